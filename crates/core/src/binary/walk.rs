@@ -1,0 +1,192 @@
+//! The one decoder of operands, driven by the grammar.
+
+use std::fmt;
+
+use super::{Binary, Inst, NumberType, string_len};
+use crate::Diagnostic;
+use crate::grammar::{Category, Entry, Kind, Op, OperandSpec, Quantifier};
+
+/// One decoded operand.
+///
+/// A pair is given as its two halves. The literals of `OpSwitch` have the kind
+/// `LiteralContextDependentNumber`, as they are as wide as the selector.
+#[derive(Clone, Copy, Debug)]
+pub struct Operand<'a> {
+    /// What it is.
+    pub kind: Kind,
+    /// Its words: one, except for strings and wide numbers.
+    pub words: &'a [u32],
+}
+
+/// Why an instruction could not be decoded to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The opcode is outside the grammar.
+    UnknownOpcode(Op),
+    /// So is this enumerant, flag or extended instruction, which decides what follows it.
+    UnknownValue(Kind, u32),
+    /// The words ran out before this operand was complete.
+    Missing(Kind),
+    /// This many words follow the last operand.
+    Excess(usize),
+    /// A literal's width depends on this id, which is not of an integer or float type.
+    NotNumeric(u32),
+    /// An extended instruction names this id as its set, which is not an import.
+    NotAnImport(u32),
+}
+
+impl Fault {
+    /// Whether the instruction may be sound, and only newer than the grammar.
+    pub fn is_unknown(self) -> bool {
+        matches!(self, Self::UnknownOpcode(_) | Self::UnknownValue(..))
+    }
+
+    /// The fault as an error in `inst`.
+    pub fn diagnose(self, inst: Inst<'_>) -> Diagnostic {
+        let error = match self {
+            Self::UnknownOpcode(op) if op == inst.op() => Diagnostic::new("unknown-opcode", self.to_string()),
+            _ if self.is_unknown() => Diagnostic::new("unknown-operand", format!("{}: {self}", inst.op())),
+            _ => Diagnostic::new("bad-operands", format!("{}: {self}", inst.op())),
+        };
+        error.at(inst.location())
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::UnknownOpcode(op) => write!(f, "unknown opcode {}", op.0),
+            Self::UnknownValue(Kind::LiteralExtInstInteger, n) => {
+                write!(f, "unknown extended instruction {n}")
+            }
+            Self::UnknownValue(kind, value) => write!(f, "unknown {kind} {value}"),
+            Self::Missing(kind) => write!(f, "the instruction ends where a {kind} operand is needed"),
+            Self::Excess(1) => write!(f, "1 word follows the last operand"),
+            Self::Excess(words) => write!(f, "{words} words follow the last operand"),
+            Self::NotNumeric(id) => write!(f, "a literal needs %{id} to give it an integer or float type"),
+            Self::NotAnImport(id) => write!(f, "%{id} is not an OpExtInstImport"),
+        }
+    }
+}
+
+impl<'a> Binary<'a> {
+    /// Shows `visit` each operand of `inst` that follows its result type and result id.
+    ///
+    /// On a fault, `visit` has seen the operands before the faulty one.
+    #[inline]
+    pub fn walk(&self, inst: Inst<'a>, visit: impl FnMut(Operand<'a>)) -> Result<(), Fault> {
+        let mut walker = Walker { binary: self, inst, rest: inst.operands(), visit };
+        walker.operands(own_operands(inst.op())?)?;
+        if walker.rest.is_empty() { Ok(()) } else { Err(Fault::Excess(walker.rest.len())) }
+    }
+
+    /// The type of the `LiteralContextDependentNumber` operands in `inst`.
+    pub fn literal_type(&self, inst: Inst<'a>) -> Result<NumberType, Fault> {
+        let id = *inst.words.get(1).ok_or(Fault::Missing(Kind::IdRef))?;
+        let ty = match inst.op() {
+            Op::Switch => self.definition(id).and_then(Inst::result_type),
+            _ => Some(id),
+        };
+        ty.and_then(|ty| self.number_type(ty)).ok_or(Fault::NotNumeric(id))
+    }
+}
+
+#[inline]
+fn own_operands(op: Op) -> Result<&'static [OperandSpec], Fault> {
+    Ok(&op.entry().ok_or(Fault::UnknownOpcode(op))?.operands()[op.results() as usize..])
+}
+
+struct Walker<'a, 'b, V> {
+    binary: &'b Binary<'a>,
+    inst: Inst<'a>,
+    rest: &'a [u32],
+    visit: V,
+}
+
+impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
+    fn operands(&mut self, specs: &[OperandSpec]) -> Result<(), Fault> {
+        for &OperandSpec { kind, quantifier } in specs {
+            let mut required = quantifier == Quantifier::One;
+            while required || !self.rest.is_empty() {
+                match kind {
+                    Kind::IdRef | Kind::LiteralInteger => self.take(kind, 1)?,
+                    _ => self.operand(kind)?,
+                }
+                if quantifier != Quantifier::Any {
+                    break;
+                }
+                required = false;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn take(&mut self, kind: Kind, len: usize) -> Result<(), Fault> {
+        let (words, rest) = self.rest.split_at_checked(len).ok_or(Fault::Missing(kind))?;
+        self.rest = rest;
+        (self.visit)(Operand { kind, words });
+        Ok(())
+    }
+
+    fn operand(&mut self, kind: Kind) -> Result<(), Fault> {
+        let word = *self.rest.first().ok_or(Fault::Missing(kind))?;
+        match (kind, kind.category()) {
+            (Kind::LiteralString, _) => self.take(kind, string_len(self.rest).ok_or(Fault::Missing(kind))?),
+            (Kind::LiteralContextDependentNumber, _) => {
+                self.take(kind, self.binary.literal_type(self.inst)?.words())
+            }
+            (Kind::LiteralExtInstInteger, _) => self.extended(word),
+            (Kind::LiteralSpecConstantOpInteger, _) => {
+                // Refusing the operation itself here bounds the recursion.
+                let op = u16::try_from(word).map(Op).ok().filter(|&op| op != Op::SpecConstantOp);
+                let specs = op.and_then(|op| own_operands(op).ok()).ok_or(Fault::UnknownValue(kind, word))?;
+                self.take(kind, 1)?;
+                self.operands(specs)
+            }
+            (Kind::PairLiteralIntegerIdRef, _) if self.inst.op() == Op::Switch => {
+                self.operand(Kind::LiteralContextDependentNumber)?;
+                self.take(Kind::IdRef, 1)
+            }
+            (_, Category::Pair(first, second)) => {
+                self.take(first, 1)?;
+                self.take(second, 1)
+            }
+            (_, Category::Id | Category::Literal) => self.take(kind, 1),
+            (_, Category::ValueEnum) => {
+                let entry = enumerant(kind, word)?;
+                self.take(kind, 1)?;
+                self.operands(entry.operands())
+            }
+            (_, Category::BitEnum) => {
+                let mut flags = (0..u32::BITS - word.leading_zeros())
+                    .map(|bit| word & 1 << bit)
+                    .filter(|&flag| flag != 0);
+                flags.clone().try_for_each(|flag| enumerant(kind, flag).map(drop))?;
+                self.take(kind, 1)?;
+                flags.try_for_each(|flag| self.operands(enumerant(kind, flag)?.operands()))
+            }
+        }
+    }
+
+    fn extended(&mut self, number: u32) -> Result<(), Fault> {
+        let kind = Kind::LiteralExtInstInteger;
+        let set = self.inst.words[self.inst.words.len() - self.rest.len() - 1];
+        let import = self.binary.import(set).ok_or(Fault::NotAnImport(set))?;
+        // A non-semantic instruction takes only ids, and a later version of its set may add more of them.
+        if import.non_semantic {
+            return self.take(kind, 1);
+        }
+        let entry = import
+            .set
+            .and_then(|set| set.table().by_value(number))
+            .ok_or(Fault::UnknownValue(kind, number))?;
+        self.take(kind, 1)?;
+        self.operands(entry.operands())?;
+        if self.rest.is_empty() { Ok(()) } else { Err(Fault::Excess(self.rest.len())) }
+    }
+}
+
+fn enumerant(kind: Kind, value: u32) -> Result<&'static Entry, Fault> {
+    kind.table().by_value(value).ok_or(Fault::UnknownValue(kind, value))
+}

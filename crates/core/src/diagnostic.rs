@@ -1,0 +1,90 @@
+//! The one type in which every part of Spirel reports a problem.
+//!
+//! A diagnostic knows nothing of files or terminals. Whoever supplied the input adds its name, and
+//! turns the [`Location`] into an excerpt.
+
+use std::fmt;
+use std::ops::Range;
+
+/// A result whose error is a [`Diagnostic`].
+pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
+
+/// Where in the input a problem lies.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Location {
+    /// In the input as a whole.
+    #[default]
+    Module,
+    /// In the instruction that starts at this word of a binary.
+    Word(usize),
+    /// In these bytes of a text.
+    Text(Range<usize>),
+}
+
+/// A problem with the input. It is one pointer wide, so that a `Result` costs little on the happy path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    code: &'static str,
+    message: String,
+    location: Location,
+    help: Option<String>,
+}
+
+impl Diagnostic {
+    /// The `code` is a stable name in kebab case, such as `bad-magic`, on which programs may rely.
+    /// The `message` names the cause, in lower case and with no full stop.
+    #[cold]
+    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { code, message: message.into(), location: Location::Module, help: None }))
+    }
+
+    /// Says where the problem lies.
+    #[must_use]
+    pub fn at(mut self, location: Location) -> Self {
+        self.0.location = location;
+        self
+    }
+
+    /// Says what the user can do about it.
+    #[must_use]
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    /// The stable name of this kind of problem.
+    pub fn code(&self) -> &'static str {
+        self.0.code
+    }
+
+    /// What is wrong.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Where it is wrong.
+    pub fn location(&self) -> &Location {
+        &self.0.location
+    }
+
+    /// What to do about it.
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())?;
+        match self.location() {
+            Location::Module => Ok(()),
+            Location::Word(word) => write!(f, " (at word {word})"),
+            Location::Text(range) => write!(f, " (at byte {})", range.start),
+        }
+    }
+}
+
+impl std::error::Error for Diagnostic {}

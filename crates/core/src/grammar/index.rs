@@ -1,0 +1,91 @@
+//! Look-up tables over the generated rows, computed while compiling.
+
+use super::tables::{ALIASES, CLASSES, ENTRIES, NAMES, OPERANDS, TABLES};
+use super::{Entry, Kind, Op, Results, Span, Table};
+
+const ABSENT: u16 = u16::MAX;
+const OPCODE_LIMIT: usize = ENTRIES[CLASSES.len() - 1].value as usize + 1;
+
+static OPCODE_ROWS: [u16; OPCODE_LIMIT] = {
+    let mut rows = [ABSENT; OPCODE_LIMIT];
+    let mut row = 0;
+    while row < CLASSES.len() {
+        rows[ENTRIES[row].value as usize] = row as u16;
+        row += 1;
+    }
+    rows
+};
+
+static RESULTS: [Results; OPCODE_LIMIT] = {
+    let mut results = [Results::None; OPCODE_LIMIT];
+    let mut row = 0;
+    while row < CLASSES.len() {
+        let Span(start, len) = ENTRIES[row].operands;
+        results[ENTRIES[row].value as usize] = match OPERANDS[start as usize].kind {
+            Kind::IdResultType if len > 0 => Results::Typed,
+            Kind::IdResult if len > 0 => Results::Untyped,
+            _ => Results::None,
+        };
+        row += 1;
+    }
+    results
+};
+
+#[inline]
+pub(super) fn opcode_row(op: Op) -> Option<usize> {
+    OPCODE_ROWS.get(op.0 as usize).filter(|&&row| row != ABSENT).map(|&row| row as usize)
+}
+
+#[inline]
+pub(super) fn results(op: Op) -> Results {
+    RESULTS.get(op.0 as usize).copied().unwrap_or(Results::None)
+}
+
+/// Names are numbered through the entries and then the aliases. Gives one's text and its entry's row.
+const fn name_and_row(number: usize) -> (&'static [u8], usize) {
+    let (Span(start, len), row) = match number.checked_sub(ENTRIES.len()) {
+        None => (ENTRIES[number].name, number),
+        Some(alias) => (ALIASES[alias].0, ALIASES[alias].1 as usize),
+    };
+    (NAMES.as_bytes().split_at(start as usize).1.split_at(len as usize).0, row)
+}
+
+const NAME_COUNT: usize = ENTRIES.len() + ALIASES.len();
+const SLOTS: usize = (2 * NAME_COUNT).next_power_of_two();
+
+const fn first_slot(name: &[u8]) -> usize {
+    let (mut hash, mut at) = (0u32, 0);
+    while at < name.len() {
+        hash = hash.wrapping_mul(33) ^ name[at] as u32;
+        at += 1;
+    }
+    (hash.wrapping_mul(0x9E37_79B9) >> (u32::BITS - SLOTS.ilog2())) as usize
+}
+
+/// An open-addressed hash table of name numbers.
+static BY_NAME: [u16; SLOTS] = {
+    let mut slots = [ABSENT; SLOTS];
+    let mut number = 0;
+    while number < NAME_COUNT {
+        let mut slot = first_slot(name_and_row(number).0);
+        while slots[slot] != ABSENT {
+            slot = (slot + 1) % SLOTS;
+        }
+        slots[slot] = number as u16;
+        number += 1;
+    }
+    slots
+};
+
+pub(super) fn by_name(table: Table, name: &str) -> Option<&'static Entry> {
+    let rows = TABLES[table.0 as usize].entries.range();
+    let mut slot = first_slot(name.as_bytes());
+    while BY_NAME[slot] != ABSENT {
+        let (candidate, row) = name_and_row(BY_NAME[slot] as usize);
+        if rows.contains(&row) && candidate == name.as_bytes() {
+            return Some(&ENTRIES[row]);
+        }
+        slot = (slot + 1) % SLOTS;
+    }
+    None
+}

@@ -1,0 +1,279 @@
+//! Graphs over the blocks of one function: adjacency, depth-first order and dominators.
+//!
+//! Nothing here recurses, since the input controls the depth. Each structure is refilled in place, so
+//! that one set of buffers serves every function of a module.
+
+use std::fmt;
+
+/// A block, by its position in its function. The first block is the entry.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Block(pub u32);
+
+impl Block {
+    /// Where execution starts.
+    pub const ENTRY: Block = Block(0);
+
+    /// Its position, for indexing.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// The first `count` blocks.
+    #[inline]
+    pub fn first(count: usize) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + Clone {
+        (0..count as u32).map(Block)
+    }
+}
+
+impl fmt::Debug for Block {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "block{}", self.0)
+    }
+}
+
+/// A list of blocks for each block, in one allocation.
+#[derive(Clone, Debug, Default)]
+pub struct Adjacency {
+    ends: Vec<u32>,
+    targets: Vec<Block>,
+}
+
+impl Adjacency {
+    /// Forgets every list.
+    pub fn clear(&mut self) {
+        self.ends.clear();
+        self.targets.clear();
+    }
+
+    /// Adds the list of the next block.
+    #[inline]
+    pub fn push(&mut self, targets: impl IntoIterator<Item = Block>) {
+        self.targets.extend(targets);
+        self.ends.push(self.targets.len() as u32);
+    }
+
+    /// How many blocks it has.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether it has no blocks.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The list of `block`.
+    #[inline]
+    pub fn of(&self, block: Block) -> &[Block] {
+        let start = block.index().checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        &self.targets[start as usize..self.ends[block.index()] as usize]
+    }
+
+    /// Becomes the graph of `count` blocks with these edges. Each list keeps the order of `edges`.
+    pub fn fill(&mut self, count: usize, edges: impl Iterator<Item = (Block, Block)> + Clone) {
+        self.clear();
+        self.ends.resize(count, 0);
+        edges.clone().for_each(|(from, _)| self.ends[from.index()] += 1);
+        let mut total = 0;
+        for end in &mut self.ends {
+            total += std::mem::replace(end, total);
+        }
+        self.targets.resize(total as usize, Block::ENTRY);
+        edges.for_each(|(from, to)| {
+            let end = &mut self.ends[from.index()];
+            self.targets[*end as usize] = to;
+            *end += 1;
+        });
+    }
+
+    /// Becomes `other` with every edge turned round. Each list is ascending.
+    pub fn fill_reversed(&mut self, other: &Adjacency) {
+        let edges =
+            Block::first(other.len()).flat_map(|from| other.of(from).iter().map(move |&to| (to, from)));
+        self.fill(other.len(), edges);
+    }
+
+    /// The blocks that `root` reaches, in reverse post-order. Earlier entries of a list are searched
+    /// first, and so come later.
+    pub fn reverse_postorder(&self, root: Block, order: &mut Vec<Block>) {
+        order.clear();
+        let mut seen = vec![false; self.len()];
+        seen[root.index()] = true;
+        let mut stack = vec![(root, self.of(root).iter())];
+        while let Some((block, targets)) = stack.last_mut() {
+            match targets.find(|target| !seen[target.index()]) {
+                Some(&target) => {
+                    seen[target.index()] = true;
+                    stack.push((target, self.of(target).iter()));
+                }
+                None => {
+                    order.push(*block);
+                    stack.pop();
+                }
+            }
+        }
+        order.reverse();
+    }
+}
+
+const UNREACHED: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug)]
+struct TreeNode {
+    parent: Block,
+    /// Position in the reverse post-order.
+    rank: u32,
+    /// Position in a pre-order of the tree.
+    enter: u32,
+    /// Blocks in its subtree, itself included. An unreachable block has none.
+    size: u32,
+}
+
+/// A dominator tree that answers queries in constant time.
+///
+/// It is found by the iteration of Cooper, Harvey and Kennedy, which settles in one round on the
+/// reducible graphs that shaders have.
+#[derive(Clone, Debug, Default)]
+pub struct Dominators {
+    nodes: Vec<TreeNode>,
+}
+
+impl Dominators {
+    /// Recomputes the tree. `order` is a reverse post-order of the reachable blocks, the root first.
+    pub fn compute(&mut self, order: &[Block], predecessors: &Adjacency) {
+        self.nodes.clear();
+        self.nodes.resize(
+            predecessors.len(),
+            TreeNode { parent: Block::ENTRY, rank: UNREACHED, enter: 0, size: 0 },
+        );
+        let Some((&root, rest)) = order.split_first() else { return };
+        self.nodes[root.index()] = TreeNode { parent: root, rank: 0, enter: 0, size: 0 };
+        self.refine(rest, predecessors);
+        self.number(root, rest);
+        // Back edges that lead to a dominator cannot change the tree.
+        let is_settled = |&block: &Block| {
+            let from_behind =
+                |from: &&Block| self.rank(**from) > self.rank(block) && self.is_reachable(**from);
+            predecessors.of(block).iter().filter(from_behind).all(|&from| self.dominates(block, from))
+        };
+        if !rest.iter().all(is_settled) {
+            while self.refine(rest, predecessors) {}
+            self.number(root, rest);
+        }
+    }
+
+    fn rank(&self, block: Block) -> u32 {
+        self.nodes[block.index()].rank
+    }
+
+    fn refine(&mut self, blocks: &[Block], predecessors: &Adjacency) -> bool {
+        let mut changed = false;
+        for (&block, rank) in blocks.iter().zip(1..) {
+            // Latest first: the many exits of one construct then climb the tree once between them.
+            let known =
+                predecessors.of(block).iter().rev().copied().filter(|&from| self.rank(from) != UNREACHED);
+            let parent =
+                known.reduce(|a, b| self.common(a, b)).expect("a predecessor comes earlier in the order");
+            let node = &mut self.nodes[block.index()];
+            changed |= node.parent != parent;
+            (node.parent, node.rank) = (parent, rank);
+        }
+        changed
+    }
+
+    fn number(&mut self, root: Block, rest: &[Block]) {
+        rest.iter().chain([&root]).for_each(|block| self.nodes[block.index()].size = 1);
+        // A child's offset within its parent's subtree is the size that the parent has gathered so far.
+        for block in rest.iter().rev() {
+            let TreeNode { parent, size, .. } = self.nodes[block.index()];
+            self.nodes[block.index()].enter = self.nodes[parent.index()].size;
+            self.nodes[parent.index()].size += size;
+        }
+        for block in rest {
+            let parent = self.nodes[block.index()].parent;
+            self.nodes[block.index()].enter += self.nodes[parent.index()].enter;
+        }
+    }
+
+    /// The nearest block that dominates two reachable blocks.
+    pub fn common(&self, mut a: Block, mut b: Block) -> Block {
+        while a != b {
+            let later = if self.rank(a) > self.rank(b) { &mut a } else { &mut b };
+            *later = self.nodes[later.index()].parent;
+        }
+        a
+    }
+
+    /// Whether the root reaches `block`.
+    #[inline]
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.nodes[block.index()].size != 0
+    }
+
+    /// The immediate dominator, which the root and unreachable blocks lack.
+    #[inline]
+    pub fn parent(&self, block: Block) -> Option<Block> {
+        let node = &self.nodes[block.index()];
+        (node.size != 0 && node.parent != block).then_some(node.parent)
+    }
+
+    /// Whether both are reachable, and every path to `b` passes `a`. A block dominates itself.
+    #[inline]
+    pub fn dominates(&self, a: Block, b: Block) -> bool {
+        let (a, b) = (&self.nodes[a.index()], &self.nodes[b.index()]);
+        b.size != 0 && b.enter.wrapping_sub(a.enter) < a.size
+    }
+
+    /// The reachable blocks in a pre-order of the tree.
+    pub fn preorder(&self, order: &mut Vec<Block>) {
+        order.clear();
+        order.resize(self.nodes.iter().filter(|node| node.size != 0).count(), Block::ENTRY);
+        for block in Block::first(self.nodes.len()).filter(|&block| self.is_reachable(block)) {
+            order[self.nodes[block.index()].enter as usize] = block;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reaches_avoiding(graph: &Adjacency, avoided: Option<Block>, goal: Block) -> bool {
+        let mut cut = Adjacency::default();
+        for block in Block::first(graph.len()) {
+            cut.push(graph.of(block).iter().copied().filter(|_| Some(block) != avoided));
+        }
+        let mut order = Vec::new();
+        cut.reverse_postorder(Block::ENTRY, &mut order);
+        order.contains(&goal) && Some(goal) != avoided
+    }
+
+    #[test]
+    fn dominance_matches_its_definition_on_random_graphs() {
+        let mut state = 1u64;
+        let mut below = |limit: u32| {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            (state >> 33) as u32 % limit
+        };
+        let (mut graph, mut predecessors) = (Adjacency::default(), Adjacency::default());
+        let (mut order, mut tree) = (Vec::new(), Dominators::default());
+        for _ in 0..1000 {
+            let count = 1 + below(10);
+            graph.clear();
+            for _ in 0..count {
+                graph.push((0..below(4)).map(|_| Block(below(count))));
+            }
+            predecessors.fill_reversed(&graph);
+            graph.reverse_postorder(Block::ENTRY, &mut order);
+            tree.compute(&order, &predecessors);
+            for a in Block::first(graph.len()) {
+                for b in Block::first(graph.len()) {
+                    let expected = reaches_avoiding(&graph, None, b) && !reaches_avoiding(&graph, Some(a), b);
+                    assert_eq!(tree.dominates(a, b), expected, "{a:?} over {b:?} in {graph:?}");
+                }
+            }
+        }
+    }
+}

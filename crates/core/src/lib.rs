@@ -1,0 +1,12 @@
+//! The facts of SPIR-V, each written down once, for every other part of Spirel to read.
+//!
+//! This crate is internal to Spirel: its API may change in any release.
+
+pub mod binary;
+pub mod diagnostic;
+pub mod grammar;
+pub mod graph;
+pub mod target;
+
+pub use diagnostic::{Diagnostic, Location, Result};
+pub use target::{TargetEnv, Version};
