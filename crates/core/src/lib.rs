@@ -4,8 +4,10 @@
 
 pub mod binary;
 pub mod diagnostic;
+pub mod effects;
 pub mod grammar;
 pub mod graph;
+pub mod scalar;
 pub mod target;
 
 pub use diagnostic::{Diagnostic, Location, Result};

@@ -1,0 +1,159 @@
+//! What each instruction, decoration and execution mode asks of a transformation.
+//!
+//! The grammar says nothing of effects, so these tables are written by hand. Whatever they do not name
+//! is opaque, and a test fails until each value of the grammar is named.
+//!
+//! An [`Effect`] belongs to the opcode alone. Three things can narrow it, and are the caller's to check:
+//! operands (`Volatile`, or the flags of the Vulkan memory model), decorations (`NoSignedWrap` gives a
+//! pure addition undefined behaviour), and types (arithmetic on cooperative matrices is convergent).
+//!
+//! `opcodes` and `extended` classify instructions, and `roles` decorations and execution modes.
+
+/// A `match` on the named constants of one grammar type, which gives `None` for a value that no row
+/// names. The compiler reports a value that is named twice.
+macro_rules! classify {
+    ($value:expr, $ty:ident: $($row:expr => $($name:ident)+;)+) => {
+        match $value {
+            $($($ty::$name)|+ => Some($row),)+
+            _ => None,
+        }
+    };
+}
+
+mod extended;
+mod opcodes;
+mod roles;
+#[cfg(test)]
+mod tests;
+
+pub use roles::{DecorationRole, ModeRole};
+
+use crate::grammar::{Import, Op};
+use crate::scalar::Operation;
+
+/// What executing an instruction can do, and so what may be done to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Effect {
+    /// It is not executed: a type, constant, annotation, mode or name, or the frame of a function,
+    /// block or graph.
+    Declaration,
+    /// A terminator, a merge instruction or `OpPhi`.
+    Control,
+    /// An instruction of one of the DebugInfo sets. Its operands are weak uses.
+    Debug,
+    /// A cheap function of its operands, whose behaviour is defined for all of them.
+    Pure,
+    /// A function of its operands, or of memory that never changes, that is costly or has undefined
+    /// behaviour on some of them.
+    Guarded,
+    /// It has no side effect, but its result depends on which invocations are active.
+    Convergent,
+    /// It reads state that can change, and writes none.
+    Reads,
+    /// It gives a new object each time.
+    Allocates,
+    /// It must stay, but orders nothing, and changes state only through its own pointer operands. As
+    /// with `vstoren` or a cooperative store, it may reach past the element that one points to.
+    Writes,
+    /// It may do anything.
+    Opaque,
+}
+
+/// What the tables hold for an instruction.
+#[derive(Clone, Copy)]
+enum Row {
+    /// It is pure, and works on each lane of a vector separately.
+    Lanewise,
+    Is(Effect),
+}
+
+impl Row {
+    #[inline]
+    fn effect(row: Option<Row>) -> Effect {
+        match row {
+            Some(Row::Lanewise) => Effect::Pure,
+            Some(Row::Is(effect)) => effect,
+            None => Effect::Opaque,
+        }
+    }
+}
+
+impl Effect {
+    /// The effect of an opcode. That of `OpExtInst` is opaque: see [`Effect::of_extended`].
+    #[inline]
+    pub fn of(op: Op) -> Effect {
+        Row::effect(opcodes::row(op))
+    }
+
+    /// The effect of the instruction with this number in an imported set.
+    #[inline]
+    pub fn of_extended(import: Import, number: u32) -> Effect {
+        Row::effect(extended::row(import, number))
+    }
+
+    /// Whether the instruction may go once its result is unused.
+    #[inline]
+    pub fn may_delete(self) -> bool {
+        matches!(self, Self::Pure | Self::Guarded | Self::Convergent | Self::Reads | Self::Allocates)
+    }
+
+    /// Whether an equal instruction that dominates it may take its place.
+    #[inline]
+    pub fn may_merge(self) -> bool {
+        matches!(self, Self::Pure | Self::Guarded)
+    }
+
+    /// Whether it may be executed on paths that did not execute it.
+    #[inline]
+    pub fn may_speculate(self) -> bool {
+        self == Self::Pure
+    }
+}
+
+/// Whether `op` ends a block.
+#[inline]
+pub fn is_terminator(op: Op) -> bool {
+    matches!(
+        op,
+        Op::Branch | Op::BranchConditional | Op::Switch | Op::Return | Op::ReturnValue | Op::Unreachable
+    ) || ends_invocation(op)
+}
+
+/// Whether `op` is a terminator that leaves not only its function but the whole invocation.
+#[inline]
+pub fn ends_invocation(op: Op) -> bool {
+    matches!(
+        op,
+        Op::Kill
+            | Op::TerminateInvocation
+            | Op::IgnoreIntersectionKHR
+            | Op::TerminateRayKHR
+            | Op::EmitMeshTasksEXT
+            | Op::AbortKHR
+    )
+}
+
+/// Whether `op` takes two operands, which can be swapped.
+#[inline]
+pub fn commutes(op: Op) -> bool {
+    let listed = classify! { op, Op:
+        () =>
+            IAdd IMul FAdd FMul Dot IAddCarry UMulExtended SMulExtended BitwiseOr BitwiseXor BitwiseAnd
+            LogicalEqual LogicalNotEqual LogicalOr LogicalAnd IEqual INotEqual PtrEqual PtrNotEqual
+            FOrdEqual FUnordEqual FOrdNotEqual FUnordNotEqual LessOrGreater Ordered Unordered;
+    };
+    listed.is_some()
+}
+
+/// Whether `operation` is pure, and each lane of a vector result depends only on the same lane of its
+/// vector operands, and on its scalar ones.
+#[inline]
+pub fn is_lanewise(operation: Operation) -> bool {
+    let row = match operation {
+        Operation::Core(op) => opcodes::row(op),
+        Operation::Glsl(inst) => extended::glsl(inst),
+        Operation::OpenCl(inst) => extended::opencl(inst),
+    };
+    matches!(row, Some(Row::Lanewise))
+}
