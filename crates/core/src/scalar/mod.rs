@@ -1,4 +1,30 @@
-//! What each arithmetic instruction computes.
+//! What each arithmetic instruction computes: the one definition for folding and interpreting.
+//!
+//! An operation on bits gives a value, an undefined value or undefined behaviour, as the SPIR-V and
+//! GLSL.std.450 specifications say. OpenCL.std is not modelled.
+//!
+//! Where they leave a choice, this module makes the same one on every host. Floats round to nearest,
+//! with ties to even, and keep their denormals. A computed NaN is the positive quiet one. A formula
+//! such as a dot product is evaluated in double precision and then rounded. Devices may choose
+//! otherwise, so whoever folds must consult [`is_exact`], the decorations and the float controls.
+//!
+//! Operands are checked as far as their meaning depends on it, which is less than validation.
+//!
+//! `lane` is the machinery for operations that work on each lane alone, and `tables` defines them.
+//! `whole` and `linear` define those that mix lanes. `number` converts between bits and numbers.
+
+#[macro_use]
+mod lane;
+mod linear;
+mod number;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod value;
+mod whole;
+
+pub use lane::LaneFunction;
+pub use value::{ScalarType, Shape, Value};
 
 use crate::grammar::{Glsl, Op, OpenCl};
 
@@ -11,4 +37,93 @@ pub enum Operation {
     Glsl(Glsl),
     /// An instruction of OpenCL.std.
     OpenCl(OpenCl),
+}
+
+/// Why an operation has no one result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// Execution goes on, but the specification does not fix the result. That is no licence to put
+    /// `OpUndef` in its place: other lanes may be defined, and `FMin` of a NaN is still one of its operands.
+    UndefinedValue,
+    /// Executing it is an error.
+    UndefinedBehaviour,
+    /// The operation has no definition here, or the operands do not suit it.
+    Unmodelled,
+}
+
+/// The result of `operation`, given its id operands.
+///
+/// An integer dot product takes scalars as four packed bytes, which is the only packed format.
+pub fn evaluate(operation: Operation, result: Shape, operands: &[Value]) -> Result<Value, Failure> {
+    require(result.is_modelled() && operands.iter().all(Value::is_modelled))?;
+    match tables::single(operation) {
+        Some(row) => each_lane(row, operation, result, operands),
+        None => whole::evaluate(operation, result, operands),
+    }
+}
+
+/// The two members of the structure that `operation` gives: `OpIAddCarry`, `OpISubBorrow`,
+/// `OpUMulExtended`, `OpSMulExtended`, `ModfStruct` or `FrexpStruct`.
+pub fn evaluate_pair(
+    operation: Operation,
+    results: [Shape; 2],
+    operands: &[Value],
+) -> Result<[Value; 2], Failure> {
+    require(results.iter().all(|result| result.is_modelled()) && operands.iter().all(Value::is_modelled))?;
+    let [first, second] = tables::pair(operation).ok_or(Failure::Unmodelled)?;
+    Ok([
+        each_lane(first, operation, results[0], operands)?,
+        each_lane(second, operation, results[1], operands)?,
+    ])
+}
+
+/// Whether every Vulkan device that rounds to nearest gives the very bits that this module does, as
+/// long as operands and result are normal and finite.
+pub fn is_exact(operation: Operation) -> bool {
+    tables::exact(operation).is_some() || tables::pair(operation).is_some() || whole::is_exact(operation)
+}
+
+fn each_lane(
+    row: lane::Row,
+    operation: Operation,
+    result: Shape,
+    operands: &[Value],
+) -> Result<Value, Failure> {
+    let function = row.bind(result.scalar, operands.iter().map(|operand| operand.shape.scalar));
+    let function = function.ok_or(Failure::Unmodelled)?;
+    let takes_matrices =
+        matches!(operation, Operation::Core(Op::MatrixTimesScalar | Op::Select | Op::CopyObject));
+    require(takes_matrices || result.columns == 1)?;
+    for (position, Value { shape, .. }) in operands.iter().enumerate() {
+        let matching = (shape.rows, shape.columns) == (result.rows, result.columns);
+        require(match (operation, position) {
+            (Operation::Core(Op::Select), 0) => matching || shape.lanes() == 1,
+            (Operation::Core(Op::VectorTimesScalar | Op::MatrixTimesScalar), 1)
+            | (Operation::Core(Op::BitFieldSExtract | Op::BitFieldUExtract), 1..)
+            | (Operation::Core(Op::BitFieldInsert), 2..) => shape.lanes() == 1,
+            _ => matching,
+        })?;
+    }
+    let mut lanes = [0; Value::MAX_LANES];
+    let mut undefined = false;
+    for (at, lane) in lanes[..result.lanes()].iter_mut().enumerate() {
+        let mut bits = [0; LaneFunction::MAX_OPERANDS];
+        for (bits, operand) in bits.iter_mut().zip(operands) {
+            *bits = operand.lanes[if operand.shape.lanes() == 1 { 0 } else { at }];
+        }
+        match function.apply(bits) {
+            Err(Failure::UndefinedValue) => undefined = true,
+            outcome => *lane = outcome?,
+        }
+    }
+    defined_unless(undefined, Value { shape: result, lanes })
+}
+
+fn require(well_typed: bool) -> Result<(), Failure> {
+    if well_typed { Ok(()) } else { Err(Failure::Unmodelled) }
+}
+
+#[inline]
+fn defined_unless<T>(undefined: bool, value: T) -> Result<T, Failure> {
+    if undefined { Err(Failure::UndefinedValue) } else { Ok(value) }
 }
