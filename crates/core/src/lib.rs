@@ -9,6 +9,7 @@ pub mod grammar;
 pub mod graph;
 pub mod scalar;
 pub mod target;
+pub mod text;
 
 pub use diagnostic::{Diagnostic, Location, Result};
 pub use target::{TargetEnv, Version};

@@ -107,6 +107,15 @@ impl TargetEnv {
         env("opengl4.3", Api::OpenGl, (4, 3), Version::V1_0),
         env("opengl4.5", Api::OpenGl, (4, 5), Version::V1_0),
     ];
+
+    /// Checks that it takes a module of this `version`.
+    pub fn check_version(self, version: Version) -> Result<(), Diagnostic> {
+        if version <= self.spirv {
+            return Ok(());
+        }
+        let message = format!("the module is SPIR-V {version}, but {self} takes at most {}", self.spirv);
+        Err(Diagnostic::new("wrong-version", message))
+    }
 }
 
 impl Default for TargetEnv {

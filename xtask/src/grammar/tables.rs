@@ -29,7 +29,7 @@ impl Pool {
     }
 
     fn name(&mut self, name: &str) -> String {
-        self.add(name.into(), name.len())
+        self.add(name.escape_default().to_string(), name.len())
     }
 
     fn list(&mut self, items: impl Iterator<Item = String>) -> String {
@@ -77,7 +77,7 @@ fn version(text: &str) -> String {
     if text == "None" { "None".into() } else { format!("Some(Version::V{})", text.replace('.', "_")) }
 }
 
-pub fn render(grammar: &Grammar) -> Result<String> {
+pub fn render(grammar: &Grammar, generators: &[(u16, String)]) -> Result<String> {
     let mut pools = Pools::default();
     let (mut tables, mut entries, mut aliases) = (Vec::new(), Vec::new(), Vec::new());
     for (name, table) in grammar.tables() {
@@ -108,6 +108,10 @@ pub fn render(grammar: &Grammar) -> Result<String> {
     let mut named = |name: &str| format!("{}, // {name}", pools.names.name(name));
     let imports: Vec<String> = grammar.sets.iter().map(|set| named(set.import)).collect();
     let extensions: Vec<String> = grammar.extensions().into_iter().map(named).collect();
+    let generators: Vec<String> = generators
+        .iter()
+        .map(|(number, name)| format!("({number}, {}), // {name}", pools.names.name(name)))
+        .collect();
 
     let mut out = String::new();
     let mut array = |name: &str, item: &str, len: usize, lines: &[String], end: &str| {
@@ -123,6 +127,7 @@ pub fn render(grammar: &Grammar) -> Result<String> {
         ("CLASSES", "Class", classes),
         ("IMPORT_NAMES", "Span", imports),
         ("EXTENSION_NAMES", "Span", extensions),
+        ("GENERATORS", "(u16, Span)", generators),
     ] {
         array(name, item, rows.len(), &rows, "")?;
     }

@@ -44,10 +44,15 @@ pub fn string_len(words: &[u32]) -> Option<usize> {
     words.iter().position(has_zero_byte).map(|last| last + 1)
 }
 
+/// The bytes of the string at the start of `words`, without its terminator.
+#[inline]
+pub fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0)
+}
+
 /// The string at the start of `words`. Bytes that are not UTF-8 become U+FFFD.
 pub fn decode_string(words: &[u32]) -> String {
-    let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
-    String::from_utf8(bytes.collect())
+    String::from_utf8(string_bytes(words).collect())
         .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 

@@ -10,7 +10,7 @@ mod encoding;
 mod ids;
 mod walk;
 
-pub use encoding::{decode_string, encode_string, has_magic, string_len, words_from_bytes};
+pub use encoding::{decode_string, encode_string, has_magic, string_bytes, string_len, words_from_bytes};
 pub use ids::IdTable;
 pub use walk::{Fault, Operand};
 

@@ -159,12 +159,11 @@ impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
                 self.operands(entry.operands())
             }
             (_, Category::BitEnum) => {
-                let mut flags = (0..u32::BITS - word.leading_zeros())
-                    .map(|bit| word & 1 << bit)
-                    .filter(|&flag| flag != 0);
-                flags.clone().try_for_each(|flag| enumerant(kind, flag).map(drop))?;
+                if let Some(flag) = kind.flags(word).find_map(Result::err) {
+                    return Err(Fault::UnknownValue(kind, flag));
+                }
                 self.take(kind, 1)?;
-                flags.try_for_each(|flag| self.operands(enumerant(kind, flag)?.operands()))
+                kind.flags(word).flatten().try_for_each(|flag| self.operands(flag.operands()))
             }
         }
     }

@@ -77,12 +77,12 @@ static BY_NAME: [u16; SLOTS] = {
     slots
 };
 
-pub(super) fn by_name(table: Table, name: &str) -> Option<&'static Entry> {
+pub(super) fn by_name(table: Table, name: &[u8]) -> Option<&'static Entry> {
     let rows = TABLES[table.0 as usize].entries.range();
-    let mut slot = first_slot(name.as_bytes());
+    let mut slot = first_slot(name);
     while BY_NAME[slot] != ABSENT {
         let (candidate, row) = name_and_row(BY_NAME[slot] as usize);
-        if rows.contains(&row) && candidate == name.as_bytes() {
+        if rows.contains(&row) && candidate == name {
             return Some(&ENTRIES[row]);
         }
         slot = (slot + 1) % SLOTS;

@@ -185,8 +185,8 @@ impl Table {
     }
 
     /// The entry with this name or alias.
-    pub fn by_name(self, name: &str) -> Option<&'static Entry> {
-        index::by_name(self, name)
+    pub fn by_name(self, name: impl AsRef<[u8]>) -> Option<&'static Entry> {
+        index::by_name(self, name.as_ref())
     }
 
     fn format(self, value: u32, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -265,6 +265,12 @@ impl Kind {
     /// Its enumerants, of which an id or a literal has none.
     pub const fn table(self) -> Table {
         Table(1 + self.0)
+    }
+
+    /// The entry of each flag that is set in `mask`, lowest first, or the flag itself where it has none.
+    pub fn flags(self, mask: u32) -> impl Iterator<Item = Result<&'static Entry, u32>> {
+        let flags = (0..u32::BITS - mask.leading_zeros()).map(move |bit| mask & 1 << bit);
+        flags.filter(|&flag| flag != 0).map(move |flag| self.table().by_value(flag).ok_or(flag))
     }
 }
 
@@ -354,6 +360,12 @@ impl fmt::Display for Extension {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
+}
+
+/// The vendor and tool that registered this number, which is the high half of a generator word.
+pub fn generator_name(tool: u16) -> Option<&'static str> {
+    let row = tables::GENERATORS.iter().find(|&&(number, _)| number == tool);
+    row.map(|(_, name)| name.text())
 }
 
 debug_as_display!(Op, Kind, ExtSet, Extension);

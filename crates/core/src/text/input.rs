@@ -1,0 +1,102 @@
+//! Tells what a file holds from its content alone.
+
+use std::borrow::Cow;
+
+use memchr::memmem;
+
+use super::{assemble, hex};
+use crate::binary::{has_magic, words_from_bytes};
+use crate::{Diagnostic, Location, Result};
+
+/// What gives away a language that people mistake for SPIR-V. The first match counts.
+const LANGUAGES: &[(&str, &[&str])] = &[
+    ("GLSL", &["#version", "gl_", "layout(", "layout ("]),
+    ("HLSL", &["SV_", "cbuffer", "[numthreads", ": register(", "[shader("]),
+    ("WGSL", &["@vertex", "@fragment", "@compute"]),
+    ("OpenCL C", &["kernel void"]),
+    ("LLVM IR", &["target triple", "target datalayout"]),
+    ("HLSL", &["float4"]),
+    ("GLSL", &["void main"]),
+];
+
+/// The content of a file that should hold a module.
+pub struct Input {
+    /// A binary, or text with no byte-order mark.
+    bytes: Vec<u8>,
+}
+
+impl Input {
+    /// Takes a file's bytes. Text in UTF-16 or UTF-32 becomes UTF-8.
+    pub fn new(mut bytes: Vec<u8>) -> Self {
+        if let Some(text) = decode_wide(&bytes) {
+            bytes = text.into_bytes();
+        }
+        if bytes.starts_with("\u{feff}".as_bytes()) {
+            bytes.drain(.."\u{feff}".len());
+        }
+        Input { bytes }
+    }
+
+    /// The bytes to which a [`Location::Text`] refers.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The words of a binary or a hex stream, in the host's byte order. `None` means that [`Self::bytes`]
+    /// are assembly. What is none of these is an error.
+    pub fn binary(&self) -> Result<Option<Cow<'_, [u32]>>> {
+        let bytes = self.bytes();
+        if has_magic(bytes) {
+            return words_from_bytes(bytes).map(Some);
+        }
+        if bytes.trim_ascii_start().is_empty() {
+            return Err(Diagnostic::new("empty-input", "the input is empty"));
+        }
+        if let Some(decoded) = hex::decode(bytes) {
+            return Ok(Some(words_from_bytes(&decoded?)?.into_owned().into()));
+        }
+        // Every header has a zero in its fifth byte, whatever became of its magic number.
+        let has_control = |len: usize| bytes.iter().take(len).any(|byte| matches!(byte, 0..=8 | 14..=31));
+        let start = assemble::check_start(bytes);
+        if has_control(if start.is_ok() { 5 } else { 256 }) {
+            return words_from_bytes(bytes).map(Some);
+        }
+        start.map(|()| None).map_err(|error| not_spirv(bytes, error.location()))
+    }
+}
+
+fn not_spirv(text: &[u8], first_token: &Location) -> Diagnostic {
+    let has = |mark: &&str| memmem::find(text, mark.as_bytes()).is_some();
+    let is_assembly = ["OpCapability", "OpMemoryModel"].iter().any(has);
+    match LANGUAGES.iter().find(|(_, marks)| marks.iter().any(has)) {
+        _ if is_assembly => Diagnostic::new("unexpected-token", "expected an instruction")
+            .at(first_token.clone())
+            .with_help("a comment starts with `;`"),
+        Some((language, _)) => {
+            Diagnostic::new("source-code", format!("this looks like {language} source, not SPIR-V"))
+                .with_help("compile it to SPIR-V first")
+        }
+        None => {
+            let message = "this is not SPIR-V: it starts with neither the magic number nor an instruction";
+            Diagnostic::new("bad-magic", message).at(first_token.clone())
+        }
+    }
+}
+
+/// Decodes UTF-16 or UTF-32, known by a byte-order mark or by two leading characters of ASCII.
+fn decode_wide(bytes: &[u8]) -> Option<String> {
+    [(4, false), (4, true), (2, false), (2, true)].into_iter().find_map(|(size, big_endian)| {
+        let push_byte = |unit: u32, &byte: &u8| unit << 8 | u32::from(byte);
+        let units = bytes.chunks(size).map(|unit| match big_endian {
+            true => unit.iter().fold(0, push_byte),
+            false => unit.iter().rfold(0, push_byte),
+        });
+        let mut start = units.clone();
+        let is_text = matches!((start.next()?, start.next()), (0xFEFF, _) | (9..0x7F, Some(9..0x7F)));
+        match size {
+            _ if !is_text || !bytes.len().is_multiple_of(size) => None,
+            2 => char::decode_utf16(units.map(|unit| unit as u16)).map(Result::ok).collect(),
+            _ => units.map(char::from_u32).collect(),
+        }
+    })
+}
