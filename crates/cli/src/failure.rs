@@ -1,0 +1,115 @@
+//! What the user is told when work on a file fails, be it their fault or ours.
+
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::cell::Cell;
+use std::io::{self, Write};
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use spirel_core::{Diagnostic, Location};
+
+const BAD_INPUT: u8 = 1;
+const INTERNAL_ERROR: u8 = 101;
+
+/// A finished report. It borrows nothing, so a batch can collect them from its threads.
+#[derive(Debug)]
+pub struct Failure {
+    /// With colours, which printing removes where they are not wanted.
+    report: String,
+    status: u8,
+}
+
+impl Failure {
+    /// A problem in the file called `name`, into whose `text` the diagnostic may point.
+    pub fn new(name: &str, text: &[u8], diagnostic: &Diagnostic) -> Failure {
+        let error = |title: String| Level::ERROR.primary_title(title).id(diagnostic.code());
+        let group = match diagnostic.location() {
+            Location::Text(range) => {
+                error(diagnostic.message().into()).element(excerpt(text, range.clone()).path(name))
+            }
+            _ => Group::with_title(error(format!("{name}: {diagnostic}"))),
+        };
+        Failure::render(group.elements(diagnostic.help().map(|help| Level::HELP.message(help))), BAD_INPUT)
+    }
+
+    /// A failure to `verb` the file at `path`.
+    pub fn io(verb: &str, path: &Path, name: &str, error: &io::Error) -> Failure {
+        // Windows says of a folder only that access is denied.
+        let cause = if path.is_dir() { "it is a folder".into() } else { error.to_string() };
+        Failure::new(name, &[], &Diagnostic::new("io", format!("cannot {verb}: {cause}")))
+    }
+
+    fn render(group: Group<'_>, status: u8) -> Failure {
+        Failure { report: Renderer::styled().render(&[group]) + "\n", status }
+    }
+
+    /// The exit status that it calls for. Of several, the highest counts.
+    pub fn status(&self) -> u8 {
+        self.status
+    }
+
+    /// Writes the report to standard error.
+    pub fn print(&self) {
+        // If that is closed, nobody is left to tell.
+        let _ = anstream::stderr().write_all(self.report.as_bytes());
+    }
+}
+
+/// The line on which `range` starts, with carets under it.
+fn excerpt(text: &[u8], range: Range<usize>) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
+    let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    let (before, after) = text.split_at(range.start);
+    let number = 1 + before.iter().filter(|&&byte| byte == line_end).count();
+    let before = before.rsplit(|&byte| byte == line_end).next().unwrap_or_default();
+    let after = after.split(|byte| matches!(byte, b'\r' | b'\n')).next().unwrap_or_default();
+    let (marked, after) = after.split_at(range.len().min(after.len()));
+    let [before, marked, after] = [before, marked, after].map(String::from_utf8_lossy);
+    Snippet::source(format!("{before}{marked}{after}"))
+        .line_start(number)
+        .annotation(AnnotationKind::Primary.span(before.len()..before.len() + marked.len()))
+}
+
+thread_local! {
+    /// Where this thread last panicked.
+    static PANIC_SITE: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// Keeps panics quiet until [`catch_panic`] reports them.
+pub fn capture_panics() {
+    panic::set_hook(Box::new(|info| {
+        let backtrace = Backtrace::capture();
+        PANIC_SITE.set(info.location().map(|location| match backtrace.status() {
+            BacktraceStatus::Captured => format!("at {location}\n{backtrace}"),
+            _ => format!("at {location}"),
+        }));
+    }));
+}
+
+/// Runs `job`, and turns a panic into an internal error in the file called `name`.
+pub fn catch_panic<T>(name: Option<&str>, job: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    panic::catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|payload| {
+        let message = payload.downcast_ref::<String>().map(String::as_str);
+        let message = message.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+        let title = name.map_or_else(|| message.into(), |name| format!("{name}: {message}"));
+        let group = Group::with_title(Level::ERROR.with_name("internal error").primary_title(title))
+            .elements(PANIC_SITE.take().map(|site| Level::NOTE.message(site)))
+            .element(Level::NOTE.message("this is a bug in Spirel; please report it with the input"));
+        Err(Failure::render(group, INTERNAL_ERROR))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_is_an_internal_error_of_one_file() {
+        let failure = catch_panic::<()>(Some("a.spv"), || panic!("block {} is lost", 7)).unwrap_err();
+        let report = anstream::adapter::strip_str(&failure.report).to_string();
+        assert!(report.starts_with("internal error: a.spv: block 7 is lost\n"), "{report}");
+        assert_eq!(failure.status(), 101);
+        assert_eq!(catch_panic(Some("b.spv"), || Ok(1)).unwrap(), 1);
+    }
+}

@@ -1,0 +1,103 @@
+//! Reads a module from a file or standard input, whether it is a binary or text.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+use std::path::Path;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND};
+use spirel_core::text::{self, AssembleOptions, Input};
+use spirel_core::{Diagnostic, Location, TargetEnv};
+
+use crate::failure::{Failure, catch_panic};
+
+/// The flags of every command that reads a module.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Limits {
+    /// Refuse a binary whose id bound is larger than this
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_ID_BOUND)]
+    pub max_id_bound: u32,
+}
+
+/// Parses `--target-env`, and lists the choices in help and errors.
+pub fn target_env_parser() -> impl TypedValueParser<Value = TargetEnv> {
+    PossibleValuesParser::new(TargetEnv::ALL.iter().map(|env| env.name)).try_map(|name| name.parse())
+}
+
+/// Whether `path` stands for standard input or output. A file of that name is `./-`.
+pub fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// One input, with the name by which messages call it.
+pub struct Source {
+    name: String,
+    input: Input,
+    limits: Limits,
+    target_env: Option<TargetEnv>,
+    /// Whether text keeps the numbers of ids such as `%7`.
+    pub preserve_numeric_ids: bool,
+}
+
+impl Source {
+    /// Text will be assembled for `target_env`, or else for the version that it declares.
+    pub fn read(path: &Path, limits: Limits, target_env: Option<TargetEnv>) -> Result<Source, Failure> {
+        let (name, bytes) = if is_standard_stream(path) {
+            let mut bytes = Vec::new();
+            ("<stdin>".into(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+        } else {
+            (path.display().to_string(), std::fs::read(path))
+        };
+        let input = Input::new(bytes.map_err(|error| Failure::io("read", path, &name, &error))?);
+        Ok(Source { name, input, limits, target_env, preserve_numeric_ids: false })
+    }
+
+    /// The module's words. Those of text are not framed, as `!word` exists to write malformed modules.
+    pub fn words(&self) -> Result<Cow<'_, [u32]>, Failure> {
+        self.run(|| match self.input.binary()? {
+            Some(words) => self.frame(&words).map(drop).map(|()| words),
+            None => self.assemble(),
+        })
+    }
+
+    /// Hands the module to `job`. Its error or panic becomes a failure that points into this input.
+    pub fn with_binary<T>(
+        &self,
+        job: impl FnOnce(&Binary<'_>) -> spirel_core::Result<T>,
+    ) -> Result<T, Failure> {
+        self.run(|| job(&self.frame(&self.input.binary()?.map_or_else(|| self.assemble(), Ok)?)?))
+    }
+
+    fn run<T>(&self, job: impl FnOnce() -> spirel_core::Result<T>) -> Result<T, Failure> {
+        catch_panic(Some(&self.name), || job().map_err(|diagnostic| self.failure(diagnostic)))
+    }
+
+    fn assemble(&self) -> spirel_core::Result<Cow<'_, [u32]>> {
+        text::assemble_bytes(self.input.bytes(), &self.options()).map(Cow::Owned)
+    }
+
+    fn options(&self) -> AssembleOptions {
+        let target_env = self.target_env.or_else(|| text::declared_env(self.input.bytes()));
+        AssembleOptions {
+            target_env: target_env.unwrap_or_default(),
+            preserve_numeric_ids: self.preserve_numeric_ids,
+        }
+    }
+
+    fn frame<'a>(&self, words: &'a [u32]) -> spirel_core::Result<Binary<'a>> {
+        let binary = Binary::parse_with_max_id_bound(words, self.limits.max_id_bound)?;
+        self.target_env.unwrap_or_default().check_version(binary.header().version)?;
+        Ok(binary)
+    }
+
+    /// Text is assembled once more to learn where its instructions lie, so only a failure pays for that.
+    fn failure(&self, mut diagnostic: Diagnostic) -> Failure {
+        if let Location::Word(_) = diagnostic.location()
+            && let Ok(None) = self.input.binary()
+            && let Ok((_, map)) = text::assemble_mapped(self.input.bytes(), &self.options())
+        {
+            diagnostic = map.relocate(diagnostic);
+        }
+        Failure::new(&self.name, self.input.bytes(), &diagnostic)
+    }
+}

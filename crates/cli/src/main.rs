@@ -1,0 +1,40 @@
+//! The `spirel` command.
+//!
+//! Each file of `commands` turns its flags into a call of a library. What they share is here: `input`
+//! reads a module in any form, `output` writes one without risk to what was there, and `failure` tells
+//! the user what went wrong.
+
+mod commands;
+mod failure;
+mod input;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// A SPIR-V compiler toolchain.
+#[derive(Parser)]
+#[command(name = "spirel", version, propagate_version = true, args_override_self = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    failure::capture_panics();
+    match Cli::try_parse() {
+        Ok(cli) => match failure::catch_panic(None, || cli.command.run()) {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(failure) => {
+                failure.print();
+                ExitCode::from(failure.status())
+            }
+        },
+        // Scripts written for SPIRV-Tools expect status 1 of a usage error, where clap would give 2.
+        Err(message) => {
+            let _ = message.print();
+            ExitCode::from(u8::from(message.use_stderr()))
+        }
+    }
+}
