@@ -2,6 +2,7 @@
 
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
+mod bench;
 mod grammar;
 
 use std::path::Path;
@@ -11,8 +12,13 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Time Spirel beside SPIRV-Tools on a folder of modules, and compare validity, size and memory.
+    Bench(bench::Args),
     /// Generate the grammar tables from Khronos' JSON files.
     Grammar(grammar::Args),
+    /// Run one command for `bench`, and print what it cost.
+    #[command(hide = true)]
+    Measure(bench::process::Args),
 }
 
 /// The root of the workspace.
@@ -22,6 +28,8 @@ fn root() -> &'static Path {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Bench(args) => bench::run(&args),
         Task::Grammar(args) => grammar::run(&args),
+        Task::Measure(args) => bench::process::run(&args),
     }
 }

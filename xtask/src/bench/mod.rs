@@ -1,0 +1,232 @@
+//! Times Spirel beside SPIRV-Tools on a folder of modules, and compares what they make.
+//!
+//! Tools run as whole processes, one at a time, on the same input with the same flags. The report goes
+//! to standard output as Markdown, and progress and failures to standard error.
+//!
+//! `corpus` finds the modules, `process` measures one command, and `report` sums and prints.
+
+mod corpus;
+pub mod process;
+mod report;
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use spirel_core::TargetEnv;
+
+use corpus::{Module, Size};
+use report::{Outcome, Report};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Searched at any depth for `*.spv`. The `env` and `val_flags` columns of its `manifest.tsv`, if it
+    /// has one, apply to the module that the `path` column names.
+    folder: PathBuf,
+    /// The flags for both optimisers, separated by spaces.
+    #[arg(long, default_value = "-O", allow_hyphen_values = true)]
+    flags: String,
+    /// The environment of modules that no manifest lists [default: each one's version of SPIR-V]
+    #[arg(long, value_name = "ENV")]
+    target_env: Option<TargetEnv>,
+    /// Leave out smaller modules.
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    min_size: u64,
+    /// Take only this many modules, the same ones on every run.
+    #[arg(long, value_name = "COUNT")]
+    sample: Option<usize>,
+    /// The `spirel` to measure [default: build the release binary]
+    #[arg(long, value_name = "PATH")]
+    tool: Option<PathBuf>,
+    /// Stop a command after this long, and count it as failed.
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    time_limit: u64,
+}
+
+/// A job that both sides can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Job {
+    Opt,
+    Dis,
+    As,
+}
+
+impl Job {
+    /// In an order in which the text that `as` reads has been made by then.
+    const ALL: [Job; 3] = [Job::Opt, Job::Dis, Job::As];
+
+    fn verb(self) -> &'static str {
+        match self {
+            Job::Opt => "opt",
+            Job::Dis => "dis",
+            Job::As => "as",
+        }
+    }
+
+    fn peer(self) -> String {
+        format!("spirv-{}", self.verb())
+    }
+}
+
+const VALIDATOR: &str = "spirv-val";
+
+pub fn run(args: &Args) -> Result<()> {
+    let modules = corpus::find(args)?;
+    let tool = args.tool.clone().map_or_else(build, Ok)?;
+    let mut versions = vec![version(&tool).with_context(|| format!("cannot run {}", tool.display()))?];
+    let (mut peers, mut missing) = (Vec::new(), Vec::new());
+    for peer in Job::ALL.map(Job::peer).into_iter().chain([VALIDATOR.into()]) {
+        match version(Path::new(&peer)) {
+            Ok(version) => {
+                versions.push(version);
+                peers.push(peer);
+            }
+            Err(error) => {
+                eprintln!("skipping {peer}, which cannot be run from PATH: {error}");
+                missing.push(peer);
+            }
+        }
+    }
+    versions.dedup();
+
+    let bench = Bench { args, tool, peers, scratch: tempfile::tempdir()? };
+    let mut report = Report::new(&args.flags, versions, missing);
+    for (done, module) in modules.iter().enumerate() {
+        if io::stderr().is_terminal() {
+            eprint!("{done}/{}\r", modules.len());
+        }
+        bench.measure(module, &mut report)?;
+    }
+    ensure!(!report.is_empty(), "{VALIDATOR} rejects every module: is --target-env right?");
+    print!("{report}");
+    Ok(())
+}
+
+fn build() -> Result<PathBuf> {
+    let output = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
+        .args(["build", "--release", "--package=spirel-cli", "--bin=spirel"])
+        .arg("--message-format=json-render-diagnostics")
+        .current_dir(crate::root())
+        .stderr(Stdio::inherit())
+        .output()
+        .context("cannot run cargo")?;
+    ensure!(output.status.success(), "the release build failed");
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
+    let executables =
+        messages.flatten().filter_map(|message| message["executable"].as_str().map(PathBuf::from));
+    executables.last().context("cargo built no executable")
+}
+
+fn version(program: &Path) -> Result<String> {
+    let output = Command::new(program).arg("--version").output()?;
+    ensure!(output.status.success(), "`--version` ended with {}", output.status);
+    // spirv-opt prints it to standard error.
+    let text = [output.stdout, output.stderr].concat();
+    Ok(String::from_utf8_lossy(&text).lines().next().unwrap_or_default().to_owned())
+}
+
+struct Bench<'a> {
+    args: &'a Args,
+    tool: PathBuf,
+    /// Those that can be run.
+    peers: Vec<String>,
+    scratch: tempfile::TempDir,
+}
+
+impl Bench<'_> {
+    fn measure(&self, module: &Module, report: &mut Report) -> Result<()> {
+        if let Some(Err(why)) = self.validate(module, &module.path)? {
+            eprintln!("{}: left out as invalid: {why}", module.name);
+            report.invalid_inputs += 1;
+            return Ok(());
+        }
+        // Both assemblers read one text: the peer's, if it made one.
+        let text = self.scratch.path().join("input.spvasm");
+        remove(&text)?;
+        for job in Job::ALL {
+            let input = if job == Job::As { &text } else { &module.path };
+            if !input.exists() {
+                continue;
+            }
+            let attempt = |command: Vec<OsString>| {
+                let output = self.scratch.path().join("output");
+                let outcome = self.attempt(job, command, module, input, &output)?;
+                if job == Job::Dis && outcome.size.is_some() && !text.exists() {
+                    fs::rename(&output, &text)?;
+                }
+                anyhow::Ok(outcome)
+            };
+            let peer =
+                self.peers.contains(&job.peer()).then(|| attempt(vec![job.peer().into()])).transpose()?;
+            let ours = attempt(vec![self.tool.clone().into(), job.verb().into()])?;
+            report.add(module.bytes, job, ours, peer);
+        }
+        Ok(())
+    }
+
+    fn attempt(
+        &self,
+        job: Job,
+        mut command: Vec<OsString>,
+        module: &Module,
+        input: &Path,
+        output: &Path,
+    ) -> Result<Outcome> {
+        match job {
+            Job::Opt => {
+                command.extend(self.args.flags.split_whitespace().map(OsString::from));
+                command.push(format!("--target-env={}", module.env).into());
+                command.extend(module.val_flags.iter().map(OsString::from));
+            }
+            Job::Dis => {}
+            Job::As => command.extend(["--target-env".into(), module.version_env.clone().into()]),
+        }
+        command.extend([input.into(), "-o".into(), output.into()]);
+        remove(output)?;
+        let usage = process::measure(&command, self.args.time_limit)?;
+        let made = usage.verdict.clone().and_then(|()| fs::read(output).map_err(|_| "no output".into()));
+        let verdict = match &made {
+            Err(why) => Some(Err(why.clone())),
+            Ok(_) if job == Job::Dis => self.validate_text(module, output)?,
+            Ok(_) => self.validate(module, output)?,
+        };
+        if let Some(Err(why)) = &verdict {
+            eprintln!("{}: {} ({}): {why}", module.name, command[0].display(), job.verb());
+        }
+        let size = made.ok().map(|bytes| Size::of(&bytes));
+        Ok(Outcome { usage, size, valid: verdict.map(|verdict| verdict.is_ok()) })
+    }
+
+    fn validate(&self, module: &Module, binary: &Path) -> Result<Option<process::Verdict>> {
+        let flags =
+            ["--target-env", &module.env].into_iter().chain(module.val_flags.iter().map(String::as_str));
+        self.ask(VALIDATOR, flags.map(OsString::from).chain([binary.into()]))
+    }
+
+    /// A text is valid if the peer assembles it into a valid module.
+    fn validate_text(&self, module: &Module, text: &Path) -> Result<Option<process::Verdict>> {
+        let binary = self.scratch.path().join("assembled.spv");
+        let flags = ["--target-env", &module.version_env, "-o"].map(OsString::from);
+        match self.ask(&Job::As.peer(), flags.into_iter().chain([binary.clone().into(), text.into()]))? {
+            Some(Ok(())) => self.validate(module, &binary),
+            other => Ok(other),
+        }
+    }
+
+    /// What a peer says, unless it is missing.
+    fn ask(&self, peer: &str, arguments: impl Iterator<Item = OsString>) -> Result<Option<process::Verdict>> {
+        if !self.peers.iter().any(|found| found == peer) {
+            return Ok(None);
+        }
+        let command: Vec<OsString> = [peer.into()].into_iter().chain(arguments).collect();
+        Ok(Some(process::execute(&command, self.args.time_limit)?.verdict))
+    }
+}
+
+/// A file left by an earlier command must not pass for the next one's work.
+fn remove(path: &Path) -> io::Result<()> {
+    if path.exists() { fs::remove_file(path) } else { Ok(()) }
+}
