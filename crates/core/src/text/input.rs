@@ -8,6 +8,8 @@ use super::{assemble, hex};
 use crate::binary::{has_magic, words_from_bytes};
 use crate::{Diagnostic, Location, Result};
 
+const ESCAPE: u8 = 0x1B;
+
 /// What gives away a language that people mistake for SPIR-V. The first match counts.
 const LANGUAGES: &[(&str, &[&str])] = &[
     ("GLSL", &["#version", "gl_", "layout(", "layout ("]),
@@ -26,13 +28,17 @@ pub struct Input {
 }
 
 impl Input {
-    /// Takes a file's bytes. Text in UTF-16 or UTF-32 becomes UTF-8.
+    /// Takes a file's bytes. Text in UTF-16 or UTF-32 becomes UTF-8, and coloured text becomes plain.
     pub fn new(mut bytes: Vec<u8>) -> Self {
         if let Some(text) = decode_wide(&bytes) {
             bytes = text.into_bytes();
         }
         if bytes.starts_with("\u{feff}".as_bytes()) {
             bytes.drain(.."\u{feff}".len());
+        }
+        // An escape inside a string may be meant. One before the first string is a terminal's colour.
+        if !has_magic(&bytes) && memchr::memchr2(ESCAPE, b'"', &bytes).is_some_and(|at| bytes[at] == ESCAPE) {
+            bytes = without_colors(&bytes);
         }
         Input { bytes }
     }
@@ -81,6 +87,22 @@ fn not_spirv(text: &[u8], first_token: &Location) -> Diagnostic {
             Diagnostic::new("bad-magic", message).at(first_token.clone())
         }
     }
+}
+
+fn without_colors(mut text: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(text.len());
+    while let [byte, rest @ ..] = text {
+        text = rest;
+        if let (ESCAPE, [b'[', codes @ ..]) = (*byte, rest)
+            && let Some(end) = codes.iter().position(|code| !matches!(code, b'0'..=b'9' | b';'))
+            && matches!(codes[end], b'm' | b'K')
+        {
+            text = &codes[end + 1..];
+        } else {
+            plain.push(*byte);
+        }
+    }
+    plain
 }
 
 /// Decodes UTF-16 or UTF-32, known by a byte-order mark or by two leading characters of ASCII.

@@ -55,6 +55,10 @@ const BLANK: u8 = 1;
 const PUNCTUATION: u8 = 2;
 const COMMENT: u8 = 3;
 const QUOTE: u8 = 4;
+const MAYBE_BLANK: u8 = 5;
+
+/// Web pages and chat programs put it in place of a space.
+const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
 
 /// Zero for the bytes that simply continue a token.
 static CLASSES: [u8; 256] = {
@@ -66,6 +70,7 @@ static CLASSES: [u8; 256] = {
             b'(' | b')' | b',' => PUNCTUATION,
             b';' => COMMENT,
             b'"' => QUOTE,
+            other if other == NO_BREAK_SPACE[0] => MAYBE_BLANK,
             _ => 0,
         };
         byte += 1;
@@ -138,7 +143,8 @@ impl<'a> Lexer<'a> {
             [] => Role::End,
             _ => Role::Operand,
         };
-        self.next = Token { text, start, role };
+        // An error at the end belongs on the last line that has something to show.
+        self.next = Token { text, start: if role == Role::End { self.previous_end } else { start }, role };
     }
 
     #[inline(always)]
@@ -148,6 +154,7 @@ impl<'a> Lexer<'a> {
             match CLASSES[byte as usize] {
                 0 => at += 1,
                 QUOTE => at = self.string_end(at + 1),
+                MAYBE_BLANK if !self.source[at..].starts_with(NO_BREAK_SPACE) => at += 1,
                 PUNCTUATION if at == start => return at + 1,
                 _ => break,
             }
@@ -170,7 +177,9 @@ impl<'a> Lexer<'a> {
     fn skip_blanks(&self, mut at: usize) -> usize {
         while let Some(&byte) = self.source.get(at) {
             match CLASSES[byte as usize] {
-                BLANK => at += 1,
+                0 => break,
+                BLANK => at += 1 + leading_spaces(&self.source[at + 1..]),
+                MAYBE_BLANK if self.source[at..].starts_with(NO_BREAK_SPACE) => at += NO_BREAK_SPACE.len(),
                 COMMENT => {
                     at = memchr::memchr(self.line_end, &self.source[at..])
                         .map_or(self.source.len(), |len| at + len);
@@ -180,4 +189,11 @@ impl<'a> Lexer<'a> {
         }
         at
     }
+}
+
+/// Counts up to 16 spaces at once, as a third of a disassembly is indentation. Near the end it gives zero.
+#[inline(always)]
+fn leading_spaces(text: &[u8]) -> usize {
+    let others = |&chunk: &[u8; 16]| u128::from_le_bytes(chunk) ^ u128::from_le_bytes([b' '; 16]);
+    text.first_chunk().map_or(0, |chunk| others(chunk).trailing_zeros() as usize / 8)
 }

@@ -74,7 +74,8 @@ pub fn assemble_mapped(source: &[u8], options: &AssembleOptions) -> Result<(Vec<
 
 /// The environment for the `; Version: 1.3` that a disassembly has among its leading comments.
 pub fn declared_env(source: &[u8]) -> Option<TargetEnv> {
-    let comments = &source[..Lexer::new(source).peek().start];
+    let first = *Lexer::new(source).peek();
+    let comments = if first.role == Role::End { source } else { &source[..first.start] };
     comments.split(|byte| matches!(byte, b'\r' | b'\n')).find_map(|line| {
         let version = line[memchr::memchr(b';', line)?..].strip_prefix(b"; Version: ")?;
         let len = version.iter().take_while(|&&byte| byte.is_ascii_digit() || byte == b'.').count();

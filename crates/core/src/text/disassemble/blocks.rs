@@ -83,7 +83,7 @@ impl Blocks {
         };
         // The first depth that a block is given stays, and the step pushed last is taken first.
         let exits = [(exits[0], depth), (exits[1], depth + 1)];
-        let inner = if exits[0].0.is_some() { depth + 2 } else { depth };
+        let inner = if exits[0].0.is_none() && terminator.op() == Op::Branch { depth } else { depth + 2 };
         let exits = exits.map(|(label, depth)| self.nest(binary, label?, depth));
         for_each_target(binary, terminator, |label| {
             let target = self.nest(binary, label, inner);

@@ -2,10 +2,13 @@
 
 use super::{Color, Printer};
 use crate::binary::{Binary, Inst};
-use crate::grammar::{Class, Op, generator_name};
+use crate::grammar::{Class, Op, Results, generator_name};
 use crate::text::literal::{write_decimal, write_hex};
 
 const MIN_COLUMN: usize = 50;
+
+/// One long line pushes the notes after it no further than this.
+const MAX_INHERITED_COLUMN: usize = 256;
 
 /// What comments need to remember from line to line.
 #[derive(Default)]
@@ -45,10 +48,8 @@ impl<'a> Printer<'a, '_> {
         let (section, title) = match op.class() {
             _ if op == Op::Function => (None, "; Function "),
             Some(Class::Debug) => (Some(0), "; Debug Information"),
-            Some(Class::Annotation) => (Some(1), "; Annotations"),
-            Some(Class::TypeDeclaration) if inst.result().is_some() => {
-                (Some(2), "; Types, variables and constants")
-            }
+            Some(Class::Annotation) if op != Op::DecorationGroup => (Some(1), "; Annotations"),
+            _ if opens_types(op) => (Some(2), "; Types, variables and constants"),
             _ => return,
         };
         if section.is_some_and(|section| std::mem::replace(&mut self.comments.headed[section], true)) {
@@ -102,6 +103,15 @@ impl<'a> Printer<'a, '_> {
                 }
             }
         }
-        self.comments.column = if any { column } else { 0 };
+        self.comments.column = if any { column.min(MAX_INHERITED_COLUMN) } else { 0 };
+    }
+}
+
+/// Whether `spirv-dis` heads the types at this opcode.
+fn opens_types(op: Op) -> bool {
+    match op {
+        Op::TypeNodePayloadArrayAMDX | Op::TypeTaskSequenceALTERA => true,
+        Op::TypeBufferSurfaceINTEL => false,
+        _ => op.class() == Some(Class::TypeDeclaration) && op.results() != Results::None,
     }
 }

@@ -19,8 +19,8 @@ use crate::grammar::Op;
 /// The column at which opcodes start.
 const MARGIN: usize = 15;
 
-/// Blocks nest no deeper, so that the text stays proportional to the module. A valid module has at most
-/// 1023 levels of constructs, and each takes two steps.
+/// Blocks nest no deeper, so that the text stays proportional to the module. This is two steps for each
+/// of the 1023 levels of constructs that SPIR-V allows.
 const MAX_DEPTH: u32 = 2048;
 
 /// How to disassemble. Each field is the `spirv-dis` flag of the same name.

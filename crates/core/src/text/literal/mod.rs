@@ -49,7 +49,7 @@ pub(super) fn write(out: &mut Vec<u8>, words: &[u32], ty: NumberType) -> bool {
     };
     let width = ty.width();
     match (ty, Format::of(ty)) {
-        _ if width == 0 => return false,
+        _ if width == 0 || words.len() != ty.words() => return false,
         (NumberType::Int { signed: true, .. }, _) if sign_extend(unsigned, width) == signed => {
             write_decimal(out, signed);
         }
@@ -73,10 +73,11 @@ pub(super) fn write_hex(out: &mut Vec<u8>, value: u64, digits: u32) {
 /// The number of which `text` is the shortest decimal form, as in the name of an id that has no other.
 #[inline]
 pub(super) fn plain_number(text: &[u8]) -> Option<u32> {
-    match text {
-        [b'1'..=b'9', ..] | [b'0'] => digits(text, 10).ok()?.try_into().ok(),
-        _ => None,
+    if text.len() > 10 || !matches!(text, [b'1'..=b'9', ..] | [b'0']) {
+        return None;
     }
+    let push = |value: u64, byte: &u8| byte.is_ascii_digit().then(|| value * 10 + u64::from(byte - b'0'));
+    text.iter().try_fold(0, push)?.try_into().ok()
 }
 
 /// The value of one or more digits.
