@@ -36,8 +36,8 @@ impl Input {
         if bytes.starts_with("\u{feff}".as_bytes()) {
             bytes.drain(.."\u{feff}".len());
         }
-        // An escape inside a string may be meant. One before the first string is a terminal's colour.
-        if !has_magic(&bytes) && memchr::memchr2(ESCAPE, b'"', &bytes).is_some_and(|at| bytes[at] == ESCAPE) {
+        // Escapes that are all inside strings may be meant.
+        if !has_magic(&bytes) && assemble::has_bare(&bytes, ESCAPE) {
             bytes = without_colors(&bytes);
         }
         Input { bytes }

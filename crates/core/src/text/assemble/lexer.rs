@@ -149,10 +149,10 @@ impl<'a> Lexer<'a> {
 
     #[inline(always)]
     fn token_end(&self, start: usize) -> usize {
-        let mut at = start;
+        let mut at = start + usize::from(self.source.get(start) == Some(&b'%'));
         while let Some(&byte) = self.source.get(at) {
             match CLASSES[byte as usize] {
-                0 => at += 1,
+                0 => at += 1 + leading_name_bytes(&self.source[at + 1..]),
                 QUOTE => at = self.string_end(at + 1),
                 MAYBE_BLANK if !self.source[at..].starts_with(NO_BREAK_SPACE) => at += 1,
                 PUNCTUATION if at == start => return at + 1,
@@ -175,6 +175,11 @@ impl<'a> Lexer<'a> {
 
     #[inline(always)]
     fn skip_blanks(&self, mut at: usize) -> usize {
+        if let Some(&[b' ', next]) = self.source.get(at..at + 2)
+            && CLASSES[next as usize] == 0
+        {
+            return at + 1;
+        }
         while let Some(&byte) = self.source.get(at) {
             match CLASSES[byte as usize] {
                 0 => break,
@@ -196,4 +201,16 @@ impl<'a> Lexer<'a> {
 fn leading_spaces(text: &[u8]) -> usize {
     let others = |&chunk: &[u8; 16]| u128::from_le_bytes(chunk) ^ u128::from_le_bytes([b' '; 16]);
     text.first_chunk().map_or(0, |chunk| others(chunk).trailing_zeros() as usize / 8)
+}
+
+/// Counts up to 8 bytes at once that are ASCII, not below `0` and not `;`, and so cannot end a token.
+#[inline(always)]
+fn leading_name_bytes(text: &[u8]) -> usize {
+    let each = |byte: u8| u64::from_le_bytes([byte; 8]);
+    text.first_chunk().map_or(0, |&chunk| {
+        let bytes = u64::from_le_bytes(chunk);
+        // A subtraction sets the top bit of a byte that was too small. Its borrow spoils only later bytes.
+        let stops = bytes | bytes.wrapping_sub(each(b'0')) | (bytes ^ each(b';')).wrapping_sub(each(1));
+        (stops & each(0x80)).trailing_zeros() as usize / 8
+    })
 }

@@ -91,6 +91,15 @@ pub(super) fn check_start(source: &[u8]) -> Result<()> {
     }
 }
 
+/// Whether `byte` occurs anywhere but in strings and comments.
+pub(super) fn has_bare(source: &[u8], byte: u8) -> bool {
+    let mut lexer = Lexer::new(source);
+    let mut tokens = std::iter::from_fn(|| Some(lexer.take()).filter(|token| token.role != Role::End));
+    memchr::memchr(byte, source).is_some()
+        && tokens
+            .any(|token| token.text.iter().take_while(|&&other| other != b'"').any(|&other| other == byte))
+}
+
 /// What decides the meaning of the current instruction's next token.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
