@@ -1,0 +1,407 @@
+//! The nodes, and their operands.
+//!
+//! There are no use lists. A value is replaced by [forwarding](Arena::forward) it, in constant time, and
+//! its users find out when they next look. So the slice from [`Arena::operands`] may hold stale ids:
+//! read ids through [`Arena::arg`] and [`Arena::args`], or call [`Arena::refresh`] first.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+
+use hashbrown::HashTable;
+use rustc_hash::FxHasher;
+use smallvec::SmallVec;
+use spirel_core::effects::Effect;
+use spirel_core::grammar::{ExtSet, Glsl, Import, Op, OpenCl};
+use spirel_core::scalar::Operation;
+
+use crate::Block;
+use crate::place::{Place, Position};
+
+/// An instruction, and the value, type or function that it defines.
+///
+/// These are not the numbers of the binary. Those are remembered, and given back on output.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Id(pub(crate) u32);
+
+impl Id {
+    /// No instruction. Queries accept it, and see an `OpNop`, so a chain of them needs one test at its end.
+    pub const NONE: Id = Id(0);
+
+    /// Whether this is an instruction.
+    #[inline]
+    pub fn is_some(self) -> bool {
+        self != Id::NONE
+    }
+
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl fmt::Debug for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "node{}", self.0)
+    }
+}
+
+/// One word of an instruction, after its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    /// Another instruction.
+    Id(Id),
+    /// A block of the same function, in a terminator, merge instruction or phi.
+    Block(Block),
+    /// A number, an enumerant, or one word of something longer.
+    Literal(u32),
+}
+
+/// A list of operands under construction.
+pub type Operands = SmallVec<[Operand; 8]>;
+
+impl Operand {
+    /// The id, if it is one.
+    #[inline]
+    pub fn id(self) -> Option<Id> {
+        if let Operand::Id(id) = self { Some(id) } else { None }
+    }
+
+    /// The block, if it is one.
+    #[inline]
+    pub fn block(self) -> Option<Block> {
+        if let Operand::Block(block) = self { Some(block) } else { None }
+    }
+
+    /// The word, if it is a literal.
+    #[inline]
+    pub fn literal(self) -> Option<u32> {
+        if let Operand::Literal(word) = self { Some(word) } else { None }
+    }
+}
+
+impl From<Id> for Operand {
+    fn from(id: Id) -> Self {
+        Operand::Id(id)
+    }
+}
+
+impl From<Block> for Operand {
+    fn from(block: Block) -> Self {
+        Operand::Block(block)
+    }
+}
+
+impl From<u32> for Operand {
+    fn from(word: u32) -> Self {
+        Operand::Literal(word)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum State {
+    Plain,
+    /// Something that the grammar cannot decode may name it, by number.
+    Pinned,
+    /// Replaced by the node in `ty`.
+    Forwarded,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Node {
+    pub op: Op,
+    pub effect: Effect,
+    pub state: State,
+    pub ty: Id,
+    pub start: u32,
+    pub len: u32,
+}
+
+/// What passes seldom read, kept apart so that nodes stay small.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Extra {
+    /// The first of its names and decorations; in one of those, the next.
+    pub notes: Id,
+    pub place: Place,
+}
+
+/// Every instruction of a module, and the order of those at global scope.
+#[derive(Clone)]
+pub struct Arena {
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) extras: Vec<Extra>,
+    pub(crate) pool: Vec<Operand>,
+    pub(crate) positions: Vec<Position>,
+    pub(crate) imports: Vec<(Id, Import)>,
+    /// Types, constants and global variables, each after what it uses.
+    pub(crate) globals: Vec<Id>,
+    /// The shareable ones among the first `interned_up_to` globals.
+    pub(crate) interned: HashTable<Id>,
+    pub(crate) interned_up_to: usize,
+}
+
+impl Arena {
+    pub(crate) fn with_capacity(nodes: usize, operands: usize) -> Arena {
+        let mut arena = Arena {
+            nodes: Vec::with_capacity(nodes),
+            extras: Vec::with_capacity(nodes),
+            pool: Vec::with_capacity(operands),
+            positions: vec![Position::default(); Place::RESERVED],
+            imports: Vec::new(),
+            globals: Vec::new(),
+            interned: HashTable::new(),
+            interned_up_to: 0,
+        };
+        arena.create(Op::Nop, Id::NONE, &[]);
+        arena
+    }
+
+    /// How many nodes were ever made, dead ones included.
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Makes an instruction that no list holds yet. `ty` is [`Id::NONE`] if it has no result type.
+    #[inline]
+    pub fn create(&mut self, op: Op, ty: Id, operands: &[Operand]) -> Id {
+        let start = self.pool.len();
+        self.pool.extend_from_slice(operands);
+        self.finish_node(op, ty, start, Place::ANY)
+    }
+
+    /// Makes an instruction that stands in for `origin` in the source program.
+    #[inline]
+    pub fn create_at(&mut self, origin: Id, op: Op, ty: Id, operands: &[Operand]) -> Id {
+        let id = self.create(op, ty, operands);
+        self.set_place(id, self.place(origin));
+        id
+    }
+
+    /// Makes a node of the operands that were added to the pool from `start` on.
+    #[inline]
+    pub(crate) fn finish_node(&mut self, op: Op, ty: Id, start: usize, place: Place) -> Id {
+        let id = Id(self.nodes.len() as u32);
+        let (effect, len) = (self.classify(op, &self.pool[start..]), (self.pool.len() - start) as u32);
+        self.nodes.push(Node { op, effect, state: State::Plain, ty, start: start as u32, len });
+        self.extras.push(Extra { notes: Id::NONE, place });
+        id
+    }
+
+    #[inline]
+    fn classify(&self, op: Op, operands: &[Operand]) -> Effect {
+        match (op, operands) {
+            (
+                Op::ExtInst | Op::ExtInstWithForwardRefsKHR,
+                &[Operand::Id(set), Operand::Literal(number), ..],
+            ) => self.import(set).map_or(Effect::Opaque, |import| Effect::of_extended(import, number)),
+            _ => Effect::of(op),
+        }
+    }
+
+    /// A copy with the same operands, names, decorations and place.
+    #[inline]
+    pub fn duplicate(&mut self, id: Id) -> Id {
+        let (node, copy) = (self.nodes[id.index()], Id(self.nodes.len() as u32));
+        self.nodes.push(Node { start: self.pool.len() as u32, state: State::Plain, ..node });
+        self.pool.extend_from_within(node.start as usize..(node.start + node.len) as usize);
+        self.extras.push(self.extras[id.index()]);
+        copy
+    }
+
+    /// Gives an instruction another opcode and operands. Its users, type and decorations stay.
+    pub fn rewrite(&mut self, id: Id, op: Op, operands: &[Operand]) {
+        let effect = self.classify(op, operands);
+        let node = &mut self.nodes[id.index()];
+        if operands.len() > node.len as usize {
+            node.start = self.pool.len() as u32;
+            self.pool.extend_from_slice(operands);
+        } else {
+            self.pool[node.start as usize..][..operands.len()].copy_from_slice(operands);
+        }
+        (node.op, node.effect, node.len) = (op, effect, operands.len() as u32);
+    }
+
+    /// Makes every use of `old` a use of `new`. The caller takes `old` out of its list.
+    #[inline]
+    pub fn forward(&mut self, old: Id, new: Id) {
+        let new = self.resolve(new);
+        assert!(old != new && old.is_some(), "a value cannot replace itself");
+        self.nodes[old.index()] =
+            Node { op: Op::Nop, effect: Effect::Pure, state: State::Forwarded, ty: new, start: 0, len: 0 };
+    }
+
+    /// The instruction that now stands for `id`.
+    #[inline]
+    pub fn resolve(&self, mut id: Id) -> Id {
+        while let Node { state: State::Forwarded, ty: next, .. } = self.nodes[id.index()] {
+            id = next;
+        }
+        id
+    }
+
+    /// Replaces the stale ids among an instruction's operands.
+    #[inline]
+    pub fn refresh(&mut self, id: Id) {
+        let Node { start, len, .. } = self.nodes[id.index()];
+        for at in start as usize..(start + len) as usize {
+            if let Operand::Id(arg) = self.pool[at] {
+                self.pool[at] = Operand::Id(self.resolve(arg));
+            }
+        }
+    }
+
+    /// Its opcode.
+    #[inline]
+    pub fn op(&self, id: Id) -> Op {
+        self.nodes[id.index()].op
+    }
+
+    /// What it does besides giving a result.
+    #[inline]
+    pub fn effect(&self, id: Id) -> Effect {
+        self.nodes[id.index()].effect
+    }
+
+    /// The type of its result.
+    #[inline]
+    pub fn ty(&self, id: Id) -> Id {
+        self.nodes[id.index()].ty
+    }
+
+    /// Changes the type of its result.
+    pub fn set_ty(&mut self, id: Id, ty: Id) {
+        self.nodes[id.index()].ty = ty;
+    }
+
+    /// Whether it must keep its number and stay as it is, as something outside the grammar may name it.
+    #[inline]
+    pub fn is_pinned(&self, id: Id) -> bool {
+        self.nodes[id.index()].state == State::Pinned
+    }
+
+    /// Its operands as stored, where ids may be stale.
+    #[inline]
+    pub fn operands(&self, id: Id) -> &[Operand] {
+        let node = &self.nodes[id.index()];
+        &self.pool[node.start as usize..][..node.len as usize]
+    }
+
+    /// Its operands, to change in place.
+    #[inline]
+    pub fn operands_mut(&mut self, id: Id) -> &mut [Operand] {
+        let node = &self.nodes[id.index()];
+        &mut self.pool[node.start as usize..][..node.len as usize]
+    }
+
+    /// The operand at this position if it is an id, and otherwise [`Id::NONE`].
+    #[inline]
+    pub fn arg(&self, id: Id, position: usize) -> Id {
+        self.operands(id)
+            .get(position)
+            .and_then(|operand| operand.id())
+            .map_or(Id::NONE, |arg| self.resolve(arg))
+    }
+
+    /// Those of its operands that are ids.
+    #[inline]
+    pub fn args(&self, id: Id) -> impl DoubleEndedIterator<Item = Id> + Clone {
+        self.operands(id).iter().filter_map(|operand| operand.id()).map(|arg| self.resolve(arg))
+    }
+
+    /// The operand at this position if it is a literal.
+    #[inline]
+    pub fn literal(&self, id: Id, position: usize) -> Option<u32> {
+        self.operands(id).get(position)?.literal()
+    }
+
+    /// Those of its operands that are literals.
+    #[inline]
+    pub fn literals(&self, id: Id) -> impl Iterator<Item = u32> + Clone {
+        self.operands(id).iter().filter_map(|operand| operand.literal())
+    }
+
+    /// Those of its operands that are blocks. A switch may name one more than once.
+    #[inline]
+    pub fn targets(&self, id: Id) -> impl DoubleEndedIterator<Item = Block> + Clone {
+        self.operands(id).iter().filter_map(|operand| operand.block())
+    }
+
+    /// Passes each block that it names through `map`.
+    #[inline]
+    pub fn map_targets(&mut self, id: Id, mut map: impl FnMut(Block) -> Block) {
+        for operand in self.operands_mut(id) {
+            if let Operand::Block(block) = operand {
+                *block = map(*block);
+            }
+        }
+    }
+
+    /// Passes each id among its operands through `map`.
+    #[inline]
+    pub fn map_args(&mut self, id: Id, mut map: impl FnMut(Id) -> Id) {
+        let Node { start, len, .. } = self.nodes[id.index()];
+        for at in start as usize..(start + len) as usize {
+            if let Operand::Id(arg) = self.pool[at] {
+                self.pool[at] = Operand::Id(map(self.resolve(arg)));
+            }
+        }
+    }
+
+    /// The values of a phi, each with the block that it comes from.
+    #[inline]
+    pub fn incoming(&self, phi: Id) -> impl Iterator<Item = (Id, Block)> + Clone {
+        let pairs = self.operands(phi).as_chunks().0.iter();
+        pairs.filter_map(|[value, from]| Some((self.resolve(value.id()?), from.block()?)))
+    }
+
+    fn import(&self, id: Id) -> Option<Import> {
+        self.imports.iter().find(|import| import.0 == id).map(|import| import.1)
+    }
+
+    /// The set and number of an extended instruction whose set has a grammar.
+    pub fn extended(&self, id: Id) -> Option<(ExtSet, u32)> {
+        matches!(self.op(id), Op::ExtInst | Op::ExtInstWithForwardRefsKHR).then_some(())?;
+        Some((self.import(self.arg(id, 0))?.set?, self.literal(id, 1)?))
+    }
+
+    /// What it computes, in the terms of the scalar semantics, and the position of its first input.
+    pub fn operation(&self, id: Id) -> (Operation, usize) {
+        match self.extended(id) {
+            Some((ExtSet::Glsl, number)) => (Operation::Glsl(Glsl(number)), 2),
+            Some((ExtSet::OpenCl, number)) => (Operation::OpenCl(OpenCl(number)), 2),
+            _ => (Operation::Core(self.op(id)), 0),
+        }
+    }
+
+    /// A hash that is equal for equal opcodes, types and operands.
+    #[inline]
+    pub fn hash_of(op: Op, ty: Id, operands: &[Operand]) -> u64 {
+        let mut hasher = FxHasher::default();
+        (u64::from(op.0) << 32 | u64::from(ty.0)).hash(&mut hasher);
+        for &(Operand::Id(Id(word)) | Operand::Block(Block(word)) | Operand::Literal(word)) in operands {
+            hasher.write_u32(word);
+        }
+        hasher.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hot_structs_stay_small() {
+        assert_eq!((size_of::<Node>(), size_of::<Extra>(), size_of::<Operand>()), (16, 8, 8));
+    }
+
+    #[test]
+    fn users_see_a_forwarded_value() {
+        let mut arena = Arena::with_capacity(0, 0);
+        let [a, b, c] = [(); 3].map(|()| arena.create(Op::Undef, Id::NONE, &[]));
+        let user = arena.create(Op::CompositeExtract, Id::NONE, &[a.into(), 1.into()]);
+        arena.forward(a, b);
+        arena.forward(b, c);
+        assert_eq!(arena.arg(user, 0), c);
+        arena.refresh(user);
+        assert_eq!(arena.operands(user), [c.into(), 1.into()]);
+    }
+}

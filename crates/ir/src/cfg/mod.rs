@@ -1,0 +1,172 @@
+//! A function's control-flow graph, dominators, construct tree and loops.
+//!
+//! All of these lean on one invariant, which [`Cfg::normalise`] establishes: blocks are numbered in
+//! structured order. That is a reverse post-order in which a construct's merge block and continue target
+//! follow everything else in it. So
+//!
+//! - a block comes after its dominators, and only back edges lead to earlier blocks;
+//! - a construct is the range of blocks from its header up to its merge block;
+//! - a pass that wants dominator order simply counts.
+//!
+//! The only unreachable blocks are the merge blocks and continue targets that a header must name. They
+//! are stubs, holding nothing but a terminator.
+
+mod nesting;
+mod normalise;
+
+use std::ops::Range;
+
+use spirel_core::graph::{Adjacency, Dominators};
+
+pub use nesting::Construct;
+use nesting::Nesting;
+
+use crate::{Arena, Block, Function};
+
+/// The analyses of one function. One `Cfg` is meant to be refilled for each function in turn.
+#[derive(Clone, Default)]
+pub struct Cfg {
+    structured: bool,
+    successors: Adjacency,
+    predecessors: Adjacency,
+    dominators: Dominators,
+    nesting: Vec<Nesting>,
+    /// For the target of a back edge, the block after the last that can run before it runs again.
+    loop_ends: Vec<u32>,
+    order: Vec<Block>,
+    /// Scratch space, indexed by block.
+    marks: Vec<u32>,
+}
+
+impl Cfg {
+    /// Without `structured`, merge instructions are only hints, and there are no constructs.
+    pub fn new(structured: bool) -> Cfg {
+        Cfg { structured, ..Cfg::default() }
+    }
+
+    /// Analyses a function whose blocks are in structured order already.
+    pub fn analyse(&mut self, arena: &Arena, function: &Function) {
+        self.find_edges(arena, function);
+        self.find_dominators();
+        self.order.clear();
+        self.order.extend(function.block_ids());
+        self.find_nesting(arena, function);
+        self.find_loops();
+    }
+
+    pub(crate) fn find_edges(&mut self, arena: &Arena, function: &Function) {
+        let marks = &mut self.marks;
+        marks.clear();
+        marks.resize(function.blocks.len(), u32::MAX);
+        self.successors.clear();
+        for block in function.block_ids() {
+            let is_new = |target: &Block| std::mem::replace(&mut marks[target.index()], block.0) != block.0;
+            self.successors.push(arena.targets(function[block].exit).filter(is_new));
+        }
+        self.predecessors.fill_reversed(&self.successors);
+    }
+
+    fn find_dominators(&mut self) {
+        self.marks.fill(0);
+        self.marks[0] = 1;
+        self.order.clear();
+        for block in Block::first(self.marks.len()) {
+            if self.marks[block.index()] == 1 {
+                self.order.push(block);
+                self.successors.of(block).iter().for_each(|target| self.marks[target.index()] = 1);
+            }
+        }
+        self.dominators.compute(&self.order, &self.predecessors);
+    }
+
+    /// Finds the dominators of a function whose blocks are in any order.
+    pub(crate) fn find_dominators_unordered(&mut self) {
+        self.successors.reverse_postorder(Block::ENTRY, &mut self.order);
+        self.dominators.compute(&self.order, &self.predecessors);
+    }
+
+    fn find_loops(&mut self) {
+        self.loop_ends.clear();
+        self.loop_ends.resize(self.predecessors.len(), 0);
+        // Later loops that start inside a loop extend it. Each is absorbed once, by the nearest.
+        let mut later: Vec<Range<u32>> = Vec::new();
+        for header in Block::first(self.predecessors.len()).rev() {
+            let Some(&latch) = self.predecessors.of(header).last().filter(|&&latch| latch >= header) else {
+                continue;
+            };
+            let mut end = latch.0 + 1;
+            while let Some(inner) = later.pop_if(|inner| inner.start < end) {
+                end = end.max(inner.end);
+            }
+            self.loop_ends[header.index()] = end;
+            later.push(header.0..end);
+        }
+    }
+
+    /// Whether merge instructions are binding.
+    #[inline]
+    pub fn is_structured(&self) -> bool {
+        self.structured
+    }
+
+    /// The blocks that `block` branches to, each once.
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        self.successors.of(block)
+    }
+
+    /// The blocks that branch to `block`, each once, in ascending order.
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        self.predecessors.of(block)
+    }
+
+    /// The predecessors that come before `block`, and those that branch back to it.
+    #[inline]
+    pub fn entries_and_latches(&self, block: Block) -> (&[Block], &[Block]) {
+        let all = self.predecessors(block);
+        all.split_at(all.partition_point(|&from| from < block))
+    }
+
+    /// The dominator tree.
+    #[inline]
+    pub fn dominators(&self) -> &Dominators {
+        &self.dominators
+    }
+
+    /// Whether both are reachable, and every path to `b` passes `a`.
+    #[inline]
+    pub fn dominates(&self, a: Block, b: Block) -> bool {
+        self.dominators.dominates(a, b)
+    }
+
+    /// Whether `block` is more than a stub.
+    #[inline]
+    pub fn is_reachable(&self, block: Block) -> bool {
+        self.dominators.is_reachable(block)
+    }
+
+    /// If a back edge leads to `header`: the end of a range of blocks, from `header` on, that holds every
+    /// block that can run between two visits of it. This holds for irreducible graphs too.
+    #[inline]
+    pub fn loop_end(&self, header: Block) -> Option<Block> {
+        Some(Block(self.loop_ends[header.index()])).filter(|&end| end != Block::ENTRY)
+    }
+
+    /// Fills `frontiers` with the dominance frontier of each block: where its dominance ends.
+    pub fn dominance_frontiers(&self, frontiers: &mut Adjacency) {
+        let count = self.predecessors.len();
+        let (mut edges, mut last_join) = (Vec::new(), vec![None; count]);
+        for join in Block::first(count).filter(|&block| self.predecessors(block).len() > 1) {
+            let stop = self.dominators.parent(join);
+            for &from in self.predecessors(join).iter().filter(|&&from| self.is_reachable(from)) {
+                let climb = std::iter::successors(Some(from), |&block| self.dominators.parent(block));
+                let fresh = |block: &Block| {
+                    Some(*block) != stop && last_join[block.index()].replace(join) != Some(join)
+                };
+                edges.extend(climb.take_while(fresh).map(|block| (block, join)));
+            }
+        }
+        frontiers.fill(count, edges.iter().copied());
+    }
+}

@@ -1,0 +1,55 @@
+//! A table keyed by [`Id`] that is cleared in constant time.
+
+use crate::Id;
+
+/// A dense map from ids, for a pass's working data.
+///
+/// Entries are stamped with a generation, so that one map serves every function of a module at a cost
+/// that follows the function's size, not the module's.
+#[derive(Clone)]
+pub struct IdMap<T> {
+    entries: Vec<(u32, T)>,
+    generation: u32,
+}
+
+impl<T> Default for IdMap<T> {
+    fn default() -> Self {
+        IdMap { entries: Vec::new(), generation: 1 }
+    }
+}
+
+impl<T: Copy + Default> IdMap<T> {
+    /// Forgets every entry.
+    pub fn clear(&mut self) {
+        self.generation = self.generation.checked_add(1).unwrap_or_else(|| {
+            self.entries.clear();
+            1
+        });
+    }
+
+    /// The entry for `id`.
+    #[inline]
+    pub fn get(&self, id: Id) -> Option<T> {
+        self.entries.get(id.index()).filter(|entry| entry.0 == self.generation).map(|entry| entry.1)
+    }
+
+    /// Whether `id` has an entry.
+    #[inline]
+    pub fn contains(&self, id: Id) -> bool {
+        self.get(id).is_some()
+    }
+
+    /// Sets the entry for `id`.
+    #[inline]
+    pub fn insert(&mut self, id: Id, value: T) {
+        if id.index() >= self.entries.len() {
+            self.grow(id);
+        }
+        self.entries[id.index()] = (self.generation, value);
+    }
+
+    #[cold]
+    fn grow(&mut self, id: Id) {
+        self.entries.resize((id.index() + 1).next_multiple_of(512), (0, T::default()));
+    }
+}

@@ -1,0 +1,203 @@
+//! Sorts the nodes into sections, functions and blocks.
+
+use std::ops::Range;
+
+use spirel_core::Result;
+use spirel_core::binary::Binary;
+use spirel_core::effects::{Effect, is_terminator};
+use spirel_core::grammar::{Class, Op};
+
+use super::error_at;
+use crate::arena::State;
+use crate::notes::{is_name, is_note};
+use crate::{Arena, Block, BlockData, Function, Id, Module, Operand};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Section {
+    Preamble,
+    Names,
+    Annotations,
+    Globals,
+}
+
+/// The section that an opcode belongs to, if the grammar knows it.
+fn section_of(op: Op) -> Option<Section> {
+    Some(match (op, op.class()?) {
+        _ if is_name(op) => Section::Names,
+        (Op::ModuleProcessed, _) => Section::Names,
+        (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, _) => Section::Globals,
+        (Op::SamplerImageAddressingModeNV, _) => Section::Preamble,
+        (_, Class::ModeSetting | Class::Extension | Class::Debug) => Section::Preamble,
+        (_, Class::Annotation) => Section::Annotations,
+        _ => Section::Globals,
+    })
+}
+
+/// Whether `op` holds the operands for which the instruction before it had no room.
+fn is_continuation(op: Op) -> bool {
+    matches!(
+        op,
+        Op::TypeStructContinuedINTEL
+            | Op::ConstantCompositeContinuedINTEL
+            | Op::SpecConstantCompositeContinuedINTEL
+            | Op::CompositeConstructContinuedINTEL
+    )
+}
+
+pub(super) fn arrange(binary: &Binary<'_>, module: &mut Module) -> Result<()> {
+    let mut section = Section::Preamble;
+    let mut next = 1;
+    while next < module.end.0 {
+        let (id, arena) = (Id(next), &mut module.arena);
+        let op = arena.op(id);
+        next += 1;
+        if arena.as_marker(id).is_some() {
+            section = Section::Globals;
+        } else if op == Op::Function {
+            let end = (next..module.end.0)
+                .map(Id)
+                .find(|&id| matches!(arena.op(id), Op::FunctionEnd | Op::Function));
+            let end = end.filter(|&end| arena.op(end) == Op::FunctionEnd).ok_or_else(|| {
+                error_at(
+                    binary,
+                    id,
+                    "truncated",
+                    "the module is truncated: a function has no OpFunctionEnd".into(),
+                )
+            })?;
+            let first_undecoded = module.undecoded.partition_point(|&other| other < id);
+            let decoded = module.undecoded.get(first_undecoded).is_none_or(|&other| other > end);
+            module.functions.push(read_function(binary, arena, id, end, decoded)?);
+            next = end.0 + 1;
+        } else if is_note(op) {
+            section = section.max(section_of(op).unwrap_or(section));
+            let target = arena.arg(id, 0);
+            let node = &mut arena.nodes[id.index()];
+            (node.start, node.len) = (node.start + 1, node.len - 1);
+            arena.attach(target, id);
+        } else if matches!(op, Op::Label | Op::FunctionParameter | Op::FunctionEnd)
+            || arena.effect(id) == Effect::Control
+        {
+            return Err(error_at(binary, id, "bad-layout", format!("{op} stands outside any function")));
+        } else if let Some(function) = module.functions.last_mut() {
+            function.trailer.push(id);
+        } else {
+            let own = section_of(op).unwrap_or(section);
+            section = section.max(own);
+            if let Some(&previous) = arena.globals.last().filter(|_| is_continuation(op)) {
+                arena.nodes[previous.index()].state = State::Pinned;
+            }
+            match own {
+                Section::Preamble => module.preamble.push(id),
+                Section::Names if op == Op::ModuleProcessed => module.processes.push(id),
+                Section::Names | Section::Annotations => module.groups.push(id),
+                Section::Globals => arena.globals.push(id),
+            }
+        }
+    }
+    if module.preamble_of(Op::MemoryModel).next().is_none() {
+        let message = "the module has no OpMemoryModel, so it is truncated or incomplete";
+        return Err(spirel_core::Diagnostic::new("bad-layout", message));
+    }
+    Ok(())
+}
+
+fn read_function(binary: &Binary<'_>, arena: &mut Arena, id: Id, end: Id, decoded: bool) -> Result<Function> {
+    let mut function = Function { id, end, ..Function::default() };
+    let mut inside = id.0 + 1..end.0;
+    for param in insts(arena, inside.clone()).take_while(|&id| arena.op(id) == Op::FunctionParameter) {
+        function.params.push(param);
+        inside.start = param.0 + 1;
+    }
+    if decoded && insts(arena, inside.clone()).all(|id| is_modelled(arena, id)) {
+        read_blocks(binary, arena, &mut function, inside)?;
+        link_blocks(binary, arena, &function)?;
+    } else {
+        function.verbatim = insts(arena, inside).collect();
+    }
+    Ok(function)
+}
+
+fn insts(arena: &Arena, range: Range<u32>) -> impl Iterator<Item = Id> {
+    range.map(Id).filter(|&id| arena.as_marker(id).is_none())
+}
+
+/// Whether a function that holds `id` can be rearranged. It cannot if `id` is tied to the instruction
+/// beside it, or names a block without being control flow.
+fn is_modelled(arena: &Arena, id: Id) -> bool {
+    match (arena.op(id), arena.effect(id)) {
+        (op, _) if is_continuation(op) || op == Op::LoopControlINTEL => false,
+        (_, Effect::Control | Effect::Pure | Effect::Guarded | Effect::Reads) | (Op::Store, _) => true,
+        _ => arena.args(id).all(|arg| arena.op(arg) != Op::Label),
+    }
+}
+
+fn read_blocks(
+    binary: &Binary<'_>,
+    arena: &Arena,
+    function: &mut Function,
+    inside: Range<u32>,
+) -> Result<()> {
+    let misplaced =
+        |id: Id, what: &str| Err(error_at(binary, id, "bad-layout", format!("{} {what}", arena.op(id))));
+    let mut open: Option<BlockData> = None;
+    // Bodies are gathered here first, so that each is allocated once, at its final size.
+    let mut body = Vec::new();
+    for id in insts(arena, inside) {
+        let op = arena.op(id);
+        let Some(block) = &mut open else {
+            if op != Op::Label {
+                return misplaced(id, "stands outside any block");
+            }
+            open = Some(BlockData { label: id, ..BlockData::default() });
+            continue;
+        };
+        let at_start = || body.iter().all(|&id| arena.effect(id) == Effect::Debug);
+        match op {
+            _ if is_terminator(op) => {
+                (block.exit, block.body) = (id, body.clone());
+                body.clear();
+                function.blocks.extend(open.take());
+            }
+            Op::Label => return misplaced(id, "starts a block before the last one has its terminator"),
+            _ if block.merge.is_some() => return misplaced(block.merge, "is not followed by a branch"),
+            Op::SelectionMerge | Op::LoopMerge => block.merge = id,
+            Op::Phi if at_start() => block.phis.push(id),
+            Op::Phi => return misplaced(id, "follows other instructions in its block"),
+            Op::Variable | Op::UntypedVariableKHR if function.blocks.is_empty() => function.locals.push(id),
+            Op::Variable => return misplaced(id, "stands outside the function's first block"),
+            _ => body.push(id),
+        }
+    }
+    open.map_or(Ok(()), |block| misplaced(block.label, "starts a block that has no terminator"))
+}
+
+/// Turns the labels in terminators, merge instructions and phis into blocks.
+fn link_blocks(binary: &Binary<'_>, arena: &mut Arena, function: &Function) -> Result<()> {
+    for block in &function.blocks {
+        for &id in block.phis.iter().chain([&block.merge, &block.exit]) {
+            let op = arena.op(id);
+            for (position, operand) in arena.operands_mut(id).iter_mut().enumerate() {
+                let names_block = match op {
+                    Op::Branch | Op::SelectionMerge | Op::LoopMerge => true,
+                    Op::BranchConditional | Op::Switch => position > 0,
+                    Op::Phi => position % 2 == 1,
+                    _ => false,
+                };
+                if let (true, Operand::Id(label)) = (names_block, *operand) {
+                    let target =
+                        function.blocks.binary_search_by_key(&label, |block| block.label).map_err(|_| {
+                            error_at(
+                                binary,
+                                id,
+                                "bad-branch",
+                                format!("{op} names something that is not a block of its function"),
+                            )
+                        })?;
+                    *operand = Block(target as u32).into();
+                }
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,26 @@
+//! From a binary to a [`Module`], in two steps: every instruction becomes a node, and then the nodes are
+//! sorted into sections, functions and blocks.
+//!
+//! Instruction *n* becomes node *n* + 1, so an id is translated by one look-up in the binary's own
+//! table, even where it refers forwards.
+
+mod layout;
+mod nodes;
+
+use spirel_core::binary::Binary;
+use spirel_core::{Diagnostic, Result};
+
+use crate::{Id, Module};
+
+impl Module {
+    /// Reads a module. It is refused only if its ids or its layout make no sense: this is not validation.
+    pub fn load(binary: &Binary<'_>) -> Result<Module> {
+        let mut module = nodes::read(binary)?;
+        layout::arrange(binary, &mut module)?;
+        Ok(module)
+    }
+}
+
+fn error_at(binary: &Binary<'_>, id: Id, code: &'static str, message: String) -> Diagnostic {
+    Diagnostic::new(code, message).at(binary.inst(id.0 - 1).location())
+}

@@ -1,0 +1,128 @@
+//! Makes a node of each instruction, with its ids translated and its place recorded.
+
+use rustc_hash::FxHashMap;
+use spirel_core::binary::{Binary, Inst};
+use spirel_core::effects::is_terminator;
+use spirel_core::grammar::{Category, Op};
+use spirel_core::{Diagnostic, Result};
+
+use crate::arena::State;
+use crate::{Arena, Id, Module, Operand, Place, Position};
+
+struct Reader<'a, 'b> {
+    binary: &'b Binary<'a>,
+    /// The ids that no decoded instruction defines, in order of their first use. Their nodes follow `end`.
+    undefined: Vec<(u32, Inst<'a>)>,
+    placeholders: FxHashMap<u32, Id>,
+    end: Id,
+}
+
+impl<'a> Reader<'a, '_> {
+    #[inline]
+    fn node_of(&mut self, number: u32, user: Inst<'a>) -> Id {
+        match self.binary.definition_index(number) {
+            Some(index) => Id(index + 1),
+            None => self.placeholder(number, user),
+        }
+    }
+
+    #[cold]
+    fn placeholder(&mut self, number: u32, user: Inst<'a>) -> Id {
+        *self.placeholders.entry(number).or_insert_with(|| {
+            self.undefined.push((number, user));
+            Id(self.end.0 + self.undefined.len() as u32)
+        })
+    }
+
+    #[inline]
+    fn check_result(&self, number: u32, inst: Inst<'a>) -> Result<u32> {
+        let bound = self.binary.header().bound;
+        let error = if number == 0 || number >= bound {
+            Diagnostic::new(
+                "id-out-of-bounds",
+                format!("the id %{number} is not between 1 and the bound {bound}"),
+            )
+        } else if self.binary.definition_index(number) != Some(inst.index) {
+            Diagnostic::new("id-redefined", format!("the id %{number} is defined twice"))
+        } else {
+            return Ok(number);
+        };
+        Err(error.at(inst.location()))
+    }
+}
+
+pub(super) fn read(binary: &Binary<'_>) -> Result<Module> {
+    let count = binary.insts().len();
+    let end = Id(count as u32 + 1);
+    let mut reader = Reader { binary, undefined: Vec::new(), placeholders: FxHashMap::default(), end };
+    // Passes add nodes. Room that is never touched costs nothing, and saves copying when they do.
+    let mut arena = Arena::with_capacity(4 * count, 4 * binary.words().len());
+    let mut numbers = Vec::with_capacity(count + 2);
+    numbers.push(0);
+    let (mut undecoded, mut raw_words) = (Vec::new(), Vec::new());
+    let (mut position, mut place) = (Position::default(), Some(Place::NOWHERE));
+
+    for inst in binary.insts() {
+        let (op, start) = (inst.op(), arena.pool.len());
+        let ty = inst.result_type().map_or(Id::NONE, |number| reader.node_of(number, inst));
+        numbers.push(inst.result().map_or(Ok(0), |number| reader.check_result(number, inst))?);
+        let walked = binary.walk(inst, |operand| match operand.kind.category() {
+            Category::Id => arena.pool.push(reader.node_of(operand.words[0], inst).into()),
+            _ => arena.pool.extend(operand.words.iter().map(|&word| Operand::Literal(word))),
+        });
+        if let Err(fault) = walked {
+            if !fault.is_unknown() {
+                return Err(fault.diagnose(inst));
+            }
+            let rest = &inst.operands()[arena.pool.len() - start..];
+            arena.pool.extend(rest.iter().map(|&word| Operand::Literal(word)));
+            raw_words.extend_from_slice(rest);
+            undecoded.push(Id(inst.index + 1));
+        }
+
+        let id = arena.finish_node(op, ty, start, Place::ANY);
+        if let Some((kind, marker)) = arena.as_marker(id) {
+            position[kind as usize] = marker;
+            place = None;
+            continue;
+        }
+        let current = *place.get_or_insert_with(|| arena.add_place(position));
+        arena.set_place(id, current);
+        if is_terminator(op) {
+            (position, place) = (Position::default(), Some(Place::NOWHERE));
+        } else if op == Op::ExtInstImport
+            && let Some(import) = binary.import(inst.words[1])
+        {
+            arena.imports.push((id, import));
+        }
+    }
+    arena.create(Op::Nop, Id::NONE, &[]);
+    numbers.push(0);
+
+    raw_words.sort_unstable();
+    for &(number, user) in &reader.undefined {
+        if number == 0 || number >= binary.header().bound || raw_words.binary_search(&number).is_err() {
+            let message = format!("{} uses the id %{number}, which nothing defines", user.op());
+            return Err(Diagnostic::new("id-undefined", message).at(user.location()));
+        }
+        let placeholder = arena.create(Op::Nop, Id::NONE, &[]);
+        arena.nodes[placeholder.index()].state = State::Pinned;
+        numbers.push(number);
+    }
+    for index in raw_words.iter().filter_map(|&word| binary.definition_index(word)) {
+        arena.nodes[index as usize + 1].state = State::Pinned;
+    }
+
+    Ok(Module {
+        header: binary.header(),
+        arena,
+        preamble: Vec::new(),
+        processes: Vec::new(),
+        groups: Vec::new(),
+        functions: Vec::new(),
+        undecoded,
+        markers_as_loaded: true,
+        numbers,
+        end,
+    })
+}

@@ -1,0 +1,73 @@
+//! A whole module: the arena, and the lists that order it.
+
+use spirel_core::binary::Header;
+use spirel_core::grammar::{Capability, Op};
+
+use crate::{Arena, Function, Id};
+
+/// A module that can be changed. [`Module::load`] makes one, and [`Module::emit`] writes it.
+#[derive(Clone)]
+pub struct Module {
+    /// The header that it was loaded with.
+    pub header: Header,
+    /// Its instructions, and its global declarations.
+    pub arena: Arena,
+    /// What precedes the names: capabilities, extensions, imports, the memory model, entry points,
+    /// execution modes, strings and sources.
+    pub preamble: Vec<Id>,
+    /// Its `OpModuleProcessed` instructions.
+    pub processes: Vec<Id>,
+    /// What stands among the decorations without hanging off one target: decoration groups.
+    pub groups: Vec<Id>,
+    /// Its functions.
+    pub functions: Vec<Function>,
+    /// The instructions of which the grammar could not decode all.
+    pub undecoded: Vec<Id>,
+    /// Whether to write each line and scope marker just where it was, redundant or not. This makes an
+    /// unchanged module come out as it went in, and must be turned off by whoever edits the module.
+    pub markers_as_loaded: bool,
+    /// The number that each loaded node had in the binary, or 0.
+    pub(crate) numbers: Vec<u32>,
+    /// The node after the last instruction, which follows any markers that end the module.
+    pub(crate) end: Id,
+}
+
+impl Module {
+    /// The instructions of the preamble that have this opcode.
+    pub fn preamble_of(&self, op: Op) -> impl Iterator<Item = Id> + Clone {
+        self.preamble.iter().copied().filter(move |&id| self.arena.op(id) == op)
+    }
+
+    /// The capabilities that it declares, and all that those imply.
+    pub fn capabilities(&self) -> Vec<Capability> {
+        let declared = self.preamble_of(Op::Capability).filter_map(|id| self.arena.literal(id, 0));
+        let mut pending: Vec<Capability> = declared.map(Capability).collect();
+        let mut all = Vec::new();
+        while let Some(capability) = pending.pop() {
+            if let Err(at) = all.binary_search(&capability) {
+                all.insert(at, capability);
+                pending.extend(capability.entry().map_or(&[][..], |entry| entry.capabilities()));
+            }
+        }
+        all
+    }
+
+    /// Whether its control flow must be structured, as a shader's must.
+    pub fn is_structured(&self) -> bool {
+        self.capabilities().contains(&Capability::Shader)
+    }
+
+    /// How a message refers to `id`: by its name, or else by its number in the input.
+    pub fn describe(&self, id: Id) -> String {
+        match (self.arena.name(id), self.numbers.get(id.index())) {
+            (Some(name), _) if !name.is_empty() => format!("`{}`", name.escape_debug()),
+            (_, Some(&number)) if number != 0 => format!("%{number}"),
+            _ => format!("an {}", self.arena.op(id)),
+        }
+    }
+
+    /// The position of `id` among the instructions of the binary, if it came from there.
+    pub fn loaded_index(&self, id: Id) -> Option<u32> {
+        (id.is_some() && id < self.end).then(|| id.0 - 1)
+    }
+}

@@ -1,0 +1,170 @@
+//! Questions about types, and the table that finds or creates global declarations.
+//!
+//! Loading merges nothing, since equal aggregates are distinct types. Only declarations that are
+//! interchangeable whenever they look alike enter the table.
+
+use spirel_core::effects::Effect;
+use spirel_core::grammar::{Op, StorageClass};
+use spirel_core::scalar::{ScalarType, Shape};
+
+use crate::{Arena, Id, Operand};
+
+impl Arena {
+    /// Types, constants, global variables and global debug information, in order.
+    pub fn globals(&self) -> &[Id] {
+        &self.globals
+    }
+
+    /// Adds a declaration after all others.
+    pub fn push_global(&mut self, id: Id) {
+        self.globals.push(id);
+    }
+
+    /// Removes or reorders declarations.
+    pub fn edit_globals(&mut self, edit: impl FnOnce(&mut Arena, &mut Vec<Id>)) {
+        let mut globals = std::mem::take(&mut self.globals);
+        edit(self, &mut globals);
+        debug_assert!(self.globals.is_empty(), "nothing is declared during an edit");
+        self.globals = globals;
+        self.interned.clear();
+        self.interned_up_to = 0;
+    }
+
+    /// Finds or creates an undecorated global declaration. Its operands must not be stale.
+    pub fn intern(&mut self, op: Op, ty: Id, operands: &[Operand]) -> Id {
+        while let Some(&id) = self.globals.get(self.interned_up_to) {
+            self.register(id);
+            self.interned_up_to += 1;
+        }
+        self.find(op, ty, operands).unwrap_or_else(|| {
+            let id = self.create(op, ty, operands);
+            self.globals.push(id);
+            id
+        })
+    }
+
+    /// Replaces each constant by the first that equals it, so that equal values have equal ids.
+    pub fn merge_equal_constants(&mut self) {
+        self.interned.clear();
+        let mut globals = std::mem::take(&mut self.globals);
+        globals.retain(|&id| {
+            let first = self.register(id);
+            let merge = first != id && self.ty(id).is_some() && self.effect(id) != Effect::Debug;
+            if merge {
+                self.forward(id, first);
+            }
+            !merge
+        });
+        self.interned_up_to = globals.len();
+        self.globals = globals;
+    }
+
+    fn find(&self, op: Op, ty: Id, operands: &[Operand]) -> Option<Id> {
+        let same = |&id: &Id| self.op(id) == op && self.ty(id) == ty && self.operands(id) == operands;
+        self.interned.find(Arena::hash_of(op, ty, operands), same).copied()
+    }
+
+    /// Enters a declaration in the table if it can be shared. Gives the one that the table has for it.
+    fn register(&mut self, id: Id) -> Id {
+        let op = self.op(id);
+        let shareable =
+            matches!(op, Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector)
+                || self.is_constant(id)
+                || op == Op::Undef
+                || op == Op::TypeFunction
+                || op == Op::TypePointer;
+        // Scalar and vector types may be declared only once, so they are found even when pinned.
+        if !shareable || self.decorations(id).next().is_some() || self.is_pinned(id) && self.ty(id).is_some()
+        {
+            return id;
+        }
+        self.refresh(id);
+        self.find(op, self.ty(id), self.operands(id)).unwrap_or_else(|| {
+            let mut table = std::mem::take(&mut self.interned);
+            let hash = |&id: &Id| Arena::hash_of(self.op(id), self.ty(id), self.operands(id));
+            table.insert_unique(hash(&id), id, hash);
+            self.interned = table;
+            id
+        })
+    }
+
+    /// The boolean type.
+    pub fn bool_type(&mut self) -> Id {
+        self.intern(Op::TypeBool, Id::NONE, &[])
+    }
+
+    /// The type of vectors of `count` components.
+    pub fn vector_type(&mut self, component: Id, count: u32) -> Id {
+        self.intern(Op::TypeVector, Id::NONE, &[component.into(), count.into()])
+    }
+
+    /// The type of pointers to `pointee`.
+    pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
+        self.intern(Op::TypePointer, Id::NONE, &[class.0.into(), pointee.into()])
+    }
+
+    /// The storage class of a pointer value.
+    #[inline]
+    pub fn storage_class(&self, pointer: Id) -> Option<StorageClass> {
+        let ty = self.ty(pointer);
+        matches!(self.op(ty), Op::TypePointer | Op::TypeUntypedPointerKHR)
+            .then(|| self.literal(ty, 0).map(StorageClass))
+            .flatten()
+    }
+
+    /// The type that a pointer value points to, unless it is untyped.
+    #[inline]
+    pub fn pointee(&self, pointer: Id) -> Id {
+        let ty = self.ty(pointer);
+        if self.op(ty) == Op::TypePointer { self.arg(ty, 1) } else { Id::NONE }
+    }
+
+    /// How many components, columns, elements or members a type has, if that is fixed.
+    #[inline]
+    pub fn element_count(&self, ty: Id) -> Option<u32> {
+        match self.op(ty) {
+            Op::TypeVector | Op::TypeMatrix => self.literal(ty, 1),
+            Op::TypeArray => self.constant_index(self.arg(ty, 1)),
+            // More members of a pinned struct may follow in an instruction of their own.
+            Op::TypeStruct if !self.is_pinned(ty) => Some(self.operands(ty).len() as u32),
+            _ => None,
+        }
+    }
+
+    /// The type of one component, column, element or member.
+    #[inline]
+    pub fn element_type(&self, ty: Id, index: u32) -> Id {
+        match self.op(ty) {
+            Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => self.arg(ty, 0),
+            Op::TypeStruct => self.arg(ty, index as usize),
+            _ => Id::NONE,
+        }
+    }
+
+    /// The number of components, if `ty` is a vector.
+    #[inline]
+    pub fn lane_count(&self, ty: Id) -> Option<u32> {
+        if self.op(ty) == Op::TypeVector { self.literal(ty, 1) } else { None }
+    }
+
+    /// The type in the terms of the scalar semantics, if it is a scalar, vector or matrix that they model.
+    pub fn shape(&self, ty: Id) -> Option<Shape> {
+        let peel = |ty: Id, op: Op| match self.op(ty) == op {
+            true => Some((self.arg(ty, 0), self.literal(ty, 1)?)),
+            false => Some((ty, 1)),
+        };
+        let (ty, columns) = peel(ty, Op::TypeMatrix)?;
+        let (ty, rows) = peel(ty, Op::TypeVector)?;
+        let scalar = match (self.op(ty), self.operands(ty)) {
+            (Op::TypeBool, _) => ScalarType::Bool,
+            (Op::TypeInt, &[Operand::Literal(width @ (8 | 16 | 32 | 64)), _]) => ScalarType::Int(width as u8),
+            (Op::TypeFloat, &[Operand::Literal(width @ (16 | 32 | 64))]) => ScalarType::Float(width as u8),
+            _ => return None,
+        };
+        (1..=16).contains(&rows.checked_mul(columns)?).then_some(Shape {
+            scalar,
+            rows: rows as u8,
+            columns: columns as u8,
+        })
+    }
+}
