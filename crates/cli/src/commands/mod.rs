@@ -2,6 +2,7 @@
 
 mod assemble;
 mod disassemble;
+mod optimize;
 
 use crate::failure::Failure;
 
@@ -11,6 +12,8 @@ pub enum Command {
     As(assemble::Args),
     /// Disassemble a module into text
     Dis(disassemble::Args),
+    /// Optimise a module
+    Opt(optimize::Args),
 }
 
 impl Command {
@@ -18,6 +21,7 @@ impl Command {
         match self {
             Self::As(args) => assemble::run(args),
             Self::Dis(args) => disassemble::run(args),
+            Self::Opt(args) => optimize::run(args),
         }
     }
 }

@@ -1,0 +1,81 @@
+//! What a pass over one function works with.
+
+use spirel_core::effects::Effect;
+use spirel_core::grammar::{Decoration, Op};
+use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap};
+
+use crate::facts::Facts;
+use crate::{Level, Stats};
+
+/// Between passes the function is normalised, and `cfg` describes it. A pass that changes an edge
+/// calls [`Context::normalise`] before it returns.
+pub(crate) struct Context<'a> {
+    pub arena: &'a mut Arena,
+    pub cfg: &'a mut Cfg,
+    pub facts: &'a Facts,
+    pub level: Level,
+    pub stats: &'a mut Stats,
+    pub scratch: &'a mut Scratch,
+}
+
+/// Tables that passes take turns with, so that each is allocated once. A pass clears those that it uses.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    pub homes: IdMap<Block>,
+    pub ids: IdMap<Id>,
+    pub numbers: IdMap<u32>,
+}
+
+impl Context<'_> {
+    pub fn normalise(&mut self, function: &mut Function) {
+        self.cfg.normalise(self.arena, function);
+    }
+
+    /// Records in `scratch.homes` the block of each instruction that is in one.
+    pub fn find_homes(&mut self, function: &Function) {
+        self.scratch.homes.clear();
+        for block in function.block_ids() {
+            function[block].insts().for_each(|id| self.scratch.homes.insert(id, block));
+        }
+    }
+}
+
+/// Makes the users of `old` use `new`, and says whether `old` can now go.
+///
+/// It cannot if it alone says that the value is not uniform: then it becomes a copy, which goes on saying so.
+#[inline]
+#[must_use]
+pub(crate) fn replace(arena: &mut Arena, old: Id, new: Id) -> bool {
+    let non_uniform = |id| arena.has_decoration(id, Decoration::NonUniform);
+    let stays = non_uniform(old) && !non_uniform(new) && !arena.is_constant(new);
+    if stays {
+        arena.rewrite(old, Op::CopyObject, &[new.into()]);
+    } else {
+        arena.forward(old, new);
+    }
+    !stays
+}
+
+/// Replaces each phi of `block` for which `value_of` gives a value, and says how many that was.
+pub(crate) fn replace_phis(
+    arena: &mut Arena,
+    function: &mut Function,
+    block: Block,
+    mut value_of: impl FnMut(&mut Arena, Id) -> Option<Id>,
+) -> usize {
+    let data = &mut function[block];
+    let before = data.phis.len();
+    data.phis.retain(|&phi| {
+        let Some(value) = value_of(arena, phi) else { return true };
+        if !replace(arena, phi, value) {
+            data.body.insert(0, phi);
+        }
+        false
+    });
+    before - data.phis.len()
+}
+
+/// The instructions of a block's body that are code. Debug information must sway no decision.
+pub(crate) fn code<'a>(arena: &'a Arena, body: &'a [Id]) -> impl Iterator<Item = Id> + 'a {
+    body.iter().copied().filter(|&id| arena.effect(id) != Effect::Debug)
+}

@@ -1,0 +1,126 @@
+//! Removes constructs that no longer choose or repeat.
+//!
+//! A header's merge instruction is what allows the branches to its merge block. So it can go only when
+//! those are all at the construct's top level, and must move down to the first that is conditional.
+
+use spirel_core::grammar::Op;
+use spirel_ir::{Arena, Block, Cfg, Construct, Function, Id};
+
+use crate::context::Context;
+use crate::simplify::taken_target;
+
+/// A loop becomes a switch in one round, and a selection in the next. More are needed only where that
+/// frees a construct around it.
+const MAX_ROUNDS: usize = 8;
+
+/// Also mends what folding a branch leaves: a selection's header that ends in a plain branch.
+pub(crate) fn dissolve_constructs(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    if !cx.cfg.is_structured() {
+        return drop_stale_hints(cx, function);
+    }
+    let mut rounds = 0;
+    while rounds < MAX_ROUNDS && round(cx.arena, cx.cfg, function) {
+        cx.normalise(function);
+        rounds += 1;
+    }
+    rounds > 0
+}
+
+fn drop_stale_hints(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let mut changed = false;
+    for block in function.block_ids() {
+        let is_stale = match function.construct(cx.arena, block) {
+            Some(Construct::Loop) => cx.cfg.loop_end(block).is_none(),
+            Some(_) => cx.arena.op(function[block].exit) == Op::Branch,
+            None => false,
+        };
+        if is_stale {
+            function[block].merge = Id::NONE;
+            changed = true;
+        }
+    }
+    if changed {
+        cx.cfg.analyse(cx.arena, function);
+    }
+    changed
+}
+
+/// Takes inner constructs first, since one that goes lifts its blocks to the top level of the next.
+fn round(arena: &mut Arena, cfg: &Cfg, function: &mut Function) -> bool {
+    let mut changed = false;
+    let mut is_gone = Vec::new();
+    for header in function.block_ids().rev() {
+        let (Some(construct), Some(merge)) =
+            (function.construct(arena, header), function.merge_target(arena, header))
+        else {
+            continue;
+        };
+        let mut breaks = cfg
+            .entries_and_latches(merge)
+            .0
+            .iter()
+            .copied()
+            .filter(|&from| from != header && cfg.is_reachable(from));
+        let inside = cfg.successors(header).iter().filter(|&&target| target <= merge).count();
+        let is_at_top = |from: Block| {
+            let mut around = std::iter::successors(cfg.parent(from), |&block| cfg.parent(block));
+            !function[from].merge.is_some()
+                && around.find(|outer| is_gone.get(outer.index()) != Some(&true)) == Some(header)
+        };
+        if construct == Construct::Loop {
+            changed |= loop_to_switch(arena, cfg, function, header, merge);
+        } else if (construct == Construct::If && inside <= 1 || cfg.successors(header).len() == 1)
+            && breaks.clone().all(is_at_top)
+        {
+            if construct == Construct::Switch {
+                function.jump(arena, header, cfg.successors(header)[0]);
+            }
+            let instruction = std::mem::take(&mut function[header].merge);
+            match breaks.find(|&from| arena.op(function[from].exit) == Op::BranchConditional) {
+                Some(first_choice) => function[first_choice].merge = instruction,
+                None => {
+                    is_gone.resize(function.blocks.len(), false);
+                    is_gone[header.index()] = true;
+                }
+            }
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// A loop that cannot repeat only gives its breaks somewhere to go, which a switch does as well.
+fn loop_to_switch(
+    arena: &mut Arena,
+    cfg: &Cfg,
+    function: &mut Function,
+    header: Block,
+    merge: Block,
+) -> bool {
+    let (Some(target), &[latch]) =
+        (function.continue_target(arena, header), cfg.entries_and_latches(header).1)
+    else {
+        return false;
+    };
+    let is_reached = cfg.is_reachable(latch);
+    if is_reached && taken_target(arena, function[latch].exit, |condition| condition) != Some(merge) {
+        return false;
+    }
+    let is_plain =
+        |from: Block| from == header || cfg.parent(from) == Some(header) && !function[from].merge.is_some();
+    let has_continues = target != header
+        && cfg.is_reachable(target)
+        && !matches!(*cfg.predecessors(target), [from] if is_plain(from));
+    let leaves_switch = |&from: &Block| {
+        from != header
+            && (cfg.innermost_breakable(from) != Some(header)
+                || function.construct(arena, from) == Some(Construct::Switch))
+    };
+    if has_continues || cfg.entries_and_latches(merge).0.iter().any(leaves_switch) {
+        return false;
+    }
+    function.jump(arena, latch, merge);
+    let start = function.split(arena, header, function[header].body.len());
+    function.open_breakable(arena, header, start, merge);
+    true
+}

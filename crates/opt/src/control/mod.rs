@@ -1,0 +1,12 @@
+//! Changes to the shape of the control-flow graph.
+//!
+//! None of them makes invocations run together that did not before, or the reverse, so all are sound
+//! under maximal reconvergence. The shapes that come out are those that front ends write.
+
+mod blocks;
+mod constructs;
+mod select;
+
+pub(crate) use blocks::tidy_blocks;
+pub(crate) use constructs::dissolve_constructs;
+pub(crate) use select::{convert_to_selects, may_not_wrap};

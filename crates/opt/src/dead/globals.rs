@@ -1,0 +1,194 @@
+//! Dead functions, variables, constants and types.
+
+use spirel_core::effects::Effect;
+use spirel_core::grammar::{
+    BuiltIn, Class, Decoration, LinkageType, Op, Results, ShaderDebugInfo as Debug, StorageClass,
+};
+use spirel_ir::{Arena, Id, IdMap, Module, Operands, Place};
+
+use crate::{Change, Options, Stats, debug};
+
+/// Whether something outside the module, or outside the grammar, may name `id`.
+pub(crate) fn is_exposed(arena: &Arena, id: Id) -> bool {
+    let linkage =
+        arena.decoration(id, Decoration::LinkageAttributes).and_then(|note| arena.literals(note).last());
+    arena.is_pinned(id)
+        || linkage.is_some_and(|linkage| LinkageType(linkage) != LinkageType::Import)
+        || arena.has_decoration(id, Decoration::ReferencedIndirectlyINTEL)
+}
+
+pub(crate) fn remove_globals(module: &mut Module, options: &Options, stats: &mut Stats) -> bool {
+    let live = mark(module, options);
+    let before = (module.functions.len(), module.arena.globals().len());
+
+    let mut orphans = Vec::new();
+    for function in std::mem::take(&mut module.functions) {
+        match module.functions.last_mut() {
+            _ if live.contains(function.id) => module.functions.push(function),
+            Some(previous) => previous.trailer.extend(function.trailer),
+            None => orphans.extend(function.trailer),
+        }
+    }
+    // What followed the first functions may name any of the others, so it goes after them all.
+    match module.functions.last_mut() {
+        Some(last) => _ = last.trailer.splice(0..0, orphans),
+        None => orphans.into_iter().for_each(|id| module.arena.push_global(id)),
+    }
+
+    for &entry in
+        module.preamble.iter().filter(|&&id| module.arena.op(id) == Op::EntryPoint).collect::<Vec<_>>()
+    {
+        let kept = module
+            .arena
+            .operands(entry)
+            .iter()
+            .filter(|operand| operand.id().is_none_or(|id| live.contains(id)));
+        let operands: Operands = kept.copied().collect();
+        module.arena.rewrite(entry, Op::EntryPoint, &operands);
+    }
+    module.arena.edit_globals(|arena, globals| {
+        globals.retain(|&id| {
+            live.contains(if arena.op(id) == Op::TypeForwardPointer { arena.arg(id, 0) } else { id })
+        });
+        stats.count(Change::DeadGlobal, before.1.saturating_sub(globals.len()));
+        blank_debug_references(arena, globals, &live);
+    });
+    stats.count(Change::DeadFunction, before.0 - module.functions.len());
+    before != (module.functions.len(), module.arena.globals().len())
+}
+
+/// Whether a declaration must stay though nothing in the module uses it.
+fn is_root(arena: &Arena, options: &Options, id: Id) -> bool {
+    let (op, has) = (arena.op(id), |decoration| arena.has_decoration(id, decoration));
+    match arena.effect(id) {
+        _ if is_exposed(arena, id) => true,
+        Effect::Debug => !matches!(arena.debug_op(id), Some(Debug::DebugInlinedAt)),
+        Effect::Allocates => {
+            // Ray payloads and their like are matched with other shaders by location, or by being there.
+            let is_matched = !matches!(
+                arena.storage_class(id),
+                Some(
+                    StorageClass::Private
+                        | StorageClass::Workgroup
+                        | StorageClass::CrossWorkgroup
+                        | StorageClass::Input
+                        | StorageClass::Output
+                        | StorageClass::Uniform
+                        | StorageClass::UniformConstant
+                        | StorageClass::StorageBuffer
+                        | StorageClass::PushConstant
+                        | StorageClass::AtomicCounter
+                )
+            );
+            is_matched
+                || options.preserve_bindings && (has(Decoration::Binding) || has(Decoration::DescriptorSet))
+        }
+        _ if op == Op::TypeForwardPointer => false,
+        _ if op.class() == Some(Class::ConstantCreation) && arena.ty(id).is_some() => {
+            has(Decoration::BuiltIn) || options.preserve_spec_constants && has(Decoration::SpecId)
+        }
+        _ => op != Op::Undef && (op.class() != Some(Class::TypeDeclaration) || op.results() == Results::None),
+    }
+}
+
+/// Whether a variable must stay in an entry point's interface though nothing uses it.
+fn stays_in_interface(arena: &Arena, options: &Options, variable: Id) -> bool {
+    // The next stage may read an output, and these inputs make a fragment shader run for each sample.
+    let built_in =
+        arena.decoration(variable, Decoration::BuiltIn).and_then(|note| arena.literal(note, 1)).map(BuiltIn);
+    let is_per_sample = matches!(built_in, Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
+        || [variable, arena.pointee(variable)].iter().any(|&id| arena.has_decoration(id, Decoration::Sample));
+    options.preserve_interface || is_per_sample || arena.storage_class(variable) == Some(StorageClass::Output)
+}
+
+struct Marker<'a> {
+    arena: &'a Arena,
+    live: IdMap<()>,
+    pending: Vec<Id>,
+    last_place: Place,
+}
+
+impl Marker<'_> {
+    #[inline]
+    fn mark(&mut self, id: Id) {
+        if !self.live.contains(id) {
+            self.live.insert(id, ());
+            self.pending.push(id);
+        }
+    }
+
+    #[inline]
+    fn visit(&mut self, id: Id) {
+        let arena = self.arena;
+        let is_debug = arena.effect(id) == Effect::Debug;
+        self.mark(arena.ty(id));
+        for arg in arena.args(id).filter(|&arg| !(is_debug && is_weakly_used(arena, arg))) {
+            self.mark(arg);
+        }
+        arena.notes(id).flat_map(|note| arena.args(note)).for_each(|arg| self.mark(arg));
+        if std::mem::replace(&mut self.last_place, arena.place(id)) != arena.place(id) {
+            arena.position(arena.place(id)).into_iter().for_each(|marker| self.mark(marker));
+        }
+    }
+}
+
+/// Debug information keeps types and constants alive, which cost nothing, but not these.
+fn is_weakly_used(arena: &Arena, id: Id) -> bool {
+    arena.op(id) == Op::Function || arena.effect(id) == Effect::Allocates
+}
+
+fn mark(module: &Module, options: &Options) -> IdMap<()> {
+    let arena = &module.arena;
+    let mut marker = Marker { arena, live: IdMap::default(), pending: Vec::new(), last_place: Place::ANY };
+    for &id in module
+        .preamble
+        .iter()
+        .chain(&module.groups)
+        .chain(module.functions.iter().flat_map(|function| &function.trailer))
+    {
+        if arena.op(id) == Op::EntryPoint {
+            let needed = |&arg: &Id| arena.op(arg) == Op::Function || stays_in_interface(arena, options, arg);
+            arena.args(id).filter(needed).for_each(|arg| marker.mark(arg));
+        } else {
+            marker.mark(id);
+        }
+    }
+    arena.globals().iter().filter(|&&id| is_root(arena, options, id)).for_each(|&id| marker.mark(id));
+    let mut functions: Vec<_> = module.functions.iter().collect();
+    functions
+        .iter()
+        .filter(|function| is_exposed(arena, function.id))
+        .for_each(|function| marker.mark(function.id));
+    functions.sort_unstable_by_key(|function| function.id);
+
+    while let Some(id) = marker.pending.pop() {
+        marker.visit(id);
+        if arena.op(id) == Op::Function
+            && let Ok(at) = functions.binary_search_by_key(&id, |function| function.id)
+        {
+            functions[at].insts().for_each(|id| marker.live.insert(id, ()));
+            functions[at].insts().for_each(|id| marker.visit(id));
+        }
+    }
+    marker.live
+}
+
+/// Makes the descriptions of dead functions and variables name `DebugInfoNone`.
+fn blank_debug_references(arena: &mut Arena, globals: &mut Vec<Id>, live: &IdMap<()>) {
+    let mut blanks: Vec<Id> = Vec::new();
+    for id in std::mem::take(globals) {
+        if arena.effect(id) == Effect::Debug && arena.args(id).any(|arg| !live.contains(arg)) {
+            let blank =
+                blanks.iter().copied().find(|&blank| arena.arg(blank, 0) == arena.arg(id, 0)).unwrap_or_else(
+                    || {
+                        let blank = debug::create(arena, id, Debug::DebugInfoNone, &[]);
+                        blanks.push(blank);
+                        globals.push(blank);
+                        blank
+                    },
+                );
+            arena.map_args(id, |arg| if live.contains(arg) { arg } else { blank });
+        }
+        globals.push(id);
+    }
+}

@@ -1,0 +1,8 @@
+//! Removing what nothing observes, by marking what is live and sweeping the rest.
+
+mod code;
+mod globals;
+mod lanes;
+
+pub(crate) use code::remove_code;
+pub(crate) use globals::{is_exposed, remove_globals};

@@ -1,0 +1,132 @@
+//! Keeps the DebugInfo sets truthful when code is inlined, or a variable moves or becomes a value.
+//!
+//! Nothing here is code, and no pass looks at what it adds.
+
+use rustc_hash::FxHashMap;
+use spirel_core::grammar::{ExtSet, Op, ShaderDebugInfo as Debug};
+use spirel_ir::{Arena, Block, Function, Id, Marker, Operand, Operands, Place};
+
+/// The position of an extended instruction's first own operand.
+pub(crate) const FIRST: usize = 2;
+
+fn set_of(arena: &Arena, id: Id) -> Option<ExtSet> {
+    arena.extended(id).map(|(set, _)| set)
+}
+
+/// Makes an instruction of the same set as `like`.
+pub(crate) fn create(arena: &mut Arena, like: Id, op: Debug, own: &[Operand]) -> Id {
+    let operands: Operands =
+        [arena.arg(like, 0).into(), op.0.into()].into_iter().chain(own.iter().copied()).collect();
+    arena.create(Op::ExtInst, arena.ty(like), &operands)
+}
+
+fn declare_global(arena: &mut Arena, like: Id, op: Debug, own: &[Operand]) -> Id {
+    let id = create(arena, like, op, own);
+    arena.push_global(id);
+    id
+}
+
+/// Says that the part of a `DebugDeclare`'s variable at `path` now has `value`.
+pub(crate) fn value_of(arena: &mut Arena, declare: Id, path: &[u32], value: Id) -> Option<Id> {
+    // The oldest set's `DebugValue` cannot name a variable.
+    set_of(arena, declare).filter(|&set| set != ExtSet::DebugInfo)?;
+    let mut own = Operands::from_slice(&arena.operands(declare)[FIRST..]);
+    *own.get_mut(1)? = value.into();
+    own.extend(path.iter().map(|&index| arena.u32_constant(index).into()));
+    let id = create(arena, declare, Debug::DebugValue, &own);
+    arena.set_place(id, arena.place(declare));
+    Some(id)
+}
+
+/// Describes `local`, which takes the place of the variable that the `DebugGlobalVariable` `global` describes.
+pub(crate) fn declare_as_local(
+    arena: &mut Arena,
+    function: &mut Function,
+    global: Id,
+    local: Id,
+) -> Option<()> {
+    let place_of =
+        |id| Some(arena.place(id)).filter(|&place| arena.position(place)[Marker::Scope as usize].is_some());
+    let place = function[Block::ENTRY].insts().find_map(place_of)?;
+    let scope = arena.arg(arena.position(place)[Marker::Scope as usize], FIRST);
+    let &[name, ty, source, line, column, _, _, _, flags, ..] = &arena.operands(global)[FIRST..] else {
+        return None;
+    };
+    let own = [name, ty, source, line, column, scope.into(), flags];
+    let count = own.len() - usize::from(set_of(arena, global)? == ExtSet::DebugInfo);
+    let variable = declare_global(arena, global, Debug::DebugLocalVariable, &own[..count]);
+    let expression = declare_global(arena, global, Debug::DebugExpression, &[]);
+    let declare =
+        create(arena, global, Debug::DebugDeclare, &[variable.into(), local.into(), expression.into()]);
+    arena.set_place(declare, place);
+    function[Block::ENTRY].body.insert(0, declare);
+    Some(())
+}
+
+/// Gives the instructions that are copied for one call scopes that say where they were inlined.
+pub(crate) struct InlinedPlaces {
+    call: Id,
+    places: FxHashMap<Place, Place>,
+    /// The copy of each scope marker and `DebugInlinedAt`. That of [`Id::NONE`] describes the call itself.
+    copies: FxHashMap<Id, Id>,
+}
+
+impl InlinedPlaces {
+    /// There is nothing to do unless the call has a scope.
+    pub fn new(arena: &Arena, call: Id) -> Option<InlinedPlaces> {
+        let has_scope = arena.position(arena.place(call))[Marker::Scope as usize].is_some();
+        has_scope.then(|| InlinedPlaces { call, places: FxHashMap::default(), copies: FxHashMap::default() })
+    }
+
+    pub fn apply(&mut self, arena: &mut Arena, id: Id) {
+        let old = arena.place(id);
+        let mut position = arena.position(old);
+        let marker = position[Marker::Scope as usize];
+        if marker.is_some() {
+            let new = self.places.get(&old).copied().unwrap_or_else(|| {
+                position[Marker::Scope as usize] = self.extend(arena, marker);
+                arena.add_place(position)
+            });
+            self.places.insert(old, new);
+            arena.set_place(id, new);
+        }
+    }
+
+    /// A scope marker heads a chain of `DebugInlinedAt`. Copies the chain, with the call at its far end.
+    fn extend(&mut self, arena: &mut Arena, marker: Id) -> Id {
+        let link =
+            |arena: &Arena, id: Id| FIRST + if arena.debug_op(id) == Some(Debug::DebugScope) { 1 } else { 2 };
+        let mut chain = Vec::new();
+        let mut next = marker;
+        while next.is_some() && !self.copies.contains_key(&next) && !chain.contains(&next) {
+            chain.push(next);
+            next = arena.arg(next, link(arena, next));
+        }
+        let mut tail = self.copies.get(&next).copied().unwrap_or_else(|| self.call_site(arena));
+        for old in chain.into_iter().rev() {
+            let mut operands: Operands = arena.operands(old).iter().copied().take(link(arena, old)).collect();
+            operands.push(tail.into());
+            tail = arena.create(Op::ExtInst, arena.ty(old), &operands);
+            if old != marker {
+                arena.push_global(tail);
+            }
+            self.copies.insert(old, tail);
+        }
+        tail
+    }
+
+    fn call_site(&mut self, arena: &mut Arena) -> Id {
+        let [scope, debug_line, line] = arena.position(arena.place(self.call));
+        let number =
+            arena.constant_index(arena.arg(debug_line, FIRST + 1)).or(arena.literal(line, 1)).unwrap_or(0);
+        let mut own = Operands::new();
+        own.push(match set_of(arena, scope) {
+            Some(ExtSet::ShaderDebugInfo) => arena.u32_constant(number).into(),
+            _ => number.into(),
+        });
+        own.extend_from_slice(&arena.operands(scope)[FIRST..]);
+        let site = declare_global(arena, scope, Debug::DebugInlinedAt, &own);
+        self.copies.insert(Id::NONE, site);
+        site
+    }
+}

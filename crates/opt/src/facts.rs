@@ -1,0 +1,159 @@
+//! What holds for the whole module, worked out once: above all, what may be done with values of each type.
+
+use spirel_core::grammar::{AddressingModel, Capability, Decoration, Op, StorageClass};
+use spirel_core::{Version, effects::DecorationRole};
+use spirel_ir::{Arena, Id, IdMap, Module};
+
+use crate::Options;
+use crate::floats::FloatRules;
+
+/// What a type is or contains.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Traits {
+    flags: u8,
+    /// How many scalars, vectors and other indivisible values it holds, up to `u16::MAX`.
+    pub leaves: u16,
+}
+
+impl Traits {
+    /// An image, a logical pointer or the like, which may not pass through a phi.
+    pub const HANDLE: u8 = 1;
+    /// An 8- or 16-bit number that the module may load, store and convert, and nothing else.
+    pub const STORAGE_ONLY: u8 = 2;
+    /// A value that a whole subgroup holds between them, and must compute together.
+    pub const COOPERATIVE: u8 = 4;
+    /// A `Volatile` or `Coherent` member.
+    pub const ORDERED: u8 = 8;
+    /// A struct decorated `BufferBlock`.
+    pub const BUFFER_BLOCK: u8 = 16;
+    /// A struct decorated `Block`.
+    pub const BLOCK: u8 = 32;
+
+    pub fn has(self, flags: u8) -> bool {
+        self.flags & flags != 0
+    }
+}
+
+pub(crate) struct Facts {
+    pub version: Version,
+    pub floats: FloatRules,
+    /// Whether anything is decorated `Volatile` or `Coherent`, so that an unknown pointer might lead there.
+    pub has_ordered_memory: bool,
+    /// Whether an invocation can be moved to another subgroup, which changes some of its inputs.
+    pub has_ray_tracing: bool,
+    /// Whether the input has phis of handles itself, so that its consumer must take them.
+    pub has_handle_phis: bool,
+    capabilities: Vec<Capability>,
+    logical: bool,
+    traits: IdMap<Traits>,
+}
+
+impl Facts {
+    pub fn of(module: &Module, options: &Options) -> Facts {
+        let arena = &module.arena;
+        let addressing =
+            module.preamble_of(Op::MemoryModel).find_map(|id| arena.literal(id, 0)).map(AddressingModel);
+        let mut facts = Facts {
+            version: module.header.version,
+            floats: FloatRules::of(module, options),
+            has_ordered_memory: false,
+            has_ray_tracing: false,
+            has_handle_phis: false,
+            capabilities: module.capabilities(),
+            logical: !matches!(addressing, Some(AddressingModel::Physical32 | AddressingModel::Physical64)),
+            traits: IdMap::default(),
+        };
+        facts.has_ray_tracing = facts.has(Capability::RayTracingKHR) || facts.has(Capability::RayTracingNV);
+        let params = module.functions.iter().flat_map(|function| &function.params);
+        facts.has_ordered_memory = arena.globals().iter().chain(params).any(|&id| is_ordered(arena, id));
+        for &id in arena.globals().iter().filter(|&&id| !arena.ty(id).is_some()) {
+            let traits = facts.derive(arena, id);
+            facts.traits.insert(id, traits);
+        }
+        let mut phis =
+            module.functions.iter().flat_map(|function| &function.blocks).flat_map(|block| &block.phis);
+        facts.has_handle_phis = phis.any(|&phi| facts.traits(arena, arena.ty(phi)).has(Traits::HANDLE));
+        facts
+    }
+
+    pub fn has(&self, capability: Capability) -> bool {
+        self.capabilities.binary_search(&capability).is_ok()
+    }
+
+    /// Types that a pass made are not in the table. They are never aggregates, so this does not go deep.
+    #[inline]
+    pub fn traits(&self, arena: &Arena, ty: Id) -> Traits {
+        self.traits.get(ty).unwrap_or_else(|| self.derive(arena, ty))
+    }
+
+    /// Whether values of `ty` are plain data: they can be put in variables and phis, and be undefined.
+    #[inline]
+    pub fn is_plain(&self, arena: &Arena, ty: Id) -> bool {
+        !self.traits(arena, ty).has(Traits::HANDLE | Traits::STORAGE_ONLY)
+    }
+
+    fn derive(&self, arena: &Arena, ty: Id) -> Traits {
+        let shader = self.has(Capability::Shader);
+        let flag = |flag: u8, holds: bool| if holds { flag } else { 0 };
+        let lacks = |capability| flag(Traits::STORAGE_ONLY, shader && !self.has(capability));
+        let flags = match (arena.op(ty), arena.operands(ty).len(), arena.literal(ty, 0)) {
+            (Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix, ..) => {
+                return self.derive_aggregate(arena, ty);
+            }
+            (Op::TypeVector | Op::TypeVectorIdEXT, ..) => {
+                self.traits.get(arena.arg(ty, 0)).unwrap_or_default().flags
+            }
+            (Op::TypeInt, _, Some(8)) => lacks(Capability::Int8),
+            (Op::TypeInt, _, Some(16)) => lacks(Capability::Int16),
+            (Op::TypeFloat, 1, Some(16)) => lacks(Capability::Float16),
+            (Op::TypeInt | Op::TypeFloat | Op::TypeBool | Op::TypeVoid, ..) => 0,
+            (Op::TypeTensorLayoutNV | Op::TypeTensorViewNV, ..) => 0,
+            (Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV, ..) => Traits::COOPERATIVE,
+            (Op::TypePointer | Op::TypeUntypedPointerKHR, _, Some(class)) => {
+                flag(Traits::HANDLE, !self.is_variable_pointer(StorageClass(class)))
+            }
+            (op, ..) => flag(Traits::HANDLE, shader || op == Op::TypeSampledImage),
+        };
+        Traits { flags, leaves: 1 }
+    }
+
+    fn derive_aggregate(&self, arena: &Arena, ty: Id) -> Traits {
+        let is_struct = arena.op(ty) == Op::TypeStruct;
+        let repeats = if is_struct { 1 } else { arena.element_count(ty).unwrap_or(u32::MAX) };
+        let mut traits = Traits::default();
+        for part in arena.args(ty).take(if is_struct { usize::MAX } else { 1 }) {
+            // A part that is not in the table yet is a forward pointer.
+            let part = self.traits.get(part).unwrap_or(Traits { flags: 0, leaves: 1 });
+            traits.flags |= part.flags;
+            traits.leaves = traits
+                .leaves
+                .saturating_add(part.leaves.saturating_mul(repeats.try_into().unwrap_or(u16::MAX)));
+        }
+        for (decoration, _) in arena.decorations(ty) {
+            traits.flags |= match decoration {
+                Decoration::Block => Traits::BLOCK,
+                Decoration::BufferBlock => Traits::BUFFER_BLOCK,
+                _ if DecorationRole::of(decoration) == DecorationRole::Opaque => Traits::ORDERED,
+                _ => 0,
+            };
+        }
+        traits
+    }
+
+    fn is_variable_pointer(&self, class: StorageClass) -> bool {
+        match class {
+            _ if !self.logical => true,
+            StorageClass::PhysicalStorageBuffer => true,
+            StorageClass::StorageBuffer => self.has(Capability::VariablePointersStorageBuffer),
+            StorageClass::Workgroup => self.has(Capability::VariablePointers),
+            _ => false,
+        }
+    }
+}
+
+/// Whether `id`, or a member of it, is decorated so that each access to it must happen as written.
+pub(crate) fn is_ordered(arena: &Arena, id: Id) -> bool {
+    arena
+        .decorations(id)
+        .any(|(decoration, _)| matches!(decoration, Decoration::Volatile | Decoration::Coherent))
+}

@@ -1,0 +1,128 @@
+//! Restores the rules of SPIR-V that passes are allowed to ignore.
+
+use spirel_core::effects::Effect;
+use spirel_core::grammar::{Op, ShaderDebugInfo as Debug};
+use spirel_ir::{Block, Function, Id, IdMap, Module};
+
+use crate::context::Context;
+use crate::debug::FIRST;
+use crate::facts::Traits;
+use crate::spill;
+
+/// The global declarations that debug information in a function may name.
+pub(crate) fn globals(module: &Module) -> IdMap<()> {
+    let mut globals = IdMap::default();
+    let declared = module.preamble.iter().chain(module.arena.globals());
+    declared
+        .filter(|&&id| module.arena.effect(id) != Effect::Allocates)
+        .for_each(|&id| globals.insert(id, ()));
+    globals
+}
+
+pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>) -> bool {
+    let has = |wanted: fn(&Context<'_>, Id) -> bool| {
+        function.blocks.iter().flat_map(|block| &block.body).any(|&id| wanted(cx, id))
+    };
+    let has_sampled_images = has(|cx, id| cx.arena.op(id) == Op::SampledImage);
+    let has_debug = has(|cx, id| cx.arena.effect(id) == Effect::Debug);
+    demote_handle_phis(cx, function)
+        | (has_sampled_images && localise_sampled_images(cx, function))
+        | (has_debug && mend_debug(cx, function, globals))
+}
+
+/// Such a phi comes from a variable, which was promoted in the hope that its branches would fold.
+fn demote_handle_phis(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let facts = cx.facts;
+    let forbidden =
+        if facts.has_handle_phis { Traits::STORAGE_ONLY } else { Traits::STORAGE_ONLY | Traits::HANDLE };
+    let is_illegal = |arena: &_, phi| facts.traits(arena, spirel_ir::Arena::ty(arena, phi)).has(forbidden);
+    function
+        .block_ids()
+        .fold(false, |changed, block| changed | spill::demote_phis(cx.arena, function, block, is_illegal))
+}
+
+/// The result of `OpSampledImage` may be used only in its own block, so each other block gets a copy.
+fn localise_sampled_images(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let (arena, local, used) = (&mut *cx.arena, &mut cx.scratch.ids, &mut cx.scratch.numbers);
+    used.clear();
+    let mut changed = false;
+    for block in &mut function.blocks {
+        local.clear();
+        for id in std::mem::take(&mut block.body) {
+            for position in 0..arena.operands(id).len() {
+                let image = arena.arg(id, position);
+                if arena.op(image) == Op::SampledImage && arena.effect(id) != Effect::Debug {
+                    let copy = local.get(image).unwrap_or_else(|| {
+                        changed = true;
+                        block.body.push(arena.duplicate(image));
+                        block.body[block.body.len() - 1]
+                    });
+                    local.insert(image, copy);
+                    used.insert(copy, 0);
+                    arena.operands_mut(id)[position] = copy.into();
+                }
+            }
+            local.insert(id, id);
+            block.body.push(id);
+        }
+    }
+    let phis = function.blocks.iter().flat_map(|block| &block.phis);
+    phis.flat_map(|&phi| arena.args(phi)).for_each(|value| used.insert(value, 0));
+    for block in &mut function.blocks {
+        block.body.retain(|&id| arena.op(id) != Op::SampledImage || used.contains(id));
+    }
+    changed
+}
+
+/// Debug information keeps no value alive, so some of it now names values that are gone.
+fn mend_debug(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>) -> bool {
+    cx.cfg.analyse(cx.arena, function);
+    let (arena, homes) = (&mut *cx.arena, &mut cx.scratch.homes);
+    homes.clear();
+    let everywhere = function.params.iter().chain(&function.locals).chain([&function.id]);
+    everywhere.for_each(|&id| homes.insert(id, Block::ENTRY));
+    let (mut changed, mut definitions) = (false, Vec::new());
+    for block in function.block_ids() {
+        let data = &mut function[block];
+        data.phis.iter().for_each(|&phi| homes.insert(phi, block));
+        data.body.retain(|&id| {
+            let is_known = |value: Id| {
+                let is_here = homes.get(value).is_some_and(|home| cx.cfg.dominates(home, block));
+                globals.contains(value)
+                    || arena.is_undef(value)
+                    || is_here && arena.op(value) != Op::SampledImage
+            };
+            let subject = arena.arg(id, FIRST + 1);
+            let keep = match arena.debug_op(id) {
+                None => true,
+                Some(Debug::DebugFunctionDefinition) if block != Block::ENTRY => {
+                    definitions.push(id);
+                    false
+                }
+                Some(Debug::DebugDeclare)
+                    if !matches!(arena.op(subject), Op::Variable | Op::FunctionParameter) =>
+                {
+                    false
+                }
+                Some(_) if arena.args(id).all(is_known) => true,
+                // Saying that the value is unknown keeps a debugger from showing the one before.
+                Some(Debug::DebugValue) => {
+                    let only_value_is_lost = arena.args(id).filter(|&arg| arg != subject).all(is_known);
+                    let keep = only_value_is_lost
+                        && arena.shape(arena.ty(subject)).is_some()
+                        && cx.facts.is_plain(arena, arena.ty(subject));
+                    if keep {
+                        arena.operands_mut(id)[FIRST + 1] = arena.undef(arena.ty(subject)).into();
+                    }
+                    keep
+                }
+                Some(_) => false,
+            };
+            homes.insert(id, block);
+            changed |= !keep;
+            keep
+        });
+    }
+    function[Block::ENTRY].body.splice(0..0, definitions);
+    changed
+}

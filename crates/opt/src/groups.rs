@@ -1,0 +1,40 @@
+//! Replaces decoration groups by plain decorations, which are all that passes look at.
+
+use spirel_core::grammar::Op;
+use spirel_ir::{Id, Module, Operand, Operands};
+
+pub(crate) fn flatten(module: &mut Module) -> bool {
+    let arena = &mut module.arena;
+    let before = module.groups.len();
+    module.groups.retain(|&id| {
+        let width = match arena.op(id) {
+            Op::GroupDecorate => 1,
+            Op::GroupMemberDecorate => 2,
+            op => return op != Op::DecorationGroup || arena.is_pinned(id),
+        };
+        let mut notes: Vec<Id> = arena.decorations(arena.arg(id, 0)).map(|(_, note)| note).collect();
+        notes.reverse();
+        for application in arena.operands(id)[1..].to_vec().chunks_exact(width) {
+            let Operand::Id(target) = application[0] else { continue };
+            for &note in &notes {
+                let op = match (width, arena.op(note)) {
+                    (2, Op::Decorate) => Op::MemberDecorate,
+                    (2, Op::DecorateString) => Op::MemberDecorateString,
+                    (2, Op::DecorateId) => Op::MemberDecorateIdEXT,
+                    (_, op) => op,
+                };
+                let operands: Operands =
+                    application[1..].iter().chain(arena.operands(note)).copied().collect();
+                if !arena
+                    .notes(target)
+                    .any(|other| arena.op(other) == op && *arena.operands(other) == *operands)
+                {
+                    let copy = arena.create(op, Id::NONE, &operands);
+                    arena.attach(target, copy);
+                }
+            }
+        }
+        false
+    });
+    module.groups.len() != before
+}

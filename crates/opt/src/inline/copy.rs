@@ -1,0 +1,55 @@
+//! Copying code, in two steps because a phi can name what comes later: first every block is copied, and
+//! then each copy is linked to the other copies.
+
+use spirel_ir::{Arena, Block, BlockData, Function, Id, IdMap};
+
+fn copy_all(arena: &mut Arena, copies: &mut IdMap<Id>, ids: &[Id]) -> Vec<Id> {
+    ids.iter().map(|&id| copy_one(arena, copies, id)).collect()
+}
+
+fn copy_one(arena: &mut Arena, copies: &mut IdMap<Id>, id: Id) -> Id {
+    let copy = if id.is_some() { arena.duplicate(id) } else { return Id::NONE };
+    copies.insert(id, copy);
+    copy
+}
+
+/// Copies a block's instructions, and records each in `copies`.
+pub(crate) fn copy_block(arena: &mut Arena, copies: &mut IdMap<Id>, block: &BlockData) -> BlockData {
+    BlockData {
+        label: Id::NONE,
+        phis: copy_all(arena, copies, &block.phis),
+        body: copy_all(arena, copies, &block.body),
+        merge: copy_one(arena, copies, block.merge),
+        exit: copy_one(arena, copies, block.exit),
+    }
+}
+
+/// Makes a copied block use the copies of values, and the blocks that `blocks` gives.
+pub(crate) fn link_block(
+    arena: &mut Arena,
+    copies: &IdMap<Id>,
+    block: &BlockData,
+    blocks: impl Fn(Block) -> Block,
+) {
+    for id in block.insts() {
+        arena.map_args(id, |arg| copies.get(arg).unwrap_or(arg));
+    }
+    for &id in block.phis.iter().chain([&block.merge, &block.exit]) {
+        arena.map_targets(id, &blocks);
+    }
+}
+
+/// A private copy of a function: it has no name, and no linkage.
+pub(crate) fn copy_function(arena: &mut Arena, copies: &mut IdMap<Id>, function: &Function) -> Function {
+    copies.clear();
+    let copy = Function {
+        id: arena.duplicate(function.id),
+        params: copy_all(arena, copies, &function.params),
+        locals: copy_all(arena, copies, &function.locals),
+        blocks: function.blocks.iter().map(|block| copy_block(arena, copies, block)).collect(),
+        ..Function::default()
+    };
+    arena.share_notes(Id::NONE, copy.id);
+    copy.blocks.iter().for_each(|block| link_block(arena, copies, block, |same| same));
+    copy
+}

@@ -1,0 +1,172 @@
+//! Gives a function one way out, at its top level.
+//!
+//! The body is wrapped in a switch with one case, and each return becomes a break. A break leaves only
+//! one loop or switch, so a return from deeper down also sets a flag, which is tested after each of them.
+//! The result and the flag are variables, which promotion later turns into phis.
+
+use spirel_core::effects::ends_invocation;
+use spirel_core::grammar::{Decoration, FunctionControl, Op};
+use spirel_ir::{Arena, Block, BlockData, Cfg, Function, Id, Operands, Place};
+
+use crate::context::Context;
+use crate::spill;
+
+fn returns<'a>(arena: &'a Arena, function: &'a Function) -> impl Iterator<Item = Block> + 'a {
+    function
+        .block_ids()
+        .filter(|&block| matches!(arena.op(function[block].exit), Op::Return | Op::ReturnValue))
+}
+
+/// The blocks that leave the function without returning, which nothing in a continue construct may do.
+fn aborts<'a>(arena: &'a Arena, cfg: &'a Cfg, function: &'a Function) -> impl Iterator<Item = Block> + 'a {
+    function.block_ids().filter(|&block| {
+        let op = arena.op(function[block].exit);
+        cfg.is_reachable(block) && (ends_invocation(op) || op == Op::Unreachable)
+    })
+}
+
+/// Whether a function must be rebuilt before it is inlined, or else why it cannot be.
+pub(crate) fn needs_one_exit(
+    cx: &mut Context<'_>,
+    function: &Function,
+    in_continue: bool,
+) -> Result<bool, &'static str> {
+    let needed = returns(cx.arena, function)
+        .enumerate()
+        .any(|(count, block)| count > 0 || cx.cfg.parent(block).is_some())
+        || in_continue && aborts(cx.arena, cx.cfg, function).next().is_some();
+    if needed
+        && !(cx.facts.is_plain(cx.arena, cx.arena.ty(function.id))
+            && spill::stuck_uses(cx, function).is_empty())
+    {
+        return Err("it returns early, and has a value that no phi can carry");
+    }
+    Ok(needed)
+}
+
+/// Turns each abort into a return, after a call to a new function that aborts. Gives those functions.
+pub(crate) fn outline_aborts(arena: &mut Arena, cfg: &Cfg, function: &mut Function) -> Vec<Function> {
+    let mut outlined = Vec::new();
+    for block in aborts(arena, cfg, function).collect::<Vec<_>>() {
+        let exit = function[block].exit;
+        if arena.op(exit) != Op::Unreachable {
+            let callee = outline(arena, exit);
+            let operands: Operands =
+                [callee.id].into_iter().chain(passed(arena, exit)).map(Into::into).collect();
+            function[block].body.push(arena.create_at(
+                exit,
+                Op::FunctionCall,
+                arena.ty(callee.id),
+                &operands,
+            ));
+            outlined.push(callee);
+        }
+        if arena.op(arena.ty(function.id)) == Op::TypeVoid {
+            arena.rewrite(exit, Op::Return, &[]);
+        } else {
+            let value = arena.undef(arena.ty(function.id));
+            arena.rewrite(exit, Op::ReturnValue, &[value.into()]);
+        }
+    }
+    outlined
+}
+
+/// A function that holds only a copy of `exit`, and takes the values that it needs.
+fn outline(arena: &mut Arena, exit: Id) -> Function {
+    let void = arena.intern(Op::TypeVoid, Id::NONE, &[]);
+    let args: Vec<Id> = passed(arena, exit).collect();
+    let params: Vec<Id> =
+        args.iter().map(|&arg| arena.create(Op::FunctionParameter, arena.ty(arg), &[])).collect();
+    let signature: Operands =
+        [void].into_iter().chain(params.iter().map(|&param| arena.ty(param))).map(Into::into).collect();
+    let signature = arena.intern(Op::TypeFunction, Id::NONE, &signature);
+    let id = arena.create(Op::Function, void, &[FunctionControl::DontInline.0.into(), signature.into()]);
+    let copy = arena.duplicate(exit);
+    arena.set_place(copy, Place::ANY);
+    arena.map_args(copy, |arg| args.iter().position(|&other| other == arg).map_or(arg, |at| params[at]));
+    let mut function = Function { id, params, ..Function::default() };
+    function.push_block(BlockData { exit: copy, ..BlockData::default() });
+    function
+}
+
+/// The operands of an abort that are values, and not types or global variables.
+fn passed(arena: &Arena, exit: Id) -> impl Iterator<Item = Id> {
+    arena.args(exit).filter(|&arg| arena.ty(arg).is_some() && arena.op(arg) != Op::Variable)
+}
+
+pub(crate) fn merge_returns(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    if cx.cfg.is_structured() {
+        let start = function.split(cx.arena, Block::ENTRY, 0);
+        let end = function.add_block(cx.arena, Op::Unreachable, &[]);
+        function.open_breakable(cx.arena, Block::ENTRY, start, end);
+        cx.normalise(function);
+    }
+    let arena = &mut *cx.arena;
+    let returns: Vec<Block> = returns(arena, function).collect();
+    let end = function.merge_target(arena, Block::ENTRY).filter(|_| cx.cfg.is_structured());
+    let end = end.unwrap_or_else(|| function.add_block(arena, Op::Return, &[]));
+    arena.rewrite(function[end].exit, Op::Return, &[]);
+
+    let ty = arena.ty(function.id);
+    if arena.op(ty) != Op::TypeVoid {
+        let result = function.add_local(arena, ty);
+        arena.inherit(function.id, result, &[Decoration::RelaxedPrecision]);
+        for &block in &returns {
+            let exit = function[block].exit;
+            let store =
+                arena.create_at(exit, Op::Store, Id::NONE, &[result.into(), arena.arg(exit, 0).into()]);
+            function[block].body.push(store);
+        }
+        let value = arena.create(Op::Load, ty, &[result.into()]);
+        function[end].body.push(value);
+        arena.rewrite(function[end].exit, Op::ReturnValue, &[value.into()]);
+    }
+    break_out(arena, cx.cfg, function, &returns, end);
+    cx.normalise(function);
+    spill::spill(cx, function, |cfg, home, user| !cfg.dominates(home, user));
+    true
+}
+
+/// Makes each of `returns` lead to `end`, through the merge blocks of the loops and switches around it.
+fn break_out(arena: &mut Arena, cfg: &Cfg, function: &mut Function, returns: &[Block], end: Block) {
+    // A break may leave a loop from inside a switch, but not a switch from inside anything breakable.
+    let around = |block: Block| {
+        cfg.innermost_loop(block).or(cfg.innermost_breakable(block)).filter(|&header| header != Block::ENTRY)
+    };
+    let mut tests: Vec<Option<Block>> = vec![None; function.blocks.len()];
+    let mut headers = Vec::new();
+    for &block in returns {
+        for header in std::iter::successors(around(block), |&header| around(header)) {
+            if tests[header.index()].is_some() {
+                break;
+            }
+            let merge = function.merge_target(arena, header).expect("a header has a merge block");
+            let test = function.interpose(arena, merge, cfg.entries_and_latches(merge).0);
+            arena.operands_mut(function[header].merge)[0] = test.into();
+            tests[header.index()] = Some(test);
+            headers.push((header, test, merge));
+        }
+    }
+    let way_out = |block: Block| around(block).and_then(|header| tests[header.index()]).unwrap_or(end);
+    returns.iter().for_each(|&block| function.jump(arena, block, way_out(block)));
+    if headers.is_empty() {
+        return;
+    }
+
+    let bool_type = arena.bool_type();
+    let flag = function.add_local(arena, bool_type);
+    let flagged = returns.iter().filter(|&&block| around(block).is_some()).map(|&block| (block, true));
+    for (block, value) in flagged.chain([(Block::ENTRY, false)]) {
+        let value = arena.bool_constant(value);
+        function[block].body.push(arena.create(Op::Store, Id::NONE, &[flag.into(), value.into()]));
+    }
+    for (header, test, merge) in headers {
+        let returned = arena.create(Op::Load, bool_type, &[flag.into()]);
+        function[test].body.push(returned);
+        arena.rewrite(
+            function[test].exit,
+            Op::BranchConditional,
+            &[returned.into(), way_out(header).into(), merge.into()],
+        );
+    }
+}

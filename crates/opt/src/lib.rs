@@ -1,0 +1,73 @@
+//! The optimiser.
+//!
+//! [`optimize`] is the whole job. `pipeline` decides what runs when; the passes are grouped by family in
+//! `inline`, `memory`, `simplify`, `loops`, `control` and `dead`.
+//!
+//! This crate is internal to Spirel: its API may change in any release.
+
+mod context;
+mod control;
+mod dead;
+mod debug;
+mod facts;
+mod finish;
+mod floats;
+mod groups;
+mod inline;
+mod loops;
+mod memory;
+mod observer;
+mod options;
+mod pipeline;
+mod schedule;
+mod simplify;
+mod spill;
+mod stats;
+
+use spirel_core::Result;
+use spirel_core::binary::Binary;
+use spirel_ir::{Module, Verifier};
+
+pub use observer::{Observer, Stage};
+pub use options::{Level, Options, Validation};
+pub use stats::{Change, Stats};
+
+/// What [`optimize`] gives.
+#[derive(Clone, Debug)]
+pub struct Optimized {
+    /// The module.
+    pub words: Vec<u32>,
+    /// What changed, and what was left alone.
+    pub stats: Stats,
+}
+
+/// Optimises a module. `observer` sees each stage; `&mut ()` watches nothing.
+///
+/// # Panics
+///
+/// On a fault in Spirel, or possibly on a module that is invalid in a way that only a validator sees.
+pub fn optimize(binary: &Binary<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Optimized> {
+    options.target_env.check_version(binary.header().version)?;
+    let mut module = Module::load(binary)?;
+    observer.after(Stage::of_module("load", true), &module);
+    if !options.validation.skip {
+        Verifier::new(&module).module(&module).map_err(|(id, error)| match module.loaded_index(id) {
+            Some(index) => error.at(binary.inst(index).location()),
+            None => error,
+        })?;
+        observer.after(Stage::of_module("verify", false), &module);
+    }
+
+    let mut stats = Stats::default();
+    stats.instructions_before = stats::count_instructions(&module);
+    if let Some(level) = options.level {
+        pipeline::run(&mut module, options, level, &mut stats, observer);
+    }
+    stats.instructions_after = stats::count_instructions(&module);
+    stats.left_alone.sort_unstable();
+    stats.left_alone.dedup();
+
+    let words = module.emit(options.max_id_bound)?;
+    observer.after(Stage::of_module("emit", false), &module);
+    Ok(Optimized { words, stats })
+}

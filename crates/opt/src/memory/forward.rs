@@ -1,0 +1,136 @@
+//! Remembers what is in memory during one sweep over a function's blocks, in their order.
+//!
+//! Each write that the sweep passes goes on a log. What was loaded or stored earlier is still there if
+//! that access dominates this one, and no write logged since may overlap it. Every path between the two
+//! is covered: forward paths run through blocks that the sweep passed in between, and the writes of a
+//! whole loop are logged on entering its header.
+
+use rustc_hash::FxHashMap;
+use spirel_core::effects::{DecorationRole, Effect};
+use spirel_core::grammar::Op;
+use spirel_ir::{Block, Function, Id};
+
+use super::copies::Origin;
+use super::pointers::{Location, Space, has_plain_operands};
+use crate::context::Context;
+
+/// How many writes a look-up reads before it gives up. This keeps the sweep linear.
+const MAX_WRITES_SEARCHED: usize = 48;
+
+#[derive(Clone, Copy)]
+enum Write {
+    To(Location),
+    /// To anything but the function's own variables.
+    Shared,
+    Anywhere,
+}
+
+/// A value that was at some pointer, and where and when it was seen there.
+#[derive(Clone, Copy)]
+pub(super) struct Known {
+    pub value: Id,
+    block: Block,
+    /// The length of the log at that time.
+    time: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    log: Vec<Write>,
+    known: FxHashMap<Id, Known>,
+    /// For each aggregate that was stored in a local variable, the memory that it is a copy of.
+    pub(super) copies: FxHashMap<Id, Origin>,
+    /// Every instruction that may write, in order. It is filled when the first loop is met.
+    writers: Option<Vec<(Block, Id)>>,
+}
+
+impl Memory {
+    pub fn enter(&mut self, cx: &Context<'_>, function: &Function, block: Block) {
+        let Some(end) = cx.cfg.loop_end(block) else { return };
+        let writers = self.writers.take().unwrap_or_else(|| {
+            let later = function.block_ids().skip(block.index());
+            let insts = later.flat_map(|block| function[block].body.iter().map(move |&id| (block, id)));
+            insts.filter(|&(_, id)| matches!(cx.arena.effect(id), Effect::Writes | Effect::Opaque)).collect()
+        });
+        let first_in = |block: Block| writers.partition_point(|writer| writer.0 < block);
+        match &writers[first_in(block)..first_in(end)] {
+            many if many.len() > MAX_WRITES_SEARCHED => self.log.push(Write::Anywhere),
+            few => few.iter().for_each(|&(_, id)| self.clobber(cx, id)),
+        }
+        self.writers = Some(writers);
+    }
+
+    /// Gives the value that `load` would read if that is known, and otherwise remembers the load.
+    pub fn load(&mut self, cx: &Context<'_>, load: Id, block: Block) -> Option<Id> {
+        let arena = &*cx.arena;
+        let location = Location::of(arena, cx.facts, arena.arg(load, 0));
+        if location.ordered || !has_plain_operands(arena, load) {
+            return None;
+        }
+        let fits = |known: &Known| {
+            let is_alike = arena.op(known.value) != Op::Load || arena.same_decorations(known.value, load);
+            // Elsewhere, a later change of the graph might need a phi of it.
+            let can_travel = known.block == block
+                || location.space == Space::ReadOnly && arena.shape(arena.ty(load)).is_none()
+                || cx.facts.is_plain(arena, arena.ty(load));
+            arena.ty(known.value) == arena.ty(load) && is_alike && can_travel
+        };
+        let found = self.lookup(cx, &location, block).filter(fits).map(|known| known.value);
+        if found.is_none() {
+            self.remember(location.pointer, load, block);
+        }
+        found
+    }
+
+    /// Takes note of a store.
+    pub fn store(&mut self, cx: &Context<'_>, store: Id, block: Block) {
+        let (arena, value) = (&*cx.arena, cx.arena.arg(store, 1));
+        let location = Location::of(arena, cx.facts, arena.arg(store, 0));
+        self.log.push(Write::To(location));
+        // A conversion with its own rounding mode may be used by nothing but stores.
+        if has_plain_operands(arena, store) && !arena.has_role(value, DecorationRole::Alters) {
+            self.remember(location.pointer, value, block);
+            self.note_copy(cx, &location, value);
+        }
+    }
+
+    /// Takes note of an instruction that may write.
+    pub fn clobber(&mut self, cx: &Context<'_>, id: Id) {
+        let (arena, op) = (&*cx.arena, cx.arena.op(id));
+        if matches!(op, Op::Store | Op::CopyMemory) {
+            return self.log.push(Write::To(Location::of(arena, cx.facts, arena.arg(id, 0))));
+        }
+        if arena.effect(id) == Effect::Opaque {
+            // In a kernel, a pointer to a local variable can be hidden anywhere.
+            let reaches_locals = op == Op::FunctionCall || !cx.cfg.is_structured();
+            self.log.push(if reaches_locals { Write::Anywhere } else { Write::Shared });
+        }
+        for pointer in arena.args(id).filter(|&arg| arena.storage_class(arg).is_some()) {
+            let location = Location::of(arena, cx.facts, pointer);
+            self.log.push(Write::To(Location { pointer: location.root, ..location }));
+        }
+    }
+
+    fn remember(&mut self, pointer: Id, value: Id, block: Block) {
+        self.known.insert(pointer, Known { value, block, time: self.log.len() as u32 });
+    }
+
+    /// What is at `location` when `block` runs, if that is known.
+    pub(super) fn lookup(&mut self, cx: &Context<'_>, location: &Location, block: Block) -> Option<Known> {
+        let known =
+            self.known.get_mut(&location.pointer).filter(|known| cx.cfg.dominates(known.block, block))?;
+        let is_harmless = |write: &Write| match write {
+            Write::To(target) => target.is_apart_from(location, cx.arena, cx.facts),
+            Write::Shared => location.space == Space::Function,
+            Write::Anywhere => false,
+        };
+        let since = &self.log[known.time as usize..];
+        if location.space != Space::ReadOnly
+            && (since.len() > MAX_WRITES_SEARCHED || !since.iter().all(is_harmless))
+        {
+            return None;
+        }
+        known.time = self.log.len() as u32;
+        Some(Known { value: cx.arena.resolve(known.value), ..*known })
+    }
+}

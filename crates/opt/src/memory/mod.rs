@@ -1,0 +1,16 @@
+//! Variables, loads and stores.
+//!
+//! `private` makes global variables local, and `promote` turns local ones into values. What is left in
+//! memory is the business of `forward` and `copies`, which run inside the simplifier's sweep and ask
+//! `pointers` what may alias.
+
+mod copies;
+mod forward;
+mod pointers;
+mod private;
+mod promote;
+
+pub(crate) use forward::Memory;
+pub(crate) use pointers::{is_plain_access, root};
+pub(crate) use private::Privates;
+pub(crate) use promote::promote;

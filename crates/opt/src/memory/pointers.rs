@@ -1,0 +1,160 @@
+//! Where a pointer leads, and whether two pointers can meet.
+//!
+//! Two buffer variables are taken to overlap unless one is `Restrict`. The specification would let us
+//! assume otherwise without `Aliased`, but real programs bind one buffer twice and do not say so.
+
+use smallvec::SmallVec;
+use spirel_core::grammar::{BuiltIn, Decoration, MemoryAccess, Op, StorageClass};
+use spirel_ir::{Arena, Id};
+
+use crate::facts::{Facts, Traits, is_ordered};
+
+/// Whether `op` gives a pointer into what its first operand points to, by the indices that follow.
+#[inline]
+pub(crate) fn is_chain(op: Op) -> bool {
+    matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject)
+}
+
+/// The variable, or else the pointer of unknown origin, from which `pointer` is reached by indexing.
+#[inline]
+pub(crate) fn root(arena: &Arena, mut pointer: Id) -> Id {
+    while is_chain(arena.op(pointer)) {
+        pointer = arena.arg(pointer, 0);
+    }
+    pointer
+}
+
+/// The indices that lead from the root to `pointer`.
+fn path(arena: &Arena, mut pointer: Id) -> SmallVec<[Id; 8]> {
+    let mut indices = SmallVec::new();
+    while is_chain(arena.op(pointer)) {
+        let mut args = arena.args(pointer);
+        pointer = args.next().unwrap_or(Id::NONE);
+        indices.extend(args.rev());
+    }
+    indices.reverse();
+    indices
+}
+
+/// Whether the memory operands of a load, store or copy are at most hints.
+#[inline]
+pub(crate) fn has_plain_operands(arena: &Arena, access: Id) -> bool {
+    let position = if arena.op(access) == Op::Load { 1 } else { 2 };
+    arena.literal(access, position).is_none_or(|mask| {
+        let is_only_mask =
+            arena.operands(access).len() == position + 1 + usize::from(mask & MemoryAccess::Aligned.0 != 0);
+        mask & !(MemoryAccess::Aligned | MemoryAccess::Nontemporal).0 == 0 && is_only_mask
+    })
+}
+
+/// Whether a load, store or copy may be dropped, or stand in for another.
+#[inline]
+pub(crate) fn is_plain_access(arena: &Arena, facts: &Facts, access: Id) -> bool {
+    let pointers = if arena.op(access) == Op::CopyMemory { 2 } else { 1 };
+    let is_plain = |position| !Location::of(arena, facts, arena.arg(access, position)).ordered;
+    has_plain_operands(arena, access) && (0..pointers).all(is_plain)
+}
+
+/// Memory in different spaces never overlaps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Space {
+    /// Nothing writes it while the shader runs.
+    ReadOnly,
+    /// Only this function, and those that it calls, can write it.
+    Function,
+    /// Each variable of this class has memory of its own.
+    Separate(StorageClass),
+    /// Variables of this class may overlap.
+    Overlapping(StorageClass),
+    /// It may be any of the others.
+    Generic,
+}
+
+const BUFFERS: Space = Space::Overlapping(StorageClass::StorageBuffer);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Location {
+    pub pointer: Id,
+    pub root: Id,
+    pub space: Space,
+    /// Whether it may be `Volatile` or `Coherent`.
+    pub ordered: bool,
+}
+
+impl Location {
+    #[inline]
+    pub fn of(arena: &Arena, facts: &Facts, pointer: Id) -> Location {
+        let root = root(arena, pointer);
+        let is_variable = arena.op(root) == Op::Variable;
+        let traits = facts.traits(arena, arena.pointee(root));
+        let ordered = match is_variable {
+            true => traits.has(Traits::ORDERED) || is_ordered(arena, root),
+            false => facts.has_ordered_memory,
+        };
+        let space = match arena.storage_class(root).unwrap_or(StorageClass::Generic) {
+            StorageClass::Function => Space::Function,
+            StorageClass::Input if can_change(arena, facts, root) => Space::Separate(StorageClass::Input),
+            StorageClass::Input
+            | StorageClass::UniformConstant
+            | StorageClass::PushConstant
+            | StorageClass::ShaderRecordBufferKHR => Space::ReadOnly,
+            StorageClass::Uniform if is_variable && !traits.has(Traits::BUFFER_BLOCK) => Space::ReadOnly,
+            class @ (StorageClass::Private | StorageClass::Output | StorageClass::Workgroup) => {
+                Space::Separate(class)
+            }
+            StorageClass::Uniform
+            | StorageClass::StorageBuffer
+            | StorageClass::PhysicalStorageBuffer
+            | StorageClass::CrossWorkgroup
+            | StorageClass::DeviceOnlyALTERA
+            | StorageClass::HostOnlyALTERA
+            | StorageClass::Image => BUFFERS,
+            StorageClass::Generic => Space::Generic,
+            class => Space::Overlapping(class),
+        };
+        Location { pointer, root, space, ordered }
+    }
+
+    /// Whether a write to one of the two cannot change the other.
+    pub fn is_apart_from(&self, other: &Location, arena: &Arena, facts: &Facts) -> bool {
+        if self.root == other.root {
+            return self.has_other_path(other, arena);
+        } else if self.space != other.space {
+            return self.space != Space::Generic && other.space != Space::Generic;
+        }
+        let roots = [self.root, other.root];
+        roots.iter().all(|&root| arena.op(root) == Op::Variable)
+            && match self.space {
+                // Workgroup variables that are blocks all start at the same address.
+                Space::Separate(StorageClass::Workgroup) => {
+                    !facts.traits(arena, arena.pointee(self.root)).has(Traits::BLOCK)
+                }
+                Space::Overlapping(_) => {
+                    roots.iter().any(|&root| arena.has_decoration(root, Decoration::Restrict))
+                }
+                _ => true,
+            }
+    }
+
+    fn has_other_path(&self, other: &Location, arena: &Arena) -> bool {
+        let (a, b) = (path(arena, self.pointer), path(arena, other.pointer));
+        // Elements of an array of descriptors may be the same buffer, or overlapping ranges of one.
+        let mut ty = if self.space == BUFFERS { arena.pointee(self.root) } else { Id::NONE };
+        for (&a, &b) in a.iter().zip(&b) {
+            let is_descriptor = matches!(arena.op(ty), Op::TypeArray | Op::TypeRuntimeArray);
+            ty = if is_descriptor { arena.element_type(ty, 0) } else { Id::NONE };
+            match (arena.constant_index(a), arena.constant_index(b)) {
+                _ if is_descriptor && a != b => return false,
+                (Some(a), Some(b)) if a != b => return true,
+                _ => {}
+            }
+        }
+        false
+    }
+}
+
+/// Whether an input can have another value after a demote, or after a ray is traced or reported.
+fn can_change(arena: &Arena, facts: &Facts, input: Id) -> bool {
+    let built_in = arena.decoration(input, Decoration::BuiltIn).and_then(|note| arena.literal(note, 1));
+    facts.has_ray_tracing || built_in == Some(BuiltIn::HelperInvocation.0) || arena.op(input) != Op::Variable
+}

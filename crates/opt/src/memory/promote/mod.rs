@@ -1,0 +1,23 @@
+//! Splits local aggregates and builds SSA form, in one pass.
+//!
+//! `parts` grows a tree for each variable from the constant indices by which it is accessed, and decides
+//! the fate of each part: it is split further, becomes a value, or stays in memory because something
+//! indexes it dynamically. `phis` finds where the values of a part meet. `rename` then walks the dominator
+//! tree once for all of them, as Cytron and others describe.
+
+mod parts;
+mod phis;
+mod rename;
+
+use spirel_ir::Function;
+
+use crate::Change;
+use crate::context::Context;
+
+pub(crate) fn promote(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let Some(parts) = parts::Parts::of(cx, function) else { return false };
+    cx.stats.count(Change::Promoted, parts.promoted_variables());
+    let phis = phis::place(cx, function, &parts);
+    rename::run(cx, function, &parts, &phis);
+    true
+}

@@ -1,0 +1,30 @@
+//! Watching a run, to print or time its stages.
+
+use spirel_ir::{Id, Module};
+
+/// One piece of work that has just ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Stage {
+    /// The pass, or `load`, `verify` or `emit`.
+    pub name: &'static str,
+    /// The function that it worked on, unless that was the whole module.
+    pub function: Option<Id>,
+    /// Whether the module is now different.
+    pub changed: bool,
+}
+
+impl Stage {
+    pub(crate) fn of_module(name: &'static str, changed: bool) -> Stage {
+        Stage { name, function: None, changed }
+    }
+}
+
+/// Is told of each stage. One stage starts when the call for the last one returns.
+pub trait Observer {
+    /// Called when `stage` has ended, with the module as it left it.
+    fn after(&mut self, stage: Stage, module: &Module);
+}
+
+impl Observer for () {
+    fn after(&mut self, _: Stage, _: &Module) {}
+}

@@ -1,0 +1,70 @@
+//! What the user can ask of the optimiser.
+
+use spirel_core::TargetEnv;
+use spirel_core::binary::DEFAULT_MAX_ID_BOUND;
+
+/// What to optimise for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// `-O`.
+    Speed,
+    /// `-Os`, which also removes branches whose arms are too long to be worth running every time.
+    Size,
+}
+
+/// The settings of one run.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// With none, the module is loaded and written unchanged.
+    pub level: Option<Level>,
+    /// What will consume the module.
+    pub target_env: TargetEnv,
+    /// Keep unused variables that have a descriptor set or binding.
+    pub preserve_bindings: bool,
+    /// Keep every entry point's list of variables as it is.
+    pub preserve_interface: bool,
+    /// Keep unused specialisation constants.
+    pub preserve_spec_constants: bool,
+    /// Change no bit of any floating-point result.
+    pub strict_float: bool,
+    /// The largest id bound that the result may have.
+    pub max_id_bound: u32,
+    /// How the input is checked.
+    pub validation: Validation,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            level: None,
+            target_env: TargetEnv::default(),
+            preserve_bindings: false,
+            preserve_interface: false,
+            preserve_spec_constants: false,
+            strict_float: false,
+            max_id_bound: DEFAULT_MAX_ID_BOUND,
+            validation: Validation::default(),
+        }
+    }
+}
+
+/// How the input is checked. Each relaxation is named after its flag.
+///
+/// The optimiser checks only what its passes rely on, which is none of the rules that can be relaxed.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Validation {
+    /// Trust the input.
+    pub skip: bool,
+    pub before_hlsl_legalization: bool,
+    pub relax_logical_pointer: bool,
+    pub relax_struct_store: bool,
+    pub relax_block_layout: bool,
+    pub uniform_buffer_standard_layout: bool,
+    pub scalar_block_layout: bool,
+    pub workgroup_scalar_block_layout: bool,
+    pub skip_block_layout: bool,
+    pub allow_localsizeid: bool,
+    pub allow_offset_texture_operand: bool,
+    pub allow_vulkan_32_bit_bitwise: bool,
+}

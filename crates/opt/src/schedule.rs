@@ -1,0 +1,69 @@
+//! The passes that are repeated on one function, and which of them gives work to which.
+
+use spirel_ir::Function;
+
+use crate::context::Context;
+use crate::{control, dead, loops, memory, simplify};
+
+/// A pass, in order of priority: the first that has something to look at runs next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pass {
+    Promote,
+    Simplify,
+    Propagate,
+    DeadCode,
+    Blocks,
+    Unroll,
+    Select,
+}
+
+use Pass::*;
+
+pub(crate) struct Row {
+    pub name: &'static str,
+    pub run: fn(&mut Context<'_>, &mut Function) -> bool,
+    /// The passes to run again if this one changes something.
+    wakes: &'static [Pass],
+}
+
+/// Indexed by [`Pass`].
+const ROWS: [Row; 7] = [
+    Row { name: "promote", run: memory::promote, wakes: &[Promote, Simplify, Propagate, DeadCode] },
+    Row {
+        name: "simplify",
+        run: simplify::run,
+        wakes: &[Promote, Propagate, DeadCode, Blocks, Unroll, Select],
+    },
+    Row { name: "propagate", run: loops::propagate, wakes: &[Simplify, DeadCode] },
+    Row { name: "dead-code", run: dead::remove_code, wakes: &[Promote, Blocks, Select] },
+    Row { name: "merge-blocks", run: control::tidy_blocks, wakes: &[Unroll, Select] },
+    Row { name: "unroll", run: loops::unroll, wakes: &[Promote, Simplify, DeadCode, Blocks, Unroll] },
+    Row { name: "if-convert", run: control::convert_to_selects, wakes: &[Simplify, Blocks] },
+];
+
+/// Each level of nested unrolled loops takes a round of about ten passes. Every pass leaves the function
+/// correct, so stopping early costs only quality.
+const MAX_RUNS: usize = 200;
+
+/// The passes that have yet to look at a function.
+pub(crate) struct Schedule {
+    pending: u32,
+    runs: usize,
+}
+
+impl Schedule {
+    pub fn everything() -> Schedule {
+        Schedule { pending: (1 << ROWS.len()) - 1, runs: 0 }
+    }
+
+    pub fn next(&mut self) -> Option<&'static Row> {
+        let row = ROWS.get(self.pending.trailing_zeros() as usize).filter(|_| self.runs < MAX_RUNS)?;
+        self.pending &= self.pending - 1;
+        self.runs += 1;
+        Some(row)
+    }
+
+    pub fn changed(&mut self, row: &Row) {
+        row.wakes.iter().for_each(|&pass| self.pending |= 1 << pass as u32);
+    }
+}

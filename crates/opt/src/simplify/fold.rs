@@ -1,0 +1,79 @@
+//! Constant folding, by the scalar semantics.
+//!
+//! An operation whose result is undefined is left for the device, which may have an answer that the
+//! program has come to rely on.
+
+use smallvec::SmallVec;
+use spirel_core::effects::DecorationRole;
+use spirel_core::grammar::{Decoration, Op};
+use spirel_core::scalar::{self, Operation, Value};
+use spirel_ir::{Arena, Block, Id, Operand};
+
+use crate::facts::Facts;
+
+/// The constant that `id` gives when each of its operands is what `value_of` says.
+#[inline]
+pub(crate) fn fold(arena: &mut Arena, facts: &Facts, id: Id, value_of: impl Fn(Id) -> Id) -> Option<Id> {
+    let skipped = usize::from(arena.op(id) == Op::ExtInst);
+    let inputs = arena.args(id).skip(skipped).map(&value_of);
+    if !inputs.clone().all(|input| arena.is_constant(input)) || !facts.is_plain(arena, arena.ty(id)) {
+        return None;
+    }
+    let operands: SmallVec<[Value; 3]> =
+        inputs.map(|input| arena.constant_value(input)).collect::<Option<_>>()?;
+    let ty = arena.ty(id);
+    if arena.op(ty) != Op::TypeStruct {
+        let value = evaluate(arena, facts, id, &operands)?;
+        return Some(arena.constant(ty, &value));
+    }
+    let (operation, types) = (arena.operation(id).0, [0, 1].map(|member| arena.element_type(ty, member)));
+    let results =
+        scalar::evaluate_pair(operation, [arena.shape(types[0])?, arena.shape(types[1])?], &operands).ok()?;
+    admits(arena, facts, id, operation, operands.iter().chain(&results)).then_some(())?;
+    let members = [0, 1].map(|member| arena.constant(types[member], &results[member]).into());
+    Some(arena.intern(Op::ConstantComposite, ty, &members))
+}
+
+/// The value that `id` gives for these operands, if every device may give it.
+pub(crate) fn evaluate(arena: &Arena, facts: &Facts, id: Id, operands: &[Value]) -> Option<Value> {
+    let (operation, first_input) = arena.operation(id);
+    // The scalar semantics take no literals, such as a packed vector format.
+    arena.operands(id)[first_input..].iter().all(|operand| operand.id().is_some()).then_some(())?;
+    let value = scalar::evaluate(operation, arena.shape(arena.ty(id))?, operands).ok()?;
+    admits(arena, facts, id, operation, operands.iter().chain([&value])).then_some(value)
+}
+
+fn admits<'a>(
+    arena: &Arena,
+    facts: &Facts,
+    id: Id,
+    operation: Operation,
+    mut values: impl Iterator<Item = &'a Value>,
+) -> bool {
+    let precise = arena.has_decoration(id, Decoration::NoContraction);
+    let is_altered = arena.has_role(id, DecorationRole::Alters) || arena.has_role(id, DecorationRole::Opaque);
+    !is_altered && values.all(|value| facts.floats.admits(operation, precise, value))
+}
+
+/// The one block that a terminator can go to, when its condition is what `value_of` says.
+pub(crate) fn taken_target(arena: &Arena, exit: Id, value_of: impl FnOnce(Id) -> Id) -> Option<Block> {
+    let first = arena.targets(exit).next()?;
+    if arena.targets(exit).all(|target| target == first) {
+        return Some(first);
+    }
+    let selector = value_of(arena.arg(exit, 0));
+    let bits = arena.constant_bits(selector)?;
+    if arena.op(exit) == Op::BranchConditional {
+        return arena.targets(exit).nth(usize::from(bits == 0));
+    }
+    // A narrow literal is sign-extended to a word, and the selector's bits are not.
+    let mask = u64::MAX >> (64 - arena.literal(arena.ty(selector), 0)?.clamp(1, 64));
+    let mut cases = arena.operands(exit)[2..].split_inclusive(|operand| matches!(operand, Operand::Block(_)));
+    let label = |case: &[Operand]| {
+        case.iter()
+            .rev()
+            .filter_map(|word| word.literal())
+            .fold(0u64, |high, low| high << 32 | u64::from(low))
+    };
+    cases.find(|case| label(case) & mask == bits).map_or(Some(first), |case| case.last()?.block())
+}

@@ -1,0 +1,268 @@
+//! One sweep in dominator order that folds constants, simplifies composites and phis, merges equal
+//! values, forwards loads and folds branches.
+//!
+//! Each of these exposes work for the others, and by the time the sweep reaches an instruction its
+//! operands are in their final form. So one sweep does what separate passes would need many rounds for.
+//! A block that only folded branches lead to is skipped, and its values are ignored by phis.
+
+mod aggregates;
+mod fold;
+mod numbering;
+mod vectors;
+
+use spirel_core::effects::{DecorationRole, Effect};
+use spirel_core::grammar::{Decoration, Op};
+use spirel_ir::{Arena, Block, Function, Id, Operands};
+
+pub(crate) use fold::{evaluate, fold, taken_target};
+use numbering::Numbering;
+
+use crate::context::{Context, replace, replace_phis};
+use crate::memory::{self, Memory};
+use crate::{Change, control};
+
+/// A simpler form of an instruction.
+enum Simpler {
+    /// A value that exists already.
+    Value(Id),
+    /// Another instruction of the same type.
+    Inst(Op, Operands),
+}
+
+/// How often one instruction may be rewritten in a sweep.
+const MAX_REWRITES: usize = 4;
+
+/// Where control can go from a block that the sweep has passed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flow {
+    Unreached,
+    Only(Block),
+    AnyTarget,
+}
+
+struct Sweep<'a, 'b> {
+    cx: &'a mut Context<'b>,
+    numbering: Numbering,
+    memory: Memory,
+    flows: Vec<Flow>,
+    block: Block,
+    /// The new body of the current block.
+    body: Vec<Id>,
+    changed: bool,
+    changed_edges: bool,
+}
+
+pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    cx.scratch.homes.clear();
+    let mut sweep = Sweep {
+        numbering: Numbering::for_function(function),
+        memory: Memory::default(),
+        flows: vec![Flow::Unreached; function.blocks.len()],
+        block: Block::ENTRY,
+        body: Vec::new(),
+        changed: false,
+        changed_edges: false,
+        cx,
+    };
+    for block in function.block_ids() {
+        sweep.block = block;
+        if sweep.is_reached() {
+            sweep.memory.enter(sweep.cx, function, block);
+            sweep.phis(function);
+            function[block].body.iter().for_each(|&id| sweep.visit(id));
+            function[block].body.clone_from(&sweep.body);
+            sweep.body.clear();
+            sweep.flows[block.index()] = sweep.branch(function);
+        }
+    }
+    let Sweep { changed, changed_edges, .. } = sweep;
+    if changed_edges {
+        cx.normalise(function);
+    }
+    changed | control::dissolve_constructs(cx, function)
+}
+
+impl Sweep<'_, '_> {
+    fn count(&mut self, change: Change) {
+        self.cx.stats.count(change, 1);
+        self.changed = true;
+    }
+
+    fn is_reached(&self) -> bool {
+        let (cfg, block) = (&*self.cx.cfg, self.block);
+        // In an irreducible graph, a later block may be the only way in.
+        let enters = |&from: &Block| is_taken(&self.flows, cfg, from, block) && !cfg.dominates(block, from);
+        block == Block::ENTRY || cfg.predecessors(block).iter().any(enters)
+    }
+
+    fn phis(&mut self, function: &mut Function) {
+        let &mut Sweep { ref mut cx, ref flows, ref mut numbering, block, .. } = self;
+        let Context { arena, cfg, scratch, facts, .. } = &mut **cx;
+        let count = replace_phis(arena, function, block, |arena, phi| {
+            arena.refresh(phi);
+            let taken = arena
+                .incoming(phi)
+                .filter(|&(value, from)| value != phi && is_taken(flows, cfg, from, block));
+            let values = taken.map(|(value, _)| value);
+            let mut defined = values.clone().filter(|&value| !arena.is_undef(value));
+            let is_above = |value: Id| match scratch.homes.get(value) {
+                Some(home) => home != block && cfg.dominates(home, block),
+                None => arena.effect(value) == Effect::Declaration || arena.op(value) == Op::Variable,
+            };
+            let only = match defined.next() {
+                None => values.clone().next(),
+                Some(first) if defined.any(|other| other != first) => None,
+                Some(first) => {
+                    Some(first).filter(|_| is_above(first) || values.clone().all(|value| value == first))
+                }
+            };
+            scratch.homes.insert(phi, block);
+            only.or_else(|| {
+                numbering.find_or_add(arena, facts, phi, |other| scratch.homes.get(other) == Some(block))
+            })
+        });
+        (0..count).for_each(|_| self.count(Change::Simplified));
+    }
+
+    #[inline]
+    fn visit(&mut self, id: Id) {
+        self.cx.arena.refresh(id);
+        if let Some((value, change)) = self.replacement(id).filter(|&(value, _)| value != id) {
+            let was_copy = self.cx.arena.op(id) == Op::CopyObject && self.cx.arena.arg(id, 0) == value;
+            if replace(self.cx.arena, id, value) {
+                return self.count(change);
+            } else if !was_copy {
+                self.count(change);
+            }
+        }
+        if self.cx.arena.op(id) == Op::Store {
+            // Whatever is in memory already is one of the values that an undefined one may have.
+            if self.cx.arena.is_undef(self.cx.arena.arg(id, 1))
+                && memory::is_plain_access(self.cx.arena, self.cx.facts, id)
+            {
+                return self.count(Change::DeadCode);
+            }
+            self.memory.store(self.cx, id, self.block);
+        } else if matches!(self.cx.arena.effect(id), Effect::Writes | Effect::Opaque) {
+            self.memory.clobber(self.cx, id);
+        }
+        self.cx.scratch.homes.insert(id, self.block);
+        self.body.push(id);
+    }
+
+    #[inline]
+    fn replacement(&mut self, id: Id) -> Option<(Id, Change)> {
+        let arena = &*self.cx.arena;
+        let is_special = |(decoration, _)| {
+            matches!(DecorationRole::of(decoration), DecorationRole::Alters | DecorationRole::Opaque)
+        };
+        match arena.op(id) {
+            _ if arena.decorations(id).any(is_special) => None,
+            Op::Load => self.load(id),
+            _ if arena.effect(id).may_merge() => self.compute(id),
+            _ => None,
+        }
+    }
+
+    fn load(&mut self, load: Id) -> Option<(Id, Change)> {
+        if let Some(pointer) = self.memory.source_of(self.cx, load, self.block) {
+            self.visit(pointer);
+            self.cx.arena.operands_mut(load)[0] = self.cx.arena.resolve(pointer).into();
+            self.count(Change::CopyPropagated);
+        }
+        Some((self.memory.load(self.cx, load, self.block)?, Change::Forwarded))
+    }
+
+    #[inline]
+    fn compute(&mut self, id: Id) -> Option<(Id, Change)> {
+        for _ in 0..MAX_REWRITES {
+            match self.simpler(id) {
+                Some(Simpler::Value(value)) => return Some((value, Change::Simplified)),
+                Some(Simpler::Inst(op, operands))
+                    if (op, &*operands) != (self.cx.arena.op(id), self.cx.arena.operands(id)) =>
+                {
+                    self.cx.arena.rewrite(id, op, &operands);
+                    self.count(Change::Simplified);
+                }
+                _ => break,
+            }
+        }
+        let Context { arena, cfg, facts, scratch, .. } = &mut *self.cx;
+        if let Some(constant) = fold(arena, facts, id, |arg| arg) {
+            return Some((constant, Change::Folded));
+        }
+        let is_available =
+            |other: Id| scratch.homes.get(other).is_some_and(|home| cfg.dominates(home, self.block));
+        Some((self.numbering.find_or_add(arena, facts, id, is_available)?, Change::Merged))
+    }
+
+    #[inline]
+    fn simpler(&mut self, id: Id) -> Option<Simpler> {
+        let (arena, facts) = (&mut *self.cx.arena, self.cx.facts);
+        let is_vector = |id: Id| arena.op(arena.ty(id)) == Op::TypeVector;
+        match arena.op(id) {
+            Op::Undef => Some(Simpler::Value(arena.undef(arena.ty(id)))),
+            Op::CopyObject => Some(Simpler::Value(arena.arg(id, 0))),
+            Op::AccessChain | Op::InBoundsAccessChain => join_chains(arena, id),
+            Op::Select => vectors::select(arena, id),
+            Op::VectorExtractDynamic | Op::VectorInsertDynamic => vectors::make_static(arena, id),
+            Op::CompositeExtract => aggregates::extract(arena, facts, id),
+            Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle if is_vector(id) => {
+                vectors::rebuild(arena, facts, id)
+            }
+            Op::CompositeInsert => aggregates::insert(arena, id),
+            Op::CompositeConstruct => aggregates::construct(arena, facts, id),
+            _ => None,
+        }
+    }
+
+    fn branch(&mut self, function: &mut Function) -> Flow {
+        let (arena, block) = (&mut *self.cx.arena, self.block);
+        let (exit, structured) = (function[block].exit, self.cx.cfg.is_structured());
+        let Some(target) = taken_target(arena, exit, |arg| arg) else { return Flow::AnyTarget };
+        // A loop must keep its back edge for as long as it is a loop.
+        let drops_back_edge =
+            target > block && self.cx.cfg.successors(block).iter().any(|&other| other <= block);
+        match arena.op(exit) {
+            Op::Branch => return Flow::AnyTarget,
+            _ if structured && drops_back_edge => return Flow::AnyTarget,
+            Op::Switch if structured && arena.operands(exit).len() == 2 => return Flow::AnyTarget,
+            Op::Switch if structured => {
+                let selector = arena.u32_constant(0);
+                arena.rewrite(exit, Op::Switch, &[selector.into(), target.into()]);
+            }
+            _ => function.jump(arena, block, target),
+        }
+        self.changed_edges = true;
+        self.count(Change::BranchFolded);
+        Flow::Only(target)
+    }
+}
+
+/// Whether control may pass along an edge. One from a block that is yet to come is assumed to be taken.
+#[inline]
+fn is_taken(flows: &[Flow], cfg: &spirel_ir::Cfg, from: Block, to: Block) -> bool {
+    match flows[from.index()] {
+        _ if from >= to => cfg.is_reachable(from),
+        Flow::Unreached => false,
+        Flow::Only(target) => target == to,
+        Flow::AnyTarget => true,
+    }
+}
+
+/// A chain of a chain is one chain, so that equal addresses get equal ids.
+fn join_chains(arena: &Arena, chain: Id) -> Option<Simpler> {
+    let base = arena.arg(chain, 0);
+    if arena.operands(chain).len() == 1 {
+        return (arena.ty(base) == arena.ty(chain)).then_some(Simpler::Value(base));
+    }
+    let is_joinable = matches!(arena.op(base), Op::AccessChain | Op::InBoundsAccessChain)
+        && arena.decorations(base).all(|(decoration, _)| {
+            decoration == Decoration::RelaxedPrecision
+                || decoration == Decoration::NonUniform && arena.has_decoration(chain, decoration)
+        });
+    is_joinable.then(|| {
+        let op = if arena.op(base) == arena.op(chain) { arena.op(chain) } else { Op::AccessChain };
+        Simpler::Inst(op, arena.args(base).chain(arena.args(chain).skip(1)).map(Into::into).collect())
+    })
+}

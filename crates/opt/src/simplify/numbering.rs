@@ -1,0 +1,68 @@
+//! Value numbering: finds an earlier instruction that computes the same.
+//!
+//! The table holds one instruction for each computation. When that one does not dominate a new one, the
+//! sweep has left its part of the dominator tree, so the new one takes its place.
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use spirel_core::effects::commutes;
+use spirel_core::grammar::Op;
+use spirel_core::scalar::ScalarType;
+use spirel_ir::{Arena, Function, Id};
+
+use crate::facts::Facts;
+
+pub(super) struct Numbering {
+    /// Each instruction with its hash, since a phi's operands can change after it is entered.
+    table: HashTable<(Id, u32)>,
+}
+
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+impl Numbering {
+    pub fn for_function(function: &Function) -> Numbering {
+        let size: usize = function.blocks.iter().map(|block| block.body.len()).sum();
+        Numbering { table: HashTable::with_capacity(size * 2 / 3) }
+    }
+
+    /// Gives an equal instruction that is available, or else records `id`, whose operands must be fresh.
+    #[inline]
+    pub fn find_or_add(
+        &mut self,
+        arena: &Arena,
+        facts: &Facts,
+        id: Id,
+        is_available: impl Fn(Id) -> bool,
+    ) -> Option<Id> {
+        let (op, ty, operands) = (arena.op(id), arena.ty(id), arena.operands(id));
+        let swapped = match *operands {
+            [a, b] if may_swap(arena, facts, op, ty) => Some([b, a]),
+            _ => None,
+        };
+        let lesser = swapped
+            .as_ref()
+            .filter(|swapped| swapped[0].id() < swapped[1].id())
+            .map_or(operands, |swapped| swapped);
+        let hash = Arena::hash_of(op, ty, lesser) as u32;
+        let is_equal = |&(other, other_hash): &(Id, u32)| {
+            (other_hash, arena.op(other), arena.ty(other)) == (hash, op, ty)
+                && (arena.operands(other) == operands
+                    || swapped.is_some_and(|swapped| arena.operands(other) == swapped))
+                && arena.same_decorations(other, id)
+        };
+        match self.table.entry(spread(hash), is_equal, |entry| spread(entry.1)) {
+            Entry::Occupied(entry) if is_available(entry.get().0) => return Some(entry.get().0),
+            entry => entry.insert((id, hash)),
+        };
+        None
+    }
+}
+
+/// Which of two NaNs comes out of a float operation depends on their order.
+#[inline]
+fn may_swap(arena: &Arena, facts: &Facts, op: Op, ty: Id) -> bool {
+    let is_float = || arena.shape(ty).is_none_or(|shape| matches!(shape.scalar, ScalarType::Float(_)));
+    commutes(op) && !(facts.floats.strict && is_float())
+}

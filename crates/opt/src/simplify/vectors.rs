@@ -1,0 +1,177 @@
+//! Vectors that are only put together from the lanes of others.
+//!
+//! Inserts, shuffles and constructs say the same in different ways. Tracing each lane to where it was
+//! computed replaces any tree of them by at most one instruction.
+
+use smallvec::SmallVec;
+use spirel_core::grammar::{Decoration, Op};
+use spirel_ir::{Arena, Id, Operand, Operands};
+
+use super::Simpler;
+use super::aggregates::constant_of;
+use crate::facts::Facts;
+
+const MAX_LANES: u32 = 16;
+
+/// How many instructions a lane is traced through. Those before were simplified already, so few are needed.
+const MAX_STEPS: usize = 20;
+
+/// What one lane holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Lane {
+    Undefined,
+    Scalar(Id),
+    /// This lane of a vector that is not put together from others.
+    Of(Id, u32),
+}
+
+/// Whether an instruction may be looked through. One that marks a value as non-uniform may not.
+#[inline]
+pub(super) fn is_transparent(arena: &Arena, id: Id) -> bool {
+    !arena.has_decoration(id, Decoration::NonUniform) && !arena.is_pinned(id)
+}
+
+fn width(arena: &Arena, value: Id) -> u32 {
+    arena.lane_count(arena.ty(value)).unwrap_or(1)
+}
+
+/// What `vector`'s own instruction puts in a lane, if it only moves lanes.
+#[inline]
+fn step(arena: &Arena, vector: Id, lane: u32) -> Option<Lane> {
+    let pick = |mut parts: &mut dyn Iterator<Item = Id>, mut lane: u32| {
+        (&mut parts).find_map(|part| match arena.op(arena.ty(part)) {
+            Op::TypeVectorIdEXT => Some(None),
+            _ if lane >= width(arena, part) => {
+                lane -= width(arena, part);
+                None
+            }
+            Op::TypeVector => Some(Some(Lane::Of(part, lane))),
+            _ => Some(Some(Lane::Scalar(part))),
+        })?
+    };
+    match arena.op(vector) {
+        Op::Undef => Some(Lane::Undefined),
+        Op::CompositeInsert if arena.literal(vector, 2) == Some(lane) => {
+            Some(Lane::Scalar(arena.arg(vector, 0)))
+        }
+        Op::CompositeInsert => Some(Lane::Of(arena.arg(vector, 1), lane)),
+        Op::CompositeConstruct | Op::ConstantComposite => pick(&mut arena.args(vector), lane),
+        Op::VectorShuffle => match arena.literal(vector, 2 + lane as usize)? {
+            u32::MAX => Some(Lane::Undefined),
+            lane => pick(&mut arena.args(vector), lane),
+        },
+        _ => None,
+    }
+}
+
+/// Follows a lane back for as long as it is only moved.
+#[inline]
+pub(super) fn trace(arena: &Arena, mut lane: Lane) -> Lane {
+    for _ in 0..MAX_STEPS {
+        let Lane::Of(vector, index) = lane else { break };
+        match step(arena, vector, index).filter(|_| is_transparent(arena, vector)) {
+            Some(earlier) => lane = earlier,
+            None => break,
+        }
+    }
+    match lane {
+        Lane::Scalar(scalar) if arena.is_undef(scalar) => Lane::Undefined,
+        _ => lane,
+    }
+}
+
+/// The lane of a vector that `lane` holds, also where it went through a scalar.
+fn source(arena: &Arena, lane: Lane) -> Option<(Id, u32)> {
+    match lane {
+        Lane::Of(vector, index) => Some((vector, index)),
+        Lane::Scalar(scalar) if arena.op(scalar) == Op::CompositeExtract && is_transparent(arena, scalar) => {
+            let vector = arena.arg(scalar, 0);
+            arena.lane_count(arena.ty(vector)).and(Some((vector, arena.literal(scalar, 1)?)))
+        }
+        _ => None,
+    }
+}
+
+/// The simplest form of an insert, construct or shuffle that gives a vector.
+pub(super) fn rebuild(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Simpler> {
+    let ty = arena.ty(id);
+    let count = arena.lane_count(ty).filter(|&count| count <= MAX_LANES && facts.is_plain(arena, ty))?;
+    let lanes = (0..count).map(|lane| step(arena, id, lane).map(|lane| trace(arena, lane)));
+    let lanes: SmallVec<[Lane; 4]> = lanes.collect::<Option<_>>()?;
+    as_shuffle(arena, id, &lanes).or_else(|| {
+        let component = arena.element_type(ty, 0);
+        let mut scalars = SmallVec::<[Id; 4]>::new();
+        for &lane in &lanes {
+            scalars.push(match lane {
+                Lane::Scalar(scalar) => scalar,
+                Lane::Of(vector, _) if arena.op(vector) == Op::ConstantNull => arena.zero(component),
+                Lane::Of(..) => return None,
+                Lane::Undefined => arena.undef(component),
+            });
+        }
+        let construct =
+            || Simpler::Inst(Op::CompositeConstruct, scalars.iter().map(|&scalar| scalar.into()).collect());
+        // A construct of vectors, or a lone insert, is as short as it can be.
+        let improves = arena.op(id) != Op::CompositeConstruct;
+        constant_of(arena, facts, ty, &scalars).map(Simpler::Value).or_else(|| improves.then(construct))
+    })
+}
+
+/// Lanes that come from at most two vectors are a shuffle of those, or one of them as it is.
+fn as_shuffle(arena: &Arena, id: Id, lanes: &[Lane]) -> Option<Simpler> {
+    let mut vectors = SmallVec::<[Id; 2]>::new();
+    let mut picks = SmallVec::<[Option<u32>; 4]>::new();
+    for &lane in lanes {
+        picks.push(if lane == Lane::Undefined {
+            None
+        } else {
+            let (vector, index) = source(arena, lane).filter(|&(vector, _)| !arena.is_constant(vector))?;
+            if !vectors.contains(&vector) {
+                (vectors.len() < 2).then(|| vectors.push(vector))?;
+            }
+            Some(if vector == vectors[0] { index } else { width(arena, vectors[0]) + index })
+        });
+    }
+    let (&first, &second) = (vectors.first()?, vectors.last()?);
+    if arena.ty(first) == arena.ty(id)
+        && picks.iter().zip(0..).all(|(pick, lane)| pick.is_none_or(|pick| pick == lane))
+    {
+        return Some(Simpler::Value(first));
+    }
+    let picks = picks.iter().map(|pick| Operand::Literal(pick.unwrap_or(0)));
+    Some(Simpler::Inst(Op::VectorShuffle, [first.into(), second.into()].into_iter().chain(picks).collect()))
+}
+
+/// A dynamic insert or extract whose index is a constant.
+pub(super) fn make_static(arena: &Arena, id: Id) -> Option<Simpler> {
+    let (vector, index) = (arena.arg(id, 0), arena.constant_index(arena.args(id).next_back()?)?);
+    (index < arena.lane_count(arena.ty(vector))?).then(|| match arena.op(id) {
+        Op::VectorExtractDynamic => {
+            Simpler::Inst(Op::CompositeExtract, Operands::from_slice(&[vector.into(), index.into()]))
+        }
+        _ => Simpler::Inst(
+            Op::CompositeInsert,
+            Operands::from_slice(&[arena.arg(id, 1).into(), vector.into(), index.into()]),
+        ),
+    })
+}
+
+/// A select that has no choice to make at run time.
+pub(super) fn select(arena: &Arena, id: Id) -> Option<Simpler> {
+    let [condition, yes, no] = [0, 1, 2].map(|position| arena.arg(id, position));
+    if yes == no || arena.is_undef(no) {
+        return Some(Simpler::Value(yes));
+    } else if arena.is_undef(yes) {
+        return Some(Simpler::Value(no));
+    }
+    let condition = arena.constant_value(condition)?;
+    let lanes = &condition.lanes[..condition.shape.lanes()];
+    if lanes.iter().all(|&lane| lane == lanes[0]) {
+        return Some(Simpler::Value(if lanes[0] != 0 { yes } else { no }));
+    }
+    let picks = lanes
+        .iter()
+        .zip(0..)
+        .map(|(&chosen, lane)| Operand::Literal(if chosen != 0 { lane } else { lanes.len() as u32 + lane }));
+    Some(Simpler::Inst(Op::VectorShuffle, [yes.into(), no.into()].into_iter().chain(picks).collect()))
+}

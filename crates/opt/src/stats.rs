@@ -1,0 +1,84 @@
+//! What a run changed, and what it left alone.
+
+use spirel_core::effects::Effect;
+use spirel_ir::Module;
+
+macro_rules! changes {
+    ($($name:ident => $text:literal,)*) => {
+        /// A kind of change.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Change {
+            $(#[doc = $text] $name,)*
+        }
+
+        impl Change {
+            const ALL: &[Change] = &[$(Change::$name),*];
+
+            /// What is counted, in the plural.
+            pub fn description(self) -> &'static str {
+                match self {
+                    $(Change::$name => $text,)*
+                }
+            }
+        }
+    };
+}
+
+changes! {
+    Inlined => "calls inlined",
+    Localised => "private variables made local",
+    Promoted => "variables split or promoted to values",
+    Folded => "constants folded",
+    Simplified => "composites, phis and copies simplified",
+    Merged => "repeated computations merged",
+    Forwarded => "loads forwarded",
+    CopyPropagated => "loads redirected from a copy to its source",
+    BranchFolded => "branches folded",
+    Unrolled => "loops unrolled",
+    IfConverted => "branches turned into selects",
+    BlockRemoved => "blocks merged or bypassed",
+    DeadCode => "dead instructions removed",
+    DeadFunction => "dead functions removed",
+    DeadGlobal => "dead types, constants and variables removed",
+}
+
+/// A summary of one run, or of several.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Stats {
+    /// The instructions in the input's functions, without debug information.
+    pub instructions_before: usize,
+    /// The same for the output.
+    pub instructions_after: usize,
+    /// Each thing that was not optimised, as a sentence that gives the reason.
+    pub left_alone: Vec<String>,
+    /// Each function that could not be touched at all, as a sentence that gives the reason.
+    pub warnings: Vec<String>,
+    counts: [usize; Change::ALL.len()],
+}
+
+impl Stats {
+    /// Each kind of change that was made, and how often.
+    pub fn changes(&self) -> impl Iterator<Item = (Change, usize)> {
+        Change::ALL.iter().copied().zip(self.counts).filter(|&(_, count)| count > 0)
+    }
+
+    /// Adds the figures of another run. Its sentences are not taken over, as they do not name their module.
+    pub fn add_figures(&mut self, other: &Stats) {
+        self.instructions_before += other.instructions_before;
+        self.instructions_after += other.instructions_after;
+        self.counts.iter_mut().zip(other.counts).for_each(|(count, more)| *count += more);
+    }
+
+    #[inline]
+    pub(crate) fn count(&mut self, change: Change, times: usize) {
+        self.counts[change as usize] += times;
+    }
+}
+
+pub(crate) fn count_instructions(module: &Module) -> usize {
+    let count = |function: &spirel_ir::Function| {
+        1 + function.blocks.len()
+            + function.insts().filter(|&id| module.arena.effect(id) != Effect::Debug).count()
+    };
+    module.functions.iter().map(count).sum()
+}
