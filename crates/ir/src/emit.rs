@@ -135,16 +135,21 @@ impl<'a> Emitter<'a> {
             self.labels.push(number);
         }
         for (index, block) in function.blocks.iter().enumerate() {
-            self.loaded_markers(block.label);
-            self.gather_notes(block.label);
-            self.words.extend([first_word(Op::Label, 2), self.labels[index]]);
-            let mut body = block.body.iter().copied().peekable();
-            for &id in function.locals.iter().filter(|_| index == 0).chain(&block.phis) {
-                // The older DebugInfo sets may stand among phis and variables.
-                while let Some(earlier) = body.next_if(|&other| self.module.markers_as_loaded && other < id) {
+            // The older DebugInfo sets may stand before the label, and among the phis and variables.
+            let (as_loaded, mut body) =
+                (self.module.markers_as_loaded, block.body.iter().copied().peekable());
+            let locals = function.locals.iter().filter(|_| index == 0);
+            for &id in [&block.label].into_iter().chain(locals).chain(&block.phis) {
+                while let Some(earlier) = body.next_if(|&other| as_loaded && other < id) {
                     self.inst(earlier, Markers::Lines);
                 }
-                self.inst(id, Markers::Lines);
+                if id == block.label {
+                    self.loaded_markers(id);
+                    self.gather_notes(id);
+                    self.words.extend([first_word(Op::Label, 2), self.labels[index]]);
+                } else {
+                    self.inst(id, Markers::Lines);
+                }
             }
             body.for_each(|id| self.inst(id, Markers::All));
             if block.merge.is_some() {

@@ -3,7 +3,7 @@
 //! Loading merges nothing, since equal aggregates are distinct types. Only declarations that are
 //! interchangeable whenever they look alike enter the table.
 
-use spirel_core::effects::Effect;
+use rustc_hash::FxHashSet;
 use spirel_core::grammar::{Op, StorageClass};
 use spirel_core::scalar::{ScalarType, Shape};
 
@@ -47,9 +47,13 @@ impl Arena {
     pub fn merge_equal_constants(&mut self) {
         self.interned.clear();
         let mut globals = std::mem::take(&mut self.globals);
+        // Two types that differ only in such a constant would become duplicates, which only arrays may be.
+        let is_unique_type = |&&id: &&Id| !self.ty(id).is_some() && self.op(id) != Op::TypeArray;
+        let parameters: FxHashSet<Id> =
+            globals.iter().filter(is_unique_type).flat_map(|&ty| self.args(ty)).collect();
         globals.retain(|&id| {
             let first = self.register(id);
-            let merge = first != id && self.ty(id).is_some() && self.effect(id) != Effect::Debug;
+            let merge = first != id && self.ty(id).is_some() && !parameters.contains(&id);
             if merge {
                 self.forward(id, first);
             }

@@ -1,16 +1,16 @@
-//! Replaces decoration groups by plain decorations, which are all that passes look at.
+//! Replaces decoration groups by plain decorations, which are all that passes look at. The groups
+//! themselves are then dead globals.
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Id, Module, Operand, Operands};
 
-pub(crate) fn flatten(module: &mut Module) -> bool {
+pub(crate) fn flatten(module: &mut Module) {
     let arena = &mut module.arena;
-    let before = module.groups.len();
     module.groups.retain(|&id| {
         let width = match arena.op(id) {
             Op::GroupDecorate => 1,
             Op::GroupMemberDecorate => 2,
-            op => return op != Op::DecorationGroup || arena.is_pinned(id),
+            _ => return true,
         };
         let mut notes: Vec<Id> = arena.decorations(arena.arg(id, 0)).map(|(_, note)| note).collect();
         notes.reverse();
@@ -36,5 +36,4 @@ pub(crate) fn flatten(module: &mut Module) -> bool {
         }
         false
     });
-    module.groups.len() != before
 }

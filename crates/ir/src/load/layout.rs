@@ -20,7 +20,7 @@ enum Section {
     Globals,
 }
 
-/// The section that an opcode belongs to, if the grammar knows it.
+/// The section that an opcode belongs to, unless it may stand in several, or is unknown.
 fn section_of(op: Op) -> Option<Section> {
     Some(match (op, op.class()?) {
         _ if is_name(op) => Section::Names,
@@ -28,6 +28,7 @@ fn section_of(op: Op) -> Option<Section> {
         (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, _) => Section::Globals,
         (Op::SamplerImageAddressingModeNV, _) => Section::Preamble,
         (_, Class::ModeSetting | Class::Extension | Class::Debug) => Section::Preamble,
+        (Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL, _) => return None,
         (_, Class::Annotation) => Section::Annotations,
         _ => Section::Globals,
     })
@@ -146,10 +147,12 @@ fn read_blocks(
     for id in insts(arena, inside) {
         let op = arena.op(id);
         let Some(block) = &mut open else {
-            if op != Op::Label {
-                return misplaced(id, "stands outside any block");
+            match op {
+                Op::Label => open = Some(BlockData { label: id, ..BlockData::default() }),
+                // The older DebugInfo sets may stand between blocks. They join the next.
+                _ if arena.effect(id) == Effect::Debug => body.push(id),
+                _ => return misplaced(id, "stands outside any block"),
             }
-            open = Some(BlockData { label: id, ..BlockData::default() });
             continue;
         };
         let at_start = || body.iter().all(|&id| arena.effect(id) == Effect::Debug);
@@ -169,7 +172,11 @@ fn read_blocks(
             _ => body.push(id),
         }
     }
-    open.map_or(Ok(()), |block| misplaced(block.label, "starts a block that has no terminator"))
+    match (open, body.first()) {
+        (Some(block), _) => misplaced(block.label, "starts a block that has no terminator"),
+        (None, Some(&id)) => misplaced(id, "stands outside any block"),
+        (None, None) => Ok(()),
+    }
 }
 
 /// Turns the labels in terminators, merge instructions and phis into blocks.

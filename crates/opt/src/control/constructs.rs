@@ -6,6 +6,7 @@
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Cfg, Construct, Function, Id};
 
+use super::{has_continues, is_reached_from_switch};
 use crate::context::Context;
 use crate::simplify::taken_target;
 
@@ -97,26 +98,12 @@ fn loop_to_switch(
     header: Block,
     merge: Block,
 ) -> bool {
-    let (Some(target), &[latch]) =
-        (function.continue_target(arena, header), cfg.entries_and_latches(header).1)
-    else {
-        return false;
-    };
-    let is_reached = cfg.is_reachable(latch);
-    if is_reached && taken_target(arena, function[latch].exit, |condition| condition) != Some(merge) {
-        return false;
-    }
-    let is_plain =
-        |from: Block| from == header || cfg.parent(from) == Some(header) && !function[from].merge.is_some();
-    let has_continues = target != header
-        && cfg.is_reachable(target)
-        && !matches!(*cfg.predecessors(target), [from] if is_plain(from));
-    let leaves_switch = |&from: &Block| {
-        from != header
-            && (cfg.innermost_breakable(from) != Some(header)
-                || function.construct(arena, from) == Some(Construct::Switch))
-    };
-    if has_continues || cfg.entries_and_latches(merge).0.iter().any(leaves_switch) {
+    let &[latch] = cfg.entries_and_latches(header).1 else { return false };
+    let leaves = taken_target(arena, function[latch].exit, |condition| condition) == Some(merge);
+    if cfg.is_reachable(latch) && !leaves
+        || has_continues(arena, cfg, function, header)
+        || is_reached_from_switch(arena, cfg, function, header, merge)
+    {
         return false;
     }
     function.jump(arena, latch, merge);

@@ -5,7 +5,7 @@
 //! whole constructs, whose branches matter only if something inside does, or leaves them early.
 
 use spirel_core::effects::Effect;
-use spirel_core::grammar::{Op, StorageClass};
+use spirel_core::grammar::{ImageOperands, Op, StorageClass};
 use spirel_ir::{Arena, Block, Construct, Function, Id};
 
 use super::lanes::{self, ALL, Lanes};
@@ -79,6 +79,11 @@ impl Marker<'_, '_> {
         match (arena.effect(id), arena.op(id)) {
             (Effect::Debug, _) => false,
             (_, Op::Load) => !memory::is_plain_access(arena, facts, id),
+            (_, Op::ImageRead | Op::ImageSparseRead) => {
+                let ordered = ImageOperands::VolatileTexel | ImageOperands::MakeTexelVisible;
+                facts.has_ordered_memory
+                    || ImageOperands(arena.literal(id, 2).unwrap_or(0)).intersects(ordered)
+            }
             // The literals of other reads are masks, which may make them volatile.
             (Effect::Reads, op) => {
                 facts.has_ordered_memory || op != Op::ExtInst && arena.literals(id).any(|mask| mask != 0)
@@ -169,7 +174,7 @@ fn sweep(cx: &mut Context<'_>, function: &mut Function) -> bool {
             let is_dead = |arg: Id| scratch.homes.contains(arg) && !scratch.numbers.contains(arg);
             let keep = match scratch.numbers.get(id) {
                 Some(live) => lanes::prune(arena, facts, id, live, is_dead),
-                None => arena.effect(id) == Effect::Debug,
+                None => matches!(arena.effect(id), Effect::Debug | Effect::Declaration),
             };
             removed += usize::from(!keep);
             keep

@@ -46,6 +46,7 @@ pub(crate) fn remove_globals(module: &mut Module, options: &Options, stats: &mut
         let operands: Operands = kept.copied().collect();
         module.arena.rewrite(entry, Op::EntryPoint, &operands);
     }
+    module.groups.retain(|&id| live.contains(id));
     module.arena.edit_globals(|arena, globals| {
         globals.retain(|&id| {
             live.contains(if arena.op(id) == Op::TypeForwardPointer { arena.arg(id, 0) } else { id })
@@ -149,7 +150,7 @@ fn mark(module: &Module, options: &Options) -> IdMap<()> {
         if arena.op(id) == Op::EntryPoint {
             let needed = |&arg: &Id| arena.op(arg) == Op::Function || stays_in_interface(arena, options, arg);
             arena.args(id).filter(needed).for_each(|arg| marker.mark(arg));
-        } else {
+        } else if arena.op(id) != Op::DecorationGroup || arena.is_pinned(id) {
             marker.mark(id);
         }
     }

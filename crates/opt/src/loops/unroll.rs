@@ -6,15 +6,20 @@
 //! them sits in a switch. Whichever of these is not needed dissolves later.
 
 use spirel_core::grammar::{LoopControl, Op};
-use spirel_ir::{Arena, Block, BlockData, Construct, Function, Id};
+use spirel_ir::{Arena, Block, BlockData, Function, Id};
 
 use super::trips;
 use crate::context::{Context, code};
+use crate::control::{has_continues, is_reached_from_switch};
 use crate::inline::{copy_block, link_block};
 use crate::{Change, spill};
 
 /// The most instructions that a function may have after unrolling.
 const MAX_SIZE: usize = 1 << 19;
+
+/// The most copies to make of a loop that can also end early. Its trip count is only a bound, and each
+/// copy keeps a branch, so a long one is better left to the driver, which still sees the request.
+const MAX_UNCERTAIN_TRIPS: usize = 64;
 
 struct Loop {
     /// In order, the header first.
@@ -107,21 +112,10 @@ fn analyse(
         return None;
     }
 
-    let mut continues = cfg
-        .predecessors(target)
-        .iter()
-        .copied()
-        .filter(|&from| from != header && target != header && cfg.is_structured());
-    let is_nested = |from: Block| cfg.parent(from) != Some(header) || function[from].merge.is_some();
-    let is_in_switch = |from: Block| {
-        cfg.innermost_breakable(from) != Some(header)
-            || function.construct(arena, from) == Some(Construct::Switch)
-    };
-    if continues.clone().any(is_in_switch) {
+    let is_continued = cfg.is_structured() && has_continues(arena, cfg, function, header);
+    if is_continued && is_reached_from_switch(arena, cfg, function, header, target) {
         return None;
     }
-    let is_continued =
-        continues.clone().next().is_some() && cfg.predecessors(target).len() > 1 || continues.any(is_nested);
 
     // The test must run exactly once in each iteration.
     let is_in_inner_loop = |test: Block| {
@@ -135,11 +129,19 @@ fn analyse(
             && (test == header || !function[test].merge.is_some() && !is_in_inner_loop(test))
     };
     let size = size(arena, function, blocks.iter().copied());
+    let leaves = |&&block: &&Block| {
+        let targets = cfg.successors(block);
+        cfg.is_reachable(block)
+            && (targets.is_empty() || targets.iter().any(|target| blocks.binary_search(target).is_err()))
+    };
+    let limit = (*room / size).min(if blocks.iter().filter(leaves).count() > 1 {
+        MAX_UNCERTAIN_TRIPS
+    } else {
+        usize::MAX
+    });
     let tests = cfg.predecessors(merge).iter().copied().filter(is_test);
     let (trips, test) = tests
-        .filter_map(|test| {
-            Some((trips::count(cx, function, [header, latch, test, merge], *room / size)?, test))
-        })
+        .filter_map(|test| Some((trips::count(cx, function, [header, latch, test, merge], limit)?, test)))
         .min()?;
     *room -= trips * size;
     Some(Loop { blocks, latch, merge, test, trips, continued_at: is_continued.then_some(target) })

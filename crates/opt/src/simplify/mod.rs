@@ -225,7 +225,11 @@ impl Sweep<'_, '_> {
             target > block && self.cx.cfg.successors(block).iter().any(|&other| other <= block);
         match arena.op(exit) {
             Op::Branch => return Flow::AnyTarget,
-            _ if structured && drops_back_edge => return Flow::AnyTarget,
+            _ if structured
+                && (drops_back_edge || control::has_conditional_fallthrough(self.cx.cfg, block)) =>
+            {
+                return Flow::AnyTarget;
+            }
             Op::Switch if structured && arena.operands(exit).len() == 2 => return Flow::AnyTarget,
             Op::Switch if structured => {
                 let selector = arena.u32_constant(0);
