@@ -33,11 +33,6 @@ impl BlockData {
         let last = [self.merge, self.exit].into_iter().filter(|id| id.is_some());
         self.phis.iter().chain(&self.body).copied().chain(last)
     }
-
-    /// How many instructions it has, with the label.
-    pub fn size(&self) -> usize {
-        self.phis.len() + self.body.len() + usize::from(self.merge.is_some()) + 2
-    }
 }
 
 /// A function definition or declaration.

@@ -74,6 +74,9 @@ impl Arena {
     /// If `id` is a marker: its kind, and what it puts in force.
     #[inline]
     pub(crate) fn as_marker(&self, id: Id) -> Option<(Marker, Id)> {
+        if !matches!(self.op(id), Op::Line | Op::NoLine | Op::ExtInst) {
+            return None;
+        }
         let has_lines = || matches!(self.extended(id), Some((ExtSet::ShaderDebugInfo, _)));
         match (self.op(id), self.debug_op(id)) {
             (Op::Line, _) => Some((Marker::Line, id)),

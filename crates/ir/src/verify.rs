@@ -48,8 +48,7 @@ impl Verifier {
         if function.blocks.is_empty() {
             return Ok(());
         }
-        self.cfg.find_edges(arena, function);
-        self.cfg.find_dominators_unordered();
+        self.cfg.analyse_unordered(arena, function);
         self.body(module, function).map_err(|(id, what)| {
             (id, invalid(module, id, &format!("in the function {}, {what}", module.describe(function.id))))
         })

@@ -30,14 +30,6 @@ impl Context<'_> {
     pub fn normalise(&mut self, function: &mut Function) {
         self.cfg.normalise(self.arena, function);
     }
-
-    /// Records in `scratch.homes` the block of each instruction that is in one.
-    pub fn find_homes(&mut self, function: &Function) {
-        self.scratch.homes.clear();
-        for block in function.block_ids() {
-            function[block].insts().for_each(|id| self.scratch.homes.insert(id, block));
-        }
-    }
 }
 
 /// Makes the users of `old` use `new`, and says whether `old` can now go.
@@ -78,4 +70,9 @@ pub(crate) fn replace_phis(
 /// The instructions of a block's body that are code. Debug information must sway no decision.
 pub(crate) fn code<'a>(arena: &'a Arena, body: &'a [Id]) -> impl Iterator<Item = Id> + 'a {
     body.iter().copied().filter(|&id| arena.effect(id) != Effect::Debug)
+}
+
+/// About how many instructions of code some blocks hold.
+pub(crate) fn code_size(arena: &Arena, function: &Function, blocks: impl Iterator<Item = Block>) -> usize {
+    blocks.map(|block| 2 + function[block].phis.len() + code(arena, &function[block].body).count()).sum()
 }

@@ -76,7 +76,6 @@ fn localise_sampled_images(cx: &mut Context<'_>, function: &mut Function) -> boo
 
 /// Debug information keeps no value alive, so some of it now names values that are gone.
 fn mend_debug(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>) -> bool {
-    cx.cfg.analyse(cx.arena, function);
     let (arena, homes) = (&mut *cx.arena, &mut cx.scratch.homes);
     homes.clear();
     let everywhere = function.params.iter().chain(&function.locals).chain([&function.id]);

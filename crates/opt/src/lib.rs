@@ -19,6 +19,7 @@ mod memory;
 mod observer;
 mod options;
 mod pipeline;
+mod runner;
 mod schedule;
 mod simplify;
 mod spill;

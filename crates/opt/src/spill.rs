@@ -62,7 +62,10 @@ pub(crate) fn spill(
     function: &mut Function,
     is_cut: impl Fn(&Cfg, Block, Block) -> bool,
 ) {
-    cx.find_homes(function);
+    cx.scratch.homes.clear();
+    for block in function.block_ids() {
+        function[block].insts().for_each(|id| cx.scratch.homes.insert(id, block));
+    }
     cx.scratch.ids.clear();
     let mut spiller = Spiller { cx, is_cut, spilled: Vec::new() };
     for block in function.block_ids() {

@@ -19,7 +19,7 @@ use std::ops::Range;
 use spirel_core::graph::{Adjacency, Dominators};
 
 pub use nesting::Construct;
-use nesting::Nesting;
+use nesting::{Header, Nesting};
 
 use crate::{Arena, Block, Function};
 
@@ -30,12 +30,14 @@ pub struct Cfg {
     successors: Adjacency,
     predecessors: Adjacency,
     dominators: Dominators,
+    headers: Vec<Header>,
     nesting: Vec<Nesting>,
     /// For the target of a back edge, the block after the last that can run before it runs again.
     loop_ends: Vec<u32>,
     order: Vec<Block>,
     /// Scratch space, indexed by block.
     marks: Vec<u32>,
+    last_sources: Vec<Option<Block>>,
 }
 
 impl Cfg {
@@ -46,28 +48,43 @@ impl Cfg {
 
     /// Analyses a function whose blocks are in structured order already.
     pub fn analyse(&mut self, arena: &Arena, function: &Function) {
-        self.find_edges(arena, function);
+        self.read(arena, function);
+        self.derive();
+    }
+
+    /// Copies the edges and merge instructions out of the arena. There they lie far apart, and everything
+    /// else goes over them many times.
+    fn read(&mut self, arena: &Arena, function: &Function) {
+        self.start_reading(function.blocks.len());
+        function.block_ids().for_each(|block| self.read_block(arena, function, block));
+    }
+
+    fn start_reading(&mut self, count: usize) {
+        self.successors.clear();
+        self.headers.clear();
+        self.last_sources.clear();
+        self.last_sources.resize(count, None);
+    }
+
+    #[inline]
+    fn read_block(&mut self, arena: &Arena, function: &Function, block: Block) {
+        let is_new = |target: &Block| self.last_sources[target.index()].replace(block) != Some(block);
+        self.successors.push(arena.targets(function[block].exit).filter(is_new));
+        self.headers.push(Header::of(arena, function, block));
+    }
+
+    fn derive(&mut self) {
+        self.predecessors.fill_reversed(&self.successors);
         self.find_dominators();
         self.order.clear();
-        self.order.extend(function.block_ids());
-        self.find_nesting(arena, function);
+        self.order.extend(Block::first(self.headers.len()));
+        self.find_nesting();
         self.find_loops();
     }
 
-    pub(crate) fn find_edges(&mut self, arena: &Arena, function: &Function) {
-        let marks = &mut self.marks;
-        marks.clear();
-        marks.resize(function.blocks.len(), u32::MAX);
-        self.successors.clear();
-        for block in function.block_ids() {
-            let is_new = |target: &Block| std::mem::replace(&mut marks[target.index()], block.0) != block.0;
-            self.successors.push(arena.targets(function[block].exit).filter(is_new));
-        }
-        self.predecessors.fill_reversed(&self.successors);
-    }
-
     fn find_dominators(&mut self) {
-        self.marks.fill(0);
+        self.marks.clear();
+        self.marks.resize(self.headers.len(), 0);
         self.marks[0] = 1;
         self.order.clear();
         for block in Block::first(self.marks.len()) {
@@ -79,8 +96,10 @@ impl Cfg {
         self.dominators.compute(&self.order, &self.predecessors);
     }
 
-    /// Finds the dominators of a function whose blocks are in any order.
-    pub(crate) fn find_dominators_unordered(&mut self) {
+    /// Finds only the edges and dominators, of a function whose blocks are in any order.
+    pub(crate) fn analyse_unordered(&mut self, arena: &Arena, function: &Function) {
+        self.read(arena, function);
+        self.predecessors.fill_reversed(&self.successors);
         self.successors.reverse_postorder(Block::ENTRY, &mut self.order);
         self.dominators.compute(&self.order, &self.predecessors);
     }

@@ -16,18 +16,56 @@ pub enum Construct {
     Loop,
 }
 
+/// An optional block in four bytes.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Link(u32);
+
+impl Link {
+    fn to(block: Block) -> Link {
+        Link(block.0 + 1)
+    }
+
+    #[inline]
+    pub fn get(self) -> Option<Block> {
+        self.0.checked_sub(1).map(Block)
+    }
+}
+
+/// What a block's merge instruction says, if it has one.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Header {
+    pub construct: Option<Construct>,
+    pub merge: Link,
+    pub continue_target: Link,
+}
+
+impl Header {
+    #[inline]
+    pub fn of(arena: &Arena, function: &Function, block: Block) -> Header {
+        let mut targets = arena.targets(function[block].merge).map(Link::to);
+        let (merge, continue_target) =
+            (targets.next().unwrap_or_default(), targets.next().unwrap_or_default());
+        Header { construct: function.construct(arena, block), merge, continue_target }
+    }
+
+    #[inline]
+    pub fn targets(self) -> impl Iterator<Item = Block> {
+        self.merge.get().into_iter().chain(self.continue_target.get())
+    }
+}
+
 /// The headers around one block. Its own construct, if it is a header, does not count.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Nesting {
-    pub parent: Option<Block>,
-    innermost_loop: Option<Block>,
-    innermost_breakable: Option<Block>,
+    pub parent: Link,
+    innermost_loop: Link,
+    innermost_breakable: Link,
     pub in_continue: bool,
     pub in_parents_continue: bool,
     /// The header that names this block as its merge block.
-    pub merge_of: Option<Block>,
+    pub merge_of: Link,
     /// The header that names this block as its continue target.
-    pub continue_of: Option<Block>,
+    pub continue_of: Link,
 }
 
 impl Function {
@@ -45,30 +83,31 @@ impl Function {
 
 impl Cfg {
     /// Scans the blocks of `self.order`, keeping a stack of the constructs that are open.
-    pub(super) fn find_nesting(&mut self, arena: &Arena, function: &Function) {
+    pub(super) fn find_nesting(&mut self) {
         self.nesting.clear();
-        self.nesting.resize(function.blocks.len(), Nesting::default());
+        self.nesting.resize(self.headers.len(), Nesting::default());
         // Each entry is a merge block, and the nesting of the blocks directly inside its construct.
         let mut open: Vec<(Block, Nesting)> = Vec::new();
         for &block in &self.order {
             let own = self.nesting[block.index()];
             open.pop_if(|top| top.0 == block);
-            if let (Some(_), Some(top)) = (own.continue_of, open.last_mut()) {
+            if let (Some(_), Some(top)) = (own.continue_of.get(), open.last_mut()) {
                 (top.1.in_continue, top.1.in_parents_continue) = (true, true);
             }
             let mut around = open.last().map_or_else(Nesting::default, |top| top.1);
             self.nesting[block.index()] =
                 Nesting { merge_of: own.merge_of, continue_of: own.continue_of, ..around };
 
-            let Some(merge) = function.merge_target(arena, block) else { continue };
-            self.nesting[merge.index()].merge_of = Some(block);
-            (around.parent, around.in_parents_continue) = (Some(block), false);
-            if function.construct(arena, block) != Some(Construct::If) {
-                around.innermost_breakable = Some(block);
+            let header = self.headers[block.index()];
+            let Some(merge) = header.merge.get() else { continue };
+            self.nesting[merge.index()].merge_of = Link::to(block);
+            (around.parent, around.in_parents_continue) = (Link::to(block), false);
+            if header.construct != Some(Construct::If) {
+                around.innermost_breakable = Link::to(block);
             }
-            if let Some(target) = function.continue_target(arena, block) {
-                self.nesting[target.index()].continue_of = Some(block);
-                around.innermost_loop = Some(block);
+            if let Some(target) = header.continue_target.get() {
+                self.nesting[target.index()].continue_of = Link::to(block);
+                around.innermost_loop = Link::to(block);
                 around.in_parents_continue = target == block;
                 around.in_continue |= target == block;
             }
@@ -81,19 +120,19 @@ impl Cfg {
     /// The header of the innermost construct around `block`.
     #[inline]
     pub fn parent(&self, block: Block) -> Option<Block> {
-        self.nesting[block.index()].parent
+        self.nesting[block.index()].parent.get()
     }
 
     /// The header of the innermost loop around `block`.
     #[inline]
     pub fn innermost_loop(&self, block: Block) -> Option<Block> {
-        self.nesting[block.index()].innermost_loop
+        self.nesting[block.index()].innermost_loop.get()
     }
 
     /// The header of the innermost loop or switch around `block`.
     #[inline]
     pub fn innermost_breakable(&self, block: Block) -> Option<Block> {
-        self.nesting[block.index()].innermost_breakable
+        self.nesting[block.index()].innermost_breakable.get()
     }
 
     /// Whether a continue construct lies around `block`, at any depth.
@@ -105,12 +144,12 @@ impl Cfg {
     /// The header whose merge block `block` is.
     #[inline]
     pub fn merge_of(&self, block: Block) -> Option<Block> {
-        self.nesting[block.index()].merge_of
+        self.nesting[block.index()].merge_of.get()
     }
 
     /// The header whose continue target `block` is.
     #[inline]
     pub fn continue_of(&self, block: Block) -> Option<Block> {
-        self.nesting[block.index()].continue_of
+        self.nesting[block.index()].continue_of.get()
     }
 }

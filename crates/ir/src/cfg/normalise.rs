@@ -3,7 +3,7 @@
 use spirel_core::grammar::Op;
 
 use super::Cfg;
-use crate::{Arena, Block, BlockData, Function, Id, Operand, Operands};
+use crate::{Arena, Block, BlockData, Construct, Function, Id, Operand, Operands};
 
 const DROPPED: u32 = u32::MAX;
 const STUB: u32 = 0;
@@ -13,48 +13,49 @@ impl Cfg {
     /// Drops unreachable blocks, numbers the rest in structured order, makes each phi agree with its
     /// block's predecessors, and analyses the result. A new edge brings undefined values.
     pub fn normalise(&mut self, arena: &mut Arena, function: &mut Function) {
-        self.find_structured_order(arena, function);
-        if self.mark_survivors(arena, function) {
+        self.read(arena, function);
+        self.find_structured_order();
+        let has_stubs = self.mark_survivors();
+        if has_stubs {
             self.make_stubs(arena, function);
         }
-        self.renumber(arena, function);
-        self.analyse(arena, function);
+        self.order.retain(|block| self.marks[block.index()] != DROPPED);
+        if has_stubs || !self.order.iter().copied().eq(function.block_ids()) {
+            self.renumber(arena, function);
+        }
+        self.derive();
         self.mend_phis(arena, function);
     }
 
-    fn find_structured_order(&mut self, arena: &Arena, function: &Function) {
-        self.successors.clear();
-        for block in &function.blocks {
-            let merge = if self.structured { block.merge } else { Id::NONE };
-            // What is searched first comes last. A default that is searched first follows the cases.
-            let default = arena.targets(block.exit).next().filter(|_| arena.op(block.exit) == Op::Switch);
-            self.successors.push(arena.targets(merge).chain(default).chain(arena.targets(block.exit).rev()));
+    fn find_structured_order(&mut self) {
+        // The predecessors are about to be found again, so their buffer is free.
+        let search = &mut self.predecessors;
+        search.clear();
+        for (block, header) in Block::first(self.headers.len()).zip(&self.headers) {
+            // What is searched first comes last: the merge block, the continue target, a switch's default.
+            let targets = self.successors.of(block);
+            let default = &targets[..usize::from(header.construct == Some(Construct::Switch))];
+            let declared = header.targets().filter(|_| self.structured);
+            search.push(declared.chain(default.iter().chain(targets.iter().rev()).copied()));
         }
-        self.successors.reverse_postorder(Block::ENTRY, &mut self.order);
+        search.reverse_postorder(Block::ENTRY, &mut self.order);
     }
 
     /// Marks each block as reached, a stub or dropped. Says whether there is a stub.
-    fn mark_survivors(&mut self, arena: &Arena, function: &mut Function) -> bool {
+    fn mark_survivors(&mut self) -> bool {
         let marks = &mut self.marks;
         marks.clear();
-        marks.resize(function.blocks.len(), DROPPED);
+        marks.resize(self.headers.len(), DROPPED);
         marks[0] = REACHED;
         let mut has_stub = false;
         for &block in &self.order {
             has_stub |= marks[block.index()] == STUB;
             if marks[block.index()] == REACHED {
-                arena.targets(function[block].exit).for_each(|target| marks[target.index()] = REACHED);
-                for target in arena.targets(function[block].merge) {
+                self.successors.of(block).iter().for_each(|target| marks[target.index()] = REACHED);
+                for target in self.headers[block.index()].targets() {
                     if self.structured && marks[target.index()] == DROPPED {
                         marks[target.index()] = STUB;
                     }
-                }
-            }
-        }
-        if !self.structured {
-            for block in &mut function.blocks {
-                if arena.targets(block.merge).any(|target| marks[target.index()] == DROPPED) {
-                    block.merge = Id::NONE;
                 }
             }
         }
@@ -62,14 +63,18 @@ impl Cfg {
     }
 
     fn make_stubs(&mut self, arena: &mut Arena, function: &mut Function) {
-        self.find_nesting(arena, function);
+        self.find_nesting();
         for &block in self.order.iter().filter(|block| self.marks[block.index()] == STUB) {
             let nesting = self.nesting[block.index()];
             // Every path through a continue construct must lead to the back edge, reachable or not.
-            let onward = nesting.parent.filter(|_| nesting.in_continue).and_then(|parent| {
-                if nesting.in_parents_continue { Some(parent) } else { function.merge_target(arena, parent) }
+            let onward = nesting.parent.get().filter(|_| nesting.in_continue).and_then(|parent| {
+                if nesting.in_parents_continue {
+                    Some(parent)
+                } else {
+                    self.headers[parent.index()].merge.get()
+                }
             });
-            let exit = match nesting.continue_of.or(onward) {
+            let exit = match nesting.continue_of.get().or(onward) {
                 Some(target) => arena.create(Op::Branch, Id::NONE, &[target.into()]),
                 None => arena.create(Op::Unreachable, Id::NONE, &[]),
             };
@@ -78,19 +83,21 @@ impl Cfg {
     }
 
     fn renumber(&mut self, arena: &mut Arena, function: &mut Function) {
-        let marks = &mut self.marks;
-        self.order.retain(|block| marks[block.index()] != DROPPED);
-        if self.order.iter().copied().eq(function.block_ids()) {
-            return;
-        }
         for (block, number) in self.order.iter().zip(0..) {
-            marks[block.index()] = number;
+            self.marks[block.index()] = number;
         }
         function.blocks = self.order.iter().map(|&block| std::mem::take(&mut function[block])).collect();
-        for block in &function.blocks {
-            for &id in block.phis.iter().chain([&block.merge, &block.exit]) {
-                arena.map_targets(id, |old| Block(marks.get(old.index()).copied().unwrap_or(DROPPED)));
+        self.start_reading(function.blocks.len());
+        for block in function.block_ids() {
+            let data = &mut function[block];
+            for &id in data.phis.iter().chain([&data.merge, &data.exit]) {
+                arena.map_targets(id, |old| Block(self.marks.get(old.index()).copied().unwrap_or(DROPPED)));
             }
+            // Where a merge instruction is only a hint, it keeps no block alive.
+            if arena.targets(data.merge).any(|target| target.0 == DROPPED) {
+                data.merge = Id::NONE;
+            }
+            self.read_block(arena, function, block);
         }
     }
 

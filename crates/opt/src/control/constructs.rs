@@ -3,6 +3,7 @@
 //! A header's merge instruction is what allows the branches to its merge block. So it can go only when
 //! those are all at the construct's top level, and must move down to the first that is conditional.
 
+use rustc_hash::FxHashSet;
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Cfg, Construct, Function, Id};
 
@@ -49,45 +50,52 @@ fn drop_stale_hints(cx: &mut Context<'_>, function: &mut Function) -> bool {
 /// Takes inner constructs first, since one that goes lifts its blocks to the top level of the next.
 fn round(arena: &mut Arena, cfg: &Cfg, function: &mut Function) -> bool {
     let mut changed = false;
-    let mut is_gone = Vec::new();
+    let mut gone = FxHashSet::default();
     for header in function.block_ids().rev() {
-        let (Some(construct), Some(merge)) =
-            (function.construct(arena, header), function.merge_target(arena, header))
-        else {
-            continue;
+        let Some(merge) = function.merge_target(arena, header) else { continue };
+        changed |= match function.construct(arena, header) {
+            Some(Construct::Loop) => loop_to_switch(arena, cfg, function, header, merge),
+            _ => dissolve_selection(arena, cfg, function, header, merge, &mut gone),
         };
-        let mut breaks = cfg
-            .entries_and_latches(merge)
-            .0
-            .iter()
-            .copied()
-            .filter(|&from| from != header && cfg.is_reachable(from));
-        let inside = cfg.successors(header).iter().filter(|&&target| target <= merge).count();
-        let is_at_top = |from: Block| {
-            let mut around = std::iter::successors(cfg.parent(from), |&block| cfg.parent(block));
-            !function[from].merge.is_some()
-                && around.find(|outer| is_gone.get(outer.index()) != Some(&true)) == Some(header)
-        };
-        if construct == Construct::Loop {
-            changed |= loop_to_switch(arena, cfg, function, header, merge);
-        } else if (construct == Construct::If && inside <= 1 || cfg.successors(header).len() == 1)
-            && breaks.clone().all(is_at_top)
-        {
-            if construct == Construct::Switch {
-                function.jump(arena, header, cfg.successors(header)[0]);
-            }
-            let instruction = std::mem::take(&mut function[header].merge);
-            match breaks.find(|&from| arena.op(function[from].exit) == Op::BranchConditional) {
-                Some(first_choice) => function[first_choice].merge = instruction,
-                None => {
-                    is_gone.resize(function.blocks.len(), false);
-                    is_gone[header.index()] = true;
-                }
-            }
-            changed = true;
-        }
     }
     changed
+}
+
+/// `gone` holds the headers that have lost their constructs since `cfg` was made.
+fn dissolve_selection(
+    arena: &mut Arena,
+    cfg: &Cfg,
+    function: &mut Function,
+    header: Block,
+    merge: Block,
+    gone: &mut FxHashSet<Block>,
+) -> bool {
+    let is_switch = function.construct(arena, header) == Some(Construct::Switch);
+    // A two-way branch needs no construct if one way leaves an outer one.
+    if cfg.successors(header).iter().filter(|&&target| is_switch || target <= merge).count() > 1 {
+        return false;
+    }
+    let is_break = |from: &&Block| **from != header && cfg.is_reachable(**from);
+    let breaks = cfg.entries_and_latches(merge).0.iter().filter(is_break).copied();
+    let is_at_top = |from: Block| {
+        let mut around = std::iter::successors(cfg.parent(from), |&block| cfg.parent(block));
+        !function[from].merge.is_some() && around.find(|outer| !gone.contains(outer)) == Some(header)
+    };
+    let mut choices = breaks.clone().filter(|&from| arena.op(function[from].exit) == Op::BranchConditional);
+    let first_choice = choices.next();
+    // Further breaks would then leave an `if`. That is valid, but not a shape that drivers see much.
+    if is_switch && choices.next().is_some() || !breaks.clone().all(is_at_top) {
+        return false;
+    }
+    if is_switch {
+        function.jump(arena, header, cfg.successors(header)[0]);
+    }
+    let instruction = std::mem::take(&mut function[header].merge);
+    match first_choice {
+        Some(block) => function[block].merge = instruction,
+        None => _ = gone.insert(header),
+    }
+    true
 }
 
 /// A loop that cannot repeat only gives its breaks somewhere to go, which a switch does as well.

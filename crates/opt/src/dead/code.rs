@@ -6,49 +6,102 @@
 
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{ImageOperands, Op, StorageClass};
-use spirel_ir::{Arena, Block, Construct, Function, Id};
+use spirel_ir::{Arena, Block, BlockData, Cfg, Construct, Function, Id, IdMap};
 
 use super::lanes::{self, ALL, Lanes};
-use crate::context::Context;
+use crate::context::{Context, Scratch};
+use crate::facts::Facts;
 use crate::{Change, memory};
 
 pub(crate) fn remove_code(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    cx.scratch.numbers.clear();
-    cx.scratch.ids.clear();
-    cx.find_homes(function);
-    let mut marker =
-        Marker { cx, function, pending: Vec::new(), is_needed: vec![false; function.blocks.len()] };
+    let Scratch { homes, ids: stores, numbers: lanes } = &mut *cx.scratch;
+    homes.clear();
+    stores.clear();
+    lanes.clear();
+    let nowhere = vec![false; function.blocks.len()];
+    let live = Live { arena: cx.arena, homes, lanes, pending: Vec::new(), passed: Block(u32::MAX) };
+    let (arena, cfg, facts) = (&*cx.arena, &*cx.cfg, cx.facts);
+    let mut marker = Marker {
+        arena,
+        cfg,
+        facts,
+        function,
+        live,
+        stores,
+        is_needed: nowhere.clone(),
+        has_live_phi: nowhere,
+    };
     marker.mark_roots();
-    while let Some(id) = marker.pending.pop() {
-        marker.propagate(id);
+    // Going backwards meets most users before what they use, and keeps to memory that is close together.
+    for block in function.block_ids().rev() {
+        marker.live.enter(block, &function[block]);
+        while let Some(id) = marker.live.pending.pop() {
+            marker.propagate(id);
+        }
     }
     sweep(cx, function)
 }
 
-/// `scratch.numbers` holds the live components of each instruction. `scratch.ids` links each local
-/// variable to a store into it, and each store to the next.
-struct Marker<'a, 'b> {
-    cx: &'a mut Context<'b>,
-    function: &'a Function,
+/// The live components of each instruction.
+struct Live<'a> {
+    arena: &'a Arena,
+    homes: &'a mut IdMap<Block>,
+    lanes: &'a mut IdMap<Lanes>,
+    /// The instructions whose operands have yet to learn of that.
     pending: Vec<Id>,
-    /// Whether it matters that a block runs.
-    is_needed: Vec<bool>,
+    /// The earliest block that was entered. Instructions before it wait for their turn.
+    passed: Block,
 }
 
-impl Marker<'_, '_> {
+impl Live<'_> {
+    #[inline]
+    fn mark(&mut self, id: Id, lanes: Lanes) {
+        let old = self.lanes.get(id).unwrap_or(0);
+        if old | lanes != old {
+            self.lanes.insert(id, old | lanes);
+            if self
+                .homes
+                .get(id)
+                .map_or_else(|| self.arena.effect(id) == Effect::Allocates, |home| home >= self.passed)
+            {
+                self.pending.push(id);
+            }
+        }
+    }
+
+    fn enter(&mut self, block: Block, data: &BlockData) {
+        self.passed = block;
+        self.pending.extend(data.insts().filter(|&id| self.lanes.contains(id)));
+    }
+}
+
+struct Marker<'a> {
+    arena: &'a Arena,
+    cfg: &'a Cfg,
+    facts: &'a Facts,
+    function: &'a Function,
+    live: Live<'a>,
+    /// Links each local variable to a store into it, and each store to the next.
+    stores: &'a mut IdMap<Id>,
+    /// Whether it matters that a block runs.
+    is_needed: Vec<bool>,
+    has_live_phi: Vec<bool>,
+}
+
+impl Marker<'_> {
     fn mark_roots(&mut self) {
         for block in self.function.block_ids() {
             let data = &self.function[block];
+            data.insts().for_each(|id| self.live.homes.insert(id, block));
             for &id in &data.body {
                 if let Some(variable) = self.local_written_by(id) {
-                    let links = &mut self.cx.scratch.ids;
-                    links.insert(id, links.get(variable).unwrap_or(Id::NONE));
-                    links.insert(variable, id);
+                    self.stores.insert(id, self.stores.get(variable).unwrap_or(Id::NONE));
+                    self.stores.insert(variable, id);
                 } else if self.is_observable(id) {
-                    self.mark(id, ALL);
+                    self.live.mark(id, ALL);
                 }
             }
-            let (arena, cfg) = (&*self.cx.arena, &*self.cx.cfg);
+            let (arena, cfg) = (self.arena, self.cfg);
             let is_root = match self.function.merge_target(arena, block) {
                 _ if !cfg.is_structured() => true,
                 // Control that goes in never comes out, so the construct cannot be skipped.
@@ -57,25 +110,25 @@ impl Marker<'_, '_> {
                 None => cfg.successors(block).is_empty() && arena.op(data.exit) != Op::Unreachable,
             };
             if is_root {
-                self.mark(data.exit, ALL);
+                self.live.mark(data.exit, ALL);
             }
         }
     }
 
     #[inline]
     fn local_written_by(&self, id: Id) -> Option<Id> {
-        let arena = &*self.cx.arena;
+        let arena = self.arena;
         let is_lifetime = matches!(arena.op(id), Op::LifetimeStart | Op::LifetimeStop);
         (is_lifetime || matches!(arena.op(id), Op::Store | Op::CopyMemory)).then_some(())?;
         let variable = memory::root(arena, arena.arg(id, 0));
         let is_local = arena.op(variable) == Op::Variable
             && arena.storage_class(variable) == Some(StorageClass::Function);
-        (is_local && (is_lifetime || memory::is_plain_access(arena, self.cx.facts, id))).then_some(variable)
+        (is_local && (is_lifetime || memory::is_plain_access(arena, self.facts, id))).then_some(variable)
     }
 
     #[inline]
     fn is_observable(&self, id: Id) -> bool {
-        let (arena, facts) = (&*self.cx.arena, self.cx.facts);
+        let (arena, facts) = (self.arena, self.facts);
         match (arena.effect(id), arena.op(id)) {
             (Effect::Debug, _) => false,
             (_, Op::Load) => !memory::is_plain_access(arena, facts, id),
@@ -93,73 +146,46 @@ impl Marker<'_, '_> {
     }
 
     #[inline]
-    fn mark(&mut self, id: Id, lanes: Lanes) {
-        mark(self.cx.arena, &mut self.cx.scratch.numbers, &mut self.pending, id, lanes);
-    }
-
-    #[inline]
     fn propagate(&mut self, id: Id) {
-        let Context { arena, facts, scratch, .. } = &mut *self.cx;
-        let live = scratch.numbers.get(id).unwrap_or(ALL);
-        lanes::for_each_use(arena, facts, id, live, |arg, lanes| {
-            mark(arena, &mut scratch.numbers, &mut self.pending, arg, lanes)
-        });
-        let Some(block) = scratch.homes.get(id) else {
-            let mut store = id;
-            while let Some(next) = self.cx.scratch.ids.get(store).filter(|next| next.is_some()) {
-                self.mark(next, ALL);
-                store = next;
-            }
-            return;
+        let (arena, function) = (self.arena, self.function);
+        let live = self.live.lanes.get(id).unwrap_or(ALL);
+        lanes::for_each_use(arena, self.facts, id, live, |arg, lanes| self.live.mark(arg, lanes));
+        let Some(block) = self.live.homes.get(id) else {
+            let next = |store: Id| self.stores.get(store).filter(|next| next.is_some());
+            return std::iter::successors(next(id), |&store| next(store))
+                .for_each(|store| self.live.mark(store, ALL));
         };
         if !std::mem::replace(&mut self.is_needed[block.index()], true) {
             // A loop's header runs as often as the loop says.
-            let repeats = self.cx.arena.op(self.function[block].merge) == Op::LoopMerge;
-            self.cx
-                .cfg
-                .parent(block)
-                .into_iter()
-                .chain(repeats.then_some(block))
-                .for_each(|header| self.need_exit(header));
+            let repeats = arena.op(function[block].merge) == Op::LoopMerge;
+            for header in self.cfg.parent(block).into_iter().chain(repeats.then_some(block)) {
+                self.live.mark(function[header].exit, ALL);
+            }
         }
-        if self.cx.arena.op(id) == Op::Phi {
+        if arena.op(id) == Op::Phi && !std::mem::replace(&mut self.has_live_phi[block.index()], true) {
             self.need_edges_to(block, Block::ENTRY);
-        } else if id == self.function[block].exit && self.function[block].merge.is_some() {
+        } else if id == function[block].exit && function[block].merge.is_some() {
             self.need_construct(block);
         }
     }
 
-    fn need_exit(&mut self, block: Block) {
-        self.mark(self.function[block].exit, ALL);
-    }
-
     /// Needs the branches to `block` from `first` and the blocks after it.
     fn need_edges_to(&mut self, block: Block, first: Block) {
-        let Context { arena, cfg, scratch, .. } = &mut *self.cx;
-        for &from in cfg.predecessors(block).iter().filter(|&&from| from >= first) {
-            mark(arena, &mut scratch.numbers, &mut self.pending, self.function[from].exit, ALL);
+        for &from in self.cfg.predecessors(block).iter().filter(|&&from| from >= first) {
+            self.live.mark(self.function[from].exit, ALL);
         }
     }
 
     /// Whatever decides how control leaves a live construct, goes round it or falls through in it, is live.
     fn need_construct(&mut self, header: Block) {
-        let (arena, data) = (&*self.cx.arena, &self.function[header]);
-        let mut targets: smallvec::SmallVec<[Block; 4]> = arena.targets(data.merge).collect();
-        match self.function.construct(arena, header) {
-            Some(Construct::Switch) => targets.extend_from_slice(self.cx.cfg.successors(header)),
-            Some(Construct::Loop) => targets.push(header),
-            _ => {}
+        let others = match self.function.construct(self.arena, header) {
+            Some(Construct::Switch) => self.cfg.successors(header),
+            Some(Construct::Loop) => &[header],
+            _ => &[],
+        };
+        for target in self.arena.targets(self.function[header].merge).chain(others.iter().copied()) {
+            self.need_edges_to(target, header);
         }
-        targets.into_iter().for_each(|target| self.need_edges_to(target, header));
-    }
-}
-
-#[inline]
-fn mark(arena: &Arena, live: &mut spirel_ir::IdMap<Lanes>, pending: &mut Vec<Id>, id: Id, lanes: Lanes) {
-    let old = live.get(id).unwrap_or(0);
-    if old | lanes != old && arena.effect(id) != Effect::Declaration {
-        live.insert(id, old | lanes);
-        pending.push(id);
     }
 }
 
@@ -174,7 +200,7 @@ fn sweep(cx: &mut Context<'_>, function: &mut Function) -> bool {
             let is_dead = |arg: Id| scratch.homes.contains(arg) && !scratch.numbers.contains(arg);
             let keep = match scratch.numbers.get(id) {
                 Some(live) => lanes::prune(arena, facts, id, live, is_dead),
-                None => matches!(arena.effect(id), Effect::Debug | Effect::Declaration),
+                None => arena.effect(id) == Effect::Debug,
             };
             removed += usize::from(!keep);
             keep

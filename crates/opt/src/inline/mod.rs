@@ -8,24 +8,110 @@ mod copy;
 mod returns;
 mod splice;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::effects::DecorationRole;
 use spirel_core::grammar::{Decoration, FunctionControl, Op};
 use spirel_ir::{Arena, Function, Id};
 
 pub(crate) use calls::CallGraph;
-pub(crate) use copy::{copy_block, copy_function, link_block};
-pub(crate) use returns::{merge_returns, needs_one_exit, outline_aborts};
-pub(crate) use splice::splice;
+pub(crate) use copy::{copy_block, link_block};
 
-use crate::context::Context;
+use crate::context::{Context, code_size};
 use crate::memory;
+use crate::runner::Runner;
 
 /// The most instructions that inlining may copy in one module. A call tree can double at each level, and
 /// a result of this size is already past the id bound that drivers must accept.
-pub(crate) const MAX_COPIED: usize = 8 << 20;
+const MAX_COPIED: usize = 1 << 22;
+
+/// Why a call stays a call.
+type Refusal = &'static str;
+
+/// A function that can be copied into a caller, and its size.
+type Body = (usize, usize);
+
+pub(crate) struct Inliner<'a> {
+    calls: &'a CallGraph,
+    /// The functions that are ready to be inlined. A call to another closes a cycle.
+    finished: FxHashSet<usize>,
+    /// By callee, and by whether the call is in a continue construct.
+    bodies: FxHashMap<(usize, bool), Result<Body, Refusal>>,
+    copied: usize,
+}
+
+impl<'a> Inliner<'a> {
+    pub fn new(calls: &'a CallGraph) -> Self {
+        Inliner { calls, finished: FxHashSet::default(), bodies: FxHashMap::default(), copied: 0 }
+    }
+
+    /// Says that a function will not change again.
+    pub fn finish(&mut self, index: usize) {
+        self.finished.insert(index);
+    }
+
+    /// Inlines every call of a function that can be, and reports the others.
+    pub fn inline_into(&mut self, runner: &mut Runner<'_>, caller: usize) {
+        let mut plan = Vec::new();
+        for (call, in_continue) in runner.with_context(caller, |cx, function, _| calls_of(cx, function)) {
+            let Some(callee) = self.calls.index_of(runner.module.arena.arg(call, 0)) else { continue };
+            match self.body_for(runner, call, callee, in_continue) {
+                Ok(body) => plan.push((call, body)),
+                Err(reason) => runner.leave_alone(callee, &format!("is not inlined: {reason}")),
+            }
+        }
+        if !plan.is_empty() {
+            runner.pass("inline", caller, |cx, function, others| splice::splice(cx, function, &plan, others));
+        }
+    }
+
+    fn body_for(
+        &mut self,
+        runner: &mut Runner<'_>,
+        call: Id,
+        callee: usize,
+        in_continue: bool,
+    ) -> Result<usize, Refusal> {
+        check_call(&runner.module.arena, &runner.module.functions[callee], call)?;
+        if !self.finished.contains(&callee) {
+            return Err("it is recursive");
+        }
+        let (body, size) = (*self
+            .bodies
+            .entry((callee, in_continue))
+            .or_insert_with(|| prepare(runner, callee, in_continue)))?;
+        if self.copied + size > MAX_COPIED {
+            return Err("the module would grow too large");
+        }
+        self.copied += size;
+        Ok(body)
+    }
+}
+
+/// Gives a function that does what `callee` does, and has one way out.
+fn prepare(runner: &mut Runner<'_>, callee: usize, in_continue: bool) -> Result<Body, Refusal> {
+    let added = runner.with_context(callee, |cx, function, _| {
+        if !returns::needs_one_exit(cx, function, in_continue)? {
+            return Ok(Vec::new());
+        }
+        let mut copy = copy::copy_function(cx.arena, &mut cx.scratch.ids, function);
+        let mut added =
+            if in_continue { returns::outline_aborts(cx.arena, cx.cfg, &mut copy) } else { Vec::new() };
+        added.push(copy);
+        Ok(added)
+    })?;
+    let mut body = callee;
+    if !added.is_empty() {
+        runner.module.functions.extend(added);
+        body = runner.module.functions.len() - 1;
+        runner.pass("merge-returns", body, |cx, function, _| returns::merge_returns(cx, function));
+        runner.simplify(body);
+    }
+    let function = &runner.module.functions[body];
+    Ok((body, code_size(&runner.module.arena, function, function.block_ids())))
+}
 
 /// The calls of a function, in order, each with whether it is in a continue construct.
-pub(crate) fn calls(cx: &Context<'_>, function: &Function) -> Vec<(Id, bool)> {
+fn calls_of(cx: &Context<'_>, function: &Function) -> Vec<(Id, bool)> {
     let mut calls = Vec::new();
     for block in function.block_ids() {
         let is_own_continue =
@@ -36,17 +122,15 @@ pub(crate) fn calls(cx: &Context<'_>, function: &Function) -> Vec<(Id, bool)> {
     calls
 }
 
-/// Gives the reason why `call` must stay a call, if there is one.
-pub(crate) fn check_call(arena: &Arena, callee: &Function, call: Id) -> Result<(), &'static str> {
+fn check_call(arena: &Arena, callee: &Function, call: Id) -> Result<(), Refusal> {
     let control = FunctionControl(arena.literal(callee.id, 0).unwrap_or(0));
-    let has_own_meaning = |id: Id| {
-        let mut opaque =
-            arena.decorations(id).map(|found| found.0).filter(|&found| found != Decoration::FuncParamAttr);
-        opaque.find(|&decoration| DecorationRole::of(decoration) == DecorationRole::Opaque)
+    // Of the parameter attributes only `ByVal` has an effect, and `splice` gives it that.
+    let has_meaning = |&decoration: &Decoration| {
+        decoration != Decoration::FuncParamAttr && DecorationRole::of(decoration) == DecorationRole::Opaque
     };
+    let meanings = |id: Id| arena.decorations(id).map(|(decoration, _)| decoration).filter(has_meaning);
     let adds_meaning = |(&param, arg): (&Id, Id)| {
-        has_own_meaning(param)
-            .is_some_and(|decoration| !arena.has_decoration(memory::root(arena, arg), decoration))
+        meanings(param).any(|decoration| !arena.has_decoration(memory::root(arena, arg), decoration))
     };
     if callee.blocks.is_empty() {
         Err(if callee.verbatim.is_empty() { "it is imported" } else { "it cannot be modelled" })
@@ -54,7 +138,7 @@ pub(crate) fn check_call(arena: &Arena, callee: &Function, call: Id) -> Result<(
         Err("it is marked DontInline")
     } else if control.intersects(FunctionControl::OptNoneEXT) {
         Err("it is marked OptNoneEXT")
-    } else if [callee.id, call].into_iter().any(|id| has_own_meaning(id).is_some())
+    } else if meanings(callee.id).chain(meanings(call)).next().is_some()
         || callee.params.iter().zip(arena.args(call).skip(1)).any(adds_meaning)
     {
         Err("a decoration of it would be lost")

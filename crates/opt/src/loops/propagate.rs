@@ -42,8 +42,13 @@ pub(crate) fn propagate(cx: &mut Context<'_>, function: &mut Function) -> bool {
         return false;
     }
     cx.scratch.homes.clear();
+    // A phi outside all loops is as simple as it will get, and so ends the search.
+    let mut loops_end = Block::ENTRY;
     for block in function.block_ids() {
-        function[block].phis.iter().for_each(|&phi| cx.scratch.homes.insert(phi, block));
+        loops_end = cx.cfg.loop_end(block).map_or(loops_end, |end| end.max(loops_end));
+        if block < loops_end {
+            function[block].phis.iter().for_each(|&phi| cx.scratch.homes.insert(phi, block));
+        }
     }
 
     let is_settled = (0..MAX_ROUNDS).any(|_| {

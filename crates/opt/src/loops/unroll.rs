@@ -9,7 +9,7 @@ use spirel_core::grammar::{LoopControl, Op};
 use spirel_ir::{Arena, Block, BlockData, Function, Id};
 
 use super::trips;
-use crate::context::{Context, code};
+use crate::context::{Context, code_size};
 use crate::control::{has_continues, is_reached_from_switch};
 use crate::inline::{copy_block, link_block};
 use crate::{Change, spill};
@@ -52,7 +52,7 @@ pub(crate) fn unroll(cx: &mut Context<'_>, function: &mut Function) -> bool {
     if headers.is_empty() {
         return false;
     }
-    let mut room = MAX_SIZE.saturating_sub(size(cx.arena, function, function.block_ids()));
+    let mut room = MAX_SIZE.saturating_sub(code_size(cx.arena, function, function.block_ids()));
     let mut owners: Vec<Option<Block>> = vec![None; function.blocks.len()];
     let mut loops = Vec::new();
     for &header in headers.iter().rev() {
@@ -87,10 +87,6 @@ pub(crate) fn unroll(cx: &mut Context<'_>, function: &mut Function) -> bool {
     cx.stats.count(Change::Unrolled, loops.len());
     cx.normalise(function);
     true
-}
-
-fn size(arena: &Arena, function: &Function, blocks: impl Iterator<Item = Block>) -> usize {
-    blocks.map(|block| 2 + function[block].phis.len() + code(arena, &function[block].body).count()).sum()
 }
 
 fn analyse(
@@ -128,7 +124,7 @@ fn analyse(
             && blocks.binary_search(&test).is_ok()
             && (test == header || !function[test].merge.is_some() && !is_in_inner_loop(test))
     };
-    let size = size(arena, function, blocks.iter().copied());
+    let size = code_size(arena, function, blocks.iter().copied());
     let leaves = |&&block: &&Block| {
         let targets = cfg.successors(block);
         cfg.is_reachable(block)

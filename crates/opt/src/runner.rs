@@ -1,0 +1,146 @@
+//! Runs passes on single functions, with what every pass needs around it: the analyses, the verifier in
+//! debug builds, and the observer.
+
+use spirel_core::grammar::{FunctionControl, Op};
+use spirel_ir::{Cfg, Function, Module, Verifier};
+
+use crate::context::{Context, Scratch};
+use crate::facts::Facts;
+use crate::schedule::Schedule;
+use crate::{Level, Observer, Stage, Stats};
+
+/// Functions are named by their position in the module.
+pub(crate) struct Runner<'a> {
+    pub module: &'a mut Module,
+    facts: Facts,
+    level: Level,
+    stats: &'a mut Stats,
+    observer: &'a mut dyn Observer,
+    cfg: Cfg,
+    /// The function that `cfg` describes.
+    analysed: Option<usize>,
+    scratch: Scratch,
+    verifier: Option<Verifier>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(
+        module: &'a mut Module,
+        facts: Facts,
+        level: Level,
+        stats: &'a mut Stats,
+        observer: &'a mut dyn Observer,
+    ) -> Self {
+        let cfg = Cfg::new(module.is_structured());
+        let verifier = cfg!(debug_assertions).then(|| Verifier::new(module));
+        Runner {
+            module,
+            facts,
+            level,
+            stats,
+            observer,
+            cfg,
+            analysed: None,
+            scratch: Scratch::default(),
+            verifier,
+        }
+    }
+
+    pub fn can_optimise(&self, index: usize) -> bool {
+        let function = &self.module.functions[index];
+        let control = FunctionControl(self.module.arena.literal(function.id, 0).unwrap_or(0));
+        !function.blocks.is_empty() && !control.intersects(FunctionControl::OptNoneEXT)
+    }
+
+    /// Readies a function for passes, and says whether it can be optimised at all. If not, it reports why.
+    pub fn start(&mut self, index: usize) -> bool {
+        let can_optimise = self.can_optimise(index);
+        if can_optimise {
+            self.analysed = Some(index);
+            self.pass("normalise", index, |cx, function, _| {
+                let before = function.blocks.len();
+                cx.normalise(function);
+                function.blocks.len() != before
+            });
+        } else {
+            self.report_untouched(index);
+        }
+        can_optimise
+    }
+
+    /// Repeats the passes of the schedule until none has anything left to do.
+    pub fn simplify(&mut self, index: usize) {
+        let mut schedule = Schedule::everything();
+        while let Some(row) = schedule.next() {
+            if self.pass(row.name, index, |cx, function, _| (row.run)(cx, function)) {
+                schedule.changed(row);
+            }
+        }
+    }
+
+    /// Runs one pass on one function, and gives whether it changed anything.
+    pub fn pass(
+        &mut self,
+        name: &'static str,
+        index: usize,
+        run: impl FnOnce(&mut Context<'_>, &mut Function, &[Function]) -> bool,
+    ) -> bool {
+        let changed = self.with_context(index, run);
+        let function = &self.module.functions[index];
+        if let Some(Err((_, error))) =
+            self.verifier.as_mut().map(|verifier| verifier.function(self.module, function))
+        {
+            panic!("after {name}: {error}");
+        }
+        self.observer.after(Stage { name, function: Some(function.id), changed }, self.module);
+        changed
+    }
+
+    /// Lends `work` a normalised function, its context, and the other functions.
+    pub fn with_context<T>(
+        &mut self,
+        index: usize,
+        work: impl FnOnce(&mut Context<'_>, &mut Function, &[Function]) -> T,
+    ) -> T {
+        let mut function = std::mem::take(&mut self.module.functions[index]);
+        if self.analysed.replace(index) != Some(index) {
+            self.cfg.analyse(&self.module.arena, &function);
+        }
+        let mut cx = Context {
+            arena: &mut self.module.arena,
+            cfg: &mut self.cfg,
+            facts: &self.facts,
+            level: self.level,
+            stats: self.stats,
+            scratch: &mut self.scratch,
+        };
+        let result = work(&mut cx, &mut function, &self.module.functions);
+        self.module.functions[index] = function;
+        result
+    }
+
+    /// Reports that a function, of which `predicate` is said, or something in it stays as it is.
+    pub fn leave_alone(&mut self, index: usize, predicate: &str) {
+        self.stats.left_alone.push(self.sentence(index, predicate));
+    }
+
+    fn sentence(&self, index: usize, predicate: &str) -> String {
+        format!("the function {} {predicate}", self.module.describe(self.module.functions[index].id))
+    }
+
+    fn report_untouched(&mut self, index: usize) {
+        let (module, function) = (&*self.module, &self.module.functions[index]);
+        if let (Some(&first), Some(&last)) = (function.verbatim.first(), function.verbatim.last()) {
+            let unknown = module.undecoded.iter().find(|&id| (first..=last).contains(id));
+            let cause = match unknown.map(|&id| module.arena.op(id)) {
+                Some(op) if op.entry().is_none() => format!("the unknown {op}"),
+                Some(Op::ExtInst) => "an unknown extended instruction".into(),
+                Some(op) => format!("an {op} with an unknown operand"),
+                None => "an instruction that is tied to its position".into(),
+            };
+            self.stats.warnings.push(self.sentence(index, &format!("is not optimised: it has {cause}")));
+        } else if !function.blocks.is_empty() {
+            self.leave_alone(index, "is not optimised: it is marked OptNoneEXT");
+        }
+    }
+}
