@@ -2,13 +2,15 @@
 
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::cell::Cell;
-use std::io::{self, Write};
+use std::io;
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
 use spirel_core::{Diagnostic, Location};
+
+use crate::message;
 
 const BAD_INPUT: u8 = 1;
 const INTERNAL_ERROR: u8 = 101;
@@ -41,8 +43,18 @@ impl Failure {
         Failure::new(name, &[], &Diagnostic::new("io", format!("cannot {verb}: {cause}")))
     }
 
+    /// Arguments that make no sense together.
+    pub fn usage(problem: String, help: &str) -> Failure {
+        Failure::render(Level::ERROR.primary_title(problem).element(Level::HELP.message(help)), BAD_INPUT)
+    }
+
+    /// Stands for failures that were printed already, of which the worst had this `status`.
+    pub fn summary(text: String, status: u8) -> Failure {
+        Failure::render(Group::with_title(Level::ERROR.primary_title(text)), status)
+    }
+
     fn render(group: Group<'_>, status: u8) -> Failure {
-        Failure { report: Renderer::styled().render(&[group]) + "\n", status }
+        Failure { report: message::render(group), status }
     }
 
     /// The exit status that it calls for. Of several, the highest counts.
@@ -52,8 +64,7 @@ impl Failure {
 
     /// Writes the report to standard error.
     pub fn print(&self) {
-        // If that is closed, nobody is left to tell.
-        let _ = anstream::stderr().write_all(self.report.as_bytes());
+        message::styled(&self.report);
     }
 }
 

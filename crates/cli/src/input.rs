@@ -14,7 +14,7 @@ use crate::failure::{Failure, catch_panic};
 /// The flags of every command that reads a module.
 #[derive(Clone, Copy, clap::Args)]
 pub struct Limits {
-    /// Refuse a binary whose id bound is larger than this
+    /// Refuse a module whose id bound is larger than this
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_ID_BOUND)]
     pub max_id_bound: u32,
 }
@@ -50,6 +50,11 @@ impl Source {
         };
         let input = Input::new(bytes.map_err(|error| Failure::io("read", path, &name, &error))?);
         Ok(Source { name, input, limits, target_env, preserve_numeric_ids: false })
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// The module's words. Those of text are not framed, as `!word` exists to write malformed modules.

@@ -1,12 +1,16 @@
 //! The `spirel` command.
 //!
 //! Each file of `commands` turns its flags into a call of a library. What they share is here: `input`
-//! reads a module in any form, `output` writes one without risk to what was there, and `failure` tells
-//! the user what went wrong.
+//! reads a module in any form, `output` writes one without risk to what was there, `batch` does both for
+//! many files at once, `failure` tells the user what went wrong, and `message` tells the rest. `optimize`
+//! joins these to the optimiser, and reports on its work.
 
+mod batch;
 mod commands;
 mod failure;
 mod input;
+mod message;
+mod optimize;
 mod output;
 
 use std::process::ExitCode;
@@ -23,7 +27,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     failure::capture_panics();
-    match Cli::try_parse() {
+    match Cli::try_parse_from(commands::arguments()) {
         Ok(cli) => match failure::catch_panic(None, || cli.command.run()) {
             Ok(()) => ExitCode::SUCCESS,
             Err(failure) => {

@@ -4,6 +4,8 @@ mod assemble;
 mod disassemble;
 mod optimize;
 
+use std::ffi::OsString;
+
 use crate::failure::Failure;
 
 #[derive(clap::Subcommand)]
@@ -12,7 +14,7 @@ pub enum Command {
     As(assemble::Args),
     /// Disassemble a module into text
     Dis(disassemble::Args),
-    /// Optimise a module
+    /// Optimise a module, or folders of them
     Opt(optimize::Args),
 }
 
@@ -24,4 +26,15 @@ impl Command {
             Self::Opt(args) => optimize::run(args),
         }
     }
+}
+
+/// The program's arguments, with those that clap cannot read as SPIRV-Tools spells them respelled.
+pub fn arguments() -> Vec<OsString> {
+    let mut args: Vec<OsString> = std::env::args_os().collect();
+    if let [_, command, rest @ ..] = &mut args[..]
+        && command == "opt"
+    {
+        optimize::attach_levels(rest);
+    }
+    args
 }

@@ -1,62 +1,135 @@
 //! `spirel opt`
 
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use spirel_core::TargetEnv;
-use spirel_opt::{Level, Options, Validation, optimize};
+use spirel_opt::{Level, Options, Validation};
 
+use crate::batch::Batch;
 use crate::failure::Failure;
-use crate::input::{Limits, Source, target_env_parser};
-use crate::output;
+use crate::input::{Limits, is_standard_stream, target_env_parser};
+use crate::optimize::{Optimizer, Reports};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A binary or assembly text, or `-` for standard input
+    /// A binary or assembly text, or `-` for standard input. With --out-dir, any number of files and folders
     #[arg(value_name = "FILE", default_value = "-")]
-    input: PathBuf,
+    inputs: Vec<PathBuf>,
     /// Where to write the result, or `-` for standard output
     #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
-    /// Optimise for speed, or as -Os for size
-    #[arg(short = 'O')]
-    optimize: bool,
-    /// With -O: optimise for size
-    #[arg(short = 's', requires = "optimize", hide = true)]
-    size: bool,
+    output: Option<PathBuf>,
+    /// Write each result into this folder. Folders are searched for .spv and .spvasm files
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["output", "print_all"])]
+    out_dir: Option<PathBuf>,
+    /// With --out-dir: how many files to work on at once [default: one for each core]
+    #[arg(short, long, value_name = "N", conflicts_with = "output")]
+    jobs: Option<NonZeroUsize>,
+    /// -O optimises for speed, and -Os for size. With neither, the module is loaded and written back
+    #[arg(short = 'O', value_name = "s", value_parser = parse_level)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    level: Option<Level>,
     /// What will consume the module
     #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
     target_env: Option<TargetEnv>,
-    /// Trust the input
+    /// Keep unused variables that have a descriptor set or binding
     #[arg(long)]
-    skip_validation: bool,
-    /// For the validator: accept what HLSL front ends write before legalisation
+    preserve_bindings: bool,
+    /// Keep every entry point's list of variables as it is
     #[arg(long)]
-    before_hlsl_legalization: bool,
-    /// For the validator: accept the scalar block layout
+    preserve_interface: bool,
+    /// Keep unused specialisation constants
     #[arg(long)]
-    scalar_block_layout: bool,
-    /// For the validator: accept the scalar block layout in workgroup memory
+    preserve_spec_constants: bool,
+    /// Change no bit of any floating-point result
     #[arg(long)]
-    workgroup_scalar_block_layout: bool,
+    strict_float: bool,
     #[command(flatten)]
     limits: Limits,
+    #[command(flatten, next_help_heading = "Reports, on standard error")]
+    reports: Reports,
+    #[command(
+        flatten,
+        next_help_heading = "Checks of the input (the rules that flags relax are not checked)"
+    )]
+    validation: ValidationFlags,
+}
+
+/// Declares one flag for each field of [`Validation`], under the field's name.
+macro_rules! validation_flags {
+    ($($field:ident: $help:literal,)*) => {
+        #[derive(clap::Args)]
+        struct ValidationFlags {
+            /// Trust the input
+            #[arg(long)]
+            skip_validation: bool,
+            $(#[arg(long, help = $help)] $field: bool,)*
+        }
+
+        impl From<ValidationFlags> for Validation {
+            fn from(flags: ValidationFlags) -> Validation {
+                Validation { skip: flags.skip_validation, $($field: flags.$field,)* }
+            }
+        }
+    };
+}
+
+validation_flags! {
+    before_hlsl_legalization: "Accept what HLSL front ends write before legalisation",
+    relax_logical_pointer: "Accept pointers in variables and as results of functions",
+    relax_struct_store: "Accept a store between structs that differ but are laid out alike",
+    relax_block_layout: "Accept the relaxed block layout",
+    uniform_buffer_standard_layout: "Accept the layout of storage buffers in uniform buffers",
+    scalar_block_layout: "Accept the scalar block layout",
+    workgroup_scalar_block_layout: "Accept the scalar block layout in workgroup memory",
+    skip_block_layout: "Accept any block layout",
+    allow_localsizeid: "Accept LocalSizeId in every environment",
+    allow_offset_texture_operand: "Accept the Offset image operand in every environment",
+    allow_vulkan_32_bit_bitwise: "Accept bit instructions of any width under Vulkan",
+}
+
+/// Respells `-Os` as `-O=s`. clap would take it for two flags, or else take the file after `-O` for a level.
+pub fn attach_levels(args: &mut [OsString]) {
+    for arg in args.iter_mut().take_while(|arg| *arg != "--") {
+        let level = arg.to_str().and_then(|arg| arg.strip_prefix("-O"));
+        if let Some(level) = level.filter(|level| !level.is_empty() && !level.starts_with('=')) {
+            *arg = format!("-O={level}").into();
+        }
+    }
+}
+
+fn parse_level(suffix: &str) -> Result<Level, &'static str> {
+    match suffix {
+        "" => Ok(Level::Speed),
+        "s" => Ok(Level::Size),
+        _ => Err("the levels are -O and -Os"),
+    }
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let options = Options {
-        level: args.optimize.then_some(if args.size { Level::Size } else { Level::Speed }),
+        level: args.level,
         target_env: args.target_env.unwrap_or_default(),
+        preserve_bindings: args.preserve_bindings,
+        preserve_interface: args.preserve_interface,
+        preserve_spec_constants: args.preserve_spec_constants,
+        strict_float: args.strict_float,
         max_id_bound: args.limits.max_id_bound,
-        validation: Validation {
-            skip: args.skip_validation,
-            before_hlsl_legalization: args.before_hlsl_legalization,
-            scalar_block_layout: args.scalar_block_layout,
-            workgroup_scalar_block_layout: args.workgroup_scalar_block_layout,
-            ..Validation::default()
-        },
-        ..Options::default()
+        validation: args.validation.into(),
     };
-    let source = Source::read(&args.input, args.limits, args.target_env)?;
-    let optimized = source.with_binary(|binary| optimize(binary, &options, &mut ()))?;
-    output::write_words(&args.output, &optimized.words)
+    let optimizer = Optimizer { options, target_env: args.target_env, reports: args.reports };
+    let use_out_dir = "use `--out-dir DIR` to optimise several files, or folders";
+    match (&args.inputs[..], &args.output, &args.out_dir) {
+        (inputs, _, Some(out_dir)) => optimizer.batch(&Batch::plan(inputs, out_dir)?, args.jobs),
+        ([input], ..) if !is_standard_stream(input) && input.is_dir() => {
+            Err(Failure::usage(format!("{} is a folder", input.display()), use_out_dir))
+        }
+        ([input], Some(output), None) => optimizer.single(input, output),
+        ([_], None, None) => Err(Failure::usage(
+            "no output is named".into(),
+            "use `-o FILE`, `-o -` for standard output, or `--out-dir DIR`",
+        )),
+        (inputs, ..) => Err(Failure::usage(format!("there are {} inputs", inputs.len()), use_out_dir)),
+    }
 }

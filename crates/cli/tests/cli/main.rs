@@ -1,80 +1,12 @@
-//! Runs the `spirel` binary as a user would.
+//! Runs the `spirel` binary as a user would. This file tests `as`, `dis` and what all commands share.
+
+mod batch;
+mod folder;
+mod optimize;
 
 use std::fs;
-use std::io::Write;
-use std::path::PathBuf;
-use std::process::{Child, Command, Output, Stdio};
 
-use tempfile::TempDir;
-
-const SOURCE: &str = "; Version: 1.3\nOpCapability Shader\nOpName %7 \"caf\u{e9}\"\n%7 = OpTypeVoid\n";
-const WORDS: [u32; 13] =
-    [0x0723_0203, 0x1_0300, 0xFFFF_0000, 2, 0, 0x2_0011, 1, 0x4_0005, 1, 0xC366_6163, 0xA9, 0x2_0013, 1];
-
-fn bytes(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_ne_bytes()).collect()
-}
-
-/// A folder to run in, which holds `in.spvasm` and `in.spv`.
-struct Folder(TempDir);
-
-impl Folder {
-    fn new() -> Folder {
-        let folder = Folder(TempDir::new().unwrap());
-        folder.write("in.spvasm", SOURCE);
-        folder.write("in.spv", bytes(&WORDS));
-        folder
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        fs::write(self.path(name), content).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.path(name)).unwrap()
-    }
-
-    fn command(&self, args: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_spirel"));
-        command.args(args.split_whitespace()).current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command
-    }
-
-    fn run(&self, args: &str, stdin: &[u8]) -> Output {
-        feed(self.command(args).spawn().unwrap(), stdin)
-    }
-
-    /// The standard output of a run that must succeed in silence.
-    #[track_caller]
-    fn ok(&self, args: &str, stdin: &[u8]) -> Vec<u8> {
-        let output = self.run(args, stdin);
-        assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(0), ""));
-        output.stdout
-    }
-
-    #[track_caller]
-    fn text(&self, args: &str) -> String {
-        String::from_utf8(self.ok(args, b"")).unwrap()
-    }
-
-    /// The message of a run that must fail with status 1 and no output.
-    #[track_caller]
-    fn error(&self, args: &str) -> String {
-        let output = self.run(args, b"");
-        assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), &b""[..]), "{args}");
-        String::from_utf8(output.stderr).unwrap()
-    }
-}
-
-fn feed(mut child: Child, stdin: &[u8]) -> Output {
-    child.stdin.take().unwrap().write_all(stdin).unwrap();
-    child.wait_with_output().unwrap()
-}
+use folder::{Folder, SOURCE, WORDS, bytes, feed};
 
 #[test]
 fn files_and_streams_give_the_same_words() {
@@ -173,7 +105,7 @@ fn bad_input_is_named_with_its_cause() {
         ("Dear reader\n".into(), "neither the magic number nor an instruction"),
     ] {
         folder.write("bad.spv", content);
-        for command in ["as", "dis"] {
+        for command in ["as", "dis", "opt -O"] {
             let message = folder.error(&format!("{command} bad.spv -o never"));
             assert!(message.contains("bad.spv") && message.contains(cause), "{cause}: {message}");
         }
@@ -229,7 +161,7 @@ fn a_file_is_replaced_only_on_success() {
     assert_eq!(folder.read("broken"), b"OpNope");
     folder.ok("as in.spvasm -o in.spvasm", b"");
     assert_eq!(folder.read("in.spvasm"), bytes(&WORDS));
-    assert_eq!(fs::read_dir(folder.0.path()).unwrap().count(), 3);
+    assert_eq!(folder.files("."), ["broken", "in.spv", "in.spvasm"]);
 }
 
 #[test]
@@ -245,6 +177,7 @@ fn a_closed_pipe_ends_quietly() {
 mod unix {
     use std::io::Read;
     use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
+    use std::process::Command;
 
     use super::*;
 

@@ -1,0 +1,76 @@
+//! Refuses a batch in which one job would write what another writes or reads.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Job;
+use crate::failure::Failure;
+
+/// Gives back the jobs, less those that only repeat another, or else names every clash.
+pub fn refuse(mut jobs: Vec<Job>, out_dir: &Path) -> Result<Vec<Job>, Failure> {
+    let real_dir = fs::canonicalize(out_dir).ok();
+    let mut clashes = Vec::new();
+    let mut clash = |first: &Job, second: &Job, what: &str| {
+        let (output, first, second) = (out_dir.join(&first.output), &first.input, &second.input);
+        clashes.push(format!(
+            "{} would be written to {}, {what} {}",
+            first.display(),
+            output.display(),
+            second.display()
+        ));
+    };
+
+    let mut writers: HashMap<PathBuf, usize> = HashMap::new();
+    let mut repeated = vec![false; jobs.len()];
+    let mut targets = Vec::with_capacity(jobs.len());
+    let mut overwrites = false;
+    for (index, job) in jobs.iter().enumerate() {
+        let path = real_dir.as_deref().unwrap_or(out_dir).join(&job.output);
+        let existing = real_dir.as_ref().and_then(|_| fs::canonicalize(&path).ok());
+        overwrites |= existing.is_some();
+        let target = fold_case(existing.unwrap_or(path));
+        let first = *writers.entry(target.clone()).or_insert(index);
+        if first != index {
+            repeated[index] = identity(&jobs[first].input) == identity(&job.input);
+            if !repeated[index] {
+                clash(&jobs[first], job, "and so would");
+            }
+        }
+        targets.push(target);
+    }
+
+    for (job, target) in jobs.iter().zip(&targets) {
+        if let Some(&writer) = target.ancestors().skip(1).find_map(|folder| writers.get(folder)) {
+            clash(&jobs[writer], job, "which must be a folder for");
+        }
+        // A job may replace its own input, as it has read that by then.
+        if overwrites
+            && let input = identity(&job.input)
+            && input != *target
+            && let Some(&writer) = writers.get(&input)
+        {
+            clash(&jobs[writer], job, "which is the input");
+        }
+    }
+
+    if !clashes.is_empty() {
+        return Err(Failure::usage(
+            format!("output names clash, so nothing was written\n{}", clashes.join("\n")),
+            "a folder keeps the paths below it: give one that holds both inputs, or another --out-dir",
+        ));
+    }
+    let mut repeated = repeated.into_iter();
+    jobs.retain(|_| repeated.next() == Some(false));
+    Ok(jobs)
+}
+
+/// The same for all paths that lead to one file.
+fn identity(path: &Path) -> PathBuf {
+    fold_case(fs::canonicalize(path).unwrap_or_else(|_| path.into()))
+}
+
+/// The usual file systems of Windows and macOS take `A.spv` and `a.spv` for one file.
+fn fold_case(path: PathBuf) -> PathBuf {
+    if cfg!(any(windows, target_os = "macos")) { path.to_string_lossy().to_lowercase().into() } else { path }
+}

@@ -1,0 +1,106 @@
+//! Runs the optimiser from files to files, and tells the user how it went.
+//!
+//! `watch` follows the stages of one run, and `figures` adds up and lays out what the runs measured.
+
+mod figures;
+mod watch;
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+
+use spirel_core::TargetEnv;
+use spirel_opt::{Options, optimize};
+
+use self::figures::Figures;
+use self::watch::Watcher;
+use crate::batch::Batch;
+use crate::failure::Failure;
+use crate::input::{Limits, Source};
+use crate::{message, output};
+
+/// What the user wants to be told.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Reports {
+    /// Tell what changed, and what was left alone
+    #[arg(long)]
+    stats: bool,
+    /// Tell how long each stage took
+    #[arg(long)]
+    time_report: bool,
+    /// Show the input, and the module after each stage that changed it
+    #[arg(long)]
+    print_all: bool,
+}
+
+/// The settings that all files of a command share.
+pub struct Optimizer {
+    pub options: Options,
+    /// Only if it was asked for, as text otherwise keeps the version that it declares.
+    pub target_env: Option<TargetEnv>,
+    pub reports: Reports,
+}
+
+/// What there is to tell of one module.
+struct Outcome {
+    name: String,
+    figures: Figures,
+}
+
+impl Optimizer {
+    pub fn single(&self, input: &Path, output: &Path) -> Result<(), Failure> {
+        let (words, outcome) = self.file(input)?;
+        output::write_words(output, &words)?;
+        self.tell_sentences(&outcome);
+        self.tell_figures(&outcome.figures);
+        Ok(())
+    }
+
+    pub fn batch(&self, batch: &Batch, threads: Option<NonZeroUsize>) -> Result<(), Failure> {
+        let mut total = Figures::default();
+        let summary = batch.run(
+            threads,
+            |input| self.file(input),
+            |result| match result {
+                Ok(outcome) => {
+                    self.tell_sentences(outcome);
+                    total.add(&outcome.figures);
+                }
+                Err(failure) => failure.print(),
+            },
+        )?;
+        self.tell_figures(&total);
+        summary.conclude()
+    }
+
+    fn file(&self, input: &Path) -> Result<(Vec<u32>, Outcome), Failure> {
+        let limits = Limits { max_id_bound: self.options.max_id_bound };
+        let source = Source::read(input, limits, self.target_env)?;
+        source.with_binary(|binary| {
+            let mut watcher = Watcher::start(self.reports);
+            let optimized = optimize(binary, &self.options, &mut watcher)?;
+            let figures = Figures {
+                stats: optimized.stats,
+                bytes_before: size_of_val(binary.words()),
+                bytes_after: size_of_val(&optimized.words[..]),
+                times: watcher.times,
+            };
+            Ok((optimized.words, Outcome { name: source.name().into(), figures }))
+        })
+    }
+
+    fn tell_sentences(&self, Outcome { name, figures }: &Outcome) {
+        figures.stats.warnings.iter().for_each(|sentence| message::warning(name, sentence));
+        if self.reports.stats {
+            figures.stats.left_alone.iter().for_each(|sentence| message::note(name, sentence));
+        }
+    }
+
+    fn tell_figures(&self, figures: &Figures) {
+        if self.reports.time_report {
+            message::plain(figures.times.to_string());
+        }
+        if self.reports.stats {
+            message::plain(figures.to_string());
+        }
+    }
+}
