@@ -1,7 +1,4 @@
-//! Runs the files of `tests/text/`. `SNAPSHOTS=overwrite cargo test` rewrites their expectations.
-//!
-//! A file holds cases. Each is a line `=== title`, a source, and one or more requests, under which the
-//! answer is kept:
+//! Runs the case files of `tests/text/`. The requests are:
 //!
 //! - `--- words FLAGS`: the assembled words, an instruction to a line;
 //! - `--- dis FLAGS`: their disassembly, with no header unless the flag `header` is given.
@@ -9,47 +6,18 @@
 //! An error is an answer too. A source may be a hex stream.
 
 use std::fmt::Write;
-use std::fs;
-use std::path::Path;
 
-use libtest_mimic::{Arguments, Trial};
-use snapbox::{Data, assert_data_eq};
+use spirel_core::Result;
 use spirel_core::binary::{Binary, Header};
 use spirel_core::text::{
     AssembleOptions, DisassembleOptions, Input, SourceMap, assemble_mapped, disassemble,
 };
-use spirel_core::{Diagnostic, Location, Result};
+use spirel_testing::cases;
 
 fn main() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/text");
-    let trials = fs::read_dir(folder).unwrap().map(|entry| {
-        let path = entry.unwrap().path();
-        Trial::test(path.file_name().unwrap().to_string_lossy().into_owned(), move || {
-            let answered = answer_all(&fs::read_to_string(&path)?);
-            assert_data_eq!(answered, Data::read_from(&path, None).raw());
-            Ok(())
-        })
-    });
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
-}
-
-fn answer_all(file: &str) -> String {
-    let (mut out, mut source, mut in_source) = (String::new(), String::new(), true);
-    for line in file.split_inclusive('\n') {
-        if let Some(request) = line.strip_prefix("--- ") {
-            in_source = false;
-            out += line;
-            out += &answer(&source, request).unwrap_or_else(|error| show_error(&source, &error));
-        } else if line.starts_with("=== ") {
-            out.extend((!out.is_empty()).then_some('\n'));
-            out += line;
-            (source, in_source) = (String::new(), true);
-        } else if in_source {
-            out += line;
-            source += line;
-        }
-    }
-    out
+    cases::run("tests/text", |source, request| {
+        answer(source, request).unwrap_or_else(|error| cases::show_error(source, &error))
+    })
 }
 
 fn answer(source: &str, request: &str) -> Result<String> {
@@ -92,14 +60,4 @@ fn show_words(words: &[u32], map: &SourceMap) -> String {
         write!(out, "{}{word:08x}", if map.range(at) == map.range(at - 1) { ' ' } else { '\n' }).unwrap();
     }
     out + "\n"
-}
-
-fn show_error(source: &str, error: &Diagnostic) -> String {
-    let mut out = format!("error[{}]: {}\n", error.code(), error.message());
-    if let Location::Text(range) = error.location() {
-        let line = 1 + source[..range.start].matches('\n').count();
-        writeln!(out, "  line {line}: `{}`", source[range.clone()].trim_end()).unwrap();
-    }
-    out.extend(error.help().map(|help| format!("  help: {help}\n")));
-    out
 }

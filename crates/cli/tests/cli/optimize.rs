@@ -1,7 +1,7 @@
 //! `spirel opt` on one module. What the passes do is tested beside them; here, that each flag reaches them.
 
-use std::io::ErrorKind;
-use std::process::Command;
+use spirel_core::binary::words_from_bytes;
+use spirel_testing::peer;
 
 use crate::folder::{Folder, LIGHTING};
 
@@ -65,25 +65,12 @@ fn the_example_is_optimised_as_the_readme_says() {
 }
 
 #[test]
-#[allow(clippy::print_stderr)]
 fn the_optimised_example_is_valid() {
     let folder = folder_with(LIGHTING);
     for level in ["-O", "-Os"] {
         folder.ok(&format!("opt {level} shader -o out.spv"), b"");
-        match Command::new("spirv-val")
-            .arg(folder.path("out.spv"))
-            .args(["--target-env", "vulkan1.0"])
-            .output()
-        {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                assert!(
-                    std::env::var("SPIREL_REQUIRE_PEERS").as_deref() != Ok("1"),
-                    "spirv-val is not on PATH"
-                );
-                return eprintln!("skipped: spirv-val is not on PATH");
-            }
-            verdict => assert!(verdict.as_ref().unwrap().status.success(), "{level}: {verdict:?}"),
-        }
+        let words = words_from_bytes(&folder.read("out.spv")).unwrap().into_owned();
+        peer::assert_valid(&words, "vulkan1.0".parse().unwrap(), level);
     }
 }
 
