@@ -8,8 +8,10 @@ pub mod effects;
 pub mod grammar;
 pub mod graph;
 pub mod scalar;
+mod suggest;
 pub mod target;
 pub mod text;
 
 pub use diagnostic::{Diagnostic, Location, Result};
+pub use suggest::suggest;
 pub use target::{TargetEnv, Version};

@@ -28,7 +28,7 @@ mod tests;
 
 pub use roles::{DecorationRole, ModeRole};
 
-use crate::grammar::{Import, Op};
+use crate::grammar::{Glsl, Import, Op, OpenCl};
 use crate::scalar::Operation;
 
 /// What executing an instruction can do, and so what may be done to it.
@@ -144,6 +144,37 @@ pub fn commutes(op: Op) -> bool {
             FOrdEqual FUnordEqual FOrdNotEqual FUnordNotEqual LessOrGreater Ordered Unordered;
     };
     listed.is_some()
+}
+
+/// The comparisons that say the same of swapped operands.
+const MIRRORS: [[Op; 2]; 8] = [
+    [Op::ULessThan, Op::UGreaterThan],
+    [Op::ULessThanEqual, Op::UGreaterThanEqual],
+    [Op::SLessThan, Op::SGreaterThan],
+    [Op::SLessThanEqual, Op::SGreaterThanEqual],
+    [Op::FOrdLessThan, Op::FOrdGreaterThan],
+    [Op::FOrdLessThanEqual, Op::FOrdGreaterThanEqual],
+    [Op::FUnordLessThan, Op::FUnordGreaterThan],
+    [Op::FUnordLessThanEqual, Op::FUnordGreaterThanEqual],
+];
+
+/// The operation that gives the same result with the first two operands swapped, if there is one.
+pub fn swapped(operation: Operation) -> Option<Operation> {
+    let itself = match operation {
+        Operation::Core(op) => {
+            if let Some(&[a, b]) = MIRRORS.iter().find(|pair| pair.contains(&op)) {
+                return Some(Operation::Core(if op == a { b } else { a }));
+            }
+            (commutes(op) || op == Op::FmaKHR).then_some(())
+        }
+        Operation::Glsl(inst) => classify! { inst, Glsl: () => UMin UMax SMin SMax Fma Distance; },
+        Operation::OpenCl(inst) => classify! { inst, OpenCl:
+            () =>
+                u_min u_max s_min s_max u_add_sat s_add_sat u_hadd s_hadd u_rhadd s_rhadd u_mul_hi s_mul_hi
+                u_mad_hi s_mad_hi u_mad_sat s_mad_sat u_abs_diff s_abs_diff fma mad hypot;
+        },
+    };
+    itself.map(|()| operation)
 }
 
 /// Whether `operation` is pure, and each lane of a vector result depends only on the same lane of its

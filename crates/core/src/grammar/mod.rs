@@ -290,6 +290,12 @@ impl ExtSet {
         (0..tables::IMPORT_NAMES.len() as u8).map(ExtSet)
     }
 
+    /// Its position in [`ExtSet::all`].
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
     /// The name by which a module imports it. A final `.` is followed there by a version.
     pub fn import_name(self) -> &'static str {
         tables::IMPORT_NAMES[self.0 as usize].text()

@@ -56,19 +56,40 @@ impl LaneFunction {
 }
 
 /// The types that a place in a signature admits.
-#[derive(Clone, Copy)]
-pub(super) enum Sort {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Sort {
     Bool,
     Int,
     Float,
     Any,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Place {
-    sort: Sort,
+impl Sort {
+    /// Whether `ty` is of this sort.
+    #[inline]
+    pub fn admits(self, ty: ScalarType) -> bool {
+        self == Sort::Any || self == Sort::of(ty)
+    }
+
+    /// The narrowest sort of `ty`.
+    #[inline]
+    pub fn of(ty: ScalarType) -> Sort {
+        match ty {
+            ScalarType::Bool => Sort::Bool,
+            ScalarType::Int(_) => Sort::Int,
+            ScalarType::Float(_) => Sort::Float,
+        }
+    }
+}
+
+/// The result or one operand in a signature.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    /// What its lanes may be.
+    pub sort: Sort,
     /// All tied places of a signature have one type.
-    tied: bool,
+    pub tied: bool,
 }
 
 /// The definition of one operation, for any widths.
@@ -87,14 +108,7 @@ impl Row {
     ) -> Option<LaneFunction> {
         let mut shared = None;
         let mut width = |place: Place, ty: ScalarType| {
-            let admitted = matches!(
-                (place.sort, ty),
-                (Sort::Any, _)
-                    | (Sort::Bool, ScalarType::Bool)
-                    | (Sort::Int, ScalarType::Int(_))
-                    | (Sort::Float, ScalarType::Float(_))
-            );
-            (admitted && ty.is_modelled() && (!place.tied || *shared.get_or_insert(ty) == ty))
+            (place.sort.admits(ty) && ty.is_modelled() && (!place.tied || *shared.get_or_insert(ty) == ty))
                 .then_some(ty.width())
         };
         if operands.len() != self.operands.len() {

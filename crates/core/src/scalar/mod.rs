@@ -16,20 +16,20 @@
 #[macro_use]
 mod lane;
 mod linear;
-mod number;
+pub mod number;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod value;
 mod whole;
 
-pub use lane::LaneFunction;
+pub use lane::{LaneFunction, Place, Sort};
 pub use value::{ScalarType, Shape, Value};
 
 use crate::grammar::{Glsl, Op, OpenCl};
 
 /// An instruction that computes a value from its operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
     /// An opcode.
     Core(Op),
@@ -83,6 +83,23 @@ pub fn is_exact(operation: Operation) -> bool {
     tables::exact(operation).is_some() || tables::pair(operation).is_some() || whole::is_exact(operation)
 }
 
+/// What types the result and each operand may have, if `operation` works lane by lane.
+pub fn signature(operation: Operation) -> Option<(Place, &'static [Place])> {
+    tables::single(operation).map(|row| (row.result, row.operands))
+}
+
+/// Whether one scalar may serve every lane as the operand at `position` of an operation that has a
+/// [`signature`]. Only the condition of `OpSelect` may be either that or a vector.
+pub fn takes_scalar(operation: Operation, position: usize) -> bool {
+    matches!(
+        (operation, position),
+        (Operation::Core(Op::Select), 0)
+            | (Operation::Core(Op::VectorTimesScalar | Op::MatrixTimesScalar), 1)
+            | (Operation::Core(Op::BitFieldSExtract | Op::BitFieldUExtract), 1..)
+            | (Operation::Core(Op::BitFieldInsert), 2..)
+    )
+}
+
 fn each_lane(
     row: lane::Row,
     operation: Operation,
@@ -96,12 +113,9 @@ fn each_lane(
     require(takes_matrices || result.columns == 1)?;
     for (position, Value { shape, .. }) in operands.iter().enumerate() {
         let matching = (shape.rows, shape.columns) == (result.rows, result.columns);
-        require(match (operation, position) {
-            (Operation::Core(Op::Select), 0) => matching || shape.lanes() == 1,
-            (Operation::Core(Op::VectorTimesScalar | Op::MatrixTimesScalar), 1)
-            | (Operation::Core(Op::BitFieldSExtract | Op::BitFieldUExtract), 1..)
-            | (Operation::Core(Op::BitFieldInsert), 2..) => shape.lanes() == 1,
-            _ => matching,
+        require(match takes_scalar(operation, position) {
+            true => shape.lanes() == 1 || matching && operation == Operation::Core(Op::Select),
+            false => matching,
         })?;
     }
     let mut lanes = [0; Value::MAX_LANES];

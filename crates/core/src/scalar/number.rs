@@ -6,24 +6,25 @@
 
 /// The low `width` bits, for a width from 1 to 64.
 #[inline]
-pub(super) fn truncate(bits: u64, width: u8) -> u64 {
+pub fn truncate(bits: u64, width: u8) -> u64 {
     bits & u64::MAX >> (64 - width)
 }
 
 /// The low `width` bits as a signed number, for a width from 1 to 64.
 #[inline]
-pub(super) fn sign_extend(bits: u64, width: u8) -> i64 {
+pub fn sign_extend(bits: u64, width: u8) -> i64 {
     (bits << (64 - width)) as i64 >> (64 - width)
 }
 
+/// The highest of `width` bits.
 #[inline]
-pub(super) fn sign_bit(width: u8) -> u64 {
+pub fn sign_bit(width: u8) -> u64 {
     1 << (width - 1)
 }
 
 /// The exponent of the largest finite float, and the number of stored fraction bits.
 #[inline]
-pub(super) fn float_format(width: u8) -> (i32, i32) {
+pub fn float_format(width: u8) -> (i32, i32) {
     match width {
         16 => (15, 10),
         32 => (127, 23),
@@ -31,18 +32,20 @@ pub(super) fn float_format(width: u8) -> (i32, i32) {
     }
 }
 
-/// For an exponent within the normal range of `f64`.
+/// Two to a power. For an exponent within the normal range of `f64`.
 #[inline]
-pub(super) fn power_of_two(exponent: i32) -> f64 {
+pub fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
 
-pub(super) fn smallest_normal(width: u8) -> f64 {
+/// The least positive float that is not denormal.
+pub fn smallest_normal(width: u8) -> f64 {
     power_of_two(1 - float_format(width).0)
 }
 
+/// The value of a float of `width` bits.
 #[inline]
-pub(super) fn decode_float(bits: u64, width: u8) -> f64 {
+pub fn decode_float(bits: u64, width: u8) -> f64 {
     match width {
         16 => decode_half(bits),
         32 => f32::from_bits(bits as u32).into(),
@@ -52,7 +55,7 @@ pub(super) fn decode_float(bits: u64, width: u8) -> f64 {
 
 /// Rounds to nearest, with ties to even. Hosts differ in the NaNs that they make, so all become one.
 #[inline]
-pub(super) fn encode_float(x: f64, width: u8) -> u64 {
+pub fn encode_float(x: f64, width: u8) -> u64 {
     match (width, x.is_nan()) {
         (16, false) => encode_half(x),
         (32, false) => (x as f32).to_bits().into(),
@@ -64,7 +67,7 @@ pub(super) fn encode_float(x: f64, width: u8) -> u64 {
 }
 
 /// The nearest float of `width` bits.
-pub(super) fn narrow(x: f64, width: u8) -> f64 {
+pub fn narrow(x: f64, width: u8) -> f64 {
     decode_float(encode_float(x, width), width)
 }
 

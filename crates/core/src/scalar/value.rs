@@ -3,7 +3,7 @@
 use super::number::{decode_float, smallest_normal, truncate};
 
 /// The type of one lane. Widths are in bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ScalarType {
     /// A truth value.
     Bool,
@@ -90,12 +90,13 @@ impl Value {
     }
 
     /// A value whose lanes are the low bits of what `lane` gives for their positions.
-    pub(super) fn from_fn(shape: Shape, lane: impl Fn(usize) -> u64) -> Value {
+    pub fn from_fn(shape: Shape, lane: impl Fn(usize) -> u64) -> Value {
         let lane = |at| if at < shape.lanes() { truncate(lane(at), shape.scalar.width()) } else { 0 };
         Value { shape, lanes: std::array::from_fn(lane) }
     }
 
-    pub(super) fn used(&self) -> impl Iterator<Item = u64> {
+    /// The bits of each lane that its shape has.
+    pub fn used(&self) -> impl Iterator<Item = u64> {
         self.lanes.iter().copied().take(self.shape.lanes())
     }
 

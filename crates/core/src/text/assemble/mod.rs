@@ -6,7 +6,6 @@
 mod ids;
 mod lexer;
 mod operands;
-mod suggest;
 
 use std::ops::Range;
 
@@ -14,10 +13,10 @@ use rustc_hash::FxHashMap;
 
 use self::ids::Ids;
 use self::lexer::{Lexer, Role, Token};
-use self::suggest::suggest;
 use super::literal;
 use crate::binary::{Header, IdTable, MAX_INSTRUCTION_WORDS, decode_string, first_word};
 use crate::grammar::{Class, Entry, Import, Kind, Op, Results, Table};
+use crate::suggest;
 use crate::{Diagnostic, Location, Result, TargetEnv};
 
 /// The generator word of what Spirel creates. Spirel has no registered number, and the registry shows zero

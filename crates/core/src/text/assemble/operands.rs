@@ -1,10 +1,10 @@
 //! Encodes the operands of one instruction, as the grammar directs.
 
 use super::lexer::Token;
-use super::suggest::suggest;
 use super::{Assembler, Mode};
 use crate::binary::{NumberType, decode_string, encode_string};
 use crate::grammar::{Category, Entry, ExtSet, Kind, Op, OperandSpec, Quantifier, Results, Table};
+use crate::suggest;
 use crate::text::literal::{self, Refusal};
 use crate::{Diagnostic, Location, Result};
 

@@ -4,7 +4,7 @@ use crate::Diagnostic;
 
 /// Adds a "did you mean" to `error` if one of `names` is near `wrong`. The `prefix` is part of neither.
 #[cold]
-pub(super) fn suggest<'a>(
+pub fn suggest<'a>(
     error: Diagnostic,
     prefix: &str,
     wrong: &[u8],
