@@ -1,0 +1,44 @@
+//! Runs the case files of `tests/cases/`, whose sources are short ones: see [`spirel_testing::source`].
+//!
+//! A request holds flags of `spirel opt`. Its answer is the optimised code, or `unchanged`, and then what the
+//! optimiser said that it left alone. The word `globals` adds the entry points and declarations.
+//!
+//! Every case must also pass `checks`, which cannot be blessed away.
+
+mod checks;
+
+use spirel_opt::{Level, Optimized, Options};
+use spirel_testing::cases;
+use spirel_testing::source::Source;
+
+fn main() {
+    cases::run("tests/cases", answer)
+}
+
+fn answer(short: &str, request: &str) -> String {
+    let source = Source::new(short);
+    let mut options = Options { target_env: source.env, ..Options::default() };
+    let mut show: fn(&Source, &[u32]) -> String = Source::show;
+    for flag in request.split_whitespace() {
+        match flag {
+            "-O" => options.level = Some(Level::Speed),
+            "-Os" => options.level = Some(Level::Size),
+            "--preserve-bindings" => options.preserve_bindings = true,
+            "--preserve-interface" => options.preserve_interface = true,
+            "--preserve-spec-constants" => options.preserve_spec_constants = true,
+            "--strict-float" => options.strict_float = true,
+            "globals" => show = Source::show_with_globals,
+            _ => panic!("unknown flag: {flag}"),
+        }
+    }
+
+    let Optimized { words, stats } = checks::optimize_checked(short, &source, &options);
+    let mut out = show(&source, &words);
+    if out == show(&source, &source.words) {
+        out = "unchanged\n".into();
+    }
+    for (label, sentences) in [("warning", stats.warnings), ("left alone", stats.left_alone)] {
+        out.extend(sentences.iter().map(|sentence| format!("{label}: {}\n", source.with_names(sentence))));
+    }
+    out
+}
