@@ -70,6 +70,18 @@ impl IndexMut<Block> for Function {
     }
 }
 
+impl Arena {
+    /// The position of a variable's initialiser among its operands, if it is a variable and has one.
+    pub fn initialiser_position(&self, variable: Id) -> Option<usize> {
+        let position = match self.op(variable) {
+            Op::Variable => 1,
+            Op::UntypedVariableKHR => 2,
+            _ => return None,
+        };
+        (position < self.operands(variable).len()).then_some(position)
+    }
+}
+
 impl Function {
     /// The blocks that it has now, in order.
     #[inline]

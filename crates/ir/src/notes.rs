@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 use spirel_core::effects::DecorationRole;
-use spirel_core::grammar::{Decoration, Op};
+use spirel_core::grammar::{Decoration, LinkageType, Op};
 
 use crate::{Arena, Id};
 
@@ -92,6 +92,11 @@ impl Arena {
             self.decorations(b).all(|(_, note)| has(note))
         };
         self.extras[a.index()].notes == self.extras[b.index()].notes || covers(a, b) && covers(b, a)
+    }
+
+    /// How it is linked with other modules, if at all.
+    pub fn linkage(&self, target: Id) -> Option<LinkageType> {
+        self.literals(self.decoration(target, Decoration::LinkageAttributes)?).last().map(LinkageType)
     }
 
     /// The text of its `OpName`.

@@ -32,6 +32,21 @@ fn random_shaders() {
     }
 }
 
+#[test]
+fn a_description_between_parameters_moves_after_them() {
+    let description = "%value = OpExtInst %void %cl DebugValue %cl_var %a %cl_expr\n";
+    let function = |between: &str, after: &str| {
+        format!(
+            "%f = OpFunction %int None %fn_int_int_int\n%a = OpFunctionParameter %int\n{between}\
+             %b = OpFunctionParameter %int\n{after}%start = OpLabel\nOpReturnValue %b\nOpFunctionEnd"
+        )
+    };
+    let (source, expected) =
+        (Source::new(&function(description, "")), Source::new(&function("", description)));
+    let words = load(&source.words).emit(DEFAULT_MAX_ID_BOUND).unwrap();
+    assert_eq!(source.show(&words), expected.show(&expected.words));
+}
+
 fn with_ids(int: u32, constant: u32) -> Vec<u32> {
     let text = format!(
         "OpCapability Shader OpCapability Linkage OpMemoryModel Logical GLSL450

@@ -28,6 +28,8 @@ impl Traits {
     pub const BUFFER_BLOCK: u8 = 16;
     /// A struct decorated `Block`.
     pub const BLOCK: u8 = 32;
+    /// A logical pointer that may pass through a phi, but is then bound by the rules for variable pointers.
+    pub const VARIABLE_POINTER: u8 = 64;
 
     pub fn has(self, flags: u8) -> bool {
         self.flags & flags != 0
@@ -92,6 +94,18 @@ impl Facts {
         !self.traits(arena, ty).has(Traits::HANDLE | Traits::STORAGE_ONLY)
     }
 
+    /// Whether a pass may send `value` through a variable or a phi that the input did not have.
+    pub fn may_store(&self, arena: &Arena, value: Id) -> bool {
+        match arena.op(value) {
+            Op::Phi => true,
+            // These are variable pointers already. An access chain would only become one.
+            Op::Select | Op::Load | Op::FunctionCall => self.is_plain(arena, arena.ty(value)),
+            _ => !self
+                .traits(arena, arena.ty(value))
+                .has(Traits::HANDLE | Traits::STORAGE_ONLY | Traits::VARIABLE_POINTER),
+        }
+    }
+
     fn derive(&self, arena: &Arena, ty: Id) -> Traits {
         let shader = self.has(Capability::Shader);
         let flag = |flag: u8, holds: bool| if holds { flag } else { 0 };
@@ -110,7 +124,7 @@ impl Facts {
             (Op::TypeTensorLayoutNV | Op::TypeTensorViewNV, ..) => 0,
             (Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV, ..) => Traits::COOPERATIVE,
             (Op::TypePointer | Op::TypeUntypedPointerKHR, _, Some(class)) => {
-                flag(Traits::HANDLE, !self.is_variable_pointer(StorageClass(class)))
+                self.pointer_flags(StorageClass(class))
             }
             (op, ..) => flag(Traits::HANDLE, shader || op == Op::TypeSampledImage),
         };
@@ -127,7 +141,7 @@ impl Facts {
             traits.flags |= part.flags;
             traits.leaves = traits
                 .leaves
-                .saturating_add(part.leaves.saturating_mul(repeats.try_into().unwrap_or(u16::MAX)));
+                .saturating_add(part.leaves.max(1).saturating_mul(repeats.try_into().unwrap_or(u16::MAX)));
         }
         for (decoration, _) in arena.decorations(ty) {
             traits.flags |= match decoration {
@@ -140,13 +154,15 @@ impl Facts {
         traits
     }
 
-    fn is_variable_pointer(&self, class: StorageClass) -> bool {
+    fn pointer_flags(&self, class: StorageClass) -> u8 {
         match class {
-            _ if !self.logical => true,
-            StorageClass::PhysicalStorageBuffer => true,
-            StorageClass::StorageBuffer => self.has(Capability::VariablePointersStorageBuffer),
-            StorageClass::Workgroup => self.has(Capability::VariablePointers),
-            _ => false,
+            _ if !self.logical => 0,
+            StorageClass::PhysicalStorageBuffer => 0,
+            StorageClass::StorageBuffer if self.has(Capability::VariablePointersStorageBuffer) => {
+                Traits::VARIABLE_POINTER
+            }
+            StorageClass::Workgroup if self.has(Capability::VariablePointers) => Traits::VARIABLE_POINTER,
+            _ => Traits::HANDLE,
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Restores the rules of SPIR-V that passes are allowed to ignore.
 
+use smallvec::{SmallVec, smallvec};
 use spirel_core::effects::Effect;
-use spirel_core::grammar::{Op, ShaderDebugInfo as Debug};
-use spirel_ir::{Block, Function, Id, IdMap, Module};
+use spirel_core::grammar::{Op, ShaderDebugInfo as Debug, StorageClass};
+use spirel_ir::{Arena, Block, Function, Id, IdMap, Module};
 
 use crate::context::Context;
 use crate::debug::FIRST;
@@ -23,10 +24,10 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap
     let has = |wanted: fn(&Context<'_>, Id) -> bool| {
         function.blocks.iter().flat_map(|block| &block.body).any(|&id| wanted(cx, id))
     };
-    let has_sampled_images = has(|cx, id| cx.arena.op(id) == Op::SampledImage);
+    let has_images = function.blocks.len() > 1 && has(|cx, id| is_block_local(cx.arena, id));
     let has_debug = has(|cx, id| cx.arena.effect(id) == Effect::Debug);
     demote_handle_phis(cx, function)
-        | (has_sampled_images && localise_sampled_images(cx, function))
+        | (has_images && localise_images(cx, function))
         | (has_debug && mend_debug(cx, function, globals))
 }
 
@@ -35,43 +36,75 @@ fn demote_handle_phis(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let facts = cx.facts;
     let forbidden =
         if facts.has_handle_phis { Traits::STORAGE_ONLY } else { Traits::STORAGE_ONLY | Traits::HANDLE };
-    let is_illegal = |arena: &_, phi| facts.traits(arena, spirel_ir::Arena::ty(arena, phi)).has(forbidden);
+    let is_illegal = |arena: &Arena, phi| facts.traits(arena, arena.ty(phi)).has(forbidden);
     function
         .block_ids()
         .fold(false, |changed, block| changed | spill::demote_phis(cx.arena, function, block, is_illegal))
 }
 
-/// The result of `OpSampledImage` may be used only in its own block, so each other block gets a copy.
-fn localise_sampled_images(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let (arena, local, used) = (&mut *cx.arena, &mut cx.scratch.ids, &mut cx.scratch.numbers);
-    used.clear();
+/// Whether `id` gives an image or a sampler that may be used only in its own block.
+fn is_block_local(arena: &Arena, id: Id) -> bool {
+    match arena.op(id) {
+        Op::SampledImage => true,
+        Op::Load if arena.storage_class(arena.arg(id, 0)) != Some(StorageClass::UniformConstant) => false,
+        Op::Load | Op::Image | Op::CopyObject => {
+            matches!(arena.op(arena.ty(id)), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
+        }
+        _ => false,
+    }
+}
+
+/// Gives each block its own copies of the images and samplers that it uses.
+fn localise_images(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let (arena, local) = (&mut *cx.arena, &mut cx.scratch.ids);
     let mut changed = false;
     for block in &mut function.blocks {
         local.clear();
         for id in std::mem::take(&mut block.body) {
-            for position in 0..arena.operands(id).len() {
-                let image = arena.arg(id, position);
-                if arena.op(image) == Op::SampledImage && arena.effect(id) != Effect::Debug {
-                    let copy = local.get(image).unwrap_or_else(|| {
+            // A copy goes before its user, once its own operands are in this block.
+            let mut pending: SmallVec<[Id; 4]> = smallvec![id];
+            while let Some(&user) = pending.last() {
+                let is_foreign = |&arg: &Id| is_block_local(arena, arg) && !local.contains(arg);
+                let foreign =
+                    arena.args(user).find(is_foreign).filter(|_| arena.effect(user) != Effect::Debug);
+                match foreign {
+                    Some(image) => {
+                        let copy = arena.duplicate(image);
+                        local.insert(image, copy);
+                        pending.push(copy);
                         changed = true;
-                        block.body.push(arena.duplicate(image));
-                        block.body[block.body.len() - 1]
-                    });
-                    local.insert(image, copy);
-                    used.insert(copy, 0);
-                    arena.operands_mut(id)[position] = copy.into();
+                    }
+                    None => {
+                        arena.map_args(user, |arg| local.get(arg).unwrap_or(arg));
+                        local.insert(user, user);
+                        block.body.extend(pending.pop());
+                    }
                 }
             }
-            local.insert(id, id);
-            block.body.push(id);
         }
     }
-    let phis = function.blocks.iter().flat_map(|block| &block.phis);
-    phis.flat_map(|&phi| arena.args(phi)).for_each(|value| used.insert(value, 0));
-    for block in &mut function.blocks {
-        block.body.retain(|&id| arena.op(id) != Op::SampledImage || used.contains(id));
+    if changed {
+        remove_unused_images(cx, function);
     }
     changed
+}
+
+fn remove_unused_images(cx: &mut Context<'_>, function: &mut Function) {
+    let (arena, used) = (&*cx.arena, &mut cx.scratch.numbers);
+    used.clear();
+    let others = function.blocks.iter().flat_map(|block| block.phis.iter().chain([&block.exit]));
+    others.flat_map(|&id| arena.args(id)).for_each(|value| used.insert(value, 0));
+    for block in function.blocks.iter_mut().rev() {
+        block.body.reverse();
+        block.body.retain(|&id| {
+            let is_kept = used.contains(id) || !is_block_local(arena, id);
+            if is_kept && arena.effect(id) != Effect::Debug {
+                arena.args(id).for_each(|value| used.insert(value, 0));
+            }
+            is_kept
+        });
+        block.body.reverse();
+    }
 }
 
 /// Debug information keeps no value alive, so some of it now names values that are gone.

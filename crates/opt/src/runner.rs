@@ -76,6 +76,9 @@ impl<'a> Runner<'a> {
                 schedule.changed(row);
             }
         }
+        if schedule.was_cut_short() {
+            self.leave_alone(index, "is optimised only in part: it needs too many rounds of passes");
+        }
     }
 
     /// Runs one pass on one function, and gives whether it changed anything.

@@ -63,6 +63,11 @@ impl Schedule {
         Some(row)
     }
 
+    /// Whether it ended with work left.
+    pub fn was_cut_short(&self) -> bool {
+        self.pending != 0
+    }
+
     pub fn changed(&mut self, row: &Row) {
         row.wakes.iter().for_each(|&pass| self.pending |= 1 << pass as u32);
     }

@@ -8,14 +8,9 @@ use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_ir::{Arena, Block, Cfg, Function, Id};
 
 use crate::context::Context;
-use crate::facts::Facts;
 
 /// The decorations of a value that still hold when it is read back.
 const CARRIED: &[Decoration] = &[Decoration::RelaxedPrecision, Decoration::NonUniform];
-
-fn can_store(arena: &Arena, facts: &Facts, value: Id) -> bool {
-    facts.is_plain(arena, arena.ty(value)) || arena.op(value) == Op::Phi
-}
 
 /// The uses of an instruction's operands: each value, with the block at whose end or inside which it is read.
 fn uses(arena: &Arena, id: Id, block: Block) -> impl Iterator<Item = (Id, Block)> {
@@ -34,7 +29,7 @@ pub(crate) fn stuck_uses(cx: &mut Context<'_>, function: &Function) -> Vec<(Bloc
         for &id in function[block]
             .body
             .iter()
-            .filter(|&&id| arena.ty(id).is_some() && !can_store(arena, cx.facts, id))
+            .filter(|&&id| arena.ty(id).is_some() && !cx.facts.may_store(arena, id))
         {
             let reads_handle = arena.op(id) == Op::Load
                 && arena.storage_class(arena.arg(id, 0)) == Some(StorageClass::UniformConstant);
@@ -131,7 +126,7 @@ impl<F: Fn(&Cfg, Block, Block) -> bool> Spiller<'_, '_, F> {
                 else {
                     continue;
                 };
-                let again = if can_store(arena, facts, value) {
+                let again = if facts.may_store(arena, value) {
                     let variable = scratch.ids.get(value).unwrap_or_else(|| {
                         self.spilled.push(home);
                         variable_for(arena, function, value)

@@ -105,16 +105,15 @@ pub(super) fn arrange(binary: &Binary<'_>, module: &mut Module) -> Result<()> {
 
 fn read_function(binary: &Binary<'_>, arena: &mut Arena, id: Id, end: Id, decoded: bool) -> Result<Function> {
     let mut function = Function { id, end, ..Function::default() };
-    let mut inside = id.0 + 1..end.0;
-    for param in insts(arena, inside.clone()).take_while(|&id| arena.op(id) == Op::FunctionParameter) {
-        function.params.push(param);
-        inside.start = param.0 + 1;
-    }
+    let inside = id.0 + 1..end.0;
+    let head = insts(arena, inside.clone()).take_while(|&id| arena.op(id) != Op::Label);
+    function.params.extend(head.filter(|&id| arena.op(id) == Op::FunctionParameter));
     if decoded && insts(arena, inside.clone()).all(|id| is_modelled(arena, id)) {
         read_blocks(binary, arena, &mut function, inside)?;
         link_blocks(binary, arena, &function)?;
     } else {
-        function.verbatim = insts(arena, inside).collect();
+        function.verbatim =
+            insts(arena, inside).filter(|id| function.params.binary_search(id).is_err()).collect();
     }
     Ok(function)
 }
@@ -149,6 +148,7 @@ fn read_blocks(
         let Some(block) = &mut open else {
             match op {
                 Op::Label => open = Some(BlockData { label: id, ..BlockData::default() }),
+                Op::FunctionParameter if function.blocks.is_empty() => {}
                 // The older DebugInfo sets may stand between blocks. They join the next.
                 _ if arena.effect(id) == Effect::Debug => body.push(id),
                 _ => return misplaced(id, "stands outside any block"),

@@ -10,10 +10,8 @@ use crate::{Change, Options, Stats, debug};
 
 /// Whether something outside the module, or outside the grammar, may name `id`.
 pub(crate) fn is_exposed(arena: &Arena, id: Id) -> bool {
-    let linkage =
-        arena.decoration(id, Decoration::LinkageAttributes).and_then(|note| arena.literals(note).last());
     arena.is_pinned(id)
-        || linkage.is_some_and(|linkage| LinkageType(linkage) != LinkageType::Import)
+        || arena.linkage(id).is_some_and(|linkage| linkage != LinkageType::Import)
         || arena.has_decoration(id, Decoration::ReferencedIndirectlyINTEL)
 }
 
@@ -94,12 +92,16 @@ fn is_root(arena: &Arena, options: &Options, id: Id) -> bool {
 
 /// Whether a variable must stay in an entry point's interface though nothing uses it.
 fn stays_in_interface(arena: &Arena, options: &Options, variable: Id) -> bool {
-    // The next stage may read an output, and these inputs make a fragment shader run for each sample.
+    let has = |decoration| {
+        [variable, arena.pointee(variable)].iter().any(|&id| arena.has_decoration(id, decoration))
+    };
     let built_in =
         arena.decoration(variable, Decoration::BuiltIn).and_then(|note| arena.literal(note, 1)).map(BuiltIn);
-    let is_per_sample = matches!(built_in, Some(BuiltIn::SampleId | BuiltIn::SamplePosition))
-        || [variable, arena.pointee(variable)].iter().any(|&id| arena.has_decoration(id, Decoration::Sample));
-    options.preserve_interface || is_per_sample || arena.storage_class(variable) == Some(StorageClass::Output)
+    let makes_per_sample =
+        matches!(built_in, Some(BuiltIn::SampleId | BuiltIn::SamplePosition)) || has(Decoration::Sample);
+    let reaches_next_stage =
+        arena.storage_class(variable) == Some(StorageClass::Output) || has(Decoration::PassthroughNV);
+    options.preserve_interface || makes_per_sample || reaches_next_stage
 }
 
 struct Marker<'a> {

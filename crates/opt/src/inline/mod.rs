@@ -10,7 +10,7 @@ mod splice;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::effects::DecorationRole;
-use spirel_core::grammar::{Decoration, FunctionControl, Op};
+use spirel_core::grammar::{Decoration, FunctionControl, LinkageType, Op};
 use spirel_ir::{Arena, Function, Id};
 
 pub(crate) use calls::CallGraph;
@@ -136,6 +136,8 @@ fn check_call(arena: &Arena, callee: &Function, call: Id) -> Result<(), Refusal>
         Err(if callee.verbatim.is_empty() { "it is imported" } else { "it cannot be modelled" })
     } else if control.intersects(FunctionControl::DontInline) {
         Err("it is marked DontInline")
+    } else if arena.linkage(callee.id) == Some(LinkageType::WeakAMD) {
+        Err("the linker may replace it")
     } else if control.intersects(FunctionControl::OptNoneEXT) {
         Err("it is marked OptNoneEXT")
     } else if meanings(callee.id).chain(meanings(call)).next().is_some()

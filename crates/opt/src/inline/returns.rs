@@ -4,7 +4,7 @@
 //! one loop or switch, so a return from deeper down also sets a flag, which is tested after each of them.
 //! The result and the flag are variables, which promotion later turns into phis.
 
-use spirel_core::effects::ends_invocation;
+use spirel_core::effects::{Effect, ends_invocation};
 use spirel_core::grammar::{Decoration, FunctionControl, Op};
 use spirel_ir::{Arena, Block, BlockData, Cfg, Function, Id, Operands, Place};
 
@@ -91,7 +91,7 @@ fn outline(arena: &mut Arena, exit: Id) -> Function {
 
 /// The operands of an abort that are values, and not types or global variables.
 fn passed(arena: &Arena, exit: Id) -> impl Iterator<Item = Id> {
-    arena.args(exit).filter(|&arg| arena.ty(arg).is_some() && arena.op(arg) != Op::Variable)
+    arena.args(exit).filter(|&arg| arena.ty(arg).is_some() && arena.effect(arg) != Effect::Allocates)
 }
 
 pub(crate) fn merge_returns(cx: &mut Context<'_>, function: &mut Function) -> bool {

@@ -1,7 +1,7 @@
 //! Copies bodies that have one exit into their callers.
 
 use spirel_core::grammar::{Decoration, FunctionParameterAttribute, Op, ShaderDebugInfo};
-use spirel_ir::{Block, BlockData, Function, Id};
+use spirel_ir::{Block, BlockData, Function, Id, Operands};
 
 use super::copy::{copy_block, link_block};
 use crate::Change;
@@ -71,14 +71,11 @@ fn expand(cx: &mut Context<'_>, function: &mut Function, piece: Block, call: Id,
         copies.insert(local, copy);
         function.locals.push(copy);
         // A variable is now made once for all runs of this code, so it must be initialised here.
-        if let (Op::Variable, &[class, initialiser]) = (arena.op(local), arena.operands(local)) {
-            arena.rewrite(copy, Op::Variable, &[class]);
-            function[piece].body.push(arena.create_at(
-                call,
-                Op::Store,
-                Id::NONE,
-                &[copy.into(), initialiser],
-            ));
+        if let Some(position) = arena.initialiser_position(local) {
+            let mut operands = Operands::from_slice(arena.operands(local));
+            let store = [copy.into(), operands.remove(position)];
+            arena.rewrite(copy, arena.op(local), &operands);
+            function[piece].body.push(arena.create_at(call, Op::Store, Id::NONE, &store));
         }
     }
 

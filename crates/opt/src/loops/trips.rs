@@ -15,11 +15,13 @@ use crate::simplify::evaluate;
 const MAX_SLICE: usize = 64;
 
 /// How often the branch that ends `test` stays in the loop before it goes to `exit`, if at most `limit` times.
+/// If it is more, the trips that were counted are taken from `vain_trips`.
 pub(super) fn count(
     cx: &Context<'_>,
     function: &Function,
     [header, latch, test, exit]: [Block; 4],
     limit: usize,
+    vain_trips: &mut usize,
 ) -> Option<usize> {
     let (arena, branch) = (&*cx.arena, function[test].exit);
     let condition = arena.arg(branch, 0);
@@ -52,6 +54,7 @@ pub(super) fn count(
             slice.phis.iter().map(|&(phi, _, next)| Some((phi, value(&values, next)?))).collect();
         values.extend(next?);
     }
+    *vain_trips = vain_trips.saturating_sub(limit);
     None
 }
 

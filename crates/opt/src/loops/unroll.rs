@@ -21,6 +21,14 @@ const MAX_SIZE: usize = 1 << 19;
 /// copy keeps a branch, so a long one is better left to the driver, which still sees the request.
 const MAX_UNCERTAIN_TRIPS: usize = 64;
 
+/// What one run of the pass has left to spend.
+struct Budget {
+    /// Instructions to add.
+    room: usize,
+    /// Trips to count of loops that then turn out to be too long.
+    vain_trips: usize,
+}
+
 struct Loop {
     /// In order, the header first.
     blocks: Vec<Block>,
@@ -41,7 +49,7 @@ fn is_requested(arena: &Arena, block: &BlockData) -> bool {
 
 /// Why a function still has loops that ask to be unrolled.
 pub(crate) fn unfulfilled_requests(arena: &Arena, function: &Function) -> Option<&'static str> {
-    let reason = "has a loop that is not unrolled: its trip count is not a constant or is too large, or it continues from a switch";
+    let reason = "has a loop that is not unrolled: its trip count is unknown or too large, or it continues from a switch";
     function.blocks.iter().any(|block| is_requested(arena, block)).then_some(reason)
 }
 
@@ -52,11 +60,12 @@ pub(crate) fn unroll(cx: &mut Context<'_>, function: &mut Function) -> bool {
     if headers.is_empty() {
         return false;
     }
-    let mut room = MAX_SIZE.saturating_sub(code_size(cx.arena, function, function.block_ids()));
+    let room = MAX_SIZE.saturating_sub(code_size(cx.arena, function, function.block_ids()));
+    let mut budget = Budget { room, vain_trips: MAX_SIZE };
     let mut owners: Vec<Option<Block>> = vec![None; function.blocks.len()];
     let mut loops = Vec::new();
     for &header in headers.iter().rev() {
-        if let Some(found) = analyse(cx, function, header, &owners, &mut room) {
+        if let Some(found) = analyse(cx, function, header, &owners, &mut budget) {
             found.blocks.iter().for_each(|block| owners[block.index()] = Some(header));
             loops.push(found);
         }
@@ -94,7 +103,7 @@ fn analyse(
     function: &Function,
     header: Block,
     owners: &[Option<Block>],
-    room: &mut usize,
+    budget: &mut Budget,
 ) -> Option<Loop> {
     let (arena, cfg) = (&*cx.arena, &*cx.cfg);
     let (merge, target) = (function.merge_target(arena, header)?, function.continue_target(arena, header)?);
@@ -130,16 +139,19 @@ fn analyse(
         cfg.is_reachable(block)
             && (targets.is_empty() || targets.iter().any(|target| blocks.binary_search(target).is_err()))
     };
-    let limit = (*room / size).min(if blocks.iter().filter(leaves).count() > 1 {
-        MAX_UNCERTAIN_TRIPS
-    } else {
-        usize::MAX
-    });
+    let limit = (budget.room / size)
+        .min(budget.vain_trips.max(MAX_UNCERTAIN_TRIPS))
+        .min(if blocks.iter().filter(leaves).count() > 1 { MAX_UNCERTAIN_TRIPS } else { usize::MAX });
     let tests = cfg.predecessors(merge).iter().copied().filter(is_test);
     let (trips, test) = tests
-        .filter_map(|test| Some((trips::count(cx, function, [header, latch, test, merge], limit)?, test)))
+        .filter_map(|test| {
+            Some((
+                trips::count(cx, function, [header, latch, test, merge], limit, &mut budget.vain_trips)?,
+                test,
+            ))
+        })
         .min()?;
-    *room -= trips * size;
+    budget.room -= trips * size;
     Some(Loop { blocks, latch, merge, test, trips, continued_at: is_continued.then_some(target) })
 }
 

@@ -98,6 +98,9 @@ impl Sweep<'_, '_> {
     fn phis(&mut self, function: &mut Function) {
         let &mut Sweep { ref mut cx, ref flows, ref mut numbering, block, .. } = self;
         let Context { arena, cfg, scratch, facts, .. } = &mut **cx;
+        // A block that only later ones enter may be on a dead cycle, where each value would replace itself.
+        let is_entered =
+            cfg.entries_and_latches(block).0.iter().any(|&from| is_taken(flows, cfg, from, block));
         let count = replace_phis(arena, function, block, |arena, phi| {
             arena.refresh(phi);
             let taken = arena
@@ -117,7 +120,7 @@ impl Sweep<'_, '_> {
                 }
             };
             scratch.homes.insert(phi, block);
-            only.or_else(|| {
+            only.filter(|_| is_entered).or_else(|| {
                 numbering.find_or_add(arena, facts, phi, |other| scratch.homes.get(other) == Some(block))
             })
         });
@@ -204,6 +207,7 @@ impl Sweep<'_, '_> {
             Op::Undef => Some(Simpler::Value(arena.undef(arena.ty(id)))),
             Op::CopyObject => Some(Simpler::Value(arena.arg(id, 0))),
             Op::AccessChain | Op::InBoundsAccessChain => join_chains(arena, id),
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => without_element(arena, id),
             Op::Select => vectors::select(arena, id),
             Op::VectorExtractDynamic | Op::VectorInsertDynamic => vectors::make_static(arena, id),
             Op::CompositeExtract => aggregates::extract(arena, facts, id),
@@ -252,6 +256,13 @@ fn is_taken(flows: &[Flow], cfg: &spirel_ir::Cfg, from: Block, to: Block) -> boo
         Flow::Only(target) => target == to,
         Flow::AnyTarget => true,
     }
+}
+
+/// A pointer chain that stays in the element it starts at is a plain chain.
+fn without_element(arena: &Arena, chain: Id) -> Option<Simpler> {
+    let op = if arena.op(chain) == Op::PtrAccessChain { Op::AccessChain } else { Op::InBoundsAccessChain };
+    let mut operands = Operands::from_slice(arena.operands(chain));
+    (arena.constant_bits(operands.remove(1).id()?) == Some(0)).then_some(Simpler::Inst(op, operands))
 }
 
 /// A chain of a chain is one chain, so that equal addresses get equal ids.

@@ -244,7 +244,11 @@ impl Parts {
             (Op::LifetimeStart | Op::LifetimeStop, _) => {}
             _ if arena.effect(id) != Effect::Debug => self.escape_args(arena, pointers, id),
             _ if arena.debug_op(id) == Some(ShaderDebugInfo::DebugDeclare) => {
-                self.declares.entry(arena.arg(id, debug::FIRST + 1)).or_default().push(id);
+                // Unrolling repeats a declaration, and each repeat would describe every write once more.
+                let declares = self.declares.entry(arena.arg(id, debug::FIRST + 1)).or_default();
+                if !declares.iter().any(|&other| arena.args(other).eq(arena.args(id))) {
+                    declares.push(id);
+                }
             }
             _ => {}
         }

@@ -1,11 +1,17 @@
 //! Places phis, at the iterated dominance frontier of each slot's stores.
+//!
+//! A phi that nothing reads would go again, but N short-lived slots in a loop with N breaks would first get
+//! N² operands. So two cheap bounds on where a slot is live prune them: its scope, and a short search.
 
 use spirel_core::grammar::{Decoration, Op};
 use spirel_core::graph::Adjacency;
-use spirel_ir::{Block, Function, Id, Operands};
+use spirel_ir::{Block, Cfg, Function, Id, Operands};
 
 use super::parts::Parts;
 use crate::context::Context;
+
+/// How many edges the search for a slot's live blocks may follow, beyond one for each read.
+const MAX_EDGES_SEARCHED: usize = 64;
 
 /// The new phis, each with its slot, sorted by block.
 pub(super) struct Phis {
@@ -39,7 +45,8 @@ struct Usage {
 
 pub(super) fn place(cx: &mut Context<'_>, function: &Function, parts: &Parts) -> Phis {
     let mut usages = vec![Usage::default(); parts.slots.len()];
-    let mut writes: Vec<(u32, Block)> = Vec::new();
+    // The blocks that write each slot, and those that read what they have not written.
+    let (mut writes, mut reads) = (Vec::<(u32, Block)>::new(), Vec::new());
     for access in &parts.accesses {
         let (block, owner) = (access.block, parts[access.part].owner);
         let overwrites = access.is_write && owner == access.part;
@@ -50,7 +57,10 @@ pub(super) fn place(cx: &mut Context<'_>, function: &Function, parts: &Parts) ->
                 false => overwrites.then_some(block),
             };
             usage.is_accessed = true;
-            usage.crosses_blocks |= !overwrites && usage.last_write != Some(block);
+            if !overwrites && usage.last_write != Some(block) {
+                usage.crosses_blocks = true;
+                reads.push((slot, block));
+            }
             if access.is_write && usage.last_write.replace(block) != Some(block) {
                 writes.push((slot, block));
             }
@@ -64,6 +74,9 @@ pub(super) fn place(cx: &mut Context<'_>, function: &Function, parts: &Parts) ->
         return Phis { phis, starts: Vec::new() };
     }
     writes.sort_unstable();
+    reads.retain(|&(slot, _)| usages[slot as usize].scope.is_none());
+    reads.sort_unstable();
+    let mut live = vec![u32::MAX; function.blocks.len()];
 
     let mut frontiers = Adjacency::default();
     cx.cfg.dominance_frontiers(&mut frontiers);
@@ -71,10 +84,12 @@ pub(super) fn place(cx: &mut Context<'_>, function: &Function, parts: &Parts) ->
     for writes in writes.chunk_by(|a, b| a.0 == b.0) {
         let slot = writes[0].0;
         let (part, scope) = (&parts[parts.slots[slot as usize]], usages[slot as usize].scope);
+        let is_pruned = scope.is_none() && mark_live(cx.cfg, writes, &reads, &mut live);
         pending.extend(writes.iter().map(|write| write.1));
         while let Some(block) = pending.pop() {
             for &join in frontiers.of(block) {
-                let matters = scope.is_none_or(|scope| scope != join && cx.cfg.dominates(scope, join));
+                let matters = scope.is_none_or(|scope| scope != join && cx.cfg.dominates(scope, join))
+                    && (!is_pruned || live[join.index()] == slot);
                 if matters && std::mem::replace(&mut placed[join.index()], slot) != slot {
                     let blank: Operands = cx
                         .cfg
@@ -95,4 +110,23 @@ pub(super) fn place(cx: &mut Context<'_>, function: &Function, parts: &Parts) ->
     phis.iter().for_each(|phi| starts[phi.0.index() + 1] += 1);
     (1..starts.len()).for_each(|block| starts[block] += starts[block - 1]);
     Phis { phis, starts }
+}
+
+/// Stamps `live` with the slot of `writes` for each block on entry to which it is live. Says whether that is all.
+fn mark_live(cfg: &Cfg, writes: &[(u32, Block)], all_reads: &[(u32, Block)], live: &mut [u32]) -> bool {
+    let slot = writes[0].0;
+    let reads =
+        all_reads[all_reads.partition_point(|read| read.0 < slot)..].iter().take_while(|read| read.0 == slot);
+    let mut pending: Vec<Block> = reads.map(|read| read.1).collect();
+    let mut budget = pending.len() + MAX_EDGES_SEARCHED;
+    while let Some(block) = pending.pop() {
+        if std::mem::replace(&mut live[block.index()], slot) != slot {
+            let Some(left) = budget.checked_sub(cfg.predecessors(block).len()) else { return false };
+            budget = left;
+            pending.extend(
+                cfg.predecessors(block).iter().filter(|&&from| writes.binary_search(&(slot, from)).is_err()),
+            );
+        }
+    }
+    true
 }
