@@ -27,7 +27,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     failure::capture_panics();
-    match Cli::try_parse_from(commands::arguments()) {
+    match commands::parse::<Cli>() {
         Ok(cli) => match failure::catch_panic(None, || cli.command.run()) {
             Ok(()) => ExitCode::SUCCESS,
             Err(failure) => {

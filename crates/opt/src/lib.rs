@@ -1,6 +1,7 @@
 //! The optimiser.
 //!
-//! [`optimize`] is the whole job. `pipeline` decides what runs when; the passes are grouped by family in
+//! [`optimize`] is the whole job. `flags` is the table of what a user can ask for, `steps` runs those
+//! requests in order, and `pipeline` decides what `-O` runs when. The passes are grouped by family in
 //! `inline`, `memory`, `simplify`, `loops`, `control` and `dead`.
 //!
 //! This crate is internal to Spirel: its API may change in any release.
@@ -11,6 +12,7 @@ mod dead;
 mod debug;
 mod facts;
 mod finish;
+mod flags;
 mod floats;
 mod groups;
 mod inline;
@@ -24,14 +26,17 @@ mod schedule;
 mod simplify;
 mod spill;
 mod stats;
+mod steps;
 
 use spirel_core::Result;
 use spirel_core::binary::Binary;
 use spirel_ir::{Module, Verifier};
 
+pub use flags::FLAGS;
 pub use observer::{Observer, Stage};
 pub use options::{Level, Options, Validation};
 pub use stats::{Change, Stats};
+pub use steps::{Argument, Flag, Step};
 
 /// What [`optimize`] gives.
 #[derive(Clone, Debug)]
@@ -61,9 +66,7 @@ pub fn optimize(binary: &Binary<'_>, options: &Options, observer: &mut dyn Obser
 
     let mut stats = Stats::default();
     stats.instructions_before = stats::count_instructions(&module);
-    if let Some(level) = options.level {
-        pipeline::run(&mut module, options, level, &mut stats, observer);
-    }
+    steps::run(&mut module, options, &mut stats, observer)?;
     stats.instructions_after = stats::count_instructions(&module);
     stats.left_alone.sort_unstable();
     stats.left_alone.dedup();

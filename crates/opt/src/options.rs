@@ -1,7 +1,9 @@
 //! What the user can ask of the optimiser.
 
-use spirel_core::TargetEnv;
 use spirel_core::binary::DEFAULT_MAX_ID_BOUND;
+use spirel_core::{Diagnostic, Result, TargetEnv};
+
+use crate::Step;
 
 /// What to optimise for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,11 +14,32 @@ pub enum Level {
     Size,
 }
 
+impl Level {
+    /// Reads what follows `-O`.
+    pub(crate) fn from_suffix(suffix: &str) -> Result<Level> {
+        match suffix {
+            "" => Ok(Level::Speed),
+            "s" => Ok(Level::Size),
+            _ => Err(Diagnostic::new("bad-argument", "the levels are -O and -Os")),
+        }
+    }
+}
+
+impl From<Level> for Step {
+    fn from(level: Level) -> Step {
+        let flag = match level {
+            Level::Speed => "-O",
+            Level::Size => "-Os",
+        };
+        flag.parse().expect("the table of flags has -O")
+    }
+}
+
 /// The settings of one run.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// With none, the module is loaded and written unchanged.
-    pub level: Option<Level>,
+    /// What to do, in order. With none, the module is loaded and written unchanged.
+    pub steps: Vec<Step>,
     /// What will consume the module.
     pub target_env: TargetEnv,
     /// Keep unused variables that have a descriptor set or binding.
@@ -36,7 +59,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Options {
-            level: None,
+            steps: Vec::new(),
             target_env: TargetEnv::default(),
             preserve_bindings: false,
             preserve_interface: false,

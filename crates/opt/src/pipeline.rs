@@ -1,35 +1,20 @@
 //! `-O` and `-Os`: takes the functions callees first, so that what is inlined is simplified already.
 
-use spirel_ir::{Module, Verifier};
-
-use crate::facts::Facts;
 use crate::inline::{CallGraph, Inliner};
 use crate::memory::Privates;
 use crate::runner::Runner;
-use crate::{Level, Observer, Options, Stage, Stats, dead, finish, groups, loops};
+use crate::steps::Job;
+use crate::{Level, dead, finish, loops};
 
-pub(crate) fn run(
-    module: &mut Module,
-    options: &Options,
-    level: Level,
-    stats: &mut Stats,
-    observer: &mut dyn Observer,
-) {
-    module.markers_as_loaded = false;
-    groups::flatten(module);
-    module.arena.merge_equal_constants();
-    let (facts, calls) = (Facts::of(module, options), CallGraph::of(module));
-    observer.after(Stage::of_module("prepare", true), module);
+pub(crate) fn run(job: &mut Job<'_>, level: Level) {
+    job.module.arena.merge_equal_constants();
+    let calls = CallGraph::of(job.module);
+    job.ended("prepare", true);
 
-    functions(&mut Runner::new(module, facts, level, stats, observer), &calls);
+    functions(&mut job.runner(level), &calls);
 
-    let changed = dead::remove_globals(module, options, stats);
-    observer.after(Stage::of_module("dead-globals", changed), module);
-    if cfg!(debug_assertions)
-        && let Err((_, error)) = Verifier::new(module).module(module)
-    {
-        panic!("after dead-globals: {error}");
-    }
+    let changed = dead::remove_globals(job.module, job.options, job.stats);
+    job.ended("dead-globals", changed);
 }
 
 fn functions(runner: &mut Runner<'_>, calls: &CallGraph) {

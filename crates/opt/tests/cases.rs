@@ -7,7 +7,7 @@
 
 mod checks;
 
-use spirel_opt::{Level, Optimized, Options};
+use spirel_opt::{Optimized, Options};
 use spirel_testing::cases;
 use spirel_testing::source::Source;
 
@@ -21,14 +21,12 @@ fn answer(short: &str, request: &str) -> String {
     let mut show: fn(&Source, &[u32]) -> String = Source::show;
     for flag in request.split_whitespace() {
         match flag {
-            "-O" => options.level = Some(Level::Speed),
-            "-Os" => options.level = Some(Level::Size),
             "--preserve-bindings" => options.preserve_bindings = true,
             "--preserve-interface" => options.preserve_interface = true,
             "--preserve-spec-constants" => options.preserve_spec_constants = true,
             "--strict-float" => options.strict_float = true,
             "globals" => show = Source::show_with_globals,
-            _ => panic!("unknown flag: {flag}"),
+            _ => options.steps.push(flag.parse().unwrap()),
         }
     }
 

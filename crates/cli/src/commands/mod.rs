@@ -6,7 +6,10 @@ mod optimize;
 
 use std::ffi::OsString;
 
+use spirel_opt::Flag;
+
 use crate::failure::Failure;
+use crate::optimize::steps;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -28,13 +31,18 @@ impl Command {
     }
 }
 
-/// The program's arguments, with those that clap cannot read as SPIRV-Tools spells them respelled.
-pub fn arguments() -> Vec<OsString> {
+/// Parses the program's arguments.
+pub fn parse<Cli: clap::Parser>() -> Result<Cli, clap::Error> {
     let mut args: Vec<OsString> = std::env::args_os().collect();
     if let [_, command, rest @ ..] = &mut args[..]
         && command == "opt"
     {
-        optimize::attach_levels(rest);
+        steps::attach_levels(rest);
     }
-    args
+    let attempt = |wanted: &dyn Fn(&Flag) -> bool| {
+        let command = Cli::command().mut_subcommand("opt", |opt| steps::declare(opt, wanted));
+        Cli::from_arg_matches_mut(&mut command.try_get_matches_from(&args)?)
+    };
+    // Declaring a flag takes time, and only help and the advice in an error need those that were not given.
+    attempt(&|flag| steps::is_among(flag, &args)).or_else(|_| attempt(&|_| true))
 }

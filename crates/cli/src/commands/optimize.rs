@@ -1,15 +1,15 @@
 //! `spirel opt`
 
-use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use spirel_core::TargetEnv;
-use spirel_opt::{Level, Options, Validation};
+use spirel_opt::{Options, Validation};
 
 use crate::batch::Batch;
 use crate::failure::Failure;
 use crate::input::{Limits, is_standard_stream, target_env_parser};
+use crate::optimize::steps::Steps;
 use crate::optimize::{Optimizer, Reports};
 
 #[derive(clap::Args)]
@@ -26,10 +26,8 @@ pub struct Args {
     /// With --out-dir: how many files to work on at once [default: one for each core]
     #[arg(short, long, value_name = "N", conflicts_with = "output")]
     jobs: Option<NonZeroUsize>,
-    /// -O optimises for speed, and -Os for size. With neither, the module is loaded and written back
-    #[arg(short = 'O', value_name = "s", value_parser = parse_level)]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "")]
-    level: Option<Level>,
+    #[command(flatten)]
+    steps: Steps,
     /// What will consume the module
     #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
     target_env: Option<TargetEnv>,
@@ -89,27 +87,9 @@ validation_flags! {
     allow_vulkan_32_bit_bitwise: "Accept bit instructions of any width under Vulkan",
 }
 
-/// Respells `-Os` as `-O=s`. clap would take it for two flags, or else take the file after `-O` for a level.
-pub fn attach_levels(args: &mut [OsString]) {
-    for arg in args.iter_mut().take_while(|arg| *arg != "--") {
-        let level = arg.to_str().and_then(|arg| arg.strip_prefix("-O"));
-        if let Some(level) = level.filter(|level| !level.is_empty() && !level.starts_with('=')) {
-            *arg = format!("-O={level}").into();
-        }
-    }
-}
-
-fn parse_level(suffix: &str) -> Result<Level, &'static str> {
-    match suffix {
-        "" => Ok(Level::Speed),
-        "s" => Ok(Level::Size),
-        _ => Err("the levels are -O and -Os"),
-    }
-}
-
 pub fn run(args: Args) -> Result<(), Failure> {
     let options = Options {
-        level: args.level,
+        steps: args.steps.0,
         target_env: args.target_env.unwrap_or_default(),
         preserve_bindings: args.preserve_bindings,
         preserve_interface: args.preserve_interface,

@@ -1,8 +1,10 @@
 //! Runs the optimiser from files to files, and tells the user how it went.
 //!
-//! `watch` follows the stages of one run, and `figures` adds up and lays out what the runs measured.
+//! `steps` reads the flags that name passes, `watch` follows the stages of one run, and `figures` adds up and
+//! lays out what the runs measured.
 
 mod figures;
+pub mod steps;
 mod watch;
 
 use std::num::NonZeroUsize;

@@ -1,0 +1,76 @@
+//! The flags that name passes. They come from the optimiser's table, and their order counts.
+
+use std::ffi::OsString;
+
+use clap::{Arg, ArgAction, ArgMatches, Command};
+use spirel_opt::{Argument, FLAGS, Flag, Step};
+
+/// The steps that were asked for, in order. [`declare`] adds their flags to the command.
+pub struct Steps(pub Vec<Step>);
+
+impl clap::FromArgMatches for Steps {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Steps, clap::Error> {
+        let mut steps = Vec::new();
+        for name in matches.ids().map(clap::Id::as_str) {
+            // Any other flag has a value of another type.
+            if let Ok(Some(values)) = matches.try_get_many::<Step>(name) {
+                steps.extend(matches.indices_of(name).into_iter().flatten().zip(values.cloned()));
+            }
+        }
+        steps.sort_by_key(|&(position, _)| position);
+        Ok(Steps(steps.into_iter().map(|(_, step)| step).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Steps::from_arg_matches(matches).map(|steps| *self = steps)
+    }
+}
+
+impl clap::Args for Steps {
+    fn augment_args(command: Command) -> Command {
+        command
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        command
+    }
+}
+
+/// Adds the flags that are `wanted` to `command`.
+pub fn declare(command: Command, wanted: &dyn Fn(&Flag) -> bool) -> Command {
+    command.args(FLAGS.iter().filter(|flag| wanted(flag)).map(to_arg))
+}
+
+fn to_arg(flag: &'static Flag) -> Arg {
+    let arg = Arg::new(flag.name)
+        .help(flag.help)
+        .help_heading("Passes, which run in the order given. With none, the module is written back as it is")
+        .action(ArgAction::Append)
+        .value_parser(|argument: &str| flag.step(argument));
+    let arg = match flag.name.strip_prefix("--") {
+        Some(long) => arg.long(long),
+        None => arg.short(flag.name.chars().last()),
+    };
+    match flag.argument {
+        Argument::None => arg.num_args(0).default_missing_value(""),
+        Argument::Optional(name, _) => {
+            arg.value_name(name).num_args(0..=1).require_equals(true).default_missing_value("")
+        }
+        Argument::Required(name, _) => arg.value_name(name),
+    }
+}
+
+/// Whether any of `args` may be `flag`.
+pub fn is_among(flag: &Flag, args: &[OsString]) -> bool {
+    args.iter().any(|arg| arg.as_encoded_bytes().starts_with(flag.name.as_bytes()))
+}
+
+/// Respells `-Os` as `-O=s`. clap would take it for two flags, or else take the file after `-O` for a level.
+pub fn attach_levels(args: &mut [OsString]) {
+    for arg in args.iter_mut().take_while(|arg| *arg != "--") {
+        let level = arg.to_str().and_then(|arg| arg.strip_prefix("-O"));
+        if let Some(level) = level.filter(|level| !level.is_empty() && !level.starts_with('=')) {
+            *arg = format!("-O={level}").into();
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! Every pass that a user can name. The command line takes its flags and their help from here, so a new
+//! pass needs only a row.
+
+use crate::steps::Run::{Functions, Stages};
+use crate::steps::{Flag, flag};
+use crate::{Level, control, pipeline};
+
+/// The flags that name passes, in the order of the help.
+pub static FLAGS: &[Flag] = &[
+    flag(
+        "-O",
+        "-O optimises for speed, and -Os for size",
+        Stages(|job| {
+            pipeline::run(job, Level::from_suffix(job.argument)?);
+            Ok(())
+        }),
+    )
+    .optional("s", |suffix| Level::from_suffix(suffix).map(drop)),
+    flag("--merge-blocks", "Join blocks that always run together", Functions(control::tidy_blocks)),
+];

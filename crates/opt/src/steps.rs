@@ -1,0 +1,158 @@
+//! What a row of the table of flags is, and how the steps that a user asked for run.
+
+use std::fmt;
+use std::str::FromStr;
+
+use spirel_core::{Diagnostic, Result};
+use spirel_ir::{Function, Module, Verifier};
+
+use crate::context::Context;
+use crate::facts::Facts;
+use crate::runner::Runner;
+use crate::{FLAGS, Level, Observer, Options, Stage, Stats, groups};
+
+/// A flag that names a pass.
+pub struct Flag {
+    /// As it is typed, with its dashes.
+    pub name: &'static str,
+    /// What it does, in one line.
+    pub help: &'static str,
+    /// What follows it.
+    pub argument: Argument,
+    run: Run,
+}
+
+/// What follows a flag: its name in the help, and a check that refuses a bad one before any file is read.
+#[derive(Clone, Copy)]
+pub enum Argument {
+    /// Nothing.
+    None,
+    /// `--flag` or `--flag=VALUE`.
+    Optional(&'static str, Check),
+    /// `--flag=VALUE` or `--flag VALUE`.
+    Required(&'static str, Check),
+}
+
+type Check = fn(&str) -> Result<()>;
+
+/// The code of a pass.
+#[derive(Clone, Copy)]
+pub(crate) enum Run {
+    /// Works on each function that may be optimised, and says whether it changed it.
+    Functions(fn(&mut Context<'_>, &mut Function) -> bool),
+    /// Works on the module, and ends each of its stages with [`Job::ended`], or through [`Job::runner`].
+    Stages(fn(&mut Job<'_>) -> Result<()>),
+}
+
+/// A flag that takes no argument.
+pub(crate) const fn flag(name: &'static str, help: &'static str, run: Run) -> Flag {
+    Flag { name, help, argument: Argument::None, run }
+}
+
+impl Flag {
+    pub(crate) const fn optional(self, name: &'static str, check: Check) -> Flag {
+        Flag { argument: Argument::Optional(name, check), ..self }
+    }
+
+    /// One use of it. An empty `argument` is none.
+    pub fn step(&'static self, argument: &str) -> Result<Step> {
+        let refuse =
+            |problem: String| Err(Diagnostic::new("bad-argument", format!("{} {problem}", self.name)));
+        match (self.argument, argument) {
+            (Argument::None | Argument::Optional(..), "") => {}
+            (Argument::None, _) => return refuse("takes no argument".into()),
+            (Argument::Required(name, _), "") => return refuse(format!("needs its argument, {name}")),
+            (Argument::Optional(_, check) | Argument::Required(_, check), _) => check(argument)?,
+        }
+        Ok(Step { flag: self, argument: argument.into() })
+    }
+}
+
+/// One use of a [`Flag`]. It is parsed from the flag as it is typed: `-Os`, `--retarget=vulkan1.1`.
+#[derive(Clone)]
+pub struct Step {
+    flag: &'static Flag,
+    argument: String,
+}
+
+impl FromStr for Step {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Step> {
+        let (name, argument) = match text.strip_prefix("-O") {
+            Some(level) => ("-O", level),
+            None => text.split_once('=').unwrap_or((text, "")),
+        };
+        match FLAGS.iter().find(|flag| flag.name == name) {
+            Some(flag) => flag.step(argument),
+            None => Err(Diagnostic::new("unknown-pass", format!("`{name}` names no pass"))),
+        }
+    }
+}
+
+impl fmt::Debug for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_joined = self.argument.is_empty() || self.flag.name == "-O";
+        write!(f, "{}{}{}", self.flag.name, if is_joined { "" } else { "=" }, self.argument)
+    }
+}
+
+/// What a step works with. The module has no decoration groups that could be flattened.
+pub(crate) struct Job<'a> {
+    pub module: &'a mut Module,
+    /// What followed the flag, which has passed the flag's check, or nothing.
+    pub argument: &'a str,
+    pub options: &'a Options,
+    pub stats: &'a mut Stats,
+    observer: &'a mut dyn Observer,
+}
+
+impl Job<'_> {
+    /// For running passes on single functions.
+    pub fn runner(&mut self, level: Level) -> Runner<'_> {
+        let facts = Facts::of(self.module, self.options);
+        Runner::new(self.module, facts, level, self.stats, self.observer)
+    }
+
+    /// Ends a stage that worked on the whole module.
+    pub fn ended(&mut self, name: &'static str, changed: bool) {
+        self.observer.after(Stage::of_module(name, changed), self.module);
+        if cfg!(debug_assertions)
+            && !self.options.validation.skip
+            && let Err((_, error)) = Verifier::new(self.module).module(self.module)
+        {
+            panic!("after {name}: {error}");
+        }
+    }
+
+    fn prepare(&mut self) {
+        self.module.markers_as_loaded = false;
+        groups::flatten(self.module);
+    }
+}
+
+pub(crate) fn run(
+    module: &mut Module,
+    options: &Options,
+    stats: &mut Stats,
+    observer: &mut dyn Observer,
+) -> Result<()> {
+    let mut job = Job { module, argument: "", options, stats, observer };
+    for Step { flag, argument } in &options.steps {
+        let name = flag.name.trim_start_matches('-');
+        job.argument = argument;
+        job.prepare();
+        match flag.run {
+            Run::Functions(pass) => {
+                let mut runner = job.runner(Level::Speed);
+                for index in 0..runner.module.functions.len() {
+                    if runner.start(index) {
+                        runner.pass(name, index, |cx, function, _| pass(cx, function));
+                    }
+                }
+            }
+            Run::Stages(stages) => stages(&mut job)?,
+        }
+    }
+    Ok(())
+}
