@@ -101,6 +101,8 @@ impl TargetEnv {
         env("opencl2.1embedded", Api::OpenClEmbedded, (2, 1), Version::V1_0),
         env("opencl2.2", Api::OpenCl, (2, 2), Version::V1_2),
         env("opencl2.2embedded", Api::OpenClEmbedded, (2, 2), Version::V1_2),
+        env("opencl3.0", Api::OpenCl, (3, 0), Version::V1_6),
+        env("opencl3.0embedded", Api::OpenClEmbedded, (3, 0), Version::V1_6),
         env("opengl4.0", Api::OpenGl, (4, 0), Version::V1_0),
         env("opengl4.1", Api::OpenGl, (4, 1), Version::V1_0),
         env("opengl4.2", Api::OpenGl, (4, 2), Version::V1_0),

@@ -36,6 +36,10 @@ const SETS: &[(&str, &str, &str)] = &[
 /// Files that describe an older version of a set above, which the newer file includes.
 const SUPERSEDED: &[&str] = &["nonsemantic.shader.debuginfo.100"];
 
+/// Extensions that add no token, so that no grammar names them.
+const UNLISTED_EXTENSIONS: [&str; 3] =
+    ["SPV_AMD_gpu_shader_half_float", "SPV_AMD_gpu_shader_int16", "SPV_KHR_non_semantic_info"];
+
 pub struct Grammar {
     pub core: File,
     pub sets: Vec<Set>,
@@ -169,10 +173,10 @@ impl Grammar {
             .chain(self.sets.iter().map(|set| (set.name, &set.file.instructions[..])))
     }
 
-    /// Every extension that an entry names, sorted.
+    /// Every extension that is known, sorted.
     pub fn extensions(&self) -> BTreeSet<&str> {
         let entries = self.tables().flat_map(|(_, entries)| entries);
-        entries.flat_map(|entry| &entry.extensions).map(String::as_str).collect()
+        entries.flat_map(|entry| &entry.extensions).map(String::as_str).chain(UNLISTED_EXTENSIONS).collect()
     }
 }
 

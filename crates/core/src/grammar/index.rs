@@ -1,7 +1,7 @@
 //! Look-up tables over the generated rows, computed while compiling.
 
 use super::tables::{ALIASES, CLASSES, ENTRIES, NAMES, OPERANDS, TABLES};
-use super::{Entry, Kind, Op, Results, Span, Table};
+use super::{Capability, Entry, Kind, Op, Results, Span, Table};
 
 const ABSENT: u16 = u16::MAX;
 const OPCODE_LIMIT: usize = ENTRIES[CLASSES.len() - 1].value as usize + 1;
@@ -30,6 +30,24 @@ static RESULTS: [Results; OPCODE_LIMIT] = {
     }
     results
 };
+
+pub(super) const CAPABILITY_ROWS: Span = TABLES[Kind::Capability.table().0 as usize].entries;
+const CAPABILITY_LIMIT: usize = ENTRIES[CAPABILITY_ROWS.range().end - 1].value as usize + 1;
+
+static CAPABILITY_POSITIONS: [u16; CAPABILITY_LIMIT] = {
+    let mut positions = [ABSENT; CAPABILITY_LIMIT];
+    let mut position = 0;
+    while position < CAPABILITY_ROWS.1 {
+        positions[ENTRIES[(CAPABILITY_ROWS.0 + position) as usize].value as usize] = position;
+        position += 1;
+    }
+    positions
+};
+
+#[inline]
+pub(super) fn capability_position(capability: Capability) -> Option<usize> {
+    CAPABILITY_POSITIONS.get(capability.0 as usize).filter(|&&at| at != ABSENT).map(|&at| at as usize)
+}
 
 #[inline]
 pub(super) fn opcode_row(op: Op) -> Option<usize> {

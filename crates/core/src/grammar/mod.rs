@@ -338,11 +338,31 @@ impl Import {
     }
 }
 
-/// An extension that the grammar mentions. Modules may declare others.
+impl Capability {
+    /// How many the grammar has.
+    pub const COUNT: usize = index::CAPABILITY_ROWS.1 as usize;
+
+    /// Its position in [`Capability::all`].
+    #[inline]
+    pub fn index(self) -> Option<usize> {
+        index::capability_position(self)
+    }
+}
+
+/// An extension that the grammar mentions, or one of the few that add no token. Modules may declare others.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Extension(u16);
 
 impl Extension {
+    /// How many there are.
+    pub const COUNT: usize = tables::EXTENSION_NAMES.len();
+
+    /// Its position in [`Extension::all`].
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
     /// Every such extension, in order of name.
     pub fn all() -> impl Iterator<Item = Extension> {
         (0..tables::EXTENSION_NAMES.len() as u16).map(Extension)

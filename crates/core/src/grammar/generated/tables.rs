@@ -3987,7 +3987,7 @@ pub(super) static IMPORT_NAMES: [Span; 17] = [
     Span(48621, 13), // TOSA.001000.1
 ];
 
-pub(super) static EXTENSION_NAMES: [Span; 199] = [
+pub(super) static EXTENSION_NAMES: [Span; 202] = [
     Span(48634, 42), // SPV_ALTERA_arbitrary_precision_fixed_point
     Span(48676, 45), // SPV_ALTERA_arbitrary_precision_floating_point
     Span(48721, 39), // SPV_ALTERA_arbitrary_precision_integers
@@ -4010,238 +4010,241 @@ pub(super) static EXTENSION_NAMES: [Span; 199] = [
     Span(49235, 30), // SPV_ALTERA_usm_storage_classes
     Span(49265, 23), // SPV_AMDX_shader_enqueue
     Span(48464, 18), // SPV_AMD_gcn_shader
-    Span(49288, 35), // SPV_AMD_gpu_shader_half_float_fetch
+    Span(49288, 29), // SPV_AMD_gpu_shader_half_float
+    Span(49317, 35), // SPV_AMD_gpu_shader_half_float_fetch
+    Span(49352, 24), // SPV_AMD_gpu_shader_int16
     Span(48482, 21), // SPV_AMD_shader_ballot
-    Span(49323, 44), // SPV_AMD_shader_early_and_late_fragment_tests
+    Span(49376, 44), // SPV_AMD_shader_early_and_late_fragment_tests
     Span(48503, 40), // SPV_AMD_shader_explicit_vertex_parameter
-    Span(49367, 28), // SPV_AMD_shader_fragment_mask
-    Span(49395, 35), // SPV_AMD_shader_image_load_store_lod
+    Span(49420, 28), // SPV_AMD_shader_fragment_mask
+    Span(49448, 35), // SPV_AMD_shader_image_load_store_lod
     Span(48543, 29), // SPV_AMD_shader_trinary_minmax
-    Span(49430, 31), // SPV_AMD_texture_gather_bias_lod
-    Span(49461, 20), // SPV_AMD_weak_linkage
-    Span(49481, 34), // SPV_ARM_cooperative_matrix_layouts
-    Span(49515, 21), // SPV_ARM_core_builtins
-    Span(49536, 13), // SPV_ARM_graph
-    Span(49549, 15), // SPV_ARM_tensors
-    Span(49564, 24), // SPV_EXT_arithmetic_fence
-    Span(49588, 39), // SPV_EXT_cooperative_matrix_maintenance1
-    Span(49627, 35), // SPV_EXT_demote_to_helper_invocation
-    Span(49662, 23), // SPV_EXT_descriptor_heap
-    Span(49685, 27), // SPV_EXT_descriptor_indexing
-    Span(49712, 14), // SPV_EXT_float8
-    Span(49726, 30), // SPV_EXT_fragment_fully_covered
-    Span(49756, 35), // SPV_EXT_fragment_invocation_density
-    Span(49791, 33), // SPV_EXT_fragment_shader_interlock
-    Span(49824, 19), // SPV_EXT_long_vector
-    Span(49843, 19), // SPV_EXT_mesh_shader
-    Span(49862, 30), // SPV_EXT_ocp_microscaling_types
-    Span(49892, 24), // SPV_EXT_opacity_micromap
-    Span(49916, 15), // SPV_EXT_optnone
-    Span(49931, 31), // SPV_EXT_physical_storage_buffer
-    Span(49962, 29), // SPV_EXT_replicated_composites
-    Span(49991, 29), // SPV_EXT_shader_64bit_indexing
-    Span(50020, 33), // SPV_EXT_shader_atomic_float16_add
-    Span(50053, 31), // SPV_EXT_shader_atomic_float_add
-    Span(50084, 35), // SPV_EXT_shader_atomic_float_min_max
-    Span(50119, 26), // SPV_EXT_shader_image_int64
-    Span(50145, 33), // SPV_EXT_shader_invocation_reorder
-    Span(50178, 29), // SPV_EXT_shader_stencil_export
-    Span(50207, 35), // SPV_EXT_shader_subgroup_partitioned
-    Span(50242, 25), // SPV_EXT_shader_tile_image
-    Span(50267, 35), // SPV_EXT_shader_viewport_index_layer
-    Span(50302, 21), // SPV_EXT_split_barrier
-    Span(50323, 26), // SPV_GOOGLE_decorate_string
-    Span(50349, 30), // SPV_GOOGLE_hlsl_functionality1
-    Span(50379, 20), // SPV_GOOGLE_user_type
-    Span(50399, 21), // SPV_INTEL_2d_block_io
-    Span(50420, 41), // SPV_INTEL_arbitrary_precision_fixed_point
-    Span(50461, 44), // SPV_INTEL_arbitrary_precision_floating_point
-    Span(50505, 38), // SPV_INTEL_arbitrary_precision_integers
-    Span(50543, 29), // SPV_INTEL_bfloat16_conversion
-    Span(50572, 25), // SPV_INTEL_bindless_images
-    Span(50597, 24), // SPV_INTEL_blocking_pipes
-    Span(50621, 24), // SPV_INTEL_cache_controls
-    Span(50645, 22), // SPV_INTEL_debug_module
-    Span(50667, 43), // SPV_INTEL_device_side_avc_motion_estimation
-    Span(50710, 25), // SPV_INTEL_float_controls2
-    Span(50735, 27), // SPV_INTEL_fp_fast_math_mode
-    Span(50762, 22), // SPV_INTEL_fp_max_error
-    Span(50784, 34), // SPV_INTEL_fpga_argument_interfaces
-    Span(50818, 30), // SPV_INTEL_fpga_buffer_location
-    Span(50848, 33), // SPV_INTEL_fpga_cluster_attributes
-    Span(50881, 26), // SPV_INTEL_fpga_dsp_control
-    Span(50907, 47), // SPV_INTEL_fpga_invocation_pipelining_attributes
-    Span(50954, 30), // SPV_INTEL_fpga_latency_control
-    Span(50984, 28), // SPV_INTEL_fpga_loop_controls
-    Span(51012, 30), // SPV_INTEL_fpga_memory_accesses
-    Span(51042, 32), // SPV_INTEL_fpga_memory_attributes
-    Span(51074, 18), // SPV_INTEL_fpga_reg
-    Span(51092, 27), // SPV_INTEL_function_pointers
-    Span(51119, 27), // SPV_INTEL_function_variants
-    Span(51146, 42), // SPV_INTEL_global_variable_fpga_decorations
-    Span(51188, 37), // SPV_INTEL_global_variable_host_access
-    Span(51225, 25), // SPV_INTEL_inline_assembly
-    Span(51250, 14), // SPV_INTEL_int4
-    Span(51264, 18), // SPV_INTEL_io_pipes
-    Span(51282, 27), // SPV_INTEL_kernel_attributes
-    Span(51309, 25), // SPV_INTEL_long_composites
-    Span(51334, 19), // SPV_INTEL_loop_fuse
-    Span(51353, 31), // SPV_INTEL_masked_gather_scatter
-    Span(51384, 27), // SPV_INTEL_maximum_registers
-    Span(51411, 24), // SPV_INTEL_media_block_io
-    Span(51435, 32), // SPV_INTEL_memory_access_aliasing
-    Span(51467, 17), // SPV_INTEL_optnone
-    Span(51484, 23), // SPV_INTEL_predicated_io
-    Span(51507, 29), // SPV_INTEL_rounded_divide_sqrt
-    Span(51536, 25), // SPV_INTEL_runtime_aligned
-    Span(51561, 35), // SPV_INTEL_shader_integer_functions2
-    Span(51596, 23), // SPV_INTEL_split_barrier
-    Span(51619, 34), // SPV_INTEL_subgroup_buffer_prefetch
-    Span(51653, 45), // SPV_INTEL_subgroup_matrix_multiply_accumulate
-    Span(51698, 19), // SPV_INTEL_subgroups
-    Span(51717, 23), // SPV_INTEL_task_sequence
-    Span(51740, 35), // SPV_INTEL_tensor_float32_conversion
-    Span(51775, 34), // SPV_INTEL_ternary_bitwise_function
-    Span(51809, 36), // SPV_INTEL_unstructured_loop_controls
-    Span(51845, 29), // SPV_INTEL_usm_storage_classes
-    Span(51874, 31), // SPV_INTEL_variable_length_array
-    Span(51905, 24), // SPV_INTEL_vector_compute
-    Span(51929, 21), // SPV_KHR_16bit_storage
-    Span(51950, 20), // SPV_KHR_8bit_storage
-    Span(51970, 13), // SPV_KHR_abort
-    Span(51983, 16), // SPV_KHR_bfloat16
-    Span(51999, 24), // SPV_KHR_bit_instructions
-    Span(52023, 34), // SPV_KHR_compute_shader_derivatives
-    Span(52057, 21), // SPV_KHR_constant_data
-    Span(52078, 26), // SPV_KHR_cooperative_matrix
-    Span(52104, 20), // SPV_KHR_device_group
-    Span(52124, 21), // SPV_KHR_expect_assume
-    Span(52145, 22), // SPV_KHR_float_controls
-    Span(52167, 23), // SPV_KHR_float_controls2
-    Span(52190, 11), // SPV_KHR_fma
-    Span(52201, 35), // SPV_KHR_fragment_shader_barycentric
-    Span(52236, 29), // SPV_KHR_fragment_shading_rate
-    Span(52265, 27), // SPV_KHR_integer_dot_product
-    Span(52292, 20), // SPV_KHR_linkonce_odr
-    Span(52312, 29), // SPV_KHR_maximal_reconvergence
-    Span(52341, 17), // SPV_KHR_multiview
-    Span(52358, 34), // SPV_KHR_no_integer_wrap_decoration
-    Span(52392, 24), // SPV_KHR_opacity_micromap
-    Span(52416, 31), // SPV_KHR_physical_storage_buffer
-    Span(52447, 21), // SPV_KHR_poison_freeze
-    Span(52468, 27), // SPV_KHR_post_depth_coverage
-    Span(52495, 20), // SPV_KHR_quad_control
-    Span(52515, 21), // SPV_KHR_ray_cull_mask
-    Span(52536, 17), // SPV_KHR_ray_query
-    Span(52553, 19), // SPV_KHR_ray_tracing
-    Span(52572, 34), // SPV_KHR_ray_tracing_position_fetch
-    Span(52606, 36), // SPV_KHR_relaxed_extended_instruction
-    Span(52642, 33), // SPV_KHR_shader_atomic_counter_ops
-    Span(52675, 21), // SPV_KHR_shader_ballot
-    Span(52696, 20), // SPV_KHR_shader_clock
-    Span(52716, 30), // SPV_KHR_shader_draw_parameters
-    Span(52746, 36), // SPV_KHR_storage_buffer_storage_class
-    Span(52782, 23), // SPV_KHR_subgroup_rotate
-    Span(52805, 37), // SPV_KHR_subgroup_uniform_control_flow
-    Span(52842, 21), // SPV_KHR_subgroup_vote
-    Span(52863, 28), // SPV_KHR_terminate_invocation
-    Span(52891, 34), // SPV_KHR_uniform_group_instructions
-    Span(52925, 24), // SPV_KHR_untyped_pointers
-    Span(52949, 25), // SPV_KHR_variable_pointers
-    Span(52974, 27), // SPV_KHR_vulkan_memory_model
-    Span(53001, 40), // SPV_KHR_workgroup_memory_explicit_layout
-    Span(53041, 37), // SPV_NVX_multiview_per_view_attributes
-    Span(53078, 23), // SPV_NV_bindless_texture
-    Span(53101, 37), // SPV_NV_cluster_acceleration_structure
-    Span(53138, 33), // SPV_NV_compute_shader_derivatives
-    Span(53171, 25), // SPV_NV_cooperative_matrix
-    Span(53196, 26), // SPV_NV_cooperative_matrix2
-    Span(53222, 39), // SPV_NV_cooperative_matrix_decode_vector
-    Span(53261, 25), // SPV_NV_cooperative_vector
-    Span(53286, 28), // SPV_NV_displacement_micromap
-    Span(53314, 34), // SPV_NV_fragment_shader_barycentric
-    Span(53348, 34), // SPV_NV_geometry_shader_passthrough
-    Span(53382, 27), // SPV_NV_linear_swept_spheres
-    Span(53409, 18), // SPV_NV_mesh_shader
-    Span(53427, 25), // SPV_NV_push_constant_bank
-    Span(53452, 24), // SPV_NV_raw_access_chains
-    Span(53476, 18), // SPV_NV_ray_tracing
-    Span(53494, 30), // SPV_NV_ray_tracing_motion_blur
-    Span(53524, 36), // SPV_NV_sample_mask_override_coverage
-    Span(53560, 32), // SPV_NV_shader_atomic_fp16_vector
-    Span(53592, 29), // SPV_NV_shader_image_footprint
-    Span(53621, 32), // SPV_NV_shader_invocation_reorder
-    Span(53653, 25), // SPV_NV_shader_sm_builtins
-    Span(53678, 34), // SPV_NV_shader_subgroup_partitioned
-    Span(53712, 19), // SPV_NV_shading_rate
-    Span(53731, 28), // SPV_NV_stereo_view_rendering
-    Span(53759, 24), // SPV_NV_tensor_addressing
-    Span(53783, 22), // SPV_NV_viewport_array2
-    Span(53805, 24), // SPV_QCOM_bfloat16_muladd
-    Span(53829, 38), // SPV_QCOM_cooperative_matrix_conversion
-    Span(53867, 25), // SPV_QCOM_image_processing
-    Span(53892, 26), // SPV_QCOM_image_processing2
-    Span(53918, 26), // SPV_QCOM_image_processing3
-    Span(53944, 29), // SPV_QCOM_multiple_wait_queues
-    Span(53973, 22), // SPV_QCOM_subgroup_size
-    Span(53995, 21), // SPV_QCOM_tile_shading
-    Span(54016, 21), // SPV_SAMSUNG_intrinsic
-    Span(54037, 33), // SPV_VALVE_mixed_float_dot_product
+    Span(49483, 31), // SPV_AMD_texture_gather_bias_lod
+    Span(49514, 20), // SPV_AMD_weak_linkage
+    Span(49534, 34), // SPV_ARM_cooperative_matrix_layouts
+    Span(49568, 21), // SPV_ARM_core_builtins
+    Span(49589, 13), // SPV_ARM_graph
+    Span(49602, 15), // SPV_ARM_tensors
+    Span(49617, 24), // SPV_EXT_arithmetic_fence
+    Span(49641, 39), // SPV_EXT_cooperative_matrix_maintenance1
+    Span(49680, 35), // SPV_EXT_demote_to_helper_invocation
+    Span(49715, 23), // SPV_EXT_descriptor_heap
+    Span(49738, 27), // SPV_EXT_descriptor_indexing
+    Span(49765, 14), // SPV_EXT_float8
+    Span(49779, 30), // SPV_EXT_fragment_fully_covered
+    Span(49809, 35), // SPV_EXT_fragment_invocation_density
+    Span(49844, 33), // SPV_EXT_fragment_shader_interlock
+    Span(49877, 19), // SPV_EXT_long_vector
+    Span(49896, 19), // SPV_EXT_mesh_shader
+    Span(49915, 30), // SPV_EXT_ocp_microscaling_types
+    Span(49945, 24), // SPV_EXT_opacity_micromap
+    Span(49969, 15), // SPV_EXT_optnone
+    Span(49984, 31), // SPV_EXT_physical_storage_buffer
+    Span(50015, 29), // SPV_EXT_replicated_composites
+    Span(50044, 29), // SPV_EXT_shader_64bit_indexing
+    Span(50073, 33), // SPV_EXT_shader_atomic_float16_add
+    Span(50106, 31), // SPV_EXT_shader_atomic_float_add
+    Span(50137, 35), // SPV_EXT_shader_atomic_float_min_max
+    Span(50172, 26), // SPV_EXT_shader_image_int64
+    Span(50198, 33), // SPV_EXT_shader_invocation_reorder
+    Span(50231, 29), // SPV_EXT_shader_stencil_export
+    Span(50260, 35), // SPV_EXT_shader_subgroup_partitioned
+    Span(50295, 25), // SPV_EXT_shader_tile_image
+    Span(50320, 35), // SPV_EXT_shader_viewport_index_layer
+    Span(50355, 21), // SPV_EXT_split_barrier
+    Span(50376, 26), // SPV_GOOGLE_decorate_string
+    Span(50402, 30), // SPV_GOOGLE_hlsl_functionality1
+    Span(50432, 20), // SPV_GOOGLE_user_type
+    Span(50452, 21), // SPV_INTEL_2d_block_io
+    Span(50473, 41), // SPV_INTEL_arbitrary_precision_fixed_point
+    Span(50514, 44), // SPV_INTEL_arbitrary_precision_floating_point
+    Span(50558, 38), // SPV_INTEL_arbitrary_precision_integers
+    Span(50596, 29), // SPV_INTEL_bfloat16_conversion
+    Span(50625, 25), // SPV_INTEL_bindless_images
+    Span(50650, 24), // SPV_INTEL_blocking_pipes
+    Span(50674, 24), // SPV_INTEL_cache_controls
+    Span(50698, 22), // SPV_INTEL_debug_module
+    Span(50720, 43), // SPV_INTEL_device_side_avc_motion_estimation
+    Span(50763, 25), // SPV_INTEL_float_controls2
+    Span(50788, 27), // SPV_INTEL_fp_fast_math_mode
+    Span(50815, 22), // SPV_INTEL_fp_max_error
+    Span(50837, 34), // SPV_INTEL_fpga_argument_interfaces
+    Span(50871, 30), // SPV_INTEL_fpga_buffer_location
+    Span(50901, 33), // SPV_INTEL_fpga_cluster_attributes
+    Span(50934, 26), // SPV_INTEL_fpga_dsp_control
+    Span(50960, 47), // SPV_INTEL_fpga_invocation_pipelining_attributes
+    Span(51007, 30), // SPV_INTEL_fpga_latency_control
+    Span(51037, 28), // SPV_INTEL_fpga_loop_controls
+    Span(51065, 30), // SPV_INTEL_fpga_memory_accesses
+    Span(51095, 32), // SPV_INTEL_fpga_memory_attributes
+    Span(51127, 18), // SPV_INTEL_fpga_reg
+    Span(51145, 27), // SPV_INTEL_function_pointers
+    Span(51172, 27), // SPV_INTEL_function_variants
+    Span(51199, 42), // SPV_INTEL_global_variable_fpga_decorations
+    Span(51241, 37), // SPV_INTEL_global_variable_host_access
+    Span(51278, 25), // SPV_INTEL_inline_assembly
+    Span(51303, 14), // SPV_INTEL_int4
+    Span(51317, 18), // SPV_INTEL_io_pipes
+    Span(51335, 27), // SPV_INTEL_kernel_attributes
+    Span(51362, 25), // SPV_INTEL_long_composites
+    Span(51387, 19), // SPV_INTEL_loop_fuse
+    Span(51406, 31), // SPV_INTEL_masked_gather_scatter
+    Span(51437, 27), // SPV_INTEL_maximum_registers
+    Span(51464, 24), // SPV_INTEL_media_block_io
+    Span(51488, 32), // SPV_INTEL_memory_access_aliasing
+    Span(51520, 17), // SPV_INTEL_optnone
+    Span(51537, 23), // SPV_INTEL_predicated_io
+    Span(51560, 29), // SPV_INTEL_rounded_divide_sqrt
+    Span(51589, 25), // SPV_INTEL_runtime_aligned
+    Span(51614, 35), // SPV_INTEL_shader_integer_functions2
+    Span(51649, 23), // SPV_INTEL_split_barrier
+    Span(51672, 34), // SPV_INTEL_subgroup_buffer_prefetch
+    Span(51706, 45), // SPV_INTEL_subgroup_matrix_multiply_accumulate
+    Span(51751, 19), // SPV_INTEL_subgroups
+    Span(51770, 23), // SPV_INTEL_task_sequence
+    Span(51793, 35), // SPV_INTEL_tensor_float32_conversion
+    Span(51828, 34), // SPV_INTEL_ternary_bitwise_function
+    Span(51862, 36), // SPV_INTEL_unstructured_loop_controls
+    Span(51898, 29), // SPV_INTEL_usm_storage_classes
+    Span(51927, 31), // SPV_INTEL_variable_length_array
+    Span(51958, 24), // SPV_INTEL_vector_compute
+    Span(51982, 21), // SPV_KHR_16bit_storage
+    Span(52003, 20), // SPV_KHR_8bit_storage
+    Span(52023, 13), // SPV_KHR_abort
+    Span(52036, 16), // SPV_KHR_bfloat16
+    Span(52052, 24), // SPV_KHR_bit_instructions
+    Span(52076, 34), // SPV_KHR_compute_shader_derivatives
+    Span(52110, 21), // SPV_KHR_constant_data
+    Span(52131, 26), // SPV_KHR_cooperative_matrix
+    Span(52157, 20), // SPV_KHR_device_group
+    Span(52177, 21), // SPV_KHR_expect_assume
+    Span(52198, 22), // SPV_KHR_float_controls
+    Span(52220, 23), // SPV_KHR_float_controls2
+    Span(52243, 11), // SPV_KHR_fma
+    Span(52254, 35), // SPV_KHR_fragment_shader_barycentric
+    Span(52289, 29), // SPV_KHR_fragment_shading_rate
+    Span(52318, 27), // SPV_KHR_integer_dot_product
+    Span(52345, 20), // SPV_KHR_linkonce_odr
+    Span(52365, 29), // SPV_KHR_maximal_reconvergence
+    Span(52394, 17), // SPV_KHR_multiview
+    Span(52411, 34), // SPV_KHR_no_integer_wrap_decoration
+    Span(52445, 25), // SPV_KHR_non_semantic_info
+    Span(52470, 24), // SPV_KHR_opacity_micromap
+    Span(52494, 31), // SPV_KHR_physical_storage_buffer
+    Span(52525, 21), // SPV_KHR_poison_freeze
+    Span(52546, 27), // SPV_KHR_post_depth_coverage
+    Span(52573, 20), // SPV_KHR_quad_control
+    Span(52593, 21), // SPV_KHR_ray_cull_mask
+    Span(52614, 17), // SPV_KHR_ray_query
+    Span(52631, 19), // SPV_KHR_ray_tracing
+    Span(52650, 34), // SPV_KHR_ray_tracing_position_fetch
+    Span(52684, 36), // SPV_KHR_relaxed_extended_instruction
+    Span(52720, 33), // SPV_KHR_shader_atomic_counter_ops
+    Span(52753, 21), // SPV_KHR_shader_ballot
+    Span(52774, 20), // SPV_KHR_shader_clock
+    Span(52794, 30), // SPV_KHR_shader_draw_parameters
+    Span(52824, 36), // SPV_KHR_storage_buffer_storage_class
+    Span(52860, 23), // SPV_KHR_subgroup_rotate
+    Span(52883, 37), // SPV_KHR_subgroup_uniform_control_flow
+    Span(52920, 21), // SPV_KHR_subgroup_vote
+    Span(52941, 28), // SPV_KHR_terminate_invocation
+    Span(52969, 34), // SPV_KHR_uniform_group_instructions
+    Span(53003, 24), // SPV_KHR_untyped_pointers
+    Span(53027, 25), // SPV_KHR_variable_pointers
+    Span(53052, 27), // SPV_KHR_vulkan_memory_model
+    Span(53079, 40), // SPV_KHR_workgroup_memory_explicit_layout
+    Span(53119, 37), // SPV_NVX_multiview_per_view_attributes
+    Span(53156, 23), // SPV_NV_bindless_texture
+    Span(53179, 37), // SPV_NV_cluster_acceleration_structure
+    Span(53216, 33), // SPV_NV_compute_shader_derivatives
+    Span(53249, 25), // SPV_NV_cooperative_matrix
+    Span(53274, 26), // SPV_NV_cooperative_matrix2
+    Span(53300, 39), // SPV_NV_cooperative_matrix_decode_vector
+    Span(53339, 25), // SPV_NV_cooperative_vector
+    Span(53364, 28), // SPV_NV_displacement_micromap
+    Span(53392, 34), // SPV_NV_fragment_shader_barycentric
+    Span(53426, 34), // SPV_NV_geometry_shader_passthrough
+    Span(53460, 27), // SPV_NV_linear_swept_spheres
+    Span(53487, 18), // SPV_NV_mesh_shader
+    Span(53505, 25), // SPV_NV_push_constant_bank
+    Span(53530, 24), // SPV_NV_raw_access_chains
+    Span(53554, 18), // SPV_NV_ray_tracing
+    Span(53572, 30), // SPV_NV_ray_tracing_motion_blur
+    Span(53602, 36), // SPV_NV_sample_mask_override_coverage
+    Span(53638, 32), // SPV_NV_shader_atomic_fp16_vector
+    Span(53670, 29), // SPV_NV_shader_image_footprint
+    Span(53699, 32), // SPV_NV_shader_invocation_reorder
+    Span(53731, 25), // SPV_NV_shader_sm_builtins
+    Span(53756, 34), // SPV_NV_shader_subgroup_partitioned
+    Span(53790, 19), // SPV_NV_shading_rate
+    Span(53809, 28), // SPV_NV_stereo_view_rendering
+    Span(53837, 24), // SPV_NV_tensor_addressing
+    Span(53861, 22), // SPV_NV_viewport_array2
+    Span(53883, 24), // SPV_QCOM_bfloat16_muladd
+    Span(53907, 38), // SPV_QCOM_cooperative_matrix_conversion
+    Span(53945, 25), // SPV_QCOM_image_processing
+    Span(53970, 26), // SPV_QCOM_image_processing2
+    Span(53996, 26), // SPV_QCOM_image_processing3
+    Span(54022, 29), // SPV_QCOM_multiple_wait_queues
+    Span(54051, 22), // SPV_QCOM_subgroup_size
+    Span(54073, 21), // SPV_QCOM_tile_shading
+    Span(54094, 21), // SPV_SAMSUNG_intrinsic
+    Span(54115, 33), // SPV_VALVE_mixed_float_dot_product
 ];
 
 pub(super) static GENERATORS: [(u16, Span); 52] = [
-    (0, Span(54070, 7)), // Khronos
-    (1, Span(54077, 6)), // LunarG
-    (2, Span(54083, 5)), // Valve
-    (3, Span(54088, 8)), // Codeplay
-    (4, Span(54096, 6)), // NVIDIA
-    (5, Span(54102, 3)), // ARM
-    (6, Span(54105, 30)), // Khronos LLVM/SPIR-V Translator
-    (7, Span(54135, 30)), // Khronos SPIR-V Tools Assembler
-    (8, Span(54165, 35)), // Khronos Glslang Reference Front End
-    (9, Span(54200, 8)), // Qualcomm
-    (10, Span(54208, 3)), // AMD
-    (11, Span(54211, 5)), // Intel
-    (12, Span(54216, 11)), // Imagination
-    (13, Span(54227, 27)), // Google Shaderc over Glslang
-    (14, Span(54254, 14)), // Google spiregg
-    (15, Span(54268, 13)), // Google rspirv
-    (16, Span(54281, 41)), // X-LEGEND Mesa3D GLSL-IR/SPIR-V Translator
-    (17, Span(54322, 27)), // Khronos SPIR-V Tools Linker
-    (18, Span(54349, 26)), // Wine VKD3D Shader Compiler
-    (19, Span(54375, 29)), // Tellusim Clay Shader Compiler
-    (20, Span(54404, 40)), // W3C WebGPU Group WHLSL Shader Translator
-    (21, Span(54444, 12)), // Google Clspv
-    (22, Span(54456, 27)), // LLVM MLIR SPIR-V Serializer
-    (23, Span(54483, 20)), // Google Tint Compiler
-    (24, Span(54503, 28)), // Google ANGLE Shader Compiler
-    (25, Span(54531, 37)), // Netease Games Messiah Shader Compiler
-    (26, Span(54568, 41)), // Xenia Xenia Emulator Microcode Translator
-    (27, Span(54609, 40)), // Embark Studios Rust GPU Compiler Backend
-    (28, Span(54649, 21)), // gfx-rs community Naga
-    (29, Span(54670, 41)), // Mikkosoft Productions MSP Shader Compiler
-    (30, Span(54711, 45)), // SpvGenTwo community SpvGenTwo SPIR-V IR Tools
-    (31, Span(54756, 16)), // Google Skia SkSL
-    (32, Span(54772, 31)), // TornadoVM Beehive SPIRV Toolkit
-    (33, Span(54803, 24)), // DragonJoker ShaderWriter
-    (34, Span(54827, 23)), // Rayan Hatout SPIRVSmith
-    (35, Span(54850, 25)), // Saarland University Shady
-    (36, Span(54875, 22)), // Taichi Graphics Taichi
-    (37, Span(54897, 23)), // heroseh Hero C Compiler
-    (38, Span(54920, 12)), // Meta SparkSL
-    (39, Span(54932, 35)), // SirLynix Nazara ShaderLang Compiler
-    (40, Span(54967, 22)), // Khronos Slang Compiler
-    (41, Span(54989, 36)), // Zig Software Foundation Zig Compiler
-    (42, Span(55025, 17)), // Rendong Liang spq
-    (43, Span(55042, 24)), // LLVM LLVM SPIR-V Backend
-    (44, Span(55066, 23)), // Robert Konrad Kongruent
-    (45, Span(55089, 53)), // Kitsunebi Games Nuvk SPIR-V Emitter and DLSL compiler
-    (46, Span(55142, 8)), // Nintendo
-    (47, Span(54102, 3)), // ARM
-    (48, Span(55150, 6)), // Goopax
-    (49, Span(55156, 36)), // Icyllis Milica Arc3D Shader Compiler
-    (50, Span(55192, 13)), // Isochron Pred
-    (51, Span(55205, 29)), // apilatosba Apila Jai Compiler
+    (0, Span(54148, 7)), // Khronos
+    (1, Span(54155, 6)), // LunarG
+    (2, Span(54161, 5)), // Valve
+    (3, Span(54166, 8)), // Codeplay
+    (4, Span(54174, 6)), // NVIDIA
+    (5, Span(54180, 3)), // ARM
+    (6, Span(54183, 30)), // Khronos LLVM/SPIR-V Translator
+    (7, Span(54213, 30)), // Khronos SPIR-V Tools Assembler
+    (8, Span(54243, 35)), // Khronos Glslang Reference Front End
+    (9, Span(54278, 8)), // Qualcomm
+    (10, Span(54286, 3)), // AMD
+    (11, Span(54289, 5)), // Intel
+    (12, Span(54294, 11)), // Imagination
+    (13, Span(54305, 27)), // Google Shaderc over Glslang
+    (14, Span(54332, 14)), // Google spiregg
+    (15, Span(54346, 13)), // Google rspirv
+    (16, Span(54359, 41)), // X-LEGEND Mesa3D GLSL-IR/SPIR-V Translator
+    (17, Span(54400, 27)), // Khronos SPIR-V Tools Linker
+    (18, Span(54427, 26)), // Wine VKD3D Shader Compiler
+    (19, Span(54453, 29)), // Tellusim Clay Shader Compiler
+    (20, Span(54482, 40)), // W3C WebGPU Group WHLSL Shader Translator
+    (21, Span(54522, 12)), // Google Clspv
+    (22, Span(54534, 27)), // LLVM MLIR SPIR-V Serializer
+    (23, Span(54561, 20)), // Google Tint Compiler
+    (24, Span(54581, 28)), // Google ANGLE Shader Compiler
+    (25, Span(54609, 37)), // Netease Games Messiah Shader Compiler
+    (26, Span(54646, 41)), // Xenia Xenia Emulator Microcode Translator
+    (27, Span(54687, 40)), // Embark Studios Rust GPU Compiler Backend
+    (28, Span(54727, 21)), // gfx-rs community Naga
+    (29, Span(54748, 41)), // Mikkosoft Productions MSP Shader Compiler
+    (30, Span(54789, 45)), // SpvGenTwo community SpvGenTwo SPIR-V IR Tools
+    (31, Span(54834, 16)), // Google Skia SkSL
+    (32, Span(54850, 31)), // TornadoVM Beehive SPIRV Toolkit
+    (33, Span(54881, 24)), // DragonJoker ShaderWriter
+    (34, Span(54905, 23)), // Rayan Hatout SPIRVSmith
+    (35, Span(54928, 25)), // Saarland University Shady
+    (36, Span(54953, 22)), // Taichi Graphics Taichi
+    (37, Span(54975, 23)), // heroseh Hero C Compiler
+    (38, Span(54998, 12)), // Meta SparkSL
+    (39, Span(55010, 35)), // SirLynix Nazara ShaderLang Compiler
+    (40, Span(55045, 22)), // Khronos Slang Compiler
+    (41, Span(55067, 36)), // Zig Software Foundation Zig Compiler
+    (42, Span(55103, 17)), // Rendong Liang spq
+    (43, Span(55120, 24)), // LLVM LLVM SPIR-V Backend
+    (44, Span(55144, 23)), // Robert Konrad Kongruent
+    (45, Span(55167, 53)), // Kitsunebi Games Nuvk SPIR-V Emitter and DLSL compiler
+    (46, Span(55220, 8)), // Nintendo
+    (47, Span(54180, 3)), // ARM
+    (48, Span(55228, 6)), // Goopax
+    (49, Span(55234, 36)), // Icyllis Milica Arc3D Shader Compiler
+    (50, Span(55270, 13)), // Isochron Pred
+    (51, Span(55283, 29)), // apilatosba Apila Jai Compiler
 ];
 
 pub(super) static OPERANDS: [OperandSpec; 1150] = [
@@ -7703,7 +7706,9 @@ pub(super) static NAMES: &str = "\
     SPV_ALTERA_task_sequence\
     SPV_ALTERA_usm_storage_classes\
     SPV_AMDX_shader_enqueue\
+    SPV_AMD_gpu_shader_half_float\
     SPV_AMD_gpu_shader_half_float_fetch\
+    SPV_AMD_gpu_shader_int16\
     SPV_AMD_shader_early_and_late_fragment_tests\
     SPV_AMD_shader_fragment_mask\
     SPV_AMD_shader_image_load_store_lod\
@@ -7816,6 +7821,7 @@ pub(super) static NAMES: &str = "\
     SPV_KHR_maximal_reconvergence\
     SPV_KHR_multiview\
     SPV_KHR_no_integer_wrap_decoration\
+    SPV_KHR_non_semantic_info\
     SPV_KHR_opacity_micromap\
     SPV_KHR_physical_storage_buffer\
     SPV_KHR_poison_freeze\
