@@ -83,7 +83,7 @@ fn with_no_level_the_module_is_written_back() {
 }
 
 #[test]
-fn the_last_level_wins() {
+fn each_level_runs_in_turn() {
     // The levels differ in how long a branch they turn into a select.
     let branch = |length: usize| {
         let arm: String = (0..length).map(|n| format!("%x{} = OpFMul %float %x{n} %x0 ", n + 1)).collect();
@@ -96,7 +96,7 @@ fn the_last_level_wins() {
     };
     let mut folders = (0..8).map(|power| branch(1 << power));
     let folder = folders.find(|folder| optimized(folder, "-O").contains("OpPhi")).unwrap();
-    for (flags, for_size) in [("-Os", true), ("-O -Os", true), ("-Os -O", false), ("-Os -O -Os -Os", true)] {
+    for (flags, for_size) in [("-Os", true), ("-O -Os", true), ("-Os -O", true), ("-Os -O -Os -Os", true)] {
         assert_eq!(!optimized(&folder, flags).contains("OpPhi"), for_size, "{flags}");
     }
 }
