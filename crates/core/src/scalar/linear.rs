@@ -2,7 +2,7 @@
 
 use super::number::{decode_float, encode_float, float_format, power_of_two};
 use super::{Failure, Operation, ScalarType, Shape, Value, defined_unless, require};
-use crate::grammar::{Glsl, Op};
+use crate::grammar::{Glsl, Op, OpenCl};
 
 /// A vector is one column, and a scalar one cell.
 #[derive(Clone, Copy, Default)]
@@ -13,7 +13,7 @@ struct Matrix {
 }
 
 pub(super) fn evaluate(operation: Operation, result: Shape, operands: &[Value]) -> Result<Value, Failure> {
-    use Operation::{Core, Glsl as G};
+    use Operation::{Core, Glsl as G, OpenCl as Cl};
 
     let ScalarType::Float(width) = result.scalar else { return Err(Failure::Unmodelled) };
     let mut matrices = [Matrix::default(); 3];
@@ -36,10 +36,17 @@ pub(super) fn evaluate(operation: Operation, result: Shape, operands: &[Value]) 
             let length = a.length()?;
             a.map(|a| a / length)
         }
-        (G(Glsl::Cross), [a, b]) if (a.size(), b.size()) == ((3, 1), (3, 1)) => {
-            Matrix::new(3, 1, |row, _| {
+        (Cl(OpenCl::length | OpenCl::fast_length), [a]) => Matrix::scalar(a.careful_length()?),
+        (Cl(OpenCl::distance | OpenCl::fast_distance), [a, b]) => {
+            Matrix::scalar(a.zip(b, |a, b| a - b)?.careful_length()?)
+        }
+        (Cl(OpenCl::normalize | OpenCl::fast_normalize), [a]) => a.direction()?,
+        (G(Glsl::Cross) | Cl(OpenCl::cross), [a, b])
+            if a.size() == b.size() && matches!(a.size(), (3 | 4, 1)) =>
+        {
+            Matrix::new(a.rows, 1, |row, _| {
                 let (next, last) = ((row + 1) % 3, (row + 2) % 3);
-                a.cells[next] * b.cells[last] - b.cells[next] * a.cells[last]
+                if row == 3 { 0.0 } else { a.cells[next] * b.cells[last] - b.cells[next] * a.cells[last] }
             })
         }
         (G(Glsl::FaceForward), [normal, incident, reference]) if normal.size() == incident.size() => {
@@ -109,6 +116,23 @@ impl Matrix {
 
     fn length(&self) -> Result<f64, Failure> {
         self.dot(self).map(libm::sqrt)
+    }
+
+    /// The length, with no overflow or underflow on the way.
+    fn careful_length(&self) -> Result<f64, Failure> {
+        require(self.columns == 1)?;
+        Ok(self.cells[..self.rows].iter().copied().fold(0.0, libm::hypot))
+    }
+
+    /// The unit vector as OpenCL has it: zero stays, and infinite components outweigh all others.
+    fn direction(&self) -> Result<Matrix, Failure> {
+        let largest = self.cells[..self.rows].iter().fold(0.0, |largest, x| x.abs().max(largest));
+        if largest == 0.0 && !self.length()?.is_nan() {
+            return Ok(*self);
+        }
+        let scaled = self.map(|x| if x.is_infinite() { x.signum() } else { x / largest });
+        let length = scaled.length()?;
+        Ok(scaled.map(|x| x / length))
     }
 
     /// The determinant of a square matrix, and the sum of the magnitudes of its terms. The recursion is

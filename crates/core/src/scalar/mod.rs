@@ -1,7 +1,7 @@
 //! What each arithmetic instruction computes: the one definition for folding and interpreting.
 //!
-//! An operation on bits gives a value, an undefined value or undefined behaviour, as the SPIR-V and
-//! GLSL.std.450 specifications say. OpenCL.std is not modelled.
+//! An operation on bits gives a value, an undefined value or undefined behaviour, as the SPIR-V,
+//! GLSL.std.450 and OpenCL.std specifications say.
 //!
 //! Where they leave a choice, this module makes the same one on every host. Floats round to nearest,
 //! with ties to even, and keep their denormals. A computed NaN is the positive quiet one. A formula
@@ -10,19 +10,23 @@
 //!
 //! Operands are checked as far as their meaning depends on it, which is less than validation.
 //!
-//! `lane` is the machinery for operations that work on each lane alone, and `tables` defines them.
-//! `whole` and `linear` define those that mix lanes. `number` converts between bits and numbers.
+//! `lane` is the machinery for operations that work on each lane alone, and `tables` and `opencl` define
+//! them. `whole` and `linear` define those that mix lanes, and `conversion` the decorated conversions.
+//! `number` converts between bits and numbers.
 
 #[macro_use]
 mod lane;
+mod conversion;
 mod linear;
 pub mod number;
+mod opencl;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod value;
 mod whole;
 
+pub use conversion::Conversion;
 pub use lane::{LaneFunction, Place, Sort};
 pub use value::{ScalarType, Shape, Value};
 
@@ -64,6 +68,9 @@ pub fn evaluate(operation: Operation, result: Shape, operands: &[Value]) -> Resu
 
 /// The two members of the structure that `operation` gives: `OpIAddCarry`, `OpISubBorrow`,
 /// `OpUMulExtended`, `OpSMulExtended`, `ModfStruct` or `FrexpStruct`.
+///
+/// For a function of OpenCL.std with a pointer operand, which is left out, they are what it returns
+/// and what it stores.
 pub fn evaluate_pair(
     operation: Operation,
     results: [Shape; 2],
@@ -77,10 +84,13 @@ pub fn evaluate_pair(
     ])
 }
 
-/// Whether every Vulkan device that rounds to nearest gives the very bits that this module does, as
+/// Whether every device that rounds to nearest gives the very bits that this module does, as
 /// long as operands and result are normal and finite.
 pub fn is_exact(operation: Operation) -> bool {
-    tables::exact(operation).is_some() || tables::pair(operation).is_some() || whole::is_exact(operation)
+    let bounded = matches!(operation, Operation::OpenCl(OpenCl::sincos | OpenCl::lgamma_r));
+    tables::exact(operation).is_some()
+        || tables::pair(operation).is_some() && !bounded
+        || whole::is_exact(operation)
 }
 
 /// What types the result and each operand may have, if `operation` works lane by lane.

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use super::lane::{AnyWidth, Bits, FloatBits, Lane, Row};
 use super::number::{float_format, narrow, power_of_two, sign_bit, sign_extend, smallest_normal, truncate};
-use super::{Failure, Operation, defined_unless};
+use super::{Failure, Operation, defined_unless, opencl};
 use crate::grammar::{Glsl, Op};
 
 pub(super) fn single(operation: Operation) -> Option<Row> {
@@ -15,7 +15,7 @@ pub(super) fn exact(operation: Operation) -> Option<Row> {
     match operation {
         Operation::Core(op) => exact_core(op),
         Operation::Glsl(inst) => exact_glsl(inst),
-        Operation::OpenCl(_) => None,
+        Operation::OpenCl(inst) => opencl::exact(inst),
     }
 }
 
@@ -267,10 +267,7 @@ fn approximate(operation: Operation) -> Option<Row> {
                 FMix => a * (1.0 - c) + b * c,
             }
             (low: f64, high: f64, x: f64) -> f64 {
-                SmoothStep => {
-                    let t = ((x - low) / (high - low)).clamp(0.0, 1.0);
-                    defined_unless(low >= high, t * t * (3.0 - 2.0 * t))?
-                },
+                SmoothStep => smooth_step(low, high, x)?,
             }
             // A device may give zero for a very negative exponent, even where the product is normal.
             (x: f64, exponent: AnyWidth<i64>) -> f64 {
@@ -281,11 +278,11 @@ fn approximate(operation: Operation) -> Option<Row> {
                 },
             }
         },
-        Operation::OpenCl(_) => None,
+        Operation::OpenCl(inst) => opencl::approximate(inst),
     }
 }
 
-/// The operations that give a structure, member by member. All are exact.
+/// The operations that give two results, one by one.
 pub(super) fn pair(operation: Operation) -> Option<[Row; 2]> {
     let (first, second) = match operation {
         Operation::Core(op) => (
@@ -323,7 +320,7 @@ pub(super) fn pair(operation: Operation) -> Option<[Row; 2]> {
                 }
             },
         ),
-        Operation::OpenCl(_) => return None,
+        Operation::OpenCl(inst) => opencl::pair(inst),
     };
     Some([first?, second?])
 }
@@ -346,6 +343,11 @@ fn field(offset: u64, count: u64, width: u8) -> Result<u64, Failure> {
     Ok((((1u128 << count) - 1) << offset) as u64)
 }
 
+pub(super) fn smooth_step(low: f64, high: f64, x: f64) -> Result<f64, Failure> {
+    let t = ((x - low) / (high - low)).clamp(0.0, 1.0);
+    defined_unless(low >= high, t * t * (3.0 - 2.0 * t))
+}
+
 fn highest_bit(x: u64) -> i64 {
     x.checked_ilog2().map_or(-1, i64::from)
 }
@@ -358,22 +360,22 @@ fn whole_within(x: f64, low: f64, high: f64) -> Result<f64, Failure> {
 
 /// At 16 bits the sum is exact in `f64`, unless one term is too small to bring the other near a tie.
 #[inline]
-fn fused(a: f64, b: f64, c: f64, width: u8) -> f64 {
+pub(super) fn fused(a: f64, b: f64, c: f64, width: u8) -> f64 {
     if width == 32 { libm::fmaf(a as f32, b as f32, c as f32).into() } else { libm::fma(a, b, c) }
 }
 
 #[inline]
-fn unordered(a: f64, b: f64) -> bool {
+pub(super) fn unordered(a: f64, b: f64) -> bool {
     a.is_nan() || b.is_nan()
 }
 
 /// Prefers a number to a NaN, and unlike `f64::min` always puts -0 below +0.
 #[inline]
-fn min(x: f64, y: f64) -> f64 {
+pub(super) fn min(x: f64, y: f64) -> f64 {
     if x.is_nan() || y < x || y == x && y.is_sign_negative() { y } else { x }
 }
 
 #[inline]
-fn max(x: f64, y: f64) -> f64 {
+pub(super) fn max(x: f64, y: f64) -> f64 {
     -min(-x, -y)
 }

@@ -3,7 +3,7 @@
 use super::ScalarType::{Bool, Float, Int};
 use super::number::{decode_float, encode_float, sign_bit, sign_extend, truncate};
 use super::{Failure, Operation, Shape, Value, defined_unless, linear, require};
-use crate::grammar::{Glsl, Op};
+use crate::grammar::{Glsl, Op, OpenCl};
 
 const WORD: Shape = Shape::vector(Int(32), 1);
 const TWO_WORDS: Shape = Shape::vector(Int(32), 2);
@@ -40,7 +40,8 @@ pub(super) fn is_exact(operation: Operation) -> bool {
     match operation {
         Operation::Core(Op::Any | Op::All | Op::Bitcast | Op::Transpose)
         | Operation::Core(Op::VectorExtractDynamic | Op::VectorInsertDynamic)
-        | Operation::Glsl(Glsl::PackDouble2x32 | Glsl::UnpackDouble2x32) => true,
+        | Operation::Glsl(Glsl::PackDouble2x32 | Glsl::UnpackDouble2x32)
+        | Operation::OpenCl(OpenCl::select | OpenCl::shuffle | OpenCl::shuffle2) => true,
         Operation::Core(op) => dot_signs(op).is_some(),
         _ => false,
     }
@@ -48,7 +49,7 @@ pub(super) fn is_exact(operation: Operation) -> bool {
 
 pub(super) fn evaluate(operation: Operation, result: Shape, operands: &[Value]) -> Result<Value, Failure> {
     use Field::{Half, Normalised};
-    use Operation::{Core, Glsl as G};
+    use Operation::{Core, Glsl as G, OpenCl as Cl};
 
     if let Core(op) = operation
         && let Some(signs) = dot_signs(op)
@@ -98,6 +99,9 @@ pub(super) fn evaluate(operation: Operation, result: Shape, operands: &[Value]) 
         (G(Glsl::UnpackUnorm2x16), [word]) => unpack(word, 2, Normalised(Unsigned))?,
         (G(Glsl::UnpackSnorm4x8), [word]) => unpack(word, 4, Normalised(Signed))?,
         (G(Glsl::UnpackUnorm4x8), [word]) => unpack(word, 4, Normalised(Unsigned))?,
+        (Cl(OpenCl::select), [a, b, condition]) => select(a, b, condition)?,
+        (Cl(OpenCl::shuffle), [a, mask]) => shuffle(&[a], mask)?,
+        (Cl(OpenCl::shuffle2), [a, b, mask]) => shuffle(&[a, b], mask)?,
         _ => linear::evaluate(operation, result, operands)?,
     };
     require(value.shape == result).map(|()| value)
@@ -110,6 +114,26 @@ fn position(vector: &Value, index: &Value) -> Result<usize, Failure> {
     )?;
     let inside = index.lanes[0] < vector.shape.rows.into();
     inside.then_some(index.lanes[0] as usize).ok_or(Failure::UndefinedBehaviour)
+}
+
+/// A scalar condition holds if it is not zero, but a vector's lane only if its highest bit is set.
+fn select(a: &Value, b: &Value, condition: &Value) -> Result<Value, Failure> {
+    let width = a.shape.scalar.width();
+    require(a.shape == b.shape && condition.shape == Shape::vector(Int(width), a.shape.rows))?;
+    let tested = if a.shape.rows == 1 { u64::MAX } else { sign_bit(width) };
+    Ok(Value::from_fn(a.shape, |at| if condition.lanes[at] & tested == 0 { a } else { b }.lanes[at]))
+}
+
+fn shuffle(sources: &[&Value], mask: &Value) -> Result<Value, Failure> {
+    let Shape { scalar, rows, .. } = sources[0].shape;
+    require(
+        rows.is_power_of_two() && sources.iter().all(|source| source.shape == Shape::vector(scalar, rows)),
+    )?;
+    require(mask.shape == Shape::vector(Int(scalar.width()), mask.shape.rows))?;
+    Ok(Value::from_fn(Shape::vector(scalar, mask.shape.rows), |at| {
+        let (index, rows) = (mask.lanes[at] as usize, usize::from(rows));
+        sources[index / rows % sources.len()].lanes[index % rows]
+    }))
 }
 
 /// Lower lanes take the less significant bits.

@@ -63,6 +63,8 @@ macro_rules! cases {
     )+};
 }
 
+mod opencl;
+
 fn two(exponent: i32) -> f64 {
     number::power_of_two(exponent)
 }
@@ -415,7 +417,8 @@ fn every_operation_answers_for_any_operands_with_a_value_of_the_right_shape_or_a
     let edges = [0, 1, 31, 64, 0x7C00, 0x7F80_0000, 1 << 31, 1 << 63, u64::MAX];
     let core = Op::all().filter(|&op| crate::effects::Effect::of(op).may_merge()).map(Operation::Core);
     let mut answered = 0;
-    for operation in core.chain(Glsl::all().map(Operation::Glsl)) {
+    for operation in core.chain(Glsl::all().map(Operation::Glsl)).chain(OpenCl::all().map(Operation::OpenCl))
+    {
         for _ in 0..600 {
             // Mostly one shape throughout, or little would pass the type checks.
             let usual = (pick(scalars.len()), pick(sizes.len()));
