@@ -26,14 +26,12 @@ pub struct Failure {
 impl Failure {
     /// A problem in the file called `name`, into whose `text` the diagnostic may point.
     pub fn new(name: &str, text: &[u8], diagnostic: &Diagnostic) -> Failure {
-        let error = |title: String| Level::ERROR.primary_title(title).id(diagnostic.code());
-        let group = match diagnostic.location() {
-            Location::Text(range) => {
-                error(diagnostic.message().into()).element(excerpt(text, range.clone()).path(name))
-            }
-            _ => Group::with_title(error(format!("{name}: {diagnostic}"))),
-        };
-        Failure::render(group.elements(diagnostic.help().map(|help| Level::HELP.message(help))), BAD_INPUT)
+        Failure::render(report(Level::ERROR, name, text, diagnostic), BAD_INPUT)
+    }
+
+    /// A verdict against the input, which the command has given already as its output.
+    pub fn told() -> Failure {
+        Failure { report: String::new(), status: BAD_INPUT }
     }
 
     /// A failure to `verb` the file at `path`.
@@ -66,6 +64,18 @@ impl Failure {
     pub fn print(&self) {
         message::styled(&self.report);
     }
+}
+
+/// Lays out a diagnostic about the file called `name`, into whose `text` it may point.
+pub fn report<'a>(level: Level<'a>, name: &'a str, text: &[u8], diagnostic: &'a Diagnostic) -> Group<'a> {
+    let title = |title: String| level.primary_title(title).id(diagnostic.code());
+    let group = match diagnostic.location() {
+        Location::Text(range) => {
+            title(diagnostic.message().into()).element(excerpt(text, range.clone()).path(name))
+        }
+        _ => Group::with_title(title(format!("{name}: {diagnostic}"))),
+    };
+    group.elements(diagnostic.help().map(|help| Level::HELP.message(help)))
 }
 
 /// The line on which `range` starts, with carets under it.

@@ -29,6 +29,18 @@ pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
+/// The name by which messages call a file or standard input, and its bytes.
+pub fn read(path: &Path) -> Result<(String, Vec<u8>), Failure> {
+    let (name, bytes) = if is_standard_stream(path) {
+        let mut bytes = Vec::new();
+        ("<stdin>".into(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+    } else {
+        (path.display().to_string(), std::fs::read(path))
+    };
+    let bytes = bytes.map_err(|error| Failure::io("read", path, &name, &error))?;
+    Ok((name, bytes))
+}
+
 /// One input, with the name by which messages call it.
 pub struct Source {
     name: String,
@@ -42,13 +54,8 @@ pub struct Source {
 impl Source {
     /// Text will be assembled for `target_env`, or else for the version that it declares.
     pub fn read(path: &Path, limits: Limits, target_env: Option<TargetEnv>) -> Result<Source, Failure> {
-        let (name, bytes) = if is_standard_stream(path) {
-            let mut bytes = Vec::new();
-            ("<stdin>".into(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
-        } else {
-            (path.display().to_string(), std::fs::read(path))
-        };
-        let input = Input::new(bytes.map_err(|error| Failure::io("read", path, &name, &error))?);
+        let (name, bytes) = read(path)?;
+        let input = Input::new(bytes);
         Ok(Source { name, input, limits, target_env, preserve_numeric_ids: false })
     }
 

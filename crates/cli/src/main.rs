@@ -12,6 +12,7 @@ mod input;
 mod message;
 mod optimize;
 mod output;
+mod rule_file;
 
 use std::process::ExitCode;
 

@@ -5,10 +5,18 @@
 use std::io::{self, Write};
 
 use annotate_snippets::{Group, Level, Renderer};
+use spirel_core::Diagnostic;
+
+use crate::failure;
 
 /// Warns about the file called `name`.
 pub fn warning(name: &str, sentence: &str) {
     labelled(Level::WARNING, name, sentence);
+}
+
+/// Warns about a place in the `text` of the file called `name`.
+pub fn warning_at(name: &str, text: &[u8], diagnostic: &Diagnostic) {
+    styled(&render(failure::report(Level::WARNING, name, text, diagnostic)));
 }
 
 /// Remarks on the file called `name`.

@@ -10,6 +10,7 @@ use std::hash::{Hash, Hasher};
 use hashbrown::HashTable;
 use rustc_hash::FxHasher;
 use smallvec::SmallVec;
+use spirel_core::binary::encode_string;
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{ExtSet, Glsl, Import, Op, OpenCl};
 use spirel_core::scalar::Operation;
@@ -132,6 +133,8 @@ pub struct Arena {
     pub(crate) pool: Vec<Operand>,
     pub(crate) positions: Vec<Position>,
     pub(crate) imports: Vec<(Id, Import)>,
+    /// Those that a pass made, and the module has yet to list.
+    pub(crate) new_imports: Vec<Id>,
     /// Types, constants and global variables, each after what it uses.
     pub(crate) globals: Vec<Id>,
     /// The shareable ones among the first `interned_up_to` globals.
@@ -147,6 +150,7 @@ impl Arena {
             pool: Vec::with_capacity(operands),
             positions: vec![Position::default(); Place::RESERVED],
             imports: Vec::new(),
+            new_imports: Vec::new(),
             globals: Vec::new(),
             interned: HashTable::new(),
             interned_up_to: 0,
@@ -218,6 +222,17 @@ impl Arena {
             self.pool[node.start as usize..][..operands.len()].copy_from_slice(operands);
         }
         (node.op, node.effect, node.len) = (op, effect, operands.len() as u32);
+    }
+
+    /// Makes `id` do what `source` does, with its decorations. Only its users, name and place stay.
+    pub fn overwrite(&mut self, id: Id, source: Id) {
+        let name = self.notes(id).find(|&note| self.op(note) == Op::Name);
+        self.nodes[id.index()] = self.nodes[source.index()];
+        self.share_notes(source, id);
+        if let Some(name) = name {
+            let copy = self.duplicate(name);
+            self.attach(id, copy);
+        }
     }
 
     /// Makes every use of `old` a use of `new`. The caller takes `old` out of its list.
@@ -355,6 +370,23 @@ impl Arena {
 
     fn import(&self, id: Id) -> Option<Import> {
         self.imports.iter().find(|import| import.0 == id).map(|import| import.1)
+    }
+
+    /// Whether the module imports `set`.
+    pub fn has_import(&self, set: ExtSet) -> bool {
+        self.imports.iter().any(|import| import.1.set == Some(set))
+    }
+
+    /// Finds or creates the import of `set`. After a pass, [`Module::list_imports`](crate::Module::list_imports) must be called.
+    pub fn import_of(&mut self, set: ExtSet) -> Id {
+        if let Some(import) = self.imports.iter().find(|import| import.1.set == Some(set)) {
+            return import.0;
+        }
+        let name: Operands = encode_string(set.import_name().as_bytes()).map(Operand::Literal).collect();
+        let id = self.create(Op::ExtInstImport, Id::NONE, &name);
+        self.imports.push((id, Import::named(set.import_name())));
+        self.new_imports.push(id);
+        id
     }
 
     /// The set and number of an extended instruction whose set has a grammar.

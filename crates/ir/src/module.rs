@@ -38,6 +38,14 @@ impl Module {
         self.preamble.iter().copied().filter(move |&id| self.arena.op(id) == op)
     }
 
+    /// Puts the imports that [`Arena::import_of`] made into the preamble.
+    pub fn list_imports(&mut self) {
+        while let Some(import) = self.arena.new_imports.pop() {
+            let at = self.preamble.iter().position(|&id| self.arena.op(id) == Op::MemoryModel);
+            self.preamble.insert(at.unwrap_or(self.preamble.len()), import);
+        }
+    }
+
     /// The capabilities that it declares, and all that those imply.
     pub fn capabilities(&self) -> Vec<Capability> {
         let declared = self.preamble_of(Op::Capability).filter_map(|id| self.arena.literal(id, 0));

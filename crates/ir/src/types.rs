@@ -102,6 +102,30 @@ impl Arena {
         self.intern(Op::TypeVector, Id::NONE, &[component.into(), count.into()])
     }
 
+    /// The type of one lane, which is unsigned if it is an integer.
+    pub fn scalar_type(&mut self, scalar: ScalarType) -> Id {
+        match scalar {
+            ScalarType::Bool => self.bool_type(),
+            ScalarType::Int(width) => {
+                self.intern(Op::TypeInt, Id::NONE, &[u32::from(width).into(), 0.into()])
+            }
+            ScalarType::Float(width) => self.intern(Op::TypeFloat, Id::NONE, &[u32::from(width).into()]),
+        }
+    }
+
+    /// The scalar or vector type that has lanes of type `lane`, as many as a column of `shape`.
+    pub fn shaped_type(&mut self, lane: Id, shape: Shape) -> Id {
+        if shape.rows == 1 { lane } else { self.vector_type(lane, shape.rows.into()) }
+    }
+
+    /// The type of the lanes of a vector or matrix type. Any other type is its own.
+    pub fn lane_type(&self, mut ty: Id) -> Id {
+        while matches!(self.op(ty), Op::TypeVector | Op::TypeMatrix) {
+            ty = self.arg(ty, 0);
+        }
+        ty
+    }
+
     /// The type of pointers to `pointee`.
     pub fn pointer_type(&mut self, class: StorageClass, pointee: Id) -> Id {
         self.intern(Op::TypePointer, Id::NONE, &[class.0.into(), pointee.into()])

@@ -45,6 +45,7 @@ impl Verifier {
         let arena = &module.arena;
         arena.globals().iter().skip(self.globals_seen).for_each(|&id| self.globals.insert(id, ()));
         self.globals_seen = arena.globals().len();
+        arena.imports.iter().for_each(|import| self.globals.insert(import.0, ()));
         if function.blocks.is_empty() {
             return Ok(());
         }

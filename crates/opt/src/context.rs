@@ -5,6 +5,7 @@ use spirel_core::grammar::{Decoration, Op};
 use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap};
 
 use crate::facts::Facts;
+use crate::rules::UseCounts;
 use crate::{Level, Stats};
 
 /// Between passes the function is normalised, and `cfg` describes it. A pass that changes an edge
@@ -24,6 +25,7 @@ pub(crate) struct Scratch {
     pub homes: IdMap<Block>,
     pub ids: IdMap<Id>,
     pub numbers: IdMap<u32>,
+    pub use_counts: UseCounts,
 }
 
 impl Context<'_> {

@@ -1,8 +1,12 @@
 //! What holds for the whole module, worked out once: above all, what may be done with values of each type.
 
-use spirel_core::grammar::{AddressingModel, Capability, Decoration, Op, StorageClass};
-use spirel_core::{Version, effects::DecorationRole};
+use std::sync::Arc;
+
+use spirel_core::effects::DecorationRole;
+use spirel_core::grammar::{AddressingModel, Capability, Decoration, Extension, Op, StorageClass};
 use spirel_ir::{Arena, Id, IdMap, Module};
+use spirel_needs::Declared;
+use spirel_rules::RuleSet;
 
 use crate::Options;
 use crate::floats::FloatRules;
@@ -37,7 +41,9 @@ impl Traits {
 }
 
 pub(crate) struct Facts {
-    pub version: Version,
+    pub declared: Declared,
+    /// The user's rules.
+    pub rules: Option<Arc<RuleSet>>,
     pub floats: FloatRules,
     /// Whether anything is decorated `Volatile` or `Coherent`, so that an unknown pointer might lead there.
     pub has_ordered_memory: bool,
@@ -45,7 +51,6 @@ pub(crate) struct Facts {
     pub has_ray_tracing: bool,
     /// Whether the input has phis of handles itself, so that its consumer must take them.
     pub has_handle_phis: bool,
-    capabilities: Vec<Capability>,
     logical: bool,
     traits: IdMap<Traits>,
 }
@@ -55,13 +60,18 @@ impl Facts {
         let arena = &module.arena;
         let addressing =
             module.preamble_of(Op::MemoryModel).find_map(|id| arena.literal(id, 0)).map(AddressingModel);
+        let mut declared = Declared::new(module.header.version);
+        module.capabilities().into_iter().for_each(|capability| declared.capabilities.cover(capability));
+        declared
+            .extensions
+            .extend(module.preamble_of(Op::Extension).filter_map(|id| Extension::named(&arena.string(id))));
         let mut facts = Facts {
-            version: module.header.version,
+            declared,
+            rules: options.rules.clone(),
             floats: FloatRules::of(module, options),
             has_ordered_memory: false,
             has_ray_tracing: false,
             has_handle_phis: false,
-            capabilities: module.capabilities(),
             logical: !matches!(addressing, Some(AddressingModel::Physical32 | AddressingModel::Physical64)),
             traits: IdMap::default(),
         };
@@ -79,7 +89,7 @@ impl Facts {
     }
 
     pub fn has(&self, capability: Capability) -> bool {
-        self.capabilities.binary_search(&capability).is_ok()
+        self.declared.has(capability)
     }
 
     /// Types that a pass made are not in the table. They are never aggregates, so this does not go deep.

@@ -21,6 +21,7 @@ mod memory;
 mod observer;
 mod options;
 mod pipeline;
+mod rules;
 mod runner;
 mod schedule;
 mod simplify;
@@ -35,6 +36,7 @@ use spirel_ir::{Module, Verifier};
 pub use flags::FLAGS;
 pub use observer::{Observer, Stage};
 pub use options::{Level, Options, Validation};
+pub use rules::{BUILT_IN as BUILT_IN_RULES, FILES as BUILT_IN_RULE_FILES};
 pub use stats::{Change, Stats};
 pub use steps::{Argument, Flag, Step};
 

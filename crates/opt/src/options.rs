@@ -1,7 +1,10 @@
 //! What the user can ask of the optimiser.
 
+use std::sync::Arc;
+
 use spirel_core::binary::DEFAULT_MAX_ID_BOUND;
 use spirel_core::{Diagnostic, Result, TargetEnv};
+use spirel_rules::RuleSet;
 
 use crate::Step;
 
@@ -40,6 +43,8 @@ impl From<Level> for Step {
 pub struct Options {
     /// What to do, in order. With none, the module is loaded and written unchanged.
     pub steps: Vec<Step>,
+    /// The user's rules. `-O` tries them before the built-in ones; without it, they are applied alone, last.
+    pub rules: Option<Arc<RuleSet>>,
     /// What will consume the module.
     pub target_env: TargetEnv,
     /// Keep unused variables that have a descriptor set or binding.
@@ -60,6 +65,7 @@ impl Default for Options {
     fn default() -> Self {
         Options {
             steps: Vec::new(),
+            rules: None,
             target_env: TargetEnv::default(),
             preserve_bindings: false,
             preserve_interface: false,

@@ -119,6 +119,7 @@ impl<'a> Runner<'a> {
         };
         let result = work(&mut cx, &mut function, &self.module.functions);
         self.module.functions[index] = function;
+        self.module.list_imports();
         result
     }
 

@@ -3,7 +3,7 @@
 use spirel_ir::Function;
 
 use crate::context::Context;
-use crate::{control, dead, loops, memory, simplify};
+use crate::{control, dead, loops, memory, rules, simplify};
 
 /// A pass, in order of priority: the first that has something to look at runs next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +15,7 @@ pub(crate) enum Pass {
     Blocks,
     Unroll,
     Select,
+    JointRules,
 }
 
 use Pass::*;
@@ -27,18 +28,19 @@ pub(crate) struct Row {
 }
 
 /// Indexed by [`Pass`].
-const ROWS: [Row; 7] = [
+const ROWS: [Row; 8] = [
     Row { name: "promote", run: memory::promote, wakes: &[Promote, Simplify, Propagate, DeadCode] },
     Row {
         name: "simplify",
         run: simplify::run,
-        wakes: &[Promote, Propagate, DeadCode, Blocks, Unroll, Select],
+        wakes: &[Promote, Propagate, DeadCode, Blocks, Unroll, Select, JointRules],
     },
     Row { name: "propagate", run: loops::propagate, wakes: &[Simplify, DeadCode] },
     Row { name: "dead-code", run: dead::remove_code, wakes: &[Promote, Blocks, Select] },
     Row { name: "merge-blocks", run: control::tidy_blocks, wakes: &[Unroll, Select] },
     Row { name: "unroll", run: loops::unroll, wakes: &[Promote, Simplify, DeadCode, Blocks, Unroll] },
     Row { name: "if-convert", run: control::convert_to_selects, wakes: &[Simplify, Blocks] },
+    Row { name: "joint-rules", run: rules::apply_joint, wakes: &[Simplify, DeadCode] },
 ];
 
 /// Each level of nested unrolled loops takes a round of about ten passes. Every pass leaves the function

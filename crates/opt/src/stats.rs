@@ -1,5 +1,7 @@
 //! What a run changed, and what it left alone.
 
+use std::collections::BTreeMap;
+
 use spirel_core::effects::Effect;
 use spirel_ir::Module;
 
@@ -30,6 +32,7 @@ changes! {
     Promoted => "variables split or promoted to values",
     Folded => "constants folded",
     Simplified => "composites, phis and copies simplified",
+    Rewritten => "instructions rewritten by rules",
     Merged => "repeated computations merged",
     Forwarded => "loads forwarded",
     CopyPropagated => "loads redirected from a copy to its source",
@@ -53,6 +56,8 @@ pub struct Stats {
     pub left_alone: Vec<String>,
     /// Each function that could not be touched at all, as a sentence that gives the reason.
     pub warnings: Vec<String>,
+    /// How often each rule fired.
+    pub rules: BTreeMap<String, usize>,
     counts: [usize; Change::ALL.len()],
 }
 
@@ -67,6 +72,14 @@ impl Stats {
         self.instructions_before += other.instructions_before;
         self.instructions_after += other.instructions_after;
         self.counts.iter_mut().zip(other.counts).for_each(|(count, more)| *count += more);
+        other.rules.iter().for_each(|(name, &times)| self.count_rule(name, times));
+    }
+
+    pub(crate) fn count_rule(&mut self, name: &str, times: usize) {
+        match self.rules.get_mut(name) {
+            Some(count) => *count += times,
+            None => _ = self.rules.insert(name.into(), times),
+        }
     }
 
     #[inline]

@@ -9,7 +9,7 @@ use spirel_ir::{Function, Module, Verifier};
 use crate::context::Context;
 use crate::facts::Facts;
 use crate::runner::Runner;
-use crate::{FLAGS, Level, Observer, Options, Stage, Stats, groups};
+use crate::{FLAGS, Level, Observer, Options, Stage, Stats, groups, rules};
 
 /// A flag that names a pass.
 pub struct Flag {
@@ -125,6 +125,16 @@ impl Job<'_> {
         }
     }
 
+    /// Runs a pass on each function that may be optimised.
+    pub fn each_function(&mut self, name: &'static str, pass: fn(&mut Context<'_>, &mut Function) -> bool) {
+        let mut runner = self.runner(Level::Speed);
+        for index in 0..runner.module.functions.len() {
+            if runner.start(index) {
+                runner.pass(name, index, |cx, function, _| pass(cx, function));
+            }
+        }
+    }
+
     fn prepare(&mut self) {
         self.module.markers_as_loaded = false;
         groups::flatten(self.module);
@@ -143,16 +153,13 @@ pub(crate) fn run(
         job.argument = argument;
         job.prepare();
         match flag.run {
-            Run::Functions(pass) => {
-                let mut runner = job.runner(Level::Speed);
-                for index in 0..runner.module.functions.len() {
-                    if runner.start(index) {
-                        runner.pass(name, index, |cx, function, _| pass(cx, function));
-                    }
-                }
-            }
+            Run::Functions(pass) => job.each_function(name, pass),
             Run::Stages(stages) => stages(&mut job)?,
         }
+    }
+    if options.rules.is_some() && options.steps.iter().all(|step| step.flag.name != "-O") {
+        job.prepare();
+        job.each_function("rules", rules::apply_alone);
     }
     Ok(())
 }

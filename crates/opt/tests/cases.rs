@@ -8,6 +8,7 @@
 mod checks;
 
 use spirel_opt::{Optimized, Options};
+use spirel_rules::{Natives, RuleSet, parse};
 use spirel_testing::cases;
 use spirel_testing::source::Source;
 
@@ -18,6 +19,11 @@ fn main() {
 fn answer(short: &str, request: &str) -> String {
     let source = Source::new(short);
     let mut options = Options { target_env: source.env, ..Options::default() };
+    let rules: Vec<&str> = short.lines().filter_map(|line| line.strip_prefix("; RULE: ")).collect();
+    if !rules.is_empty() {
+        options.rules =
+            Some(RuleSet::compile(&parse(&rules.join("\n"), &Natives::default()).unwrap()).into());
+    }
     let mut show: fn(&Source, &[u32]) -> String = Source::show;
     for flag in request.split_whitespace() {
         match flag {
@@ -25,6 +31,7 @@ fn answer(short: &str, request: &str) -> String {
             "--preserve-interface" => options.preserve_interface = true,
             "--preserve-spec-constants" => options.preserve_spec_constants = true,
             "--strict-float" => options.strict_float = true,
+            "rules-alone" => {}
             "globals" => show = Source::show_with_globals,
             _ => options.steps.push(flag.parse().unwrap()),
         }

@@ -3,6 +3,7 @@
 mod assemble;
 mod disassemble;
 mod optimize;
+mod rules;
 
 use std::ffi::OsString;
 
@@ -19,6 +20,9 @@ pub enum Command {
     Dis(disassemble::Args),
     /// Optimise a module, or folders of them
     Opt(optimize::Args),
+    /// Check rewrite rules, or show their matcher
+    #[command(subcommand)]
+    Rules(rules::Command),
 }
 
 impl Command {
@@ -27,6 +31,7 @@ impl Command {
             Self::As(args) => assemble::run(args),
             Self::Dis(args) => disassemble::run(args),
             Self::Opt(args) => optimize::run(args),
+            Self::Rules(command) => rules::run(command),
         }
     }
 }

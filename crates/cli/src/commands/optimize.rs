@@ -11,6 +11,7 @@ use crate::failure::Failure;
 use crate::input::{Limits, is_standard_stream, target_env_parser};
 use crate::optimize::steps::Steps;
 use crate::optimize::{Optimizer, Reports};
+use crate::rule_file;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,6 +29,9 @@ pub struct Args {
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
     steps: Steps,
+    /// Apply the rewrite rules of this file too. It may be given several times
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
     /// What will consume the module
     #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
     target_env: Option<TargetEnv>,
@@ -90,6 +94,7 @@ validation_flags! {
 pub fn run(args: Args) -> Result<(), Failure> {
     let options = Options {
         steps: args.steps.0,
+        rules: if args.rules.is_empty() { None } else { Some(rule_file::compile(&args.rules)?.into()) },
         target_env: args.target_env.unwrap_or_default(),
         preserve_bindings: args.preserve_bindings,
         preserve_interface: args.preserve_interface,

@@ -29,6 +29,9 @@ impl fmt::Display for Figures {
         for (change, count) in self.stats.changes() {
             writeln!(f, "{count:>9}  {}", change.description())?;
         }
+        for (name, count) in &self.stats.rules {
+            writeln!(f, "{count:>9}  firings of the rule {name}")?;
+        }
         for (before, after, unit) in [
             (self.stats.instructions_before, self.stats.instructions_after, "instructions in functions"),
             (self.bytes_before, self.bytes_after, "bytes"),

@@ -3,6 +3,7 @@
 mod batch;
 mod folder;
 mod optimize;
+mod rules;
 
 use std::fs;
 

@@ -83,6 +83,12 @@ impl Sort {
     }
 }
 
+impl std::fmt::Display for Sort {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(["bool", "int", "float", "any"][*self as usize])
+    }
+}
+
 /// The result or one operand in a signature.
 #[derive(Clone, Copy, Debug)]
 pub struct Place {

@@ -28,6 +28,16 @@ impl ScalarType {
     }
 }
 
+impl std::fmt::Display for ScalarType {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Bool => f.write_str("bool"),
+            Self::Int(width) => write!(f, "i{width}"),
+            Self::Float(width) => write!(f, "f{width}"),
+        }
+    }
+}
+
 /// The type of a scalar (1 × 1), a vector (n × 1) or a matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {

@@ -123,19 +123,20 @@ fn convert(cx: &mut Context<'_>, function: &mut Function, header: Block, arms: &
         };
         let (yes, no) = (value(true), value(false));
         // Before SPIR-V 1.4, vectors are selected only by vectors.
-        let chooser = match arena.lane_count(arena.ty(phi)).filter(|_| cx.facts.version < Version::V1_4) {
-            None => condition,
-            Some(lanes) => {
-                splats.iter().find(|splat| splat.0 == lanes).map(|splat| splat.1).unwrap_or_else(|| {
-                    let ty = arena.vector_type(arena.ty(condition), lanes);
-                    let splat =
-                        arena.create(Op::CompositeConstruct, ty, &vec![condition.into(); lanes as usize]);
-                    splats.push((lanes, splat));
-                    body.push(splat);
-                    splat
-                })
-            }
-        };
+        let chooser =
+            match arena.lane_count(arena.ty(phi)).filter(|_| cx.facts.declared.version < Version::V1_4) {
+                None => condition,
+                Some(lanes) => {
+                    splats.iter().find(|splat| splat.0 == lanes).map(|splat| splat.1).unwrap_or_else(|| {
+                        let ty = arena.vector_type(arena.ty(condition), lanes);
+                        let splat =
+                            arena.create(Op::CompositeConstruct, ty, &vec![condition.into(); lanes as usize]);
+                        splats.push((lanes, splat));
+                        body.push(splat);
+                        splat
+                    })
+                }
+            };
         arena.rewrite(phi, Op::Select, &[chooser.into(), yes.into(), no.into()]);
         body.push(phi);
     }

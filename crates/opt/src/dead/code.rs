@@ -14,7 +14,7 @@ use crate::facts::Facts;
 use crate::{Change, memory};
 
 pub(crate) fn remove_code(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let Scratch { homes, ids: stores, numbers: lanes } = &mut *cx.scratch;
+    let Scratch { homes, ids: stores, numbers: lanes, .. } = &mut *cx.scratch;
     homes.clear();
     stores.clear();
     lanes.clear();

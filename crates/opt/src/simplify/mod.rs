@@ -1,4 +1,4 @@
-//! One sweep in dominator order that folds constants, simplifies composites and phis, merges equal
+//! One sweep in dominator order that folds constants, simplifies composites and phis, applies rules, merges equal
 //! values, forwards loads and folds branches.
 //!
 //! Each of these exposes work for the others, and by the time the sweep reaches an instruction its
@@ -19,6 +19,7 @@ use numbering::Numbering;
 
 use crate::context::{Context, replace, replace_phis};
 use crate::memory::{self, Memory};
+use crate::rules::{self, Rewritten};
 use crate::{Change, control};
 
 /// A simpler form of an instruction.
@@ -48,18 +49,22 @@ struct Sweep<'a, 'b> {
     block: Block,
     /// The new body of the current block.
     body: Vec<Id>,
+    /// How often rules may still fire on the current instruction.
+    fuel: u32,
     changed: bool,
     changed_edges: bool,
 }
 
 pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
     cx.scratch.homes.clear();
+    cx.scratch.use_counts.forget();
     let mut sweep = Sweep {
         numbering: Numbering::for_function(function),
         memory: Memory::default(),
         flows: vec![Flow::Unreached; function.blocks.len()],
         block: Block::ENTRY,
         body: Vec::new(),
+        fuel: 0,
         changed: false,
         changed_edges: false,
         cx,
@@ -69,7 +74,10 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
         if sweep.is_reached() {
             sweep.memory.enter(sweep.cx, function, block);
             sweep.phis(function);
-            function[block].body.iter().for_each(|&id| sweep.visit(id));
+            for &id in &function[block].body {
+                sweep.fuel = rules::FUEL;
+                sweep.visit(function, id);
+            }
             function[block].body.clone_from(&sweep.body);
             sweep.body.clear();
             sweep.flows[block.index()] = sweep.branch(function);
@@ -128,9 +136,9 @@ impl Sweep<'_, '_> {
     }
 
     #[inline]
-    fn visit(&mut self, id: Id) {
+    fn visit(&mut self, function: &Function, id: Id) {
         self.cx.arena.refresh(id);
-        if let Some((value, change)) = self.replacement(id).filter(|&(value, _)| value != id) {
+        if let Some((value, change)) = self.replacement(function, id).filter(|&(value, _)| value != id) {
             let was_copy = self.cx.arena.op(id) == Op::CopyObject && self.cx.arena.arg(id, 0) == value;
             if replace(self.cx.arena, id, value) {
                 return self.count(change);
@@ -153,31 +161,55 @@ impl Sweep<'_, '_> {
         self.body.push(id);
     }
 
+    /// Rewrites `id` in place as far as it goes, and gives the value that it then turns out to be.
     #[inline]
-    fn replacement(&mut self, id: Id) -> Option<(Id, Change)> {
-        let arena = &*self.cx.arena;
+    fn replacement(&mut self, function: &Function, id: Id) -> Option<(Id, Change)> {
         let is_special = |(decoration, _)| {
             matches!(DecorationRole::of(decoration), DecorationRole::Alters | DecorationRole::Opaque)
         };
+        if self.cx.arena.decorations(id).any(is_special) {
+            return None;
+        }
+        loop {
+            if self.cx.arena.effect(id).may_merge()
+                && let Some(found) = self.reduce(id)
+            {
+                return Some(found);
+            }
+            match rules::rewrite(self.cx, function, id, &mut self.fuel) {
+                Some(Rewritten::Value(value)) => return Some((value, Change::Rewritten)),
+                Some(Rewritten::InPlace(before)) => {
+                    before.into_iter().for_each(|new| self.visit(function, new))
+                }
+                None => break,
+            }
+            self.count(Change::Rewritten);
+            self.cx.arena.refresh(id);
+        }
+        let Context { arena, cfg, facts, scratch, .. } = &mut *self.cx;
+        let is_available =
+            |other: Id| scratch.homes.get(other).is_some_and(|home| cfg.dominates(home, self.block));
         match arena.op(id) {
-            _ if arena.decorations(id).any(is_special) => None,
-            Op::Load => self.load(id),
-            _ if arena.effect(id).may_merge() => self.compute(id),
+            Op::Load => self.load(function, id),
+            _ if arena.effect(id).may_merge() => {
+                Some((self.numbering.find_or_add(arena, facts, id, is_available)?, Change::Merged))
+            }
             _ => None,
         }
     }
 
-    fn load(&mut self, load: Id) -> Option<(Id, Change)> {
+    fn load(&mut self, function: &Function, load: Id) -> Option<(Id, Change)> {
         if let Some(pointer) = self.memory.source_of(self.cx, load, self.block) {
-            self.visit(pointer);
+            self.visit(function, pointer);
             self.cx.arena.operands_mut(load)[0] = self.cx.arena.resolve(pointer).into();
             self.count(Change::CopyPropagated);
         }
         Some((self.memory.load(self.cx, load, self.block)?, Change::Forwarded))
     }
 
+    /// Simplifies composites, and folds constants.
     #[inline]
-    fn compute(&mut self, id: Id) -> Option<(Id, Change)> {
+    fn reduce(&mut self, id: Id) -> Option<(Id, Change)> {
         for _ in 0..MAX_REWRITES {
             match self.simpler(id) {
                 Some(Simpler::Value(value)) => return Some((value, Change::Simplified)),
@@ -190,13 +222,7 @@ impl Sweep<'_, '_> {
                 _ => break,
             }
         }
-        let Context { arena, cfg, facts, scratch, .. } = &mut *self.cx;
-        if let Some(constant) = fold(arena, facts, id, |arg| arg) {
-            return Some((constant, Change::Folded));
-        }
-        let is_available =
-            |other: Id| scratch.homes.get(other).is_some_and(|home| cfg.dominates(home, self.block));
-        Some((self.numbering.find_or_add(arena, facts, id, is_available)?, Change::Merged))
+        Some((fold(self.cx.arena, self.cx.facts, id, |arg| arg)?, Change::Folded))
     }
 
     #[inline]

@@ -1,0 +1,149 @@
+//! A function, as the matcher sees it.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+use spirel_core::effects::{DecorationRole, Effect};
+use spirel_core::grammar::{Decoration, Op};
+use spirel_core::scalar::{ScalarType, Shape, Value};
+use spirel_ir::{Arena, Function, Id, IdMap};
+use spirel_rules::{Freedoms, Opcode, Operand, Subject};
+
+use crate::context::Context;
+use crate::facts::Facts;
+
+/// The instructions that use each value, in order.
+pub(super) type Users = FxHashMap<Id, Vec<Id>>;
+
+/// Whether each value has more than one use. It is counted when a rule first asks, and then goes stale.
+#[derive(Default)]
+pub(crate) struct UseCounts(RefCell<(bool, IdMap<bool>)>);
+
+impl UseCounts {
+    pub fn forget(&mut self) {
+        self.0.get_mut().0 = false;
+    }
+
+    fn is_shared(&self, arena: &Arena, function: &Function, id: Id) -> bool {
+        let (is_counted, shared) = &mut *self.0.borrow_mut();
+        if !std::mem::replace(is_counted, true) {
+            shared.clear();
+            for user in function.insts().filter(|&user| arena.effect(user) != Effect::Debug) {
+                arena.args(user).for_each(|arg| shared.insert(arg, shared.contains(arg)));
+            }
+        }
+        shared.get(id) == Some(true)
+    }
+}
+
+pub(super) struct Code<'a> {
+    arena: &'a Arena,
+    facts: &'a Facts,
+    function: &'a Function,
+    counts: &'a UseCounts,
+    root: Id,
+    users: Option<&'a Users>,
+}
+
+impl<'a> Code<'a> {
+    #[inline]
+    pub fn new(cx: &'a Context<'_>, function: &'a Function, root: Id, users: Option<&'a Users>) -> Self {
+        Code { arena: cx.arena, facts: cx.facts, function, counts: &cx.scratch.use_counts, root, users }
+    }
+
+    /// How many operands come before those that rules see.
+    #[inline]
+    fn hidden(&self, id: Id) -> usize {
+        if self.arena.op(id) == Op::ExtInst { 2 } else { 0 }
+    }
+}
+
+/// The widths of the floats that an instruction takes or gives.
+pub(super) fn float_widths(arena: &Arena, id: Id) -> impl Iterator<Item = u8> {
+    [id].into_iter().chain(arena.args(id)).filter_map(|value| match arena.shape(arena.ty(value))?.scalar {
+        ScalarType::Float(width) => Some(width),
+        _ => None,
+    })
+}
+
+impl Subject for Code<'_> {
+    type Id = Id;
+
+    #[inline]
+    fn opcode(&self, id: Id) -> Opcode {
+        match self.arena.op(id) {
+            Op::ExtInst => self
+                .arena
+                .extended(id)
+                .map_or(Opcode::core(Op::Nop), |(set, number)| Opcode::extended(set, number)),
+            op => Opcode::core(op),
+        }
+    }
+
+    fn operand_count(&self, id: Id) -> usize {
+        self.arena.operands(id).len().saturating_sub(self.hidden(id))
+    }
+
+    #[inline]
+    fn operand(&self, id: Id, position: usize) -> Option<Operand<Id>> {
+        match *self.arena.operands(id).get(self.hidden(id) + position)? {
+            spirel_ir::Operand::Id(arg) => Some(Operand::Id(self.arena.resolve(arg))),
+            spirel_ir::Operand::Literal(word) => Some(Operand::Word(word)),
+            spirel_ir::Operand::Block(_) => None,
+        }
+    }
+
+    fn shape(&self, id: Id) -> Option<Shape> {
+        self.arena.shape(self.arena.ty(id))
+    }
+
+    fn same_type(&self, a: Id, b: Id) -> bool {
+        self.arena.ty(a) == self.arena.ty(b)
+    }
+
+    #[inline]
+    fn is_constant(&self, id: Id) -> bool {
+        self.arena.is_constant(id)
+    }
+
+    fn constant(&self, id: Id) -> Option<Value> {
+        self.arena.constant_value(id)
+    }
+
+    fn has_decoration(&self, id: Id, decoration: Decoration) -> bool {
+        self.arena.has_decoration(id, decoration)
+    }
+
+    fn grants(&self, id: Id, needed: Freedoms) -> bool {
+        let arena = self.arena;
+        let is_obstacle = |(decoration, _)| match DecorationRole::of(decoration) {
+            DecorationRole::Alters | DecorationRole::Opaque => true,
+            // Only a root can go on saying that its value is not uniform.
+            _ => {
+                decoration == Decoration::NonUniform && id != self.root
+                    || decoration == Decoration::FPMaxErrorDecorationINTEL
+            }
+        };
+        // Whoever writes an infinity or a NaN relies on it, whatever the environment would allow.
+        let is_special =
+            |arg| arena.constant_value(arg).is_some_and(|value| value.has_nan() || value.has_infinity());
+        if needed != Freedoms::NONE && arena.args(id).any(is_special) {
+            return false;
+        }
+        let is_free = |width| {
+            self.facts.floats.freedoms(arena, id, width).is_some_and(|granted| granted.contains(needed))
+        };
+        arena.is_constant(id)
+            || !arena.is_pinned(id)
+                && !arena.decorations(id).any(is_obstacle)
+                && float_widths(arena, id).all(is_free)
+    }
+
+    fn is_used_once(&self, id: Id) -> bool {
+        !self.counts.is_shared(self.arena, self.function, id)
+    }
+
+    fn users(&self, id: Id) -> &[Id] {
+        self.users.and_then(|users| users.get(&id)).map_or(&[], Vec::as_slice)
+    }
+}

@@ -1,0 +1,88 @@
+//! Applies rewrite rules to the IR: the user's, and then the built-in ones of `rules/*.rules`.
+//!
+//! Rules with one root fire inside the simplifier's sweep, through [`rewrite`]. `pass` is for those with
+//! several, which need to know the users of a value. `code` shows the IR to the matcher, and `build` makes
+//! what a match asks for.
+
+mod build;
+mod code;
+mod pass;
+
+use spirel_core::grammar::Op;
+use spirel_ir::{Arena, Function, Id};
+use spirel_rules::{Plan, RuleSet};
+
+use self::build::Built;
+pub(crate) use self::code::UseCounts;
+use self::code::{Code, Users};
+pub(crate) use self::pass::{apply_alone, apply_joint};
+use crate::context::Context;
+
+include!("../../rules/files.rs");
+
+/// The built-in rules, which were compiled with this crate.
+pub static BUILT_IN: RuleSet = include!(concat!(env!("OUT_DIR"), "/rules.rs"));
+
+/// How often rules may fire on one instruction and on what they make of it, in one pass.
+pub(crate) const FUEL: u32 = 32;
+
+/// What became of an instruction.
+pub(crate) enum Rewritten {
+    /// It is equal to this value, which exists.
+    Value(Id),
+    /// It was changed in place, and now needs these new instructions before it.
+    InPlace(Vec<Id>),
+}
+
+/// Fires the preferred rule that has `root` as its only root, if there is `fuel` left.
+#[inline]
+pub(crate) fn rewrite(
+    cx: &mut Context<'_>,
+    function: &Function,
+    root: Id,
+    fuel: &mut u32,
+) -> Option<Rewritten> {
+    let facts = cx.facts;
+    for set in facts.rules.as_deref().into_iter().chain([&BUILT_IN]) {
+        for found in set.matches(&Code::new(cx, function, root, None), root) {
+            // What the folder left of an operation on constants, such as 0.0 / 0.0, is meant for the device.
+            if std::ptr::eq(set, &BUILT_IN) && has_only_constants(cx.arena, root) {
+                return None;
+            }
+            let plan = set.plan(&Code::new(cx, function, root, None), &found);
+            let Some(plan) = plan.filter(|plan| plan.replacements.len() == 1) else { continue };
+            let Some(built) = build::build(cx, &plan) else { continue };
+            return spend(cx, set, &plan, fuel).then(|| adopt(cx, &plan, built));
+        }
+    }
+    None
+}
+
+fn has_only_constants(arena: &Arena, id: Id) -> bool {
+    arena.args(id).all(|arg| arena.is_constant(arg) || arena.op(arg) == Op::ExtInstImport)
+}
+
+/// Counts a firing, or says that it may not happen.
+fn spend(cx: &mut Context<'_>, set: &RuleSet, plan: &Plan<Id>, fuel: &mut u32) -> bool {
+    let name = set.name(plan.rule);
+    if *fuel == 0 {
+        let warning = format!("the rule `{name}` was stopped, as it seems to loop");
+        if !cx.stats.warnings.contains(&warning) {
+            cx.stats.warnings.push(warning);
+        }
+        return false;
+    }
+    *fuel -= 1;
+    cx.stats.count_rule(name, 1);
+    true
+}
+
+/// Moves a new result into its root, which so keeps its number and name.
+fn adopt(cx: &mut Context<'_>, plan: &Plan<Id>, Built { mut insts, results }: Built) -> Rewritten {
+    let (root, result) = (plan.replacements[0].0, results[0]);
+    if insts.pop_if(|last| *last == result).is_none() {
+        return Rewritten::Value(result);
+    }
+    cx.arena.overwrite(root, result);
+    Rewritten::InPlace(insts)
+}

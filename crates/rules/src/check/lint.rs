@@ -1,0 +1,112 @@
+//! Finds rules that never get their turn, and rules that never stop.
+
+use spirel_core::Diagnostic;
+use spirel_core::scalar::Value;
+
+use super::instances::{self, Instance};
+use super::samples;
+use super::trial::{Outcome, Trial};
+use crate::compile::{Lowered, Pool, by_preference, lower_all};
+use crate::rule::{Binds, Kind};
+use crate::{Operand, Rule, RuleSet, Sketch};
+
+/// No useful chain of rewrites of one pattern is this long.
+const FUEL: usize = 100;
+const MAX_SAMPLES: usize = 2000;
+
+/// Warnings about `rules`, each with the position of its rule. The rules of `others` are applied after them.
+pub fn lint(rules: &[Rule], others: Option<&RuleSet>) -> Vec<(usize, Diagnostic)> {
+    let own = RuleSet::compile(rules);
+    let sets: Vec<&RuleSet> = [&own].into_iter().chain(others).collect();
+    let mut warnings = shadowed(rules);
+    warnings.extend(
+        rules.iter().enumerate().filter_map(|(position, rule)| Some((position, looping(rule, &sets)?))),
+    );
+    warnings.sort_by_key(|warning| warning.0);
+    warnings
+}
+
+fn shadowed(rules: &[Rule]) -> Vec<(usize, Diagnostic)> {
+    let (mut pool, mut earlier, mut warnings) = (Pool::default(), Vec::<(&Rule, Lowered)>::new(), Vec::new());
+    for position in by_preference(rules) {
+        let (rule, variants) = (&rules[position], lower_all(&rules[position], &mut pool));
+        let cover = |variant: &Lowered| {
+            let covers = |(other, lowered): &&(&Rule, Lowered)| {
+                lowered.asks_no_more_than(variant) && may_fire_wherever(other, rule)
+            };
+            earlier.iter().find(covers).map(|found| found.0)
+        };
+        if let Some([other, ..]) = variants.iter().map(cover).collect::<Option<Vec<&Rule>>>().as_deref() {
+            let message = format!(
+                "`{}` is shadowed: `{}` matches wherever it does, and is tried first",
+                rule.name, other.name
+            );
+            warnings.push((
+                position,
+                rule.diagnostic("shadowed", message).with_help("move it up, or give it a higher benefit"),
+            ));
+        }
+        earlier.extend(variants.into_iter().map(|variant| (rule, variant)));
+    }
+    warnings
+}
+
+/// Whether `first` needs no freedom and no instruction set that `second` does without.
+fn may_fire_wherever(first: &Rule, second: &Rule) -> bool {
+    let sets = |rule: &Rule| -> Vec<_> {
+        let built = (0..rule.nodes.len()).filter(|&node| !rule.is_constant(node));
+        built.filter_map(|node| Some(rule.opcode(node)?.set()?.0)).collect()
+    };
+    second.freedoms.contains(first.freedoms) && sets(first).iter().all(|set| sets(second).contains(set))
+}
+
+/// Rewrites an example of the rule's own pattern.
+fn looping(rule: &Rule, sets: &[&RuleSet]) -> Option<Diagnostic> {
+    let fired = example(rule)?.rewrite(sets, FUEL);
+    let mut cycle: Vec<String> = fired.get(FUEL / 2..FUEL)?.iter().map(|name| format!("`{name}`")).collect();
+    cycle.sort_unstable();
+    cycle.dedup();
+    let message = format!("`{}` loops: {} would fire without end", rule.name, cycle.join(" and "));
+    fired[FUEL / 2..].contains(&rule.name()).then(|| rule.diagnostic("looping", message))
+}
+
+/// Code that the rule matches, with constants that its guards accept if such can be found.
+pub(crate) fn example(rule: &Rule) -> Option<Sketch> {
+    let mut circuits =
+        instances::all(rule).0.filter_map(|instance| super::Circuit::of(rule, instance)).take(16);
+    let witnessed = circuits.find_map(|circuit| {
+        let mut trial = Trial::new(&circuit);
+        // Small constants would be taken by more special rules.
+        let mut inputs: Vec<_> = samples::random(&circuit).take(MAX_SAMPLES).collect();
+        inputs.sort_by_key(|input| input.iter().any(|&bits| bits < 3 || bits.count_ones() > 7));
+        inputs.iter().find(|input| trial.run(input) != Outcome::Excluded)?;
+        Some(sketch(rule, &circuit.instance, |node| trial.value(node).ok()))
+    });
+    witnessed.or_else(|| {
+        let instance = instances::all(rule).0.next()?;
+        let any = |node: usize| match rule.nodes[node].kind {
+            Kind::Number(number) => number.at(instance.shapes[node]),
+            _ => Some(Value::from_fn(instance.shapes[node], |_| 5)),
+        };
+        Some(sketch(rule, &instance, any))
+    })
+}
+
+fn sketch(rule: &Rule, instance: &Instance, value: impl Fn(usize) -> Option<Value>) -> Sketch {
+    let (mut sketch, mut made) = (Sketch::default(), Vec::<Option<Operand<usize>>>::new());
+    for (node, data) in rule.nodes[..rule.matched].iter().enumerate() {
+        let shape = Some(instance.shapes[node]);
+        made.push(match (&data.kind, value(node)) {
+            (Kind::Variable(_, Binds::Range), _) => None,
+            (Kind::Variable(_, Binds::Word), _) => Some(Operand::Word(instance.words[node])),
+            (&Kind::Word(word), _) => Some(Operand::Word(word)),
+            (&Kind::Inst(opcode), _) => {
+                let operands: Vec<_> = data.operands.iter().filter_map(|&operand| made[operand]).collect();
+                Some(Operand::Id(sketch.add(opcode, shape, &operands)))
+            }
+            (_, Some(value)) if rule.is_constant(node) => Some(Operand::Id(sketch.add_constant(value))),
+            _ => Some(Operand::Id(sketch.add_unknown(shape))),
+        });
+    }
+    sketch
+}

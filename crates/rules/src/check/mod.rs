@@ -1,0 +1,146 @@
+//! Judges rules: does each right side refine its left side, and do the rules get in each other's way?
+//!
+//! A right side refines a left side if, wherever the left has no undefined behaviour and the guards hold,
+//! the right has none either, and gives the same in every lane that the left defines.
+//!
+//! `circuit` turns a rule into gates on single lanes, once for each choice of types that `instances` makes.
+//! `trial` runs a circuit on values, `samples` picks those, and `solver` proves it with the `formulas` of
+//! its gates. `lint` looks at rules together.
+
+mod circuit;
+mod formulas;
+mod instances;
+mod lint;
+mod samples;
+mod solver;
+mod trial;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use self::circuit::Circuit;
+pub use self::lint::lint;
+use self::solver::Answer;
+pub use self::solver::Solver;
+use self::trial::{Outcome, Trial};
+use crate::Rule;
+
+/// Circuits with this many input bits are tried on every input before the solver is asked, and after it.
+const QUICK_BITS: u32 = 16;
+const SLOW_BITS: u32 = 24;
+
+/// How many samples a rule gets, over all its types.
+const SAMPLES: usize = 60_000;
+
+/// What was found of one rule.
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    /// No input refutes it. With each width of lane goes whether that was proved there, or only tested.
+    /// A rule with several widths counts under its widest, and one with only booleans under 1.
+    Holds(BTreeMap<u8, bool>),
+    /// This input refutes it.
+    Refuted(String),
+    /// Nothing could be found, for this reason.
+    Unchecked(&'static str),
+}
+
+impl Verdict {
+    /// Whether it was proved at some width.
+    pub fn is_proved(&self) -> bool {
+        matches!(self, Verdict::Holds(widths) if widths.values().any(|&proved| proved))
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let widths = match self {
+            Verdict::Holds(widths) => widths,
+            Verdict::Refuted(input) => return write!(f, "refuted {input}"),
+            Verdict::Unchecked(reason) => return write!(f, "not checked, as {reason}"),
+        };
+        let phrase = |(verb, wanted): (&str, bool)| {
+            let listed = widths.iter().filter(|entry| *entry.1 == wanted).map(|entry| entry.0.to_string());
+            match listed.collect::<Vec<_>>().join(", ").as_str() {
+                "" => None,
+                "1" => Some(format!("{verb} for booleans")),
+                list => Some(format!("{verb} at {list} bits")),
+            }
+        };
+        f.write_str(
+            &[("proved", true), ("tested", false)]
+                .into_iter()
+                .filter_map(phrase)
+                .collect::<Vec<_>>()
+                .join("; "),
+        )
+    }
+}
+
+/// Checks one rule. Proofs are tried up to `max_width` bits, and wider types are only tested.
+pub fn judge(rule: &Rule, solver: Option<&Solver>, max_width: u8) -> Verdict {
+    let (circuits, is_complete) = instances::circuits(rule);
+    if circuits.is_empty() {
+        return Verdict::Unchecked("it has a range, or an instruction or type with no modelled meaning");
+    }
+    let mut applies = false;
+    for circuit in &circuits {
+        let inputs = samples::mixed(circuit, (SAMPLES / circuits.len()).max(32));
+        match try_all(circuit, inputs) {
+            Ok(witnessed) => applies |= witnessed,
+            Err(refutation) => return Verdict::Refuted(refutation),
+        }
+    }
+
+    let narrowest =
+        circuits.iter().map(|circuit| circuit.width).filter(|&width| width > 1).min().unwrap_or(1);
+    let mut by_width = BTreeMap::<u8, Vec<&Circuit<'_>>>::new();
+    circuits
+        .iter()
+        .for_each(|circuit| by_width.entry(circuit.width.max(narrowest)).or_default().push(circuit));
+    // A solver that gives up at one width has no hope at the next.
+    let (mut session, mut widths) = (solver.map(Solver::session), BTreeMap::new());
+    for (width, circuits) in by_width {
+        let mut is_proved = is_complete && width <= max_width && !rule.freedoms.is_inexact();
+        for circuit in circuits {
+            if !is_proved {
+                break;
+            }
+            let bits = circuit.input_bits();
+            let answer =
+                session.as_mut().filter(|_| bits > QUICK_BITS).map(|session| session.refute(circuit));
+            session = session.filter(|_| answer != Some(Answer::GaveUp));
+            let tried = match answer {
+                Some(Answer::Proved) => continue,
+                Some(Answer::Suspect(input)) => try_all(circuit, [input].into_iter()).map(|_| false),
+                _ if bits <= SLOW_BITS => try_all(circuit, samples::every(circuit))
+                    .inspect(|witnessed| applies |= witnessed)
+                    .map(|_| true),
+                _ => Ok(false),
+            };
+            match tried {
+                Ok(is_exhausted) => is_proved = is_exhausted,
+                Err(refutation) => return Verdict::Refuted(refutation),
+            }
+        }
+        widths.insert(width, is_proved);
+    }
+    if applies {
+        Verdict::Holds(widths)
+    } else {
+        Verdict::Unchecked("no input was found to which it applies")
+    }
+}
+
+/// Says whether the rule applies to any of `inputs`. Of refutations, a wrong value is the most telling.
+fn try_all(circuit: &Circuit<'_>, inputs: impl Iterator<Item = samples::Input>) -> Result<bool, String> {
+    let (mut trial, mut applies, mut undefined) = (Trial::new(circuit), false, None);
+    for input in inputs {
+        match trial.run(&input) {
+            Outcome::Excluded => {}
+            Outcome::Agrees => applies = true,
+            Outcome::Differs => return Err(trial.refutation()),
+            Outcome::Undefined => _ = undefined.get_or_insert_with(|| trial.refutation()),
+        }
+    }
+    undefined.map_or(Ok(applies), Err)
+}

@@ -1,0 +1,212 @@
+//! Walks the decision tree.
+
+use smallvec::SmallVec;
+use spirel_core::grammar::Decoration;
+use spirel_core::scalar::number::{decode_float, sign_extend};
+use spirel_core::scalar::{self, ScalarType, Shape, Value};
+
+use crate::rule::Number;
+use crate::tables::{Lanes, Node, Question, Scalar, Span, Term, TermId, Type};
+use crate::{Argument, Operand, RuleSet, Subject};
+
+const WORD: Shape = Shape::vector(ScalarType::Int(32), 1);
+
+/// A place where the pattern and the guards of a rule hold.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Match<I> {
+    pub(crate) variant: u32,
+    pub(crate) root: I,
+    /// The user that each loop had reached.
+    pub(crate) users: SmallVec<[I; 2]>,
+}
+
+impl RuleSet {
+    /// Every match that starts at `root`, the preferred one first.
+    #[inline]
+    pub fn matches<S: Subject>(&self, subject: &S, root: S::Id) -> Vec<Match<S::Id>> {
+        let mut matches = Vec::new();
+        Scope { rules: self, subject, root, users: &[] }.visit(self.top, &mut matches);
+        if matches.len() > 1 {
+            matches.sort_by_key(|found| found.variant);
+        }
+        matches
+    }
+
+    /// The position of the rule that matched.
+    pub fn rule_of<I>(&self, found: &Match<I>) -> usize {
+        self.variants[found.variant as usize].rule as usize
+    }
+}
+
+/// All that gives terms a meaning. Positions are found afresh at each use: they are a few steps long, and
+/// most matches end after one or two questions.
+pub(crate) struct Scope<'a, S: Subject> {
+    pub rules: &'a RuleSet,
+    pub subject: &'a S,
+    pub root: S::Id,
+    pub users: &'a [S::Id],
+}
+
+impl<S: Subject> Scope<'_, S> {
+    fn visit(&self, nodes: Span, matches: &mut Vec<Match<S::Id>>) {
+        for node in nodes.of(&self.rules.nodes) {
+            match *node {
+                Node::Match(variant) => {
+                    matches.push(Match { variant, root: self.root, users: self.users.into() })
+                }
+                Node::Switch(Question::EachUser(value, _), cases) => {
+                    for &user in self.id(value).map_or(&[][..], |value| self.subject.users(value)) {
+                        let users: SmallVec<[S::Id; 4]> = self.users.iter().copied().chain([user]).collect();
+                        Scope { users: &users, ..*self }.visit(cases.of(&self.rules.cases)[0].1, matches);
+                    }
+                }
+                Node::Switch(question, cases) => {
+                    let cases = cases.of(&self.rules.cases);
+                    let found = |answer| cases.binary_search_by_key(&answer, |case| case.0).ok();
+                    if let Some(at) = self.ask(question).and_then(found) {
+                        self.visit(cases[at].1, matches);
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn ask(&self, question: Question) -> Option<u64> {
+        let subject = self.subject;
+        let alike = |a, b, is_alike: fn(Shape, Shape) -> bool| {
+            let (a, b) = (self.id(a)?, self.id(b)?);
+            Some(subject.same_type(a, b) || is_alike(subject.shape(a)?, subject.shape(b)?))
+        };
+        Some(match question {
+            Question::Opcode(term) => subject.opcode(self.id(term)?).0.into(),
+            Question::OperandCount(term) => subject.operand_count(self.id(term)?) as u64,
+            Question::HasOperands(term, count) => {
+                (subject.operand_count(self.id(term)?) >= count as usize).into()
+            }
+            Question::Word(term) => match self.position(term)? {
+                Operand::Word(word) => word.into(),
+                Operand::Id(_) => return None,
+            },
+            Question::IsConstant(term) => subject.is_constant(self.id(term)?).into(),
+            Question::Splat(term, sort) => {
+                let value = subject.constant(self.id(term).filter(|&id| subject.is_constant(id))?)?;
+                splat(&value).filter(|_| sort.admits(value.shape.scalar))?
+            }
+            Question::Equal(a, b) => self.equal(a, b)?.into(),
+            Question::HasSort(term, sort) => sort.admits(self.shape_of(term)?.scalar).into(),
+            Question::HasScalar(term, scalar) => (self.shape_of(term)?.scalar == scalar).into(),
+            Question::Lanes(term) => self.shape_of(term).filter(|shape| shape.columns == 1)?.rows.into(),
+            Question::SameScalar(a, b) => alike(a, b, |a, b| a.scalar == b.scalar)?.into(),
+            Question::SameLanes(a, b) => {
+                alike(a, b, |a, b| (a.rows, a.columns) == (b.rows, b.columns))?.into()
+            }
+            Question::Decorated(term, decoration) => {
+                subject.has_decoration(self.id(term)?, Decoration(decoration)).into()
+            }
+            Question::Truth(term) => splat(&self.constant(term)?)?,
+            Question::Defined(term) => self.constant(term).is_some().into(),
+            Question::UsedOnce(term) => subject.is_used_once(self.id(term)?).into(),
+            Question::EachUser(..) => return None,
+        })
+    }
+
+    #[inline]
+    pub fn term(&self, term: TermId) -> Term {
+        self.rules.terms[term as usize]
+    }
+
+    /// What is at a position. Other terms give nothing.
+    #[inline]
+    pub fn position(&self, term: TermId) -> Option<Operand<S::Id>> {
+        match self.term(term) {
+            Term::Root => Some(Operand::Id(self.root)),
+            Term::Operand(parent, position) => {
+                let parent = if self.term(parent) == Term::Root { self.root } else { self.id(parent)? };
+                self.subject.operand(parent, position as usize)
+            }
+            Term::User(_, depth) => self.users.get(usize::from(depth)).copied().map(Operand::Id),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn id(&self, term: TermId) -> Option<S::Id> {
+        if let Operand::Id(id) = self.position(term)? { Some(id) } else { None }
+    }
+
+    /// The operands in a range.
+    pub fn range(&self, term: TermId) -> Option<SmallVec<[Operand<S::Id>; 8]>> {
+        let Term::Range(parent, start) = self.term(term) else { return None };
+        let parent = self.id(parent)?;
+        (start as usize..self.subject.operand_count(parent))
+            .map(|at| self.subject.operand(parent, at))
+            .collect()
+    }
+
+    /// Constants are equal by their bits, since one may be signed and the other not.
+    fn equal(&self, a: TermId, b: TermId) -> Option<bool> {
+        let may_be_constant =
+            |position| !matches!(position, Some(Operand::Id(id)) if !self.subject.is_constant(id));
+        Some(match (self.position(a), self.position(b)) {
+            (Some(a), Some(b)) if a == b => true,
+            (a, b) if !may_be_constant(a) || !may_be_constant(b) => false,
+            _ if matches!(self.term(a), Term::Range(..)) => self.range(a)? == self.range(b)?,
+            _ => self.constant(a)? == self.constant(b)?,
+        })
+    }
+
+    pub fn shape_of(&self, term: TermId) -> Option<Shape> {
+        match self.id(term) {
+            Some(id) => self.subject.shape(id),
+            None => Some(self.constant(term)?.shape),
+        }
+    }
+
+    pub fn shape(&self, ty: Type) -> Option<Shape> {
+        let scalar = match ty.scalar {
+            Scalar::Of(term) => self.shape_of(term)?.scalar,
+            Scalar::Is(scalar) => scalar,
+        };
+        Some(match ty.lanes {
+            Lanes::Of(term) => Shape { scalar, ..self.shape_of(term)? },
+            Lanes::Are(lanes) => Shape::vector(scalar, lanes),
+        })
+    }
+
+    /// The value of a term, if it is constant and defined.
+    pub fn constant(&self, term: TermId) -> Option<Value> {
+        let list = |span: Span| span.of(&self.rules.lists).iter().copied();
+        let count = |count: usize, ty| Number::Int(count as i64).at(self.shape(ty)?);
+        match self.term(term) {
+            Term::Number(number, ty) => number.at(self.shape(ty)?),
+            Term::Word(word) => Number::Int(word.into()).at(WORD),
+            Term::AsWord(term) => self.constant(term),
+            Term::Width(term, ty) => count(self.shape_of(term)?.scalar.width().into(), ty),
+            Term::LaneCount(term, ty) => count(self.shape_of(term)?.lanes(), ty),
+            Term::Native(native, operands) => {
+                let argument = |term| Argument { shape: self.shape_of(term), constant: self.constant(term) };
+                (self.rules.natives[native as usize].body)(&list(operands).map(argument).collect::<Vec<_>>())
+            }
+            Term::Compute(opcode, ty, operands) => {
+                let operands: SmallVec<[Value; 3]> =
+                    list(operands).map(|term| self.constant(term)).collect::<Option<_>>()?;
+                scalar::evaluate(opcode.operation(), self.shape(ty)?, &operands).ok()
+            }
+            _ => match self.position(term)? {
+                Operand::Id(id) => self.subject.constant(id),
+                Operand::Word(word) => Number::Int(word.into()).at(WORD),
+            },
+        }
+    }
+}
+
+/// The answer to [`Question::Splat`], which is the same at every width.
+pub(crate) fn splat(value: &Value) -> Option<u64> {
+    let bits = value.lanes[0];
+    value.used().all(|lane| lane == bits).then(|| match value.shape.scalar {
+        ScalarType::Bool => bits,
+        ScalarType::Int(width) => sign_extend(bits, width) as u64,
+        ScalarType::Float(width) => decode_float(bits, width).to_bits(),
+    })
+}

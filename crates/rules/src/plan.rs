@@ -1,0 +1,160 @@
+//! Works out what a match would build, without building it, so that the subject's owner can still refuse.
+
+use smallvec::SmallVec;
+use spirel_core::scalar::{self, Failure, Shape, Value};
+
+use crate::matcher::Scope;
+use crate::signature::{is_move, signature};
+use crate::tables::{Scalar, Span, Term, TermId, Type};
+use crate::{Match, Opcode, Operand, RuleSet, Subject};
+
+/// One firing of a rule.
+#[derive(Clone, Debug)]
+pub struct Plan<I> {
+    /// The position of the rule.
+    pub rule: usize,
+    /// Every instruction that the pattern matched.
+    pub matched: SmallVec<[I; 4]>,
+    /// What to make, each after what it uses.
+    pub steps: Vec<Step<I>>,
+    /// Each root, and what takes its place. The two may differ in signedness.
+    pub replacements: SmallVec<[(I, Input<I>); 1]>,
+}
+
+/// An operand of something new.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input<I> {
+    /// A value that exists, or a word.
+    Old(Operand<I>),
+    /// What the step at this position makes.
+    New(usize),
+}
+
+/// The type of something new. Rules know nothing of signedness, so that is taken from a matched value.
+#[derive(Clone, Copy, Debug)]
+pub enum NewType<I> {
+    /// The type of this value.
+    Of(I),
+    /// This shape, with the lanes of this value if there is one.
+    Shaped(Shape, Option<I>),
+}
+
+/// Something to make.
+#[derive(Clone, Debug)]
+pub enum Step<I> {
+    /// A constant.
+    Constant(NewType<I>, Box<Value>),
+    /// An instruction.
+    Inst(NewType<I>, Opcode, SmallVec<[Input<I>; 4]>),
+}
+
+impl RuleSet {
+    /// What `found` would do. It does nothing if the subject lacks a freedom that the rule needs, if a
+    /// constant is undefined, or if a new instruction would be ill-typed.
+    pub fn plan<S: Subject>(&self, subject: &S, found: &Match<S::Id>) -> Option<Plan<S::Id>> {
+        let variant = self.variants[found.variant as usize];
+        let scope = Scope { rules: self, subject, root: found.root, users: &found.users };
+        let ids = |span: Span| {
+            span.of(&self.lists).iter().map(|&term| scope.id(term)).collect::<Option<SmallVec<[_; 4]>>>()
+        };
+        let (matched, roots) = (ids(variant.matched)?, ids(variant.roots)?);
+        let needed = self.rules[variant.rule as usize].freedoms;
+        let is_distinct = |at: usize| !roots[..at].contains(&roots[at]);
+        if !matched.iter().all(|&id| subject.grants(id, needed)) || !(0..roots.len()).all(is_distinct) {
+            return None;
+        }
+        let mut planner = Planner { scope, steps: Vec::new(), terms: SmallVec::new() };
+        let results = variant.results.of(&self.lists).iter();
+        let replacements = roots.iter().zip(results).map(|(&root, &term)| Some((root, planner.input(term)?)));
+        let replacements = replacements.collect::<Option<_>>()?;
+        Some(Plan { rule: variant.rule as usize, matched, steps: planner.steps, replacements })
+    }
+}
+
+struct Planner<'a, S: Subject> {
+    scope: Scope<'a, S>,
+    steps: Vec<Step<S::Id>>,
+    /// The term from which each step came. One that is used twice is made once.
+    terms: SmallVec<[TermId; 4]>,
+}
+
+impl<S: Subject> Planner<'_, S> {
+    fn input(&mut self, term: TermId) -> Option<Input<S::Id>> {
+        if let Some(id) = self.scope.id(term) {
+            return Some(Input::Old(Operand::Id(id)));
+        } else if let Some(step) = self.terms.iter().position(|&made| made == term) {
+            return Some(Input::New(step));
+        }
+        let step = match self.scope.term(term) {
+            Term::Word(word) => return Some(Input::Old(Operand::Word(word))),
+            Term::AsWord(value) => {
+                return Some(Input::Old(Operand::Word(
+                    self.scope.constant(value)?.lanes[0].try_into().ok()?,
+                )));
+            }
+            Term::Build(opcode, ty, operands) => self.instruction(opcode, ty, operands)?,
+            other => {
+                let value = self.scope.constant(term)?;
+                let ty = match other {
+                    Term::Number(_, ty)
+                    | Term::Compute(_, ty, _)
+                    | Term::Width(_, ty)
+                    | Term::LaneCount(_, ty) => self.new_type(ty)?,
+                    _ => NewType::Shaped(value.shape, None),
+                };
+                Step::Constant(ty, Box::new(value))
+            }
+        };
+        self.steps.push(step);
+        self.terms.push(term);
+        Some(Input::New(self.steps.len() - 1))
+    }
+
+    fn instruction(&mut self, opcode: Opcode, ty: Type, operands: Span) -> Option<Step<S::Id>> {
+        let mut inputs = SmallVec::new();
+        for &term in operands.of(&self.scope.rules.lists) {
+            match self.scope.term(term) {
+                Term::Range(..) => inputs.extend(self.scope.range(term)?.into_iter().map(Input::Old)),
+                _ => inputs.push(self.input(term)?),
+            }
+        }
+        let (ty, operation) = (self.new_type(ty)?, opcode.operation());
+        // Inference leaves a few things open, such as whether a condition has one lane or all.
+        if signature(operation).is_some()
+            && (!is_move(operation) || scalar::signature(operation).is_some() && self.shape(ty).is_some())
+        {
+            let zero = |shape| Value::from_fn(shape, |_| 0);
+            let operands: SmallVec<[Value; 3]> =
+                inputs.iter().map(|&input| self.shape_of(input).map(zero)).collect::<Option<_>>()?;
+            (scalar::evaluate(operation, self.shape(ty)?, &operands) != Err(Failure::Unmodelled))
+                .then_some(())?;
+        }
+        Some(Step::Inst(ty, opcode, inputs))
+    }
+
+    fn new_type(&self, ty: Type) -> Option<NewType<S::Id>> {
+        let like = if let Scalar::Of(term) = ty.scalar { self.scope.id(term) } else { None };
+        match (like, self.scope.shape(ty)) {
+            (Some(like), shape) if self.scope.subject.shape(like) == shape => Some(NewType::Of(like)),
+            (_, shape) => Some(NewType::Shaped(shape?, like)),
+        }
+    }
+
+    fn shape(&self, ty: NewType<S::Id>) -> Option<Shape> {
+        match ty {
+            NewType::Of(id) => self.scope.subject.shape(id),
+            NewType::Shaped(shape, _) => Some(shape),
+        }
+    }
+
+    fn shape_of(&self, input: Input<S::Id>) -> Option<Shape> {
+        match input {
+            Input::Old(Operand::Id(id)) => self.scope.subject.shape(id),
+            Input::Old(Operand::Word(_)) => None,
+            Input::New(step) => {
+                let (Step::Constant(ty, _) | Step::Inst(ty, ..)) = self.steps[step];
+                self.shape(ty)
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! What the matcher needs to know of the code that it looks at.
+
+use spirel_core::grammar::Decoration;
+use spirel_core::scalar::{Shape, Value};
+
+use crate::{Freedoms, Opcode};
+
+/// One operand of an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand<I> {
+    /// Another instruction.
+    Id(I),
+    /// A literal or an enumerant.
+    Word(u32),
+}
+
+/// Code in which rules can be matched.
+pub trait Subject {
+    /// An instruction, and the value that it gives.
+    type Id: Copy + Eq;
+
+    /// What an instruction does.
+    fn opcode(&self, id: Self::Id) -> Opcode;
+
+    /// How many operands it has.
+    fn operand_count(&self, id: Self::Id) -> usize;
+
+    /// One of them, unless it is of a kind that rules cannot name.
+    fn operand(&self, id: Self::Id, position: usize) -> Option<Operand<Self::Id>>;
+
+    /// Its type, if that is a scalar, vector or matrix.
+    fn shape(&self, id: Self::Id) -> Option<Shape>;
+
+    /// Whether two values have the very same type.
+    fn same_type(&self, a: Self::Id, b: Self::Id) -> bool;
+
+    /// Whether it is a constant. This is asked far more often than for the value.
+    fn is_constant(&self, id: Self::Id) -> bool;
+
+    /// Its value, if it is a constant that has a shape.
+    fn constant(&self, id: Self::Id) -> Option<Value>;
+
+    /// Whether it has a decoration.
+    fn has_decoration(&self, id: Self::Id, decoration: Decoration) -> bool;
+
+    /// Whether a rule that needs these freedoms may match this instruction.
+    fn grants(&self, id: Self::Id, needed: Freedoms) -> bool;
+
+    /// Whether it has one use. The answer decides only whether a rule pays, so it may be out of date.
+    fn is_used_once(&self, id: Self::Id) -> bool;
+
+    /// The instructions that use it. Only rules with several roots ask, and with no answer they do not match.
+    fn users(&self, id: Self::Id) -> &[Self::Id];
+}
