@@ -4,9 +4,12 @@
 
 mod bench;
 mod grammar;
+mod vulkan;
 
+use std::fs;
 use std::path::Path;
 
+use anyhow::{Context, ensure};
 use clap::Parser;
 
 #[derive(Parser)]
@@ -16,6 +19,8 @@ enum Task {
     Bench(bench::Args),
     /// Generate the grammar tables from Khronos' JSON files.
     Grammar(grammar::Args),
+    /// Generate the table of Vulkan features from vk.xml.
+    Vulkan(vulkan::Args),
     /// Run one command for `bench`, and print what it cost.
     #[command(hide = true)]
     Measure(bench::process::Args),
@@ -26,10 +31,21 @@ fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
 }
 
+/// Writes a generated file, or with `check` fails if that would change it.
+fn write_generated(path: &Path, text: &str, check: bool) -> anyhow::Result<()> {
+    if !check {
+        return fs::write(path, text).with_context(|| format!("cannot write {}", path.display()));
+    }
+    let is_current = fs::read_to_string(path).is_ok_and(|committed| committed == text);
+    ensure!(is_current, "{} is out of date; run this task without --check", path.display());
+    Ok(())
+}
+
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
         Task::Grammar(args) => grammar::run(&args),
+        Task::Vulkan(args) => vulkan::run(&args),
         Task::Measure(args) => bench::process::run(&args),
     }
 }

@@ -47,6 +47,7 @@ pub struct Source {
     input: Input,
     limits: Limits,
     target_env: Option<TargetEnv>,
+    checks_version: bool,
     /// Whether text keeps the numbers of ids such as `%7`.
     pub preserve_numeric_ids: bool,
 }
@@ -56,7 +57,12 @@ impl Source {
     pub fn read(path: &Path, limits: Limits, target_env: Option<TargetEnv>) -> Result<Source, Failure> {
         let (name, bytes) = read(path)?;
         let input = Input::new(bytes);
-        Ok(Source { name, input, limits, target_env, preserve_numeric_ids: false })
+        Ok(Source { name, input, limits, target_env, checks_version: true, preserve_numeric_ids: false })
+    }
+
+    /// Takes a binary even if it is too new for the target environment.
+    pub fn of_any_version(self) -> Source {
+        Source { checks_version: false, ..self }
     }
 
     /// What messages call it.
@@ -98,12 +104,15 @@ impl Source {
 
     fn frame<'a>(&self, words: &'a [u32]) -> spirel_core::Result<Binary<'a>> {
         let binary = Binary::parse_with_max_id_bound(words, self.limits.max_id_bound)?;
-        self.target_env.unwrap_or_default().check_version(binary.header().version)?;
+        if self.checks_version {
+            self.target_env.unwrap_or_default().check_version(binary.header().version)?;
+        }
         Ok(binary)
     }
 
-    /// Text is assembled once more to learn where its instructions lie, so only a failure pays for that.
-    fn failure(&self, mut diagnostic: Diagnostic) -> Failure {
+    /// A failure that points into this input. Text is assembled once more to learn where its instructions
+    /// lie, so only a failure pays for that.
+    pub fn failure(&self, mut diagnostic: Diagnostic) -> Failure {
         if let Location::Word(_) = diagnostic.location()
             && let Ok(None) = self.input.binary()
             && let Ok((_, map)) = text::assemble_mapped(self.input.bytes(), &self.options())

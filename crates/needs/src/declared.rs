@@ -5,12 +5,13 @@
 
 use std::fmt;
 
-use spirel_core::binary::{Binary, decode_string};
+use spirel_core::binary::Binary;
 use spirel_core::grammar::{BuiltIn, Capability, Category, ExtSet, Extension, GroupOperation, Kind, Op};
 use spirel_core::{Diagnostic, TargetEnv, Version};
 
 use crate::feature::any_of;
-use crate::{CapabilitySet, ExtensionSet, Feature, Offer, Requirement, offer};
+use crate::scan::is_free_until_used;
+use crate::{CapabilitySet, Declarations, ExtensionSet, Feature, Offer, Requirement, offer};
 
 /// A version, capabilities and extensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,19 +54,7 @@ impl Declared {
 
     /// What a module declares before its memory model.
     pub fn of(binary: &Binary<'_>) -> Declared {
-        let mut declared = Declared::new(binary.header().version);
-        for inst in binary.insts().take_while(|inst| inst.op() != Op::MemoryModel) {
-            match (inst.op(), inst.operands()) {
-                (Op::Capability, &[capability]) | (Op::ConditionalCapabilityINTEL, &[_, capability]) => {
-                    declared.capabilities.cover(Capability(capability));
-                }
-                (Op::Extension, name) | (Op::ConditionalExtensionINTEL, [_, name @ ..]) => {
-                    declared.extensions.extend(Extension::named(&decode_string(name)));
-                }
-                _ => {}
-            }
-        }
-        declared
+        Declarations::of(binary).enabled
     }
 
     /// Whether `capability` is declared or implied.
@@ -136,6 +125,8 @@ impl Declared {
     pub fn may_declare(&self, capability: Capability, env: TargetEnv) -> bool {
         match offer(env, capability) {
             Offer::Core => true,
+            // spirv-val has no list for this one.
+            _ if env.name == "vulkan1.1spv1.4" => true,
             Offer::WithImages => self.has(Capability::ImageBasic),
             _ => self.extensions.contains_any(Feature::Capability(capability).requirement().extensions),
         }
@@ -148,12 +139,7 @@ impl Declared {
         let has_amd_ballot = self.extensions.contains(Extension::SPV_AMD_shader_ballot);
         let is_strict_only = match (feature, lack) {
             // These need their capability only where they are used, not where they are declared.
-            (Feature::Enumerant(Kind::BuiltIn, value), _)
-                if matches!(
-                    BuiltIn(value),
-                    BuiltIn::ClipDistance | BuiltIn::CullDistance | BuiltIn::PointSize
-                ) =>
-            {
+            (Feature::Enumerant(Kind::BuiltIn, value), _) if is_free_until_used(BuiltIn(value)) => {
                 return Ok(());
             }
             (Feature::Enumerant(Kind::GroupOperation, value), _)

@@ -81,6 +81,13 @@ impl Feature {
             Self::Opcode(_) if stated.first.is_none() && come_with_extensions(stated.capabilities) => {
                 Requirement { capabilities: stated.capabilities, ..Requirement::NONE }
             }
+            // Where an extension has become core, the grammar may name it only on the capability.
+            _ if stated.first > Some(Version::V1_0)
+                && stated.extensions.is_empty()
+                && were_promoted(stated.capabilities) =>
+            {
+                Requirement { first: Some(Version::V1_0), ..stated }
+            }
             // The grammar gives these no version, which stands for 1.0.
             Self::Extended(..) if !stated.extensions.is_empty() => Requirement { first: None, ..stated },
             _ => stated,
@@ -91,6 +98,12 @@ impl Feature {
 fn come_with_extensions(capabilities: &[Capability]) -> bool {
     let is_core = |capability: &Capability| capability.entry().and_then(Entry::first_version).is_some();
     !capabilities.is_empty() && !capabilities.iter().any(is_core)
+}
+
+fn were_promoted(capabilities: &[Capability]) -> bool {
+    let has_extension =
+        |capability: &Capability| capability.entry().is_some_and(|entry| !entry.extensions().is_empty());
+    !capabilities.is_empty() && capabilities.iter().all(has_extension)
 }
 
 impl fmt::Display for Feature {

@@ -13,7 +13,7 @@ pub enum Offer {
     Core,
     /// It has it where it has `ImageBasic`.
     WithImages,
-    /// An extension of the client API adds it, such as `cl_khr_fp16`. A module shows no sign of that, so
+    /// An extension of the client API adds it, such as `cl_khr_mipmap_image`. A module shows no sign of that, so
     /// spirv-val refuses it.
     WithApiExtension,
     /// Only one of the capability's SPIR-V extensions can add it.
@@ -60,14 +60,14 @@ fn opencl(env: TargetEnv, capability: Capability) -> Option<Offer> {
         C::Addresses | C::Float16Buffer | C::Int8 | C::Int16 | C::Int64 | C::Kernel | C::Linkage => {
             (Offer::Core, (1, 2))
         }
-        C::Vector16 | C::ImageBasic | C::Float64 => (Offer::Core, (1, 2)),
+        C::Vector16 | C::ImageBasic | C::Float16 | C::Float64 => (Offer::Core, (1, 2)),
         C::LiteralSampler | C::Sampled1D | C::Image1D | C::SampledBuffer | C::ImageBuffer => {
             (Offer::WithImages, (1, 2))
         }
         C::ImageReadWrite => (Offer::WithImages, (2, 0)),
         C::DeviceEnqueue | C::GenericPointer | C::Groups | C::Pipes => (Offer::Core, (2, 0)),
         C::SubgroupDispatch | C::PipeStorage => (Offer::Core, (2, 2)),
-        C::Float16 | C::Int64Atomics | C::ImageMipmap => (Offer::WithApiExtension, (1, 2)),
+        C::Int64Atomics | C::ImageMipmap => (Offer::WithApiExtension, (1, 2)),
         C::NamedBarrier => (Offer::WithApiExtension, (2, 2)),
         C::GroupNonUniform
         | C::GroupNonUniformVote

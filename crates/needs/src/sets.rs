@@ -11,6 +11,11 @@ macro_rules! bit_set {
         pub struct $name([u64; $item::COUNT.div_ceil(64)]);
 
         impl $name {
+            /// All that the grammar has.
+            pub fn all() -> Self {
+                $item::all().collect()
+            }
+
             /// Whether it holds `item`.
             #[inline]
             pub fn contains(&self, item: $item) -> bool {

@@ -1,9 +1,11 @@
 //! Every pass that a user can name. The command line takes its flags and their help from here, so a new
 //! pass needs only a row.
 
-use crate::steps::Run::{Functions, Stages};
+use spirel_core::TargetEnv;
+
+use crate::steps::Run::{Functions, Stages, Words};
 use crate::steps::{Flag, flag};
-use crate::{Level, control, pipeline};
+use crate::{Level, control, needs, pipeline};
 
 /// The flags that name passes, in the order of the help.
 pub static FLAGS: &[Flag] = &[
@@ -16,5 +18,9 @@ pub static FLAGS: &[Flag] = &[
         }),
     )
     .optional("s", |suffix| Level::from_suffix(suffix).map(drop)),
+    flag("--trim-capabilities", "Remove needless capabilities and extensions", Words(needs::trim)),
+    flag("--infer-capabilities", "Also add the missing ones", Words(needs::infer)).mending_declarations(),
+    flag("--retarget", "Move the module to the SPIR-V version of ENV", Words(needs::retarget))
+        .required("ENV", |env| env.parse::<TargetEnv>().map(drop)),
     flag("--merge-blocks", "Join blocks that always run together", Functions(control::tidy_blocks)),
 ];

@@ -18,6 +18,7 @@ mod groups;
 mod inline;
 mod loops;
 mod memory;
+mod needs;
 mod observer;
 mod options;
 mod pipeline;
@@ -68,7 +69,7 @@ pub fn optimize(binary: &Binary<'_>, options: &Options, observer: &mut dyn Obser
 
     let mut stats = Stats::default();
     stats.instructions_before = stats::count_instructions(&module);
-    steps::run(&mut module, options, &mut stats, observer)?;
+    steps::run(binary, &mut module, options, &mut stats, observer)?;
     stats.instructions_after = stats::count_instructions(&module);
     stats.left_alone.sort_unstable();
     stats.left_alone.dedup();

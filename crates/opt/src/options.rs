@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use spirel_core::binary::DEFAULT_MAX_ID_BOUND;
 use spirel_core::{Diagnostic, Result, TargetEnv};
+use spirel_needs::{CapabilitySet, ExtensionSet};
 use spirel_rules::RuleSet;
 
 use crate::Step;
@@ -55,6 +56,10 @@ pub struct Options {
     pub preserve_spec_constants: bool,
     /// Change no bit of any floating-point result.
     pub strict_float: bool,
+    /// The extensions that a pass may add.
+    pub allowed_extensions: ExtensionSet,
+    /// The capabilities that a pass chooses only where there is no alternative.
+    pub avoided_capabilities: CapabilitySet,
     /// The largest id bound that the result may have.
     pub max_id_bound: u32,
     /// How the input is checked.
@@ -71,6 +76,8 @@ impl Default for Options {
             preserve_interface: false,
             preserve_spec_constants: false,
             strict_float: false,
+            allowed_extensions: ExtensionSet::all(),
+            avoided_capabilities: CapabilitySet::default(),
             max_id_bound: DEFAULT_MAX_ID_BOUND,
             validation: Validation::default(),
         }

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use spirel_core::{Diagnostic, Result};
+use spirel_core::binary::Binary;
+use spirel_core::{Diagnostic, Location, Result, TargetEnv};
 use spirel_ir::{Function, Module, Verifier};
 
 use crate::context::Context;
@@ -19,6 +20,7 @@ pub struct Flag {
     pub help: &'static str,
     /// What follows it.
     pub argument: Argument,
+    mends_declarations: bool,
     run: Run,
 }
 
@@ -42,16 +44,28 @@ pub(crate) enum Run {
     Functions(fn(&mut Context<'_>, &mut Function) -> bool),
     /// Works on the module, and ends each of its stages with [`Job::ended`], or through [`Job::runner`].
     Stages(fn(&mut Job<'_>) -> Result<()>),
+    /// Reads the module as a binary, and gives the words that take its place.
+    Words(Rewrite),
 }
+
+type Rewrite = fn(&Binary<'_>, &mut Job<'_>) -> Result<Vec<u32>>;
 
 /// A flag that takes no argument.
 pub(crate) const fn flag(name: &'static str, help: &'static str, run: Run) -> Flag {
-    Flag { name, help, argument: Argument::None, run }
+    Flag { name, help, argument: Argument::None, mends_declarations: false, run }
 }
 
 impl Flag {
     pub(crate) const fn optional(self, name: &'static str, check: Check) -> Flag {
         Flag { argument: Argument::Optional(name, check), ..self }
+    }
+
+    pub(crate) const fn required(self, name: &'static str, check: Check) -> Flag {
+        Flag { argument: Argument::Required(name, check), ..self }
+    }
+
+    pub(crate) const fn mending_declarations(self) -> Flag {
+        Flag { mends_declarations: true, ..self }
     }
 
     /// One use of it. An empty `argument` is none.
@@ -73,6 +87,13 @@ impl Flag {
 pub struct Step {
     flag: &'static Flag,
     argument: String,
+}
+
+impl Step {
+    /// Whether it takes a module that lacks capabilities or extensions, so that only its result can be validated.
+    pub fn mends_declarations(&self) -> bool {
+        self.flag.mends_declarations
+    }
 }
 
 impl FromStr for Step {
@@ -97,12 +118,14 @@ impl fmt::Debug for Step {
     }
 }
 
-/// What a step works with. The module has no decoration groups that could be flattened.
+/// What a step works with.
 pub(crate) struct Job<'a> {
     pub module: &'a mut Module,
     /// What followed the flag, which has passed the flag's check, or nothing.
     pub argument: &'a str,
     pub options: &'a Options,
+    /// The environment of the options, until a step moves the module to another.
+    pub env: TargetEnv,
     pub stats: &'a mut Stats,
     observer: &'a mut dyn Observer,
 }
@@ -139,22 +162,60 @@ impl Job<'_> {
         self.module.markers_as_loaded = false;
         groups::flatten(self.module);
     }
+
+    /// `input` is the module as a binary, while no step has touched it.
+    fn rewrite(&mut self, name: &'static str, input: Option<&Binary<'_>>, pass: Rewrite) -> Result<()> {
+        let (emitted, parsed);
+        let binary = match input {
+            Some(input) => input,
+            None => {
+                emitted = self.module.emit(u32::MAX)?;
+                parsed = Binary::parse_with_max_id_bound(&emitted, u32::MAX)?;
+                &parsed
+            }
+        };
+        // A place in words that the user has never seen would only mislead.
+        let unplaced = |error: Diagnostic| error.at(Location::Module);
+        let words =
+            pass(binary, self).map_err(|error| if input.is_some() { error } else { unplaced(error) })?;
+        let changed = words != binary.words();
+        if changed {
+            let was_structured = self.module.is_structured();
+            *self.module =
+                Module::load(&Binary::parse_with_max_id_bound(&words, u32::MAX)?).map_err(unplaced)?;
+            // Without its Shader capability, the input was not held to a shader's rules.
+            if !was_structured && self.module.is_structured() && !self.options.validation.skip {
+                Verifier::new(self.module).module(self.module).map_err(|(_, error)| error)?;
+            }
+        }
+        self.ended(name, changed);
+        Ok(())
+    }
 }
 
 pub(crate) fn run(
+    input: &Binary<'_>,
     module: &mut Module,
     options: &Options,
     stats: &mut Stats,
     observer: &mut dyn Observer,
 ) -> Result<()> {
-    let mut job = Job { module, argument: "", options, stats, observer };
+    let mut job = Job { module, argument: "", options, env: options.target_env, stats, observer };
+    let mut input = Some(input);
     for Step { flag, argument } in &options.steps {
         let name = flag.name.trim_start_matches('-');
         job.argument = argument;
-        job.prepare();
+        let untouched = input.take();
         match flag.run {
-            Run::Functions(pass) => job.each_function(name, pass),
-            Run::Stages(stages) => stages(&mut job)?,
+            Run::Functions(pass) => {
+                job.prepare();
+                job.each_function(name, pass);
+            }
+            Run::Stages(stages) => {
+                job.prepare();
+                stages(&mut job)?;
+            }
+            Run::Words(pass) => job.rewrite(name, untouched, pass)?,
         }
     }
     if options.rules.is_some() && options.steps.iter().all(|step| step.flag.name != "-O") {

@@ -5,10 +5,9 @@ mod json;
 mod registry;
 mod tables;
 
-use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,13 +28,7 @@ pub fn run(args: &Args) -> Result<()> {
         ("constants.rs", constants::render(&grammar)?),
         ("tables.rs", tables::render(&grammar, &generators)?),
     ] {
-        let (path, text) = (folder.join(name), format!("{banner}\n{body}"));
-        if args.check {
-            let current = fs::read_to_string(&path).is_ok_and(|committed| committed == text);
-            ensure!(current, "{} is out of date; run `cargo xtask grammar`", path.display());
-        } else {
-            fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
-        }
+        crate::write_generated(&folder.join(name), &format!("{banner}\n{body}"), args.check)?;
     }
     println!("{} opcodes, {} extended instruction sets", grammar.core.instructions.len(), grammar.sets.len());
     Ok(())

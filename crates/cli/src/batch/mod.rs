@@ -26,6 +26,11 @@ struct Job {
     output: PathBuf,
 }
 
+/// The modules that files and folders stand for, for a command that writes no result for each.
+pub fn modules(inputs: &[PathBuf]) -> impl Iterator<Item = Result<PathBuf, Failure>> {
+    inputs.iter().flat_map(|input| search::jobs(input, None)).map(|found| found.map(|job| job.input))
+}
+
 /// Work that is ready to run.
 pub struct Batch {
     out_dir: PathBuf,
@@ -44,7 +49,7 @@ impl Batch {
             ));
         }
         let (mut jobs, mut failures) = (Vec::new(), Vec::new());
-        for found in inputs.iter().flat_map(|input| search::jobs(input, out_dir)) {
+        for found in inputs.iter().flat_map(|input| search::jobs(input, Some(out_dir))) {
             match found {
                 Ok(job) => jobs.push(job),
                 Err(failure) => failures.push(failure),

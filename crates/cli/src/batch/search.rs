@@ -14,14 +14,14 @@ const BINARY: &str = "spv";
 const TEXT: &str = "spvasm";
 
 /// A file is a module whatever its name. A folder gives the modules below it, sorted by name.
-pub fn jobs(input: &Path, out_dir: &Path) -> Vec<Result<Job, Failure>> {
+pub fn jobs(input: &Path, out_dir: Option<&Path>) -> Vec<Result<Job, Failure>> {
     if !input.is_dir() {
         // A path with no last name is no file either, and fails when it is read.
         let name = Path::new(input.file_name().unwrap_or_default());
         return vec![Ok(Job { input: input.into(), output: output_name(name) })];
     }
     // The results of an earlier run are no inputs, unless their folder was asked for by name.
-    let out_dir = fs::canonicalize(out_dir).ok();
+    let out_dir = out_dir.and_then(|out_dir| fs::canonicalize(out_dir).ok());
     let is_out_dir = |entry: &DirEntry| {
         entry.file_type().is_dir() && out_dir.is_some() && fs::canonicalize(entry.path()).ok() == out_dir
     };

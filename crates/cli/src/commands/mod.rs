@@ -2,6 +2,7 @@
 
 mod assemble;
 mod disassemble;
+mod needs;
 mod optimize;
 mod rules;
 
@@ -18,6 +19,8 @@ pub enum Command {
     As(assemble::Args),
     /// Disassemble a module into text
     Dis(disassemble::Args),
+    /// Tell which capabilities, extensions and Vulkan features modules need
+    Needs(needs::Args),
     /// Optimise a module, or folders of them
     Opt(optimize::Args),
     /// Check rewrite rules, or show their matcher
@@ -30,6 +33,7 @@ impl Command {
         match self {
             Self::As(args) => assemble::run(args),
             Self::Dis(args) => disassemble::run(args),
+            Self::Needs(args) => needs::run(args),
             Self::Opt(args) => optimize::run(args),
             Self::Rules(command) => rules::run(command),
         }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use spirel_core::TargetEnv;
 use spirel_opt::{Options, Validation};
 
+use super::needs::Choices;
 use crate::batch::Batch;
 use crate::failure::Failure;
 use crate::input::{Limits, is_standard_stream, target_env_parser};
@@ -47,6 +48,8 @@ pub struct Args {
     /// Change no bit of any floating-point result
     #[arg(long)]
     strict_float: bool,
+    #[command(flatten)]
+    choices: Choices,
     #[command(flatten)]
     limits: Limits,
     #[command(flatten, next_help_heading = "Reports, on standard error")]
@@ -100,6 +103,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
         preserve_interface: args.preserve_interface,
         preserve_spec_constants: args.preserve_spec_constants,
         strict_float: args.strict_float,
+        allowed_extensions: args.choices.allowed(),
+        avoided_capabilities: args.choices.avoided(),
         max_id_bound: args.limits.max_id_bound,
         validation: args.validation.into(),
     };

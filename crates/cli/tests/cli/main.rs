@@ -2,6 +2,7 @@
 
 mod batch;
 mod folder;
+mod needs;
 mod optimize;
 mod rules;
 

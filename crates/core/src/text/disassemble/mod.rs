@@ -8,6 +8,8 @@ mod comments;
 mod names;
 mod operands;
 
+use std::sync::LazyLock;
+
 use self::blocks::Blocks;
 use self::comments::Comments;
 use self::names::Names;
@@ -54,17 +56,27 @@ pub fn disassemble(binary: &Binary<'_>, options: &DisassembleOptions) -> Result<
 
 /// Like [`disassemble`], but leaves every byte of a string as it is.
 pub fn disassemble_bytes(binary: &Binary<'_>, options: &DisassembleOptions) -> Result<Vec<u8>> {
-    let mut printer = Printer {
-        binary,
-        options,
-        names: if options.raw_id { Names::raw() } else { Names::friendly(binary) },
-        comments: if options.comment { Comments::with_decorations(binary) } else { Comments::default() },
-        margin: if options.no_indent { 0 } else { MARGIN },
-        out: Vec::with_capacity(binary.words().len() * 16),
-        escapes: 0,
-    };
+    let mut printer = Printer::new(binary, options);
+    printer.out.reserve(binary.words().len() * 16);
     printer.module()?;
     Ok(printer.out)
+}
+
+/// Gives a function that shows one instruction of `binary`, for a message. A malformed one is its opcode.
+pub fn quoter<'a>(binary: &Binary<'a>) -> impl FnMut(Inst<'a>) -> String {
+    static OPTIONS: LazyLock<DisassembleOptions> = LazyLock::new(|| DisassembleOptions {
+        no_indent: true,
+        handle_unknown_opcodes: true,
+        ..DisassembleOptions::default()
+    });
+    let mut printer = Printer::new(binary, &OPTIONS);
+    move |inst| {
+        printer.out.clear();
+        match printer.line(inst, 0) {
+            Ok(()) => String::from_utf8_lossy(printer.out.trim_ascii_end()).into_owned(),
+            Err(_) => inst.op().to_string(),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -88,7 +100,19 @@ struct Printer<'a, 'b> {
     escapes: usize,
 }
 
-impl<'a> Printer<'a, '_> {
+impl<'a, 'b> Printer<'a, 'b> {
+    fn new(binary: &'b Binary<'a>, options: &'b DisassembleOptions) -> Self {
+        Printer {
+            binary,
+            options,
+            names: if options.raw_id { Names::raw() } else { Names::friendly(binary) },
+            comments: if options.comment { Comments::with_decorations(binary) } else { Comments::default() },
+            margin: if options.no_indent { 0 } else { MARGIN },
+            out: Vec::new(),
+            escapes: 0,
+        }
+    }
+
     fn module(&mut self) -> Result<()> {
         let &DisassembleOptions { no_header, nested_indent, reorder_blocks, .. } = self.options;
         if !no_header {

@@ -1,0 +1,106 @@
+//! `spirel needs`
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use spirel_core::TargetEnv;
+use spirel_core::grammar::Capability;
+use spirel_needs::report::{ModuleReport, Report};
+use spirel_needs::vulkan::Profile;
+use spirel_needs::{CapabilitySet, ExtensionSet, Target, parse_capability, parse_extensions};
+
+use crate::failure::Failure;
+use crate::input::{Limits, Source, target_env_parser};
+use crate::{batch, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Binaries, assembly texts or folders of them, or `-` for standard input
+    #[arg(value_name = "MODULE", default_value = "-")]
+    inputs: Vec<PathBuf>,
+    /// Write JSON
+    #[arg(long)]
+    json: bool,
+    /// Fail unless this environment offers all that is needed
+    #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
+    target_env: Option<TargetEnv>,
+    /// Fail unless the device in this Vulkan Profiles JSON has all that is needed
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+    /// Which of the file's profiles to take, if it has several
+    #[arg(long, value_name = "NAME", requires = "profile")]
+    profile_name: Option<String>,
+    #[command(flatten)]
+    choices: Choices,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+/// The flags of every command that chooses capabilities and extensions.
+#[derive(clap::Args)]
+pub struct Choices {
+    /// Use no extensions but these, or `none` [default: all]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    #[arg(value_parser = |name: &str| parse_extensions(name).map_err(with_advice))]
+    allow_extension: Vec<ExtensionSet>,
+    /// Choose these capabilities only where there is no alternative
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    #[arg(value_parser = |name: &str| parse_capability(name).map_err(with_advice))]
+    avoid_capability: Vec<Capability>,
+}
+
+fn with_advice(error: spirel_core::Diagnostic) -> String {
+    error.help().map_or_else(|| error.to_string(), |help| format!("{error}; {help}"))
+}
+
+impl Choices {
+    pub fn allowed(&self) -> ExtensionSet {
+        match &self.allow_extension[..] {
+            [] => ExtensionSet::all(),
+            sets => sets.iter().flat_map(|set| set.iter()).collect(),
+        }
+    }
+
+    pub fn avoided(&self) -> CapabilitySet {
+        self.avoid_capability.iter().copied().collect()
+    }
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let profile =
+        args.profile.as_deref().map(|path| read_profile(path, args.profile_name.as_deref())).transpose()?;
+    let (allowed, avoided) = (args.choices.allowed(), args.choices.avoided());
+    let target = Target { allowed, avoided, ..Target::new(args.target_env.unwrap_or_default()) };
+    let (mut modules, mut failures) = (Vec::new(), Vec::new());
+    for path in batch::modules(&args.inputs) {
+        let examined = path.and_then(|path| {
+            // A binary that is too new is no reason to stop: the report tells what makes it so.
+            let source = Source::read(&path, args.limits, args.target_env)?.of_any_version();
+            let module = source
+                .with_binary(|binary| ModuleReport::new(source.name(), binary, &target, profile.as_ref()))?;
+            failures.extend(module.violations().iter().map(|error| source.failure(error.clone())));
+            Ok(module)
+        });
+        match examined {
+            Ok(module) => modules.push(module),
+            Err(failure) => failures.push(failure),
+        }
+    }
+    if !modules.is_empty() {
+        let report = Report::new(modules, args.target_env);
+        let text = if args.json { report.to_json() } else { report.to_string() };
+        output::write(Path::new("-"), text.as_bytes())?;
+    }
+    let Some(status) = failures.iter().map(Failure::status).max() else { return Ok(()) };
+    if failures.len() == 1 {
+        return Err(failures.remove(0));
+    }
+    failures.iter().for_each(Failure::print);
+    Err(Failure::summary(format!("there are {} problems", failures.len()), status))
+}
+
+fn read_profile(path: &Path, name: Option<&str>) -> Result<Profile, Failure> {
+    let file = path.to_string_lossy();
+    let json = fs::read(path).map_err(|error| Failure::io("read", path, &file, &error))?;
+    Profile::parse(&json, name).map_err(|error| Failure::new(&file, &json, &error))
+}

@@ -1,0 +1,154 @@
+//! What a module's contents need, before any choice is made among alternatives.
+
+use std::fmt;
+
+use spirel_core::binary::{Binary, Inst};
+use spirel_core::grammar::{Capability, Extension, Op};
+use spirel_core::{Diagnostic, Location, Result};
+
+use crate::{Declared, Feature, Force, Lack, Requirement, Rule, scan};
+
+/// What has a requirement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Subject {
+    /// Something that the grammar sets conditions on.
+    Feature(Feature),
+    /// Something that it does not.
+    Rule(Rule),
+}
+
+impl Subject {
+    /// What it requires.
+    pub fn requirement(self) -> Requirement {
+        match self {
+            Self::Feature(feature) => feature.requirement(),
+            Self::Rule(rule) => rule.requirement(),
+        }
+    }
+}
+
+impl From<Feature> for Subject {
+    fn from(feature: Feature) -> Subject {
+        Subject::Feature(feature)
+    }
+}
+
+impl From<Rule> for Subject {
+    fn from(rule: Rule) -> Subject {
+        Subject::Rule(rule)
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Feature(feature) => feature.fmt(f),
+            Self::Rule(rule) => f.write_str(rule.row().text),
+        }
+    }
+}
+
+/// Where an instruction is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Site {
+    /// Its position among the instructions.
+    pub index: u32,
+    /// The position of its first word.
+    pub offset: u32,
+    /// Its opcode.
+    pub op: Op,
+}
+
+impl Site {
+    /// Where it is, for a diagnostic.
+    pub fn location(self) -> Location {
+        Location::Word(self.offset as usize)
+    }
+}
+
+impl From<Inst<'_>> for Site {
+    fn from(inst: Inst<'_>) -> Site {
+        Site { index: inst.index, offset: inst.offset, op: inst.op() }
+    }
+}
+
+/// A requirement, and the first instruction that has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Need {
+    /// What has it.
+    pub subject: Subject,
+    /// What must hold.
+    pub requirement: Requirement,
+    /// How surely.
+    pub force: Force,
+    /// The instruction.
+    pub site: Site,
+}
+
+impl Need {
+    pub(crate) fn tolerated(&self) -> &'static [Capability] {
+        match self.subject {
+            Subject::Rule(rule) => rule.row().tolerated,
+            Subject::Feature(_) => &[],
+        }
+    }
+
+    pub(crate) fn waivers(&self) -> &'static [Extension] {
+        match self.subject {
+            Subject::Rule(rule) => rule.row().waivers,
+            Subject::Feature(_) => &[],
+        }
+    }
+}
+
+impl fmt::Display for Need {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.subject {
+            Subject::Feature(Feature::Opcode(op)) if op == self.site.op => write!(f, "{op}"),
+            subject => write!(f, "{subject} ({})", self.site.op),
+        }
+    }
+}
+
+/// All that a module needs. It depends on the contents alone, and not on what is declared.
+#[derive(Clone, Debug)]
+pub struct Needs {
+    /// Sorted by subject, so that their order is not that of the instructions.
+    pub(crate) list: Vec<Need>,
+    /// The first instruction that may need anything, as it is outside the grammar or declares conditionally.
+    pub opaque: Option<Site>,
+}
+
+impl Needs {
+    /// Analyses a module. It need not be valid, but its operands must fit the grammar.
+    pub fn of(binary: &Binary<'_>) -> Result<Needs> {
+        scan::run(binary)
+    }
+
+    /// Each need.
+    pub fn iter(&self) -> impl Iterator<Item = &Need> + Clone {
+        self.list.iter()
+    }
+
+    /// An error for each need that `declared` does not meet, and whether only a strict validator reports it.
+    pub fn unmet(&self, declared: &Declared) -> impl Iterator<Item = (Diagnostic, bool)> {
+        self.iter().filter_map(|need| {
+            if need.force == Force::Possible || declared.extensions.contains_any(need.waivers()) {
+                return None;
+            }
+            let lack = declared.lack(&need.requirement)?;
+            let is_tolerated = match need.subject {
+                Subject::Feature(feature) => {
+                    declared.check(feature).err().is_none_or(|unmet| unmet.is_strict_only)
+                }
+                Subject::Rule(_) if lack == Lack::Capability => {
+                    declared.capabilities.contains_any(need.tolerated())
+                }
+                Subject::Rule(_) => !need.requirement.capabilities.is_empty(),
+            };
+            let message = format!("{need} {}", lack.describe(&need.requirement));
+            let error = Diagnostic::new(lack.code(), message).at(need.site.location());
+            Some((error, is_tolerated || need.force == Force::Stated))
+        })
+    }
+}

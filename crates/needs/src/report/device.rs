@@ -1,0 +1,92 @@
+//! A Vulkan plan, by kind of thing and with its causes.
+
+use serde::Serialize;
+use spirel_core::target::Api;
+use spirel_core::{TargetEnv, Version};
+
+use super::Cause;
+use crate::vulkan::{Demand, Item, Plan, Setting};
+
+#[derive(Debug, Serialize)]
+pub(super) struct Row {
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub structure: Option<&'static str>,
+    /// The flag that a property must have, or the least value of a limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<serde_json::Value>,
+    /// The first cause.
+    #[serde(flatten)]
+    pub cause: Cause,
+    pub modules: Vec<String>,
+    /// What people are shown.
+    #[serde(skip)]
+    pub title: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub(super) struct Device {
+    pub version: String,
+    pub features: Vec<Row>,
+    pub properties: Vec<Row>,
+    pub limits: Vec<Row>,
+    pub device_extensions: Vec<Row>,
+    pub instance_extensions: Vec<Row>,
+    /// What the registry knows no way to enable.
+    pub unsupported: Vec<Row>,
+}
+
+impl Device {
+    /// Each demand comes with the name of its module.
+    pub fn new<'a>(
+        demands: impl Iterator<Item = (&'a str, &'a Demand, &'a Cause)>,
+        env: TargetEnv,
+    ) -> Device {
+        let (demands, origins): (Vec<Demand>, Vec<_>) =
+            demands.map(|(module, demand, cause)| (demand.clone(), (module, cause))).unzip();
+        let plan = Plan::new(&demands, if env.api == Api::Vulkan { env.api_version } else { Version::V1_0 });
+        let row = |name: &str, served: &[usize]| {
+            let mut modules: Vec<String> = served.iter().map(|&index| origins[index].0.into()).collect();
+            modules.dedup();
+            let cause = origins[served[0]].1.clone();
+            Row { name: name.into(), structure: None, value: None, cause, modules, title: name.into() }
+        };
+        let mut device = Device { version: plan.version.to_string(), ..Device::default() };
+        for (&item, served) in &plan.items {
+            match item {
+                Item::InstanceExtension(name) => device.instance_extensions.push(row(name, served)),
+                Item::DeviceExtension(name) => device.device_extensions.push(row(name, served)),
+                Item::Setting(Setting::Feature(feature)) => {
+                    device
+                        .features
+                        .push(Row { structure: Some(feature.structure), ..row(feature.name, served) });
+                }
+                Item::Setting(setting @ Setting::Property { name, value }) => {
+                    device.properties.push(Row {
+                        value: Some(value.into()),
+                        title: setting.to_string(),
+                        ..row(name, served)
+                    });
+                }
+                Item::Setting(setting @ Setting::Limit { name, element, least }) => {
+                    let name = element.map_or_else(|| name.into(), |element| format!("{name}[{element}]"));
+                    // They ascend, and only the largest counts.
+                    device.limits.pop_if(|smaller| smaller.name == name);
+                    device.limits.push(Row {
+                        value: Some(least.into()),
+                        title: setting.to_string(),
+                        ..row(&name, served)
+                    });
+                }
+            }
+        }
+        for &index in &plan.unmet {
+            let name = demands[index].cause.split(',').next().unwrap_or_default();
+            match device.unsupported.iter_mut().find(|row| row.name == name) {
+                Some(row) => row.modules.push(origins[index].0.into()),
+                None => device.unsupported.push(row(name, &[index])),
+            }
+        }
+        device
+    }
+}

@@ -1,0 +1,50 @@
+//! Runs the case files of `tests/cases/`, whose sources are short ones: see [`spirel_testing::source`].
+//!
+//! A request is `trim`, `infer` or `retarget ENV`, and then any of `avoid=CAPABILITY`, `allow=EXTENSION`,
+//! `env=ENV` and `free`, which leaves the version open. Its answer is the version and the declarations of the
+//! result, or the violations. spirv-val must accept every result, and trimming it again must change nothing.
+
+use spirel_core::binary::Binary;
+use spirel_needs::{
+    Declarations, Target, Violations, infer, parse_capability, parse_extensions, retarget, trim,
+};
+use spirel_testing::source::Source;
+use spirel_testing::{cases, peer};
+
+fn main() {
+    cases::run("tests/cases", answer)
+}
+
+fn answer(short: &str, request: &str) -> String {
+    let source = Source::new(short);
+    let binary = Binary::parse(&source.words).unwrap();
+    let mut target = Target { version: Some(binary.header().version), ..Target::new(source.env) };
+    let mut words = request.split_whitespace();
+    let verb = words.next().unwrap();
+    for word in words {
+        match word.split_once('=') {
+            Some(("avoid", name)) => target.avoided.insert(parse_capability(name).unwrap()),
+            Some(("allow", name)) => target.allowed = parse_extensions(name).unwrap(),
+            Some(("env", name)) => target.env = name.parse().unwrap(),
+            None if word == "free" => target.version = None,
+            _ => target = Target::new(word.parse().unwrap()),
+        }
+    }
+    let result = match verb {
+        "trim" => trim(&binary, &target).map_err(Violations::from),
+        "infer" => infer(&binary, &target),
+        "retarget" => retarget(&binary, &target),
+        _ => panic!("unknown request: {verb}"),
+    };
+    let words = match result {
+        Ok(words) => words,
+        Err(Violations(errors)) => return errors.into_iter().map(|error| source.show_error(error)).collect(),
+    };
+    peer::assert_valid(&words, target.env, "the result");
+    let result = Binary::parse(&words).unwrap();
+    assert!(trim(&result, &target).unwrap() == words, "the result can be trimmed further");
+    let declared = Declarations::of(&result);
+    let capabilities = declared.capabilities.iter().map(|(capability, _)| format!(" {capability}"));
+    let extensions = declared.extensions.iter().map(|(name, _)| format!(" {name}"));
+    format!("{}{}\n", declared.enabled.version, capabilities.chain(extensions).collect::<String>())
+}
