@@ -43,6 +43,16 @@ pub enum Operation {
     OpenCl(OpenCl),
 }
 
+impl std::fmt::Display for Operation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Core(op) => op.fmt(f),
+            Self::Glsl(inst) => inst.fmt(f),
+            Self::OpenCl(inst) => inst.fmt(f),
+        }
+    }
+}
+
 /// Why an operation has no one result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Failure {

@@ -1,0 +1,158 @@
+//! The scalar semantics, applied to cells.
+//!
+//! The bits of a result always come from `core::scalar`. What is added here is its slack. An undefined operand
+//! makes the result undefined. If rounding is tracked, a float's slack bounds its distance from the result of
+//! exact arithmetic, so two modules that are equal as real formulas differ by no more than the sum of theirs.
+//! `rounding` finds that bound for one lane, and `whole` for the operations that mix lanes.
+
+mod rounding;
+pub(crate) mod whole;
+
+use spirel_core::grammar::{FPRoundingMode, Op};
+use spirel_core::scalar::{Conversion, Failure, LaneFunction, Operation, ScalarType};
+
+use crate::types::Scalar;
+use crate::{Cell, Slack};
+
+/// What to assume of floats.
+#[derive(Clone, Copy)]
+pub(crate) struct Floats {
+    /// Whether results get slack for their rounding.
+    pub tracks_rounding: bool,
+    /// As in the interface.
+    pub preserves_specials: [bool; 3],
+}
+
+impl Floats {
+    /// The slack of a short sum of floats whose magnitudes add up to `size`.
+    pub fn slack_of_sum(self, size: f64, width: u8) -> Slack {
+        if self.tracks_rounding { Slack::within(4.0 * rounding::ulp(width) * size) } else { Slack::EXACT }
+    }
+
+    fn preserves(self, width: u8) -> bool {
+        self.preserves_specials[usize::from(width / 32)]
+    }
+}
+
+/// Executing the operation is an error.
+pub(crate) struct Forbidden;
+
+#[derive(Clone, Copy)]
+enum Function {
+    Plain(LaneFunction),
+    Decorated(Conversion),
+}
+
+/// An operation on one lane of known types.
+#[derive(Clone, Copy)]
+pub(crate) struct Arithmetic {
+    function: Function,
+    operation: Operation,
+    result: ScalarType,
+    operands: [ScalarType; 4],
+    count: u8,
+    has_floats: bool,
+}
+
+impl Arithmetic {
+    pub fn new(operation: Operation, result: Scalar, operands: &[Scalar]) -> Option<Arithmetic> {
+        let function = LaneFunction::new(operation, result.lane(), lanes(operands).get(..operands.len())?)?;
+        Some(Arithmetic::with(Function::Plain(function), operation, result, operands))
+    }
+
+    pub fn pair(operation: Operation, results: [Scalar; 2], operands: &[Scalar]) -> Option<[Arithmetic; 2]> {
+        let functions =
+            LaneFunction::pair(operation, results.map(Scalar::lane), lanes(operands).get(..operands.len())?)?;
+        Some(
+            [0, 1]
+                .map(|at| Arithmetic::with(Function::Plain(functions[at]), operation, results[at], operands)),
+        )
+    }
+
+    pub fn conversion(
+        op: Op,
+        to: Scalar,
+        from: Scalar,
+        rounding: Option<FPRoundingMode>,
+        saturates: bool,
+    ) -> Option<Arithmetic> {
+        let conversion = Conversion { op, from: from.lane(), to: to.lane(), rounding, saturates };
+        let plain = Arithmetic::new(Operation::Core(op), to, &[from])?;
+        conversion
+            .apply(0)
+            .is_ok()
+            .then_some(Arithmetic { function: Function::Decorated(conversion), ..plain })
+    }
+
+    fn with(function: Function, operation: Operation, result: Scalar, operands: &[Scalar]) -> Arithmetic {
+        let has_floats = operands.iter().chain([&result]).any(|scalar| matches!(scalar, Scalar::Float(_)));
+        Arithmetic {
+            function,
+            operation,
+            result: result.lane(),
+            operands: lanes(operands),
+            count: operands.len() as u8,
+            has_floats,
+        }
+    }
+
+    #[inline(always)]
+    fn evaluate(&self, bits: [u64; 4]) -> Result<u64, Failure> {
+        match &self.function {
+            Function::Plain(function) => function.apply(bits),
+            Function::Decorated(conversion) => conversion.apply(bits[0]),
+        }
+    }
+
+    /// One lane of the result. Operands that it does not take must be exact.
+    #[inline(always)]
+    pub fn apply(&self, operands: [Cell; 4], floats: Floats) -> Result<Cell, Forbidden> {
+        let [a, b, c, d] = operands;
+        let worst = a.slack.max(b.slack).max(c.slack.max(d.slack));
+        match self.evaluate([a.bits, b.bits, c.bits, d.bits]) {
+            Ok(bits) if worst == Slack::EXACT && !(self.has_floats && floats.tracks_rounding) => {
+                Ok(Cell::exact(bits))
+            }
+            outcome => self.with_doubt(outcome, &operands, worst, floats),
+        }
+    }
+
+    /// For the operations that are never forbidden.
+    pub fn combine(&self, a: Cell, b: Cell, floats: Floats) -> Cell {
+        self.apply([a, b, Cell::default(), Cell::default()], floats).unwrap_or(Cell::UNDEFINED)
+    }
+
+    #[inline(never)]
+    fn with_doubt(
+        &self,
+        outcome: Result<u64, Failure>,
+        operands: &[Cell; 4],
+        worst: Slack,
+        floats: Floats,
+    ) -> Result<Cell, Forbidden> {
+        let bits = match outcome {
+            Ok(bits) => bits,
+            // A float that does not fit an integer harms no device, and compilers speculate the conversion.
+            Err(Failure::UndefinedBehaviour) if worst == Slack::EXACT && !self.has_floats => {
+                return Err(Forbidden);
+            }
+            Err(_) if worst == Slack::EXACT => return Ok(Cell::UNDEFINED),
+            Err(_) => return Ok(Cell { bits: 0, slack: worst.of_bits() }),
+        };
+        let absorbing = match self.operation {
+            Operation::Core(Op::LogicalAnd | Op::BitwiseAnd | Op::IMul) => Some(Cell::exact(0)),
+            Operation::Core(Op::LogicalOr) => Some(Cell::exact(1)),
+            _ => None,
+        };
+        let slack = match absorbing {
+            Some(cell) if operands[..2].contains(&cell) => Slack::EXACT,
+            _ if worst >= Slack::UNSURE || !self.has_floats => worst.of_bits(),
+            _ => self.rounding(bits, operands, floats),
+        };
+        Ok(Cell { bits, slack })
+    }
+}
+
+fn lanes(operands: &[Scalar]) -> [ScalarType; 4] {
+    std::array::from_fn(|at| operands.get(at).map_or(ScalarType::Bool, |scalar| scalar.lane()))
+}

@@ -1,0 +1,157 @@
+//! Operations that mix lanes, applied to cells.
+
+use smallvec::SmallVec;
+use spirel_core::grammar::{Glsl, Op, OpenCl};
+use spirel_core::scalar::number::{decode_float, encode_float, sign_bit};
+use spirel_core::scalar::{self, Failure, Operation, ScalarType, Shape, Value};
+
+use super::Floats;
+use super::rounding::{float_slack, gap, ulp};
+use crate::{Cell, Slack};
+
+type Lanes<T> = [T; Value::MAX_LANES];
+
+/// The operands of one operation.
+#[derive(Default)]
+pub(crate) struct Operands {
+    values: SmallVec<[Value; 3]>,
+    slack: SmallVec<[Lanes<Slack>; 3]>,
+}
+
+impl Operands {
+    pub fn push(&mut self, shape: Shape, cell: impl Fn(usize) -> Cell) {
+        self.values.push(Value::from_fn(shape, |at| cell(at).bits));
+        self.slack
+            .push(std::array::from_fn(|at| if at < shape.lanes() { cell(at).slack } else { Slack::EXACT }));
+    }
+
+    /// The lanes of the result, unless the operands do not suit the operation.
+    pub fn apply(&self, operation: Operation, shape: Shape, floats: Floats) -> Option<Lanes<Cell>> {
+        let worst = self.slack.iter().flatten().copied().max().unwrap_or_default();
+        let result = match scalar::evaluate(operation, shape, &self.values) {
+            Ok(result) => result,
+            Err(Failure::Unmodelled) => return None,
+            Err(_) if worst == Slack::EXACT => return Some([Cell::UNDEFINED; Value::MAX_LANES]),
+            Err(_) => return Some([Cell { bits: 0, slack: worst.of_bits() }; Value::MAX_LANES]),
+        };
+        let has_floats = self
+            .values
+            .iter()
+            .chain([&result])
+            .any(|value| matches!(value.shape.scalar, ScalarType::Float(_)));
+        let slack = match operation {
+            _ if worst == Slack::EXACT && !(has_floats && floats.tracks_rounding) => {
+                [worst; Value::MAX_LANES]
+            }
+            Operation::Core(Op::Bitcast) => self.reinterpreted(shape),
+            Operation::OpenCl(OpenCl::select | OpenCl::shuffle | OpenCl::shuffle2) => {
+                self.chosen(operation, shape)
+            }
+            _ if worst >= Slack::UNSURE || !has_floats || scalar::is_exact(operation) => {
+                [worst.of_bits(); Value::MAX_LANES]
+            }
+            _ => self.rounding(operation, &result, floats),
+        };
+        Some(std::array::from_fn(|at| Cell { bits: result.lanes[at], slack: slack[at] }))
+    }
+
+    /// Each lane is as doubtful as those whose bits it has.
+    fn reinterpreted(&self, shape: Shape) -> Lanes<Slack> {
+        let [from, to] = [self.values[0].shape, shape].map(|shape| usize::from(shape.scalar.width()));
+        std::array::from_fn(|at| {
+            let sources = self.slack[0].get(at * to / from..((at + 1) * to).div_ceil(from));
+            sources.and_then(|slack| slack.iter().max()).map_or(Slack::EXACT, |slack| slack.of_bits())
+        })
+    }
+
+    /// The last operand picks lanes of the others. Picking among their numbers shows which.
+    fn chosen(&self, operation: Operation, shape: Shape) -> Lanes<Slack> {
+        let (mut numbered, last) = (self.values.clone(), self.values.len() - 1);
+        for (position, value) in numbered[..last].iter_mut().enumerate() {
+            *value = Value::from_fn(value.shape, |at| (position * Value::MAX_LANES + at) as u64);
+        }
+        let picks =
+            scalar::evaluate(operation, shape, &numbered).map_or([0; Value::MAX_LANES], |value| value.lanes);
+        std::array::from_fn(|at| {
+            self.slack.as_flattened()[picks[at] as usize].max(self.slack[last][at].of_bits())
+        })
+    }
+
+    fn rounding(&self, operation: Operation, result: &Value, floats: Floats) -> Lanes<Slack> {
+        let is_lost = |value: &Value| value.has_nan() || value.has_infinity();
+        let has_doubtful_integers = self.values.iter().zip(&self.slack).any(|(value, slack)| {
+            !matches!(value.shape.scalar, ScalarType::Float(_))
+                && slack.iter().any(|&slack| slack != Slack::EXACT)
+        });
+        if has_doubtful_integers || self.values.iter().any(is_lost) {
+            return [Slack::UNSURE; Value::MAX_LANES];
+        }
+        let distances = match operation {
+            Operation::Core(_) => self.product_distances(operation, result.shape),
+            _ => self.spread(operation, result),
+        };
+        std::array::from_fn(|at| match result.shape.scalar {
+            ScalarType::Float(width) => {
+                let x = decode_float(result.lanes[at], width);
+                let rounds = operation != Operation::Glsl(Glsl::UnpackHalf2x16);
+                float_slack(
+                    x,
+                    width,
+                    distances[at] + if rounds { 4.0 * ulp(width) * x.abs() } else { 0.0 },
+                    floats,
+                )
+            }
+            _ if distances[at] == 0.0 => Slack::EXACT,
+            _ => Slack::UNSURE,
+        })
+    }
+
+    /// A sum of products moves no further than the same sum of magnitudes does when all grow.
+    fn product_distances(&self, operation: Operation, shape: Shape) -> Lanes<f64> {
+        let (width, wide) = (shape.scalar.width(), ScalarType::Float(64));
+        let [plain, grown] = [0.0, 1.0].map(|growth| {
+            let magnitudes = self.values.iter().zip(&self.slack).map(|(value, slack)| {
+                Value::from_fn(Shape { scalar: wide, ..value.shape }, |at| {
+                    let x = decode_float(value.lanes[at] & !sign_bit(width), width);
+                    (x + growth * (slack[at].distance() + 2.0 * ulp(width) * x)).to_bits()
+                })
+            });
+            scalar::evaluate(
+                operation,
+                Shape { scalar: wide, ..shape },
+                &magnitudes.collect::<SmallVec<[Value; 3]>>(),
+            )
+        });
+        let (Ok(plain), Ok(grown)) = (plain, grown) else { return [f64::INFINITY; Value::MAX_LANES] };
+        std::array::from_fn(|at| gap(wide, plain.lanes[at], grown.lanes[at]))
+    }
+
+    /// How far each lane of the result moves as each lane of the operands moves by its slack and a little more.
+    fn spread(&self, operation: Operation, result: &Value) -> Lanes<f64> {
+        let (mut total, mut moved) = ([0.0; Value::MAX_LANES], self.values.clone());
+        for (position, value) in self.values.iter().enumerate() {
+            let ScalarType::Float(width) = value.shape.scalar else { continue };
+            for (lane, bits) in value.used().enumerate() {
+                let (x, slack) = (decode_float(bits, width), self.slack[position][lane]);
+                let step = slack.distance() + 4.0 * ulp(width) * x.abs();
+                let mut furthest = [0f64; Value::MAX_LANES];
+                for end in if step == 0.0 && slack == Slack::EITHER_ZERO {
+                    [0.0, -0.0]
+                } else {
+                    [x - step, x + step]
+                } {
+                    moved[position].lanes[lane] = encode_float(end, width);
+                    let Ok(other) = scalar::evaluate(operation, result.shape, &moved) else {
+                        return [f64::INFINITY; Value::MAX_LANES];
+                    };
+                    for (at, furthest) in furthest.iter_mut().enumerate() {
+                        *furthest = furthest.max(gap(result.shape.scalar, result.lanes[at], other.lanes[at]));
+                    }
+                }
+                moved[position].lanes[lane] = bits;
+                total.iter_mut().zip(furthest).for_each(|(total, furthest)| *total += furthest);
+            }
+        }
+        total
+    }
+}

@@ -1,0 +1,345 @@
+//! The register form that the interpreter executes.
+//!
+//! Every value is flattened into consecutive slots, one for each scalar, pointer or handle. SPIR-V forbids
+//! recursion, so each id has its slots, and each variable its region, for good. Blocks are numbered so that
+//! running the lowest one that any invocation waits for makes them reconverge.
+
+use std::sync::Arc;
+
+use spirel_core::grammar::{GroupOperation, Op, StorageClass};
+use spirel_core::scalar::{Operation, Shape};
+
+use crate::address::Addressing;
+use crate::arithmetic::Arithmetic;
+use crate::types::{ImageType, Leaf, Scalar, TypeId};
+use crate::{Cause, Cell, Key, Resource};
+
+pub(crate) type Slot = u32;
+
+/// Consecutive slots.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Span {
+    pub slot: Slot,
+    pub len: u32,
+}
+
+impl Span {
+    pub fn one(slot: Slot) -> Span {
+        Span { slot, len: 1 }
+    }
+
+    pub fn slots(self) -> std::ops::Range<Slot> {
+        self.slot..self.slot + self.len
+    }
+
+    /// The slot for lane `at` of a result. A scalar serves every lane.
+    #[inline]
+    pub fn lane(self, at: u32) -> Slot {
+        self.slot + if at < self.len { at } else { 0 }
+    }
+}
+
+/// A scalar or vector with its type.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Numbers {
+    pub span: Span,
+    pub scalar: Scalar,
+}
+
+/// Copies, made one after the other. Each is a target and a source.
+pub(crate) type Moves = Box<[(Slot, Slot)]>;
+
+/// The way to a block, with the copies that its phis need.
+pub(crate) struct Edge {
+    pub block: u32,
+    pub moves: Moves,
+}
+
+/// An index of an access chain that is not known in advance.
+pub(crate) struct Index {
+    pub slot: Slot,
+    pub width: u8,
+    pub stride: i64,
+    /// It must lie from 0 to below this.
+    pub limit: Option<u32>,
+    /// Whether it chooses among buffers.
+    pub is_descriptor: bool,
+}
+
+pub(crate) enum Action {
+    Nothing,
+    Copy(Moves),
+    Lanewise {
+        arithmetic: Arithmetic,
+        result: Span,
+        operands: [Span; 4],
+    },
+    Whole {
+        operation: Operation,
+        result: (Slot, Shape),
+        operands: Box<[(Slot, Shape)]>,
+    },
+    Select {
+        result: Span,
+        condition: Span,
+        choices: [Span; 2],
+    },
+
+    Chain {
+        result: Slot,
+        base: Slot,
+        offset: i64,
+        indexes: Box<[Index]>,
+    },
+    Load {
+        result: Slot,
+        pointer: Slot,
+        leaves: Arc<[Leaf]>,
+    },
+    Store {
+        value: Slot,
+        pointer: Slot,
+        leaves: Arc<[Leaf]>,
+    },
+    /// Makes a function's variable undefined.
+    Forget {
+        region: usize,
+    },
+    CopyBytes {
+        target: Slot,
+        source: Slot,
+        size: Slot,
+    },
+    ArrayLength {
+        result: Slot,
+        pointer: Slot,
+        offset: u32,
+        stride: u32,
+    },
+    /// Gives the pointer if it is of the class, and otherwise null.
+    Narrow {
+        result: Slot,
+        pointer: Slot,
+        class: StorageClass,
+    },
+    Atomic {
+        result: Option<Slot>,
+        pointer: Slot,
+        size: u32,
+        update: Update,
+    },
+
+    Image(Box<ImageAccess>),
+    Derivative {
+        result: Span,
+        value: Span,
+        subtract: Arithmetic,
+        across: usize,
+        is_fine: bool,
+    },
+    Group {
+        kind: Collective,
+        result: Span,
+        value: Span,
+    },
+    Print {
+        format: PrintFormat,
+        arguments: Box<[Numbers]>,
+    },
+
+    Jump(Edge),
+    /// The first edge is for true.
+    Branch {
+        condition: Slot,
+        edges: [Edge; 2],
+    },
+    /// Each case is a value and the position of its edge. The first edge is the default.
+    Switch {
+        selector: Slot,
+        cases: Box<[(u64, usize)]>,
+        edges: Box<[Edge]>,
+    },
+    Call {
+        function: usize,
+        arguments: Moves,
+        result: Span,
+    },
+    Return(Span),
+    Barrier {
+        whole_workgroup: bool,
+    },
+    Kill,
+    Demote,
+    IsHelper(Slot),
+    Stop(Cause, String),
+}
+
+/// What an atomic instruction leaves in memory.
+pub(crate) enum Update {
+    Keep,
+    Replace(Slot),
+    Combine(Arithmetic, Slot),
+    ReplaceIf { expected: Slot, value: Slot },
+}
+
+pub(crate) enum PrintFormat {
+    Text(String),
+    Pointer(Slot),
+}
+
+/// An operation across a subgroup.
+pub(crate) enum Collective {
+    Elect,
+    AllEqual(Arithmetic),
+    /// Takes the value of another invocation, which the slot helps to find.
+    Take(Partner, Slot),
+    Ballot,
+    /// With no slot, it is the invocation's own bit.
+    BallotBit(Option<Slot>),
+    BallotCount(GroupOperation),
+    BallotLowest,
+    BallotHighest,
+    Fold {
+        arithmetic: Arithmetic,
+        identity: u64,
+        operation: GroupOperation,
+        cluster: usize,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Partner {
+    First,
+    Numbered,
+    Xor,
+    Up,
+    Down,
+    InQuad,
+    AcrossQuad,
+    Rotated { cluster: usize },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ImageVerb {
+    Sample,
+    Gather,
+    Read,
+    Write,
+    TexelPointer,
+    Size,
+    Levels,
+    Samples,
+    Lod,
+}
+
+pub(crate) struct ImageAccess {
+    pub verb: ImageVerb,
+    pub ty: ImageType,
+    pub handle: Slot,
+    /// The result, or the texel to write.
+    pub value: Numbers,
+    pub is_projective: bool,
+    /// Whether the level of detail comes from the neighbours in the quad.
+    pub is_implicit: bool,
+    /// By [`ImageOperand`].
+    pub operands: [Option<Numbers>; ImageOperand::COUNT],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum ImageOperand {
+    Coordinate,
+    Reference,
+    Bias,
+    Lod,
+    MinLod,
+    GradientX,
+    GradientY,
+    Offset,
+    Offsets,
+    Sample,
+    Component,
+}
+
+impl ImageOperand {
+    pub const COUNT: usize = Self::Component as usize + 1;
+}
+
+/// A line of the source that a module was compiled from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Line {
+    /// The id of the `OpString` that names the file.
+    pub file: u32,
+    /// From 1.
+    pub line: u32,
+}
+
+/// The instruction that an action comes from.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    /// Its opcode.
+    pub op: Op,
+    /// The position of its first word in the module.
+    pub offset: u32,
+    /// Its result's id and type.
+    pub result: Option<(u32, TypeId)>,
+    /// Its source line.
+    pub line: Option<Line>,
+    pub(crate) span: Span,
+    /// Whether this is the instruction's last action.
+    pub(crate) is_last: bool,
+}
+
+/// Who shares one copy of a variable.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    Invocation,
+    Workgroup,
+    #[default]
+    Job,
+}
+
+/// A variable that has memory of its own.
+pub(crate) struct Variable {
+    pub id: u32,
+    pub name: String,
+    pub region: usize,
+    pub class: StorageClass,
+    pub size: u32,
+    pub initial: Vec<(Leaf, Cell)>,
+}
+
+impl Variable {
+    pub fn sharing(&self) -> Sharing {
+        match self.class {
+            StorageClass::Workgroup => Sharing::Workgroup,
+            StorageClass::UniformConstant | StorageClass::CrossWorkgroup => Sharing::Job,
+            _ => Sharing::Invocation,
+        }
+    }
+}
+
+/// An entry point and all that it calls.
+pub(crate) struct Code {
+    pub actions: Vec<Action>,
+    /// One for each action.
+    pub sites: Vec<Site>,
+    /// The first action of each block.
+    pub blocks: Vec<u32>,
+    /// The first block of each function. The entry point comes first.
+    pub functions: Vec<u32>,
+    /// What each slot holds at the start.
+    pub registers: Vec<Cell>,
+    pub variables: Vec<Variable>,
+    /// The slots that point at a job's buffers.
+    pub buffers: Vec<(Slot, Key)>,
+    /// The slots of a kernel's arguments, and whether each is a pointer.
+    pub arguments: Vec<(Span, bool)>,
+    pub derived: Vec<Resource>,
+    pub addressing: Addressing,
+    /// No access is to fewer bytes than this.
+    pub granule: usize,
+    /// Whether invocations 0 to 3 of a compute shader are the square at the origin.
+    pub has_square_quads: bool,
+    /// The integers that the code mentions, for generated inputs to meet.
+    pub literals: Vec<u64>,
+}

@@ -1,0 +1,238 @@
+//! Finds where two outcomes of one job differ.
+//!
+//! The first outcome is the original's. Where it is undefined the second may have anything, but not the other
+//! way round. An unsure value on either side matches any value.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use spirel_core::scalar::number::{float_format, power_of_two};
+
+use crate::job::Image;
+use crate::types::Scalar;
+use crate::{Cell, Contents, Data, Interface, Job, Key, Outcome, Resource, Role, Slack, Stage};
+
+/// How close floats must be. All NaNs are equal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tolerance {
+    /// Bit for bit.
+    Exact,
+    /// Within twice the sum of their slack, and two units in the last place.
+    #[default]
+    Rounding,
+}
+
+impl Tolerance {
+    /// Whether `actual` may stand for `expected`.
+    pub fn accepts(self, scalar: Scalar, expected: Cell, actual: Cell) -> bool {
+        if expected.slack >= Slack::UNSURE || actual.slack >= Slack::UNSURE {
+            return expected.slack >= Slack::UNSURE || actual.slack == Slack::UNSURE;
+        }
+        let Scalar::Float(width) = scalar else { return expected.bits == actual.bits };
+        let (a, b) = (expected.float(width), actual.float(width));
+        let ulps = 2.0 * power_of_two(-float_format(width).1) * a.abs().min(b.abs());
+        let margin = 2.0 * (expected.slack.distance() + actual.slack.distance()) + ulps;
+        expected.bits == actual.bits
+            || a.is_nan() && b.is_nan()
+            || self == Self::Rounding && (a - b).abs() <= margin
+    }
+}
+
+/// The first thing in which two outcomes differ.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Difference {
+    /// What it is, such as `` `colour[2]` (output 0) of fragment [1, 0] ``.
+    pub place: String,
+    /// What the first has there.
+    pub expected: String,
+    /// What the second has.
+    pub actual: String,
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is {} in the first, and {} in the second", self.place, self.expected, self.actual)
+    }
+}
+
+/// A value as a message shows it.
+pub fn show(scalar: Scalar, cell: Cell) -> String {
+    if cell.slack == Slack::UNDEFINED { "undefined".into() } else { scalar.show(cell.bits) }
+}
+
+/// Who has the value at `record` of an output.
+pub fn owner(interface: &Interface, job: &Job, record: usize) -> String {
+    let width = job.size[0].max(1) as usize;
+    match interface.stage {
+        Stage::Fragment => format!("fragment [{}, {}]", record % width, record / width),
+        _ => format!("vertex {record}"),
+    }
+}
+
+/// The first difference between the outcomes of `job` for two entry points, which may be the same one.
+/// It does not ask whether either is [tipped](Outcome::tipped).
+pub fn outcomes(
+    job: &Job,
+    interfaces: [&Interface; 2],
+    outcomes: [&Outcome; 2],
+    tolerance: Tolerance,
+) -> Option<Difference> {
+    let [first, second] = outcomes;
+    if let Some(record) = first.discarded.iter().zip(&second.discarded).position(|(a, b)| a != b) {
+        let [expected, actual] =
+            outcomes.map(|outcome| if outcome.discarded[record] { "discarded" } else { "kept" }.into());
+        return Some(Difference { place: owner(interfaces[0], job, record), expected, actual });
+    }
+    let keys: BTreeSet<Key> = first.resources.keys().chain(second.resources.keys()).copied().collect();
+    let in_resources = keys.into_iter().find_map(|key| {
+        let interface = interfaces.into_iter().find(|interface| interface.resource(key).is_some())?;
+        let changed = outcomes.map(|outcome| outcome.resources.get(&key));
+        if changed[0] == changed[1] {
+            return None;
+        }
+        let untouched = match (job.resources.get(&key), changed[0].or(changed[1])?.bytes.len()) {
+            _ if !changed.contains(&None) => Contents::default(),
+            (Some(data), _) => Contents::exact(data.bytes().to_vec()),
+            (None, length) => Contents { bytes: vec![0; length], slack: vec![Slack::UNDEFINED; length] },
+        };
+        let sides = changed.map(|contents| contents.unwrap_or(&untouched));
+        let pair = Pair { interface, job, sides, discarded: &first.discarded, tolerance };
+        let mut views = interface.resources.iter().filter(|resource| resource.key == key);
+        let is_aliased = views.clone().count() > 1 || interface.stage == Stage::Kernel;
+        views.find_map(|resource| match job.resources.get(&key) {
+            Some(Data::Image(image)) => pair.texels(resource, image),
+            _ => pair.values(resource, is_aliased),
+        })
+    });
+    in_resources.or_else(|| printed(outcomes))
+}
+
+fn printed(outcomes: [&Outcome; 2]) -> Option<Difference> {
+    (0..outcomes[0].printed.len().max(outcomes[1].printed.len())).find_map(|at| {
+        let lines = outcomes.map(|outcome| outcome.printed.get(at));
+        if let [Some(a), Some(b)] = lines
+            && a.invocation == b.invocation
+            && (a.text == b.text || !a.exact || !b.exact)
+        {
+            return None;
+        }
+        let [expected, actual] = lines.map(|line| {
+            line.map_or("missing".into(), |line| {
+                format!("{:?} from invocation {}", line.text, line.invocation)
+            })
+        });
+        Some(Difference { place: format!("printed text {at}"), expected, actual })
+    })
+}
+
+/// One resource, as each of two executions left it.
+struct Pair<'a> {
+    interface: &'a Interface,
+    job: &'a Job,
+    sides: [&'a Contents; 2],
+    discarded: &'a [bool],
+    tolerance: Tolerance,
+}
+
+impl Pair<'_> {
+    fn cells(&self, offset: usize, size: usize) -> [Cell; 2] {
+        self.sides.map(|side| side.cell(offset, size).unwrap_or(Cell::UNDEFINED))
+    }
+
+    fn values(&self, resource: &Resource, is_aliased: bool) -> Option<Difference> {
+        let (types, length) = (&self.interface.types, self.sides[0].bytes.len());
+        let size = types[resource.ty].size as usize;
+        if size > length.saturating_mul(64) {
+            return None;
+        }
+        let records =
+            if types.runtime_array(resource.ty).is_some() { 1 } else { length.div_ceil(size.max(1)) };
+        let leaves = types.leaves(resource.ty, length);
+        let is_kept =
+            |&record: &usize| resource.role != Role::Output || self.discarded.get(record) != Some(&true);
+        for (record, leaf) in
+            (0..records).filter(is_kept).flat_map(|record| leaves.iter().map(move |leaf| (record, leaf)))
+        {
+            let offset = record * size + leaf.offset as usize;
+            let cells @ [a, b] = self.cells(offset, leaf.size as usize);
+            let Some(scalar) =
+                types.scalar(leaf.ty).or_else(|| self.stored_pointer(resource.key, offset, leaf.size))
+            else {
+                continue;
+            };
+            let may_be_other_float = is_aliased || !matches!(scalar, Scalar::Float(_));
+            if self.tolerance.accepts(scalar, a, b)
+                || may_be_other_float && self.is_within_close_float(offset, leaf.size as usize, cells)
+            {
+                continue;
+            }
+            let path = types.path(resource.ty, length, leaf.offset).unwrap_or_default();
+            let place = match resource.role {
+                Role::Output => format!(" of {}", owner(self.interface, self.job, record)),
+                _ if record > 0 => format!(" at byte {offset}"),
+                _ => String::new(),
+            };
+            let [expected, actual] = cells.map(|cell| show(scalar, cell));
+            return Some(Difference {
+                place: format!("`{}{path}` ({}){place}", resource.name, resource.key),
+                expected,
+                actual,
+            });
+        }
+        None
+    }
+
+    /// A pointer is compared as a number, unless it is one of the job's links, whose bits the executor chose.
+    fn stored_pointer(&self, key: Key, offset: usize, size: u32) -> Option<Scalar> {
+        let is_link = self.job.links.iter().any(|link| link.from == key && link.offset as usize == offset);
+        (!is_link).then_some(Scalar::Unsigned(8 * size as u8))
+    }
+
+    /// Only a float has slack, so bytes that have some are part of one, whatever their type says.
+    fn is_within_close_float(&self, offset: usize, least: usize, [a, b]: [Cell; 2]) -> bool {
+        a.slack.max(b.slack) != Slack::EXACT
+            && [2, 4, 8].into_iter().filter(|&size| size >= least.min(4)).any(|size| {
+                let start = offset / size * size;
+                let is_uniform = |side: &&Contents| {
+                    side.slack
+                        .get(start..start + size)
+                        .is_none_or(|slack| slack.iter().all(|&one| one == slack[0]))
+                };
+                let [a, b] = self.cells(start, size);
+                let scalar = Scalar::Float(8 * size as u8);
+                start + size <= self.sides[0].bytes.len()
+                    && self.sides.iter().all(is_uniform)
+                    && self.tolerance.accepts(scalar, a, b)
+            })
+    }
+
+    fn texels(&self, resource: &Resource, image: &Image) -> Option<Difference> {
+        let format = image.format;
+        // A channel is read as a double, but is only as precise as a float.
+        let narrowed = |cell: Cell| Cell { bits: Scalar::Float(32).encode(cell.float(64)), ..cell };
+        (0..self.sides[0].bytes.len().min(self.sides[1].bytes.len()) / format.size()).find_map(|texel| {
+            let [a, b] = self.sides.map(|side| format.read(&side.bytes, &side.slack, texel * format.size()));
+            (0..format.channels()).find_map(|channel| {
+                let (scalar, cells) = match format.scalar() {
+                    Scalar::Float(_) => (Scalar::Float(32), [a[channel], b[channel]].map(narrowed)),
+                    scalar => (
+                        scalar,
+                        [a[channel], b[channel]].map(|cell| Cell { slack: cell.slack.of_bits(), ..cell }),
+                    ),
+                };
+                if self.tolerance.accepts(scalar, cells[0], cells[1]) {
+                    return None;
+                }
+                let (width, [expected, actual]) =
+                    (image.size[0] as usize, cells.map(|cell| show(scalar, cell)));
+                let place = format!(
+                    "channel {channel} of texel [{}, {}] of {}",
+                    texel % width,
+                    texel / width,
+                    resource.label()
+                );
+                Some(Difference { place, expected, actual })
+            })
+        })
+    }
+}

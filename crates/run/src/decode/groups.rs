@@ -1,0 +1,192 @@
+//! Instructions that see other invocations of the subgroup or the quad.
+
+use spirel_core::Result;
+use spirel_core::binary::Inst;
+use spirel_core::grammar::{Glsl, GroupOperation, Op, Scope};
+use spirel_core::scalar::Operation;
+use spirel_core::scalar::number::{sign_bit, truncate};
+
+use super::{Decoder, first, ill_typed, result_id};
+use crate::arithmetic::Arithmetic;
+use crate::code::{Action, Collective, Numbers, Partner, Span};
+use crate::module::unsupported;
+use crate::types::Scalar;
+
+/// A cluster that holds any subgroup.
+const EVERYONE: usize = 64;
+
+impl<'a> Decoder<'a> {
+    pub(super) fn group(&mut self, inst: Inst<'a>) -> Result<()> {
+        let (op, result) = (inst.op(), self.result(inst)?);
+        let mut operands = inst.operands();
+        let has_scope = !matches!(
+            op,
+            Op::SubgroupBallotKHR
+                | Op::SubgroupFirstInvocationKHR
+                | Op::SubgroupReadInvocationKHR
+                | Op::SubgroupAllKHR
+                | Op::SubgroupAnyKHR
+                | Op::SubgroupAllEqualKHR
+                | Op::GroupNonUniformQuadAllKHR
+                | Op::GroupNonUniformQuadAnyKHR
+        );
+        if has_scope {
+            if self.module.number(first::<1>(operands)?[0]) != Some(Scope::Subgroup.0.into()) {
+                return Err(unsupported(format!("{op} beyond a subgroup")));
+            }
+            operands = &operands[1..];
+        }
+        let reduce = |operation, cluster| fold(operation, Scalar::Bool, GroupOperation::Reduce, cluster);
+        let [and, or] = [Op::LogicalAnd, Op::LogicalOr].map(Operation::Core);
+        let (kind, value) = match (op, operands) {
+            (Op::GroupNonUniformElect, _) => {
+                self.emit(Action::Group { kind: Collective::Elect, result, value: Span::default() });
+                return Ok(());
+            }
+            (Op::GroupNonUniformAll | Op::SubgroupAllKHR | Op::GroupAll, &[value]) => {
+                (reduce(and, EVERYONE)?, value)
+            }
+            (Op::GroupNonUniformAny | Op::SubgroupAnyKHR | Op::GroupAny, &[value]) => {
+                (reduce(or, EVERYONE)?, value)
+            }
+            (Op::GroupNonUniformQuadAllKHR, &[value]) => (reduce(and, 4)?, value),
+            (Op::GroupNonUniformQuadAnyKHR, &[value]) => (reduce(or, 4)?, value),
+            (Op::GroupNonUniformAllEqual | Op::SubgroupAllEqualKHR, &[value]) => {
+                let scalar = self.numbers(value)?.scalar;
+                let equal = match scalar {
+                    Scalar::Bool => Op::LogicalEqual,
+                    Scalar::Float(_) => Op::FOrdEqual,
+                    _ => Op::IEqual,
+                };
+                (
+                    Collective::AllEqual(ill_typed(Arithmetic::new(
+                        Operation::Core(equal),
+                        Scalar::Bool,
+                        &[scalar; 2],
+                    ))?),
+                    value,
+                )
+            }
+            (Op::GroupNonUniformBroadcastFirst | Op::SubgroupFirstInvocationKHR, &[value]) => {
+                (Collective::Take(Partner::First, 0), value)
+            }
+            (Op::GroupNonUniformRotateKHR, &[value, delta, ref cluster @ ..]) => (
+                Collective::Take(Partner::Rotated { cluster: self.cluster(cluster)? }, self.slot(delta)?),
+                value,
+            ),
+            (_, &[value, selector]) if partner(op).is_some() => {
+                (Collective::Take(ill_typed(partner(op))?, self.slot(selector)?), value)
+            }
+            (Op::GroupNonUniformBallot | Op::SubgroupBallotKHR, &[value]) => (Collective::Ballot, value),
+            (Op::GroupNonUniformInverseBallot, &[value]) => (Collective::BallotBit(None), value),
+            (Op::GroupNonUniformBallotBitExtract, &[value, index]) => {
+                (Collective::BallotBit(Some(self.slot(index)?)), value)
+            }
+            (Op::GroupNonUniformBallotBitCount, &[operation, value]) => {
+                (Collective::BallotCount(GroupOperation(operation)), value)
+            }
+            (Op::GroupNonUniformBallotFindLSB, &[value]) => (Collective::BallotLowest, value),
+            (Op::GroupNonUniformBallotFindMSB, &[value]) => (Collective::BallotHighest, value),
+            (_, &[operation, value, ref cluster @ ..]) if operation <= GroupOperation::ClusteredReduce.0 => {
+                let folded = folded_by(op).ok_or_else(|| unsupported(op))?;
+                (
+                    fold(
+                        folded,
+                        self.numbers(value)?.scalar,
+                        GroupOperation(operation),
+                        self.cluster(cluster)?,
+                    )?,
+                    value,
+                )
+            }
+            _ => return Err(unsupported(format!("this form of {op}"))),
+        };
+        let value = self.span(value)?;
+        self.emit(Action::Group { kind, result, value });
+        Ok(())
+    }
+
+    fn cluster(&self, operand: &[u32]) -> Result<usize> {
+        let size = operand.first().map_or(Ok(EVERYONE as u64), |&id| self.known(id))?;
+        Ok(size.clamp(1, EVERYONE as u64) as usize)
+    }
+
+    pub(super) fn derivative(&mut self, inst: Inst<'a>) -> Result<()> {
+        let (op, result) = (inst.op(), self.numbers(result_id(inst)?)?);
+        let (value, scalar) = (self.span(first::<1>(inst.operands())?[0])?, result.scalar);
+        let subtract = ill_typed(Arithmetic::new(Operation::Core(Op::FSub), scalar, &[scalar; 2]))?;
+        let is_fine = matches!(op, Op::DPdxFine | Op::DPdyFine | Op::FwidthFine);
+        let derivative = |result, across| Action::Derivative { result, value, subtract, across, is_fine };
+        match op {
+            Op::DPdx | Op::DPdxFine | Op::DPdxCoarse => self.emit(derivative(result.span, 1)),
+            Op::DPdy | Op::DPdyFine | Op::DPdyCoarse => self.emit(derivative(result.span, 2)),
+            _ => {
+                let other = Numbers { span: self.temporary(result.span.len)?, scalar };
+                for (part, across) in [(result, 1), (other, 2)] {
+                    self.emit(derivative(part.span, across));
+                    self.apply(
+                        Arithmetic::new(Operation::Glsl(Glsl::FAbs), scalar, &[scalar]),
+                        part,
+                        &[part],
+                    )?;
+                }
+                self.lanewise(Op::FAdd, result, &[result, other])?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn partner(op: Op) -> Option<Partner> {
+    Some(match op {
+        Op::GroupNonUniformBroadcast
+        | Op::GroupNonUniformShuffle
+        | Op::SubgroupReadInvocationKHR
+        | Op::GroupBroadcast => Partner::Numbered,
+        Op::GroupNonUniformShuffleXor => Partner::Xor,
+        Op::GroupNonUniformShuffleUp => Partner::Up,
+        Op::GroupNonUniformShuffleDown => Partner::Down,
+        Op::GroupNonUniformQuadBroadcast => Partner::InQuad,
+        Op::GroupNonUniformQuadSwap => Partner::AcrossQuad,
+        _ => return None,
+    })
+}
+
+fn folded_by(op: Op) -> Option<Operation> {
+    use Operation::{Core, Glsl as G};
+    Some(match op {
+        Op::GroupNonUniformIAdd | Op::GroupIAdd => Core(Op::IAdd),
+        Op::GroupNonUniformFAdd | Op::GroupFAdd => Core(Op::FAdd),
+        Op::GroupNonUniformIMul => Core(Op::IMul),
+        Op::GroupNonUniformFMul => Core(Op::FMul),
+        Op::GroupNonUniformSMin | Op::GroupSMin => G(Glsl::SMin),
+        Op::GroupNonUniformUMin | Op::GroupUMin => G(Glsl::UMin),
+        Op::GroupNonUniformFMin | Op::GroupFMin => G(Glsl::NMin),
+        Op::GroupNonUniformSMax | Op::GroupSMax => G(Glsl::SMax),
+        Op::GroupNonUniformUMax | Op::GroupUMax => G(Glsl::UMax),
+        Op::GroupNonUniformFMax | Op::GroupFMax => G(Glsl::NMax),
+        Op::GroupNonUniformBitwiseAnd => Core(Op::BitwiseAnd),
+        Op::GroupNonUniformBitwiseOr => Core(Op::BitwiseOr),
+        Op::GroupNonUniformBitwiseXor => Core(Op::BitwiseXor),
+        Op::GroupNonUniformLogicalAnd => Core(Op::LogicalAnd),
+        Op::GroupNonUniformLogicalOr => Core(Op::LogicalOr),
+        Op::GroupNonUniformLogicalXor => Core(Op::LogicalNotEqual),
+        _ => return None,
+    })
+}
+
+fn fold(folded: Operation, scalar: Scalar, operation: GroupOperation, cluster: usize) -> Result<Collective> {
+    use Operation::{Core, Glsl as G};
+    let width = scalar.lane().width();
+    let identity = match folded {
+        Core(Op::IMul | Op::FMul | Op::LogicalAnd) => scalar.encode(1.0),
+        Core(Op::BitwiseAnd) | G(Glsl::UMin) => truncate(u64::MAX, width),
+        G(Glsl::SMin) => sign_bit(width) - 1,
+        G(Glsl::SMax) => sign_bit(width),
+        G(Glsl::NMin) => scalar.encode(f64::INFINITY),
+        G(Glsl::NMax) => scalar.encode(f64::NEG_INFINITY),
+        _ => 0,
+    };
+    let arithmetic = ill_typed(Arithmetic::new(folded, scalar, &[scalar; 2]))?;
+    Ok(Collective::Fold { arithmetic, identity, operation, cluster })
+}

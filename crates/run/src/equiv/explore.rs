@@ -1,0 +1,94 @@
+//! The search for jobs that a program runs cleanly, and that reach much of it.
+
+use crate::generate::Generator;
+use crate::{Cause, Executor, Interpreter, Job, Outcome, Program, Stop};
+
+/// How hard to search.
+#[derive(Clone, Copy, Debug)]
+pub struct Effort {
+    /// It keeps this many jobs, and also any that reaches a new block.
+    pub jobs: usize,
+    /// The most jobs that it tries.
+    pub attempts: usize,
+    /// It starts no job after this many steps in all.
+    pub steps: u64,
+}
+
+impl Default for Effort {
+    fn default() -> Effort {
+        Effort { jobs: 12, attempts: 80, steps: 6_000_000 }
+    }
+}
+
+/// What a search found.
+#[derive(Default)]
+pub struct Exploration {
+    /// The jobs that were kept, with what they gave.
+    pub trials: Vec<(Job, Outcome)>,
+    /// For each block, whether one of them reached it.
+    pub covered: Vec<bool>,
+    /// The first job that needed something unsupported, or else the first that stopped at all.
+    pub failure: Option<(Job, Stop)>,
+}
+
+/// Tries new jobs and, by turns, variations of the last that reached a new block.
+pub fn explore(
+    program: &Program,
+    mut interpreter: Interpreter,
+    generator: &mut Generator,
+    effort: Effort,
+) -> Exploration {
+    let mut found = Exploration::default();
+    let (mut steps, mut sure, mut frontier, mut last_gain) = (0, 0, None, 0);
+    let is_unsupported = |stop: &Stop| stop.cause == Cause::Unsupported;
+    for attempt in 0..effort.attempts {
+        let is_covered = found.covered.iter().all(|&covered| covered);
+        if steps > effort.steps
+            || sure >= effort.jobs && (is_covered || attempt > last_gain + 2 * effort.jobs)
+        {
+            break;
+        }
+        let job = match frontier.and_then(|at| found.trials.get(at)) {
+            Some((job, _)) if attempt % 2 == 0 && !is_covered => generator.vary(program, job),
+            _ => generator.job(program),
+        };
+        match interpreter.execute(program, &job) {
+            Ok(outcome) => {
+                steps += outcome.steps;
+                found.covered.resize(outcome.covered.len(), false);
+                let gains = outcome.covered.iter().zip(&found.covered).any(|(&now, &before)| now && !before);
+                if gains {
+                    found
+                        .covered
+                        .iter_mut()
+                        .zip(&outcome.covered)
+                        .for_each(|(covered, &now)| *covered |= now);
+                    (frontier, last_gain) = (Some(found.trials.len()), attempt);
+                }
+                // A tipped job can show agreement, but never a difference.
+                if gains || if outcome.tipped { found.trials.len() } else { sure } < effort.jobs {
+                    sure += usize::from(!outcome.tipped);
+                    found.trials.push((job, outcome));
+                }
+            }
+            Err(stop) => {
+                steps += stop.steps;
+                let is_hopeless = matches!(stop.cause, Cause::MemoryLimit | Cause::BadJob) || stop.steps == 0;
+                if stop.cause == Cause::OutOfBounds || found.trials.is_empty() && attempt % 8 == 7 {
+                    generator.lengthen();
+                }
+                if found
+                    .failure
+                    .as_ref()
+                    .is_none_or(|(_, first)| is_unsupported(&stop) && !is_unsupported(first))
+                {
+                    found.failure = Some((job, stop));
+                }
+                if is_hopeless {
+                    break;
+                }
+            }
+        }
+    }
+    found
+}

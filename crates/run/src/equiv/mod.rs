@@ -1,0 +1,322 @@
+//! Tests whether one module may stand for another.
+//!
+//! A [`Reference`] holds jobs that the original runs cleanly, and what they gave. Any number of variants can
+//! then be checked against it, each at the cost of decoding it and running those jobs. It is testing, and no
+//! proof. `explore` finds the jobs.
+
+mod explore;
+
+use std::borrow::Cow;
+use std::fmt;
+
+pub use explore::{Effort, Exploration, explore};
+use spirel_core::binary::Binary;
+use spirel_core::{Diagnostic, Result};
+
+use crate::compare::{self, Tolerance};
+use crate::generate::Generator;
+use crate::{Cause, EntryPoint, Executor, Interpreter, Job, Outcome, Program, Setup, Stop};
+
+/// A variant runs far past the original if it takes this many times its steps, and [`STEP_ALLOWANCE`] more.
+const STEP_FACTOR: u64 = 50;
+const STEP_ALLOWANCE: u64 = 200_000;
+
+/// How two modules are compared.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Decides the jobs.
+    pub seed: u64,
+    /// How close floats must be.
+    pub tolerance: Tolerance,
+    /// The entry point, if not all are to be compared, and the constants that must not be varied.
+    pub setup: Setup,
+    /// For each entry point with its default constants.
+    pub effort: Effort,
+    /// How many other choices of specialisation constants are tried, each with a third of that effort.
+    pub variations: usize,
+    /// A power of two from 4 to 64. With a device, it must be the device's.
+    pub subgroup_size: u32,
+    /// The most steps of one job of the original.
+    pub max_steps: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            seed: 0,
+            tolerance: Tolerance::Rounding,
+            setup: Setup::default(),
+            effort: Effort::default(),
+            variations: 2,
+            subgroup_size: Interpreter::default().subgroup_size,
+            max_steps: 1_000_000,
+        }
+    }
+}
+
+impl Settings {
+    /// The interpreter that runs the original.
+    pub fn interpreter(&self) -> Interpreter {
+        Interpreter {
+            subgroup_size: self.subgroup_size,
+            max_steps: self.max_steps,
+            tracks_rounding: self.tolerance == Tolerance::Rounding,
+            tracks_races: true,
+            ..Interpreter::default()
+        }
+    }
+}
+
+/// What a check found.
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    /// No difference.
+    Same(Agreement),
+    /// A difference.
+    Different(Box<Witness>),
+    /// No difference, but an entry point could not be tested, for this reason.
+    Unknown(Diagnostic),
+}
+
+/// How much testing found no difference.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Agreement {
+    /// The jobs on which the modules agree.
+    pub jobs: usize,
+    /// The jobs on which they do not, but that prove nothing as they are [tipped](Outcome::tipped).
+    pub set_aside: usize,
+    /// How many of the original's blocks the jobs reached.
+    pub covered: usize,
+    /// How many blocks its entry points have, with all that they call.
+    pub blocks: usize,
+}
+
+impl fmt::Display for Agreement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Agreement { jobs, set_aside, covered, blocks } = *self;
+        write!(f, "no difference in {jobs} jobs, which reached {covered} of {blocks} blocks")?;
+        if set_aside > 0 {
+            write!(f, "; {set_aside} more were set aside, as rounding or a race could tip a branch")?;
+        }
+        Ok(())
+    }
+}
+
+/// A job on which two modules differ.
+#[derive(Clone, Debug)]
+pub struct Witness {
+    /// The entry point and the constants.
+    pub setup: Setup,
+    /// The job.
+    pub job: Job,
+    /// How they differ.
+    pub difference: String,
+}
+
+/// One entry point of the original, with one choice of constants.
+struct Suite {
+    program: Program,
+    found: Exploration,
+}
+
+/// The original module's side of a check.
+pub struct Reference {
+    settings: Settings,
+    /// The suites of each entry point, or why it has none.
+    entries: Vec<Result<Vec<Suite>>>,
+}
+
+/// What one job showed.
+enum Finding {
+    Agrees,
+    Tipped,
+    Differs(String),
+}
+
+impl Reference {
+    /// Finds jobs for the original. It fails only if there is no such entry point.
+    pub fn new(original: &Binary<'_>, settings: &Settings) -> Result<Reference> {
+        let mut entries = EntryPoint::all(original);
+        entries.retain(|entry| entry.matches(&settings.setup));
+        if entries.is_empty() {
+            EntryPoint::choose(original, &settings.setup)?;
+        }
+        let suites = |entry: &EntryPoint| {
+            let setup = Setup {
+                entry: Some(entry.name.clone()),
+                stage: Some(entry.stage()?),
+                ..settings.setup.clone()
+            };
+            Self::suites(original, &setup, settings)
+        };
+        Ok(Reference { settings: settings.clone(), entries: entries.iter().map(suites).collect() })
+    }
+
+    fn suites(original: &Binary<'_>, setup: &Setup, settings: &Settings) -> Result<Vec<Suite>> {
+        let (program, mut generator) = (Program::new(original, setup)?, Generator::new(settings.seed));
+        let mut setups: Vec<Setup> =
+            (0..settings.variations).map(|_| generator.vary_constants(&program)).collect();
+        setups.retain(|varied| varied != setup);
+        setups.dedup();
+        let Effort { jobs, attempts, steps } = settings.effort;
+        let lesser = Effort { jobs: jobs.div_ceil(3), attempts: attempts.div_ceil(3), steps: steps / 3 };
+        let varied = setups.iter().filter_map(|setup| Some((Program::new(original, setup).ok()?, lesser)));
+        let suite = |(program, effort)| Suite {
+            found: explore(&program, settings.interpreter(), &mut generator, effort),
+            program,
+        };
+        Ok([(program, settings.effort)].into_iter().chain(varied).map(suite).collect())
+    }
+
+    /// Runs the jobs on `variant`, in the interpreter.
+    pub fn check(&self, variant: &Binary<'_>) -> Verdict {
+        self.check_on(variant, None)
+    }
+
+    /// Runs the jobs on both modules on `device`, if there is one. The interpreter still runs them too, to keep
+    /// undefined behaviour from the device and to find the slack of each result.
+    pub fn check_on(&self, variant: &Binary<'_>, mut device: Option<&mut dyn Executor>) -> Verdict {
+        let (mut agreement, mut unknown) = (Agreement::default(), None);
+        for suites in &self.entries {
+            let checked = match suites {
+                Ok(suites) => self.check_entry(suites, variant, &mut device, &mut agreement),
+                Err(reason) => Err(reason.clone()),
+            };
+            match checked {
+                Ok(Some(witness)) => return Verdict::Different(Box::new(witness)),
+                Ok(None) => {}
+                Err(reason) => unknown = unknown.or(Some(reason)),
+            }
+        }
+        unknown.map_or(Verdict::Same(agreement), Verdict::Unknown)
+    }
+
+    fn check_entry(
+        &self,
+        suites: &[Suite],
+        variant: &Binary<'_>,
+        device: &mut Option<&mut dyn Executor>,
+        agreement: &mut Agreement,
+    ) -> Result<Option<Witness>> {
+        let agreed_before = agreement.jobs;
+        let mut covered =
+            vec![false; suites.iter().map(|suite| suite.found.covered.len()).max().unwrap_or(0)];
+        for Suite { program: original, found } in suites.iter().filter(|suite| !suite.found.trials.is_empty())
+        {
+            let setup = original.setup();
+            let witness = |job: &Job, difference| {
+                Ok(Some(Witness { setup: setup.clone(), job: job.clone(), difference }))
+            };
+            let program = match Program::new(variant, setup) {
+                Err(error) if error.code() == "entry-point" => {
+                    return witness(&found.trials[0].0, format!("in the second, {}", error.message()));
+                }
+                program => program.map_err(|error| about("the second module cannot be run", &error))?,
+            };
+            let [before, after] =
+                [original, &program].map(|program| program.interface().local_size.unwrap_or_default());
+            if before != after {
+                return witness(
+                    &found.trials[0].0,
+                    format!("the workgroup size is {before:?} in the first, and {after:?} in the second"),
+                );
+            }
+            for (job, outcome) in &found.trials {
+                let job = self.completed(job, &program);
+                match self.try_job([original, &program], &job, outcome, device)? {
+                    Finding::Differs(difference) => return witness(&job, difference),
+                    Finding::Tipped => agreement.set_aside += 1,
+                    Finding::Agrees => {
+                        agreement.jobs += 1;
+                        covered.iter_mut().zip(&outcome.covered).for_each(|(covered, &now)| *covered |= now);
+                    }
+                }
+            }
+        }
+        agreement.blocks += covered.len();
+        agreement.covered += covered.iter().filter(|&&covered| covered).count();
+
+        let failure = suites[0].found.failure.as_ref().map(|(_, stop)| stop);
+        match failure {
+            Some(stop) if stop.cause == Cause::Unsupported => {
+                Err(about("the first module cannot be run", &stop.diagnostic))
+            }
+            _ if agreement.jobs > agreed_before => Ok(None),
+            Some(stop) if suites[0].found.trials.is_empty() => {
+                Err(about("no generated job runs the first module cleanly", &stop.diagnostic))
+            }
+            _ => Err(Diagnostic::new("inconclusive", "in every job, rounding or a race could tip a branch")),
+        }
+    }
+
+    /// A variant may read what the original does not.
+    fn completed<'a>(&self, job: &'a Job, program: &Program) -> Cow<'a, Job> {
+        if job.check(program.interface()).is_ok() {
+            return Cow::Borrowed(job);
+        }
+        let mut job = job.clone();
+        Generator::new(self.settings.seed).complete(program, &mut job);
+        Cow::Owned(job)
+    }
+
+    fn try_job(
+        &self,
+        programs: [&Program; 2],
+        job: &Job,
+        expected: &Outcome,
+        device: &mut Option<&mut dyn Executor>,
+    ) -> Result<Finding> {
+        let max_steps = expected.steps * STEP_FACTOR + STEP_ALLOWANCE;
+        let actual =
+            match (Interpreter { max_steps, ..self.settings.interpreter() }).execute(programs[1], job) {
+                Ok(actual) => actual,
+                Err(Stop {
+                    cause: Cause::Unsupported | Cause::MemoryLimit | Cause::BadJob | Cause::Device,
+                    diagnostic,
+                    ..
+                }) => {
+                    return Err(about("the second module cannot be run", &diagnostic));
+                }
+                Err(stop) if stop.tipped || expected.tipped => return Ok(Finding::Tipped),
+                Err(stop) => {
+                    return Ok(Finding::Differs(format!(
+                        "the first ends cleanly after {} steps, but in the second {}",
+                        expected.steps,
+                        in_clause(&stop)
+                    )));
+                }
+            };
+        let mut outcomes = [Cow::Borrowed(expected), Cow::Owned(actual)];
+        if let Some(device) = device {
+            for (outcome, program) in outcomes.iter_mut().zip(programs) {
+                *outcome = Cow::Owned(device.execute(program, job)?.with_slack_of(outcome));
+            }
+        }
+        let [expected, actual] = [&*outcomes[0], &*outcomes[1]];
+        Ok(
+            match compare::outcomes(
+                job,
+                programs.map(Program::interface),
+                [expected, actual],
+                self.settings.tolerance,
+            ) {
+                None => Finding::Agrees,
+                Some(_) if expected.tipped || actual.tipped => Finding::Tipped,
+                Some(difference) => Finding::Differs(difference.to_string()),
+            },
+        )
+    }
+}
+
+fn in_clause(stop: &Stop) -> String {
+    if stop.cause == Cause::StepLimit {
+        stop.to_string()
+    } else {
+        format!("there is undefined behaviour: {stop}")
+    }
+}
+
+/// A reason with what it is a reason for. It loses its location, which could be in either module.
+fn about(consequence: &str, reason: &Diagnostic) -> Diagnostic {
+    Diagnostic::new(reason.code(), format!("{consequence}: {}", reason.message()))
+}

@@ -1,0 +1,338 @@
+//! Makes up jobs.
+//!
+//! Random bits would send most shaders out of bounds or into endless loops. So each job draws its numbers in a
+//! few styles, most of them tame, and the numbers that tend to steer a shader apart from the bulk of its data.
+
+use rand_xoshiro::Xoshiro256PlusPlus;
+use rand_xoshiro::rand_core::{RngCore, SeedableRng};
+use spirel_core::grammar::{Dim, StorageClass};
+use spirel_core::scalar::number::{sign_bit, truncate};
+
+use crate::job::{Comparison, Format, Image, Link, Sampler, Wrap};
+use crate::types::{ImageType, Kind, Scalar};
+use crate::{Cell, Data, Job, Key, Program, Resource, Role, Setup, Stage};
+
+/// How many elements a runtime array has at first.
+const LEAST_LENGTH: usize = 64;
+const GREATEST_LENGTH: usize = 1 << 14;
+/// No runtime array is made longer than this many bytes, unless one element is.
+const MAX_ARRAY_BYTES: usize = 1 << 18;
+/// A resource that declares more bytes is cut short.
+const MAX_BYTES: usize = 1 << 24;
+
+#[derive(Clone, Copy)]
+enum Integers {
+    /// From the first to the second.
+    Between(u64, u64),
+    PowersOfTwo,
+    /// Small ones, and those in the code, give or take one.
+    Mentioned,
+    /// Any bits, and the ends of the range.
+    Wild,
+}
+
+#[derive(Clone, Copy)]
+enum Floats {
+    Unit,
+    Signed,
+    /// Quarters, which are often equal, and on which arithmetic is exact.
+    Quarters,
+    Edges,
+}
+
+#[derive(Clone, Copy)]
+struct Style {
+    integers: Integers,
+    floats: Floats,
+}
+
+/// A source of jobs. The same seed and the same calls give the same jobs on every host.
+pub struct Generator {
+    random: Xoshiro256PlusPlus,
+    /// For parameters, and for runtime arrays and images.
+    styles: [Style; 2],
+    length: usize,
+    /// How many jobs it has made.
+    made: usize,
+}
+
+impl Generator {
+    /// One whose first job is tame.
+    pub fn new(seed: u64) -> Generator {
+        let styles = [(1, 3), (0, 7)]
+            .map(|(low, high)| Style { integers: Integers::Between(low, high), floats: Floats::Unit });
+        Generator { random: Xoshiro256PlusPlus::seed_from_u64(seed), styles, length: LEAST_LENGTH, made: 0 }
+    }
+
+    /// Makes the buffers and images of later jobs larger.
+    pub fn lengthen(&mut self) {
+        self.length = (self.length * 4).min(GREATEST_LENGTH);
+    }
+
+    fn below(&mut self, count: u64) -> u64 {
+        self.random.next_u64() % count
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len() as u64) as usize]
+    }
+
+    fn restyle(&mut self) {
+        use Integers::{Between, Mentioned, PowersOfTwo, Wild};
+        let steering = [
+            Between(0, 0),
+            Between(1, 1),
+            Between(0, 1),
+            Between(1, 2),
+            Between(0, 3),
+            Between(1, 4),
+            Between(1, 9),
+            PowersOfTwo,
+            Mentioned,
+            Wild,
+        ];
+        let bulk = [Between(0, 1), Between(0, 3), Between(1, 9), Between(0, 63), Mentioned, Wild, Wild];
+        let floats =
+            [Floats::Unit, Floats::Unit, Floats::Signed, Floats::Signed, Floats::Quarters, Floats::Edges];
+        self.styles = [&steering[..], &bulk]
+            .map(|integers| Style { integers: self.pick(integers), floats: self.pick(&floats) });
+    }
+
+    /// A new job.
+    pub fn job(&mut self, program: &Program) -> Job {
+        let is_first = self.made == 0;
+        if !is_first {
+            self.restyle();
+        }
+        self.made += 1;
+        let interface = program.interface();
+        let is_small = interface
+            .local_size
+            .is_none_or(|size| size.iter().map(|&axis| u64::from(axis)).sum::<u64>() <= 34);
+        let sizes: &[_] = match interface.stage {
+            Stage::Vertex => &[[3, 1, 1], [1, 1, 1], [6, 1, 1]],
+            Stage::Fragment => &[[2, 2, 1], [1, 1, 1], [2, 2, 1], [4, 2, 1]],
+            _ if is_small => &[[1, 1, 1], [1, 1, 1], [2, 1, 1], [3, 1, 1], [2, 2, 1], [1, 2, 2]],
+            _ => &[[1, 1, 1], [1, 1, 1], [1, 1, 1], [2, 1, 1], [1, 2, 1]],
+        };
+        let mut job = Job { size: if is_first { sizes[0] } else { self.pick(sizes) }, ..Job::default() };
+        if interface.stage == Stage::Kernel {
+            job.local_size = self.pick(&[[4, 1, 1], [1, 1, 1], [2, 2, 1], [8, 1, 1]]);
+            job.dimensions = 3;
+        }
+        self.complete(program, &mut job);
+        job
+    }
+
+    /// Adds to `job` whatever the program takes and it lacks.
+    pub fn complete(&mut self, program: &Program, job: &mut Job) {
+        let resources = &program.interface().resources;
+        for aliases in resources.chunk_by(|a, b| a.key == b.key) {
+            let resource = &aliases[self.below(aliases.len() as u64) as usize];
+            if job.resources.contains_key(&resource.key) {
+                continue;
+            }
+            let data = match resource.role {
+                Role::Output => continue,
+                Role::Image { ty, .. } => Data::Image(self.image(program, ty, job.size)),
+                Role::Sampler { .. } => Data::Sampler(self.sampler(program)),
+                _ => {
+                    let room = aliases.iter().map(|alias| self.room(program, alias, job)).max().unwrap_or(0);
+                    let mut bytes = vec![0; room];
+                    self.fill(program, resource, &mut bytes, 1, &mut job.links);
+                    Data::Bytes(bytes)
+                }
+            };
+            job.resources.insert(resource.key, data);
+        }
+    }
+
+    /// A job like `job`, with some of its numbers drawn again.
+    pub fn vary(&mut self, program: &Program, job: &Job) -> Job {
+        self.restyle();
+        let (mut job, rarity) = (job.clone(), self.pick(&[2, 4, 12]));
+        for resource in &program.interface().resources {
+            if let Some(Data::Bytes(bytes)) = job.resources.get_mut(&resource.key) {
+                self.fill(program, resource, bytes, rarity, &mut Vec::new());
+            }
+        }
+        job
+    }
+
+    /// A setup like the program's, with other values for some of the constants that it leaves open.
+    pub fn vary_constants(&mut self, program: &Program) -> Setup {
+        let mut setup = program.setup().clone();
+        let constants = &program.interface().constants;
+        let surely = self.below(constants.len().max(1) as u64) as usize;
+        for (at, constant) in constants.iter().enumerate() {
+            let bits = match constant.scalar {
+                _ if at != surely && self.below(3) > 0 => continue,
+                Scalar::Bool => constant.bits ^ 1,
+                Scalar::Float(_) => constant.scalar.encode(self.float(Floats::Signed, false)),
+                scalar => {
+                    truncate(self.pick(&[constant.bits.wrapping_mul(2).max(1), 2, 4]), scalar.lane().width())
+                }
+            };
+            setup.constants.entry(constant.id).or_insert(bits);
+        }
+        setup
+    }
+
+    /// How many bytes to give a resource.
+    fn room(&mut self, program: &Program, resource: &Resource, job: &Job) -> usize {
+        let interface = program.interface();
+        let size = interface.types[resource.ty].size as usize;
+        let room = match (resource.role, resource.key, interface.types.runtime_array(resource.ty)) {
+            (Role::Input { .. }, ..) if interface.stage == Stage::Vertex => size * job.size[0] as usize,
+            (Role::Input { flat: false }, ..) if interface.stage == Stage::Fragment => size * 3,
+            (_, _, Some((elements, offset))) => {
+                let stride = elements.stride.max(1) as usize;
+                // A kernel's pointer to bytes is likely to be cast to something larger.
+                let length =
+                    self.length * if interface.stage == Stage::Kernel { 16usize.div_ceil(stride) } else { 1 };
+                offset as usize + stride * length.min(MAX_ARRAY_BYTES / stride).max(1)
+            }
+            (_, Key::Addressed(_), _) => size * self.length.min(MAX_ARRAY_BYTES / size.max(1)).max(1),
+            _ => size,
+        };
+        room.min(MAX_BYTES)
+    }
+
+    /// Draws one in `rarity` of the scalars of a resource, and lists its pointers.
+    fn fill(
+        &mut self,
+        program: &Program,
+        resource: &Resource,
+        bytes: &mut [u8],
+        rarity: u64,
+        links: &mut Vec<Link>,
+    ) {
+        let interface = program.interface();
+        let (types, size) = (&interface.types, interface.types[resource.ty].size as usize);
+        if size > bytes.len() || resource.role == Role::Local {
+            return;
+        }
+        let array = types.runtime_array(resource.ty).map(|(_, offset)| offset);
+        let leaves = types.leaves(resource.ty, bytes.len());
+        let records = if array.is_some() { 1 } else { bytes.len() / size.max(1) };
+        for (start, leaf) in
+            (0..records).flat_map(|record| leaves.iter().map(move |leaf| (record * size, leaf)))
+        {
+            let offset = start + leaf.offset as usize;
+            match types[leaf.ty].kind {
+                _ if offset + leaf.size as usize > bytes.len() => {}
+                Kind::Scalar(scalar) if rarity == 1 || self.below(rarity) == 0 => {
+                    let style = self.styles[usize::from(array.is_some_and(|start| leaf.offset >= start))];
+                    Cell::exact(self.number(program, scalar, style)).write(
+                        bytes,
+                        &mut Vec::new(),
+                        offset,
+                        leaf.size as usize,
+                    );
+                }
+                Kind::Pointer { class: StorageClass::PhysicalStorageBuffer, pointee, .. } => {
+                    let target = interface
+                        .resources
+                        .iter()
+                        .find(|to| matches!(to.key, Key::Addressed(_)) && to.ty == pointee);
+                    links.extend(target.map(|to| Link {
+                        from: resource.key,
+                        offset: offset as u32,
+                        to: to.key,
+                    }));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn number(&mut self, program: &Program, scalar: Scalar, style: Style) -> u64 {
+        let width = scalar.lane().width();
+        if let Scalar::Float(_) = scalar {
+            let with_specials = program.interface().preserves_specials[usize::from(width / 32)];
+            return scalar.encode(self.float(style.floats, with_specials));
+        }
+        let mentioned = program.code.as_ref().map_or(&[][..], |code| &code.literals);
+        let bits = match style.integers {
+            Integers::Between(low, high) => low + self.below(high - low + 1),
+            Integers::PowersOfTwo => 1 << self.below(9),
+            Integers::Mentioned if mentioned.is_empty() || self.below(3) == 0 => self.below(4),
+            Integers::Mentioned => self.pick(mentioned).wrapping_add_signed(self.pick(&[0, 0, 0, 1, -1])),
+            Integers::Wild if self.below(3) > 0 => self.random.next_u64(),
+            Integers::Wild => {
+                self.pick(&[0, 1, 2, u64::MAX, u64::MAX - 1, sign_bit(width), sign_bit(width) - 1])
+            }
+        };
+        truncate(bits, width)
+    }
+
+    fn float(&mut self, style: Floats, with_specials: bool) -> f64 {
+        let unit = (self.random.next_u64() >> 11) as f64 / (1u64 << 53) as f64;
+        match style {
+            Floats::Unit => 0.02 + 0.96 * unit,
+            Floats::Signed => 8.0 * unit - 4.0,
+            Floats::Quarters => self.below(25) as f64 / 4.0 - 2.0,
+            Floats::Edges if with_specials && unit < 0.1 => {
+                self.pick(&[f64::NAN, f64::INFINITY, f64::NEG_INFINITY])
+            }
+            Floats::Edges => self.pick(&[
+                0.0,
+                0.0,
+                -0.0,
+                1.0,
+                1.0,
+                -1.0,
+                0.5,
+                2.0,
+                100.0 * unit,
+                -1000.0 * unit,
+                0.001 + unit / 64.0,
+            ]),
+        }
+    }
+
+    fn image(&mut self, program: &Program, ty: ImageType, frame: [u32; 3]) -> Image {
+        let texel = ty.texel.unwrap_or(Scalar::Float(32));
+        let depth = Format::named("R32f").filter(|_| ty.depth && matches!(texel, Scalar::Float(_)));
+        let format = Format::new(ty.format).or(depth).unwrap_or_else(|| Format::widest(texel));
+        let side = self.length.isqrt().min(32) as u32;
+        let size = match ty.dim {
+            Dim::Dim1D | Dim::Buffer => [self.length.min(1024) as u32, 1, 1],
+            Dim::Dim3D => [side.min(16), side.min(16), 4],
+            Dim::Cube => [4, 4, 1],
+            Dim::SubpassData => [frame[0], frame[1], 1],
+            _ => [side, side * self.pick(&[1, 1, 2]), 1],
+        };
+        let has_levels = !ty.storage
+            && !ty.multisampled
+            && ty.texel.is_some()
+            && !matches!(ty.dim, Dim::Buffer | Dim::Rect);
+        let mut image = Image {
+            format,
+            size,
+            layers: if ty.dim == Dim::Cube { 6 } else { 1 } * if ty.arrayed { 4 } else { 1 },
+            levels: if has_levels { self.pick(&[1, 3, 3]) } else { 1 },
+            samples: if ty.multisampled { 4 } else { 1 },
+            texels: Vec::new(),
+        };
+        image.texels = vec![0; image.level_offset(image.levels)];
+        let style = Style { floats: Floats::Unit, ..self.styles[1] };
+        for offset in (0..image.texels.len()).step_by(format.size()) {
+            let texel = [(); 4].map(|()| Cell::exact(self.number(program, format.scalar(), style)));
+            format.write(texel.map(|cell| format.wrapped(cell)), &mut image.texels, &mut Vec::new(), offset);
+        }
+        image
+    }
+
+    fn sampler(&mut self, program: &Program) -> Sampler {
+        // A kernel may read with integer coordinates, which no other sampler allows.
+        if program.interface().stage == Stage::Kernel {
+            return Sampler { wrap: Wrap::Edge, unnormalized: true, ..Sampler::default() };
+        }
+        let (wrap, compare) = (
+            self.pick(&[Wrap::Repeat, Wrap::Repeat, Wrap::Mirror, Wrap::Edge]),
+            self.pick(&[Comparison::LessOrEqual, Comparison::Greater]),
+        );
+        Sampler { linear: self.below(2) == 0, wrap, unnormalized: false, compare }
+    }
+}

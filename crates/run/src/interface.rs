@@ -1,0 +1,228 @@
+//! What an entry point takes and gives, as whoever runs it must know it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use spirel_core::Diagnostic;
+use spirel_core::grammar::{BuiltIn, Kind};
+
+use crate::types::{ImageType, Scalar, TypeId, Types};
+
+/// The kinds of entry point that jobs exist for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "snake_case"))]
+#[allow(missing_docs)]
+pub enum Stage {
+    Compute,
+    Vertex,
+    Fragment,
+    Kernel,
+}
+
+/// A descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs)]
+pub struct Binding {
+    pub set: u32,
+    pub binding: u32,
+    /// Its position in an array of descriptors, or else 0.
+    pub element: u32,
+}
+
+/// Where an input or output meets the rest of a pipeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs)]
+pub enum Port {
+    Location { location: u32, component: u32, index: u32 },
+    BuiltIn(BuiltIn),
+}
+
+/// What names a resource, alike in every module that has it.
+///
+/// As text it is `buffer 0.1`, `image 0.2.5` (set, binding, element), `sampler 0.2`, `push constants`,
+/// `input 3`, `output 1.2` (location, component, index), `output FragDepth`, `argument 0` or `addressed 0`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs)]
+pub enum Key {
+    Buffer(Binding),
+    /// A combined image and sampler is this and a `Sampler`, at one binding.
+    Image(Binding),
+    Sampler(Binding),
+    PushConstants,
+    Input(Port),
+    Output(Port),
+    /// A kernel's argument, by position.
+    Argument(u32),
+    /// A buffer that is reached only through physical pointers.
+    Addressed(u32),
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let word = match self {
+            Self::Buffer(_) => "buffer",
+            Self::Image(_) => "image",
+            Self::Sampler(_) => "sampler",
+            Self::PushConstants => "push",
+            Self::Input(_) => "input",
+            Self::Output(_) => "output",
+            Self::Argument(_) => "argument",
+            Self::Addressed(_) => "addressed",
+        };
+        write!(f, "{word} ")?;
+        match *self {
+            Self::Buffer(at) | Self::Image(at) | Self::Sampler(at) => match at.element {
+                0 => write!(f, "{}.{}", at.set, at.binding),
+                element => write!(f, "{}.{}.{element}", at.set, at.binding),
+            },
+            Self::PushConstants => f.write_str("constants"),
+            Self::Input(port) | Self::Output(port) => match port {
+                Port::BuiltIn(built_in) => write!(f, "{built_in}"),
+                Port::Location { location, component: 0, index: 0 } => write!(f, "{location}"),
+                Port::Location { location, component, index: 0 } => write!(f, "{location}.{component}"),
+                Port::Location { location, component, index } => write!(f, "{location}.{component}.{index}"),
+            },
+            Self::Argument(number) | Self::Addressed(number) => write!(f, "{number}"),
+        }
+    }
+}
+
+impl FromStr for Key {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Key, ()> {
+        let (word, rest) = text.split_once(' ').ok_or(())?;
+        let numbers: Vec<u32> = rest.split('.').map(str::parse).collect::<Result<_, _>>().unwrap_or_default();
+        let number = |at: usize| numbers.get(at).copied().unwrap_or(0);
+        let binding = Binding { set: number(0), binding: number(1), element: number(2) };
+        let port = match Kind::BuiltIn.table().by_name(rest) {
+            Some(entry) => Ok(Port::BuiltIn(BuiltIn(entry.value()))),
+            None if numbers.is_empty() => Err(()),
+            None => Ok(Port::Location { location: number(0), component: number(1), index: number(2) }),
+        };
+        match (word, numbers.len()) {
+            ("buffer", 2 | 3) => Ok(Key::Buffer(binding)),
+            ("image", 2 | 3) => Ok(Key::Image(binding)),
+            ("sampler", 2 | 3) => Ok(Key::Sampler(binding)),
+            ("push", _) if rest == "constants" => Ok(Key::PushConstants),
+            ("input", ..=3) => port.map(Key::Input),
+            ("output", ..=3) => port.map(Key::Output),
+            ("argument", 1) => Ok(Key::Argument(number(0))),
+            ("addressed", 1) => Ok(Key::Addressed(number(0))),
+            _ => Err(()),
+        }
+    }
+}
+
+/// How a resource is bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A uniform buffer, or a kernel's constant memory.
+    Uniform,
+    /// A storage buffer, an addressed buffer, or a kernel's global memory.
+    Storage,
+    /// Push constants, or a kernel's argument that is passed by value.
+    Value,
+    /// A kernel's argument in local memory. Only the length of its bytes counts.
+    Local,
+    /// An image or a texel buffer.
+    Image {
+        /// Its type.
+        ty: ImageType,
+        /// Whether its descriptor holds a sampler too.
+        combined: bool,
+    },
+    /// A sampler.
+    Sampler {
+        /// Whether its descriptor holds an image too.
+        combined: bool,
+    },
+    /// An input of each vertex or fragment.
+    Input {
+        /// Whether a fragment takes it without interpolation.
+        flat: bool,
+    },
+    /// An output of each vertex or fragment.
+    Output,
+}
+
+/// Something that an entry point uses. Variables that alias are several resources with one key.
+#[derive(Clone, Debug)]
+pub struct Resource {
+    /// Where it is bound.
+    pub key: Key,
+    /// How it is bound.
+    pub role: Role,
+    /// The name of its variable or block, or else its key.
+    pub name: String,
+    /// The type of its contents. That of a kernel's buffer is a runtime array.
+    pub ty: TypeId,
+    /// The id of its variable or parameter, or else 0.
+    pub id: u32,
+    /// Where it lies within an input or output block, in bytes.
+    pub offset: u32,
+}
+
+impl Resource {
+    /// What a message calls it.
+    pub fn label(&self) -> String {
+        let key = self.key.to_string();
+        if self.name == key { key } else { format!("`{}` ({key})", self.name) }
+    }
+}
+
+/// A specialisation constant.
+#[derive(Clone, Debug)]
+pub struct Constant {
+    /// Its `SpecId`.
+    pub id: u32,
+    /// Its name, which may be empty.
+    pub name: String,
+    /// Its type.
+    pub scalar: Scalar,
+    /// The value that it has been given.
+    pub bits: u64,
+}
+
+/// One entry point, with its specialisation constants applied.
+#[derive(Clone, Debug)]
+pub struct Interface {
+    /// Its name.
+    pub name: String,
+    /// Its kind.
+    pub stage: Stage,
+    /// The size of a workgroup, if the module fixes one.
+    pub local_size: Option<[u32; 3]>,
+    /// What it uses, by key. Built-in inputs that follow from the job's size are not listed.
+    pub resources: Vec<Resource>,
+    /// The module's specialisation constants.
+    pub constants: Vec<Constant>,
+    /// The module's types.
+    pub types: Types,
+    /// Whether it compares depths, so that a sampler may need a comparison.
+    pub compares_depth: bool,
+    /// For floats of 16, 32 and 64 bits: whether NaNs, infinities and the sign of zero must be preserved.
+    pub preserves_specials: [bool; 3],
+}
+
+impl Interface {
+    /// The `SpecId` and the bits for a specialisation constant, given its name or id and its value as text.
+    pub fn constant(&self, name: &str, value: &str) -> Result<(u32, u64), Diagnostic> {
+        let refuse = |problem: String| Diagnostic::new("bad-job", problem);
+        let found =
+            self.constants.iter().find(|constant| constant.name == name || constant.id.to_string() == name);
+        let Constant { id, scalar, .. } =
+            *found.ok_or_else(|| refuse(format!("there is no specialisation constant `{name}`")))?;
+        let bits = scalar
+            .parse(value)
+            .ok_or_else(|| refuse(format!("the constant `{name}` is {scalar}, and cannot be {value}")))?;
+        Ok((id, bits))
+    }
+
+    /// The first resource that has `key`.
+    pub fn resource(&self, key: Key) -> Option<&Resource> {
+        self.resources
+            .get(self.resources.partition_point(|resource| resource.key < key))
+            .filter(|resource| resource.key == key)
+    }
+}

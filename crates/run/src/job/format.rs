@@ -1,0 +1,188 @@
+//! Texel formats.
+
+use spirel_core::grammar::{ImageFormat, Kind};
+use spirel_core::scalar::number::{decode_float, encode_float, sign_extend, truncate};
+
+use crate::types::Scalar;
+use crate::{Cell, Slack};
+
+/// How a channel's bits are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Numeric {
+    Float,
+    Unorm,
+    Snorm,
+    Signed,
+    Unsigned,
+}
+
+/// One of SPIR-V's image formats. Red has the lowest bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Format {
+    name: ImageFormat,
+    numeric: Numeric,
+    /// A channel that it lacks has no bits.
+    widths: [u8; 4],
+}
+
+impl Format {
+    /// The format of that name, unless it is `Unknown`. The name spells out all that there is to know.
+    pub fn new(name: ImageFormat) -> Option<Format> {
+        let text = name.entry()?.name();
+        let suffixes = [
+            ("ui", Numeric::Unsigned),
+            ("i", Numeric::Signed),
+            ("f", Numeric::Float),
+            ("Snorm", Numeric::Snorm),
+        ];
+        let numeric =
+            suffixes.iter().find(|(suffix, _)| text.ends_with(suffix)).map_or(Numeric::Unorm, |row| row.1);
+        let widths = match name {
+            ImageFormat::R11fG11fB10f => [11, 11, 10, 0],
+            ImageFormat::Rgb10A2 | ImageFormat::Rgb10a2ui => [10, 10, 10, 2],
+            _ => {
+                let channels = text.find(|letter: char| letter.is_ascii_digit())?;
+                let width = text.trim_matches(char::is_alphabetic).parse().ok()?;
+                std::array::from_fn(|channel| if channel < channels { width } else { 0 })
+            }
+        };
+        Some(Format { name, numeric, widths })
+    }
+
+    /// The format that is spelt `name`, such as `Rgba8`.
+    pub fn named(name: &str) -> Option<Format> {
+        Format::new(ImageFormat(Kind::ImageFormat.table().by_name(name)?.value()))
+    }
+
+    /// A format that holds every value of `texel`.
+    pub fn widest(texel: Scalar) -> Format {
+        let name = match texel {
+            Scalar::Signed(64) => ImageFormat::R64i,
+            Scalar::Unsigned(64) => ImageFormat::R64ui,
+            Scalar::Signed(_) => ImageFormat::Rgba32i,
+            Scalar::Unsigned(_) => ImageFormat::Rgba32ui,
+            Scalar::Float(_) | Scalar::Bool => ImageFormat::Rgba32f,
+        };
+        Format::new(name).expect("these formats are known")
+    }
+
+    /// Its name.
+    pub fn name(self) -> ImageFormat {
+        self.name
+    }
+
+    /// How its channels are read.
+    pub fn numeric(self) -> Numeric {
+        self.numeric
+    }
+
+    /// The bits in its red channel.
+    pub fn width(self) -> u8 {
+        self.widths[0]
+    }
+
+    /// How many channels it has.
+    pub fn channels(self) -> usize {
+        self.widths.iter().filter(|&&width| width > 0).count()
+    }
+
+    /// The bytes in a texel.
+    pub fn size(self) -> usize {
+        self.widths.iter().map(|&width| usize::from(width)).sum::<usize>() / 8
+    }
+
+    /// The type in which [`Format::read`] gives channels and [`Format::write`] takes them.
+    pub fn scalar(self) -> Scalar {
+        match self.numeric {
+            Numeric::Signed => Scalar::Signed(64),
+            Numeric::Unsigned => Scalar::Unsigned(64),
+            _ => Scalar::Float(64),
+        }
+    }
+
+    /// An integer cut down to what the narrowest channel holds. A float stays as it is.
+    pub(crate) fn wrapped(self, cell: Cell) -> Cell {
+        let width = self.widths[self.channels() - 1];
+        match self.scalar() {
+            Scalar::Float(_) => cell,
+            _ => Cell::exact(self.decode(truncate(cell.bits, width), width)),
+        }
+    }
+
+    pub(crate) fn suits(self, texel: Scalar) -> bool {
+        matches!(self.scalar(), Scalar::Float(_)) == matches!(texel, Scalar::Float(_))
+    }
+
+    /// The bytes that hold a channel, as an offset and a size, and its lowest bit within them.
+    fn field(self, channel: usize) -> (usize, usize, u8) {
+        let before: u8 = self.widths[..channel].iter().sum();
+        match self.width() % 8 {
+            0 => (usize::from(before / 8), usize::from(self.width() / 8), 0),
+            _ => (0, self.size(), before),
+        }
+    }
+
+    /// The texel at `offset`. Missing channels are 0, or 1 for alpha. Empty `slack` stands for exact bytes.
+    pub fn read(self, texels: &[u8], slack: &[Slack], offset: usize) -> [Cell; 4] {
+        std::array::from_fn(|channel| {
+            let width = self.widths[channel];
+            if width == 0 {
+                return Cell::exact(self.scalar().encode(if channel == 3 { 1.0 } else { 0.0 }));
+            }
+            let (start, size, shift) = self.field(channel);
+            let cell = Cell::read(texels, slack, offset + start, size);
+            Cell { bits: self.decode(truncate(cell.bits >> shift, width), width), ..cell }
+        })
+    }
+
+    /// Stores a texel at `offset`. An integer that does not fit is undefined.
+    pub fn write(self, texel: [Cell; 4], texels: &mut [u8], slack: &mut Vec<Slack>, offset: usize) {
+        let mut field = Cell::default();
+        for (channel, cell) in texel.into_iter().enumerate().take(self.channels()) {
+            let (width, (start, size, shift)) = (self.widths[channel], self.field(channel));
+            let bits = self.encode(cell.bits, width);
+            let stored = self.decode(bits, width);
+            let doubt = match self.scalar() {
+                Scalar::Float(_) if cell.slack == Slack::EXACT || cell.slack >= Slack::UNSURE => cell.slack,
+                // The value may round to the other side.
+                Scalar::Float(_) => {
+                    let step = (f64::from_bits(self.decode(bits ^ 1, width)) - f64::from_bits(stored)).abs();
+                    Slack::within(cell.slack.distance() + step)
+                }
+                _ if stored != cell.bits => Slack::UNDEFINED,
+                _ => cell.slack,
+            };
+            let lower = if shift == 0 { Cell::default() } else { field };
+            field = Cell { bits: lower.bits | bits << shift, slack: lower.slack.max(doubt) };
+            field.write(texels, slack, offset + start, size);
+        }
+    }
+
+    fn decode(self, bits: u64, width: u8) -> u64 {
+        let greatest = |width| truncate(u64::MAX, width) as f64;
+        match self.numeric {
+            Numeric::Unsigned => bits,
+            Numeric::Signed => sign_extend(bits, width) as u64,
+            Numeric::Unorm => (bits as f64 / greatest(width)).to_bits(),
+            Numeric::Snorm => (sign_extend(bits, width) as f64 / greatest(width - 1)).max(-1.0).to_bits(),
+            // The small floats are halves without a sign or the lowest bits.
+            Numeric::Float if width < 16 => decode_float(bits << (15 - width), 16).to_bits(),
+            Numeric::Float => decode_float(bits, width).to_bits(),
+        }
+    }
+
+    fn encode(self, bits: u64, width: u8) -> u64 {
+        let x = f64::from_bits(bits);
+        let scaled =
+            |low, width| libm::roundeven(x.clamp(low, 1.0) * truncate(u64::MAX, width) as f64) as i64;
+        let bits = match self.numeric {
+            Numeric::Unsigned | Numeric::Signed => bits,
+            Numeric::Unorm => scaled(0.0, width) as u64,
+            Numeric::Snorm => scaled(-1.0, width - 1) as u64,
+            Numeric::Float if width < 16 => encode_float(if x < 0.0 { 0.0 } else { x }, 16) >> (15 - width),
+            Numeric::Float => encode_float(x, width),
+        };
+        truncate(bits, width)
+    }
+}

@@ -1,0 +1,154 @@
+//! All that one execution depends on, as plain bytes that the interpreter and any driver can take.
+//!
+//! `image` holds images and samplers, and `format` their texels. `file` reads and writes jobs as TOML, and
+//! `png` images as PNG.
+
+mod format;
+mod image;
+
+use std::collections::BTreeMap;
+
+pub use format::{Format, Numeric};
+pub use image::{Comparison, Image, Sampler, Wrap};
+
+use crate::{Cause, Interface, Key, Resource, Role, Stage, Stop};
+
+/// What must be chosen before a module can be decoded or compiled.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Setup {
+    /// The entry point's name. It may be left out if there is only one.
+    pub entry: Option<String>,
+    /// The entry point's kind, where several have one name.
+    pub stage: Option<Stage>,
+    /// The bits of specialisation constants, by `SpecId`. The others keep their defaults.
+    pub constants: BTreeMap<u32, u64>,
+}
+
+/// The contents of a resource.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Data {
+    /// Little-endian values, laid out as the resource's type says.
+    ///
+    /// A vertex input has one value for each vertex, or one for all. A fragment input has one value for the
+    /// whole frame, or three for its top left, top right and bottom left corners, which fix a plane. A flat
+    /// input takes the first.
+    Bytes(Vec<u8>),
+    /// An image or a texel buffer.
+    Image(Image),
+    /// A sampler.
+    Sampler(Sampler),
+}
+
+impl Data {
+    /// Its bytes or texels. A sampler has none.
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Bytes(bytes) | Self::Image(Image { texels: bytes, .. }) => bytes,
+            Self::Sampler(_) => &[],
+        }
+    }
+}
+
+/// A physical pointer within a resource, which the executor writes because only it knows addresses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Link {
+    /// The resource that holds the pointer.
+    pub from: Key,
+    /// Where in that resource, in bytes.
+    pub offset: u32,
+    /// The buffer at whose start it points.
+    pub to: Key,
+}
+
+/// One dispatch or draw.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Job {
+    /// The number of workgroups, the width and height of the frame, or the number of vertices.
+    /// The remaining places hold 1.
+    pub size: [u32; 3],
+    /// The size of a workgroup, for a kernel that does not fix one.
+    pub local_size: [u32; 3],
+    /// A kernel's number of dimensions.
+    pub dimensions: u32,
+    /// A kernel's global offset.
+    pub global_offset: [u32; 3],
+    /// Everything that is bound.
+    pub resources: BTreeMap<Key, Data>,
+    /// The pointers to write before the start.
+    pub links: Vec<Link>,
+}
+
+impl Default for Job {
+    fn default() -> Job {
+        Job {
+            size: [1; 3],
+            local_size: [1; 3],
+            dimensions: 1,
+            global_offset: [0; 3],
+            resources: BTreeMap::new(),
+            links: Vec::new(),
+        }
+    }
+}
+
+impl Job {
+    /// The depth of every fragment. Its `w` is 1, and it faces the front.
+    pub const FRAGMENT_DEPTH: f64 = 0.5;
+
+    /// The size of a workgroup when this job runs that entry point.
+    pub fn workgroup_size(&self, interface: &Interface) -> [u32; 3] {
+        interface.local_size.unwrap_or(self.local_size)
+    }
+
+    /// Fails unless it gives all that an entry point takes, each in the right form. It may give more.
+    pub fn check(&self, interface: &Interface) -> Result<(), Stop> {
+        for resource in interface.resources.iter().filter(|resource| resource.role != Role::Output) {
+            if let Some(problem) = self.misfit(interface, resource) {
+                return Err(Stop::new(
+                    Cause::BadJob,
+                    format!("the job does not suit {}: {problem}", resource.label()),
+                ));
+            }
+        }
+        for Link { from, offset, to } in &self.links {
+            let length = |key| {
+                self.resources
+                    .get(key)
+                    .filter(|data| matches!(data, Data::Bytes(_)))
+                    .map(|data| data.bytes().len())
+            };
+            if length(from).is_none_or(|length| *offset as usize + 8 > length) || length(to).is_none() {
+                return Err(Stop::new(
+                    Cause::BadJob,
+                    format!("the link from byte {offset} of {from} to {to} has a loose end"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn misfit(&self, interface: &Interface, resource: &Resource) -> Option<String> {
+        let size = interface.types[resource.ty].size as usize;
+        let Some(data) = self.resources.get(&resource.key) else {
+            return Some("nothing is given for it".into());
+        };
+        match (resource.role, data) {
+            (Role::Image { ty, .. }, Data::Image(image)) => image.misfit(ty).map(String::from),
+            (Role::Image { .. }, _) => Some("it needs an image".into()),
+            (Role::Sampler { .. }, Data::Sampler(_)) => None,
+            (Role::Sampler { .. }, _) => Some("it needs a sampler".into()),
+            (Role::Input { .. }, Data::Bytes(bytes)) => {
+                let count = if interface.stage == Stage::Vertex { self.size[0] as usize } else { 3 };
+                let fits = bytes.len() == size || bytes.len() == count * size;
+                (!fits).then(|| {
+                    format!("it needs 1 or {count} values of {size} bytes, and has {} bytes", bytes.len())
+                })
+            }
+            (Role::Value, Data::Bytes(bytes)) if bytes.len() < size => {
+                Some(format!("it needs {size} bytes, and has {}", bytes.len()))
+            }
+            (_, Data::Bytes(_)) => None,
+            _ => Some("it needs values or bytes".into()),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Executes SPIR-V, and compares modules by what they do.
+//!
+//! A [`Program`] is one entry point of a module, and its [`Interface`] says what it takes. A [`Job`] gives that
+//! as bytes. An [`Executor`], which is the [`Interpreter`] or a driver, turns the two into an [`Outcome`].
+//! [`generate`] makes up jobs, [`compare`] finds where two outcomes differ, and [`equiv`] joins these into a
+//! test of two modules.
+//!
+//! The interpreter reads the binary and not the IR, so that it can catch the IR's own faults. `module` reads
+//! declarations, `decode` turns functions into the register form of `code`, and `machine` executes that, with
+//! `arithmetic` on each `cell` and pointers as in `address`.
+//!
+//! This crate is internal to Spirel: its API may change in any release.
+
+mod address;
+mod arithmetic;
+mod cell;
+mod code;
+pub mod compare;
+mod decode;
+pub mod equiv;
+pub mod generate;
+mod interface;
+pub mod job;
+mod machine;
+mod module;
+mod outcome;
+mod program;
+pub mod types;
+
+pub use cell::{Cell, Slack};
+pub use code::{Line, Site};
+pub use interface::{Binding, Constant, Interface, Key, Port, Resource, Role, Stage};
+pub use job::{Data, Job, Setup};
+pub use machine::{Event, Interpreter, Watcher};
+pub use module::EntryPoint;
+pub use outcome::{Cause, Contents, Executor, Outcome, Printed, Stop};
+pub use program::Program;

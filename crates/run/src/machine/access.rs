@@ -1,0 +1,320 @@
+//! The actions on pointers and memory.
+
+use spirel_core::grammar::StorageClass;
+use spirel_core::scalar::number::sign_extend;
+
+use super::memory::Blemish;
+use super::races::{Accessor, Conflict};
+use super::subgroup::Subgroup;
+use super::{Faulty, Machine, fault, select};
+use crate::address::Addressing;
+use crate::code::{Index, Sharing, Slot, Update};
+use crate::types::Leaf;
+use crate::{Cause, Cell, Slack};
+
+/// Bytes that are known to exist, and who accesses them.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub region: usize,
+    pub offset: usize,
+    pub lane: usize,
+    pub is_atomic: bool,
+}
+
+impl Place {
+    #[inline]
+    fn after(self, bytes: u32) -> Place {
+        Place { offset: self.offset + bytes as usize, ..self }
+    }
+}
+
+fn extent(leaves: &[Leaf]) -> u64 {
+    leaves.iter().map(|leaf| u64::from(leaf.offset) + u64::from(leaf.size)).max().unwrap_or(0)
+}
+
+impl Machine<'_> {
+    pub(super) fn chain(
+        &self,
+        subgroup: &mut Subgroup,
+        result: Slot,
+        base: Slot,
+        offset: i64,
+        indexes: &[Index],
+    ) {
+        let addressing = self.code.addressing;
+        for lane in subgroup.active {
+            let Cell { bits: mut pointer, mut slack } = subgroup[(base, lane)];
+            let mut bytes = offset;
+            for index in indexes {
+                let cell = subgroup[(index.slot, lane)];
+                let position = sign_extend(cell.bits, index.width);
+                slack = slack.max(cell.slack);
+                if index.limit.is_some_and(|limit| position as u64 >= limit.into()) {
+                    (pointer, bytes) = (Addressing::WILD, 0);
+                } else if !index.is_descriptor {
+                    bytes = bytes.wrapping_add(position.wrapping_mul(index.stride));
+                } else if pointer != Addressing::WILD {
+                    pointer = pointer.wrapping_add_signed(position * index.stride);
+                }
+            }
+            subgroup[(result, lane)] = Cell { bits: addressing.advance(pointer, bytes), slack };
+        }
+    }
+
+    /// The place of `extent` bytes at the pointer in `slot`.
+    #[inline(always)]
+    pub(super) fn resolve(
+        &mut self,
+        subgroup: &Subgroup,
+        slot: Slot,
+        lane: usize,
+        extent: u64,
+    ) -> Faulty<Place> {
+        let pointer = self.steering(subgroup, slot, lane, "an address")?;
+        let (region, offset) = self.code.addressing.split(pointer);
+        match self.regions.get(region) {
+            Some(found) if offset.saturating_add(extent) <= found.size as u64 => Ok(Place {
+                region,
+                offset: offset as usize + (subgroup.first + lane) * found.stride,
+                lane,
+                is_atomic: false,
+            }),
+            _ => self.out_of_bounds(pointer, lane, extent),
+        }
+    }
+
+    #[cold]
+    fn out_of_bounds(&self, pointer: u64, lane: usize, extent: u64) -> Faulty<Place> {
+        let (region, offset) = self.code.addressing.split(pointer);
+        let (cause, problem) = match self.regions.get(region).filter(|region| !region.name.is_empty()) {
+            Some(found) => (
+                if found.sharing == Sharing::Job { Cause::OutOfBounds } else { Cause::UndefinedBehaviour },
+                format!(
+                    "an access of {extent} bytes at offset {} is out of bounds: `{}` has {} bytes",
+                    offset as i64, found.name, found.size
+                ),
+            ),
+            None if pointer < Addressing::WILD / 2 => {
+                (Cause::UndefinedBehaviour, "a null pointer is used".into())
+            }
+            None if region == 0 => (Cause::UndefinedBehaviour, "an index is out of bounds".into()),
+            None => (Cause::UndefinedBehaviour, "a pointer to no object is used".into()),
+        };
+        fault(cause, lane, problem)
+    }
+
+    fn accessor(&self, subgroup: &Subgroup, place: Place) -> Accessor {
+        let [group, first] = [0, subgroup.first].map(|local| self.grid.number(self.group, local) as u32);
+        Accessor {
+            number: first + place.lane as u32,
+            now: self.clock,
+            is_atomic: place.is_atomic,
+            subgroup: (first..first.saturating_add(subgroup.launched.len()), subgroup.met),
+            workgroup: (group..group.saturating_add(self.grid.group_size as u32), self.met),
+        }
+    }
+
+    /// A race is an error in workgroup memory. Elsewhere it gives the slack that this returns.
+    fn judge(&mut self, conflict: Option<Conflict>, place: Place) -> Faulty<Slack> {
+        let region = &self.regions[place.region];
+        self.outcome.contended |= conflict.is_some();
+        match conflict {
+            Some(Conflict::Race(other)) if region.sharing == Sharing::Workgroup => {
+                let other = self.grid.describe(self.group, other as usize % self.grid.group_size);
+                let problem = format!(
+                    "a race with {other} on byte {} of the workgroup's `{}`",
+                    place.offset, region.name
+                );
+                fault(Cause::UndefinedBehaviour, place.lane, problem)
+            }
+            Some(Conflict::Race(_)) => Ok(Slack::UNSURE),
+            _ => Ok(Slack::EXACT),
+        }
+    }
+
+    /// Enters a read in the region's history, and gives the slack that a race adds to its value.
+    pub(super) fn note_read(&mut self, subgroup: &Subgroup, place: Place, size: u32) -> Faulty<Slack> {
+        let by = self.accessor(subgroup, place);
+        let history = self.regions[place.region].history.as_mut();
+        let conflict = history.and_then(|history| history.read(&by, place.offset, size));
+        self.judge(conflict, place)
+    }
+
+    /// The same for a write. One that changes nothing races with nothing.
+    pub(super) fn note_write(
+        &mut self,
+        subgroup: &Subgroup,
+        place: Place,
+        size: u32,
+        changes: bool,
+    ) -> Faulty<Slack> {
+        let by = self.accessor(subgroup, place);
+        let Some(history) = &mut self.regions[place.region].history else { return Ok(Slack::EXACT) };
+        let [with_write, with_read] =
+            history.write(&by, place.offset, size).map(|conflict| conflict.filter(|_| changes));
+        self.judge(with_read, place)?;
+        self.judge(with_write, place)
+    }
+
+    pub(super) fn note_undefined(&mut self, subgroup: &Subgroup, place: Place) {
+        let region = &mut self.regions[place.region];
+        if region.is_result && region.lasting_blemish().is_none() {
+            let (action, local) = (subgroup.next - 1, subgroup.first + place.lane);
+            region.blemish = Some(Blemish { offset: place.offset, action, group: self.group, local });
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn read(&mut self, subgroup: &Subgroup, place: Place, size: u32) -> Faulty<Cell> {
+        let region = &self.regions[place.region];
+        let mut cell = region.read(place.offset, size);
+        if region.history.is_some() {
+            cell.slack = cell.slack.max(self.note_read(subgroup, place, size)?);
+        }
+        Ok(cell)
+    }
+
+    #[inline(always)]
+    fn write(&mut self, subgroup: &Subgroup, place: Place, size: u32, mut cell: Cell) -> Faulty {
+        let region = &self.regions[place.region];
+        if subgroup.helpers.has(place.lane) && region.sharing != Sharing::Invocation {
+            return Ok(());
+        }
+        if region.history.is_some() {
+            let changes = region.read(place.offset, size) != cell;
+            cell.slack = cell.slack.max(self.note_write(subgroup, place, size, changes)?);
+        }
+        if cell.slack == Slack::UNDEFINED && !subgroup.helpers.has(place.lane) {
+            self.note_undefined(subgroup, place);
+        }
+        self.regions[place.region].write(place.offset, size, cell);
+        Ok(())
+    }
+
+    pub(super) fn load(
+        &mut self,
+        subgroup: &mut Subgroup,
+        result: Slot,
+        pointer: Slot,
+        leaves: &[Leaf],
+    ) -> Faulty {
+        let extent = extent(leaves);
+        for lane in subgroup.active {
+            let place = self.resolve(subgroup, pointer, lane, extent)?;
+            for (slot, leaf) in (result..).zip(leaves) {
+                subgroup[(slot, lane)] = self.read(subgroup, place.after(leaf.offset), leaf.size)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn store(
+        &mut self,
+        subgroup: &Subgroup,
+        value: Slot,
+        pointer: Slot,
+        leaves: &[Leaf],
+    ) -> Faulty {
+        let extent = extent(leaves);
+        for lane in subgroup.active {
+            let place = self.resolve(subgroup, pointer, lane, extent)?;
+            for (slot, leaf) in (value..).zip(leaves) {
+                self.write(subgroup, place.after(leaf.offset), leaf.size, subgroup[(slot, lane)])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Padding is copied too, so an undefined byte is no blemish.
+    pub(super) fn copy_bytes(
+        &mut self,
+        subgroup: &Subgroup,
+        target: Slot,
+        source: Slot,
+        size: Slot,
+    ) -> Faulty {
+        for lane in subgroup.active {
+            let size = self.steering(subgroup, size, lane, "the size of a copy")?;
+            if size == 0 {
+                continue;
+            }
+            let (to, from) =
+                (self.resolve(subgroup, target, lane, size)?, self.resolve(subgroup, source, lane, size)?);
+            let blemish = self.regions[to.region].blemish;
+            for byte in 0..size as u32 {
+                let cell = self.read(subgroup, from.after(byte), 1)?;
+                self.write(subgroup, to.after(byte), 1, cell)?;
+            }
+            self.regions[to.region].blemish = blemish;
+            self.outcome.steps += size / 8;
+        }
+        Ok(())
+    }
+
+    pub(super) fn array_length(
+        &mut self,
+        subgroup: &mut Subgroup,
+        result: Slot,
+        pointer: Slot,
+        offset: u32,
+        stride: u32,
+    ) -> Faulty {
+        for lane in subgroup.active {
+            let place = self.resolve(subgroup, pointer, lane, 0)?.after(offset);
+            let room = self.regions[place.region].size.saturating_sub(place.offset);
+            subgroup[(result, lane)] = Cell::exact(room as u64 / u64::from(stride));
+        }
+        Ok(())
+    }
+
+    pub(super) fn narrow(&self, subgroup: &mut Subgroup, result: Slot, pointer: Slot, class: StorageClass) {
+        let sharing = match class {
+            StorageClass::Function => Sharing::Invocation,
+            StorageClass::Workgroup => Sharing::Workgroup,
+            _ => Sharing::Job,
+        };
+        for lane in subgroup.active {
+            let cell = subgroup[(pointer, lane)];
+            let region = self.regions.get(self.code.addressing.split(cell.bits).0);
+            let fits = region.is_some_and(|region| region.sharing == sharing);
+            subgroup[(result, lane)] = Cell { bits: if fits { cell.bits } else { 0 }, ..cell };
+        }
+    }
+
+    pub(super) fn atomic(
+        &mut self,
+        subgroup: &mut Subgroup,
+        result: Option<Slot>,
+        pointer: Slot,
+        size: u32,
+        update: &Update,
+    ) -> Faulty {
+        for lane in subgroup.active {
+            let mut old = Cell::UNDEFINED;
+            if !subgroup.helpers.has(lane) || matches!(update, Update::Keep) {
+                let place = Place { is_atomic: true, ..self.resolve(subgroup, pointer, lane, size.into())? };
+                old = self.read(subgroup, place, size)?;
+                let new = match *update {
+                    Update::Keep => None,
+                    Update::Replace(value) => Some(subgroup[(value, lane)]),
+                    Update::Combine(ref arithmetic, value) => {
+                        Some(arithmetic.combine(old, subgroup[(value, lane)], self.floats))
+                    }
+                    Update::ReplaceIf { expected, value } => {
+                        let expected = subgroup[(expected, lane)];
+                        let equal = Cell {
+                            bits: (old.bits == expected.bits).into(),
+                            slack: old.slack.max(expected.slack),
+                        };
+                        Some(select(equal, subgroup[(value, lane)], old))
+                    }
+                };
+                new.map_or(Ok(()), |new| self.write(subgroup, place, size, new))?;
+            }
+            if let Some(result) = result {
+                subgroup[(result, lane)] = old;
+            }
+        }
+        Ok(())
+    }
+}

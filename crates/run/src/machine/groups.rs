@@ -1,0 +1,118 @@
+//! Operations across a subgroup.
+
+use spirel_core::grammar::GroupOperation;
+
+use super::Machine;
+use super::subgroup::{Lanes, Subgroup};
+use crate::code::{Collective, Partner, Span};
+use crate::{Cell, Slack};
+
+impl Machine<'_> {
+    pub(super) fn collective(&self, subgroup: &mut Subgroup, kind: &Collective, result: Span, value: Span) {
+        for at in 0..result.len {
+            let mut cells = [Cell::UNDEFINED; 64];
+            match *kind {
+                Collective::Fold { ref arithmetic, identity, operation, cluster } => {
+                    let mut total = None;
+                    for lane in subgroup.active {
+                        let mates =
+                            Lanes(Lanes::below(cluster).0 << (lane / cluster * cluster) & subgroup.active.0);
+                        let (own, before) =
+                            (subgroup[(value.lane(at), lane)], total.filter(|_| lane != mates.lowest()));
+                        let so_far =
+                            before.map_or(own, |before| arithmetic.combine(before, own, self.floats));
+                        total = Some(so_far);
+                        match operation {
+                            GroupOperation::InclusiveScan => cells[lane] = so_far,
+                            GroupOperation::ExclusiveScan => {
+                                cells[lane] = before.unwrap_or(Cell::exact(identity))
+                            }
+                            _ if mates.0 >> lane == 1 => mates.for_each(|mate| cells[mate] = so_far),
+                            _ => {}
+                        }
+                    }
+                }
+                _ => {
+                    subgroup.active.for_each(|lane| cells[lane] = self.share(subgroup, kind, value, at, lane))
+                }
+            }
+            subgroup.active.for_each(|lane| subgroup[(result.slot + at, lane)] = cells[lane]);
+        }
+    }
+
+    /// Component `at` of what one invocation gets from anything but a fold.
+    fn share(&self, subgroup: &Subgroup, kind: &Collective, value: Span, at: u32, lane: usize) -> Cell {
+        let (active, size) = (subgroup.active, self.settings.subgroup_size as usize);
+        let from_ballot = |answer: &dyn Fn(Lanes) -> Option<u64>| {
+            let words = [0, 1].map(|word| subgroup[(value.lane(word), lane)]);
+            let ballot = Lanes((words[0].bits | words[1].bits << 32) & Lanes::below(size).0);
+            let slack = words[0].slack.max(words[1].slack).of_bits();
+            answer(ballot).map_or(
+                Cell { bits: 0, slack: if slack == Slack::EXACT { Slack::UNDEFINED } else { slack } },
+                |bits| Cell { bits, slack },
+            )
+        };
+        match *kind {
+            Collective::Elect => Cell::exact((lane == active.lowest()).into()),
+            Collective::AllEqual(ref equal) => {
+                let pairs = value
+                    .slots()
+                    .flat_map(|slot| active.map(move |other| [other, lane].map(|who| subgroup[(slot, who)])));
+                pairs.map(|[a, b]| equal.combine(a, b, self.floats)).fold(Cell::exact(1), |all, one| Cell {
+                    bits: all.bits & one.bits,
+                    slack: all.slack.max(one.slack),
+                })
+            }
+            Collective::Take(partner, selector) => {
+                let selector = subgroup[(selector, lane)];
+                match find(partner, selector.bits as usize, lane, active, size)
+                    .filter(|&other| active.has(other))
+                {
+                    _ if selector.slack != Slack::EXACT => Cell { bits: 0, slack: selector.slack.of_bits() },
+                    Some(other) => subgroup[(value.lane(at), other)],
+                    None => Cell::UNDEFINED,
+                }
+            }
+            Collective::Ballot => {
+                active.filter(|other| other / 32 == at as usize).fold(Cell::exact(0), |word, other| {
+                    let vote = subgroup[(value.slot, other)];
+                    Cell { bits: word.bits | vote.bits << (other % 32), slack: word.slack.max(vote.slack) }
+                })
+            }
+            Collective::BallotBit(index) => {
+                let index = index.map_or(Cell::exact(lane as u64), |slot| subgroup[(slot, lane)]);
+                let bit = from_ballot(&|ballot| {
+                    (index.bits < size as u64).then(|| ballot.has(index.bits as usize).into())
+                });
+                Cell { slack: bit.slack.max(index.slack.of_bits()), ..bit }
+            }
+            Collective::BallotCount(operation) => {
+                let counted = match operation {
+                    GroupOperation::InclusiveScan => lane + 1,
+                    GroupOperation::ExclusiveScan => lane,
+                    _ => size,
+                };
+                from_ballot(&|ballot| Some((ballot.0 & Lanes::below(counted).0).count_ones().into()))
+            }
+            Collective::BallotLowest => from_ballot(&|ballot| ballot.min().map(|lowest| lowest as u64)),
+            Collective::BallotHighest => from_ballot(&|ballot| ballot.0.checked_ilog2().map(u64::from)),
+            Collective::Fold { .. } => unreachable!("a fold serves all invocations at once"),
+        }
+    }
+}
+
+fn find(partner: Partner, selector: usize, lane: usize, active: Lanes, size: usize) -> Option<usize> {
+    match partner {
+        Partner::First => Some(active.lowest()),
+        Partner::Numbered => Some(selector),
+        Partner::Xor => Some(lane ^ selector),
+        Partner::Up => lane.checked_sub(selector),
+        Partner::Down => lane.checked_add(selector),
+        Partner::InQuad => (selector < 4).then(|| (lane & !3) + selector),
+        Partner::AcrossQuad => (selector < 3).then(|| lane ^ (selector + 1)),
+        Partner::Rotated { cluster } => {
+            let cluster = cluster.min(size);
+            Some(lane / cluster * cluster + lane.wrapping_add(selector) % cluster)
+        }
+    }
+}

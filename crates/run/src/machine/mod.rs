@@ -1,0 +1,324 @@
+//! The interpreter.
+//!
+//! It runs one workgroup after another, and within each one subgroup at a time, up to a barrier. A subgroup
+//! executes each action for all its active invocations. Vertices and quads of fragments are grouped as if
+//! each subgroup were a workgroup.
+//!
+//! `launch` binds a job and collects its results, with `grid` for who is who. `subgroup` holds registers and
+//! follows divergence. `memory` holds regions, `access` the actions on them, and `races` their history.
+//! `groups`, `images`, `sampling` and `print` execute the rest.
+
+mod access;
+mod grid;
+mod groups;
+mod images;
+mod launch;
+mod memory;
+mod print;
+mod races;
+mod sampling;
+mod subgroup;
+
+pub(crate) use grid::is_derived;
+use spirel_core::Location;
+
+use self::grid::Grid;
+use self::memory::Region;
+use self::subgroup::{Lanes, Subgroup};
+use crate::arithmetic::whole::Operands;
+use crate::arithmetic::{Arithmetic, Floats};
+use crate::code::{Action, Code, Site, Slot, Span};
+use crate::{Cause, Cell, Executor, Job, Outcome, Program, Slack, Stop};
+
+/// The interpreter's settings.
+#[derive(Clone, Copy, Debug)]
+pub struct Interpreter {
+    /// A power of two from 4 to 64.
+    pub subgroup_size: u32,
+    /// The most instructions that all invocations together may execute.
+    pub max_steps: u64,
+    /// The most bytes for registers and variables.
+    pub max_memory: u64,
+    /// Whether floats get slack for their rounding.
+    pub tracks_rounding: bool,
+    /// Whether a race on a buffer or an image makes a value unsure. One on workgroup memory is always an error.
+    pub tracks_races: bool,
+}
+
+impl Default for Interpreter {
+    fn default() -> Self {
+        Interpreter {
+            subgroup_size: 32,
+            max_steps: 1_000_000_000,
+            max_memory: 1 << 30,
+            tracks_rounding: false,
+            tracks_races: false,
+        }
+    }
+}
+
+impl Executor for Interpreter {
+    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, Stop> {
+        self.watch(program, job, &mut ())
+    }
+}
+
+impl Interpreter {
+    /// Runs `job`, and shows `watcher` each instruction.
+    pub fn watch(&self, program: &Program, job: &Job, watcher: &mut impl Watcher) -> Result<Outcome, Stop> {
+        let mut machine = Machine::new(self, program, job)?;
+        match machine.run(watcher) {
+            Ok(()) => Ok(machine.finish()),
+            Err(stop) => Err(Stop { tipped: machine.outcome.tipped, steps: machine.outcome.steps, ..stop }),
+        }
+    }
+}
+
+/// Is shown each instruction that a subgroup has executed, except phis. `()` watches nothing, at no cost.
+pub trait Watcher {
+    /// A call is shown as it starts, and so has no result.
+    fn executed(&mut self, event: Event<'_>);
+}
+
+impl Watcher for () {
+    #[inline(always)]
+    fn executed(&mut self, _: Event<'_>) {}
+}
+
+/// One instruction, just executed by some invocations of a subgroup.
+pub struct Event<'a> {
+    code: &'a Code,
+    at: usize,
+    lanes: Lanes,
+    subgroup: &'a mut Subgroup,
+}
+
+impl Event<'_> {
+    /// The instruction, unless it takes several actions and has more to come.
+    pub fn site(&self) -> Option<&Site> {
+        Some(&self.code.sites[self.at]).filter(|site| site.is_last)
+    }
+
+    /// How many invocations executed it.
+    pub fn invocations(&self) -> u32 {
+        self.lanes.len()
+    }
+
+    /// Shows `visit` each scalar of each invocation's result, with its position in the result. What it
+    /// changes, later instructions see.
+    pub fn results(&mut self, mut visit: impl FnMut(u32, &mut Cell)) {
+        if matches!(self.code.actions[self.at], Action::Call { .. }) {
+            return;
+        }
+        let span = self.code.sites[self.at].span;
+        for lane in self.lanes {
+            (0..span.len).for_each(|at| visit(at, &mut self.subgroup[(span.slot + at, lane)]));
+        }
+    }
+}
+
+/// What stops one invocation of a subgroup.
+struct Fault {
+    cause: Cause,
+    lane: usize,
+    problem: String,
+}
+
+type Faulty<T = ()> = Result<T, Box<Fault>>;
+
+#[cold]
+fn fault<T>(cause: Cause, lane: usize, problem: impl Into<String>) -> Faulty<T> {
+    Err(Box::new(Fault { cause, lane, problem: problem.into() }))
+}
+
+struct Machine<'a> {
+    settings: &'a Interpreter,
+    program: &'a Program,
+    code: &'a Code,
+    job: &'a Job,
+    grid: Grid,
+    floats: Floats,
+    regions: Vec<Region<'a>>,
+    /// The number of the workgroup that is running.
+    group: u64,
+    /// It advances at each barrier.
+    clock: u32,
+    /// When the whole workgroup last met.
+    met: u32,
+    outcome: Outcome,
+}
+
+impl Machine<'_> {
+    /// Runs a subgroup to its end, or to a barrier of the whole workgroup.
+    fn advance(&mut self, subgroup: &mut Subgroup, watcher: &mut impl Watcher) -> Result<(), Stop> {
+        while !subgroup.active.is_empty() {
+            let (at, lanes) = (subgroup.next, subgroup.active);
+            subgroup.next += 1;
+            self.outcome.steps += u64::from(lanes.len());
+            let action = &self.code.actions[at];
+            if let Err(fault) = self.act(action, subgroup) {
+                return Err(self.stop(fault.cause, at, subgroup.first + fault.lane, &fault.problem));
+            }
+            watcher.executed(Event { code: self.code, at, lanes, subgroup });
+            if let Action::Barrier { whole_workgroup: true } = action {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// `local` is the invocation's position in the workgroup that is running.
+    fn stop(&self, cause: Cause, at: usize, local: usize, problem: &str) -> Stop {
+        let site = &self.code.sites[at];
+        let result = site.result.map(|(id, _)| format!("%{id} = ")).unwrap_or_default();
+        let line =
+            site.line.map(|line| format!(", from {}", self.program.show_line(line))).unwrap_or_default();
+        let who = self.grid.describe(self.group, local);
+        let mut stop = Stop::new(cause, format!("{problem}, in {who} at {result}{}{line}", site.op));
+        stop.diagnostic = stop.diagnostic.at(Location::Word(site.offset as usize));
+        stop
+    }
+
+    fn act(&mut self, action: &Action, subgroup: &mut Subgroup) -> Faulty {
+        let active = subgroup.active;
+        match *action {
+            Action::Nothing => {}
+            Action::Copy(ref moves) => subgroup.copy(moves, active),
+            Action::Lanewise { ref arithmetic, result, ref operands } => {
+                self.lanewise(subgroup, arithmetic, result, operands)?
+            }
+            Action::Whole { operation, result: (result, shape), ref operands } => {
+                for lane in active {
+                    let mut given = Operands::default();
+                    for &(slot, shape) in operands {
+                        given.push(shape, |at| subgroup[(slot + at as Slot, lane)]);
+                    }
+                    let Some(cells) = given.apply(operation, shape, self.floats) else {
+                        return fault(
+                            Cause::Unsupported,
+                            lane,
+                            format!("{operation} is not modelled for these types"),
+                        );
+                    };
+                    subgroup.write(Span { slot: result, len: shape.lanes() as u32 }, lane, &cells);
+                }
+            }
+            Action::Select { result, condition, choices } => {
+                for (at, lane) in (0..result.len).flat_map(|at| active.map(move |lane| (at, lane))) {
+                    let [a, b] = choices.map(|choice| subgroup[(choice.lane(at), lane)]);
+                    subgroup[(result.slot + at, lane)] = select(subgroup[(condition.lane(at), lane)], a, b);
+                }
+            }
+
+            Action::Chain { result, base, offset, ref indexes } => {
+                self.chain(subgroup, result, base, offset, indexes)
+            }
+            Action::Load { result, pointer, ref leaves } => self.load(subgroup, result, pointer, leaves)?,
+            Action::Store { value, pointer, ref leaves } => self.store(subgroup, value, pointer, leaves)?,
+            Action::Forget { region } => {
+                active.for_each(|lane| self.regions[region].forget(subgroup.first + lane))
+            }
+            Action::CopyBytes { target, source, size } => self.copy_bytes(subgroup, target, source, size)?,
+            Action::ArrayLength { result, pointer, offset, stride } => {
+                self.array_length(subgroup, result, pointer, offset, stride)?
+            }
+            Action::Narrow { result, pointer, class } => self.narrow(subgroup, result, pointer, class),
+            Action::Atomic { result, pointer, size, ref update } => {
+                self.atomic(subgroup, result, pointer, size, update)?
+            }
+
+            Action::Image(ref access) => self.image(subgroup, access)?,
+            Action::Derivative { result, value, ref subtract, across, is_fine } => {
+                for (at, lane) in (0..result.len).flat_map(|at| active.map(move |lane| (at, lane))) {
+                    let pair = subgroup.neighbours(value.lane(at), lane, across, is_fine);
+                    let slope = pair.map(|[near, far]| subtract.combine(far, near, self.floats));
+                    subgroup[(result.slot + at, lane)] = slope.unwrap_or(Cell::UNDEFINED);
+                }
+            }
+            Action::Group { ref kind, result, value } => self.collective(subgroup, kind, result, value),
+            Action::Print { ref format, ref arguments } => self.print(subgroup, format, arguments)?,
+
+            Action::Barrier { whole_workgroup } => {
+                let absent = subgroup.launched.without(active).next();
+                if let Some(lane) = absent.filter(|_| whole_workgroup) {
+                    return fault(Cause::UndefinedBehaviour, lane, DIVERGENT_BARRIER);
+                }
+                self.clock += 1;
+                subgroup.met = self.clock;
+            }
+            Action::Demote => subgroup.discard(),
+            Action::IsHelper(result) => {
+                active.for_each(|lane| {
+                    subgroup[(result, lane)] = Cell::exact(subgroup.helpers.has(lane).into())
+                });
+            }
+            Action::Stop(cause, ref problem) => return fault(cause, active.lowest(), problem),
+            Action::Jump(_)
+            | Action::Branch { .. }
+            | Action::Switch { .. }
+            | Action::Call { .. }
+            | Action::Return(_)
+            | Action::Kill => {
+                self.transfer(action, subgroup)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn lanewise(
+        &mut self,
+        subgroup: &mut Subgroup,
+        arithmetic: &Arithmetic,
+        result: Span,
+        operands: &[Span; 4],
+    ) -> Faulty {
+        let (active, floats) = (subgroup.active, self.floats);
+        for at in 0..result.len {
+            let [a, b, c, d] = operands.map(|operand| subgroup.row(operand.lane(at)));
+            let (target, cells) = (subgroup.row(result.slot + at), &mut subgroup.cells[..]);
+            for lane in active {
+                match arithmetic
+                    .apply([cells[a + lane], cells[b + lane], cells[c + lane], cells[d + lane]], floats)
+                {
+                    Ok(cell) => cells[target + lane] = cell,
+                    Err(_) if cells[b + lane].bits == 0 => {
+                        return fault(Cause::UndefinedBehaviour, lane, "division by zero");
+                    }
+                    Err(_) => return fault(Cause::UndefinedBehaviour, lane, "a signed division overflows"),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The bits of a value that steers execution. `use_of` says how, for the message.
+    #[inline]
+    fn steering(&mut self, subgroup: &Subgroup, slot: Slot, lane: usize, use_of: &str) -> Faulty<u64> {
+        let cell = subgroup[(slot, lane)];
+        match cell.slack {
+            Slack::EXACT => {}
+            // What a helper gets from an atomic is undefined through no fault of the shader's.
+            Slack::UNDEFINED if !subgroup.helpers.has(lane) => {
+                return fault(
+                    Cause::UndefinedBehaviour,
+                    lane,
+                    format!("an undefined value decides {use_of}"),
+                );
+            }
+            _ => self.outcome.tipped = true,
+        }
+        Ok(cell.bits)
+    }
+}
+
+const DIVERGENT_BARRIER: &str = "a divergent barrier: not every invocation reaches it";
+
+fn select(condition: Cell, a: Cell, b: Cell) -> Cell {
+    let chosen = if condition.bits != 0 { a } else { b };
+    match condition.slack {
+        Slack::EXACT => chosen,
+        _ if a.bits == b.bits => Cell { slack: a.slack.max(b.slack), ..chosen },
+        // An unsure choice of an undefined value may as well have gone the other way.
+        doubt => Cell { slack: doubt.of_bits(), ..chosen },
+    }
+}

@@ -1,0 +1,201 @@
+//! `printf` and `DebugPrintf`: C's conversions, with a vector's length written as in `%v4f`.
+
+use spirel_core::scalar::number::{sign_extend, truncate};
+
+use super::subgroup::Subgroup;
+use super::{Faulty, Machine, fault};
+use crate::code::{Numbers, PrintFormat, Slot};
+use crate::types::Scalar;
+use crate::{Cause, Cell, Printed, Slack, Stage};
+
+/// A wider field or a greater precision is cut to this.
+const MAX_WIDTH: usize = 1024;
+/// What printing a byte counts for, so that the limit on steps also bounds the text.
+const STEPS_PER_BYTE: u64 = 4;
+
+struct Conversion<'a> {
+    flags: &'a str,
+    width: usize,
+    precision: Option<usize>,
+    /// The bits that an integer is cut to.
+    length: u8,
+    letter: char,
+}
+
+/// Takes from the front of `text` the longest run of `allowed` characters.
+fn take<'a>(text: &mut &'a str, allowed: &str) -> &'a str {
+    let (taken, rest) = text.split_at(text.find(|letter| !allowed.contains(letter)).unwrap_or(text.len()));
+    *text = rest;
+    taken
+}
+
+impl<'a> Conversion<'a> {
+    /// Takes from the front of `text` what follows a `%`.
+    fn parse(text: &mut &'a str) -> Option<Conversion<'a>> {
+        let number = |text: &mut &str| take(text, "0123456789").parse().unwrap_or(0).min(MAX_WIDTH);
+        let (flags, width) = (take(text, "-+ #0"), number(text));
+        let precision = (!take(text, ".").is_empty()).then(|| number(text));
+        take(text, "v0123456789");
+        let length = match take(text, "hl") {
+            "hh" => 8,
+            "h" => 16,
+            _ => 64,
+        };
+        let letter = text.chars().next()?;
+        *text = &text[letter.len_utf8()..];
+        Some(Conversion { flags, width, precision, length, letter })
+    }
+
+    fn pad(&self, prefix: &str, body: &str, may_use_zeros: bool) -> String {
+        let room = self.width.saturating_sub(prefix.len());
+        if self.flags.contains('-') {
+            format!("{prefix}{body:<room$}")
+        } else if self.flags.contains('0') && may_use_zeros {
+            format!("{prefix}{body:0>room$}")
+        } else {
+            format!("{:>1$}", prefix.to_owned() + body, self.width)
+        }
+    }
+
+    fn sign(&self, is_negative: bool) -> &'static str {
+        if is_negative {
+            "-"
+        } else {
+            ["+", " "].into_iter().find(|flag| self.flags.contains(flag)).unwrap_or("")
+        }
+    }
+
+    fn show(&self, cell: Cell, scalar: Scalar) -> Option<String> {
+        let width = scalar.lane().width().min(self.length);
+        let (unsigned, signed, digits) =
+            (truncate(cell.bits, width), sign_extend(cell.bits, width), self.precision.unwrap_or(1));
+        let marked = |mark| if self.flags.contains('#') && unsigned != 0 { mark } else { "" };
+        let (prefix, body) = match (self.letter.to_ascii_lowercase(), scalar) {
+            ('f' | 'e' | 'g', Scalar::Float(width)) => {
+                let x = cell.float(width);
+                let text = self.pad(self.sign(x.is_sign_negative()), &self.magnitude(x.abs()), x.is_finite());
+                return Some(if self.letter.is_uppercase() { text.to_uppercase() } else { text });
+            }
+            (_, Scalar::Float(_)) => return None,
+            ('d' | 'i', _) => (self.sign(signed < 0), format!("{:0digits$}", signed.unsigned_abs())),
+            ('u', _) => ("", format!("{unsigned:0digits$}")),
+            ('o', _) => (marked("0"), format!("{unsigned:0digits$o}")),
+            ('x', _) if self.letter == 'X' => (marked("0X"), format!("{unsigned:0digits$X}")),
+            ('x', _) => (marked("0x"), format!("{unsigned:0digits$x}")),
+            ('p', _) => ("0x", format!("{unsigned:x}")),
+            ('c', _) => ("", char::from(unsigned as u8).into()),
+            _ => return None,
+        };
+        Some(self.pad(prefix, &body, self.precision.is_none()))
+    }
+
+    fn magnitude(&self, x: f64) -> String {
+        if !x.is_finite() {
+            return x.to_string().to_lowercase();
+        }
+        let scientific = |digits: usize| {
+            let text = format!("{x:.digits$e}");
+            let (mantissa, exponent) = text.split_once('e').expect("it has an exponent");
+            (mantissa.to_owned(), exponent.parse::<i32>().expect("the exponent is a number"))
+        };
+        let digits = self.precision.unwrap_or(6);
+        let (mantissa, exponent) = match self.letter.to_ascii_lowercase() {
+            'f' => return format!("{x:.digits$}"),
+            'e' => {
+                let (mantissa, exponent) = scientific(digits);
+                (mantissa, Some(exponent))
+            }
+            _ => {
+                let last = digits.max(1) - 1;
+                let (mut mantissa, exponent) = scientific(last);
+                let is_plain = (-4..=last as i32).contains(&exponent);
+                if is_plain {
+                    mantissa = format!("{x:.*}", (last as i32 - exponent) as usize);
+                }
+                if mantissa.contains('.') && !self.flags.contains('#') {
+                    mantissa = mantissa.trim_end_matches('0').trim_end_matches('.').into();
+                }
+                (mantissa, (!is_plain).then_some(exponent))
+            }
+        };
+        mantissa + &exponent.map(|exponent| format!("e{exponent:+03}")).unwrap_or_default()
+    }
+}
+
+impl Machine<'_> {
+    pub(super) fn print(
+        &mut self,
+        subgroup: &Subgroup,
+        format: &PrintFormat,
+        arguments: &[Numbers],
+    ) -> Faulty {
+        for lane in subgroup.active.without(subgroup.helpers) {
+            let format = match *format {
+                PrintFormat::Text(ref text) => text.clone(),
+                PrintFormat::Pointer(slot) => self.string(subgroup, slot, lane)?,
+            };
+            let text = self.format(subgroup, lane, &format, arguments)?;
+            let exact = arguments
+                .iter()
+                .flat_map(|argument| argument.span.slots())
+                .all(|slot| subgroup[(slot, lane)].slack == Slack::EXACT);
+            self.outcome.steps += STEPS_PER_BYTE * text.len() as u64;
+            self.outcome.printed.push(Printed {
+                invocation: self.grid.number(self.group, subgroup.first + lane),
+                text,
+                exact,
+            });
+        }
+        Ok(())
+    }
+
+    fn format(
+        &mut self,
+        subgroup: &Subgroup,
+        lane: usize,
+        mut format: &str,
+        arguments: &[Numbers],
+    ) -> Faulty<String> {
+        let separator = if self.program.interface().stage == Stage::Kernel { "," } else { ", " };
+        let (mut text, mut arguments) = (String::new(), arguments.iter());
+        while let Some((plain, rest)) = format.split_once('%') {
+            text += plain;
+            format = rest;
+            let conversion = Conversion::parse(&mut format);
+            if conversion.as_ref().is_some_and(|conversion| conversion.letter == '%') {
+                text.push('%');
+                continue;
+            }
+            let Some((conversion, &Numbers { span, scalar })) = conversion.zip(arguments.next()) else {
+                return fault(Cause::UndefinedBehaviour, lane, "the format does not match its arguments");
+            };
+            if conversion.letter == 's' {
+                let string: String = self
+                    .string(subgroup, span.slot, lane)?
+                    .chars()
+                    .take(conversion.precision.unwrap_or(usize::MAX))
+                    .collect();
+                text += &conversion.pad("", &string, false);
+                continue;
+            }
+            let parts: Option<Vec<_>> =
+                span.slots().map(|slot| conversion.show(subgroup[(slot, lane)], scalar)).collect();
+            let Some(parts) = parts else {
+                return fault(
+                    Cause::Unsupported,
+                    lane,
+                    format!("printing {scalar} as %{} is not modelled", conversion.letter),
+                );
+            };
+            text += &parts.join(separator);
+        }
+        Ok(text + format)
+    }
+
+    /// The string that a pointer points at.
+    fn string(&mut self, subgroup: &Subgroup, pointer: Slot, lane: usize) -> Faulty<String> {
+        let place = self.resolve(subgroup, pointer, lane, 1)?;
+        let bytes = self.regions[place.region].bytes[place.offset..].split(|&byte| byte == 0).next();
+        Ok(String::from_utf8_lossy(bytes.unwrap_or_default()).into_owned())
+    }
+}

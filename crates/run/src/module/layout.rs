@@ -1,0 +1,178 @@
+//! Builds types, and gives each its layout.
+
+use spirel_core::binary::Inst;
+use spirel_core::grammar::{Decoration, Dim, ImageFormat, Op, StorageClass};
+
+use super::Module;
+use crate::types::{Elements, ImageType, Kind, Member, Scalar, Type, TypeId};
+
+const HANDLE_SIZE: u32 = 8;
+
+fn leaf(kind: Kind, size: u32) -> Type {
+    Type { kind, size, align: size.max(1), cells: size.min(1) }
+}
+
+impl Module<'_> {
+    pub(super) fn declare_type(&mut self, inst: Inst<'_>) {
+        let Some(id) = inst.result().or(inst.operands().first().copied()) else { return };
+        let ty = self.build_type(id, inst).unwrap_or_else(|op| leaf(Kind::Opaque(op), 0));
+        match self.type_ids.get(&id) {
+            // Only a pointer that was declared ahead can be completed, or a type could come to hold itself.
+            Some(&ahead) if inst.op() == Op::TypePointer && matches!(ty.kind, Kind::Pointer { .. }) => {
+                self.types.redefine(ahead, ty.kind);
+            }
+            Some(_) => {}
+            None => _ = self.type_ids.insert(id, self.types.add(ty)),
+        }
+    }
+
+    /// The error is the opcode of the declaration that is not modelled.
+    fn build_type(&mut self, id: u32, inst: Inst<'_>) -> Result<Type, Op> {
+        let op = inst.op();
+        let stride = self.notes.get(id, Decoration::ArrayStride);
+        let pointer_size = u32::from(self.addressing.width / 8);
+        Ok(match (op, inst.operands()) {
+            (Op::TypeVoid | Op::TypeFunction, _) => leaf(Kind::Void, 0),
+            (Op::TypeBool, _) => self.scalar(Scalar::Bool),
+            (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), 0]) => self.scalar(Scalar::Unsigned(width as u8)),
+            (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), _]) => self.scalar(Scalar::Signed(width as u8)),
+            (Op::TypeFloat, &[width @ (16 | 32 | 64)]) => self.scalar(Scalar::Float(width as u8)),
+            (Op::TypeVector, &[lane, count @ 2..=16]) => {
+                let ty = self.part_type(lane, op)?;
+                let Kind::Scalar(scalar) = self.types[ty].kind else { return Err(op) };
+                let kind = Kind::Vector(Elements { ty, count: Some(count), stride: scalar.size() });
+                let padded = scalar.size() * count.next_power_of_two();
+                let (size, align) =
+                    if self.is_physical { (padded, padded) } else { (scalar.size() * count, scalar.size()) };
+                Type { kind, size, align, cells: count }
+            }
+            (Op::TypeMatrix, &[column, count @ 2..=4]) => {
+                let column = self.part_type(column, op)?;
+                if !matches!(self.types[column].kind, Kind::Vector(Elements { count: Some(..=4), .. })) {
+                    return Err(op);
+                }
+                self.sequence(Kind::Matrix, column, Some(count), None)
+            }
+            (Op::TypeArray, &[element, length]) => {
+                let count = self
+                    .number(length)
+                    .and_then(|count| u32::try_from(count).ok())
+                    .filter(|&count| count > 0);
+                self.sequence(Kind::Array, self.part_type(element, op)?, Some(count.ok_or(op)?), stride)
+            }
+            (Op::TypeRuntimeArray, &[element]) => {
+                self.sequence(Kind::Array, self.part_type(element, op)?, None, stride)
+            }
+            (Op::TypeStruct, members) => self.structure(id, members)?,
+            (Op::TypePointer, &[class, pointee]) => {
+                let pointee = self.ty(pointee).map_err(|_| op)?;
+                leaf(Kind::Pointer { class: StorageClass(class), pointee, stride }, pointer_size)
+            }
+            (Op::TypeForwardPointer, &[_, class]) => {
+                let pointee = self.types.add(leaf(Kind::Opaque(op), 0));
+                leaf(Kind::Pointer { class: StorageClass(class), pointee, stride }, pointer_size)
+            }
+            (Op::TypeImage, &[texel, dim, depth, arrayed, multisampled, sampled, format, ..]) => {
+                if dim > Dim::SubpassData.0 {
+                    return Err(op);
+                }
+                let image = ImageType {
+                    texel: self.types.scalar(self.part_type(texel, op)?),
+                    dim: Dim(dim),
+                    depth: depth == 1,
+                    arrayed: arrayed != 0,
+                    multisampled: multisampled != 0,
+                    storage: sampled == 2,
+                    format: ImageFormat(format),
+                };
+                leaf(Kind::Image(image), HANDLE_SIZE)
+            }
+            (Op::TypeSampledImage, &[image]) => match self.types[self.part_type(image, op)?].kind {
+                Kind::Image(image) => leaf(Kind::SampledImage(image), HANDLE_SIZE),
+                _ => return Err(op),
+            },
+            (Op::TypeSampler, _) => leaf(Kind::Sampler, HANDLE_SIZE),
+            _ => return Err(op),
+        })
+    }
+
+    fn part_type(&self, id: u32, whole: Op) -> Result<TypeId, Op> {
+        let ty = self.ty(id).map_err(|_| whole)?;
+        match self.types[ty].kind {
+            Kind::Opaque(op) => Err(op),
+            _ => Ok(ty),
+        }
+    }
+
+    fn scalar(&mut self, scalar: Scalar) -> Type {
+        self.granule = self.granule.min(scalar.size());
+        leaf(Kind::Scalar(scalar), scalar.size())
+    }
+
+    pub(super) fn sequence(
+        &self,
+        kind: fn(Elements) -> Kind,
+        ty: TypeId,
+        count: Option<u32>,
+        stride: Option<u32>,
+    ) -> Type {
+        let element = &self.types[ty];
+        let (stride, length) = (stride.unwrap_or(element.size), count.unwrap_or(0));
+        let kind = kind(Elements { ty, count, stride });
+        let to_last = length.saturating_sub(1).saturating_mul(stride);
+        // The columns of a row-major matrix interleave, so their strides must add nothing at the end.
+        let last = if matches!(kind, Kind::Array(_)) { stride.max(element.size) } else { element.size };
+        let size = if length == 0 { 0 } else { to_last.saturating_add(last) };
+        Type { kind, size, align: element.align, cells: element.cells.saturating_mul(length) }
+    }
+
+    fn structure(&mut self, id: u32, member_types: &[u32]) -> Result<Type, Op> {
+        let is_packed = self.notes.has(id, Decoration::CPacked);
+        let aligned = |size: u32, align| size.checked_next_multiple_of(align).unwrap_or(u32::MAX);
+        let (mut size, mut align, mut cells, mut is_explicit) = (0u32, 1, 0u32, false);
+        let mut members = Vec::with_capacity(member_types.len());
+        for (position, &declared) in (0..).zip(member_types) {
+            let mut ty = self.part_type(declared, Op::TypeStruct)?;
+            if let Some(stride) = self.notes.of_member(id, position, Decoration::MatrixStride) {
+                let is_row_major = self.notes.of_member(id, position, Decoration::RowMajor).is_some();
+                ty = self.with_matrix_layout(ty, stride, is_row_major);
+            }
+            let (part, explicit) = (&self.types[ty], self.notes.of_member(id, position, Decoration::Offset));
+            let part_align = if is_packed { 1 } else { part.align };
+            // Transform feedback gives offsets to some members only, and those say nothing of the others.
+            let explicit = explicit.filter(|_| position == 0 || is_explicit);
+            is_explicit = explicit.is_some();
+            let offset = explicit.unwrap_or(aligned(size, part_align));
+            size = size.max(offset.saturating_add(part.size));
+            align = align.max(part_align);
+            cells = cells.saturating_add(part.cells);
+            let name = self.notes.member_name(id, position).unwrap_or_else(|| position.to_string());
+            members.push(Member { name, ty, offset });
+        }
+        Ok(Type {
+            kind: Kind::Struct(members),
+            size: if is_explicit { size } else { aligned(size, align) },
+            align,
+            cells,
+        })
+    }
+
+    /// A copy of `ty`, which is a matrix within any number of arrays, in which the matrix has this layout.
+    fn with_matrix_layout(&mut self, ty: TypeId, stride: u32, is_row_major: bool) -> TypeId {
+        let (mut arrays, mut inner) = (Vec::new(), ty);
+        while let Kind::Array(elements) = self.types[inner].kind {
+            arrays.push(elements);
+            inner = elements.ty;
+        }
+        let Kind::Matrix(columns) = self.types[inner].kind else { return ty };
+        let Kind::Vector(lanes) = self.types[columns.ty].kind else { return ty };
+        let (column_stride, lane_stride) =
+            if is_row_major { (lanes.stride, stride) } else { (stride, lanes.stride) };
+        let column = self.types.add(self.sequence(Kind::Vector, lanes.ty, lanes.count, Some(lane_stride)));
+        let mut ty = self.types.add(self.sequence(Kind::Matrix, column, columns.count, Some(column_stride)));
+        for array in arrays.into_iter().rev() {
+            ty = self.types.add(self.sequence(Kind::Array, ty, array.count, Some(array.stride)));
+        }
+        ty
+    }
+}

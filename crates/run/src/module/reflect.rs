@@ -1,0 +1,306 @@
+//! Finds what an entry point uses.
+
+use rustc_hash::FxHashSet;
+use spirel_core::Result;
+use spirel_core::binary::Inst;
+use spirel_core::grammar::{
+    self, BuiltIn, Category, Decoration, ExecutionMode, FunctionParameterAttribute, Op, StorageClass,
+};
+
+use super::{EntryPoint, Global, Module, malformed, unsupported};
+use crate::interface::{Binding, Interface, Key, Port, Resource, Role, Stage};
+use crate::machine::is_derived;
+use crate::types::{Kind, TypeId};
+
+/// How many descriptors a runtime array of them has.
+pub(crate) const RUNTIME_DESCRIPTORS: u32 = 8;
+const MAX_DESCRIPTORS: u32 = 1 << 16;
+
+/// What [`Module::reflect`] finds.
+pub(crate) struct Reflection {
+    /// It lacks its types, which the module still needs.
+    pub interface: Interface,
+    /// The built-in inputs that follow from the job's size.
+    pub derived: Vec<Resource>,
+    /// The global variables that are used, by position.
+    pub globals: Vec<usize>,
+}
+
+impl<'a> Module<'a> {
+    pub fn reflect(&mut self, entry: &EntryPoint) -> Result<Reflection> {
+        let stage = entry.stage()?;
+        let (globals, compares_depth) = self.find_uses(entry)?;
+        let mut resources = Vec::new();
+        for global in globals.iter().map(|&index| self.globals[index]) {
+            self.describe_global(global, &mut resources)?;
+        }
+        let parameters = self.function(entry.function)?.filter(|inst| inst.op() == Op::FunctionParameter);
+        for (position, parameter) in (0..).zip(parameters) {
+            resources.push(self.describe_argument(position, parameter.words[2])?);
+        }
+        self.describe_addressed(&mut resources);
+        resources.sort_by_key(|resource| resource.key);
+        let (derived, resources) = resources.into_iter().partition(|resource| {
+            matches!(resource.key, Key::Input(Port::BuiltIn(built_in)) if is_derived(stage, built_in))
+        });
+        let preserves =
+            |width| self.modes(entry, ExecutionMode::SignedZeroInfNanPreserve).any(|rest| rest == [width]);
+        let interface = Interface {
+            name: entry.name.clone(),
+            stage,
+            local_size: self.local_size(entry),
+            resources,
+            constants: self.constants.clone(),
+            types: Default::default(),
+            compares_depth,
+            preserves_specials: [16, 32, 64].map(|width| stage == Stage::Kernel || preserves(width)),
+        };
+        Ok(Reflection { interface, derived, globals })
+    }
+
+    /// The operands of each declaration of `mode` for an entry point.
+    pub fn modes(&self, entry: &EntryPoint, mode: ExecutionMode) -> impl Iterator<Item = &'a [u32]> {
+        let wanted = [entry.function, mode.0];
+        self.modes.iter().filter_map(move |inst| inst.operands().strip_prefix(&wanted))
+    }
+
+    fn local_size(&self, entry: &EntryPoint) -> Option<[u32; 3]> {
+        let is_size = |&id: &u32| self.notes.has_with(id, Decoration::BuiltIn, BuiltIn::WorkgroupSize.0);
+        let constants = self.values.iter().filter(|(id, cells)| cells.len() == 3 && is_size(id));
+        if let Some((_, cells)) = constants.max_by_key(|(id, _)| **id) {
+            return Some([0, 1, 2].map(|axis| cells[axis].bits as u32));
+        }
+        if let Some(&[x, y, z]) = self.modes(entry, ExecutionMode::LocalSizeId).next() {
+            return Some([self.number(x)? as u32, self.number(y)? as u32, self.number(z)? as u32]);
+        }
+        self.modes(entry, ExecutionMode::LocalSize).next()?.try_into().ok()
+    }
+
+    /// The global variables that an entry point can reach, and whether it compares depths.
+    fn find_uses(&self, entry: &EntryPoint) -> Result<(Vec<usize>, bool)> {
+        let is_output = |&&id: &&u32| {
+            self.global_index(id).is_some_and(|at| self.globals[at].class == StorageClass::Output)
+        };
+        let mut pending: Vec<u32> =
+            entry.variables.iter().filter(is_output).copied().chain([entry.function]).collect();
+        let mut seen: FxHashSet<u32> = pending.iter().copied().collect();
+        let (mut globals, mut compares_depth) = (Vec::new(), false);
+        while let Some(id) = pending.pop() {
+            let mut scan = |inst: Inst<'a>| {
+                compares_depth |= is_depth_comparison(inst.op());
+                if self.is_ignored(inst) {
+                    return;
+                }
+                // What cannot be decoded is reported if it is ever executed.
+                _ = self.binary.walk(inst, |operand| {
+                    let is_id = operand.kind.category() == Category::Id;
+                    if is_id && self.may_lead_to_global(operand.words[0]) && seen.insert(operand.words[0]) {
+                        pending.push(operand.words[0]);
+                    }
+                });
+            };
+            match self.binary.definition(id) {
+                Some(inst) if inst.op() != Op::Function => scan(inst),
+                _ => self.function(id)?.for_each(scan),
+            }
+            globals.extend(self.global_index(id));
+        }
+        globals.sort_unstable();
+        globals.dedup();
+        Ok((globals, compares_depth))
+    }
+
+    fn may_lead_to_global(&self, id: u32) -> bool {
+        match self.binary.definition(id).map(Inst::op) {
+            Some(Op::Function) => true,
+            Some(Op::Variable) => self.value(id).is_some(),
+            Some(Op::SpecConstantOp | Op::ConstantComposite | Op::SpecConstantComposite) => self.is_physical,
+            _ => false,
+        }
+    }
+
+    /// Whether `inst` is an extended instruction that only describes the module.
+    pub fn is_ignored(&self, inst: Inst<'_>) -> bool {
+        if !matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR) {
+            return false;
+        }
+        let Some(import) = inst.operands().first().and_then(|&set| self.binary.import(set)) else {
+            return false;
+        };
+        import.set != Some(grammar::ExtSet::DebugPrintf)
+            && (import.non_semantic || import.set.is_some_and(grammar::ExtSet::is_debug_info))
+    }
+
+    fn describe_global(&self, global: Global, resources: &mut Vec<Resource>) -> Result<()> {
+        match global.class {
+            StorageClass::Input | StorageClass::Output => self.describe_ports(global, resources),
+            StorageClass::PushConstant => {
+                resources.push(self.resource(global.id, Key::PushConstants, Role::Value, global.pointee));
+                Ok(())
+            }
+            StorageClass::UniformConstant if self.is_physical => Ok(()),
+            StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
+                self.describe_descriptors(global, resources)
+            }
+            StorageClass::Private
+            | StorageClass::Workgroup
+            | StorageClass::CrossWorkgroup
+            | StorageClass::Function => Ok(()),
+            class => Err(unsupported(format!("the {class} storage class"))),
+        }
+    }
+
+    /// The id of the type that a variable holds, within any arrays.
+    fn block_id(&self, variable: u32) -> Option<u32> {
+        let pointer = self.binary.definition(self.binary.definition(variable)?.result_type()?)?;
+        let mut ty = self.binary.definition(*pointer.operands().get(1)?)?;
+        while matches!(ty.op(), Op::TypeArray | Op::TypeRuntimeArray) {
+            ty =
+                self.binary.definition(*ty.operands().first()?).filter(|element| element.index < ty.index)?;
+        }
+        ty.result()
+    }
+
+    pub fn is_block(&self, variable: u32) -> bool {
+        self.block_id(variable).is_some_and(|block| self.notes.has(block, Decoration::Block))
+    }
+
+    fn resource(&self, id: u32, key: Key, role: Role, ty: TypeId) -> Resource {
+        let name = self.notes.name(id).or_else(|| self.notes.name(self.block_id(id)?));
+        Resource { key, role, name: name.unwrap_or_else(|| key.to_string()), ty, id, offset: 0 }
+    }
+
+    fn describe_descriptors(&self, global: Global, resources: &mut Vec<Resource>) -> Result<()> {
+        let Global { id, class, pointee: mut ty, .. } = global;
+        let mut count = 1u32;
+        while let Kind::Array(elements) = self.types[ty].kind {
+            count = count.saturating_mul(elements.count.unwrap_or(RUNTIME_DESCRIPTORS));
+            ty = elements.ty;
+        }
+        let is_storage = class == StorageClass::StorageBuffer
+            || self.block_id(id).is_some_and(|block| self.notes.has(block, Decoration::BufferBlock));
+        let roles: &[Role] = match self.types[ty].kind {
+            Kind::Opaque(op) => return Err(unsupported(op)),
+            Kind::Image(ty) => &[Role::Image { ty, combined: false }],
+            Kind::Sampler => &[Role::Sampler { combined: false }],
+            Kind::SampledImage(ty) => &[Role::Image { ty, combined: true }, Role::Sampler { combined: true }],
+            _ if class == StorageClass::UniformConstant => {
+                return Err(unsupported("a uniform outside a block"));
+            }
+            _ if is_storage => &[Role::Storage],
+            _ => &[Role::Uniform],
+        };
+        if count > MAX_DESCRIPTORS {
+            return Err(unsupported(format!("an array of {count} descriptors")));
+        }
+        let set = self.notes.get(id, Decoration::DescriptorSet).unwrap_or(0);
+        let binding = self
+            .notes
+            .get(id, Decoration::Binding)
+            .ok_or_else(|| malformed(format!("%{id} has no binding")))?;
+        for (element, &role) in (0..count).flat_map(|element| roles.iter().map(move |role| (element, role))) {
+            let key = match role {
+                Role::Image { .. } => Key::Image,
+                Role::Sampler { .. } => Key::Sampler,
+                _ => Key::Buffer,
+            };
+            let mut resource = self.resource(id, key(Binding { set, binding, element }), role, ty);
+            if ty != global.pointee && self.notes.name(id).is_some() {
+                resource.name += &format!("[{element}]");
+            }
+            resources.push(resource);
+        }
+        Ok(())
+    }
+
+    /// A block whose members have their own locations or built-ins is one resource for each member.
+    fn describe_ports(
+        &self,
+        Global { id, class, pointee, .. }: Global,
+        resources: &mut Vec<Resource>,
+    ) -> Result<()> {
+        let describe = |note: &dyn Fn(Decoration) -> Option<u32>, ty| {
+            let [component, index] =
+                [Decoration::Component, Decoration::Index].map(|which| note(which).unwrap_or(0));
+            let port = match note(Decoration::BuiltIn) {
+                Some(built_in) => Port::BuiltIn(BuiltIn(built_in)),
+                None => Port::Location { location: note(Decoration::Location)?, component, index },
+            };
+            let flat = note(Decoration::Flat).is_some() || self.notes.has(id, Decoration::Flat);
+            Some(match class {
+                StorageClass::Input => self.resource(id, Key::Input(port), Role::Input { flat }, ty),
+                _ => self.resource(id, Key::Output(port), Role::Output, ty),
+            })
+        };
+        if let Some(whole) = describe(&|decoration| self.notes.get(id, decoration), pointee) {
+            resources.push(whole);
+            return Ok(());
+        }
+        let unplaced = || unsupported(format!("an {class} variable with no location (%{id})"));
+        let (Kind::Struct(members), Some(block)) = (&self.types[pointee].kind, self.block_id(id)) else {
+            return Err(unplaced());
+        };
+        for (position, member) in (0..).zip(members) {
+            let part = describe(&|decoration| self.notes.of_member(block, position, decoration), member.ty);
+            let part = part.ok_or_else(unplaced)?;
+            let name = self.notes.member_name(block, position).unwrap_or_else(|| part.key.to_string());
+            resources.push(Resource { name, offset: member.offset, ..part });
+        }
+        Ok(())
+    }
+
+    pub fn is_by_value(&self, parameter: u32) -> bool {
+        self.notes.has_with(parameter, Decoration::FuncParamAttr, FunctionParameterAttribute::ByVal.0)
+    }
+
+    fn describe_argument(&mut self, position: u32, id: u32) -> Result<Resource> {
+        let declared = self.type_of(id)?;
+        let (role, ty) = match self.types[declared].kind {
+            Kind::Opaque(op) => return Err(unsupported(op)),
+            Kind::Pointer { class: StorageClass::Function, pointee, .. } => (Role::Value, pointee),
+            Kind::Pointer { class, pointee, .. } => {
+                let role = match class {
+                    StorageClass::Workgroup => Role::Local,
+                    StorageClass::UniformConstant => Role::Uniform,
+                    _ => Role::Storage,
+                };
+                (role, self.types.add(self.sequence(Kind::Array, pointee, None, None)))
+            }
+            Kind::Image(ty) => (Role::Image { ty, combined: false }, declared),
+            Kind::Sampler => (Role::Sampler { combined: false }, declared),
+            _ => (Role::Value, declared),
+        };
+        Ok(self.resource(id, Key::Argument(position), role, ty))
+    }
+
+    /// Adds one buffer for each type at which a physical pointer within a resource can point.
+    fn describe_addressed(&self, resources: &mut Vec<Resource>) {
+        let mut pending: Vec<TypeId> = resources.iter().map(|resource| resource.ty).collect();
+        let mut seen: FxHashSet<TypeId> = FxHashSet::default();
+        let mut targets = Vec::new();
+        while let Some(ty) = pending.pop() {
+            match &self.types[ty].kind {
+                _ if !seen.insert(ty) => {}
+                Kind::Array(elements) => pending.push(elements.ty),
+                Kind::Struct(members) => pending.extend(members.iter().map(|member| member.ty)),
+                &Kind::Pointer { class: StorageClass::PhysicalStorageBuffer, pointee, .. }
+                    if !targets.contains(&pointee) =>
+                {
+                    resources.push(self.resource(
+                        0,
+                        Key::Addressed(targets.len() as u32),
+                        Role::Storage,
+                        pointee,
+                    ));
+                    targets.push(pointee);
+                    pending.push(pointee);
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn is_depth_comparison(op: Op) -> bool {
+    op.class() == Some(grammar::Class::Image) && op.entry().is_some_and(|entry| entry.name().contains("Dref"))
+}

@@ -1,0 +1,138 @@
+//! What executing a job gives, whatever executes it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use spirel_core::Diagnostic;
+
+use crate::{Cell, Job, Key, Program, Slack};
+
+/// The interpreter, or a driver.
+pub trait Executor {
+    /// Runs `job` to its end.
+    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, Stop>;
+}
+
+/// The final contents of one resource.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Contents {
+    /// Laid out as in the job. An output has one value for each vertex, or for each pixel, row by row.
+    pub bytes: Vec<u8>,
+    /// For each byte, the slack of the scalar that it belongs to. It is empty if all are exact.
+    pub slack: Vec<Slack>,
+}
+
+impl Contents {
+    /// Bytes that are beyond doubt, as all from a driver are.
+    pub fn exact(bytes: Vec<u8>) -> Contents {
+        Contents { bytes, slack: Vec::new() }
+    }
+
+    /// The scalar of `size` bytes at `offset`, if there are so many.
+    pub fn cell(&self, offset: usize, size: usize) -> Option<Cell> {
+        (offset + size <= self.bytes.len()).then(|| Cell::read(&self.bytes, &self.slack, offset, size))
+    }
+}
+
+/// One call of `printf` or `DebugPrintf`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Printed {
+    /// The number of the invocation, within the job.
+    pub invocation: u64,
+    /// What it printed.
+    pub text: String,
+    /// Whether all of its arguments were exact.
+    pub exact: bool,
+}
+
+/// The results of a job. A driver fills in `resources` and `discarded`, and leaves the rest as they are.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    /// The outputs, and each buffer and image that may have changed.
+    pub resources: BTreeMap<Key, Contents>,
+    /// For each pixel, whether it was discarded. Its outputs then mean nothing.
+    pub discarded: Vec<bool>,
+    /// By invocation, and then in order.
+    pub printed: Vec<Printed>,
+    /// Tells of the first undefined value that was stored to a resource which still holds one at the end.
+    pub undefined: Option<Diagnostic>,
+    /// Whether a branch or an address hung on an unsure value, so that any result might have been otherwise.
+    pub tipped: bool,
+    /// Whether results may depend on the order of invocations, through atomics or a race on a buffer.
+    pub contended: bool,
+    /// How many instructions all invocations executed.
+    pub steps: u64,
+    /// For each block that the entry point can reach, whether it did.
+    pub covered: Vec<bool>,
+}
+
+impl Outcome {
+    /// A driver's outcome, with the doubts that the interpreter had of the same program and job.
+    pub fn with_slack_of(mut self, interpreted: &Outcome) -> Outcome {
+        for (key, contents) in &mut self.resources {
+            let known =
+                interpreted.resources.get(key).filter(|known| known.bytes.len() == contents.bytes.len());
+            contents.slack = known.map(|known| known.slack.clone()).unwrap_or_default();
+        }
+        Outcome { tipped: interpreted.tipped || interpreted.contended, ..self }
+    }
+}
+
+/// Why a job has no outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The module did what the specification forbids.
+    UndefinedBehaviour,
+    /// The same, by reaching outside an object. A longer buffer might cure it.
+    OutOfBounds,
+    /// It ran for more steps than it was given.
+    StepLimit,
+    /// It needs more memory than it was given.
+    MemoryLimit,
+    /// It needs something that this executor lacks.
+    Unsupported,
+    /// The job does not suit the module.
+    BadJob,
+    /// A driver failed.
+    Device,
+}
+
+/// A job that did not reach its end.
+#[derive(Clone, Debug)]
+pub struct Stop {
+    /// The kind of reason.
+    pub cause: Cause,
+    /// The reason, with the instruction, the invocation and the source line where they are known.
+    pub diagnostic: Diagnostic,
+    /// As in [`Outcome`].
+    pub tipped: bool,
+    /// As in [`Outcome`].
+    pub steps: u64,
+}
+
+impl Stop {
+    /// A stop whose diagnostic has the code that goes with `cause`.
+    pub fn new(cause: Cause, message: impl Into<String>) -> Stop {
+        let code = match cause {
+            Cause::UndefinedBehaviour | Cause::OutOfBounds => "undefined-behaviour",
+            Cause::StepLimit => "step-limit",
+            Cause::MemoryLimit => "memory-limit",
+            Cause::Unsupported => "unsupported",
+            Cause::BadJob => "bad-job",
+            Cause::Device => "device",
+        };
+        Stop { cause, diagnostic: Diagnostic::new(code, message), tipped: false, steps: 0 }
+    }
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.diagnostic.message())
+    }
+}
+
+impl From<Stop> for Diagnostic {
+    fn from(stop: Stop) -> Diagnostic {
+        stop.diagnostic
+    }
+}

@@ -1,0 +1,52 @@
+//! One entry point of a module, ready to be executed any number of times.
+
+use spirel_core::Result;
+use spirel_core::binary::{Binary, decode_string};
+
+use crate::code::{Code, Line};
+use crate::module::{EntryPoint, Module};
+use crate::{Interface, Setup, decode};
+
+/// One entry point of a module, specialised and decoded.
+pub struct Program {
+    words: Vec<u32>,
+    setup: Setup,
+    interface: Interface,
+    /// A driver may be able to run what the interpreter cannot.
+    pub(crate) code: Result<Code>,
+}
+
+impl Program {
+    /// Fails if the entry point is not there, or if a job cannot express its interface. An instruction that the
+    /// interpreter does not model stops only a job that reaches it.
+    pub fn new(binary: &Binary<'_>, setup: &Setup) -> Result<Program> {
+        let entry = EntryPoint::choose(binary, setup)?;
+        let mut module = Module::read(binary, setup);
+        let reflection = module.reflect(&entry)?;
+        let code = decode::decode(&module, &entry, &reflection);
+        let interface = Interface { types: module.types, ..reflection.interface };
+        Ok(Program { words: binary.words().to_vec(), setup: setup.clone(), interface, code })
+    }
+
+    /// The whole module, as it was given.
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    /// What was chosen for it.
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    /// What it takes and gives.
+    pub fn interface(&self) -> &Interface {
+        &self.interface
+    }
+
+    /// A source line as `file:line`.
+    pub fn show_line(&self, Line { file, line }: Line) -> String {
+        let name = Binary::parse_with_max_id_bound(&self.words, u32::MAX)
+            .map(|binary| binary.definition(file).map(|string| decode_string(string.operands())));
+        format!("{}:{line}", name.ok().flatten().unwrap_or_default())
+    }
+}

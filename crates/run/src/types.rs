@@ -1,0 +1,367 @@
+//! Types, with their layout in memory.
+//!
+//! A type without layout decorations is laid out as OpenCL C would. A matrix takes its layout from the member
+//! that holds it, so one SPIR-V type can be several types here.
+
+use std::fmt;
+use std::ops::Index;
+
+use spirel_core::grammar::{Dim, ImageFormat, Op, StorageClass};
+use spirel_core::scalar::number::{encode_float, sign_extend, truncate};
+use spirel_core::scalar::{ScalarType, Shape};
+
+use crate::Cell;
+
+/// A type's place in [`Types`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TypeId(u32);
+
+/// A scalar type. Widths are in bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Scalar {
+    Bool,
+    Signed(u8),
+    Unsigned(u8),
+    Float(u8),
+}
+
+impl Scalar {
+    /// The same without its sign.
+    pub fn lane(self) -> ScalarType {
+        match self {
+            Self::Bool => ScalarType::Bool,
+            Self::Signed(width) | Self::Unsigned(width) => ScalarType::Int(width),
+            Self::Float(width) => ScalarType::Float(width),
+        }
+    }
+
+    /// Its size in memory, in bytes.
+    pub fn size(self) -> u32 {
+        if self == Self::Bool { 4 } else { u32::from(self.lane().width()) / 8 }
+    }
+
+    /// The bits of the nearest float, or the low bits of the whole part.
+    pub fn encode(self, x: f64) -> u64 {
+        match self {
+            Self::Bool => (x != 0.0).into(),
+            Self::Signed(width) | Self::Unsigned(width) => truncate(x as i128 as u64, width),
+            Self::Float(width) => encode_float(x, width),
+        }
+    }
+
+    /// The bits of a number or truth value that is written as in Rust, if this type can hold it.
+    pub fn parse(self, text: &str) -> Option<u64> {
+        let (range, width) = match self {
+            Self::Bool => return text.parse::<bool>().ok().map(u64::from),
+            Self::Float(width) => return text.parse().ok().map(|x| encode_float(x, width)),
+            Self::Signed(width) => (-1 << (width - 1)..1 << (width - 1), width),
+            // A kernel's integers have no sign, whatever they had in its source.
+            Self::Unsigned(width) => (-1 << (width - 1)..1 << width, width),
+        };
+        text.parse::<i128>()
+            .ok()
+            .filter(|number| range.contains(number))
+            .map(|number| truncate(number as u64, width))
+    }
+
+    /// The shortest text that reads back as these bits, if they are not a NaN.
+    pub fn show(self, bits: u64) -> String {
+        match self {
+            Self::Bool => (bits != 0).to_string(),
+            Self::Signed(width) => sign_extend(bits, width).to_string(),
+            Self::Unsigned(_) => bits.to_string(),
+            Self::Float(64) => format!("{:?}", f64::from_bits(bits)),
+            Self::Float(width) => format!("{:?}", Cell::exact(bits).float(width) as f32),
+        }
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bool => f.write_str("bool"),
+            Self::Signed(width) => write!(f, "i{width}"),
+            Self::Unsigned(width) => write!(f, "u{width}"),
+            Self::Float(width) => write!(f, "f{width}"),
+        }
+    }
+}
+
+/// What `OpTypeImage` says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct ImageType {
+    /// The type of a texel's components. A kernel's images have none.
+    pub texel: Option<Scalar>,
+    pub dim: Dim,
+    /// Whether it is declared to hold depths.
+    pub depth: bool,
+    pub arrayed: bool,
+    pub multisampled: bool,
+    /// Whether it is read and written without a sampler.
+    pub storage: bool,
+    pub format: ImageFormat,
+}
+
+/// One member of a structure.
+#[derive(Clone, Debug)]
+pub struct Member {
+    /// Its name, or else its position.
+    pub name: String,
+    /// Its type.
+    pub ty: TypeId,
+    /// In bytes.
+    pub offset: u32,
+}
+
+/// The elements of a vector or an array, or the columns of a matrix.
+#[derive(Clone, Copy, Debug)]
+pub struct Elements {
+    /// Their type.
+    pub ty: TypeId,
+    /// A runtime array has none.
+    pub count: Option<u32>,
+    /// In bytes.
+    pub stride: u32,
+}
+
+/// What a type is.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub enum Kind {
+    Void,
+    Scalar(Scalar),
+    Vector(Elements),
+    Matrix(Elements),
+    Array(Elements),
+    Struct(Vec<Member>),
+    /// `stride` is its `ArrayStride`.
+    Pointer {
+        class: StorageClass,
+        pointee: TypeId,
+        stride: Option<u32>,
+    },
+    Image(ImageType),
+    Sampler,
+    SampledImage(ImageType),
+    /// It is, or holds, a type that this opcode declares and that is not modelled.
+    Opaque(Op),
+}
+
+/// A type and its layout. Sizes stop growing at `u32::MAX`.
+#[derive(Clone, Debug)]
+pub struct Type {
+    /// What it is.
+    pub kind: Kind,
+    /// In bytes, with no element of a runtime array.
+    pub size: u32,
+    pub(crate) align: u32,
+    /// How many scalars, pointers and handles it holds.
+    pub(crate) cells: u32,
+}
+
+impl Type {
+    /// Its elements, if it is a vector, a matrix or an array.
+    pub fn elements(&self) -> Option<Elements> {
+        match self.kind {
+            Kind::Vector(elements) | Kind::Matrix(elements) | Kind::Array(elements) => Some(elements),
+            _ => None,
+        }
+    }
+
+    /// Whether it has parts.
+    pub fn is_composite(&self) -> bool {
+        matches!(self.kind, Kind::Struct(_)) || self.elements().is_some()
+    }
+}
+
+/// A part of a value that has no parts itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Leaf {
+    /// In bytes, from the start of the value.
+    pub offset: u32,
+    /// In bytes.
+    pub size: u32,
+    /// Its type.
+    pub ty: TypeId,
+}
+
+/// What [`Types::walk`] meets.
+#[derive(Clone, Copy, Debug)]
+pub enum Visit<'a> {
+    /// A composite begins.
+    Enter(&'a Type),
+    /// The part at this position comes next. A member has a name.
+    Part(u32, Option<&'a str>),
+    /// A scalar, a pointer or a handle.
+    Leaf(Leaf),
+    /// A composite ends.
+    Leave(&'a Type),
+}
+
+/// The types of one module.
+#[derive(Clone, Debug, Default)]
+pub struct Types(Vec<Type>);
+
+impl Index<TypeId> for Types {
+    type Output = Type;
+
+    fn index(&self, id: TypeId) -> &Type {
+        &self.0[id.0 as usize]
+    }
+}
+
+impl Types {
+    pub(crate) fn add(&mut self, ty: Type) -> TypeId {
+        self.0.push(ty);
+        TypeId(self.0.len() as u32 - 1)
+    }
+
+    pub(crate) fn redefine(&mut self, id: TypeId, kind: Kind) {
+        self.0[id.0 as usize].kind = kind;
+    }
+
+    /// The type of a scalar, or of the lanes of a vector or a matrix.
+    pub fn scalar(&self, mut ty: TypeId) -> Option<Scalar> {
+        loop {
+            match self[ty].kind {
+                Kind::Scalar(scalar) => return Some(scalar),
+                Kind::Vector(elements) | Kind::Matrix(elements) => ty = elements.ty,
+                _ => return None,
+            }
+        }
+    }
+
+    /// The shape of a scalar, a vector or a matrix. A pointer counts as an integer.
+    pub fn shape(&self, ty: TypeId) -> Option<Shape> {
+        let (rows, columns) = match self[ty].kind {
+            Kind::Pointer { .. } => return Some(Shape::vector(ScalarType::Int(self[ty].size as u8 * 8), 1)),
+            Kind::Matrix(columns) => (self[columns.ty].cells, columns.count?),
+            _ => (self[ty].cells, 1),
+        };
+        let scalar = self.scalar(ty)?.lane();
+        Some(Shape { scalar, rows: rows.try_into().ok()?, columns: columns.try_into().ok()? })
+    }
+
+    /// The type and the offset in bytes of the part at `index`. No runtime array has an end.
+    pub fn part(&self, ty: TypeId, index: u32) -> Option<(TypeId, u32)> {
+        if let Kind::Struct(members) = &self[ty].kind {
+            return members.get(index as usize).map(|member| (member.ty, member.offset));
+        }
+        let elements = self[ty].elements().filter(|all| all.count.is_none_or(|count| index < count))?;
+        Some((elements.ty, index.saturating_mul(elements.stride)))
+    }
+
+    /// The type of the part that `indexes` lead to, and how many cells lie before it.
+    pub(crate) fn locate(&self, mut ty: TypeId, indexes: &[u32]) -> Option<(TypeId, u32)> {
+        let mut before = 0u32;
+        for &index in indexes {
+            let (part, _) = self.part(ty, index)?;
+            before = before.checked_add(match &self[ty].kind {
+                Kind::Struct(members) => members[..index as usize]
+                    .iter()
+                    .try_fold(0, |sum, member| self[member.ty].cells.checked_add(sum))?,
+                _ => self[part].cells.checked_mul(index)?,
+            })?;
+            ty = part;
+        }
+        Some((ty, before))
+    }
+
+    /// The runtime array that `ty` is or ends in, and its offset.
+    pub fn runtime_array(&self, mut ty: TypeId) -> Option<(Elements, u32)> {
+        let mut offset = 0u32;
+        loop {
+            match &self[ty].kind {
+                Kind::Array(elements @ Elements { count: None, .. }) => return Some((*elements, offset)),
+                Kind::Struct(members) => {
+                    let last = members.last()?;
+                    (ty, offset) = (last.ty, offset.saturating_add(last.offset));
+                }
+                _ => return None,
+            }
+        }
+    }
+
+    /// Shows `visit` a value of `bytes` bytes, part by part. A runtime array takes what room there is.
+    pub fn walk<'a>(&'a self, ty: TypeId, bytes: usize, mut visit: impl FnMut(Visit<'a>)) {
+        let mut open: Vec<(TypeId, u32, u32)> = Vec::new();
+        let mut next = Some((ty, 0));
+        loop {
+            match next.take() {
+                Some((ty, offset)) if self[ty].is_composite() => {
+                    visit(Visit::Enter(&self[ty]));
+                    open.push((ty, offset, 0));
+                }
+                Some((ty, offset)) if self[ty].cells > 0 => {
+                    visit(Visit::Leaf(Leaf { offset, size: self[ty].size, ty }))
+                }
+                _ => {}
+            }
+            let Some((ty, base, index)) = open.last_mut() else { return };
+            next = self.part(*ty, *index).map(|(part, offset)| (part, base.saturating_add(offset)));
+            if let (Kind::Array(elements), Some((_, offset))) = (&self[*ty].kind, next) {
+                let fits = offset as usize + elements.stride as usize <= bytes && elements.stride > 0;
+                next = next.filter(|_| self[elements.ty].cells > 0 && (fits || elements.count.is_some()));
+            }
+            match (&self[*ty].kind, next) {
+                (_, None) => {
+                    visit(Visit::Leave(&self[*ty]));
+                    open.pop();
+                    continue;
+                }
+                (Kind::Struct(members), _) => {
+                    visit(Visit::Part(*index, Some(&members[*index as usize].name)))
+                }
+                _ => visit(Visit::Part(*index, None)),
+            }
+            *index += 1;
+        }
+    }
+
+    /// The leaves of a value of `bytes` bytes, in order.
+    pub fn leaves(&self, ty: TypeId, bytes: usize) -> Vec<Leaf> {
+        let mut leaves = Vec::new();
+        self.walk(ty, bytes, |visit| {
+            if let Visit::Leaf(leaf) = visit {
+                leaves.push(leaf);
+            }
+        });
+        leaves
+    }
+
+    /// The way to the leaf at `offset`, such as `.lights[2].colour[0]`.
+    pub fn path(&self, ty: TypeId, bytes: usize, offset: u32) -> Option<String> {
+        let (mut steps, mut found) = (Vec::new(), None);
+        self.walk(ty, bytes, |visit| match visit {
+            Visit::Enter(_) => steps.push((0, None)),
+            Visit::Part(index, name) => *steps.last_mut().expect("a composite is open") = (index, name),
+            Visit::Leave(_) => drop(steps.pop()),
+            Visit::Leaf(leaf) if leaf.offset == offset => found = Some(steps.clone()),
+            Visit::Leaf(_) => {}
+        });
+        let step =
+            |(index, name): (u32, Option<&str>)| name.map_or(format!("[{index}]"), |name| format!(".{name}"));
+        Some(found?.into_iter().map(step).collect())
+    }
+
+    /// A short name, such as `f32x4[3]`.
+    pub fn name(&self, mut ty: TypeId) -> String {
+        let mut suffix = String::new();
+        while let Kind::Array(elements) = self[ty].kind {
+            suffix += &elements.count.map_or("[]".into(), |count| format!("[{count}]"));
+            ty = elements.ty;
+        }
+        let base = match (&self[ty].kind, self.scalar(ty).zip(self.shape(ty))) {
+            (Kind::Vector(_), Some((scalar, shape))) => format!("{scalar}x{}", shape.rows),
+            (Kind::Matrix(_), Some((scalar, shape))) => format!("{scalar}x{}x{}", shape.rows, shape.columns),
+            (Kind::Scalar(scalar), _) => scalar.to_string(),
+            (Kind::Struct(_), _) => "struct".into(),
+            (Kind::Pointer { .. }, _) => "pointer".into(),
+            (Kind::Image(image) | Kind::SampledImage(image), _) => format!("{} image", image.dim),
+            _ => "handle".into(),
+        };
+        base + &suffix
+    }
+}
