@@ -34,6 +34,7 @@ changes! {
     Simplified => "composites, phis and copies simplified",
     Rewritten => "instructions rewritten by rules",
     Merged => "repeated computations merged",
+    Hoisted => "instructions moved out of loops",
     Forwarded => "loads forwarded",
     CopyPropagated => "loads redirected from a copy to its source",
     BranchFolded => "branches folded",

@@ -11,4 +11,4 @@ mod select;
 pub(crate) use blocks::tidy_blocks;
 pub(crate) use constructs::dissolve_constructs;
 pub(crate) use exits::{has_conditional_fallthrough, has_continues, is_reached_from_switch};
-pub(crate) use select::{convert_to_selects, may_not_wrap};
+pub(crate) use select::{convert_to_selects, may_not_wrap, may_speculate};

@@ -7,7 +7,7 @@ use spirel_ir::{Arena, Block, Construct, Function, Id};
 
 use crate::context::{Context, code};
 use crate::facts::Traits;
-use crate::{Change, Level};
+use crate::{Change, Level, memory};
 
 /// How many instructions both arms together may hold. A branch and its two labels cost about as much as
 /// the first limit; past it, the code is smaller, but does more work where the branch was uniform.
@@ -83,19 +83,29 @@ fn convertible(cx: &Context<'_>, function: &Function, header: Block, is_joined: 
     (is_diamond && is_own_merge && function[end].phis.iter().all(can_select)).then_some(arms)
 }
 
+/// Whether `id` is cheap, and may run on paths that did not run it.
+pub(crate) fn may_speculate(cx: &Context<'_>, id: Id) -> bool {
+    let arena = &*cx.arena;
+    let is_cooperative = |id: Id| cx.facts.traits(arena, arena.ty(id)).has(Traits::COOPERATIVE);
+    match arena.op(id) {
+        Op::Load => memory::is_always_readable(arena, cx.facts, id),
+        _ => {
+            arena.effect(id).may_speculate()
+                && !may_not_wrap(arena, id)
+                && !is_cooperative(id)
+                && !arena.args(id).any(is_cooperative)
+        }
+    }
+}
+
 /// What it costs to run `id` for nothing, if that is safe. Moving lanes about costs a device nothing.
 fn cost(cx: &Context<'_>, id: Id) -> Option<usize> {
     let arena = &*cx.arena;
-    let is_cooperative = |id: Id| cx.facts.traits(arena, arena.ty(id)).has(Traits::COOPERATIVE);
-    let is_safe = arena.effect(id).may_speculate()
-        && !may_not_wrap(arena, id)
-        && !is_cooperative(id)
-        && !arena.args(id).any(is_cooperative);
     let is_move = matches!(
         arena.op(id),
         Op::CompositeExtract | Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle
     );
-    is_safe.then_some(usize::from(!is_move))
+    may_speculate(cx, id).then_some(usize::from(!is_move))
 }
 
 /// Whether overflow in `id` is undefined behaviour.

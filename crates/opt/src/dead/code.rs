@@ -104,6 +104,7 @@ impl Marker<'_> {
             let (arena, cfg) = (self.arena, self.cfg);
             let is_root = match self.function.merge_target(arena, block) {
                 _ if !cfg.is_structured() => true,
+                Some(_) if may_return_instead(arena, cfg, self.function, block) => false,
                 // Control that goes in never comes out, so the construct cannot be skipped.
                 Some(merge) => !cfg.is_reachable(merge),
                 None if cfg.parent(block).is_none() => true,
@@ -189,6 +190,13 @@ impl Marker<'_> {
     }
 }
 
+/// Whether a loop that does nothing, and never ends, can become a return.
+fn may_return_instead(arena: &Arena, cfg: &Cfg, function: &Function, header: Block) -> bool {
+    arena.op(function[header].merge) == Op::LoopMerge
+        && arena.op(arena.ty(function.id)) == Op::TypeVoid
+        && !cfg.in_continue(header)
+}
+
 fn sweep(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let Context { arena, facts, scratch, cfg, .. } = cx;
     let mut removed = function.locals.extract_if(.., |local| !scratch.numbers.contains(*local)).count();
@@ -207,8 +215,12 @@ fn sweep(cx: &mut Context<'_>, function: &mut Function) -> bool {
         });
         let is_dead_header = cfg.is_structured() && !scratch.numbers.contains(data.exit);
         if let Some(merge) = function.merge_target(arena, block).filter(|_| is_dead_header) {
+            if cfg.is_reachable(merge) {
+                function.jump(arena, block, merge);
+            } else {
+                arena.rewrite(function[block].exit, Op::Return, &[]);
+            }
             function[block].merge = Id::NONE;
-            function.jump(arena, block, merge);
             skips_construct = true;
         }
     }

@@ -8,10 +8,10 @@
 use rustc_hash::FxHashMap;
 use spirel_core::effects::{DecorationRole, Effect};
 use spirel_core::grammar::Op;
-use spirel_ir::{Block, Function, Id};
+use spirel_ir::{Arena, Block, Function, Id, Operand};
 
 use super::copies::Origin;
-use super::pointers::{Location, Space, has_plain_operands};
+use super::pointers::{Location, Space, has_plain_operands, is_plain_access, lane_of, spelling};
 use crate::context::Context;
 
 /// How many writes a look-up reads before it gives up. This keeps the sweep linear.
@@ -38,6 +38,8 @@ pub(super) struct Known {
 pub(crate) struct Memory {
     log: Vec<Write>,
     known: FxHashMap<Id, Known>,
+    /// Those of its pointers that lead to vectors, by the hash of their spelling.
+    vectors: FxHashMap<u64, Id>,
     /// For each aggregate that was stored in a local variable, the memory that it is a copy of.
     pub(super) copies: FxHashMap<Id, Origin>,
     /// Every instruction that may write, in order. It is filled when the first loop is met.
@@ -77,9 +79,33 @@ impl Memory {
         };
         let found = self.lookup(cx, &location, block).filter(fits).map(|known| known.value);
         if found.is_none() {
-            self.remember(location.pointer, load, block);
+            self.remember(arena, location.pointer, load, block);
         }
         found
+    }
+
+    /// The vector and the lane that `load` would read, if the vector is known.
+    #[inline]
+    pub fn load_lane(&mut self, cx: &Context<'_>, load: Id, block: Block) -> Option<(Id, u32)> {
+        let arena = &*cx.arena;
+        let (vector, lane) = lane_of(arena, Some(arena.arg(load, 0)).filter(|_| !self.vectors.is_empty())?)?;
+        let pointer =
+            *self.vectors.get(&hash_of(vector)).filter(|&&pointer| *spelling(arena, pointer) == *vector)?;
+        let location = Location::of(arena, cx.facts, pointer);
+        let is_plain =
+            !location.ordered && has_plain_operands(arena, load) && cx.facts.is_plain(arena, arena.ty(load));
+        Some((self.lookup(cx, &location, block).filter(|_| is_plain)?.value, lane))
+    }
+
+    /// Whether `store` would write what is there already.
+    pub fn is_redundant(&mut self, cx: &Context<'_>, store: Id, block: Block) -> bool {
+        let (arena, pointer, value) = (&*cx.arena, cx.arena.arg(store, 0), cx.arena.arg(store, 1));
+        // Whatever is in memory is one of the values that an undefined one may have.
+        let is_undef = arena.is_undef(value);
+        let was_there = self.known.get(&pointer).is_some_and(|known| arena.resolve(known.value) == value);
+        (is_undef || was_there)
+            && is_plain_access(arena, cx.facts, store)
+            && (is_undef || self.lookup(cx, &Location::of(arena, cx.facts, pointer), block).is_some())
     }
 
     /// Takes note of a store.
@@ -89,7 +115,7 @@ impl Memory {
         self.log.push(Write::To(location));
         // A conversion with its own rounding mode may be used by nothing but stores.
         if has_plain_operands(arena, store) && !arena.has_role(value, DecorationRole::Alters) {
-            self.remember(location.pointer, value, block);
+            self.remember(arena, location.pointer, value, block);
             self.note_copy(cx, &location, value);
         }
     }
@@ -111,7 +137,10 @@ impl Memory {
         }
     }
 
-    fn remember(&mut self, pointer: Id, value: Id, block: Block) {
+    fn remember(&mut self, arena: &Arena, pointer: Id, value: Id, block: Block) {
+        if arena.op(arena.ty(value)) == Op::TypeVector {
+            self.vectors.insert(hash_of(&spelling(arena, pointer)), pointer);
+        }
         self.known.insert(pointer, Known { value, block, time: self.log.len() as u32 });
     }
 
@@ -133,4 +162,8 @@ impl Memory {
         known.time = self.log.len() as u32;
         Some(Known { value: cx.arena.resolve(known.value), ..*known })
     }
+}
+
+fn hash_of(spelling: &[Operand]) -> u64 {
+    Arena::hash_of(Op::AccessChain, Id::NONE, spelling)
 }

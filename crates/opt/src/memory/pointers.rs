@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 use spirel_core::grammar::{BuiltIn, Decoration, MemoryAccess, Op, StorageClass};
-use spirel_ir::{Arena, Id};
+use spirel_ir::{Arena, Id, Operand, Operands};
 
 use crate::facts::{Facts, Traits, is_ordered};
 
@@ -34,6 +34,52 @@ fn path(arena: &Arena, mut pointer: Id) -> SmallVec<[Id; 8]> {
     }
     indices.reverse();
     indices
+}
+
+/// A pointer as its base and its indices.
+#[inline]
+pub(super) fn spelling(arena: &Arena, pointer: Id) -> Operands {
+    match arena.op(pointer) {
+        Op::AccessChain | Op::InBoundsAccessChain => Operands::from_slice(arena.operands(pointer)),
+        _ => Operands::from_slice(&[pointer.into()]),
+    }
+}
+
+/// The type in which the last index of `chain` chooses.
+pub(super) fn parent_type(arena: &Arena, chain: Id) -> Id {
+    let indices = arena.args(chain).skip(1).take(arena.operands(chain).len().saturating_sub(2));
+    indices.fold(arena.pointee(arena.arg(chain, 0)), |ty, index| {
+        arena.element_type(ty, arena.constant_index(index).unwrap_or(0))
+    })
+}
+
+/// If `pointer` leads to a known lane of a vector: the [spelling] of that vector, and the lane.
+#[inline]
+pub(crate) fn lane_of(arena: &Arena, pointer: Id) -> Option<(&[Operand], u32)> {
+    let (Op::AccessChain | Op::InBoundsAccessChain, [vector @ .., Operand::Id(index)]) =
+        (arena.op(pointer), arena.operands(pointer))
+    else {
+        return None;
+    };
+    let lane = arena.constant_index(*index).filter(|_| !vector.is_empty())?;
+    (lane < arena.lane_count(parent_type(arena, pointer))?).then_some((vector, lane))
+}
+
+/// Whether `load` reads an input or a push constant at a fixed place. Those are there on every path, which
+/// a descriptor need not be.
+#[inline]
+pub(crate) fn is_always_readable(arena: &Arena, facts: &Facts, load: Id) -> bool {
+    let pointer = arena.arg(load, 0);
+    matches!(arena.storage_class(pointer), Some(StorageClass::Input | StorageClass::PushConstant)) && {
+        let location = Location::of(arena, facts, pointer);
+        let is_fixed = arena.op(location.root) == Op::Variable
+            && path(arena, pointer).iter().all(|&index| arena.is_constant(index));
+        is_fixed
+            && location.space == Space::ReadOnly
+            && !location.ordered
+            && has_plain_operands(arena, load)
+            && arena.shape(arena.ty(load)).is_some()
+    }
 }
 
 /// Whether the memory operands of a load, store or copy are at most hints.

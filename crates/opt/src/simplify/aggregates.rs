@@ -100,18 +100,46 @@ pub(super) fn construct(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Simp
     if let Some(constant) = constant_of(arena, facts, ty, &elements) {
         return Some(Simpler::Value(constant));
     }
+    // Extraction looks through a logical copy for some members, and not for others.
+    let copy = elements
+        .iter()
+        .map(|&element| arena.arg(element, 0))
+        .find(|&whole| arena.op(whole) == Op::CopyLogical && arena.ty(whole) == ty);
+    if let Some(copy) = copy {
+        let is_copied = |(&element, index): (&Id, u32)| {
+            [copy, arena.arg(copy, 0)]
+                .iter()
+                .any(|&whole| is_extracted(arena, element, &[whole.into()], index))
+        };
+        return elements.iter().zip(0..).all(is_copied).then_some(Simpler::Value(copy));
+    }
     let first = *elements.first()?;
     let (_, shared) = arena.operands(first).split_last()?;
-    let is_in_place = |(&element, index): (&Id, u32)| {
-        arena.op(element) == Op::CompositeExtract
-            && is_transparent(arena, element)
-            && arena.operands(element).split_last() == Some((&Operand::Literal(index), shared))
-    };
-    elements.iter().zip(0..).all(is_in_place).then_some(())?;
+    if !elements.iter().zip(0..).all(|(&element, index)| is_extracted(arena, element, shared, index)) {
+        return None;
+    }
     let (source, path) =
         (arena.arg(first, 0), shared.iter().filter_map(|index| index.literal()).collect::<Path>());
     let source_type = path.iter().fold(arena.ty(source), |ty, &index| arena.element_type(ty, index));
     (source_type == ty && arena.element_count(ty).is_some()).then(|| extraction(source, &path))
+}
+
+/// Whether `element` is taken from `index` of what `whole`, a composite and a path, leads to.
+fn is_extracted(arena: &Arena, element: Id, whole: &[Operand], index: u32) -> bool {
+    arena.op(element) == Op::CompositeExtract
+        && is_transparent(arena, element)
+        && arena.operands(element).split_last() == Some((&Operand::Literal(index), whole))
+}
+
+/// A logical copy of a logical copy is one, or none.
+pub(super) fn copy_logical(arena: &Arena, id: Id) -> Option<Simpler> {
+    let inner = Some(arena.arg(id, 0))
+        .filter(|&inner| arena.op(inner) == Op::CopyLogical && is_transparent(arena, inner))?;
+    let source = arena.arg(inner, 0);
+    Some(match arena.ty(source) == arena.ty(id) {
+        true => Simpler::Value(source),
+        false => Simpler::Inst(Op::CopyLogical, Operands::from_slice(&[source.into()])),
+    })
 }
 
 /// Inserts that between them set every element are a construct. One that changes nothing is its base.

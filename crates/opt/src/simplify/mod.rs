@@ -6,19 +6,22 @@
 //! A block that only folded branches lead to is skipped, and its values are ignored by phis.
 
 mod aggregates;
+mod conditions;
 mod fold;
+mod motion;
 mod numbering;
 mod vectors;
 
 use spirel_core::effects::{DecorationRole, Effect};
 use spirel_core::grammar::{Decoration, Op};
-use spirel_ir::{Arena, Block, Function, Id, Operands};
+use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
 
 pub(crate) use fold::{evaluate, fold, taken_target};
+use motion::Motion;
 use numbering::Numbering;
 
 use crate::context::{Context, replace, replace_phis};
-use crate::memory::{self, Memory};
+use crate::memory::{self, Memory, Stores};
 use crate::rules::{self, Rewritten};
 use crate::{Change, control};
 
@@ -45,6 +48,8 @@ struct Sweep<'a, 'b> {
     cx: &'a mut Context<'b>,
     numbering: Numbering,
     memory: Memory,
+    stores: Stores,
+    motion: Motion,
     flows: Vec<Flow>,
     block: Block,
     /// The new body of the current block.
@@ -56,11 +61,24 @@ struct Sweep<'a, 'b> {
 }
 
 pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let (changed, changed_edges) = sweep(cx, function);
+    // With fewer edges, more values dominate more blocks.
+    if changed_edges {
+        sweep(cx, function);
+    }
+    changed
+}
+
+/// Says whether it changed anything, and whether it changed an edge.
+fn sweep(cx: &mut Context<'_>, function: &mut Function) -> (bool, bool) {
+    cx.scratch.numbers.clear();
     cx.scratch.homes.clear();
     cx.scratch.use_counts.forget();
     let mut sweep = Sweep {
         numbering: Numbering::for_function(function),
         memory: Memory::default(),
+        stores: Stores::default(),
+        motion: Motion::default(),
         flows: vec![Flow::Unreached; function.blocks.len()],
         block: Block::ENTRY,
         body: Vec::new(),
@@ -72,28 +90,42 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
     for block in function.block_ids() {
         sweep.block = block;
         if sweep.is_reached() {
-            sweep.memory.enter(sweep.cx, function, block);
-            sweep.phis(function);
-            for &id in &function[block].body {
-                sweep.fuel = rules::FUEL;
-                sweep.visit(function, id);
-            }
-            function[block].body.clone_from(&sweep.body);
-            sweep.body.clear();
-            sweep.flows[block.index()] = sweep.branch(function);
+            sweep.block(function);
         }
     }
-    let Sweep { changed, changed_edges, .. } = sweep;
+    let Sweep { changed, changed_edges, motion, .. } = sweep;
+    motion.finish(cx, function);
     if changed_edges {
         cx.normalise(function);
     }
-    changed | control::dissolve_constructs(cx, function)
+    (changed | control::dissolve_constructs(cx, function), changed_edges)
 }
 
 impl Sweep<'_, '_> {
     fn count(&mut self, change: Change) {
         self.cx.stats.count(change, 1);
         self.changed = true;
+    }
+
+    fn block(&mut self, function: &mut Function) {
+        let block = self.block;
+        self.memory.enter(self.cx, function, block);
+        conditions::enter(self.cx, function, block);
+        self.phis(function);
+        for &id in &function[block].body {
+            self.fuel = rules::FUEL;
+            self.visit(function, id);
+        }
+        self.stores.observe_all();
+        if !self.stores.dead.is_empty() {
+            self.stores.dead.sort_unstable();
+            self.body.retain(|id| self.stores.dead.binary_search(id).is_err());
+            self.cx.stats.count(Change::DeadCode, self.stores.dead.drain(..).len());
+            self.changed = true;
+        }
+        function[block].body.clone_from(&self.body);
+        self.body.clear();
+        self.flows[block.index()] = self.branch(function);
     }
 
     fn is_reached(&self) -> bool {
@@ -104,6 +136,17 @@ impl Sweep<'_, '_> {
     }
 
     fn phis(&mut self, function: &mut Function) {
+        if function[self.block].phis.is_empty() {
+            return;
+        }
+        let mut phis = std::mem::take(&mut function[self.block].phis);
+        let selects: Vec<Id> = phis
+            .extract_if(.., |phi| conditions::select_from_phi(self.cx, function, *phi, self.block))
+            .collect();
+        self.changed |= !selects.is_empty();
+        function[self.block].body.splice(0..0, selects);
+        function[self.block].phis = phis;
+
         let &mut Sweep { ref mut cx, ref flows, ref mut numbering, block, .. } = self;
         let Context { arena, cfg, scratch, facts, .. } = &mut **cx;
         // A block that only later ones enter may be on a dead cycle, where each value would replace itself.
@@ -129,7 +172,11 @@ impl Sweep<'_, '_> {
             };
             scratch.homes.insert(phi, block);
             only.filter(|_| is_entered).or_else(|| {
-                numbering.find_or_add(arena, facts, phi, |other| scratch.homes.get(other) == Some(block))
+                let slot = numbering.slot(arena, facts, phi);
+                if scratch.homes.get(*slot) != Some(block) {
+                    *slot = phi;
+                }
+                Some(*slot).filter(|&other| other != phi)
             })
         });
         (0..count).for_each(|_| self.count(Change::Simplified));
@@ -146,19 +193,35 @@ impl Sweep<'_, '_> {
                 self.count(change);
             }
         }
-        if self.cx.arena.op(id) == Op::Store {
-            // Whatever is in memory already is one of the values that an undefined one may have.
-            if self.cx.arena.is_undef(self.cx.arena.arg(id, 1))
-                && memory::is_plain_access(self.cx.arena, self.cx.facts, id)
-            {
+        let mut home = self.block;
+        match (self.cx.arena.op(id), self.cx.arena.effect(id)) {
+            (Op::Store, _) if self.memory.is_redundant(self.cx, id, home) => {
                 return self.count(Change::DeadCode);
             }
-            self.memory.store(self.cx, id, self.block);
-        } else if matches!(self.cx.arena.effect(id), Effect::Writes | Effect::Opaque) {
-            self.memory.clobber(self.cx, id);
+            (Op::Store, _) => self.store(function, id),
+            (Op::Load, _) => {
+                self.stores.observe(self.cx, id);
+                home = self.motion.out_of_loops(self.cx, id, home);
+            }
+            (_, Effect::Pure | Effect::Guarded) => home = self.motion.out_of_loops(self.cx, id, home),
+            (_, Effect::Reads) => self.stores.observe_all(),
+            (_, Effect::Writes | Effect::Opaque) => {
+                self.stores.observe_all();
+                self.memory.clobber(self.cx, id);
+            }
+            _ => {}
         }
-        self.cx.scratch.homes.insert(id, self.block);
-        self.body.push(id);
+        self.cx.scratch.homes.insert(id, home);
+        if home == self.block { self.body.push(id) } else { self.count(Change::Hoisted) }
+    }
+
+    fn store(&mut self, function: &Function, store: Id) {
+        if let Some(made) = self.stores.widen(self.cx, store) {
+            made.into_iter().for_each(|new| self.visit(function, new));
+            self.cx.arena.refresh(store);
+        }
+        self.stores.add(self.cx, store);
+        self.memory.store(self.cx, store, self.block);
     }
 
     /// Rewrites `id` in place as far as it goes, and gives the value that it then turns out to be.
@@ -186,16 +249,25 @@ impl Sweep<'_, '_> {
             self.count(Change::Rewritten);
             self.cx.arena.refresh(id);
         }
-        let Context { arena, cfg, facts, scratch, .. } = &mut *self.cx;
-        let is_available =
-            |other: Id| scratch.homes.get(other).is_some_and(|home| cfg.dominates(home, self.block));
-        match arena.op(id) {
+        match self.cx.arena.op(id) {
             Op::Load => self.load(function, id),
-            _ if arena.effect(id).may_merge() => {
-                Some((self.numbering.find_or_add(arena, facts, id, is_available)?, Change::Merged))
-            }
+            _ if self.cx.arena.effect(id).may_merge() => self.number(id),
             _ => None,
         }
+    }
+
+    /// Finds an instruction that computes the same, and is or can be made available.
+    #[inline]
+    fn number(&mut self, id: Id) -> Option<(Id, Change)> {
+        let slot = self.numbering.slot(self.cx.arena, self.cx.facts, id);
+        let other = Some(*slot).filter(|&other| other != id)?;
+        let is_above =
+            self.cx.scratch.homes.get(other).is_some_and(|home| self.cx.cfg.dominates(home, self.block));
+        if is_above || self.motion.share(self.cx, other, self.block) {
+            return Some((other, Change::Merged));
+        }
+        *slot = id;
+        None
     }
 
     fn load(&mut self, function: &Function, load: Id) -> Option<(Id, Change)> {
@@ -204,12 +276,38 @@ impl Sweep<'_, '_> {
             self.cx.arena.operands_mut(load)[0] = self.cx.arena.resolve(pointer).into();
             self.count(Change::CopyPropagated);
         }
+        let is_fixed = memory::is_always_readable(self.cx.arena, self.cx.facts, load);
+        let lane = if is_fixed { self.load_whole_input(function, load) } else { None };
+        if let Some((vector, lane)) = lane.or_else(|| self.memory.load_lane(self.cx, load, self.block)) {
+            self.cx.arena.rewrite(load, Op::CompositeExtract, &[vector.into(), lane.into()]);
+            self.count(Change::Forwarded);
+            return self.replacement(function, load);
+        } else if is_fixed {
+            return self.number(load);
+        }
         Some((self.memory.load(self.cx, load, self.block)?, Change::Forwarded))
+    }
+
+    /// Loads the vector of which `load` reads one lane. The other lanes then need no chains or loads.
+    fn load_whole_input(&mut self, function: &Function, load: Id) -> Option<(Id, u32)> {
+        let (chain, arena) = (self.cx.arena.arg(load, 0), &mut *self.cx.arena);
+        let ([Operand::Id(input)], lane) = memory::lane_of(arena, chain)? else { return None };
+        let (input, ty) = (*input, arena.pointee(*input));
+        if !self.cx.facts.is_plain(arena, ty) {
+            return None;
+        }
+        let whole = arena.create_at(load, Op::Load, ty, &[input.into()]);
+        arena.inherit(load, whole, &[Decoration::RelaxedPrecision]);
+        self.visit(function, whole);
+        Some((self.cx.arena.resolve(whole), lane))
     }
 
     /// Simplifies composites, and folds constants.
     #[inline]
     fn reduce(&mut self, id: Id) -> Option<(Id, Change)> {
+        if matches!(self.cx.arena.op(id), Op::Select | Op::LogicalNot) {
+            conditions::substitute(self.cx, id, self.block);
+        }
         for _ in 0..MAX_REWRITES {
             match self.simpler(id) {
                 Some(Simpler::Value(value)) => return Some((value, Change::Simplified)),
@@ -234,6 +332,7 @@ impl Sweep<'_, '_> {
             Op::CopyObject => Some(Simpler::Value(arena.arg(id, 0))),
             Op::AccessChain | Op::InBoundsAccessChain => join_chains(arena, id),
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => without_element(arena, id),
+            Op::CopyLogical => aggregates::copy_logical(arena, id),
             Op::Select => vectors::select(arena, id),
             Op::VectorExtractDynamic | Op::VectorInsertDynamic => vectors::make_static(arena, id),
             Op::CompositeExtract => aggregates::extract(arena, facts, id),
@@ -247,8 +346,15 @@ impl Sweep<'_, '_> {
     }
 
     fn branch(&mut self, function: &mut Function) -> Flow {
+        let exit = function[self.block].exit;
+        if self.cx.arena.op(exit) == Op::BranchConditional {
+            if conditions::skip_negation(self.cx, exit) {
+                self.count(Change::Simplified);
+            }
+            conditions::substitute(self.cx, exit, self.block);
+        }
         let (arena, block) = (&mut *self.cx.arena, self.block);
-        let (exit, structured) = (function[block].exit, self.cx.cfg.is_structured());
+        let structured = self.cx.cfg.is_structured();
         let Some(target) = taken_target(arena, exit, |arg| arg) else { return Flow::AnyTarget };
         // A loop must keep its back edge for as long as it is a loop.
         let drops_back_edge =

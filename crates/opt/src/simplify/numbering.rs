@@ -1,10 +1,9 @@
 //! Value numbering: finds an earlier instruction that computes the same.
 //!
 //! The table holds one instruction for each computation. When that one does not dominate a new one, the
-//! sweep has left its part of the dominator tree, so the new one takes its place.
+//! sweep has left its part of the dominator tree, so unless it can be moved up, the new one takes its place.
 
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 use spirel_core::effects::commutes;
 use spirel_core::grammar::Op;
 use spirel_core::scalar::ScalarType;
@@ -27,15 +26,9 @@ impl Numbering {
         Numbering { table: HashTable::with_capacity(size * 2 / 3) }
     }
 
-    /// Gives an equal instruction that is available, or else records `id`, whose operands must be fresh.
+    /// The slot for what `id` computes, whose operands must be fresh. It holds `id` if that is the first.
     #[inline]
-    pub fn find_or_add(
-        &mut self,
-        arena: &Arena,
-        facts: &Facts,
-        id: Id,
-        is_available: impl Fn(Id) -> bool,
-    ) -> Option<Id> {
+    pub fn slot(&mut self, arena: &Arena, facts: &Facts, id: Id) -> &mut Id {
         let (op, ty, operands) = (arena.op(id), arena.ty(id), arena.operands(id));
         let swapped = match *operands {
             [a, b] if may_swap(arena, facts, op, ty) => Some([b, a]),
@@ -52,11 +45,12 @@ impl Numbering {
                     || swapped.is_some_and(|swapped| arena.operands(other) == swapped))
                 && arena.same_decorations(other, id)
         };
-        match self.table.entry(spread(hash), is_equal, |entry| spread(entry.1)) {
-            Entry::Occupied(entry) if is_available(entry.get().0) => return Some(entry.get().0),
-            entry => entry.insert((id, hash)),
-        };
-        None
+        &mut self
+            .table
+            .entry(spread(hash), is_equal, |entry| spread(entry.1))
+            .or_insert((id, hash))
+            .into_mut()
+            .0
     }
 }
 

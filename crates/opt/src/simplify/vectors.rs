@@ -98,23 +98,88 @@ pub(super) fn rebuild(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Simple
     let count = arena.lane_count(ty).filter(|&count| count <= MAX_LANES && facts.is_plain(arena, ty))?;
     let lanes = (0..count).map(|lane| step(arena, id, lane).map(|lane| trace(arena, lane)));
     let lanes: SmallVec<[Lane; 4]> = lanes.collect::<Option<_>>()?;
-    as_shuffle(arena, id, &lanes).or_else(|| {
-        let component = arena.element_type(ty, 0);
-        let mut scalars = SmallVec::<[Id; 4]>::new();
-        for &lane in &lanes {
-            scalars.push(match lane {
-                Lane::Scalar(scalar) => scalar,
-                Lane::Of(vector, _) if arena.op(vector) == Op::ConstantNull => arena.zero(component),
-                Lane::Of(..) => return None,
-                Lane::Undefined => arena.undef(component),
-            });
+    as_shuffle(arena, id, &lanes)
+        .or_else(|| as_constant(arena, facts, ty, &lanes))
+        .or_else(|| as_insert(arena, ty, &lanes))
+        .or_else(|| with_constants(arena, facts, ty, &lanes))
+        .or_else(|| as_construct(arena, ty, &lanes))
+}
+
+/// The scalar that a lane holds, if there is one at hand.
+fn scalar(arena: &mut Arena, ty: Id, lane: Lane) -> Option<Id> {
+    match lane {
+        Lane::Scalar(scalar) => Some(scalar),
+        Lane::Of(vector, _) if arena.op(vector) == Op::ConstantNull => Some(arena.zero(arena.lane_type(ty))),
+        Lane::Of(..) => None,
+        Lane::Undefined => Some(arena.undef(arena.lane_type(ty))),
+    }
+}
+
+fn is_known(arena: &Arena, lane: Lane) -> bool {
+    match lane {
+        Lane::Scalar(value) | Lane::Of(value, _) => arena.is_constant(value),
+        Lane::Undefined => true,
+    }
+}
+
+fn as_constant(arena: &mut Arena, facts: &Facts, ty: Id, lanes: &[Lane]) -> Option<Simpler> {
+    if !lanes.iter().all(|&lane| is_known(arena, lane)) {
+        return None;
+    }
+    let scalars: SmallVec<[Id; 4]> =
+        lanes.iter().map(|&lane| scalar(arena, ty, lane)).collect::<Option<_>>()?;
+    constant_of(arena, facts, ty, &scalars).map(Simpler::Value)
+}
+
+/// A vector with one lane replaced.
+fn as_insert(arena: &Arena, ty: Id, lanes: &[Lane]) -> Option<Simpler> {
+    let mut bases = lanes.iter().filter_map(|&lane| source(arena, lane)).map(|(vector, _)| vector).take(2);
+    bases.find_map(|base| {
+        let mut others = (0..).zip(lanes).filter(|&(at, &lane)| source(arena, lane) != Some((base, at)));
+        match (others.next()?, others.next()) {
+            ((at, &Lane::Scalar(new)), None) if arena.ty(base) == ty => Some(Simpler::Inst(
+                Op::CompositeInsert,
+                Operands::from_slice(&[new.into(), base.into(), at.into()]),
+            )),
+            _ => None,
         }
-        let construct =
-            || Simpler::Inst(Op::CompositeConstruct, scalars.iter().map(|&scalar| scalar.into()).collect());
-        // A construct of vectors, or a lone insert, is as short as it can be.
-        let improves = arena.op(id) != Op::CompositeConstruct;
-        constant_of(arena, facts, ty, &scalars).map(Simpler::Value).or_else(|| improves.then(construct))
     })
+}
+
+/// Scalars, and whole vectors.
+fn as_construct(arena: &mut Arena, ty: Id, mut lanes: &[Lane]) -> Option<Simpler> {
+    let mut parts = Operands::new();
+    while let Some(&lane) = lanes.first() {
+        let is_whole = |&(vector, _): &(Id, u32)| {
+            let run = lanes.get(..width(arena, vector) as usize);
+            run.is_some_and(|run| (0..).zip(run).all(|(at, &lane)| source(arena, lane) == Some((vector, at))))
+        };
+        let part = match source(arena, lane).filter(is_whole) {
+            Some((vector, _)) => vector,
+            None => scalar(arena, ty, lane)?,
+        };
+        parts.push(part.into());
+        lanes = &lanes[width(arena, part) as usize..];
+    }
+    Some(Simpler::Inst(Op::CompositeConstruct, parts))
+}
+
+/// Some lanes of one vector, and constants. With all its lanes, a construct is plainer.
+fn with_constants(arena: &mut Arena, facts: &Facts, ty: Id, lanes: &[Lane]) -> Option<Simpler> {
+    let (vector, _) =
+        lanes.iter().filter(|&&lane| !is_known(arena, lane)).find_map(|&lane| source(arena, lane))?;
+    if lanes.iter().filter(|&&lane| !is_known(arena, lane)).count() >= width(arena, vector) as usize {
+        return None;
+    }
+    let (mut picks, mut constants) = (Operands::new(), SmallVec::<[Lane; 4]>::new());
+    for (at, &lane) in (0..).zip(lanes) {
+        let own = source(arena, lane).filter(|&(other, _)| other == vector);
+        picks.push(own.map_or(width(arena, vector) + at, |(_, index)| index).into());
+        constants.push(if own.is_some() { Lane::Undefined } else { lane });
+    }
+    let Simpler::Value(constant) = as_constant(arena, facts, ty, &constants)? else { return None };
+    picks.insert_many(0, [vector.into(), constant.into()]);
+    Some(Simpler::Inst(Op::VectorShuffle, picks))
 }
 
 /// Lanes that come from at most two vectors are a shuffle of those, or one of them as it is.

@@ -77,6 +77,11 @@ pub(super) struct Parts {
     children: FxHashMap<(PartIndex, u32), PartIndex>,
 }
 
+/// An array whose length is yet to be specialised counts as too long to be gathered.
+fn length(arena: &Arena, ty: Id) -> Option<u32> {
+    arena.element_count(ty).or((arena.op(ty) == Op::TypeArray).then_some(u32::MAX))
+}
+
 const DYNAMIC_LANE: u32 = u32::MAX;
 
 impl std::ops::Index<PartIndex> for Parts {
@@ -259,7 +264,7 @@ impl Parts {
         for index in arena.args(chain).skip(1) {
             let (ty, constant) = (self[part].ty, arena.constant_index(index));
             let count =
-                arena.element_count(ty).filter(|_| self[part].depth < MAX_DEPTH && !self[part].needs_address);
+                length(arena, ty).filter(|_| self[part].depth < MAX_DEPTH && !self[part].needs_address);
             part = match (count, constant) {
                 (Some(count), Some(index)) if index < count => self.child(arena, part, index),
                 (Some(_), None) if arena.op(ty) == Op::TypeVector => self.child(arena, part, DYNAMIC_LANE),
@@ -283,7 +288,7 @@ impl Parts {
     ) {
         let (part, first_slot) = (&self[index], self.slots.len() as u32);
         let (is_read, is_written) = (read_above || part.is_read, written_above || part.is_written);
-        let (op, count) = (cx.arena.op(part.ty), cx.arena.element_count(part.ty).unwrap_or(0));
+        let (op, count) = (cx.arena.op(part.ty), length(cx.arena, part.ty).unwrap_or(0));
         let is_eager = op == Op::TypeStruct
             && count > 0
             && part.depth < MAX_DEPTH
