@@ -25,6 +25,8 @@ mod machine;
 mod module;
 mod outcome;
 mod program;
+#[cfg(feature = "files")]
+pub mod report;
 pub mod types;
 
 pub use cell::{Cell, Slack};

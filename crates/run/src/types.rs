@@ -50,6 +50,15 @@ impl Scalar {
         }
     }
 
+    /// The number that these bits stand for, rounded to a double.
+    pub fn decode(self, bits: u64) -> f64 {
+        match self {
+            Self::Signed(width) => sign_extend(bits, width) as f64,
+            Self::Float(width) => Cell::exact(bits).float(width),
+            Self::Bool | Self::Unsigned(_) => bits as f64,
+        }
+    }
+
     /// The bits of a number or truth value that is written as in Rust, if this type can hold it.
     pub fn parse(self, text: &str) -> Option<u64> {
         let (range, width) = match self {

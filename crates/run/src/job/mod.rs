@@ -3,8 +3,12 @@
 //! `image` holds images and samplers, and `format` their texels. `file` reads and writes jobs as TOML, and
 //! `png` images as PNG.
 
+#[cfg(feature = "files")]
+pub mod file;
 mod format;
 mod image;
+#[cfg(feature = "files")]
+pub mod png;
 
 use std::collections::BTreeMap;
 

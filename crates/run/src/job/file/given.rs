@@ -1,0 +1,283 @@
+//! What a job file says of one resource.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use spirel_core::Result;
+use toml::Value;
+
+use super::{axes, refuse, spelling};
+use crate::compare::{owner, show};
+use crate::job::png::Picture;
+use crate::job::{Format, Image, Link, Sampler};
+use crate::types::{ImageType, Scalar, TypeId, Types};
+use crate::{Cell, Contents, Data, Interface, Job, Key, Outcome, Resource, Role, Slack};
+
+const MAX_BYTES: usize = 1 << 30;
+/// A saved resource that has more bytes than this is written as hex.
+const MAX_READABLE_BYTES: usize = 1024;
+const DEFAULT_TOLERANCE: f64 = 1e-5;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Given {
+    #[serde(rename = "type")]
+    scalar: Option<String>,
+    length: Option<usize>,
+    format: Option<String>,
+    size: Option<Vec<u32>>,
+    layers: Option<u32>,
+    levels: Option<u32>,
+    samples: Option<u32>,
+    tolerance: Option<f64>,
+    values: Option<Value>,
+    hex: Option<String>,
+    file: Option<PathBuf>,
+    png: Option<PathBuf>,
+    pub sampler: Option<Sampler>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub links: BTreeMap<String, String>,
+}
+
+/// Where a scalar lies.
+type Spot = (usize, Scalar);
+
+/// A resource's type.
+type Typed<'a> = (&'a Types, TypeId);
+
+/// The first `count` scalars of a resource, or fewer if it has none. After its end, the type repeats.
+fn spots((types, ty): Typed<'_>, count: usize) -> Result<Vec<Spot>> {
+    let size = types[ty].size as usize;
+    let room = types.runtime_array(ty).map(|(elements, offset)| {
+        offset as usize + elements.stride as usize * count.div_ceil(types[elements.ty].cells.max(1) as usize)
+    });
+    bounded(room.unwrap_or(size))?;
+    let leaves = types.leaves(ty, room.unwrap_or(0));
+    let records = if room.is_some() { 1 } else { count.div_ceil(leaves.len().max(1)) };
+    let spots = (0..records).flat_map(|record| {
+        let scalar = |leaf: &crate::types::Leaf| types.scalar(leaf.ty).unwrap_or(Scalar::Unsigned(8 * leaf.size as u8));
+        leaves.iter().map(move |leaf| (record * size + leaf.offset as usize, scalar(leaf)))
+    });
+    Ok(spots.take(count).collect())
+}
+
+fn bounded(bytes: usize) -> Result<usize> {
+    if bytes > MAX_BYTES { Err(refuse(format!("it would have more than {MAX_BYTES} bytes"))) } else { Ok(bytes) }
+}
+
+fn read(folder: &Path, path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(folder.join(path)).map_err(|error| refuse(format!("cannot read {}: {error}", path.display())))
+}
+
+fn parse(scalar: Scalar, text: &str) -> Result<Cell> {
+    scalar.parse(text).map(Cell::exact).ok_or_else(|| refuse(format!("{text} is no {scalar}")))
+}
+
+impl Given {
+    /// Values, if they are few and give back the very bytes, and otherwise hex.
+    pub fn of<'a>(interface: &Interface, key: Key, data: &Data, links: impl Iterator<Item = &'a Link>) -> Given {
+        let hex = Some(data.bytes().iter().map(|byte| format!("{byte:02x}")).collect());
+        let links = links.map(|link| (link.offset.to_string(), link.to.to_string())).collect();
+        match data {
+            &Data::Sampler(sampler) => Given { sampler: Some(sampler), ..Given::default() },
+            Data::Image(image) => Given {
+                format: Some(image.format.name().to_string()),
+                size: Some(image.size.into()),
+                layers: Some(image.layers),
+                levels: Some(image.levels),
+                samples: Some(image.samples),
+                hex,
+                ..Given::default()
+            },
+            Data::Bytes(bytes) => {
+                let typed = interface.resource(key).map(|resource| (&interface.types, resource.ty));
+                let readable = typed.filter(|_| bytes.len() <= MAX_READABLE_BYTES).and_then(|typed| Given::readable(typed, bytes));
+                Given { links, ..readable.unwrap_or(Given { hex, ..Given::default() }) }
+            }
+        }
+    }
+
+    fn readable(typed: Typed<'_>, bytes: &[u8]) -> Option<Given> {
+        let spots = spots(typed, bytes.len()).ok()?.into_iter().take_while(|&(offset, scalar)| offset + scalar.size() as usize <= bytes.len());
+        let value = |(offset, scalar): Spot| {
+            let text = scalar.show(Cell::read(bytes, &[], offset, scalar.size() as usize).bits);
+            text.parse().unwrap_or(Value::String(text))
+        };
+        let given = Given { values: Some(Value::Array(spots.map(value).collect())), ..Given::default() };
+        (given.bytes(Some(typed), Path::new("")).ok()? == bytes).then_some(given)
+    }
+
+    /// Fails on a field that means nothing for these resources.
+    pub fn check_use(&self, resources: &[&Resource]) -> Result<()> {
+        let has = |test: fn(Role) -> bool| resources.is_empty() || resources.iter().any(|resource| test(resource.role));
+        let image_fields = [self.layers, self.levels, self.samples].iter().any(Option::is_some) || self.format.is_some() || self.size.is_some() || self.png.is_some();
+        let sources = [self.values.is_some(), self.hex.is_some(), self.file.is_some(), self.png.is_some()];
+        let source_count = sources.iter().filter(|&&given| given).count();
+        let rules = [
+            (source_count > 1, "give only one of `values`, `hex`, `file` and `png`"),
+            (source_count > 0 && !has(|role| !matches!(role, Role::Sampler { .. })), "it is a sampler, and has no contents"),
+            (image_fields && !has(|role| matches!(role, Role::Image { .. })), "it is not an image"),
+            (self.sampler.is_some() && !has(|role| matches!(role, Role::Sampler { .. })), "it has no sampler"),
+            (
+                (self.length.is_some() || self.scalar.is_some()) && !has(|role| !matches!(role, Role::Image { .. } | Role::Sampler { .. })),
+                "only a buffer has a `length` or a `type`",
+            ),
+            (self.tolerance.is_some(), "only an expected result has a `tolerance`"),
+        ];
+        rules.iter().find(|rule| rule.0).map_or(Ok(()), |rule| Err(refuse(rule.1)))
+    }
+
+    /// Its values, however they are nested.
+    fn flat_values(&self) -> Vec<String> {
+        let (mut flat, mut pending): (Vec<_>, Vec<_>) = (Vec::new(), self.values.iter().collect());
+        while let Some(value) = pending.pop() {
+            match value {
+                Value::Array(parts) => pending.extend(parts.iter().rev()),
+                _ => flat.push(spelling(value)),
+            }
+        }
+        flat
+    }
+
+    fn raw(&self, folder: &Path) -> Result<Option<Vec<u8>>> {
+        let Some(hex) = &self.hex else { return self.file.as_ref().map(|path| read(folder, path)).transpose() };
+        let digits: Option<Vec<_>> = hex.chars().filter(|letter| !letter.is_whitespace()).map(|letter| letter.to_digit(16)).collect();
+        let digits = digits.filter(|digits| digits.len() % 2 == 0).ok_or_else(|| refuse("`hex` needs two digits for each byte"))?;
+        Ok(Some(digits.chunks(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect()))
+    }
+
+    fn packed_type(&self) -> Result<Option<Scalar>> {
+        let mut all = [8, 16, 32, 64].into_iter().flat_map(|width| [Scalar::Signed(width), Scalar::Unsigned(width), Scalar::Float(width.max(16))]);
+        let find = |name: &String| all.find(|scalar| scalar.to_string() == *name).ok_or_else(|| refuse(format!("`{name}` is not a type such as u8, i32 or f16")));
+        self.scalar.as_ref().map(find).transpose()
+    }
+
+    /// Where its first `count` values go.
+    fn layout(&self, typed: Option<Typed<'_>>, count: usize) -> Result<Vec<Spot>> {
+        match (self.packed_type()?, typed) {
+            (Some(scalar), _) => Ok((0..count).map(|at| (at * scalar.size() as usize, scalar)).collect()),
+            (None, Some(typed)) => spots(typed, count),
+            (None, None) => Ok(Vec::new()),
+        }
+    }
+
+    pub fn bytes(&self, typed: Option<Typed<'_>>, folder: &Path) -> Result<Vec<u8>> {
+        let (start, stride) = match (self.packed_type()?, typed) {
+            (Some(scalar), _) => (0, scalar.size()),
+            (None, Some((types, ty))) => types.runtime_array(ty).map_or((0, types[ty].size), |(elements, start)| (start, elements.stride)),
+            (None, None) => (0, 1),
+        };
+        let (start, stride, values) = (start as usize, stride.max(1) as usize, self.flat_values());
+        let spots = self.layout(typed, values.len())?;
+        let end = spots.iter().map(|&(offset, scalar)| offset + scalar.size() as usize).max();
+        let is_array = self.scalar.is_some() || typed.is_none_or(|(types, ty)| types.runtime_array(ty).is_some());
+        if let Some(cells) = typed.map(|(types, ty)| types[ty].cells as usize).filter(|&cells| !is_array && !values.len().is_multiple_of(cells)) {
+            return Err(refuse(format!("it has {cells} scalars, and {} are given", values.len())));
+        }
+        let raw = self.raw(folder)?;
+        let natural = match (&raw, end) {
+            (Some(raw), _) => raw.len(),
+            (None, Some(end)) => start + end.saturating_sub(start).next_multiple_of(stride),
+            (None, None) => start + if is_array { 0 } else { stride },
+        };
+        let length = self.length.map_or(natural, |length| length.saturating_mul(stride).saturating_add(start));
+        if length < natural {
+            return Err(refuse("more is given than its `length` holds"));
+        }
+        let mut bytes = raw.unwrap_or_default();
+        bytes.resize(bounded(length)?, 0);
+        for (&(offset, scalar), text) in spots.iter().zip(&values) {
+            parse(scalar, text)?.write(&mut bytes, &mut Vec::new(), offset, scalar.size() as usize);
+        }
+        Ok(bytes)
+    }
+
+    /// The channels of each texel that its PNG or its values give, and the PNG's size.
+    fn channels(&self, format: Format, folder: &Path) -> Result<(Vec<Cell>, Option<[u32; 2]>)> {
+        let scalar = format.scalar();
+        let Some(path) = &self.png else {
+            return Ok((self.flat_values().iter().map(|text| parse(scalar, text)).collect::<Result<_>>()?, None));
+        };
+        let Picture { size, pixels } = Picture::decode(&read(folder, path)?)?;
+        let unit = if matches!(scalar, Scalar::Float(_)) { 255.0 } else { 1.0 };
+        let channels = pixels.iter().flat_map(|pixel| &pixel[..format.channels()]);
+        Ok((channels.map(|&byte| Cell::exact(scalar.encode(f64::from(byte) / unit))).collect(), Some(size)))
+    }
+
+    pub fn image(&self, ty: Option<ImageType>, folder: &Path) -> Result<Image> {
+        let texel = ty.and_then(|ty| ty.texel).unwrap_or(Scalar::Float(32));
+        let format = match &self.format {
+            Some(name) => Format::named(name).ok_or_else(|| refuse(format!("`{name}` is not a format such as Rgba8 or R32f")))?,
+            None => ty.and_then(|ty| Format::new(ty.format)).unwrap_or(Format::widest(texel)),
+        };
+        let (channels, png_size) = self.channels(format, folder)?;
+        let size = self.size.clone().or(png_size.map(Vec::from)).ok_or_else(|| refuse("an image needs a `size` or a `png`"))?;
+        let [layers, levels, samples] = [self.layers, self.levels, self.samples].map(|count| count.unwrap_or(1));
+        let mut image = Image { format, size: axes("size", &Some(size), 1)?, layers, levels, samples, texels: Vec::new() };
+        let length = bounded(image.level_offset(levels.min(32)))?;
+        image.texels = self.raw(folder)?.unwrap_or_else(|| vec![0; length]);
+        let needed = length / format.size() * format.channels();
+        if !channels.is_empty() && channels.len() != needed {
+            return Err(refuse(format!("its texels have {needed} channels in all, and {} are given", channels.len())));
+        }
+        for (at, given) in channels.chunks(format.channels()).enumerate().take(image.texels.len() / format.size()) {
+            let texel = std::array::from_fn(|channel| given.get(channel).copied().unwrap_or_default());
+            format.write(texel, &mut image.texels, &mut Vec::new(), at * format.size());
+        }
+        Ok(image)
+    }
+
+    /// For a resource whose type is not known.
+    pub fn untyped(&self, key: Key, folder: &Path) -> Result<Data> {
+        Ok(match (key, self.sampler) {
+            (_, Some(sampler)) if self.size.is_none() => Data::Sampler(sampler),
+            (Key::Image(_), _) => Data::Image(self.image(None, folder)?),
+            _ => Data::Bytes(self.bytes(None, folder)?),
+        })
+    }
+
+    /// Tells of the first result that is not as this says. Results beyond those that it gives are not checked.
+    pub fn mismatch(&self, interface: &Interface, resource: &Resource, job: &Job, outcome: &Outcome, folder: &Path) -> Result<Option<String>> {
+        let given = job.resources.get(&resource.key);
+        let untouched = Contents::exact(given.map_or(&[][..], Data::bytes).into());
+        let (contents, typed) = (outcome.resources.get(&resource.key).unwrap_or(&untouched), (&interface.types, resource.ty));
+        let differs = |scalar: Scalar, expected: Cell, actual: Option<Cell>| {
+            let Some(actual) = actual else { return Some(format!("is missing, and should be {}", show(scalar, expected))) };
+            let (a, b) = (scalar.decode(expected.bits), scalar.decode(actual.bits));
+            let margin = self.tolerance.unwrap_or(DEFAULT_TOLERANCE) * a.abs().max(1.0);
+            let is_close = matches!(scalar, Scalar::Float(_)) && (a.is_finite() && (a - b).abs() <= margin || a.is_nan() && b.is_nan());
+            let is_met = actual.slack != Slack::UNDEFINED && (expected.bits == actual.bits || is_close);
+            (!is_met).then(|| format!("is {}, and should be {}", show(scalar, actual), show(scalar, expected)))
+        };
+
+        if let Some(raw) = self.raw(folder)? {
+            let mismatch = raw.iter().enumerate().find_map(|(at, &byte)| Some((at, differs(Scalar::Unsigned(8), Cell::exact(byte.into()), contents.cell(at, 1))?)));
+            return Ok(mismatch.map(|(at, how)| format!("byte {at} of `{}` {how}", resource.name)));
+        }
+        if let Some(Data::Image(Image { format, .. })) = given {
+            let mismatch = self.channels(*format, folder)?.0.into_iter().enumerate().find_map(|(at, expected)| {
+                let (texel, channel) = (at / format.channels(), at % format.channels());
+                let offset = Some(texel * format.size()).filter(|offset| offset + format.size() <= contents.bytes.len());
+                let actual = offset.map(|offset| format.read(&contents.bytes, &contents.slack, offset)[channel]);
+                Some(format!("channel {channel} of texel {texel} of `{}` {}", resource.name, differs(format.scalar(), expected, actual)?))
+            });
+            return Ok(mismatch);
+        }
+        let values = self.flat_values();
+        if values.is_empty() {
+            return Err(refuse("it needs `values`, `hex` or `file`"));
+        }
+        for ((offset, scalar), text) in self.layout(Some(typed), values.len())?.into_iter().zip(&values) {
+            let Some(how) = differs(scalar, parse(scalar, text)?, contents.cell(offset, scalar.size() as usize)) else { continue };
+            let size = interface.types[resource.ty].size.max(1) as usize;
+            let (within, whose) = match resource.role {
+                Role::Output => (offset % size, format!(" of {}", owner(interface, job, offset / size))),
+                _ => (offset, String::new()),
+            };
+            let path = interface.types.path(resource.ty, contents.bytes.len(), within as u32).unwrap_or_else(|| format!(" + {offset}"));
+            return Ok(Some(format!("`{}{path}`{whose} {how}", resource.name)));
+        }
+        Ok(None)
+    }
+}

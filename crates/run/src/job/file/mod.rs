@@ -1,0 +1,182 @@
+//! Jobs as TOML files, which `docs/running.md` describes.
+//!
+//! Users keep these files, so every later release must read them whole: add fields, and change none. `given`
+//! turns what a file says of one resource into bytes, and checks results against it.
+
+mod given;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use spirel_core::{Diagnostic, Location, Result};
+use toml::Value;
+
+use self::given::Given;
+use crate::job::{Link, Sampler};
+use crate::{Data, Interface, Job, Key, Outcome, Resource, Role, Setup, Stage};
+
+/// The newest version of the format.
+const VERSION: u32 = 1;
+
+/// A job as it is written.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct JobFile {
+    version: u32,
+    /// As in [`Setup`].
+    pub entry: Option<String>,
+    /// As in [`Setup`].
+    pub stage: Option<Stage>,
+    size: Option<Vec<u32>>,
+    local_size: Option<Vec<u32>>,
+    global_offset: Option<Vec<u32>>,
+    /// The size of a subgroup, if it matters.
+    pub subgroup_size: Option<u32>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    constants: BTreeMap<String, Value>,
+    inputs: BTreeMap<String, Given>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    expect: BTreeMap<String, Given>,
+    /// What the paths in it are relative to.
+    #[serde(skip)]
+    folder: PathBuf,
+}
+
+fn refuse(problem: impl Into<String>) -> Diagnostic {
+    Diagnostic::new("bad-job", problem)
+}
+
+/// Up to three numbers, padded with `missing`.
+fn axes(field: &str, given: &Option<Vec<u32>>, missing: u32) -> Result<[u32; 3]> {
+    let given = given.as_deref().unwrap_or_default();
+    if given.len() > 3 {
+        return Err(refuse(format!("`{field}` has more than three numbers")));
+    }
+    Ok(std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(missing)))
+}
+
+/// A value as [`crate::types::Scalar::parse`] takes it. A string holds what TOML's numbers cannot.
+fn spelling(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), String::from)
+}
+
+impl JobFile {
+    /// Reads the text of a file that lies in `folder`. An error may point into the text.
+    pub fn parse(text: &str, folder: &Path) -> Result<JobFile> {
+        #[derive(Deserialize)]
+        struct Head {
+            version: Option<u32>,
+        }
+        let malformed = |error: toml::de::Error| refuse(error.message()).at(error.span().map_or(Location::Module, Location::Text));
+        match toml::from_str::<Head>(text).map_err(malformed)?.version {
+            Some(1..=VERSION) => Ok(JobFile { folder: folder.into(), ..toml::from_str(text).map_err(malformed)? }),
+            Some(version) => Err(refuse(format!("the job has version {version}, and this release reads versions 1 to {VERSION}"))),
+            None => Err(refuse("the job has no version").with_help(format!("begin the file with `version = {VERSION}`"))),
+        }
+    }
+
+    /// A file that holds all of `job`, bit for bit.
+    pub fn text_of(interface: &Interface, setup: &Setup, job: &Job, subgroup_size: u32) -> String {
+        let is_kernel = interface.stage == Stage::Kernel;
+        let dimensions = if is_kernel { job.dimensions.clamp(1, 3) as usize } else { 3 };
+        let constants = interface.constants.iter().filter_map(|constant| {
+            Some((constant.id.to_string(), constant.scalar.show(*setup.constants.get(&constant.id)?).into()))
+        });
+        let inputs = job.resources.iter().map(|(&key, data)| {
+            let links = job.links.iter().filter(|link| link.from == key);
+            (key.to_string(), Given::of(interface, key, data, links))
+        });
+        let file = JobFile {
+            version: VERSION,
+            entry: Some(interface.name.clone()),
+            stage: Some(interface.stage),
+            size: Some(job.size[..dimensions].into()),
+            local_size: is_kernel.then(|| job.local_size[..dimensions].into()),
+            global_offset: is_kernel.then(|| job.global_offset[..dimensions].into()),
+            subgroup_size: Some(subgroup_size),
+            constants: constants.collect(),
+            inputs: inputs.collect(),
+            ..JobFile::default()
+        };
+        toml::to_string(&file).expect("a job has only what TOML can hold")
+    }
+
+    /// The name or id of each constant that it sets, and the value. See [`Interface::constant`].
+    pub fn constants(&self) -> impl Iterator<Item = (String, String)> {
+        self.constants.iter().map(|(name, value)| (name.clone(), spelling(value)))
+    }
+
+    /// The job, which may still lack resources. A sampler that is not given is the default one.
+    pub fn job(&self, interface: &Interface) -> Result<Job> {
+        let lengths = [&self.size, &self.local_size, &self.global_offset].map(|axes| axes.as_ref().map_or(1, Vec::len));
+        let mut job = Job {
+            size: axes("size", &self.size, 1)?,
+            local_size: axes("local_size", &self.local_size, 1)?,
+            global_offset: axes("global_offset", &self.global_offset, 0)?,
+            dimensions: lengths.into_iter().fold(1, usize::max) as u32,
+            ..Job::default()
+        };
+        if interface.stage != Stage::Kernel && (self.local_size.is_some() || self.global_offset.is_some()) {
+            return Err(refuse("only a kernel takes `local_size` and `global_offset`"));
+        }
+        if let Some(fixed) = interface.local_size.filter(|&fixed| self.local_size.is_some() && fixed != job.local_size) {
+            return Err(refuse(format!("the kernel requires a `local_size` of {fixed:?}")));
+        }
+        for (name, given) in &self.inputs {
+            let about = |error: Diagnostic| refuse(format!("the input `{name}`: {}", error.message()));
+            let resources = find(interface, name, |role| role != Role::Output)?;
+            for resource in &resources {
+                let data = match resource.role {
+                    Role::Sampler { .. } => Data::Sampler(given.sampler.unwrap_or_default()),
+                    Role::Image { ty, .. } => Data::Image(given.image(Some(ty), &self.folder).map_err(about)?),
+                    _ => Data::Bytes(given.bytes(Some((&interface.types, resource.ty)), &self.folder).map_err(about)?),
+                };
+                job.resources.insert(resource.key, data);
+            }
+            // Another module that the job was saved for may use what this one does not.
+            let Some(key) = resources.first().map(|resource| resource.key).or(name.parse().ok()) else { continue };
+            if resources.is_empty() {
+                job.resources.insert(key, given.untyped(key, &self.folder).map_err(about)?);
+            }
+            given.check_use(&resources).map_err(about)?;
+            for (offset, to) in &given.links {
+                let link = offset.parse().ok().zip(to.parse().ok()).map(|(offset, to)| Link { from: key, offset, to });
+                job.links.push(link.ok_or_else(|| about(refuse("a link must be written as `OFFSET = \"addressed N\"`")))?);
+            }
+        }
+        for resource in interface.resources.iter().filter(|resource| matches!(resource.role, Role::Sampler { .. })) {
+            job.resources.entry(resource.key).or_insert(Data::Sampler(Sampler::default()));
+        }
+        Ok(job)
+    }
+
+    /// A sentence for each expected result that `outcome` does not meet.
+    pub fn unmet(&self, interface: &Interface, job: &Job, outcome: &Outcome) -> Result<Vec<String>> {
+        let mut unmet = Vec::new();
+        for (name, given) in &self.expect {
+            let resources = find(interface, name, |role| matches!(role, Role::Output | Role::Storage | Role::Image { .. }))?;
+            let resource = resources.first().ok_or_else(|| refuse(format!("the module has no result `{name}`")))?;
+            let mismatch = given.mismatch(interface, resource, job, outcome, &self.folder);
+            unmet.extend(mismatch.map_err(|error| refuse(format!("the expected `{name}`: {}", error.message())))?);
+        }
+        Ok(unmet)
+    }
+}
+
+/// The resources that have this name or key. There are none only for a key.
+fn find<'a>(interface: &'a Interface, name: &str, is_wanted: fn(Role) -> bool) -> Result<Vec<&'a Resource>> {
+    let (candidates, key) = (interface.resources.iter().filter(|resource| is_wanted(resource.role)), name.parse::<Key>().ok());
+    let mut found: Vec<_> = candidates.clone().filter(|resource| resource.name == name || Some(resource.key) == key).collect();
+    found.dedup_by_key(|resource| resource.key);
+    if found.is_empty() && key.is_none() {
+        let labels: Vec<_> = candidates.map(Resource::label).collect();
+        let help = if labels.is_empty() { "there is none".into() } else { format!("there are {}", labels.join(", ")) };
+        return Err(refuse(format!("the entry point uses nothing that `{name}` could name here")).with_help(help));
+    }
+    if found.iter().any(|resource| resource.id != found[0].id) {
+        let keys: Vec<_> = found.iter().map(|resource| format!("\"{}\"", resource.key)).collect();
+        return Err(refuse(format!("several variables are called `{name}`")).with_help(format!("write {}", keys.join(" or "))));
+    }
+    Ok(found)
+}
