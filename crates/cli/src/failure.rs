@@ -60,6 +60,11 @@ impl Failure {
         self.status
     }
 
+    /// The same, with an exit status that is no lower than `status`.
+    pub fn at_least(self, status: u8) -> Failure {
+        Failure { status: self.status.max(status), ..self }
+    }
+
     /// Writes the report to standard error.
     pub fn print(&self) {
         message::styled(&self.report);

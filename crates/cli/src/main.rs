@@ -7,6 +7,7 @@
 
 mod batch;
 mod commands;
+mod execution;
 mod failure;
 mod input;
 mod message;
@@ -36,10 +37,9 @@ fn main() -> ExitCode {
                 ExitCode::from(failure.status())
             }
         },
-        // Scripts written for SPIRV-Tools expect status 1 of a usage error, where clap would give 2.
         Err(message) => {
             let _ = message.print();
-            ExitCode::from(u8::from(message.use_stderr()))
+            ExitCode::from(if message.use_stderr() { commands::usage_status() } else { 0 })
         }
     }
 }

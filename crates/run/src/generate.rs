@@ -10,7 +10,7 @@ use spirel_core::scalar::number::{sign_bit, truncate};
 
 use crate::job::{Comparison, Format, Image, Link, Sampler, Wrap};
 use crate::types::{ImageType, Kind, Scalar};
-use crate::{Cell, Data, Job, Key, Program, Resource, Role, Setup, Stage};
+use crate::{Cell, Data, Interface, Job, Key, Program, Resource, Role, Setup, Stage};
 
 /// How many elements a runtime array has at first.
 const LEAST_LENGTH: usize = 64;
@@ -46,6 +46,20 @@ struct Style {
     floats: Floats,
 }
 
+/// Gives each fragment input of two floats that `job` lacks the position in the frame, from 0 to 1.
+pub fn spread_coordinates(interface: &Interface, job: &mut Job) {
+    for resource in interface.resources.iter().filter(|resource| resource.role == Role::Input { flat: false })
+    {
+        if let (Some(scalar @ Scalar::Float(_)), 2) =
+            (interface.types.scalar(resource.ty), interface.types[resource.ty].cells)
+        {
+            let corners = [0.0, 0.0, 1.0, 0.0, 0.0, 1.0].map(|along| scalar.encode(along).to_le_bytes());
+            let bytes = corners.iter().flat_map(|bytes| &bytes[..scalar.size() as usize]);
+            job.resources.entry(resource.key).or_insert(Data::Bytes(bytes.copied().collect()));
+        }
+    }
+}
+
 /// A source of jobs. The same seed and the same calls give the same jobs on every host.
 pub struct Generator {
     random: Xoshiro256PlusPlus,
@@ -67,6 +81,16 @@ impl Generator {
     /// Makes the buffers and images of later jobs larger.
     pub fn lengthen(&mut self) {
         self.length = (self.length * 4).min(GREATEST_LENGTH);
+    }
+
+    /// Makes them large enough to give each invocation of `job` an element, as far as there is room.
+    pub fn lengthen_for(&mut self, interface: &Interface, job: &Job) {
+        let invocations = job
+            .size
+            .iter()
+            .chain(&job.workgroup_size(interface))
+            .fold(1usize, |all, &axis| all.saturating_mul(axis as usize));
+        self.length = invocations.clamp(self.length, GREATEST_LENGTH);
     }
 
     fn below(&mut self, count: u64) -> u64 {

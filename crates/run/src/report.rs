@@ -53,7 +53,9 @@ impl Syntax {
         match (cell.filter(|cell| cell.slack != Slack::UNDEFINED), self) {
             (None, Syntax::Text) => "undefined".into(),
             (None, Syntax::Json) => "null".into(),
-            (Some(cell), Syntax::Json) if !scalar.decode(cell.bits).is_finite() => json!(scalar.show(cell.bits)).to_string(),
+            (Some(cell), Syntax::Json) if !scalar.decode(cell.bits).is_finite() => {
+                json!(scalar.show(cell.bits)).to_string()
+            }
             (Some(cell), _) => scalar.show(cell.bits),
         }
     }
@@ -62,7 +64,11 @@ impl Syntax {
 impl Report<'_> {
     /// The outputs, and the buffers and images that were written.
     fn results(&self) -> impl Iterator<Item = (&Resource, &Contents)> {
-        let all = self.outcome.resources.iter().filter_map(|(&key, contents)| Some((self.interface.resource(key)?, contents)));
+        let all = self
+            .outcome
+            .resources
+            .iter()
+            .filter_map(|(&key, contents)| Some((self.interface.resource(key)?, contents)));
         all.filter(|(resource, _)| self.with_outputs || resource.role != Role::Output)
     }
 
@@ -72,10 +78,14 @@ impl Report<'_> {
         if let Some(Data::Image(image)) = self.job.resources.get(&resource.key) {
             let format = image.format;
             let texels = (0..contents.bytes.len()).step_by(format.size()).map(|offset| {
-                let channels = format.read(&contents.bytes, &contents.slack, offset).map(|cell| match format.scalar() {
-                    Scalar::Float(_) => syntax.scalar(Scalar::Float(32), Some(Cell { bits: Scalar::Float(32).encode(cell.float(64)), ..cell })),
-                    scalar => syntax.scalar(scalar, Some(cell)),
-                });
+                let channels =
+                    format.read(&contents.bytes, &contents.slack, offset).map(|cell| match format.scalar() {
+                        Scalar::Float(_) => syntax.scalar(
+                            Scalar::Float(32),
+                            Some(Cell { bits: Scalar::Float(32).encode(cell.float(64)), ..cell }),
+                        ),
+                        scalar => syntax.scalar(scalar, Some(cell)),
+                    });
                 format!("[{}]", channels[..format.channels()].join(", "))
             });
             return format!("[{}]", texels.collect::<Vec<_>>().join(", "));
@@ -85,11 +95,14 @@ impl Report<'_> {
             Visit::Leave(ty) => text.push(if matches!(ty.kind, Kind::Struct(_)) { '}' } else { ']' }),
             Visit::Part(position, name) => {
                 text += if position > 0 { ", " } else { "" };
-                text.extend(name.map(|name| if syntax == Syntax::Json { format!("{}: ", json!(name)) } else { format!("{name}: ") }));
+                text.extend(name.map(|name| {
+                    if syntax == Syntax::Json { format!("{}: ", json!(name)) } else { format!("{name}: ") }
+                }));
             }
             Visit::Leaf(leaf) => {
                 let scalar = types.scalar(leaf.ty).unwrap_or(Scalar::Unsigned(64));
-                text += &syntax.scalar(scalar, contents.cell(start + leaf.offset as usize, leaf.size as usize));
+                text +=
+                    &syntax.scalar(scalar, contents.cell(start + leaf.offset as usize, leaf.size as usize));
             }
         });
         text
@@ -99,7 +112,9 @@ impl Report<'_> {
     fn records(&self, resource: &Resource, contents: &Contents, syntax: Syntax) -> Vec<Option<String>> {
         let size = self.interface.types[resource.ty].size.max(1) as usize;
         let is_kept = |record| self.outcome.discarded.get(record) != Some(&true);
-        (0..contents.bytes.len() / size).map(|record| is_kept(record).then(|| self.value(resource, contents, record * size, syntax))).collect()
+        (0..contents.bytes.len() / size)
+            .map(|record| is_kept(record).then(|| self.value(resource, contents, record * size, syntax)))
+            .collect()
     }
 
     /// For people.
@@ -107,17 +122,31 @@ impl Report<'_> {
         let mut text = String::new();
         for printed in &self.outcome.printed {
             text += &printed.text;
-            text += if printed.text.ends_with('\n') || self.interface.stage == crate::Stage::Kernel { "" } else { "\n" };
+            text += if printed.text.ends_with('\n') || self.interface.stage == crate::Stage::Kernel {
+                ""
+            } else {
+                "\n"
+            };
         }
         for (resource, contents) in self.results() {
-            _ = write!(text, "{}: {}", resource.label().replace('`', ""), self.interface.types.name(resource.ty));
+            _ = write!(
+                text,
+                "{}: {}",
+                resource.label().replace('`', ""),
+                self.interface.types.name(resource.ty)
+            );
             if resource.role != Role::Output {
                 _ = writeln!(text, " = {}", self.value(resource, contents, 0, Syntax::Text));
                 continue;
             }
             text.push('\n');
             for (record, value) in self.records(resource, contents, Syntax::Text).into_iter().enumerate() {
-                _ = writeln!(text, "  {} = {}", owner(self.interface, self.job, record), value.as_deref().unwrap_or("discarded"));
+                _ = writeln!(
+                    text,
+                    "  {} = {}",
+                    owner(self.interface, self.job, record),
+                    value.as_deref().unwrap_or("discarded")
+                );
             }
         }
         if let Some(counts) = self.counts {
@@ -131,17 +160,28 @@ impl Report<'_> {
     pub fn json(&self) -> String {
         let results = self.results().map(|(resource, contents)| {
             let value = if resource.role == Role::Output {
-                let records = self.records(resource, contents, Syntax::Json).into_iter().map(|value| value.unwrap_or("null".into()));
+                let records = self
+                    .records(resource, contents, Syntax::Json)
+                    .into_iter()
+                    .map(|value| value.unwrap_or("null".into()));
                 format!("[{}]", records.collect::<Vec<_>>().join(", "))
             } else {
                 self.value(resource, contents, 0, Syntax::Json)
             };
-            let [name, key, ty] = [&resource.name, &resource.key.to_string(), &self.interface.types.name(resource.ty)].map(|text| json!(text));
+            let [name, key, ty] =
+                [&resource.name, &resource.key.to_string(), &self.interface.types.name(resource.ty)]
+                    .map(|text| json!(text));
             format!("\n    {{\"name\": {name}, \"key\": {key}, \"type\": {ty}, \"value\": {value}}}")
         });
         let printed: Vec<_> = self.outcome.printed.iter().map(|printed| &printed.text).collect();
-        let counts = self.counts.map(|counts| counts.0.iter().map(|(op, &count)| (op.to_string(), count)).collect::<BTreeMap<_, _>>());
+        let counts = self.counts.map(|counts| {
+            counts.0.iter().map(|(op, &count)| (op.to_string(), count)).collect::<BTreeMap<_, _>>()
+        });
         let results = results.collect::<Vec<_>>().join(",");
-        format!("{{\n  \"results\": [{results}\n  ],\n  \"printed\": {},\n  \"counts\": {}\n}}\n", json!(printed), json!(counts))
+        format!(
+            "{{\n  \"results\": [{results}\n  ],\n  \"printed\": {},\n  \"counts\": {}\n}}\n",
+            json!(printed),
+            json!(counts)
+        )
     }
 }

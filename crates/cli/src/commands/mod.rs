@@ -2,9 +2,11 @@
 
 mod assemble;
 mod disassemble;
+mod equiv;
 mod needs;
 mod optimize;
 mod rules;
+mod run;
 
 use std::ffi::OsString;
 
@@ -19,6 +21,8 @@ pub enum Command {
     As(assemble::Args),
     /// Disassemble a module into text
     Dis(disassemble::Args),
+    /// Test whether two modules do the same, on generated inputs
+    Equiv(equiv::Args),
     /// Tell which capabilities, extensions and Vulkan features modules need
     Needs(needs::Args),
     /// Optimise a module, or folders of them
@@ -26,6 +30,8 @@ pub enum Command {
     /// Check rewrite rules, or show their matcher
     #[command(subcommand)]
     Rules(rules::Command),
+    /// Execute a shader or a kernel, and print its results
+    Run(run::Args),
 }
 
 impl Command {
@@ -33,11 +39,18 @@ impl Command {
         match self {
             Self::As(args) => assemble::run(args),
             Self::Dis(args) => disassemble::run(args),
+            Self::Equiv(args) => equiv::run(args),
             Self::Needs(args) => needs::run(args),
             Self::Opt(args) => optimize::run(args),
             Self::Rules(command) => rules::run(command),
+            Self::Run(args) => run::run(args),
         }
     }
+}
+
+/// The exit status of a usage error. Scripts written for SPIRV-Tools expect 1, where clap would give 2.
+pub fn usage_status() -> u8 {
+    if std::env::args_os().nth(1).is_some_and(|command| command == "equiv") { equiv::CANNOT_CHECK } else { 1 }
 }
 
 /// Parses the program's arguments.

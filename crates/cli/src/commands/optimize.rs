@@ -48,6 +48,9 @@ pub struct Args {
     /// Change no bit of any floating-point result
     #[arg(long)]
     strict_float: bool,
+    /// Run the input and the result on generated inputs. If they differ, name the pass and write nothing
+    #[arg(long)]
+    verify: bool,
     #[command(flatten)]
     choices: Choices,
     #[command(flatten)]
@@ -108,7 +111,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
         max_id_bound: args.limits.max_id_bound,
         validation: args.validation.into(),
     };
-    let optimizer = Optimizer { options, target_env: args.target_env, reports: args.reports };
+    let optimizer =
+        Optimizer { options, target_env: args.target_env, reports: args.reports, verifies: args.verify };
     let use_out_dir = "use `--out-dir DIR` to optimise several files, or folders";
     match (&args.inputs[..], &args.output, &args.out_dir) {
         (inputs, _, Some(out_dir)) => optimizer.batch(&Batch::plan(inputs, out_dir)?, args.jobs),

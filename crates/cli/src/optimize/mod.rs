@@ -10,6 +10,7 @@ mod watch;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
+use spirel_check::verify::{self, Verified};
 use spirel_core::TargetEnv;
 use spirel_opt::{Options, optimize};
 
@@ -40,12 +41,14 @@ pub struct Optimizer {
     /// Only if it was asked for, as text otherwise keeps the version that it declares.
     pub target_env: Option<TargetEnv>,
     pub reports: Reports,
+    pub verifies: bool,
 }
 
 /// What there is to tell of one module.
 struct Outcome {
     name: String,
     figures: Figures,
+    verified: Option<Verified>,
 }
 
 impl Optimizer {
@@ -80,17 +83,30 @@ impl Optimizer {
         source.with_binary(|binary| {
             let mut watcher = Watcher::start(self.reports);
             let optimized = optimize(binary, &self.options, &mut watcher)?;
+            let verified = self
+                .verifies
+                .then(|| verify::optimized(binary, &self.options, &optimized.words))
+                .transpose()?;
             let figures = Figures {
                 stats: optimized.stats,
                 bytes_before: size_of_val(binary.words()),
                 bytes_after: size_of_val(&optimized.words[..]),
                 times: watcher.times,
             };
-            Ok((optimized.words, Outcome { name: source.name().into(), figures }))
+            Ok((optimized.words, Outcome { name: source.name().into(), figures, verified }))
         })
     }
 
-    fn tell_sentences(&self, Outcome { name, figures }: &Outcome) {
+    fn tell_sentences(&self, Outcome { name, figures, verified }: &Outcome) {
+        match verified {
+            Some(Verified::Unknown(reason)) => {
+                message::warning(name, &format!("not verified: {}", reason.message()))
+            }
+            Some(Verified::Same(agreement)) if self.reports.stats => {
+                message::note(name, &agreement.to_string())
+            }
+            _ => {}
+        }
         figures.stats.warnings.iter().for_each(|sentence| message::warning(name, sentence));
         if self.reports.stats {
             figures.stats.left_alone.iter().for_each(|sentence| message::note(name, sentence));

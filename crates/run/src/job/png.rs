@@ -29,11 +29,12 @@ impl Picture {
         let room = reader.output_buffer_size().filter(|&bytes| bytes <= 1 << 30);
         let mut bytes = vec![0; room.ok_or_else(|| refuse("the picture is too large"))?];
         let frame = reader.next_frame(&mut bytes).map_err(refuse)?;
-        let pixels = bytes[..frame.buffer_size()].chunks_exact(frame.color_type.samples()).map(|pixel| match *pixel {
-            [grey] => [grey, grey, grey, 255],
-            [grey, alpha] => [grey, grey, grey, alpha],
-            _ => [pixel[0], pixel[1], pixel[2], pixel.get(3).copied().unwrap_or(255)],
-        });
+        let pixels =
+            bytes[..frame.buffer_size()].chunks_exact(frame.color_type.samples()).map(|pixel| match *pixel {
+                [grey] => [grey, grey, grey, 255],
+                [grey, alpha] => [grey, grey, grey, alpha],
+                _ => [pixel[0], pixel[1], pixel[2], pixel.get(3).copied().unwrap_or(255)],
+            });
         Ok(Picture { size: [frame.width, frame.height], pixels: pixels.collect() })
     }
 
@@ -51,7 +52,10 @@ impl Picture {
     /// What a fragment shader drew to its lowest location. A discarded pixel is transparent. A channel that is
     /// missing or undefined is 0, or opaque for alpha.
     pub fn of_frame(interface: &Interface, job: &Job, outcome: &Outcome) -> Result<Picture> {
-        let colour = interface.resources.iter().find(|resource| matches!(resource.key, Key::Output(Port::Location { .. })));
+        let colour = interface
+            .resources
+            .iter()
+            .find(|resource| matches!(resource.key, Key::Output(Port::Location { .. })));
         let drawn = colour.and_then(|colour| Some((colour, outcome.resources.get(&colour.key)?)));
         let (colour, contents) = drawn.ok_or_else(|| refuse("the shader has no colour output to draw"))?;
         let (types, size) = (&interface.types, interface.types[colour.ty].size as usize);
@@ -65,7 +69,10 @@ impl Picture {
             true => [0; 4],
             false => std::array::from_fn(|at| channel(pixel, at).unwrap_or(if at == 3 { 255 } else { 0 })),
         };
-        Ok(Picture { size: [job.size[0], job.size[1]], pixels: outcome.discarded.iter().enumerate().map(pixel).collect() })
+        Ok(Picture {
+            size: [job.size[0], job.size[1]],
+            pixels: outcome.discarded.iter().enumerate().map(pixel).collect(),
+        })
     }
 }
 

@@ -56,18 +56,25 @@ fn spots((types, ty): Typed<'_>, count: usize) -> Result<Vec<Spot>> {
     let leaves = types.leaves(ty, room.unwrap_or(0));
     let records = if room.is_some() { 1 } else { count.div_ceil(leaves.len().max(1)) };
     let spots = (0..records).flat_map(|record| {
-        let scalar = |leaf: &crate::types::Leaf| types.scalar(leaf.ty).unwrap_or(Scalar::Unsigned(8 * leaf.size as u8));
+        let scalar = |leaf: &crate::types::Leaf| {
+            types.scalar(leaf.ty).unwrap_or(Scalar::Unsigned(8 * leaf.size as u8))
+        };
         leaves.iter().map(move |leaf| (record * size + leaf.offset as usize, scalar(leaf)))
     });
     Ok(spots.take(count).collect())
 }
 
 fn bounded(bytes: usize) -> Result<usize> {
-    if bytes > MAX_BYTES { Err(refuse(format!("it would have more than {MAX_BYTES} bytes"))) } else { Ok(bytes) }
+    if bytes > MAX_BYTES {
+        Err(refuse(format!("it would have more than {MAX_BYTES} bytes")))
+    } else {
+        Ok(bytes)
+    }
 }
 
 fn read(folder: &Path, path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(folder.join(path)).map_err(|error| refuse(format!("cannot read {}: {error}", path.display())))
+    std::fs::read(folder.join(path))
+        .map_err(|error| refuse(format!("cannot read {}: {error}", path.display())))
 }
 
 fn parse(scalar: Scalar, text: &str) -> Result<Cell> {
@@ -76,7 +83,12 @@ fn parse(scalar: Scalar, text: &str) -> Result<Cell> {
 
 impl Given {
     /// Values, if they are few and give back the very bytes, and otherwise hex.
-    pub fn of<'a>(interface: &Interface, key: Key, data: &Data, links: impl Iterator<Item = &'a Link>) -> Given {
+    pub fn of<'a>(
+        interface: &Interface,
+        key: Key,
+        data: &Data,
+        links: impl Iterator<Item = &'a Link>,
+    ) -> Given {
         let hex = Some(data.bytes().iter().map(|byte| format!("{byte:02x}")).collect());
         let links = links.map(|link| (link.offset.to_string(), link.to.to_string())).collect();
         match data {
@@ -92,14 +104,19 @@ impl Given {
             },
             Data::Bytes(bytes) => {
                 let typed = interface.resource(key).map(|resource| (&interface.types, resource.ty));
-                let readable = typed.filter(|_| bytes.len() <= MAX_READABLE_BYTES).and_then(|typed| Given::readable(typed, bytes));
+                let readable = typed
+                    .filter(|_| bytes.len() <= MAX_READABLE_BYTES)
+                    .and_then(|typed| Given::readable(typed, bytes));
                 Given { links, ..readable.unwrap_or(Given { hex, ..Given::default() }) }
             }
         }
     }
 
     fn readable(typed: Typed<'_>, bytes: &[u8]) -> Option<Given> {
-        let spots = spots(typed, bytes.len()).ok()?.into_iter().take_while(|&(offset, scalar)| offset + scalar.size() as usize <= bytes.len());
+        let spots = spots(typed, bytes.len())
+            .ok()?
+            .into_iter()
+            .take_while(|&(offset, scalar)| offset + scalar.size() as usize <= bytes.len());
         let value = |(offset, scalar): Spot| {
             let text = scalar.show(Cell::read(bytes, &[], offset, scalar.size() as usize).bits);
             text.parse().unwrap_or(Value::String(text))
@@ -110,17 +127,29 @@ impl Given {
 
     /// Fails on a field that means nothing for these resources.
     pub fn check_use(&self, resources: &[&Resource]) -> Result<()> {
-        let has = |test: fn(Role) -> bool| resources.is_empty() || resources.iter().any(|resource| test(resource.role));
-        let image_fields = [self.layers, self.levels, self.samples].iter().any(Option::is_some) || self.format.is_some() || self.size.is_some() || self.png.is_some();
+        let has = |test: fn(Role) -> bool| {
+            resources.is_empty() || resources.iter().any(|resource| test(resource.role))
+        };
+        let image_fields = [self.layers, self.levels, self.samples].iter().any(Option::is_some)
+            || self.format.is_some()
+            || self.size.is_some()
+            || self.png.is_some();
         let sources = [self.values.is_some(), self.hex.is_some(), self.file.is_some(), self.png.is_some()];
         let source_count = sources.iter().filter(|&&given| given).count();
         let rules = [
             (source_count > 1, "give only one of `values`, `hex`, `file` and `png`"),
-            (source_count > 0 && !has(|role| !matches!(role, Role::Sampler { .. })), "it is a sampler, and has no contents"),
-            (image_fields && !has(|role| matches!(role, Role::Image { .. })), "it is not an image"),
-            (self.sampler.is_some() && !has(|role| matches!(role, Role::Sampler { .. })), "it has no sampler"),
             (
-                (self.length.is_some() || self.scalar.is_some()) && !has(|role| !matches!(role, Role::Image { .. } | Role::Sampler { .. })),
+                source_count > 0 && !has(|role| !matches!(role, Role::Sampler { .. })),
+                "it is a sampler, and has no contents",
+            ),
+            (image_fields && !has(|role| matches!(role, Role::Image { .. })), "it is not an image"),
+            (
+                self.sampler.is_some() && !has(|role| matches!(role, Role::Sampler { .. })),
+                "it has no sampler",
+            ),
+            (
+                (self.length.is_some() || self.scalar.is_some())
+                    && !has(|role| !matches!(role, Role::Image { .. } | Role::Sampler { .. })),
                 "only a buffer has a `length` or a `type`",
             ),
             (self.tolerance.is_some(), "only an expected result has a `tolerance`"),
@@ -141,15 +170,25 @@ impl Given {
     }
 
     fn raw(&self, folder: &Path) -> Result<Option<Vec<u8>>> {
-        let Some(hex) = &self.hex else { return self.file.as_ref().map(|path| read(folder, path)).transpose() };
-        let digits: Option<Vec<_>> = hex.chars().filter(|letter| !letter.is_whitespace()).map(|letter| letter.to_digit(16)).collect();
-        let digits = digits.filter(|digits| digits.len() % 2 == 0).ok_or_else(|| refuse("`hex` needs two digits for each byte"))?;
+        let Some(hex) = &self.hex else {
+            return self.file.as_ref().map(|path| read(folder, path)).transpose();
+        };
+        let digits: Option<Vec<_>> =
+            hex.chars().filter(|letter| !letter.is_whitespace()).map(|letter| letter.to_digit(16)).collect();
+        let digits = digits
+            .filter(|digits| digits.len() % 2 == 0)
+            .ok_or_else(|| refuse("`hex` needs two digits for each byte"))?;
         Ok(Some(digits.chunks(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect()))
     }
 
     fn packed_type(&self) -> Result<Option<Scalar>> {
-        let mut all = [8, 16, 32, 64].into_iter().flat_map(|width| [Scalar::Signed(width), Scalar::Unsigned(width), Scalar::Float(width.max(16))]);
-        let find = |name: &String| all.find(|scalar| scalar.to_string() == *name).ok_or_else(|| refuse(format!("`{name}` is not a type such as u8, i32 or f16")));
+        let mut all = [8, 16, 32, 64]
+            .into_iter()
+            .flat_map(|width| [Scalar::Signed(width), Scalar::Unsigned(width), Scalar::Float(width.max(16))]);
+        let find = |name: &String| {
+            all.find(|scalar| scalar.to_string() == *name)
+                .ok_or_else(|| refuse(format!("`{name}` is not a type such as u8, i32 or f16")))
+        };
         self.scalar.as_ref().map(find).transpose()
     }
 
@@ -165,14 +204,20 @@ impl Given {
     pub fn bytes(&self, typed: Option<Typed<'_>>, folder: &Path) -> Result<Vec<u8>> {
         let (start, stride) = match (self.packed_type()?, typed) {
             (Some(scalar), _) => (0, scalar.size()),
-            (None, Some((types, ty))) => types.runtime_array(ty).map_or((0, types[ty].size), |(elements, start)| (start, elements.stride)),
+            (None, Some((types, ty))) => types
+                .runtime_array(ty)
+                .map_or((0, types[ty].size), |(elements, start)| (start, elements.stride)),
             (None, None) => (0, 1),
         };
         let (start, stride, values) = (start as usize, stride.max(1) as usize, self.flat_values());
         let spots = self.layout(typed, values.len())?;
         let end = spots.iter().map(|&(offset, scalar)| offset + scalar.size() as usize).max();
-        let is_array = self.scalar.is_some() || typed.is_none_or(|(types, ty)| types.runtime_array(ty).is_some());
-        if let Some(cells) = typed.map(|(types, ty)| types[ty].cells as usize).filter(|&cells| !is_array && !values.len().is_multiple_of(cells)) {
+        let is_array =
+            self.scalar.is_some() || typed.is_none_or(|(types, ty)| types.runtime_array(ty).is_some());
+        if let Some(cells) = typed
+            .map(|(types, ty)| types[ty].cells as usize)
+            .filter(|&cells| !is_array && !values.len().is_multiple_of(cells))
+        {
             return Err(refuse(format!("it has {cells} scalars, and {} are given", values.len())));
         }
         let raw = self.raw(folder)?;
@@ -181,7 +226,8 @@ impl Given {
             (None, Some(end)) => start + end.saturating_sub(start).next_multiple_of(stride),
             (None, None) => start + if is_array { 0 } else { stride },
         };
-        let length = self.length.map_or(natural, |length| length.saturating_mul(stride).saturating_add(start));
+        let length =
+            self.length.map_or(natural, |length| length.saturating_mul(stride).saturating_add(start));
         if length < natural {
             return Err(refuse("more is given than its `length` holds"));
         }
@@ -197,7 +243,10 @@ impl Given {
     fn channels(&self, format: Format, folder: &Path) -> Result<(Vec<Cell>, Option<[u32; 2]>)> {
         let scalar = format.scalar();
         let Some(path) = &self.png else {
-            return Ok((self.flat_values().iter().map(|text| parse(scalar, text)).collect::<Result<_>>()?, None));
+            return Ok((
+                self.flat_values().iter().map(|text| parse(scalar, text)).collect::<Result<_>>()?,
+                None,
+            ));
         };
         let Picture { size, pixels } = Picture::decode(&read(folder, path)?)?;
         let unit = if matches!(scalar, Scalar::Float(_)) { 255.0 } else { 1.0 };
@@ -208,20 +257,38 @@ impl Given {
     pub fn image(&self, ty: Option<ImageType>, folder: &Path) -> Result<Image> {
         let texel = ty.and_then(|ty| ty.texel).unwrap_or(Scalar::Float(32));
         let format = match &self.format {
-            Some(name) => Format::named(name).ok_or_else(|| refuse(format!("`{name}` is not a format such as Rgba8 or R32f")))?,
+            Some(name) => Format::named(name)
+                .ok_or_else(|| refuse(format!("`{name}` is not a format such as Rgba8 or R32f")))?,
             None => ty.and_then(|ty| Format::new(ty.format)).unwrap_or(Format::widest(texel)),
         };
         let (channels, png_size) = self.channels(format, folder)?;
-        let size = self.size.clone().or(png_size.map(Vec::from)).ok_or_else(|| refuse("an image needs a `size` or a `png`"))?;
-        let [layers, levels, samples] = [self.layers, self.levels, self.samples].map(|count| count.unwrap_or(1));
-        let mut image = Image { format, size: axes("size", &Some(size), 1)?, layers, levels, samples, texels: Vec::new() };
+        let size = self
+            .size
+            .clone()
+            .or(png_size.map(Vec::from))
+            .ok_or_else(|| refuse("an image needs a `size` or a `png`"))?;
+        let [layers, levels, samples] =
+            [self.layers, self.levels, self.samples].map(|count| count.unwrap_or(1));
+        let mut image = Image {
+            format,
+            size: axes("size", &Some(size), 1)?,
+            layers,
+            levels,
+            samples,
+            texels: Vec::new(),
+        };
         let length = bounded(image.level_offset(levels.min(32)))?;
         image.texels = self.raw(folder)?.unwrap_or_else(|| vec![0; length]);
         let needed = length / format.size() * format.channels();
         if !channels.is_empty() && channels.len() != needed {
-            return Err(refuse(format!("its texels have {needed} channels in all, and {} are given", channels.len())));
+            return Err(refuse(format!(
+                "its texels have {needed} channels in all, and {} are given",
+                channels.len()
+            )));
         }
-        for (at, given) in channels.chunks(format.channels()).enumerate().take(image.texels.len() / format.size()) {
+        for (at, given) in
+            channels.chunks(format.channels()).enumerate().take(image.texels.len() / format.size())
+        {
             let texel = std::array::from_fn(|channel| given.get(channel).copied().unwrap_or_default());
             format.write(texel, &mut image.texels, &mut Vec::new(), at * format.size());
         }
@@ -238,30 +305,51 @@ impl Given {
     }
 
     /// Tells of the first result that is not as this says. Results beyond those that it gives are not checked.
-    pub fn mismatch(&self, interface: &Interface, resource: &Resource, job: &Job, outcome: &Outcome, folder: &Path) -> Result<Option<String>> {
+    pub fn mismatch(
+        &self,
+        interface: &Interface,
+        resource: &Resource,
+        job: &Job,
+        outcome: &Outcome,
+        folder: &Path,
+    ) -> Result<Option<String>> {
         let given = job.resources.get(&resource.key);
         let untouched = Contents::exact(given.map_or(&[][..], Data::bytes).into());
-        let (contents, typed) = (outcome.resources.get(&resource.key).unwrap_or(&untouched), (&interface.types, resource.ty));
+        let (contents, typed) =
+            (outcome.resources.get(&resource.key).unwrap_or(&untouched), (&interface.types, resource.ty));
         let differs = |scalar: Scalar, expected: Cell, actual: Option<Cell>| {
-            let Some(actual) = actual else { return Some(format!("is missing, and should be {}", show(scalar, expected))) };
+            let Some(actual) = actual else {
+                return Some(format!("is missing, and should be {}", show(scalar, expected)));
+            };
             let (a, b) = (scalar.decode(expected.bits), scalar.decode(actual.bits));
             let margin = self.tolerance.unwrap_or(DEFAULT_TOLERANCE) * a.abs().max(1.0);
-            let is_close = matches!(scalar, Scalar::Float(_)) && (a.is_finite() && (a - b).abs() <= margin || a.is_nan() && b.is_nan());
+            let is_close = matches!(scalar, Scalar::Float(_))
+                && (a.is_finite() && (a - b).abs() <= margin || a.is_nan() && b.is_nan());
             let is_met = actual.slack != Slack::UNDEFINED && (expected.bits == actual.bits || is_close);
-            (!is_met).then(|| format!("is {}, and should be {}", show(scalar, actual), show(scalar, expected)))
+            (!is_met)
+                .then(|| format!("is {}, and should be {}", show(scalar, actual), show(scalar, expected)))
         };
 
         if let Some(raw) = self.raw(folder)? {
-            let mismatch = raw.iter().enumerate().find_map(|(at, &byte)| Some((at, differs(Scalar::Unsigned(8), Cell::exact(byte.into()), contents.cell(at, 1))?)));
+            let mismatch = raw.iter().enumerate().find_map(|(at, &byte)| {
+                Some((at, differs(Scalar::Unsigned(8), Cell::exact(byte.into()), contents.cell(at, 1))?))
+            });
             return Ok(mismatch.map(|(at, how)| format!("byte {at} of `{}` {how}", resource.name)));
         }
         if let Some(Data::Image(Image { format, .. })) = given {
-            let mismatch = self.channels(*format, folder)?.0.into_iter().enumerate().find_map(|(at, expected)| {
-                let (texel, channel) = (at / format.channels(), at % format.channels());
-                let offset = Some(texel * format.size()).filter(|offset| offset + format.size() <= contents.bytes.len());
-                let actual = offset.map(|offset| format.read(&contents.bytes, &contents.slack, offset)[channel]);
-                Some(format!("channel {channel} of texel {texel} of `{}` {}", resource.name, differs(format.scalar(), expected, actual)?))
-            });
+            let mismatch =
+                self.channels(*format, folder)?.0.into_iter().enumerate().find_map(|(at, expected)| {
+                    let (texel, channel) = (at / format.channels(), at % format.channels());
+                    let offset = Some(texel * format.size())
+                        .filter(|offset| offset + format.size() <= contents.bytes.len());
+                    let actual =
+                        offset.map(|offset| format.read(&contents.bytes, &contents.slack, offset)[channel]);
+                    Some(format!(
+                        "channel {channel} of texel {texel} of `{}` {}",
+                        resource.name,
+                        differs(format.scalar(), expected, actual)?
+                    ))
+                });
             return Ok(mismatch);
         }
         let values = self.flat_values();
@@ -269,13 +357,20 @@ impl Given {
             return Err(refuse("it needs `values`, `hex` or `file`"));
         }
         for ((offset, scalar), text) in self.layout(Some(typed), values.len())?.into_iter().zip(&values) {
-            let Some(how) = differs(scalar, parse(scalar, text)?, contents.cell(offset, scalar.size() as usize)) else { continue };
+            let Some(how) =
+                differs(scalar, parse(scalar, text)?, contents.cell(offset, scalar.size() as usize))
+            else {
+                continue;
+            };
             let size = interface.types[resource.ty].size.max(1) as usize;
             let (within, whose) = match resource.role {
                 Role::Output => (offset % size, format!(" of {}", owner(interface, job, offset / size))),
                 _ => (offset, String::new()),
             };
-            let path = interface.types.path(resource.ty, contents.bytes.len(), within as u32).unwrap_or_else(|| format!(" + {offset}"));
+            let path = interface
+                .types
+                .path(resource.ty, contents.bytes.len(), within as u32)
+                .unwrap_or_else(|| format!(" + {offset}"));
             return Ok(Some(format!("`{}{path}`{whose} {how}", resource.name)));
         }
         Ok(None)

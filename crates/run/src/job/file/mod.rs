@@ -68,11 +68,18 @@ impl JobFile {
         struct Head {
             version: Option<u32>,
         }
-        let malformed = |error: toml::de::Error| refuse(error.message()).at(error.span().map_or(Location::Module, Location::Text));
+        let malformed = |error: toml::de::Error| {
+            refuse(error.message()).at(error.span().map_or(Location::Module, Location::Text))
+        };
         match toml::from_str::<Head>(text).map_err(malformed)?.version {
-            Some(1..=VERSION) => Ok(JobFile { folder: folder.into(), ..toml::from_str(text).map_err(malformed)? }),
-            Some(version) => Err(refuse(format!("the job has version {version}, and this release reads versions 1 to {VERSION}"))),
-            None => Err(refuse("the job has no version").with_help(format!("begin the file with `version = {VERSION}`"))),
+            Some(1..=VERSION) => {
+                Ok(JobFile { folder: folder.into(), ..toml::from_str(text).map_err(malformed)? })
+            }
+            Some(version) => Err(refuse(format!(
+                "the job has version {version}, and this release reads versions 1 to {VERSION}"
+            ))),
+            None => Err(refuse("the job has no version")
+                .with_help(format!("begin the file with `version = {VERSION}`"))),
         }
     }
 
@@ -109,7 +116,8 @@ impl JobFile {
 
     /// The job, which may still lack resources. A sampler that is not given is the default one.
     pub fn job(&self, interface: &Interface) -> Result<Job> {
-        let lengths = [&self.size, &self.local_size, &self.global_offset].map(|axes| axes.as_ref().map_or(1, Vec::len));
+        let lengths =
+            [&self.size, &self.local_size, &self.global_offset].map(|axes| axes.as_ref().map_or(1, Vec::len));
         let mut job = Job {
             size: axes("size", &self.size, 1)?,
             local_size: axes("local_size", &self.local_size, 1)?,
@@ -120,7 +128,9 @@ impl JobFile {
         if interface.stage != Stage::Kernel && (self.local_size.is_some() || self.global_offset.is_some()) {
             return Err(refuse("only a kernel takes `local_size` and `global_offset`"));
         }
-        if let Some(fixed) = interface.local_size.filter(|&fixed| self.local_size.is_some() && fixed != job.local_size) {
+        if let Some(fixed) =
+            interface.local_size.filter(|&fixed| self.local_size.is_some() && fixed != job.local_size)
+        {
             return Err(refuse(format!("the kernel requires a `local_size` of {fixed:?}")));
         }
         for (name, given) in &self.inputs {
@@ -129,23 +139,39 @@ impl JobFile {
             for resource in &resources {
                 let data = match resource.role {
                     Role::Sampler { .. } => Data::Sampler(given.sampler.unwrap_or_default()),
-                    Role::Image { ty, .. } => Data::Image(given.image(Some(ty), &self.folder).map_err(about)?),
-                    _ => Data::Bytes(given.bytes(Some((&interface.types, resource.ty)), &self.folder).map_err(about)?),
+                    Role::Image { ty, .. } => {
+                        Data::Image(given.image(Some(ty), &self.folder).map_err(about)?)
+                    }
+                    _ => Data::Bytes(
+                        given.bytes(Some((&interface.types, resource.ty)), &self.folder).map_err(about)?,
+                    ),
                 };
                 job.resources.insert(resource.key, data);
             }
             // Another module that the job was saved for may use what this one does not.
-            let Some(key) = resources.first().map(|resource| resource.key).or(name.parse().ok()) else { continue };
+            let Some(key) = resources.first().map(|resource| resource.key).or(name.parse().ok()) else {
+                continue;
+            };
             if resources.is_empty() {
                 job.resources.insert(key, given.untyped(key, &self.folder).map_err(about)?);
             }
             given.check_use(&resources).map_err(about)?;
             for (offset, to) in &given.links {
-                let link = offset.parse().ok().zip(to.parse().ok()).map(|(offset, to)| Link { from: key, offset, to });
-                job.links.push(link.ok_or_else(|| about(refuse("a link must be written as `OFFSET = \"addressed N\"`")))?);
+                let link = offset.parse().ok().zip(to.parse().ok()).map(|(offset, to)| Link {
+                    from: key,
+                    offset,
+                    to,
+                });
+                job.links.push(
+                    link.ok_or_else(|| {
+                        about(refuse("a link must be written as `OFFSET = \"addressed N\"`"))
+                    })?,
+                );
             }
         }
-        for resource in interface.resources.iter().filter(|resource| matches!(resource.role, Role::Sampler { .. })) {
+        for resource in
+            interface.resources.iter().filter(|resource| matches!(resource.role, Role::Sampler { .. }))
+        {
             job.resources.entry(resource.key).or_insert(Data::Sampler(Sampler::default()));
         }
         Ok(job)
@@ -155,10 +181,15 @@ impl JobFile {
     pub fn unmet(&self, interface: &Interface, job: &Job, outcome: &Outcome) -> Result<Vec<String>> {
         let mut unmet = Vec::new();
         for (name, given) in &self.expect {
-            let resources = find(interface, name, |role| matches!(role, Role::Output | Role::Storage | Role::Image { .. }))?;
-            let resource = resources.first().ok_or_else(|| refuse(format!("the module has no result `{name}`")))?;
+            let resources = find(interface, name, |role| {
+                matches!(role, Role::Output | Role::Storage | Role::Image { .. })
+            })?;
+            let resource =
+                resources.first().ok_or_else(|| refuse(format!("the module has no result `{name}`")))?;
             let mismatch = given.mismatch(interface, resource, job, outcome, &self.folder);
-            unmet.extend(mismatch.map_err(|error| refuse(format!("the expected `{name}`: {}", error.message())))?);
+            unmet.extend(
+                mismatch.map_err(|error| refuse(format!("the expected `{name}`: {}", error.message())))?,
+            );
         }
         Ok(unmet)
     }
@@ -166,17 +197,26 @@ impl JobFile {
 
 /// The resources that have this name or key. There are none only for a key.
 fn find<'a>(interface: &'a Interface, name: &str, is_wanted: fn(Role) -> bool) -> Result<Vec<&'a Resource>> {
-    let (candidates, key) = (interface.resources.iter().filter(|resource| is_wanted(resource.role)), name.parse::<Key>().ok());
-    let mut found: Vec<_> = candidates.clone().filter(|resource| resource.name == name || Some(resource.key) == key).collect();
+    let (candidates, key) =
+        (interface.resources.iter().filter(|resource| is_wanted(resource.role)), name.parse::<Key>().ok());
+    let mut found: Vec<_> =
+        candidates.clone().filter(|resource| resource.name == name || Some(resource.key) == key).collect();
     found.dedup_by_key(|resource| resource.key);
     if found.is_empty() && key.is_none() {
         let labels: Vec<_> = candidates.map(Resource::label).collect();
-        let help = if labels.is_empty() { "there is none".into() } else { format!("there are {}", labels.join(", ")) };
-        return Err(refuse(format!("the entry point uses nothing that `{name}` could name here")).with_help(help));
+        let help = if labels.is_empty() {
+            "there is none".into()
+        } else {
+            format!("there are {}", labels.join(", "))
+        };
+        return Err(
+            refuse(format!("the entry point uses nothing that `{name}` could name here")).with_help(help)
+        );
     }
     if found.iter().any(|resource| resource.id != found[0].id) {
         let keys: Vec<_> = found.iter().map(|resource| format!("\"{}\"", resource.key)).collect();
-        return Err(refuse(format!("several variables are called `{name}`")).with_help(format!("write {}", keys.join(" or "))));
+        return Err(refuse(format!("several variables are called `{name}`"))
+            .with_help(format!("write {}", keys.join(" or "))));
     }
     Ok(found)
 }

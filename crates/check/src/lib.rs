@@ -1,0 +1,7 @@
+//! Where transforming a module meets judging it.
+//!
+//! [`verify`] runs the optimiser's input and output in the interpreter, and compares what they do.
+//!
+//! This crate is internal to Spirel: its API may change in any release.
+
+pub mod verify;
