@@ -1,0 +1,61 @@
+//! Runs jobs on real drivers.
+//!
+//! A [`Selector`] names a device, and opening it gives a [`Device`], which is an [`Executor`] like the
+//! interpreter. The loaders are opened only then, so nothing else in Spirel needs them.
+//!
+//! This is the only crate with `unsafe`. It upholds the rules of the APIs, but it cannot contain a module: a
+//! driver trusts it to be valid and free of undefined behaviour, and one that runs on the processor shares our
+//! memory. Run a doubtful job in the interpreter first, or in a process of its own.
+//!
+//! `select` finds devices, `opencl` runs kernels, and `recent` keeps what they compiled.
+//!
+//! This crate is internal to Spirel: its API may change in any release.
+
+mod opencl;
+mod recent;
+mod select;
+
+use std::fmt::Display;
+
+pub use select::{Api, Description, Selector};
+use spirel_run::{Cause, Executor, Job, Outcome, Program, Stop};
+
+/// An open device.
+pub struct Device {
+    description: Description,
+    driver: Box<dyn Executor>,
+}
+
+impl Device {
+    /// Which one it is.
+    pub fn description(&self) -> &Description {
+        &self.description
+    }
+}
+
+impl Executor for Device {
+    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, Stop> {
+        job.check(program.interface())?;
+        if job.size.contains(&0) || job.workgroup_size(program.interface()).contains(&0) {
+            return Err(Stop::new(Cause::BadJob, "the job has no invocations"));
+        }
+        self.driver.execute(program, job)
+    }
+}
+
+/// The stop for something that this device, or its API, does not have.
+fn lacks(what: impl Display) -> Stop {
+    Stop::new(Cause::Unsupported, format!("the device lacks {what}"))
+}
+
+/// Turns a driver's error into a stop.
+trait Attempt<T> {
+    /// `aim` completes "the driver failed to".
+    fn to(self, aim: &str) -> Result<T, Stop>;
+}
+
+impl<T, E: Display> Attempt<T> for Result<T, E> {
+    fn to(self, aim: &str) -> Result<T, Stop> {
+        self.map_err(|error| Stop::new(Cause::Device, format!("the driver failed to {aim}: {error}")))
+    }
+}

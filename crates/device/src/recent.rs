@@ -1,0 +1,25 @@
+//! Keeps what a driver compiled, since compiling takes far longer than most jobs do.
+
+use spirel_run::Stop;
+
+/// A comparison of two modules runs them by turns.
+const CAPACITY: usize = 2;
+
+/// The values of the keys that were last asked for.
+pub(crate) struct Recent<K, V>(Vec<(K, V)>);
+
+impl<K: PartialEq, V> Recent<K, V> {
+    pub fn new() -> Self {
+        Recent(Vec::new())
+    }
+
+    pub fn get(&mut self, key: K, make: impl FnOnce() -> Result<V, Stop>) -> Result<&mut V, Stop> {
+        let entry = match self.0.iter().position(|(known, _)| *known == key) {
+            Some(at) => self.0.remove(at),
+            None => (key, make()?),
+        };
+        self.0.truncate(CAPACITY - 1);
+        self.0.insert(0, entry);
+        Ok(&mut self.0[0].1)
+    }
+}

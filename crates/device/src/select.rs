@@ -1,0 +1,105 @@
+//! Lists devices, and opens the one that a user names.
+
+use std::fmt;
+use std::str::FromStr;
+
+use spirel_core::{Diagnostic, Result};
+
+use crate::{Device, opencl};
+
+/// A kind of driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Api {
+    /// It runs kernels.
+    OpenCl,
+}
+
+/// A device that is installed.
+#[derive(Clone, Debug)]
+pub struct Description {
+    /// Its own name.
+    pub name: String,
+    /// The name of its driver or platform.
+    pub driver: String,
+    /// The version of the API that it has.
+    pub version: String,
+    /// How many invocations a subgroup has, unless that depends on the module.
+    pub subgroup_size: Option<u32>,
+}
+
+impl fmt::Display for Description {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}; {}; {}", self.name, self.driver, self.version)?;
+        self.subgroup_size.map_or(Ok(()), |size| write!(f, "; subgroups of {size}"))
+    }
+}
+
+impl Api {
+    /// All of them.
+    pub const ALL: [Api; 1] = [Api::OpenCl];
+
+    /// What a [`Selector`] calls it.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::OpenCl => "opencl",
+        }
+    }
+
+    /// Its devices that take SPIR-V. If there is none, the error says what to install.
+    pub fn devices(self) -> Result<Vec<Description>> {
+        match self {
+            Self::OpenCl => opencl::devices(),
+        }
+    }
+}
+
+/// `API`, `API:INDEX` or `API:NAME`. A name is any part of the device's or its driver's, in any case.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Selector {
+    api: Api,
+    /// In lower case. It is empty for the first device.
+    wanted: String,
+}
+
+impl FromStr for Selector {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Selector, Self::Err> {
+        let text = text.to_lowercase();
+        let (word, wanted) = text.split_once(':').unwrap_or((&text, ""));
+        let api = Api::ALL.into_iter().find(|api| api.word() == word);
+        let api = api.ok_or("write `vulkan` or `opencl`, and then perhaps `:` and a name or an index")?;
+        Ok(Selector { api, wanted: wanted.into() })
+    }
+}
+
+impl Selector {
+    /// Opens the first device that it matches.
+    pub fn open(&self) -> Result<Device> {
+        let mut all = self.api.devices()?;
+        let index = self.position(&all)?;
+        let driver = match self.api {
+            Api::OpenCl => Box::new(opencl::Driver::open(index)?),
+        };
+        Ok(Device { description: all.swap_remove(index), driver })
+    }
+
+    fn position(&self, all: &[Description]) -> Result<usize> {
+        let has_name = |device: &Description| {
+            [&device.driver, &device.name].iter().any(|name| name.to_lowercase().contains(&self.wanted))
+        };
+        let found = match self.wanted.parse::<usize>() {
+            Ok(index) => (index < all.len()).then_some(index),
+            Err(_) => all.iter().position(has_name),
+        };
+        found.ok_or_else(|| {
+            let api = self.api.word();
+            let show = |(index, device): (usize, &Description)| {
+                format!("{api}:{index} is {}, of {}", device.name, device.driver)
+            };
+            let known: Vec<String> = all.iter().enumerate().map(show).collect();
+            Diagnostic::new("no-device", format!("no device matches `{api}:{}`", self.wanted))
+                .with_help(known.join("; "))
+        })
+    }
+}
