@@ -70,7 +70,9 @@ fn convertible(cx: &Context<'_>, function: &Function, header: Block, is_joined: 
         }
         Some(arm)
     };
-    let &[yes, no] = cx.cfg.successors(header) else { return None };
+    // The graph does not say which edge is which: a pass may swap a branch's targets and keep its analysis.
+    let mut targets = arena.targets(data.exit);
+    let (yes, no) = targets.next().zip(targets.next()).filter(|(yes, no)| yes != no)?;
     let arms = [follow(yes)?, follow(no)?];
     let end = arms[0].end;
     let is_diamond = end == arms[1].end && end > header && cx.cfg.predecessors(end).len() == 2;
