@@ -111,6 +111,9 @@ impl Generator {
             Between(0, 3),
             Between(1, 4),
             Between(1, 9),
+            Between(32, 32),
+            Between(256, 256),
+            PowersOfTwo,
             PowersOfTwo,
             Mentioned,
             Wild,
@@ -174,7 +177,11 @@ impl Generator {
     /// A job like `job`, with some of its numbers drawn again.
     pub fn vary(&mut self, program: &Program, job: &Job) -> Job {
         self.restyle();
-        let (mut job, rarity) = (job.clone(), self.pick(&[2, 4, 12]));
+        // What keeps a job from a block is most often a comparison with a constant.
+        if self.below(2) == 0 {
+            self.styles.iter_mut().for_each(|style| style.integers = Integers::Mentioned);
+        }
+        let (mut job, rarity) = (job.clone(), self.pick(&[1, 2, 2, 4, 12]));
         for resource in &program.interface().resources {
             if let Some(Data::Bytes(bytes)) = job.resources.get_mut(&resource.key) {
                 self.fill(program, resource, bytes, rarity, &mut Vec::new());

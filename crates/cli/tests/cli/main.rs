@@ -5,6 +5,7 @@ mod folder;
 mod needs;
 mod optimize;
 mod rules;
+mod run;
 
 use std::fs;
 

@@ -89,6 +89,8 @@ pub(crate) fn decode<'a>(
     if regions as u64 > module.addressing.regions() {
         return Err(unsupported("so many variables with 32-bit pointers"));
     }
+    decoder.code.literals.sort_unstable();
+    decoder.code.literals.dedup();
     Ok(decoder.code)
 }
 

@@ -40,11 +40,12 @@ pub fn explore(
 ) -> Exploration {
     let mut found = Exploration::default();
     let (mut steps, mut sure, mut frontier, mut last_gain) = (0, 0, None, 0);
+    let (mut deepest, mut deep) = (0, 0);
     let is_unsupported = |stop: &Stop| stop.cause == Cause::Unsupported;
     for attempt in 0..effort.attempts {
         let is_covered = found.covered.iter().all(|&covered| covered);
         if steps > effort.steps
-            || sure >= effort.jobs && (is_covered || attempt > last_gain + 2 * effort.jobs)
+            || sure >= effort.jobs && (is_covered || attempt > last_gain + 4 * effort.jobs)
         {
             break;
         }
@@ -65,8 +66,14 @@ pub fn explore(
                         .for_each(|(covered, &now)| *covered |= now);
                     (frontier, last_gain) = (Some(found.trials.len()), attempt);
                 }
+                let reach = outcome.covered.iter().filter(|&&covered| covered).count();
                 // A tipped job can show agreement, but never a difference.
-                if gains || if outcome.tipped { found.trials.len() } else { sure } < effort.jobs {
+                let has_room = if outcome.tipped { found.trials.len() } else { sure } < effort.jobs;
+                // Jobs that leave early must not crowd out those that do the work.
+                let is_deep = !outcome.tipped && reach >= deepest && deep < effort.jobs / 2;
+                if gains || has_room || is_deep {
+                    deep = if reach > deepest { 1 } else { deep + usize::from(is_deep) };
+                    deepest = deepest.max(reach);
                     sure += usize::from(!outcome.tipped);
                     found.trials.push((job, outcome));
                 }

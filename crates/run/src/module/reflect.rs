@@ -40,6 +40,10 @@ impl<'a> Module<'a> {
         }
         self.describe_addressed(&mut resources);
         resources.sort_by_key(|resource| resource.key);
+        let is_clash = |pair: &&[Resource]| pair[0].key == pair[1].key && pair[0].role == Role::Output;
+        if let Some(pair) = resources.windows(2).find(is_clash) {
+            return Err(malformed(format!("{} and {} overlap", pair[0].label(), pair[1].label())));
+        }
         let (derived, resources) = resources.into_iter().partition(|resource| {
             matches!(resource.key, Key::Input(Port::BuiltIn(built_in)) if is_derived(stage, built_in))
         });

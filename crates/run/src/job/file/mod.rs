@@ -122,7 +122,11 @@ impl JobFile {
             size: axes("size", &self.size, 1)?,
             local_size: axes("local_size", &self.local_size, 1)?,
             global_offset: axes("global_offset", &self.global_offset, 0)?,
-            dimensions: lengths.into_iter().fold(1, usize::max) as u32,
+            dimensions: if interface.stage == Stage::Kernel {
+                lengths.into_iter().fold(1, usize::max) as u32
+            } else {
+                1
+            },
             ..Job::default()
         };
         if interface.stage != Stage::Kernel && (self.local_size.is_some() || self.global_offset.is_some()) {

@@ -1,0 +1,56 @@
+//! `spirel run`, `spirel equiv` and `spirel opt --verify`.
+
+use spirel_run::job::png::Picture;
+use spirel_testing::source::Source;
+
+use crate::folder::Folder;
+
+const SUM: &str = "; STAGE: GLCompute
+OpName %buf \"data\"
+%a = OpLoad %int %p0
+%sum = OpIAdd %int %a %int_5
+OpStore %p1 %sum";
+
+fn folder() -> Folder {
+    let folder = Folder::new();
+    folder.write("sum", Source::new(SUM).text);
+    folder.write("difference", Source::new(&SUM.replace("IAdd", "ISub")).text);
+    folder
+}
+
+#[test]
+fn a_job_gives_inputs_and_expectations() {
+    let folder = folder();
+    folder.write("job", "version = 1\ninputs.data.values = [2, 0]\nexpect.data.values = [2, 7]");
+    assert_eq!(folder.text("run sum job"), "data (buffer 0.0): struct = {0: [2, 7]}\n");
+    let json = folder.text("run sum job --json --count");
+    assert!(json.contains(r#""value": {"0": [2, 7]}"#) && json.contains(r#""OpIAdd":4"#), "{json}");
+    let failed = folder.run("run difference job", b"");
+    assert_eq!(failed.status.code(), Some(1));
+    assert!(String::from_utf8_lossy(&failed.stderr).contains("`data.0[1]` is -3, and should be 7"));
+    folder.write("new", "version = 2");
+    assert!(folder.error("run sum new").contains("version 2"));
+}
+
+#[test]
+fn equiv_has_three_statuses_and_saves_its_job() {
+    let folder = folder();
+    let status = |args| folder.run(args, b"").status.code().unwrap();
+    let rows = ["equiv sum sum", "equiv sum difference --save-job job", "equiv sum missing", "equiv sum"];
+    assert_eq!(rows.map(status), [0, 1, 3, 3]);
+    assert_ne!(folder.text("run sum job"), folder.text("run difference job"));
+    assert!(folder.report("opt -O --verify --stats sum -o out").contains("no difference"));
+}
+
+#[test]
+fn a_fragment_shader_draws_its_coordinates() {
+    let folder = Folder::new();
+    let source = "OpDecorate %in Location 0\n%in = OpVariable %ptr_Input_v2float Input\n\
+                  %at = OpLoad %v2float %in\nOpStore %out_v2float %at";
+    folder.write("shader", Source::new(source).text);
+    folder.ok("run shader --size 2x1 --image out.png", b"");
+    assert_eq!(
+        Picture::decode(&folder.read("out.png")).unwrap().pixels,
+        [[64, 128, 0, 255], [191, 128, 0, 255]]
+    );
+}

@@ -1,0 +1,72 @@
+//! Runs the case files of `tests/cases/`, whose sources are short ones: see [`spirel_testing::source`].
+//!
+//! `run` takes the lines of a job file, with `;` between them, and generates what they leave out. Every job that
+//! runs must also come back whole from a saved file. `equiv OLD => NEW` compares the source with a copy in which
+//! that text is replaced, and `exact` does so bit for bit. Several replacements have `;` between them.
+
+use std::path::Path;
+
+use spirel_core::Result;
+use spirel_core::binary::Binary;
+use spirel_run::compare::Tolerance;
+use spirel_run::equiv::{Reference, Settings, Verdict};
+use spirel_run::generate::Generator;
+use spirel_run::job::file::JobFile;
+use spirel_run::report::Report;
+use spirel_run::{Executor, Interpreter, Program, Setup};
+use spirel_testing::cases;
+use spirel_testing::source::Source;
+
+fn main() {
+    cases::run("tests/cases", |short, request| {
+        let source = Source::new(short);
+        let answer = match request.split_once(' ').unwrap_or((request, "")) {
+            ("run", lines) => run(&source, lines),
+            ("equiv", changes) => equiv(short, changes, Tolerance::Rounding),
+            ("exact", changes) => equiv(short, changes, Tolerance::Exact),
+            _ => panic!("unknown request: {request}"),
+        };
+        source.with_names(&answer.unwrap_or_else(|error| format!("{}: {}\n", error.code(), error.message())))
+    })
+}
+
+fn run(source: &Source, lines: &str) -> Result<String> {
+    let file = JobFile::parse(&format!("version = 1\n{}", lines.replace(';', "\n")), Path::new(""))?;
+    let program = Program::new(&Binary::parse(&source.words)?, &Setup::default())?;
+    let interface = program.interface();
+    let mut job = file.job(interface)?;
+    Generator::new(0).complete(&program, &mut job);
+    let subgroup_size = file.subgroup_size.unwrap_or(4);
+    let outcome =
+        Interpreter { subgroup_size, max_steps: 10_000, ..Interpreter::default() }.execute(&program, &job)?;
+
+    let saved = JobFile::text_of(interface, program.setup(), &job, subgroup_size);
+    assert_eq!(JobFile::parse(&saved, Path::new(""))?.job(interface)?, job);
+
+    let mut text =
+        Report { interface, job: &job, outcome: &outcome, counts: None, with_outputs: true }.text();
+    let remarks = file
+        .unmet(interface, &job, &outcome)?
+        .into_iter()
+        .chain(outcome.undefined.map(|error| error.message().into()));
+    text.extend(remarks.map(|remark| remark + "\n"));
+    Ok(text)
+}
+
+fn equiv(short: &str, changes: &str, tolerance: Tolerance) -> Result<String> {
+    let changed = changes.split("; ").fold(short.to_owned(), |text, change| {
+        let (old, new) = change.split_once(" => ").expect("a change has an arrow");
+        assert!(text.contains(old), "the source has no `{old}`");
+        text.replace(old, new)
+    });
+    let [first, second] = [short, &changed].map(|text| Source::new(text).words);
+    let reference = Reference::new(
+        &Binary::parse(&first)?,
+        &Settings { tolerance, max_steps: 10_000, ..Settings::default() },
+    )?;
+    match reference.check(&Binary::parse(&second)?) {
+        Verdict::Same(_) => Ok("same\n".into()),
+        Verdict::Different(_) => Ok("different\n".into()),
+        Verdict::Unknown(reason) => Err(reason),
+    }
+}
