@@ -7,8 +7,9 @@ use smallvec::SmallVec;
 use spirel_core::effects::DecorationRole;
 use spirel_core::grammar::{Decoration, Op};
 use spirel_core::scalar::{self, Operation, Value};
-use spirel_ir::{Arena, Block, Id, Operand};
+use spirel_ir::{Arena, Block, Id, Operand, Operands};
 
+use super::vectors::is_transparent;
 use crate::facts::Facts;
 
 /// The constant that `id` gives when each of its operands is what `value_of` says.
@@ -32,6 +33,27 @@ pub(crate) fn fold(arena: &mut Arena, facts: &Facts, id: Id, value_of: impl Fn(I
     admits(arena, facts, id, operation, operands.iter().chain(&results)).then_some(())?;
     let members = [0, 1].map(|member| arena.constant(types[member], &results[member]).into());
     Some(arena.intern(Op::ConstantComposite, ty, &members))
+}
+
+/// An operation on constants and one choice between two constants is a choice between its two results.
+#[inline]
+pub(super) fn fold_both_ways(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Operands> {
+    let select = {
+        let is_input = |&arg: &Id| !arena.is_constant(arg) && arena.op(arg) != Op::ExtInstImport;
+        let mut inputs = arena.args(id).filter(is_input);
+        inputs.next().filter(|&first| arena.op(first) == Op::Select && inputs.next().is_none())?
+    };
+    let [condition, yes, no] = [0, 1, 2].map(|position| arena.arg(select, position));
+    let is_lanewise = scalar::signature(arena.operation(id).0).is_some()
+        && arena.shape(arena.ty(id))?.lanes() == arena.shape(arena.ty(select))?.lanes();
+    if !is_lanewise
+        || !is_transparent(arena, select)
+        || arena.decorations(id).any(|found| found.0 != Decoration::RelaxedPrecision)
+    {
+        return None;
+    }
+    let mut result = |arm: Id| fold(arena, facts, id, |arg| if arg == select { arm } else { arg });
+    Some(Operands::from_slice(&[condition.into(), result(yes)?.into(), result(no)?.into()]))
 }
 
 /// The value that `id` gives for these operands, if every device may give it.

@@ -341,7 +341,7 @@ impl Sweep<'_, '_> {
             }
             Op::CompositeInsert => aggregates::insert(arena, id),
             Op::CompositeConstruct => aggregates::construct(arena, facts, id),
-            _ => None,
+            _ => Some(Simpler::Inst(Op::Select, fold::fold_both_ways(arena, facts, id)?)),
         }
     }
 
