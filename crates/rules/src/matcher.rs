@@ -6,7 +6,7 @@ use spirel_core::scalar::number::{decode_float, sign_extend};
 use spirel_core::scalar::{self, ScalarType, Shape, Value};
 
 use crate::rule::Number;
-use crate::tables::{Lanes, Node, Question, Scalar, Span, Term, TermId, Type};
+use crate::tables::{Lanes, Node, Question, Scalar, Span, NEAR, Term, TermId, Type};
 use crate::{Argument, Operand, RuleSet, Subject};
 
 const WORD: Shape = Shape::vector(ScalarType::Int(32), 1);
@@ -25,11 +25,22 @@ impl RuleSet {
     #[inline]
     pub fn matches<S: Subject>(&self, subject: &S, root: S::Id) -> Vec<Match<S::Id>> {
         let mut matches = Vec::new();
-        Scope { rules: self, subject, root, users: &[] }.visit(self.top, &mut matches);
+        // Every rule asks for the root's opcode, and most instructions get no further.
+        let &[Node::Switch(_, cases)] = self.top.of(&self.nodes) else { return matches };
+        let Some(nodes) = self.case(cases, subject.opcode(root).0.into()) else { return matches };
+        Scope::new(self, subject, root, &[]).visit(nodes, &mut matches);
         if matches.len() > 1 {
             matches.sort_by_key(|found| found.variant);
         }
         matches
+    }
+
+    #[inline]
+    fn case(&self, cases: Span, answer: u64) -> Option<Span> {
+        match cases.of(&self.cases) {
+            [only] => (only.0 == answer).then_some(only.1),
+            cases => cases.binary_search_by_key(&answer, |case| case.0).ok().map(|at| cases[at].1),
+        }
     }
 
     /// The position of the rule that matched.
@@ -38,16 +49,24 @@ impl RuleSet {
     }
 }
 
-/// All that gives terms a meaning. Positions are found afresh at each use: they are a few steps long, and
-/// most matches end after one or two questions.
+/// All that gives terms a meaning. Most questions are about the root's first operands, so those are at hand.
+/// Other positions are found afresh at each use.
 pub(crate) struct Scope<'a, S: Subject> {
     pub rules: &'a RuleSet,
     pub subject: &'a S,
-    pub root: S::Id,
-    pub users: &'a [S::Id],
+    /// What is at each of the [`NEAR`] terms, where that is an id.
+    near: [Option<S::Id>; NEAR.len()],
+    root: S::Id,
+    users: &'a [S::Id],
 }
 
-impl<S: Subject> Scope<'_, S> {
+impl<'a, S: Subject> Scope<'a, S> {
+    #[inline]
+    pub fn new(rules: &'a RuleSet, subject: &'a S, root: S::Id, users: &'a [S::Id]) -> Self {
+        let operand = |position| subject.operand(root, position)?.id();
+        Scope { rules, subject, near: [Some(root), operand(0), operand(1)], root, users }
+    }
+
     fn visit(&self, nodes: Span, matches: &mut Vec<Match<S::Id>>) {
         for node in nodes.of(&self.rules.nodes) {
             match *node {
@@ -61,25 +80,37 @@ impl<S: Subject> Scope<'_, S> {
                     }
                 }
                 Node::Switch(question, cases) => {
-                    let cases = cases.of(&self.rules.cases);
-                    let found = |answer| cases.binary_search_by_key(&answer, |case| case.0).ok();
-                    if let Some(at) = self.ask(question).and_then(found) {
-                        self.visit(cases[at].1, matches);
+                    if let Some(nodes) = self.ask(question).and_then(|answer| self.rules.case(cases, answer)) {
+                        self.visit(nodes, matches);
                     }
                 }
             }
         }
     }
 
-    #[inline]
+    /// The commonest questions, and the commonest answers to two others.
+    #[inline(always)]
     fn ask(&self, question: Question) -> Option<u64> {
+        match question {
+            Question::Opcode(term) => Some(self.subject.opcode(self.id(term)?).0.into()),
+            Question::IsConstant(term) => Some(self.subject.is_constant(self.id(term)?).into()),
+            Question::Splat(term, _) if !self.subject.is_constant(self.id(term)?) => None,
+            Question::Equal(a, b) => match (self.id(a), self.id(b)) {
+                (Some(a), Some(b)) if a == b || !self.subject.is_constant(a) || !self.subject.is_constant(b) => Some((a == b).into()),
+                _ => self.ask_further(question),
+            },
+            _ => self.ask_further(question),
+        }
+    }
+
+    #[inline(never)]
+    fn ask_further(&self, question: Question) -> Option<u64> {
         let subject = self.subject;
         let alike = |a, b, is_alike: fn(Shape, Shape) -> bool| {
             let (a, b) = (self.id(a)?, self.id(b)?);
             Some(subject.same_type(a, b) || is_alike(subject.shape(a)?, subject.shape(b)?))
         };
         Some(match question {
-            Question::Opcode(term) => subject.opcode(self.id(term)?).0.into(),
             Question::OperandCount(term) => subject.operand_count(self.id(term)?) as u64,
             Question::HasOperands(term, count) => {
                 (subject.operand_count(self.id(term)?) >= count as usize).into()
@@ -88,9 +119,8 @@ impl<S: Subject> Scope<'_, S> {
                 Operand::Word(word) => word.into(),
                 Operand::Id(_) => return None,
             },
-            Question::IsConstant(term) => subject.is_constant(self.id(term)?).into(),
             Question::Splat(term, sort) => {
-                let value = subject.constant(self.id(term).filter(|&id| subject.is_constant(id))?)?;
+                let value = subject.constant(self.id(term)?)?;
                 splat(&value).filter(|_| sort.admits(value.shape.scalar))?
             }
             Question::Equal(a, b) => self.equal(a, b)?.into(),
@@ -107,7 +137,7 @@ impl<S: Subject> Scope<'_, S> {
             Question::Truth(term) => splat(&self.constant(term)?)?,
             Question::Defined(term) => self.constant(term).is_some().into(),
             Question::UsedOnce(term) => subject.is_used_once(self.id(term)?).into(),
-            Question::EachUser(..) => return None,
+            Question::Opcode(_) | Question::IsConstant(_) | Question::EachUser(..) => return None,
         })
     }
 
@@ -117,14 +147,10 @@ impl<S: Subject> Scope<'_, S> {
     }
 
     /// What is at a position. Other terms give nothing.
-    #[inline]
     pub fn position(&self, term: TermId) -> Option<Operand<S::Id>> {
         match self.term(term) {
             Term::Root => Some(Operand::Id(self.root)),
-            Term::Operand(parent, position) => {
-                let parent = if self.term(parent) == Term::Root { self.root } else { self.id(parent)? };
-                self.subject.operand(parent, position as usize)
-            }
+            Term::Operand(parent, position) => self.subject.operand(self.id(parent)?, position as usize),
             Term::User(_, depth) => self.users.get(usize::from(depth)).copied().map(Operand::Id),
             _ => None,
         }
@@ -132,7 +158,7 @@ impl<S: Subject> Scope<'_, S> {
 
     #[inline]
     pub fn id(&self, term: TermId) -> Option<S::Id> {
-        if let Operand::Id(id) = self.position(term)? { Some(id) } else { None }
+        self.near.get(term as usize).copied().unwrap_or_else(|| self.position(term)?.id())
     }
 
     /// The operands in a range.

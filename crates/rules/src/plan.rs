@@ -53,7 +53,7 @@ impl RuleSet {
     /// constant is undefined, or if a new instruction would be ill-typed.
     pub fn plan<S: Subject>(&self, subject: &S, found: &Match<S::Id>) -> Option<Plan<S::Id>> {
         let variant = self.variants[found.variant as usize];
-        let scope = Scope { rules: self, subject, root: found.root, users: &found.users };
+        let scope = Scope::new(self, subject, found.root, &found.users);
         let ids = |span: Span| {
             span.of(&self.lists).iter().map(|&term| scope.id(term)).collect::<Option<SmallVec<[_; 4]>>>()
         };

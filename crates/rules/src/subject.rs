@@ -14,6 +14,14 @@ pub enum Operand<I> {
     Word(u32),
 }
 
+impl<I> Operand<I> {
+    /// The id, if it is one.
+    #[inline]
+    pub fn id(self) -> Option<I> {
+        if let Operand::Id(id) = self { Some(id) } else { None }
+    }
+}
+
 /// Code in which rules can be matched.
 pub trait Subject {
     /// An instruction, and the value that it gives.

@@ -76,6 +76,9 @@ pub enum Term {
     Build(Opcode, Type, Span),
 }
 
+/// The first terms of every set.
+pub(crate) const NEAR: [Term; 3] = [Term::Root, Term::Operand(0, 0), Term::Operand(0, 1)];
+
 /// A question has a number for an answer, or no answer where it makes no sense. Yes is 1 and no is 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Question {

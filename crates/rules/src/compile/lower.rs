@@ -11,7 +11,7 @@ use crate::matcher::splat;
 use crate::native::Native;
 use crate::parse::Demand;
 use crate::rule::{Binds, Guard, Kind, NodeId, Number};
-use crate::tables::{Lanes, Question, Scalar, Span, Term, TermId, Type};
+use crate::tables::{Lanes, NEAR, Question, Scalar, Span, Term, TermId, Type};
 use crate::{Opcode, Rule};
 
 /// A question, and the answer that a rule needs.
@@ -87,7 +87,7 @@ struct Lowerer<'a> {
 
 /// `swapped` lists the instructions whose first two operands change places.
 pub(super) fn lower(rule: &Rule, route: &Route, swapped: &[NodeId], pool: &mut Pool) -> Lowered {
-    let root = pool.term(Term::Root);
+    let [root, ..] = NEAR.map(|term| pool.term(term));
     let mut lowerer = Lowerer {
         rule,
         swapped,
