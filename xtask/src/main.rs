@@ -17,6 +17,10 @@ use clap::Parser;
 enum Task {
     /// Time Spirel beside SPIRV-Tools on a folder of modules, and compare validity, size and memory.
     Bench(bench::Args),
+    /// Count the instructions that are executed in our output and in spirv-opt's.
+    Executed(bench::executed::Args),
+    /// Time the rule matcher with 100 and with 1,000 rules. Build xtask with --release for this.
+    Matcher(bench::Selection),
     /// Generate the grammar tables from Khronos' JSON files.
     Grammar(grammar::Args),
     /// Generate the table of Vulkan features from vk.xml.
@@ -44,6 +48,8 @@ fn write_generated(path: &Path, text: &str, check: bool) -> anyhow::Result<()> {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
+        Task::Executed(args) => bench::executed::run(&args),
+        Task::Matcher(selection) => bench::matcher::run(&selection),
         Task::Grammar(args) => grammar::run(&args),
         Task::Vulkan(args) => vulkan::run(&args),
         Task::Measure(args) => bench::process::run(&args),

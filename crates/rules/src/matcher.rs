@@ -6,7 +6,7 @@ use spirel_core::scalar::number::{decode_float, sign_extend};
 use spirel_core::scalar::{self, ScalarType, Shape, Value};
 
 use crate::rule::Number;
-use crate::tables::{Lanes, Node, Question, Scalar, Span, NEAR, Term, TermId, Type};
+use crate::tables::{Lanes, NEAR, Node, Question, Scalar, Span, Term, TermId, Type};
 use crate::{Argument, Operand, RuleSet, Subject};
 
 const WORD: Shape = Shape::vector(ScalarType::Int(32), 1);
@@ -80,7 +80,8 @@ impl<'a, S: Subject> Scope<'a, S> {
                     }
                 }
                 Node::Switch(question, cases) => {
-                    if let Some(nodes) = self.ask(question).and_then(|answer| self.rules.case(cases, answer)) {
+                    if let Some(nodes) = self.ask(question).and_then(|answer| self.rules.case(cases, answer))
+                    {
                         self.visit(nodes, matches);
                     }
                 }
@@ -96,7 +97,11 @@ impl<'a, S: Subject> Scope<'a, S> {
             Question::IsConstant(term) => Some(self.subject.is_constant(self.id(term)?).into()),
             Question::Splat(term, _) if !self.subject.is_constant(self.id(term)?) => None,
             Question::Equal(a, b) => match (self.id(a), self.id(b)) {
-                (Some(a), Some(b)) if a == b || !self.subject.is_constant(a) || !self.subject.is_constant(b) => Some((a == b).into()),
+                (Some(a), Some(b))
+                    if a == b || !self.subject.is_constant(a) || !self.subject.is_constant(b) =>
+                {
+                    Some((a == b).into())
+                }
                 _ => self.ask_further(question),
             },
             _ => self.ask_further(question),

@@ -6,11 +6,27 @@ use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use spirel_core::TargetEnv;
 use spirel_core::binary::{Binary, Inst, words_from_bytes};
 use spirel_core::effects::Effect;
 use spirel_core::grammar::Op;
 
-use super::Args;
+/// Which modules to take.
+#[derive(clap::Args)]
+pub struct Selection {
+    /// Searched at any depth for `*.spv`. The `env` and `val_flags` columns of its `manifest.tsv`, if it
+    /// has one, apply to the module that the `path` column names.
+    folder: PathBuf,
+    /// The environment of modules that no manifest lists [default: each one's version of SPIR-V]
+    #[arg(long, value_name = "ENV")]
+    target_env: Option<TargetEnv>,
+    /// Leave out smaller modules.
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    min_size: u64,
+    /// Take only this many modules, the same ones on every run.
+    #[arg(long, value_name = "COUNT")]
+    sample: Option<usize>,
+}
 
 pub struct Module {
     /// Its path within the folder.
@@ -39,7 +55,7 @@ fn parse_manifest(text: &str) -> Manifest<'_> {
 }
 
 /// The modules that `args` selects, in order of name.
-pub fn find(args: &Args) -> Result<Vec<Module>> {
+pub fn find(args: &Selection) -> Result<Vec<Module>> {
     let folder = &args.folder;
     ensure!(folder.is_dir(), "{} is not a folder", folder.display());
     let text = match folder.join("manifest.tsv") {
@@ -162,7 +178,11 @@ mod tests {
         let found = |flags: &[&str]| {
             let line = [&["xtask", "bench", folder.path().to_str().unwrap()], flags].concat();
             let crate::Task::Bench(args) = crate::Task::parse_from(line) else { unreachable!() };
-            find(&args).unwrap().into_iter().map(|m| m.env + &m.val_flags.concat()).collect::<Vec<_>>()
+            find(&args.selection)
+                .unwrap()
+                .into_iter()
+                .map(|m| m.env + &m.val_flags.concat())
+                .collect::<Vec<_>>()
         };
         assert_eq!(found(&[]), ["vulkan1.2--a--b", "spv1.3"]);
         assert_eq!(found(&["--target-env=vulkan1.1"]), ["vulkan1.2--a--b", "vulkan1.1"]);

@@ -4,8 +4,11 @@
 //! to standard output as Markdown, and progress and failures to standard error.
 //!
 //! `corpus` finds the modules, `process` measures one command, and `report` sums and prints.
+//! `executed` and `matcher` are measurements of their own, on the same modules.
 
 mod corpus;
+pub mod executed;
+pub mod matcher;
 pub mod process;
 mod report;
 
@@ -16,28 +19,18 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use spirel_core::TargetEnv;
 
+pub use corpus::Selection;
 use corpus::{Module, Size};
 use report::{Outcome, Report};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Searched at any depth for `*.spv`. The `env` and `val_flags` columns of its `manifest.tsv`, if it
-    /// has one, apply to the module that the `path` column names.
-    folder: PathBuf,
+    #[command(flatten)]
+    selection: Selection,
     /// The flags for both optimisers, separated by spaces.
     #[arg(long, default_value = "-O", allow_hyphen_values = true)]
     flags: String,
-    /// The environment of modules that no manifest lists [default: each one's version of SPIR-V]
-    #[arg(long, value_name = "ENV")]
-    target_env: Option<TargetEnv>,
-    /// Leave out smaller modules.
-    #[arg(long, value_name = "BYTES", default_value_t = 0)]
-    min_size: u64,
-    /// Take only this many modules, the same ones on every run.
-    #[arg(long, value_name = "COUNT")]
-    sample: Option<usize>,
     /// The `spirel` to measure [default: build the release binary]
     #[arg(long, value_name = "PATH")]
     tool: Option<PathBuf>,
@@ -74,7 +67,7 @@ impl Job {
 const VALIDATOR: &str = "spirv-val";
 
 pub fn run(args: &Args) -> Result<()> {
-    let modules = corpus::find(args)?;
+    let modules = corpus::find(&args.selection)?;
     let tool = args.tool.clone().map_or_else(build, Ok)?;
     let mut versions = vec![version(&tool).with_context(|| format!("cannot run {}", tool.display()))?];
     let (mut peers, mut missing) = (Vec::new(), Vec::new());
