@@ -236,7 +236,14 @@ impl<'a> Module<'a> {
                 _ => self.resource(id, Key::Output(port), Role::Output, ty),
             })
         };
-        if let Some(whole) = describe(&|decoration| self.notes.get(id, decoration), pointee) {
+        // A block starts where its first member does, whatever its variable says.
+        let of_whole = |decoration| match (decoration, self.notes.get(id, decoration), self.block_id(id)) {
+            (Decoration::Location, Some(own), Some(block)) => {
+                self.notes.of_member(block, 0, decoration).or(Some(own))
+            }
+            (_, own, _) => own,
+        };
+        if let Some(whole) = describe(&of_whole, pointee) {
             resources.push(whole);
             return Ok(());
         }
