@@ -31,6 +31,7 @@ struct Details {
     message: String,
     location: Location,
     help: Option<String>,
+    vuid: Option<String>,
 }
 
 impl Diagnostic {
@@ -38,7 +39,8 @@ impl Diagnostic {
     /// The `message` names the cause, in lower case and with no full stop.
     #[cold]
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { code, message: message.into(), location: Location::Module, help: None }))
+        let message = message.into();
+        Self(Box::new(Details { code, message, location: Location::Module, help: None, vuid: None }))
     }
 
     /// Says where the problem lies.
@@ -53,6 +55,18 @@ impl Diagnostic {
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self
+    }
+
+    /// Says which of Vulkan's valid usage statements is broken, or that none is.
+    #[must_use]
+    pub fn with_vuid(mut self, vuid: Option<String>) -> Self {
+        self.0.vuid = vuid;
+        self
+    }
+
+    /// The name of Vulkan's valid usage statement, such as `VUID-StandaloneSpirv-None-04633`.
+    pub fn vuid(&self) -> Option<&str> {
+        self.0.vuid.as_deref()
     }
 
     /// The stable name of this kind of problem.

@@ -1,0 +1,187 @@
+//! Entry points, and which of them lead to each function.
+//!
+//! That is known before any instruction is checked, so a rule that limits an instruction to some stages is
+//! one test of a mask, made where the instruction is.
+
+use std::fmt;
+
+use spirel_core::binary::{decode_string, string_len};
+use spirel_core::grammar::ExecutionModel;
+
+use crate::prelude::*;
+use crate::report::any_of;
+
+const CODE: &str = "wrong-stage";
+
+/// A set of execution models.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Stages(u32);
+
+impl Stages {
+    pub const ALL: Stages = Stages(u32::MAX);
+    pub const FRAGMENT: Stages = stages!(Fragment);
+    pub const MESH: Stages = stages!(MeshNV | MeshEXT);
+    /// Those that run in workgroups, other than kernels.
+    pub const WORKGROUP: Stages = stages!(GLCompute | TaskNV | TaskEXT | MeshNV | MeshEXT);
+    pub const TESSELLATION: Stages = stages!(TessellationControl | TessellationEvaluation);
+    pub const RAY: Stages =
+        stages!(RayGenerationKHR | IntersectionKHR | AnyHitKHR | ClosestHitKHR | MissKHR | CallableKHR);
+
+    pub const fn of(mut models: &[ExecutionModel]) -> Stages {
+        let mut bits = 0;
+        while let [ExecutionModel(model), rest @ ..] = models {
+            // The numbers come in four runs.
+            bits |= 1
+                << match *model {
+                    0..=6 => *model,
+                    5267..=5268 => *model - 5267 + 7,
+                    5313..=5318 => *model - 5313 + 9,
+                    5364..=5365 => *model - 5364 + 15,
+                    _ => 31,
+                };
+            models = rest;
+        }
+        Stages(bits)
+    }
+
+    pub const fn and(self, other: Stages) -> Stages {
+        Stages(self.0 | other.0)
+    }
+
+    pub const fn without(self, other: Stages) -> Stages {
+        Stages(self.0 & !other.0)
+    }
+
+    pub const fn meets(self, other: Stages) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl fmt::Display for Stages {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&any_of(ExecutionModel::all().filter(|&model| self.meets(Stages::of(&[model])))))
+    }
+}
+
+/// The stages of the entry points that lead to a function: all of them, and those in some condition.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Reach {
+    pub stages: Stages,
+    pub without_derivative_groups: Stages,
+    pub without_interlock: Stages,
+    pub with_float_defaults: Stages,
+    pub with_reconvergence: Stages,
+}
+
+impl Reach {
+    fn and(self, other: Reach) -> Reach {
+        Reach {
+            stages: self.stages.and(other.stages),
+            without_derivative_groups: self.without_derivative_groups.and(other.without_derivative_groups),
+            without_interlock: self.without_interlock.and(other.without_interlock),
+            with_float_defaults: self.with_float_defaults.and(other.with_float_defaults),
+            with_reconvergence: self.with_reconvergence.and(other.with_reconvergence),
+        }
+    }
+}
+
+/// One `OpEntryPoint`.
+pub struct Entry {
+    /// Its position.
+    pub index: u32,
+    pub stage: Stages,
+    /// The positions of the execution modes of its function.
+    pub modes: Vec<u32>,
+}
+
+impl Entry {
+    pub fn name(&self, module: &Module<'_>) -> String {
+        decode_string(module.at(self.index).words_from(2))
+    }
+
+    pub fn function<'m>(&self, module: &'m Module<'m>) -> Node<'m> {
+        module.at(self.index).arg(1)
+    }
+
+    /// The variables that it lists.
+    pub fn interface<'m>(&self, module: &'m Module<'m>) -> impl Iterator<Item = Node<'m>> + Clone + use<'m> {
+        let inst = module.at(self.index);
+        inst.args_from(2 + string_len(inst.words_from(2)).unwrap_or(0))
+    }
+
+    /// The instruction that declares a mode.
+    pub fn mode<'m>(&self, module: &'m Module<'m>, mode: ExecutionMode) -> Option<Node<'m>> {
+        self.modes.iter().map(|&index| module.at(index)).find(|inst| inst.word(1) == mode.0)
+    }
+
+    fn reach(&self, module: &Module<'_>) -> Reach {
+        let (all, none) = (self.stage, Stages::default());
+        let mut reach =
+            Reach { stages: all, without_derivative_groups: all, without_interlock: all, ..Reach::default() };
+        for &index in &self.modes {
+            match ExecutionMode(module.at(index).word(1)) {
+                mode!(DerivativeGroupQuadsKHR | DerivativeGroupLinearKHR) => {
+                    reach.without_derivative_groups = none
+                }
+                mode!(PixelInterlockOrderedEXT | PixelInterlockUnorderedEXT | SampleInterlockOrderedEXT)
+                | mode!(SampleInterlockUnorderedEXT | ShadingRateInterlockOrderedEXT)
+                | mode!(ShadingRateInterlockUnorderedEXT) => reach.without_interlock = none,
+                ExecutionMode::FPFastMathDefault => reach.with_float_defaults = all,
+                ExecutionMode::MaximallyReconvergesKHR => reach.with_reconvergence = all,
+                _ => {}
+            }
+        }
+        reach
+    }
+}
+
+impl Module<'_> {
+    pub(super) fn trace_entries(&mut self) {
+        let modes = self.globals().filter(|inst| matches!(inst.op, op!(ExecutionMode | ExecutionModeId)));
+        let mut modes: Vec<(u32, u32)> = modes.map(|inst| (inst.word(0), inst.index)).collect();
+        modes.sort_unstable();
+        let entries = self.globals().filter(|inst| inst.op == Op::EntryPoint).map(|inst| {
+            let own = modes[modes.partition_point(|mode| mode.0 < inst.word(1))..].iter();
+            let modes = own.take_while(|mode| mode.0 == inst.word(1)).map(|mode| mode.1).collect();
+            Entry { index: inst.index, stage: Stages::of(&[ExecutionModel(inst.word(0))]), modes }
+        });
+        self.entries = entries.collect();
+        for at in 0..self.functions.len() {
+            let callees = self.functions[at].callees.iter().map(|&id| self.node(id));
+            let mut callees: Vec<u32> =
+                callees.filter(|it| it.op == Op::Function).map(|it| it.function).collect();
+            callees.sort_unstable();
+            callees.dedup();
+            self.functions[at].callees = callees;
+        }
+        let mut work: Vec<(u32, Reach)> =
+            self.entries.iter().map(|entry| (entry.function(self).function, entry.reach(self))).collect();
+        while let Some((at, reach)) = work.pop() {
+            let Some(function) = self.functions.get_mut(at as usize) else { continue };
+            if function.reach.and(reach) != function.reach {
+                function.reach = function.reach.and(reach);
+                work.extend(function.callees.iter().map(|&callee| (callee, reach)));
+            }
+        }
+    }
+}
+
+impl Node<'_> {
+    /// The entry points that lead to it.
+    #[inline]
+    pub fn reach(self) -> Reach {
+        self.module.functions.get(self.function as usize).map(|it| it.reach).unwrap_or_default()
+    }
+
+    /// Requires that only entry points of the `allowed` stages lead to it. `what` is the thing so limited.
+    #[inline]
+    pub fn only_in(self, allowed: Stages, vuid: &str, what: impl fmt::Display) -> Check {
+        let wrong = self.reach().stages.without(allowed);
+        ensure!(
+            wrong == Stages::default(),
+            vuid vuid,
+            "{what} is only for {allowed} entry points, but a {wrong} entry point reaches it"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,387 @@
+//! Facts about types. What a type holds at any depth is gathered once, in order of declaration.
+
+use std::ops::BitOr;
+
+use spirel_core::grammar::{Class, FPEncoding};
+
+use super::Mark;
+use crate::prelude::*;
+
+/// The kind of a scalar, as one bit of a set.
+pub struct Scalar;
+
+impl Scalar {
+    pub const BOOL: u8 = 1;
+    pub const SIGNED: u8 = 2;
+    pub const UNSIGNED: u8 = 4;
+    pub const FLOAT: u8 = 8;
+    pub const INT: u8 = Self::SIGNED | Self::UNSIGNED;
+}
+
+/// How a type arranges its scalars, as one bit of a set.
+pub struct Form;
+
+impl Form {
+    pub const SCALAR: u8 = 1;
+    pub const VECTOR: u8 = 2;
+    pub const MATRIX: u8 = 4;
+    pub const COOPERATIVE: u8 = 8;
+    /// Any other type.
+    const OTHER: u8 = 16;
+}
+
+/// The summary of a type that signatures are matched against.
+#[derive(Clone, Copy, Default)]
+pub struct Shape {
+    /// A [`Scalar`], or 0.
+    pub scalar: u8,
+    /// A [`Form`], or 0 for what is not a type.
+    pub form: u8,
+    /// The size in bytes of the largest scalar at any depth.
+    pub largest: u8,
+    /// The bits of a scalar. A Boolean has one.
+    pub width: u32,
+    /// The components of a vector or the columns of a matrix. It is 0 if specialisation decides.
+    pub lanes: u32,
+    /// How many structures deep it goes.
+    pub depth: u32,
+}
+
+/// What a type is or contains, without following pointers.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Holds(u32);
+
+impl Holds {
+    pub const BOOL: Holds = Holds(1);
+    pub const BITS_8: Holds = Holds(1 << 1);
+    pub const BITS_16: Holds = Holds(1 << 2);
+    /// A small scalar that the module may only load, store and convert.
+    pub const STORAGE_ONLY_8: Holds = Holds(1 << 3);
+    pub const STORAGE_ONLY_16: Holds = Holds(1 << 4);
+    pub const STORAGE_ONLY: Holds = Holds(Self::STORAGE_ONLY_8.0 | Self::STORAGE_ONLY_16.0);
+    pub const BFLOAT: Holds = Holds(1 << 5);
+    pub const FLOAT8: Holds = Holds(1 << 6);
+    pub const MICROSCALING: Holds = Holds(1 << 7);
+    pub const SUB_BYTE: Holds = Holds(1 << 8);
+    pub const RUNTIME_ARRAY: Holds = Holds(1 << 9);
+    pub const MATRIX: Holds = Holds(1 << 10);
+    pub const COOPERATIVE_MATRIX: Holds = Holds(1 << 11);
+    pub const SPECIALISED_VECTOR: Holds = Holds(1 << 12);
+    pub const LOGICAL_POINTER: Holds = Holds(1 << 13);
+    pub const PHYSICAL_POINTER: Holds = Holds(1 << 14);
+    /// An opaque type that a descriptor heap can hold.
+    pub const DESCRIPTOR: Holds = Holds(1 << 15);
+    pub const OTHER_OPAQUE: Holds = Holds(1 << 16);
+    pub const NO_NULL: Holds = Holds(1 << 17);
+    pub const BLOCK: Holds = Holds(1 << 18);
+    pub const LOCATION: Holds = Holds(1 << 22);
+    /// An offset or a stride.
+    pub const LAYOUT: Holds = Holds(1 << 19);
+    /// An integer or a 64-bit float.
+    pub const NOT_INTERPOLATED: Holds = Holds(1 << 20);
+    pub const SAMPLED_IMAGE: Holds = Holds(1 << 21);
+    pub const NOTHING: Holds = Holds(0);
+
+    fn when(self, condition: bool) -> Holds {
+        if condition { self } else { Holds::NOTHING }
+    }
+}
+
+impl BitOr for Holds {
+    type Output = Holds;
+
+    fn bitor(self, other: Holds) -> Holds {
+        Holds(self.0 | other.0)
+    }
+}
+
+/// Whether an opcode declares a type.
+pub(super) fn declares_type(op: Op) -> bool {
+    match op.class() {
+        Some(Class::TypeDeclaration) => op.results() == spirel_core::grammar::Results::Untyped,
+        Some(Class::Exclude | Class::Reserved) => op.entry().is_some_and(|it| it.name().starts_with("Type")),
+        _ => false,
+    }
+}
+
+impl Module<'_> {
+    /// Fills in the summary of each type, the root of each pointer, and which values have rules on their uses.
+    pub(super) fn summarise_types(&mut self) {
+        for index in 0..self.records.len() - 1 {
+            let node = self.at(index as u32);
+            if node.id == 0 {
+                continue;
+            }
+            let ty = node.ty();
+            let is_restricted =
+                matches!(node.op, op!(Function | TypeFunction | DecorationGroup | SampledImage))
+                    || ty.holds(Holds::STORAGE_ONLY | Holds::LOGICAL_POINTER | Holds::PHYSICAL_POINTER)
+                    || ty.op == Op::TypeSampledImage
+                    || node.has(Decoration::FPRoundingMode)
+                    || node.has(Decoration::BuiltIn)
+                    || node.function == super::NONE
+                        && node.op == Op::SpecConstantOp
+                        && node.has(Decoration::NoContraction)
+                    || node.import().is_some_and(|import| import.non_semantic);
+            if is_restricted {
+                node.mark(Mark::Restricted);
+            }
+            if let Some(base) = node.base() {
+                self.records[index].root = base.root;
+            } else if node.function == super::NONE && declares_type(node.op) {
+                let root = if node.is_array() { node.element().root } else { node.index };
+                let summary = (shape(node), holds(node), root);
+                let record = &mut self.records[index];
+                (record.shape, record.holds, record.root) = summary;
+            }
+        }
+    }
+}
+
+fn shape(ty: Node<'_>) -> Shape {
+    let width = ty.word(0);
+    let scalar = |scalar, width: u32| Shape {
+        scalar,
+        form: Form::SCALAR,
+        largest: (width / 8) as u8,
+        width,
+        lanes: 1,
+        depth: 0,
+    };
+    let of_parts = |form, lanes| Shape { form, lanes, ..ty.element().shape };
+    let other = Shape { form: Form::OTHER, ..Shape::default() };
+    match ty.op {
+        Op::TypeBool => scalar(Scalar::BOOL, 1),
+        Op::TypeInt => scalar(if ty.word(1) == 0 { Scalar::UNSIGNED } else { Scalar::SIGNED }, width),
+        Op::TypeFloat => scalar(Scalar::FLOAT, width),
+        Op::TypeVector => of_parts(Form::VECTOR, ty.word(1)),
+        Op::TypeVectorIdEXT => of_parts(Form::VECTOR, ty.earlier(1).value().unwrap_or(0) as u32),
+        Op::TypeMatrix => of_parts(Form::MATRIX, ty.word(1)),
+        op!(TypeCooperativeMatrixKHR | TypeCooperativeMatrixNV) => of_parts(Form::COOPERATIVE, 0),
+        op!(TypePointer | TypeUntypedPointerKHR) => Shape { largest: 8, ..other },
+        op!(TypeArray | TypeRuntimeArray) => Shape { largest: ty.element().shape.largest, ..other },
+        Op::TypeStruct => Shape {
+            largest: ty.members().map(|member| member.shape.largest).max().unwrap_or(0),
+            depth: 1 + ty.members().map(|member| member.shape.depth).max().unwrap_or(0),
+            ..other
+        },
+        _ => other,
+    }
+}
+
+fn holds(ty: Node<'_>) -> Holds {
+    let module = ty.module;
+    let small = |width, capability| match width {
+        8 => Holds::BITS_8 | Holds::STORAGE_ONLY_8.when(module.is_shader && !module.has(capability)),
+        16 => Holds::BITS_16 | Holds::STORAGE_ONLY_16.when(module.is_shader && !module.has(capability)),
+        _ => Holds::NOTHING,
+    };
+    // A member may be a pointer that is announced, and declared later.
+    let part = |part: Node<'_>| if part.is_pointer() { pointer_holds(part) } else { part.holds };
+    let own = match (ty.op, ty.args) {
+        (Op::TypeBool, _) => Holds::BOOL,
+        (Op::TypeInt, &[width, ..]) => {
+            Holds::NOT_INTERPOLATED
+                | small(width, if width == 8 { Capability::Int8 } else { Capability::Int16 })
+        }
+        (Op::TypeFloat, &[width]) => {
+            small(width, Capability::Float16) | Holds::NOT_INTERPOLATED.when(width == 64)
+        }
+        (Op::TypeFloat, &[width, encoding]) => match FPEncoding(encoding) {
+            FPEncoding::BFloat16KHR => Holds::BFLOAT,
+            FPEncoding::Float8E4M3EXT | FPEncoding::Float8E5M2EXT => Holds::FLOAT8,
+            _ => Holds::MICROSCALING | Holds::SUB_BYTE.when(width < 8),
+        },
+        (op!(TypeVector | TypeArray), _) => part(ty.arg(0)),
+        (Op::TypeVectorIdEXT, _) => {
+            part(ty.arg(0)) | Holds::SPECIALISED_VECTOR.when(ty.arg(1).value().is_none())
+        }
+        (Op::TypeMatrix, _) => part(ty.arg(0)) | Holds::MATRIX,
+        (Op::TypeRuntimeArray, _) => part(ty.arg(0)) | Holds::RUNTIME_ARRAY | Holds::NO_NULL,
+        (op!(TypeCooperativeMatrixKHR | TypeCooperativeMatrixNV), _) => {
+            part(ty.arg(0)) | Holds::COOPERATIVE_MATRIX
+        }
+        (Op::TypeStruct, _) => ty.args_from(0).map(part).fold(Holds::NOTHING, Holds::bitor),
+        (op!(TypePointer | TypeUntypedPointerKHR), _) => return pointer_holds(ty),
+        (
+            op!(TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR | TypeBufferEXT),
+            _,
+        ) => Holds::DESCRIPTOR | Holds::NO_NULL | Holds::SAMPLED_IMAGE.when(ty.op == Op::TypeSampledImage),
+        (Op::TypeTensorARM, _) => Holds::DESCRIPTOR | Holds::NO_NULL.when(ty.args.len() < 3),
+        (op!(TypeEvent | TypeDeviceEvent | TypeReserveId | TypeQueue), _) => Holds::OTHER_OPAQUE,
+        (op!(TypeOpaque | TypePipe | TypePipeStorage | TypeNamedBarrier | TypeRayQueryKHR), _)
+        | (op!(TypeHitObjectNV | TypeHitObjectEXT), _) => Holds::OTHER_OPAQUE | Holds::NO_NULL,
+        _ => Holds::NO_NULL,
+    };
+    ty.decorations().iter().fold(own, |holds, applied| match applied.kind {
+        decoration!(Block | BufferBlock) => holds | Holds::BLOCK,
+        Decoration::Location => holds | Holds::LOCATION,
+        decoration!(Offset | OffsetIdEXT | ArrayStride | ArrayStrideIdEXT | MatrixStride) => {
+            holds | Holds::LAYOUT
+        }
+        _ => holds,
+    })
+}
+
+fn pointer_holds(ty: Node<'_>) -> Holds {
+    match ty.class() {
+        StorageClass::PhysicalStorageBuffer => Holds::PHYSICAL_POINTER | Holds::NO_NULL,
+        _ if ty.module.is_logical() => Holds::LOGICAL_POINTER,
+        _ => Holds::NOTHING,
+    }
+}
+
+impl<'m> Node<'m> {
+    #[inline]
+    pub fn is_type(self) -> bool {
+        self.shape.form != 0
+    }
+
+    /// Whether it is or contains any of `what`.
+    #[inline]
+    pub fn holds(self, what: Holds) -> bool {
+        self.holds.0 & what.0 != 0
+    }
+
+    /// Whether it has one of these [`Form`]s, and one of these [`Scalar`]s.
+    #[inline]
+    pub fn is_of(self, forms: u8, scalars: u8) -> bool {
+        self.shape.form & forms != 0 && self.shape.scalar & scalars != 0
+    }
+
+    #[inline]
+    pub fn is_int(self) -> bool {
+        self.op == Op::TypeInt
+    }
+
+    pub fn is_int32(self) -> bool {
+        self.is_int() && self.shape.width == 32
+    }
+
+    /// Whether it is an integer or float scalar.
+    pub fn is_number(self) -> bool {
+        matches!(self.op, op!(TypeInt | TypeFloat))
+    }
+
+    /// Whether it is an integer or float scalar or vector.
+    pub fn is_numeric(self) -> bool {
+        self.is_of(Form::SCALAR | Form::VECTOR, Scalar::INT | Scalar::FLOAT)
+    }
+
+    pub fn is_vector(self) -> bool {
+        self.shape.form == Form::VECTOR
+    }
+
+    pub fn is_cooperative(self) -> bool {
+        self.shape.form == Form::COOPERATIVE
+    }
+
+    pub fn is_array(self) -> bool {
+        matches!(self.op, op!(TypeArray | TypeRuntimeArray))
+    }
+
+    #[inline]
+    pub fn is_pointer(self) -> bool {
+        matches!(self.op, op!(TypePointer | TypeUntypedPointerKHR))
+    }
+
+    pub fn is_logical_pointer(self) -> bool {
+        self.is_pointer() && self.holds(Holds::LOGICAL_POINTER)
+    }
+
+    pub fn is_block(self) -> bool {
+        self.op == Op::TypeStruct && (self.has(Decoration::Block) || self.has(Decoration::BufferBlock))
+    }
+
+    /// The storage class of a pointer type or a variable.
+    #[inline]
+    pub fn class(self) -> StorageClass {
+        StorageClass(if self.is_pointer() || self.is_variable() { self.word(0) } else { u32::MAX })
+    }
+
+    /// What a typed pointer points to.
+    #[inline]
+    pub fn pointee(self) -> Node<'m> {
+        if self.op == Op::TypePointer { self.arg(1) } else { self.module.missing() }
+    }
+
+    /// The element, column or component of a type that repeats one.
+    #[inline]
+    pub fn element(self) -> Node<'m> {
+        match self.op {
+            op!(TypeVector | TypeVectorIdEXT | TypeMatrix | TypeArray | TypeRuntimeArray | TypeTensorARM)
+            | op!(TypeCooperativeMatrixKHR | TypeCooperativeMatrixNV | TypeNodePayloadArrayAMDX) => {
+                self.member(0)
+            }
+            _ => self.module.missing(),
+        }
+    }
+
+    /// A member of a structure. Only a pointer may be declared later, so a descent always ends.
+    #[inline]
+    pub fn member(self, at: usize) -> Node<'m> {
+        let part = self.arg(at);
+        if part.index < self.index || part.is_pointer() { part } else { self.module.missing() }
+    }
+
+    /// The members of a structure. Other types have none.
+    pub fn members(self) -> impl DoubleEndedIterator<Item = Node<'m>> + ExactSizeIterator {
+        (0..if self.op == Op::TypeStruct { self.args.len() } else { 0 }).map(move |at| self.member(at))
+    }
+
+    /// The scalar of a vector or matrix. Any other type is its own.
+    #[inline]
+    pub fn scalar_type(self) -> Node<'m> {
+        match self.shape.form {
+            Form::VECTOR | Form::COOPERATIVE => self.element(),
+            Form::MATRIX => self.element().element(),
+            _ => self,
+        }
+    }
+
+    /// The element of an array. Any other type is its own.
+    pub fn without_array(self) -> Node<'m> {
+        if self.is_array() { self.element() } else { self }
+    }
+
+    /// What is left below all levels of arrays.
+    pub fn without_arrays(self) -> Node<'m> {
+        self.module.at(self.root)
+    }
+
+    /// How many parts a composite has, unless specialisation or the run decides.
+    pub fn count(self) -> Option<u64> {
+        match self.op {
+            op!(TypeVector | TypeMatrix) => Some(self.word(1).into()),
+            op!(TypeArray | TypeVectorIdEXT) => self.arg(1).value(),
+            Op::TypeStruct => Some(self.args.len() as u64),
+            _ => None,
+        }
+    }
+
+    /// Whether both have as many components, as far as is known before specialisation.
+    #[inline]
+    pub fn has_lanes_of(self, other: Node<'_>) -> bool {
+        let (a, b) = (self.shape, other.shape);
+        a.form == b.form && (a.lanes == b.lanes || a.lanes == 0 || b.lanes == 0)
+    }
+
+    /// A type in a few words.
+    pub(super) fn describe(self) -> String {
+        let Shape { scalar, form, width, lanes, .. } = self.shape;
+        let scalar = match scalar {
+            Scalar::BOOL => "bool".to_owned(),
+            Scalar::SIGNED => format!("i{width}"),
+            Scalar::UNSIGNED => format!("u{width}"),
+            Scalar::FLOAT => format!("f{width}"),
+            _ if self.is_pointer() => return format!("{} pointer", self.class()),
+            _ => return self.op.to_string(),
+        };
+        match form {
+            Form::SCALAR => scalar,
+            Form::VECTOR if lanes > 0 => format!("{scalar}x{lanes}"),
+            Form::MATRIX => format!("{lanes} columns of {scalar}x{}", self.element().shape.lanes),
+            _ => format!("{} of {scalar}", self.op),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Instructions and storage classes that only some stages have.
+
+use crate::prelude::*;
+
+const CODE: &str = "wrong-stage";
+const TRACING: Stages = stages!(RayGenerationKHR | ClosestHitKHR | MissKHR);
+const CALLING: Stages = TRACING.and(stages!(CallableKHR));
+const DIFFERENTIATING: Stages = stages!(Fragment | GLCompute | MeshEXT | TaskEXT);
+
+table! {
+    #[inline]
+    fn of_opcode(Op) -> Stages {
+        Kill TerminateInvocation DemoteToHelperInvocation IsHelperInvocationEXT BeginInvocationInterlockEXT
+        EndInvocationInterlockEXT ColorAttachmentReadEXT DepthAttachmentReadEXT StencilAttachmentReadEXT
+            => Stages::FRAGMENT;
+        DPdx DPdy Fwidth DPdxFine DPdyFine FwidthFine DPdxCoarse DPdyCoarse FwidthCoarse ImageQueryLod
+        ImageSampleImplicitLod ImageSampleDrefImplicitLod ImageSampleProjImplicitLod ImageSampleProjDrefImplicitLod
+        ImageSparseSampleImplicitLod ImageSparseSampleDrefImplicitLod => DIFFERENTIATING;
+        EmitVertex EndPrimitive EmitStreamVertex EndStreamPrimitive => stages!(Geometry);
+        EmitMeshTasksEXT => stages!(TaskEXT);
+        SetMeshOutputsEXT => stages!(MeshEXT);
+        IgnoreIntersectionKHR TerminateRayKHR => stages!(AnyHitKHR);
+        ReportIntersectionKHR => stages!(IntersectionKHR);
+        ExecuteCallableKHR => CALLING;
+        ReorderThreadWithHintNV ReorderThreadWithHitObjectNV ReorderThreadWithHintEXT ReorderThreadWithHitObjectEXT
+        HitObjectReorderExecuteShaderEXT HitObjectTraceReorderExecuteEXT HitObjectTraceMotionReorderExecuteEXT
+            => stages!(RayGenerationKHR);
+        TraceRayKHR HitObjectTraceRayNV HitObjectTraceRayEXT HitObjectTraceRayMotionNV HitObjectTraceRayMotionEXT
+        HitObjectExecuteShaderNV HitObjectExecuteShaderEXT => TRACING;
+    }
+}
+
+table! {
+    /// The stages that may use a storage class, whether only Vulkan says so, and the VUID.
+    pub fn of_class(StorageClass) -> (Stages, bool, &'static str) {
+        Output => (Stages::ALL.without(Stages::RAY).without(stages!(GLCompute)), true, "None-04644");
+        Workgroup => (Stages::WORKGROUP, true, "None-04645");
+        TileImageEXT => (Stages::FRAGMENT, true, "None-08720");
+        RayPayloadKHR => (TRACING, false, "RayPayloadKHR-04698");
+        IncomingRayPayloadKHR => (stages!(AnyHitKHR | ClosestHitKHR | MissKHR), false, "IncomingRayPayloadKHR-04699");
+        HitAttributeKHR => (stages!(IntersectionKHR | AnyHitKHR | ClosestHitKHR), false, "HitAttributeKHR-04701");
+        CallableDataKHR => (CALLING, false, "CallableDataKHR-04704");
+        IncomingCallableDataKHR => (stages!(CallableKHR), false, "IncomingCallableDataKHR-04705");
+        ShaderRecordBufferKHR => (Stages::RAY, false, "ShaderRecordBufferKHR-07119");
+        TaskPayloadWorkgroupEXT => (stages!(TaskEXT | MeshEXT), false, "");
+        HitObjectAttributeNV HitObjectAttributeEXT => (TRACING, false, "");
+    }
+}
+
+#[inline]
+pub fn check(inst: Node<'_>) -> Check {
+    of_opcode(inst.op).map_or(Ok(()), |&allowed| limit(inst, allowed))
+}
+
+fn limit(inst: Node<'_>, allowed: Stages) -> Check {
+    let (op, reach) = (inst.op, inst.reach());
+    inst.only_in(allowed, "", op)?;
+    ensure!(
+        allowed != DIFFERENTIATING || !reach.without_derivative_groups.meets(Stages::WORKGROUP),
+        "outside fragment shaders, {op} needs the mode DerivativeGroupQuadsKHR or DerivativeGroupLinearKHR"
+    );
+    ensure!(
+        !matches!(op, op!(BeginInvocationInterlockEXT | EndInvocationInterlockEXT))
+            || !reach.without_interlock.meets(Stages::ALL),
+        "{op} needs an interlock execution mode"
+    );
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! The types that instructions take and give, as rows of tables.
+//!
+//! A row lists what is wanted of the result, then of each word of the operands. The last entry repeats, and
+//! an optional operand that is absent is not missed. `want` has the vocabulary, `basic` the core
+//! specification, `vendor` its extensions, and `extended` the sets of `OpExtInst`.
+
+mod basic;
+mod extended;
+mod vendor;
+pub mod want;
+
+use spirel_core::grammar::{ExtSet, Glsl, OpenCl};
+
+use crate::prelude::*;
+use want::Want;
+
+const CODE: &str = "wrong-type";
+
+/// Checks an instruction against its row, if it has one.
+#[inline]
+pub fn check(inst: Node<'_>) -> Check {
+    let (row, first) = match inst.op {
+        Op::ExtInst => match inst.import().and_then(|import| import.set) {
+            Some(ExtSet::Glsl) => (extended::glsl(Glsl(inst.word(1))), 2),
+            Some(ExtSet::OpenCl) => (extended::opencl(OpenCl(inst.word(1))), 2),
+            _ => (None, 2),
+        },
+        op => (row(op), 0),
+    };
+    row.map_or(Ok(()), |row| apply(row, inst, inst.words_from(first)))
+}
+
+/// Checks the operation of an `OpSpecConstantOp`.
+pub fn check_operation(inst: Node<'_>) -> Check {
+    row(Op(inst.word(0) as u16)).map_or(Ok(()), |row| apply(row, inst, inst.words_from(1)))
+}
+
+#[inline]
+fn row(op: Op) -> Option<&'static [Want]> {
+    basic::row(op).or_else(|| vendor::row(op))
+}
+
+#[inline]
+fn apply(row: &[Want], inst: Node<'_>, operands: &[u32]) -> Check {
+    let [result, wants @ ..] = row else { return Ok(()) };
+    let context = want::Context { inst, operands };
+    let ty = inst.ty();
+    ensure!(
+        result.admits(inst, ty, &context),
+        "the result type of {} must be {result}, not {ty}",
+        inst.name()
+    );
+    let Some(last) = wants.last() else { return Ok(()) };
+    for (at, &id) in operands.iter().enumerate() {
+        let want = wants.get(at).unwrap_or(last);
+        if !matches!(want, Want::Any) {
+            context.require(want, inst.module.node(id), at)?;
+        }
+    }
+    Ok(())
+}

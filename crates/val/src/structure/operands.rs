@@ -1,0 +1,163 @@
+//! What every instruction must satisfy: its encoding, what enables it, and where its ids are defined.
+
+use spirel_core::Diagnostic;
+use spirel_core::grammar::{Category, Class, ExtSet, Kind, OpenClDebugInfo, Results};
+use spirel_needs::Unmet;
+
+use super::{Flow, Usage, uses};
+use crate::module::{Mark, NONE};
+use crate::prelude::*;
+
+const CODE: &str = "bad-id";
+
+pub enum Outcome {
+    Sound,
+    UsesFaulty,
+    Unsound,
+}
+
+#[inline]
+pub fn check(inst: Node<'_>, flow: &Flow, usage: &mut Usage, report: &mut Report) -> Outcome {
+    let module = inst.module;
+    let raw = module.binary.inst(inst.index);
+    let mut unsound: Option<Diagnostic> = result(inst, raw.words).err();
+    let mut unmet = module.declared.check_opcode(inst.op).err().filter(|unmet| counts(module, unmet));
+    let mut misuse = None;
+    let mut uses_faulty = inst.ty().is(Mark::Faulty);
+    let mut at = 0;
+    let decoded = module.binary.walk(raw, |operand| {
+        let (kind, word) = (operand.kind, operand.words[0]);
+        if kind == Kind::IdRef || kind.category() == Category::Id {
+            let used = module.node(word);
+            uses_faulty |= used.is(Mark::Faulty);
+            if let Err(error) = reference(inst, at, word, used, flow) {
+                unsound.get_or_insert(error);
+            } else if used.is(Mark::Restricted) && misuse.is_none() {
+                misuse = uses::check(inst, at, used).err();
+            }
+            if used.function == NONE && used.is_variable() && inst.function != NONE {
+                usage.pairs.push((inst.function, used.index));
+            }
+        } else if kind != Kind::LiteralInteger && unmet.is_none() {
+            unmet = module.declared.check_operand(kind, word).err().filter(|unmet| counts(module, unmet));
+        }
+        at += operand.words.len();
+    });
+    if let Some(error) = decoded.err().map(|fault| fault.diagnose(raw)).or(unsound) {
+        // A literal's width cannot be known from a type that is already reported.
+        if !uses_faulty || report.is_empty() {
+            report.note(inst, Err(error));
+        }
+        return Outcome::Unsound;
+    }
+    if let Some(unmet) = unmet {
+        report.note(inst, Err(unmet.into()));
+    }
+    if uses_faulty {
+        return Outcome::UsesFaulty;
+    }
+    if let Some(error) = misuse {
+        report.note(inst, Err(error));
+    }
+    Outcome::Sound
+}
+
+fn counts(module: &Module<'_>, unmet: &Unmet) -> bool {
+    !unmet.is_strict_only || module.options.strict
+}
+
+#[inline]
+fn result(inst: Node<'_>, words: &[u32]) -> Check {
+    let (module, id, results) = (inst.module, inst.id, inst.op.results());
+    if results == Results::None {
+        return Ok(());
+    }
+    let bound = module.binary.header().bound;
+    ensure!(id != 0 && id < bound, "the id {id} must be above 0 and below the header's bound of {bound}");
+    ensure!(module.node(id) == inst, "%{id} is defined more than once");
+    if results == Results::Typed {
+        let ty = inst.ty();
+        ensure!(ty.exists(), "%{} is not defined", words[1]);
+        ensure!(ty.is_type(), "the result type {ty} is not a type");
+        ensure!(ty.index < inst.index, "{ty} is used before it is defined");
+        ensure!(ty.op != Op::TypeFunction, "the function type {ty} cannot be a result type");
+    }
+    Ok(())
+}
+
+#[inline]
+fn reference(inst: Node<'_>, at: usize, id: u32, used: Node<'_>, flow: &Flow) -> Check {
+    if used.index >= inst.index {
+        ensure!(used.exists(), "%{id} is not defined");
+        ensure!(may_come_later(inst, at, used), "{used} is used before it is defined");
+    }
+    if used.is_type() {
+        ensure!(takes_types(inst, at), "{} takes a value, but {used} is a type", inst.op);
+    } else if !used.ty().exists() && used.op.results() != Results::Typed && !used.is_constant() {
+        ensure!(takes_non_values(inst), "{} takes a value, but {used} is an {}", inst.op, used.op);
+    }
+    if used.function == NONE || inst.function == NONE || used.op == Op::Function {
+        return Ok(());
+    }
+    ensure!(used.function == inst.function, "{used} belongs to another function");
+    if used.block != inst.block && used.op != Op::Label && inst.op != Op::Phi {
+        ensure!(flow.is_available(used, inst), "the definition of {used} does not dominate this use");
+    }
+    Ok(())
+}
+
+fn may_come_later(inst: Node<'_>, at: usize, used: Node<'_>) -> bool {
+    match inst.op {
+        op!(Name | MemberName | EntryPoint | ExecutionMode | ExecutionModeId | TypeForwardPointer)
+        | op!(Branch | SelectionMerge | LoopMerge | Phi | GraphEntryPointARM)
+        | op!(ConditionalEntryPointINTEL | ConditionalCapabilityINTEL | ConditionalExtensionINTEL) => true,
+        op!(BranchConditional | Switch | GroupDecorate | GroupMemberDecorate) => at > 0,
+        Op::FunctionCall => at == 0,
+        Op::ExtInstWithForwardRefsKHR => at > 0,
+        Op::ExtInst => {
+            let set = inst.import().and_then(|import| import.set);
+            matches!(set, Some(ExtSet::OpenClDebugInfo | ExtSet::DebugInfo))
+                && match OpenClDebugInfo(inst.word(1)) {
+                    OpenClDebugInfo::DebugFunction => at == 11,
+                    OpenClDebugInfo::DebugTypeComposite => at >= 10,
+                    _ => false,
+                }
+        }
+        _ if inst.is_type() => used.is(Mark::Announced),
+        _ => inst.op.class() == Some(Class::Annotation) || used.op == Op::Function,
+    }
+}
+
+/// Whether the instruction only talks about its operands.
+pub fn is_remark(inst: Node<'_>) -> bool {
+    matches!(inst.op.class(), Some(Class::Debug | Class::Annotation))
+        || inst.import().is_some_and(|import| import.non_semantic)
+        || inst.is_debug_info()
+}
+
+fn takes_types(inst: Node<'_>, at: usize) -> bool {
+    match inst.op {
+        op!(Function | TypeForwardPointer | ExecutionModeId | SizeOf | ConstantSizeOfEXT | AsmINTEL)
+        | op!(CooperativeMatrixLengthKHR | CooperativeMatrixLengthNV | IsNodePayloadValidAMDX)
+        | op!(SpecConstantOp | UntypedVariableKHR) => true,
+        op!(UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR | UntypedPtrAccessChainKHR | AbortKHR)
+        | op!(UntypedInBoundsPtrAccessChainKHR | UntypedArrayLengthKHR | UntypedImageTexelPointerEXT) => {
+            at == 0
+        }
+        _ => inst.is_type() || is_remark(inst),
+    }
+}
+
+fn takes_non_values(inst: Node<'_>) -> bool {
+    matches!(
+        inst.op,
+        op!(Branch | BranchConditional | Switch | SelectionMerge | LoopMerge | Phi | Function)
+            | op!(ExtInst
+                | ExtInstWithForwardRefsKHR
+                | AsmINTEL
+                | AliasScopeDeclINTEL
+                | AliasScopeListDeclINTEL)
+    ) || inst.is_type()
+        || is_remark(inst)
+        || inst.module.has(Capability::MemoryAccessAliasingINTEL)
+}

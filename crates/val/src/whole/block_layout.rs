@@ -1,0 +1,365 @@
+//! Explicit layouts: where offsets and strides must be, where they must not, and Vulkan's alignment rules.
+//!
+//! Each type is measured once for each set of rules and way of storing matrices, from a work list. So the
+//! time is linear however deeply types are shared. The one rule that depends on a type's absolute offset, that
+//! a vector must not straddle 16 bytes, is carried up as the set of offsets modulo 16 at which it would.
+
+use rustc_hash::FxHashMap;
+
+use crate::DescriptorLayout;
+use crate::module::{Mark, NONE};
+use crate::prelude::*;
+
+const CODE: &str = "bad-block-layout";
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Rules {
+    /// The decorations must be there, with any values.
+    Decorated,
+    Scalar,
+    Base,
+    /// Arrays, structures and matrices are aligned to 16 bytes.
+    Extended,
+}
+
+/// A type, with what its structure says of the matrices in it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Placed {
+    ty: u32,
+    rules: Rules,
+    matrix_stride: u32,
+    is_row_major: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Extent {
+    size: u64,
+    alignment: u64,
+    /// Bit `n` is set if a vector in it straddles when it starts at `n` modulo 16.
+    straddles: u16,
+}
+
+impl Extent {
+    /// Of what has no layout, or a faulty one.
+    const UNKNOWN: Extent = Extent { size: 0, alignment: 1, straddles: 0 };
+}
+
+struct Layouts<'m> {
+    module: &'m Module<'m>,
+    is_relaxed: bool,
+    /// The layout of a bindless handle.
+    handle: Option<DescriptorLayout>,
+    known: FxHashMap<Placed, Extent>,
+}
+
+pub fn check(module: &Module<'_>, report: &mut Report) {
+    // Outside Vulkan, spirv-val does not even ask for the decorations.
+    if !(module.is_vulkan || module.is_shader && module.options.strict) {
+        return;
+    }
+    let options = module.options;
+    let is_relaxed =
+        options.relax_block_layout || module.is_vulkan && options.target_env.api_version >= Version::V1_1;
+    let addressing = module
+        .globals()
+        .take_while(|inst| inst.op != Op::EntryPoint)
+        .find(|inst| inst.op == Op::SamplerImageAddressingModeNV);
+    let handle =
+        addressing.map(|inst| DescriptorLayout { size: inst.word(0) / 8, alignment: inst.word(0) / 8 });
+    let mut layouts = Layouts { module, is_relaxed, handle, known: FxHashMap::default() };
+    for inst in module.nodes_from(0) {
+        let (class, data) = match inst.op {
+            op!(Variable | UntypedVariableKHR) => (inst.class(), inst.data_type()),
+            Op::TypePointer if inst.class() == StorageClass::PhysicalStorageBuffer => {
+                (inst.class(), inst.pointee())
+            }
+            Op::BufferPointerEXT => (inst.ty().class(), inst.ty().pointee()),
+            op!(UntypedAccessChainKHR | UntypedInBoundsAccessChainKHR | UntypedPtrAccessChainKHR)
+            | op!(UntypedInBoundsPtrAccessChainKHR | UntypedArrayLengthKHR) => {
+                (inst.arg(1).ty().class(), inst.arg(0))
+            }
+            Op::Load if inst.arg(0).ty().op == Op::TypeUntypedPointerKHR => {
+                (inst.arg(0).ty().class(), inst.ty())
+            }
+            Op::Store if inst.arg(0).ty().op == Op::TypeUntypedPointerKHR => {
+                (inst.arg(0).ty().class(), inst.arg(1).ty())
+            }
+            _ => continue,
+        };
+        if data.is_type() && !data.is(Mark::Faulty) {
+            let outcome = layouts.instance(inst, class, data, report);
+            report.note(inst, outcome);
+        }
+    }
+}
+
+impl<'m> Layouts<'m> {
+    fn instance(
+        &mut self,
+        inst: Node<'m>,
+        class: StorageClass,
+        data: Node<'m>,
+        report: &mut Report,
+    ) -> Check {
+        let (module, options) = (self.module, self.module.options);
+        // An array of blocks is an array of descriptors.
+        let data = if data.without_arrays().is_block() && class != StorageClass::PhysicalStorageBuffer {
+            data.without_arrays()
+        } else {
+            data
+        };
+        let is_laid_out = match class {
+            class!(Uniform | StorageBuffer | PushConstant) => data.is_block() || inst.op != Op::Variable,
+            StorageClass::PhysicalStorageBuffer => true,
+            StorageClass::Workgroup => {
+                module.has(Capability::WorkgroupMemoryExplicitLayoutKHR)
+                    && (data.is_block() || !inst.is_variable())
+            }
+            StorageClass::UniformConstant => !inst.is_variable() && module.has(Capability::DescriptorHeapEXT),
+            _ => false,
+        };
+        if !is_laid_out {
+            let is_forbidden = match class {
+                class!(Function | Private) => {
+                    module.version > Version::V1_4 && data.holds(Holds::LAYOUT | Holds::BLOCK)
+                }
+                StorageClass::Workgroup => data.holds(Holds::LAYOUT | Holds::BLOCK),
+                StorageClass::UniformConstant => data.holds(Holds::LAYOUT),
+                _ => false,
+            };
+            vulkan!(
+                inst,
+                "None-10684",
+                !is_forbidden,
+                "{class} has no explicit layout, so {data} cannot have offsets, strides or blocks"
+            );
+            return Ok(());
+        }
+        vulkan!(
+            inst,
+            "Function-12294",
+            !data.holds(Holds::SPECIALISED_VECTOR),
+            "a vector of specialised length has no layout"
+        );
+        let is_scalar = if class == StorageClass::Workgroup {
+            options.workgroup_scalar_block_layout
+        } else {
+            options.scalar_block_layout
+        };
+        let rules = match class {
+            _ if options.skip_block_layout || !module.is_vulkan => Rules::Decorated,
+            _ if is_scalar => Rules::Scalar,
+            StorageClass::Uniform
+                if !data.has(Decoration::BufferBlock) && !options.uniform_buffer_standard_layout =>
+            {
+                Rules::Extended
+            }
+            _ => Rules::Base,
+        };
+        let extent = self.measure(
+            Placed { ty: data.index, rules, matrix_stride: 0, is_row_major: false },
+            class,
+            report,
+        );
+        ensure!(extent.straddles & 1 == 0, "a vector in {data} straddles a boundary of 16 bytes");
+        Ok(())
+    }
+
+    fn measure(&mut self, root: Placed, class: StorageClass, report: &mut Report) -> Extent {
+        let mut work = vec![(root, false)];
+        while let Some((placed, parts_are_known)) = work.pop() {
+            let ty = self.module.at(placed.ty);
+            if self.known.contains_key(&placed) {
+                continue;
+            }
+            if !parts_are_known {
+                work.push((placed, true));
+                let count = if ty.is_array() { 1 } else { ty.members().len() };
+                work.extend((0..count).map(|at| (self.part(placed, at), false)));
+                continue;
+            }
+            let extent = self.extent(placed).unwrap_or_else(|error| {
+                report.add(error.at(ty.location()).with_help(help(class, placed.rules)));
+                Extent::UNKNOWN
+            });
+            self.known.insert(placed, extent);
+        }
+        self.known[&root]
+    }
+
+    fn part(&self, whole: Placed, at: usize) -> Placed {
+        let ty = self.module.at(whole.ty);
+        if ty.is_array() {
+            return Placed { ty: ty.element().index, ..whole };
+        }
+        let of = |kind| ty.member_decoration(at as u32, kind);
+        let matrix_stride = of(Decoration::MatrixStride).map_or(0, |applied| applied.value());
+        Placed {
+            ty: ty.member(at).index,
+            matrix_stride,
+            is_row_major: of(Decoration::RowMajor).is_some(),
+            ..whole
+        }
+    }
+
+    /// Measures a type whose parts are known.
+    fn extent(&self, placed: Placed) -> Result<Extent> {
+        let (ty, rules, options) = (self.module.at(placed.ty), placed.rules, self.module.options);
+        let scalar = u64::from(ty.shape.width / 8).max(1);
+        let vector_alignment = |lanes: u32| {
+            if rules == Rules::Scalar {
+                scalar
+            } else {
+                scalar * u64::from(lanes.clamp(1, 4).next_power_of_two())
+            }
+        };
+        let plain = |size, alignment| Extent { size, alignment, straddles: 0 };
+        let descriptor = |layout: Option<DescriptorLayout>| {
+            layout
+                .or(self.handle)
+                .map_or(Extent::UNKNOWN, |it| plain(it.size.into(), it.alignment.max(1).into()))
+        };
+        Ok(match ty.op {
+            op!(TypeInt | TypeFloat) => plain(scalar, scalar),
+            op!(TypePointer | TypeUntypedPointerKHR) => plain(8, 8),
+            op!(TypeVector | TypeVectorIdEXT) => {
+                plain(scalar * u64::from(ty.shape.lanes), vector_alignment(ty.shape.lanes))
+            }
+            Op::TypeMatrix => {
+                let (columns, rows, stride) =
+                    (ty.shape.lanes, ty.element().shape.lanes, u64::from(placed.matrix_stride));
+                let (lines, lanes) = if placed.is_row_major { (rows, columns) } else { (columns, rows) };
+                let alignment = rounded(vector_alignment(lanes), rules);
+                ensure!(
+                    rules == Rules::Decorated || stride % alignment == 0,
+                    "the MatrixStride {stride} of {ty} is not a multiple of {alignment}"
+                );
+                let last = if placed.is_row_major { scalar * u64::from(lanes) } else { stride };
+                plain(stride * u64::from(lines.saturating_sub(1)) + last, alignment)
+            }
+            op!(TypeArray | TypeRuntimeArray) => self.array(placed, ty)?,
+            Op::TypeStruct => self.structure(placed, ty)?,
+            op!(TypeImage | TypeSampledImage) => descriptor(options.image_descriptor_layout),
+            op!(TypeBufferEXT | TypeAccelerationStructureKHR) => descriptor(options.buffer_descriptor_layout),
+            Op::TypeSampler => descriptor(options.sampler_descriptor_layout),
+            Op::TypeTensorARM => descriptor(options.tensor_descriptor_layout),
+            _ => Extent::UNKNOWN,
+        })
+    }
+
+    /// A decoration's number, which may be given by an id. The inner `None` is one that is not yet known.
+    fn number(
+        &self,
+        ty: Node<'_>,
+        member: u32,
+        literal: Decoration,
+        by_id: Decoration,
+    ) -> Option<Option<u64>> {
+        let by_id =
+            || ty.member_decoration(member, by_id).map(|applied| self.module.node(applied.value()).value());
+        ty.member_decoration(member, literal).map(|applied| Some(applied.value().into())).or_else(by_id)
+    }
+
+    fn array(&self, placed: Placed, ty: Node<'_>) -> Result<Extent> {
+        let element = self.known[&self.part(placed, 0)];
+        let alignment = rounded(element.alignment, placed.rules);
+        let stride = self.number(ty, NONE, Decoration::ArrayStride, Decoration::ArrayStrideIdEXT);
+        ensure!(stride.is_some() || ty.element().is_block(), "{ty} needs an ArrayStride");
+        let Some(Some(stride)) = stride else { return Ok(Extent { alignment, ..Extent::UNKNOWN }) };
+        ensure!(stride > 0, "the ArrayStride of {ty} cannot be 0");
+        if placed.rules != Rules::Decorated {
+            ensure!(
+                stride % alignment == 0,
+                "the ArrayStride {stride} of {ty} is not a multiple of {alignment}"
+            );
+            ensure!(
+                stride >= element.size,
+                "the ArrayStride {stride} of {ty} is below the {} bytes of an element",
+                element.size
+            );
+        }
+        let count = ty.count();
+        let straddles =
+            (0..count.unwrap_or(1).min(16)).fold(0, |all, at| all | shifted(element.straddles, at * stride));
+        let size = count
+            .map_or(0, |count| stride.saturating_mul(count.saturating_sub(1)).saturating_add(element.size));
+        Ok(Extent { size, alignment, straddles })
+    }
+
+    fn structure(&self, placed: Placed, ty: Node<'_>) -> Result<Extent> {
+        let (rules, mut whole, mut members) = (placed.rules, Extent::UNKNOWN, Vec::new());
+        for (member, at) in ty.members().zip(0..NONE) {
+            let has = |kind| ty.member_decoration(at, kind).is_some();
+            let Some(offset) = self.number(ty, at, Decoration::Offset, Decoration::OffsetIdEXT) else {
+                fail!("member {at} of {ty} needs an Offset")
+            };
+            if member.without_arrays().op == Op::TypeMatrix {
+                ensure!(has(Decoration::MatrixStride), "member {at} of {ty} needs a MatrixStride");
+                ensure!(
+                    has(Decoration::RowMajor) || has(Decoration::ColMajor),
+                    "member {at} of {ty} must be RowMajor or ColMajor"
+                );
+            }
+            members.extend(offset.map(|offset| (offset, at)));
+        }
+        if rules == Rules::Decorated {
+            return Ok(whole);
+        }
+        members.sort_unstable();
+        let mut free = 0;
+        for (position, &(offset, at)) in members.iter().enumerate() {
+            let (member, mut extent) = (ty.member(at as usize), self.known[&self.part(placed, at as usize)]);
+            whole.alignment = whole.alignment.max(extent.alignment);
+            if self.is_relaxed && rules != Rules::Scalar && member.is_vector() {
+                extent.alignment = u64::from(member.shape.width / 8).max(1);
+                let straddles =
+                    |start: &u64| if extent.size <= 16 { start + extent.size > 16 } else { *start != 0 };
+                extent.straddles = (0..16).filter(straddles).fold(0, |all, start| all | 1 << start);
+            }
+            let vuid = match member.op {
+                Op::TypeSampler => "RuntimeSpirv-samplerDescriptorAlignment-11476",
+                Op::TypeImage => "RuntimeSpirv-imageDescriptorAlignment-11477",
+                Op::TypeBufferEXT => "RuntimeSpirv-bufferDescriptorAlignment-11478",
+                Op::TypeAccelerationStructureKHR => "RuntimeSpirv-bufferDescriptorAlignment-11479",
+                Op::TypeTensorARM => "RuntimeSpirv-tensorDescriptorAlignment-11480",
+                _ => "",
+            };
+            ensure!(offset % extent.alignment == 0, vuid vuid, "member {at} of {ty} is at offset {offset}, which is not a multiple of {}", extent.alignment);
+            ensure!(
+                offset >= free,
+                "member {at} of {ty} is at offset {offset}, but what comes before it ends at {free}"
+            );
+            let is_last = position + 1 == members.len();
+            ensure!(is_last || member.op != Op::TypeRuntimeArray, vuid "OpTypeRuntimeArray-04680", "the runtime array in {ty} must have the largest offset");
+            whole.straddles |= shifted(extent.straddles, offset);
+            whole.size = offset.saturating_add(extent.size);
+            let is_padded = rules != Rules::Scalar && matches!(member.op, op!(TypeArray | TypeStruct));
+            free = whole
+                .size
+                .checked_next_multiple_of(if is_padded { extent.alignment } else { 1 })
+                .unwrap_or(u64::MAX);
+        }
+        Ok(Extent { alignment: rounded(whole.alignment, rules), ..whole })
+    }
+}
+
+fn rounded(alignment: u64, rules: Rules) -> u64 {
+    if rules == Rules::Extended { alignment.next_multiple_of(16) } else { alignment }
+}
+
+/// The straddling starts of a whole, given those of a part at `offset` in it.
+fn shifted(straddles: u16, offset: u64) -> u16 {
+    straddles.rotate_right((offset % 16) as u32)
+}
+
+fn help(class: StorageClass, rules: Rules) -> String {
+    let detail = match rules {
+        Rules::Decorated => "which needs an explicit layout",
+        Rules::Scalar => "under the scalar layout",
+        Rules::Base => "under the standard layout; --scalar-block-layout allows more",
+        Rules::Extended => {
+            "under the extended layout; --uniform-buffer-standard-layout and --scalar-block-layout allow more"
+        }
+    };
+    format!("the type is used in {class}, {detail}")
+}

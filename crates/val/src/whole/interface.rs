@@ -1,0 +1,157 @@
+//! The variables that an entry point lists and uses.
+
+use rustc_hash::FxHashSet;
+
+use super::Shader;
+use crate::module::NONE;
+use crate::prelude::*;
+use crate::rules::stages;
+
+const CODE: &str = "bad-interface";
+
+/// Storage classes of which an entry point has at most one variable, and whether only Vulkan says so.
+const SINGLE: &[(StorageClass, bool, &str)] = &[
+    (StorageClass::PushConstant, true, "OpVariable-06673"),
+    (StorageClass::IncomingRayPayloadKHR, true, "IncomingRayPayloadKHR-04700"),
+    (StorageClass::HitAttributeKHR, true, "HitAttributeKHR-04702"),
+    (StorageClass::IncomingCallableDataKHR, true, "IncomingCallableDataKHR-04706"),
+    (StorageClass::TaskPayloadWorkgroupEXT, false, ""),
+];
+
+pub fn check(shader: &Shader<'_>, report: &mut Report) {
+    let mut listed = FxHashSet::default();
+    for variable in shader.entry.interface(shader.module) {
+        let is_new = listed.insert(variable.index);
+        if report.note(shader.inst, listing(variable, is_new)) {
+            report.note(variable, qualifiers(shader, variable));
+        }
+    }
+    for &variable in &shader.used {
+        report.note(variable, usage(shader, variable, listed.contains(&variable.index)));
+    }
+    for rule in [counts, workgroup_blocks] {
+        report.note(shader.inst, rule(shader));
+    }
+}
+
+fn lists_all(module: &Module<'_>) -> bool {
+    module.version >= Version::V1_4
+}
+
+fn listing(variable: Node<'_>, is_new: bool) -> Check {
+    ensure!(variable.is_variable() && variable.function == NONE, "{variable} is not a global variable");
+    if lists_all(variable.module) {
+        ensure!(is_new, "{variable} is listed twice");
+    } else {
+        ensure!(
+            matches!(variable.class(), class!(Input | Output)),
+            "before SPIR-V 1.4 only inputs and outputs are listed, but {variable} is {}",
+            variable.class()
+        );
+    }
+    Ok(())
+}
+
+fn usage(shader: &Shader<'_>, variable: Node<'_>, is_listed: bool) -> Check {
+    let (module, class) = (shader.module, variable.class());
+    let must_be_listed = lists_all(module) || matches!(class, class!(Input | Output));
+    ensure!(
+        is_listed || !must_be_listed,
+        "the entry point `{}` uses {variable}, but does not list it",
+        shader.entry.name(module)
+    );
+    if let Some(&(stages, is_vulkans, vuid)) = stages::of_class(class) {
+        const CODE: &str = "wrong-stage";
+        ensure!(shader.is(stages) || is_vulkans && !module.is_vulkan, vuid vuid, "a {} entry point cannot use a {class} variable", shader.entry.stage);
+    }
+    if matches!(class, class!(Uniform | UniformConstant | StorageBuffer))
+        && !variable.has(Decoration::BuiltIn)
+    {
+        for needed in [Decoration::DescriptorSet, Decoration::Binding] {
+            vulkan!(variable, "UniformConstant-06677", variable.has(needed), "{variable} needs a {needed}");
+        }
+    }
+    let is_opengl = module.options.target_env.api == spirel_core::target::Api::OpenGl;
+    if is_opengl && matches!(class, class!(Uniform | StorageBuffer)) && variable.data_type().is_block() {
+        ensure!(variable.has(Decoration::Binding), "{variable} needs a Binding");
+    }
+    Ok(())
+}
+
+fn qualifiers(shader: &Shader<'_>, variable: Node<'_>) -> Check {
+    let (class, data) = (variable.class(), variable.data_type());
+    let (is_input, is_output, is_fragment) =
+        (class == StorageClass::Input, class == StorageClass::Output, shader.is(Stages::FRAGMENT));
+    if variable.has(Decoration::PerPrimitiveEXT) && shader.is(stages!(Fragment | MeshEXT)) {
+        ensure!(if is_fragment { is_input } else { is_output }, vuid "PrimitiveId-PrimitiveId-04336", "PerPrimitiveEXT is for mesh outputs and fragment inputs");
+    }
+    let has_offsets = data.op == Op::TypeStruct && data.has_anywhere(Decoration::Offset);
+    let is_captured = shader.module.has(Capability::TransformFeedback);
+    ensure!(
+        !is_output || !has_offsets || is_captured,
+        "only transform feedback gives the members of an output an Offset"
+    );
+    if !shader.module.is_vulkan {
+        return Ok(());
+    }
+    ensure!(
+        !is_output || !shader.is(stages!(MeshEXT)) || data.is_array(),
+        "a mesh shader's outputs are arrays, unlike {data}"
+    );
+    ensure!(
+        !variable.has(Decoration::Index) || is_fragment && is_output,
+        "Index is only for fragment outputs"
+    );
+    for kind in [Decoration::Flat, Decoration::NoPerspective, Decoration::Sample, Decoration::Centroid]
+        .into_iter()
+        .filter(|&it| variable.has(it))
+    {
+        ensure!(!is_fragment || !is_output, vuid "Flat-06201", "a fragment output cannot be {kind}");
+        ensure!(!shader.is(stages!(Vertex)) || !is_input, vuid "Flat-06202", "a vertex input cannot be {kind}");
+    }
+    if variable.has(Decoration::PerVertexKHR) {
+        ensure!(is_fragment && is_input, vuid "PerVertexKHR-06777", "PerVertexKHR is only for fragment inputs");
+        ensure!(data.is_array(), vuid "Input-06778", "a PerVertexKHR input must be an array");
+    } else if is_fragment && is_input && data.is_numeric() && data.holds(Holds::NOT_INTERPOLATED) {
+        // spirv-val overlooks vectors of 64-bit floats.
+        let is_overlooked =
+            data.is_vector() && data.element().op == Op::TypeFloat && !shader.module.options.strict;
+        ensure!(variable.has(Decoration::Flat) || is_overlooked, vuid "Flat-04744", "a fragment input of {data} cannot be interpolated, so it must be Flat");
+    }
+    Ok(())
+}
+
+fn counts(shader: &Shader<'_>) -> Check {
+    for &(class, is_vulkans, vuid) in SINGLE {
+        let count = shader.interface().filter(|variable| variable.class() == class).count();
+        ensure!(count < 2 || is_vulkans && !shader.module.is_vulkan, vuid vuid, "an entry point lists at most one {class} variable, not {count}");
+    }
+    let pushed = shader.used.iter().filter(|variable| variable.class() == StorageClass::PushConstant).count();
+    vulkan!(
+        shader.inst,
+        "OpEntryPoint-06674",
+        pushed < 2,
+        "an entry point uses at most one PushConstant variable, not {pushed}"
+    );
+    Ok(())
+}
+
+fn workgroup_blocks(shader: &Shader<'_>) -> Check {
+    let shared = shader.interface().filter(|variable| variable.class() == StorageClass::Workgroup);
+    let blocks = shared.clone().filter(|variable| variable.data_type().has(Decoration::Block));
+    let count = blocks.clone().count();
+    if count > 0 {
+        ensure!(
+            shader.module.has(Capability::WorkgroupMemoryExplicitLayoutKHR),
+            "a Workgroup block needs the capability WorkgroupMemoryExplicitLayoutKHR"
+        );
+        let is_untyped = blocks.clone().all(|variable| variable.op == Op::UntypedVariableKHR);
+        ensure!(is_untyped || count == shared.count(), "either all Workgroup variables are blocks, or none");
+        let mut typed = blocks.filter(|variable| variable.op == Op::Variable);
+        ensure!(
+            count == 1 || typed.all(|variable| variable.has(Decoration::Aliased)),
+            "several Workgroup blocks overlap, so they must be Aliased"
+        );
+    }
+    Ok(())
+}
