@@ -4,6 +4,7 @@
 
 mod bench;
 mod grammar;
+mod parity;
 mod vulkan;
 
 use std::fs;
@@ -23,6 +24,8 @@ enum Task {
     Matcher(bench::Selection),
     /// Generate the grammar tables from Khronos' JSON files.
     Grammar(grammar::Args),
+    /// Compare the verdicts of `spirel val` and spirv-val on a folder of modules, and on mutants of them.
+    Parity(parity::Args),
     /// Generate the table of Vulkan features from vk.xml.
     Vulkan(vulkan::Args),
     /// Run one command for `bench`, and print what it cost.
@@ -51,6 +54,7 @@ fn main() -> anyhow::Result<()> {
         Task::Executed(args) => bench::executed::run(&args),
         Task::Matcher(selection) => bench::matcher::run(&selection),
         Task::Grammar(args) => grammar::run(&args),
+        Task::Parity(args) => parity::run(&args),
         Task::Vulkan(args) => vulkan::run(&args),
         Task::Measure(args) => bench::process::run(&args),
     }

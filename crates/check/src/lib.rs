@@ -1,7 +1,9 @@
 //! Where transforming a module meets judging it.
 //!
+//! [`validated`] validates the optimiser's input and output.
 //! [`verify`] runs the optimiser's input and output in the interpreter, and compares what they do.
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
+pub mod validated;
 pub mod verify;

@@ -16,7 +16,7 @@ const BAD_INPUT: u8 = 1;
 const INTERNAL_ERROR: u8 = 101;
 
 /// A finished report. It borrows nothing, so a batch can collect them from its threads.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Failure {
     /// With colours, which printing removes where they are not wanted.
     report: String,
@@ -31,7 +31,25 @@ impl Failure {
 
     /// A verdict against the input, which the command has given already as its output.
     pub fn told() -> Failure {
-        Failure { report: String::new(), status: BAD_INPUT }
+        Failure::bad_input(String::new())
+    }
+
+    /// Problems in the input, laid out already.
+    pub fn bad_input(report: String) -> Failure {
+        Failure { report, status: BAD_INPUT }
+    }
+
+    /// A fault of ours, perhaps with the place in our code.
+    pub fn internal(title: String, site: Option<String>) -> Failure {
+        let group = Group::with_title(Level::ERROR.with_name("internal error").primary_title(title))
+            .elements(site.map(|site| Level::NOTE.message(site)))
+            .element(Level::NOTE.message("this is a bug in Spirel; please report it with the input"));
+        Failure::render(group, INTERNAL_ERROR)
+    }
+
+    /// Puts other reports before its own.
+    pub fn after(self, earlier: String) -> Failure {
+        Failure { report: earlier + &self.report, ..self }
     }
 
     /// A failure to `verb` the file at `path`.
@@ -119,10 +137,7 @@ pub fn catch_panic<T>(name: Option<&str>, job: impl FnOnce() -> Result<T, Failur
         let message = payload.downcast_ref::<String>().map(String::as_str);
         let message = message.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
         let title = name.map_or_else(|| message.into(), |name| format!("{name}: {message}"));
-        let group = Group::with_title(Level::ERROR.with_name("internal error").primary_title(title))
-            .elements(PANIC_SITE.take().map(|site| Level::NOTE.message(site)))
-            .element(Level::NOTE.message("this is a bug in Spirel; please report it with the input"));
-        Err(Failure::render(group, INTERNAL_ERROR))
+        Err(Failure::internal(title, PANIC_SITE.take()))
     })
 }
 

@@ -78,12 +78,22 @@ impl Source {
         })
     }
 
+    /// The module's words, whether or not they can be framed.
+    pub fn unchecked_words(&self) -> spirel_core::Result<Cow<'_, [u32]>> {
+        self.input.binary()?.map_or_else(|| self.assemble(), Ok)
+    }
+
+    /// Its text and how that is assembled, unless it is a binary.
+    pub fn text(&self) -> Option<(&[u8], AssembleOptions)> {
+        (!matches!(self.input.binary(), Ok(Some(_)))).then(|| (self.input.bytes(), self.options()))
+    }
+
     /// Hands the module to `job`. Its error or panic becomes a failure that points into this input.
     pub fn with_binary<T>(
         &self,
         job: impl FnOnce(&Binary<'_>) -> spirel_core::Result<T>,
     ) -> Result<T, Failure> {
-        self.run(|| job(&self.frame(&self.input.binary()?.map_or_else(|| self.assemble(), Ok)?)?))
+        self.run(|| job(&self.frame(&self.unchecked_words()?)?))
     }
 
     fn run<T>(&self, job: impl FnOnce() -> spirel_core::Result<T>) -> Result<T, Failure> {

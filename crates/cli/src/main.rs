@@ -14,6 +14,7 @@ mod message;
 mod optimize;
 mod output;
 mod rule_file;
+mod validate;
 
 use std::process::ExitCode;
 

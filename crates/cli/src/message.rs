@@ -24,6 +24,11 @@ pub fn note(name: &str, sentence: &str) {
     labelled(Level::NOTE, name, sentence);
 }
 
+/// Gives advice about the command as a whole.
+pub fn hint(sentence: &str) {
+    styled(&render(Group::with_title(Level::NOTE.primary_title(sentence))));
+}
+
 fn labelled(level: Level<'_>, name: &str, sentence: &str) {
     styled(&render(Group::with_title(level.primary_title(format!("{name}: {sentence}")))));
 }

@@ -36,7 +36,7 @@ use spirel_ir::{Module, Verifier};
 
 pub use flags::FLAGS;
 pub use observer::{Observer, Stage};
-pub use options::{Level, Options, Validation};
+pub use options::{Level, Options};
 pub use rules::{BUILT_IN as BUILT_IN_RULES, FILES as BUILT_IN_RULE_FILES};
 pub use stats::{Change, Stats};
 pub use steps::{Argument, Flag, Step};
@@ -59,7 +59,7 @@ pub fn optimize(binary: &Binary<'_>, options: &Options, observer: &mut dyn Obser
     options.target_env.check_version(binary.header().version)?;
     let mut module = Module::load(binary)?;
     observer.after(Stage::of_module("load", true), &module);
-    if !options.validation.skip {
+    if !options.trust_input {
         Verifier::new(&module).module(&module).map_err(|(id, error)| match module.loaded_index(id) {
             Some(index) => error.at(binary.inst(index).location()),
             None => error,

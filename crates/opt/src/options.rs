@@ -62,8 +62,8 @@ pub struct Options {
     pub avoided_capabilities: CapabilitySet,
     /// The largest id bound that the result may have.
     pub max_id_bound: u32,
-    /// How the input is checked.
-    pub validation: Validation,
+    /// Do not check even what the passes rely on.
+    pub trust_input: bool,
 }
 
 impl Default for Options {
@@ -79,28 +79,7 @@ impl Default for Options {
             allowed_extensions: ExtensionSet::all(),
             avoided_capabilities: CapabilitySet::default(),
             max_id_bound: DEFAULT_MAX_ID_BOUND,
-            validation: Validation::default(),
+            trust_input: false,
         }
     }
-}
-
-/// How the input is checked. Each relaxation is named after its flag.
-///
-/// The optimiser checks only what its passes rely on, which is none of the rules that can be relaxed.
-#[derive(Clone, Debug, Default)]
-#[allow(missing_docs)]
-pub struct Validation {
-    /// Trust the input.
-    pub skip: bool,
-    pub before_hlsl_legalization: bool,
-    pub relax_logical_pointer: bool,
-    pub relax_struct_store: bool,
-    pub relax_block_layout: bool,
-    pub uniform_buffer_standard_layout: bool,
-    pub scalar_block_layout: bool,
-    pub workgroup_scalar_block_layout: bool,
-    pub skip_block_layout: bool,
-    pub allow_localsizeid: bool,
-    pub allow_offset_texture_operand: bool,
-    pub allow_vulkan_32_bit_bitwise: bool,
 }

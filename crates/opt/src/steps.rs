@@ -141,7 +141,7 @@ impl Job<'_> {
     pub fn ended(&mut self, name: &'static str, changed: bool) {
         self.observer.after(Stage::of_module(name, changed), self.module);
         if cfg!(debug_assertions)
-            && !self.options.validation.skip
+            && !self.options.trust_input
             && let Err((_, error)) = Verifier::new(self.module).module(self.module)
         {
             panic!("after {name}: {error}");
@@ -184,7 +184,7 @@ impl Job<'_> {
             *self.module =
                 Module::load(&Binary::parse_with_max_id_bound(&words, u32::MAX)?).map_err(unplaced)?;
             // Without its Shader capability, the input was not held to a shader's rules.
-            if !was_structured && self.module.is_structured() && !self.options.validation.skip {
+            if !was_structured && self.module.is_structured() && !self.options.trust_input {
                 Verifier::new(self.module).module(self.module).map_err(|(_, error)| error)?;
             }
         }

@@ -40,6 +40,13 @@ pub struct Module {
     pub val_flags: Vec<String>,
 }
 
+impl Module {
+    /// The flags under which it is valid.
+    pub fn validator_flags(&self) -> impl Iterator<Item = &str> {
+        ["--target-env", &self.env].into_iter().chain(self.val_flags.iter().map(String::as_str))
+    }
+}
+
 /// For each path, the cells of its row by column name. A cell that holds `-` is left out.
 type Manifest<'a> = HashMap<&'a Path, HashMap<&'a str, &'a str>>;
 

@@ -6,7 +6,7 @@
 //! `corpus` finds the modules, `process` measures one command, and `report` sums and prints.
 //! `executed` and `matcher` are measurements of their own, on the same modules.
 
-mod corpus;
+pub mod corpus;
 pub mod executed;
 pub mod matcher;
 pub mod process;
@@ -43,17 +43,19 @@ pub struct Args {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Job {
     Opt,
+    Val,
     Dis,
     As,
 }
 
 impl Job {
     /// In an order in which the text that `as` reads has been made by then.
-    const ALL: [Job; 3] = [Job::Opt, Job::Dis, Job::As];
+    const ALL: [Job; 4] = [Job::Opt, Job::Val, Job::Dis, Job::As];
 
     fn verb(self) -> &'static str {
         match self {
             Job::Opt => "opt",
+            Job::Val => "val",
             Job::Dis => "dis",
             Job::As => "as",
         }
@@ -71,7 +73,7 @@ pub fn run(args: &Args) -> Result<()> {
     let tool = args.tool.clone().map_or_else(build, Ok)?;
     let mut versions = vec![version(&tool).with_context(|| format!("cannot run {}", tool.display()))?];
     let (mut peers, mut missing) = (Vec::new(), Vec::new());
-    for peer in Job::ALL.map(Job::peer).into_iter().chain([VALIDATOR.into()]) {
+    for peer in Job::ALL.map(Job::peer) {
         match version(Path::new(&peer)) {
             Ok(version) => {
                 versions.push(version);
@@ -98,7 +100,7 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn build() -> Result<PathBuf> {
+pub fn build() -> Result<PathBuf> {
     let output = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
         .args(["build", "--release", "--package=spirel-cli", "--bin=spirel"])
         .arg("--message-format=json-render-diagnostics")
@@ -174,6 +176,13 @@ impl Bench<'_> {
                 command.push(format!("--target-env={}", module.env).into());
                 command.extend(module.val_flags.iter().map(OsString::from));
             }
+            Job::Val => {
+                command.extend(module.validator_flags().map(OsString::from).chain([input.into()]));
+                // It writes nothing, and is right if it accepts the module.
+                let usage = process::measure(&command, self.args.time_limit)?;
+                let is_right = usage.verdict.is_ok();
+                return Ok(Outcome { usage, size: is_right.then(|| Size::of(&[])), valid: Some(is_right) });
+            }
             Job::Dis => {}
             Job::As => command.extend(["--target-env".into(), module.version_env.clone().into()]),
         }
@@ -194,9 +203,7 @@ impl Bench<'_> {
     }
 
     fn validate(&self, module: &Module, binary: &Path) -> Result<Option<process::Verdict>> {
-        let flags =
-            ["--target-env", &module.env].into_iter().chain(module.val_flags.iter().map(String::as_str));
-        self.ask(VALIDATOR, flags.map(OsString::from).chain([binary.into()]))
+        self.ask(VALIDATOR, module.validator_flags().map(OsString::from).chain([binary.into()]))
     }
 
     /// A text is valid if the peer assembles it into a valid module.

@@ -69,7 +69,7 @@ impl Batch {
         if !self.jobs.is_empty() {
             create_folder(&self.out_dir)?;
         }
-        let results = self.map(threads, |job| {
+        let results = map(&self.jobs, threads, |job| {
             catch_panic(Some(&job.input.to_string_lossy()), || {
                 let (words, outcome) = work(&job.input)?;
                 if let Some(folder) = job.output.parent().filter(|folder| *folder != Path::new("")) {
@@ -85,28 +85,36 @@ impl Batch {
         }
         Ok(summary)
     }
+}
 
-    fn map<T: Send>(&self, threads: Option<NonZeroUsize>, work: impl Fn(&Job) -> T + Sync) -> Vec<T> {
-        // The bar draws nothing unless standard error is a terminal.
-        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} modules, {eta} left");
-        let bar = ProgressBar::new(self.jobs.len() as u64).with_style(style.expect("the template is valid"));
-        let step = |job| {
-            let result = work(job);
-            bar.inc(1);
-            result
-        };
-        let threads = threads.or_else(|| available_parallelism().ok()).map_or(1, usize::from);
-        let threads = threads.min(self.jobs.len());
-        let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
-        let results = match pool {
-            // Modules differ a thousandfold in size, so each may go to another thread.
-            Some(Ok(pool)) => pool.install(|| self.jobs.par_iter().with_max_len(1).map(step).collect()),
-            // Where the system grants no threads, the work only takes longer.
-            Some(Err(_)) | None => self.jobs.iter().map(step).collect(),
-        };
-        bar.finish_and_clear();
-        results
+/// Does `work` on each job in parallel, and keeps their order.
+pub fn map<J: Sync, T: Send>(
+    jobs: &[J],
+    threads: Option<NonZeroUsize>,
+    work: impl Fn(&J) -> T + Sync,
+) -> Vec<T> {
+    if let [job] = jobs {
+        return vec![work(job)];
     }
+    // The bar draws nothing unless standard error is a terminal.
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} modules, {eta} left");
+    let bar = ProgressBar::new(jobs.len() as u64).with_style(style.expect("the template is valid"));
+    let step = |job| {
+        let result = work(job);
+        bar.inc(1);
+        result
+    };
+    let threads = threads.or_else(|| available_parallelism().ok()).map_or(1, usize::from);
+    let threads = threads.min(jobs.len());
+    let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
+    let results = match pool {
+        // Modules differ a thousandfold in size, so each may go to another thread.
+        Some(Ok(pool)) => pool.install(|| jobs.par_iter().with_max_len(1).map(step).collect()),
+        // Where the system grants no threads, the work only takes longer.
+        Some(Err(_)) | None => jobs.iter().map(step).collect(),
+    };
+    bar.finish_and_clear();
+    results
 }
 
 fn create_folder(path: &Path) -> Result<(), Failure> {

@@ -7,6 +7,7 @@ mod needs;
 mod optimize;
 mod rules;
 mod run;
+mod validate;
 
 use std::ffi::OsString;
 
@@ -30,6 +31,8 @@ pub enum Command {
     /// Check rewrite rules, or show their matcher
     #[command(subcommand)]
     Rules(rules::Command),
+    /// Check modules against the specification and an environment's rules
+    Val(validate::Args),
     /// Execute a shader or a kernel, and print its results
     Run(run::Args),
 }
@@ -43,6 +46,7 @@ impl Command {
             Self::Needs(args) => needs::run(args),
             Self::Opt(args) => optimize::run(args),
             Self::Rules(command) => rules::run(command),
+            Self::Val(args) => validate::run(args),
             Self::Run(args) => run::run(args),
         }
     }

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use spirel_core::TargetEnv;
-use spirel_opt::{Options, Validation};
+use spirel_opt::Options;
 
 use super::needs::Choices;
 use crate::batch::Batch;
@@ -13,6 +13,7 @@ use crate::input::{Limits, is_standard_stream, target_env_parser};
 use crate::optimize::steps::Steps;
 use crate::optimize::{Optimizer, Reports};
 use crate::rule_file;
+use crate::validate::flags::Relaxations;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,44 +58,11 @@ pub struct Args {
     limits: Limits,
     #[command(flatten, next_help_heading = "Reports, on standard error")]
     reports: Reports,
-    #[command(
-        flatten,
-        next_help_heading = "Checks of the input (the rules that flags relax are not checked)"
-    )]
-    validation: ValidationFlags,
-}
-
-/// Declares one flag for each field of [`Validation`], under the field's name.
-macro_rules! validation_flags {
-    ($($field:ident: $help:literal,)*) => {
-        #[derive(clap::Args)]
-        struct ValidationFlags {
-            /// Trust the input
-            #[arg(long)]
-            skip_validation: bool,
-            $(#[arg(long, help = $help)] $field: bool,)*
-        }
-
-        impl From<ValidationFlags> for Validation {
-            fn from(flags: ValidationFlags) -> Validation {
-                Validation { skip: flags.skip_validation, $($field: flags.$field,)* }
-            }
-        }
-    };
-}
-
-validation_flags! {
-    before_hlsl_legalization: "Accept what HLSL front ends write before legalisation",
-    relax_logical_pointer: "Accept pointers in variables and as results of functions",
-    relax_struct_store: "Accept a store between structs that differ but are laid out alike",
-    relax_block_layout: "Accept the relaxed block layout",
-    uniform_buffer_standard_layout: "Accept the layout of storage buffers in uniform buffers",
-    scalar_block_layout: "Accept the scalar block layout",
-    workgroup_scalar_block_layout: "Accept the scalar block layout in workgroup memory",
-    skip_block_layout: "Accept any block layout",
-    allow_localsizeid: "Accept LocalSizeId in every environment",
-    allow_offset_texture_operand: "Accept the Offset image operand in every environment",
-    allow_vulkan_32_bit_bitwise: "Accept bit instructions of any width under Vulkan",
+    /// Validate neither the input nor the result
+    #[arg(long, help_heading = "Validation")]
+    skip_validation: bool,
+    #[command(flatten, next_help_heading = "Validation")]
+    relaxations: Relaxations,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
@@ -109,10 +77,16 @@ pub fn run(args: Args) -> Result<(), Failure> {
         allowed_extensions: args.choices.allowed(),
         avoided_capabilities: args.choices.avoided(),
         max_id_bound: args.limits.max_id_bound,
-        validation: args.validation.into(),
+        trust_input: args.skip_validation,
     };
-    let optimizer =
-        Optimizer { options, target_env: args.target_env, reports: args.reports, verifies: args.verify };
+    let rules = args.relaxations.options(args.target_env, args.limits);
+    let optimizer = Optimizer {
+        options,
+        rules,
+        target_env: args.target_env,
+        reports: args.reports,
+        verifies: args.verify,
+    };
     let use_out_dir = "use `--out-dir DIR` to optimise several files, or folders";
     match (&args.inputs[..], &args.output, &args.out_dir) {
         (inputs, _, Some(out_dir)) => optimizer.batch(&Batch::plan(inputs, out_dir)?, args.jobs),

@@ -10,15 +10,17 @@ mod watch;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
+use spirel_check::validated::{Refusal, optimize};
 use spirel_check::verify::{self, Verified};
 use spirel_core::TargetEnv;
-use spirel_opt::{Options, optimize};
+use spirel_opt::Options;
 
 use self::figures::Figures;
 use self::watch::Watcher;
 use crate::batch::Batch;
 use crate::failure::Failure;
 use crate::input::{Limits, Source};
+use crate::validate::{invalid_input, invalid_output};
 use crate::{message, output};
 
 /// What the user wants to be told.
@@ -38,6 +40,8 @@ pub struct Reports {
 /// The settings that all files of a command share.
 pub struct Optimizer {
     pub options: Options,
+    /// What the input and the result are validated against.
+    pub rules: spirel_val::Options,
     /// Only if it was asked for, as text otherwise keeps the version that it declares.
     pub target_env: Option<TargetEnv>,
     pub reports: Reports,
@@ -82,7 +86,15 @@ impl Optimizer {
         let source = Source::read(input, limits, self.target_env)?;
         source.with_binary(|binary| {
             let mut watcher = Watcher::start(self.reports);
-            let optimized = optimize(binary, &self.options, &mut watcher)?;
+            let optimized = match optimize(binary, &self.options, &self.rules, &mut watcher) {
+                Ok(optimized) => optimized,
+                Err(Refusal::Input(errors)) => {
+                    return Ok(Err(invalid_input(&source, binary.words(), &errors)));
+                }
+                Err(Refusal::Output(words, errors)) => {
+                    return Ok(Err(invalid_output(source.name(), &words, &errors)));
+                }
+            };
             let verified = self
                 .verifies
                 .then(|| verify::optimized(binary, &self.options, &optimized.words))
@@ -93,8 +105,8 @@ impl Optimizer {
                 bytes_after: size_of_val(&optimized.words[..]),
                 times: watcher.times,
             };
-            Ok((optimized.words, Outcome { name: source.name().into(), figures, verified }))
-        })
+            Ok(Ok((optimized.words, Outcome { name: source.name().into(), figures, verified })))
+        })?
     }
 
     fn tell_sentences(&self, Outcome { name, figures, verified }: &Outcome) {

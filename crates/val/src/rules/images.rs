@@ -362,7 +362,7 @@ fn access(inst: Node<'_>, kind: &Kind) -> Check {
             NUMBERS
         }
         _ if uses_sampler => FLOATS,
-        _ if kind.access == Access::Read && !module.options.strict => NUMBERS,
+        _ if kind.access != Access::Fetch && !module.options.strict => NUMBERS,
         _ => INTS,
     };
     coordinate(inst, want, least)?;

@@ -124,6 +124,9 @@ fn load(inst: Node<'_>) -> Check {
         "a runtime array cannot be loaded"
     );
     small_parts(ty)?;
+    if module.is_vulkan && pointer.class() == StorageClass::Output {
+        inst.only_in(Stages::ALL.without(stages!(MeshEXT)), "MeshEXT-07107", "reading an output")?;
+    }
     if ty.holds(Holds::DESCRIPTOR) {
         descriptor(inst, from.root())?;
     }
@@ -398,7 +401,7 @@ fn chain<'m>(inst: Node<'m>, base: Node<'m>, whole: Node<'m>, at: usize, has_ele
         } else {
             ensure!(part.element().exists(), "indices remain, but {part} is not a composite");
             ensure!(
-                index.op != Op::Constant || !pointer.is_logical_pointer() || !index.is_negative(),
+                index.op != Op::Constant || !super::pointers::is_limited(pointer) || !index.is_negative(),
                 "the index {index} is negative"
             );
             part = part.element();

@@ -59,6 +59,7 @@ pub fn check<'m>(inst: Node<'m>, state: &mut State<'m>) -> Check {
             | GroupAsyncCopy
             | RawAccessChainNV) => memory::check(inst),
         Op::SamplerImageAddressingModeNV => preamble::check(inst),
+        Op::SetMeshOutputsEXT => stages::mesh_outputs(inst),
         Op::ReadClockKHR => scopes::clock(inst),
         op!(FDot2MixAcc32VALVE | FDot2MixAcc16VALVE | FDot4MixAcc32VALVE) => arithmetic::check(inst),
 

@@ -5,7 +5,7 @@ use crate::prelude::*;
 
 const CODE: &str = "logical-pointer";
 
-fn is_limited(ty: Node<'_>) -> bool {
+pub fn is_limited(ty: Node<'_>) -> bool {
     ty.is_logical_pointer() && !ty.module.relaxes_pointers()
 }
 
@@ -79,7 +79,10 @@ fn variable(inst: Node<'_>) -> Check {
             !held.is_array() || !held.element().is_block(),
             "a variable pointer cannot point to an array of blocks"
         );
-        ensure!(!is_inside_matrix(source), "a variable pointer cannot point into a matrix, as {source} does");
+        ensure!(
+            !held.holds(Holds::MATRIX) && !is_inside_matrix(source),
+            "a variable pointer cannot point into a matrix, as {source} does"
+        );
     }
     if !module.has(Capability::VariablePointers) {
         let mut roots = sources.map(Node::root).filter(|root| root.is_variable());

@@ -66,3 +66,25 @@ fn limit(inst: Node<'_>, allowed: Stages) -> Check {
     );
     Ok(())
 }
+
+/// The counts of `OpSetMeshOutputsEXT` must be within what the entry point declares.
+pub fn mesh_outputs(inst: Node<'_>) -> Check {
+    const CODE: &str = "bad-execution-mode";
+    let module = inst.module;
+    let mut shaders = module.entries.iter().filter(|entry| entry.stage == stages!(MeshEXT));
+    let only = shaders.next().filter(|_| shaders.next().is_none() && inst.reach().stages.meets(Stages::MESH));
+    let own = module.entries.iter().find(|entry| entry.function(module) == inst.owner());
+    let Some(entry) = own.or(only) else { return Ok(()) };
+    for (count, mode) in
+        inst.args_from(0).zip([ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT])
+    {
+        if let (Some(count), Some(declared)) = (count.value(), entry.mode(module, mode)) {
+            ensure!(
+                count <= u64::from(declared.word(2)),
+                "the count {count} is above the {mode} of {}",
+                declared.word(2)
+            );
+        }
+    }
+    Ok(())
+}

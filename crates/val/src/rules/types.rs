@@ -125,7 +125,12 @@ fn integer(ty: Node<'_>) -> Check {
     };
     let is_arbitrary = module.has(Capability::ArbitraryPrecisionIntegersINTEL) && width > 0;
     ensure!(is_enabled || is_arbitrary, "no declared capability allows integers of {width} bits");
-    ensure!(ty.word(1) <= 1, "signedness is 0 or 1, not {}", ty.word(1));
+    // spirv-val looks at the signedness only of 32-bit integers.
+    ensure!(
+        ty.word(1) <= 1 || width != 32 && !module.options.strict,
+        "signedness is 0 or 1, not {}",
+        ty.word(1)
+    );
     ensure!(ty.word(1) == 0 || !module.has(Capability::Kernel), "a kernel's integers have a signedness of 0");
     Ok(())
 }
@@ -241,7 +246,7 @@ fn structure(ty: Node<'_>) -> Check {
         .decorations()
         .iter()
         .filter(|applied| applied.kind == Decoration::BuiltIn && applied.is_on_member());
-    let built_ins = built_ins.count();
+    let built_ins = built_ins.map(|applied| applied.member).collect::<rustc_hash::FxHashSet<_>>().len();
     ensure!(
         built_ins == 0 || built_ins >= ty.args.len(),
         "either all members of a structure are built-ins, or none"

@@ -250,5 +250,10 @@ fn resource(variable: Node<'_>, class: StorageClass, data: Node<'_>) -> Check {
         }
         _ => {}
     }
+    if matches!(class, class!(Uniform | UniformConstant | StorageBuffer)) && !is_heap(variable) {
+        for needed in [Decoration::DescriptorSet, Decoration::Binding] {
+            ensure!(variable.has(needed), vuid "UniformConstant-06677", "{variable} needs a {needed}");
+        }
+    }
     Ok(())
 }

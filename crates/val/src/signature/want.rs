@@ -182,7 +182,7 @@ impl Want {
             Want::Array(0, element) => ty.op == Op::TypeArray && part(element, ty.element()),
             Want::Array(count, element) => {
                 ty.op == Op::TypeArray
-                    && ty.count().is_none_or(|it| it == count.into())
+                    && ty.count().is_none_or(|it| it == u64::from(count))
                     && part(element, ty.element())
             }
             Want::Matrix(count, column) => {

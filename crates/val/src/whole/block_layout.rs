@@ -70,7 +70,7 @@ pub fn check(module: &Module<'_>, report: &mut Report) {
     for inst in module.nodes_from(0) {
         let (class, data) = match inst.op {
             op!(Variable | UntypedVariableKHR) => (inst.class(), inst.data_type()),
-            Op::TypePointer if inst.class() == StorageClass::PhysicalStorageBuffer => {
+            Op::TypePointer if options.strict && inst.class() == StorageClass::PhysicalStorageBuffer => {
                 (inst.class(), inst.pointee())
             }
             Op::BufferPointerEXT => (inst.ty().class(), inst.ty().pointee()),
@@ -83,6 +83,9 @@ pub fn check(module: &Module<'_>, report: &mut Report) {
             }
             Op::Store if inst.arg(0).ty().op == Op::TypeUntypedPointerKHR => {
                 (inst.arg(0).ty().class(), inst.arg(1).ty())
+            }
+            _ if inst.ty().class() == StorageClass::PhysicalStorageBuffer => {
+                (inst.ty().class(), inst.ty().pointee())
             }
             _ => continue,
         };
@@ -166,6 +169,9 @@ impl<'m> Layouts<'m> {
     }
 
     fn measure(&mut self, root: Placed, class: StorageClass, report: &mut Report) -> Extent {
+        if let Some(&extent) = self.known.get(&root) {
+            return extent;
+        }
         let mut work = vec![(root, false)];
         while let Some((placed, parts_are_known)) = work.pop() {
             let ty = self.module.at(placed.ty);

@@ -46,6 +46,12 @@ fn declaration(target: Node<'_>, applied: &Applied<'_>) -> Check {
         ensure!(!is_size || target.is_constant(), vuid vuid(built_in, 4426), "{built_in} must be a constant");
         ensure!(is_size || target.is_variable(), "{built_in} must be a variable or a member");
     }
+    vulkan!(
+        target,
+        "BuiltIn-04668",
+        built_in != BuiltIn::VertexId,
+        "Vulkan has VertexIndex in place of {built_in}"
+    );
     let Some(row) = row(module, built_in).filter(|_| module.is_vulkan) else { return Ok(()) };
     let ty = match target.op {
         Op::TypeStruct => target.member(applied.member as usize),
@@ -140,7 +146,7 @@ fn usage(shader: &Shader<'_>, variable: Node<'_>, built_in: BuiltIn) -> Check {
             };
             ensure!(module.has(own) || module.has(Capability::ShaderViewportIndexLayerEXT), vuid vuid(built_in, number), "in a {stage} entry point, {built_in} needs the capability {own}");
         }
-        BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter if module.options.strict => {
+        BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter => {
             let is_patch =
                 variable.has(Decoration::Patch) || variable.data_type().has_anywhere(Decoration::Patch);
             ensure!(is_patch, vuid "TessLevelInner-10880", "{built_in} must be decorated Patch");
@@ -166,7 +172,7 @@ fn mesh(shader: &Shader<'_>, variable: Node<'_>, applied: &Applied<'_>) -> Check
         return Ok(());
     };
     if let (Some(size), Some(mode)) = (data.count(), shader.mode(ExecutionMode::OutputPrimitivesEXT)) {
-        ensure!(size == mode.word(2).into(), vuid vuid(built_in, size_vuid), "{built_in} has {size} elements, but OutputPrimitivesEXT is {}", mode.word(2));
+        ensure!(size == u64::from(mode.word(2)), vuid vuid(built_in, size_vuid), "{built_in} has {size} elements, but OutputPrimitivesEXT is {}", mode.word(2));
     }
     Ok(())
 }

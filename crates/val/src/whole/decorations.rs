@@ -48,7 +48,7 @@ table! {
 }
 
 table! {
-    /// Decorations that a target has at most once, with those that they exclude.
+    /// The decorations that each excludes.
     fn rivals_of(Decoration) -> [Decoration] {
         ArrayStride => [Decoration::ArrayStrideIdEXT];
         Offset => [Decoration::OffsetIdEXT];
@@ -64,7 +64,6 @@ pub fn check(module: &Module<'_>, report: &mut Report) {
     let mut previous = None;
     for applied in module.decorations() {
         let (target, key) = (module.at(applied.target), (applied.target, applied.member, applied.kind));
-        let is_repeated = previous.replace(key) == Some(key);
         if target.op != Op::DecorationGroup
             && !target.is(Mark::Faulty)
             && !module.at(applied.source).is(Mark::Faulty)
@@ -73,6 +72,7 @@ pub fn check(module: &Module<'_>, report: &mut Report) {
             // spirv-val does not check where a group's decorations go.
             let is_direct =
                 !matches!(source.op, op!(GroupDecorate | GroupMemberDecorate)) || module.options.strict;
+            let is_repeated = is_direct && previous.replace(key) == Some(key);
             let outcome = company(target, applied, is_repeated)
                 .and_then(|()| if is_direct { placement(target, applied) } else { Ok(()) })
                 .and_then(|()| meaning(target, applied));
@@ -89,21 +89,7 @@ fn company(target: Node<'_>, applied: &Applied<'_>, is_repeated: bool) -> Check 
         !matches!(kind, decoration!(GLSLShared | GLSLPacked)),
         "Vulkan has no {kind}"
     );
-    let is_single = rivals_of(kind).is_some()
-        || matches!(
-            kind,
-            decoration!(
-                ArrayStrideIdEXT
-                    | OffsetIdEXT
-                    | ColMajor
-                    | BufferBlock
-                    | MatrixStride
-                    | Location
-                    | Component
-                    | Aliased
-                    | AliasedPointer
-            )
-        );
+    let is_single = !matches!(kind, decoration!(UserSemantic | FuncParamAttr));
     ensure!(!is_repeated || !is_single, "{target} is decorated {kind} twice");
     for &rival in rivals_of(kind).unwrap_or_default() {
         ensure!(
@@ -200,6 +186,9 @@ fn meaning(target: Node<'_>, applied: &Applied<'_>) -> Check {
         ),
         Decoration::UniformId => scopes::execution(target, module.node(value))?,
         decoration!(NonWritable | NonReadable) if !applied.is_on_member() => access(target, kind)?,
+        Decoration::PerVertexKHR if !applied.is_on_member() => {
+            vulkan!(target, "PerVertexKHR-06777", target.is_variable(), "{kind} is only for fragment inputs");
+        }
         Decoration::Component => component(target, applied)?,
         Decoration::CooperativeMatrixTransposeEXT => {
             let converts = target.op.class() == Some(Class::Conversion)
@@ -226,7 +215,7 @@ fn meaning(target: Node<'_>, applied: &Applied<'_>) -> Check {
         }
         _ => {}
     }
-    if module.is_vulkan && target.is_variable() { storage(target, kind) } else { Ok(()) }
+    if module.is_vulkan && target.ty().is_pointer() { storage(target, kind) } else { Ok(()) }
 }
 
 /// Which storage classes Vulkan allows a decoration in.

@@ -64,13 +64,6 @@ fn usage(shader: &Shader<'_>, variable: Node<'_>, is_listed: bool) -> Check {
         const CODE: &str = "wrong-stage";
         ensure!(shader.is(stages) || is_vulkans && !module.is_vulkan, vuid vuid, "a {} entry point cannot use a {class} variable", shader.entry.stage);
     }
-    if matches!(class, class!(Uniform | UniformConstant | StorageBuffer))
-        && !variable.has(Decoration::BuiltIn)
-    {
-        for needed in [Decoration::DescriptorSet, Decoration::Binding] {
-            vulkan!(variable, "UniformConstant-06677", variable.has(needed), "{variable} needs a {needed}");
-        }
-    }
     let is_opengl = module.options.target_env.api == spirel_core::target::Api::OpenGl;
     if is_opengl && matches!(class, class!(Uniform | StorageBuffer)) && variable.data_type().is_block() {
         ensure!(variable.has(Decoration::Binding), "{variable} needs a Binding");
@@ -85,7 +78,8 @@ fn qualifiers(shader: &Shader<'_>, variable: Node<'_>) -> Check {
     if variable.has(Decoration::PerPrimitiveEXT) && shader.is(stages!(Fragment | MeshEXT)) {
         ensure!(if is_fragment { is_input } else { is_output }, vuid "PrimitiveId-PrimitiveId-04336", "PerPrimitiveEXT is for mesh outputs and fragment inputs");
     }
-    let has_offsets = data.op == Op::TypeStruct && data.has_anywhere(Decoration::Offset);
+    let has_offsets =
+        !shader.is(stages!(TaskNV)) && data.op == Op::TypeStruct && data.has_anywhere(Decoration::Offset);
     let is_captured = shader.module.has(Capability::TransformFeedback);
     ensure!(
         !is_output || !has_offsets || is_captured,

@@ -42,7 +42,7 @@ pub fn check(shader: &Shader<'_>, report: &mut Report) {
 }
 
 /// Whether the outermost array of a variable counts vertices or primitives.
-pub fn is_arrayed(shader: &Shader<'_>, variable: Node<'_>) -> bool {
+fn is_arrayed(shader: &Shader<'_>, variable: Node<'_>) -> bool {
     let is_patch = variable.has(Decoration::Patch)
         || variable.data_type().without_arrays().has_anywhere(Decoration::Patch);
     match variable.class() {
@@ -60,10 +60,12 @@ fn assign(shader: &Shader<'_>, variable: Node<'_>, taken: &mut Taken) -> Check {
         data = data.without_array();
     }
     let (inner, location) = (data.without_arrays(), variable.decoration(Decoration::Location));
-    if variable.has(Decoration::BuiltIn) || inner.is_block() && inner.has_anywhere(Decoration::BuiltIn) {
+    if variable.has(Decoration::BuiltIn) || inner.has_anywhere(Decoration::BuiltIn) {
+        let is_loose = variable.data_type().op == Op::TypeStruct && !inner.has(Decoration::Block);
+        ensure!(!is_loose, vuid "Location-04919", "a structure of built-ins must be a Block");
         return Ok(());
     }
-    let index = variable.decoration(Decoration::Index).unwrap_or(0);
+    let index = u32::from(variable.decoration(Decoration::Index) == Some(1));
     let stream = variable.decoration(Decoration::Stream).unwrap_or(0);
     let space = Space { class: variable.class(), is_patch: variable.has(Decoration::Patch), index, stream };
     taken.fuel = 8 * LOCATIONS as u32;
@@ -71,11 +73,7 @@ fn assign(shader: &Shader<'_>, variable: Node<'_>, taken: &mut Taken) -> Check {
         ensure!(!inner.holds(Holds::LOCATION), vuid "Location-04918", "{variable} has a Location, so its members cannot");
         return taken.claim(space, data, location, variable.decoration(Decoration::Component));
     }
-    let vuid = match data.op {
-        Op::TypeStruct if data.has_anywhere(Decoration::BuiltIn) => "Location-04919",
-        Op::TypeStruct => "Location-04917",
-        _ => "Location-04916",
-    };
+    let vuid = if data.op == Op::TypeStruct { "Location-04917" } else { "Location-04916" };
     ensure!(data.has(Decoration::Block), vuid vuid, "{variable} is neither a built-in nor a block, so it needs a Location");
     for (member, at) in data.members().zip(0..NONE) {
         let of = |kind| data.member_decoration(at, kind).map(|applied| applied.value());

@@ -42,7 +42,10 @@ impl<'m> Shader<'m> {
 }
 
 pub fn check(module: &Module<'_>, usage: &Usage, report: &mut Report) {
-    if module.entries.is_empty() && !module.has(Capability::Linkage) && !module.has(Capability::GraphARM) {
+    if module.globals().all(|inst| !matches!(inst.op, op!(EntryPoint | ConditionalEntryPointINTEL)))
+        && !module.has(Capability::Linkage)
+        && !module.has(Capability::GraphARM)
+    {
         report.add(fault!("a module without the capability Linkage needs an entry point"));
     }
     decorations::check(module, report);
