@@ -91,7 +91,7 @@ fn the_number_of_threads_changes_nothing() {
     let (report, files) = run(1);
     assert!(report.ends_with("error: 10 inputs failed; wrote 30 modules to out\n"), "{report}");
     assert!(
-        report.contains(" 10  loops unrolled\n") && report.matches("warning: ").count() == 10,
+        report.contains(" 10  loops unrolled\n") && report.matches("is not optimised").count() == 10,
         "{report}"
     );
     assert_eq!(run(2), (report, files));

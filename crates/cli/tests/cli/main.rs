@@ -6,6 +6,7 @@ mod needs;
 mod optimize;
 mod rules;
 mod run;
+mod validate;
 
 use std::fs;
 

@@ -257,7 +257,7 @@ fn structure(ty: Node<'_>) -> Check {
                 ty,
                 "DescriptorHeapEXT-11482",
                 !ty.holds(Holds::OTHER_OPAQUE)
-                    && !(ty.holds(Holds::SAMPLED_IMAGE) && !module.has(Capability::BindlessTextureNV)),
+                    && (!ty.holds(Holds::SAMPLED_IMAGE) || module.has(Capability::BindlessTextureNV)),
                 "the only opaque members allowed are descriptors"
             );
         } else {
