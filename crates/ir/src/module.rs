@@ -1,7 +1,9 @@
 //! A whole module: the arena, and the lists that order it.
 
+use spirel_core::Version;
 use spirel_core::binary::Header;
 use spirel_core::grammar::{Capability, Op};
+use spirel_core::text::GENERATOR;
 
 use crate::{Arena, Function, Id};
 
@@ -33,6 +35,22 @@ pub struct Module {
 }
 
 impl Module {
+    /// An empty module to build into.
+    pub fn new(version: Version) -> Module {
+        Module {
+            header: Header { version, generator: GENERATOR, bound: 1, schema: 0 },
+            arena: Arena::with_capacity(0, 0),
+            preamble: Vec::new(),
+            processes: Vec::new(),
+            groups: Vec::new(),
+            functions: Vec::new(),
+            undecoded: Vec::new(),
+            markers_as_loaded: false,
+            numbers: Vec::new(),
+            end: Id::NONE,
+        }
+    }
+
     /// The instructions of the preamble that have this opcode.
     pub fn preamble_of(&self, op: Op) -> impl Iterator<Item = Id> + Clone {
         self.preamble.iter().copied().filter(move |&id| self.arena.op(id) == op)

@@ -15,6 +15,7 @@ use std::thread::available_parallelism;
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
+pub use self::search::Kinds;
 use crate::failure::{Failure, catch_panic};
 use crate::input::is_standard_stream;
 use crate::{message, output};
@@ -28,7 +29,10 @@ struct Job {
 
 /// The modules that files and folders stand for, for a command that writes no result for each.
 pub fn modules(inputs: &[PathBuf]) -> impl Iterator<Item = Result<PathBuf, Failure>> {
-    inputs.iter().flat_map(|input| search::jobs(input, None)).map(|found| found.map(|job| job.input))
+    inputs
+        .iter()
+        .flat_map(|input| search::jobs(input, None, Kinds::SPIR_V))
+        .map(|found| found.map(|job| job.input))
 }
 
 /// Work that is ready to run.
@@ -42,6 +46,11 @@ pub struct Batch {
 impl Batch {
     /// Finds the modules among `inputs`, which are files and folders. Writes nothing.
     pub fn plan(inputs: &[PathBuf], out_dir: &Path) -> Result<Batch, Failure> {
+        Batch::plan_for(Kinds::SPIR_V, inputs, out_dir)
+    }
+
+    /// The same for other kinds of input.
+    pub fn plan_for(kinds: Kinds, inputs: &[PathBuf], out_dir: &Path) -> Result<Batch, Failure> {
         if inputs.iter().any(|input| is_standard_stream(input)) || is_standard_stream(out_dir) {
             return Err(Failure::usage(
                 "--out-dir works on files and folders, not on standard input or output".into(),
@@ -49,7 +58,7 @@ impl Batch {
             ));
         }
         let (mut jobs, mut failures) = (Vec::new(), Vec::new());
-        for found in inputs.iter().flat_map(|input| search::jobs(input, Some(out_dir))) {
+        for found in inputs.iter().flat_map(|input| search::jobs(input, Some(out_dir), kinds)) {
             match found {
                 Ok(job) => jobs.push(job),
                 Err(failure) => failures.push(failure),

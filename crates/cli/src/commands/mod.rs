@@ -1,6 +1,7 @@
 //! The commands, one to a file.
 
 mod assemble;
+mod compile;
 mod disassemble;
 mod equiv;
 mod needs;
@@ -20,6 +21,8 @@ use crate::optimize::steps;
 pub enum Command {
     /// Assemble text into a binary module
     As(assemble::Args),
+    /// Compile LLVM IR, as text or bitcode, into an OpenCL kernel module
+    Compile(compile::Args),
     /// Disassemble a module into text
     Dis(disassemble::Args),
     /// Test whether two modules do the same, on generated inputs
@@ -41,6 +44,7 @@ impl Command {
     pub fn run(self) -> Result<(), Failure> {
         match self {
             Self::As(args) => assemble::run(args),
+            Self::Compile(args) => compile::run(args),
             Self::Dis(args) => disassemble::run(args),
             Self::Equiv(args) => equiv::run(args),
             Self::Needs(args) => needs::run(args),

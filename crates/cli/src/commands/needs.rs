@@ -49,7 +49,7 @@ pub struct Choices {
     avoid_capability: Vec<Capability>,
 }
 
-fn with_advice(error: spirel_core::Diagnostic) -> String {
+pub fn with_advice(error: spirel_core::Diagnostic) -> String {
     error.help().map_or_else(|| error.to_string(), |help| format!("{error}; {help}"))
 }
 

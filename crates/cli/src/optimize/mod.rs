@@ -16,7 +16,7 @@ use spirel_core::TargetEnv;
 use spirel_opt::Options;
 
 use self::figures::Figures;
-use self::watch::Watcher;
+pub use self::watch::Watcher;
 use crate::batch::Batch;
 use crate::failure::Failure;
 use crate::input::{Limits, Source};
@@ -35,6 +35,13 @@ pub struct Reports {
     /// Show the input, and the module after each stage that changed it
     #[arg(long)]
     print_all: bool,
+}
+
+impl Reports {
+    /// Nothing, or only the module after each stage.
+    pub fn of_stages(print_all: bool) -> Reports {
+        Reports { stats: false, time_report: false, print_all }
+    }
 }
 
 /// The settings that all files of a command share.

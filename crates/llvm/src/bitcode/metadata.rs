@@ -1,0 +1,123 @@
+//! Metadata, and its attachment to functions.
+
+use spirel_core::Result;
+
+use super::stream::{Block, Stream};
+use super::{Reader, damaged};
+use crate::model::{Md, Metadata};
+
+mod code {
+    pub const VALUE: u64 = 2;
+    pub const TUPLE: u64 = 3;
+    pub const NAME: u64 = 4;
+    pub const DISTINCT_TUPLE: u64 = 5;
+    pub const KIND: u64 = 6;
+    pub const NAMED_TUPLE: u64 = 10;
+    pub const FILE: u64 = 16;
+    pub const SUBPROGRAM: u64 = 21;
+    pub const LEXICAL_BLOCK: u64 = 22;
+    pub const LEXICAL_BLOCK_FILE: u64 = 23;
+    pub const STRINGS: u64 = 35;
+    pub const GLOBAL_ATTACHMENT: u64 = 36;
+    pub const INDEX_OFFSET: u64 = 38;
+    pub const INDEX: u64 = 39;
+}
+
+impl Reader<'_> {
+    pub(super) fn metadata_block(&mut self, mut block: Block) -> Result<()> {
+        let mut name = String::new();
+        while self.next_record(&mut block)? {
+            match self.record.code {
+                code::KIND | code::GLOBAL_ATTACHMENT | code::INDEX_OFFSET | code::INDEX => {}
+                code::NAME => name = self.record.text(),
+                code::STRINGS => self.metadata_strings()?,
+                code::NAMED_TUPLE => {
+                    let elements = self.remaining_metadata(Self::metadata_at);
+                    self.module.named_metadata.push((std::mem::take(&mut name), elements));
+                }
+                _ => {
+                    let node = self.metadata_node()?;
+                    self.define_metadata(node);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn metadata_node(&mut self) -> Result<Metadata> {
+        Ok(match self.record.code {
+            code::VALUE => {
+                let [_ty, position] = self.record.take_array()?;
+                // What is not defined yet is an instruction, which only debug information names.
+                self.values
+                    .defined
+                    .get(position as usize)
+                    .map_or(Metadata::Other, |&value| Metadata::Value(value))
+            }
+            code::TUPLE | code::DISTINCT_TUPLE => {
+                Metadata::Tuple(self.remaining_metadata(Self::optional_metadata))
+            }
+            code::FILE => {
+                let [_distinct, name, directory] = self.record.take_array()?;
+                Metadata::File {
+                    name: self.optional_metadata(name),
+                    directory: self.optional_metadata(directory),
+                }
+            }
+            code::SUBPROGRAM => {
+                let [_flags, _scope, _name, _symbol, file] = self.record.take_array()?;
+                Metadata::Scope { file: self.optional_metadata(file) }
+            }
+            code::LEXICAL_BLOCK | code::LEXICAL_BLOCK_FILE => {
+                let [_distinct, _scope, file] = self.record.take_array()?;
+                Metadata::Scope { file: self.optional_metadata(file) }
+            }
+            _ => Metadata::Other,
+        })
+    }
+
+    /// The blob holds a bitstream of lengths, and then the characters.
+    fn metadata_strings(&mut self) -> Result<()> {
+        let [count, offset] = self.record.take_array()?;
+        let missing = || damaged("a string is missing");
+        let (lengths, mut rest) = self.record.blob.split_at_checked(offset as usize).ok_or_else(missing)?;
+        let mut lengths = Stream::new(lengths);
+        for _ in 0..count {
+            let text;
+            (text, rest) = rest.split_at_checked(lengths.variable(6)? as usize).ok_or_else(missing)?;
+            self.define_metadata(Metadata::String(String::from_utf8_lossy(text).into_owned()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn attachment_block(&mut self, mut block: Block, function: usize) -> Result<()> {
+        while self.next_record(&mut block)? {
+            // A record of odd length starts with the instruction that it is for.
+            while !self.record.is_empty() && self.record.rest().len().is_multiple_of(2) {
+                let [kind, position] = self.record.take_array()?;
+                let attachment =
+                    (self.kinds.get(&kind).cloned().unwrap_or_default(), self.metadata_at(position));
+                self.module.functions[function].attachments.push(attachment);
+            }
+        }
+        Ok(())
+    }
+
+    fn define_metadata(&mut self, node: Metadata) {
+        let md = self.metadata.define(|| self.module.add_metadata(Metadata::Other));
+        self.module.set_metadata(md, node);
+    }
+
+    fn metadata_at(&mut self, position: u64) -> Md {
+        self.metadata.get_or_reserve(position, || self.module.add_metadata(Metadata::Other))
+    }
+
+    /// For a field that holds a position plus one, or 0 for `null`.
+    pub(super) fn optional_metadata(&mut self, field: u64) -> Md {
+        field.checked_sub(1).map(|position| self.metadata_at(position)).unwrap_or_default()
+    }
+
+    fn remaining_metadata(&mut self, decode: fn(&mut Self, u64) -> Md) -> Vec<Md> {
+        std::iter::from_fn(|| self.record.optional().map(|field| decode(self, field))).collect()
+    }
+}

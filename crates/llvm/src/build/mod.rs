@@ -1,0 +1,136 @@
+//! Writes instructions into the IR, for the importer and for every step after it.
+//!
+//! Until the last step the IR holds what SPIR-V forbids: integers of any width, vectors of any length,
+//! arithmetic on booleans, and pointers with no pointee. These need no opcodes of their own. The first three
+//! are ordinary instructions with illegal types, and the last borrows those of `SPV_KHR_untyped_pointers`.
+//! So every step's result can be printed, and the validator catches whatever a step leaves behind.
+//!
+//! An expansion may therefore use any width that suits it, and leave the rest to the steps that follow.
+
+mod atomics;
+mod flow;
+mod idioms;
+mod memory;
+mod types;
+mod values;
+
+use std::ops::{Deref, DerefMut};
+
+use rustc_hash::FxHashMap;
+use spirel_core::binary::encode_string;
+use spirel_core::grammar::{BuiltIn, Decoration, ExtSet, Op, OpenCl};
+use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap, Module, Operand, Operands, Place};
+
+pub use atomics::{Atomic, semantics};
+pub use memory::Memory;
+pub use types::Layout;
+pub use values::Ids;
+
+use crate::target::Target;
+
+/// The module under construction, and a position in it. It derefs to the module's arena.
+pub struct Builder {
+    pub module: Module,
+    pub target: Target,
+    /// The function being written. It is out of the module meanwhile.
+    pub function: Function,
+    /// Instructions are added to the end of this block's body.
+    pub block: Block,
+    pub place: Place,
+    pub cfg: Cfg,
+    /// Whether instructions become `OpSpecConstantOp`s, as they must in a variable's initialiser.
+    pub in_initialiser: bool,
+    /// Arrays, structs and handles, which the arena does not share because equal ones may differ.
+    declarations: FxHashMap<(Op, Operands, bool), Id>,
+    layouts: IdMap<Layout>,
+    built_ins: Vec<(BuiltIn, Id)>,
+}
+
+impl Deref for Builder {
+    type Target = Arena;
+
+    fn deref(&self) -> &Arena {
+        &self.module.arena
+    }
+}
+
+impl DerefMut for Builder {
+    fn deref_mut(&mut self) -> &mut Arena {
+        &mut self.module.arena
+    }
+}
+
+pub fn operands(ids: &[Id]) -> Operands {
+    ids.iter().map(|&id| id.into()).collect()
+}
+
+pub fn string(text: &str) -> impl Iterator<Item = Operand> {
+    encode_string(text.as_bytes()).map(Operand::Literal)
+}
+
+impl Builder {
+    pub fn new(module: Module, target: Target) -> Builder {
+        Builder {
+            module,
+            target,
+            function: Function::default(),
+            block: Block::ENTRY,
+            place: Place::ANY,
+            cfg: Cfg::new(false),
+            in_initialiser: false,
+            declarations: FxHashMap::default(),
+            layouts: IdMap::default(),
+            built_ins: Vec::new(),
+        }
+    }
+
+    /// Makes an instruction at the current source position, and puts it in no block.
+    pub fn make(&mut self, op: Op, ty: Id, operands: &[Operand]) -> Id {
+        let (id, place) = (self.create(op, ty, operands), self.place);
+        self.set_place(id, place);
+        id
+    }
+
+    pub fn emit(&mut self, op: Op, ty: Id, operands: &[Operand]) -> Id {
+        if self.in_initialiser {
+            let operands: Operands = [u32::from(op.0).into()].iter().chain(operands).copied().collect();
+            return self.create(Op::SpecConstantOp, ty, &operands);
+        }
+        let id = self.make(op, ty, operands);
+        self.function[self.block].body.push(id);
+        id
+    }
+
+    /// An instruction whose operands are all ids.
+    pub fn apply(&mut self, op: Op, ty: Id, args: &[Id]) -> Id {
+        self.emit(op, ty, &operands(args))
+    }
+
+    /// An instruction of `OpenCL.std`.
+    pub fn library(&mut self, inst: OpenCl, ty: Id, args: &[Id]) -> Id {
+        self.library_with(inst, ty, &operands(args))
+    }
+
+    pub fn library_with(&mut self, inst: OpenCl, ty: Id, args: &[Operand]) -> Id {
+        let head = [self.import_of(ExtSet::OpenCl).into(), inst.0.into()];
+        self.emit(Op::ExtInst, ty, &head.iter().chain(args).copied().collect::<Operands>())
+    }
+
+    pub fn decorate(&mut self, target: Id, decoration: Decoration, rest: impl IntoIterator<Item = Operand>) {
+        let operands: Operands = [decoration.0.into()].into_iter().chain(rest).collect();
+        let note = self.create(Op::Decorate, Id::NONE, &operands);
+        self.attach(target, note);
+    }
+
+    pub fn set_name(&mut self, target: Id, name: &str) {
+        let note = self.create(Op::Name, Id::NONE, &string(name).collect::<Operands>());
+        self.attach(target, note);
+    }
+
+    /// Adds an instruction to those that precede the names.
+    pub fn announce(&mut self, op: Op, operands: impl IntoIterator<Item = Operand>) -> Id {
+        let id = self.create(op, Id::NONE, &operands.into_iter().collect::<Operands>());
+        self.module.preamble.push(id);
+        id
+    }
+}

@@ -1,0 +1,104 @@
+//! OpenCL C's built-in functions, and the `__spirv_` functions that SYCL uses.
+//!
+//! [`FAMILIES`] is the one table of names. What it does not claim is looked up in the grammar of
+//! `OpenCL.std`, so that set needs no list here.
+
+mod atomics;
+mod conversions;
+mod direct;
+mod groups;
+mod images;
+mod library;
+mod relations;
+mod work_items;
+
+use spirel_ir::Id;
+
+pub use images::handle_named;
+pub use library::library_named;
+pub use work_items::built_in_named;
+
+use super::Call;
+use super::mangling::{Demangled, Parameter, demangle};
+use crate::build::Builder;
+
+/// A call, with what its mangled name says.
+struct Use<'a> {
+    name: &'a str,
+    /// What follows the prefix of its family.
+    rest: &'a str,
+    params: &'a [Parameter<'a>],
+    args: &'a [Id],
+    /// The type of its result.
+    ty: Id,
+}
+
+type Family = fn(&mut Builder, &Use<'_>) -> Option<Id>;
+
+/// Each family whose prefix matches is tried in turn.
+const FAMILIES: &[(&str, Family)] = &[
+    ("__spirv_BuiltIn", work_items::variable),
+    ("__spirv_ocl_", library::explicit),
+    ("__spirv_", direct::instruction),
+    ("__translate_sampler_initializer", images::sampler),
+    ("__to_", conversions::address_space),
+    ("get_fence", conversions::fence_flags),
+    ("get_image_", images::query),
+    ("get_", work_items::function),
+    ("read_image", images::read),
+    ("write_image", images::write),
+    ("convert_", conversions::number),
+    ("atomic_", atomics::function),
+    ("atom_", atomics::function),
+    ("work_group_", groups::function),
+    ("sub_group_", groups::function),
+    ("async_work_group_", groups::copy),
+    ("wait_group_events", groups::wait),
+    ("", groups::barrier),
+    ("", relations::function),
+    ("", library::function),
+];
+
+pub(super) fn expand(b: &mut Builder, call: &Call<'_>) -> Option<Id> {
+    let symbol = &*call.callee.name;
+    let Demangled { name, params } = match demangle(symbol) {
+        Some(demangled) => demangled,
+        None if symbol == "printf" || symbol.starts_with("__") => {
+            Demangled { name: symbol, params: Vec::new() }
+        }
+        None => return None,
+    };
+    FAMILIES.iter().find_map(|(prefix, family)| {
+        family(
+            b,
+            &Use { name, rest: name.strip_prefix(prefix)?, params: &params, args: &call.args, ty: call.ty },
+        )
+    })
+}
+
+impl Use<'_> {
+    fn param(&self, position: usize) -> Parameter<'_> {
+        self.params.get(position).copied().unwrap_or_default()
+    }
+
+    /// Whether the first parameter is a signed integer, or points to one.
+    fn is_signed(&self) -> bool {
+        self.param(0).is_signed()
+    }
+
+    /// What the parameter at `position` points to.
+    fn pointee(&self, b: &mut Builder, position: usize) -> Option<Id> {
+        let param = self.param(position);
+        let scalar = match param.letter {
+            b'a' | b'c' | b'h' | b'v' => b.int_type(8),
+            b's' | b't' => b.int_type(16),
+            b'i' | b'j' => b.int_type(32),
+            b'l' | b'm' | b'x' | b'y' => b.int_type(64),
+            b'H' => b.float_type(16),
+            b'f' => b.float_type(32),
+            b'd' => b.float_type(64),
+            _ => return None,
+        };
+        Some(param.lanes.map_or(scalar, |lanes| b.vector_type(scalar, lanes)))
+    }
+}

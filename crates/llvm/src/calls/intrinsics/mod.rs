@@ -1,0 +1,90 @@
+//! LLVM's intrinsics.
+
+mod floats;
+mod integers;
+mod memory;
+
+use spirel_core::grammar::Op;
+use spirel_ir::Id;
+
+use super::Call;
+use crate::build::Builder;
+
+/// Intrinsics that only inform an optimiser or a debugger. One that has a result may give zero.
+#[rustfmt::skip]
+const HINTS: &[&str] = &[
+    "dbg.", "lifetime.", "assume", "invariant.", "experimental.noalias.scope.decl", "donothing", "sideeffect",
+    "var.annotation", "prefetch", "pseudoprobe", "fake.use", "stacksave", "stackrestore", "is.constant",
+    "allow.", "debugtrap",
+];
+
+pub fn is_hint(symbol: &str) -> bool {
+    symbol.strip_prefix("llvm.").is_some_and(|name| HINTS.iter().any(|hint| name.starts_with(hint)))
+}
+
+/// The name without the types that follow it, such as `.v4i32` and `.p0`.
+fn stem(mut name: &str) -> &str {
+    while let Some((before, last)) = name.rsplit_once('.')
+        && last.contains(|character: char| character.is_ascii_digit())
+    {
+        name = before;
+    }
+    name
+}
+
+pub(super) fn expand(b: &mut Builder, name: &str, call: &Call<'_>) -> Option<Id> {
+    let (name, args) = (stem(name), &call.args[..]);
+    if let Some(operation) = name.strip_prefix("vector.reduce.") {
+        return reduce(b, operation, args);
+    }
+    match (name, args) {
+        (
+            "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy",
+            &[value, ..],
+        )
+        | ("launder.invariant.group" | "strip.invariant.group" | "arithmetic.fence", &[value]) => Some(value),
+        ("objectsize", &[_, wants_minimum, ..]) => {
+            Some(if b.is_zero(wants_minimum) { b.all_ones(call.ty) } else { b.zero(call.ty) })
+        }
+        ("trap" | "ubsantrap", _) => Some(trap(b)),
+        (_, &[first, ..]) if b.is_pointer(b.ty(first)) => memory::expand(b, name, call),
+        (_, &[first, ..]) if b.is_float(b.ty(first)) => floats::expand(b, name, args, call.ty),
+        (_, &[_, ..]) => integers::expand(b, name, args, call.ty),
+        _ => None,
+    }
+}
+
+/// A kernel cannot abort. Leaving the function at least keeps a driver from assuming that it never gets here.
+fn trap(b: &mut Builder) -> Id {
+    let ty = b.ty(b.function.id);
+    if b.op(ty) == Op::TypeVoid {
+        b.exit(Op::Return, &[]);
+    } else {
+        let result = b.undef(ty);
+        b.exit(Op::ReturnValue, &[result.into()]);
+    }
+    b.block = b.new_block();
+    Id::NONE
+}
+
+/// Combines the lanes in order, after the starting value if there is one.
+fn reduce(b: &mut Builder, operation: &str, args: &[Id]) -> Option<Id> {
+    let (&vector, start) = args.split_last()?;
+    let ty = b.scalar_of(b.ty(vector));
+    let op = match operation {
+        "fmax" => Err("maxnum"),
+        "fmin" => Err("minnum"),
+        "fmaximum" => Err("maximum"),
+        "fminimum" => Err("minimum"),
+        _ => {
+            let tables = [crate::model::INTEGER_OPS, crate::model::FLOAT_OPS];
+            tables.into_iter().find_map(|table| crate::model::by_keyword(table, operation)).ok_or(operation)
+        }
+    };
+    let lanes = [start, &b.lanes(vector)].concat();
+    lanes[1..].iter().try_fold(lanes[0], |so_far, &lane| match op {
+        Ok(op) => Some(b.binary(op, so_far, lane)),
+        Err(name) if b.is_float(ty) => floats::expand(b, name, &[so_far, lane], ty),
+        Err(name) => integers::expand(b, name, &[so_far, lane], ty),
+    })
+}

@@ -1,0 +1,75 @@
+//! The steps that replace calls: `intrinsics` for LLVM's own functions, and `built-ins` for OpenCL's.
+//!
+//! An expansion gives none if it does not know the name, or if the arguments do not suit it.
+
+mod built_ins;
+mod intrinsics;
+mod mangling;
+
+use spirel_core::Result;
+use spirel_core::grammar::Op;
+use spirel_ir::Id;
+
+pub use built_ins::{built_in_named, handle_named};
+pub use intrinsics::is_hint;
+
+use crate::build::{Builder, Ids};
+use crate::import::Origins;
+use crate::model::{Function, Kind, Node, unsupported};
+
+/// A call of a function that has no body.
+struct Call<'a> {
+    callee: &'a Function,
+    node: &'a Node,
+    args: Ids,
+    ty: Id,
+}
+
+pub fn intrinsics(b: &mut Builder, origins: &Origins<'_>) -> Result<()> {
+    each_call(b, origins, |b, call| {
+        let Some(name) = call.callee.name.strip_prefix("llvm.") else { return Ok(None) };
+        let refusal = || unsupported(format!("the intrinsic `llvm.{}`", name.escape_debug()));
+        intrinsics::expand(b, name, call).map(Some).ok_or_else(refusal)
+    })
+}
+
+/// Any other function stays an import, for a linker to supply.
+pub fn built_ins(b: &mut Builder, origins: &Origins<'_>) -> Result<()> {
+    each_call(b, origins, |b, call| match built_ins::expand(b, call) {
+        None if origins.source.types.signature(call.callee.signature)?.2 => Err(unsupported(format!(
+            "a call of `{}`, which has variable arguments,",
+            call.callee.name.escape_debug()
+        ))),
+        expansion => Ok(expansion),
+    })
+}
+
+fn each_call(
+    b: &mut Builder,
+    origins: &Origins<'_>,
+    expand: impl Fn(&mut Builder, &Call<'_>) -> Result<Option<Id>>,
+) -> Result<()> {
+    let source = origins.source;
+    b.replace(|b, id| {
+        let Some(value) = origins.calls.get(id).flatten() else { return Ok(None) };
+        let node = &source[value];
+        let Kind::Function(index) = source[source.resolve(node.operands[0])].kind else { return Ok(None) };
+        let call =
+            Call { callee: &source.functions[index], node, args: b.args(id).skip(1).collect(), ty: b.ty(id) };
+        let Some(result) = expand(b, &call).map_err(|error| source.locate(value, error))? else {
+            return Ok(None);
+        };
+        let found = b.ty(result);
+        if b.op(call.ty) == Op::TypeVoid {
+            Ok(Some(Id::NONE))
+        } else if found == call.ty || b.is_pointer(found) && b.is_pointer(call.ty) {
+            Ok(Some(result))
+        } else if b.is_opaque(call.ty) && found.is_some() {
+            // A handle, from before LLVM 17.
+            Ok(Some(b.fit(result, call.ty)))
+        } else {
+            let name = call.callee.name.escape_debug();
+            Err(source.locate(value, unsupported(format!("`{name}` with this type of result"))))
+        }
+    })
+}

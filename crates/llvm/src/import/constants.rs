@@ -1,0 +1,164 @@
+//! Operands that are not instructions, and the form that a constant takes in memory.
+
+use spirel_core::Result;
+use spirel_core::grammar::{Op, StorageClass};
+use spirel_ir::Id;
+
+use super::Importer;
+use crate::build::{Builder, Ids, Memory};
+use crate::calls::built_in_named;
+use crate::model::{Kind, MAX_DEPTH, Value, Variable, invalid, unsupported};
+
+impl Importer<'_, '_> {
+    pub(super) fn value(&mut self, value: Value) -> Result<Id> {
+        let known = self.values[value.index()];
+        if known.is_some() && !matches!(self.source[value].kind, Kind::Function(_)) {
+            return Ok(known);
+        } else if let Some(&computed) = self.computed.get(&value) {
+            return Ok(computed);
+        } else if self.depth == MAX_DEPTH {
+            return Err(unsupported(format!("a constant that nests more than {MAX_DEPTH} deep")));
+        }
+        self.depth += 1;
+        let id = self.constant(value)?;
+        self.depth -= 1;
+        if self.b.is_constant(id) && !self.b.is_pointer(self.b.ty(id)) {
+            self.values[value.index()] = id;
+        } else {
+            self.computed.insert(value, id);
+        }
+        Ok(id)
+    }
+
+    fn constant(&mut self, value: Value) -> Result<Id> {
+        let (source, node) = (self.source, &self.source[value]);
+        let ty = self.ty(node.ty)?;
+        Ok(match node.kind {
+            Kind::Scalar => self.b.constant_from(ty, |index| node.numbers[index as usize]),
+            Kind::Undef if !self.frozen.contains(&value) => self.b.undef(ty),
+            Kind::Null | Kind::Undef => self.b.zero(ty),
+            Kind::Aggregate => {
+                let mut parts = Ids::new();
+                for (&part, index) in node.operands.iter().zip(0..) {
+                    let part = self.value(part)?;
+                    parts.push(self.as_part(part, self.b.element_type(ty, index)));
+                }
+                self.b.construct(ty, &parts)
+            }
+            Kind::Expression(_) => self.instruction(value)?,
+            Kind::Alias => self.value(node.operands[0])?,
+            Kind::Variable(index) => self.variable(&source.variables[index])?,
+            Kind::Function(index) => {
+                let name = source.functions[index].name.escape_debug();
+                return Err(unsupported(format!("the address of the function `{name}`")));
+            }
+            Kind::Unsupported(what) => return Err(unsupported(what)),
+            Kind::Reserved | Kind::Parameter | Kind::Instruction(_) => {
+                return Err(invalid("a value is used where its definition does not reach"));
+            }
+        })
+    }
+
+    /// Prepares a value to be a part of type `ty` in a composite.
+    pub(super) fn as_part(&mut self, value: Id, ty: Id) -> Id {
+        if self.b.is_pointer(self.b.ty(value)) && !self.b.is_pointer(ty) {
+            self.b.address(value)
+        } else if self.b.in_initialiser && self.b.op(value) == Op::Variable {
+            // A variable is no constant, but a cast of it is.
+            self.b.apply(Op::Bitcast, ty, &[value])
+        } else {
+            self.b.fit(value, ty)
+        }
+    }
+
+    /// A pointer to a global variable.
+    fn variable(&mut self, variable: &Variable) -> Result<Id> {
+        if let Some(built_in) = built_in_named(&variable.name).filter(|_| !self.b.in_initialiser) {
+            // The input cannot be cast or indexed as freely as LLVM's variable, but a copy can.
+            let value = self.b.built_in(built_in);
+            let ty = self.b.ty(value);
+            let copy = self.b.local(ty);
+            self.b.store(copy, value, Memory::aligned(4));
+            return Ok(copy);
+        } else if self.source.types.address_space(self.source[variable.value].ty) != Some(0) {
+            return self.symbol(variable.value);
+        }
+        let Some(initialiser) =
+            variable.initialiser.filter(|_| variable.is_constant && !self.b.in_initialiser)
+        else {
+            return Err(unsupported(format!(
+                "the global `{}` in address space 0",
+                variable.name.escape_debug()
+            )));
+        };
+        if let Some(&copy) = self.copies.get(&variable.value) {
+            return Ok(copy);
+        }
+        let initialiser = self.initialiser(initialiser)?;
+        let ty = self.b.ty(initialiser);
+        let copy = self.b.local(ty);
+        self.b.rewrite(copy, Op::Variable, &[StorageClass::Function.0.into(), initialiser.into()]);
+        self.align(copy, variable.align);
+        self.copies.insert(variable.value, copy);
+        Ok(copy)
+    }
+
+    /// A constant, in its storage type.
+    pub(super) fn initialiser(&mut self, value: Value) -> Result<Id> {
+        let computed = std::mem::take(&mut self.computed);
+        self.b.in_initialiser = true;
+        let (ty, constant) = (self.member_type(self.source[value].ty)?, self.value(value)?);
+        let constant = self.as_part(constant, ty);
+        let stored = stored(self.b, constant)?;
+        (self.b.in_initialiser, self.computed) = (false, computed);
+        Ok(stored)
+    }
+}
+
+fn stored(b: &mut Builder, constant: Id) -> Result<Id> {
+    let (ty, layout) = (b.ty(constant), b.layout(b.ty(constant)));
+    let storage = b.storage_type(ty);
+    if matches!(b.op(constant), Op::ConstantNull | Op::Undef) || layout.size == 0 {
+        return Ok(b.zero(storage));
+    } else if layout.is_plain {
+        return Ok(constant);
+    }
+    let mut parts = Ids::new();
+    match (b.op(constant), b.op(ty)) {
+        (Op::SpecConstantOp, _) | (Op::SpecConstantComposite, Op::TypeVector) => {
+            return Err(unsupported("an initialiser that computes a value of an odd size"));
+        }
+        (_, Op::TypeArray) => {
+            for element in b.arg_list(constant) {
+                parts.push(stored(b, element)?);
+            }
+        }
+        (_, Op::TypeStruct) => {
+            for (member, ty) in b.stored_members(ty) {
+                parts.push(match member {
+                    Some(index) => stored(b, b.arg(constant, index))?,
+                    None => b.zero(ty),
+                });
+            }
+        }
+        _ if !b.is_aggregate(storage) => return Ok(b.resize(constant, storage)),
+        _ => {
+            let byte = b.int_type(8);
+            parts.extend(bytes(b, constant, layout.size).into_iter().map(|bits| b.int(byte, bits.into())));
+        }
+    }
+    Ok(b.construct(storage, &parts))
+}
+
+/// The bytes of a number, or of a vector with its lanes packed.
+fn bytes(b: &mut Builder, constant: Id, size: u64) -> Vec<u8> {
+    let (width, mut bytes) = (b.width(b.ty(constant)) as usize, vec![0; size as usize]);
+    for (index, lane) in b.lanes(constant).into_iter().enumerate() {
+        let word = |at: usize| b.literal(lane, at).unwrap_or((b.op(lane) == Op::ConstantTrue).into());
+        for bit in (0..width).filter(|bit| word(bit / 32) >> (bit % 32) & 1 == 1) {
+            let at = index * width + bit;
+            bytes[at / 8] |= 1 << (at % 8);
+        }
+    }
+    bytes
+}

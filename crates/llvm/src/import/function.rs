@@ -1,0 +1,229 @@
+//! Parameters, blocks, phis and terminators.
+
+use rustc_hash::FxHashMap;
+use spirel_core::Result;
+use spirel_core::grammar::{Decoration, FunctionParameterAttribute, Op, StorageClass};
+use spirel_core::graph::Adjacency;
+use spirel_ir::{Block, BlockData, Id, Marker, Operand, Operands, Place};
+
+use super::Importer;
+use crate::build::{Memory, string};
+use crate::model::{Attribute, Attributes, Function, Linkage, Md, Node, Opcode, Value, invalid, unsupported};
+
+/// The blocks of the function being imported.
+struct Graph<'a> {
+    function: &'a Function,
+    successors: Adjacency,
+    /// The operands that each phi has so far.
+    incoming: FxHashMap<Value, Operands>,
+}
+
+impl<'a> Importer<'a, '_> {
+    pub(super) fn function(&mut self, function: &'a Function) -> Result<()> {
+        let source = self.source;
+        let id = self.values[function.value.index()];
+        let blocks = vec![BlockData::default(); function.blocks.len()];
+        self.b.function = spirel_ir::Function { id, blocks, ..Default::default() };
+        (self.b.block, self.b.place) = (Block::ENTRY, Place::ANY);
+        self.copies.clear();
+        for (position, &(param, attributes)) in function.params.iter().enumerate() {
+            let imported = self.parameter(function, position, attributes);
+            self.values[param.index()] = imported.map_err(|error| source.locate(function.value, error))?;
+        }
+        if !function.blocks.is_empty() {
+            self.body(function)?;
+            self.b.normalise();
+        }
+        let function = std::mem::take(&mut self.b.function);
+        self.b.module.functions.push(function);
+        Ok(())
+    }
+
+    /// Declares a parameter, and gives the value that the body sees.
+    fn parameter(&mut self, function: &Function, position: usize, attributes: Attributes) -> Result<Id> {
+        use FunctionParameterAttribute as Spirv;
+        let seen = self.ty(self.source[function.params[position].0].ty)?;
+        let (mut ty, mut content) = (seen, Id::NONE);
+        let (has_body, is_called) = (!function.blocks.is_empty(), self.called.contains(&function.value));
+        let is_only_entered = function.is_kernel && has_body && !is_called;
+        let by_value = attributes.has(Attribute::ByValue) && self.b.is_pointer(ty);
+        if by_value || attributes.has(Attribute::StructReturn) && self.b.is_pointer(ty) {
+            content = self.member_type(attributes.pointee)?;
+            let (class, storage) = (self.b.class(ty), self.b.storage_type(content));
+            ty = self.b.pointer_type(class, storage);
+        } else if is_only_entered
+            && matches!(self.b.op(ty), Op::TypeBool | Op::TypeInt)
+            && self.b.width(ty) < 64
+        {
+            ty = self.b.storage_type(ty);
+        } else if let Some(handle) =
+            self.handle_parameter(function, position).filter(|_| self.b.is_pointer(ty))
+        {
+            ty = handle;
+        }
+        let param = self.b.create(Op::FunctionParameter, ty, &[]);
+        self.b.function.params.push(param);
+
+        let is_visible = function.is_kernel || function.linkage != Linkage::Internal;
+        let (is_pointer, is_int) = (self.b.is_pointer(ty), self.b.op(ty) == Op::TypeInt);
+        for (attribute, spirv, applies) in [
+            (Attribute::ByValue, Spirv::ByVal, by_value && is_visible),
+            (Attribute::StructReturn, Spirv::Sret, is_pointer),
+            (Attribute::NoAlias, Spirv::NoAlias, is_pointer),
+            (Attribute::ReadOnly, Spirv::NoWrite, is_pointer),
+            (Attribute::SignExtend, Spirv::Sext, is_int && self.b.has_native_width(seen)),
+            (Attribute::ZeroExtend, Spirv::Zext, is_int && self.b.has_native_width(seen)),
+        ] {
+            if applies && attributes.has(attribute) {
+                self.b.decorate(param, Decoration::FuncParamAttr, [spirv.0.into()]);
+            }
+        }
+        if is_pointer {
+            self.align(param, attributes.align);
+        }
+        // The callee makes the copy itself, so that the code stays right when it is inlined.
+        if by_value && has_body && is_called && self.b.class(ty) == StorageClass::Function {
+            let (layout, storage, size_type) =
+                (self.b.layout(content), self.b.pointee(param), self.b.size_type());
+            let (copy, size) = (self.b.local(storage), self.b.int(size_type, layout.size));
+            self.align(copy, attributes.align.max(layout.align as u32));
+            self.b.copy_bytes(copy, param, size, Memory::aligned(attributes.align));
+            return Ok(copy);
+        }
+        Ok(match (ty == seen || is_pointer || !has_body, is_int) {
+            (true, _) => param,
+            (false, true) => self.b.resize(param, seen),
+            (false, false) => self.b.fit(param, seen),
+        })
+    }
+
+    fn body(&mut self, function: &'a Function) -> Result<()> {
+        let source = self.source;
+        let mut graph = Graph { function, successors: Adjacency::default(), incoming: FxHashMap::default() };
+        for block in &function.blocks {
+            graph.successors.push(source[block[block.len() - 1]].numbers.iter().copied().map(Block));
+        }
+        let (mut order, mut line) = (Vec::new(), None);
+        graph.successors.reverse_postorder(Block::ENTRY, &mut order);
+        for block in order {
+            self.b.block = block;
+            self.computed.clear();
+            for &value in &function.blocks[block.index()] {
+                self.move_to(source[value].line, &mut line);
+                let imported = self.statement(&mut graph, block, value);
+                self.values[value.index()] = imported.map_err(|error| source.locate(value, error))?;
+            }
+        }
+        for (phi, operands) in graph.incoming {
+            self.b.rewrite(self.values[phi.index()], Op::Phi, &operands);
+        }
+        Ok(())
+    }
+
+    /// Makes `location` the source position of what follows. `current` is the one in force.
+    fn move_to(&mut self, location: Md, current: &mut Option<(Md, u32, u32)>) {
+        let next = self.source.source_line(location);
+        if std::mem::replace(current, next) == next {
+            return;
+        }
+        self.b.place = next.map_or(Place::NOWHERE, |(file, line, column)| {
+            let path = self.source.file_path(file);
+            let file =
+                *self.files.entry(path).or_insert_with_key(|path| self.b.announce(Op::String, string(path)));
+            let mut position = [Id::NONE; Marker::ALL.len()];
+            position[Marker::Line as usize] =
+                self.b.create(Op::Line, Id::NONE, &[file.into(), line.into(), column.into()]);
+            self.b.add_place(position)
+        });
+    }
+
+    fn statement(&mut self, graph: &mut Graph<'_>, block: Block, value: Value) -> Result<Id> {
+        let node = &self.source[value];
+        match node.opcode() {
+            Some(Opcode::Phi) => {
+                let ty = self.ty(node.ty)?;
+                let phi = self.b.make(Op::Phi, ty, &[]);
+                self.b.function[block].phis.push(phi);
+                Ok(phi)
+            }
+            Some(Opcode::Alloca(_)) if block != Block::ENTRY && is_in_cycle(&graph.successors, block) => {
+                Err(unsupported("an `alloca` inside a loop"))
+            }
+            _ if node.is_terminator() => {
+                let (op, operands) = self.terminator(node)?;
+                self.feed_phis(graph, block)?;
+                self.b.exit(op, &operands);
+                Ok(Id::NONE)
+            }
+            _ => self.instruction(value),
+        }
+    }
+
+    /// Gives each phi after `block` its value, once however many edges lead there.
+    fn feed_phis(&mut self, graph: &mut Graph<'_>, block: Block) -> Result<()> {
+        let source = self.source;
+        let mut targets = graph.successors.of(block).to_vec();
+        targets.sort_unstable();
+        targets.dedup();
+        for target in targets {
+            let instructions = graph.function.blocks[target.index()].iter().copied();
+            for phi in instructions.take_while(|&value| source[value].opcode() == Some(Opcode::Phi)) {
+                let position = source[phi].numbers.iter().position(|&from| from == block.0);
+                let position = position.ok_or_else(|| invalid("a phi has no value for this edge"))?;
+                let value = self.value(source[phi].operands[position])?;
+                graph.incoming.entry(phi).or_default().extend([value.into(), self.b.block.into()]);
+            }
+        }
+        Ok(())
+    }
+
+    fn terminator(&mut self, node: &Node) -> Result<(Op, Operands)> {
+        let mut operands = Operands::new();
+        if let Some(&first) = node.operands.first() {
+            operands.push(self.value(first)?.into());
+        }
+        let targets = node.numbers.iter().map(|&number| Operand::Block(Block(number)));
+        let op = match (node.opcode(), operands.is_empty()) {
+            (Some(Opcode::Switch), _) => return self.switch(node),
+            (Some(Opcode::Return), true) => Op::Return,
+            (Some(Opcode::Return), false) => Op::ReturnValue,
+            (Some(Opcode::Branch), true) => Op::Branch,
+            (Some(Opcode::Branch), false) => Op::BranchConditional,
+            _ => Op::Unreachable,
+        };
+        operands.extend(targets);
+        Ok((op, operands))
+    }
+
+    fn switch(&mut self, node: &Node) -> Result<(Op, Operands)> {
+        let selector = self.value(node.operands[0])?;
+        let width = self.b.width(self.b.ty(selector));
+        // A selector that OpSwitch cannot take gives way to the position of the case that it equals.
+        let by_position = width == 1 || width > 64;
+        let mut position = self.b.u32_constant(0);
+        let mut operands: Operands = [selector.into(), Block(node.numbers[0]).into()][..].into();
+        for index in 1..node.operands.len() {
+            let case = self.value(node.operands[index])?;
+            if by_position {
+                let (matches, here) =
+                    (self.b.compare(Op::IEqual, selector, case), self.b.u32_constant(index as u32));
+                position = self.b.select(matches, here, position);
+                operands.push((index as u32).into());
+            } else {
+                let word = |at: u32| Operand::Literal(self.b.literal(case, at as usize).unwrap_or(0));
+                operands.extend((0..width.div_ceil(32)).map(word));
+            }
+            operands.push(Block(node.numbers[index]).into());
+        }
+        if by_position {
+            operands[0] = position.into();
+        }
+        Ok((Op::Switch, operands))
+    }
+}
+
+fn is_in_cycle(successors: &Adjacency, block: Block) -> bool {
+    let mut reached = Vec::new();
+    successors.reverse_postorder(block, &mut reached);
+    reached.iter().any(|&from| successors.of(from).contains(&block))
+}

@@ -1,0 +1,215 @@
+//! Computations and calls, as instructions or as constant expressions.
+
+use spirel_core::Result;
+use spirel_core::grammar::{Decoration, FPFastMathMode, Op};
+use spirel_ir::{Id, Operand};
+
+use super::Importer;
+use crate::build::{Ids, operands};
+use crate::calls;
+use crate::model::{ADDRESS_SPACE_CAST, Flags, Kind, Node, Opcode, Value, invalid, unsupported};
+
+/// The index of a lane of `OpVectorShuffle` whose value does not matter.
+const ANY_LANE: u32 = u32::MAX;
+
+impl Importer<'_, '_> {
+    pub(super) fn instruction(&mut self, value: Value) -> Result<Id> {
+        let node = &self.source[value];
+        let Some(opcode) = node.opcode() else { return Ok(Id::NONE) };
+        if let Opcode::Call(_) = opcode {
+            return self.call(value);
+        }
+        let args = self.args(&node.operands)?;
+        let (ty, is_frozen) = (self.ty(node.ty)?, self.frozen.contains(&value));
+        let flags = node.flags.only_if(!is_frozen);
+        Ok(match (opcode, &args[..]) {
+            (Opcode::Binary(op), &[a, b]) => self.binary(op, a, b, flags, is_frozen),
+            (Opcode::Negate, _) => self.b.apply(Op::FNegate, ty, &args),
+            (Opcode::Freeze, &[a]) => a,
+            (Opcode::Cast(op), &[a]) => self.cast(op, a, ty, node)?,
+            (Opcode::Compare(op @ (Op::ConstantFalse | Op::ConstantTrue)), _) => {
+                self.b.int(ty, (op == Op::ConstantTrue).into())
+            }
+            (Opcode::Compare(op), &[a, b]) => {
+                let [a, b] =
+                    [a, b].map(|x| if self.b.is_pointer(self.b.ty(x)) { self.b.address(x) } else { x });
+                self.b.compare(op, a, b)
+            }
+            (Opcode::Select, &[test, a, b]) => self.b.select(test, a, b),
+            (Opcode::Element(stepped), _) => {
+                let stepped = self.member_type(stepped)?;
+                self.element(node, stepped, &args, flags.has(Flags::IN_BOUNDS))?
+            }
+            (Opcode::ExtractElement, &[vector, index]) => self.extract_element(vector, index, ty),
+            (Opcode::InsertElement, &[vector, element, index]) => self.insert_element(vector, element, index),
+            (Opcode::Shuffle, &[a, b, mask]) => self.shuffle(a, b, mask, ty, is_frozen)?,
+            (Opcode::ExtractValue, &[whole]) => {
+                node.numbers.iter().fold(whole, |part, &at| self.b.extract(part, at))
+            }
+            (Opcode::InsertValue, &[whole, part]) => {
+                let slot = node.numbers.iter().fold(ty, |ty, &at| self.b.element_type(ty, at));
+                let mut operands = operands(&[self.b.fit(part, slot), whole]);
+                operands.extend(node.numbers.iter().copied().map(Operand::Literal));
+                self.b.emit(Op::CompositeInsert, ty, &operands)
+            }
+            _ => self.access(node, opcode, &args, ty)?,
+        })
+    }
+
+    fn args(&mut self, values: &[Value]) -> Result<Ids> {
+        let mut args = Ids::new();
+        for &value in values {
+            args.push(self.value(value)?);
+        }
+        Ok(args)
+    }
+
+    fn binary(&mut self, op: Op, a: Id, mut b: Id, flags: Flags, is_frozen: bool) -> Id {
+        let (ty, width) = (self.b.ty(a), self.b.width(self.b.ty(a)));
+        let is_shift = matches!(op, Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic);
+        if is_shift && is_frozen && self.b.uniform_bits(b).is_none_or(|bits| bits >= width.into()) {
+            b = self.b.modulo_width(b);
+        }
+        let id = self.b.apply(op, ty, &[a, b]);
+        if self.b.is_float(ty) {
+            self.forbids_contraction |=
+                matches!(op, Op::FAdd | Op::FSub | Op::FMul) && !flags.has(Flags::CONTRACT);
+            self.fast_math(id, flags);
+        } else if self.b.target.has_wrap_flags() && self.b.has_native_width(ty) && !self.b.in_initialiser {
+            let wraps = [
+                (Flags::NO_SIGNED_WRAP, Decoration::NoSignedWrap),
+                (Flags::NO_UNSIGNED_WRAP, Decoration::NoUnsignedWrap),
+            ];
+            for (_, decoration) in wraps.into_iter().filter(|wrap| flags.has(wrap.0)) {
+                self.b.decorate(id, decoration, []);
+            }
+        }
+        id
+    }
+
+    fn fast_math(&mut self, id: Id, flags: Flags) {
+        let modes = [
+            (Flags::NO_NANS, FPFastMathMode::NotNaN),
+            (Flags::NO_INFINITIES, FPFastMathMode::NotInf),
+            (Flags::NO_SIGNED_ZEROS, FPFastMathMode::NSZ),
+            (Flags::RECIPROCAL, FPFastMathMode::AllowRecip),
+            (Flags::FAST, FPFastMathMode::Fast),
+        ];
+        let mask: u32 = modes.into_iter().filter(|mode| flags.has(mode.0)).map(|mode| mode.1.0).sum();
+        if mask != 0 {
+            self.b.decorate(id, Decoration::FPFastMathMode, [mask.into()]);
+        }
+    }
+
+    fn cast(&mut self, op: Op, value: Id, ty: Id, node: &Node) -> Result<Id> {
+        let (types, b) = (&self.source.types, &mut *self.b);
+        Ok(match op {
+            Op::Bitcast if b.is_pointer(ty) => value,
+            Op::Bitcast => b.reinterpret(value, ty),
+            Op::ConvertPtrToU | Op::ConvertUToPtr if b.lane_count(ty).is_some() => b.resize(value, ty),
+            Op::ConvertPtrToU => {
+                let address = b.address(value);
+                b.resize(address, ty)
+            }
+            Op::ConvertUToPtr => {
+                let size = b.size_type();
+                let address = b.resize(value, size);
+                b.apply(op, ty, &[address])
+            }
+            ADDRESS_SPACE_CAST => {
+                let (from, to) = (
+                    self.ty(types.scalar(self.source[node.operands[0]].ty))?,
+                    self.ty(types.scalar(node.ty))?,
+                );
+                let mut lanes = self.b.lanes(value);
+                for lane in &mut lanes {
+                    let pointer = self.as_pointer(*lane, from);
+                    let cast = self.b.change_class(pointer, self.b.class(to));
+                    *lane =
+                        cast.ok_or_else(|| unsupported("a cast to or from the constant address space"))?;
+                    if !self.b.is_pointer(ty) {
+                        *lane = self.b.address(*lane);
+                    }
+                }
+                self.b.join_lanes(ty, &lanes)
+            }
+            _ => b.convert(op, value, ty),
+        })
+    }
+
+    /// Turns a lane of a vector of pointers into a pointer of type `ty`. Anything else stays as it is.
+    pub(super) fn as_pointer(&mut self, lane: Id, ty: Id) -> Id {
+        let is_address = self.b.is_pointer(ty) && !self.b.is_pointer(self.b.ty(lane));
+        if is_address { self.b.apply(Op::ConvertUToPtr, ty, &[lane]) } else { lane }
+    }
+
+    /// An index that is out of range gives poison in LLVM but undefined behaviour in SPIR-V, so it is clamped.
+    fn lane_index(&mut self, vector: Id, index: Id) -> Id {
+        let (word, lanes) = (self.b.int_type(32), self.b.lane_count(self.b.ty(vector)).unwrap_or(1));
+        let index = self.b.resize(index, word);
+        match self.b.uniform_bits(index) {
+            Some(bits) => self.b.int(word, bits % u64::from(lanes)),
+            None if lanes.is_power_of_two() => self.b.and(index, lanes - 1),
+            None => self.b.binary(Op::UMod, index, lanes),
+        }
+    }
+
+    fn extract_element(&mut self, vector: Id, index: Id, ty: Id) -> Id {
+        let (index, scalar) = (self.lane_index(vector, index), self.b.scalar_of(self.b.ty(vector)));
+        let lane = match self.b.constant_index(index) {
+            Some(index) => self.b.extract(vector, index),
+            None => self.b.apply(Op::VectorExtractDynamic, scalar, &[vector, index]),
+        };
+        self.as_pointer(lane, ty)
+    }
+
+    fn insert_element(&mut self, vector: Id, element: Id, index: Id) -> Id {
+        let (ty, index) = (self.b.ty(vector), self.lane_index(vector, index));
+        let element = self.as_part(element, self.b.scalar_of(ty));
+        match self.b.constant_index(index) {
+            Some(index) => {
+                self.b.emit(Op::CompositeInsert, ty, &[element.into(), vector.into(), index.into()])
+            }
+            None => self.b.apply(Op::VectorInsertDynamic, ty, &[vector, element, index]),
+        }
+    }
+
+    fn shuffle(&mut self, a: Id, b: Id, mask: Id, ty: Id, is_frozen: bool) -> Result<Id> {
+        let (mut operands, available) = (operands(&[a, b]), 2 * self.b.lane_count(self.b.ty(a)).unwrap_or(0));
+        for lane in self.b.lanes(mask) {
+            operands.push(Operand::Literal(match self.b.constant_index(lane) {
+                Some(index) if index < available => index,
+                None if self.b.is_undef(lane) && is_frozen => 0,
+                None if self.b.is_undef(lane) => ANY_LANE,
+                _ => return Err(invalid("a shuffle's mask is not a constant within range")),
+            }));
+        }
+        Ok(self.b.emit(Op::VectorShuffle, ty, &operands))
+    }
+
+    fn call(&mut self, value: Value) -> Result<Id> {
+        let (source, node) = (self.source, &self.source[value]);
+        let callee = source.resolve(node.operands[0]);
+        let function = match source[callee].kind {
+            Kind::Function(index) => &source.functions[index],
+            Kind::Unsupported(what) => return Err(unsupported(what)),
+            _ => return Err(unsupported("an indirect call")),
+        };
+        if node.opcode() != Some(Opcode::Call(function.signature)) {
+            return Err(unsupported(format!(
+                "a call of `{}` as if it had another type",
+                function.name.escape_debug()
+            )));
+        } else if calls::is_hint(&function.name) {
+            let ty = self.ty(node.ty)?;
+            return Ok(if self.b.op(ty) == Op::TypeVoid { Id::NONE } else { self.b.zero(ty) });
+        }
+        let (mut args, ty) = (self.args(&node.operands[1..])?, self.ty(node.ty)?);
+        args.insert(0, self.symbol(callee)?);
+        let call = self.b.apply(Op::FunctionCall, ty, &args);
+        if function.blocks.is_empty() {
+            self.origins.calls.insert(call, Some(value));
+        }
+        Ok(call)
+    }
+}

@@ -1,0 +1,110 @@
+//! The declarations of variables and functions, with their linkage.
+
+use spirel_core::Result;
+use spirel_core::grammar::{Decoration, Extension, FunctionControl, LinkageType, Op, StorageClass};
+use spirel_ir::Id;
+
+use super::Importer;
+use super::types::storage_class;
+use crate::build::string;
+use crate::model::{Attribute, Function, Kind, Linkage, TypeData, Value, Variable, unsupported};
+
+impl Importer<'_, '_> {
+    /// Declares a variable or function when it is first met.
+    pub(super) fn symbol(&mut self, value: Value) -> Result<Id> {
+        let source = self.source;
+        if !self.values[value.index()].is_some() {
+            let declared = match source[value].kind {
+                Kind::Variable(index) => self.declare_variable(&source.variables[index]),
+                Kind::Function(index) => self.declare_function(&source.functions[index]),
+                _ => Err(unsupported("an indirect call")),
+            };
+            self.values[value.index()] = declared.map_err(|error| source.locate(value, error))?;
+            self.pending.push_back(value);
+        }
+        Ok(self.values[value.index()])
+    }
+
+    fn declare_variable(&mut self, variable: &Variable) -> Result<Id> {
+        let types = &self.source.types;
+        let class = storage_class(types.address_space(self.source[variable.value].ty).unwrap_or(0))?;
+        if class == StorageClass::Generic {
+            return Err(unsupported("a global in the generic address space"));
+        }
+        let content = match types[variable.content] {
+            TypeData::Other("opaque") => self.b.int_type(8),
+            _ => self.member_type(variable.content)?,
+        };
+        let storage = self.b.storage_type(content);
+        let id = self.b.global(class, storage, None);
+        if variable.is_constant {
+            self.b.decorate(id, Decoration::Constant, []);
+        }
+        let natural = self.b.layout(content).align as u32;
+        self.align(id, if variable.align == 0 { natural } else { variable.align });
+        self.link(id, &variable.name, variable.linkage, variable.initialiser.is_some());
+        Ok(id)
+    }
+
+    pub(super) fn initialise(&mut self, variable: &Variable) -> Result<()> {
+        let Some(value) = variable.initialiser else { return Ok(()) };
+        let id = self.values[variable.value.index()];
+        let class = self.b.class_of(id);
+        if class != StorageClass::Workgroup {
+            let initialiser = self.initialiser(value)?;
+            self.b.rewrite(id, Op::Variable, &[class.0.into(), initialiser.into()]);
+        } else if self.source[value].kind != Kind::Undef {
+            return Err(unsupported("an initialiser of local memory"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn align(&mut self, id: Id, bytes: u32) {
+        if bytes > 1 {
+            self.b.decorate(id, Decoration::Alignment, [bytes.into()]);
+        }
+    }
+
+    fn declare_function(&mut self, function: &Function) -> Result<Id> {
+        let (result, _, variadic) = self.source.types.signature(function.signature)?;
+        let has_body = !function.blocks.is_empty();
+        if variadic && has_body {
+            return Err(unsupported("a function with variable arguments"));
+        }
+        // At -O0 every function is `noinline`, which says nothing of what a driver should do.
+        let is_unoptimised = function.attributes.has(Attribute::NoOptimise);
+        // Clang moves a kernel's body into such a function, and asks for it to be inlined except at -O0.
+        // Left out of line, it can crash the vectoriser of Intel's runtime.
+        let is_kernel_body = is_unoptimised && function.name.starts_with("__clang_ocl_kern_imp_");
+        let control = if function.attributes.has(Attribute::AlwaysInline) || is_kernel_body {
+            FunctionControl::Inline
+        } else if function.attributes.has(Attribute::NoInline) && !is_unoptimised && !function.is_kernel {
+            FunctionControl::DontInline
+        } else {
+            FunctionControl::None
+        };
+        // Its type is known only when those of its parameters are final.
+        let (result, unknown) = (self.ty(result)?, self.b.void());
+        let id = self.b.create(Op::Function, result, &[control.0.into(), unknown.into()]);
+        if !(function.is_kernel && has_body) {
+            self.link(id, &function.name, function.linkage, has_body);
+        }
+        Ok(id)
+    }
+
+    fn link(&mut self, id: Id, name: &str, linkage: Linkage, is_defined: bool) {
+        if name.is_empty() {
+            return;
+        }
+        self.b.set_name(id, name);
+        let kind = match linkage {
+            _ if !is_defined => LinkageType::Import,
+            Linkage::External => LinkageType::Export,
+            Linkage::Discardable if self.b.target.allows(Extension::SPV_KHR_linkonce_odr) => {
+                LinkageType::LinkOnceODR
+            }
+            Linkage::Discardable | Linkage::Internal => return,
+        };
+        self.b.decorate(id, Decoration::LinkageAttributes, string(name).chain([kind.0.into()]));
+    }
+}

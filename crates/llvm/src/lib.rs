@@ -1,0 +1,111 @@
+//! Compiles LLVM IR to SPIR-V kernels, without LLVM.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `text`, `bitcode` | Read the two forms of LLVM IR into one `model`. |
+//! | `import` | Turns that into Spirel's IR, with types and operations that SPIR-V does not allow. |
+//! | `calls`, `steps` | Remove those, one kind in each step. |
+//! | `build` | Writes instructions, for all of them. |
+//!
+//! This crate is internal to Spirel: its API may change in any release.
+
+mod bitcode;
+mod build;
+mod calls;
+mod import;
+mod model;
+mod steps;
+mod target;
+mod text;
+
+use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND, Header, first_word, has_magic};
+use spirel_core::grammar::{Capability, Op};
+use spirel_core::{Diagnostic, Location, Result, TargetEnv, Version};
+use spirel_ir::Module;
+use spirel_needs::{CapabilitySet, ExtensionSet};
+use spirel_opt::{Level, Observer, Stage};
+
+use build::Builder;
+use target::Target;
+
+/// The settings of one run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// What will consume the module.
+    pub target_env: Option<TargetEnv>,
+    /// The version to write. Without it, the newest that the environment takes, and without that, 1.4.
+    pub version: Option<Version>,
+    /// The extensions that the module may use. Plain LLVM IR needs none.
+    pub allowed_extensions: ExtensionSet,
+    /// The capabilities to use only where there is no alternative.
+    pub avoided_capabilities: CapabilitySet,
+    /// How to optimise the result, if at all.
+    pub level: Option<Level>,
+}
+
+/// Compiles LLVM IR, as text or as bitcode. `observer` sees each step; `&mut ()` watches nothing.
+///
+/// An error's location is in the text of `input`. For bitcode, the message says where it is.
+pub fn compile(input: &[u8], options: &Options, observer: &mut dyn Observer) -> Result<Vec<u32>> {
+    let mut source = read(input)?;
+    let target = Target::new(&source, options)?;
+    source.check()?;
+
+    let mut b = Builder::new(Module::new(target.version), target);
+    let mut show = |name: &'static str, b: &mut Builder| {
+        steps::layout::settle(b);
+        observer.after(Stage { name, function: None, changed: true }, &b.module);
+    };
+    let origins = import::run(&source, &mut b)?;
+    show("import", &mut b);
+    for (name, step) in steps::STEPS {
+        step(&mut b, &origins)?;
+        show(name, &mut b);
+    }
+    let words = finish(&b)?;
+    let Some(level) = options.level else { return Ok(words) };
+
+    let settings = spirel_opt::Options {
+        steps: vec![level.into()],
+        target_env: target.features.env,
+        ..Default::default()
+    };
+
+    let optimized = spirel_opt::optimize(&Binary::parse(&words)?, &settings, observer)?;
+    // The optimiser removes the blocks that keep edges apart.
+    let mut b = Builder::new(Module::load(&Binary::parse(&optimized.words)?)?, target);
+    b.module.markers_as_loaded = false;
+    steps::edges::run(&mut b)?;
+    finish(&b)
+}
+
+fn read(input: &[u8]) -> Result<model::Module> {
+    if bitcode::has_magic(input) {
+        return bitcode::read(input);
+    } else if has_magic(input) {
+        return Err(Diagnostic::new("not-llvm", "this is SPIR-V already, and not LLVM IR"));
+    }
+    match str::from_utf8(input) {
+        Ok(text) if u32::try_from(text.len()).is_ok() => text::read(text),
+        Ok(_) => Err(Diagnostic::new("too-large", "the text is longer than 4 GiB")),
+        Err(_) => Err(Diagnostic::new("not-llvm", "this is neither LLVM bitcode nor text in UTF-8")),
+    }
+}
+
+/// The module's words, with the capabilities and extensions that it needs, if they are valid.
+fn finish(b: &Builder) -> Result<Vec<u32>> {
+    let words = b.module.emit(DEFAULT_MAX_ID_BOUND)?;
+    let inferred =
+        Binary::parse(&words).and_then(|binary| Ok(spirel_needs::infer(&binary, &b.target.features)?));
+    let mut words = inferred.map_err(|error| error.at(Location::Module))?;
+    // Another capability may imply Kernel, but PoCL knows a module of its own only by that one.
+    let kernel = [first_word(Op::Capability, 2), Capability::Kernel.0];
+    let mut declared = words[Header::LEN..].chunks(2).take_while(|inst| inst[0] == kernel[0]);
+    if !declared.any(|inst| inst == kernel) {
+        words.splice(Header::LEN..Header::LEN, kernel);
+    }
+    let options = spirel_val::Options { target_env: b.target.features.env, ..Default::default() };
+    let Err(errors) = spirel_val::validate(&words, &options) else { return Ok(words) };
+    let message = format!("the result would not be valid: {}", errors[0].message());
+    Err(Diagnostic::new("invalid-result", message).with_help("`--print-all` shows how it came about"))
+}

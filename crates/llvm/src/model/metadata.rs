@@ -1,0 +1,83 @@
+//! Metadata: tuples in full, and of debug information only what gives a source line.
+
+use std::ops::Index;
+
+use super::{Module, Value};
+
+/// Names a piece of [`Metadata`]. The default is `null`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Md(u32);
+
+#[derive(Clone, Debug, Default)]
+pub enum Metadata {
+    /// `null`, a node that is not defined yet, or one of which nothing is kept.
+    #[default]
+    Other,
+    String(String),
+    Value(Value),
+    Tuple(Vec<Md>),
+    File {
+        name: Md,
+        directory: Md,
+    },
+    Scope {
+        file: Md,
+    },
+    Location {
+        line: u32,
+        column: u32,
+        scope: Md,
+    },
+}
+
+impl Index<Md> for Module {
+    type Output = Metadata;
+
+    fn index(&self, md: Md) -> &Metadata {
+        md.0.checked_sub(1).map_or(&Metadata::Other, |index| &self.metadata[index as usize])
+    }
+}
+
+impl Module {
+    pub fn add_metadata(&mut self, metadata: Metadata) -> Md {
+        self.metadata.push(metadata);
+        Md(self.metadata.len() as u32)
+    }
+
+    /// Fills in what was added as a placeholder.
+    pub fn set_metadata(&mut self, md: Md, metadata: Metadata) {
+        self.metadata[md.0 as usize - 1] = metadata;
+    }
+
+    /// The elements of a tuple. Anything else has none.
+    pub fn tuple(&self, md: Md) -> &[Md] {
+        if let Metadata::Tuple(elements) = &self[md] { elements } else { &[] }
+    }
+
+    /// The text of a string. Anything else is empty.
+    pub fn string(&self, md: Md) -> &str {
+        if let Metadata::String(text) = &self[md] { text } else { "" }
+    }
+
+    pub fn metadata_value(&self, md: Md) -> Option<Value> {
+        if let Metadata::Value(value) = self[md] { Some(value) } else { None }
+    }
+
+    pub fn metadata_number(&self, md: Md) -> Option<u32> {
+        self[self.metadata_value(md)?].bits()?.try_into().ok()
+    }
+
+    /// The file, line and column of a location.
+    pub fn source_line(&self, location: Md) -> Option<(Md, u32, u32)> {
+        let Metadata::Location { line, column, scope } = self[location] else { return None };
+        let Metadata::Scope { file } = self[scope] else { return None };
+        (line != 0).then_some((file, line, column))
+    }
+
+    pub fn file_path(&self, file: Md) -> String {
+        let Metadata::File { name, directory } = self[file] else { return String::new() };
+        let (name, directory) = (self.string(name), self.string(directory));
+        let is_absolute = name.starts_with(['/', '\\']) || name.get(1..2) == Some(":");
+        if is_absolute || directory.is_empty() { name.to_owned() } else { format!("{directory}/{name}") }
+    }
+}

@@ -1,0 +1,267 @@
+//! An LLVM module, as both readers give it.
+//!
+//! Constants, globals, parameters and instructions are all [`Node`]s in one table, so a constant expression
+//! is just an instruction that no block holds. A reader reserves a node when it meets a forward reference
+//! and fills it in later. Readers check syntax only: nothing here can be trusted until `check` has passed.
+
+mod check;
+mod metadata;
+mod opcodes;
+mod types;
+
+use std::ops::{Index, IndexMut, Range};
+
+use smallvec::SmallVec;
+use spirel_core::{Diagnostic, Location};
+
+pub use metadata::{Md, Metadata};
+pub use opcodes::*;
+pub use types::{Type, TypeData, Types};
+
+/// How deeply types, constants and metadata may nest. It bounds every recursion over them.
+pub const MAX_DEPTH: u32 = 64;
+
+/// Names a [`Node`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Value(u32);
+
+impl Value {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    /// Mentioned, and not defined so far.
+    #[default]
+    Reserved,
+    /// An index into [`Module::variables`].
+    Variable(usize),
+    /// An index into [`Module::functions`].
+    Function(usize),
+    /// Another name for its operand.
+    Alias,
+    Parameter,
+    /// `undef` or `poison`.
+    Undef,
+    /// All bits zero.
+    Null,
+    /// An integer or float, whose bits are in `numbers`, low word first.
+    Scalar,
+    /// A constant vector, array or struct.
+    Aggregate,
+    /// A constant expression.
+    Expression(Opcode),
+    Instruction(Opcode),
+    /// A constant that SPIR-V has no form for. It is refused where it is used.
+    Unsupported(&'static str),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub kind: Kind,
+    pub ty: Type,
+    pub operands: SmallVec<[Value; 4]>,
+    /// Bits, blocks, indices, or the alignments of a call's arguments: see [`Kind`] and [`Opcode`].
+    pub numbers: SmallVec<[u32; 4]>,
+    pub flags: Flags,
+    pub access: Access,
+    /// Its place in the source program.
+    pub line: Md,
+    /// Its place in the text. It is empty for bitcode.
+    pub span: Range<u32>,
+}
+
+impl Node {
+    pub fn new(kind: Kind, ty: Type, operands: &[Value]) -> Node {
+        Node { kind, ty, operands: operands.into(), ..Node::default() }
+    }
+
+    /// An instruction whose type is yet to be stated or [inferred](Module::infer_type).
+    pub fn instruction(opcode: Opcode, operands: &[Value]) -> Node {
+        Node::new(Kind::Instruction(opcode), Type::VOID, operands)
+    }
+
+    pub fn opcode(&self) -> Option<Opcode> {
+        match self.kind {
+            Kind::Expression(opcode) | Kind::Instruction(opcode) => Some(opcode),
+            _ => None,
+        }
+    }
+
+    pub fn is_terminator(&self) -> bool {
+        matches!(self.opcode(), Some(Opcode::Return | Opcode::Branch | Opcode::Switch | Opcode::Unreachable))
+    }
+
+    /// The low 64 bits of a scalar constant.
+    pub fn bits(&self) -> Option<u64> {
+        let word = |at: usize| u64::from(self.numbers.get(at).copied().unwrap_or(0));
+        matches!(self.kind, Kind::Scalar | Kind::Null).then(|| word(1) << 32 | word(0))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    #[default]
+    External,
+    Internal,
+    /// Other modules may hold an equal definition, and none may rely on this one.
+    Discardable,
+}
+
+/// The attributes of a parameter, a result or a function that SPIR-V can use.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Attributes {
+    /// One bit for each [`Attribute`].
+    present: u64,
+    /// In bytes, or 0.
+    pub align: u32,
+    /// The type in `byval` or `sret`.
+    pub pointee: Type,
+}
+
+impl Attributes {
+    pub fn add(&mut self, attribute: Attribute) {
+        self.present |= 1 << attribute as u32;
+    }
+
+    pub fn has(self, attribute: Attribute) -> bool {
+        self.present >> attribute as u32 & 1 != 0
+    }
+
+    pub fn merge(&mut self, other: Attributes) {
+        self.present |= other.present;
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub value: Value,
+    pub name: String,
+    pub linkage: Linkage,
+    pub content: Type,
+    pub initialiser: Option<Value>,
+    pub is_constant: bool,
+    pub align: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub value: Value,
+    pub name: String,
+    pub linkage: Linkage,
+    pub signature: Type,
+    pub is_kernel: bool,
+    pub attributes: Attributes,
+    pub params: Vec<(Value, Attributes)>,
+    /// The instructions of each block. The first block is the entry, and a declaration has none.
+    pub blocks: Vec<Vec<Value>>,
+    pub attachments: Vec<(String, Md)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Module {
+    pub triple: String,
+    pub layout: String,
+    /// Where the text states the triple and the layout.
+    pub spans: [Location; 2],
+    pub types: Types,
+    pub variables: Vec<Variable>,
+    pub functions: Vec<Function>,
+    pub named_metadata: Vec<(String, Vec<Md>)>,
+    nodes: Vec<Node>,
+    metadata: Vec<Metadata>,
+}
+
+impl Index<Value> for Module {
+    type Output = Node;
+
+    fn index(&self, value: Value) -> &Node {
+        &self.nodes[value.index()]
+    }
+}
+
+impl IndexMut<Value> for Module {
+    fn index_mut(&mut self, value: Value) -> &mut Node {
+        &mut self.nodes[value.index()]
+    }
+}
+
+impl Module {
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = Value> + use<> {
+        (0..self.nodes.len() as u32).map(Value)
+    }
+
+    pub fn add(&mut self, node: Node) -> Value {
+        self.nodes.push(node);
+        Value(self.nodes.len() as u32 - 1)
+    }
+
+    /// A constant from its 64-bit words, low one first. Bits beyond the width of `ty` are dropped.
+    pub fn scalar(&self, ty: Type, limbs: impl IntoIterator<Item = u64>) -> Node {
+        let (TypeData::Int(width) | TypeData::Float(width)) = self.types[ty] else {
+            return Node::new(Kind::Unsupported("a number of this type"), ty, &[]);
+        };
+        let words = limbs.into_iter().flat_map(|limb| [limb as u32, (limb >> 32) as u32]);
+        let kept = words.chain(std::iter::repeat(0)).zip((0..width).step_by(32));
+        let numbers = kept.map(|(word, low)| word & u32::MAX >> (low + 32).saturating_sub(width)).collect();
+        Node { kind: Kind::Scalar, ty, numbers, ..Node::default() }
+    }
+
+    /// Follows aliases.
+    pub fn resolve(&self, mut value: Value) -> Value {
+        for _ in 0..MAX_DEPTH {
+            if self[value].kind != Kind::Alias {
+                break;
+            }
+            value = self[value].operands[0];
+        }
+        value
+    }
+
+    /// Points `error` at `value`, and names the function and the source line where they are known.
+    pub fn locate(&self, value: Value, error: Diagnostic) -> Diagnostic {
+        let node = &self[value];
+        let holds = |function: &&Function| function.blocks.iter().any(|block| block.contains(&value));
+        let owner = match node.kind {
+            Kind::Variable(index) => Some(&self.variables[index].name),
+            Kind::Function(index) => Some(&self.functions[index].name),
+            _ => self.functions.iter().find(holds).map(|function| &function.name),
+        };
+        let mut message = error.message().to_owned();
+        if let Some(owner) = owner {
+            message += &format!(", in `{}`", owner.escape_debug());
+        }
+        if let Some((file, line, column)) = self.source_line(node.line) {
+            message += &format!(" at {}:{line}:{column}", self.file_path(file).escape_debug());
+        }
+        let mut located = Diagnostic::new(error.code(), message);
+        if !node.span.is_empty() {
+            located = located.at(Location::Text(node.span.start as usize..node.span.end as usize));
+        }
+        match error.help() {
+            Some(help) => located.with_help(help),
+            None => located,
+        }
+    }
+}
+
+/// For well-formed IR that has no form in SPIR-V.
+pub fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::new("llvm-unsupported", format!("{what} cannot be compiled to SPIR-V"))
+}
+
+/// For IR that breaks LLVM's own rules.
+pub fn invalid(message: impl Into<String>) -> Diagnostic {
+    Diagnostic::new("llvm-invalid", message)
+}
+
+pub fn typed_pointers() -> Diagnostic {
+    Diagnostic::new("llvm-typed-pointer", "the module uses typed pointers")
+        .with_help("`opt` from LLVM 17 or later rewrites them as opaque pointers")
+}

@@ -1,0 +1,56 @@
+//! `booleans`: LLVM's `i1` is a number, and SPIR-V's boolean is not.
+
+use spirel_core::Result;
+use spirel_core::grammar::{Class, Op};
+use spirel_ir::Id;
+
+use super::signed_operands;
+use crate::build::{Builder, Ids};
+
+pub fn run(b: &mut Builder) -> Result<()> {
+    b.replace(|b, id| Ok(lower(b, id)))
+}
+
+fn lower(b: &mut Builder, id: Id) -> Option<Id> {
+    let (op, ty, first) = (b.op(id), b.ty(id), b.arg(id, 0));
+    let takes_bool = b.is_bool(b.ty(first));
+    let is_numeric = || match op.class() {
+        Some(Class::Arithmetic | Class::Bit) => takes_bool,
+        Some(Class::Conversion) => true,
+        _ => takes_bool && (Op::IEqual.0..=Op::SLessThanEqual.0).contains(&op.0),
+    };
+    if !(takes_bool || b.is_bool(ty)) || !is_numeric() {
+        return None;
+    }
+    let args = b.arg_list(id);
+    Some(match op {
+        Op::BitwiseXor if b.uniform_bits(args[1]) == Some(1) => b.apply(Op::LogicalNot, ty, &[first]),
+        Op::BitwiseXor | Op::IAdd | Op::ISub | Op::INotEqual => b.apply(Op::LogicalNotEqual, ty, &args),
+        Op::BitwiseAnd | Op::IMul => b.apply(Op::LogicalAnd, ty, &args),
+        Op::BitwiseOr => b.apply(Op::LogicalOr, ty, &args),
+        Op::IEqual => b.apply(Op::LogicalEqual, ty, &args),
+        Op::UConvert | Op::SConvert if takes_bool => to_number(b, first, ty, op == Op::SConvert),
+        Op::UConvert | Op::SConvert => lowest_bit(b, first),
+        _ => {
+            let (words, signed) = (b.ints_like(32, ty), signed_operands(op));
+            let widen =
+                |(position, &arg)| if takes_bool { to_number(b, arg, words, position < signed) } else { arg };
+            let args: Ids = args.iter().enumerate().map(widen).collect();
+            if op.class() == Some(Class::RelationalAndLogical) || !b.is_bool(ty) {
+                return Some(b.apply(op, ty, &args));
+            }
+            let result = b.apply(op, words, &args);
+            lowest_bit(b, result)
+        }
+    })
+}
+
+fn to_number(b: &mut Builder, value: Id, ty: Id, signed: bool) -> Id {
+    let one = if signed { b.all_ones(ty) } else { b.int(ty, 1) };
+    b.select(value, one, 0)
+}
+
+fn lowest_bit(b: &mut Builder, value: Id) -> Id {
+    let bit = b.and(value, 1);
+    b.compare(Op::INotEqual, bit, 0)
+}

@@ -1,0 +1,34 @@
+//! `edges`: no two edges from one block lead to the same phi.
+//!
+//! SPIR-V lists such a predecessor once and LLVM once for each edge, and drivers that translate back to
+//! LLVM lose the difference.
+
+use spirel_core::Result;
+use spirel_core::grammar::Op;
+use spirel_ir::Block;
+
+use crate::build::Builder;
+
+pub fn run(b: &mut Builder) -> Result<()> {
+    b.each_function(|b| {
+        let (count, mut targets) = (b.function.blocks.len(), Vec::<Block>::new());
+        for block in b.function.block_ids() {
+            let exit = b.function[block].exit;
+            targets.clear();
+            targets.extend(b.targets(exit));
+            targets.sort_unstable();
+            for edges in targets.chunk_by(|a, b| a == b) {
+                if edges.len() == targets.len() && b.op(exit) != Op::Branch {
+                    b.function.jump(&mut b.module.arena, block, edges[0]);
+                } else if edges.len() > 1 && !b.function[edges[0]].phis.is_empty() {
+                    let between = b.detour(block, edges[0]);
+                    b.function.redirect(&mut b.module.arena, block, edges[0], between);
+                }
+            }
+        }
+        if b.function.blocks.len() != count {
+            b.normalise();
+        }
+        Ok(())
+    })
+}

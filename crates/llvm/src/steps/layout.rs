@@ -1,0 +1,133 @@
+//! `layout`: drops what nothing uses, and puts the rest in the order that SPIR-V prescribes.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirel_core::grammar::{Op, StorageClass};
+use spirel_core::{Result, Version};
+use spirel_ir::{Function, Id, IdMap, Operand, Operands};
+
+use crate::build::{Builder, Ids, operands};
+use crate::model::unsupported;
+
+const PREAMBLE: [Op; 6] =
+    [Op::ExtInstImport, Op::MemoryModel, Op::EntryPoint, Op::ExecutionMode, Op::String, Op::Source];
+
+pub fn run(b: &mut Builder, roots: &[Id]) -> Result<()> {
+    let mut live = IdMap::default();
+    b.each_function(|b| {
+        remove_dead_code(b, &mut live);
+        Ok(())
+    })?;
+    // The functions and global variables that each function, variable or constant names.
+    let mut uses: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
+    for function in &b.module.functions {
+        let is_symbol = |&id: &Id| b.op(id) == Op::Function || is_global_variable(b, id);
+        let mut named: Vec<Id> = function.insts().flat_map(|id| b.args(id)).filter(is_symbol).collect();
+        named.sort_unstable();
+        named.dedup();
+        uses.insert(function.id, named);
+    }
+    let kept: FxHashSet<Id> = reached(b, &uses, roots).into_iter().collect();
+    b.module.functions.retain(|function| kept.contains(&function.id));
+    b.module.functions.sort_by_key(|function| !function.blocks.is_empty());
+    settle(b);
+    order_globals(b, roots)?;
+    for entry in b.module.preamble_of(Op::EntryPoint).collect::<Ids>() {
+        let is_listed = |&id: &Id| {
+            is_global_variable(b, id)
+                && (b.target.version >= Version::V1_4 || b.class_of(id) == StorageClass::Input)
+        };
+        let mut operands = Operands::from(b.operands(entry));
+        operands.extend(reached(b, &uses, &[b.arg(entry, 1)]).into_iter().filter(is_listed).map(Operand::Id));
+        b.rewrite(entry, Op::EntryPoint, &operands);
+    }
+    Ok(())
+}
+
+/// Does what is needed to print a module: orders its preamble, and gives each function its present type.
+pub fn settle(b: &mut Builder) {
+    b.module.list_imports();
+    b.module.preamble.sort_by_key(|&id| PREAMBLE.iter().position(|&op| op == b.module.arena.op(id)));
+    for index in 0..b.module.functions.len() {
+        let Function { id, ref params, .. } = b.module.functions[index];
+        let types: Ids = [id].iter().chain(params).map(|&id| b.ty(id)).collect();
+        let ty = b.intern(Op::TypeFunction, Id::NONE, &operands(&types));
+        b.operands_mut(id)[1] = ty.into();
+    }
+}
+
+fn is_global_variable(b: &Builder, id: Id) -> bool {
+    b.op(id) == Op::Variable && b.class_of(id) != StorageClass::Function
+}
+
+fn remove_dead_code(b: &mut Builder, live: &mut IdMap<()>) {
+    let must_stay = |&id: &Id| match b.op(id) {
+        Op::Variable | Op::Phi => false,
+        Op::Load => b.literal(id, 1).is_some(),
+        _ => !b.effect(id).may_delete(),
+    };
+    let exits = b.function.blocks.iter().map(|block| block.exit);
+    let mut pending: Vec<Id> = b.function.insts().filter(must_stay).chain(exits).collect();
+    while let Some(id) = pending.pop() {
+        if !live.contains(id) {
+            live.insert(id, ());
+            pending.extend(b.args(id).filter(|&arg| !live.contains(arg)));
+        }
+    }
+    b.function.locals.retain(|&id| live.contains(id));
+    for block in &mut b.function.blocks {
+        block.phis.retain(|&id| live.contains(id));
+        block.body.retain(|&id| live.contains(id));
+    }
+}
+
+/// The functions and variables that `roots` lead to, among other things.
+fn reached(b: &Builder, uses: &FxHashMap<Id, Vec<Id>>, roots: &[Id]) -> Vec<Id> {
+    let (mut found, mut seen, mut next) =
+        (roots.to_vec(), roots.iter().copied().collect::<FxHashSet<Id>>(), 0);
+    while let Some(&id) = found.get(next) {
+        match uses.get(&id) {
+            Some(named) => found.extend(named.iter().filter(|&&used| seen.insert(used))),
+            None => found.extend(b.args(id).filter(|&part| !b.is_constant(part) && seen.insert(part))),
+        }
+        next += 1;
+    }
+    found
+}
+
+/// Lists the declarations that are used, each after those that it uses.
+fn order_globals(b: &mut Builder, roots: &[Id]) -> Result<()> {
+    // Whether each id that was met is in place. Those that are no declarations are from the start.
+    let mut is_placed: IdMap<bool> = IdMap::default();
+    let code =
+        || b.module.functions.iter().flat_map(|function| [function.id].into_iter().chain(function.insts()));
+    code()
+        .chain(b.module.preamble.iter().copied())
+        .chain([Id::NONE])
+        .for_each(|id| is_placed.insert(id, true));
+    let parts = |id: Id| [b.ty(id)].into_iter().chain(b.args(id));
+    let (mut order, mut stack) = (Vec::new(), Vec::new());
+    for used in roots.iter().copied().chain(code().flat_map(parts)) {
+        if !is_placed.contains(used) {
+            stack.push((used, false));
+        }
+        while let Some((id, has_its_parts)) = stack.pop() {
+            match is_placed.get(id) {
+                _ if has_its_parts => {
+                    is_placed.insert(id, true);
+                    order.push(id);
+                }
+                Some(true) => {}
+                Some(false) => {
+                    return Err(unsupported("a global whose initialiser leads back to its own address"));
+                }
+                None => {
+                    is_placed.insert(id, false);
+                    stack.push((id, true));
+                    stack.extend(parts(id).rev().map(|part| (part, false)));
+                }
+            }
+        }
+    }
+    b.edit_globals(|_, globals| *globals = order);
+    Ok(())
+}

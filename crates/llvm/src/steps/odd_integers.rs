@@ -1,0 +1,63 @@
+//! `odd-integers`: an integer moves into the next of 8, 16, 32 and 64 bits, or the next multiple of 64.
+//!
+//! The spare bits are always zero. So unsigned operations need no change, one that can carry into those
+//! bits masks its result, and a signed one first spreads the sign over them.
+
+use spirel_core::Result;
+use spirel_core::grammar::Op;
+use spirel_ir::Id;
+
+use super::retype::{Arg, Retyping, Site};
+use super::signed_operands;
+use crate::build::{Builder, Ids};
+
+pub fn run(b: &mut Builder) -> Result<()> {
+    Retyping { ty, constant, lower, defines_undef: true }.run(b)
+}
+
+fn ty(b: &mut Builder, ty: Id) -> Option<Id> {
+    let width = b.width(ty);
+    let container = if width > 64 { width.next_multiple_of(64) } else { width.next_power_of_two().max(8) };
+    (b.op(ty) == Op::TypeInt && container != width).then(|| b.int_type(container))
+}
+
+fn constant(b: &mut Builder, constant: Id, ty: Id) -> Id {
+    let words: Vec<u32> = b.literals(constant).collect();
+    b.constant_from(ty, |index| words.get(index as usize).copied().unwrap_or(0))
+}
+
+fn lower(b: &mut Builder, site: &Site) -> Option<Id> {
+    let signed = signed_operands(site.op);
+    let can_carry = matches!(
+        site.op,
+        Op::IAdd
+            | Op::ISub
+            | Op::IMul
+            | Op::ShiftLeftLogical
+            | Op::UConvert
+            | Op::ConvertFToU
+            | Op::ConvertFToS
+    );
+    if signed == 0 && !can_carry {
+        return None;
+    }
+    let operand =
+        |(position, &arg): (usize, &Arg)| if position < signed { spread_sign(b, arg) } else { arg.id };
+    let args: Ids = site.args.iter().enumerate().map(operand).collect();
+    let result = match args[..] {
+        [value] => b.convert(site.op, value, site.ty),
+        _ => b.apply(site.op, site.ty, &args),
+    };
+    let grows_by_zeros = site.op == Op::UConvert && b.width(site.args[0].was) < b.width(site.was);
+    if site.ty == site.was || grows_by_zeros {
+        return Some(result);
+    }
+    let mask = b.bit_range(site.ty, 0..b.width(site.was));
+    Some(b.and(result, mask))
+}
+
+fn spread_sign(b: &mut Builder, arg: Arg) -> Id {
+    let spare = b.width(b.ty(arg.id)) - b.width(arg.was);
+    let raised = b.shl(arg.id, spare);
+    b.ashr(raised, spare)
+}

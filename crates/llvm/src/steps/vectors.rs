@@ -1,0 +1,66 @@
+//! `vectors`: a vector of a length or an element that SPIR-V lacks becomes an array, worked on lane by lane.
+
+use spirel_core::Result;
+use spirel_core::grammar::Op;
+use spirel_ir::{Id, Operand, Operands};
+
+use super::retype::{Retyping, Site};
+use crate::build::{Builder, Ids};
+
+pub fn run(b: &mut Builder) -> Result<()> {
+    Retyping { ty, constant: |_, constant, _| constant, lower, defines_undef: false }.run(b)
+}
+
+fn ty(b: &mut Builder, ty: Id) -> Option<Id> {
+    let lanes = b.lane_count(ty)?;
+    let is_native = b.has_native_length(ty) && (b.has_native_width(ty) || b.is_bool(ty));
+    (!is_native).then(|| b.array_type(b.scalar_of(ty), lanes.into()))
+}
+
+fn lower(b: &mut Builder, site: &Site) -> Option<Id> {
+    let arg = |position: usize| site.args[position].id;
+    let index = b.literal(site.id, site.args.len());
+    let lanes: Ids = match site.op {
+        Op::CompositeExtract => return Some(b.extract(arg(0), index?)),
+        Op::CompositeInsert if b.lane_count(site.was).is_some() => {
+            let mut lanes = b.parts(arg(1));
+            lanes[index? as usize] = arg(0);
+            lanes
+        }
+        Op::VectorShuffle => {
+            let (count, picks) = (b.lane_count(site.args[0].was)?, b.literals(site.id).collect::<Vec<u32>>());
+            // Any lane will do for one that is left undefined.
+            picks.into_iter().map(|pick| b.extract(arg((pick / count % 2) as usize), pick % count)).collect()
+        }
+        Op::VectorExtractDynamic => {
+            let lanes = b.parts(arg(0));
+            let picked = lanes.iter().zip(0..).skip(1).fold(lanes[0], |picked, (&lane, at)| {
+                let is_here = b.compare(Op::IEqual, arg(1), at);
+                b.select(is_here, lane, picked)
+            });
+            return Some(picked);
+        }
+        Op::VectorInsertDynamic => {
+            let lanes = b.parts(arg(0)).into_iter().zip(0..);
+            let change = |(lane, at): (Id, u32)| {
+                let is_here = b.compare(Op::IEqual, arg(2), at);
+                b.select(is_here, arg(1), lane)
+            };
+            lanes.map(change).collect()
+        }
+        _ => (0..b.lane_count(site.was)?).map(|lane| one_lane(b, site, lane)).collect(),
+    };
+    Some(b.construct(site.ty, &lanes))
+}
+
+/// A copy of the instruction that works on one lane of each vector.
+fn one_lane(b: &mut Builder, site: &Site, lane: u32) -> Id {
+    let mut operands = Operands::from(b.operands(site.id));
+    for (operand, arg) in operands.iter_mut().filter(|operand| operand.id().is_some()).zip(&site.args) {
+        *operand =
+            Operand::Id(if b.lane_count(arg.was).is_some() { b.extract(arg.id, lane) } else { arg.id });
+    }
+    let copy = b.emit(site.op, b.scalar_of(site.was), &operands);
+    b.share_notes(site.id, copy);
+    copy
+}

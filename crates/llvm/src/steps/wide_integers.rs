@@ -1,0 +1,173 @@
+//! `wide-integers`: an integer of more than 64 bits becomes an array of 64-bit limbs, the lowest first.
+
+use smallvec::smallvec;
+use spirel_core::Result;
+use spirel_core::grammar::{Op, OpenCl};
+use spirel_ir::Id;
+
+use super::retype::{Arg, Retyping, Site};
+use crate::build::{Builder, Ids};
+
+pub fn run(b: &mut Builder) -> Result<()> {
+    Retyping { ty, constant, lower, defines_undef: false }.run(b)
+}
+
+fn ty(b: &mut Builder, ty: Id) -> Option<Id> {
+    let limbs = b.width(ty) / 64;
+    if limbs < 2 {
+        return None;
+    }
+    let limb = b.int_type(64);
+    Some(b.array_type(limb, limbs.into()))
+}
+
+fn constant(b: &mut Builder, constant: Id, ty: Id) -> Id {
+    let (words, limb) = (b.literals(constant).collect::<Vec<u32>>(), b.int_type(64));
+    let limbs: Ids =
+        words.chunks(2).map(|pair| b.constant_from(limb, |index| pair[index as usize])).collect();
+    b.construct(ty, &limbs)
+}
+
+fn lower(b: &mut Builder, site: &Site) -> Option<Id> {
+    let limbs = match (site.op, &site.args[..]) {
+        (Op::CompositeExtract, &[whole]) => return Some(b.extract(whole.id, b.literal(site.id, 1)?)),
+        (Op::Select, &[test, x, y]) => return Some(b.select(test.id, x.id, y.id)),
+        (Op::UConvert | Op::SConvert, &[value]) if b.width(site.was) <= 64 => {
+            let lowest = b.extract(value.id, 0);
+            return Some(b.resize(lowest, site.ty));
+        }
+        (Op::UConvert | Op::SConvert, &[value]) => extend(b, site.op, value, b.width(site.was) / 64),
+        (Op::BitCount, &[value]) => {
+            let mut counts = b.parts(value.id);
+            counts.iter_mut().for_each(|limb| *limb = b.library(OpenCl::popcount, b.ty(*limb), &[*limb]));
+            let total = b.fold(&counts, |b, x, y| b.add(x, y));
+            extend(b, Op::UConvert, Arg { id: total, was: b.ty(total) }, counts.len() as u32)
+        }
+        (Op::CompositeInsert, _) => return None,
+        (op, &[x, y]) => {
+            let (x, y) = (b.parts(x.id), b.parts(y.id));
+            match op {
+                _ if b.is_bool(site.ty) => return Some(compare(b, op, &x, &y)),
+                Op::IAdd | Op::ISub => add(b, op, &x, &y),
+                Op::IMul => multiply(b, &x, &y),
+                Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
+                    shift(b, op, x, y[0])
+                }
+                _ => x.iter().zip(&y).map(|(&x, &y)| b.binary(op, x, y)).collect(),
+            }
+        }
+        _ => return None,
+    };
+    Some(b.construct(site.ty, &limbs))
+}
+
+fn extend(b: &mut Builder, op: Op, value: Arg, count: u32) -> Ids {
+    let limb = b.int_type(64);
+    let mut limbs =
+        if b.width(value.was) > 64 { b.parts(value.id) } else { smallvec![b.convert(op, value.id, limb)] };
+    let fill = if op == Op::SConvert { b.ashr(limbs[limbs.len() - 1], 63) } else { b.int(limb, 0) };
+    limbs.resize(count as usize, fill);
+    limbs
+}
+
+/// One limb of a sum or difference, and its carry or borrow.
+fn with_carry(b: &mut Builder, op: Op, x: Id, y: Id) -> (Id, Id) {
+    let (ty, result) = (b.ty(x), b.binary(op, x, y));
+    if b.is_zero(y) || op == Op::IAdd && b.is_zero(x) {
+        return (result, b.int(ty, 0));
+    }
+    let wrapped = b.compare(Op::ULessThan, if op == Op::IAdd { result } else { x }, y);
+    (result, b.resize(wrapped, ty))
+}
+
+fn add(b: &mut Builder, op: Op, x: &[Id], y: &[Id]) -> Ids {
+    let mut carry = b.int(b.ty(x[0]), 0);
+    let limb = |(&x, &y): (&Id, &Id)| {
+        let (partial, first) = with_carry(b, op, x, y);
+        let (result, second) = with_carry(b, op, partial, carry);
+        carry = b.or(first, second);
+        result
+    };
+    x.iter().zip(y).map(limb).collect()
+}
+
+fn multiply(b: &mut Builder, x: &[Id], y: &[Id]) -> Ids {
+    let (ty, zero) = (b.ty(x[0]), b.int(b.ty(x[0]), 0));
+    let mut product: Ids = smallvec![zero; x.len()];
+    for (row, &x) in x.iter().enumerate() {
+        let mut carry = zero;
+        for (sum, &y) in product[row..].iter_mut().zip(y) {
+            let low = b.mul(x, y);
+            let high = if b.is_zero(low) { zero } else { b.library(OpenCl::u_mul_hi, ty, &[x, y]) };
+            let (partial, first) = with_carry(b, Op::IAdd, *sum, low);
+            let (total, second) = with_carry(b, Op::IAdd, partial, carry);
+            // A product of two limbs plus two more limbs fits in two, so this cannot wrap.
+            carry = b.fold(&[high, first, second], |b, x, y| b.add(x, y));
+            *sum = total;
+        }
+    }
+    product
+}
+
+/// Moves whole limbs, and then the bits within them.
+fn shift(b: &mut Builder, op: Op, mut limbs: Ids, amount: Id) -> Ids {
+    let (ty, count, is_left) = (b.ty(amount), limbs.len(), op == Op::ShiftLeftLogical);
+    let fill = if op == Op::ShiftRightArithmetic { b.ashr(limbs[count - 1], 63) } else { b.int(ty, 0) };
+    // From here on bits move towards the first limb.
+    let (along, against) =
+        if is_left { (op, Op::ShiftRightLogical) } else { (Op::ShiftRightLogical, Op::ShiftLeftLogical) };
+    if is_left {
+        limbs.reverse();
+    }
+    let at = |limbs: &Ids, index: usize| limbs.get(index).copied().unwrap_or(fill);
+    let known = b.constant_bits(amount);
+    if let Some(bits) = known {
+        limbs = (0..count).map(|index| at(&limbs, index.saturating_add((bits / 64) as usize))).collect();
+    } else {
+        for distance in (0..count.next_power_of_two().ilog2()).map(|power| 1 << power) {
+            let bit = b.and(amount, 64 * distance as u32);
+            let moves = b.compare(Op::INotEqual, bit, 0);
+            limbs =
+                (0..count).map(|index| b.select(moves, at(&limbs, index + distance), limbs[index])).collect();
+        }
+    }
+    let within = match known {
+        Some(bits) => b.int(ty, bits % 64),
+        None => b.and(amount, 63),
+    };
+    for index in 0..count {
+        let (own, next) = (b.binary(along, limbs[index], within), at(&limbs, index + 1));
+        let incoming = match known.map(|bits| (bits % 64) as u32) {
+            Some(0) => continue,
+            Some(bits) => b.binary(against, next, 64 - bits),
+            // In two steps, as a shift by 64 is undefined.
+            None => {
+                let (next, rest) = (b.binary(against, next, 1), b.xor(within, 63));
+                b.binary(against, next, rest)
+            }
+        };
+        limbs[index] = b.or(own, incoming);
+    }
+    if is_left {
+        limbs.reverse();
+    }
+    limbs
+}
+
+/// The highest limbs that differ decide, and only the very highest have a sign.
+fn compare(b: &mut Builder, op: Op, x: &[Id], y: &[Id]) -> Id {
+    let unsigned = match op {
+        Op::SLessThan => Op::ULessThan,
+        Op::SLessThanEqual => Op::ULessThanEqual,
+        Op::SGreaterThan => Op::UGreaterThan,
+        Op::SGreaterThanEqual => Op::UGreaterThanEqual,
+        _ => op,
+    };
+    let mut result = b.compare(unsigned, x[0], y[0]);
+    for index in 1..x.len() {
+        let here = b.compare(if index == x.len() - 1 { op } else { unsigned }, x[index], y[index]);
+        let are_equal = b.compare(Op::IEqual, x[index], y[index]);
+        result = b.select(are_equal, result, here);
+    }
+    result
+}

@@ -1,0 +1,160 @@
+//! Case files, whose sources are LLVM IR, or OpenCL C after a first line of `// clang FLAGS`.
+//!
+//! | Request | Answer |
+//! |---|---|
+//! | `run [1 2] 3` | What the buffers of the kernel `k` hold afterwards. Numbers have 32 bits, or 64 with an `L`. `run*4` runs four work-items. |
+//! | `show WORDS` | The instructions that hold one of these words. A word that is a version or an extension is a setting. |
+//! | `refused` | The refusal. `error` is the same for text that has no bitcode. |
+//!
+//! Each request is answered for the text and for its bitcode, and each run is made with and without the
+//! optimiser, for SPIR-V 1.0 and 1.4, on the interpreter and on every driver. All must agree.
+
+#[path = "programs/tools.rs"]
+mod tools;
+
+use spirel_core::binary::Binary;
+use spirel_core::grammar::Extension;
+use spirel_core::text::{DisassembleOptions, disassemble};
+use spirel_core::{TargetEnv, Version};
+use spirel_llvm::{Options, compile};
+use spirel_opt::Level;
+use spirel_run::Cause;
+use spirel_testing::{cases, peer};
+
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
+
+fn main() {
+    cases::run(FOLDER, answer)
+}
+
+/// The answer that stands in the file, for a case that was skipped as clang or the drivers are absent.
+fn recorded(source: &str, request: &str) -> String {
+    let file = std::fs::read_to_string(format!("{FOLDER}/opencl.txt")).unwrap();
+    let rest = file.split_once(source).unwrap().1.split_once(&format!("--- {request}\n")).unwrap().1;
+    let answer = rest.lines().take_while(|line| !line.is_empty() && !line.starts_with("--- "));
+    answer.map(|line| format!("{line}\n")).collect()
+}
+
+fn answer(source: &str, request: &str) -> String {
+    let text = match source.strip_prefix("// clang ").and_then(|rest| rest.lines().next()) {
+        Some(flags) => {
+            let args: Vec<&str> = flags.split(' ').chain("-xcl -w -S -emit-llvm - -o -".split(' ')).collect();
+            let Some(text) = tools::pipe("clang", &args, source.as_bytes()) else {
+                return recorded(source, request);
+            };
+            String::from_utf8(text).unwrap()
+        }
+        None if source.contains("target triple") => source.to_owned(),
+        None => format!("target triple = \"spirv64\" {source}"),
+    };
+    let (verb, rest) = request.split_once(' ').unwrap_or((request, ""));
+    match verb {
+        "error" => {
+            cases::show_error(&text, &compile(text.as_bytes(), &Options::default(), &mut ()).unwrap_err())
+        }
+        "refused" => {
+            let error = compile(text.as_bytes(), &Options::default(), &mut ()).unwrap_err();
+            if let Some(bitcode) = bitcode(&text) {
+                assert_eq!(compile(&bitcode, &Options::default(), &mut ()).unwrap_err().code(), error.code());
+            }
+            cases::show_error(&text, &error)
+        }
+        "show" => show(&text, rest),
+        _ => run(&text, verb.strip_prefix("run*").map_or(1, |items| items.parse().unwrap()), rest)
+            .unwrap_or_else(|| recorded(source, request)),
+    }
+}
+
+fn bitcode(text: &str) -> Option<Vec<u8>> {
+    tools::pipe("llvm-as", &["-", "-o", "-"], text.as_bytes())
+}
+
+fn compiled(input: &[u8], options: &Options) -> Vec<u32> {
+    let words = compile(input, options, &mut ()).unwrap_or_else(|error| panic!("{error}"));
+    peer::assert_valid(&words, TargetEnv::default(), "the result");
+    words
+}
+
+fn show(text: &str, words: &str) -> String {
+    let mut options = Options::default();
+    for word in words.split(' ') {
+        options.allowed_extensions.extend(Extension::named(word));
+        if let Some(minor) = word.strip_prefix("1.") {
+            options.version = Some(Version::new(1, minor.parse().unwrap()));
+        }
+    }
+    let shown = |input: &[u8]| -> String {
+        let module = compiled(input, &options);
+        let text = disassemble(&Binary::parse(&module).unwrap(), &DisassembleOptions::default()).unwrap();
+        let is_wanted =
+            |line: &&str| !line.starts_with(';') && words.split(' ').any(|word| line.contains(word));
+        text.lines().filter(is_wanted).map(|line| format!("{}\n", line.trim())).collect()
+    };
+    let answer = shown(text.as_bytes());
+    assert!(
+        bitcode(text).is_none_or(|bitcode| shown(&bitcode) == answer),
+        "the bitcode gives another result"
+    );
+    answer
+}
+
+/// The bytes of a number.
+fn number(word: &str) -> Vec<u8> {
+    let digits = word.trim_end_matches('L');
+    let value = match digits.strip_prefix("0x") {
+        Some(digits) => i128::from_str_radix(digits, 16).unwrap(),
+        None if digits.contains('.') => digits.parse::<f32>().unwrap().to_bits().into(),
+        None => digits.parse().unwrap(),
+    };
+    value.to_le_bytes()[..if word == digits { 4 } else { 8 }].to_vec()
+}
+
+/// Gives none if nothing here can run the kernel.
+fn run(text: &str, items: u32, request: &str) -> Option<String> {
+    // The pieces between brackets are scalars and buffers in turn. `0*3` is three zeros.
+    let (mut args, mut buffers) = (Vec::new(), Vec::new());
+    for (index, piece) in request.split(['[', ']']).enumerate() {
+        let numbers = piece.split_whitespace().map(|word| {
+            let (word, count) = word.split_once('*').unwrap_or((word, "1"));
+            number(word).repeat(count.parse().unwrap())
+        });
+        if index % 2 == 0 {
+            args.extend(numbers);
+        } else {
+            buffers.push((args.len(), piece.contains('L'), piece.contains('x'), piece.contains('.')));
+            args.push(numbers.flatten().collect());
+        }
+    }
+    let describe = |after: Vec<Vec<u8>>| -> String {
+        let buffer = |&(index, is_long, is_hex, is_float): &(usize, bool, bool, bool)| {
+            let numbers = after[index].chunks(if is_long { 8 } else { 4 }).map(|bytes| {
+                let bits = bytes.iter().rfold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
+                match (is_hex, is_float, is_long) {
+                    (true, ..) => format!("{bits:#x}"),
+                    (_, true, _) => format!("{:?}", f32::from_bits(bits as u32)),
+                    (.., true) => (bits as i64).to_string(),
+                    _ => (bits as i32).to_string(),
+                }
+            });
+            format!("[{}]\n", numbers.collect::<Vec<String>>().join(" "))
+        };
+        buffers.iter().map(buffer).collect()
+    };
+    let other = Options { level: Some(Level::Speed), version: Some(Version::V1_0), ..Options::default() };
+    let modules = [
+        compiled(text.as_bytes(), &Options::default()),
+        compiled(&bitcode(text).unwrap_or(text.into()), &other),
+    ];
+    let mut answers = Vec::new();
+    for (name, mut executor) in tools::executors() {
+        for module in &modules {
+            let after = tools::launch(&mut *executor, &tools::program(module, "k"), items, &args);
+            match after {
+                Err(stop) if name == "interpreter" && stop.cause == Cause::Unsupported => {}
+                after => answers.push((name, after.map_or_else(|stop| format!("{stop}\n"), describe))),
+            }
+        }
+    }
+    assert!(answers.iter().all(|answer| answer.1 == answers[0].1), "the runs differ: {answers:#?}");
+    answers.pop().map(|answer| answer.1)
+}

@@ -1,0 +1,52 @@
+//! The programs of LLVM that tests run, and the executors that run what Spirel makes of their output.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use spirel_core::binary::Binary;
+use spirel_device::Selector;
+use spirel_run::{Data, Executor, Interpreter, Job, Key, Program, Setup, Stop};
+use spirel_testing::peer;
+
+/// What a peer writes when it is given `input`, if it is there to ask.
+pub fn pipe(name: &str, args: &[&str], input: &[u8]) -> Option<Vec<u8>> {
+    let mut command = peer::program(name)?;
+    let mut child = command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{name} failed");
+    Some(output.stdout)
+}
+
+/// The interpreter, and each OpenCL driver. `SPIREL_EXECUTORS` keeps those whose names hold it.
+pub fn executors() -> Vec<(&'static str, Box<dyn Executor>)> {
+    let wanted = std::env::var("SPIREL_EXECUTORS").unwrap_or_default();
+    let open = |selector: &str| -> Option<Box<dyn Executor>> {
+        if selector == "interpreter" {
+            return Some(Box::new(Interpreter::default()));
+        }
+        Some(Box::new(peer::optional(selector, selector.parse::<Selector>().unwrap().open().ok())?))
+    };
+    let all = ["interpreter", "opencl:intel(r) opencl", "opencl:portable"].into_iter();
+    all.filter(|name| name.contains(&wanted)).filter_map(|name| Some((name, open(name)?))).collect()
+}
+
+pub fn program(words: &[u32], kernel: &str) -> Program {
+    let setup = Setup { entry: Some(kernel.into()), ..Setup::default() };
+    Program::new(&Binary::parse(words).unwrap(), &setup).unwrap()
+}
+
+/// Runs one work-group of `items` work-items. Gives what each argument holds afterwards.
+pub fn launch(
+    executor: &mut dyn Executor,
+    program: &Program,
+    items: u32,
+    args: &[Vec<u8>],
+) -> Result<Vec<Vec<u8>>, Stop> {
+    let resources = (0..).map(Key::Argument).zip(args.iter().cloned().map(Data::Bytes)).collect();
+    let job = Job { resources, local_size: [items, 1, 1], ..Job::default() };
+    let mut outcome = executor.execute(program, &job)?;
+    let mut after =
+        |index: usize| outcome.resources.remove(&Key::Argument(index as u32)).map(|held| held.bytes);
+    Ok((0..args.len()).map(|index| after(index).unwrap_or_else(|| args[index].clone())).collect())
+}
