@@ -7,15 +7,17 @@
 //! driver trusts it to be valid and free of undefined behaviour, and one that runs on the processor shares our
 //! memory. Run a doubtful job in the interpreter first, or in a process of its own.
 //!
-//! `select` finds devices, `opencl` runs kernels, and `recent` keeps what they compiled.
+//! `select` finds devices, `opencl` runs kernels, `vulkan` runs shaders, and `recent` keeps what they compiled.
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
 mod opencl;
 mod recent;
 mod select;
+mod vulkan;
 
 use std::fmt::Display;
+use std::sync::{Arc, Mutex};
 
 pub use select::{Api, Description, Selector};
 use spirel_run::{Cause, Executor, Job, Outcome, Program, Stop};
@@ -40,6 +42,25 @@ impl Executor for Device {
             return Err(Stop::new(Cause::BadJob, "the job has no invocations"));
         }
         self.driver.execute(program, job)
+    }
+}
+
+/// Runs a Vulkan device under the validation layer, for checks of Spirel itself. Clones share their complaints.
+#[derive(Clone, Default)]
+pub struct Audit {
+    withheld: Option<&'static str>,
+    complaints: Arc<Mutex<Vec<String>>>,
+}
+
+impl Audit {
+    /// One that never enables this feature, to show that the layer would notice.
+    pub fn withholding(feature: &'static str) -> Audit {
+        Audit { withheld: Some(feature), ..Audit::default() }
+    }
+
+    /// The layer's errors since the last call, each starting with the name of its rule.
+    pub fn complaints(&self) -> Vec<String> {
+        self.complaints.lock().map(|mut complaints| std::mem::take(&mut *complaints)).unwrap_or_default()
     }
 }
 

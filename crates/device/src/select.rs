@@ -4,12 +4,15 @@ use std::fmt;
 use std::str::FromStr;
 
 use spirel_core::{Diagnostic, Result};
+use spirel_run::Executor;
 
-use crate::{Device, opencl};
+use crate::{Audit, Device, opencl, vulkan};
 
 /// A kind of driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
+    /// It runs compute and fragment shaders.
+    Vulkan,
     /// It runs kernels.
     OpenCl,
 }
@@ -36,11 +39,12 @@ impl fmt::Display for Description {
 
 impl Api {
     /// All of them.
-    pub const ALL: [Api; 1] = [Api::OpenCl];
+    pub const ALL: [Api; 2] = [Api::Vulkan, Api::OpenCl];
 
     /// What a [`Selector`] calls it.
     pub fn word(self) -> &'static str {
         match self {
+            Self::Vulkan => "vulkan",
             Self::OpenCl => "opencl",
         }
     }
@@ -48,6 +52,7 @@ impl Api {
     /// Its devices that take SPIR-V. If there is none, the error says what to install.
     pub fn devices(self) -> Result<Vec<Description>> {
         match self {
+            Self::Vulkan => vulkan::devices(),
             Self::OpenCl => opencl::devices(),
         }
     }
@@ -76,9 +81,15 @@ impl FromStr for Selector {
 impl Selector {
     /// Opens the first device that it matches.
     pub fn open(&self) -> Result<Device> {
+        self.open_under(None)
+    }
+
+    /// The same, under `audit` if it is a Vulkan device.
+    pub fn open_under(&self, audit: Option<&Audit>) -> Result<Device> {
         let mut all = self.api.devices()?;
         let index = self.position(&all)?;
-        let driver = match self.api {
+        let driver: Box<dyn Executor> = match self.api {
+            Api::Vulkan => Box::new(vulkan::Driver::open(index, audit.cloned())?),
             Api::OpenCl => Box::new(opencl::Driver::open(index)?),
         };
         Ok(Device { description: all.swap_remove(index), driver })

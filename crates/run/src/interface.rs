@@ -195,6 +195,8 @@ pub struct Interface {
     pub local_size: Option<[u32; 3]>,
     /// What it uses, by key. Built-in inputs that follow from the job's size are not listed.
     pub resources: Vec<Resource>,
+    /// The inputs that it lists and never reads. A job lacks them, but a pipeline must still feed them.
+    pub idle_inputs: Vec<Resource>,
     /// The module's specialisation constants.
     pub constants: Vec<Constant>,
     /// The module's types.

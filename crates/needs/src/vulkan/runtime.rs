@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use spirel_core::Version;
 use spirel_core::binary::{Inst, NumberType};
 use spirel_core::grammar::{
-    Capability, Class, Decoration, ExecutionMode, ExecutionModel, Op, Scope, StorageClass,
+    Capability, Class, Decoration, ExecutionMode, ExecutionModel, ImageOperands, Kind, Op, Scope,
+    StorageClass,
 };
 
 use super::registry::REGISTRY;
@@ -65,9 +66,23 @@ impl Runtime<'_, '_> {
             (Op::GroupNonUniformRotateKHR, &[_, _, _, _cluster_size]) => {
                 ("shaderSubgroupRotateClustered", "a clustered rotation")
             }
+            _ if self.has_free_offset(inst) => ("maintenance8", "a variable offset, other than in a gather"),
             _ => return,
         };
         self.feature(name, cause, inst);
+    }
+
+    fn has_free_offset(&self, inst: Inst<'_>) -> bool {
+        let is_gather = || inst.op().entry().is_some_and(|entry| entry.name().contains("Gather"));
+        let mut has_offset = false;
+        if inst.op().class() == Some(Class::Image) && !is_gather() {
+            // The analysis has refused any operands that do not fit the grammar.
+            _ = self.view.binary.walk(inst, |operand| {
+                has_offset |=
+                    operand.kind == Kind::ImageOperands && operand.words[0] & ImageOperands::Offset.0 != 0;
+            });
+        }
+        has_offset
     }
 
     fn mode(&mut self, mode: ExecutionMode, operands: &[u32], inst: Inst<'_>) {

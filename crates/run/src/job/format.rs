@@ -144,8 +144,9 @@ impl Format {
             let bits = self.encode(cell.bits, width);
             let stored = self.decode(bits, width);
             let doubt = match self.scalar() {
-                Scalar::Float(_) if cell.slack == Slack::EXACT || cell.slack >= Slack::UNSURE => cell.slack,
-                // The value may round to the other side.
+                Scalar::Float(_) if cell.slack >= Slack::UNSURE => cell.slack,
+                Scalar::Float(_) if cell.slack == Slack::EXACT && stored == cell.bits => cell.slack,
+                // The value may round to the other side, and a device may take either neighbour.
                 Scalar::Float(_) => {
                     let step = (f64::from_bits(self.decode(bits ^ 1, width)) - f64::from_bits(stored)).abs();
                     Slack::within(cell.slack.distance() + step)

@@ -54,12 +54,24 @@ impl<'a> Module<'a> {
             stage,
             local_size: self.local_size(entry),
             resources,
+            idle_inputs: self.idle_inputs(entry, &globals),
             constants: self.constants.clone(),
             types: Default::default(),
             compares_depth,
             preserves_specials: [16, 32, 64].map(|width| stage == Stage::Kernel || preserves(width)),
         };
         Ok(Reflection { interface, derived, globals })
+    }
+
+    /// One that cannot be described is left out, since no job needs it.
+    fn idle_inputs(&self, entry: &EntryPoint, used: &[usize]) -> Vec<Resource> {
+        let mut inputs = Vec::new();
+        for index in entry.variables.iter().filter_map(|&id| self.global_index(id)) {
+            if self.globals[index].class == StorageClass::Input && used.binary_search(&index).is_err() {
+                _ = self.describe_ports(self.globals[index], &mut inputs);
+            }
+        }
+        inputs
     }
 
     /// The operands of each declaration of `mode` for an entry point.

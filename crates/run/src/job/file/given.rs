@@ -286,11 +286,12 @@ impl Given {
                 channels.len()
             )));
         }
+        let mut slack = Vec::new();
         for (at, given) in
             channels.chunks(format.channels()).enumerate().take(image.texels.len() / format.size())
         {
             let texel = std::array::from_fn(|channel| given.get(channel).copied().unwrap_or_default());
-            format.write(texel, &mut image.texels, &mut Vec::new(), at * format.size());
+            format.write(texel, &mut image.texels, &mut slack, at * format.size());
         }
         Ok(image)
     }

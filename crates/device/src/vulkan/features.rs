@@ -1,0 +1,178 @@
+//! Chooses the features and extensions for a program, among those that the device has.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::ptr;
+
+use ash::vk;
+use spirel_core::TargetEnv;
+use spirel_core::binary::Binary;
+use spirel_needs::vulkan::{self, Demand, DeviceFeature, Item, Plan, Provider, Setting, Way};
+use spirel_needs::{Declarations, Needs, Target};
+use spirel_run::{Cause, Stop};
+
+use super::instance::Adapter;
+use crate::lacks;
+
+/// More `VkBool32` members than any structure of features has.
+const MAX_MEMBERS: usize = 64;
+
+/// Any structure of features. The registry gives each one's type and the positions of its members, so that
+/// those newer than `ash` work too.
+#[repr(C)]
+struct Structure {
+    s_type: u32,
+    next: *mut c_void,
+    members: [vk::Bool32; MAX_MEMBERS],
+}
+
+/// A `VkPhysicalDeviceFeatures2`, and the structures that follow it.
+pub(super) struct Chain(BTreeMap<Option<u32>, Structure>);
+
+impl Chain {
+    pub fn of(features: &[DeviceFeature]) -> Chain {
+        let mut chain = Chain(BTreeMap::new());
+        chain.structure(None);
+        for feature in features {
+            chain.structure(feature.s_type).members[feature.position] = vk::TRUE;
+        }
+        chain
+    }
+
+    fn structure(&mut self, s_type: Option<u32>) -> &mut Structure {
+        self.0.entry(s_type).or_insert(Structure {
+            s_type: s_type.unwrap_or(vk::StructureType::PHYSICAL_DEVICE_FEATURES_2.as_raw() as u32),
+            next: ptr::null_mut(),
+            members: [vk::FALSE; MAX_MEMBERS],
+        })
+    }
+
+    /// Links the structures, and points at the first, until the chain is next touched.
+    pub fn link(&mut self) -> *mut c_void {
+        self.0.values_mut().rev().fold(ptr::null_mut(), |next, structure| {
+            structure.next = next;
+            ptr::from_mut(structure).cast()
+        })
+    }
+}
+
+/// What a logical device is created with.
+#[derive(Default)]
+pub(super) struct Enabled {
+    pub features: Vec<DeviceFeature>,
+    pub extensions: Vec<&'static str>,
+}
+
+impl Enabled {
+    /// What the modules of one pipeline need. It fails on the first thing that the device lacks.
+    pub fn choose(adapter: &Adapter, modules: &[&Binary<'_>]) -> Result<Enabled, Stop> {
+        let mut demands = Vec::new();
+        for binary in modules {
+            demands.extend(demands_of(binary)?);
+        }
+        for demand in &mut demands {
+            let Some(&first) = demand.ways.first() else {
+                return Err(Stop::new(Cause::Unsupported, format!("Vulkan does not take {}", demand.cause)));
+            };
+            demand.ways.retain(|&way| offers(adapter, way));
+            if demand.ways.is_empty() {
+                let missing = first.setting.map_or(first.provider.to_string(), |setting| setting.to_string());
+                return Err(lacks(format!("{missing}, which is needed for {}", demand.cause)));
+            }
+        }
+        let withheld = adapter.instance.audit.as_ref().and_then(|audit| audit.withheld);
+        let mut enabled = Enabled::default();
+        for item in Plan::new(&demands, adapter.version).items.into_keys() {
+            match item {
+                Item::Setting(Setting::Feature(feature)) if Some(feature.name) != withheld => {
+                    enabled.features.push(feature);
+                }
+                Item::DeviceExtension(name) => enabled.extensions.push(name),
+                Item::InstanceExtension(name) => return Err(lacks(name)),
+                Item::Setting(_) => {}
+            }
+        }
+        Ok(enabled)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.features.iter().any(|feature| feature.name == name)
+    }
+}
+
+fn demands_of(binary: &Binary<'_>) -> Result<Vec<Demand>, Stop> {
+    let needs = Needs::of(binary).map_err(|error| Stop::new(Cause::Unsupported, error.message()))?;
+    let target = Target { version: Some(binary.header().version), ..Target::new(TargetEnv::default()) };
+    Ok(vulkan::demands(binary, &needs.resolve(&target, &Declarations::of(binary))))
+}
+
+fn offers(adapter: &Adapter, way: Way) -> bool {
+    let is_provided = match way.provider {
+        Provider::Core(version) => version <= adapter.version,
+        Provider::Extension(name) => adapter.extensions.iter().any(|offered| offered == name),
+    };
+    is_provided
+        && way.setting.is_none_or(|setting| match setting {
+            Setting::Feature(feature) => has_feature(adapter, feature),
+            Setting::Property { name, value } => has_property(adapter, name, value),
+            Setting::Limit { name, element, least } => {
+                limit(&adapter.properties.limits, name, element).is_none_or(|limit| u64::from(limit) >= least)
+            }
+        })
+}
+
+/// The device must provide the feature's structure.
+fn has_feature(adapter: &Adapter, feature: DeviceFeature) -> bool {
+    assert!(feature.structure_len() <= MAX_MEMBERS, "{} has grown", feature.structure);
+    let mut chain = Chain::of(&[]);
+    chain.structure(feature.s_type);
+    let query = adapter.instance.handle.fp_v1_1().get_physical_device_features2;
+    // SAFETY: Each structure has the layout that its type implies, and room for all its members.
+    unsafe { query(adapter.handle, chain.link().cast()) };
+    chain.structure(feature.s_type).members[feature.position] == vk::TRUE
+}
+
+fn has_property(adapter: &Adapter, name: &str, value: &str) -> bool {
+    let (subgroups, floats) = (&adapter.subgroups, &adapter.floats);
+    // `ash` shows a flag by the middle of its name.
+    let has_flag = |flags: String, prefix: &str| {
+        flags
+            .split(" | ")
+            .any(|flag| value.strip_prefix(prefix).is_some_and(|rest| rest.replace("_BIT", "") == flag))
+    };
+    let truth = match name {
+        "subgroupSupportedOperations" => {
+            return has_flag(format!("{:?}", subgroups.supported_operations), "VK_SUBGROUP_FEATURE_");
+        }
+        "subgroupSupportedStages" => {
+            return has_flag(format!("{:?}", subgroups.supported_stages), "VK_SHADER_STAGE_");
+        }
+        "shaderDenormPreserveFloat16" => floats.shader_denorm_preserve_float16,
+        "shaderDenormPreserveFloat32" => floats.shader_denorm_preserve_float32,
+        "shaderDenormPreserveFloat64" => floats.shader_denorm_preserve_float64,
+        "shaderDenormFlushToZeroFloat16" => floats.shader_denorm_flush_to_zero_float16,
+        "shaderDenormFlushToZeroFloat32" => floats.shader_denorm_flush_to_zero_float32,
+        "shaderDenormFlushToZeroFloat64" => floats.shader_denorm_flush_to_zero_float64,
+        "shaderRoundingModeRTEFloat16" => floats.shader_rounding_mode_rte_float16,
+        "shaderRoundingModeRTEFloat32" => floats.shader_rounding_mode_rte_float32,
+        "shaderRoundingModeRTEFloat64" => floats.shader_rounding_mode_rte_float64,
+        "shaderRoundingModeRTZFloat16" => floats.shader_rounding_mode_rtz_float16,
+        "shaderRoundingModeRTZFloat32" => floats.shader_rounding_mode_rtz_float32,
+        "shaderRoundingModeRTZFloat64" => floats.shader_rounding_mode_rtz_float64,
+        "shaderSignedZeroInfNanPreserveFloat16" => floats.shader_signed_zero_inf_nan_preserve_float16,
+        "shaderSignedZeroInfNanPreserveFloat32" => floats.shader_signed_zero_inf_nan_preserve_float32,
+        "shaderSignedZeroInfNanPreserveFloat64" => floats.shader_signed_zero_inf_nan_preserve_float64,
+        _ => vk::FALSE,
+    };
+    truth == vk::TRUE
+}
+
+/// The limits of other stages do not bear on a job.
+fn limit(limits: &vk::PhysicalDeviceLimits, name: &str, element: Option<usize>) -> Option<u32> {
+    match name {
+        "maxComputeWorkGroupSize" => limits.max_compute_work_group_size.get(element?).copied(),
+        "maxComputeWorkGroupInvocations" => Some(limits.max_compute_work_group_invocations),
+        "maxComputeSharedMemorySize" => Some(limits.max_compute_shared_memory_size),
+        _ => None,
+    }
+}

@@ -1,0 +1,104 @@
+//! Runs compute and fragment shaders through Vulkan.
+//!
+//! Each program gets a logical device of its own, with just the features that it needs. So a driver, or the
+//! validation layer, would notice one that the analysis of needs had missed.
+//!
+//! `instance` loads Vulkan, `features` chooses what to enable, and `gpu` owns a logical device and its objects.
+//! `pipeline` compiles a program, and `bindings` gives it a job, in the buffers and textures of `memory`, with
+//! `sampling` to tell how each sampler is used. For a fragment shader, `vertex` writes the stage before it, and
+//! `frame` catches its outputs.
+
+mod bindings;
+mod features;
+mod frame;
+mod gpu;
+mod instance;
+mod memory;
+mod pipeline;
+mod sampling;
+mod vertex;
+
+use std::rc::Rc;
+
+use ash::vk;
+use spirel_core::Diagnostic;
+use spirel_run::{Cause, Executor, Job, Outcome, Program, Setup, Stage, Stop};
+
+use self::bindings::Bound;
+use self::frame::Frame;
+use self::gpu::Objects;
+use self::instance::{Adapter, Instance};
+use self::pipeline::Pipeline;
+use crate::recent::Recent;
+use crate::{Attempt, Audit, Description, lacks};
+
+pub(crate) fn devices() -> Result<Vec<Description>, Diagnostic> {
+    Ok(Instance::new(None)?.adapters()?.iter().map(Adapter::describe).collect())
+}
+
+pub(crate) struct Driver {
+    built: Recent<(Vec<u32>, Setup), Pipeline>,
+    adapter: Rc<Adapter>,
+}
+
+impl Driver {
+    /// Opens the device at this position among [`devices`].
+    pub fn open(index: usize, audit: Option<Audit>) -> Result<Driver, Diagnostic> {
+        let adapter = Instance::new(audit)?.adapters()?.into_iter().nth(index);
+        Ok(Driver {
+            built: Recent::new(),
+            adapter: Rc::new(adapter.ok_or("it is gone").to("find the device")?),
+        })
+    }
+}
+
+impl Executor for Driver {
+    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, Stop> {
+        let (interface, limits) = (program.interface(), &self.adapter.properties.limits);
+        let greatest = match interface.stage {
+            Stage::Compute => limits.max_compute_work_group_count,
+            Stage::Fragment => Frame::greatest_size(limits),
+            Stage::Vertex | Stage::Kernel => {
+                return Err(Stop::new(Cause::Unsupported, "Vulkan runs only compute and fragment jobs"));
+            }
+        };
+        if job.size.iter().zip(greatest).any(|(&length, greatest)| length > greatest) {
+            return Err(lacks(format!("room for a size of {:?}: it takes {greatest:?} at most", job.size)));
+        }
+        let key = (program.words().to_vec(), program.setup().clone());
+        let pipeline = &*self.built.get(key, || Pipeline::new(&self.adapter, program))?;
+
+        let mut objects = Objects::new(pipeline.gpu());
+        let bound = Bound::new(&mut objects, pipeline, interface, job)?;
+        let frame = pipeline.drawing.as_ref().map(|drawing| Frame::new(&mut objects, drawing, job));
+        let frame = frame.transpose()?;
+        let textures = || bound.textures().chain(frame.iter().flat_map(Frame::textures));
+        objects.submit(|commands| {
+            textures().for_each(|texture| texture.upload(commands));
+            commands.barrier(&[]);
+            bound.bind(commands, pipeline);
+            match (&frame, job.size) {
+                (Some(frame), _) => frame.draw(commands),
+                // SAFETY: A compute pipeline and its descriptors are bound, and the size is within the limit.
+                (None, [x, y, z]) => unsafe { commands.device.cmd_dispatch(commands.buffer, x, y, z) },
+            }
+            commands.barrier(&[]);
+            textures().for_each(|texture| texture.download(commands));
+            commands.barrier(&[]);
+        })?;
+
+        let mut outcome = Outcome { resources: bound.results(job), ..Outcome::default() };
+        if let Some(frame) = frame {
+            frame.collect(&mut outcome);
+        }
+        Ok(outcome)
+    }
+}
+
+/// The first level and layer of an image, and all that follow.
+fn whole_image(aspect_mask: vk::ImageAspectFlags) -> vk::ImageSubresourceRange {
+    vk::ImageSubresourceRange::default()
+        .aspect_mask(aspect_mask)
+        .level_count(vk::REMAINING_MIP_LEVELS)
+        .layer_count(vk::REMAINING_ARRAY_LAYERS)
+}

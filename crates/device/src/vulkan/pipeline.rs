@@ -1,0 +1,232 @@
+//! Compiles a program, on a logical device of its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::CString;
+use std::rc::Rc;
+
+use ash::vk;
+use spirel_core::binary::Binary;
+use spirel_core::grammar::Dim;
+use spirel_run::{Cause, Interface, Key, Program, Role, Stage, Stop};
+
+use super::features::Enabled;
+use super::frame::{self, Drawing};
+use super::gpu::{Gpu, Objects};
+use super::instance::Adapter;
+use super::sampling::{self, Reading};
+use super::vertex;
+use crate::lacks;
+
+/// The type and the number of the descriptors at each set and binding.
+pub(super) type Slots = BTreeMap<(u32, u32), (vk::DescriptorType, u32)>;
+
+pub(super) struct Pipeline {
+    pub handle: vk::Pipeline,
+    pub layout: vk::PipelineLayout,
+    pub set_layouts: Vec<vk::DescriptorSetLayout>,
+    pub slots: Slots,
+    /// In bytes.
+    pub push_size: u32,
+    pub readings: BTreeSet<(u32, Reading)>,
+    /// For a fragment shader.
+    pub drawing: Option<Drawing>,
+    objects: Objects,
+}
+
+fn parse(words: &[u32]) -> Result<Binary<'_>, Stop> {
+    Binary::parse_with_max_id_bound(words, u32::MAX)
+        .map_err(|error| Stop::new(Cause::Unsupported, error.message()))
+}
+
+impl Pipeline {
+    pub fn new(adapter: &Rc<Adapter>, program: &Program) -> Result<Pipeline, Stop> {
+        let (interface, binary) = (program.interface(), parse(program.words())?);
+        let mut slots = slots(interface)?;
+        let mut feed = None;
+        let enabled = if interface.stage == Stage::Fragment {
+            let binding = (0..).find(|&binding| !slots.contains_key(&(0, binding))).unwrap_or(0);
+            slots.insert((0, binding), (vk::DescriptorType::STORAGE_BUFFER, 1));
+            let feed = feed.insert(vertex::Feed::new(interface, binding, &adapter.properties.limits)?);
+            let mut enabled = Enabled::choose(adapter, &[&binary, &parse(&feed.words)?])?;
+            enabled.extensions.extend(frame::extension(adapter, interface));
+            enabled
+        } else {
+            Enabled::choose(adapter, &[&binary])?
+        };
+        let push_size =
+            interface.resource(Key::PushConstants).map_or(0, |block| interface.types[block.ty].size);
+        check_limits(&adapter.properties.limits, &slots, push_size)?;
+
+        let mut pipeline = Pipeline {
+            handle: vk::Pipeline::null(),
+            layout: vk::PipelineLayout::null(),
+            set_layouts: Vec::new(),
+            slots,
+            push_size: push_size.next_multiple_of(4),
+            readings: sampling::readings(&binary),
+            drawing: None,
+            objects: Objects::new(&Gpu::new(adapter, enabled)?),
+        };
+        pipeline.lay_out()?;
+        pipeline.compile(program, &binary, feed)?;
+        Ok(pipeline)
+    }
+
+    pub fn gpu(&self) -> &Rc<Gpu> {
+        &self.objects.gpu
+    }
+
+    fn lay_out(&mut self) -> Result<(), Stop> {
+        let (gpu, stages) = (self.gpu().clone(), vk::ShaderStageFlags::ALL);
+        for set in 0..self.slots.keys().last().map_or(0, |&(set, _)| set + 1) {
+            let describe = |(&(_, binding), &(ty, count))| {
+                let binding = vk::DescriptorSetLayoutBinding::default().binding(binding).stage_flags(stages);
+                binding.descriptor_type(ty).descriptor_count(count)
+            };
+            let bindings: Vec<_> = self.slots.range((set, 0)..=(set, u32::MAX)).map(describe).collect();
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            // SAFETY: The bindings are distinct, and within the device's limits.
+            let layout = unsafe { gpu.device.create_descriptor_set_layout(&info, None) };
+            self.set_layouts.push(self.objects.keep(
+                layout,
+                ash::Device::destroy_descriptor_set_layout,
+                "a layout",
+            )?);
+        }
+        let range = vk::PushConstantRange { stage_flags: stages, offset: 0, size: self.push_size };
+        let ranges = Vec::from_iter((range.size > 0).then_some(range));
+        let info = vk::PipelineLayoutCreateInfo::default()
+            .set_layouts(&self.set_layouts)
+            .push_constant_ranges(&ranges);
+        // SAFETY: The sets and the range are within the device's limits.
+        let layout = unsafe { gpu.device.create_pipeline_layout(&info, None) };
+        self.layout = self.objects.keep(layout, ash::Device::destroy_pipeline_layout, "a layout")?;
+        Ok(())
+    }
+
+    fn module(&mut self, words: &[u32]) -> Result<vk::ShaderModule, Stop> {
+        let info = vk::ShaderModuleCreateInfo::default().code(words);
+        // SAFETY: The device has all that the module needs. The crate's caller answers for its validity.
+        let module = unsafe { self.gpu().device.create_shader_module(&info, None) };
+        self.objects.keep(module, ash::Device::destroy_shader_module, "the module")
+    }
+
+    fn compile(
+        &mut self,
+        program: &Program,
+        binary: &Binary<'_>,
+        feed: Option<vertex::Feed>,
+    ) -> Result<(), Stop> {
+        let interface = program.interface();
+        let (mut entries, mut data) = (Vec::<vk::SpecializationMapEntry>::new(), Vec::new());
+        for constant in
+            interface.constants.iter().filter(|one| program.setup().constants.contains_key(&one.id))
+        {
+            if entries.iter().all(|entry| entry.constant_id != constant.id) {
+                let (offset, size) = (data.len() as u32, constant.scalar.size() as usize);
+                entries.push(vk::SpecializationMapEntry { constant_id: constant.id, offset, size });
+                data.extend(constant.bits.to_le_bytes());
+            }
+        }
+        let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
+        let name = CString::new(interface.name.as_str()).unwrap_or_default();
+        let stage = vk::PipelineShaderStageCreateInfo::default()
+            .module(self.module(program.words())?)
+            .name(&name)
+            .specialization_info(&constants);
+        let created = match feed {
+            Some(feed) => {
+                let before = vk::PipelineShaderStageCreateInfo::default().module(self.module(&feed.words)?);
+                let stages = [
+                    before.name(c"main").stage(vk::ShaderStageFlags::VERTEX),
+                    stage.stage(vk::ShaderStageFlags::FRAGMENT),
+                ];
+                let drawing = self.drawing.insert(Drawing::new(&mut self.objects, binary, interface, feed)?);
+                drawing.compile(&self.objects.gpu.device, &stages, self.layout)
+            }
+            None => {
+                let stage = stage.stage(vk::ShaderStageFlags::COMPUTE);
+                let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
+                // SAFETY: The layout has all that the entry point uses.
+                unsafe {
+                    self.gpu().device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+                }
+            }
+        };
+        let created = created.map(|pipelines| pipelines[0]).map_err(|(_, error)| error);
+        self.handle = self.objects.keep(created, ash::Device::destroy_pipeline, "the pipeline")?;
+        Ok(())
+    }
+}
+
+fn slots(interface: &Interface) -> Result<Slots, Stop> {
+    use vk::DescriptorType as Type;
+    let mut slots = Slots::new();
+    for resource in &interface.resources {
+        let (Key::Buffer(at) | Key::Image(at) | Key::Sampler(at)) = resource.key else { continue };
+        let ty = match resource.role {
+            Role::Image { ty, .. } if ty.multisampled || ty.dim == Dim::SubpassData => {
+                let problem =
+                    format!("{} has samples or is an attachment, so it cannot be filled", resource.label());
+                return Err(Stop::new(Cause::Unsupported, problem));
+            }
+            Role::Image { ty, .. } if ty.dim == Dim::Buffer && ty.storage => Type::STORAGE_TEXEL_BUFFER,
+            Role::Image { ty, .. } if ty.dim == Dim::Buffer => Type::UNIFORM_TEXEL_BUFFER,
+            Role::Image { ty, .. } if ty.storage => Type::STORAGE_IMAGE,
+            Role::Sampler { .. }
+                if slots
+                    .get(&(at.set, at.binding))
+                    .is_some_and(|slot| slot.0 == Type::UNIFORM_TEXEL_BUFFER) =>
+            {
+                continue;
+            }
+            Role::Image { .. } => Type::SAMPLED_IMAGE,
+            Role::Sampler { .. } => Type::SAMPLER,
+            Role::Uniform => Type::UNIFORM_BUFFER,
+            _ => Type::STORAGE_BUFFER,
+        };
+        let (known, count) = slots.entry((at.set, at.binding)).or_insert((ty, 0));
+        *count = (*count).max(at.element + 1);
+        *known = match (*known, ty) {
+            _ if *known == ty => ty,
+            (Type::SAMPLED_IMAGE | Type::COMBINED_IMAGE_SAMPLER, Type::SAMPLER) => {
+                Type::COMBINED_IMAGE_SAMPLER
+            }
+            _ => {
+                let problem =
+                    format!("{} shares its binding with a descriptor of another type", resource.label());
+                return Err(Stop::new(Cause::Unsupported, problem));
+            }
+        };
+    }
+    Ok(slots)
+}
+
+fn check_limits(limits: &vk::PhysicalDeviceLimits, slots: &Slots, push_size: u32) -> Result<(), Stop> {
+    use vk::DescriptorType as Type;
+    let count =
+        |types: &[Type]| slots.values().filter(|(ty, _)| types.contains(ty)).map(|(_, count)| count).sum();
+    let sampled = [Type::SAMPLED_IMAGE, Type::COMBINED_IMAGE_SAMPLER, Type::UNIFORM_TEXEL_BUFFER];
+    let sets = slots.keys().last().map_or(0, |&(set, _)| set.saturating_add(1));
+    let rows = [
+        ("descriptor sets", sets, limits.max_bound_descriptor_sets),
+        ("bytes of push constants", push_size, limits.max_push_constants_size),
+        ("uniform buffers", count(&[Type::UNIFORM_BUFFER]), limits.max_per_stage_descriptor_uniform_buffers),
+        ("storage buffers", count(&[Type::STORAGE_BUFFER]), limits.max_per_stage_descriptor_storage_buffers),
+        (
+            "samplers",
+            count(&[Type::SAMPLER, Type::COMBINED_IMAGE_SAMPLER]),
+            limits.max_per_stage_descriptor_samplers,
+        ),
+        ("sampled images", count(&sampled), limits.max_per_stage_descriptor_sampled_images),
+        (
+            "storage images",
+            count(&[Type::STORAGE_IMAGE, Type::STORAGE_TEXEL_BUFFER]),
+            limits.max_per_stage_descriptor_storage_images,
+        ),
+    ];
+    match rows.into_iter().find(|(_, needed, limit)| needed > limit) {
+        Some((what, needed, limit)) => Err(lacks(format!("room for {needed} {what}: it has {limit}"))),
+        None => Ok(()),
+    }
+}
