@@ -3,7 +3,10 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use spirel_core::Result;
 use spirel_core::binary::Binary;
+use spirel_device::{Device, Selector};
 use spirel_run::{Program, Setup};
+
+use crate::failure::Failure;
 
 /// What is executed, and how.
 #[derive(clap::Args)]
@@ -17,7 +20,10 @@ pub struct Choices {
     /// How many invocations a subgroup has [default: 32]
     #[arg(long, value_name = "N")]
     #[arg(value_parser = PossibleValuesParser::new(["4", "8", "16", "32", "64"]).try_map(|size| size.parse::<u32>()))]
-    pub subgroup_size: Option<u32>,
+    subgroup_size: Option<u32>,
+    /// Execute on a real driver: `vulkan` or `opencl`, perhaps with `:NAME` or `:INDEX` from `spirel devices`
+    #[arg(long, value_name = "DEVICE", conflicts_with = "subgroup_size")]
+    device: Option<Selector>,
 }
 
 fn parse_constant(text: &str) -> Result<(String, String), &'static str> {
@@ -25,6 +31,17 @@ fn parse_constant(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Choices {
+    /// The device, if one was asked for.
+    pub fn open_device(&self) -> Result<Option<Device>, Failure> {
+        let opened = self.device.as_ref().map(Selector::open).transpose();
+        opened.map_err(|error| Failure::new("--device", &[], &error))
+    }
+
+    /// The size of a subgroup, if the flags or the device fix one.
+    pub fn subgroup_size(&self, device: Option<&Device>) -> Option<u32> {
+        self.subgroup_size.or(device.and_then(|device| device.description().subgroup_size))
+    }
+
     /// The flags, laid over what a job file chose.
     pub fn setup(
         &self,

@@ -53,7 +53,8 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// One that never enables this feature, to show that the layer would notice.
+    /// One that never enables this feature, to show that the layer would notice. It compiles a program, but runs
+    /// no job.
     pub fn withholding(feature: &'static str) -> Audit {
         Audit { withheld: Some(feature), ..Audit::default() }
     }

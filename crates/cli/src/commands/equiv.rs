@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use spirel_run::compare::Tolerance;
 use spirel_run::equiv::{Effort, Reference, Settings, Verdict, Witness};
 use spirel_run::job::file::JobFile;
-use spirel_run::{Program, Setup};
+use spirel_run::{Executor, Program, Setup};
 
 use crate::execution::Choices;
 use crate::failure::Failure;
@@ -56,6 +56,7 @@ fn compare(args: &Args) -> Result<bool, Failure> {
     let (first, second) =
         (Source::read(&args.first, args.limits, None)?, Source::read(&args.second, args.limits, None)?);
     second.words()?;
+    let mut device = args.choices.open_device()?;
     let (usual, times) = (Settings::default(), args.effort.get());
     let Effort { jobs, attempts, steps } = usual.effort;
     let settings = Settings {
@@ -68,13 +69,14 @@ fn compare(args: &Args) -> Result<bool, Failure> {
             attempts: attempts * usize::from(times),
             steps: steps * u64::from(times),
         },
-        subgroup_size: args.choices.subgroup_size.unwrap_or(usual.subgroup_size),
+        subgroup_size: args.choices.subgroup_size(device.as_ref()).unwrap_or(usual.subgroup_size),
         max_steps: usual.max_steps * u64::from(times),
         ..usual
     };
     let reference = first.with_binary(|binary| Reference::new(binary, &settings))?;
     let say = |text: String| output::write(Path::new("-"), text.as_bytes());
-    match second.with_binary(|binary| Ok(reference.check(binary)))? {
+    let device = device.as_mut().map(|device| device as &mut dyn Executor);
+    match second.with_binary(|binary| Ok(reference.check_on(binary, device)))? {
         Verdict::Same(agreement) => {
             let floats = if args.exact {
                 "were compared bit for bit"

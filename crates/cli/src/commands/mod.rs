@@ -2,6 +2,7 @@
 
 mod assemble;
 mod compile;
+mod devices;
 mod disassemble;
 mod equiv;
 mod needs;
@@ -23,6 +24,8 @@ pub enum Command {
     As(assemble::Args),
     /// Compile LLVM IR, as text or bitcode, into an OpenCL kernel module
     Compile(compile::Args),
+    /// List the Vulkan and OpenCL devices that `run` and `equiv` can use
+    Devices,
     /// Disassemble a module into text
     Dis(disassemble::Args),
     /// Test whether two modules do the same, on generated inputs
@@ -45,6 +48,7 @@ impl Command {
         match self {
             Self::As(args) => assemble::run(args),
             Self::Compile(args) => compile::run(args),
+            Self::Devices => devices::run(),
             Self::Dis(args) => disassemble::run(args),
             Self::Equiv(args) => equiv::run(args),
             Self::Needs(args) => needs::run(args),

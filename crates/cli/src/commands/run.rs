@@ -40,16 +40,16 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Count the executed instructions by opcode
-    #[arg(long)]
+    #[arg(long, conflicts_with = "device")]
     count: bool,
     /// Write the job, with all its inputs, to this file
     #[arg(long, value_name = "FILE")]
     save_job: Option<PathBuf>,
     /// Stop after this many instructions of all invocations together
-    #[arg(long, value_name = "N", default_value_t = Interpreter::default().max_steps)]
+    #[arg(long, value_name = "N", default_value_t = Interpreter::default().max_steps, conflicts_with = "device")]
     max_steps: u64,
     /// Refuse a job whose variables and values need more bytes than this
-    #[arg(long, value_name = "BYTES", default_value_t = Interpreter::default().max_memory)]
+    #[arg(long, value_name = "BYTES", default_value_t = Interpreter::default().max_memory, conflicts_with = "device")]
     max_memory: u64,
     #[command(flatten)]
     limits: Limits,
@@ -105,11 +105,18 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     let mut interpreter =
         Interpreter { max_steps: args.max_steps, max_memory: args.max_memory, ..Interpreter::default() };
-    interpreter.subgroup_size = args
-        .choices
-        .subgroup_size
-        .or(file.and_then(|file| file.subgroup_size))
-        .unwrap_or(interpreter.subgroup_size);
+    let mut device = args.choices.open_device()?;
+    let (chosen, filed) =
+        (args.choices.subgroup_size(device.as_ref()), file.and_then(|file| file.subgroup_size));
+    if let (Some(written), Some(_), Some(ours), Some(theirs)) = (&written, &device, chosen, filed)
+        && ours != theirs
+    {
+        message::warning(
+            &written.name,
+            &format!("the job asks for subgroups of {theirs}, and the device's have {ours}"),
+        );
+    }
+    interpreter.subgroup_size = chosen.or(filed).unwrap_or(interpreter.subgroup_size);
 
     let job = job(&args, &program, written.as_ref(), interpreter)?;
     if let Some(path) = &args.save_job {
@@ -119,9 +126,10 @@ pub fn run(args: Args) -> Result<(), Failure> {
         )?;
     }
     let mut counts = args.count.then(Counts::default);
-    let outcome = match &mut counts {
-        Some(counts) => interpreter.watch(&program, &job, counts),
-        None => interpreter.execute(&program, &job),
+    let outcome = match (&mut device, &mut counts) {
+        (Some(device), _) => device.execute(&program, &job),
+        (None, Some(counts)) => interpreter.watch(&program, &job, counts),
+        (None, None) => interpreter.execute(&program, &job),
     };
     let outcome = outcome.map_err(|stop| source.failure(stop.into()))?;
 

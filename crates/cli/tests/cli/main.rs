@@ -1,6 +1,7 @@
 //! Runs the `spirel` binary as a user would. This file tests `as`, `dis` and what all commands share.
 
 mod batch;
+mod devices;
 mod folder;
 mod needs;
 mod optimize;

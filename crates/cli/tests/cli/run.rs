@@ -11,7 +11,7 @@ OpName %buf \"data\"
 %sum = OpIAdd %int %a %int_5
 OpStore %p1 %sum";
 
-fn folder() -> Folder {
+pub fn folder() -> Folder {
     let folder = Folder::new();
     folder.write("sum", Source::new(SUM).text);
     folder.write("difference", Source::new(&SUM.replace("IAdd", "ISub")).text);

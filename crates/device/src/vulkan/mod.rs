@@ -67,6 +67,10 @@ impl Executor for Driver {
         }
         let key = (program.words().to_vec(), program.setup().clone());
         let pipeline = &*self.built.get(key, || Pipeline::new(&self.adapter, program))?;
+        if let Some(Audit { withheld: Some(feature), .. }) = self.adapter.instance.audit {
+            // Running it would be undefined: without addresses, it writes through null pointers.
+            return Err(lacks(feature));
+        }
 
         let mut objects = Objects::new(pipeline.gpu());
         let bound = Bound::new(&mut objects, pipeline, interface, job)?;

@@ -1,38 +1,19 @@
 //! Each kind of argument reaches an OpenCL driver, and comes back.
 
+mod support;
+
 use spirel_device::Selector;
 use spirel_run::generate::Generator;
-use spirel_run::{Cause, Data, Executor, Job, Key, Setup};
+use spirel_run::{Cause, Data, Executor, Job, Key, Setup, Stage};
 use spirel_testing::source::Source;
 
-use crate::{INTEL, agreed, open, program};
+use crate::support::{agreed, kernel, opcodes, open, program};
 
-/// A kernel `k`, whose `body` starts with its parameters, and may use `%id`, its first global id.
-pub fn kernel(declarations: &str, parameters: &[(&str, &str)], body: &str) -> Vec<u32> {
-    let types: String = parameters.iter().map(|(_, ty)| format!(" %{ty}")).collect();
-    let parameters: String =
-        parameters.iter().map(|(name, ty)| format!("%{name} = OpFunctionParameter %{ty}\n")).collect();
-    let source = format!(
-        "; ENV: opencl2.2
-        OpCapability Addresses
-        OpCapability Kernel
-        OpCapability Int64
-        OpMemoryModel Physical64 OpenCL
-        OpEntryPoint Kernel %k \"k\" %ids
-        OpDecorate %ids BuiltIn GlobalInvocationId
-        %ids = OpVariable %ptr_Input_v3ulong Input
-        {declarations}
-        %signature = OpTypeFunction %void{types}
-        %k = OpFunction %void None %signature
-        {parameters}
-        %start = OpLabel
-        %all_ids = OpLoad %v3ulong %ids
-        %id = OpCompositeExtract %ulong %all_ids 0
-        {body}
-        OpReturn
-        OpFunctionEnd"
-    );
-    Source::new(&source).words
+const INTEL: &str = "opencl:intel(r) opencl";
+
+#[test]
+fn operations_on_edge_values() {
+    opcodes::check(INTEL, Stage::Kernel);
 }
 
 fn words(numbers: &[u32]) -> Data {

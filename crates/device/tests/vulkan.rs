@@ -1,0 +1,115 @@
+//! Shaders of our own, on lavapipe under the validation layer.
+//!
+//! Each part of `shaders.glsl` starts with a line `//: STAGE FEATURE...`, which gives all the features that it
+//! needs. It must agree with the interpreter and draw no complaint. Without any one feature, the layer must
+//! complain, or else its silence would mean nothing.
+
+mod support;
+
+use std::collections::BTreeSet;
+
+use spirel_core::binary::{Binary, words_from_bytes};
+use spirel_core::{TargetEnv, Version};
+use spirel_device::{Audit, Selector};
+use spirel_needs::vulkan::{self, Item, Plan, Setting};
+use spirel_needs::{Declarations, Needs, Target};
+use spirel_run::equiv::{Effort, Settings, explore};
+use spirel_run::generate::Generator;
+use spirel_run::{Cause, Executor, Job, Setup, Stage};
+use spirel_testing::peer;
+use spirel_testing::source::Source;
+
+use crate::support::{agreed, opcodes, open, program, say};
+
+const LAVAPIPE: &str = "vulkan:llvmpipe";
+
+/// The layer does not notice that this is missing, so it is not counted.
+const UNCHECKED: &str = "shaderSampledImageArrayDynamicIndexing";
+
+#[test]
+fn operations_on_edge_values() {
+    opcodes::check(LAVAPIPE, Stage::Compute);
+}
+
+fn compile(stage: &str, body: &str) -> Option<Vec<u32>> {
+    let folder = tempfile::tempdir().unwrap();
+    let (source, binary) = (folder.path().join(format!("in.{stage}")), folder.path().join("out.spv"));
+    std::fs::write(&source, format!("#version 460\n{body}")).unwrap();
+    let mut glslang = peer::program("glslang")?;
+    let output = glslang.args(["--target-env", "vulkan1.2", "-o"]).args([&binary, &source]).output().unwrap();
+    assert!(output.status.success(), "{body}\n{}", String::from_utf8_lossy(&output.stdout));
+    Some(words_from_bytes(&std::fs::read(binary).unwrap()).unwrap().into_owned())
+}
+
+/// What `spirel needs` names.
+fn named_features(words: &[u32]) -> BTreeSet<&'static str> {
+    let binary = Binary::parse(words).unwrap();
+    let target = Target { version: Some(binary.header().version), ..Target::new(TargetEnv::default()) };
+    let resolution = Needs::of(&binary).unwrap().resolve(&target, &Declarations::of(&binary));
+    let plan = Plan::new(&vulkan::demands(&binary, &resolution), Version::V1_0);
+    let feature =
+        |item| if let Item::Setting(Setting::Feature(feature)) = item { Some(feature.name) } else { None };
+    plan.items.into_keys().filter_map(feature).collect()
+}
+
+#[test]
+fn the_features_that_needs_names_are_enough() {
+    let (selector, audit): (Selector, _) = (LAVAPIPE.parse().unwrap(), Audit::default());
+    let Some(mut device) =
+        peer::optional("lavapipe with the validation layer", selector.open_under(Some(&audit)).ok())
+    else {
+        return;
+    };
+    let subgroup_size = device.description().subgroup_size.unwrap();
+    let interpreter = Settings { subgroup_size, ..Settings::default() }.interpreter();
+    let (mut covered, mut unnoticed) = (BTreeSet::new(), Vec::new());
+    for part in include_str!("shaders.glsl").split("//: ").skip(1) {
+        let (heading, body) = part.split_once('\n').unwrap();
+        let mut words = heading.split(' ');
+        let Some(module) = compile(words.next().unwrap(), body) else { return };
+        let features: BTreeSet<_> = words.collect();
+        assert_eq!(named_features(&module), features, "{body}");
+
+        let program = program(&module, &Setup::default());
+        let found =
+            explore(&program, interpreter, &mut Generator::new(0), Effort { jobs: 6, ..Effort::default() });
+        let jobs: Vec<_> =
+            found.trials.into_iter().filter(|(_, outcome)| !outcome.tipped).map(|(job, _)| job).collect();
+        assert!(!jobs.is_empty(), "{body}\n{:?}", found.failure.map(|(_, stop)| stop));
+        jobs.iter().for_each(|job| _ = agreed(&mut device, &program, job));
+        assert_eq!(audit.complaints(), [""; 0], "{body}");
+
+        for feature in features.into_iter().filter(|&feature| covered.insert(feature)) {
+            let control = Audit::withholding(feature);
+            _ = selector.open_under(Some(&control)).unwrap().execute(&program, &jobs[0]);
+            if !control.complaints().iter().any(|complaint| complaint.contains(feature)) {
+                unnoticed.push(feature);
+            }
+        }
+    }
+    drop(device);
+    assert_eq!(audit.complaints(), [""; 0]);
+    assert!(unnoticed.iter().all(|&feature| feature == UNCHECKED), "{unnoticed:?}");
+    covered.remove(UNCHECKED);
+    assert!(covered.len() >= 15);
+    say(format!("{} features: {covered:?}", covered.len()));
+}
+
+#[test]
+fn what_the_device_lacks_is_named() {
+    let Some(mut device) = open(LAVAPIPE) else { return };
+    let rows = [
+        (
+            "OpCapability FragmentDensityEXT\nOpExtension \"SPV_EXT_fragment_invocation_density\"",
+            "fragmentDensityMap",
+        ),
+        ("OpDecorate %out_int Index 1\nOpStore %out_int %int_1", "cannot read back"),
+        ("; STAGE: Vertex", "only compute and fragment"),
+    ];
+    for (source, cause) in rows {
+        let stop = device
+            .execute(&program(&Source::new(source).words, &Setup::default()), &Job::default())
+            .unwrap_err();
+        assert!(stop.cause == Cause::Unsupported && stop.to_string().contains(cause), "{stop}");
+    }
+}
