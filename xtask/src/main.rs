@@ -2,6 +2,7 @@
 
 #![allow(clippy::print_stdout, clippy::print_stderr)]
 
+mod agree;
 mod bench;
 mod grammar;
 mod parity;
@@ -16,18 +17,25 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Hold the interpreter against a real driver, on a corpus.
+    Agree(agree::Args),
     /// Time Spirel beside SPIRV-Tools on a folder of modules, and compare validity, size and memory.
     Bench(bench::Args),
     /// Count the instructions that are executed in our output and in spirv-opt's.
     Executed(bench::executed::Args),
     /// Time the rule matcher with 100 and with 1,000 rules. Build xtask with --release for this.
     Matcher(bench::Selection),
+    /// Time a matrix multiplication in the interpreter and on lavapipe.
+    BenchRun(bench::interpreter::Args),
     /// Generate the grammar tables from Khronos' JSON files.
     Grammar(grammar::Args),
     /// Compare the verdicts of `spirel val` and spirv-val on a folder of modules, and on mutants of them.
     Parity(parity::Args),
     /// Generate the table of Vulkan features from vk.xml.
     Vulkan(vulkan::Args),
+    /// Try one file for `agree`.
+    #[command(hide = true)]
+    Trial(agree::trial::Args),
     /// Run one command for `bench`, and print what it cost.
     #[command(hide = true)]
     Measure(bench::process::Args),
@@ -50,6 +58,9 @@ fn write_generated(path: &Path, text: &str, check: bool) -> anyhow::Result<()> {
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Agree(args) => agree::run(&args),
+        Task::Trial(args) => agree::trial::run(&args),
+        Task::BenchRun(args) => bench::interpreter::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Executed(args) => bench::executed::run(&args),
         Task::Matcher(selection) => bench::matcher::run(&selection),

@@ -4,10 +4,11 @@
 //! to standard output as Markdown, and progress and failures to standard error.
 //!
 //! `corpus` finds the modules, `process` measures one command, and `report` sums and prints.
-//! `executed` and `matcher` are measurements of their own, on the same modules.
+//! `executed` and `matcher` are measurements of their own, on the same modules, and `interpreter` has its own.
 
 pub mod corpus;
 pub mod executed;
+pub mod interpreter;
 pub mod matcher;
 pub mod process;
 mod report;
