@@ -49,6 +49,8 @@ fn absolute_error(operation: Operation, [a, b, ..]: [f64; 4], result: f64, width
         Operation::Glsl(
             Glsl::Log | Glsl::Log2 | Glsl::Sinh | Glsl::Tanh | Glsl::Asinh | Glsl::Acosh | Glsl::Atanh,
         ) => 8.0 * ulp(width),
+        // It is `a - b * floor(a / b)`, and that product is as large as `a`.
+        Operation::Core(Op::FMod | Op::FRem) => 2.0 * ulp(width) * a.abs(),
         Operation::Glsl(Glsl::Pow) if a > 0.0 => 4.0 * ulp(width) * (result * b * libm::log2(a)).abs(),
         Operation::Glsl(Glsl::FMix) | Operation::OpenCl(OpenCl::mix) => {
             2.0 * ulp(width) * (a.abs() + b.abs())
