@@ -2,7 +2,7 @@
 
 use spirel_core::binary::{Binary, Header, decode_string, encode_string, first_word};
 use spirel_core::grammar::{Capability, Extension, Op};
-use spirel_core::{Diagnostic, Result, Version};
+use spirel_core::{Diagnostic, Location, Result, TargetEnv, Version};
 
 use crate::{Declared, ExtensionSet, Needs, Resolution, Site, Target};
 
@@ -73,6 +73,37 @@ pub fn infer(binary: &Binary<'_>, target: &Target) -> Result<Vec<u32>, Violation
     }
     let version = target.version.unwrap_or(resolution.least_version());
     Ok(rewrite(binary, &resolution, version, needs.opaque.is_some()))
+}
+
+/// A module with the declarations that it lacked, so that the rest of it can be validated.
+#[derive(Clone, Debug)]
+pub struct Completed {
+    /// The module, with all that it declared before.
+    pub words: Vec<u32>,
+    /// How many words were added.
+    added: usize,
+    /// The position of the first word after the original's declarations.
+    body: usize,
+}
+
+impl Completed {
+    /// Adds what is missing, whether or not `env` offers it.
+    pub fn new(binary: &Binary<'_>, env: TargetEnv) -> Result<Completed> {
+        let version = binary.header().version;
+        let target = Target { version: Some(version), ..Target::new(env) };
+        let resolution = Needs::of(binary)?.resolve(&target, &Declarations::of(binary));
+        let words = rewrite(binary, &resolution, version, true);
+        let first = binary.insts().find(|inst| !matches!(inst.op(), Op::Capability | Op::Extension));
+        let body = first.map_or(usize::MAX, |inst| inst.offset as usize);
+        Ok(Completed { added: words.len() - binary.words().len(), words, body })
+    }
+
+    /// Moves an error about these words to its place in the original. One about a declaration has none.
+    pub fn in_original(&self, error: Diagnostic) -> Diagnostic {
+        let Location::Word(word) = *error.location() else { return error };
+        let word = word.checked_sub(self.added).filter(|&word| word >= self.body);
+        error.at(word.map_or(Location::Module, Location::Word))
+    }
 }
 
 /// All that keeps a module from its target. It is never empty.

@@ -24,7 +24,7 @@ mod target;
 mod view;
 pub mod vulkan;
 
-pub use declare::{Declarations, Violations, infer, trim};
+pub use declare::{Completed, Declarations, Violations, infer, trim};
 pub use declared::{Declared, Lack, Unmet};
 pub use feature::{Feature, Requirement};
 pub use need::{Need, Needs, Site, Subject};

@@ -212,9 +212,15 @@ impl Resolver<'_> {
             self.target.avoided.contains(capability),
             !self.declared.enabled.has(capability),
             !is_core,
+            !is_core && requirement.extensions.iter().all(|&extension| self.is_too_new(extension)),
             !self.chosen.keys().any(shares_extension),
             requirement.extensions.iter().filter(|_| !is_core).map(|&extension| vendor_rank(extension)).min(),
         )
+    }
+
+    /// Whether the specification of `extension` asks for a later version than the module can have.
+    fn is_too_new(&self, extension: Extension) -> bool {
+        oldest(extension).0 > self.ceiling
     }
 
     fn choose_extensions(&mut self, needs: &[Need]) {
@@ -242,7 +248,9 @@ impl Resolver<'_> {
         let allowed = if self.only_declared { declared } else { self.target.allowed };
         let rank = |&extension: &Extension| {
             let is_new = !self.out.extensions.contains_key(&extension);
-            (!allowed.contains(extension), is_new, !declared.contains(extension), vendor_rank(extension))
+            let preference =
+                (!declared.contains(extension), self.is_too_new(extension), vendor_rank(extension));
+            (!allowed.contains(extension), is_new, preference)
         };
         let Some(best) = requirement.extensions.iter().copied().min_by_key(rank) else { return };
         if !allowed.contains(best) {

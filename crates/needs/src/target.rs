@@ -1,7 +1,6 @@
 //! What a module may use, and what it had better not.
 
 use spirel_core::grammar::{Capability, Extension};
-use spirel_core::target::Api;
 use spirel_core::{Diagnostic, Result, TargetEnv, Version, suggest};
 
 use crate::{CapabilitySet, ExtensionSet, Offer, Requirement, Subject, offer};
@@ -64,10 +63,6 @@ impl Target {
             self.allowed.contains(extension) && (first <= version || self.version.is_some() && !is_enforced)
         };
         requirement.is_core_in(version) || requirement.extensions.iter().any(is_usable)
-    }
-
-    pub(crate) fn is_vulkan(&self) -> bool {
-        self.env.api == Api::Vulkan
     }
 }
 

@@ -3,10 +3,13 @@
 //! A request is `trim`, `infer` or `retarget ENV`, and then any of `avoid=CAPABILITY`, `allow=EXTENSION`,
 //! `env=ENV` and `free`, which leaves the version open. Its answer is the version and the declarations of the
 //! result, or the violations. spirv-val must accept every result, and trimming it again must change nothing.
+//!
+//! The request `vulkan` gives what a device must have, short of its limits.
 
 use spirel_core::binary::Binary;
+use spirel_needs::vulkan::{self, Item, Plan, Setting};
 use spirel_needs::{
-    Declarations, Target, Violations, infer, parse_capability, parse_extensions, retarget, trim,
+    Declarations, Needs, Target, Violations, infer, parse_capability, parse_extensions, retarget, trim,
 };
 use spirel_testing::source::Source;
 use spirel_testing::{cases, peer};
@@ -34,6 +37,7 @@ fn answer(short: &str, request: &str) -> String {
         "trim" => trim(&binary, &target).map_err(Violations::from),
         "infer" => infer(&binary, &target),
         "retarget" => retarget(&binary, &target),
+        "vulkan" => return device(&binary, &target),
         _ => panic!("unknown request: {verb}"),
     };
     let words = match result {
@@ -47,4 +51,17 @@ fn answer(short: &str, request: &str) -> String {
     let capabilities = declared.capabilities.iter().map(|(capability, _)| format!(" {capability}"));
     let extensions = declared.extensions.iter().map(|(name, _)| format!(" {name}"));
     format!("{}{}\n", declared.enabled.version, capabilities.chain(extensions).collect::<String>())
+}
+
+fn device(binary: &Binary<'_>, target: &Target) -> String {
+    let resolution = Needs::of(binary).unwrap().resolve(target, &Declarations::of(binary));
+    let demands = vulkan::demands(binary, &resolution);
+    let plan = Plan::new(&demands, target.env.api_version);
+    assert!(plan.unmet.is_empty(), "the registry has no way to enable {}", demands[plan.unmet[0]].cause);
+    let line = |item: &Item| match item {
+        Item::Setting(Setting::Limit { .. }) => String::new(),
+        Item::Setting(setting) => format!("{setting}\n"),
+        Item::DeviceExtension(name) | Item::InstanceExtension(name) => format!("{name}\n"),
+    };
+    plan.items.keys().map(line).collect()
 }

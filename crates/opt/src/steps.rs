@@ -90,9 +90,14 @@ pub struct Step {
 }
 
 impl Step {
-    /// Whether it takes a module that lacks capabilities or extensions, so that only its result can be validated.
+    /// Whether it takes a module that lacks capabilities or extensions, so that it is validated as if it had them.
     pub fn mends_declarations(&self) -> bool {
         self.flag.mends_declarations
+    }
+
+    /// The environment to which it moves the module, if it does.
+    pub fn new_env(&self) -> Option<TargetEnv> {
+        if self.flag.name == "--retarget" { self.argument.parse().ok() } else { None }
     }
 }
 

@@ -11,12 +11,14 @@
 //! | `signature` | Tables of the types that each instruction takes and gives. |
 //! | `rules` | What a signature cannot say, by family of instructions. |
 //! | `whole` | Rules that span the module: entry points, interfaces, built-ins and block layouts. |
+//! | `layouts` | Which of Vulkan's block layouts a module needs. |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
 #[macro_use]
 mod macros;
 
+mod layouts;
 mod module;
 mod options;
 mod report;
@@ -28,6 +30,7 @@ mod whole;
 use spirel_core::Diagnostic;
 use spirel_core::binary::Binary;
 
+pub use layouts::layout_demands;
 pub use options::{DescriptorLayout, Limits, Options};
 
 /// What nearly every rule needs.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use spirel_core::TargetEnv;
 use spirel_core::grammar::Capability;
 use spirel_needs::report::{ModuleReport, Report};
-use spirel_needs::vulkan::Profile;
+use spirel_needs::vulkan::{Profile, ProfileFile};
 use spirel_needs::{CapabilitySet, ExtensionSet, Target, parse_capability, parse_extensions};
 
 use crate::failure::Failure;
@@ -24,9 +24,10 @@ pub struct Args {
     /// Fail unless this environment offers all that is needed
     #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
     target_env: Option<TargetEnv>,
-    /// Fail unless the device in this Vulkan Profiles JSON has all that is needed
+    /// Fail unless the device in this Vulkan Profiles JSON has all that is needed. Further files supply the
+    /// profiles that the first includes
     #[arg(long, value_name = "FILE")]
-    profile: Option<PathBuf>,
+    profile: Vec<PathBuf>,
     /// Which of the file's profiles to take, if it has several
     #[arg(long, value_name = "NAME", requires = "profile")]
     profile_name: Option<String>,
@@ -67,8 +68,7 @@ impl Choices {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let profile =
-        args.profile.as_deref().map(|path| read_profile(path, args.profile_name.as_deref())).transpose()?;
+    let profile = read_profile(&args.profile, args.profile_name.as_deref())?;
     let (allowed, avoided) = (args.choices.allowed(), args.choices.avoided());
     let target = Target { allowed, avoided, ..Target::new(args.target_env.unwrap_or_default()) };
     let (mut modules, mut failures) = (Vec::new(), Vec::new());
@@ -76,8 +76,15 @@ pub fn run(args: Args) -> Result<(), Failure> {
         let examined = path.and_then(|path| {
             // A binary that is too new is no reason to stop: the report tells what makes it so.
             let source = Source::read(&path, args.limits, args.target_env)?.of_any_version();
-            let module = source
-                .with_binary(|binary| ModuleReport::new(source.name(), binary, &target, profile.as_ref()))?;
+            let module = source.with_binary(|binary| {
+                ModuleReport::new(
+                    source.name(),
+                    binary,
+                    &target,
+                    profile.as_ref(),
+                    spirel_val::layout_demands,
+                )
+            })?;
             failures.extend(module.violations().iter().map(|error| source.failure(error.clone())));
             Ok(module)
         });
@@ -99,8 +106,15 @@ pub fn run(args: Args) -> Result<(), Failure> {
     Err(Failure::summary(format!("there are {} problems", failures.len()), status))
 }
 
-fn read_profile(path: &Path, name: Option<&str>) -> Result<Profile, Failure> {
+fn read_profile(paths: &[PathBuf], name: Option<&str>) -> Result<Option<Profile>, Failure> {
+    let files = paths.iter().map(|path| read_profile_file(path)).collect::<Result<Vec<_>, _>>()?;
+    let [first, others @ ..] = &files[..] else { return Ok(None) };
+    let profile = Profile::new(first, others, name);
+    profile.map(Some).map_err(|error| Failure::new(&paths[0].to_string_lossy(), &[], &error))
+}
+
+fn read_profile_file(path: &Path) -> Result<ProfileFile, Failure> {
     let file = path.to_string_lossy();
     let json = fs::read(path).map_err(|error| Failure::io("read", path, &file, &error))?;
-    Profile::parse(&json, name).map_err(|error| Failure::new(&file, &json, &error))
+    ProfileFile::parse(&json).map_err(|error| Failure::new(&file, &json, &error))
 }

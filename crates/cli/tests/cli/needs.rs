@@ -74,6 +74,16 @@ fn a_profile_names_each_thing_that_it_lacks() {
 }
 
 #[test]
+fn a_profile_may_include_one_from_another_file() {
+    let folder = folder();
+    let newer = r#"{ "capabilities": {},
+        "profiles": { "newer": { "api-version": "1.4.0", "profiles": ["large"], "capabilities": [] } } }"#;
+    folder.write("newer.json", newer);
+    assert!(folder.error("needs wide.spvasm --profile newer.json").contains("a further --profile"));
+    folder.ok("needs wide.spvasm --profile newer.json --profile profiles.json", b"");
+}
+
+#[test]
 fn passes_run_in_the_order_given() {
     let folder = folder();
     folder.write("unused.spvasm", WIDE.replace("%all = OpLoad %array %tile", ""));
@@ -86,4 +96,63 @@ fn passes_run_in_the_order_given() {
     assert!(
         folder.error("opt --retarget vulkan9 wide.spvasm -o out.spv").contains("unknown target environment")
     );
+}
+
+/// A block in `class` that holds a float, and then a member of type `ty` at `offset`.
+fn block(class: &str, ty: &str, offset: u32) -> String {
+    format!(
+        r#"OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main "main"
+        OpExecutionMode %main LocalSize 1 1 1 OpDecorate %B Block OpDecorate %array ArrayStride 4
+        OpMemberDecorate %B 0 Offset 0 OpMemberDecorate %B 1 Offset {offset}
+        %void = OpTypeVoid %fn = OpTypeFunction %void %float = OpTypeFloat 32 %vec3 = OpTypeVector %float 3
+        %uint = OpTypeInt 32 0 %two = OpConstant %uint 2 %array = OpTypeArray %float %two
+        %B = OpTypeStruct %float %{ty} %ptr = OpTypePointer {class} %B %b = OpVariable %ptr {class}
+        %main = OpFunction %void None %fn %entry = OpLabel OpReturn OpFunctionEnd"#
+    )
+}
+
+#[test]
+fn a_block_needs_the_strictest_layout_that_it_fits() {
+    let folder = folder();
+    for (class, ty, offset, feature) in [
+        ("PushConstant", "vec3", 16, None),
+        ("PushConstant", "vec3", 4, None),
+        ("PushConstant", "vec3", 8, Some("::scalarBlockLayout")),
+        ("PushConstant", "vec3", 6, None),
+        ("Uniform", "array", 16, Some("::uniformBufferStandardLayout")),
+        ("Workgroup", "vec3", 8, Some("::workgroupMemoryExplicitLayoutScalarBlockLayout")),
+    ] {
+        folder.write("block.spvasm", block(class, ty, offset));
+        let text = folder.text("needs block.spvasm");
+        let named: Vec<_> = text.lines().filter(|line| line.contains("a block's layout")).collect();
+        let is_right = feature.map_or(named.is_empty(), |name| named.iter().any(|line| line.contains(name)));
+        assert!(is_right && named.len() <= 2, "{class} {ty} {offset}\n{text}");
+    }
+    folder.write("block.spvasm", block("PushConstant", "vec3", 8));
+    let errors = folder.run("needs block.spvasm --profile profiles.json --profile-name large", b"").stderr;
+    assert!(String::from_utf8_lossy(&errors).contains("large lacks scalarBlockLayout"));
+}
+
+#[test]
+fn a_result_is_validated_for_its_new_environment() {
+    let folder = folder();
+    folder.write("block.spvasm", block("PushConstant", "vec3", 4));
+    let error = folder.error("opt --retarget vulkan1.0 block.spvasm -o out.spv");
+    assert!(error.contains("vulkan1.0 cannot take") && error.contains("not a multiple of 16"), "{error}");
+    folder.ok("opt --retarget vulkan1.0 --relax-block-layout block.spvasm -o old.spv", b"");
+    assert!(folder.text("needs old.spv").contains("VK_KHR_relaxed_block_layout"));
+    folder.ok("opt --target-env vulkan1.1 --retarget vulkan1.3 old.spv -o out.spv", b"");
+}
+
+#[test]
+fn inference_excuses_missing_declarations_and_nothing_else() {
+    let folder = folder();
+    let bare = WIDE.replace("OpCapability Shader OpCapability Int64 OpCapability Float64", "");
+    folder.write("bare.spvasm", &bare);
+    assert!(folder.error("opt --trim-capabilities bare.spvasm -o out.spv").contains("needs the capability"));
+    folder.ok("opt --infer-capabilities bare.spvasm -o out.spv", b"");
+    assert!(folder.text("dis out.spv").contains("OpCapability Int64"));
+    folder.write("bad.spvasm", bare.replace("OpLoad %array", "OpLoad %long"));
+    let error = folder.error("opt --infer-capabilities bad.spvasm -o out.spv");
+    assert!(error.contains("%all = OpLoad %long") && !error.contains("needs the capability"), "{error}");
 }

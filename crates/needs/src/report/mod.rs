@@ -73,11 +73,13 @@ pub struct ModuleReport {
 
 impl ModuleReport {
     /// Examines the module called `name`, at its own version or else the newest that `target` takes.
+    /// `layouts` gives what its blocks ask of a Vulkan device.
     pub fn new(
         name: &str,
         binary: &Binary<'_>,
         target: &Target,
         profile: Option<&Profile>,
+        layouts: fn(&Binary<'_>) -> Vec<Demand>,
     ) -> Result<ModuleReport> {
         let (needs, declared, version) =
             (Needs::of(binary)?, Declarations::of(binary), binary.header().version);
@@ -97,7 +99,7 @@ impl ModuleReport {
             api => api == Api::Vulkan,
         };
         let demands = if is_for_vulkan || profile.is_some() {
-            vulkan::demands(binary, &resolution)
+            [vulkan::demands(binary, &resolution), layouts(binary)].concat()
         } else {
             Vec::new()
         };

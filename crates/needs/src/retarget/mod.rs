@@ -2,6 +2,7 @@
 //!
 //! Version 1.4 changed two spellings, which `interfaces` and `buffers` mend. All else is a matter of what the
 //! contents need. An edit keeps each instruction's place of origin, so that a violation points into the input.
+//! What an environment forbids besides, such as a block's layout, is for the validator to say of the result.
 
 mod buffers;
 mod interfaces;
@@ -9,7 +10,7 @@ mod interfaces;
 use std::collections::BTreeMap;
 
 use spirel_core::binary::{Binary, Header, MAX_INSTRUCTION_WORDS, first_word};
-use spirel_core::grammar::{Decoration, ExecutionMode, Op, StorageClass};
+use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_core::{Diagnostic, Location, Version};
 
 use crate::view::View;
@@ -37,9 +38,6 @@ pub fn retarget(binary: &Binary<'_>, target: &Target) -> Result<Vec<u32>, Violat
         _ => {}
     }
     drop_hints(&view, version, &mut edits);
-    if target.is_vulkan() {
-        errors.extend(vulkan_violations(&view, target));
-    }
 
     let (words, origins) = apply(binary, header, &edits)?;
     let mended = Binary::parse_with_max_id_bound(&words, u32::MAX)?;
@@ -101,42 +99,4 @@ fn apply(
         }
     }
     Ok((words, origins.into_iter().collect()))
-}
-
-/// What Vulkan ties to a version, beyond capabilities.
-fn vulkan_violations(view: &View<'_, '_>, target: &Target) -> Vec<Diagnostic> {
-    let becomes_strict = view.binary.header().version < Version::V1_5 && target.newest() >= Version::V1_5;
-    let mut is_laid_out = vec![false; view.binary.insts().len()];
-    let mut errors = Vec::new();
-    for inst in view.binary.insts() {
-        let laid_out = |id| view.binary.definition_index(id).is_some_and(|index| is_laid_out[index as usize]);
-        let problem = match (inst.op(), inst.operands()) {
-            (Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray, parts) => {
-                let mut notes = view.notes(inst.words[1]).iter();
-                is_laid_out[inst.index as usize] = parts.iter().any(|&part| laid_out(part))
-                    || notes
-                        .any(|note| matches!(note.decoration, Decoration::Offset | Decoration::ArrayStride));
-                continue;
-            }
-            (Op::ExecutionModeId, &[_, mode, ..])
-                if ExecutionMode(mode) == ExecutionMode::LocalSizeId
-                    && target.env.api_version < Version::V1_3 =>
-            {
-                "LocalSizeId needs vulkan1.3"
-            }
-            (Op::Variable, &[class, ..])
-                if becomes_strict
-                    && matches!(StorageClass(class), StorageClass::Function | StorageClass::Private)
-                    && view.variable(inst).and_then(|pointer| pointer.pointee).is_some_and(laid_out) =>
-            {
-                "a Function or Private variable with offsets or strides needs SPIR-V 1.4 or earlier"
-            }
-            _ => continue,
-        };
-        let message = format!("{problem}, but the target is {}", target.env);
-        if !errors.iter().any(|error: &Diagnostic| error.message() == message) {
-            errors.push(Diagnostic::new("wrong-version", message).at(inst.location()));
-        }
-    }
-    errors
 }

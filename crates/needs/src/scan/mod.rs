@@ -30,6 +30,8 @@ struct Marks {
     contents: numbers::Contents,
     /// Whether it is a variable that is a built-in, or a type that holds one.
     has_built_in: bool,
+    /// Whether it is a pointer type that `OpTypeForwardPointer` announces.
+    is_forward: bool,
     /// For a type, the pointer type in it that asks most of a variable that holds it.
     held_pointer: Option<u32>,
     /// The variable that a pointer leads into.

@@ -3,6 +3,7 @@
 //! A shader may load, store and convert an 8- or 16-bit number with only the capability of the memory that it
 //! lies in. Anything more needs that of its arithmetic.
 
+use spirel_core::Version;
 use spirel_core::binary::NumberType;
 use spirel_core::grammar::{Class, Decoration, Op, StorageClass};
 
@@ -50,17 +51,25 @@ impl Scan<'_, '_> {
             }
             (Op::TypeUntypedPointerKHR, &[class]) => {
                 self.rule_if(
-                    StorageClass(class) == StorageClass::Workgroup && !self.is_kernel(),
+                    StorageClass(class) == StorageClass::Workgroup && self.may_lay_out_workgroups(),
                     Rule::WorkgroupBlock,
                 );
             }
             (Op::CompositeConstruct, [_]) => {
-                self.rule_if(self.view.is_vector(self.inst.words[1]), Rule::LoneConstituent)
+                let result_type = self.view.definition(self.inst.words[1]);
+                self.rule_if(matches!(result_type, Some((Op::TypeVector, _))), Rule::LoneConstituent);
             }
-            // spirv-val looks through the pointers of a bitcast.
+            (Op::TypeForwardPointer, &[pointer, _class]) => {
+                if let Some(index) = self.view.binary.definition_index(pointer) {
+                    self.marks[index as usize].is_forward = true;
+                }
+            }
+            // spirv-val looks through the pointers of a bitcast, except for those that are announced.
             (Op::Bitcast, &[value]) if !self.is_kernel() => {
-                for pointer in [self.view.pointer(self.inst.words[1]), self.view.pointer_of(value)] {
-                    self.arithmetic(self.pointee_contents(pointer));
+                for ty in [self.inst.result_type(), self.view.type_of(value)].into_iter().flatten() {
+                    if !self.marks(ty).is_forward {
+                        self.arithmetic(self.pointee_contents(self.view.pointer(ty)));
+                    }
                 }
             }
             (Op::Load, &[pointer, ..]) => self.access(pointer, self.inst.result_type()),
@@ -176,10 +185,16 @@ impl Scan<'_, '_> {
         }
     }
 
+    /// Before SPIR-V 1.4 no module can have the capability, so a block there is like any other structure.
+    fn may_lay_out_workgroups(&self) -> bool {
+        !self.is_kernel() && self.view.binary.header().version >= Version::V1_4
+    }
+
     fn in_memory(&mut self, class: StorageClass, ty: u32) {
         let (contents, block) = (self.marks(ty).contents, self.view.without_arrays(ty));
-        let is_block = self.view.is_decorated(block, Decoration::Block);
+        let mut is_block = self.view.is_decorated(block, Decoration::Block);
         if class == StorageClass::Workgroup {
+            is_block &= self.may_lay_out_workgroups();
             self.rule_if(is_block, Rule::WorkgroupBlock);
             self.rule_if(contents.has(Contents::LAYOUT), Rule::WorkgroupLayout);
         }
@@ -190,6 +205,11 @@ impl Scan<'_, '_> {
         let (narrow, half) = match class {
             _ if self.is_kernel() => return,
             StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer => {
+                (Rule::Buffer8, Rule::Buffer16)
+            }
+            // Vulkan counts it as a storage buffer, but no storage capability admits a number to it.
+            StorageClass::ShaderRecordBufferKHR => {
+                self.arithmetic(contents);
                 (Rule::Buffer8, Rule::Buffer16)
             }
             StorageClass::Uniform if is_block => (Rule::Uniform8, Rule::Uniform16),

@@ -36,19 +36,32 @@ impl Scan<'_, '_> {
                     Rule::RoundedDivide,
                 );
             }
-            (Op::ExtInst, &[set, number, ..]) => {
-                let is_glsl =
-                    self.view.binary.import(set).is_some_and(|import| import.set == Some(ExtSet::Glsl));
-                let interpolates = matches!(
-                    Glsl(number),
-                    Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset
-                );
-                let is_half =
-                    self.view.component(self.inst.words[1]).is_some_and(|number| number.width() == 16);
-                self.rule_if(is_glsl && interpolates && is_half, Rule::HalfInterpolant);
+            (Op::ExtInst, [set, number, operands @ ..])
+                if self.view.binary.import(*set).is_some_and(|import| import.set == Some(ExtSet::Glsl)) =>
+            {
+                self.glsl(Glsl(*number), operands);
             }
             _ => {}
         }
+    }
+
+    /// The places that only AMD's extensions open to 16-bit numbers.
+    fn glsl(&mut self, function: Glsl, operands: &[u32]) {
+        let (view, result_type) = (self.view, self.inst.result_type());
+        let (ty, rule) = match (function, operands) {
+            (Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset, _) => {
+                (result_type, Rule::HalfInterpolant)
+            }
+            (Glsl::Frexp, &[_, exponent]) => {
+                (view.pointer_of(exponent).and_then(|pointer| pointer.pointee), Rule::ShortExponent)
+            }
+            (Glsl::FrexpStruct, _) => match result_type.and_then(|ty| view.definition(ty)) {
+                Some((Op::TypeStruct, &[_, exponent])) => (Some(exponent), Rule::ShortExponent),
+                _ => return,
+            },
+            _ => return,
+        };
+        self.rule_if(ty.and_then(|ty| view.component(ty)).is_some_and(|number| number.width() == 16), rule);
     }
 
     fn atomic(&mut self) {

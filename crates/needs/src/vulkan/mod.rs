@@ -2,7 +2,7 @@
 //!
 //! [`demands`] lists it, each thing with all the ways to have it. A [`Plan`] picks one way for each, and a
 //! `Profile` says whether a given device has any. `registry` holds what `vk.xml` says of capabilities and
-//! extensions; `runtime` and `limits` add what only Vulkan's prose does.
+//! extensions; `runtime`, `stages` and `limits` add what only Vulkan's prose does.
 
 mod limits;
 mod plan;
@@ -10,6 +10,7 @@ mod plan;
 mod profile;
 mod registry;
 mod runtime;
+mod stages;
 
 use std::fmt;
 
@@ -19,7 +20,7 @@ use spirel_core::grammar::Capability;
 
 pub use self::plan::{Item, Plan};
 #[cfg(feature = "reports")]
-pub use self::profile::Profile;
+pub use self::profile::{Profile, ProfileFile};
 use self::registry::REGISTRY;
 use crate::view::View;
 use crate::{Declarations, Resolution, Site};
@@ -83,6 +84,43 @@ pub struct Demand {
     pub cause: String,
     /// Where, unless that is the header.
     pub site: Option<Site>,
+}
+
+/// Rules for the offsets in a block that are looser than those of Vulkan 1.0. The validator holds the rules,
+/// and tells which of these a module needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlockLayout {
+    /// Vectors are aligned as their components are.
+    Relaxed,
+    /// Uniform buffers are laid out as storage buffers are.
+    UniformStandard,
+    /// Everything is aligned as its components are.
+    Scalar,
+    /// The same in workgroup memory.
+    WorkgroupScalar,
+}
+
+impl BlockLayout {
+    /// What it asks of a device.
+    pub fn demand(self, cause: String, site: Option<Site>) -> Demand {
+        let ways = match self {
+            Self::Relaxed => {
+                [Provider::Core(Version::V1_1), Provider::Extension("VK_KHR_relaxed_block_layout")]
+                    .map(|provider| Way { provider, setting: None })
+                    .into()
+            }
+            Self::UniformStandard => REGISTRY.feature("uniformBufferStandardLayout"),
+            Self::Scalar => REGISTRY.feature("scalarBlockLayout"),
+            Self::WorkgroupScalar => REGISTRY.feature("workgroupMemoryExplicitLayoutScalarBlockLayout"),
+        };
+        // The scalar layout allows all that the first two do.
+        let wider = if matches!(self, Self::Relaxed | Self::UniformStandard) {
+            REGISTRY.feature("scalarBlockLayout")
+        } else {
+            Vec::new()
+        };
+        Demand { ways: [ways, wider].concat(), cause, site }
+    }
 }
 
 impl fmt::Display for Provider {

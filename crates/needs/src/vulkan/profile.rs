@@ -30,8 +30,9 @@ const LEAST_LIMITS: [(&str, Option<usize>, u64); 15] = [
     ("maxMeshWorkGroupSize", Some(2), 128),
 ];
 
+/// One JSON file, which may hold several profiles.
 #[derive(Deserialize)]
-struct File {
+pub struct ProfileFile {
     capabilities: BTreeMap<String, Block>,
     profiles: BTreeMap<String, Definition>,
 }
@@ -76,11 +77,17 @@ fn bad(message: String) -> Diagnostic {
     Diagnostic::new("bad-profile", message)
 }
 
+impl ProfileFile {
+    /// Reads the text of a file.
+    pub fn parse(json: &[u8]) -> Result<ProfileFile> {
+        serde_json::from_slice(json).map_err(|error| bad(format!("this is no Vulkan Profiles JSON: {error}")))
+    }
+}
+
 impl Profile {
-    /// The profile called `name`, which may be left out if the file has only one.
-    pub fn parse(json: &[u8], name: Option<&str>) -> Result<Profile> {
-        let file: File = serde_json::from_slice(json)
-            .map_err(|error| bad(format!("this is no Vulkan Profiles JSON: {error}")))?;
+    /// The profile of `file` called `name`, which may be left out if there is only one. The profiles that it
+    /// includes may also lie in `others`.
+    pub fn new(file: &ProfileFile, others: &[ProfileFile], name: Option<&str>) -> Result<Profile> {
         let names: Vec<&str> = file.profiles.keys().map(String::as_str).collect();
         let help = format!("--profile-name chooses {}", any_of(&names));
         let name = match (name, &names[..]) {
@@ -96,7 +103,11 @@ impl Profile {
         while let Some(name) = pending.pop() {
             let lacks =
                 |what: &str| bad(format!("the profile includes `{what}`, which the file does not hold"));
-            let definition = file.profiles.get(name).ok_or_else(|| lacks(name))?;
+            let mut files = std::iter::once(file).chain(others);
+            let Some((file, definition)) = files.find_map(|file| Some((file, file.profiles.get(name)?)))
+            else {
+                return Err(lacks(name).with_help("name the file that does with a further --profile"));
+            };
             let text = &definition.api_version;
             let version =
                 parse_version(text).ok_or_else(|| bad(format!("`{text}` is no version of Vulkan")))?;
@@ -194,6 +205,7 @@ impl Block {
         let short = match name {
             "subgroupSupportedOperations" => "supportedOperations",
             "subgroupSupportedStages" => "supportedStages",
+            "subgroupQuadOperationsInAllStages" => "quadOperationsInAllStages",
             _ => name,
         };
         self.properties.iter().filter_map(move |(structure, members)| match &structure[..] {

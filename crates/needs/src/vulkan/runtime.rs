@@ -1,57 +1,80 @@
 //! The features and properties that Vulkan ties to what a module does, and not to a capability alone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use spirel_core::Version;
 use spirel_core::binary::{Inst, NumberType};
 use spirel_core::grammar::{
-    Capability, Class, Decoration, ExecutionMode, ExecutionModel, ImageOperands, Kind, Op, Scope,
+    Capability, Class, Decoration, Dim, ExecutionMode, FPFastMathMode, ImageOperands, Kind, Op, Scope,
     StorageClass,
 };
 
 use super::registry::REGISTRY;
-use super::{Demand, Provider, Setting, Way};
+use super::{Demand, Way};
 use crate::scan::Image;
-use crate::view::{EntryPoint, Pointer, View};
+use crate::view::{Pointer, View};
 
-struct Runtime<'a, 'b> {
-    view: &'b View<'a, 'b>,
+pub(super) struct Runtime<'a, 'b> {
+    pub view: &'b View<'a, 'b>,
+    /// By function and mode, for `stages`.
+    pub modes: BTreeMap<(u32, u32), Inst<'a>>,
+    /// The declaration of `TileShadingQCOM`.
+    pub tile_shading: Option<Inst<'a>>,
     demands: Vec<Demand>,
     seen: BTreeSet<String>,
 }
 
 pub(super) fn demands(view: &View<'_, '_>) -> Vec<Demand> {
-    let mut runtime = Runtime { view, demands: Vec::new(), seen: BTreeSet::new() };
+    let (modes, tile_shading, demands, seen) = Default::default();
+    let mut runtime = Runtime { view, modes, tile_shading, demands, seen };
     for inst in view.binary.insts() {
         runtime.instruction(inst);
+        runtime.resource(inst);
         runtime.atomic(inst);
         runtime.subgroup(inst);
+        runtime.fast_math(inst);
     }
     view.entry_points.iter().for_each(|entry| runtime.entry_point(entry));
     runtime.demands
 }
 
-impl Runtime<'_, '_> {
-    fn add(&mut self, key: &str, ways: impl FnOnce() -> Vec<Way>, cause: &str, inst: Inst<'_>) {
+/// The grammar files rotation under the groups of kernels.
+pub(super) fn is_subgroup_operation(op: Op) -> bool {
+    op.class() == Some(Class::NonUniform) || op == Op::GroupNonUniformRotateKHR
+}
+
+impl<'a> Runtime<'a, '_> {
+    pub fn add(&mut self, key: &str, ways: impl FnOnce() -> Vec<Way>, cause: &str, inst: Inst<'_>) {
         if !self.seen.contains(key) {
             self.seen.insert(key.into());
             self.demands.push(Demand { ways: ways(), cause: cause.into(), site: Some(inst.into()) });
         }
     }
 
-    fn feature(&mut self, name: &str, cause: &str, inst: Inst<'_>) {
+    pub fn feature(&mut self, name: &str, cause: &str, inst: Inst<'_>) {
         self.add(name, || REGISTRY.feature(name), cause, inst);
     }
 
-    fn instruction(&mut self, inst: Inst<'_>) {
+    /// The width of a number type, or of a vector's components.
+    fn width(&self, ty: Option<u32>) -> Option<u32> {
+        Some(self.view.component(ty?)?.width())
+    }
+
+    fn instruction(&mut self, inst: Inst<'a>) {
         let (name, cause) = match (inst.op(), inst.operands()) {
-            (Op::ExecutionMode | Op::ExecutionModeId, [_, mode, operands @ ..]) => {
+            (Op::ExecutionMode | Op::ExecutionModeId, [function, mode, operands @ ..]) => {
+                self.modes.insert((*function, *mode), inst);
                 return self.mode(ExecutionMode(*mode), operands, inst);
             }
             (Op::Capability, &[capability]) if Capability(capability) == Capability::VariablePointers => {
                 ("variablePointersStorageBuffer", "VariablePointers, which implies it")
             }
-            (Op::Variable, &[class, _initializer]) if StorageClass(class) == StorageClass::Workgroup => {
+            (Op::Capability, &[capability]) if Capability(capability) == Capability::TileShadingQCOM => {
+                self.tile_shading = Some(inst);
+                return;
+            }
+            (Op::Variable, &[class, _initializer]) | (Op::UntypedVariableKHR, &[class, _, _initializer])
+                if StorageClass(class) == StorageClass::Workgroup =>
+            {
                 ("shaderZeroInitializeWorkgroupMemory", "initialised workgroup memory")
             }
             (Op::ReadClockKHR, &[scope]) if self.view.constant(scope) == Some(Scope::Device.0) => {
@@ -60,29 +83,121 @@ impl Runtime<'_, '_> {
             (Op::ReadClockKHR, _) => ("shaderSubgroupClock", "reading the subgroup's clock"),
             (Op::TerminateInvocation, _) => ("shaderTerminateInvocation", "OpTerminateInvocation"),
             (Op::ExtInstWithForwardRefsKHR, _) => ("shaderRelaxedExtendedInstruction", "a forward reference"),
-            (Op::GroupNonUniformBroadcast, &[_, _, id]) if !self.view.is_constant(id) => {
+            (Op::GroupNonUniformBroadcast | Op::GroupNonUniformQuadBroadcast, &[_, _, id])
+                if !self.view.is_constant(id) =>
+            {
                 ("subgroupBroadcastDynamicId", "a broadcast from an invocation that is not a constant")
             }
             (Op::GroupNonUniformRotateKHR, &[_, _, _, _cluster_size]) => {
                 ("shaderSubgroupRotateClustered", "a clustered rotation")
             }
-            _ if self.has_free_offset(inst) => ("maintenance8", "a variable offset, other than in a gather"),
+            (Op::TypeCooperativeMatrixKHR, &[_, scope, ..])
+                if self.view.constant(scope) == Some(Scope::Workgroup.0) =>
+            {
+                ("cooperativeMatrixWorkgroupScope", "a cooperative matrix of a workgroup")
+            }
+            (
+                Op::BitCount
+                | Op::BitReverse
+                | Op::BitFieldInsert
+                | Op::BitFieldSExtract
+                | Op::BitFieldUExtract,
+                &[base, ..],
+            ) if self.width(self.view.type_of(base)).is_some_and(|width| width != 32) => {
+                ("maintenance9", "a bit instruction on an integer that is not of 32 bits")
+            }
+            (Op::FmaKHR, _) => {
+                let Some(width) = self.width(inst.result_type()) else { return };
+                return self.feature(&format!("shaderFmaFloat{width}"), "OpFmaKHR on this type", inst);
+            }
+            (
+                Op::ImageGather | Op::ImageDrefGather | Op::ImageSparseGather | Op::ImageSparseDrefGather,
+                _,
+            ) => return,
+            (op, _) if op.class() == Some(Class::Image) && self.has_offset(inst) => {
+                ("maintenance8", "an offset that is not a constant, outside a gather")
+            }
             _ => return,
         };
         self.feature(name, cause, inst);
     }
 
-    fn has_free_offset(&self, inst: Inst<'_>) -> bool {
-        let is_gather = || inst.op().entry().is_some_and(|entry| entry.name().contains("Gather"));
+    fn has_offset(&self, inst: Inst<'_>) -> bool {
         let mut has_offset = false;
-        if inst.op().class() == Some(Class::Image) && !is_gather() {
-            // The analysis has refused any operands that do not fit the grammar.
-            _ = self.view.binary.walk(inst, |operand| {
-                has_offset |=
-                    operand.kind == Kind::ImageOperands && operand.words[0] & ImageOperands::Offset.0 != 0;
-            });
-        }
+        // The analysis of the module's needs reports any fault.
+        _ = self.view.binary.walk(inst, |operand| {
+            has_offset |= operand.kind == Kind::ImageOperands
+                && ImageOperands(operand.words[0]).intersects(ImageOperands::Offset);
+        });
         has_offset
+    }
+
+    fn resource(&mut self, inst: Inst<'_>) {
+        let view = self.view;
+        let Some(Pointer { class, pointee: Some(ty) }) = view.variable(inst) else { return };
+        let ty = view.without_arrays(ty);
+        if class == StorageClass::Uniform
+            && view.is_decorated(ty, Decoration::Block)
+            && let Some((Op::TypeStruct, &[.., last])) = view.definition(ty)
+            && let Some((Op::TypeRuntimeArray, _)) = view.definition(last)
+        {
+            self.feature(
+                "shaderUniformBufferUnsizedArray",
+                "an array with no length in a uniform buffer",
+                inst,
+            );
+        }
+        if class == StorageClass::UniformConstant
+            && Image::of(view, ty).is_some_and(|image| image.dim == Dim::SubpassData)
+            && !view.is_decorated(inst.words[2], Decoration::InputAttachmentIndex)
+        {
+            self.feature("dynamicRenderingLocalRead", "an input attachment with no index", inst);
+        }
+    }
+
+    /// An `FPFastMathMode` decoration bears on the result and the operands of its target.
+    fn fast_math(&mut self, inst: Inst<'_>) {
+        let view = self.view;
+        let Some(result) = inst.result() else { return };
+        let mut notes = view.notes(result).iter();
+        let Some(note) = notes.find(|note| note.decoration == Decoration::FPFastMathMode) else { return };
+        let mut types = vec![inst.result_type()];
+        // The analysis of the module's needs reports any fault.
+        _ = view.binary.walk(inst, |operand| {
+            if operand.kind == Kind::IdRef {
+                types.push(view.type_of(operand.words[0]));
+            }
+        });
+        for ty in types.into_iter().flatten() {
+            self.special_values(ty, note.value, inst);
+        }
+    }
+
+    /// Fast-math `flags` that do not give up zeros' signs, infinities and NaNs ask that they be kept.
+    fn special_values(&mut self, ty: u32, flags: u32, inst: Inst<'_>) {
+        let all = FPFastMathMode::NotNaN.0 | FPFastMathMode::NotInf.0 | FPFastMathMode::NSZ.0;
+        let ty = match self.view.definition(ty) {
+            Some((Op::TypeMatrix, &[column, _])) => column,
+            _ => ty,
+        };
+        if flags & all != all
+            && flags & FPFastMathMode::Fast.0 == 0
+            && let Some(NumberType::Float { width, encoding: None }) = self.view.component(ty)
+        {
+            let cause = "fast-math flags that keep signed zeros, infinities or NaNs";
+            self.float_control(ExecutionMode::SignedZeroInfNanPreserve, width, cause, inst);
+        }
+    }
+
+    /// The capability of `mode` asks for its property of any width, and this for that of one.
+    fn float_control(&mut self, mode: ExecutionMode, width: u32, cause: &str, inst: Inst<'_>) {
+        let name = format!("shader{mode}Float{width}");
+        let ways = || {
+            let capabilities = mode.entry().map_or(&[][..], |entry| entry.capabilities());
+            let ways = capabilities.iter().flat_map(|&one| REGISTRY.capability(one));
+            ways.filter(|way| way.setting.is_some_and(|setting| setting.to_string() == name)).collect()
+        };
+        self.add(&name, ways, cause, inst);
     }
 
     fn mode(&mut self, mode: ExecutionMode, operands: &[u32], inst: Inst<'_>) {
@@ -97,14 +212,13 @@ impl Runtime<'_, '_> {
             | ExecutionMode::SignedZeroInfNanPreserve
             | ExecutionMode::RoundingModeRTE
             | ExecutionMode::RoundingModeRTZ => {
-                // The capability of the same name asks for the property of any width, and this for one.
-                let Some(width) = operands.first() else { return };
-                let name = format!("shader{mode}Float{width}");
-                let capabilities = mode.entry().map_or(&[][..], |entry| entry.capabilities());
-                let mut ways: Vec<Way> =
-                    capabilities.iter().flat_map(|&one| REGISTRY.capability(one)).collect();
-                ways.retain(|way| way.setting.is_some_and(|setting| setting.to_string() == name));
-                return self.add(&name, || ways, &cause, inst);
+                let &[width] = operands else { return };
+                return self.float_control(mode, width, &cause, inst);
+            }
+            ExecutionMode::FPFastMathDefault => {
+                let &[ty, flags] = operands else { return };
+                let Some(flags) = self.view.constant(flags) else { return };
+                return self.special_values(ty, flags, inst);
             }
             _ => return,
         };
@@ -133,11 +247,15 @@ impl Runtime<'_, '_> {
     }
 
     fn subgroup(&mut self, inst: Inst<'_>) {
-        if inst.op().class() != Some(Class::NonUniform) {
+        if !is_subgroup_operation(inst.op()) {
             return;
         }
-        let compared = inst.operands().get(1).filter(|_| inst.op() == Op::GroupNonUniformAllEqual);
-        let ty = compared.map_or(inst.result_type(), |&value| self.view.type_of(value));
+        let ty = match (inst.op(), inst.operands()) {
+            (Op::GroupNonUniformAllEqual | Op::GroupNonUniformPartitionEXT, &[.., compared]) => {
+                self.view.type_of(compared)
+            }
+            _ => inst.result_type(),
+        };
         let is_extended = match ty.and_then(|ty| self.view.component(ty)) {
             Some(NumberType::Int { width, .. }) => width != 32,
             Some(NumberType::Float { width, .. }) => width == 16,
@@ -149,76 +267,6 @@ impl Runtime<'_, '_> {
                 "a subgroup operation on a number of this width",
                 inst,
             );
-        }
-    }
-
-    fn entry_point(&mut self, entry: &EntryPoint<'_>) {
-        use ExecutionModel as M;
-        const GRAPHICS: Option<&str> = Some("vertexPipelineStoresAndAtomics");
-        let (stage, stores) = match entry.model {
-            M::Vertex => ("VK_SHADER_STAGE_VERTEX_BIT", GRAPHICS),
-            M::TessellationControl => ("VK_SHADER_STAGE_TESSELLATION_CONTROL_BIT", GRAPHICS),
-            M::TessellationEvaluation => ("VK_SHADER_STAGE_TESSELLATION_EVALUATION_BIT", GRAPHICS),
-            M::Geometry => ("VK_SHADER_STAGE_GEOMETRY_BIT", GRAPHICS),
-            M::Fragment => ("VK_SHADER_STAGE_FRAGMENT_BIT", Some("fragmentStoresAndAtomics")),
-            M::TaskEXT | M::TaskNV => ("VK_SHADER_STAGE_TASK_BIT_EXT", None),
-            M::MeshEXT | M::MeshNV => ("VK_SHADER_STAGE_MESH_BIT_EXT", None),
-            M::RayGenerationKHR => ("VK_SHADER_STAGE_RAYGEN_BIT_KHR", None),
-            M::AnyHitKHR => ("VK_SHADER_STAGE_ANY_HIT_BIT_KHR", None),
-            M::ClosestHitKHR => ("VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR", None),
-            M::MissKHR => ("VK_SHADER_STAGE_MISS_BIT_KHR", None),
-            M::IntersectionKHR => ("VK_SHADER_STAGE_INTERSECTION_BIT_KHR", None),
-            M::CallableKHR => ("VK_SHADER_STAGE_CALLABLE_BIT_KHR", None),
-            // Every device has subgroup operations and stores in compute shaders.
-            _ => return,
-        };
-        self.mesh_stage(entry);
-        let (view, cause) = (self.view, format!("the {} stage", entry.model));
-        let reach = view.reach(entry.function);
-        if let Some(&inst) = reach.insts.iter().find(|inst| inst.op().class() == Some(Class::NonUniform)) {
-            let setting = Some(Setting::Property { name: "subgroupSupportedStages", value: stage });
-            let ways = || vec![Way { provider: Provider::Core(Version::V1_1), setting }];
-            self.add(stage, ways, &format!("a subgroup operation in {cause}"), inst);
-        }
-        let writable = reach
-            .variables
-            .iter()
-            .filter_map(|&id| view.binary.definition(id))
-            .find(|&inst| self.is_writable(inst));
-        if let Some((name, inst)) = stores.zip(writable) {
-            self.feature(name, &format!("a storage resource without NonWritable in {cause}"), inst);
-        }
-    }
-
-    /// Two extensions have features of these names.
-    fn mesh_stage(&mut self, entry: &EntryPoint<'_>) {
-        let (name, structure) = match entry.model {
-            ExecutionModel::TaskEXT => ("taskShader", "VkPhysicalDeviceMeshShaderFeaturesEXT"),
-            ExecutionModel::MeshEXT => ("meshShader", "VkPhysicalDeviceMeshShaderFeaturesEXT"),
-            ExecutionModel::TaskNV => ("taskShader", "VkPhysicalDeviceMeshShaderFeaturesNV"),
-            ExecutionModel::MeshNV => ("meshShader", "VkPhysicalDeviceMeshShaderFeaturesNV"),
-            _ => return,
-        };
-        let cause = format!("the {} stage", entry.model);
-        self.add(&cause, || REGISTRY.feature_in(structure, name), &cause, entry.inst);
-    }
-
-    /// Whether `variable` is a storage buffer or image that is not marked as only read.
-    fn is_writable(&self, variable: Inst<'_>) -> bool {
-        let view = self.view;
-        let Some(Pointer { class, pointee: Some(ty) }) = view.variable(variable) else { return false };
-        if view.is_decorated(variable.words[2], Decoration::NonWritable) {
-            return false;
-        }
-        let ty = view.without_arrays(ty);
-        let is_buffer =
-            class == StorageClass::StorageBuffer || view.is_decorated(ty, Decoration::BufferBlock);
-        match view.definition(ty) {
-            Some((Op::TypeStruct, members)) if is_buffer => {
-                view.notes(ty).iter().filter(|note| note.decoration == Decoration::NonWritable).count()
-                    < members.len()
-            }
-            _ => Image::of(view, ty).is_some_and(|image| image.is_storage),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Rules that span the module. They run after each instruction has been checked, and skip faulty ones.
 
-mod block_layout;
+pub mod block_layout;
 mod built_in_table;
 pub mod built_ins;
 mod decorations;
