@@ -63,15 +63,19 @@ pub fn compile(input: &[u8], options: &Options, observer: &mut dyn Observer) -> 
         show(name, &mut b);
     }
     let words = finish(&b)?;
-    let Some(level) = options.level else { return Ok(words) };
+    match options.level {
+        Some(level) => optimize(&words, level, target, observer),
+        None => Ok(words),
+    }
+}
 
-    let settings = spirel_opt::Options {
+fn optimize(words: &[u32], level: Level, target: Target, observer: &mut dyn Observer) -> Result<Vec<u32>> {
+    let options = spirel_opt::Options {
         steps: vec![level.into()],
         target_env: target.features.env,
         ..Default::default()
     };
-
-    let optimized = spirel_opt::optimize(&Binary::parse(&words)?, &settings, observer)?;
+    let optimized = spirel_opt::optimize(&Binary::parse(words)?, &options, observer)?;
     // The optimiser removes the blocks that keep edges apart.
     let mut b = Builder::new(Module::load(&Binary::parse(&optimized.words)?)?, target);
     b.module.markers_as_loaded = false;
@@ -82,7 +86,8 @@ pub fn compile(input: &[u8], options: &Options, observer: &mut dyn Observer) -> 
 fn read(input: &[u8]) -> Result<model::Module> {
     if bitcode::has_magic(input) {
         return bitcode::read(input);
-    } else if has_magic(input) {
+    }
+    if has_magic(input) {
         return Err(Diagnostic::new("not-llvm", "this is SPIR-V already, and not LLVM IR"));
     }
     match str::from_utf8(input) {
@@ -95,17 +100,29 @@ fn read(input: &[u8]) -> Result<model::Module> {
 /// The module's words, with the capabilities and extensions that it needs, if they are valid.
 fn finish(b: &Builder) -> Result<Vec<u32>> {
     let words = b.module.emit(DEFAULT_MAX_ID_BOUND)?;
-    let inferred =
-        Binary::parse(&words).and_then(|binary| Ok(spirel_needs::infer(&binary, &b.target.features)?));
-    let mut words = inferred.map_err(|error| error.at(Location::Module))?;
-    // Another capability may imply Kernel, but PoCL knows a module of its own only by that one.
-    let kernel = [first_word(Op::Capability, 2), Capability::Kernel.0];
-    let mut declared = words[Header::LEN..].chunks(2).take_while(|inst| inst[0] == kernel[0]);
+    // A place in these words would mean nothing to someone who sees only the LLVM IR.
+    let mut words = declare_needs(&words, &b.target).map_err(|error| error.at(Location::Module))?;
+    declare_kernel(&mut words);
+    let options = spirel_val::Options { target_env: b.target.features.env, ..Default::default() };
+    if let Err(errors) = spirel_val::validate(&words, &options) {
+        let message = format!("the result would not be valid: {}", errors[0].message());
+        return Err(
+            Diagnostic::new("invalid-result", message).with_help("`--print-all` shows how it came about")
+        );
+    }
+    Ok(words)
+}
+
+fn declare_needs(words: &[u32], target: &Target) -> Result<Vec<u32>> {
+    Ok(spirel_needs::infer(&Binary::parse(words)?, &target.features)?)
+}
+
+/// Another capability may imply Kernel, but PoCL knows a module of its own only by that one.
+fn declare_kernel(words: &mut Vec<u32>) {
+    let capability = first_word(Op::Capability, 2);
+    let kernel = [capability, Capability::Kernel.0];
+    let mut declared = words[Header::LEN..].chunks(2).take_while(|inst| inst[0] == capability);
     if !declared.any(|inst| inst == kernel) {
         words.splice(Header::LEN..Header::LEN, kernel);
     }
-    let options = spirel_val::Options { target_env: b.target.features.env, ..Default::default() };
-    let Err(errors) = spirel_val::validate(&words, &options) else { return Ok(words) };
-    let message = format!("the result would not be valid: {}", errors[0].message());
-    Err(Diagnostic::new("invalid-result", message).with_help("`--print-all` shows how it came about"))
 }

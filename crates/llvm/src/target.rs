@@ -72,7 +72,7 @@ fn pointer_width(module: &Module) -> Result<u32> {
         "" => "the module states no target triple".to_owned(),
         _ => format!("the module is for the target `{}`", module.triple.escape_debug()),
     };
-    let error = Diagnostic::new("llvm-triple", problem).at(module.spans[0].clone());
+    let error = Diagnostic::new("llvm-triple", problem).at(module.triple_location.clone());
     Err(error.with_help("compile for spir, spir64, spirv32 or spirv64, as with `clang --target=spirv64`"))
 }
 
@@ -85,6 +85,7 @@ fn max_int_align(module: &Module, pointer_width: u32) -> Result<u64> {
         let fields = entry.get(1..).unwrap_or_default().split(':');
         let numbers: Vec<u32> = fields.map(|field| field.parse().unwrap_or(0)).collect();
         fits &= match (entry.chars().next(), &numbers[..]) {
+            // Big-endian.
             (Some('E'), _) => false,
             (Some('p'), &[..=6, size, ..]) => size == pointer_width,
             (Some('i'), &[128, bits @ (64 | 128), ..]) => {
@@ -97,7 +98,7 @@ fn max_int_align(module: &Module, pointer_width: u32) -> Result<u64> {
     }
     if !fits {
         let message = format!("the data layout `{}` is not that of OpenCL", module.layout.escape_debug());
-        return Err(Diagnostic::new("llvm-layout", message).at(module.spans[1].clone()));
+        return Err(Diagnostic::new("llvm-layout", message).at(module.layout_location.clone()));
     }
     Ok(align)
 }

@@ -60,8 +60,10 @@ fn answer(source: &str, request: &str) -> String {
             cases::show_error(&text, &error)
         }
         "show" => show(&text, rest),
-        _ => run(&text, verb.strip_prefix("run*").map_or(1, |items| items.parse().unwrap()), rest)
-            .unwrap_or_else(|| recorded(source, request)),
+        _ => {
+            let items = verb.strip_prefix("run*").map_or(1, |items| items.parse().unwrap());
+            run(&text, items, rest).unwrap_or_else(|| recorded(source, request))
+        }
     }
 }
 
@@ -109,49 +111,68 @@ fn number(word: &str) -> Vec<u8> {
     value.to_le_bytes()[..if word == digits { 4 } else { 8 }].to_vec()
 }
 
-/// Gives none if nothing here can run the kernel.
-fn run(text: &str, items: u32, request: &str) -> Option<String> {
-    // The pieces between brackets are scalars and buffers in turn. `0*3` is three zeros.
-    let (mut args, mut buffers) = (Vec::new(), Vec::new());
+/// A kernel's argument, with the text in which it was given if it is a buffer.
+struct Argument<'a> {
+    bytes: Vec<u8>,
+    buffer: Option<&'a str>,
+}
+
+/// The pieces between brackets are scalars and buffers in turn.
+fn arguments(request: &str) -> Vec<Argument<'_>> {
+    let mut arguments = Vec::new();
     for (index, piece) in request.split(['[', ']']).enumerate() {
-        let numbers = piece.split_whitespace().map(|word| {
-            let (word, count) = word.split_once('*').unwrap_or((word, "1"));
-            number(word).repeat(count.parse().unwrap())
-        });
+        let numbers = piece.split_whitespace().map(repeated_number);
         if index % 2 == 0 {
-            args.extend(numbers);
+            arguments.extend(numbers.map(|bytes| Argument { bytes, buffer: None }));
         } else {
-            buffers.push((args.len(), piece.contains('L'), piece.contains('x'), piece.contains('.')));
-            args.push(numbers.flatten().collect());
+            arguments.push(Argument { bytes: numbers.flatten().collect(), buffer: Some(piece) });
         }
     }
-    let describe = |after: Vec<Vec<u8>>| -> String {
-        let buffer = |&(index, is_long, is_hex, is_float): &(usize, bool, bool, bool)| {
-            let numbers = after[index].chunks(if is_long { 8 } else { 4 }).map(|bytes| {
-                let bits = bytes.iter().rfold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
-                match (is_hex, is_float, is_long) {
-                    (true, ..) => format!("{bits:#x}"),
-                    (_, true, _) => format!("{:?}", f32::from_bits(bits as u32)),
-                    (.., true) => (bits as i64).to_string(),
-                    _ => (bits as i32).to_string(),
-                }
-            });
-            format!("[{}]\n", numbers.collect::<Vec<String>>().join(" "))
-        };
-        buffers.iter().map(buffer).collect()
+    arguments
+}
+
+/// `0*3` is three zeros.
+fn repeated_number(word: &str) -> Vec<u8> {
+    let (word, count) = word.split_once('*').unwrap_or((word, "1"));
+    number(word).repeat(count.parse().unwrap())
+}
+
+/// Writes a buffer in the notation in which it was `given`.
+fn describe(bytes: &[u8], given: &str) -> String {
+    let is_long = given.contains('L');
+    let number = |bytes: &[u8]| {
+        let bits = bytes.iter().rfold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
+        if given.contains('x') {
+            format!("{bits:#x}")
+        } else if given.contains('.') {
+            format!("{:?}", f32::from_bits(bits as u32))
+        } else if is_long {
+            (bits as i64).to_string()
+        } else {
+            (bits as i32).to_string()
+        }
     };
+    let numbers: Vec<String> = bytes.chunks(if is_long { 8 } else { 4 }).map(number).collect();
+    format!("[{}]\n", numbers.join(" "))
+}
+
+/// Gives none if nothing here can run the kernel.
+fn run(text: &str, items: u32, request: &str) -> Option<String> {
+    let arguments = arguments(request);
+    let before: Vec<Vec<u8>> = arguments.iter().map(|argument| argument.bytes.clone()).collect();
+    let buffer = |(bytes, argument): (&Vec<u8>, &Argument<'_>)| Some(describe(bytes, argument.buffer?));
     let other = Options { level: Some(Level::Speed), version: Some(Version::V1_0), ..Options::default() };
     let modules = [
         compiled(text.as_bytes(), &Options::default()),
         compiled(&bitcode(text).unwrap_or(text.into()), &other),
     ];
-    let mut answers = Vec::new();
+    let mut answers: Vec<(&str, String)> = Vec::new();
     for (name, mut executor) in tools::executors() {
         for module in &modules {
-            let after = tools::launch(&mut *executor, &tools::program(module, "k"), items, &args);
-            match after {
+            match tools::launch(&mut *executor, &tools::program(module, "k"), items, &before) {
+                Ok(after) => answers.push((name, after.iter().zip(&arguments).filter_map(buffer).collect())),
                 Err(stop) if name == "interpreter" && stop.cause == Cause::Unsupported => {}
-                after => answers.push((name, after.map_or_else(|stop| format!("{stop}\n"), describe))),
+                Err(stop) => answers.push((name, format!("{stop}\n"))),
             }
         }
     }

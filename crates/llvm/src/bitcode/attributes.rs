@@ -26,14 +26,17 @@ impl Reader<'_> {
         let mut attributes = Attributes::default();
         while let Some(form) = self.record.optional() {
             if matches!(form, form::STRING | form::STRING_PAIR) {
-                for _ in form::STRING..=form {
-                    while self.record.take()? != 0 {}
+                self.skip_string()?;
+                if form == form::STRING_PAIR {
+                    self.skip_string()?;
                 }
                 continue;
             }
             let key = self.record.take()?;
             let known = by_number(ATTRIBUTES, key);
-            known.into_iter().for_each(|attribute| attributes.add(attribute));
+            if let Some(attribute) = known {
+                attributes.add(attribute);
+            }
             match form {
                 form::FLAG | form::NO_TYPE => {}
                 form::NUMBER => {
@@ -45,16 +48,25 @@ impl Reader<'_> {
                 form::TYPE if matches!(known, Some(Attribute::ByValue | Attribute::StructReturn)) => {
                     attributes.pointee = self.ty()?;
                 }
-                form::TYPE => self.record.take().map(drop)?,
+                form::TYPE => {
+                    self.record.take()?;
+                }
                 form::RANGE | form::RANGES => {
                     let count = if form == form::RANGES { self.record.take()? } else { 1 };
                     let width = self.record.take()?;
-                    (0..count).try_for_each(|_| self.skip_range(width))?;
+                    for _ in 0..count {
+                        self.skip_range(width)?;
+                    }
                 }
                 _ => return Err(damaged("an attribute is of an unknown form")),
             }
         }
         self.groups.insert(group, (slot, attributes));
+        Ok(())
+    }
+
+    fn skip_string(&mut self) -> Result<()> {
+        while self.record.take()? != 0 {}
         Ok(())
     }
 
@@ -66,7 +78,10 @@ impl Reader<'_> {
         } else {
             2
         };
-        (0..fields).try_for_each(|_| self.record.take().map(drop))
+        for _ in 0..fields {
+            self.record.take()?;
+        }
+        Ok(())
     }
 
     pub(super) fn function_attributes(&self, list: u64) -> Attributes {
@@ -79,8 +94,14 @@ impl Reader<'_> {
 
     /// Lists count from 1, and 0 is the empty one.
     fn attributes(&self, list: u64, slot: u64) -> Attributes {
-        let groups = self.attribute_lists.get((list as usize).wrapping_sub(1)).into_iter().flatten();
-        let found = groups.filter_map(|group| self.groups.get(group)).find(|group| group.0 == slot);
-        found.map(|group| group.1).unwrap_or_default()
+        let Some(index) = list.checked_sub(1) else { return Attributes::default() };
+        for group in self.attribute_lists.get(index as usize).into_iter().flatten() {
+            if let Some(&(applies_to, attributes)) = self.groups.get(group)
+                && applies_to == slot
+            {
+                return attributes;
+            }
+        }
+        Attributes::default()
     }
 }

@@ -148,7 +148,8 @@ impl Reader<'_> {
     }
 
     pub(super) fn typed_absolute(&mut self) -> Result<Value> {
-        let (ty, position) = (self.ty()?, self.record.take()?);
+        let ty = self.ty()?;
+        let position = self.record.take()?;
         Ok(self.value_at(position, Some(ty)))
     }
 }

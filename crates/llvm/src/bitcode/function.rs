@@ -48,7 +48,10 @@ fn row<T: Copy>(table: Table<T>, number: u64) -> Result<T> {
 }
 
 pub fn binary_op(types: &Types, ty: Type, number: u64) -> Result<Op> {
-    row(if let TypeData::Int(_) = types[types.scalar(ty)] { INTEGER_OPS } else { FLOAT_OPS }, number)
+    match types[types.scalar(ty)] {
+        TypeData::Int(_) => row(INTEGER_OPS, number),
+        _ => row(FLOAT_OPS, number),
+    }
 }
 
 pub fn cast_op(number: u64) -> Result<Op> {
@@ -63,10 +66,13 @@ impl Reader<'_> {
     pub(super) fn function_block(&mut self, mut block: Block) -> Result<()> {
         let index = self.bodies.pop_front().ok_or_else(|| damaged("a body belongs to no function"))?;
         self.check_defined()?;
-        let globals = (self.values.defined.len(), self.metadata.defined.len());
+        let global_values = self.values.defined.len();
+        let global_metadata = self.metadata.defined.len();
         self.values.defined.extend(self.module.functions[index].params.iter().map(|param| param.0));
-        let (mut blocks, mut open) = (Vec::new(), Vec::new());
-        let (mut last, mut line) = (None, Md::default());
+        let mut blocks = Vec::new();
+        let mut open = Vec::new();
+        let mut last = None;
+        let mut line = Md::default();
         loop {
             match self.stream.next(&mut block, &mut self.record)? {
                 Entry::End => break,
@@ -101,8 +107,8 @@ impl Reader<'_> {
             return Err(damaged("a function ends inside a block"));
         }
         self.module.functions[index].blocks = blocks;
-        self.values.defined.truncate(globals.0);
-        self.metadata.defined.truncate(globals.1);
+        self.values.defined.truncate(global_values);
+        self.metadata.defined.truncate(global_metadata);
         self.metadata.reserved.clear();
         self.check_defined()
     }
@@ -134,11 +140,13 @@ impl Reader<'_> {
         Ok(Some(match self.record.code {
             code::BINARY => self.binary()?,
             code::NEGATE => {
-                let (value, _operation) = (self.typed()?, self.record.take()?);
+                let value = self.typed()?;
+                let _operation = self.record.take()?;
                 Node { flags: self.fast_math(), ..new(Opcode::Negate, &[value]) }
             }
             code::CAST => {
-                let (value, ty) = (self.typed()?, self.ty()?);
+                let value = self.typed()?;
+                let ty = self.ty()?;
                 Node { ty, ..new(Opcode::Cast(cast_op(self.record.take()?)?), &[value]) }
             }
             code::COMPARE => {
@@ -187,7 +195,10 @@ impl Reader<'_> {
         let op = binary_op(&self.module.types, self.module[operands[0]].ty, self.record.take()?)?;
         let flags = match op {
             Op::IAdd | Op::ISub | Op::IMul | Op::ShiftLeftLogical => {
-                Flags((self.record.optional().unwrap_or(0) as u16 & 3) * Flags::NO_UNSIGNED_WRAP.0)
+                let field = self.record.optional().unwrap_or(0);
+                let unsigned = Flags::NO_UNSIGNED_WRAP.only_if(field & 1 != 0);
+                let signed = Flags::NO_SIGNED_WRAP.only_if(field & 2 != 0);
+                Flags(unsigned.0 | signed.0)
             }
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem => self.fast_math(),
             _ => Flags::default(),
@@ -196,7 +207,8 @@ impl Reader<'_> {
     }
 
     fn memory_instruction(&mut self) -> Result<Option<Node>> {
-        let (code, new) = (self.record.code, Node::instruction);
+        let code = self.record.code;
+        let new = Node::instruction;
         let mut node = match code {
             code::ALLOCA => return self.alloca().map(Some),
             code::LOAD | code::ATOMIC_LOAD => {

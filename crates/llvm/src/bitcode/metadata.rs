@@ -49,10 +49,10 @@ impl Reader<'_> {
             code::VALUE => {
                 let [_ty, position] = self.record.take_array()?;
                 // What is not defined yet is an instruction, which only debug information names.
-                self.values
-                    .defined
-                    .get(position as usize)
-                    .map_or(Metadata::Other, |&value| Metadata::Value(value))
+                match self.values.defined.get(position as usize) {
+                    Some(&value) => Metadata::Value(value),
+                    None => Metadata::Other,
+                }
             }
             code::TUPLE | code::DISTINCT_TUPLE => {
                 Metadata::Tuple(self.remaining_metadata(Self::optional_metadata))

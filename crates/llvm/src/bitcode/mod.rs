@@ -160,9 +160,14 @@ fn signed(field: u64) -> u64 {
 }
 
 fn linkage(code: u64) -> Linkage {
+    const INTERNAL: u64 = 3;
+    const PRIVATE: u64 = 9;
+    const AVAILABLE_EXTERNALLY: u64 = 12;
+    const LINK_ONCE: u64 = 18;
+    const LINK_ONCE_ODR: u64 = 19;
     match code {
-        3 | 9 => Linkage::Internal,
-        12 | 18 | 19 => Linkage::Discardable,
+        INTERNAL | PRIVATE => Linkage::Internal,
+        AVAILABLE_EXTERNALLY | LINK_ONCE | LINK_ONCE_ODR => Linkage::Discardable,
         _ => Linkage::External,
     }
 }
@@ -266,12 +271,15 @@ impl<'a> Reader<'a> {
     }
 
     fn variable(&mut self) -> Result<()> {
-        let (name, content) = (self.symbol()?, self.ty()?);
+        let name = self.symbol()?;
+        let content = self.ty()?;
         let [flags, initialiser, linkage_code, align] = self.record.take_array()?;
         let ty = self.module.types.intern(TypeData::Pointer((flags >> 2) as u32))?;
         let value = self.define(Node::new(Kind::Variable(self.module.variables.len()), ty, &[]))?;
         let initialiser = initialiser.checked_sub(1).map(|position| self.value_at(position, None));
-        let (linkage, is_constant, align) = (linkage(linkage_code), flags & 1 == 1, alignment(align));
+        let linkage = linkage(linkage_code);
+        let is_constant = flags & 1 == 1;
+        let align = alignment(align);
         self.module.variables.push(Variable {
             value,
             name,
@@ -288,13 +296,17 @@ impl<'a> Reader<'a> {
         const SPIR_KERNEL: u64 = 76;
         /// Counted from the field after the attributes.
         const ADDRESS_SPACE_FIELD: usize = 11;
-        let (name, signature, index) = (self.symbol()?, self.ty()?, self.module.functions.len());
+        let name = self.symbol()?;
+        let signature = self.ty()?;
+        let index = self.module.functions.len();
         let [convention, is_declaration, linkage_code, list] = self.record.take_array()?;
         let space = self.record.rest().get(ADDRESS_SPACE_FIELD).copied().unwrap_or(0);
         let ty = self.module.types.intern(TypeData::Pointer(space as u32))?;
         let value = self.define(Node::new(Kind::Function(index), ty, &[]))?;
         let mut params = Vec::new();
-        for (position, ty) in self.module.types.signature(signature)?.1.to_vec().into_iter().enumerate() {
+        let (_, types, _) = self.module.types.signature(signature)?;
+        let types = types.to_vec();
+        for (position, ty) in types.into_iter().enumerate() {
             let param = self.module.add(Node::new(Kind::Parameter, ty, &[]));
             params.push((param, self.parameter_attributes(list, position)));
         }
@@ -333,7 +345,8 @@ impl<'a> Reader<'a> {
 
     fn define(&mut self, node: Node) -> Result<Value> {
         let value = self.values.define(|| self.module.add(Node::default()));
-        if ![Type::VOID, node.ty].contains(&self.module[value].ty) {
+        let used_as = self.module[value].ty;
+        if used_as != Type::VOID && used_as != node.ty {
             return Err(damaged("a value is used with another type than it has"));
         }
         self.module[value] = node;

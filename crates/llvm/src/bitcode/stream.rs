@@ -11,6 +11,23 @@ use super::damaged;
 
 const BLOCK_INFO: u64 = 0;
 
+/// The numbers of the abbreviations that every block has.
+mod entry {
+    pub const END: u64 = 0;
+    pub const BLOCK: u64 = 1;
+    pub const DEFINITION: u64 = 2;
+    pub const PLAIN_RECORD: u64 = 3;
+    pub const FIRST_DEFINED: u64 = 4;
+}
+
+mod encoding {
+    pub const FIXED: u64 = 1;
+    pub const VARIABLE: u64 = 2;
+    pub const ARRAY: u64 = 3;
+    pub const CHAR6: u64 = 4;
+    pub const BLOB: u64 = 5;
+}
+
 #[derive(Clone, Copy)]
 enum Field {
     Literal(u64),
@@ -74,8 +91,8 @@ impl Record<'_> {
     }
 
     pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.rest().iter().map(|&field| field as u8).collect::<Vec<u8>>())
-            .into_owned()
+        let bytes: Vec<u8> = self.rest().iter().map(|&field| field as u8).collect();
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 }
 
@@ -119,7 +136,9 @@ impl<'a> Stream<'a> {
     /// Chunks of `width` bits, of which the highest says that another follows.
     #[inline]
     pub fn variable(&mut self, width: u32) -> Result<u64> {
-        let (more, mut number, mut shift) = (1 << (width - 1), 0, 0);
+        let more = 1 << (width - 1);
+        let mut number = 0;
+        let mut shift = 0;
         while shift < 64 {
             let chunk = self.fixed(width)?;
             number |= (chunk & !more) << shift;
@@ -146,16 +165,22 @@ impl<'a> Stream<'a> {
 
     /// The next block at the top level. Padding may follow the last one.
     pub fn top_level_block(&mut self) -> Result<Option<Block>> {
-        if self.bits_left() < 64 || self.fixed(2)? != 1 { Ok(None) } else { self.enter().map(Some) }
+        if self.bits_left() < 64 || self.fixed(2)? != entry::BLOCK {
+            Ok(None)
+        } else {
+            self.enter().map(Some)
+        }
     }
 
     fn enter(&mut self) -> Result<Block> {
-        let (id, width) = (self.variable(8)?, self.variable(4)?);
+        let id = self.variable(8)?;
+        let width = self.variable(4)?;
         self.align();
         let length = self.fixed(32)? * 32;
         if length > self.bits_left() as u64 {
             return Err(damaged("the file ends inside a block"));
-        } else if !(2..=32).contains(&width) {
+        }
+        if !(2..=32).contains(&width) {
             return Err(damaged("a block's header makes no sense"));
         }
         let abbreviations = self.shared.get(&id).cloned().unwrap_or_default();
@@ -191,28 +216,29 @@ impl<'a> Stream<'a> {
     /// Gives none for the definition of an abbreviation.
     fn step(&mut self, block: &mut Block, record: &mut Record<'a>) -> Result<Option<Entry>> {
         record.fields.clear();
-        (record.taken, record.blob) = (0, &[]);
+        record.taken = 0;
+        record.blob = &[];
         match self.fixed(block.width)? {
-            0 => {
+            entry::END => {
                 self.align();
                 if self.position != block.end {
                     return Err(damaged("a block is not as long as it claims"));
                 }
                 return Ok(Some(Entry::End));
             }
-            1 => return Ok(Some(Entry::Block(self.enter()?))),
-            2 => {
+            entry::BLOCK => return Ok(Some(Entry::Block(self.enter()?))),
+            entry::DEFINITION => {
                 block.abbreviations.push(self.abbreviation()?);
                 return Ok(None);
             }
-            3 => {
+            entry::PLAIN_RECORD => {
                 record.fields.push(self.variable(6)?);
                 for _ in 0..self.count(6)? {
                     record.fields.push(self.variable(6)?);
                 }
             }
             number => {
-                let fields = block.abbreviations.get(number as usize - 4);
+                let fields = block.abbreviations.get((number - entry::FIRST_DEFINED) as usize);
                 self.abbreviated(fields.ok_or_else(|| damaged("an abbreviation is not defined"))?, record)?;
             }
         }
@@ -243,14 +269,15 @@ impl<'a> Stream<'a> {
             return Ok(Field::Literal(self.variable(8)?));
         }
         let encoding = self.fixed(3)?;
-        let width = if matches!(encoding, 1 | 2) { self.variable(5)? } else { 0 };
+        let width =
+            if matches!(encoding, encoding::FIXED | encoding::VARIABLE) { self.variable(5)? } else { 0 };
         Ok(match (encoding, width) {
-            (1 | 2, 0) => Field::Literal(0),
-            (1, ..=32) => Field::Fixed(width as u32),
-            (2, 2..=32) => Field::Variable(width as u32),
-            (3, _) => Field::Array,
-            (4, _) => Field::Char6,
-            (5, _) => Field::Blob,
+            (encoding::FIXED | encoding::VARIABLE, 0) => Field::Literal(0),
+            (encoding::FIXED, ..=32) => Field::Fixed(width as u32),
+            (encoding::VARIABLE, 2..=32) => Field::Variable(width as u32),
+            (encoding::ARRAY, _) => Field::Array,
+            (encoding::CHAR6, _) => Field::Char6,
+            (encoding::BLOB, _) => Field::Blob,
             _ => return Err(damaged("an abbreviation makes no sense")),
         })
     }

@@ -63,7 +63,8 @@ impl Reader<'_> {
                 TypeData::Array(self.ty()?, length)
             }
             code::VECTOR => {
-                let (lanes, element) = (self.record.take()?, self.ty()?);
+                let lanes = self.record.take()?;
+                let element = self.ty()?;
                 if self.record.optional().is_some_and(|scalable| scalable != 0) {
                     return Err(unsupported("a scalable vector"));
                 }
@@ -74,7 +75,8 @@ impl Reader<'_> {
                 TypeData::Struct { members: self.remaining_types()?, packed }
             }
             code::FUNCTION => {
-                let (variadic, result) = (self.record.take()? != 0, self.ty()?);
+                let variadic = self.record.take()? != 0;
+                let result = self.ty()?;
                 TypeData::Function { result, params: self.remaining_types()?, variadic }
             }
             code::TARGET => {

@@ -43,7 +43,8 @@ impl Builder {
         // Intel's runtime has atomics on generic pointers only if the host asks for OpenCL C 2.0.
         let is_cast = self.op(atomic.pointer) == Op::PtrCastToGeneric;
         let pointer = if is_cast { self.arg(atomic.pointer, 0) } else { atomic.pointer };
-        let (pointer, scope) = (self.point_to(pointer, ty), self.u32_constant(atomic.scope.0));
+        let pointer = self.point_to(pointer, ty);
+        let scope = self.u32_constant(atomic.scope.0);
         let semantics = self.u32_constant(semantics(atomic.ordering, Self::SHARED_MEMORY));
         let result = match op {
             Op::AtomicStore | Op::AtomicFlagClear => Id::NONE,
@@ -78,10 +79,12 @@ impl Builder {
 
     /// The word that holds a smaller object, and how many bits lie below the object.
     fn containing_word(&mut self, atomic: Atomic) -> (Atomic, Id) {
-        let (address, word) = (self.address(atomic.pointer), self.int_type(32));
+        let address = self.address(atomic.pointer);
+        let word = self.int_type(32);
         let offset = self.and(address, 3);
         let back = self.negate(offset);
-        let (pointer, offset) = (self.advance(atomic.pointer, back, false), self.resize(offset, word));
+        let pointer = self.advance(atomic.pointer, back, false);
+        let offset = self.resize(offset, word);
         (Atomic { pointer, ..atomic }, self.shl(offset, 3))
     }
 
@@ -118,8 +121,10 @@ impl Builder {
             (Release, _) => (AcquireRelease, Acquire),
             (ordering, _) => (ordering, Acquire),
         };
-        let (atomic, ty) = (Atomic { ordering, ..atomic }, self.ty(expected));
-        let (expected, new) = (self.atomic_bits(expected), self.atomic_bits(new));
+        let atomic = Atomic { ordering, ..atomic };
+        let ty = self.ty(expected);
+        let expected = self.atomic_bits(expected);
+        let new = self.atomic_bits(new);
         let old = if self.is_within_word(ty) {
             self.atomic_update(atomic, self.ty(new), |b, old| {
                 let matches = b.compare(Op::IEqual, old, expected);
@@ -214,7 +219,8 @@ impl Builder {
                 return self.not(both);
             }
             Modify::IncrementWrapping => {
-                let (fits, next) = (self.compare(Op::ULessThan, old, value), self.add(old, 1));
+                let fits = self.compare(Op::ULessThan, old, value);
+                let next = self.add(old, 1);
                 return self.select(fits, next, 0);
             }
             Modify::DecrementWrapping => {
@@ -222,7 +228,8 @@ impl Builder {
                 return self.library(OpenCl::u_min, self.ty(old), &[next, value]);
             }
             Modify::SubtractIfPossible => {
-                let (fits, next) = (self.compare(Op::UGreaterThanEqual, old, value), self.sub(old, value));
+                let fits = self.compare(Op::UGreaterThanEqual, old, value);
+                let next = self.sub(old, value);
                 return self.select(fits, next, old);
             }
         };

@@ -24,7 +24,9 @@ impl Builder {
         initial: [Id; N],
         body: impl FnOnce(&mut Builder, [Id; N]) -> (Id, [Id; N]),
     ) -> [Id; N] {
-        let (before, header, after) = (self.block, self.new_block(), self.new_block());
+        let before = self.block;
+        let header = self.new_block();
+        let after = self.new_block();
         self.exit(Op::Branch, &[header.into()]);
         let phis = initial.map(|value| self.make(Op::Phi, self.ty(value), &[]));
         self.function[header].phis.extend(phis);
@@ -42,7 +44,9 @@ impl Builder {
 
     /// Runs `body` for each index below `count`, which may be zero.
     pub fn for_each_index(&mut self, count: Id, body: impl FnOnce(&mut Builder, Id)) {
-        let (start, after, zero) = (self.new_block(), self.new_block(), self.int(self.ty(count), 0));
+        let start = self.new_block();
+        let after = self.new_block();
+        let zero = self.int(self.ty(count), 0);
         let is_empty = self.compare(Op::IEqual, count, zero);
         self.exit(Op::BranchConditional, &[is_empty.into(), after.into(), start.into()]);
         self.block = start;
@@ -81,7 +85,8 @@ impl Builder {
     ) -> Result<()> {
         let count = self.function.blocks.len();
         for block in self.function.block_ids() {
-            let (body, exit) = (std::mem::take(&mut self.function[block].body), self.function[block].exit);
+            let body = std::mem::take(&mut self.function[block].body);
+            let exit = self.function[block].exit;
             self.function[block].body.reserve(body.len());
             self.block = block;
             for id in body {

@@ -1,9 +1,9 @@
 //! Short computations that several expansions share.
 
 use spirel_core::grammar::{Op, OpenCl};
-use spirel_ir::Id;
+use spirel_ir::{Id, Operand};
 
-use super::Builder;
+use super::{Builder, operands};
 
 impl Builder {
     pub fn negate_if(&mut self, test: Id, value: Id) -> Id {
@@ -31,17 +31,59 @@ impl Builder {
         self.apply(Op::BitCount, ty, &[value])
     }
 
+    /// Reverses the order of the bytes in each lane.
+    pub fn swap_bytes(&mut self, value: Id) -> Id {
+        let ty = self.ty(value);
+        let lane_size = self.width(ty) / 8;
+        if lane_size == 1 {
+            return value;
+        }
+        let size = self.total_width(ty) / 8;
+        let byte = self.int_type(8);
+        let bytes_type = self.vector_type(byte, size);
+        let bytes = self.reinterpret(value, bytes_type);
+        let mut operands = operands(&[bytes, bytes]);
+        for start in (0..size).step_by(lane_size as usize) {
+            operands.extend((start..start + lane_size).rev().map(Operand::Literal));
+        }
+        let swapped = self.emit(Op::VectorShuffle, bytes_type, &operands);
+        self.reinterpret(swapped, ty)
+    }
+
+    /// `OpBitReverse` would need the Shader capability or an extension.
+    pub fn reverse_bits(&mut self, value: Id) -> Id {
+        let ty = self.ty(value);
+        let width = self.width(ty);
+        let whole_bytes = self.ints_like(width.next_multiple_of(8), ty);
+        let mut bits = self.resize(value, whole_bytes);
+        bits = self.swap_bytes(bits);
+        for (distance, pattern) in [(4, 0x0F0F_0F0F), (2, 0x3333_3333), (1, 0x5555_5555)] {
+            let mask = self.constant_from(whole_bytes, |_| pattern);
+            let high = self.lshr(bits, distance);
+            let low = self.and(bits, mask);
+            let lowered = self.and(high, mask);
+            let raised = self.shl(low, distance);
+            bits = self.or(lowered, raised);
+        }
+        bits = self.lshr(bits, width.next_multiple_of(8) - width);
+        self.resize(bits, ty)
+    }
+
     /// `fmin` or `fmax`, where -0 is less than 0, and where a NaN may win.
     pub fn float_extremum(&mut self, inst: OpenCl, keeps_nan: bool, x: Id, y: Id) -> Id {
-        let (ty, x_bits, y_bits) = (self.ty(x), self.bits_of(x), self.bits_of(y));
+        let ty = self.ty(x);
+        let x_bits = self.bits_of(x);
+        let y_bits = self.bits_of(y);
         let tie = if inst == OpenCl::fmin { self.or(x_bits, y_bits) } else { self.and(x_bits, y_bits) };
-        let (tie, plain) = (self.convert(Op::Bitcast, tie, ty), self.library(inst, ty, &[x, y]));
+        let tie = self.convert(Op::Bitcast, tie, ty);
+        let plain = self.library(inst, ty, &[x, y]);
         let are_equal = self.compare(Op::FOrdEqual, x, y);
         let result = self.select(are_equal, tie, plain);
         if !keeps_nan {
             return result;
         }
-        let (has_nan, nan) = (self.compare(Op::Unordered, x, y), self.binary(Op::FAdd, x, y));
+        let has_nan = self.compare(Op::Unordered, x, y);
+        let nan = self.binary(Op::FAdd, x, y);
         self.select(has_nan, nan, result)
     }
 }

@@ -49,10 +49,7 @@ impl Builder {
     /// Gives a pointer the type `ty` of the slot that it goes into. Any other value has that type already.
     pub fn fit(&mut self, value: Id, ty: Id) -> Id {
         match self.op(value) {
-            Op::ConstantNull | Op::Undef => {
-                let op = self.op(value);
-                self.intern(op, ty, &[])
-            }
+            op @ (Op::ConstantNull | Op::Undef) => self.intern(op, ty, &[]),
             _ => self.convert(Op::Bitcast, value, ty),
         }
     }
@@ -70,13 +67,16 @@ impl Builder {
     pub fn advance(&mut self, pointer: Id, bytes: Id, in_bounds: bool) -> Id {
         if self.is_zero(bytes) {
             return pointer;
-        } else if self.is_constant(bytes) && !self.in_initialiser {
+        }
+        if self.is_constant(bytes) && !self.in_initialiser {
             let op =
                 if in_bounds { Op::UntypedInBoundsPtrAccessChainKHR } else { Op::UntypedPtrAccessChainKHR };
-            let (ty, byte) = (self.opaque_pointer(self.class_of(pointer)), self.int_type(8));
+            let ty = self.opaque_pointer(self.class_of(pointer));
+            let byte = self.int_type(8);
             return self.apply(op, ty, &[byte, pointer, bytes]);
         }
-        let (pointer, byte) = (self.point_to_bytes(pointer), self.int_type(8));
+        let pointer = self.point_to_bytes(pointer);
+        let byte = self.int_type(8);
         self.chain(pointer, byte, &[bytes], in_bounds)
     }
 
@@ -92,7 +92,9 @@ impl Builder {
         };
         let class = self.class_of(base);
         let ty = self.pointer_type(class, pointee);
-        self.apply(op, ty, &[base].iter().chain(&indices[usize::from(stays)..]).copied().collect::<Ids>())
+        let mut args = Ids::from(if stays { &indices[1..] } else { indices });
+        args.insert(0, base);
+        self.apply(op, ty, &args)
     }
 
     fn offset(&mut self, pointer: Id, bytes: u64) -> Id {
@@ -107,9 +109,11 @@ impl Builder {
             let from = self.class_of(pointer);
             if from == class || from == next {
                 continue;
-            } else if from == StorageClass::UniformConstant || class == StorageClass::UniformConstant {
+            }
+            if from == StorageClass::UniformConstant || class == StorageClass::UniformConstant {
                 return None;
-            } else if self.in_initialiser {
+            }
+            if self.in_initialiser {
                 pointer = self.point_to_bytes(pointer);
             }
             let ty = self.opaque_pointer(next);
@@ -138,7 +142,8 @@ impl Builder {
     /// The value of a built-in variable.
     pub fn built_in(&mut self, built_in: BuiltIn) -> Id {
         use BuiltIn as B;
-        let (size, word) = (self.size_type(), self.int_type(32));
+        let size = self.size_type();
+        let word = self.int_type(32);
         let ty = match built_in {
             B::GlobalInvocationId | B::LocalInvocationId | B::WorkgroupId | B::GlobalOffset => {
                 self.vector_type(size, 3)
@@ -152,14 +157,18 @@ impl Builder {
             }
             _ => word,
         };
-        let variable = self.built_ins.iter().find(|known| known.0 == built_in).map(|known| known.1);
-        let variable = variable.unwrap_or_else(|| {
-            let variable = self.global(StorageClass::Input, ty, None);
-            self.decorate(variable, Decoration::BuiltIn, [built_in.0.into()]);
-            self.built_ins.push((built_in, variable));
-            variable
-        });
+        let variable = self.built_in_variable(built_in, ty);
         self.apply(Op::Load, ty, &[variable])
+    }
+
+    fn built_in_variable(&mut self, built_in: BuiltIn, ty: Id) -> Id {
+        if let Some(&(_, variable)) = self.built_ins.iter().find(|(known, _)| *known == built_in) {
+            return variable;
+        }
+        let variable = self.global(StorageClass::Input, ty, None);
+        self.decorate(variable, Decoration::BuiltIn, [built_in.0.into()]);
+        self.built_ins.push((built_in, variable));
+        variable
     }
 
     pub fn load(&mut self, ty: Id, pointer: Id, memory: Memory) -> Id {
@@ -167,18 +176,15 @@ impl Builder {
             let [mask, align] = memory.operands();
             return self.emit(Op::Load, ty, &[pointer.into(), mask, align]);
         }
-        let (pieces, is_listed) = self.pieces(ty);
-        let mut values = Ids::new();
-        for &(piece, offset) in &pieces {
-            let pointer = self.offset(pointer, offset);
-            values.push(self.load(piece, pointer, memory.at(offset)));
-        }
-        if is_listed {
+        if let Some(parts) = self.addressable_parts(ty) {
+            let values = self.load_pieces(&parts, pointer, memory);
             return self.construct(ty, &values);
         }
+        let runs = self.runs_of_bytes(ty);
+        let values = self.load_pieces(&runs, pointer, memory);
         let bits_type = self.int_type(self.total_width(ty));
         let mut bits = self.int(bits_type, 0);
-        for (value, (_, offset)) in values.into_iter().zip(pieces) {
+        for (value, (_, offset)) in values.into_iter().zip(runs) {
             let value = self.resize(value, bits_type);
             let value = self.shl(value, 8 * offset as u32);
             bits = self.or(bits, value);
@@ -186,49 +192,67 @@ impl Builder {
         self.reinterpret(bits, ty)
     }
 
+    fn load_pieces(&mut self, pieces: &[(Id, u64)], pointer: Id, memory: Memory) -> Ids {
+        let mut values = Ids::new();
+        for &(ty, offset) in pieces {
+            let pointer = self.offset(pointer, offset);
+            values.push(self.load(ty, pointer, memory.at(offset)));
+        }
+        values
+    }
+
     pub fn store(&mut self, pointer: Id, value: Id, memory: Memory) {
         let ty = self.ty(value);
         if self.layout(ty).is_plain {
-            let mut operands = operands(&[pointer, value]);
-            operands.extend(memory.operands());
-            self.emit(Op::Store, Id::NONE, &operands);
-            return;
-        }
-        let (pieces, is_listed) = self.pieces(ty);
-        let whole = if is_listed { ty } else { self.int_type(self.total_width(ty)) };
-        let whole = self.reinterpret(value, whole);
-        for ((piece, offset), index) in pieces.into_iter().zip(0..) {
-            let part = if is_listed {
-                self.extract(whole, index)
-            } else {
-                let bits = self.lshr(whole, 8 * offset as u32);
-                self.resize(bits, piece)
-            };
-            let pointer = self.offset(pointer, offset);
-            self.store(pointer, part, memory.at(offset));
+            let [mask, align] = memory.operands();
+            self.emit(Op::Store, Id::NONE, &[pointer.into(), value.into(), mask, align]);
+        } else if let Some(parts) = self.addressable_parts(ty) {
+            for ((_, offset), index) in parts.into_iter().zip(0..) {
+                let part = self.extract(value, index);
+                self.store_at(pointer, offset, part, memory);
+            }
+        } else {
+            let runs = self.runs_of_bytes(ty);
+            let bits_type = self.int_type(self.total_width(ty));
+            let bits = self.reinterpret(value, bits_type);
+            for (run_type, offset) in runs {
+                let run = self.lshr(bits, 8 * offset as u32);
+                let run = self.resize(run, run_type);
+                self.store_at(pointer, offset, run, memory);
+            }
         }
     }
 
-    /// The types and offsets of the accesses that cover a type which is not plain, and not one byte more.
-    /// Also says whether they are its members or lanes, rather than runs of its bits.
-    fn pieces(&mut self, ty: Id) -> (Vec<(Id, u64)>, bool) {
-        if self.op(ty) == Op::TypeStruct {
-            return (self.members(ty), true);
-        } else if self.op(ty) == Op::TypeArray || self.op(ty) == Op::TypeVector && self.has_native_width(ty) {
-            let (element, count) = (self.arg(ty, 0), self.element_count(ty).unwrap_or(0));
-            let stride = self.layout(element).size;
-            return (
-                (0..u64::from(count)).map(|index| (element, index.saturating_mul(stride))).collect(),
-                true,
-            );
+    fn store_at(&mut self, pointer: Id, offset: u64, value: Id, memory: Memory) {
+        let pointer = self.offset(pointer, offset);
+        self.store(pointer, value, memory.at(offset));
+    }
+
+    /// The type and offset of each member or lane, if each has bytes of its own.
+    fn addressable_parts(&mut self, ty: Id) -> Option<Vec<(Id, u64)>> {
+        match self.op(ty) {
+            Op::TypeStruct => return Some(self.members(ty)),
+            Op::TypeArray => {}
+            Op::TypeVector if self.has_native_width(ty) => {}
+            _ => return None,
         }
-        let (bytes, mut offset, mut pieces) = (self.total_width(ty).div_ceil(8), 0, Vec::new());
+        let element = self.arg(ty, 0);
+        let stride = self.layout(element).size;
+        let count = u64::from(self.element_count(ty).unwrap_or(0));
+        Some((0..count).map(|index| (element, index.saturating_mul(stride))).collect())
+    }
+
+    /// The native integers, with their offsets, that cover the bits of a type and not one byte more.
+    fn runs_of_bytes(&mut self, ty: Id) -> Vec<(Id, u64)> {
+        let bytes = self.total_width(ty).div_ceil(8);
+        let mut offset = 0;
+        let mut runs = Vec::new();
         while offset < bytes {
-            let size = 1 << (bytes - offset).ilog2().min(3);
-            pieces.push((self.int_type(8 * size), offset.into()));
+            let size = 1 << (bytes - offset).min(8).ilog2();
+            runs.push((self.int_type(8 * size), offset.into()));
             offset += size;
         }
-        (pieces, false)
+        runs
     }
 
     pub fn copy_bytes(&mut self, to: Id, from: Id, size: Id, memory: Memory) {

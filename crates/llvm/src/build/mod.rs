@@ -86,7 +86,8 @@ impl Builder {
 
     /// Makes an instruction at the current source position, and puts it in no block.
     pub fn make(&mut self, op: Op, ty: Id, operands: &[Operand]) -> Id {
-        let (id, place) = (self.create(op, ty, operands), self.place);
+        let id = self.create(op, ty, operands);
+        let place = self.place;
         self.set_place(id, place);
         id
     }

@@ -164,7 +164,8 @@ impl Builder {
         }
         let layout = match self.op(ty) {
             Op::TypeArray => {
-                let (element, length) = (self.layout(self.arg(ty, 0)), self.array_length(ty));
+                let element = self.layout(self.arg(ty, 0));
+                let length = self.array_length(ty);
                 let is_plain = element.is_plain && length > 0;
                 Layout { size: element.size.saturating_mul(length), align: element.align, is_plain }
             }
@@ -190,7 +191,8 @@ impl Builder {
     }
 
     fn struct_layout(&mut self, ty: Id, mut visit: impl FnMut(Id, u64)) -> Layout {
-        let (count, packed) = (self.operands(ty).len(), self.is_packed(ty));
+        let count = self.operands(ty).len();
+        let packed = self.is_packed(ty);
         let round = |size: u64, align: u64| size.checked_next_multiple_of(align).unwrap_or(u64::MAX);
         let mut whole = Layout { size: 0, align: 1, is_plain: count > 0 };
         for position in 0..count {
@@ -234,7 +236,8 @@ impl Builder {
 
     /// The members of the storage type of a struct, each with the one that it holds unless it is padding.
     pub fn stored_members(&mut self, ty: Id) -> Vec<(Option<usize>, Id)> {
-        let (mut stored, mut end) = (Vec::new(), 0);
+        let mut stored = Vec::new();
+        let mut end = 0;
         let mut members = self.members(ty);
         members.push((Id::NONE, self.layout(ty).size));
         for (index, (member, offset)) in members.into_iter().enumerate() {

@@ -1,5 +1,7 @@
 //! Constants and arithmetic of any width, on scalars and vectors alike.
 
+use std::ops::Range;
+
 use smallvec::{SmallVec, smallvec};
 use spirel_core::Version;
 use spirel_core::grammar::Op;
@@ -26,6 +28,12 @@ impl Term for u32 {
     }
 }
 
+/// The word at `index` of the number in which the lowest `count` bits are set.
+fn bits_below(count: u32, index: u32) -> u32 {
+    let in_word = count.saturating_sub(32 * index).min(32);
+    ((1u64 << in_word) - 1) as u32
+}
+
 macro_rules! binary {
     ($($name:ident => $op:ident,)*) => {$(
         pub fn $name(&mut self, a: Id, b: impl Term) -> Id {
@@ -37,12 +45,13 @@ macro_rules! binary {
 impl Builder {
     /// The constant in each of whose lanes `word` gives the bits, 32 at a time.
     pub fn constant_from(&mut self, ty: Id, word: impl Fn(u32) -> u32) -> Id {
-        let (scalar, width) = (self.scalar_of(ty), self.width(ty));
-        let masked = |low: u32| word(low / 32) & u32::MAX >> (low + 32).saturating_sub(width);
+        let scalar = self.scalar_of(ty);
+        let width = self.width(ty);
+        let masked = |index: u32| word(index) & bits_below(width, index);
         let constant = if self.is_bool(ty) {
             self.bool_constant(masked(0) == 1)
         } else {
-            let words: Operands = (0..width).step_by(32).map(|low| masked(low).into()).collect();
+            let words: Operands = (0..width.div_ceil(32)).map(|index| masked(index).into()).collect();
             self.intern(Op::Constant, scalar, &words)
         };
         self.splat(constant, ty)
@@ -53,9 +62,8 @@ impl Builder {
     }
 
     /// The constant in which just these bits are set.
-    pub fn bit_range(&mut self, ty: Id, bits: std::ops::Range<u32>) -> Id {
-        let below = |bit: u32, index: u32| ((1u64 << bit.saturating_sub(32 * index).min(32)) - 1) as u32;
-        self.constant_from(ty, |index| below(bits.end, index) & !below(bits.start, index))
+    pub fn bit_range(&mut self, ty: Id, bits: Range<u32>) -> Id {
+        self.constant_from(ty, |index| bits_below(bits.end, index) & !bits_below(bits.start, index))
     }
 
     pub fn all_ones(&mut self, ty: Id) -> Id {
@@ -82,6 +90,12 @@ impl Builder {
         }
     }
 
+    /// A constant of up to 64 bits, read as signed.
+    pub fn signed_constant(&self, value: Id) -> Option<i64> {
+        let spare = 64u32.saturating_sub(self.width(self.ty(value)));
+        Some((self.constant_bits(value)? << spare) as i64 >> spare)
+    }
+
     pub fn is_zero(&self, value: Id) -> bool {
         self.uniform_bits(value) == Some(0)
     }
@@ -90,11 +104,18 @@ impl Builder {
     pub fn binary(&mut self, op: Op, a: Id, b: impl Term) -> Id {
         let ty = self.ty(a);
         let b = b.of_type(self, ty);
-        match (op, self.is_zero(a), self.is_zero(b)) {
-            (Op::IAdd | Op::BitwiseOr | Op::BitwiseXor, true, _) | (Op::IMul | Op::BitwiseAnd, _, true) => b,
-            (Op::IAdd | Op::ISub | Op::BitwiseOr | Op::BitwiseXor, _, true) => a,
-            (Op::IMul | Op::BitwiseAnd, true, _) => a,
-            (Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic, x, y) if x || y => a,
+        let a_is_zero = self.is_zero(a);
+        let b_is_zero = self.is_zero(b);
+        match op {
+            Op::IAdd | Op::BitwiseOr | Op::BitwiseXor if a_is_zero => b,
+            Op::IAdd | Op::ISub | Op::BitwiseOr | Op::BitwiseXor if b_is_zero => a,
+            Op::IMul | Op::BitwiseAnd if b_is_zero => b,
+            Op::IMul | Op::BitwiseAnd if a_is_zero => a,
+            Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic
+                if a_is_zero || b_is_zero =>
+            {
+                a
+            }
             _ => self.apply(op, ty, &[a, b]),
         }
     }
@@ -134,11 +155,13 @@ impl Builder {
         let b = b.of_type(self, ty);
         if a == b {
             return a;
-        } else if self.is_aggregate(ty) {
+        }
+        if self.is_aggregate(ty) {
             let pairs = self.parts(a).into_iter().zip(self.parts(b));
             let parts: Ids = pairs.map(|(a, b)| self.select(test, a, b)).collect();
             return self.construct(ty, &parts);
-        } else if self.target.version < Version::V1_4 {
+        }
+        if self.target.version < Version::V1_4 {
             test = self.splat(test, ty);
         }
         // Two pointers may differ in their pointees.
@@ -159,11 +182,14 @@ impl Builder {
 
     /// A conversion, unless the value has the type already.
     pub fn convert(&mut self, op: Op, value: Id, ty: Id) -> Id {
-        let is_sign_clear =
-            |bits: &u64| op == Op::UConvert || bits >> (self.width(self.ty(value)) - 1).min(63) == 0;
-        match self.uniform_bits(value).filter(is_sign_clear) {
-            _ if self.ty(value) == ty => value,
-            Some(bits) if matches!(op, Op::UConvert | Op::SConvert) => self.int(ty, bits),
+        let from = self.ty(value);
+        if from == ty {
+            return value;
+        }
+        let sign_position = (self.width(from) - 1).min(63);
+        match (op, self.uniform_bits(value)) {
+            (Op::UConvert, Some(bits)) => self.int(ty, bits),
+            (Op::SConvert, Some(bits)) if bits >> sign_position == 0 => self.int(ty, bits),
             _ => self.apply(op, ty, &[value]),
         }
     }
@@ -180,9 +206,11 @@ impl Builder {
         if from == ty || self.layout(from).is_plain && self.layout(ty).is_plain {
             return self.convert(Op::Bitcast, value, ty);
         }
-        let (from_width, to_width) = (self.width(from), self.width(ty));
+        let from_width = self.width(from);
+        let to_width = self.width(ty);
         let sources: Ids = self.lanes(value).into_iter().map(|lane| self.bits_of(lane)).collect();
-        let (bits_type, mut lanes) = (self.int_type(to_width), Ids::new());
+        let bits_type = self.int_type(to_width);
+        let mut lanes = Ids::new();
         for low in (0..self.total_width(ty)).step_by(to_width as usize) {
             let mut lane = self.int(bits_type, 0);
             for index in low / from_width..(low + to_width).div_ceil(from_width) {
@@ -199,11 +227,12 @@ impl Builder {
 
     /// Repeats a scalar in as many lanes as `model` has. A vector stays as it is.
     pub fn splat(&mut self, value: Id, model: Id) -> Id {
-        let (Some(lanes), None) = (self.lane_count(model), self.lane_count(self.ty(value))) else {
+        let Some(lanes) = self.lane_count(model) else { return value };
+        if self.lane_count(self.ty(value)).is_some() {
             return value;
-        };
-        let (ty, parts): (Id, Ids) =
-            (self.shaped_like(self.ty(value), model), smallvec![value; lanes as usize]);
+        }
+        let ty = self.shaped_like(self.ty(value), model);
+        let parts: Ids = smallvec![value; lanes as usize];
         self.construct(ty, &parts)
     }
 

@@ -52,12 +52,14 @@ struct Cursor<'a>(&'a str);
 
 impl<'a> Cursor<'a> {
     fn eat(&mut self, prefix: &str) -> bool {
-        self.0.strip_prefix(prefix).map(|rest| self.0 = rest).is_some()
+        let Some(rest) = self.0.strip_prefix(prefix) else { return false };
+        self.0 = rest;
+        true
     }
 
     fn take(&mut self, length: usize) -> Option<&'a str> {
-        let taken;
-        (taken, self.0) = self.0.split_at_checked(length)?;
+        let (taken, rest) = self.0.split_at_checked(length)?;
+        self.0 = rest;
         Some(taken)
     }
 
@@ -76,19 +78,30 @@ impl<'a> Cursor<'a> {
         loop {
             if self.0.starts_with(|first: char| first.is_ascii_digit()) {
                 return Some(Parameter { class: self.identifier()?, ..param });
-            } else if self.eat("Dh") || self.eat("DF16_") {
+            }
+            if self.eat("Dh") || self.eat("DF16_") {
                 return Some(Parameter { letter: b'H', ..param });
-            } else if self.eat("Dv") {
+            }
+            if self.eat("Dv") {
                 param.lanes = self.number();
             }
             match self.take(1)?.as_bytes()[0] {
+                // Pointers, references and qualifiers.
                 b'P' | b'R' | b'K' | b'V' | b'r' | b'_' => {}
-                b'U' => self.identifier().map(drop)?,
-                b'S' => return self.take(self.0.find('_')? + 1).map(|_| previous),
+                // A vendor's qualifier, such as an address space.
+                b'U' => {
+                    self.identifier()?;
+                }
+                b'S' => {
+                    self.take(self.0.find('_')? + 1)?;
+                    return Some(previous);
+                }
+                // An argument of the template.
                 b'T' => {
                     let index = self.number().map_or(0, |number| number as usize + 1);
-                    return arguments.get(index).copied().filter(|_| self.eat("_"));
+                    return if self.eat("_") { arguments.get(index).copied() } else { None };
                 }
+                // A name in a namespace.
                 b'N' => {
                     while !self.eat("E") {
                         if self.identifier().is_none() {

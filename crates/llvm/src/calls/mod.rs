@@ -35,12 +35,14 @@ pub fn intrinsics(b: &mut Builder, origins: &Origins<'_>) -> Result<()> {
 
 /// Any other function stays an import, for a linker to supply.
 pub fn built_ins(b: &mut Builder, origins: &Origins<'_>) -> Result<()> {
-    each_call(b, origins, |b, call| match built_ins::expand(b, call) {
-        None if origins.source.types.signature(call.callee.signature)?.2 => Err(unsupported(format!(
-            "a call of `{}`, which has variable arguments,",
-            call.callee.name.escape_debug()
-        ))),
-        expansion => Ok(expansion),
+    each_call(b, origins, |b, call| {
+        let expansion = built_ins::expand(b, call);
+        let (_, _, is_variadic) = origins.source.types.signature(call.callee.signature)?;
+        if expansion.is_none() && is_variadic {
+            let name = call.callee.name.escape_debug();
+            return Err(unsupported(format!("a call of `{name}`, which has variable arguments,")));
+        }
+        Ok(expansion)
     })
 }
 

@@ -5,6 +5,7 @@ use spirel_core::grammar::{Op, StorageClass};
 use spirel_ir::Id;
 
 use super::Importer;
+
 use crate::build::{Builder, Ids, Memory};
 use crate::calls::built_in_named;
 use crate::model::{Kind, MAX_DEPTH, Value, Variable, invalid, unsupported};
@@ -14,9 +15,11 @@ impl Importer<'_, '_> {
         let known = self.values[value.index()];
         if known.is_some() && !matches!(self.source[value].kind, Kind::Function(_)) {
             return Ok(known);
-        } else if let Some(&computed) = self.computed.get(&value) {
+        }
+        if let Some(&computed) = self.computed.get(&value) {
             return Ok(computed);
-        } else if self.depth == MAX_DEPTH {
+        }
+        if self.depth == MAX_DEPTH {
             return Err(unsupported(format!("a constant that nests more than {MAX_DEPTH} deep")));
         }
         self.depth += 1;
@@ -31,7 +34,8 @@ impl Importer<'_, '_> {
     }
 
     fn constant(&mut self, value: Value) -> Result<Id> {
-        let (source, node) = (self.source, &self.source[value]);
+        let source = self.source;
+        let node = &self.source[value];
         let ty = self.ty(node.ty)?;
         Ok(match node.kind {
             Kind::Scalar => self.b.constant_from(ty, |index| node.numbers[index as usize]),
@@ -73,23 +77,28 @@ impl Importer<'_, '_> {
 
     /// A pointer to a global variable.
     fn variable(&mut self, variable: &Variable) -> Result<Id> {
-        if let Some(built_in) = built_in_named(&variable.name).filter(|_| !self.b.in_initialiser) {
+        if !self.b.in_initialiser
+            && let Some(built_in) = built_in_named(&variable.name)
+        {
             // The input cannot be cast or indexed as freely as LLVM's variable, but a copy can.
             let value = self.b.built_in(built_in);
             let ty = self.b.ty(value);
             let copy = self.b.local(ty);
             self.b.store(copy, value, Memory::aligned(4));
             return Ok(copy);
-        } else if self.source.types.address_space(self.source[variable.value].ty) != Some(0) {
-            return self.symbol(variable.value);
         }
-        let Some(initialiser) =
-            variable.initialiser.filter(|_| variable.is_constant && !self.b.in_initialiser)
-        else {
-            return Err(unsupported(format!(
-                "the global `{}` in address space 0",
-                variable.name.escape_debug()
-            )));
+        if self.is_private(variable) { self.private_constant(variable) } else { self.symbol(variable.value) }
+    }
+
+    /// SPIR-V has no globals in private memory, so each function gets a copy of one that is constant.
+    fn private_constant(&mut self, variable: &Variable) -> Result<Id> {
+        let initialiser = match variable.initialiser {
+            Some(initialiser) if variable.is_constant && !self.b.in_initialiser => initialiser,
+            _ => {
+                let name = variable.name.escape_debug();
+                let space = self.address_space(variable);
+                return Err(unsupported(format!("the global `{name}` in address space {space}")));
+            }
         };
         if let Some(&copy) = self.copies.get(&variable.value) {
             return Ok(copy);
@@ -107,20 +116,24 @@ impl Importer<'_, '_> {
     pub(super) fn initialiser(&mut self, value: Value) -> Result<Id> {
         let computed = std::mem::take(&mut self.computed);
         self.b.in_initialiser = true;
-        let (ty, constant) = (self.member_type(self.source[value].ty)?, self.value(value)?);
+        let ty = self.member_type(self.source[value].ty)?;
+        let constant = self.value(value)?;
         let constant = self.as_part(constant, ty);
         let stored = stored(self.b, constant)?;
-        (self.b.in_initialiser, self.computed) = (false, computed);
+        self.b.in_initialiser = false;
+        self.computed = computed;
         Ok(stored)
     }
 }
 
 fn stored(b: &mut Builder, constant: Id) -> Result<Id> {
-    let (ty, layout) = (b.ty(constant), b.layout(b.ty(constant)));
+    let ty = b.ty(constant);
+    let layout = b.layout(b.ty(constant));
     let storage = b.storage_type(ty);
     if matches!(b.op(constant), Op::ConstantNull | Op::Undef) || layout.size == 0 {
         return Ok(b.zero(storage));
-    } else if layout.is_plain {
+    }
+    if layout.is_plain {
         return Ok(constant);
     }
     let mut parts = Ids::new();
@@ -152,7 +165,8 @@ fn stored(b: &mut Builder, constant: Id) -> Result<Id> {
 
 /// The bytes of a number, or of a vector with its lanes packed.
 fn bytes(b: &mut Builder, constant: Id, size: u64) -> Vec<u8> {
-    let (width, mut bytes) = (b.width(b.ty(constant)) as usize, vec![0; size as usize]);
+    let width = b.width(b.ty(constant)) as usize;
+    let mut bytes = vec![0; size as usize];
     for (index, lane) in b.lanes(constant).into_iter().enumerate() {
         let word = |at: usize| b.literal(lane, at).unwrap_or((b.op(lane) == Op::ConstantTrue).into());
         for bit in (0..width).filter(|bit| word(bit / 32) >> (bit % 32) & 1 == 1) {

@@ -10,28 +10,28 @@ use crate::model::{Kind, Module, Opcode, Value};
 
 /// The values from which some `freeze` is computed without passing through memory.
 pub fn sources(module: &Module) -> FxHashSet<Value> {
-    let instructions = module.functions.iter().flat_map(|function| function.blocks.iter().flatten().copied());
-    let mut pending: Vec<Value> =
-        instructions.filter(|&value| module[value].opcode() == Some(Opcode::Freeze)).collect();
+    let is_freeze = |&value: &Value| module[value].opcode() == Some(Opcode::Freeze);
+    let mut pending: Vec<Value> = module.instructions().filter(is_freeze).collect();
     let mut found = FxHashSet::default();
+    let mut undefined_types = FxHashSet::default();
     while let Some(value) = pending.pop() {
+        if !found.insert(value) {
+            continue;
+        }
         let node = &module[value];
-        if found.insert(value) && node.kind != Kind::Instruction(Opcode::Load) {
-            pending.extend(&node.operands);
+        match node.kind {
+            Kind::Instruction(Opcode::Load) => {}
+            Kind::Undef => {
+                undefined_types.insert(node.ty);
+            }
+            _ => pending.extend(&node.operands),
         }
     }
     // Bitcode shares one `undef` among its uses and text does not, yet both must give the same result.
-    let undefined: FxHashSet<_> = found
-        .iter()
-        .filter(|&&value| module[value].kind == Kind::Undef)
-        .map(|&value| module[value].ty)
-        .collect();
-    if !undefined.is_empty() {
-        found.extend(
-            module
-                .values()
-                .filter(|&value| module[value].kind == Kind::Undef && undefined.contains(&module[value].ty)),
-        );
+    if !undefined_types.is_empty() {
+        let is_alike =
+            |&value: &Value| module[value].kind == Kind::Undef && undefined_types.contains(&module[value].ty);
+        found.extend(module.values().filter(is_alike));
     }
     found
 }

@@ -24,7 +24,8 @@ impl<'a> Importer<'a, '_> {
         let id = self.values[function.value.index()];
         let blocks = vec![BlockData::default(); function.blocks.len()];
         self.b.function = spirel_ir::Function { id, blocks, ..Default::default() };
-        (self.b.block, self.b.place) = (Block::ENTRY, Place::ANY);
+        self.b.block = Block::ENTRY;
+        self.b.place = Place::ANY;
         self.copies.clear();
         for (position, &(param, attributes)) in function.params.iter().enumerate() {
             let imported = self.parameter(function, position, attributes);
@@ -41,38 +42,58 @@ impl<'a> Importer<'a, '_> {
 
     /// Declares a parameter, and gives the value that the body sees.
     fn parameter(&mut self, function: &Function, position: usize, attributes: Attributes) -> Result<Id> {
-        use FunctionParameterAttribute as Spirv;
         let seen = self.ty(self.source[function.params[position].0].ty)?;
-        let (mut ty, mut content) = (seen, Id::NONE);
-        let (has_body, is_called) = (!function.blocks.is_empty(), self.called.contains(&function.value));
-        let is_only_entered = function.is_kernel && has_body && !is_called;
-        let by_value = attributes.has(Attribute::ByValue) && self.b.is_pointer(ty);
-        if by_value || attributes.has(Attribute::StructReturn) && self.b.is_pointer(ty) {
-            content = self.member_type(attributes.pointee)?;
-            let (class, storage) = (self.b.class(ty), self.b.storage_type(content));
-            ty = self.b.pointer_type(class, storage);
-        } else if is_only_entered
-            && matches!(self.b.op(ty), Op::TypeBool | Op::TypeInt)
-            && self.b.width(ty) < 64
-        {
-            ty = self.b.storage_type(ty);
-        } else if let Some(handle) =
-            self.handle_parameter(function, position).filter(|_| self.b.is_pointer(ty))
-        {
-            ty = handle;
-        }
-        let param = self.b.create(Op::FunctionParameter, ty, &[]);
+        let passed = self.passed_type(function, position, seen)?;
+        let param = self.b.create(Op::FunctionParameter, passed, &[]);
         self.b.function.params.push(param);
+        self.decorate_parameter(function, param, attributes, seen);
+        self.describe_parameter(function, position, param);
+        if function.blocks.is_empty() {
+            return Ok(param);
+        }
+        if self.b.is_pointer(passed) {
+            let needs_copy = attributes.has(Attribute::ByValue)
+                && self.called.contains(&function.value)
+                && self.b.class(passed) == StorageClass::Function;
+            return if needs_copy { self.private_copy(param, attributes) } else { Ok(param) };
+        }
+        if self.b.op(passed) == Op::TypeInt {
+            return Ok(self.b.resize(param, seen));
+        }
+        Ok(self.b.fit(param, seen))
+    }
 
+    /// The type in which a parameter is passed, whose type in the body is `seen`.
+    fn passed_type(&mut self, function: &Function, position: usize, seen: Id) -> Result<Id> {
+        let attributes = function.params[position].1;
+        if self.b.is_pointer(seen) {
+            if !attributes.has(Attribute::ByValue) && !attributes.has(Attribute::StructReturn) {
+                return Ok(self.handle_parameter(function, position).unwrap_or(seen));
+            }
+            let content = self.member_type(attributes.pointee)?;
+            let class = self.b.class(seen);
+            let storage = self.b.storage_type(content);
+            return Ok(self.b.pointer_type(class, storage));
+        }
+        // The host passes whole bytes.
+        let is_only_entered =
+            function.is_kernel && !function.blocks.is_empty() && !self.called.contains(&function.value);
+        let is_narrow = matches!(self.b.op(seen), Op::TypeBool | Op::TypeInt) && self.b.width(seen) < 64;
+        Ok(if is_only_entered && is_narrow { self.b.storage_type(seen) } else { seen })
+    }
+
+    fn decorate_parameter(&mut self, function: &Function, param: Id, attributes: Attributes, seen: Id) {
+        use FunctionParameterAttribute as Spirv;
         let is_visible = function.is_kernel || function.linkage != Linkage::Internal;
-        let (is_pointer, is_int) = (self.b.is_pointer(ty), self.b.op(ty) == Op::TypeInt);
+        let is_pointer = self.b.is_pointer(self.b.ty(param));
+        let is_native_integer = self.b.op(seen) == Op::TypeInt && self.b.has_native_width(seen);
         for (attribute, spirv, applies) in [
-            (Attribute::ByValue, Spirv::ByVal, by_value && is_visible),
+            (Attribute::ByValue, Spirv::ByVal, is_pointer && is_visible),
             (Attribute::StructReturn, Spirv::Sret, is_pointer),
             (Attribute::NoAlias, Spirv::NoAlias, is_pointer),
             (Attribute::ReadOnly, Spirv::NoWrite, is_pointer),
-            (Attribute::SignExtend, Spirv::Sext, is_int && self.b.has_native_width(seen)),
-            (Attribute::ZeroExtend, Spirv::Zext, is_int && self.b.has_native_width(seen)),
+            (Attribute::SignExtend, Spirv::Sext, is_native_integer),
+            (Attribute::ZeroExtend, Spirv::Zext, is_native_integer),
         ] {
             if applies && attributes.has(attribute) {
                 self.b.decorate(param, Decoration::FuncParamAttr, [spirv.0.into()]);
@@ -81,20 +102,19 @@ impl<'a> Importer<'a, '_> {
         if is_pointer {
             self.align(param, attributes.align);
         }
-        // The callee makes the copy itself, so that the code stays right when it is inlined.
-        if by_value && has_body && is_called && self.b.class(ty) == StorageClass::Function {
-            let (layout, storage, size_type) =
-                (self.b.layout(content), self.b.pointee(param), self.b.size_type());
-            let (copy, size) = (self.b.local(storage), self.b.int(size_type, layout.size));
-            self.align(copy, attributes.align.max(layout.align as u32));
-            self.b.copy_bytes(copy, param, size, Memory::aligned(attributes.align));
-            return Ok(copy);
-        }
-        Ok(match (ty == seen || is_pointer || !has_body, is_int) {
-            (true, _) => param,
-            (false, true) => self.b.resize(param, seen),
-            (false, false) => self.b.fit(param, seen),
-        })
+    }
+
+    /// The callee copies a `byval` argument itself, so that the code stays right when it is inlined.
+    fn private_copy(&mut self, param: Id, attributes: Attributes) -> Result<Id> {
+        let content = self.member_type(attributes.pointee)?;
+        let layout = self.b.layout(content);
+        let storage = self.b.pointee(param);
+        let size_type = self.b.size_type();
+        let copy = self.b.local(storage);
+        let size = self.b.int(size_type, layout.size);
+        self.align(copy, attributes.align.max(layout.align as u32));
+        self.b.copy_bytes(copy, param, size, Memory::aligned(attributes.align));
+        Ok(copy)
     }
 
     fn body(&mut self, function: &'a Function) -> Result<()> {
@@ -103,7 +123,8 @@ impl<'a> Importer<'a, '_> {
         for block in &function.blocks {
             graph.successors.push(source[block[block.len() - 1]].numbers.iter().copied().map(Block));
         }
-        let (mut order, mut line) = (Vec::new(), None);
+        let mut order = Vec::new();
+        let mut line = None;
         graph.successors.reverse_postorder(Block::ENTRY, &mut order);
         for block in order {
             self.b.block = block;
@@ -128,8 +149,8 @@ impl<'a> Importer<'a, '_> {
         }
         self.b.place = next.map_or(Place::NOWHERE, |(file, line, column)| {
             let path = self.source.file_path(file);
-            let file =
-                *self.files.entry(path).or_insert_with_key(|path| self.b.announce(Op::String, string(path)));
+            let announce = |path: &String| self.b.announce(Op::String, string(path));
+            let file = *self.files.entry(path).or_insert_with_key(announce);
             let mut position = [Id::NONE; Marker::ALL.len()];
             position[Marker::Line as usize] =
                 self.b.create(Op::Line, Id::NONE, &[file.into(), line.into(), column.into()]);
@@ -205,8 +226,8 @@ impl<'a> Importer<'a, '_> {
         for index in 1..node.operands.len() {
             let case = self.value(node.operands[index])?;
             if by_position {
-                let (matches, here) =
-                    (self.b.compare(Op::IEqual, selector, case), self.b.u32_constant(index as u32));
+                let matches = self.b.compare(Op::IEqual, selector, case);
+                let here = self.b.u32_constant(index as u32);
                 position = self.b.select(matches, here, position);
                 operands.push((index as u32).into());
             } else {

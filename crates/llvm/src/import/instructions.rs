@@ -20,7 +20,8 @@ impl Importer<'_, '_> {
             return self.call(value);
         }
         let args = self.args(&node.operands)?;
-        let (ty, is_frozen) = (self.ty(node.ty)?, self.frozen.contains(&value));
+        let ty = self.ty(node.ty)?;
+        let is_frozen = self.frozen.contains(&value);
         let flags = node.flags.only_if(!is_frozen);
         Ok(match (opcode, &args[..]) {
             (Opcode::Binary(op), &[a, b]) => self.binary(op, a, b, flags, is_frozen),
@@ -30,11 +31,12 @@ impl Importer<'_, '_> {
             (Opcode::Compare(op @ (Op::ConstantFalse | Op::ConstantTrue)), _) => {
                 self.b.int(ty, (op == Op::ConstantTrue).into())
             }
-            (Opcode::Compare(op), &[a, b]) => {
-                let [a, b] =
-                    [a, b].map(|x| if self.b.is_pointer(self.b.ty(x)) { self.b.address(x) } else { x });
+            (Opcode::Compare(op), &[a, b]) if self.b.is_pointer(self.b.ty(a)) => {
+                let a = self.b.address(a);
+                let b = self.b.address(b);
                 self.b.compare(op, a, b)
             }
+            (Opcode::Compare(op), &[a, b]) => self.b.compare(op, a, b),
             (Opcode::Select, &[test, a, b]) => self.b.select(test, a, b),
             (Opcode::Element(stepped), _) => {
                 let stepped = self.member_type(stepped)?;
@@ -65,7 +67,8 @@ impl Importer<'_, '_> {
     }
 
     fn binary(&mut self, op: Op, a: Id, mut b: Id, flags: Flags, is_frozen: bool) -> Id {
-        let (ty, width) = (self.b.ty(a), self.b.width(self.b.ty(a)));
+        let ty = self.b.ty(a);
+        let width = self.b.width(self.b.ty(a));
         let is_shift = matches!(op, Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic);
         if is_shift && is_frozen && self.b.uniform_bits(b).is_none_or(|bits| bits >= width.into()) {
             b = self.b.modulo_width(b);
@@ -102,7 +105,7 @@ impl Importer<'_, '_> {
     }
 
     fn cast(&mut self, op: Op, value: Id, ty: Id, node: &Node) -> Result<Id> {
-        let (types, b) = (&self.source.types, &mut *self.b);
+        let b = &mut *self.b;
         Ok(match op {
             Op::Bitcast if b.is_pointer(ty) => value,
             Op::Bitcast => b.reinterpret(value, ty),
@@ -116,25 +119,24 @@ impl Importer<'_, '_> {
                 let address = b.resize(value, size);
                 b.apply(op, ty, &[address])
             }
-            ADDRESS_SPACE_CAST => {
-                let (from, to) = (
-                    self.ty(types.scalar(self.source[node.operands[0]].ty))?,
-                    self.ty(types.scalar(node.ty))?,
-                );
-                let mut lanes = self.b.lanes(value);
-                for lane in &mut lanes {
-                    let pointer = self.as_pointer(*lane, from);
-                    let cast = self.b.change_class(pointer, self.b.class(to));
-                    *lane =
-                        cast.ok_or_else(|| unsupported("a cast to or from the constant address space"))?;
-                    if !self.b.is_pointer(ty) {
-                        *lane = self.b.address(*lane);
-                    }
-                }
-                self.b.join_lanes(ty, &lanes)
-            }
+            ADDRESS_SPACE_CAST => self.address_space_cast(value, ty, node)?,
             _ => b.convert(op, value, ty),
         })
+    }
+
+    fn address_space_cast(&mut self, value: Id, ty: Id, node: &Node) -> Result<Id> {
+        let types = &self.source.types;
+        let from = self.ty(types.scalar(self.source[node.operands[0]].ty))?;
+        let to = self.ty(types.scalar(node.ty))?;
+        let mut lanes = Ids::new();
+        for lane in self.b.lanes(value) {
+            let pointer = self.as_pointer(lane, from);
+            let Some(cast) = self.b.change_class(pointer, self.b.class(to)) else {
+                return Err(unsupported("a cast to or from the constant address space"));
+            };
+            lanes.push(if self.b.is_pointer(ty) { cast } else { self.b.address(cast) });
+        }
+        Ok(self.b.join_lanes(ty, &lanes))
     }
 
     /// Turns a lane of a vector of pointers into a pointer of type `ty`. Anything else stays as it is.
@@ -145,7 +147,8 @@ impl Importer<'_, '_> {
 
     /// An index that is out of range gives poison in LLVM but undefined behaviour in SPIR-V, so it is clamped.
     fn lane_index(&mut self, vector: Id, index: Id) -> Id {
-        let (word, lanes) = (self.b.int_type(32), self.b.lane_count(self.b.ty(vector)).unwrap_or(1));
+        let word = self.b.int_type(32);
+        let lanes = self.b.lane_count(self.b.ty(vector)).unwrap_or(1);
         let index = self.b.resize(index, word);
         match self.b.uniform_bits(index) {
             Some(bits) => self.b.int(word, bits % u64::from(lanes)),
@@ -155,7 +158,8 @@ impl Importer<'_, '_> {
     }
 
     fn extract_element(&mut self, vector: Id, index: Id, ty: Id) -> Id {
-        let (index, scalar) = (self.lane_index(vector, index), self.b.scalar_of(self.b.ty(vector)));
+        let index = self.lane_index(vector, index);
+        let scalar = self.b.scalar_of(self.b.ty(vector));
         let lane = match self.b.constant_index(index) {
             Some(index) => self.b.extract(vector, index),
             None => self.b.apply(Op::VectorExtractDynamic, scalar, &[vector, index]),
@@ -164,7 +168,8 @@ impl Importer<'_, '_> {
     }
 
     fn insert_element(&mut self, vector: Id, element: Id, index: Id) -> Id {
-        let (ty, index) = (self.b.ty(vector), self.lane_index(vector, index));
+        let ty = self.b.ty(vector);
+        let index = self.lane_index(vector, index);
         let element = self.as_part(element, self.b.scalar_of(ty));
         match self.b.constant_index(index) {
             Some(index) => {
@@ -175,7 +180,8 @@ impl Importer<'_, '_> {
     }
 
     fn shuffle(&mut self, a: Id, b: Id, mask: Id, ty: Id, is_frozen: bool) -> Result<Id> {
-        let (mut operands, available) = (operands(&[a, b]), 2 * self.b.lane_count(self.b.ty(a)).unwrap_or(0));
+        let mut operands = operands(&[a, b]);
+        let available = 2 * self.b.lane_count(self.b.ty(a)).unwrap_or(0);
         for lane in self.b.lanes(mask) {
             operands.push(Operand::Literal(match self.b.constant_index(lane) {
                 Some(index) if index < available => index,
@@ -188,7 +194,8 @@ impl Importer<'_, '_> {
     }
 
     fn call(&mut self, value: Value) -> Result<Id> {
-        let (source, node) = (self.source, &self.source[value]);
+        let source = self.source;
+        let node = &self.source[value];
         let callee = source.resolve(node.operands[0]);
         let function = match source[callee].kind {
             Kind::Function(index) => &source.functions[index],
@@ -200,11 +207,13 @@ impl Importer<'_, '_> {
                 "a call of `{}` as if it had another type",
                 function.name.escape_debug()
             )));
-        } else if calls::is_hint(&function.name) {
+        }
+        if calls::is_hint(&function.name) {
             let ty = self.ty(node.ty)?;
             return Ok(if self.b.op(ty) == Op::TypeVoid { Id::NONE } else { self.b.zero(ty) });
         }
-        let (mut args, ty) = (self.args(&node.operands[1..])?, self.ty(node.ty)?);
+        let mut args = self.args(&node.operands[1..])?;
+        let ty = self.ty(node.ty)?;
         args.insert(0, self.symbol(callee)?);
         let call = self.b.apply(Op::FunctionCall, ty, &args);
         if function.blocks.is_empty() {

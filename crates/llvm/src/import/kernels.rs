@@ -1,6 +1,6 @@
 //! Entry points, and what metadata says of them.
 
-use spirel_core::grammar::{ExecutionMode, ExecutionModel, FunctionControl, Op, SourceLanguage};
+use spirel_core::grammar::{Decoration, ExecutionMode, ExecutionModel, FunctionControl, Op, SourceLanguage};
 use spirel_ir::{Block, BlockData, Id, Operand, Place};
 
 use super::Importer;
@@ -17,64 +17,109 @@ const MODES: [(&str, ExecutionMode, usize); 3] = [
 
 impl<'a> Importer<'a, '_> {
     pub(super) fn entry_points(&mut self) {
-        let source = self.source;
-        for kernel in
-            source.functions.iter().filter(|function| function.is_kernel && !function.blocks.is_empty())
-        {
-            let mut id = self.values[kernel.value.index()];
-            if self.called.contains(&kernel.value) {
-                id = self.wrapper(id);
-                self.origins.roots.push(id);
-            }
-            let head = [ExecutionModel::Kernel.0.into(), id.into()];
-            self.b.announce(Op::EntryPoint, head.into_iter().chain(string(&kernel.name)));
-            for (mode, numbers) in self.modes(kernel) {
-                let operands = [mode.0].into_iter().chain(numbers).map(Operand::Literal);
-                self.b.announce(Op::ExecutionMode, [id.into()].into_iter().chain(operands));
+        for function in &self.source.functions {
+            if function.is_kernel && !function.blocks.is_empty() {
+                self.entry_point(function);
             }
         }
-        let version = source.named_metadata.iter().find(|named| named.0 == "opencl.ocl.version");
-        if let Some(&[major, minor]) = version.and_then(|named| named.1.first()).map(|&md| source.tuple(md))
-            && let [Some(major @ ..100), Some(minor @ ..100)] =
-                [major, minor].map(|md| source.metadata_number(md))
-        {
-            let version = (major * 100 + minor) * 1000;
+        if let Some(version) = self.language_version() {
             self.b.announce(Op::Source, [SourceLanguage::OpenCL_C.0.into(), version.into()]);
         }
     }
 
+    fn entry_point(&mut self, kernel: &Function) {
+        let mut id = self.values[kernel.value.index()];
+        if self.called.contains(&kernel.value) {
+            id = self.wrapper(id);
+            self.origins.roots.push(id);
+        }
+        let head = [ExecutionModel::Kernel.0.into(), id.into()];
+        self.b.announce(Op::EntryPoint, head.into_iter().chain(string(&kernel.name)));
+        for (mode, numbers) in self.modes(kernel) {
+            let head = [id.into(), mode.0.into()];
+            self.b.announce(
+                Op::ExecutionMode,
+                head.into_iter().chain(numbers.into_iter().map(Operand::Literal)),
+            );
+        }
+    }
+
+    /// The version of OpenCL C, as `OpSource` writes it.
+    fn language_version(&self) -> Option<u32> {
+        let version = *self.source.named("opencl.ocl.version").first()?;
+        match self.numbers(self.source.tuple(version))[..] {
+            [major @ ..100, minor @ ..100] => Some((major * 100 + minor) * 1000),
+            _ => None,
+        }
+    }
+
+    fn numbers(&self, elements: &[Md]) -> Vec<u32> {
+        elements.iter().filter_map(|&md| self.source.metadata_number(md)).collect()
+    }
+
     fn attached(&self, function: &Function, kind: &str) -> &'a [Md] {
-        function
-            .attachments
-            .iter()
-            .find(|found| found.0 == kind)
-            .map_or(&[], |found| self.source.tuple(found.1))
+        match function.attachments.iter().find(|(name, _)| name == kind) {
+            Some(&(_, md)) => self.source.tuple(md),
+            None => &[],
+        }
+    }
+
+    /// What one of the `kernel_arg_` lists says of a parameter.
+    fn argument_info(&self, function: &Function, kind: &str, position: usize) -> Option<&'a str> {
+        self.attached(function, kind).get(position).map(|&md| self.source.string(md))
+    }
+
+    /// Gives a kernel's parameter the name and the qualifier that only metadata has.
+    pub(super) fn describe_parameter(&mut self, function: &Function, position: usize, param: Id) {
+        if let Some(name) = self.argument_info(function, "kernel_arg_name", position) {
+            self.b.set_name(param, name);
+        }
+        let qualifiers = self.argument_info(function, "kernel_arg_type_qual", position).unwrap_or_default();
+        if qualifiers.contains("volatile") && self.b.is_pointer(self.b.ty(param)) {
+            self.b.decorate(param, Decoration::Volatile, []);
+        }
     }
 
     fn modes(&self, kernel: &Function) -> Vec<(ExecutionMode, Vec<u32>)> {
         let mut modes = Vec::new();
         for (kind, mode, count) in MODES {
-            let mut numbers: Vec<u32> = self
-                .attached(kernel, kind)
-                .iter()
-                .filter_map(|&md| self.source.metadata_number(md))
-                .collect();
+            let mut numbers = self.numbers(self.attached(kernel, kind));
             if !numbers.is_empty() {
                 numbers.resize(count, 1);
                 modes.push((mode, numbers));
             }
         }
-        modes.extend(self.type_hint(kernel).map(|hint| (ExecutionMode::VecTypeHint, vec![hint])));
+        if let Some(hint) = self.type_hint(kernel) {
+            modes.push((ExecutionMode::VecTypeHint, vec![hint]));
+        }
         if self.forbids_contraction {
             modes.push((ExecutionMode::ContractionOff, Vec::new()));
+        }
+        for &md in self.source.named("spirv.ExecutionMode") {
+            if let Some(mode) = self.stated_mode(kernel, md)
+                && !modes.contains(&mode)
+            {
+                modes.push(mode);
+            }
         }
         modes
     }
 
+    /// Reads `!{ptr @kernel, i32 MODE, i32 OPERAND, …}`, if it is for this kernel.
+    fn stated_mode(&self, kernel: &Function, md: Md) -> Option<(ExecutionMode, Vec<u32>)> {
+        let &[target, mode, ref operands @ ..] = self.source.tuple(md) else { return None };
+        if self.source.metadata_value(target) != Some(kernel.value) {
+            return None;
+        }
+        Some((ExecutionMode(self.source.metadata_number(mode)?), self.numbers(operands)))
+    }
+
+    /// The operand of `VecTypeHint`: the lanes in its high half, and the scalar in its low half.
     fn type_hint(&self, kernel: &Function) -> Option<u32> {
         use TypeData::{Float, Int};
-        let (source, types) = (self.source, &self.source.types);
-        let ty = source[source.metadata_value(*self.attached(kernel, "vec_type_hint").first()?)?].ty;
+        let types = &self.source.types;
+        let example = *self.attached(kernel, "vec_type_hint").first()?;
+        let ty = self.source[self.source.metadata_value(example)?].ty;
         let scalars = [Int(8), Int(16), Int(32), Int(64), Float(16), Float(32), Float(64)];
         let code = scalars.iter().position(|scalar| *scalar == types[types.scalar(ty)])?;
         Some(types.lanes(ty).unwrap_or(0) << 16 | code as u32)
@@ -82,9 +127,8 @@ impl<'a> Importer<'a, '_> {
 
     /// Before LLVM 17 images and samplers are pointers, and only metadata says which a kernel takes.
     pub(super) fn handle_parameter(&mut self, function: &Function, position: usize) -> Option<Id> {
-        let text = |kind: &str| self.attached(function, kind).get(position).map(|&md| self.source.string(md));
-        let name = text("kernel_arg_base_type")?.strip_suffix("_t")?;
-        let access = match text("kernel_arg_access_qual")? {
+        let name = self.argument_info(function, "kernel_arg_base_type", position)?.strip_suffix("_t")?;
+        let access = match self.argument_info(function, "kernel_arg_access_qual", position)? {
             "read_only" => "_ro",
             "write_only" => "_wo",
             "read_write" => "_rw",
@@ -96,18 +140,16 @@ impl<'a> Importer<'a, '_> {
     /// An entry point cannot be called, so a kernel that is gets one that only calls it.
     fn wrapper(&mut self, kernel: Id) -> Id {
         let b = &mut *self.b;
-        let params = b
-            .module
-            .functions
-            .iter()
-            .find(|function| function.id == kernel)
-            .map(|found| found.params.clone());
-        let params: Vec<Id> = params.into_iter().flatten().map(|param| b.duplicate(param)).collect();
-        let (ty, args) = (b.ty(kernel), [&[kernel], &params[..]].concat());
+        let wrapped = b.module.functions.iter().find(|function| function.id == kernel);
+        let originals = wrapped.map(|function| function.params.clone()).unwrap_or_default();
+        let params: Vec<Id> = originals.into_iter().map(|param| b.duplicate(param)).collect();
+        let ty = b.ty(kernel);
+        let args = [&[kernel], &params[..]].concat();
         let id = b.create(Op::Function, ty, &[FunctionControl::None.0.into(), ty.into()]);
         b.function =
             spirel_ir::Function { id, params, blocks: vec![BlockData::default()], ..Default::default() };
-        (b.block, b.place) = (Block::ENTRY, Place::ANY);
+        b.block = Block::ENTRY;
+        b.place = Place::ANY;
         b.apply(Op::FunctionCall, ty, &args);
         b.exit(Op::Return, &[]);
         b.module.functions.push(std::mem::take(&mut b.function));

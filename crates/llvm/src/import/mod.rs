@@ -20,7 +20,7 @@ use spirel_core::grammar::{AddressingModel, MemoryModel, Op};
 use spirel_ir::{Id, IdMap};
 
 use crate::build::Builder;
-use crate::model::{self, Kind, Linkage, Value, unsupported};
+use crate::model::{self, Kind, Linkage, Value, Variable, unsupported};
 
 /// What the steps need to know of the LLVM module.
 pub struct Origins<'a> {
@@ -55,8 +55,8 @@ struct Importer<'a, 'b> {
 }
 
 pub fn run<'a>(source: &'a model::Module, b: &mut Builder) -> Result<Origins<'a>> {
-    let instructions = source.functions.iter().flat_map(|function| function.blocks.iter().flatten());
-    let calls = instructions.filter(|&&value| matches!(source[value].opcode(), Some(model::Opcode::Call(_))));
+    let calls =
+        source.instructions().filter(|&value| matches!(source[value].opcode(), Some(model::Opcode::Call(_))));
     let mut importer = Importer {
         source,
         b,
@@ -66,7 +66,7 @@ pub fn run<'a>(source: &'a model::Module, b: &mut Builder) -> Result<Origins<'a>
         computed: FxHashMap::default(),
         copies: FxHashMap::default(),
         pending: VecDeque::new(),
-        called: calls.map(|&call| source.resolve(source[call].operands[0])).collect(),
+        called: calls.map(|call| source.resolve(source[call].operands[0])).collect(),
         frozen: freeze::sources(source),
         files: FxHashMap::default(),
         forbids_contraction: false,
@@ -91,12 +91,7 @@ impl Importer<'_, '_> {
                     source.locate(variable.value, unsupported("a constructor or destructor of a global"))
                 );
             }
-            let is_private = source.types.address_space(source[variable.value].ty) == Some(0);
-            if variable.linkage == Linkage::External
-                && variable.initialiser.is_some()
-                && !is_private
-                && !variable.name.starts_with("llvm.")
-            {
+            if self.is_exported(variable) {
                 let id = self.symbol(variable.value)?;
                 self.origins.roots.push(id);
             }
@@ -118,5 +113,10 @@ impl Importer<'_, '_> {
         }
         self.entry_points();
         Ok(())
+    }
+
+    fn is_exported(&self, variable: &Variable) -> bool {
+        let is_defined = variable.initialiser.is_some() && !variable.name.starts_with("llvm.");
+        is_defined && variable.linkage == Linkage::External && !self.is_private(variable)
     }
 }

@@ -25,9 +25,17 @@ impl Importer<'_, '_> {
         Ok(self.values[value.index()])
     }
 
+    pub(super) fn address_space(&self, variable: &Variable) -> u32 {
+        self.source.types.address_space(self.source[variable.value].ty).unwrap_or(0)
+    }
+
+    pub(super) fn is_private(&self, variable: &Variable) -> bool {
+        matches!(storage_class(self.address_space(variable)), Ok(StorageClass::Function))
+    }
+
     fn declare_variable(&mut self, variable: &Variable) -> Result<Id> {
         let types = &self.source.types;
-        let class = storage_class(types.address_space(self.source[variable.value].ty).unwrap_or(0))?;
+        let class = storage_class(self.address_space(variable))?;
         if class == StorageClass::Generic {
             return Err(unsupported("a global in the generic address space"));
         }
@@ -84,7 +92,8 @@ impl Importer<'_, '_> {
             FunctionControl::None
         };
         // Its type is known only when those of its parameters are final.
-        let (result, unknown) = (self.ty(result)?, self.b.void());
+        let result = self.ty(result)?;
+        let unknown = self.b.void();
         let id = self.b.create(Op::Function, result, &[control.0.into(), unknown.into()]);
         if !(function.is_kernel && has_body) {
             self.link(id, &function.name, function.linkage, has_body);

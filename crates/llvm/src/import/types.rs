@@ -15,6 +15,8 @@ pub fn storage_class(space: u32) -> Result<StorageClass> {
         2 => StorageClass::UniformConstant,
         3 => StorageClass::Workgroup,
         4 => StorageClass::Generic,
+        // Built-in variables lie here, and are read through private copies.
+        7 => StorageClass::Function,
         _ => return Err(unsupported(format!("address space {space}"))),
     })
 }

@@ -13,7 +13,9 @@ impl Module {
     pub fn infer_type(&mut self, node: &mut Node) -> Result<()> {
         let wrong = || invalid("an instruction's operands have the wrong types");
         let operand = |at: usize| node.operands.get(at).map_or(Type::VOID, |&value| self[value].ty);
-        let (first, second, third) = (operand(0), operand(1), operand(2));
+        let first = operand(0);
+        let second = operand(1);
+        let third = operand(2);
         let Some(opcode) = node.opcode() else { return Ok(()) };
         node.ty = match opcode {
             Opcode::Binary(_) | Opcode::Negate | Opcode::Freeze => first,
@@ -115,7 +117,8 @@ impl Module {
             }
             (Opcode::Compare(_), &[a, b]) => a == b && is_float(a),
             (Opcode::Cast(op), &[from]) => {
-                let (to, points) = (node.ty, |ty: Type| types.address_space(ty).is_some());
+                let to = node.ty;
+                let points = |ty: Type| types.address_space(ty).is_some();
                 let suits = match op {
                     Op::Bitcast => {
                         return from == to

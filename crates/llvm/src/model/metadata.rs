@@ -49,6 +49,14 @@ impl Module {
         self.metadata[md.0 as usize - 1] = metadata;
     }
 
+    /// The elements of `!name`, if there is one.
+    pub fn named(&self, name: &str) -> &[Md] {
+        match self.named_metadata.iter().find(|(found, _)| found == name) {
+            Some((_, elements)) => elements,
+            None => &[],
+        }
+    }
+
     /// The elements of a tuple. Anything else has none.
     pub fn tuple(&self, md: Md) -> &[Md] {
         if let Metadata::Tuple(elements) = &self[md] { elements } else { &[] }
@@ -76,7 +84,8 @@ impl Module {
 
     pub fn file_path(&self, file: Md) -> String {
         let Metadata::File { name, directory } = self[file] else { return String::new() };
-        let (name, directory) = (self.string(name), self.string(directory));
+        let name = self.string(name);
+        let directory = self.string(directory);
         let is_absolute = name.starts_with(['/', '\\']) || name.get(1..2) == Some(":");
         if is_absolute || directory.is_empty() { name.to_owned() } else { format!("{directory}/{name}") }
     }

@@ -164,8 +164,9 @@ pub struct Function {
 pub struct Module {
     pub triple: String,
     pub layout: String,
-    /// Where the text states the triple and the layout.
-    pub spans: [Location; 2],
+    /// Where the text states the triple.
+    pub triple_location: Location,
+    pub layout_location: Location,
     pub types: Types,
     pub variables: Vec<Variable>,
     pub functions: Vec<Function>,
@@ -197,6 +198,11 @@ impl Module {
         (0..self.nodes.len() as u32).map(Value)
     }
 
+    /// The instructions of every function.
+    pub fn instructions(&self) -> impl Iterator<Item = Value> {
+        self.functions.iter().flat_map(|function| function.blocks.iter().flatten().copied())
+    }
+
     pub fn add(&mut self, node: Node) -> Value {
         self.nodes.push(node);
         Value(self.nodes.len() as u32 - 1)
@@ -207,9 +213,11 @@ impl Module {
         let (TypeData::Int(width) | TypeData::Float(width)) = self.types[ty] else {
             return Node::new(Kind::Unsupported("a number of this type"), ty, &[]);
         };
+        let count = width.div_ceil(32) as usize;
         let words = limbs.into_iter().flat_map(|limb| [limb as u32, (limb >> 32) as u32]);
-        let kept = words.chain(std::iter::repeat(0)).zip((0..width).step_by(32));
-        let numbers = kept.map(|(word, low)| word & u32::MAX >> (low + 32).saturating_sub(width)).collect();
+        let mut numbers: SmallVec<[u32; 4]> = words.take(count).collect();
+        numbers.resize(count, 0);
+        numbers[count - 1] &= u32::MAX >> (width.next_multiple_of(32) - width);
         Node { kind: Kind::Scalar, ty, numbers, ..Node::default() }
     }
 

@@ -12,7 +12,9 @@ pub fn run(b: &mut Builder) -> Result<()> {
 }
 
 fn lower(b: &mut Builder, id: Id) -> Option<Id> {
-    let (op, ty, first) = (b.op(id), b.ty(id), b.arg(id, 0));
+    let op = b.op(id);
+    let ty = b.ty(id);
+    let first = b.arg(id, 0);
     let takes_bool = b.is_bool(b.ty(first));
     let is_numeric = || match op.class() {
         Some(Class::Arithmetic | Class::Bit) => takes_bool,
@@ -31,18 +33,23 @@ fn lower(b: &mut Builder, id: Id) -> Option<Id> {
         Op::IEqual => b.apply(Op::LogicalEqual, ty, &args),
         Op::UConvert | Op::SConvert if takes_bool => to_number(b, first, ty, op == Op::SConvert),
         Op::UConvert | Op::SConvert => lowest_bit(b, first),
-        _ => {
-            let (words, signed) = (b.ints_like(32, ty), signed_operands(op));
-            let widen =
-                |(position, &arg)| if takes_bool { to_number(b, arg, words, position < signed) } else { arg };
-            let args: Ids = args.iter().enumerate().map(widen).collect();
-            if op.class() == Some(Class::RelationalAndLogical) || !b.is_bool(ty) {
-                return Some(b.apply(op, ty, &args));
-            }
-            let result = b.apply(op, words, &args);
-            lowest_bit(b, result)
-        }
+        _ => through_words(b, op, ty, args),
     })
+}
+
+/// Does an operation on integers of 32 bits in place of booleans.
+fn through_words(b: &mut Builder, op: Op, ty: Id, mut args: Ids) -> Id {
+    let words = b.ints_like(32, ty);
+    for (position, arg) in args.iter_mut().enumerate() {
+        if b.is_bool(b.ty(*arg)) {
+            *arg = to_number(b, *arg, words, position < signed_operands(op));
+        }
+    }
+    if op.class() == Some(Class::RelationalAndLogical) || !b.is_bool(ty) {
+        return b.apply(op, ty, &args);
+    }
+    let result = b.apply(op, words, &args);
+    lowest_bit(b, result)
 }
 
 fn to_number(b: &mut Builder, value: Id, ty: Id, signed: bool) -> Id {

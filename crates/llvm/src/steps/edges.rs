@@ -11,7 +11,8 @@ use crate::build::Builder;
 
 pub fn run(b: &mut Builder) -> Result<()> {
     b.each_function(|b| {
-        let (count, mut targets) = (b.function.blocks.len(), Vec::<Block>::new());
+        let count = b.function.blocks.len();
+        let mut targets = Vec::<Block>::new();
         for block in b.function.block_ids() {
             let exit = b.function[block].exit;
             targets.clear();

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::grammar::{Op, StorageClass};
 use spirel_core::{Result, Version};
-use spirel_ir::{Function, Id, IdMap, Operand, Operands};
+use spirel_ir::{Function, Id, IdMap, Operands};
 
 use crate::build::{Builder, Ids, operands};
 use crate::model::unsupported;
@@ -11,36 +11,47 @@ use crate::model::unsupported;
 const PREAMBLE: [Op; 6] =
     [Op::ExtInstImport, Op::MemoryModel, Op::EntryPoint, Op::ExecutionMode, Op::String, Op::Source];
 
+/// The functions and global variables that each function names.
+type Uses = FxHashMap<Id, Vec<Id>>;
+
 pub fn run(b: &mut Builder, roots: &[Id]) -> Result<()> {
     let mut live = IdMap::default();
     b.each_function(|b| {
         remove_dead_code(b, &mut live);
         Ok(())
     })?;
-    // The functions and global variables that each function, variable or constant names.
-    let mut uses: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
-    for function in &b.module.functions {
-        let is_symbol = |&id: &Id| b.op(id) == Op::Function || is_global_variable(b, id);
-        let mut named: Vec<Id> = function.insts().flat_map(|id| b.args(id)).filter(is_symbol).collect();
-        named.sort_unstable();
-        named.dedup();
-        uses.insert(function.id, named);
-    }
+    let uses: Uses = b.module.functions.iter().map(|function| (function.id, symbols(b, function))).collect();
     let kept: FxHashSet<Id> = reached(b, &uses, roots).into_iter().collect();
     b.module.functions.retain(|function| kept.contains(&function.id));
+    // Declarations precede definitions.
     b.module.functions.sort_by_key(|function| !function.blocks.is_empty());
     settle(b);
     order_globals(b, roots)?;
     for entry in b.module.preamble_of(Op::EntryPoint).collect::<Ids>() {
-        let is_listed = |&id: &Id| {
-            is_global_variable(b, id)
-                && (b.target.version >= Version::V1_4 || b.class_of(id) == StorageClass::Input)
-        };
-        let mut operands = Operands::from(b.operands(entry));
-        operands.extend(reached(b, &uses, &[b.arg(entry, 1)]).into_iter().filter(is_listed).map(Operand::Id));
-        b.rewrite(entry, Op::EntryPoint, &operands);
+        list_interface(b, &uses, entry);
     }
     Ok(())
+}
+
+fn symbols(b: &Builder, function: &Function) -> Vec<Id> {
+    let is_symbol = |&id: &Id| b.op(id) == Op::Function || is_global_variable(b, id);
+    let mut named: Vec<Id> = function.insts().flat_map(|id| b.args(id)).filter(is_symbol).collect();
+    named.sort_unstable();
+    named.dedup();
+    named
+}
+
+/// An entry point lists the inputs that it uses, and from SPIR-V 1.4 on every global variable.
+fn list_interface(b: &mut Builder, uses: &Uses, entry: Id) {
+    const FUNCTION: usize = 1;
+    let lists_all = b.target.version >= Version::V1_4;
+    let mut operands = Operands::from(b.operands(entry));
+    for id in reached(b, uses, &[b.arg(entry, FUNCTION)]) {
+        if is_global_variable(b, id) && (lists_all || b.class_of(id) == StorageClass::Input) {
+            operands.push(id.into());
+        }
+    }
+    b.rewrite(entry, Op::EntryPoint, &operands);
 }
 
 /// Does what is needed to print a module: orders its preamble, and gives each function its present type.
@@ -62,6 +73,7 @@ fn is_global_variable(b: &Builder, id: Id) -> bool {
 fn remove_dead_code(b: &mut Builder, live: &mut IdMap<()>) {
     let must_stay = |&id: &Id| match b.op(id) {
         Op::Variable | Op::Phi => false,
+        // Only the load of a built-in has no memory operands.
         Op::Load => b.literal(id, 1).is_some(),
         _ => !b.effect(id).may_delete(),
     };
@@ -81,9 +93,10 @@ fn remove_dead_code(b: &mut Builder, live: &mut IdMap<()>) {
 }
 
 /// The functions and variables that `roots` lead to, among other things.
-fn reached(b: &Builder, uses: &FxHashMap<Id, Vec<Id>>, roots: &[Id]) -> Vec<Id> {
-    let (mut found, mut seen, mut next) =
-        (roots.to_vec(), roots.iter().copied().collect::<FxHashSet<Id>>(), 0);
+fn reached(b: &Builder, uses: &Uses, roots: &[Id]) -> Vec<Id> {
+    let mut found = roots.to_vec();
+    let mut seen = roots.iter().copied().collect::<FxHashSet<Id>>();
+    let mut next = 0;
     while let Some(&id) = found.get(next) {
         match uses.get(&id) {
             Some(named) => found.extend(named.iter().filter(|&&used| seen.insert(used))),
@@ -98,15 +111,17 @@ fn reached(b: &Builder, uses: &FxHashMap<Id, Vec<Id>>, roots: &[Id]) -> Vec<Id> 
 fn order_globals(b: &mut Builder, roots: &[Id]) -> Result<()> {
     // Whether each id that was met is in place. Those that are no declarations are from the start.
     let mut is_placed: IdMap<bool> = IdMap::default();
-    let code =
-        || b.module.functions.iter().flat_map(|function| [function.id].into_iter().chain(function.insts()));
-    code()
-        .chain(b.module.preamble.iter().copied())
-        .chain([Id::NONE])
-        .for_each(|id| is_placed.insert(id, true));
+    let functions = b.module.functions.iter();
+    let code = functions.flat_map(|function| [function.id].into_iter().chain(function.insts()));
+    let code: Vec<Id> = code.collect();
+    for &id in code.iter().chain(&b.module.preamble) {
+        is_placed.insert(id, true);
+    }
+    is_placed.insert(Id::NONE, true);
     let parts = |id: Id| [b.ty(id)].into_iter().chain(b.args(id));
-    let (mut order, mut stack) = (Vec::new(), Vec::new());
-    for used in roots.iter().copied().chain(code().flat_map(parts)) {
+    let mut order = Vec::new();
+    let mut stack = Vec::new();
+    for used in roots.iter().copied().chain(code.into_iter().flat_map(parts)) {
         if !is_placed.contains(used) {
             stack.push((used, false));
         }

@@ -41,9 +41,10 @@ fn lower(b: &mut Builder, site: &Site) -> Option<Id> {
     if signed == 0 && !can_carry {
         return None;
     }
-    let operand =
-        |(position, &arg): (usize, &Arg)| if position < signed { spread_sign(b, arg) } else { arg.id };
-    let args: Ids = site.args.iter().enumerate().map(operand).collect();
+    let mut args = Ids::new();
+    for (position, &arg) in site.args.iter().enumerate() {
+        args.push(if position < signed { spread_sign(b, arg) } else { arg.id });
+    }
     let result = match args[..] {
         [value] => b.convert(site.op, value, site.ty),
         _ => b.apply(site.op, site.ty, &args),

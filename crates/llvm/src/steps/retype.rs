@@ -71,11 +71,10 @@ impl Retyping {
             if matches!(site.op, Op::FunctionCall | Op::ReturnValue | Op::CompositeConstruct) {
                 return Ok(None);
             }
-            Ok((self.lower)(b, &site).map(|value| {
-                new.insert(id, value);
-                replaced.push(id);
-                Id::NONE
-            }))
+            let Some(value) = (self.lower)(b, &site) else { return Ok(None) };
+            new.insert(id, value);
+            replaced.push(id);
+            Ok(Some(Id::NONE))
         })?;
         b.edit_globals(|_, globals| globals.retain(|&id| !new.contains(id)));
         for old in replaced {
@@ -94,7 +93,8 @@ impl Retyping {
                 Op::TypeArray => b.array_type(parts[0], b.array_length(old)),
                 _ => b.struct_type(&parts, b.is_packed(old)),
             });
-        } else if !b.ty(old).is_some() {
+        }
+        if !b.ty(old).is_some() {
             return (self.ty)(b, old);
         }
         let ty = new.get(b.ty(old))?;

@@ -25,7 +25,10 @@ pub fn run(b: &mut Builder) -> Result<()> {
         b.cfg.analyse(&b.module.arena, &b.function);
         let mut absorbed = FxHashSet::default();
         for head in b.function.block_ids() {
-            let Some(first) = test(b, head).filter(|_| !absorbed.contains(&head)) else { continue };
+            if absorbed.contains(&head) {
+                continue;
+            }
+            let Some(first) = test(b, head) else { continue };
             let mut chain = vec![first];
             while let Some(next) = following(b, &chain[chain.len() - 1]) {
                 absorbed.insert(next.block);
@@ -46,7 +49,8 @@ fn test(b: &Builder, block: Block) -> Option<Test> {
     let exit = b.function[block].exit;
     let &[_, Operand::Block(yes), Operand::Block(no)] = b.operands(exit) else { return None };
     let condition = b.arg(exit, 0);
-    let (compared, bound) = (b.arg(condition, 0), b.constant_bits(b.arg(condition, 1))?);
+    let compared = b.arg(condition, 0);
+    let bound = b.constant_bits(b.arg(condition, 1))?;
     let (first, count, hit, miss) = match b.op(condition) {
         Op::IEqual => (bound, 1, yes, no),
         Op::INotEqual => (bound, 1, no, yes),
@@ -62,14 +66,10 @@ fn test(b: &Builder, block: Block) -> Option<Test> {
         _ => (compared, first),
     };
     let is_usable = b.op(exit) == Op::BranchConditional && b.op(b.ty(selector)) == Op::TypeInt;
-    (is_usable && hit != miss && (1..=MAX_RANGE).contains(&count)).then_some(Test {
-        block,
-        selector,
-        first,
-        count,
-        hit,
-        miss,
-    })
+    if !is_usable || hit == miss || !(1..=MAX_RANGE).contains(&count) {
+        return None;
+    }
+    Some(Test { block, selector, first, count, hit, miss })
 }
 
 /// The test that `last` falls through to, if its block does nothing else and nothing else leads there.
@@ -83,8 +83,10 @@ fn following(b: &Builder, last: &Test) -> Option<Test> {
 }
 
 fn merge(b: &mut Builder, chain: &[Test]) {
-    let (head, last) = (chain[0].block, &chain[chain.len() - 1]);
+    let head = chain[0].block;
+    let last = &chain[chain.len() - 1];
     let width = b.width(b.ty(last.selector));
+    let mask = u64::MAX >> (64 - width);
     // Two tests may lead to one block with different values for its phis.
     let edge = |b: &mut Builder, from: Block, to: Block| {
         if b.function[to].phis.is_empty() { to } else { b.detour(from, to) }
@@ -93,7 +95,8 @@ fn merge(b: &mut Builder, chain: &[Test]) {
     let mut taken = FxHashSet::default();
     for test in chain {
         let target = edge(b, test.block, test.hit);
-        for case in (0..test.count).map(|step| test.first.wrapping_add(step) & u64::MAX >> (64 - width)) {
+        for step in 0..test.count {
+            let case = test.first.wrapping_add(step) & mask;
             if taken.insert(case) {
                 operands.extend((0..width).step_by(32).map(|low| Operand::Literal((case >> low) as u32)));
                 operands.push(target.into());

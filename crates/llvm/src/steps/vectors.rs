@@ -28,29 +28,39 @@ fn lower(b: &mut Builder, site: &Site) -> Option<Id> {
             lanes
         }
         Op::VectorShuffle => {
-            let (count, picks) = (b.lane_count(site.args[0].was)?, b.literals(site.id).collect::<Vec<u32>>());
-            // Any lane will do for one that is left undefined.
-            picks.into_iter().map(|pick| b.extract(arg((pick / count % 2) as usize), pick % count)).collect()
+            let count = b.lane_count(site.args[0].was)?;
+            let mut lanes = Ids::new();
+            for pick in b.literals(site.id).collect::<Vec<u32>>() {
+                // Any lane will do for one that is left undefined.
+                let source = arg((pick / count % 2) as usize);
+                lanes.push(b.extract(source, pick % count));
+            }
+            lanes
         }
-        Op::VectorExtractDynamic => {
-            let lanes = b.parts(arg(0));
-            let picked = lanes.iter().zip(0..).skip(1).fold(lanes[0], |picked, (&lane, at)| {
-                let is_here = b.compare(Op::IEqual, arg(1), at);
-                b.select(is_here, lane, picked)
-            });
-            return Some(picked);
-        }
-        Op::VectorInsertDynamic => {
-            let lanes = b.parts(arg(0)).into_iter().zip(0..);
-            let change = |(lane, at): (Id, u32)| {
-                let is_here = b.compare(Op::IEqual, arg(2), at);
-                b.select(is_here, arg(1), lane)
-            };
-            lanes.map(change).collect()
-        }
+        Op::VectorExtractDynamic => return Some(extract_dynamic(b, arg(0), arg(1))),
+        Op::VectorInsertDynamic => insert_dynamic(b, arg(0), arg(1), arg(2)),
         _ => (0..b.lane_count(site.was)?).map(|lane| one_lane(b, site, lane)).collect(),
     };
     Some(b.construct(site.ty, &lanes))
+}
+
+fn extract_dynamic(b: &mut Builder, vector: Id, index: Id) -> Id {
+    let lanes = b.parts(vector);
+    let mut picked = lanes[0];
+    for (&lane, position) in lanes[1..].iter().zip(1..) {
+        let is_here = b.compare(Op::IEqual, index, position);
+        picked = b.select(is_here, lane, picked);
+    }
+    picked
+}
+
+fn insert_dynamic(b: &mut Builder, vector: Id, element: Id, index: Id) -> Ids {
+    let mut lanes = b.parts(vector);
+    for (lane, position) in lanes.iter_mut().zip(0..) {
+        let is_here = b.compare(Op::IEqual, index, position);
+        *lane = b.select(is_here, element, *lane);
+    }
+    lanes
 }
 
 /// A copy of the instruction that works on one lane of each vector.

@@ -1,5 +1,7 @@
 //! `wide-integers`: an integer of more than 64 bits becomes an array of 64-bit limbs, the lowest first.
 
+use std::iter::repeat;
+
 use smallvec::smallvec;
 use spirel_core::Result;
 use spirel_core::grammar::{Op, OpenCl};
@@ -22,7 +24,8 @@ fn ty(b: &mut Builder, ty: Id) -> Option<Id> {
 }
 
 fn constant(b: &mut Builder, constant: Id, ty: Id) -> Id {
-    let (words, limb) = (b.literals(constant).collect::<Vec<u32>>(), b.int_type(64));
+    let words = b.literals(constant).collect::<Vec<u32>>();
+    let limb = b.int_type(64);
     let limbs: Ids =
         words.chunks(2).map(|pair| b.constant_from(limb, |index| pair[index as usize])).collect();
     b.construct(ty, &limbs)
@@ -39,13 +42,16 @@ fn lower(b: &mut Builder, site: &Site) -> Option<Id> {
         (Op::UConvert | Op::SConvert, &[value]) => extend(b, site.op, value, b.width(site.was) / 64),
         (Op::BitCount, &[value]) => {
             let mut counts = b.parts(value.id);
-            counts.iter_mut().for_each(|limb| *limb = b.library(OpenCl::popcount, b.ty(*limb), &[*limb]));
+            for limb in &mut counts {
+                *limb = b.library(OpenCl::popcount, b.ty(*limb), &[*limb]);
+            }
             let total = b.fold(&counts, |b, x, y| b.add(x, y));
             extend(b, Op::UConvert, Arg { id: total, was: b.ty(total) }, counts.len() as u32)
         }
         (Op::CompositeInsert, _) => return None,
         (op, &[x, y]) => {
-            let (x, y) = (b.parts(x.id), b.parts(y.id));
+            let x = b.parts(x.id);
+            let y = b.parts(y.id);
             match op {
                 _ if b.is_bool(site.ty) => return Some(compare(b, op, &x, &y)),
                 Op::IAdd | Op::ISub => add(b, op, &x, &y),
@@ -72,7 +78,8 @@ fn extend(b: &mut Builder, op: Op, value: Arg, count: u32) -> Ids {
 
 /// One limb of a sum or difference, and its carry or borrow.
 fn with_carry(b: &mut Builder, op: Op, x: Id, y: Id) -> (Id, Id) {
-    let (ty, result) = (b.ty(x), b.binary(op, x, y));
+    let ty = b.ty(x);
+    let result = b.binary(op, x, y);
     if b.is_zero(y) || op == Op::IAdd && b.is_zero(x) {
         return (result, b.int(ty, 0));
     }
@@ -82,17 +89,19 @@ fn with_carry(b: &mut Builder, op: Op, x: Id, y: Id) -> (Id, Id) {
 
 fn add(b: &mut Builder, op: Op, x: &[Id], y: &[Id]) -> Ids {
     let mut carry = b.int(b.ty(x[0]), 0);
-    let limb = |(&x, &y): (&Id, &Id)| {
+    let mut limbs = Ids::new();
+    for (&x, &y) in x.iter().zip(y) {
         let (partial, first) = with_carry(b, op, x, y);
-        let (result, second) = with_carry(b, op, partial, carry);
+        let (limb, second) = with_carry(b, op, partial, carry);
         carry = b.or(first, second);
-        result
-    };
-    x.iter().zip(y).map(limb).collect()
+        limbs.push(limb);
+    }
+    limbs
 }
 
 fn multiply(b: &mut Builder, x: &[Id], y: &[Id]) -> Ids {
-    let (ty, zero) = (b.ty(x[0]), b.int(b.ty(x[0]), 0));
+    let ty = b.ty(x[0]);
+    let zero = b.int(b.ty(x[0]), 0);
     let mut product: Ids = smallvec![zero; x.len()];
     for (row, &x) in x.iter().enumerate() {
         let mut carry = zero;
@@ -111,45 +120,65 @@ fn multiply(b: &mut Builder, x: &[Id], y: &[Id]) -> Ids {
 
 /// Moves whole limbs, and then the bits within them.
 fn shift(b: &mut Builder, op: Op, mut limbs: Ids, amount: Id) -> Ids {
-    let (ty, count, is_left) = (b.ty(amount), limbs.len(), op == Op::ShiftLeftLogical);
-    let fill = if op == Op::ShiftRightArithmetic { b.ashr(limbs[count - 1], 63) } else { b.int(ty, 0) };
-    // From here on bits move towards the first limb.
-    let (along, against) =
-        if is_left { (op, Op::ShiftRightLogical) } else { (Op::ShiftRightLogical, Op::ShiftLeftLogical) };
+    let ty = b.ty(amount);
+    let fill = if op == Op::ShiftRightArithmetic { b.ashr(limbs[limbs.len() - 1], 63) } else { b.int(ty, 0) };
+    // Bits always move towards the first limb, so a shift to the left works on the limbs in reverse.
+    let is_left = op == Op::ShiftLeftLogical;
     if is_left {
         limbs.reverse();
     }
-    let at = |limbs: &Ids, index: usize| limbs.get(index).copied().unwrap_or(fill);
-    let known = b.constant_bits(amount);
-    if let Some(bits) = known {
-        limbs = (0..count).map(|index| at(&limbs, index.saturating_add((bits / 64) as usize))).collect();
-    } else {
-        for distance in (0..count.next_power_of_two().ilog2()).map(|power| 1 << power) {
-            let bit = b.and(amount, 64 * distance as u32);
-            let moves = b.compare(Op::INotEqual, bit, 0);
-            limbs =
-                (0..count).map(|index| b.select(moves, at(&limbs, index + distance), limbs[index])).collect();
+    let limbs = move_limbs(b, limbs, fill, amount);
+    let mut limbs = move_bits(b, limbs, fill, amount, is_left);
+    if is_left {
+        limbs.reverse();
+    }
+    limbs
+}
+
+/// Drops the first `amount / 64` limbs, and adds as many of `fill` at the end.
+fn move_limbs(b: &mut Builder, mut limbs: Ids, fill: Id, amount: Id) -> Ids {
+    let moved = |limbs: &Ids, distance: usize| -> Ids {
+        limbs.iter().copied().skip(distance).chain(repeat(fill)).take(limbs.len()).collect()
+    };
+    if let Some(bits) = b.constant_bits(amount) {
+        return moved(&limbs, (bits / 64) as usize);
+    }
+    for power in 0..limbs.len().next_power_of_two().ilog2() {
+        let bit = b.and(amount, 64 << power);
+        let moves = b.compare(Op::INotEqual, bit, 0);
+        for (index, limb) in moved(&limbs, 1 << power).into_iter().enumerate() {
+            limbs[index] = b.select(moves, limb, limbs[index]);
         }
     }
+    limbs
+}
+
+/// Shifts each limb by `amount % 64`, and fills it from the next.
+fn move_bits(b: &mut Builder, mut limbs: Ids, fill: Id, amount: Id, is_left: bool) -> Ids {
+    let (along, against) = if is_left {
+        (Op::ShiftLeftLogical, Op::ShiftRightLogical)
+    } else {
+        (Op::ShiftRightLogical, Op::ShiftLeftLogical)
+    };
+    let known = b.constant_bits(amount).map(|bits| (bits % 64) as u32);
     let within = match known {
-        Some(bits) => b.int(ty, bits % 64),
+        Some(0) => return limbs,
+        Some(bits) => b.int(b.ty(amount), bits.into()),
         None => b.and(amount, 63),
     };
-    for index in 0..count {
-        let (own, next) = (b.binary(along, limbs[index], within), at(&limbs, index + 1));
-        let incoming = match known.map(|bits| (bits % 64) as u32) {
-            Some(0) => continue,
+    for index in 0..limbs.len() {
+        let own = b.binary(along, limbs[index], within);
+        let next = limbs.get(index + 1).copied().unwrap_or(fill);
+        let incoming = match known {
             Some(bits) => b.binary(against, next, 64 - bits),
             // In two steps, as a shift by 64 is undefined.
             None => {
-                let (next, rest) = (b.binary(against, next, 1), b.xor(within, 63));
+                let next = b.binary(against, next, 1);
+                let rest = b.xor(within, 63);
                 b.binary(against, next, rest)
             }
         };
         limbs[index] = b.or(own, incoming);
-    }
-    if is_left {
-        limbs.reverse();
     }
     limbs
 }

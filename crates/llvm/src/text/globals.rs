@@ -38,14 +38,16 @@ impl<'a> Parser<'a> {
     }
 
     fn target(&mut self) -> Result<()> {
-        let is_triple = self.eat_word("triple");
-        if !is_triple {
+        if self.eat_word("triple") {
+            self.expect(b'=')?;
+            self.module.triple_location = self.here();
+            self.module.triple = unescape_text(self.string()?);
+        } else {
             self.expect_word("datalayout")?;
+            self.expect(b'=')?;
+            self.module.layout_location = self.here();
+            self.module.layout = unescape_text(self.string()?);
         }
-        self.expect(b'=')?;
-        self.module.spans[usize::from(!is_triple)] = self.here();
-        let text = unescape_text(self.string()?);
-        *if is_triple { &mut self.module.triple } else { &mut self.module.layout } = text;
         Ok(())
     }
 
@@ -77,7 +79,8 @@ impl<'a> Parser<'a> {
         let ty = self.intern(span.start, TypeData::Pointer(prefix.space))?;
         let node = Node::new(Kind::Variable(self.module.variables.len()), ty, &[]);
         let value = self.define(Sigil::Global, name, node, span)?;
-        let (name, linkage) = (name.symbol(), prefix.linkage);
+        let name = name.symbol();
+        let linkage = prefix.linkage;
         self.module.variables.push(Variable {
             value,
             name,
@@ -97,7 +100,8 @@ impl<'a> Parser<'a> {
     }
 
     fn function(&mut self, has_body: bool) -> Result<()> {
-        let (index, mut attachments) = (self.module.functions.len(), Vec::new());
+        let index = self.module.functions.len();
+        let mut attachments = Vec::new();
         self.attachments(&mut attachments)?;
         let prefix = self.prefix()?;
         let result = self.ty()?;
@@ -111,8 +115,13 @@ impl<'a> Parser<'a> {
         let types = params.iter().map(|param| self.module[param.0].ty).collect();
         let signature = self.intern(span.start, TypeData::Function { result, params: types, variadic })?;
 
-        let (mut attributes, mut space) = (Attributes::default(), 0);
-        while if has_body { !self.eat(b'{') } else { !self.at_end_of_line() } {
+        let mut attributes = Attributes::default();
+        let mut space = 0;
+        loop {
+            let header_ends = if has_body { self.eat(b'{') } else { self.at_end_of_line() };
+            if header_ends {
+                break;
+            }
             match self.token() {
                 Token::Bang(_) => self.attachments(&mut attachments)?,
                 Token::Word("addrspace") => space = self.address_space()?,
@@ -155,7 +164,8 @@ impl<'a> Parser<'a> {
             return Ok(None);
         }
         let start = self.lexer.span.start;
-        let (ty, attributes) = (self.ty()?, self.parameter_attributes()?);
+        let ty = self.ty()?;
+        let attributes = self.parameter_attributes()?;
         let name = self.local_name();
         let name = self.scope.name_or_next(name);
         let value =

@@ -57,8 +57,8 @@ impl Parser<'_> {
             "shufflevector" => Some(Opcode::Shuffle),
             "icmp" | "fcmp" => {
                 self.next();
-                let (flags, table) =
-                    (self.flags(), if word == "icmp" { INTEGER_PREDICATES } else { FLOAT_PREDICATES });
+                let flags = self.flags();
+                let table = if word == "icmp" { INTEGER_PREDICATES } else { FLOAT_PREDICATES };
                 let op = self.keyword("a predicate", |word| by_keyword(table, word))?;
                 return Ok(Some(Head { opcode: Opcode::Compare(op), flags }));
             }
@@ -148,7 +148,8 @@ impl Parser<'_> {
         if matches!(self.word(), "tail" | "musttail" | "notail") {
             self.next();
         }
-        let (word, before) = (self.word(), self.lexer.clone());
+        let word = self.word();
+        let before = self.lexer.clone();
         if REFUSED.contains(&word) {
             return Err(unsupported(format!("the instruction `{word}`")).at(self.here()));
         }
@@ -250,7 +251,8 @@ impl Parser<'_> {
 
     /// With its alignment.
     fn argument(&mut self) -> Result<(Value, u32)> {
-        let (ty, attributes) = (self.ty()?, self.parameter_attributes()?);
+        let ty = self.ty()?;
+        let attributes = self.parameter_attributes()?;
         if self.module.types[ty] == TypeData::Metadata {
             self.metadata_operand()?;
             return Ok((self.module.add(Node::new(Kind::Undef, ty, &[])), 0));

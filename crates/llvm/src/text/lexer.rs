@@ -59,12 +59,17 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn advance(&mut self) {
-        let (bytes, mut at) = (self.text.as_bytes(), self.span.end);
-        (self.previous_end, self.starts_line) = (at, false);
+        let bytes = self.text.as_bytes();
+        let mut at = self.span.end;
+        self.previous_end = at;
+        self.starts_line = false;
         loop {
             match bytes.get(at) {
                 Some(b' ' | b'\t' | b'\r') => at += 1,
-                Some(b'\n') => (at, self.starts_line) = (at + 1, true),
+                Some(b'\n') => {
+                    at += 1;
+                    self.starts_line = true;
+                }
                 Some(b';') => at = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |end| at + end),
                 Some(b'/') if bytes.get(at + 1) == Some(&b'*') => {
                     at = self.text[at..].find("*/").map_or(bytes.len(), |end| at + end + 2);
@@ -132,7 +137,8 @@ fn is_word_byte(byte: u8) -> bool {
 
 /// Replaces `\\` and `\XX`. Any other backslash stands for itself.
 pub fn unescape(text: &str) -> Vec<u8> {
-    let (mut bytes, mut rest) = (Vec::with_capacity(text.len()), text);
+    let mut bytes = Vec::with_capacity(text.len());
+    let mut rest = text;
     while let Some((plain, escaped)) = rest.split_once('\\') {
         bytes.extend(plain.bytes());
         let (byte, length) = match escaped.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {

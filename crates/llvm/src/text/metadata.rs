@@ -60,7 +60,8 @@ impl<'a> Parser<'a> {
     }
 
     fn debug_node(&mut self, kind: &str) -> Result<Metadata> {
-        let (mut line, mut column) = (0, 0);
+        let mut line = 0;
+        let mut column = 0;
         let [mut scope, mut file, mut name, mut directory] = [Md::default(); 4];
         self.expect(b'(')?;
         self.list(b')', |parser| {

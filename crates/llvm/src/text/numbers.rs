@@ -13,7 +13,8 @@ pub fn integer(word: &str, width: u32) -> Option<SmallVec<[u64; 2]>> {
         let mut carry = u128::from(digit.to_digit(radix)?);
         for limb in &mut limbs {
             carry += u128::from(*limb) * u128::from(radix);
-            (*limb, carry) = (carry as u64, carry >> 64);
+            *limb = carry as u64;
+            carry >>= 64;
         }
     }
     if word.starts_with('-') {
@@ -49,8 +50,10 @@ pub fn float(word: &str, width: u32) -> Option<u64> {
 
 /// Works on the bits, as a conversion would change a signalling NaN.
 fn narrow(double: u64, exponent_bits: u32, fraction_bits: u32) -> Option<u64> {
-    let (exponent, fraction) = ((double >> 52 & 0x7FF) as i64, double & ((1 << 52) - 1));
-    let (all_ones, dropped) = ((1 << exponent_bits) - 1, 52 - fraction_bits);
+    let exponent = (double >> 52 & 0x7FF) as i64;
+    let fraction = double & ((1 << 52) - 1);
+    let all_ones = (1 << exponent_bits) - 1;
+    let dropped = 52 - fraction_bits;
     let (exponent, fraction, dropped) = match (exponent, exponent - 1023 + all_ones / 2) {
         (0, _) if fraction == 0 => (0, 0, dropped),
         (0x7FF, _) => (all_ones, fraction, dropped),

@@ -24,11 +24,17 @@ pub fn find_definitions(text: &str) -> FxHashMap<Name<'_>, Named<'_>> {
         if line.trim_start().starts_with(';') {
             continue;
         }
-        let start = before.strip_suffix('"').map_or_else(|| before.rfind('%'), |quoted| quoted.rfind("%\""));
+        let start = match before.strip_suffix('"') {
+            Some(quoted) => quoted.rfind("%\""),
+            None => before.rfind('%'),
+        };
         let Some(start) = start else { continue };
         let mut lexer = Lexer::new(text, start);
         if let Token::Local(name) = lexer.token {
-            (0..3).for_each(|_| lexer.advance());
+            // Passes the name, `=` and `type`.
+            for _ in 0..3 {
+                lexer.advance();
+            }
             found.insert(name, Named::Unread(lexer));
         }
     }
@@ -121,7 +127,9 @@ impl<'a> Parser<'a> {
 
     fn target_type(&mut self) -> Result<TypeData> {
         self.expect(b'(')?;
-        let (name, mut types, mut numbers) = (unescape_text(self.string()?), Vec::new(), Vec::new());
+        let name = unescape_text(self.string()?);
+        let mut types = Vec::new();
+        let mut numbers = Vec::new();
         while self.eat(b',') {
             if self.word().starts_with(|first: char| first.is_ascii_digit()) {
                 numbers.push(self.number()?);

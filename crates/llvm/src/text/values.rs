@@ -90,8 +90,7 @@ impl<'a> Parser<'a> {
                     self.expect(b'>')?;
                     members
                 } else {
-                    // Each closing bracket is two after its partner in ASCII.
-                    self.list(open + 2, Self::operand)?
+                    self.list(closing_bracket(open), Self::operand)?
                 }
             }
             Token::Word("c") => {
@@ -125,13 +124,15 @@ impl<'a> Parser<'a> {
             ("blockaddress" | "dso_local_equivalent" | "no_cfi" | "ptrauth", _) => {
                 return Err(unsupported(format!("`{word}`")).at(self.here()));
             }
-            (_, &TypeData::Int(width)) if is_number => self
-                .module
-                .scalar(ty, numbers::integer(word, width).ok_or_else(|| self.expected("an integer"))?),
+            (_, &TypeData::Int(width)) if is_number => {
+                let limbs = numbers::integer(word, width).ok_or_else(|| self.expected("an integer"))?;
+                self.module.scalar(ty, limbs)
+            }
             (_, &TypeData::Float(width)) if is_number => {
-                let bits = numbers::float(word, width);
-                self.module
-                    .scalar(ty, [bits.ok_or_else(|| self.expected("a float that its type holds exactly"))?])
+                let Some(bits) = numbers::float(word, width) else {
+                    return Err(self.expected("a float that its type holds exactly"));
+                };
+                self.module.scalar(ty, [bits])
             }
             (_, TypeData::Other(_)) if is_number => self.module.scalar(ty, []),
             _ => return Ok(Node { ty, ..self.expression()? }),
@@ -143,4 +144,12 @@ impl<'a> Parser<'a> {
 
 pub fn narrow(span: Range<usize>) -> Range<u32> {
     span.start as u32..span.end as u32
+}
+
+fn closing_bracket(open: u8) -> u8 {
+    match open {
+        b'[' => b']',
+        b'{' => b'}',
+        _ => b'>',
+    }
 }

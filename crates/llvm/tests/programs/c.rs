@@ -2,6 +2,9 @@
 //!
 //! Every expression is unsigned and is cast to its width, and signed operations work on casts of such
 //! expressions, so nothing overflows. Shifts and indices are reduced, and every backward jump burns fuel.
+//!
+//! Where clang itself evaluates a shift in OpenCL C, it masks the count with the width less one, which is
+//! wrong for an odd width. So counts pass through the function `by`, and case labels hold no such shift.
 
 use std::fmt::Write;
 
@@ -23,6 +26,7 @@ typedef unsigned char u8;
 typedef u32 quad __attribute__((ext_vector_type(4)));
 typedef union { u64 l[2]; u32 i[4]; u16 s[8]; u8 c[16]; quad v; } pun;
 typedef struct { u8 c; u32 i; u16 s[3]; u64 l; int low : 11; u32 mid : 20; u64 high : 41; } record;
+static u32 by(u32 count) { return count; }
 ";
 
 const VARIABLES: usize = 8;
@@ -39,7 +43,8 @@ pub fn program(seed: u64) -> String {
     let mut random = Random::new(seed);
     let widths = [(); VARIABLES].map(|()| random.width(2, 128));
     let mut writer = Writer { random, seed, widths };
-    let (width, inline) = (widths[0], writer.random.pick(&["", "__attribute__((noinline))"]));
+    let width = widths[0];
+    let inline = writer.random.pick(&["", "__attribute__((noinline))"]);
     let mut text = format!(
         "static {inline} record f{seed}(record r, U({width}) x, u32 *p) {{
   r.l += (u64)(x >> 1); r.s[*p % 3] ^= (u16)x; r.low = (int)(*p & 1023) - 512; *p += r.mid; return r;
@@ -105,7 +110,8 @@ impl Writer {
     }
 
     fn expression(&mut self, width: u32, depth: u32) -> String {
-        let (u, s) = (format!("U({width})"), format!("S({width})"));
+        let u = format!("U({width})");
+        let s = format!("S({width})");
         if depth == 0 {
             return match self.random.below(6) {
                 0 => format!("({u}){}L", self.random.word() as i64 | 1),
@@ -114,16 +120,17 @@ impl Writer {
             };
         }
         let [a, b] = [0, 1].map(|less| self.expression(width, depth.saturating_sub(1 + less)));
-        let (sign, other) = (self.random.pick(&[&u, &s]), self.random.width(2, 128));
+        let sign = self.random.pick(&[&u, &s]);
+        let other = self.random.width(2, 128);
         let text = match self.random.below(13) {
             0..=2 => format!("{a} {} {b}", self.random.pick(&["+", "-", "*", "&", "|", "^"])),
-            3 => format!("{a} << (u32){b} % {width}"),
-            4 => format!("({sign}){a} >> (u32){b} % {width}"),
-            5 => format!("({sign}){a} >> {}", self.random.below(width)),
+            3 => format!("{a} << by((u32){b} % {width})"),
+            4 => format!("({sign}){a} >> by((u32){b} % {width})"),
+            5 => format!("({sign}){a} >> by({})", self.random.below(width)),
             6 => {
                 let shift = self.random.below(width);
                 format!(
-                    "({sign}){a} {} ({sign})(({b} >> {shift} | ({u})2) & ~({u})1)",
+                    "({sign}){a} {} ({sign})(({b} >> by({shift}) | ({u})2) & ~({u})1)",
                     self.random.pick(&["/", "%"])
                 )
             }
@@ -136,7 +143,7 @@ impl Writer {
             }
             10 => self.builtin(&a, &b),
             11 => format!("({sign}){a} < ({sign}){b} ? -1 : ({sign}){a} != ({sign}){b}"),
-            _ => format!("{a} << 1 | {b} >> {}", width - 1),
+            _ => format!("{a} << by(1) | {b} >> by({})", width - 1),
         };
         format!("({u})({text})")
     }
@@ -158,8 +165,9 @@ impl Writer {
 
     fn condition(&mut self, depth: u32) -> String {
         let width = self.random.width(2, 128);
-        let (a, b, sign) =
-            (self.expression(width, depth), self.expression(width, 0), self.random.pick(&["S", "U"]));
+        let a = self.expression(width, depth);
+        let b = self.expression(width, 0);
+        let sign = self.random.pick(&["S", "U"]);
         match self.random.below(4) {
             0 => format!("(u8){a} % 7 == 1 || (u8){a} % 7 == 4 || (u8){a} % 7 == 5"),
             1 => format!("(((u32){a} & 4) != 0) ^ (((u32){b} & 1) != 0)"),
@@ -207,8 +215,8 @@ impl Writer {
                 format!("for (u32 i = 0, n = {}; i < n; i++) {body};", self.index(13))
             }
             10 | 11 => {
-                let (condition, [then, otherwise]) =
-                    (self.condition(1), [0; 2].map(|_| self.statements(2, depth - 1)));
+                let condition = self.condition(1);
+                let [then, otherwise] = [0; 2].map(|_| self.statements(2, depth - 1));
                 format!("if ({condition}) {{\n{then}  }} else {{\n{otherwise}  }}")
             }
             12 => format!(
@@ -224,14 +232,14 @@ impl Writer {
     fn switch(&mut self, variable: &str, depth: u32) -> String {
         let width = self.random.width(4, 128);
         let scale = self.random.pick(&[0, 0, width - 4]);
-        let value = |number: &str| format!("(S({width}))((U({width})){number} << {scale})");
+        let value = |number: &str| format!("(S({width}))((U(128)){number} << {scale})");
         let mut text = format!("switch ({}) {{\n", value(&format!("(S(3)){variable}")));
         for case in -4..4 {
             match self.random.below(5) {
                 0 => write!(text, "  case {}:;", value(&case.to_string())).unwrap(),
                 1 | 2 => {
-                    let (body, end) =
-                        (self.statement(depth - 1), self.random.pick(&["break;", "break;", ""]));
+                    let body = self.statement(depth - 1);
+                    let end = self.random.pick(&["break;", "break;", ""]);
                     writeln!(text, "  case {}:; {body} {end}", value(&case.to_string())).unwrap();
                 }
                 _ => {}

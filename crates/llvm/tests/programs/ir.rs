@@ -123,8 +123,10 @@ impl Writer {
 
     fn step(&mut self) -> (Type, String) {
         let ty = self.ty();
-        let (a, b, bools, sign) =
-            (self.operand(ty), self.operand(ty), Type { width: 1, ..ty }, self.random.pick(&["s", "u"]));
+        let a = self.operand(ty);
+        let b = self.operand(ty);
+        let bools = Type { width: 1, ..ty };
+        let sign = self.random.pick(&["s", "u"]);
         let result = match self.random.below(if ty.lanes == 0 { 14 } else { 18 }) {
             0 | 1 => {
                 let op = self.random.pick(&["add", "sub", "mul", "and", "or", "xor"]);
@@ -132,7 +134,8 @@ impl Writer {
             }
             2 | 3 => self.shift(ty, &a, &b),
             4 if ty.width > 1 => {
-                let (op, shift) = (self.random.pick(&["div", "rem"]), self.random.below(ty.width));
+                let op = self.random.pick(&["div", "rem"]);
+                let shift = self.random.below(ty.width);
                 let b = self.emit(format!("ashr {ty} {b}, {}", ty.splat(shift)));
                 let b = self.emit(format!("and {ty} {b}, {}", ty.splat(-2)));
                 let b = self.emit(format!("or {ty} {b}, {}", ty.splat(2)));
@@ -150,7 +153,8 @@ impl Writer {
                 self.call(ty, &format!("{sign}{name}"), &[(&ty, &a), (&ty, &b)])
             }
             8 => {
-                let (name, pair) = (self.random.pick(&["add", "sub", "mul"]), format!("{{ {ty}, {bools} }}"));
+                let name = self.random.pick(&["add", "sub", "mul"]);
+                let pair = format!("{{ {ty}, {bools} }}");
                 let both = self.call(&pair, &format!("{sign}{name}.with.overflow"), &[(&ty, &a), (&ty, &b)]);
                 let [value, overflows] =
                     [0, 1].map(|index| self.emit(format!("extractvalue {pair} {both}, {index}")));
@@ -174,15 +178,14 @@ impl Writer {
     }
 
     fn shift(&mut self, ty: Type, a: &str, b: &str) -> String {
-        let (op, fixed) = (
-            self.random.pick(&["shl", "lshr", "ashr", "fshl", "fshr"]),
-            ty.splat(self.random.below(ty.width)),
-        );
+        let op = self.random.pick(&["shl", "lshr", "ashr", "fshl", "fshr"]);
+        let fixed = ty.splat(self.random.below(ty.width));
         let mut amount = if self.random.below(2) == 0 || ty.width == 1 { fixed } else { self.operand(ty) };
         if op.starts_with('f') {
             let low = self.random.pick(&[a, b, b]);
             return self.call(ty, op, &[(&ty, a), (&ty, low), (&ty, &amount)]);
-        } else if amount.starts_with('%') {
+        }
+        if amount.starts_with('%') {
             amount = self.emit(format!("urem {ty} {amount}, {}", ty.splat(ty.width)));
         }
         self.emit(format!("{op} {ty} {a}, {amount}"))
@@ -191,15 +194,14 @@ impl Writer {
     fn through_float(&mut self, ty: Type, a: &str, sign: &str) -> (Type, String) {
         let (name, width) =
             if ty.width < 128 { self.random.pick(&[("float", 32), ("double", 64)]) } else { ("double", 64) };
-        let (float, bits) = (ty.of(name), Type { width, ..ty });
+        let float = ty.of(name);
+        let bits = Type { width, ..ty };
         let value = self.emit(format!("{sign}itofp {ty} {a} to {float}"));
         if self.random.below(2) == 0 {
             return (bits, self.emit(format!("bitcast {float} {value} to {bits}")));
         }
-        let (result, sign) = (
-            Type { width: self.random.width(2, 128.min(512 / ty.lanes.max(1))), ..ty },
-            self.random.pick(&["s", "u"]),
-        );
+        let result = Type { width: self.random.width(2, 128.min(512 / ty.lanes.max(1))), ..ty };
+        let sign = self.random.pick(&["s", "u"]);
         (result, self.call(result, &format!("fpto{sign}i.sat"), &[(&float, &value)]))
     }
 
@@ -220,7 +222,8 @@ impl Writer {
     }
 
     fn lanes(&mut self, ty: Type, a: &str, b: &str) -> (Type, String) {
-        let (scalar, index) = (int(ty.width), self.operand(int(13)));
+        let scalar = int(ty.width);
+        let index = self.operand(int(13));
         let index = self.emit(format!("urem i13 {index}, {}", ty.lanes));
         match self.random.below(3) {
             0 => {
@@ -249,13 +252,15 @@ impl Writer {
     }
 
     fn store_digest(&mut self, ty: Type, value: &str, word: usize) {
-        let (flat, padded) = (int(ty.bits()), int(ty.bits().next_multiple_of(64)));
+        let flat = int(ty.bits());
+        let padded = int(ty.bits().next_multiple_of(64));
         let value = self.cast(value, ty, flat);
-        let (value, mut digest) = (self.cast(&value, flat, padded), "0".to_owned());
+        let value = self.cast(&value, flat, padded);
+        let mut digest = "0".to_owned();
         for low in (0..padded.width).step_by(64) {
             let limb = self.emit(format!("lshr {padded} {value}, {low}"));
-            let (limb, scaled) =
-                (self.cast(&limb, padded, int(64)), self.emit(format!("mul i64 {digest}, 1000003")));
+            let limb = self.cast(&limb, padded, int(64));
+            let scaled = self.emit(format!("mul i64 {digest}, 1000003"));
             digest = self.emit(format!("add i64 {scaled}, {limb}"));
         }
         let pointer = self.emit(format!("getelementptr i64, ptr addrspace(1) %io, i32 {word}"));

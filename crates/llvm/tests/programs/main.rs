@@ -38,7 +38,9 @@ fn buffer(seed: u64) -> Vec<u8> {
 
 /// Runs the kernels in `module`, which is for the host, and gives their buffers one after another.
 fn on_host(module: &str, seeds: Range<u64>) -> Option<Vec<u8>> {
-    let (size, mut data, mut calls) = (8 * WORDS, String::new(), String::new());
+    let size = 8 * WORDS;
+    let mut data = String::new();
+    let mut calls = String::new();
     for seed in seeds {
         let bytes: String = buffer(seed).iter().map(|byte| format!("\\{byte:02X}")).collect();
         data += &format!("@io{seed} = global [{size} x i8] c\"{bytes}\", align 8\n");
@@ -81,7 +83,8 @@ impl Judge {
         if let Some(Err(complaint)) = peer::spirv_val(&words, TargetEnv::default(), &[]) {
             return vec![complaint];
         }
-        let (program, mut problems) = (tools::program(&words, &format!("k{seed}")), Vec::new());
+        let program = tools::program(&words, &format!("k{seed}"));
+        let mut problems = Vec::new();
         for (name, executor) in &mut self.executors {
             match tools::launch(&mut **executor, &program, 1, &[buffer(seed)]) {
                 Ok(found) => {
@@ -116,11 +119,8 @@ fn random_c_gives_the_results_of_the_host() {
         let Some(expected) = on_host(&String::from_utf8(host).unwrap(), seeds.clone()) else { return };
         for (seed, expected) in seeds.zip(expected.chunks(8 * WORDS)) {
             for level in ["-O0", "-O2"] {
-                let module = clang(
-                    &c_source(seed..seed + 1),
-                    &["-xcl", "--target=spirv64", "-cl-no-stdinc", "-c", level],
-                )
-                .unwrap();
+                let flags = ["-xcl", "--target=spirv64", "-cl-no-stdinc", "-c", level];
+                let module = clang(&c_source(seed..seed + 1), &flags).unwrap();
                 judge.check(&format!("c{level}"), &module, seed, expected);
             }
         }
@@ -154,13 +154,12 @@ fn random_ir_gives_the_results_of_the_host() {
 #[test]
 fn damaged_input_is_refused_or_compiled() {
     for seeds in batches() {
-        let (first, mut random) = (seeds.start..seeds.start + 1, Random::new(seeds.start));
+        let first = seeds.start..seeds.start + 1;
+        let mut random = Random::new(seeds.start);
         let mut modules = vec![format!("{TRIPLE}{}", ir_source(first.clone())).into_bytes()];
         for form in ["-c", "-S"] {
-            modules.extend(clang(
-                &c_source(first.clone()),
-                &["-xcl", "--target=spir", "-cl-no-stdinc", "-O2", "-g", form],
-            ));
+            let flags = ["-xcl", "--target=spir", "-cl-no-stdinc", "-O2", "-g", form];
+            modules.extend(clang(&c_source(first.clone()), &flags));
         }
         for module in &modules {
             compile(module, &Options::default(), &mut ()).unwrap();

@@ -10,6 +10,7 @@ use super::groups::fenced_memory;
 use crate::build::{Atomic, Builder, Memory, semantics};
 use crate::model::{MODIFICATIONS, Modify, Ordering, by_keyword};
 
+/// Reads a `memory_order`.
 fn ordering(b: &Builder, order: Id) -> Ordering {
     match b.constant_bits(order) {
         Some(0) => Ordering::Relaxed,
@@ -20,6 +21,7 @@ fn ordering(b: &Builder, order: Id) -> Ordering {
     }
 }
 
+/// Reads a `memory_scope`.
 pub fn scope(b: &Builder, scope: Id) -> Scope {
     match b.constant_bits(scope) {
         Some(0) => Scope::Invocation,
@@ -30,57 +32,79 @@ pub fn scope(b: &Builder, scope: Id) -> Scope {
     }
 }
 
+/// `atomic_work_item_fence`.
+pub fn fence(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+    let &[flags, order, reach] = call.args else { return None };
+    Some(b.fence(scope(b, reach), semantics(ordering(b, order), fenced_memory(b, flags))))
+}
+
+/// The arguments are a pointer, the values, and then perhaps orders and a scope.
 pub fn function(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     let name = call.rest.strip_suffix("_explicit").unwrap_or(call.rest);
-    if let ("work_item_fence", &[flags, order, reach]) = (name, call.args) {
-        return Some(b.fence(scope(b, reach), semantics(ordering(b, order), fenced_memory(b, flags))));
-    }
-    let (&pointer, rest) = call.args.split_first().filter(|split| b.is_pointer(b.ty(*split.0)))?;
+    let (&pointer, rest) = call.args.split_first()?;
     let (value_count, order_count) = match name {
         "load" | "flag_test_and_set" | "flag_clear" | "inc" | "dec" => (0, 1),
         "compare_exchange_strong" | "compare_exchange_weak" | "cmpxchg" => (2, 2),
         _ => (1, 1),
     };
     let (values, controls) = rest.split_at_checked(value_count)?;
+
     let is_legacy = by_keyword(MODIFICATIONS, name).is_some() || matches!(name, "inc" | "dec" | "cmpxchg");
     let default = if is_legacy { Ordering::Relaxed } else { Ordering::Sequential };
-    let [success, failure] = [0, 1].map(|at| controls.get(at).map_or(default, |&order| ordering(b, order)));
+    let order_at = |position: usize| controls.get(position).map_or(default, |&order| ordering(b, order));
     let scope = controls.get(order_count).map_or(Scope::Device, |&reach| scope(b, reach));
-    let (atomic, word) = (Atomic { pointer, scope, ordering: success }, b.int_type(32));
-    let object =
-        values.last().map_or(if name.starts_with("flag") { word } else { call.ty }, |&value| b.ty(value));
-    if !b.has_native_width(object) || b.lane_count(object).is_some() {
+    let atomic = Atomic { pointer, scope, ordering: order_at(0) };
+    let failure = order_at(1);
+
+    let object = match values.last() {
+        Some(&value) => b.ty(value),
+        None if name.starts_with("flag") => b.int_type(32),
+        None => call.ty,
+    };
+    if !b.is_pointer(b.ty(pointer)) || !b.has_native_width(object) || b.lane_count(object).is_some() {
         return None;
     }
     let memory = Memory::aligned(b.width(object) / 8);
-    match (name, values) {
-        ("init", &[value]) => b.store(pointer, value, memory),
-        ("store", &[value]) => b.atomic_store(atomic, value),
-        ("flag_clear", _) => return Some(b.atomic_instruction(Op::AtomicFlagClear, atomic, word, &[])),
-        ("flag_test_and_set", _) => {
-            return Some(b.atomic_instruction(Op::AtomicFlagTestAndSet, atomic, word, &[]));
+    Some(match (name, values) {
+        ("init", &[value]) => {
+            b.store(pointer, value, memory);
+            Id::NONE
         }
-        ("load", _) => return Some(b.atomic_load(atomic, object)),
-        ("inc", _) => return Some(b.atomic_instruction(Op::AtomicIIncrement, atomic, object, &[])),
-        ("dec", _) => return Some(b.atomic_instruction(Op::AtomicIDecrement, atomic, object, &[])),
-        ("cmpxchg", &[expected, new]) => return Some(b.compare_exchange(atomic, failure, expected, new)[0]),
-        (_, &[slot, new]) => {
+        ("store", &[value]) => {
+            b.atomic_store(atomic, value);
+            Id::NONE
+        }
+        ("load", _) => b.atomic_load(atomic, object),
+        ("flag_clear", _) => b.atomic_instruction(Op::AtomicFlagClear, atomic, object, &[]),
+        ("flag_test_and_set", _) => b.atomic_instruction(Op::AtomicFlagTestAndSet, atomic, object, &[]),
+        ("inc", _) => b.atomic_instruction(Op::AtomicIIncrement, atomic, object, &[]),
+        ("dec", _) => b.atomic_instruction(Op::AtomicIDecrement, atomic, object, &[]),
+        ("cmpxchg", &[expected, new]) => {
+            let [old, _] = b.compare_exchange(atomic, failure, expected, new);
+            old
+        }
+        ("compare_exchange_strong" | "compare_exchange_weak", &[slot, new]) => {
             let expected = b.load(object, slot, memory);
             let [old, matched] = b.compare_exchange(atomic, failure, expected, new);
             b.store(slot, old, memory);
-            return Some(matched);
+            matched
         }
         (_, &[value]) => {
-            let operation = name.strip_prefix("fetch_").unwrap_or(name);
-            let modify: Modify = match operation {
-                "exchange" | "xchg" => by_keyword(MODIFICATIONS, "xchg"),
-                _ if b.is_float(object) => by_keyword(MODIFICATIONS, &format!("f{operation}")),
-                "min" | "max" if !call.is_signed() => by_keyword(MODIFICATIONS, &format!("u{operation}")),
-                _ => by_keyword(MODIFICATIONS, operation),
-            }?;
-            return Some(b.atomic_modify(atomic, modify, value));
+            let modify = modification(name, b.is_float(object), call.is_signed())?;
+            b.atomic_modify(atomic, modify, value)
         }
         _ => return None,
-    }
-    Some(Id::NONE)
+    })
+}
+
+/// Finds the `atomicrmw` operation that a function stands for.
+fn modification(name: &str, is_float: bool, is_signed: bool) -> Option<Modify> {
+    let operation = name.strip_prefix("fetch_").unwrap_or(name);
+    let keyword = match operation {
+        "exchange" | "xchg" => "xchg",
+        _ if is_float => &format!("f{operation}"),
+        "min" | "max" if !is_signed => &format!("u{operation}"),
+        _ => operation,
+    };
+    by_keyword(MODIFICATIONS, keyword)
 }

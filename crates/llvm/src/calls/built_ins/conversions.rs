@@ -26,8 +26,9 @@ pub fn number(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     if !TYPES.contains(&target.trim_start_matches('u')) || !words.all(is_modifier) {
         return None;
     }
-    let (from_signed, to_signed, saturates) =
-        (call.is_signed(), !target.starts_with('u'), call.rest.contains("_sat"));
+    let from_signed = call.is_signed();
+    let to_signed = !target.starts_with('u');
+    let saturates = call.rest.contains("_sat");
     let op = match (b.is_float(b.ty(value)), b.is_float(call.ty)) {
         (true, true) => Op::FConvert,
         (true, false) if to_signed => Op::ConvertFToS,
@@ -48,13 +49,13 @@ pub fn convert(b: &mut Builder, op: Op, value: Id, call: &Use<'_>) -> Id {
     if b.ty(value) == call.ty && !always_saturates {
         return value;
     }
-    let (result, from) = (b.apply(op, call.ty, &[value]), b.ty(value));
+    let result = b.apply(op, call.ty, &[value]);
+    let from = b.ty(value);
     if call.rest.contains("_sat") && !always_saturates && !b.is_float(call.ty) {
         b.decorate(result, Decoration::SaturatedConversion, []);
     }
-    if let Some(mode) =
-        call.rest.split('_').find_map(rounding_named).filter(|_| b.is_float(from) || b.is_float(call.ty))
-    {
+    let can_round = b.is_float(from) || b.is_float(call.ty);
+    if can_round && let Some(mode) = call.rest.split('_').find_map(rounding_named) {
         b.decorate(result, Decoration::FPRoundingMode, [mode.0.into()]);
     }
     result
@@ -62,9 +63,14 @@ pub fn convert(b: &mut Builder, op: Op, value: Id, call: &Use<'_>) -> Id {
 
 /// `to_global`, `to_local` and `to_private`.
 pub fn address_space(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
-    let (&[pointer, ..], true) = (call.args, b.is_pointer(call.ty)) else { return None };
-    let (pointer, class) = (b.change_class(pointer, StorageClass::Generic)?, b.class(call.ty));
-    let (pointer, ty) = (b.point_to_bytes(pointer), b.byte_pointer(class));
+    let pointer = *call.args.first()?;
+    if !b.is_pointer(call.ty) {
+        return None;
+    }
+    let pointer = b.change_class(pointer, StorageClass::Generic)?;
+    let class = b.class(call.ty);
+    let pointer = b.point_to_bytes(pointer);
+    let ty = b.byte_pointer(class);
     Some(b.emit(Op::GenericCastToPtrExplicit, ty, &[pointer.into(), class.0.into()]))
 }
 

@@ -3,12 +3,25 @@
 //! The grammar says which of those are literals. What follows an underscore in the name only tells
 //! overloads apart, except for a conversion's saturation and rounding.
 
-use spirel_core::grammar::{Category, Class, Kind, Op, Results, Table};
+use spirel_core::grammar::{Category, Class, Decoration, Kind, Op, Results, Table};
 use spirel_ir::{Id, Operand, Operands};
 
 use super::relations::{condition, truth};
 use super::{Use, conversions};
 use crate::build::Builder;
+
+/// The instructions that compute, rather than declare something or steer control.
+const CLASSES: &[Class] = &[
+    Class::Arithmetic,
+    Class::Bit,
+    Class::RelationalAndLogical,
+    Class::Composite,
+    Class::Image,
+    Class::Atomic,
+    Class::Barrier,
+    Class::Group,
+    Class::NonUniform,
+];
 
 pub fn opcode_named(name: &str) -> Option<Op> {
     Table::OPCODES.by_name(name).map(|entry| Op(entry.value() as u16))
@@ -26,13 +39,8 @@ pub fn instruction(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
         (Op::SpecConstant, _, &[id, default]) if b.constant_bits(default).is_some() => {
             return specialisable(b, id, default);
         }
-        (
-            _,
-            Class::Arithmetic | Class::Bit | Class::RelationalAndLogical | Class::Composite | Class::Image,
-            _,
-        ) => {}
-        (_, Class::Atomic | Class::Barrier | Class::Group | Class::NonUniform, _)
-        | (Op::GenericPtrMemSemantics, ..) => {}
+        (Op::GenericPtrMemSemantics, ..) => {}
+        (_, class, _) if CLASSES.contains(&class) => {}
         _ => return None,
     }
     let is_result = |kind: Kind| kind == Kind::IdResultType || kind == Kind::IdResult;
@@ -75,8 +83,10 @@ fn specialisable(b: &mut Builder, id: Id, default: Id) -> Option<Id> {
         Op::ConstantFalse => Op::SpecConstantFalse,
         _ => Op::SpecConstant,
     };
-    let (number, ty, words) = (b.constant_index(id)?, b.ty(default), Operands::from(b.operands(default)));
+    let number = b.constant_index(id)?;
+    let ty = b.ty(default);
+    let words = Operands::from(b.operands(default));
     let constant = b.create(op, ty, &words);
-    b.decorate(constant, spirel_core::grammar::Decoration::SpecId, [number.into()]);
+    b.decorate(constant, Decoration::SpecId, [number.into()]);
     Some(constant)
 }

@@ -1,7 +1,7 @@
 //! Barriers, fences, asynchronous copies, and the functions of work-groups and subgroups.
 
 use spirel_core::grammar::{GroupOperation, MemorySemantics, Op, Scope};
-use spirel_ir::{Id, Operand, Operands};
+use spirel_ir::{Id, Operand};
 
 use super::direct::opcode_named;
 use super::relations::{condition, truth};
@@ -11,13 +11,13 @@ use crate::model::Ordering;
 
 /// The memory that `cl_mem_fence_flags` name.
 pub fn fenced_memory(b: &Builder, flags: Id) -> u32 {
-    let classes = [
-        MemorySemantics::WorkgroupMemory,
-        MemorySemantics::CrossWorkgroupMemory,
-        MemorySemantics::ImageMemory,
+    const FLAGS: [(u64, MemorySemantics); 3] = [
+        (1, MemorySemantics::WorkgroupMemory),
+        (2, MemorySemantics::CrossWorkgroupMemory),
+        (4, MemorySemantics::ImageMemory),
     ];
     let flags = b.constant_bits(flags).unwrap_or(u64::MAX);
-    classes.iter().zip(0..).filter(|&(_, bit)| flags >> bit & 1 == 1).map(|(class, _)| class.0).sum()
+    FLAGS.iter().filter(|(flag, _)| flags & flag != 0).map(|(_, memory)| memory.0).sum()
 }
 
 pub fn barrier(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
@@ -42,42 +42,55 @@ pub fn copy(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
         ("strided_copy", &[to, from, count, stride, event]) => (to, from, count, stride, event),
         _ => return None,
     };
-    let (element, ty) = (call.pointee(b, 0)?, b.handle_type(Op::TypeEvent, &[]));
-    let (scope, event) = (b.u32_constant(Scope::Workgroup.0), b.fit(event, ty));
-    let (to, from) = (b.point_to(to, element), b.point_to(from, element));
+    let element = call.pointee(b, 0)?;
+    let ty = b.handle_type(Op::TypeEvent, &[]);
+    let scope = b.u32_constant(Scope::Workgroup.0);
+    let event = b.fit(event, ty);
+    let to = b.point_to(to, element);
+    let from = b.point_to(from, element);
     Some(b.apply(Op::GroupAsyncCopy, ty, &[scope, to, from, count, stride, event]))
 }
 
 pub fn wait(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     let &[count, events] = call.args else { return None };
-    let (scope, event) = (b.u32_constant(Scope::Workgroup.0), b.handle_type(Op::TypeEvent, &[]));
+    let scope = b.u32_constant(Scope::Workgroup.0);
+    let event = b.handle_type(Op::TypeEvent, &[]);
     let events = b.point_to(events, event);
     Some(b.apply(Op::GroupWaitEvents, Id::NONE, &[scope, count, events]))
 }
 
-/// The functions that are one instruction each: whether the first argument, and the result, are truths.
+/// Which of the first argument and the result are booleans in SPIR-V, where OpenCL C has an `int`.
+#[derive(Clone, Copy)]
+enum Truths {
+    None,
+    Argument,
+    Result,
+    Both,
+}
+
+/// The functions that are one instruction each.
 #[rustfmt::skip]
-const SIMPLE: &[(&str, Op, bool, bool)] = &[
-    ("all", Op::GroupAll, true, true),
-    ("any", Op::GroupAny, true, true),
-    ("broadcast", Op::GroupBroadcast, false, false),
-    ("elect", Op::GroupNonUniformElect, false, true),
-    ("non_uniform_all", Op::GroupNonUniformAll, true, true),
-    ("non_uniform_any", Op::GroupNonUniformAny, true, true),
-    ("non_uniform_all_equal", Op::GroupNonUniformAllEqual, false, true),
-    ("non_uniform_broadcast", Op::GroupNonUniformBroadcast, false, false),
-    ("broadcast_first", Op::GroupNonUniformBroadcastFirst, false, false),
-    ("ballot", Op::GroupNonUniformBallot, true, false),
-    ("inverse_ballot", Op::GroupNonUniformInverseBallot, false, true),
-    ("ballot_bit_extract", Op::GroupNonUniformBallotBitExtract, false, true),
-    ("ballot_find_lsb", Op::GroupNonUniformBallotFindLSB, false, false),
-    ("ballot_find_msb", Op::GroupNonUniformBallotFindMSB, false, false),
-    ("shuffle", Op::GroupNonUniformShuffle, false, false),
-    ("shuffle_xor", Op::GroupNonUniformShuffleXor, false, false),
-    ("shuffle_up", Op::GroupNonUniformShuffleUp, false, false),
-    ("shuffle_down", Op::GroupNonUniformShuffleDown, false, false),
-    ("rotate", Op::GroupNonUniformRotateKHR, false, false),
-    ("clustered_rotate", Op::GroupNonUniformRotateKHR, false, false),
+const SIMPLE: &[(&str, Op, Truths)] = &[
+    ("all", Op::GroupAll, Truths::Both),
+    ("any", Op::GroupAny, Truths::Both),
+    ("broadcast", Op::GroupBroadcast, Truths::None),
+    ("elect", Op::GroupNonUniformElect, Truths::Result),
+    ("non_uniform_all", Op::GroupNonUniformAll, Truths::Both),
+    ("non_uniform_any", Op::GroupNonUniformAny, Truths::Both),
+    ("non_uniform_all_equal", Op::GroupNonUniformAllEqual, Truths::Result),
+    ("non_uniform_broadcast", Op::GroupNonUniformBroadcast, Truths::None),
+    ("broadcast_first", Op::GroupNonUniformBroadcastFirst, Truths::None),
+    ("ballot", Op::GroupNonUniformBallot, Truths::Argument),
+    ("inverse_ballot", Op::GroupNonUniformInverseBallot, Truths::Result),
+    ("ballot_bit_extract", Op::GroupNonUniformBallotBitExtract, Truths::Result),
+    ("ballot_find_lsb", Op::GroupNonUniformBallotFindLSB, Truths::None),
+    ("ballot_find_msb", Op::GroupNonUniformBallotFindMSB, Truths::None),
+    ("shuffle", Op::GroupNonUniformShuffle, Truths::None),
+    ("shuffle_xor", Op::GroupNonUniformShuffleXor, Truths::None),
+    ("shuffle_up", Op::GroupNonUniformShuffleUp, Truths::None),
+    ("shuffle_down", Op::GroupNonUniformShuffleDown, Truths::None),
+    ("rotate", Op::GroupNonUniformRotateKHR, Truths::None),
+    ("clustered_rotate", Op::GroupNonUniformRotateKHR, Truths::None),
 ];
 
 /// The prefix of a reduction or scan, and whether it is of the non-uniform kind.
@@ -95,35 +108,40 @@ const OPERATIONS: &[(&str, GroupOperation, bool)] = &[
 ];
 
 pub fn function(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
-    let scope = if call.name.starts_with("sub") { Scope::Subgroup } else { Scope::Workgroup };
-    let mut head = Operands::new();
-    let (op, takes_truth, gives_truth) = match SIMPLE.iter().find(|row| row.0 == call.rest) {
-        Some(&(_, op, takes_truth, gives_truth)) => (op, takes_truth, gives_truth),
-        None => {
-            let &(prefix, operation, non_uniform) =
-                OPERATIONS.iter().find(|row| call.rest.starts_with(row.0))?;
-            let combiner = &call.rest[prefix.len()..];
-            head.push(Operand::Literal(operation.0));
-            (
-                combination(b, call, combiner, non_uniform)?,
-                combiner.starts_with("logical"),
-                combiner.starts_with("logical"),
-            )
-        }
-    };
+    if let Some(&(_, op, truths)) = SIMPLE.iter().find(|row| row.0 == call.rest) {
+        return emit(b, call, op, None, truths);
+    }
+    let &(prefix, operation, non_uniform) = OPERATIONS.iter().find(|row| call.rest.starts_with(row.0))?;
+    let combiner = &call.rest[prefix.len()..];
+    let op = combination(b, call, combiner, non_uniform)?;
+    let truths = if combiner.starts_with("logical") { Truths::Both } else { Truths::None };
+    emit(b, call, op, Some(operation), truths)
+}
+
+fn emit(
+    b: &mut Builder,
+    call: &Use<'_>,
+    op: Op,
+    operation: Option<GroupOperation>,
+    truths: Truths,
+) -> Option<Id> {
     let mut args = call.args.to_vec();
-    if takes_truth {
+    if matches!(truths, Truths::Argument | Truths::Both) {
         args[0] = condition(b, *call.args.first()?);
-    } else if op == Op::GroupBroadcast && args.len() > 2 {
+    }
+    if op == Op::GroupBroadcast && args.len() > 2 {
+        // A position in several dimensions is one vector.
         let position = args.split_off(1);
         let element = b.ty(position[0]);
         let ty = b.vector_type(element, position.len() as u32);
         args.push(b.construct(ty, &position));
     }
-    head.insert(0, b.u32_constant(scope.0).into());
-    head.extend(operands(&args));
-    let ty = if gives_truth { b.bool_type() } else { call.ty };
-    let result = b.emit(op, ty, &head);
+    let scope = if call.name.starts_with("sub") { Scope::Subgroup } else { Scope::Workgroup };
+    let mut all = operands(&[b.u32_constant(scope.0)]);
+    all.extend(operation.map(|operation| Operand::Literal(operation.0)));
+    all.extend(operands(&args));
+    let ty = if matches!(truths, Truths::Result | Truths::Both) { b.bool_type() } else { call.ty };
+    let result = b.emit(op, ty, &all);
     Some(truth(b, result, call.ty))
 }
 

@@ -52,25 +52,54 @@ fn handle(b: &mut Builder, call: &Use<'_>, position: usize, op: Op) -> Option<Id
 
 pub fn sampler(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     let bits = b.constant_index(*call.args.first()?)?;
-    let (addressing, normalised, filter) = (bits >> 1 & 7, bits & 1, bits >> 5 & 1);
+    // The fields of OpenCL's `CLK_` flags.
+    let addressing = bits >> 1 & 7;
+    let normalised = bits & 1;
+    let filter = bits >> 5 & 1;
     let ty = b.handle_type(Op::TypeSampler, &[]);
     Some(b.create(Op::ConstantSampler, ty, &[addressing, normalised, filter].map(Operand::Literal)))
 }
 
 /// The image operands for the arguments that follow the usual ones. Integer texels say whether they are signed.
-fn image_operands(b: &Builder, call: &Use<'_>, image: Id, extra: &[Id]) -> Operands {
-    let mut mask = match extra {
-        [] => 0,
-        [_] if b.literal(b.ty(image), MULTISAMPLED) == Some(1) => ImageOperands::Sample.0,
-        [_] => ImageOperands::Lod.0,
-        _ => ImageOperands::Grad.0,
+fn image_operands(b: &mut Builder, call: &Use<'_>, image: Id, extra: &[Id]) -> Operands {
+    let mut extra = Ids::from(extra);
+    let mut mask = match extra.len() {
+        0 => 0,
+        1 if is_multisampled(b, image) => ImageOperands::Sample.0,
+        1 => ImageOperands::Lod.0,
+        _ => {
+            for gradient in &mut extra {
+                *gradient = without_padding(b, *gradient);
+            }
+            ImageOperands::Grad.0
+        }
     };
     match call.rest {
         "i" if b.target.version >= Version::V1_4 => mask |= ImageOperands::SignExtend.0,
         "ui" if b.target.version >= Version::V1_4 => mask |= ImageOperands::ZeroExtend.0,
         _ => {}
     }
-    (mask != 0).then_some(Operand::Literal(mask)).into_iter().chain(operands(extra)).collect()
+    let mut all = operands(&extra);
+    if mask != 0 {
+        all.insert(0, Operand::Literal(mask));
+    }
+    all
+}
+
+fn is_multisampled(b: &Builder, image: Id) -> bool {
+    b.literal(b.ty(image), MULTISAMPLED) == Some(1)
+}
+
+/// OpenCL C gives a gradient in three dimensions as a vector of four.
+fn without_padding(b: &mut Builder, gradient: Id) -> Id {
+    let ty = b.ty(gradient);
+    if b.lane_count(ty) != Some(4) {
+        return gradient;
+    }
+    let lanes = b.lanes(gradient);
+    let scalar = b.scalar_of(ty);
+    let three = b.vector_type(scalar, 3);
+    b.construct(three, &lanes[..3])
 }
 
 pub fn read(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
@@ -81,8 +110,10 @@ pub fn read(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
         all.extend(image_operands(b, call, image, extra));
         return Some(b.emit(Op::ImageRead, call.ty, &all));
     };
-    let ((&coordinate, extra), float) = (call.args[2..].split_first()?, b.float_type(32));
-    let (base_level, sampled) = ([b.zero(float)], b.handle_type(Op::TypeSampledImage, &[b.ty(image).into()]));
+    let (&coordinate, extra) = call.args[2..].split_first()?;
+    let float = b.float_type(32);
+    let base_level = [b.zero(float)];
+    let sampled = b.handle_type(Op::TypeSampledImage, &[b.ty(image).into()]);
     let mut all = operands(&[b.apply(Op::SampledImage, sampled, &[image, sampler]), coordinate]);
     all.extend(image_operands(b, call, image, if extra.is_empty() { &base_level } else { extra }));
     // A depth image gives one number, but the instruction always gives four.
@@ -92,13 +123,12 @@ pub fn read(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     Some(if call.ty == four { texel } else { b.extract(texel, 0) })
 }
 
+/// A write to a level of a mipmap stays an import, as `OpImageWrite` takes a level only with a vendor extension.
 pub fn write(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
-    let (image, &[_, coordinate, ref extra @ .., texel]) = (handle(b, call, 0, Op::TypeImage)?, call.args)
-    else {
-        return None;
-    };
+    let &[_, coordinate, texel] = call.args else { return None };
+    let image = handle(b, call, 0, Op::TypeImage)?;
     let mut all = operands(&[image, coordinate, texel]);
-    all.extend(image_operands(b, call, image, extra));
+    all.extend(image_operands(b, call, image, &[]));
     Some(b.emit(Op::ImageWrite, Id::NONE, &all))
 }
 
@@ -116,29 +146,34 @@ pub fn query(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
 }
 
 fn size(b: &mut Builder, call: &Use<'_>, image: Id) -> Option<Id> {
-    let property = |position: usize| b.literal(b.ty(image), position).unwrap_or(0);
-    let (dim, has_levels) = (Dim(property(DIM)), property(MULTISAMPLED) == 0);
+    let dim = Dim(b.literal(b.ty(image), DIM)?);
+    let is_arrayed = b.literal(b.ty(image), ARRAYED) == Some(1);
     let dimensions = match dim {
         Dim::Dim2D => 2,
         Dim::Dim3D => 3,
         _ => 1,
     };
-    let (count, scalar) = (dimensions + property(ARRAYED).min(1), b.scalar_of(call.ty));
-    let (ty, level) = (if count == 1 { scalar } else { b.vector_type(scalar, count) }, b.u32_constant(0));
-    let sizes = if has_levels && dim != Dim::Buffer {
-        b.apply(Op::ImageQuerySizeLod, ty, &[image, level])
-    } else {
+    let count = dimensions + u32::from(is_arrayed);
+    let scalar = b.scalar_of(call.ty);
+    let ty = if count == 1 { scalar } else { b.vector_type(scalar, count) };
+    let zero = b.u32_constant(0);
+    let sizes = if is_multisampled(b, image) || dim == Dim::Buffer {
         b.apply(Op::ImageQuerySize, ty, &[image])
+    } else {
+        b.apply(Op::ImageQuerySizeLod, ty, &[image, zero])
     };
-    let mut lanes: Ids = b.lanes(sizes);
+    let mut lanes = b.lanes(sizes);
     match call.rest {
         "dim" if ty == call.ty => Some(sizes),
         "dim" => {
             lanes.truncate(dimensions as usize);
-            lanes.resize(b.lane_count(call.ty)? as usize, level);
+            lanes.resize(b.lane_count(call.ty)? as usize, zero);
             Some(b.construct(call.ty, &lanes))
         }
+        "width" => lanes.first().copied(),
+        "height" => lanes.get(1).copied(),
+        "depth" => lanes.get(2).copied(),
         "array_size" => lanes.last().copied(),
-        name => lanes.get(["width", "height", "depth"].iter().position(|&known| known == name)?).copied(),
+        _ => None,
     }
 }

@@ -13,51 +13,56 @@ pub fn library_named(name: &str) -> Option<OpenCl> {
 
 /// A function of OpenCL C, whose instruction depends on the type of its first argument.
 pub fn function(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
-    let (name, ty) = (call.name, b.ty(*call.args.first()?));
+    let name = call.name;
     if name.starts_with("vload") || name.starts_with("vstore") {
         return vector_access(b, call);
     }
-    let inst = match (name, call.args) {
-        ("dot", &[x, y]) if b.is_float(ty) => {
-            return Some(b.apply(
-                if b.lane_count(ty).is_some() { Op::Dot } else { Op::FMul },
-                call.ty,
-                &[x, y],
-            ));
+    let ty = b.ty(*call.args.first()?);
+    let inst = match (name, b.is_float(ty)) {
+        ("dot", true) => {
+            let op = if b.lane_count(ty).is_some() { Op::Dot } else { Op::FMul };
+            return Some(b.apply(op, call.ty, call.args));
         }
-        ("max", _) if b.is_float(ty) => OpenCl::fmax_common,
-        ("min", _) if b.is_float(ty) => OpenCl::fmin_common,
-        ("clamp", _) if b.is_float(ty) => OpenCl::fclamp,
-        _ => library_named(name)
-            .or_else(|| library_named(&format!("{}_{name}", if call.is_signed() { 's' } else { 'u' })))?,
+        ("max", true) => OpenCl::fmax_common,
+        ("min", true) => OpenCl::fmin_common,
+        ("clamp", true) => OpenCl::fclamp,
+        _ => {
+            let sign = if call.is_signed() { 's' } else { 'u' };
+            library_named(name).or_else(|| library_named(&format!("{sign}_{name}")))?
+        }
     };
     emit(b, inst, call, &[])
 }
 
 /// `__spirv_ocl_NAME`, which takes the instruction's literals as arguments.
 pub fn explicit(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
-    let inst = library_named(call.rest.split_once("_R").map_or(call.rest, |split| split.0))?;
-    let has_literal = [OpenCl::vloadn, OpenCl::vload_halfn, OpenCl::vloada_halfn].contains(&inst)
-        || call.rest.starts_with("vstore") && call.rest.ends_with("_r");
-    let Some((&last, args)) = call.args.split_last().filter(|_| has_literal) else {
+    // `_R` starts the name of the result's type.
+    let name = call.rest.split("_R").next()?;
+    let inst = library_named(name)?;
+    let takes_lanes = [OpenCl::vloadn, OpenCl::vload_halfn, OpenCl::vloada_halfn].contains(&inst);
+    let takes_rounding = name.starts_with("vstore") && name.ends_with("_r");
+    if !takes_lanes && !takes_rounding {
         return emit(b, inst, call, &[]);
-    };
-    emit(b, inst, &Use { args, ..*call }, &[b.constant_index(last)?])
+    }
+    let (&literal, args) = call.args.split_last()?;
+    emit(b, inst, &Use { args, ..*call }, &[b.constant_index(literal)?])
 }
 
 /// `vloadN`, `vstorea_halfN_rte` and the like.
 fn vector_access(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
-    let rounding = call.name.rsplit_once('_').and_then(|(name, mode)| Some((name, rounding_named(mode)?)));
-    let name = rounding.map_or(call.name, |found| found.0);
+    let (name, rounding) = match call.name.rsplit_once('_') {
+        Some((name, suffix)) if suffix.starts_with("rt") => (name, Some(rounding_named(suffix)?)),
+        _ => (call.name, None),
+    };
     let stem = name.trim_end_matches(|character: char| character.is_ascii_digit());
-    let (lanes, rounded) =
-        (name[stem.len()..].parse::<u32>().ok(), if rounding.is_some() { "_r" } else { "" });
+    let lanes = name[stem.len()..].parse::<u32>().ok();
+    let rounded = if rounding.is_some() { "_r" } else { "" };
     let inst = match lanes {
         Some(_) => library_named(&format!("{stem}n{rounded}"))?,
         // One half is as aligned as it can be.
         None => library_named(&format!("{}{rounded}", stem.replace("a_half", "_half")))?,
     };
-    let literal = if stem.starts_with("vload") { lanes } else { rounding.map(|found| found.1.0) };
+    let literal = if stem.starts_with("vload") { lanes } else { rounding.map(|mode| mode.0) };
     emit(b, inst, call, literal.as_slice())
 }
 
@@ -68,13 +73,10 @@ fn emit(b: &mut Builder, inst: OpenCl, call: &Use<'_>, literals: &[u32]) -> Opti
     if given < required || given > required && inst != OpenCl::printf {
         return None;
     }
-    let (name, mut args) = (entry.name(), Ids::from(call.args));
+    let name = entry.name();
+    let mut args = Ids::from(call.args);
     // OpenCL C lets a scalar stand for a vector in these.
-    let spreads = name.contains("clamp")
-        || name.contains("step")
-        || name.contains("min")
-        || name.contains("max")
-        || matches!(name, "mix" | "ldexp");
+    let spreads = ["clamp", "step", "min", "max", "mix", "ldexp"].iter().any(|part| name.contains(part));
     for (position, arg) in args.iter_mut().enumerate() {
         if b.is_pointer(b.ty(*arg)) {
             let pointee = match name {

@@ -4,6 +4,7 @@
 //! `OpenCL.std`, so that set needs no list here.
 
 mod atomics;
+mod bits;
 mod conversions;
 mod direct;
 mod groups;
@@ -48,6 +49,10 @@ const FAMILIES: &[(&str, Family)] = &[
     ("read_image", images::read),
     ("write_image", images::write),
     ("convert_", conversions::number),
+    ("bit_reverse", bits::reverse),
+    ("bitfield_", bits::field),
+    ("dot", bits::dot),
+    ("atomic_work_item_fence", atomics::fence),
     ("atomic_", atomics::function),
     ("atom_", atomics::function),
     ("work_group_", groups::function),
@@ -69,11 +74,18 @@ pub(super) fn expand(b: &mut Builder, call: &Call<'_>) -> Option<Id> {
         None => return None,
     };
     FAMILIES.iter().find_map(|(prefix, family)| {
-        family(
-            b,
-            &Use { name, rest: name.strip_prefix(prefix)?, params: &params, args: &call.args, ty: call.ty },
-        )
+        let rest = name.strip_prefix(prefix)?;
+        family(b, &Use { name, rest, params: &params, args: &call.args, ty: call.ty })
     })
+}
+
+/// `llvm.spv.NAME`, into which clang turns some of the `__spirv_` functions.
+pub(super) fn intrinsic(b: &mut Builder, name: &str, call: &Call<'_>) -> Option<Id> {
+    let call = Use { name, rest: name, params: &[], args: &call.args, ty: call.ty };
+    match name {
+        "generic.cast.to.ptr.explicit" => conversions::address_space(b, &call),
+        _ => work_items::intrinsic(b, &call),
+    }
 }
 
 impl Use<'_> {
@@ -101,4 +113,8 @@ impl Use<'_> {
         };
         Some(param.lanes.map_or(scalar, |lanes| b.vector_type(scalar, lanes)))
     }
+}
+
+fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
+    table.iter().find(|row| row.0 == name).map(|row| row.1)
 }

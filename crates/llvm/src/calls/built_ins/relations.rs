@@ -3,7 +3,7 @@
 use spirel_core::grammar::Op;
 use spirel_ir::Id;
 
-use super::Use;
+use super::{Use, look_up};
 use crate::build::Builder;
 
 #[rustfmt::skip]
@@ -16,9 +16,11 @@ const TESTS: &[(&str, Op)] = &[
 ];
 
 pub fn function(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
-    let (op, &first) = (TESTS.iter().find(|row| row.0 == call.name)?.1, call.args.first()?);
+    let op = look_up(TESTS, call.name)?;
+    let first = *call.args.first()?;
     let holds = if matches!(op, Op::Any | Op::All) {
-        let (signs, bool) = (b.is_negative(first), b.bool_type());
+        let signs = b.is_negative(first);
+        let bool = b.bool_type();
         if b.ty(signs) == bool { signs } else { b.apply(op, bool, &[signs]) }
     } else {
         b.test(op, call.args)

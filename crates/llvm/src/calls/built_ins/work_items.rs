@@ -3,7 +3,7 @@
 use spirel_core::grammar::{BuiltIn, Kind, Op};
 use spirel_ir::Id;
 
-use super::Use;
+use super::{Use, look_up};
 use crate::build::Builder;
 
 #[rustfmt::skip]
@@ -21,13 +21,27 @@ const FUNCTIONS: &[(&str, BuiltIn)] = &[
     ("sub_group_le_mask", BuiltIn::SubgroupLeMask), ("sub_group_lt_mask", BuiltIn::SubgroupLtMask),
 ];
 
+#[rustfmt::skip]
+const INTRINSICS: &[(&str, BuiltIn)] = &[
+    ("thread.id", BuiltIn::GlobalInvocationId), ("thread.id.in.group", BuiltIn::LocalInvocationId),
+    ("group.id", BuiltIn::WorkgroupId), ("global.offset", BuiltIn::GlobalOffset),
+    ("global.size", BuiltIn::GlobalSize), ("workgroup.size", BuiltIn::WorkgroupSize),
+    ("num.workgroups", BuiltIn::NumWorkgroups), ("subgroup.size", BuiltIn::SubgroupSize),
+    ("subgroup.max.size", BuiltIn::SubgroupMaxSize), ("num.subgroups", BuiltIn::NumSubgroups),
+    ("subgroup.id", BuiltIn::SubgroupId), ("subgroup.local.invocation.id", BuiltIn::SubgroupLocalInvocationId),
+];
+
 /// What a variable or function called `__spirv_BuiltInNAME` stands for.
 pub fn built_in_named(symbol: &str) -> Option<BuiltIn> {
     Kind::BuiltIn.table().by_name(symbol.strip_prefix("__spirv_BuiltIn")?).map(|entry| BuiltIn(entry.value()))
 }
 
 pub fn function(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
-    read(b, FUNCTIONS.iter().find(|row| row.0 == call.rest)?.1, call)
+    read(b, look_up(FUNCTIONS, call.rest)?, call)
+}
+
+pub fn intrinsic(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+    read(b, look_up(INTRINSICS, call.name)?, call)
 }
 
 pub fn variable(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
@@ -37,7 +51,8 @@ pub fn variable(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
 fn read(b: &mut Builder, built_in: BuiltIn, call: &Use<'_>) -> Option<Id> {
     let value = b.built_in(built_in);
     let &[dimension] = call.args else { return Some(b.resize(value, call.ty)) };
-    let (ty, lanes) = (b.scalar_of(b.ty(value)), b.lane_count(b.ty(value))?);
+    let ty = b.scalar_of(b.ty(value));
+    let lanes = b.lane_count(b.ty(value))?;
     // In a dimension that does not exist, a size is 1 and a position is 0.
     let sizes =
         [BuiltIn::GlobalSize, BuiltIn::WorkgroupSize, BuiltIn::EnqueuedWorkgroupSize, BuiltIn::NumWorkgroups];
@@ -46,7 +61,8 @@ fn read(b: &mut Builder, built_in: BuiltIn, call: &Use<'_>) -> Option<Id> {
         Some(index) if index < lanes.into() => b.extract(value, index as u32),
         Some(_) => beyond,
         None => (0..lanes).fold(beyond, |otherwise, index| {
-            let (is_here, lane) = (b.compare(Op::IEqual, dimension, index), b.extract(value, index));
+            let is_here = b.compare(Op::IEqual, dimension, index);
+            let lane = b.extract(value, index);
             b.select(is_here, lane, otherwise)
         }),
     };

@@ -1,5 +1,7 @@
 //! Intrinsics on floats.
 
+use std::ops::RangeInclusive;
+
 use spirel_core::grammar::{Decoration, Op, OpenCl};
 use spirel_ir::Id;
 
@@ -14,7 +16,8 @@ const SAME: &[&str] = &[
 ];
 
 pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id> {
-    let (x, ty) = (args[0], b.ty(args[0]));
+    let x = args[0];
+    let ty = b.ty(args[0]);
     let words = b.ints_like(32, ty);
     let inst = match (name, args) {
         // `mad` would allow any loss of accuracy.
@@ -29,15 +32,12 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id
         ("powi" | "ldexp", &[_, power]) => {
             let power = b.splat(power, ty);
             let power = b.resize_signed(power, words);
-            return Some(b.library(
-                if name == "powi" { OpenCl::pown } else { OpenCl::ldexp },
-                ty,
-                &[x, power],
-            ));
+            let inst = if name == "powi" { OpenCl::pown } else { OpenCl::ldexp };
+            return Some(b.library(inst, ty, &[x, power]));
         }
         ("lround" | "llround" | "lrint" | "llrint", _) => {
-            let whole =
-                b.library(if name.ends_with("round") { OpenCl::round } else { OpenCl::rint }, ty, args);
+            let inst = if name.ends_with("round") { OpenCl::round } else { OpenCl::rint };
+            let whole = b.library(inst, ty, args);
             return Some(b.convert(Op::ConvertFToS, whole, result));
         }
         ("canonicalize", _) => {
@@ -68,9 +68,15 @@ fn fraction_bits(width: u32) -> u32 {
 
 /// `OpenCL.std` gives the second through a pointer. Lanes go one by one, as there may be any number.
 fn two_results(b: &mut Builder, inst: OpenCl, value: Id, result: Id) -> Option<Id> {
-    let (ty, other) = (b.ty(value), Some(b.element_type(result, 1)).filter(|ty| ty.is_some())?);
+    let ty = b.ty(value);
+    let other = b.element_type(result, 1);
+    if !other.is_some() {
+        return None;
+    }
     let held = if inst == OpenCl::frexp { b.int_type(32) } else { b.scalar_of(ty) };
-    let (slot, mut firsts, mut seconds) = (b.local(held), Ids::new(), Ids::new());
+    let slot = b.local(held);
+    let mut firsts = Ids::new();
+    let mut seconds = Ids::new();
     for lane in b.lanes(value) {
         firsts.push(b.library(inst, b.scalar_of(ty), &[lane, slot]));
         let second = b.load(held, slot, Memory::aligned(b.width(held) / 8));
@@ -86,12 +92,15 @@ fn saturate(b: &mut Builder, signed: bool, value: Id, result: Id) -> Id {
         b.decorate(converted, Decoration::SaturatedConversion, []);
         return converted;
     }
-    let (ty, bits) = (b.ty(value), b.width(result) - u32::from(signed));
-    let (words, one) = (b.ints_like(32, ty), one(b, ty));
+    let ty = b.ty(value);
+    let bits = b.width(result) - u32::from(signed);
+    let words = b.ints_like(32, ty);
+    let one = one(b, ty);
     let power = b.int(words, bits.into());
     let above = b.library(OpenCl::ldexp, ty, &[one, power]);
     let below = if signed { b.apply(Op::FNegate, ty, &[above]) } else { b.zero(ty) };
-    let (largest, zero) = (b.bit_range(result, 0..bits), b.int(result, 0));
+    let largest = b.bit_range(result, 0..bits);
+    let zero = b.int(result, 0);
     let smallest = if signed { b.sign_bit(result) } else { zero };
     for (op, bound, limit) in [
         (Op::FOrdGreaterThanEqual, above, largest),
@@ -107,25 +116,44 @@ fn saturate(b: &mut Builder, signed: bool, value: Id, result: Id) -> Id {
 /// Each class is a range of the bits, so this works whatever a device does with subnormal numbers.
 fn is_in_classes(b: &mut Builder, value: Id, classes: u64) -> Id {
     let bits = b.bits_of(value);
-    let (ty, width) = (b.ty(bits), b.width(b.ty(bits)));
-    let (sign, normal) = (1u64 << (width - 1), 1u64 << fraction_bits(width));
-    let infinity = sign - normal;
-    // The starts of zero, subnormal, normal, infinite, signalling NaN and quiet NaN, and the end.
-    let starts = [0, 1, normal, infinity, infinity + 1, infinity + normal / 2, sign];
-    // The flag of each of those, for positive and for negative numbers.
-    let flags = [(0, [6, 7, 8, 9, 0, 1]), (sign, [5, 4, 3, 2, 0, 1])];
+    let ty = b.ty(bits);
     let bools = b.ints_like(1, ty);
     let mut found = b.int(bools, 0);
-    for (sign, flags) in flags {
-        let ranges: Vec<(bool, &[u64])> =
-            flags.iter().map(|flag| classes >> flag & 1 == 1).zip(starts.windows(2)).collect();
-        for run in ranges.chunk_by(|a, b| a.0 == b.0).filter(|run| run[0].0) {
-            let (start, end) = (run[0].1[0], run[run.len() - 1].1[1]);
-            let (first, count) = (b.int(ty, sign | start), b.int(ty, end - start));
-            let offset = b.sub(bits, first);
-            let is_within = b.compare(Op::ULessThan, offset, count);
-            found = b.or(found, is_within);
-        }
+    for range in class_ranges(b.width(ty), classes) {
+        let start = b.int(ty, *range.start());
+        let count = b.int(ty, range.end() - range.start() + 1);
+        let offset = b.sub(bits, start);
+        let is_within = b.compare(Op::ULessThan, offset, count);
+        found = b.or(found, is_within);
     }
     found
+}
+
+/// The bit patterns of the floats in the `classes` of `llvm.is.fpclass`, with neighbouring ranges joined.
+fn class_ranges(width: u32, classes: u64) -> Vec<RangeInclusive<u64>> {
+    let sign = 1u64 << (width - 1);
+    let normal = 1u64 << fraction_bits(width);
+    let infinity = sign - normal;
+    let quiet_nan = infinity + normal / 2;
+    // The magnitudes of each class, and the position of its flag for positive and for negative numbers.
+    let magnitudes = [
+        (0..1, [6, 5]),
+        (1..normal, [7, 4]),
+        (normal..infinity, [8, 3]),
+        (infinity..infinity + 1, [9, 2]),
+        (infinity + 1..quiet_nan, [0, 0]),
+        (quiet_nan..sign, [1, 1]),
+    ];
+    let mut ranges: Vec<RangeInclusive<u64>> = Vec::new();
+    for (side, sign) in [0, sign].into_iter().enumerate() {
+        for (class, _) in magnitudes.iter().filter(|(_, flags)| classes >> flags[side] & 1 == 1) {
+            let first = sign | class.start;
+            let last = sign | (class.end - 1);
+            match ranges.last_mut() {
+                Some(range) if class.start > 0 && range.end() + 1 == first => *range = *range.start()..=last,
+                _ => ranges.push(first..=last),
+            }
+        }
+    }
+    ranges
 }

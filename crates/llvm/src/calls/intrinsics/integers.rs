@@ -3,7 +3,8 @@
 use spirel_core::grammar::{Op, OpenCl};
 use spirel_ir::Id;
 
-use crate::build::{Builder, operands};
+use crate::build::Builder;
+use crate::model::{INTEGER_OPS, by_keyword};
 
 /// Each with how many of the intrinsic's arguments it takes.
 #[rustfmt::skip]
@@ -15,14 +16,18 @@ const LIBRARY: &[(&str, OpenCl, usize)] = &[
 ];
 
 pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id> {
-    let (ty, signed) = (b.ty(args[0]), name.starts_with('s'));
-    let (width, less) = (b.width(ty), if signed { Op::SLessThan } else { Op::ULessThan });
-    let is_unary = matches!(name, "abs" | "ctlz" | "cttz");
-    if b.op(b.scalar_of(ty)) != Op::TypeInt && !b.is_bool(ty)
-        || !is_unary && args.iter().any(|&arg| b.ty(arg) != ty)
-    {
+    let ty = b.ty(args[0]);
+    let signed = name.starts_with('s');
+    let width = b.width(ty);
+    let less = if signed { Op::SLessThan } else { Op::ULessThan };
+    let is_integer = b.op(b.scalar_of(ty)) == Op::TypeInt || b.is_bool(ty);
+    let ends_in_flag = matches!(name, "abs" | "ctlz" | "cttz");
+    let types_agree = ends_in_flag || args.iter().all(|&arg| b.ty(arg) == ty);
+    if !is_integer || !types_agree {
         return None;
-    } else if let Some(&(_, inst, count)) = LIBRARY.iter().find(|row| row.0 == name && b.has_native_width(ty))
+    }
+    if b.has_native_width(ty)
+        && let Some(&(_, inst, count)) = LIBRARY.iter().find(|row| row.0 == name)
     {
         return Some(b.library(inst, ty, args.get(..count)?));
     }
@@ -33,11 +38,13 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id
         }
         ("ctpop", &[x]) => b.apply(Op::BitCount, ty, &[x]),
         ("ctlz", &[x, _]) => {
-            let (all, used) = (b.int(ty, width.into()), b.significant_bits(x));
+            let all = b.int(ty, width.into());
+            let used = b.significant_bits(x);
             b.sub(all, used)
         }
         ("cttz", &[x, _]) => {
-            let (clear, borrowed) = (b.not(x), b.sub(x, 1));
+            let clear = b.not(x);
+            let borrowed = b.sub(x, 1);
             let trailing = b.and(clear, borrowed);
             b.apply(Op::BitCount, ty, &[trailing])
         }
@@ -46,12 +53,14 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id
             if name.ends_with("min") { b.select(is_less, x, y) } else { b.select(is_less, y, x) }
         }
         ("scmp" | "ucmp", &[x, y]) => {
-            let (is_less, is_greater) = (b.compare(less, x, y), b.compare(less, y, x));
-            let (minus_one, otherwise) = (b.all_ones(result), b.resize(is_greater, result));
+            let is_less = b.compare(less, x, y);
+            let is_greater = b.compare(less, y, x);
+            let minus_one = b.all_ones(result);
+            let otherwise = b.resize(is_greater, result);
             b.select(is_less, minus_one, otherwise)
         }
-        ("bswap", &[x]) if width.is_multiple_of(8) => swap_bytes(b, x),
-        ("bitreverse", &[x]) => reverse_bits(b, x),
+        ("bswap", &[x]) if width.is_multiple_of(8) => b.swap_bytes(x),
+        ("bitreverse", &[x]) => b.reverse_bits(x),
         ("fshl" | "fshr", &[high, low, amount]) => funnel(b, name == "fshl", high, low, amount),
         (_, &[x, y]) => {
             let (operation, form) = name.get(1..)?.split_once('.')?;
@@ -71,8 +80,9 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id
 
 /// The wrapped result, and whether it differs from the true one.
 fn checked(b: &mut Builder, operation: &str, signed: bool, x: Id, y: Id) -> Option<[Id; 2]> {
-    let (ty, width) = (b.ty(x), b.width(b.ty(x)));
-    let value = b.binary(crate::model::by_keyword(crate::model::INTEGER_OPS, operation)?, x, y);
+    let ty = b.ty(x);
+    let width = b.width(b.ty(x));
+    let value = b.binary(by_keyword(INTEGER_OPS, operation)?, x, y);
     let overflows = match (operation, signed) {
         ("add", false) => b.compare(Op::ULessThan, value, x),
         ("sub", false) => b.compare(Op::ULessThan, x, y),
@@ -92,8 +102,8 @@ fn checked(b: &mut Builder, operation: &str, signed: bool, x: Id, y: Id) -> Opti
             b.compare(Op::INotEqual, high, extension)
         }
         ("mul", _) => {
-            let (double, extend) =
-                (b.ints_like(2 * width, ty), if signed { Op::SConvert } else { Op::UConvert });
+            let double = b.ints_like(2 * width, ty);
+            let extend = if signed { Op::SConvert } else { Op::UConvert };
             let [x, y, wrapped] = [x, y, value].map(|number| b.convert(extend, number, double));
             let product = b.mul(x, y);
             b.compare(Op::INotEqual, product, wrapped)
@@ -105,50 +115,24 @@ fn checked(b: &mut Builder, operation: &str, signed: bool, x: Id, y: Id) -> Opti
 
 /// Where an operation on `x` saturates. A signed one can only overflow on the side of zero where `x` is.
 fn limit(b: &mut Builder, operation: &str, signed: bool, x: Id) -> Id {
-    let (ty, width) = (b.ty(x), b.width(b.ty(x)));
+    let ty = b.ty(x);
+    let width = b.width(b.ty(x));
     if !signed {
         return if operation == "sub" { b.int(ty, 0) } else { b.all_ones(ty) };
     }
-    let (sign, largest) = (b.ashr(x, width - 1), b.bit_range(ty, 0..width - 1));
+    let sign = b.ashr(x, width - 1);
+    let largest = b.bit_range(ty, 0..width - 1);
     b.xor(sign, largest)
 }
 
-fn swap_bytes(b: &mut Builder, value: Id) -> Id {
-    let (ty, byte) = (b.ty(value), b.int_type(8));
-    let (size, count) = (b.width(ty) / 8, b.total_width(ty) / 8);
-    if size == 1 {
-        return value;
-    }
-    let bytes_type = b.vector_type(byte, count);
-    let bytes = b.reinterpret(value, bytes_type);
-    let mut operands = operands(&[bytes, bytes]);
-    operands.extend((0..count).map(|index| (index - index % size + (size - 1 - index % size)).into()));
-    let swapped = b.emit(Op::VectorShuffle, bytes_type, &operands);
-    b.reinterpret(swapped, ty)
-}
-
-/// `OpBitReverse` would need the Shader capability or an extension.
-fn reverse_bits(b: &mut Builder, value: Id) -> Id {
-    let (ty, width) = (b.ty(value), b.width(b.ty(value)));
-    let whole_bytes = b.ints_like(width.next_multiple_of(8), ty);
-    let mut bits = b.resize(value, whole_bytes);
-    bits = swap_bytes(b, bits);
-    for (distance, pattern) in [(4, 0x0F0F_0F0F), (2, 0x3333_3333), (1, 0x5555_5555)] {
-        let mask = b.constant_from(whole_bytes, |_| pattern);
-        let (high, low) = (b.lshr(bits, distance), b.and(bits, mask));
-        let (high, low) = (b.and(high, mask), b.shl(low, distance));
-        bits = b.or(high, low);
-    }
-    bits = b.lshr(bits, width.next_multiple_of(8) - width);
-    b.resize(bits, ty)
-}
-
 fn funnel(b: &mut Builder, is_left: bool, high: Id, low: Id, amount: Id) -> Id {
-    let (ty, width) = (b.ty(high), b.width(b.ty(high)));
+    let ty = b.ty(high);
+    let width = b.width(b.ty(high));
     let known = b.uniform_bits(amount).map(|bits| (bits % u64::from(width)) as u32);
     if known == Some(0) || width == 1 {
         return if is_left { high } else { low };
-    } else if high == low && b.has_native_width(ty) {
+    }
+    if high == low && b.has_native_width(ty) {
         let amount = if is_left { amount } else { b.negate(amount) };
         return b.library(OpenCl::rotate, ty, &[high, amount]);
     }
@@ -157,7 +141,8 @@ fn funnel(b: &mut Builder, is_left: bool, high: Id, low: Id, amount: Id) -> Id {
         (b.shl(high, up), b.lshr(low, width - up))
     } else {
         // The other half moves in two steps, as a shift by the whole width is undefined.
-        let (amount, last) = (b.modulo_width(amount), b.int(ty, (width - 1).into()));
+        let amount = b.modulo_width(amount);
+        let last = b.int(ty, (width - 1).into());
         let rest = b.sub(last, amount);
         let (high, low) = if is_left { (high, b.lshr(low, 1)) } else { (b.shl(high, 1), low) };
         let (up, down) = if is_left { (amount, rest) } else { (rest, amount) };

@@ -12,21 +12,22 @@ const MAX_PATTERN: u64 = 256;
 pub fn expand(b: &mut Builder, name: &str, call: &Call<'_>) -> Option<Id> {
     let size_type = b.size_type();
     if let ("ptrmask", &[pointer, mask]) = (name, &call.args[..]) {
-        let (address, mask) = (b.address(pointer), b.resize(mask, size_type));
+        let address = b.address(pointer);
+        let mask = b.resize(mask, size_type);
         let masked = b.and(address, mask);
         let change = b.sub(masked, address);
         return Some(b.advance(pointer, change, false));
     }
     let &[to, source, size, volatile] = &call.args[..] else { return None };
-    let (size, is_volatile) = (b.resize(size, size_type), !b.is_zero(volatile));
-    let memory = |pointers: usize| Memory {
-        is_volatile,
-        ..Memory::aligned(call.node.numbers[..pointers].iter().copied().min().unwrap_or(1))
-    };
+    let size = b.resize(size, size_type);
+    let is_volatile = !b.is_zero(volatile);
+    let alignments = &call.node.numbers;
+    let written = Memory { is_volatile, ..Memory::aligned(alignments[0]) };
+    let copied = Memory { is_volatile, ..Memory::aligned(alignments[0].min(alignments[1])) };
     match (name.strip_suffix(".inline").unwrap_or(name), b.is_pointer(b.ty(source))) {
-        ("memcpy", true) => b.copy_bytes(to, source, size, memory(2)),
-        ("memmove", true) => move_bytes(b, to, source, size, memory(2)),
-        ("memset", false) if b.ty(source) == b.int_type(8) => fill(b, to, source, size, memory(1)),
+        ("memcpy", true) => b.copy_bytes(to, source, size, copied),
+        ("memmove", true) => move_bytes(b, to, source, size, copied),
+        ("memset", false) if b.ty(source) == b.int_type(8) => fill(b, to, source, size, written),
         _ => return None,
     }
     Some(Id::NONE)
@@ -59,21 +60,25 @@ fn move_bytes(b: &mut Builder, mut to: Id, mut from: Id, size: Id, memory: Memor
     let classes = [b.class_of(to), b.class_of(from)];
     if classes[0] != classes[1] {
         let generic = [to, from].map(|pointer| b.change_class(pointer, StorageClass::Generic));
-        let ([Some(generic_to), Some(generic_from)], true) =
-            (generic, classes.contains(&StorageClass::Generic))
-        else {
+        match generic {
+            [Some(generic_to), Some(generic_from)] if classes.contains(&StorageClass::Generic) => {
+                to = generic_to;
+                from = generic_from;
+            }
             // Two named address spaces cannot overlap.
-            return b.copy_bytes(to, from, size, memory);
-        };
-        (to, from) = (generic_to, generic_from);
+            _ => return b.copy_bytes(to, from, size, memory),
+        }
     }
     let addresses = [to, from].map(|pointer| b.address(pointer));
-    let (goes_up, last) = (b.test(Op::ULessThan, &addresses), b.sub(size, 1));
-    let (byte, memory) = (b.int_type(8), Memory { align: 1, ..memory });
+    let goes_up = b.test(Op::ULessThan, &addresses);
+    let last = b.sub(size, 1);
+    let byte = b.int_type(8);
+    let memory = Memory { align: 1, ..memory };
     b.for_each_index(size, |b, step| {
         let from_end = b.sub(last, step);
         let index = b.select(goes_up, step, from_end);
-        let (to, from) = (b.advance(to, index, true), b.advance(from, index, true));
+        let to = b.advance(to, index, true);
+        let from = b.advance(from, index, true);
         let value = b.load(byte, from, memory);
         b.store(to, value, memory);
     });

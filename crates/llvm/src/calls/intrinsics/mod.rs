@@ -3,11 +3,12 @@
 mod floats;
 mod integers;
 mod memory;
+mod vectors;
 
 use spirel_core::grammar::Op;
 use spirel_ir::Id;
 
-use super::Call;
+use super::{Call, built_ins};
 use crate::build::Builder;
 
 /// Intrinsics that only inform an optimiser or a debugger. One that has a result may give zero.
@@ -33,9 +34,13 @@ fn stem(mut name: &str) -> &str {
 }
 
 pub(super) fn expand(b: &mut Builder, name: &str, call: &Call<'_>) -> Option<Id> {
-    let (name, args) = (stem(name), &call.args[..]);
-    if let Some(operation) = name.strip_prefix("vector.reduce.") {
-        return reduce(b, operation, args);
+    let name = stem(name);
+    let args = &call.args[..];
+    if let Some(name) = name.strip_prefix("vector.") {
+        return vectors::expand(b, name, args, call.ty);
+    }
+    if let Some(name) = name.strip_prefix("spv.") {
+        return built_ins::intrinsic(b, name, call);
     }
     match (name, args) {
         (
@@ -65,26 +70,4 @@ fn trap(b: &mut Builder) -> Id {
     }
     b.block = b.new_block();
     Id::NONE
-}
-
-/// Combines the lanes in order, after the starting value if there is one.
-fn reduce(b: &mut Builder, operation: &str, args: &[Id]) -> Option<Id> {
-    let (&vector, start) = args.split_last()?;
-    let ty = b.scalar_of(b.ty(vector));
-    let op = match operation {
-        "fmax" => Err("maxnum"),
-        "fmin" => Err("minnum"),
-        "fmaximum" => Err("maximum"),
-        "fminimum" => Err("minimum"),
-        _ => {
-            let tables = [crate::model::INTEGER_OPS, crate::model::FLOAT_OPS];
-            tables.into_iter().find_map(|table| crate::model::by_keyword(table, operation)).ok_or(operation)
-        }
-    };
-    let lanes = [start, &b.lanes(vector)].concat();
-    lanes[1..].iter().try_fold(lanes[0], |so_far, &lane| match op {
-        Ok(op) => Some(b.binary(op, so_far, lane)),
-        Err(name) if b.is_float(ty) => floats::expand(b, name, &[so_far, lane], ty),
-        Err(name) => integers::expand(b, name, &[so_far, lane], ty),
-    })
 }

@@ -46,7 +46,8 @@ pub fn run(b: &mut Builder, signatures: &Signatures) {
             let ty = classes.choice(b, id, b.ty(id));
             b.set_ty(id, ty);
         } else if is_slot(b, id) {
-            let (class, content) = (b.class_of(id), classes.choice(b, id, b.pointee(id)));
+            let class = b.class_of(id);
+            let content = classes.choice(b, id, b.pointee(id));
             let ty = b.pointer_type(class, content);
             b.set_ty(id, ty);
         }
@@ -60,7 +61,8 @@ fn is_slot(b: &Builder, id: Id) -> bool {
 
 impl Classes {
     fn visit(&mut self, b: &mut Builder, signatures: &Signatures, function: Id, id: Id) {
-        let (ty, first) = (b.ty(id), b.arg(id, 0));
+        let ty = b.ty(id);
+        let first = b.arg(id, 0);
         match b.op(id) {
             Op::Load | Op::Store => {
                 let value = if b.op(id) == Op::Load { id } else { b.arg(id, 1) };
@@ -78,7 +80,9 @@ impl Classes {
             Op::Phi | Op::Select | Op::Bitcast | Op::PtrCastToGeneric | Op::GenericCastToPtr
                 if b.is_opaque(ty) =>
             {
-                b.arg_list(id).into_iter().for_each(|arg| self.join(b, id, arg));
+                for arg in b.arg_list(id) {
+                    self.join(b, id, arg);
+                }
             }
             Op::ReturnValue if b.is_opaque(b.ty(function)) => self.join(b, function, first),
             Op::FunctionCall => {
@@ -121,7 +125,8 @@ impl Classes {
     }
 
     fn change(&mut self, id: Id, change: impl FnOnce(&mut Class)) {
-        let (root, mut class) = (self.root(id), self.get(id));
+        let root = self.root(id);
+        let mut class = self.get(id);
         change(&mut class);
         self.0.insert(root, class);
     }
@@ -139,7 +144,8 @@ impl Classes {
         if b.op(b.ty(value)) == Op::TypePointer {
             self.vote(b, member, b.pointee(value));
         } else if b.is_opaque(b.ty(value)) && !b.is_constant(value) && !b.is_undef(value) {
-            let (root, other) = (self.root(member), self.get(value));
+            let root = self.root(member);
+            let other = self.get(value);
             if root != self.root(value) {
                 self.change(value, |class| class.parent = root);
                 self.change(root, |class| {
@@ -152,7 +158,8 @@ impl Classes {
 
     /// The type that stands for the opaque type `ty` in the class of `id`.
     fn choice(&mut self, b: &mut Builder, id: Id, ty: Id) -> Id {
-        let (class, storage) = (self.get(id), b.class(ty));
+        let class = self.get(id);
+        let storage = b.class(ty);
         if class.handle.is_some() {
             class.handle
         } else if class.leader.is_some() {
@@ -171,7 +178,8 @@ impl Class {
         } else if votes <= self.lead {
             self.lead -= votes;
         } else {
-            (self.leader, self.lead) = (pointee, votes - self.lead);
+            self.leader = pointee;
+            self.lead = votes - self.lead;
         }
     }
 }

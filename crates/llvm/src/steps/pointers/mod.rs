@@ -37,7 +37,9 @@ struct Casts<'a> {
 
 impl Casts<'_> {
     fn lower(&mut self, b: &mut Builder, id: Id) -> Option<Id> {
-        let (op, ty, first) = (b.op(id), b.ty(id), b.arg(id, 0));
+        let op = b.op(id);
+        let ty = b.ty(id);
+        let first = b.arg(id, 0);
         let pointer_to = |b: &mut Builder, pointee: Id| {
             let class = b.class_of(first);
             b.pointer_type(class, pointee)
@@ -52,7 +54,8 @@ impl Casts<'_> {
                 self.cast_operand(b, id, 0, wanted);
             }
             Op::Store => {
-                let (value, held) = (b.arg(id, 1), b.pointee(first));
+                let value = b.arg(id, 1);
+                let held = b.pointee(first);
                 let can_hold = b.op(held) == Op::TypePointer && b.class(held) == b.class_of(value);
                 if b.is_pointer(b.ty(value)) && can_hold || b.is_opaque(b.ty(value)) && is_handle(b, held) {
                     self.cast_operand(b, id, 1, held);
@@ -61,7 +64,10 @@ impl Casts<'_> {
                 let wanted = pointer_to(b, stored);
                 self.cast_operand(b, id, 0, wanted);
             }
-            Op::Select => (1..3).for_each(|position| self.cast_operand(b, id, position, ty)),
+            Op::Select => {
+                self.cast_operand(b, id, 1, ty);
+                self.cast_operand(b, id, 2, ty);
+            }
             Op::ReturnValue => self.cast_operand(b, id, 0, b.ty(b.function.id)),
             Op::FunctionCall => {
                 for (&param, position) in self.signatures[&first].iter().zip(1..) {
@@ -101,13 +107,17 @@ impl Casts<'_> {
     }
 
     fn cast(&mut self, b: &mut Builder, value: Id, ty: Id) -> Id {
-        if b.ty(value) == ty || b.is_constant(value) || b.is_undef(value) {
-            return if b.ty(value) == ty { value } else { b.fit(value, ty) };
+        if b.ty(value) == ty {
+            return value;
+        }
+        if b.is_constant(value) || b.is_undef(value) {
+            return b.fit(value, ty);
         }
         let value = uncast(b, value);
         if b.ty(value) == ty {
             return value;
-        } else if let Some(&(cast, block)) = self.made.get(&(value, ty))
+        }
+        if let Some(&(cast, block)) = self.made.get(&(value, ty))
             && b.cfg.dominates(block, b.block)
         {
             return cast;
@@ -119,15 +129,20 @@ impl Casts<'_> {
     }
 
     fn offset(&mut self, b: &mut Builder, id: Id) -> Id {
-        let (ty, wanted, base, bytes) = (b.ty(id), b.pointee(id), b.arg(id, 1), b.arg(id, 2));
-        let (in_bounds, spare) =
-            (b.op(id) == Op::UntypedInBoundsPtrAccessChainKHR, 64 - b.target.pointer_width);
-        let offset = (b.constant_bits(bytes).unwrap_or(0) << spare) as i64 >> spare;
+        let ty = b.ty(id);
+        let wanted = b.pointee(id);
+        let base = b.arg(id, 1);
+        let bytes = b.arg(id, 2);
+        let in_bounds = b.op(id) == Op::UntypedInBoundsPtrAccessChainKHR;
+
+        let offset = b.signed_constant(bytes).unwrap_or(0);
         if let Some(part) = reach(b, uncast(b, base), offset, wanted, in_bounds) {
             return part;
         }
-        let (size, bytes_type) = (b.layout(wanted).size as i64, b.byte_pointer(b.class(ty)));
-        let base = self.cast(b, base, if offset.checked_rem(size) == Some(0) { ty } else { bytes_type });
+        let size = b.layout(wanted).size as i64;
+        let bytes_type = b.byte_pointer(b.class(ty));
+        let is_whole_elements = offset.checked_rem(size) == Some(0);
+        let base = self.cast(b, base, if is_whole_elements { ty } else { bytes_type });
         let moved = reach(b, base, offset, b.pointee(base), in_bounds).unwrap_or(base);
         self.cast(b, moved, ty)
     }
@@ -144,9 +159,14 @@ fn uncast(b: &Builder, value: Id) -> Id {
 
 /// An access chain to the part of type `wanted` that lies `offset` bytes from `base`, if there is one.
 fn reach(b: &mut Builder, base: Id, offset: i64, wanted: Id, in_bounds: bool) -> Option<Id> {
-    let (mut ty, size_type) = (b.pointee(base), b.size_type());
-    let size = i64::try_from(b.layout(ty).size).ok().filter(|&size| size > 0 && ty.is_some())?;
-    let (first, mut rest) = (offset.div_euclid(size), offset.rem_euclid(size) as u64);
+    let mut ty = b.pointee(base);
+    let size_type = b.size_type();
+    let size = i64::try_from(b.layout(ty).size).ok()?;
+    if size == 0 || !ty.is_some() {
+        return None;
+    }
+    let first = offset.div_euclid(size);
+    let mut rest = offset.rem_euclid(size) as u64;
     // The whole that a negative offset leads into may start before the object does.
     let in_bounds = in_bounds && (offset >= 0 || rest == 0);
     let mut path = vec![(size_type, first as u64)];
@@ -154,12 +174,15 @@ fn reach(b: &mut Builder, base: Id, offset: i64, wanted: Id, in_bounds: bool) ->
         if b.op(ty) == Op::TypeArray {
             let stride = b.layout(b.arg(ty, 0)).size;
             path.push((size_type, rest.checked_div(stride)?));
-            (ty, rest) = (b.arg(ty, 0), rest % stride);
+            ty = b.arg(ty, 0);
+            rest %= stride;
         } else if b.op(ty) == Op::TypeStruct {
-            let (index, (member, start)) =
-                b.members(ty).into_iter().enumerate().rfind(|member| member.1.1 <= rest)?;
+            let members = b.members(ty);
+            let index = members.iter().rposition(|&(_, start)| start <= rest)?;
+            let (member, start) = members[index];
             path.push((b.int_type(32), index as u64));
-            (ty, rest) = (member, rest - start);
+            ty = member;
+            rest -= start;
             if rest >= b.layout(member).size {
                 return None;
             }
