@@ -1,6 +1,7 @@
 //! What an entry point takes and gives, as whoever runs it must know it.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
 use spirel_core::Diagnostic;
@@ -161,9 +162,17 @@ pub struct Resource {
     pub id: u32,
     /// Where it lies within an input or output block, in bytes.
     pub offset: u32,
+    /// The bytes of those members of an input block that are themselves `Flat`.
+    pub(crate) flat_members: Vec<Range<u32>>,
 }
 
 impl Resource {
+    /// Whether the scalar at this byte of a fragment's input has one value over the whole frame.
+    pub fn is_flat(&self, offset: u32) -> bool {
+        self.role == Role::Input { flat: true }
+            || self.flat_members.iter().any(|bytes| bytes.contains(&offset))
+    }
+
     /// What a message calls it.
     pub fn label(&self) -> String {
         let key = self.key.to_string();

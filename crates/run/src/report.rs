@@ -8,7 +8,9 @@ use spirel_core::grammar::Op;
 
 use crate::compare::owner;
 use crate::types::{Kind, Scalar, Visit};
-use crate::{Cell, Contents, Data, Event, Interface, Job, Outcome, Resource, Role, Slack, Watcher};
+use crate::{
+    Cell, Contents, Data, Event, Interface, Job, Key, Outcome, Port, Resource, Role, Slack, Watcher,
+};
 
 /// Counts the instructions that all invocations execute.
 #[derive(Default)]
@@ -69,7 +71,15 @@ impl Report<'_> {
             .resources
             .iter()
             .filter_map(|(&key, contents)| Some((self.interface.resource(key)?, contents)));
-        all.filter(|(resource, _)| self.with_outputs || resource.role != Role::Output)
+        // glslang declares all of `gl_PerVertex`, whatever the shader sets.
+        let is_idle = |resource: &Resource, contents: &Contents| {
+            matches!(resource.key, Key::Output(Port::BuiltIn(_)))
+                && !contents.slack.is_empty()
+                && contents.slack.iter().all(|&slack| slack == Slack::UNDEFINED)
+        };
+        all.filter(move |(resource, contents)| {
+            resource.role != Role::Output || self.with_outputs && !is_idle(resource, contents)
+        })
     }
 
     /// The value that starts at byte `start`.

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use ash::vk;
 use spirel_core::text::{AssembleOptions, assemble};
 use spirel_run::types::{Kind, Leaf, Scalar, Visit};
-use spirel_run::{Cause, Cell, Interface, Job, Key, Port, Resource, Role, Stop};
+use spirel_run::{Cause, Cell, Interface, Job, Key, Port, Resource, Stop};
 
 use crate::lacks;
 
@@ -150,7 +150,7 @@ impl Writer {
         component: u32,
     ) -> Vec<Source> {
         let (types, variable) = (&interface.types, format!("out{location}_{component}"));
-        let (size, is_flat) = (types[input.ty].size as usize, input.role == Role::Input { flat: true });
+        let size = types[input.ty].size as usize;
         // The types of the finished parts of each open composite, below which lies that of the whole.
         let (mut open, mut sources) = (vec![Vec::new()], Vec::new());
         types.walk(input.ty, 0, |visit| {
@@ -162,7 +162,13 @@ impl Writer {
                     let scalar = types.scalar(leaf.ty).unwrap_or(Scalar::Unsigned(64));
                     let path: Vec<u32> = open[1..].iter().map(|parts| parts.len() as u32).collect();
                     self.copy(scalar, &variable, &path);
-                    sources.push(Source { key: input.key, size, leaf, scalar, is_flat });
+                    sources.push(Source {
+                        key: input.key,
+                        size,
+                        leaf,
+                        scalar,
+                        is_flat: input.is_flat(leaf.offset),
+                    });
                     scalar.to_string()
                 }
             };

@@ -310,9 +310,7 @@ impl<'a> Machine<'a> {
                 }
                 _ if bytes.len() == *size => given(0),
                 (_, _, Stage::Vertex) => given(self.grid.number(self.group, local) as usize),
-                (_, Scalar::Float(width), Stage::Fragment)
-                    if resource.role == (Role::Input { flat: false }) =>
-                {
+                (_, Scalar::Float(width), Stage::Fragment) if !resource.is_flat(leaf.offset) => {
                     self.interpolate([0, 1, 2].map(given), width, local)
                 }
                 _ => given(0),

@@ -1,5 +1,7 @@
 //! Finds what an entry point uses.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashSet;
 use spirel_core::Result;
 use spirel_core::binary::Inst;
@@ -183,7 +185,18 @@ impl<'a> Module<'a> {
 
     fn resource(&self, id: u32, key: Key, role: Role, ty: TypeId) -> Resource {
         let name = self.notes.name(id).or_else(|| self.notes.name(self.block_id(id)?));
-        Resource { key, role, name: name.unwrap_or_else(|| key.to_string()), ty, id, offset: 0 }
+        let name = name.unwrap_or_else(|| key.to_string());
+        Resource { key, role, name, ty, id, offset: 0, flat_members: Vec::new() }
+    }
+
+    /// The bytes of each `Flat` member of the variable `id`, whose type is `ty`.
+    fn flat_members(&self, id: u32, ty: TypeId) -> Vec<Range<u32>> {
+        let (Kind::Struct(members), Some(block)) = (&self.types[ty].kind, self.block_id(id)) else {
+            return Vec::new();
+        };
+        let is_flat = |position| self.notes.of_member(block, position, Decoration::Flat).is_some();
+        let flat = (0..).zip(members).filter(|&(position, _)| is_flat(position));
+        flat.map(|(_, member)| member.offset..member.offset + self.types[member.ty].size).collect()
     }
 
     fn describe_descriptors(&self, global: Global, resources: &mut Vec<Resource>) -> Result<()> {
@@ -256,7 +269,7 @@ impl<'a> Module<'a> {
             (_, own, _) => own,
         };
         if let Some(whole) = describe(&of_whole, pointee) {
-            resources.push(whole);
+            resources.push(Resource { flat_members: self.flat_members(id, pointee), ..whole });
             return Ok(());
         }
         let unplaced = || unsupported(format!("an {class} variable with no location (%{id})"));
