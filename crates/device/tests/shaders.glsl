@@ -34,6 +34,11 @@ void main() {
 }
 
 //: frag
+layout(binding = 0) uniform isampler2D table;
+layout(location = 0) out ivec4 entry;
+void main() { entry = texelFetch(table, ivec2(gl_FragCoord.xy), 0); }
+
+//: frag
 layout(early_fragment_tests) in;
 layout(location = 0) out float column;
 void main() {

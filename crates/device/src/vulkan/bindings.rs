@@ -72,7 +72,11 @@ impl Bound {
                     if compares && (floats || integers) || given.linear && floats && integers {
                         return Err(two_ways(&aliases[0].label()));
                     }
-                    let given = Sampler { linear: given.linear && !integers, ..given };
+                    // One that is only fetched through may still be paired with integers, which cannot blend.
+                    let given = Sampler {
+                        linear: given.linear && !integers && (floats || compares || is_read(Reading::Level)),
+                        ..given
+                    };
                     bound.descriptors.entry(at).or_default().image.sampler =
                         sampler(objects, given, compares)?;
                 }

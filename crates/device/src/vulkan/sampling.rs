@@ -14,6 +14,8 @@ pub(super) enum Reading {
     Floats,
     Integers,
     Compared,
+    /// Its level of detail, which depends on whether levels are blended.
+    Level,
 }
 
 /// Each variable, with each way in which what it holds may be read.
@@ -57,6 +59,9 @@ pub(super) fn readings(binary: &Binary<'_>) -> BTreeSet<(u32, Reading)> {
 
 fn reading(binary: &Binary<'_>, inst: Inst<'_>) -> Option<Reading> {
     let name = inst.op().entry()?.name().strip_prefix("Image")?;
+    if name == "QueryLod" {
+        return Some(Reading::Level);
+    }
     if name.contains("Dref") {
         return Some(Reading::Compared);
     }
