@@ -16,11 +16,20 @@ pub enum Refusal {
     Output(Vec<u32>, Vec<Diagnostic>),
 }
 
+/// Whether it has an opcode that is newer than the grammar. It is then not known which ids it defines.
+fn is_too_new(binary: &Binary<'_>) -> bool {
+    binary.insts().any(|inst| inst.op().entry().is_none())
+}
+
+/// What is known to be wrong with a module, which is nothing if it is too new to be validated.
+pub fn errors(binary: &Binary<'_>, rules: &spirel_val::Options) -> Vec<Diagnostic> {
+    validate(binary.words(), rules).err().filter(|_| !is_too_new(binary)).unwrap_or_default()
+}
+
 /// Runs [`spirel_opt::optimize`] between two validations under `rules`, unless the options trust the input.
 /// A result that was moved to another environment is validated for that one.
 ///
-/// A module with an opcode that is newer than the grammar cannot be validated, as it is not known which ids
-/// that defines. It is optimised all the same, with a warning.
+/// A module that is too new to be validated is optimised all the same, with a warning.
 pub fn optimize(
     binary: &Binary<'_>,
     options: &Options,
@@ -28,7 +37,7 @@ pub fn optimize(
     observer: &mut dyn Observer,
 ) -> Result<Optimized, Refusal> {
     let verdict = if options.trust_input { Ok(()) } else { validate_input(binary, options, rules) };
-    let is_too_new = verdict.is_err() && binary.insts().any(|inst| inst.op().entry().is_none());
+    let is_too_new = verdict.is_err() && is_too_new(binary);
     if !is_too_new {
         verdict.map_err(Refusal::Input)?;
     }

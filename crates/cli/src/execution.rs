@@ -1,12 +1,22 @@
-//! The flags that `run` and `equiv` share.
+//! The flags that `run` and `equiv` share, and the checks that come before a module is executed.
+//!
+//! A driver trusts its input. One that runs on the processor shares our memory, so an invalid module or an access
+//! out of bounds could crash Spirel, or change its results.
+
+use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use spirel_core::Result;
 use spirel_core::binary::Binary;
 use spirel_device::{Device, Selector};
-use spirel_run::{Program, Setup};
+use spirel_run::{Cause, Executor, Interpreter, Job, Outcome, Program, Setup};
 
 use crate::failure::Failure;
+use crate::input::{Limits, Source};
+use crate::{message, validate};
+
+/// How far the interpreter follows a job that is meant for a device. It takes about a second.
+const REHEARSAL_STEPS: u64 = 100_000_000;
 
 /// What is executed, and how.
 #[derive(clap::Args)]
@@ -24,6 +34,9 @@ pub struct Choices {
     /// Execute on a real driver: `vulkan` or `opencl`, perhaps with `:NAME` or `:INDEX` from `spirel devices`
     #[arg(long, value_name = "DEVICE", conflicts_with = "subgroup_size")]
     device: Option<Selector>,
+    /// Trust the module: do not validate it, and let `run` give a device a job with undefined behaviour
+    #[arg(long)]
+    skip_validation: bool,
 }
 
 fn parse_constant(text: &str) -> Result<(String, String), &'static str> {
@@ -31,6 +44,55 @@ fn parse_constant(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Choices {
+    /// Reads a module that is fit to be executed.
+    pub fn read(&self, path: &Path, limits: Limits) -> Result<Source, Failure> {
+        let source = Source::read(path, limits, None)?;
+        let mut rules = spirel_val::Options::default();
+        rules.limits.id_bound = limits.max_id_bound;
+        // The interpreter gives a meaning to what HLSL front ends leave for legalisation, and drivers do not.
+        rules.before_hlsl_legalization = self.device.is_none();
+        let check = |binary: &Binary<'_>| {
+            Ok(if self.skip_validation {
+                Vec::new()
+            } else {
+                spirel_check::validated::errors(binary, &rules)
+            })
+        };
+        let errors = source.with_binary(check)?;
+        if errors.is_empty() {
+            return Ok(source);
+        }
+        Err(validate::invalid_input(&source, &source.words()?, &errors))
+    }
+
+    /// Runs a job on `device`, unless `interpreter` finds undefined behaviour in it.
+    pub fn execute_on(
+        &self,
+        device: &mut Device,
+        interpreter: Interpreter,
+        source: &Source,
+        program: &Program,
+        job: &Job,
+    ) -> Result<Outcome, Failure> {
+        if !self.skip_validation
+            && let Err(stop) =
+                (Interpreter { max_steps: REHEARSAL_STEPS, ..interpreter }).execute(program, job)
+        {
+            if matches!(stop.cause, Cause::UndefinedBehaviour | Cause::OutOfBounds) {
+                let help =
+                    "the interpreter found this; --skip-validation gives the job to the device all the same";
+                return Err(source.failure(stop.diagnostic.with_help(help)));
+            }
+            message::warning(
+                source.name(),
+                &format!("the job was not fully checked for undefined behaviour: {stop}"),
+            );
+        }
+        let mut outcome = device.execute(program, job).map_err(|stop| source.failure(stop.into()))?;
+        outcome.drop_unchanged(job);
+        Ok(outcome)
+    }
+
     /// The device, if one was asked for.
     pub fn open_device(&self) -> Result<Option<Device>, Failure> {
         let opened = self.device.as_ref().map(Selector::open).transpose();

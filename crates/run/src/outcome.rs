@@ -67,6 +67,12 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Leaves out what is as `job` gave it, since a driver does not tell what it wrote.
+    pub fn drop_unchanged(&mut self, job: &Job) {
+        self.resources
+            .retain(|key, contents| job.resources.get(key).is_none_or(|data| data.bytes() != contents.bytes));
+    }
+
     /// A driver's outcome, with the doubts that the interpreter had of the same program and job.
     pub fn with_slack_of(mut self, interpreted: &Outcome) -> Outcome {
         for (key, contents) in &mut self.resources {

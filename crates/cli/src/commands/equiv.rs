@@ -10,7 +10,7 @@ use spirel_run::{Executor, Program, Setup};
 
 use crate::execution::Choices;
 use crate::failure::Failure;
-use crate::input::{Limits, Source};
+use crate::input::Limits;
 use crate::output;
 
 /// The exit status when nothing can be said, whatever the reason. Status 1 means that the modules differ.
@@ -54,8 +54,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
 /// Tells the verdict, and gives whether they are the same.
 fn compare(args: &Args) -> Result<bool, Failure> {
     let (first, second) =
-        (Source::read(&args.first, args.limits, None)?, Source::read(&args.second, args.limits, None)?);
-    second.words()?;
+        (args.choices.read(&args.first, args.limits)?, args.choices.read(&args.second, args.limits)?);
     let mut device = args.choices.open_device()?;
     let (usual, times) = (Settings::default(), args.effort.get());
     let Effort { jobs, attempts, steps } = usual.effort;

@@ -8,11 +8,11 @@ use spirel_run::generate::{Generator, spread_coordinates};
 use spirel_run::job::file::JobFile;
 use spirel_run::job::png::Picture;
 use spirel_run::report::{Counts, Report};
-use spirel_run::{Executor, Interpreter, Job, Program, Setup, Stage};
+use spirel_run::{Executor, Interpreter, Job, Program, Setup, Stage, Stop};
 
 use crate::execution::Choices;
 use crate::failure::Failure;
-use crate::input::{self, Limits, Source};
+use crate::input::{self, Limits};
 use crate::{message, output};
 
 const DEFAULT_FRAME: [u32; 3] = [256, 256, 1];
@@ -87,7 +87,7 @@ impl Written {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let source = Source::read(&args.module, args.limits, None)?;
+    let source = args.choices.read(&args.module, args.limits)?;
     let written = args.job.as_deref().map(Written::read).transpose()?;
     let file = written.as_ref().map(|written| &written.file);
     let program = source.with_binary(|binary| {
@@ -126,12 +126,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
         )?;
     }
     let mut counts = args.count.then(Counts::default);
+    let stopped = |stop: Stop| source.failure(stop.into());
     let outcome = match (&mut device, &mut counts) {
-        (Some(device), _) => device.execute(&program, &job),
-        (None, Some(counts)) => interpreter.watch(&program, &job, counts),
-        (None, None) => interpreter.execute(&program, &job),
+        (Some(device), _) => args.choices.execute_on(device, interpreter, &source, &program, &job)?,
+        (None, Some(counts)) => interpreter.watch(&program, &job, counts).map_err(stopped)?,
+        (None, None) => interpreter.execute(&program, &job).map_err(stopped)?,
     };
-    let outcome = outcome.map_err(|stop| source.failure(stop.into()))?;
 
     if let Some(path) = &args.image {
         let png = Picture::of_frame(interface, &job, &outcome).and_then(|picture| picture.encode());

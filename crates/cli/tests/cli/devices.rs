@@ -23,6 +23,19 @@ fn run_and_equiv_take_a_device() {
 }
 
 #[test]
+fn a_device_is_not_given_undefined_behaviour() {
+    let folder = folder();
+    if peer::optional("lavapipe", folder.text("devices").find("llvmpipe")).is_none() {
+        return;
+    }
+    folder.write("short", "version = 1\ninputs.data.values = [2]");
+    assert!(folder.error("run sum short --device vulkan:llvmpipe").contains("out of bounds"));
+    // It is not listed, as it has not changed.
+    folder.write("done", "version = 1\ninputs.data.values = [2, 7]\nexpect.data.values = [2, 7]");
+    assert_eq!(folder.text("run sum done --device vulkan:llvmpipe"), "");
+}
+
+#[test]
 fn with_no_driver_the_message_says_what_to_install() {
     let folder = folder();
     let bare = |args| {

@@ -43,6 +43,18 @@ fn equiv_has_three_statuses_and_saves_its_job() {
 }
 
 #[test]
+fn an_invalid_module_is_bad_input() {
+    let folder = folder();
+    // Nothing reaches the faulty instruction, so only validation can notice it.
+    let spare = "OpReturn\n%spare = OpLabel\n%wrong = OpFNegate %int %int_5";
+    folder.write("invalid", Source::new(&format!("{SUM}\n{spare}")).text);
+    assert!(folder.error("run invalid").contains("wrong-type"));
+    let status = |args| folder.run(args, b"").status.code().unwrap();
+    let rows = ["equiv sum invalid", "equiv invalid sum", "equiv sum invalid --skip-validation"];
+    assert_eq!(rows.map(status), [3, 3, 0]);
+}
+
+#[test]
 fn a_fragment_shader_draws_its_coordinates() {
     let folder = Folder::new();
     let source = "OpDecorate %in Location 0\n%in = OpVariable %ptr_Input_v2float Input\n\

@@ -77,7 +77,7 @@ impl EntryPoint {
             }
             (None, _, Some(name)) => format!("there is no entry point `{name}`"),
             (None, _, None) => "there is no entry point of that stage".into(),
-            _ => "there are several entry points, and none was chosen".into(),
+            _ => "there are several entry points, so one must be chosen with --entry".into(),
         };
         let names: Vec<_> = all.iter().map(|entry| format!("`{}` ({})", entry.name, entry.model)).collect();
         Err(Diagnostic::new("entry-point", problem).with_help(format!("the module has {}", names.join(", "))))
