@@ -117,11 +117,11 @@ fn in_child(device: &str, files: &[PathBuf], limit: Duration) -> Result<Report> 
     let (mut child, start) = (command.spawn().context("cannot start a trial")?, Instant::now());
     let ending = loop {
         match child.try_wait()? {
-            Some(status) => break status.to_string(),
+            Some(status) => break status,
             None if start.elapsed() > limit => {
                 child.kill()?;
                 child.wait()?;
-                break format!("no end in {limit:?}");
+                return Ok(Report::new(Class::OutOfTime, format!("no end in {limit:?}")));
             }
             None => std::thread::sleep(Duration::from_millis(10)),
         }

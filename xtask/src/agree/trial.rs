@@ -40,6 +40,7 @@ pub enum Class {
     Unsure,
     Agrees,
     Differs,
+    OutOfTime,
     Crashes,
 }
 
@@ -52,6 +53,7 @@ impl fmt::Display for Class {
             Self::Unsure => "no sure result",
             Self::Agrees => "agree",
             Self::Differs => "differ",
+            Self::OutOfTime => "out of time",
             Self::Crashes => "crash",
         })
     }
