@@ -2,8 +2,10 @@
 //!
 //! [`validated`] validates the optimiser's input and output.
 //! [`verify`] runs the optimiser's input and output in the interpreter, and compares what they do.
+//! [`precision`] measures what half precision costs, and tunes it.
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
+pub mod precision;
 pub mod validated;
 pub mod verify;

@@ -1,4 +1,4 @@
-//! The flags that `run` and `equiv` share, and the checks that come before a module is executed.
+//! The flags that `run`, `equiv` and `precision` share, and the checks that come before a module is executed.
 //!
 //! A driver trusts its input. One that runs on the processor shares our memory, so an invalid module or an access
 //! out of bounds could crash Spirel, or change its results.
@@ -31,12 +31,17 @@ pub struct Choices {
     #[arg(long, value_name = "N")]
     #[arg(value_parser = PossibleValuesParser::new(["4", "8", "16", "32", "64"]).try_map(|size| size.parse::<u32>()))]
     subgroup_size: Option<u32>,
-    /// Execute on a real driver: `vulkan` or `opencl`, perhaps with `:NAME` or `:INDEX` from `spirel devices`
-    #[arg(long, value_name = "DEVICE", conflicts_with = "subgroup_size")]
-    device: Option<Selector>,
     /// Trust the module: do not validate it, and let `run` give a device a job with undefined behaviour
     #[arg(long)]
     skip_validation: bool,
+}
+
+/// What executes in place of the interpreter.
+#[derive(clap::Args)]
+pub struct Driver {
+    /// Execute on a real driver: `vulkan` or `opencl`, perhaps with `:NAME` or `:INDEX` from `spirel devices`
+    #[arg(long, value_name = "DEVICE", conflicts_with = "subgroup_size")]
+    device: Option<Selector>,
 }
 
 fn parse_constant(text: &str) -> Result<(String, String), &'static str> {
@@ -45,12 +50,12 @@ fn parse_constant(text: &str) -> Result<(String, String), &'static str> {
 
 impl Choices {
     /// Reads a module that is fit to be executed.
-    pub fn read(&self, path: &Path, limits: Limits) -> Result<Source, Failure> {
+    pub fn read(&self, path: &Path, limits: Limits, device: Option<&Device>) -> Result<Source, Failure> {
         let source = Source::read(path, limits, None)?;
         let mut rules = spirel_val::Options::default();
         rules.limits.id_bound = limits.max_id_bound;
         // The interpreter gives a meaning to what HLSL front ends leave for legalisation, and drivers do not.
-        rules.before_hlsl_legalization = self.device.is_none();
+        rules.before_hlsl_legalization = device.is_none();
         let check = |binary: &Binary<'_>| {
             Ok(if self.skip_validation {
                 Vec::new()
@@ -92,13 +97,17 @@ impl Choices {
         outcome.drop_unchanged(job);
         Ok(outcome)
     }
+}
 
+impl Driver {
     /// The device, if one was asked for.
-    pub fn open_device(&self) -> Result<Option<Device>, Failure> {
+    pub fn open(&self) -> Result<Option<Device>, Failure> {
         let opened = self.device.as_ref().map(Selector::open).transpose();
         opened.map_err(|error| Failure::new("--device", &[], &error))
     }
+}
 
+impl Choices {
     /// The size of a subgroup, if the flags or the device fix one.
     pub fn subgroup_size(&self, device: Option<&Device>) -> Option<u32> {
         self.subgroup_size.or(device.and_then(|device| device.description().subgroup_size))

@@ -10,6 +10,7 @@ mod commands;
 mod execution;
 mod failure;
 mod input;
+mod job;
 mod message;
 mod optimize;
 mod output;

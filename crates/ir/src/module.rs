@@ -5,7 +5,7 @@ use spirel_core::binary::Header;
 use spirel_core::grammar::{Capability, Op};
 use spirel_core::text::GENERATOR;
 
-use crate::{Arena, Function, Id};
+use crate::{Arena, Function, Id, Marker};
 
 /// A module that can be changed. [`Module::load`] makes one, and [`Module::emit`] writes it.
 #[derive(Clone)]
@@ -78,6 +78,14 @@ impl Module {
         all
     }
 
+    /// Declares `capability`, unless it is declared or implied.
+    pub fn require(&mut self, capability: Capability) {
+        if !self.capabilities().contains(&capability) {
+            let at = self.preamble.iter().take_while(|&&id| self.arena.op(id) == Op::Capability).count();
+            self.preamble.insert(at, self.arena.create(Op::Capability, Id::NONE, &[capability.0.into()]));
+        }
+    }
+
     /// Whether its control flow must be structured, as a shader's must.
     pub fn is_structured(&self) -> bool {
         self.capabilities().contains(&Capability::Shader)
@@ -90,6 +98,18 @@ impl Module {
             (_, Some(&number)) if number != 0 => format!("%{number}"),
             _ => format!("an {}", self.arena.op(id)),
         }
+    }
+
+    /// Where in the source `id` comes from, as `file:line`.
+    pub fn source_line(&self, id: Id) -> Option<String> {
+        let (arena, position) = (&self.arena, self.arena.position(self.arena.place(id)));
+        let (file, line) = match (position[Marker::Line as usize], position[Marker::DebugLine as usize]) {
+            (Id::NONE, marker) => {
+                (arena.arg(arena.arg(marker, 2), 2), arena.constant_bits(arena.arg(marker, 3))?)
+            }
+            (marker, _) => (arena.arg(marker, 0), arena.literal(marker, 1)?.into()),
+        };
+        Some(format!("{}:{line}", arena.string(file).escape_debug()))
     }
 
     /// The position of `id` among the instructions of the binary, if it came from there.

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use spirel_core::effects::DecorationRole;
 use spirel_core::grammar::{Decoration, LinkageType, Op};
 
-use crate::{Arena, Id};
+use crate::{Arena, Id, Operand, Operands};
 
 /// Whether `op` says something about the id in its first operand.
 pub(crate) fn is_note(op: Op) -> bool {
@@ -35,6 +35,26 @@ impl Arena {
     /// Hangs a note that no list holds yet on `target`.
     pub fn attach(&mut self, target: Id, note: Id) {
         self.extras[note.index()].notes = std::mem::replace(&mut self.extras[target.index()].notes, note);
+    }
+
+    /// Gives `target` a decoration.
+    pub fn decorate(&mut self, target: Id, decoration: Decoration, parameters: &[Operand]) {
+        let operands: Operands =
+            [decoration.0.into()].into_iter().chain(parameters.iter().copied()).collect();
+        let note = self.create(Op::Decorate, Id::NONE, &operands);
+        self.attach(target, note);
+    }
+
+    /// Takes a decoration from `target` and its members. Other targets may share the list, so the notes before it are copied.
+    pub fn remove_decoration(&mut self, target: Id, decoration: Decoration) {
+        while let Some(unwanted) = self.decoration(target, decoration) {
+            let before: SmallVec<[Id; 4]> = self.notes(target).take_while(|&note| note != unwanted).collect();
+            self.share_notes(unwanted, target);
+            for note in before.into_iter().rev() {
+                let copy = self.duplicate(note);
+                self.attach(target, copy);
+            }
+        }
     }
 
     /// Gives `target` the notes of `source`, in place of its own.

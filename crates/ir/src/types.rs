@@ -71,13 +71,14 @@ impl Arena {
     /// Enters a declaration in the table if it can be shared. Gives the one that the table has for it.
     fn register(&mut self, id: Id) -> Id {
         let op = self.op(id);
-        let shareable =
-            matches!(op, Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector)
-                || self.is_constant(id)
-                || op == Op::Undef
-                || op == Op::TypeFunction
-                || op == Op::TypePointer;
-        // Scalar and vector types may be declared only once, so they are found even when pinned.
+        let shareable = matches!(
+            op,
+            Op::TypeVoid | Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector | Op::TypeMatrix
+        ) || self.is_constant(id)
+            || op == Op::Undef
+            || op == Op::TypeFunction
+            || op == Op::TypePointer;
+        // Scalar, vector and matrix types may be declared only once, so they are found even when pinned.
         if !shareable || self.decorations(id).next().is_some() || self.is_pinned(id) && self.ty(id).is_some()
         {
             return id;

@@ -15,6 +15,7 @@ mod finish;
 mod flags;
 mod floats;
 mod groups;
+pub mod half;
 mod inline;
 mod loops;
 mod memory;

@@ -43,6 +43,8 @@ changes! {
     BlockRemoved => "blocks merged or bypassed",
     DeadCode => "dead instructions removed",
     DeadFunction => "dead functions removed",
+    Relaxed => "operations marked as relaxed",
+    Narrowed => "operations and variables narrowed to half precision",
     DeadGlobal => "dead types, constants and variables removed",
 }
 

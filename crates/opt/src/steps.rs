@@ -21,6 +21,8 @@ pub struct Flag {
     /// What follows it.
     pub argument: Argument,
     mends_declarations: bool,
+    /// Whether there is anything for it to do. If not, the module is not even prepared, and keeps its words.
+    applies: fn(&Module) -> bool,
     run: Run,
 }
 
@@ -52,7 +54,7 @@ type Rewrite = fn(&Binary<'_>, &mut Job<'_>) -> Result<Vec<u32>>;
 
 /// A flag that takes no argument.
 pub(crate) const fn flag(name: &'static str, help: &'static str, run: Run) -> Flag {
-    Flag { name, help, argument: Argument::None, mends_declarations: false, run }
+    Flag { name, help, argument: Argument::None, mends_declarations: false, applies: |_| true, run }
 }
 
 impl Flag {
@@ -66,6 +68,10 @@ impl Flag {
 
     pub(crate) const fn mending_declarations(self) -> Flag {
         Flag { mends_declarations: true, ..self }
+    }
+
+    pub(crate) const fn only_if(self, applies: fn(&Module) -> bool) -> Flag {
+        Flag { applies, ..self }
     }
 
     /// One use of it. An empty `argument` is none.
@@ -210,6 +216,10 @@ pub(crate) fn run(
     for Step { flag, argument } in &options.steps {
         let name = flag.name.trim_start_matches('-');
         job.argument = argument;
+        if !(flag.applies)(job.module) {
+            job.ended(name, false);
+            continue;
+        }
         let untouched = input.take();
         match flag.run {
             Run::Functions(pass) => {

@@ -8,7 +8,7 @@ use spirel_run::equiv::{Effort, Reference, Settings, Verdict, Witness};
 use spirel_run::job::file::JobFile;
 use spirel_run::{Executor, Program, Setup};
 
-use crate::execution::Choices;
+use crate::execution::{Choices, Driver};
 use crate::failure::Failure;
 use crate::input::Limits;
 use crate::output;
@@ -36,6 +36,8 @@ pub struct Args {
     effort: NonZeroU16,
     #[command(flatten)]
     choices: Choices,
+    #[command(flatten)]
+    driver: Driver,
     /// On a difference, write the job that shows it to this file, for `spirel run`
     #[arg(long, value_name = "FILE")]
     save_job: Option<PathBuf>,
@@ -53,9 +55,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
 
 /// Tells the verdict, and gives whether they are the same.
 fn compare(args: &Args) -> Result<bool, Failure> {
-    let (first, second) =
-        (args.choices.read(&args.first, args.limits)?, args.choices.read(&args.second, args.limits)?);
-    let mut device = args.choices.open_device()?;
+    let mut device = args.driver.open()?;
+    let read = |path| args.choices.read(path, args.limits, device.as_ref());
+    let (first, second) = (read(&args.first)?, read(&args.second)?);
     let (usual, times) = (Settings::default(), args.effort.get());
     let Effort { jobs, attempts, steps } = usual.effort;
     let settings = Settings {

@@ -7,6 +7,7 @@ mod disassemble;
 mod equiv;
 mod needs;
 mod optimize;
+mod precision;
 mod rules;
 mod run;
 mod validate;
@@ -34,6 +35,8 @@ pub enum Command {
     Needs(needs::Args),
     /// Optimise a module, or folders of them
     Opt(optimize::Args),
+    /// Measure what half precision costs a shader, or narrow it within an error
+    Precision(precision::Args),
     /// Check rewrite rules, or show their matcher
     #[command(subcommand)]
     Rules(rules::Command),
@@ -53,6 +56,7 @@ impl Command {
             Self::Equiv(args) => equiv::run(args),
             Self::Needs(args) => needs::run(args),
             Self::Opt(args) => optimize::run(args),
+            Self::Precision(args) => precision::run(args),
             Self::Rules(command) => rules::run(command),
             Self::Val(args) => validate::run(args),
             Self::Run(args) => run::run(args),

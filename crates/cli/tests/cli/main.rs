@@ -5,6 +5,7 @@ mod devices;
 mod folder;
 mod needs;
 mod optimize;
+mod precision;
 mod rules;
 mod run;
 mod validate;

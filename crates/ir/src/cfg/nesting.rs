@@ -129,6 +129,16 @@ impl Cfg {
         self.nesting[block.index()].innermost_loop.get()
     }
 
+    /// The header of the innermost loop that repeats `block`, which may be that header.
+    #[inline]
+    pub fn loop_around(&self, block: Block) -> Option<Block> {
+        if self.structured && self.loop_end(block).is_some() {
+            Some(block)
+        } else {
+            self.innermost_loop(block)
+        }
+    }
+
     /// The header of the innermost loop or switch around `block`.
     #[inline]
     pub fn innermost_breakable(&self, block: Block) -> Option<Block> {

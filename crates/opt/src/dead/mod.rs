@@ -3,6 +3,8 @@
 mod code;
 mod globals;
 mod lanes;
+mod unused;
 
 pub(crate) use code::remove_code;
 pub(crate) use globals::{is_exposed, remove_globals};
+pub(crate) use unused::remove_if_unused;

@@ -15,8 +15,7 @@ use spirel_rules::{Input, NewType, Opcode, Plan, Step};
 use super::code::float_widths;
 use crate::context::Context;
 use crate::facts::Facts;
-
-const LARGEST_HALF: f64 = 65504.0;
+use crate::half::LARGEST_HALF;
 
 pub(super) struct Built {
     /// The new instructions, each after those that it uses.

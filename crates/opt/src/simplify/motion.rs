@@ -4,7 +4,7 @@
 //! catch up at the end.
 
 use spirel_core::grammar::Op;
-use spirel_ir::{Block, Cfg, Function, Id};
+use spirel_ir::{Block, Function, Id};
 
 use crate::context::Context;
 use crate::control::may_speculate;
@@ -23,11 +23,11 @@ impl Motion {
     #[inline]
     pub fn out_of_loops(&mut self, cx: &Context<'_>, id: Id, block: Block) -> Block {
         let mut home = block;
-        while let Some(header) = loop_around(cx.cfg, home) {
+        while let Some(header) = cx.cfg.loop_around(home) {
             let Some(before) = cx.cfg.dominators().parent(header) else { break };
             let always_runs =
                 || cx.cfg.entries_and_latches(header).1.iter().all(|&latch| cx.cfg.dominates(home, latch));
-            let is_outside = || loop_around(cx.cfg, before) == cx.cfg.innermost_loop(header);
+            let is_outside = || cx.cfg.loop_around(before) == cx.cfg.innermost_loop(header);
             if !(has_operands_in(cx, id, before) && always_runs() && is_outside() && may_move(cx, id)) {
                 break;
             }
@@ -44,7 +44,7 @@ impl Motion {
         let (cfg, Some(home)) = (&*cx.cfg, cx.scratch.homes.get(id)) else { return false };
         let encloses = |header: Block| cfg.loop_end(header).is_some_and(|end| block < end);
         let serves_both =
-            |&above: &Block| cfg.dominates(above, block) && loop_around(cfg, above).is_none_or(encloses);
+            |&above: &Block| cfg.dominates(above, block) && cfg.loop_around(above).is_none_or(encloses);
         let mut above =
             std::iter::successors(Some(home), |&block| cfg.dominators().parent(block)).take(MAX_CLIMB);
         let Some(target) = above
@@ -70,16 +70,6 @@ impl Motion {
         for (block, id) in self.moves.into_iter().filter(|&(block, id)| is_home(block, id)) {
             function[block].body.push(id);
         }
-    }
-}
-
-/// The header of the innermost loop that repeats `block`.
-#[inline]
-fn loop_around(cfg: &Cfg, block: Block) -> Option<Block> {
-    if cfg.loop_end(block).is_some() {
-        Some(block).filter(|_| cfg.is_structured())
-    } else {
-        cfg.innermost_loop(block)
     }
 }
 

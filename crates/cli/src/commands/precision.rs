@@ -1,0 +1,63 @@
+//! `spirel precision`
+
+use std::path::{Path, PathBuf};
+
+use spirel_check::precision::{self, Jobs};
+
+use crate::failure::Failure;
+use crate::job::{Inputs, Prepared};
+use crate::{message, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    inputs: Inputs,
+    /// Draw a fragment shader at 32 bits, at 16 bits, and their difference, into this PNG file
+    #[arg(long, value_name = "FILE")]
+    image: Option<PathBuf>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Ignore the marks, and narrow all that is profitable within this error
+    #[arg(long, value_name = "E", value_parser = parse_error)]
+    max_error: Option<f64>,
+    /// Write the 16-bit form to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+fn parse_error(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|error: &f64| error.is_finite() && *error >= 0.0)
+        .ok_or("write a number that is not negative, such as 0.004")
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let prepared = args.inputs.prepare(args.image.is_some(), None)?;
+    let Prepared { source, program, interpreter, job, .. } = &prepared;
+    let jobs = if prepared.is_chosen {
+        Jobs::Given(job.clone())
+    } else {
+        Jobs::Generated(args.inputs.seed.unwrap_or(0))
+    };
+    let (report, png) = source.with_binary(|_| {
+        let report = match args.max_error {
+            Some(max_error) => precision::tune(program, &jobs, *interpreter, max_error)?,
+            None => precision::measure(program, &jobs, *interpreter)?,
+        };
+        let png =
+            args.image.as_ref().map(|_| precision::picture(program, &report, job, *interpreter)?.encode());
+        Ok((report, png.transpose()?))
+    })?;
+    report.warnings.iter().for_each(|sentence| message::warning(source.name(), sentence));
+    if let Some((path, png)) = args.image.as_deref().zip(png) {
+        output::write(path, &png)?;
+    }
+    let text = if args.json { report.json() } else { report.to_string() };
+    match args.output.as_deref() {
+        Some(path) if crate::input::is_standard_stream(path) => message::plain(text),
+        _ => output::write(Path::new("-"), text.as_bytes())?,
+    }
+    args.output.map_or(Ok(()), |path| output::write_words(&path, &report.words))
+}

@@ -1,0 +1,101 @@
+//! Lowers `RelaxedPrecision` to 16-bit floats.
+//!
+//! `web` cuts the module into nodes, each of which has one width: an instruction, or a variable with all its
+//! accesses. `kinds` says which instructions can be one. `permit` finds the nodes that may be narrow, with
+//! `ranges` to rule out those that would overflow. `choose` picks among them by a minimum `cut`, and `rewrite`
+//! changes types and adds the conversions. `relax` is the pass that marks everything.
+
+mod choose;
+mod cut;
+mod kinds;
+mod permit;
+mod ranges;
+mod relax;
+mod rewrite;
+mod web;
+
+use spirel_core::grammar::{Capability, Decoration, Op};
+use spirel_core::{Diagnostic, Result};
+use spirel_ir::{Arena, Id, Module};
+
+pub(crate) use self::relax::relax_float_ops;
+pub use self::relax::{mark_relaxed, relaxable};
+use self::web::Web;
+use crate::steps::Job;
+use crate::{Change, dead};
+
+/// The largest finite half.
+pub(crate) const LARGEST_HALF: f64 = 65504.0;
+
+/// Which relaxed arithmetic is narrowed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Policy {
+    All,
+    Profitable,
+}
+
+impl Policy {
+    pub fn from_argument(argument: &str) -> Result<Policy> {
+        match argument {
+            "" => Ok(Policy::All),
+            "profitable" => Ok(Policy::Profitable),
+            _ => Err(Diagnostic::new(
+                "bad-argument",
+                "the only argument of --convert-relaxed-to-half is `profitable`",
+            )),
+        }
+    }
+}
+
+pub(crate) fn convert(job: &mut Job<'_>) -> Result<()> {
+    let (policy, module) = (Policy::from_argument(job.argument)?, &mut *job.module);
+    let marked = marked(module);
+    let web = Web::of(module);
+    let permitted = permit::permitted(module, &web, &mut job.stats.warnings);
+    let narrow = choose::choose(&module.arena, &web, &permitted, policy);
+    let narrowed = narrow.iter().filter(|&&is_narrow| is_narrow).count();
+    marked.iter().for_each(|&id| module.arena.remove_decoration(id, Decoration::RelaxedPrecision));
+    if narrowed > 0 {
+        let replaced = rewrite::rewrite(module, &web, &narrow);
+        dead::remove_if_unused(module, &replaced);
+        module.require(Capability::Float16);
+        job.stats.count(Change::Narrowed, narrowed);
+    }
+    job.ended("convert-relaxed-to-half", !marked.is_empty());
+    Ok(())
+}
+
+/// Whether any float of the module is marked, or may be through a decoration group.
+pub fn has_relaxed(module: &Module) -> bool {
+    let arena = &module.arena;
+    let is_applied = |&id: &Id| arena.op(id) == Op::GroupDecorate && is_relaxed(arena, arena.arg(id, 0));
+    !marked(module).is_empty() || module.groups.iter().any(is_applied)
+}
+
+/// What is relaxed, and has to do with floats. The marks on integers are left for the driver.
+fn marked(module: &Module) -> Vec<Id> {
+    let arena = &module.arena;
+    let functions = module.functions.iter().filter(|function| !function.blocks.is_empty());
+    let local = functions.flat_map(|function| function.insts().chain([function.id]));
+    let is_marked = |&id: &Id| {
+        arena.ty(id).is_some()
+            && is_relaxed(arena, id)
+            && (holds_floats(arena, arena.ty(id)) || arena.args(id).any(|arg| kinds::is_wide(arena, arg)))
+    };
+    arena.globals().iter().copied().chain(local).filter(is_marked).collect()
+}
+
+fn is_relaxed(arena: &Arena, id: Id) -> bool {
+    arena.has_decoration(id, Decoration::RelaxedPrecision)
+}
+
+fn holds_floats(arena: &Arena, mut ty: Id) -> bool {
+    if arena.op(ty) == Op::TypePointer {
+        ty = arena.arg(ty, 1);
+    }
+    while matches!(arena.op(ty), Op::TypeArray | Op::TypeRuntimeArray | Op::TypeSampledImage | Op::TypeImage)
+    {
+        ty = arena.arg(ty, 0);
+    }
+    arena.op(arena.lane_type(ty)) == Op::TypeFloat
+}

@@ -1,0 +1,57 @@
+//! Marks operations as relaxed.
+
+use spirel_core::Result;
+use spirel_core::grammar::{Class, Decoration, Op};
+use spirel_ir::{Arena, Function, Id, Module};
+
+use super::kinds::{Kind, is_wide, kind_of};
+use super::{is_relaxed, marked};
+use crate::Change;
+use crate::steps::Job;
+
+/// `--relax-float-ops`
+pub(crate) fn relax_float_ops(job: &mut Job<'_>) -> Result<()> {
+    let module = &mut *job.module;
+    let is_new = |&id: &Id| is_float_operation(&module.arena, id) && !is_relaxed(&module.arena, id);
+    let mut found: Vec<Id> = module.functions.iter().flat_map(Function::insts).filter(is_new).collect();
+    if !module.is_structured() && !std::mem::take(&mut found).is_empty() {
+        job.stats.warnings.push("nothing is relaxed: only a shader can have RelaxedPrecision".into());
+    }
+    found.iter().for_each(|&id| module.arena.decorate(id, Decoration::RelaxedPrecision, &[]));
+    job.stats.count(Change::Relaxed, found.len());
+    job.ended("relax-float-ops", !found.is_empty());
+    Ok(())
+}
+
+fn is_float_operation(arena: &Arena, id: Id) -> bool {
+    let op = arena.op(id);
+    let gives_floats = is_wide(arena, id)
+        && (matches!(op, Op::Load | Op::CompositeExtract)
+            || matches!(op.class(), Some(Class::Image | Class::Derivative)));
+    gives_floats
+        || kind_of(arena, id).is_some()
+            && !matches!(op, Op::ConvertFToS | Op::ConvertFToU)
+            && (is_wide(arena, id) || op != Op::FConvert)
+}
+
+/// The arithmetic of a shader that could be done in half precision, in order.
+pub fn relaxable(module: &Module) -> Vec<Id> {
+    let is_arithmetic = |&id: &Id| matches!(kind_of(&module.arena, id), Some(Kind::Arithmetic(_)));
+    module
+        .functions
+        .iter()
+        .filter(|_| module.is_structured())
+        .flat_map(Function::insts)
+        .filter(is_arithmetic)
+        .collect()
+}
+
+/// Makes `ids` the only relaxed floats.
+pub fn mark_relaxed(module: &mut Module, ids: &[Id]) {
+    module.markers_as_loaded = false;
+    crate::groups::flatten(module);
+    marked(module)
+        .into_iter()
+        .for_each(|id| module.arena.remove_decoration(id, Decoration::RelaxedPrecision));
+    ids.iter().for_each(|&id| module.arena.decorate(id, Decoration::RelaxedPrecision, &[]));
+}
