@@ -33,4 +33,4 @@ pub use resolve::Resolution;
 pub use retarget::retarget;
 pub use rules::{Force, Rule};
 pub use sets::{CapabilitySet, ExtensionSet};
-pub use target::{Target, parse_capability, parse_extensions};
+pub use target::{Target, oldest_version, parse_capability, parse_extensions};

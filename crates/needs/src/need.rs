@@ -6,7 +6,7 @@ use spirel_core::binary::{Binary, Inst};
 use spirel_core::grammar::{Capability, Extension, Op};
 use spirel_core::{Diagnostic, Location, Result};
 
-use crate::{Declared, Feature, Force, Lack, Requirement, Rule, scan};
+use crate::{Declared, Feature, Force, Requirement, Rule, scan};
 
 /// What has a requirement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -130,25 +130,16 @@ impl Needs {
         self.list.iter()
     }
 
-    /// An error for each need that `declared` does not meet, and whether only a strict validator reports it.
-    pub fn unmet(&self, declared: &Declared) -> impl Iterator<Item = (Diagnostic, bool)> {
+    /// Each need that `declared` does not meet, with its error.
+    pub fn unmet(&self, declared: &Declared) -> impl Iterator<Item = (&Need, Diagnostic)> {
         self.iter().filter_map(|need| {
             if need.force == Force::Possible || declared.extensions.contains_any(need.waivers()) {
                 return None;
             }
             let lack = declared.lack(&need.requirement)?;
-            let is_tolerated = match need.subject {
-                Subject::Feature(feature) => {
-                    declared.check(feature).err().is_none_or(|unmet| unmet.is_strict_only)
-                }
-                Subject::Rule(_) if lack == Lack::Capability => {
-                    declared.capabilities.contains_any(need.tolerated())
-                }
-                Subject::Rule(_) => !need.requirement.capabilities.is_empty(),
-            };
             let message = format!("{need} {}", lack.describe(&need.requirement));
             let error = Diagnostic::new(lack.code(), message).at(need.site.location());
-            Some((error, is_tolerated || need.force == Force::Stated))
+            Some((need, error))
         })
     }
 }

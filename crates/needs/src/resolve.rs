@@ -10,7 +10,7 @@ use spirel_core::grammar::{Capability, Extension};
 use spirel_core::{Diagnostic, Version};
 
 use crate::feature::any_of;
-use crate::target::oldest;
+use crate::target::oldest_version;
 use crate::{CapabilitySet, Declarations, Force, Need, Needs, Offer, Requirement, Target, offer};
 
 /// What to declare, each with its cause.
@@ -220,7 +220,7 @@ impl Resolver<'_> {
 
     /// Whether the specification of `extension` asks for a later version than the module can have.
     fn is_too_new(&self, extension: Extension) -> bool {
-        oldest(extension).0 > self.ceiling
+        oldest_version(extension).0 > self.ceiling
     }
 
     fn choose_extensions(&mut self, needs: &[Need]) {
@@ -270,7 +270,7 @@ impl Resolver<'_> {
         }
         self.out.extensions.entry(best).or_insert(*need);
         // Compilers use some extensions with older versions than they should, and drivers take that.
-        let (first, is_enforced) = oldest(best);
+        let (first, is_enforced) = oldest_version(best);
         self.raise(if is_enforced { first } else { first.min(self.declared.enabled.version) }, need);
     }
 

@@ -123,7 +123,7 @@ rules! {
     AmdHalf: Possible [] "a 16-bit float, which this extension admits to more instructions" .extension(AMD_HALF);
     AmdInt16: Possible [] "a 16-bit integer, which this extension admits to more instructions"
         .extension(AMD_INT16);
-    HalfInterpolant: Enforced [] "interpolating a 16-bit float" .extension(AMD_HALF);
+    HalfInterpolant: Enforced [] "interpolating or differentiating a 16-bit float" .extension(AMD_HALF);
     ShortExponent: Enforced [] "splitting off an exponent of 16 bits" .extension(AMD_INT16);
     Vector16: Enforced [Vector16 | LongVectorEXT | VectorAnyINTEL] "a vector of 8 or 16 components";
     LoneConstituent: Enforced [LongVectorEXT] "a vector that is constructed from one part";

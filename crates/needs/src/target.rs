@@ -58,7 +58,7 @@ impl Target {
 
     fn provides(&self, requirement: &Requirement, version: Version) -> bool {
         let is_usable = |&extension: &Extension| {
-            let (first, is_enforced) = oldest(extension);
+            let (first, is_enforced) = oldest_version(extension);
             // A given version may be one with which a compiler chose to use the extension regardless.
             self.allowed.contains(extension) && (first <= version || self.version.is_some() && !is_enforced)
         };
@@ -67,12 +67,17 @@ impl Target {
 }
 
 /// The oldest version that the specification of `extension` allows, and whether spirv-val insists.
-pub(crate) fn oldest(extension: Extension) -> (Version, bool) {
+pub fn oldest_version(extension: Extension) -> (Version, bool) {
     use Extension as E;
     match extension {
         E::SPV_KHR_vulkan_memory_model => (Version::V1_3, true),
         E::SPV_KHR_workgroup_memory_explicit_layout
         | E::SPV_EXT_mesh_shader
+        | E::SPV_KHR_opacity_micromap
+        | E::SPV_NV_cluster_acceleration_structure
+        | E::SPV_NV_linear_swept_spheres
+        | E::SPV_QCOM_image_processing
+        | E::SPV_QCOM_image_processing2
         | E::SPV_NV_shader_invocation_reorder
         | E::SPV_EXT_shader_invocation_reorder => (Version::V1_4, true),
         E::SPV_QCOM_subgroup_size => (Version::V1_1, false),
@@ -91,16 +96,11 @@ pub(crate) fn oldest(extension: Extension) -> (Version, bool) {
         | E::SPV_QCOM_cooperative_matrix_conversion => (Version::V1_3, false),
         E::SPV_AMDX_shader_enqueue
         | E::SPV_EXT_opacity_micromap
-        | E::SPV_KHR_opacity_micromap
         | E::SPV_KHR_ray_cull_mask
         | E::SPV_KHR_ray_tracing
         | E::SPV_KHR_ray_tracing_position_fetch
-        | E::SPV_NV_cluster_acceleration_structure
         | E::SPV_NV_displacement_micromap
-        | E::SPV_NV_linear_swept_spheres
         | E::SPV_NV_ray_tracing_motion_blur
-        | E::SPV_QCOM_image_processing
-        | E::SPV_QCOM_image_processing2
         | E::SPV_QCOM_image_processing3 => (Version::V1_4, false),
         E::SPV_ARM_cooperative_matrix_layouts
         | E::SPV_NV_cooperative_matrix2

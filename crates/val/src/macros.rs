@@ -31,11 +31,6 @@ macro_rules! vulkan {
     };
 }
 
-/// A rule of the specifications that spirv-val does not check.
-macro_rules! strict {
-    ($node:expr, $holds:expr, $($fault:tt)*) => { ensure!(!$node.module.options.strict || $holds, $($fault)*) };
-}
-
 // Patterns that name their type once: `op!(Load | Store)` is `Op::Load | Op::Store`.
 macro_rules! op {
     ($($name:ident)|+) => { $(spirel_core::grammar::Op::$name)|+ };

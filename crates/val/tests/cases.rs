@@ -20,6 +20,7 @@ fn main() {
                 "--uniform-buffer-standard-layout" => &mut options.uniform_buffer_standard_layout,
                 "--relax-logical-pointer" => &mut options.relax_logical_pointer,
                 "--relax-struct-store" => &mut options.relax_struct_store,
+                "--before-hlsl-legalization" => &mut options.before_hlsl_legalization,
                 _ => panic!("unknown flag {flag}"),
             } = true;
         }

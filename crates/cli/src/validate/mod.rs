@@ -60,8 +60,7 @@ impl Validator {
             failure.print();
             (failed, status) = (failed + 1, status.max(failure.status()));
         }
-        if self.format == Format::Human && verdicts.iter().flatten().any(|verdict| verdict.may_be_for_vulkan)
-        {
+        if verdicts.iter().flatten().any(|verdict| verdict.may_be_for_vulkan) {
             message::hint(
                 "Vulkan's rules were not checked; name an environment, as in `--target-env vulkan1.3`",
             );
@@ -89,7 +88,7 @@ impl Validator {
                 || Binary::parse(&words).is_ok_and(|binary| Declared::of(&binary).has(Capability::Shader));
             Ok(Verdict {
                 errors: errors.unwrap_or_default(),
-                may_be_for_vulkan: self.target_env.is_none() && is_shader(),
+                may_be_for_vulkan: self.target_env.is_none() && self.format == Format::Human && is_shader(),
             })
         })
     }

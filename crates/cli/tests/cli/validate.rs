@@ -1,5 +1,7 @@
 //! `spirel val`, and validation in `spirel opt`.
 
+use spirel_testing::source::Source;
+
 use crate::folder::Folder;
 
 fn folder_with(code: &str) -> Folder {
@@ -52,4 +54,80 @@ fn opt_refuses_what_is_invalid() {
     assert!(folder.error("opt -O shader -o out").contains("shader:8"));
     assert!(!folder.path("out").exists());
     folder.ok("opt --skip-validation shader -o out", b"");
+}
+
+/// Each limit refuses a module that is otherwise valid.
+#[test]
+fn each_limit_takes_effect() {
+    let folder = Folder::new();
+    let source = Source::new(
+        "%Outer = OpTypeStruct %Push\n%Two = OpTypeFunction %void %int %int
+        %a = OpVariable %ptr_Function_int Function\n%b = OpVariable %ptr_Function_int Function
+        OpStore %p0 %x\nOpSelectionMerge %end None\nOpSwitch %x %end 0 %case 1 %case\n%case = OpLabel
+        OpSelectionMerge %join None\nOpBranchConditional %c %then %join\n%then = OpLabel\nOpBranch %join
+        %join = OpLabel\nOpBranch %end\n%end = OpLabel",
+    );
+    folder.write("shader", source.text);
+    folder.ok("val shader --target-env vulkan1.2", b"");
+    let limits = "struct-members struct-depth local-variables global-variables switch-branches function-args \
+        control-flow-nesting-depth access-chain-indexes id-bound";
+    for limit in limits.split(' ') {
+        let error = folder.error(&format!("val shader --target-env vulkan1.2 --max-{limit} 1"));
+        assert!(error.contains(" 1"), "{limit}: {error}");
+    }
+}
+
+/// The library's cases cover the other flags of this kind.
+#[test]
+fn each_relaxation_takes_effect() {
+    let block = |class| {
+        format!(
+            "%B = OpTypeStruct %float %v3float\nOpDecorate %B Block\nOpMemberDecorate %B 0 Offset 0
+            OpMemberDecorate %B 1 Offset 8\n%b = OpVariable %ptr_{class}_B {class}\n"
+        )
+    };
+    let shared = "; STAGE: GLCompute\nOpCapability WorkgroupMemoryExplicitLayoutKHR
+        OpExtension \"SPV_KHR_workgroup_memory_explicit_layout\"\n";
+    let size =
+        "OpEntryPoint GLCompute %main \"main\"\nOpExecutionModeId %main LocalSizeId %uint_1 %uint_1 %uint_1";
+    let fetch = "OpCapability ImageGatherExtended\n%i = OpLoad %Image %texture
+        %r = OpImageFetch %v4float %i %null_v2int Offset %null_v2int";
+    let store = "%t = OpVariable %ptr_Function_Image Function\n%i = OpLoad %Image %texture\nOpStore %t %i";
+    let folder = Folder::new();
+    for (flag, short) in [
+        ("--skip-block-layout", &*block("PushConstant")),
+        ("--workgroup-scalar-block-layout", &(block("Workgroup") + shared)),
+        ("--allow-localsizeid", size),
+        ("--allow-offset-texture-operand", fetch),
+        ("--allow-vulkan-32-bit-bitwise", "%r = OpBitCount %int %long_1"),
+        ("--before-hlsl-legalization", store),
+    ] {
+        folder.write("shader", Source::new(short).text);
+        assert!(folder.error("val shader --target-env vulkan1.2").contains("error["), "{flag}");
+        folder.ok(&format!("val shader --target-env vulkan1.2 {flag}"), b"");
+    }
+}
+
+#[test]
+fn each_descriptor_layout_takes_effect() {
+    let folder = Folder::new();
+    for (kind, ty) in [
+        ("buffer", "OpTypeBufferEXT Uniform"),
+        ("image", "OpTypeImage %float 2D 0 0 0 1 Unknown"),
+        ("sampler", "OpTypeSampler"),
+        ("tensor", "OpTypeTensorARM %float %uint_2"),
+    ] {
+        let short = format!(
+            "OpCapability DescriptorHeapEXT\nOpCapability UntypedPointersKHR\nOpCapability TensorsARM
+            OpExtension \"SPV_EXT_descriptor_heap\"\nOpExtension \"SPV_KHR_untyped_pointers\"
+            OpExtension \"SPV_ARM_tensors\"\n%T = {ty}\n%All = OpTypeRuntimeArray %T\nOpDecorate %All ArrayStride 16
+            %P = OpTypeUntypedPointerKHR UniformConstant\n%heap = OpUntypedVariableKHR %P UniformConstant
+            OpDecorate %heap BuiltIn ResourceHeapEXT\nOpEntryPoint Vertex %main \"main\" %heap
+            %r = OpUntypedAccessChainKHR %P %All %heap %int_1"
+        );
+        folder.write("shader", Source::new(&short).text);
+        let command = format!("val shader --target-env vulkan1.2 --{kind}-descriptor-layout");
+        folder.ok(&format!("{command} 16:16"), b"");
+        assert!(folder.error(&format!("{command} 32:32")).contains("not a multiple of 32"), "{kind}");
+    }
 }

@@ -2,7 +2,8 @@
 
 use spirel_core::binary::NumberType;
 use spirel_core::grammar::{
-    Capability, Decoration, ExecutionMode, ExtSet, FPEncoding, Glsl, Kind, LoopControl, Op, StorageClass,
+    Capability, Class, Decoration, ExecutionMode, ExtSet, FPEncoding, Glsl, Kind, LoopControl, Op,
+    StorageClass,
 };
 
 use super::Scan;
@@ -40,6 +41,10 @@ impl Scan<'_, '_> {
                 if self.view.binary.import(*set).is_some_and(|import| import.set == Some(ExtSet::Glsl)) =>
             {
                 self.glsl(Glsl(*number), operands);
+            }
+            (op, _) if op.class() == Some(Class::Derivative) => {
+                let number = self.inst.result_type().and_then(|ty| self.view.component(ty));
+                self.rule_if(number.is_some_and(|number| number.width() == 16), Rule::HalfInterpolant);
             }
             _ => {}
         }

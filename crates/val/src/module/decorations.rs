@@ -1,4 +1,6 @@
 //! Attaches each decoration to its target, with groups expanded.
+//!
+//! What `OpDecorateString` applies is left out: no rule reads it, and spirv-val lets it be repeated.
 
 use super::NONE;
 use crate::prelude::*;
@@ -33,13 +35,10 @@ impl<'a> Module<'a> {
         let (mut all, mut group_uses) = (Vec::new(), Vec::new());
         for record in self.records.iter().take_while(|record| record.function == NONE) {
             let (target, member, kind, args) = match (record.op, record.args) {
-                (op!(Decorate | DecorateId | DecorateString), [target, kind, args @ ..]) => {
-                    (target, NONE, kind, args)
+                (op!(Decorate | DecorateId), [target, kind, args @ ..]) => (target, NONE, kind, args),
+                (op!(MemberDecorate | MemberDecorateIdEXT), [target, member, kind, args @ ..]) => {
+                    (target, *member, kind, args)
                 }
-                (
-                    op!(MemberDecorate | MemberDecorateIdEXT | MemberDecorateString),
-                    [target, member, kind, args @ ..],
-                ) => (target, *member, kind, args),
                 (op!(GroupDecorate | GroupMemberDecorate), _) => {
                     group_uses.push(record.index);
                     continue;

@@ -74,12 +74,15 @@ impl Holds {
     pub const OTHER_OPAQUE: Holds = Holds(1 << 16);
     pub const NO_NULL: Holds = Holds(1 << 17);
     pub const BLOCK: Holds = Holds(1 << 18);
-    pub const LOCATION: Holds = Holds(1 << 22);
     /// An offset or a stride.
     pub const LAYOUT: Holds = Holds(1 << 19);
     /// An integer or a 64-bit float.
     pub const NOT_INTERPOLATED: Holds = Holds(1 << 20);
     pub const SAMPLED_IMAGE: Holds = Holds(1 << 21);
+    pub const LOCATION: Holds = Holds(1 << 22);
+    pub const IMAGE_OR_SAMPLER: Holds = Holds(1 << 23);
+    /// An array whose length specialisation decides.
+    pub const SPECIALISED_ARRAY: Holds = Holds(1 << 24);
     pub const NOTHING: Holds = Holds(0);
 
     fn when(self, condition: bool) -> Holds {
@@ -192,7 +195,8 @@ fn holds(ty: Node<'_>) -> Holds {
             FPEncoding::Float8E4M3EXT | FPEncoding::Float8E5M2EXT => Holds::FLOAT8,
             _ => Holds::MICROSCALING | Holds::SUB_BYTE.when(width < 8),
         },
-        (op!(TypeVector | TypeArray), _) => part(ty.arg(0)),
+        (Op::TypeVector, _) => part(ty.arg(0)),
+        (Op::TypeArray, _) => part(ty.arg(0)) | Holds::SPECIALISED_ARRAY.when(ty.arg(1).is_spec_constant()),
         (Op::TypeVectorIdEXT, _) => {
             part(ty.arg(0)) | Holds::SPECIALISED_VECTOR.when(ty.arg(1).value().is_none())
         }
@@ -203,10 +207,11 @@ fn holds(ty: Node<'_>) -> Holds {
         }
         (Op::TypeStruct, _) => ty.args_from(0).map(part).fold(Holds::NOTHING, Holds::bitor),
         (op!(TypePointer | TypeUntypedPointerKHR), _) => return pointer_holds(ty),
-        (
-            op!(TypeImage | TypeSampler | TypeSampledImage | TypeAccelerationStructureKHR | TypeBufferEXT),
-            _,
-        ) => Holds::DESCRIPTOR | Holds::NO_NULL | Holds::SAMPLED_IMAGE.when(ty.op == Op::TypeSampledImage),
+        (op!(TypeImage | TypeSampler | TypeSampledImage), _) => {
+            let combined = Holds::SAMPLED_IMAGE.when(ty.op == Op::TypeSampledImage);
+            Holds::DESCRIPTOR | Holds::NO_NULL | Holds::IMAGE_OR_SAMPLER | combined
+        }
+        (op!(TypeAccelerationStructureKHR | TypeBufferEXT), _) => Holds::DESCRIPTOR | Holds::NO_NULL,
         (Op::TypeTensorARM, _) => Holds::DESCRIPTOR | Holds::NO_NULL.when(ty.args.len() < 3),
         (op!(TypeEvent | TypeDeviceEvent | TypeReserveId | TypeQueue), _) => Holds::OTHER_OPAQUE,
         (op!(TypeOpaque | TypePipe | TypePipeStorage | TypeNamedBarrier | TypeRayQueryKHR), _)

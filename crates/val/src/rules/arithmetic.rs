@@ -30,6 +30,10 @@ pub fn operation(operation: Operation<'_>) -> Check {
     let lanes = |ty: Node<'_>| ty.shape.lanes;
     match op {
         _ if op.class() == Some(Class::Conversion) => return conversion(operation),
+        _ if op.class() == Some(Class::Derivative) => ensure!(
+            ty.shape.width == 32 || module.has_extension(Extension::SPV_AMD_gpu_shader_half_float),
+            "{op} gives 32-bit floats, not {ty}"
+        ),
         Op::Select => return select(inst, first),
         op!(VectorShuffle | CompositeExtract | CompositeInsert) => return Ok(()),
         op!(FDot2MixAcc32VALVE | FDot2MixAcc16VALVE | FDot4MixAcc32VALVE) => {

@@ -217,7 +217,8 @@ fn multiply(inst: Node<'_>) -> Check {
         (a, Use::MatrixAKHR),
         (b, Use::MatrixBKHR),
         (c, Use::MatrixAccumulatorKHR),
-        (d, Use::MatrixAccumulatorKHR),
+        // spirv-val does not look at the use of the result.
+        (if inst.module.options.strict { d } else { c }, Use::MatrixAccumulatorKHR),
     ] {
         ensure!(use_of(ty).is_none_or(|found| found == expected), "{ty} must have the use {expected}");
     }
@@ -245,6 +246,11 @@ fn reduce(inst: Node<'_>) -> Check {
         _ => mask.0 < 4,
     };
     ensure!(fits, "reducing {from} by {mask} does not give {to}");
+    let (function, element) = (inst.arg(2), to.element());
+    ensure!(
+        function.op == Op::Function && function.arg(1).args == [element.id; 3],
+        "{function} must be a function that combines two of {element} into one"
+    );
     Ok(())
 }
 

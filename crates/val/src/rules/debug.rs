@@ -221,10 +221,11 @@ pub fn check(inst: Node<'_>, set: ExtSet, state: &mut State<'_>) -> Check {
         inst.name(),
         inst.ty()
     );
-    let (Some(row @ [.., last]), Some(entry)) = (row, set.table().by_value(number)) else { return Ok(()) };
+    let Some(entry) = set.table().by_value(number) else { return Ok(()) };
     let (operands, given) = (entry.operands(), inst.args_from(2).len());
     let least = operands.iter().filter(|operand| operand.quantifier == Quantifier::One).count();
     ensure!(given >= least, "{} takes at least {least} operands, not {given}", entry.name());
+    let Some(row @ [.., last]) = row else { return Ok(()) };
     // A later version of the set may add operands.
     let is_open = operands.last().is_some_and(|operand| operand.quantifier == Quantifier::Any);
     for (at, operand) in inst.args_from(2).enumerate().take(if is_open { given } else { operands.len() }) {

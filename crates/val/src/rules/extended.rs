@@ -40,6 +40,7 @@ fn glsl(inst: Node<'_>, function: Glsl) -> Check {
             first.shape.lanes == first.element().shape.lanes,
             "{function} needs a square matrix, not {first}"
         ),
+        Glsl::IMix => fail!("{function} is reserved"),
         Glsl::Frexp | Glsl::FrexpStruct => {
             let exponent = if function == Glsl::Frexp { inst.arg(3).ty().pointee() } else { ty.member(1) };
             ensure!(

@@ -98,6 +98,8 @@ pub fn check(inst: Node<'_>, kind: &Kind, image: Image<'_>, texel: Node<'_>) -> 
             "{flag} needs a 1D, 2D, 3D or Cube image that is not multisampled"
         );
         ensure!(!flag.intersects(OFFSETS) || image.dim != Dim::Cube, "a cube has no {flag}");
+        let is_strict = module.is_vulkan && module.options.strict;
+        ensure!(!is_strict || !flag.intersects(OFFSETS) || image.sampled == 1, vuid "Offset-04865", "a storage image has no {flag}");
     }
     if module.is_vulkan
         && let Some((scalar @ (Scalar::SIGNED | Scalar::UNSIGNED), _)) = format_scalar(image.format)

@@ -124,11 +124,6 @@ pub fn declaration(ty: Node<'_>) -> Check {
         return Ok(());
     }
     let is_long = texel.is_int() && texel.shape.width == 64;
-    strict!(
-        ty,
-        !is_long || module.has(Capability::Int64ImageEXT),
-        "texels of {texel} need the capability Int64ImageEXT"
-    );
     vulkan!(
         ty,
         "OpTypeImage-04656",

@@ -1,6 +1,6 @@
 //! Loads, stores, copies and access chains (specification, section 3.3.8).
 
-use spirel_core::grammar::{BuiltIn, MemoryAccess, RawAccessChainOperands};
+use spirel_core::grammar::{AddressingModel, BuiltIn, MemoryAccess, RawAccessChainOperands};
 
 use super::scopes;
 use super::types::match_with;
@@ -41,6 +41,12 @@ pub fn check(inst: Node<'_>) -> Check {
             ensure!(
                 a.class() != StorageClass::PhysicalStorageBuffer,
                 "{op} cannot take pointers to PhysicalStorageBuffer"
+            );
+            ensure!(
+                inst.module.addressing != AddressingModel::Logical
+                    || inst.module.has_variable_pointers(a.class()),
+                "{op} needs a variable-pointers capability that covers {}",
+                a.class()
             );
         }
         Op::RawAccessChainNV => {
@@ -95,9 +101,16 @@ pub fn check(inst: Node<'_>) -> Check {
 fn pointer_type(pointer: Node<'_>) -> Result<Node<'_>> {
     let ty = pointer.ty();
     ensure!(ty.is_pointer(), "{pointer} is not a pointer, but has the type {ty}");
+    // The flags that let such pointers be made do not let them be accessed.
+    let is_usable = match pointer.op {
+        op!(Undef | CompositeExtract) => false,
+        Op::Load => pointer.module.has(Capability::VariablePointersStorageBuffer),
+        _ => true,
+    };
     ensure!(
-        !ty.is_logical_pointer() || pointer.op != Op::Undef,
-        "an undefined logical pointer cannot be accessed"
+        is_usable || !ty.is_logical_pointer(),
+        "a logical pointer from an {} cannot be accessed",
+        pointer.op
     );
     Ok(ty)
 }
@@ -176,10 +189,7 @@ fn store(inst: Node<'_>) -> Check {
         "{to} points to {pointee}, but the value has the type {ty}"
     );
     small_parts(ty)?;
-    if ty.holds(Holds::DESCRIPTOR)
-        && !module.options.before_hlsl_legalization
-        && !module.has(Capability::BindlessTextureNV)
-    {
+    if ty.holds(Holds::DESCRIPTOR) && !module.options.before_hlsl_legalization {
         vulkan!(inst, "OpTypeImage-06924", ty.without_arrays().op == Op::TypeStruct, "{ty} cannot be stored");
     }
     operands(inst, 2, &[pointer], ty, Access::Write).map(drop)

@@ -125,7 +125,9 @@ pub fn operand(inst: Node<'_>, pointer: Node<'_>) -> Check {
             | SpecConstantComposite
             | Bitcast
             | TraceNV
-            | ExecuteCallableNV) => {
+            | ExecuteCallableNV)
+        | op!(ConvertUToImageNV | ConvertUToSamplerNV | ConvertUToSampledImageNV)
+        | op!(ConvertImageToUNV | ConvertSamplerToUNV | ConvertSampledImageToUNV) => {
             fail!("{op} cannot take the logical pointer {pointer}")
         }
         op!(ReturnValue | Select | Phi | Variable | PtrEqual | PtrNotEqual | PtrDiff) => {

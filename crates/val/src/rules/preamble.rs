@@ -2,20 +2,11 @@
 
 use spirel_core::binary::decode_string;
 use spirel_core::grammar::{AddressingModel, Category, ExtSet, Extension, Import, MemoryModel};
+use spirel_needs::oldest_version;
 
 use crate::prelude::*;
 
 const CODE: &str = "bad-declaration";
-
-table! {
-    /// The version that an extension's own specification requires.
-    fn first_version(Extension) -> Version {
-        SPV_KHR_vulkan_memory_model => Version::V1_3;
-        SPV_KHR_workgroup_memory_explicit_layout SPV_EXT_mesh_shader SPV_NV_shader_invocation_reorder
-        SPV_EXT_shader_invocation_reorder SPV_KHR_opacity_micromap SPV_NV_cluster_acceleration_structure
-        SPV_NV_linear_swept_spheres SPV_QCOM_image_processing SPV_QCOM_image_processing2 => Version::V1_4;
-    }
-}
 
 pub fn check(inst: Node<'_>) -> Check {
     let (module, op) = (inst.module, inst.op);
@@ -32,10 +23,21 @@ pub fn check(inst: Node<'_>) -> Check {
                     || module.has(Capability::VulkanMemoryModel),
                 "cooperative matrices in a shader need the Vulkan memory model"
             );
+            let needed = match capability {
+                Capability::BindlessTextureNV => Op::SamplerImageAddressingModeNV,
+                Capability::GraphARM => Op::GraphEntryPointARM,
+                _ => return Ok(()),
+            };
+            ensure!(
+                module.nodes_from(0).any(|it| it.op == needed),
+                "the capability {capability} needs an {needed}"
+            );
         }
         Op::Extension => {
             let name = decode_string(inst.args);
-            if let Some(&first) = Extension::named(&name).and_then(first_version) {
+            if let Some((first, is_enforced)) = Extension::named(&name).map(oldest_version)
+                && (is_enforced || module.options.strict)
+            {
                 ensure!(module.version >= first, "{name} needs SPIR-V {first}");
             }
         }
@@ -49,8 +51,8 @@ pub fn check(inst: Node<'_>) -> Check {
             "{op} must follow OpSource or another {op}"
         ),
         Op::Line => ensure!(inst.arg(0).op == Op::String, "the file {} is not an OpString", inst.arg(0)),
-        op!(MemberName | MemberDecorateString) => member(inst.arg(0), inst.word(1))?,
-        op!(MemberDecorate | MemberDecorateIdEXT) => member(inst.arg(0), inst.word(1))?,
+        Op::MemberDecorateString if module.options.strict => member(inst.arg(0), inst.word(1))?,
+        op!(MemberName | MemberDecorate | MemberDecorateIdEXT) => member(inst.arg(0), inst.word(1))?,
         op!(Decorate | DecorateId) => {
             let (target, kind) = (inst.arg(0), Decoration(inst.word(1)));
             let operands = kind.entry().map_or(&[][..], |entry| entry.operands());

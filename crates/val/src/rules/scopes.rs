@@ -267,6 +267,9 @@ pub fn group(inst: Node<'_>) -> Check {
             _ if operation > GroupOperation::ClusteredReduce => {
                 const { U32.times(&[4]) }.require(inst, inst.arg(3), "the ballot")?
             }
+            _ if inst.arg(3).exists() => {
+                Want::Constant(&UINT).require(inst, inst.arg(3), "the cluster size")?
+            }
             _ => {}
         },
         op!(ReadPipe | ReservedReadPipe | ReserveReadPipePackets | CommitReadPipe) => access(0, 0)?,

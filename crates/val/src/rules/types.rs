@@ -67,9 +67,8 @@ pub fn check<'m>(ty: Node<'m>, state: &mut State<'m>) -> Check {
             ty.args_from(1)
                 .try_for_each(|size| Want::Constant(&INT).require(ty, size, "a scope, size or use"))?;
             let scope = ty.arg(1).value().map(|scope| Scope(scope as u32));
-            let is_known = op == Op::TypeCooperativeMatrixNV
-                || matches!(scope, None | Some(Scope::Workgroup | Scope::Subgroup));
-            vulkan!(ty, "Scope-12243", is_known, "the scope must be Workgroup or Subgroup");
+            let is_known = matches!(scope, None | Some(Scope::Workgroup | Scope::Subgroup));
+            ensure!(is_known, vuid "Scope-12243", "the scope must be Workgroup or Subgroup");
             if scope == Some(Scope::Workgroup) {
                 cooperative::workgroup_size_is_known(ty)?;
             }
@@ -126,12 +125,13 @@ fn integer(ty: Node<'_>) -> Check {
     let is_arbitrary = module.has(Capability::ArbitraryPrecisionIntegersINTEL) && width > 0;
     ensure!(is_enabled || is_arbitrary, "no declared capability allows integers of {width} bits");
     // spirv-val looks at the signedness only of 32-bit integers.
-    ensure!(
-        ty.word(1) <= 1 || width != 32 && !module.options.strict,
-        "signedness is 0 or 1, not {}",
-        ty.word(1)
-    );
-    ensure!(ty.word(1) == 0 || !module.has(Capability::Kernel), "a kernel's integers have a signedness of 0");
+    if width == 32 || module.options.strict {
+        ensure!(ty.word(1) <= 1, "signedness is 0 or 1, not {}", ty.word(1));
+        ensure!(
+            ty.word(1) == 0 || !module.has(Capability::Kernel),
+            "a kernel's integers have a signedness of 0"
+        );
+    }
     Ok(())
 }
 
@@ -261,8 +261,11 @@ fn structure(ty: Node<'_>) -> Check {
                 "the only opaque members allowed are descriptors"
             );
         } else {
-            let is_opaque = ty.holds(Holds::OTHER_OPAQUE)
-                || ty.holds(Holds::DESCRIPTOR) && !module.has(Capability::BindlessTextureNV);
+            // spirv-val overlooks the opaque types of extensions.
+            let is_opaque = match ty.holds(Holds::IMAGE_OR_SAMPLER) {
+                true => !module.has(Capability::BindlessTextureNV),
+                false => module.options.strict && ty.holds(Holds::DESCRIPTOR | Holds::OTHER_OPAQUE),
+            };
             vulkan!(ty, "None-04667", !is_opaque, "a structure cannot contain an opaque type");
         }
     }

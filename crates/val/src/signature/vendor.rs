@@ -37,6 +37,8 @@ table! {
         PredicatedStoreINTEL => [ANY, Pointer(&Want::Like(1), &[]), NUMBERS, BOOL, ANY];
         UntypedArrayLengthKHR => [UINT.bits(&[32, 64]), ANY, Type(Op::TypeUntypedPointerKHR), ANY];
         RawAccessChainNV => [Type(Op::TypePointer), POINTER, Constant(&INT), I32, I32, ANY];
+        ConstantFunctionPointerINTEL => [Pointer(&Type(Op::TypeFunction), &[])];
+        UntypedImageTexelPointerEXT => [ANY, ANY, Type(Op::TypeUntypedPointerKHR), ANY];
         ConstantSizeOfEXT => [OFFSET];
         BufferPointerEXT
             => [Pointer(&ANY, &[StorageClass::StorageBuffer, StorageClass::Uniform]), Type(Op::TypeUntypedPointerKHR)];

@@ -181,7 +181,9 @@ impl<'m> Layouts<'m> {
             if !parts_are_known {
                 work.push((placed, true));
                 let count = if ty.is_array() { 1 } else { ty.members().len() };
-                work.extend((0..count).map(|at| (self.part(placed, at), false)));
+                // spirv-val leaves out a member whose offset specialisation decides.
+                let is_placed = |&at: &usize| self.offset(ty, at as u32) != Some(None);
+                work.extend((0..count).filter(is_placed).map(|at| (self.part(placed, at), false)));
                 continue;
             }
             let extent = self.extent(placed).unwrap_or_else(|error| {
@@ -221,9 +223,7 @@ impl<'m> Layouts<'m> {
         };
         let plain = |size, alignment| Extent { size, alignment, straddles: 0 };
         let descriptor = |layout: Option<DescriptorLayout>| {
-            layout
-                .or(self.handle)
-                .map_or(Extent::UNKNOWN, |it| plain(it.size.into(), it.alignment.max(1).into()))
+            layout.map_or(Extent::UNKNOWN, |it| plain(it.size.into(), it.alignment.max(1).into()))
         };
         Ok(match ty.op {
             op!(TypeInt | TypeFloat) => plain(scalar, scalar),
@@ -240,14 +240,20 @@ impl<'m> Layouts<'m> {
                     rules == Rules::Decorated || stride % alignment == 0,
                     "the MatrixStride {stride} of {ty} is not a multiple of {alignment}"
                 );
-                let last = if placed.is_row_major { scalar * u64::from(lanes) } else { stride };
+                let line = scalar * u64::from(lanes);
+                // A matrix outside a structure has no stride.
+                ensure!(
+                    rules == Rules::Decorated || stride == 0 || stride >= line,
+                    "the MatrixStride {stride} of {ty} is below the {line} bytes of a column or row"
+                );
+                let last = if placed.is_row_major { line } else { stride };
                 plain(stride * u64::from(lines.saturating_sub(1)) + last, alignment)
             }
             op!(TypeArray | TypeRuntimeArray) => self.array(placed, ty)?,
             Op::TypeStruct => self.structure(placed, ty)?,
-            op!(TypeImage | TypeSampledImage) => descriptor(options.image_descriptor_layout),
+            op!(TypeImage | TypeSampledImage) => descriptor(options.image_descriptor_layout.or(self.handle)),
             op!(TypeBufferEXT | TypeAccelerationStructureKHR) => descriptor(options.buffer_descriptor_layout),
-            Op::TypeSampler => descriptor(options.sampler_descriptor_layout),
+            Op::TypeSampler => descriptor(options.sampler_descriptor_layout.or(self.handle)),
             Op::TypeTensorARM => descriptor(options.tensor_descriptor_layout),
             _ => Extent::UNKNOWN,
         })
@@ -264,6 +270,10 @@ impl<'m> Layouts<'m> {
         let by_id =
             || ty.member_decoration(member, by_id).map(|applied| self.module.node(applied.value()).value());
         ty.member_decoration(member, literal).map(|applied| Some(applied.value().into())).or_else(by_id)
+    }
+
+    fn offset(&self, ty: Node<'_>, member: u32) -> Option<Option<u64>> {
+        self.number(ty, member, Decoration::Offset, Decoration::OffsetIdEXT)
     }
 
     fn array(&self, placed: Placed, ty: Node<'_>) -> Result<Extent> {
@@ -296,11 +306,10 @@ impl<'m> Layouts<'m> {
         let (rules, mut whole, mut members) = (placed.rules, Extent::UNKNOWN, Vec::new());
         for (member, at) in ty.members().zip(0..NONE) {
             let has = |kind| ty.member_decoration(at, kind).is_some();
-            let Some(offset) = self.number(ty, at, Decoration::Offset, Decoration::OffsetIdEXT) else {
-                fail!("member {at} of {ty} needs an Offset")
-            };
+            let Some(offset) = self.offset(ty, at) else { fail!("member {at} of {ty} needs an Offset") };
             if member.without_arrays().op == Op::TypeMatrix {
-                ensure!(has(Decoration::MatrixStride), "member {at} of {ty} needs a MatrixStride");
+                let stride = self.part(placed, at as usize).matrix_stride;
+                ensure!(stride > 0, "member {at} of {ty} needs a MatrixStride above 0");
                 ensure!(
                     has(Decoration::RowMajor) || has(Decoration::ColMajor),
                     "member {at} of {ty} must be RowMajor or ColMajor"
@@ -308,7 +317,7 @@ impl<'m> Layouts<'m> {
             }
             members.extend(offset.map(|offset| (offset, at)));
         }
-        if rules == Rules::Decorated {
+        if rules == Rules::Decorated || members.is_empty() {
             return Ok(whole);
         }
         members.sort_unstable();

@@ -114,7 +114,7 @@ pub fn check(shader: &Shader<'_>, report: &mut Report) {
             if report.note(variable, storage(variable, built_in)) && shader.uses(variable) {
                 report.note(variable, usage(shader, variable, built_in));
             }
-            if shader.is(stages!(MeshEXT)) {
+            if shader.is(stages!(MeshEXT)) && (shader.uses(variable) || shader.module.options.strict) {
                 report.note(variable, mesh(shader, variable, applied));
             }
         }

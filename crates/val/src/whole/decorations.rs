@@ -14,6 +14,7 @@ const CODE: &str = "bad-decoration";
 enum Target {
     MemberOnly,
     Structure,
+    Array,
     ArrayOrPointer,
     SpecConstant,
     Variable,
@@ -33,11 +34,12 @@ table! {
         RowMajor ColMajor MatrixStride OffsetIdEXT => (Target::MemberOnly, OR_MEMBER);
         Block BufferBlock GLSLShared GLSLPacked CPacked => (Target::Structure, ONLY);
         ArrayStride ArrayStrideIdEXT => (Target::ArrayOrPointer, ONLY);
+        UTFEncodedKHR => (Target::Array, ONLY);
         SpecId => (Target::SpecConstant, ONLY);
         Invariant Location => (Target::Variable, OR_MEMBER);
         Constant Index Binding DescriptorSet InputAttachmentIndex => (Target::Variable, ONLY);
         NoPerspective Flat Patch Centroid Sample Restrict Volatile Coherent NonWritable NonReadable XfbBuffer
-        XfbStride Component Stream => (Target::Memory, OR_MEMBER);
+        XfbStride Component Stream PerPrimitiveEXT => (Target::Memory, OR_MEMBER);
         Aliased RestrictPointer AliasedPointer => (Target::Memory, ONLY);
         BuiltIn => (Target::VariableOrConstant, OR_MEMBER);
         Uniform UniformId => (Target::Value, ONLY);
@@ -110,6 +112,7 @@ fn placement(target: Node<'_>, applied: &Applied<'_>) -> Check {
     let (suits, name) = match wanted {
         Target::MemberOnly => (false, "members"),
         Target::Structure => (target.op == Op::TypeStruct, "structure types"),
+        Target::Array => (target.is_array(), "array types"),
         Target::ArrayOrPointer => (target.is_array() || target.is_pointer(), "array and pointer types"),
         Target::SpecConstant => (
             matches!(
@@ -186,8 +189,8 @@ fn meaning(target: Node<'_>, applied: &Applied<'_>) -> Check {
         ),
         Decoration::UniformId => scopes::execution(target, module.node(value))?,
         decoration!(NonWritable | NonReadable) if !applied.is_on_member() => access(target, kind)?,
-        Decoration::PerVertexKHR if !applied.is_on_member() => {
-            vulkan!(target, "PerVertexKHR-06777", target.is_variable(), "{kind} is only for fragment inputs");
+        Decoration::PerVertexKHR if !applied.is_on_member() && !target.ty().is_pointer() => {
+            vulkan!(target, "PerVertexKHR-06777", false, "{kind} is only for fragment inputs");
         }
         Decoration::Component => component(target, applied)?,
         Decoration::CooperativeMatrixTransposeEXT => {

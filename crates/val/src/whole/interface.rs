@@ -78,16 +78,27 @@ fn qualifiers(shader: &Shader<'_>, variable: Node<'_>) -> Check {
     if variable.has(Decoration::PerPrimitiveEXT) && shader.is(stages!(Fragment | MeshEXT)) {
         ensure!(if is_fragment { is_input } else { is_output }, vuid "PrimitiveId-PrimitiveId-04336", "PerPrimitiveEXT is for mesh outputs and fragment inputs");
     }
-    let has_offsets =
-        !shader.is(stages!(TaskNV)) && data.op == Op::TypeStruct && data.has_anywhere(Decoration::Offset);
-    let is_captured = shader.module.has(Capability::TransformFeedback);
+    // A task shader passes its data to a mesh shader by offsets.
+    if !shader.is(stages!(TaskNV | MeshNV))
+        && data.op == Op::TypeStruct
+        && data.has_anywhere(Decoration::Offset)
+    {
+        let is_captured = shader.module.has(Capability::TransformFeedback);
+        ensure!(!is_output || is_captured, vuid "Offset-04716", "only transform feedback gives the members of an output an Offset");
+        ensure!(!is_input, vuid "Offset-12509", "the members of an input cannot have an Offset");
+    }
     ensure!(
-        !is_output || !has_offsets || is_captured,
-        "only transform feedback gives the members of an output an Offset"
+        variable.op == Op::Variable
+            || class != StorageClass::Workgroup
+            || !shader.module.is_shader
+            || data.has(Decoration::Block),
+        "an untyped Workgroup variable must be a Block"
     );
     if !shader.module.is_vulkan {
         return Ok(());
     }
+    let has_built_ins = data.op == Op::TypeStruct && data.has_anywhere(Decoration::BuiltIn);
+    ensure!(!has_built_ins || data.has(Decoration::Block), vuid "Location-04919", "a structure of built-ins must be a Block");
     ensure!(
         !is_output || !shader.is(stages!(MeshEXT)) || data.is_array(),
         "a mesh shader's outputs are arrays, unlike {data}"

@@ -42,7 +42,7 @@ pub fn check(shader: &Shader<'_>, report: &mut Report) {
 }
 
 /// Whether the outermost array of a variable counts vertices or primitives.
-fn is_arrayed(shader: &Shader<'_>, variable: Node<'_>) -> bool {
+pub fn is_arrayed(shader: &Shader<'_>, variable: Node<'_>) -> bool {
     let is_patch = variable.has(Decoration::Patch)
         || variable.data_type().without_arrays().has_anywhere(Decoration::Patch);
     match variable.class() {
@@ -61,8 +61,6 @@ fn assign(shader: &Shader<'_>, variable: Node<'_>, taken: &mut Taken) -> Check {
     }
     let (inner, location) = (data.without_arrays(), variable.decoration(Decoration::Location));
     if variable.has(Decoration::BuiltIn) || inner.has_anywhere(Decoration::BuiltIn) {
-        let is_loose = variable.data_type().op == Op::TypeStruct && !inner.has(Decoration::Block);
-        ensure!(!is_loose, vuid "Location-04919", "a structure of built-ins must be a Block");
         return Ok(());
     }
     let index = u32::from(variable.decoration(Decoration::Index) == Some(1));

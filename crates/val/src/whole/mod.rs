@@ -4,9 +4,11 @@ pub mod block_layout;
 mod built_in_table;
 pub mod built_ins;
 mod decorations;
+mod feedback;
 mod interface;
 mod locations;
 mod modes;
+mod strict;
 
 use crate::module::{Entry, Mark};
 use crate::prelude::*;
@@ -67,6 +69,13 @@ pub fn check(module: &Module<'_>, usage: &Usage, report: &mut Report) {
         if module.is_vulkan {
             locations::check(&shader, report);
         }
+        if module.is_vulkan && module.options.strict {
+            strict::shader(&shader, report);
+            feedback::check(&shader, report);
+        }
+    }
+    if module.options.strict {
+        strict::module(module, report);
     }
 }
 

@@ -1,0 +1,174 @@
+//! Rules of the specifications that spirv-val does not check, and that so apply only under `--strict`.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirel_core::grammar::{BuiltIn, MemoryAccess};
+use spirel_needs::{Needs, Rule, Subject};
+
+use super::Shader;
+use super::locations::is_arrayed;
+use crate::prelude::*;
+use crate::report::fault;
+
+const CODE: &str = "bad-interface";
+
+table! {
+    fn vuid_of(Rule) -> &'static str {
+        DynamicUniformBuffer => "UniformBufferArrayDynamicIndexing-10127";
+        DynamicSampledImage => "SampledImageArrayDynamicIndexing-10128";
+        DynamicStorageBuffer => "StorageBufferArrayDynamicIndexing-10129";
+        DynamicStorageImage => "StorageImageArrayDynamicIndexing-10130";
+        DynamicAttachment => "InputAttachmentArrayDynamicIndexing-10131";
+        DynamicUniformTexels => "UniformTexelBufferArrayDynamicIndexing-10132";
+        DynamicStorageTexels => "StorageTexelBufferArrayDynamicIndexing-10133";
+    }
+}
+
+pub fn module(module: &Module<'_>, report: &mut Report) {
+    // Other rules find the lack of most capabilities, and would say it twice.
+    if report.is_empty() {
+        declarations(module, report);
+    }
+    if !module.is_vulkan {
+        return;
+    }
+    for inst in module.nodes_from(0) {
+        let outcome = match inst.op {
+            op!(Variable | UntypedVariableKHR) => specialised_array(inst),
+            op!(ImageQuerySizeLod
+                | ImageQuerySize
+                | ImageQueryLod
+                | ImageQueryLevels
+                | ImageQuerySamples) => tile_query(inst),
+            _ => continue,
+        };
+        report.note(inst, outcome);
+    }
+}
+
+/// All that the analysis of the module's needs finds missing.
+fn declarations(module: &Module<'_>, report: &mut Report) {
+    let Ok(needs) = Needs::of(module.binary) else { return };
+    for (need, error) in needs.unmet(&module.declared) {
+        let vuid = if let Subject::Rule(rule) = need.subject { vuid_of(rule).copied() } else { None };
+        report.add(
+            fault(error.code(), vuid.unwrap_or(""), format_args!("{}", error.message()))
+                .at(need.site.location()),
+        );
+    }
+}
+
+fn specialised_array(variable: Node<'_>) -> Check {
+    const CODE: &str = "bad-variable";
+    let data = variable.data_type();
+    let inner = match variable.class() {
+        class!(Function | Private) => return Ok(()),
+        StorageClass::Workgroup if !data.is_block() => return Ok(()),
+        // An interface may have a further level, for its vertices.
+        class!(Input | Output) => data.without_array().without_array(),
+        _ => data.without_array(),
+    };
+    ensure!(!inner.holds(Holds::SPECIALISED_ARRAY), vuid "Function-04681", "in {}, an array of specialised length cannot be part of {data}", variable.class());
+    Ok(())
+}
+
+fn tile_query(inst: Node<'_>) -> Check {
+    const CODE: &str = "bad-image";
+    let mut image = inst.arg(0);
+    for wrapper in [Op::Image, Op::SampledImage] {
+        if image.op == wrapper {
+            image = image.arg(0);
+        }
+    }
+    let is_tile = image.op == Op::Load && image.arg(0).ty().class() == StorageClass::TileAttachmentQCOM;
+    ensure!(!is_tile, vuid "TileAttachmentQCOM-10697", "{} cannot take a tile attachment", inst.op);
+    Ok(())
+}
+
+pub fn shader(shader: &Shader<'_>, report: &mut Report) {
+    let mut interpolations = FxHashMap::default();
+    for variable in shader.interface() {
+        for rule in [components, relative_viewport] {
+            report.note(variable, rule(shader, variable));
+        }
+        if shader.is(Stages::FRAGMENT) && variable.class() == StorageClass::Input {
+            report.note(variable, interpolation(variable, &mut interpolations));
+        }
+    }
+    volatility(shader, report);
+}
+
+fn built_in(variable: Node<'_>) -> Option<BuiltIn> {
+    variable.decoration(Decoration::BuiltIn).map(BuiltIn)
+}
+
+fn components(shader: &Shader<'_>, variable: Node<'_>) -> Check {
+    let is_nested = variable.has(Decoration::Component) && variable.data_type().element().is_array();
+    let vuid = if variable.class() == StorageClass::Input { "Execution-10584" } else { "Execution-10585" };
+    ensure!(!is_nested || is_arrayed(shader, variable), vuid vuid, "an array of arrays cannot have a Component");
+    Ok(())
+}
+
+fn relative_viewport(shader: &Shader<'_>, variable: Node<'_>) -> Check {
+    if !variable.has(Decoration::ViewportRelativeNV) {
+        return Ok(());
+    }
+    let is_layer = built_in(variable) == Some(BuiltIn::Layer)
+        && shader.is(stages!(Vertex | TessellationEvaluation | Geometry));
+    ensure!(is_layer, vuid "ViewportRelativeNV-04672", "ViewportRelativeNV is only for the Layer of a vertex, evaluation or geometry shader");
+    let is_viewport =
+        |&other| matches!(built_in(other), Some(BuiltIn::ViewportIndex | BuiltIn::ViewportMaskNV));
+    ensure!(shader.used.iter().any(is_viewport), vuid "ViewportRelativeNV-04673", "ViewportRelativeNV needs a use of ViewportIndex or ViewportMaskNV");
+    Ok(())
+}
+
+/// `seen` holds how the inputs that start at each location are interpolated.
+fn interpolation(input: Node<'_>, seen: &mut FxHashMap<u32, [bool; 5]>) -> Check {
+    let Some(location) = input.decoration(Decoration::Location) else { return Ok(()) };
+    let own = [
+        Decoration::PerVertexKHR,
+        Decoration::Flat,
+        Decoration::NoPerspective,
+        Decoration::Sample,
+        Decoration::Centroid,
+    ]
+    .map(|kind| input.has(kind));
+    ensure!(*seen.entry(location).or_insert(own) == own, vuid "Input-10604", "the inputs at location {location} must be interpolated alike");
+    Ok(())
+}
+
+/// A ray's invocation may move to another subgroup, so what describes its subgroup can change.
+fn volatility(shader: &Shader<'_>, report: &mut Report) {
+    let is_volatile = |variable: &Node<'_>| match built_in(*variable) {
+        Some(BuiltIn::RayTmaxKHR) => shader.is(stages!(IntersectionKHR)),
+        Some(
+            BuiltIn::SMIDNV | BuiltIn::WarpIDNV | BuiltIn::SubgroupSize | BuiltIn::SubgroupLocalInvocationId,
+        ) => true,
+        other => other.is_some_and(|it| (BuiltIn::SubgroupEqMask..=BuiltIn::SubgroupLtMask).contains(&it)),
+    };
+    let module = shader.module;
+    if !shader.is(Stages::RAY.without(stages!(AnyHitKHR))) {
+        return;
+    }
+    let variables = shader.used.iter().copied().filter(is_volatile);
+    if !module.has(Capability::VulkanMemoryModel) {
+        for variable in variables.filter(|variable| !variable.has(Decoration::Volatile)) {
+            let error = fault!(vuid "VulkanMemoryModel-04678", "in a {} entry point, {variable} must be Volatile", shader.entry.stage);
+            report.note(variable, Err(error));
+        }
+        return;
+    }
+    let variables: FxHashSet<u32> = variables.map(|variable| variable.id).collect();
+    if variables.is_empty() {
+        return;
+    }
+    for load in module.nodes_from(0).filter(|inst| inst.op == Op::Load && shader.is(inst.reach().stages)) {
+        let variable = load.arg(0).root();
+        if variables.contains(&variable.id) && !MemoryAccess(load.word(1)).intersects(MemoryAccess::Volatile)
+        {
+            report.note(
+                load,
+                Err(fault!(vuid "VulkanMemoryModel-04679", "a load of {variable} must be Volatile")),
+            );
+        }
+    }
+}
