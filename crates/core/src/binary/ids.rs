@@ -28,8 +28,14 @@ impl IdTable {
     pub fn get(&self, id: u32) -> Option<u32> {
         match self.dense.get(id as usize) {
             Some(&value) => (value != ABSENT).then_some(value),
-            None => self.sparse.get(&id).copied(),
+            None => self.get_sparse(id),
         }
+    }
+
+    /// Apart, so that the usual lookup is small enough to be inlined everywhere.
+    #[cold]
+    fn get_sparse(&self, id: u32) -> Option<u32> {
+        self.sparse.get(&id).copied()
     }
 
     /// Stores `value` unless `id` has a number already, and gives the number that it has now.

@@ -80,7 +80,10 @@ impl<'m> Node<'m> {
     /// What an operand names.
     #[inline]
     pub fn arg(self, at: usize) -> Node<'m> {
-        self.args.get(at).map_or_else(|| self.module.missing(), |&id| self.module.node(id))
+        match self.args.get(at) {
+            Some(&id) => self.module.node(id),
+            None => self.module.missing(),
+        }
     }
 
     /// What an operand names if that comes earlier, so that a chain of these always ends.
@@ -99,6 +102,12 @@ impl<'m> Node<'m> {
     #[inline]
     pub fn ty(self) -> Node<'m> {
         self.module.at(self.record.ty)
+    }
+
+    /// Whether it has a result type, and that is defined.
+    #[inline]
+    pub fn is_typed(self) -> bool {
+        self.record.ty != NONE
     }
 
     pub fn previous(self) -> Node<'m> {
@@ -188,6 +197,7 @@ impl<'m> Node<'m> {
     }
 
     /// The pointer from which an access chain or a copy takes its own.
+    #[inline]
     pub fn base(self) -> Option<Node<'m>> {
         match self.op {
             op!(AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain)

@@ -157,6 +157,10 @@ impl Reader {
     #[inline]
     fn advance(&mut self, module: &mut Module<'_>, inst: Inst<'_>) -> Check {
         let op = inst.op();
+        // Most instructions are these, and leave the reader where it is.
+        if self.place == Place::Body && is_computation(op) {
+            return Ok(());
+        }
         if let Some(section) = Section::of(op) {
             ensure!(self.place == Place::Outside, "{op} cannot be inside a function or graph");
             return self.global(module, inst, section);
@@ -298,6 +302,13 @@ impl Reader {
         }
         Ok(())
     }
+}
+
+#[inline]
+fn is_computation(op: Op) -> bool {
+    matches!(op, op!(Load | Store | AccessChain))
+        || (Op::VectorExtractDynamic..=Op::Transpose).contains(&op)
+        || (Op::ConvertFToU..=Op::FwidthCoarse).contains(&op)
 }
 
 /// Whether a debug instruction only says where the code after it comes from.

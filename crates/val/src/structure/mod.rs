@@ -33,12 +33,12 @@ impl Usage {
 /// then only repeat that.
 pub fn check(module: &Module<'_>, report: &mut Report) -> Option<Usage> {
     let (mut flow, mut usage, mut state) = (Flow::default(), Usage::default(), rules::State::default());
-    let mut ids_are_sound = true;
+    let (mut enabled, mut ids_are_sound) = (operands::Enabled::default(), true);
     for inst in module.nodes_from(0) {
         if inst.op == Op::Function {
             flow.enter(inst, report);
         }
-        match operands::check(inst, &flow, &mut usage, report) {
+        match operands::check(inst, &flow, &mut usage, &mut enabled, report) {
             operands::Outcome::Sound => {
                 let outcome = signature::check(inst).and_then(|()| rules::check(inst, &mut state));
                 let outcome =

@@ -16,33 +16,112 @@ pub enum Outcome {
     Unsound,
 }
 
+/// Opcodes and enumerants that were found to be enabled, since modules repeat a few of them. Each slot holds
+/// the last that fell into it.
+pub struct Enabled {
+    opcodes: [Option<Op>; 256],
+    operands: [Option<(Kind, u32)>; 64],
+}
+
+impl Default for Enabled {
+    fn default() -> Self {
+        Enabled { opcodes: [None; 256], operands: [None; 64] }
+    }
+}
+
+/// The first fault of each kind among an instruction's operands.
+#[derive(Default)]
+struct Findings {
+    unsound: Option<Diagnostic>,
+    unmet: Option<Unmet>,
+    misuse: Option<Diagnostic>,
+    uses_faulty: bool,
+}
+
+impl Findings {
+    #[inline(never)]
+    fn id(&mut self, inst: Node<'_>, at: usize, id: u32, used: Node<'_>, flow: &Flow) {
+        self.uses_faulty |= used.is(Mark::Faulty);
+        if let Err(error) = reference(inst, at, id, used, flow) {
+            self.unsound.get_or_insert(error);
+        } else if used.is(Mark::Restricted) && self.misuse.is_none() {
+            self.misuse = uses::check(inst, at, used).err();
+        }
+    }
+
+    /// Looks up whether `feature` is enabled, unless `slot` shows that it is.
+    #[inline]
+    fn feature<T: PartialEq>(
+        &mut self,
+        module: &Module<'_>,
+        slot: &mut Option<T>,
+        feature: T,
+        look_up: impl FnOnce() -> Result<(), Unmet>,
+    ) {
+        if slot.as_ref() == Some(&feature) {
+            return;
+        }
+        match look_up() {
+            Err(unmet) if !unmet.is_strict_only || module.options.strict => {
+                _ = self.unmet.get_or_insert(unmet)
+            }
+            _ => *slot = Some(feature),
+        }
+    }
+}
+
+/// Whether no rule about ids can object to this use. That is so for most: a sound value that is at hand.
 #[inline]
-pub fn check(inst: Node<'_>, flow: &Flow, usage: &mut Usage, report: &mut Report) -> Outcome {
-    let module = inst.module;
+fn is_plain(inst: Node<'_>, used: Node<'_>) -> bool {
+    let is_at_hand = used.function == NONE || used.block == inst.block && used.function == inst.function;
+    let is_access = || {
+        matches!(inst.op, op!(Load | Store | AccessChain))
+            && matches!(used.op, op!(Variable | AccessChain))
+            && used.ty().is_pointer()
+    };
+    used.index < inst.index
+        && is_at_hand
+        && used.is_typed()
+        && !used.is_type()
+        && !used.is(Mark::Faulty)
+        && (!used.is(Mark::Restricted) || is_access())
+}
+
+#[inline]
+pub fn check(
+    inst: Node<'_>,
+    flow: &Flow,
+    usage: &mut Usage,
+    enabled: &mut Enabled,
+    report: &mut Report,
+) -> Outcome {
+    let (module, op) = (inst.module, inst.op);
     let raw = module.binary.inst(inst.index);
-    let mut unsound: Option<Diagnostic> = result(inst, raw.words).err();
-    let mut unmet = module.declared.check_opcode(inst.op).err().filter(|unmet| counts(module, unmet));
-    let mut misuse = None;
-    let mut uses_faulty = inst.ty().is(Mark::Faulty);
+    let mut found = Findings {
+        unsound: result(inst, raw.words).err(),
+        uses_faulty: inst.ty().is(Mark::Faulty),
+        ..Findings::default()
+    };
+    let slot = &mut enabled.opcodes[usize::from(op.0) % enabled.opcodes.len()];
+    found.feature(module, slot, op, || module.declared.check_opcode(op));
     let mut at = 0;
     let decoded = module.binary.walk(raw, |operand| {
         let (kind, word) = (operand.kind, operand.words[0]);
         if kind == Kind::IdRef || kind.category() == Category::Id {
             let used = module.node(word);
-            uses_faulty |= used.is(Mark::Faulty);
-            if let Err(error) = reference(inst, at, word, used, flow) {
-                unsound.get_or_insert(error);
-            } else if used.is(Mark::Restricted) && misuse.is_none() {
-                misuse = uses::check(inst, at, used).err();
+            if !is_plain(inst, used) {
+                found.id(inst, at, word, used, flow);
             }
             if used.function == NONE && used.is_variable() && inst.function != NONE {
                 usage.pairs.push((inst.function, used.index));
             }
-        } else if kind != Kind::LiteralInteger && unmet.is_none() {
-            unmet = module.declared.check_operand(kind, word).err().filter(|unmet| counts(module, unmet));
+        } else if kind != Kind::LiteralInteger {
+            let slot = &mut enabled.operands[word as usize % enabled.operands.len()];
+            found.feature(module, slot, (kind, word), || module.declared.check_operand(kind, word));
         }
         at += operand.words.len();
     });
+    let Findings { unsound, unmet, misuse, uses_faulty } = found;
     if let Some(error) = decoded.err().map(|fault| fault.diagnose(raw)).or(unsound) {
         // A literal's width cannot be known from a type that is already reported.
         if !uses_faulty || report.is_empty() {
@@ -60,10 +139,6 @@ pub fn check(inst: Node<'_>, flow: &Flow, usage: &mut Usage, report: &mut Report
         report.note(inst, Err(error));
     }
     Outcome::Sound
-}
-
-fn counts(module: &Module<'_>, unmet: &Unmet) -> bool {
-    !unmet.is_strict_only || module.options.strict
 }
 
 #[inline]
