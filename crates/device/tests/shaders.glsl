@@ -39,6 +39,11 @@ layout(location = 0) out ivec4 entry;
 void main() { entry = texelFetch(table, ivec2(gl_FragCoord.xy), 0); }
 
 //: frag
+layout(binding = 0) uniform isampler2D table;
+layout(location = 0) out vec2 level;
+void main() { level = textureQueryLod(table, gl_FragCoord.xy); }
+
+//: frag
 layout(early_fragment_tests) in;
 layout(location = 0) out float column;
 void main() {
@@ -86,6 +91,11 @@ void main() {
   part = 2;
   atomicAdd(total, atomicExchange(part, 1.0));
 }
+
+//: comp scalarBlockLayout
+#extension GL_EXT_scalar_block_layout : require
+layout(binding = 0, scalar) buffer Data { vec3 from, to; };
+void main() { to = from; }
 
 //: comp bufferDeviceAddress
 #extension GL_EXT_buffer_reference : require

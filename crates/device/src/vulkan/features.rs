@@ -103,7 +103,8 @@ impl Enabled {
 fn demands_of(binary: &Binary<'_>) -> Result<Vec<Demand>, Stop> {
     let needs = Needs::of(binary).map_err(|error| Stop::new(Cause::Unsupported, error.message()))?;
     let target = Target { version: Some(binary.header().version), ..Target::new(TargetEnv::default()) };
-    Ok(vulkan::demands(binary, &needs.resolve(&target, &Declarations::of(binary))))
+    let resolution = needs.resolve(&target, &Declarations::of(binary));
+    Ok([vulkan::demands(binary, &resolution), spirel_val::layout_demands(binary)].concat())
 }
 
 fn offers(adapter: &Adapter, way: Way) -> bool {

@@ -60,7 +60,10 @@ pub(super) fn readings(binary: &Binary<'_>) -> BTreeSet<(u32, Reading)> {
 fn reading(binary: &Binary<'_>, inst: Inst<'_>) -> Option<Reading> {
     let name = inst.op().entry()?.name().strip_prefix("Image")?;
     if name == "QueryLod" {
-        return Some(Reading::Level);
+        // The type of a sampled image names that of its image, which names that of its texels.
+        let sampled = binary.definition(*inst.operands().first()?)?.result_type()?;
+        let texel = inner_type(binary, inner_type(binary, sampled)?)?;
+        return Some(if is_integer(binary, texel) { Reading::Integers } else { Reading::Level });
     }
     if name.contains("Dref") {
         return Some(Reading::Compared);
@@ -68,10 +71,15 @@ fn reading(binary: &Binary<'_>, inst: Inst<'_>) -> Option<Reading> {
     if !name.contains("Sample") && !name.contains("Gather") || name.contains("Query") {
         return None;
     }
-    let lane = *binary.definition(inst.result_type()?)?.operands().first()?;
-    Some(if let Some(NumberType::Int { .. }) = binary.number_type(lane) {
-        Reading::Integers
-    } else {
-        Reading::Floats
-    })
+    let lane = inner_type(binary, inst.result_type()?)?;
+    Some(if is_integer(binary, lane) { Reading::Integers } else { Reading::Floats })
+}
+
+/// The first operand of the type `ty`.
+fn inner_type(binary: &Binary<'_>, ty: u32) -> Option<u32> {
+    binary.definition(ty)?.operands().first().copied()
+}
+
+fn is_integer(binary: &Binary<'_>, ty: u32) -> bool {
+    matches!(binary.number_type(ty), Some(NumberType::Int { .. }))
 }
