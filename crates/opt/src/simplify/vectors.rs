@@ -4,7 +4,7 @@
 //! computed replaces any tree of them by at most one instruction.
 
 use smallvec::SmallVec;
-use spirel_core::grammar::{Decoration, Op};
+use spirel_core::grammar::{Capability, Decoration, Op};
 use spirel_ir::{Arena, Id, Operand, Operands};
 
 use super::Simpler;
@@ -102,7 +102,7 @@ pub(super) fn rebuild(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Simple
         .or_else(|| as_constant(arena, facts, ty, &lanes))
         .or_else(|| as_insert(arena, ty, &lanes))
         .or_else(|| with_constants(arena, facts, ty, &lanes))
-        .or_else(|| as_construct(arena, ty, &lanes))
+        .or_else(|| as_construct(arena, facts, ty, &lanes))
 }
 
 /// The scalar that a lane holds, if there is one at hand.
@@ -147,7 +147,9 @@ fn as_insert(arena: &Arena, ty: Id, lanes: &[Lane]) -> Option<Simpler> {
 }
 
 /// Scalars, and whole vectors.
-fn as_construct(arena: &mut Arena, ty: Id, mut lanes: &[Lane]) -> Option<Simpler> {
+fn as_construct(arena: &mut Arena, facts: &Facts, ty: Id, mut lanes: &[Lane]) -> Option<Simpler> {
+    // OpenCL's drivers take every part for one lane, and fail to build a module in which one is a vector.
+    let may_hold_vectors = !facts.has(Capability::Kernel);
     let mut parts = Operands::new();
     while let Some(&lane) = lanes.first() {
         let is_whole = |&(vector, _): &(Id, u32)| {
@@ -155,8 +157,8 @@ fn as_construct(arena: &mut Arena, ty: Id, mut lanes: &[Lane]) -> Option<Simpler
             run.is_some_and(|run| (0..).zip(run).all(|(at, &lane)| source(arena, lane) == Some((vector, at))))
         };
         let part = match source(arena, lane).filter(is_whole) {
-            Some((vector, _)) => vector,
-            None => scalar(arena, ty, lane)?,
+            Some((vector, _)) if may_hold_vectors => vector,
+            _ => scalar(arena, ty, lane)?,
         };
         parts.push(part.into());
         lanes = &lanes[width(arena, part) as usize..];
