@@ -4,6 +4,7 @@
 
 mod agree;
 mod bench;
+mod dist;
 mod grammar;
 mod parity;
 mod vulkan;
@@ -21,6 +22,8 @@ enum Task {
     Agree(agree::Args),
     /// Time Spirel beside SPIRV-Tools on a folder of modules, and compare validity, size and memory.
     Bench(bench::Args),
+    /// Make an archive with the binary, its links, completions, man pages and licences.
+    Dist(dist::Args),
     /// Count the instructions that are executed in our output and in spirv-opt's.
     Executed(bench::executed::Args),
     /// Time the rule matcher with 100 and with 1,000 rules. Build xtask with --release for this.
@@ -62,6 +65,7 @@ fn main() -> anyhow::Result<()> {
         Task::Trial(args) => agree::trial::run(&args),
         Task::BenchRun(args) => bench::interpreter::run(&args),
         Task::Bench(args) => bench::run(&args),
+        Task::Dist(args) => dist::run(args),
         Task::Executed(args) => bench::executed::run(&args),
         Task::Matcher(selection) => bench::matcher::run(&selection),
         Task::Grammar(args) => grammar::run(&args),

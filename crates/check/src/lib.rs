@@ -6,6 +6,8 @@
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
+#[cfg(feature = "execute")]
 pub mod precision;
 pub mod validated;
+#[cfg(feature = "execute")]
 pub mod verify;

@@ -123,14 +123,6 @@ impl Choices {
         if self.entry.is_some() {
             (setup.entry, setup.stage) = (self.entry.clone(), None);
         }
-        let constants: Vec<_> = constants.chain(self.constant.iter().cloned()).collect();
-        if !constants.is_empty() {
-            let program = Program::new(binary, &setup)?;
-            setup.constants = constants
-                .iter()
-                .map(|(name, value)| program.interface().constant(name, value))
-                .collect::<Result<_>>()?;
-        }
-        Ok(setup)
+        setup.with_constants(binary, constants.chain(self.constant.iter().cloned()))
     }
 }

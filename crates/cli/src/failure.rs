@@ -10,7 +10,7 @@ use std::path::Path;
 use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
 use spirel_core::{Diagnostic, Location};
 
-use crate::message;
+use crate::{alias, message};
 
 const BAD_INPUT: u8 = 1;
 const INTERNAL_ERROR: u8 = 101;
@@ -26,7 +26,25 @@ pub struct Failure {
 impl Failure {
     /// A problem in the file called `name`, into whose `text` the diagnostic may point.
     pub fn new(name: &str, text: &[u8], diagnostic: &Diagnostic) -> Failure {
-        Failure::render(report(Level::ERROR, name, text, diagnostic), BAD_INPUT)
+        let Some(alias) = alias::current() else {
+            return Failure::render(report(Level::ERROR, name, text, diagnostic), BAD_INPUT);
+        };
+        let report = match diagnostic.location() {
+            Location::Text(range) => {
+                let (line, before) = position(text, range.start);
+                format!("error: {line}: {}: {}\n", before.len() + 1, diagnostic.message())
+            }
+            _ => format!("error: line 0: {name}: {diagnostic}\n"),
+        };
+        Failure { report, status: if diagnostic.code() == "io" { BAD_INPUT } else { alias.bad_input } }
+    }
+
+    /// Problems that concern no single file, each after these words. An alias shows only the first.
+    pub fn all(subject: &str, diagnostics: &[Diagnostic]) -> Failure {
+        let shown = if alias::current().is_some() { 1 } else { diagnostics.len() };
+        let each =
+            diagnostics.iter().take(shown).map(|diagnostic| Failure::new(subject, &[], diagnostic).report);
+        Failure::bad_input(each.collect())
     }
 
     /// A verdict against the input, which the command has given already as its output.
@@ -101,12 +119,16 @@ pub fn report<'a>(level: Level<'a>, name: &'a str, text: &[u8], diagnostic: &'a 
     group.elements(diagnostic.help().map(|help| Level::HELP.message(help)))
 }
 
+/// The number of the line that holds the byte at `offset`, and what precedes the byte there.
+fn position(text: &[u8], offset: usize) -> (usize, &[u8]) {
+    let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
+    let number = 1 + text[..offset].iter().filter(|&&byte| byte == line_end).count();
+    (number, text[..offset].rsplit(|&byte| byte == line_end).next().unwrap_or_default())
+}
+
 /// The line on which `range` starts, with carets under it.
 fn excerpt(text: &[u8], range: Range<usize>) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
-    let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
-    let (before, after) = text.split_at(range.start);
-    let number = 1 + before.iter().filter(|&&byte| byte == line_end).count();
-    let before = before.rsplit(|&byte| byte == line_end).next().unwrap_or_default();
+    let ((number, before), after) = (position(text, range.start), &text[range.start..]);
     let after = after.split(|byte| matches!(byte, b'\r' | b'\n')).next().unwrap_or_default();
     let (marked, after) = after.split_at(range.len().min(after.len()));
     let [before, marked, after] = [before, marked, after].map(String::from_utf8_lossy);

@@ -9,6 +9,7 @@ use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND};
 use spirel_core::text::{self, AssembleOptions, Input};
 use spirel_core::{Diagnostic, Location, TargetEnv};
 
+use crate::alias;
 use crate::failure::{Failure, catch_panic};
 
 /// The flags of every command that reads a module.
@@ -105,7 +106,8 @@ impl Source {
     }
 
     fn options(&self) -> AssembleOptions {
-        let target_env = self.target_env.or_else(|| text::declared_env(self.input.bytes()));
+        let declared = || text::declared_env(self.input.bytes()).filter(|_| alias::current().is_none());
+        let target_env = self.target_env.or_else(declared);
         AssembleOptions {
             target_env: target_env.unwrap_or_default(),
             preserve_numeric_ids: self.preserve_numeric_ids,

@@ -8,6 +8,7 @@ pub mod effects;
 pub mod grammar;
 pub mod graph;
 pub mod scalar;
+pub mod section;
 mod suggest;
 pub mod target;
 pub mod text;

@@ -18,9 +18,7 @@ impl Module {
             words = Emitter::new(self, true).module()?;
         }
         if words[3] > max_id_bound {
-            let message =
-                format!("the result needs an id bound of {}, and the limit is {max_id_bound}", words[3]);
-            return Err(Diagnostic::new("id-bound", message).with_help("--max-id-bound raises the limit"));
+            return Err(Header::bound_exceeded(words[3], max_id_bound));
         }
         Ok(words)
     }

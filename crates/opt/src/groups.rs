@@ -4,7 +4,8 @@
 use spirel_core::grammar::Op;
 use spirel_ir::{Id, Module, Operand, Operands};
 
-pub(crate) fn flatten(module: &mut Module) {
+/// Gives each target of a decoration group the decorations themselves.
+pub fn flatten(module: &mut Module) {
     let arena = &mut module.arena;
     module.groups.retain(|&id| {
         let width = match arena.op(id) {

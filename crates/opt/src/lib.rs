@@ -36,6 +36,7 @@ use spirel_core::binary::Binary;
 use spirel_ir::{Module, Verifier};
 
 pub use flags::FLAGS;
+pub use groups::flatten as flatten_groups;
 pub use observer::{Observer, Stage};
 pub use options::{Level, Options};
 pub use rules::{BUILT_IN as BUILT_IN_RULES, FILES as BUILT_IN_RULE_FILES};

@@ -16,6 +16,23 @@ pub struct Program {
     pub(crate) code: Result<Code>,
 }
 
+impl Setup {
+    /// Sets specialisation constants of `binary`, each given by its name or id and the text of its value.
+    pub fn with_constants(
+        mut self,
+        binary: &Binary<'_>,
+        constants: impl Iterator<Item = (String, String)>,
+    ) -> Result<Setup> {
+        let mut constants = constants.peekable();
+        if constants.peek().is_some() {
+            let program = Program::new(binary, &self)?;
+            let values = constants.map(|(name, value)| program.interface().constant(&name, &value));
+            self.constants = values.collect::<Result<_>>()?;
+        }
+        Ok(self)
+    }
+}
+
 impl Program {
     /// Fails if the entry point is not there, or if a job cannot express its interface. An instruction that the
     /// interpreter does not model stops only a job that reaches it.

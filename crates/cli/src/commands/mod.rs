@@ -1,21 +1,27 @@
 //! The commands, one to a file.
 
 mod assemble;
+mod cfg;
 mod compile;
 mod devices;
+mod diff;
 mod disassemble;
 mod equiv;
+mod install_links;
+mod link;
 mod needs;
 mod optimize;
 mod precision;
 mod rules;
 mod run;
 mod validate;
+mod xref;
 
 use std::ffi::OsString;
 
 use spirel_opt::Flag;
 
+use crate::alias;
 use crate::failure::Failure;
 use crate::optimize::steps;
 
@@ -23,14 +29,22 @@ use crate::optimize::steps;
 pub enum Command {
     /// Assemble text into a binary module
     As(assemble::Args),
+    /// Draw the control flow of a module, as DOT or SVG
+    Cfg(cfg::Args),
     /// Compile LLVM IR, as text or bitcode, into an OpenCL kernel module
     Compile(compile::Args),
     /// List the Vulkan and OpenCL devices that `run` and `equiv` can use
     Devices,
+    /// Compare two modules by structure
+    Diff(diff::Args),
     /// Disassemble a module into text
     Dis(disassemble::Args),
     /// Test whether two modules do the same, on generated inputs
     Equiv(equiv::Args),
+    /// Make links to Spirel under the names of SPIRV-Tools
+    InstallLinks(install_links::Args),
+    /// Link modules into one
+    Link(link::Args),
     /// Tell which capabilities, extensions and Vulkan features modules need
     Needs(needs::Args),
     /// Optimise a module, or folders of them
@@ -44,22 +58,29 @@ pub enum Command {
     Val(validate::Args),
     /// Execute a shader or a kernel, and print its results
     Run(run::Args),
+    /// List where a name, an id or an opcode is defined and used
+    Xref(xref::Args),
 }
 
 impl Command {
     pub fn run(self) -> Result<(), Failure> {
         match self {
             Self::As(args) => assemble::run(args),
+            Self::Cfg(args) => cfg::run(args),
             Self::Compile(args) => compile::run(args),
             Self::Devices => devices::run(),
+            Self::Diff(args) => diff::run(args),
             Self::Dis(args) => disassemble::run(args),
             Self::Equiv(args) => equiv::run(args),
+            Self::InstallLinks(args) => install_links::run(args),
+            Self::Link(args) => link::run(args),
             Self::Needs(args) => needs::run(args),
             Self::Opt(args) => optimize::run(args),
             Self::Precision(args) => precision::run(args),
             Self::Rules(command) => rules::run(command),
             Self::Val(args) => validate::run(args),
             Self::Run(args) => run::run(args),
+            Self::Xref(args) => xref::run(args),
         }
     }
 }
@@ -72,6 +93,9 @@ pub fn usage_status() -> u8 {
 /// Parses the program's arguments.
 pub fn parse<Cli: clap::Parser>() -> Result<Cli, clap::Error> {
     let mut args: Vec<OsString> = std::env::args_os().collect();
+    if let Some(alias) = alias::current() {
+        args.splice(..1, ["spirel".into(), alias.command.into()]);
+    }
     if let [_, command, rest @ ..] = &mut args[..]
         && command == "opt"
     {

@@ -1,20 +1,17 @@
 //! Puts the validator's errors in the user's terms: lines of assembly, names of ids, functions and sources.
-//!
-//! A binary is disassembled, and that text assembled again, so both kinds of input have a text and a map
-//! into it. Only an invalid module pays for that.
+//! Only an invalid module pays for that.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
 use serde::Serialize;
 use spirel_core::binary::{Binary, Inst, decode_string};
 use spirel_core::effects::is_terminator;
 use spirel_core::grammar::{ExtSet, Op, ShaderDebugInfo};
-use spirel_core::text::{AssembleOptions, DisassembleOptions, SourceMap, assemble_mapped, disassemble_bytes};
 use spirel_core::{Diagnostic, Location};
 
-use crate::message;
+use crate::listing::Listing;
+use crate::{alias, message};
 
 /// One error. Its fields are those of `--message-format json`.
 #[derive(Serialize)]
@@ -28,54 +25,13 @@ pub struct Explained {
     word: Option<usize>,
     /// In the text, or in what `spirel dis` prints.
     line: Option<usize>,
+    /// Which instruction it is, from 1, or else 0.
+    #[serde(skip)]
+    ordinal: usize,
     instruction: Option<String>,
     function: Option<String>,
     /// `FILE:LINE`, from debug information.
     source: Option<String>,
-}
-
-/// Assembly, and where each instruction is in it.
-pub struct Listing {
-    text: Vec<u8>,
-    map: SourceMap,
-    line_starts: Vec<usize>,
-}
-
-impl Listing {
-    pub fn of_text(text: Vec<u8>, options: &AssembleOptions) -> Listing {
-        let map = assemble_mapped(&text, options).map(|(_, map)| map).unwrap_or_default();
-        let breaks = text.iter().enumerate().filter(|(_, byte)| **byte == b'\n').map(|(at, _)| at + 1);
-        Listing { line_starts: [0].into_iter().chain(breaks).collect(), text, map }
-    }
-
-    /// It is empty if the module is too broken to be disassembled.
-    pub fn of_binary(words: &[u32]) -> Listing {
-        let binary = Binary::parse_with_max_id_bound(words, u32::MAX);
-        let text = binary.and_then(|binary| disassemble_bytes(&binary, &DisassembleOptions::default()));
-        Listing::of_text(text.unwrap_or_default(), &AssembleOptions::default())
-    }
-
-    fn excerpt(&self, range: Range<usize>) -> String {
-        String::from_utf8_lossy(&self.text[range]).lines().next().unwrap_or_default().trim_end().to_owned()
-    }
-
-    fn name(&self, binary: &Binary<'_>, id: u32) -> Option<String> {
-        let line = self.excerpt(self.map.range(binary.definition(id)?.offset as usize)?);
-        line.split([' ', '\t', '=']).next().filter(|name| name.starts_with('%')).map(str::to_owned)
-    }
-
-    /// Replaces each `%7` by the name that the listing has for it.
-    fn with_names(&self, binary: &Binary<'_>, message: &str) -> String {
-        let mut parts = message.split('%');
-        let mut named = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            let (digits, rest) = part.split_at(part.bytes().take_while(u8::is_ascii_digit).count());
-            let name = digits.parse().ok().and_then(|id| self.name(binary, id));
-            named += &name.unwrap_or_else(|| format!("%{digits}"));
-            named += rest;
-        }
-        named
-    }
 }
 
 /// Explains errors about `words`, which are in the file called `file`.
@@ -87,7 +43,7 @@ pub fn explain(file: &str, words: &[u32], listing: &Listing, errors: &[Diagnosti
     };
     let explain = |error: &Diagnostic| {
         let (word, range) = match error.location() {
-            Location::Word(word) => (Some(*word), listing.map.range(*word)),
+            Location::Word(word) => (Some(*word), listing.range(*word)),
             Location::Text(range) => (None, Some(range.clone())),
             Location::Module => (None, None),
         };
@@ -99,15 +55,20 @@ pub fn explain(file: &str, words: &[u32], listing: &Listing, errors: &[Diagnosti
             message: named(error.message()),
             help: error.help().map(str::to_owned),
             word,
-            line: range
-                .as_ref()
-                .map(|range| listing.line_starts.partition_point(|&start| start <= range.start)),
+            line: range.as_ref().map(|range| listing.line(range)),
+            ordinal: word.zip(binary.as_ref()).map_or(0, |(word, binary)| ordinal(binary, word)),
             instruction: range.map(|range| listing.excerpt(range)),
             function: function.map(|id| named(&format!("%{id}"))),
             source,
         }
     };
-    errors.iter().map(explain).collect()
+    let shown = if alias::current().is_some() { 1 } else { errors.len() };
+    errors.iter().take(shown).map(explain).collect()
+}
+
+/// Only an alias shows it, and for one error, so a search is cheap enough.
+fn ordinal(binary: &Binary<'_>, word: usize) -> usize {
+    alias::current().map_or(0, |_| binary.insts().take_while(|inst| inst.offset as usize <= word).count())
 }
 
 /// For the word of each error: its function, and its place in the source program.
@@ -158,6 +119,11 @@ fn marked_place(binary: &Binary<'_>, inst: Inst<'_>) -> Option<Option<(u32, u32)
 impl Explained {
     /// A report with an excerpt, in colours.
     pub fn human(&self) -> String {
+        if alias::current().is_some() {
+            let vuid = self.vuid.as_ref().map(|vuid| format!("[{vuid}] ")).unwrap_or_default();
+            let quoted = self.instruction.as_ref().map(|text| format!("  {text}\n\n")).unwrap_or_default();
+            return format!("error: line {}: {vuid}{}\n{quoted}", self.ordinal, self.message);
+        }
         let title = |text: String| Level::ERROR.primary_title(text).id(self.code);
         let group = match (&self.instruction, self.line, self.word) {
             (Some(text), Some(line), _) => {

@@ -14,10 +14,11 @@ use spirel_core::{Diagnostic, TargetEnv};
 use spirel_needs::Declared;
 use spirel_val::{Options, validate};
 
-use self::explain::{Explained, Listing, explain};
+use self::explain::{Explained, explain};
 use crate::failure::{Failure, catch_panic};
 use crate::input::{Limits, Source};
-use crate::{batch, message, output};
+use crate::listing::Listing;
+use crate::{alias, batch, message, output};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -86,9 +87,10 @@ impl Validator {
                 validate(&words, &self.options).err().map(|errors| explained(&source, &words, &errors));
             let is_shader =
                 || Binary::parse(&words).is_ok_and(|binary| Declared::of(&binary).has(Capability::Shader));
+            let takes_hints = self.format == Format::Human && alias::current().is_none();
             Ok(Verdict {
                 errors: errors.unwrap_or_default(),
-                may_be_for_vulkan: self.target_env.is_none() && self.format == Format::Human && is_shader(),
+                may_be_for_vulkan: self.target_env.is_none() && takes_hints && is_shader(),
             })
         })
     }
@@ -105,11 +107,7 @@ impl Validator {
 }
 
 fn explained(source: &Source, words: &[u32], errors: &[Diagnostic]) -> Vec<Explained> {
-    let listing = source.text().map_or_else(
-        || Listing::of_binary(words),
-        |(text, options)| Listing::of_text(text.to_vec(), &options),
-    );
-    explain(source.name(), words, &listing, errors)
+    explain(source.name(), words, &Listing::of(source, words), errors)
 }
 
 /// The failure of a command that was given an invalid module.
@@ -122,4 +120,10 @@ pub fn invalid_output(name: &str, words: &[u32], errors: &[Diagnostic]) -> Failu
     let errors = explain("<result>", words, &Listing::of_binary(words), errors);
     let cause = format!("{name}: the result would be invalid, so it was not written");
     Failure::internal(cause, None).after(errors.iter().map(Explained::human).collect())
+}
+
+/// The failure to link modules that are each valid, but not together.
+pub fn invalid_link(words: &[u32], errors: &[Diagnostic]) -> Failure {
+    let errors = explain("<linked>", words, &Listing::of_binary(words), errors);
+    Failure::bad_input(errors.iter().map(Explained::human).collect())
 }

@@ -1,8 +1,11 @@
 //! Runs the `spirel` binary as a user would. This file tests `as`, `dis` and what all commands share.
 
+mod aliases;
 mod batch;
 mod devices;
 mod folder;
+mod inspect;
+mod link;
 mod needs;
 mod optimize;
 mod precision;

@@ -48,6 +48,12 @@ impl Header {
         [MAGIC, self.version.word(), self.generator, self.bound, self.schema]
     }
 
+    /// The error of a tool whose result needs a larger `bound` than it may have.
+    pub fn bound_exceeded(bound: u32, limit: u32) -> Diagnostic {
+        let message = format!("the result needs an id bound of {bound}, and the limit is {limit}");
+        Diagnostic::new("id-bound", message).with_help("--max-id-bound raises the limit")
+    }
+
     fn parse(words: &[u32], max_id_bound: u32) -> Result<Header> {
         let &[magic, version, generator, bound, schema] = words.first_chunk().ok_or_else(|| match words {
             [] => Diagnostic::new("empty-input", "the input is empty"),

@@ -80,6 +80,32 @@ impl<'a> Binary<'a> {
         if walker.rest.is_empty() { Ok(()) } else { Err(Fault::Excess(walker.rest.len())) }
     }
 
+    /// Shows `visit` the position among the words of `inst` of each id, its result type and result id included.
+    pub fn id_positions(&self, inst: Inst<'a>, mut visit: impl FnMut(usize)) -> Result<(), Fault> {
+        let mut at = 1 + inst.op().results() as usize;
+        (1..at).for_each(&mut visit);
+        self.walk(inst, |operand| {
+            if operand.kind.category() == Category::Id {
+                visit(at);
+            }
+            at += operand.words.len();
+        })
+    }
+
+    /// Shows `visit` each label that `terminator` branches to, as far as it can be decoded.
+    pub fn for_each_target(&self, terminator: Inst<'a>, mut visit: impl FnMut(u32)) {
+        let first = match terminator.op() {
+            Op::Branch => 1,
+            Op::BranchConditional | Op::Switch => 2,
+            _ => return,
+        };
+        let _ = self.id_positions(terminator, |at| {
+            if at >= first {
+                visit(terminator.words[at]);
+            }
+        });
+    }
+
     /// The type of the `LiteralContextDependentNumber` operands in `inst`.
     pub fn literal_type(&self, inst: Inst<'a>) -> Result<NumberType, Fault> {
         let id = *inst.words.get(1).ok_or(Fault::Missing(Kind::IdRef))?;

@@ -19,5 +19,5 @@ mod literal;
 pub use assemble::{
     AssembleOptions, GENERATOR, SourceMap, assemble, assemble_bytes, assemble_mapped, declared_env,
 };
-pub use disassemble::{DisassembleOptions, disassemble, disassemble_bytes, quoter};
+pub use disassemble::{DisassembleOptions, disassemble, disassemble_bytes, quoter, quoter_with};
 pub use input::Input;

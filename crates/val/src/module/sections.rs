@@ -4,80 +4,30 @@ use std::cell::Cell;
 
 use spirel_core::binary::Inst;
 use spirel_core::effects::is_terminator;
-use spirel_core::grammar::{AddressingModel, Class, ExtSet, MemoryModel, ShaderDebugInfo};
+use spirel_core::grammar::{AddressingModel, ExtSet, MemoryModel, ShaderDebugInfo};
+use spirel_core::section::Section;
 
-use super::types::declares_type;
 use super::{Function, NONE, Record, Shape};
 use crate::prelude::*;
 
 const CODE: &str = "misplaced-instruction";
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Section {
-    Capabilities,
-    Extensions,
-    Imports,
-    MemoryModel,
-    ImageAddressing,
-    EntryPoints,
-    Modes,
-    Sources,
-    Names,
-    Processes,
-    Annotations,
-    Globals,
-    Declarations,
-    Definitions,
-    Graphs,
-}
-
-impl Section {
-    fn contents(self) -> &'static str {
-        match self {
-            Self::Capabilities => "capabilities",
-            Self::Extensions => "extensions",
-            Self::Imports => "imports",
-            Self::MemoryModel => "memory model",
-            Self::ImageAddressing => "image addressing mode",
-            Self::EntryPoints => "entry points",
-            Self::Modes => "execution modes",
-            Self::Sources => "strings and sources",
-            Self::Names => "names",
-            Self::Processes => "OpModuleProcessed instructions",
-            Self::Annotations => "decorations",
-            Self::Globals => "types, constants and global variables",
-            Self::Declarations | Self::Definitions => "functions",
-            Self::Graphs => "graphs",
-        }
-    }
-
-    /// The section of an instruction that cannot be in a function.
-    fn of(op: Op) -> Option<Section> {
-        Some(match op {
-            op!(Capability | ConditionalCapabilityINTEL) => Self::Capabilities,
-            op!(Extension | ConditionalExtensionINTEL) => Self::Extensions,
-            Op::ExtInstImport => Self::Imports,
-            Op::MemoryModel => Self::MemoryModel,
-            Op::SamplerImageAddressingModeNV => Self::ImageAddressing,
-            op!(EntryPoint | ConditionalEntryPointINTEL) => Self::EntryPoints,
-            op!(ExecutionMode | ExecutionModeId) => Self::Modes,
-            op!(String | Source | SourceContinued | SourceExtension) => Self::Sources,
-            op!(Name | MemberName) => Self::Names,
-            Op::ModuleProcessed => Self::Processes,
-            op!(AliasDomainDeclINTEL | AliasScopeDeclINTEL | AliasScopeListDeclINTEL) => Self::Annotations,
-            Op::GraphEntryPointARM => Self::Graphs,
-            op!(ConstantFunctionPointerINTEL
-                | ConstantStringAMDX
-                | SpecConstantStringAMDX
-                | GraphConstantARM)
-            | op!(AsmTargetINTEL | AsmINTEL) => Self::Globals,
-            _ => match op.class()? {
-                Class::Annotation => Self::Annotations,
-                Class::TypeDeclaration | Class::ConstantCreation => Self::Globals,
-                _ if declares_type(op) => Self::Globals,
-                _ => return None,
-            },
-        })
+fn contents(section: Section) -> &'static str {
+    match section {
+        Section::Capabilities => "capabilities",
+        Section::Extensions => "extensions",
+        Section::Imports => "imports",
+        Section::MemoryModel => "memory model",
+        Section::ImageAddressing => "image addressing mode",
+        Section::EntryPoints => "entry points",
+        Section::Modes => "execution modes",
+        Section::Sources => "strings and sources",
+        Section::Names => "names",
+        Section::Processes => "OpModuleProcessed instructions",
+        Section::Annotations => "decorations",
+        Section::Globals => "types, constants and global variables",
+        Section::Declarations | Section::Definitions => "functions",
+        Section::Graphs => "graphs",
     }
 }
 
@@ -200,7 +150,7 @@ impl Reader {
     }
 
     fn enter(&mut self, op: Op, section: Section) -> Check {
-        ensure!(section >= self.section, "{op} must come before the {}", self.section.contents());
+        ensure!(section >= self.section, "{op} must come before the {}", contents(self.section));
         ensure!(
             section <= Section::MemoryModel || self.has_memory_model,
             "OpMemoryModel must come before {op}"

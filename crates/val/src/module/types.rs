@@ -2,7 +2,8 @@
 
 use std::ops::BitOr;
 
-use spirel_core::grammar::{Class, FPEncoding};
+use spirel_core::grammar::FPEncoding;
+use spirel_core::section::declares_type;
 
 use super::Mark;
 use crate::prelude::*;
@@ -95,15 +96,6 @@ impl BitOr for Holds {
 
     fn bitor(self, other: Holds) -> Holds {
         Holds(self.0 | other.0)
-    }
-}
-
-/// Whether an opcode declares a type.
-pub(super) fn declares_type(op: Op) -> bool {
-    match op.class() {
-        Some(Class::TypeDeclaration) => op.results() == spirel_core::grammar::Results::Untyped,
-        Some(Class::Exclude | Class::Reserved) => op.entry().is_some_and(|it| it.name().starts_with("Type")),
-        _ => false,
     }
 }
 

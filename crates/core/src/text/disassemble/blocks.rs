@@ -6,8 +6,8 @@
 
 use std::ops::Range;
 
-use crate::binary::{Binary, Inst};
-use crate::grammar::{Kind, Op};
+use crate::binary::Binary;
+use crate::grammar::Op;
 
 #[derive(Clone)]
 pub(super) struct Block {
@@ -85,7 +85,7 @@ impl Blocks {
         let exits = [(exits[0], depth), (exits[1], depth + 1)];
         let inner = if exits[0].0.is_none() && terminator.op() == Op::Branch { depth } else { depth + 2 };
         let exits = exits.map(|(label, depth)| self.nest(binary, label?, depth));
-        for_each_target(binary, terminator, |label| {
+        binary.for_each_target(terminator, |label| {
             let target = self.nest(binary, label, inner);
             self.stack.extend(target.map(Step::Enter));
         });
@@ -99,18 +99,4 @@ impl Blocks {
         self.blocks[block].depth.get_or_insert(depth);
         Some(block)
     }
-}
-
-fn for_each_target<'a>(binary: &Binary<'a>, terminator: Inst<'a>, mut visit: impl FnMut(u32)) {
-    let mut skip = match terminator.op() {
-        Op::Branch => 0,
-        Op::BranchConditional | Op::Switch => 1,
-        _ => return,
-    };
-    // A fault is reported when the instruction is printed.
-    let _ = binary.walk(terminator, |operand| match operand.kind {
-        Kind::IdRef if skip > 0 => skip -= 1,
-        Kind::IdRef => visit(operand.words[0]),
-        _ => {}
-    });
 }

@@ -69,7 +69,15 @@ pub fn quoter<'a>(binary: &Binary<'a>) -> impl FnMut(Inst<'a>) -> String {
         handle_unknown_opcodes: true,
         ..DisassembleOptions::default()
     });
-    let mut printer = Printer::new(binary, &OPTIONS);
+    quoter_with(binary, &OPTIONS)
+}
+
+/// The same in another style. Only the options that concern a single line count.
+pub fn quoter_with<'a, 'b>(
+    binary: &'b Binary<'a>,
+    options: &'b DisassembleOptions,
+) -> impl FnMut(Inst<'a>) -> String {
+    let mut printer = Printer::new(binary, options);
     move |inst| {
         printer.out.clear();
         match printer.line(inst, 0) {

@@ -1,0 +1,42 @@
+//! `spirel cfg`
+
+use std::path::PathBuf;
+
+use spirel_inspect::cfg::Graph;
+
+use crate::failure::Failure;
+use crate::input::{Limits, Source};
+use crate::output;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  spirel cfg shader.spv -o shader.svg")]
+pub struct Args {
+    /// A binary or assembly text, or `-` for standard input
+    #[arg(value_name = "FILE", default_value = "-")]
+    input: PathBuf,
+    /// Where to write the graph, or `-` for standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-")]
+    output: PathBuf,
+    /// [default: svg if the output's name ends so, and otherwise dot]
+    #[arg(long)]
+    format: Option<Format>,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Dot,
+    Svg,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let is_named_svg = args.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
+    let text = Source::read(&args.input, args.limits, None)?.with_binary(|binary| {
+        match args.format.unwrap_or(if is_named_svg { Format::Svg } else { Format::Dot }) {
+            Format::Dot => Ok(Graph::of(binary)?.dot()),
+            Format::Svg => Graph::of(binary)?.svg(),
+        }
+    })?;
+    output::write(&args.output, text.as_bytes())
+}

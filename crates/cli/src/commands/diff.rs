@@ -1,0 +1,65 @@
+//! `spirel diff`
+
+use std::path::{Path, PathBuf};
+
+use spirel_core::binary::Binary;
+use spirel_inspect::diff::{Options, check, diff};
+
+use crate::failure::Failure;
+use crate::input::{Limits, Source};
+use crate::output;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  spirel diff before.spv after.spv | grep '^[-+]'")]
+pub struct Args {
+    /// The module whose ids are shown: a binary or assembly text, or `-` for standard input
+    #[arg(value_name = "OLD")]
+    old: PathBuf,
+    /// The module to compare it with
+    #[arg(value_name = "NEW")]
+    new: PathBuf,
+    /// Colour the output even if it is not a terminal
+    #[arg(long)]
+    color: bool,
+    /// Do not colour it, whatever else is said
+    #[arg(long)]
+    no_color: bool,
+    /// Do not align the opcodes
+    #[arg(long)]
+    no_indent: bool,
+    /// Leave out the comments that show the header
+    #[arg(long)]
+    no_header: bool,
+    /// First list each id of OLD with its partner in NEW
+    #[arg(long)]
+    with_id_map: bool,
+    /// Do not pair variables by their descriptor sets and bindings
+    #[arg(long)]
+    ignore_set_binding: bool,
+    /// Do not pair variables by their locations
+    #[arg(long)]
+    ignore_location: bool,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let options = Options {
+        color: !args.no_color && (args.color || output::wants_color()),
+        no_indent: args.no_indent,
+        no_header: args.no_header,
+        with_id_map: args.with_id_map,
+        ignore_set_binding: args.ignore_set_binding,
+        ignore_location: args.ignore_location,
+    };
+    let read = |path| {
+        let mut source = Source::read(path, args.limits, None)?;
+        source.preserve_numeric_ids = true;
+        source.with_binary(check).map(|()| source)
+    };
+    let (old, new) = (read(&args.old)?, read(&args.new)?);
+    let words = new.words()?;
+    let text =
+        old.with_binary(|old| diff(old, &Binary::parse_with_max_id_bound(&words, u32::MAX)?, &options))?;
+    output::write(Path::new("-"), text.as_bytes())
+}

@@ -1,0 +1,79 @@
+//! `spirel link`
+
+use std::path::PathBuf;
+
+use spirel_core::TargetEnv;
+use spirel_core::binary::Binary;
+use spirel_link::{Input, Options, link};
+
+use crate::failure::Failure;
+use crate::input::{Limits, Source, target_env_parser};
+use crate::output;
+use crate::validate::flags::Relaxations;
+use crate::validate::{invalid_input, invalid_link};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  spirel link kernel.spv library.spv -o program.spv")]
+pub struct Args {
+    /// Binaries or assembly texts, or `-` for standard input
+    #[arg(value_name = "FILE", required = true)]
+    inputs: Vec<PathBuf>,
+    /// Where to write the result, or `-` for standard output
+    #[arg(short, long, value_name = "FILE", default_value = "out.spv")]
+    output: PathBuf,
+    /// Keep the exports
+    #[arg(long)]
+    create_library: bool,
+    /// Keep the imports that nothing defines
+    #[arg(long)]
+    allow_partial_linkage: bool,
+    /// Cast the pointers of a call whose import and definition disagree on what they point to
+    #[arg(long)]
+    allow_pointer_mismatch: bool,
+    /// Take inputs of different versions, and write the highest
+    #[arg(long)]
+    use_highest_version: bool,
+    /// The newest version that an input may have, and the rules for the result
+    #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
+    target_env: Option<TargetEnv>,
+    #[command(flatten)]
+    limits: Limits,
+    /// Check that the ids of the result are unique. Validation does so, and thus this forbids skipping it
+    #[arg(long, help_heading = "Validation", conflicts_with = "skip_validation")]
+    verify_ids: bool,
+    /// Validate neither the inputs nor the result
+    #[arg(long, help_heading = "Validation")]
+    skip_validation: bool,
+    #[command(flatten, next_help_heading = "Validation")]
+    relaxations: Relaxations,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let read = |path: &PathBuf| Source::read(path, args.limits, args.target_env);
+    let sources: Vec<Source> = args.inputs.iter().map(read).collect::<Result<_, _>>()?;
+    let modules: Vec<_> = sources.iter().map(Source::words).collect::<Result<_, _>>()?;
+    let validate = |words: &[u32], env| match args.skip_validation {
+        true => Ok(()),
+        false => spirel_val::validate(words, &args.relaxations.options(env, args.limits)),
+    };
+    let mut binaries = Vec::new();
+    for (source, words) in sources.iter().zip(&modules) {
+        // Vulkan forbids linkage, so its rules can hold only for the result.
+        validate(words, None).map_err(|errors| invalid_input(source, words, &errors))?;
+        binaries
+            .push(Binary::parse_with_max_id_bound(words, u32::MAX).map_err(|error| source.failure(error))?);
+    }
+    let inputs: Vec<_> =
+        sources.iter().zip(&binaries).map(|(source, binary)| Input { name: source.name(), binary }).collect();
+    let options = Options {
+        create_library: args.create_library,
+        allow_partial_linkage: args.allow_partial_linkage,
+        allow_pointer_mismatch: args.allow_pointer_mismatch,
+        use_highest_version: args.use_highest_version,
+        max_id_bound: args.limits.max_id_bound,
+    };
+    let words = link(&inputs, &options).map_err(|errors| Failure::all("cannot link", &errors))?;
+    let is_whole = !args.create_library && !args.allow_partial_linkage;
+    validate(&words, args.target_env.filter(|_| is_whole)).map_err(|errors| invalid_link(&words, &errors))?;
+    output::write_words(&args.output, &words)
+}

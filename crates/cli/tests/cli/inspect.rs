@@ -1,0 +1,60 @@
+//! `spirel diff`, `spirel cfg` and `spirel xref`.
+
+use serde_json::{Value, json};
+
+use crate::folder::{Folder, LIGHTING};
+
+fn folder() -> Folder {
+    let folder = Folder::new();
+    folder.write("text", LIGHTING);
+    folder.ok("as text -o binary", b"");
+    folder
+}
+
+#[test]
+fn diff_shows_only_what_changed() {
+    let folder = folder();
+    folder.write("other", LIGHTING.replace("OpFOrdGreaterThanEqual", "OpFOrdGreaterThan"));
+    let text = folder.text("diff binary other --no-header --no-indent");
+    let changed: Vec<&str> = text.lines().filter(|line| !line.starts_with(' ')).collect();
+    let users = 2;
+    assert!(
+        changed.len() == 2 + users && changed.iter().any(|line| line.contains("GreaterThan ")),
+        "{changed:?}"
+    );
+    assert!(folder.text("diff binary other --color").contains("\x1b[32m+"));
+    assert!(!folder.text("diff binary other --no-color --color").contains('\x1b'));
+    assert!(folder.text("diff binary binary --with-id-map").contains(";     1 ->      1 OpExtInstImport\n"));
+}
+
+#[test]
+fn cfg_takes_its_format_from_the_name() {
+    let folder = folder();
+    assert!(folder.text("cfg text").contains("; loop header"));
+    folder.ok("cfg text -o graph.svg", b"");
+    assert_eq!(folder.read("graph.svg"), folder.text("cfg text --format svg").as_bytes());
+    assert!(folder.text("cfg text --format svg").ends_with("</svg>\n"));
+    assert!(folder.error("cfg in.spv --format svg").contains("there are 0"));
+}
+
+#[test]
+fn xref_gives_lines_functions_and_roles() {
+    let folder = folder();
+    let rows = |args: &str| {
+        serde_json::from_str::<Vec<Value>>(&folder.text(&format!("xref {args} --json"))).unwrap()
+    };
+    for (file, listing) in [("text", LIGHTING.to_owned()), ("binary", folder.text("dis binary"))] {
+        let found = rows(&format!("{file} albedoMap"));
+        for row in &found {
+            let line = listing.lines().nth(row["line"].as_u64().unwrap() as usize - 1).unwrap();
+            assert_eq!([&row["instruction"], &row["role"]], [line.trim(), "global"]);
+        }
+        let summary: Vec<Value> = found.iter().map(|row| json!([row["kind"], row["function"]])).collect();
+        assert_eq!(summary[3..], [json!(["definition", null]), json!(["use", "%main"])]);
+    }
+    assert_eq!(rows("text %light")[1]["role"], "argument");
+    assert_eq!(rows("binary %1")[0]["kind"], "definition");
+    assert_eq!(rows("binary OpLoopMerge").len(), 1);
+    assert!(folder.text("xref text falloff").contains("; global, use in %shade"));
+    assert!(folder.error("xref text nothing").contains("`nothing` is no name"));
+}

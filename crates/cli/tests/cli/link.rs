@@ -1,0 +1,19 @@
+//! `spirel link`. The linker's own cases are in its crate.
+
+use crate::folder::Folder;
+
+const LIBRARY: &str = "OpCapability Shader\nOpCapability Linkage\nOpMemoryModel Logical GLSL450
+OpDecorate %v LinkageAttributes \"seed\" Export
+%int = OpTypeInt 32 1\n%pointer = OpTypePointer Private %int\n%v = OpVariable %pointer Private";
+
+#[test]
+fn it_writes_a_library_or_names_the_files_at_fault() {
+    let folder = Folder::new();
+    folder.write("a", LIBRARY);
+    folder.write("b", LIBRARY.replace("Export", "Import"));
+    folder.ok("link a b --create-library --verify-ids", b"");
+    assert_eq!(folder.text("dis out.spv").matches("OpVariable").count(), 1);
+    assert!(folder.error("link a out.spv -o twice").contains("both a and out.spv export `seed`"));
+    assert!(folder.error("link a in.spv -o invalid").contains("in.spv"));
+    assert!(!folder.path("twice").exists() && !folder.path("invalid").exists());
+}

@@ -1,0 +1,111 @@
+//! Links modules into one.
+//!
+//! It works on words, since it changes no code: `pool` holds the instructions of all inputs in one space of
+//! ids, and the later steps only remove instructions and say which id stands for which.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `types` | Merges equal types and constants. |
+//! | `symbols` | Gives each import its definition, and `casts` mends the calls whose pointers differ. |
+//! | `preamble` | Joins capabilities, the memory model and entry points. |
+//! | `emit` | Orders and numbers what is left. |
+//!
+//! This crate is internal to Spirel: its API may change in any release.
+
+mod casts;
+mod emit;
+mod pool;
+mod preamble;
+mod symbols;
+mod types;
+
+use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND};
+use spirel_core::grammar::{Decoration, Op};
+use spirel_core::{Diagnostic, Result, TargetEnv, Version};
+use spirel_needs::Target;
+
+use pool::Pool;
+
+/// One module to link. It must be valid.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    /// What errors call it.
+    pub name: &'a str,
+    /// The module.
+    pub binary: &'a Binary<'a>,
+}
+
+/// The settings of one run. Each is the `spirv-link` flag of the same name.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Keep the exports.
+    pub create_library: bool,
+    /// Keep the imports that nothing defines.
+    pub allow_partial_linkage: bool,
+    /// Let the pointers that a function takes and gives point to other types than its import says.
+    pub allow_pointer_mismatch: bool,
+    /// Take inputs of different versions.
+    pub use_highest_version: bool,
+    /// The largest id bound that the result may have.
+    pub max_id_bound: u32,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            create_library: false,
+            allow_partial_linkage: false,
+            allow_pointer_mismatch: false,
+            use_highest_version: false,
+            max_id_bound: DEFAULT_MAX_ID_BOUND,
+        }
+    }
+}
+
+/// Links `inputs`. Each error names the inputs that it is about.
+pub fn link(inputs: &[Input<'_>], options: &Options) -> Result<Vec<u32>, Vec<Diagnostic>> {
+    let version = common_version(inputs, options).map_err(|error| vec![error])?;
+    let mut pool = Pool::default();
+    for input in inputs {
+        add(&mut pool, *input, version).map_err(|error| {
+            vec![Diagnostic::new(error.code(), format!("{}: {}", input.name, error.message()))]
+        })?;
+    }
+    types::merge(&mut pool);
+    let mut errors = symbols::resolve(&mut pool, options);
+    errors.extend(preamble::join(&mut pool, version));
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    emit::emit(&pool, version, options.max_id_bound).map_err(|error| vec![error])
+}
+
+fn common_version(inputs: &[Input<'_>], options: &Options) -> Result<Version> {
+    let version = |input: &&Input<'_>| input.binary.header().version;
+    let (Some(oldest), Some(newest)) = (inputs.iter().min_by_key(version), inputs.iter().max_by_key(version))
+    else {
+        return Err(Diagnostic::new("empty-input", "there is nothing to link"));
+    };
+    if version(&oldest) != version(&newest) && !options.use_highest_version {
+        let [old, new] =
+            [oldest, newest].map(|input| format!("{} is SPIR-V {}", input.name, version(&input)));
+        return Err(Diagnostic::new("version-mismatch", format!("{old}, and {new}"))
+            .with_help("--use-highest-version links them all the same"));
+    }
+    Ok(version(&newest))
+}
+
+/// `BufferBlock` is the one thing in common use that later versions have dropped.
+fn add<'a>(pool: &mut Pool<'a>, input: Input<'a>, version: Version) -> Result<()> {
+    let has_buffer_block = input
+        .binary
+        .insts()
+        .any(|inst| inst.op() == Op::Decorate && inst.operands().get(1) == Some(&Decoration::BufferBlock.0));
+    if !has_buffer_block || version < Version::V1_4 {
+        return pool.add(input.name, input.binary);
+    }
+    let target = Target { version: Some(version), ..Target::new(TargetEnv::default()) };
+    let words =
+        spirel_needs::retarget(input.binary, &target).map_err(|mut errors| errors.0.swap_remove(0))?;
+    pool.add(input.name, &Binary::parse_with_max_id_bound(&words, u32::MAX)?)
+}

@@ -1,0 +1,197 @@
+//! The instructions of all inputs. An id is the position of the instruction that defines it.
+
+use spirel_core::binary::{Binary, decode_string};
+use spirel_core::grammar::{Op, Results};
+use spirel_core::section::Section;
+use spirel_core::{Diagnostic, Result};
+
+pub(crate) type Id = usize;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Word {
+    Literal(u32),
+    Id(Id),
+}
+
+#[derive(Clone)]
+pub(crate) struct Item {
+    pub op: Op,
+    pub ty: Option<Id>,
+    /// What follows its result.
+    pub operands: Vec<Word>,
+    pub section: Section,
+    /// The position of its input.
+    pub input: usize,
+    /// What stands for it: itself, unless it was merged with another.
+    pub heir: Id,
+    pub is_removed: bool,
+    /// Its names and decorations.
+    pub notes: Vec<Id>,
+    /// New instructions to write just before it. They count as removed, so that they are written only there.
+    pub prelude: Vec<Id>,
+}
+
+impl Item {
+    pub fn has_result(&self) -> bool {
+        self.op.results() != Results::None
+    }
+
+    /// The operand at `position`, if it is an id.
+    pub fn id(&self, position: usize) -> Option<Id> {
+        match self.operands.get(position) {
+            Some(&Word::Id(id)) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// Its type, and those of its operands that are ids.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = Id> {
+        self.ty.into_iter().chain((0..self.operands.len()).filter_map(|position| self.id(position)))
+    }
+
+    /// Its literals from `position` on.
+    pub fn literals(&self, position: usize) -> Vec<u32> {
+        let literal = |word: &Word| if let &Word::Literal(literal) = word { Some(literal) } else { None };
+        self.operands.iter().skip(position).map_while(literal).collect()
+    }
+
+    pub fn string(&self, position: usize) -> String {
+        decode_string(&self.literals(position))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Pool<'a> {
+    pub items: Vec<Item>,
+    names: Vec<&'a str>,
+}
+
+impl std::ops::Index<Id> for Pool<'_> {
+    type Output = Item;
+
+    fn index(&self, id: Id) -> &Item {
+        &self.items[id]
+    }
+}
+
+impl<'a> Pool<'a> {
+    pub fn add(&mut self, name: &'a str, binary: &Binary<'_>) -> Result<()> {
+        let (base, input, mut section) = (self.items.len(), self.names.len(), Section::Capabilities);
+        self.names.push(name);
+        let mut positions = Vec::new();
+        for inst in binary.insts() {
+            let mut words: Vec<Word> = inst.words.iter().map(|&word| Word::Literal(word)).collect();
+            positions.clear();
+            binary.id_positions(inst, |at| positions.push(at)).map_err(|fault| fault.diagnose(inst))?;
+            for &at in &positions {
+                let undefined =
+                    || Diagnostic::new("undefined-id", format!("%{} is not defined", inst.words[at]));
+                words[at] =
+                    Word::Id(base + binary.definition_index(inst.words[at]).ok_or_else(undefined)? as usize);
+            }
+            section = section.then(inst.op());
+            let ty = match (inst.result_type(), words.get(1)) {
+                (Some(_), Some(&Word::Id(ty))) => Some(ty),
+                _ => None,
+            };
+            words.drain(..=inst.op().results() as usize);
+            self.push(inst.op(), ty, words, section, input);
+        }
+        self.flatten_groups(base);
+        for note in base..self.items.len() {
+            if let Some(target) = self.target(note) {
+                self.items[target].notes.push(note);
+            }
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, op: Op, ty: Option<Id>, operands: Vec<Word>, section: Section, input: usize) -> Id {
+        let heir = self.items.len();
+        let (notes, prelude) = (Vec::new(), Vec::new());
+        self.items.push(Item { op, ty, operands, section, input, heir, is_removed: false, notes, prelude });
+        heir
+    }
+
+    /// Makes an instruction in the section and the input of `origin`.
+    pub fn create(&mut self, origin: Id, op: Op, ty: Option<Id>, operands: Vec<Word>) -> Id {
+        self.push(op, ty, operands, self[origin].section, self[origin].input)
+    }
+
+    /// What `id` names or decorates.
+    pub fn target(&self, id: Id) -> Option<Id> {
+        let is_note = matches!(self[id].section, Section::Names | Section::Annotations);
+        self[id].id(0).filter(|_| is_note && !self[id].has_result() && !self[id].is_removed)
+    }
+
+    /// Gives each target of a decoration group the decorations themselves.
+    fn flatten_groups(&mut self, base: Id) {
+        let is_of_group = |&note: &Id| self.target(note).is_some_and(|id| self[id].op == Op::DecorationGroup);
+        let notes: Vec<Id> = (base..self.items.len()).filter(is_of_group).collect();
+        let (uses, decorations): (Vec<Id>, Vec<Id>) = notes
+            .iter()
+            .partition(|&&note| matches!(self[note].op, Op::GroupDecorate | Op::GroupMemberDecorate));
+        for &user in &uses {
+            let width = if self[user].op == Op::GroupDecorate { 1 } else { 2 };
+            for &note in &decorations {
+                let op = match (width, self[note].op) {
+                    _ if self[note].id(0) != self[user].id(0) => continue,
+                    (_, Op::Name) => continue,
+                    (2, Op::Decorate) => Op::MemberDecorate,
+                    (2, Op::DecorateString) => Op::MemberDecorateString,
+                    (2, Op::DecorateId) => Op::MemberDecorateIdEXT,
+                    (_, op) => op,
+                };
+                for target in self[user].operands[1..].to_vec().chunks(width) {
+                    self.create(note, op, None, [target, &self[note].operands[1..]].concat());
+                }
+            }
+        }
+        notes.into_iter().for_each(|note| self.items[note].is_removed = true);
+        self.items[base..].iter_mut().for_each(|item| item.is_removed |= item.op == Op::DecorationGroup);
+    }
+
+    /// The instructions that are left.
+    pub fn live(&self) -> impl Iterator<Item = (Id, &Item)> {
+        self.items.iter().enumerate().filter(|(_, item)| !item.is_removed)
+    }
+
+    /// The decorations of `target` and its members.
+    pub fn decorations(&self, target: Id) -> impl Iterator<Item = Id> {
+        self[target].notes.iter().copied().filter(|&note| self[note].section == Section::Annotations)
+    }
+
+    /// The instructions of a function, or else just `id`.
+    pub fn extent(&self, id: Id) -> std::ops::RangeInclusive<Id> {
+        let is_last = |&at: &Id| self[id].op != Op::Function || self[at].op == Op::FunctionEnd;
+        id..=(id..self.items.len()).find(is_last).unwrap_or(id)
+    }
+
+    /// Makes `heir` stand for `id`, which goes with its body, names and decorations.
+    pub fn merge(&mut self, id: Id, heir: Id) {
+        self.items[id].heir = heir;
+        for part in self.extent(id) {
+            for removed in std::mem::take(&mut self.items[part].notes).into_iter().chain([part]) {
+                self.items[removed].is_removed = true;
+            }
+        }
+    }
+
+    /// Replaces every use of an id by that of its heir.
+    pub fn settle(&mut self) {
+        let heirs: Vec<Id> = self.items.iter().map(|item| item.heir).collect();
+        for item in &mut self.items {
+            item.ty = item.ty.map(|ty| heirs[ty]);
+            for word in &mut item.operands {
+                if let Word::Id(id) = word {
+                    *id = heirs[*id];
+                }
+            }
+        }
+    }
+
+    /// The name of the input that `id` came from.
+    pub fn origin(&self, id: Id) -> &'a str {
+        self.names[self[id].input]
+    }
+}

@@ -1,0 +1,91 @@
+//! Joins what each input says of itself as a whole.
+
+use std::collections::hash_map::Entry;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirel_core::grammar::{AddressingModel, Capability, MemoryModel, Op, StorageClass};
+use spirel_core::section::Section;
+use spirel_core::{Diagnostic, Version};
+
+use crate::pool::{Id, Pool, Word};
+use crate::symbols;
+
+pub(crate) fn join(pool: &mut Pool<'_>, version: Version) -> Vec<Diagnostic> {
+    remove_repeats(pool);
+    let with = |op: Op| pool.live().filter(|(_, item)| item.op == op).map(|(id, _)| id).collect::<Vec<Id>>();
+    let (entry_points, capabilities) = (with(Op::EntryPoint), with(Op::Capability));
+    let mut errors = clashing_entry_points(pool, &entry_points);
+    errors.extend(clashing_models(pool, &with(Op::MemoryModel)));
+
+    // A module without an entry point must declare it.
+    if !entry_points.is_empty() && !symbols::remain(pool) {
+        for id in capabilities {
+            pool.items[id].is_removed = pool[id].literals(0) == [Capability::Linkage.0];
+        }
+    }
+    entry_points.into_iter().for_each(|entry_point| complete_interface(pool, entry_point, version));
+    errors
+}
+
+fn remove_repeats(pool: &mut Pool<'_>) {
+    let mut seen = FxHashSet::default();
+    for item in pool.items.iter_mut().filter(|item| item.section < Section::EntryPoints && !item.has_result())
+    {
+        item.is_removed = !seen.insert((item.op, item.operands.clone()));
+    }
+}
+
+fn clashing_models(pool: &Pool<'_>, models: &[Id]) -> Option<Diagnostic> {
+    let show = |id: Id| match pool[id].literals(0)[..] {
+        [addressing, memory] => {
+            format!("{} has `{} {}`", pool.origin(id), AddressingModel(addressing), MemoryModel(memory))
+        }
+        _ => pool.origin(id).into(),
+    };
+    let &[first, second] = models.first_chunk()?;
+    let message = format!("the memory models differ: {}, and {}", show(first), show(second));
+    Some(Diagnostic::new("model-mismatch", message))
+}
+
+fn clashing_entry_points(pool: &Pool<'_>, entry_points: &[Id]) -> Vec<Diagnostic> {
+    let (mut firsts, mut errors) = (FxHashMap::default(), Vec::new());
+    for &id in entry_points {
+        match firsts.entry((pool[id].operands[0], pool[id].string(2))) {
+            Entry::Vacant(entry) => _ = entry.insert(id),
+            Entry::Occupied(entry) => {
+                let (here, there, name) =
+                    (pool.origin(*entry.get()), pool.origin(id), entry.key().1.escape_debug());
+                let message =
+                    format!("both {here} and {there} have an entry point `{name}` for the same stage");
+                errors.push(Diagnostic::new("duplicate-entry-point", message));
+            }
+        }
+    }
+    errors
+}
+
+/// Lists each variable once, and adds those that the entry point now reaches in other inputs.
+fn complete_interface(pool: &mut Pool<'_>, entry_point: Id, version: Version) {
+    let is_listed = |id: Id| {
+        let class = pool[id].literals(0).first().copied().map(StorageClass);
+        matches!(pool[id].op, Op::Variable | Op::UntypedVariableKHR)
+            && (version >= Version::V1_4 || matches!(class, Some(StorageClass::Input | StorageClass::Output)))
+    };
+    let mut seen = FxHashSet::default();
+    let mut reached: Vec<Id> = pool[entry_point].ids().filter(|&id| seen.insert(id)).collect();
+    let mut next = 0;
+    while let Some(&id) = reached.get(next) {
+        let is_outside = |&used: &Id| {
+            pool[used].op == Op::Function
+                || pool[used].section == Section::Globals && pool[used].op != Op::ExtInst
+        };
+        let used = pool.extent(id).flat_map(|part| pool[part].prelude.iter().copied().chain([part]));
+        reached.extend(
+            used.flat_map(|part| pool[part].ids()).filter(is_outside).filter(|&used| seen.insert(used)),
+        );
+        next += 1;
+    }
+    reached.retain(|&id| is_listed(id));
+    let name_end = 2 + pool[entry_point].literals(2).len();
+    pool.items[entry_point].operands.splice(name_end.., reached.into_iter().map(Word::Id));
+}

@@ -1,0 +1,111 @@
+//! Chooses one definition for each name, and makes it stand for the imports and the other definitions.
+
+use std::collections::BTreeMap;
+
+use spirel_core::Diagnostic;
+use spirel_core::grammar::{Decoration, LinkageType, Op};
+
+use crate::pool::{Id, Pool};
+use crate::types::{describe, type_of};
+use crate::{Options, casts};
+
+#[derive(Clone, Copy)]
+struct Symbol {
+    /// Its variable or function.
+    id: Id,
+    /// Its `LinkageAttributes`.
+    note: Id,
+    linkage: LinkageType,
+}
+
+impl Symbol {
+    /// The lowest is chosen.
+    fn rank(&self) -> u8 {
+        match self.linkage {
+            LinkageType::Export => 0,
+            LinkageType::Import => 2,
+            _ => 1,
+        }
+    }
+}
+
+pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic> {
+    let (mut errors, mut mismatched) = (Vec::new(), Vec::new());
+    for (name, mut symbols) in by_name(pool) {
+        symbols.sort_by_key(Symbol::rank);
+        let (chosen, name) = (symbols[0], name.escape_debug());
+        for other in &symbols[1..] {
+            let [here, there] = [chosen.id, other.id].map(|id| pool.origin(id));
+            let is_same = type_of(pool, chosen.id) == type_of(pool, other.id);
+            let may_cast = !is_same && casts::only_pointers_differ(pool, chosen.id, other.id);
+            if other.linkage == LinkageType::Export {
+                errors.push(Diagnostic::new(
+                    "duplicate-export",
+                    format!("both {here} and {there} export `{name}`"),
+                ));
+            } else if is_same || may_cast && options.allow_pointer_mismatch {
+                mismatched.extend(may_cast.then_some(other.id));
+                pool.merge(other.id, chosen.id);
+            } else if chosen.linkage != LinkageType::Import {
+                let [ours, theirs] = [chosen.id, other.id].map(|id| signature(pool, id));
+                let error = Diagnostic::new(
+                    "type-mismatch",
+                    format!("`{name}` is {ours} in {here}, but {theirs} in {there}"),
+                );
+                errors.push(if may_cast {
+                    error.with_help("--allow-pointer-mismatch casts the pointers")
+                } else {
+                    error
+                });
+            }
+        }
+        if chosen.linkage != LinkageType::Import {
+            pool.items[chosen.note].is_removed = !options.create_library;
+        } else if !options.allow_partial_linkage && !has(pool, chosen.id, Decoration::BuiltIn) {
+            let message = format!(
+                "{} imports `{name}` as {}, and nothing exports it",
+                pool.origin(chosen.id),
+                signature(pool, chosen.id)
+            );
+            errors.push(
+                Diagnostic::new("unresolved-import", message)
+                    .with_help("--allow-partial-linkage keeps the import"),
+            );
+        }
+    }
+    casts::mend_calls(pool, mismatched);
+    pool.settle();
+    errors
+}
+
+fn by_name(pool: &Pool<'_>) -> BTreeMap<String, Vec<Symbol>> {
+    let mut symbols = BTreeMap::<String, Vec<Symbol>>::new();
+    for (note, item) in pool.live().filter(|&(note, _)| is(pool, note, Decoration::LinkageAttributes)) {
+        if let (Some(id), Some(&linkage)) = (item.id(0), item.literals(2).last()) {
+            symbols.entry(item.string(2)).or_default().push(Symbol {
+                id,
+                note,
+                linkage: LinkageType(linkage),
+            });
+        }
+    }
+    symbols
+}
+
+/// Whether anything is still imported or exported.
+pub(crate) fn remain(pool: &Pool<'_>) -> bool {
+    pool.live().any(|(note, _)| is(pool, note, Decoration::LinkageAttributes))
+}
+
+fn is(pool: &Pool<'_>, note: Id, decoration: Decoration) -> bool {
+    pool[note].op == Op::Decorate && pool[note].literals(1).first() == Some(&decoration.0)
+}
+
+fn has(pool: &Pool<'_>, id: Id, decoration: Decoration) -> bool {
+    pool.decorations(id).any(|note| is(pool, note, decoration))
+}
+
+fn signature(pool: &Pool<'_>, symbol: Id) -> String {
+    type_of(pool, symbol)
+        .map_or_else(|| pool[symbol].op.to_string(), |ty| format!("`{}`", describe(pool, ty)))
+}

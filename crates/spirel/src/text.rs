@@ -1,0 +1,74 @@
+//! Assembly text.
+
+use spirel_core::text::{self, AssembleOptions, DisassembleOptions};
+
+use crate::{Error, Result, TargetEnv, parse};
+
+/// Turns text into words, as `spirel as` does.
+#[derive(Clone, Debug, Default)]
+pub struct Assembler {
+    options: AssembleOptions,
+    target_env: Option<TargetEnv>,
+}
+
+impl Assembler {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Decides the version. Without it, that is the one in a leading `; Version:` comment, or the newest.
+    #[must_use]
+    pub fn target_env(self, env: TargetEnv) -> Self {
+        Self { target_env: Some(env), ..self }
+    }
+
+    switches! {
+        /// Makes `%7` id 7. Named ids fill the gaps.
+        preserve_numeric_ids,
+    }
+
+    /// Assembles a module, which need not be valid.
+    pub fn assemble(&self, text: &str) -> Result<Vec<u32>> {
+        let env = self.target_env.map(|env| env.0).or_else(|| text::declared_env(text.as_bytes()));
+        let options = AssembleOptions { target_env: env.unwrap_or_default(), ..self.options };
+        text::assemble(text, &options).map_err(Error::one)
+    }
+}
+
+/// Turns words into text, as `spirel dis` does.
+#[derive(Clone, Debug, Default)]
+pub struct Disassembler {
+    options: DisassembleOptions,
+}
+
+impl Disassembler {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    switches! {
+        /// Shows every id as its number.
+        raw_id,
+        /// Leaves out the comments that show the header.
+        no_header,
+        /// Does not align the opcodes.
+        no_indent,
+        /// Indents blocks by their nesting.
+        nested_indent,
+        /// Shows blocks in the order of structured control flow.
+        reorder_blocks,
+        /// Notes each instruction's offset in bytes.
+        offsets,
+        /// Heads the sections, and notes each definition's decorations.
+        comment,
+        /// Colours the text with ANSI escape sequences.
+        color,
+    }
+
+    /// Disassembles a module, which need not be valid.
+    pub fn disassemble(&self, words: &[u32]) -> Result<String> {
+        text::disassemble(&parse(words)?, &self.options).map_err(Error::one)
+    }
+}

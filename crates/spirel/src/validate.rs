@@ -1,0 +1,62 @@
+//! Validation.
+
+use crate::{Error, Result, TargetEnv};
+
+/// Checks modules, as `spirel val` does.
+#[derive(Clone, Debug, Default)]
+pub struct Validator {
+    pub(crate) options: spirel_val::Options,
+}
+
+impl Validator {
+    /// The rules of SPIR-V itself.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the rules of an environment.
+    #[must_use]
+    pub fn target_env(mut self, env: TargetEnv) -> Self {
+        self.options.target_env = env.0;
+        self
+    }
+
+    /// Sets the largest id bound that a module may have.
+    #[must_use]
+    pub fn max_id_bound(mut self, bound: u32) -> Self {
+        self.options.limits.id_bound = bound;
+        self
+    }
+
+    switches! {
+        /// Also refuses what breaks the specifications although spirv-val accepts it.
+        strict,
+        /// Accepts what HLSL front ends write before legalisation.
+        before_hlsl_legalization,
+        /// Accepts pointers in variables and as results of functions.
+        relax_logical_pointer,
+        /// Accepts a store between structs that differ but are laid out alike.
+        relax_struct_store,
+        /// Accepts the relaxed block layout.
+        relax_block_layout,
+        /// Accepts the layout of storage buffers in uniform buffers.
+        uniform_buffer_standard_layout,
+        /// Accepts the scalar block layout.
+        scalar_block_layout,
+        /// Accepts the scalar block layout in workgroup memory.
+        workgroup_scalar_block_layout,
+        /// Accepts any block layout.
+        skip_block_layout,
+        /// Accepts `LocalSizeId` in every environment.
+        allow_localsizeid,
+        /// Accepts the `Offset` image operand in every environment.
+        allow_offset_texture_operand,
+        /// Accepts bit instructions of any width under Vulkan.
+        allow_vulkan_32_bit_bitwise,
+    }
+
+    /// The error holds every independent problem, in the order of the module.
+    pub fn validate(&self, words: &[u32]) -> Result<()> {
+        spirel_val::validate(words, &self.options).map_err(Error::all)
+    }
+}

@@ -1,0 +1,115 @@
+//! Each job of the public API. What compiles here must compile with every later release.
+
+use spirel::ir::{Module, Opcode, Operand};
+use spirel::{
+    Assembler, Comparison, Compiler, Disassembler, Error, Linker, Needs, Optimizer, Result, Runner,
+    TargetEnv, Validator, compare,
+};
+
+const SCALE: &str = include_str!("../examples/scale.spvasm");
+
+fn scale() -> Vec<u32> {
+    Assembler::new().assemble(SCALE).unwrap()
+}
+
+fn text(words: &[u32]) -> String {
+    Disassembler::new().no_indent(true).disassemble(words).unwrap()
+}
+
+fn code<T: std::fmt::Debug>(result: Result<T>) -> String {
+    result.unwrap_err().diagnostics()[0].code().into()
+}
+
+#[test]
+fn the_types_can_be_shared_between_threads() {
+    fn share(value: impl Send + Sync + 'static) -> bool {
+        std::thread::spawn(|| drop(value)).join().is_ok()
+    }
+    assert!(share((
+        Assembler::new(),
+        Validator::new(),
+        Optimizer::new(),
+        Linker::new(),
+        Runner::new(),
+        Error::custom("")
+    )));
+}
+
+#[test]
+fn text_goes_round_and_errors_have_places() {
+    assert_eq!(Assembler::new().assemble(&text(&scale())).unwrap(), scale());
+    let error = Assembler::new().assemble("OpNop\nOpFmul").unwrap_err();
+    assert_eq!(error.diagnostics()[0].span(), Some(6..12));
+    assert!(error.diagnostics()[0].help().unwrap().contains("OpFMul"));
+    assert!("metal".parse::<TargetEnv>().is_err());
+    assert_eq!(code(spirel::words_from_bytes(b"#version 450")), "bad-magic");
+}
+
+#[test]
+fn the_environment_decides_validity() {
+    let unbound = Assembler::new().assemble(&SCALE.replace("OpDecorate %data Binding 0", "")).unwrap();
+    let vulkan: TargetEnv = "vulkan1.1".parse().unwrap();
+    assert_eq!(Validator::new().validate(&unbound), Ok(()));
+    let error = Validator::new().target_env(vulkan).validate(&unbound).unwrap_err();
+    assert!(error.to_string().starts_with("[VUID-") && error.diagnostics()[0].word().is_some(), "{error}");
+    assert_eq!(Optimizer::new().target_env(vulkan).optimize(&unbound).unwrap_err(), error);
+    assert!(Optimizer::new().target_env(vulkan).skip_validation(true).optimize(&unbound).is_ok());
+}
+
+#[test]
+fn a_wrong_rule_is_caught_by_running() {
+    let optimizer = Optimizer::new().rules("version 1\nwrong: (FDiv x _) => x").unwrap();
+    let spoiled = optimizer.optimize(&scale()).unwrap().words;
+    assert!(matches!(compare(&scale(), &spoiled), Ok(Comparison::Different(_))));
+    assert_eq!(compare(&scale(), &scale()), Ok(Comparison::Same));
+    assert_eq!(code(optimizer.verify(true).optimize(&scale())), "changed-behaviour");
+    assert_eq!(code(Optimizer::new().flag("--no-such-pass")), "unknown-pass");
+}
+
+#[test]
+fn a_pass_can_rebind_replace_and_fail() {
+    const BINDING: u32 = 33;
+    let edit = |module: &mut Module| {
+        let data =
+            module.globals().into_iter().find(|&inst| module.name(inst).as_deref() == Some("data")).unwrap();
+        assert_eq!(module.decoration(data, BINDING), Some(vec![Operand::Literal(0)]));
+        module.remove_decoration(data, BINDING);
+        module.decorate(data, BINDING, &[Operand::Literal(7)]);
+        let code = module.code_of(module.functions()[0]);
+        let division = code.into_iter().find(|&inst| module.opcode(inst).to_string() == "OpFDiv").unwrap();
+        let Operand::Inst(dividend) = module.operands(division)[0] else { unreachable!() };
+        module.replace(division, dividend);
+        module.insert_before(*module.code().last().unwrap(), Opcode::named("OpNop")?, None, &[]);
+        module.require_capability(11);
+        Ok(())
+    };
+    let edited = text(&Optimizer::new().pass("edit", edit).optimize(&scale()).unwrap().words);
+    let wanted = ["OpDecorate %data Binding 7", "OpNop\nOpReturn", "OpCapability Int64"];
+    assert!(wanted.iter().all(|part| edited.contains(part)) && !edited.contains("OpFDiv"), "{edited}");
+
+    let spoil = |module: &mut Module| {
+        module.remove(module.code()[0]);
+        Ok(())
+    };
+    let error = Optimizer::new().pass("spoil", spoil).optimize(&scale()).unwrap_err();
+    assert!(error.to_string().starts_with("after the pass `spoil`"), "{error}");
+    assert_eq!(code(Optimizer::new().pass("", |_| Err(Error::custom("no"))).optimize(&scale())), "custom");
+}
+
+#[test]
+fn kernels_are_compiled_linked_and_run() {
+    let compile = |body: &str| {
+        Compiler::new().compile(format!("target triple = \"spirv64\"\n{body}").as_bytes()).unwrap()
+    };
+    let library = compile("define spir_func i32 @seven() {\nret i32 7\n}");
+    let kernel = compile(
+        "declare spir_func i32 @seven()\ndefine spir_kernel void @k(ptr addrspace(1) %p) {\n\
+         %x = call spir_func i32 @seven()\nstore i32 %x, ptr addrspace(1) %p\nret void\n}",
+    );
+    assert_eq!(code(Linker::new().link(&[("kernel", &kernel)])), "unresolved-import");
+    let program = Linker::new().link(&[("kernel", &kernel), ("library", &library)]).unwrap();
+    let outputs = Runner::new().run(&program, "version = 1\ninputs.'argument 0'.values = [0]").unwrap();
+    assert_eq!(outputs.bytes("argument 0"), Some(&[7, 0, 0, 0][..]));
+    let needs = Needs::of(&program, TargetEnv::default()).unwrap();
+    assert_eq!(needs.capabilities, ["Addresses", "Kernel"]);
+}

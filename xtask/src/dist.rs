@@ -1,0 +1,102 @@
+//! Makes the archive of a release, laid out to be unpacked over a prefix such as `/usr/local`.
+//!
+//! Its entries carry no dates or owners, so the same binary always gives the same archive.
+
+use std::env::consts::{ARCH, EXE_SUFFIX, OS};
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap_complete::Shell;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use tar::{Builder, EntryType, Header};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to put the archive [default: target/dist]
+    #[arg(long, value_name = "DIR")]
+    out_dir: Option<PathBuf>,
+    /// The `spirel` to pack [default: build the release binary]
+    #[arg(long, value_name = "PATH")]
+    tool: Option<PathBuf>,
+}
+
+const COMPLETIONS: &[(Shell, &str)] = &[
+    (Shell::Bash, "bash-completion/completions/spirel"),
+    (Shell::Fish, "fish/vendor_completions.d/spirel.fish"),
+    (Shell::Zsh, "zsh/site-functions/_spirel"),
+    (Shell::PowerShell, "powershell/spirel.ps1"),
+];
+
+const DOCUMENTS: &[&str] = &["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples"];
+
+pub fn run(args: Args) -> Result<()> {
+    let tool = args.tool.map_or_else(crate::bench::build, Ok)?;
+    let out_dir = args.out_dir.unwrap_or_else(|| crate::root().join("target/dist"));
+    let name = format!("spirel-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION"));
+    let path = out_dir.join(format!("{name}.tar.gz"));
+    fs::create_dir_all(&out_dir)?;
+    let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
+    let mut archive =
+        Archive { builder: Builder::new(GzEncoder::new(file, Compression::best())), root: name.into() };
+
+    let program = format!("spirel{EXE_SUFFIX}");
+    let bytes = fs::read(&tool).with_context(|| format!("cannot read {}", tool.display()))?;
+    archive.file(Path::new("bin").join(&program), 0o755, &bytes)?;
+    for alias in spirel_cli::aliases() {
+        archive.link(format!("bin/{alias}{EXE_SUFFIX}"), &program)?;
+    }
+    for (shell, path) in COMPLETIONS {
+        let mut script = Vec::new();
+        clap_complete::generate(*shell, &mut spirel_cli::command(), "spirel", &mut script);
+        archive.file(Path::new("share").join(path), 0o644, &script)?;
+    }
+    let pages = tempfile::tempdir()?;
+    clap_mangen::generate_to(spirel_cli::command(), pages.path())?;
+    archive.tree(pages.path(), "", "share/man/man1")?;
+    DOCUMENTS.iter().try_for_each(|document| archive.tree(crate::root(), document, "share/doc/spirel"))?;
+
+    archive.builder.into_inner()?.finish()?;
+    println!("{}", path.display());
+    Ok(())
+}
+
+struct Archive {
+    builder: Builder<GzEncoder<File>>,
+    root: PathBuf,
+}
+
+impl Archive {
+    fn file(&mut self, path: PathBuf, mode: u32, bytes: &[u8]) -> io::Result<()> {
+        self.builder.append_data(
+            &mut header(EntryType::Regular, mode, bytes.len()),
+            self.root.join(path),
+            bytes,
+        )
+    }
+
+    fn link(&mut self, path: String, target: &str) -> io::Result<()> {
+        self.builder.append_link(&mut header(EntryType::Symlink, 0o777, 0), self.root.join(path), target)
+    }
+
+    /// Copies `part` of the folder `from` to the same place below `to`.
+    fn tree(&mut self, from: &Path, part: &str, to: &str) -> Result<()> {
+        for entry in walkdir::WalkDir::new(from.join(part)).sort_by_file_name() {
+            let path = entry?.into_path();
+            if path.is_file() {
+                self.file(Path::new(to).join(path.strip_prefix(from)?), 0o644, &fs::read(&path)?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn header(kind: EntryType, mode: u32, size: usize) -> Header {
+    let mut header = Header::new_gnu();
+    header.set_entry_type(kind);
+    header.set_mode(mode);
+    header.set_size(size as u64);
+    header
+}
