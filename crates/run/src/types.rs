@@ -6,7 +6,7 @@
 use std::fmt;
 use std::ops::Index;
 
-use spirel_core::grammar::{Dim, ImageFormat, Op, StorageClass};
+use spirel_core::grammar::{Dim, FPEncoding, ImageFormat, Op, StorageClass};
 use spirel_core::scalar::number::{encode_float, sign_extend, truncate};
 use spirel_core::scalar::{ScalarType, Shape};
 
@@ -154,8 +154,30 @@ pub enum Kind {
     Image(ImageType),
     Sampler,
     SampledImage(ImageType),
-    /// It is, or holds, a type that this opcode declares and that is not modelled.
-    Opaque(Op),
+    /// It is, or holds, a type that cannot be used.
+    Opaque(Obstacle),
+}
+
+/// Why a type cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// What this opcode declares is not modelled.
+    Opcode(Op),
+    /// It is a float, but not of IEEE 754.
+    Encoding(FPEncoding),
+    /// It is an array whose length, the constant `id`, is 0, too large or undefined.
+    Length {
+        /// The constant.
+        id: u32,
+        /// What that comes to, if it is defined.
+        value: Option<u64>,
+    },
+}
+
+impl From<Op> for Obstacle {
+    fn from(op: Op) -> Obstacle {
+        Obstacle::Opcode(op)
+    }
 }
 
 /// A type and its layout. Sizes stop growing at `u32::MAX`.

@@ -1,10 +1,10 @@
 //! Builds types, and gives each its layout.
 
 use spirel_core::binary::Inst;
-use spirel_core::grammar::{Decoration, Dim, ImageFormat, Op, StorageClass};
+use spirel_core::grammar::{Decoration, Dim, FPEncoding, ImageFormat, Op, StorageClass};
 
 use super::Module;
-use crate::types::{Elements, ImageType, Kind, Member, Scalar, Type, TypeId};
+use crate::types::{Elements, ImageType, Kind, Member, Obstacle, Scalar, Type, TypeId};
 
 const HANDLE_SIZE: u32 = 8;
 
@@ -15,7 +15,7 @@ fn leaf(kind: Kind, size: u32) -> Type {
 impl Module<'_> {
     pub(super) fn declare_type(&mut self, inst: Inst<'_>) {
         let Some(id) = inst.result().or(inst.operands().first().copied()) else { return };
-        let ty = self.build_type(id, inst).unwrap_or_else(|op| leaf(Kind::Opaque(op), 0));
+        let ty = self.build_type(id, inst).unwrap_or_else(|obstacle| leaf(Kind::Opaque(obstacle), 0));
         match self.type_ids.get(&id) {
             // Only a pointer that was declared ahead can be completed, or a type could come to hold itself.
             Some(&ahead) if inst.op() == Op::TypePointer && matches!(ty.kind, Kind::Pointer { .. }) => {
@@ -26,8 +26,7 @@ impl Module<'_> {
         }
     }
 
-    /// The error is the opcode of the declaration that is not modelled.
-    fn build_type(&mut self, id: u32, inst: Inst<'_>) -> Result<Type, Op> {
+    fn build_type(&mut self, id: u32, inst: Inst<'_>) -> Result<Type, Obstacle> {
         let op = inst.op();
         let stride = self.notes.get(id, Decoration::ArrayStride);
         let pointer_size = u32::from(self.addressing.width / 8);
@@ -37,9 +36,10 @@ impl Module<'_> {
             (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), 0]) => self.scalar(Scalar::Unsigned(width as u8)),
             (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), _]) => self.scalar(Scalar::Signed(width as u8)),
             (Op::TypeFloat, &[width @ (16 | 32 | 64)]) => self.scalar(Scalar::Float(width as u8)),
+            (Op::TypeFloat, &[_, encoding]) => return Err(Obstacle::Encoding(FPEncoding(encoding))),
             (Op::TypeVector, &[lane, count @ 2..=16]) => {
                 let ty = self.part_type(lane, op)?;
-                let Kind::Scalar(scalar) = self.types[ty].kind else { return Err(op) };
+                let Kind::Scalar(scalar) = self.types[ty].kind else { return Err(op.into()) };
                 let kind = Kind::Vector(Elements { ty, count: Some(count), stride: scalar.size() });
                 let padded = scalar.size() * count.next_power_of_two();
                 let (size, align) =
@@ -49,16 +49,15 @@ impl Module<'_> {
             (Op::TypeMatrix, &[column, count @ 2..=4]) => {
                 let column = self.part_type(column, op)?;
                 if !matches!(self.types[column].kind, Kind::Vector(Elements { count: Some(..=4), .. })) {
-                    return Err(op);
+                    return Err(op.into());
                 }
                 self.sequence(Kind::Matrix, column, Some(count), None)
             }
             (Op::TypeArray, &[element, length]) => {
-                let count = self
-                    .number(length)
-                    .and_then(|count| u32::try_from(count).ok())
-                    .filter(|&count| count > 0);
-                self.sequence(Kind::Array, self.part_type(element, op)?, Some(count.ok_or(op)?), stride)
+                let (element, value) = (self.part_type(element, op)?, self.number(length));
+                let count = value.and_then(|count| u32::try_from(count).ok()).filter(|&count| count > 0);
+                let count = count.ok_or(Obstacle::Length { id: length, value })?;
+                self.sequence(Kind::Array, element, Some(count), stride)
             }
             (Op::TypeRuntimeArray, &[element]) => {
                 self.sequence(Kind::Array, self.part_type(element, op)?, None, stride)
@@ -69,12 +68,12 @@ impl Module<'_> {
                 leaf(Kind::Pointer { class: StorageClass(class), pointee, stride }, pointer_size)
             }
             (Op::TypeForwardPointer, &[_, class]) => {
-                let pointee = self.types.add(leaf(Kind::Opaque(op), 0));
+                let pointee = self.types.add(leaf(Kind::Opaque(op.into()), 0));
                 leaf(Kind::Pointer { class: StorageClass(class), pointee, stride }, pointer_size)
             }
             (Op::TypeImage, &[texel, dim, depth, arrayed, multisampled, sampled, format, ..]) => {
                 if dim > Dim::SubpassData.0 {
-                    return Err(op);
+                    return Err(op.into());
                 }
                 let image = ImageType {
                     texel: self.types.scalar(self.part_type(texel, op)?),
@@ -89,17 +88,17 @@ impl Module<'_> {
             }
             (Op::TypeSampledImage, &[image]) => match self.types[self.part_type(image, op)?].kind {
                 Kind::Image(image) => leaf(Kind::SampledImage(image), HANDLE_SIZE),
-                _ => return Err(op),
+                _ => return Err(op.into()),
             },
             (Op::TypeSampler, _) => leaf(Kind::Sampler, HANDLE_SIZE),
-            _ => return Err(op),
+            _ => return Err(op.into()),
         })
     }
 
-    fn part_type(&self, id: u32, whole: Op) -> Result<TypeId, Op> {
+    fn part_type(&self, id: u32, whole: Op) -> Result<TypeId, Obstacle> {
         let ty = self.ty(id).map_err(|_| whole)?;
         match self.types[ty].kind {
-            Kind::Opaque(op) => Err(op),
+            Kind::Opaque(obstacle) => Err(obstacle),
             _ => Ok(ty),
         }
     }
@@ -126,7 +125,7 @@ impl Module<'_> {
         Type { kind, size, align: element.align, cells: element.cells.saturating_mul(length) }
     }
 
-    fn structure(&mut self, id: u32, member_types: &[u32]) -> Result<Type, Op> {
+    fn structure(&mut self, id: u32, member_types: &[u32]) -> Result<Type, Obstacle> {
         let is_packed = self.notes.has(id, Decoration::CPacked);
         let aligned = |size: u32, align| size.checked_next_multiple_of(align).unwrap_or(u32::MAX);
         let (mut size, mut align, mut cells, mut is_explicit) = (0u32, 1, 0u32, false);

@@ -20,7 +20,7 @@ pub(crate) use reflect::{RUNTIME_DESCRIPTORS, Reflection};
 
 use crate::address::Addressing;
 use crate::interface::Constant;
-use crate::types::{Kind, TypeId, Types};
+use crate::types::{Kind, Obstacle, TypeId, Types};
 use crate::{Cell, Setup, Stage};
 
 /// The most cells in one value, and in all the registers of one invocation.
@@ -207,6 +207,21 @@ impl<'a> Module<'a> {
 
 pub(crate) fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::new("unsupported", format!("{what} is not modelled"))
+}
+
+impl From<Obstacle> for Diagnostic {
+    fn from(obstacle: Obstacle) -> Diagnostic {
+        match obstacle {
+            Obstacle::Opcode(op) => unsupported(op),
+            Obstacle::Encoding(encoding) => unsupported(format!("the float encoding {encoding}")),
+            Obstacle::Length { id, value } => {
+                let value = value.map_or("undefined".into(), |value| value.to_string());
+                let problem =
+                    format!("the length of an array, %{id}, is {value} with these specialisation constants");
+                Diagnostic::new("unsupported", problem)
+            }
+        }
+    }
 }
 
 pub(crate) fn malformed(problem: impl std::fmt::Display) -> Diagnostic {

@@ -209,7 +209,7 @@ impl<'a> Module<'a> {
         let is_storage = class == StorageClass::StorageBuffer
             || self.block_id(id).is_some_and(|block| self.notes.has(block, Decoration::BufferBlock));
         let roles: &[Role] = match self.types[ty].kind {
-            Kind::Opaque(op) => return Err(unsupported(op)),
+            Kind::Opaque(obstacle) => return Err(obstacle.into()),
             Kind::Image(ty) => &[Role::Image { ty, combined: false }],
             Kind::Sampler => &[Role::Sampler { combined: false }],
             Kind::SampledImage(ty) => &[Role::Image { ty, combined: true }, Role::Sampler { combined: true }],
@@ -292,7 +292,7 @@ impl<'a> Module<'a> {
     fn describe_argument(&mut self, position: u32, id: u32) -> Result<Resource> {
         let declared = self.type_of(id)?;
         let (role, ty) = match self.types[declared].kind {
-            Kind::Opaque(op) => return Err(unsupported(op)),
+            Kind::Opaque(obstacle) => return Err(obstacle.into()),
             Kind::Pointer { class: StorageClass::Function, pointee, .. } => (Role::Value, pointee),
             Kind::Pointer { class, pointee, .. } => {
                 let role = match class {
