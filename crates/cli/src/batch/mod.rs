@@ -12,7 +12,6 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::thread::available_parallelism;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
 pub use self::search::Kinds;
@@ -105,9 +104,7 @@ pub fn map<J: Sync, T: Send>(
     if let [job] = jobs {
         return vec![work(job)];
     }
-    // The bar draws nothing unless standard error is a terminal.
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} modules, {eta} left");
-    let bar = ProgressBar::new(jobs.len() as u64).with_style(style.expect("the template is valid"));
+    let bar = message::progress(jobs.len(), "modules");
     let step = |job| {
         let result = work(job);
         bar.inc(1);

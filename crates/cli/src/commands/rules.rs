@@ -57,8 +57,11 @@ fn check(path: Option<&Path>, max_width: u8) -> Result<(), Failure> {
         message::note("z3", "not on PATH, so only rules with few input bits are proved");
     }
 
+    let bar = message::progress(rules.len(), "rules");
+    let judge = |rule| check::judge(rule, solver.as_ref(), max_width);
     let verdicts: Vec<Verdict> =
-        rules.par_iter().with_max_len(1).map(|rule| check::judge(rule, solver.as_ref(), max_width)).collect();
+        rules.par_iter().with_max_len(1).map(judge).inspect(|_| bar.inc(1)).collect();
+    bar.finish_and_clear();
     let mut report: String =
         rules.iter().zip(&verdicts).map(|(rule, verdict)| format!("{}: {verdict}\n", rule.name())).collect();
     let count =
