@@ -2,9 +2,10 @@
 //!
 //! `web` cuts the module into nodes, each of which has one width: an instruction, or a variable with all its
 //! accesses. `kinds` says which instructions can be one. `permit` finds the nodes that may be narrow, with
-//! `ranges` to rule out those that would overflow. `choose` picks among them by a minimum `cut`, and `rewrite`
-//! changes types and adds the conversions. `relax` is the pass that marks everything.
+//! `ranges` and `carriers` to rule out those that would overflow. `choose` picks among them by a minimum `cut`,
+//! and `rewrite` changes types and adds the conversions. `relax` is the pass that marks everything.
 
+mod carriers;
 mod choose;
 mod cut;
 mod kinds;
@@ -14,7 +15,7 @@ mod relax;
 mod rewrite;
 mod web;
 
-use spirel_core::grammar::{Capability, Decoration, Op};
+use spirel_core::grammar::{Capability, Decoration, ExecutionMode, Op};
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id, Module};
 
@@ -60,9 +61,34 @@ pub(crate) fn convert(job: &mut Job<'_>) -> Result<()> {
         dead::remove_if_unused(module, &replaced);
         module.require(Capability::Float16);
         job.stats.count(Change::Narrowed, narrowed);
+        job.stats.warnings.extend(lost_controls(module));
     }
     job.ended("convert-relaxed-to-half", !marked.is_empty());
     Ok(())
+}
+
+/// Warns of each float control that an entry point has for 32 bits alone. To add it for 16 would ask more of the device.
+fn lost_controls(module: &Module) -> Vec<String> {
+    const CONTROLS: [ExecutionMode; 5] = [
+        ExecutionMode::DenormPreserve,
+        ExecutionMode::DenormFlushToZero,
+        ExecutionMode::SignedZeroInfNanPreserve,
+        ExecutionMode::RoundingModeRTE,
+        ExecutionMode::RoundingModeRTZ,
+    ];
+
+    let arena = &module.arena;
+    let entries = |control: ExecutionMode, width: u32| -> Vec<Id> {
+        let is_it = |&mode: &Id| [1, 2].map(|at| arena.literal(mode, at)) == [Some(control.0), Some(width)];
+        module.preamble_of(Op::ExecutionMode).filter(is_it).map(|mode| arena.arg(mode, 0)).collect()
+    };
+    let is_lost = |&control: &ExecutionMode| {
+        let covered = entries(control, 16);
+        entries(control, 32).iter().any(|entry| !covered.contains(entry))
+    };
+    let warning =
+        |control| format!("{control} is set for 32 bits only, and does not hold for what is now half");
+    CONTROLS.into_iter().filter(is_lost).map(warning).collect()
 }
 
 /// Whether any float of the module is marked, or may be through a decoration group.

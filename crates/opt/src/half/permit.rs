@@ -21,7 +21,7 @@ pub(super) fn permitted(module: &Module, web: &Web, warnings: &mut Vec<String>) 
     }
     let hazard = |node: NodeId| {
         let own = web.nodes[node].members.iter().filter(|&&id| is_wide(arena, id));
-        inputs[node].iter().chain(own).find_map(|&value| ranges.hazard(arena, value))
+        inputs[node].iter().chain(own).find_map(|&value| ranges.hazard(value))
     };
 
     let mut permitted = vec![false; web.nodes.len()];
@@ -82,8 +82,10 @@ fn is_exact(arena: &Arena, value: Id) -> bool {
 
 /// Moves are not worth a word: the arithmetic beside them gets one.
 fn warning(module: &Module, node: &Node, hazard: Hazard) -> Option<String> {
-    let id = Some(node.members[0])
-        .filter(|&id| node.role != Role::Inst(Kind::Exact) || !is_wide(&module.arena, id))?;
+    let id = node.members[0];
+    if node.role == Role::Inst(Kind::Exact) && is_wide(&module.arena, id) {
+        return None;
+    }
     let line = module.source_line(id).map_or(String::new(), |line| format!(" at {line}"));
     let reason = match hazard {
         Hazard::Overflow(x) => format!("{:e}, which half precision would make infinite", x as f32),

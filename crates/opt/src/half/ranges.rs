@@ -1,11 +1,13 @@
 //! What can be proved of the size of each float, and so which ones half precision cannot hold.
 
+use rustc_hash::FxHashMap;
 use spirel_core::grammar::{Glsl, Op};
 use spirel_core::scalar::Operation;
 use spirel_core::scalar::number::{decode_float, smallest_normal};
 use spirel_ir::{Arena, Id, IdMap, Module};
 
 use super::LARGEST_HALF;
+use super::carriers::carriers;
 use super::kinds::{Kind, is_wide, kind_of, lanes};
 
 /// Bounds on every lane of a value. An infinite one says nothing.
@@ -47,7 +49,7 @@ pub(super) enum Hazard {
 
 impl Hazard {
     /// Devices may flush denormal halves, so those count as zero.
-    fn of(x: f64) -> Option<Hazard> {
+    pub fn of(x: f64) -> Option<Hazard> {
         match x.abs() {
             size if size.is_finite() && size > LARGEST_HALF => Some(Hazard::Overflow(x)),
             size if size != 0.0 && size < smallest_normal(16) => Some(Hazard::Underflow(x)),
@@ -62,24 +64,23 @@ pub(super) struct Ranges {
     /// The vectors that are no longer than 1. Bounds on their lanes alone would let the power in every
     /// specular highlight overflow.
     units: IdMap<()>,
-    /// The values that were computed from a constant that half cannot hold. `x + 1e-9` is only there to be
-    /// divided by, so the next operation must not narrow it either.
+    /// The constants that half cannot hold, and their copies.
+    carriers: FxHashMap<Id, Hazard>,
+    /// The values that were computed from one of those. `x + 1e-9` is only there to be divided by, so the next
+    /// operation must not narrow it either.
     tainted: IdMap<Option<Hazard>>,
 }
 
 impl Ranges {
     pub fn of(module: &Module) -> Ranges {
-        let (arena, mut ranges) = (&module.arena, Ranges::default());
+        let (arena, mut ranges) = (&module.arena, Ranges { carriers: carriers(module), ..Ranges::default() });
         for id in
             module.functions.iter().flat_map(|function| function.insts()).filter(|&id| is_wide(arena, id))
         {
             let (range, kind) = (ranges.derive(arena, id), kind_of(arena, id));
             let inherited = |arg: Id| {
-                constant_hazard(arena, arg).or(ranges
-                    .tainted
-                    .get(arg)
-                    .flatten()
-                    .filter(|_| kind == Some(Kind::Exact)))
+                let moved = ranges.tainted.get(arg).flatten().filter(|_| kind == Some(Kind::Exact));
+                ranges.carriers.get(&arg).copied().or(moved)
             };
             let taint = arena.args(id).filter(|_| kind.is_some()).find_map(inherited);
             if ranges.is_unit(arena, id) {
@@ -92,13 +93,13 @@ impl Ranges {
     }
 
     /// What speaks against holding `value` in half precision.
-    pub fn hazard(&self, arena: &Arena, value: Id) -> Option<Hazard> {
+    pub fn hazard(&self, value: Id) -> Option<Hazard> {
         let Range(low, high) = self.ranges.get(value).unwrap_or_default();
         let overflow = [high, low]
             .into_iter()
             .filter_map(Hazard::of)
             .find(|hazard| matches!(hazard, Hazard::Overflow(_)));
-        constant_hazard(arena, value).or(overflow).or(self.tainted.get(value).flatten())
+        self.carriers.get(&value).copied().or(overflow).or(self.tainted.get(value).flatten())
     }
 
     fn range(&self, arena: &Arena, value: Id) -> Range {
@@ -158,11 +159,6 @@ impl Ranges {
             _ => UNKNOWN,
         }
     }
-}
-
-fn constant_hazard(arena: &Arena, value: Id) -> Option<Hazard> {
-    let constant = arena.constant_value(value).filter(|_| is_wide(arena, value))?;
-    constant.used().find_map(|bits| Hazard::of(decode_float(bits, 32)))
 }
 
 /// Only a mask or a remainder says how large an integer is meant to get.

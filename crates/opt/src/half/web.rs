@@ -153,14 +153,18 @@ impl Web {
         }
     }
 
+    fn is_memory(&self, arena: &Arena, pointer: Id) -> bool {
+        self.nodes[self.owner(pointer)].role == Role::Memory && arena.pointee(pointer).is_some()
+    }
+
     fn scan(&mut self, arena: &Arena, internal: &Internal<'_>, id: Id, function: usize, depth: u32) {
         self.depths.insert(id, depth);
-        let (first, is_memory) = (arena.arg(id, 0), |web: &Web, arg: Id| {
-            web.nodes[web.owner(arg)].role == Role::Memory && arena.pointee(arg).is_some()
-        });
+        let first = arena.arg(id, 0);
         match arena.op(id) {
             Op::AccessChain | Op::InBoundsAccessChain => self.include(self.owner(first), id),
-            Op::Load | Op::Store if is_memory(self, first) && is_wide_type(arena, arena.pointee(first)) => {
+            Op::Load | Op::Store
+                if self.is_memory(arena, first) && is_wide_type(arena, arena.pointee(first)) =>
+            {
                 self.include(self.owner(first), id)
             }
             Op::FunctionCall if internal.contains_key(&first) => {
@@ -174,7 +178,7 @@ impl Web {
             _ if arena.effect(id) == Effect::Debug => {}
             _ => {
                 for arg in arena.args(id) {
-                    if is_memory(self, arg) {
+                    if self.is_memory(arena, arg) {
                         self.join(self.owner(arg), FIXED);
                     }
                 }
@@ -251,9 +255,9 @@ fn is_wide_type(arena: &Arena, ty: Id) -> bool {
 /// Whether `id` points to floats of the function's own, perhaps in arrays.
 fn is_local_memory(arena: &Arena, id: Id) -> bool {
     let mut ty = arena.pointee(id);
-    let has_odd_start = arena
-        .initialiser_position(id)
-        .is_some_and(|at| !is_wide(arena, arena.arg(id, at)) || !arena.is_constant(arena.arg(id, at)));
+    // No instruction can convert an initialiser, so it must be one that folds.
+    let has_odd_start =
+        arena.initialiser_position(id).is_some_and(|at| arena.constant_value(arena.arg(id, at)).is_none());
     for _ in 0..MAX_DIMENSIONS {
         ty = if arena.op(ty) == Op::TypeArray { arena.arg(ty, 0) } else { ty };
     }
