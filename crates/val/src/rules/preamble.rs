@@ -56,7 +56,9 @@ pub fn check(inst: Node<'_>) -> Check {
         op!(Decorate | DecorateId) => {
             let (target, kind) = (inst.arg(0), Decoration(inst.word(1)));
             let operands = kind.entry().map_or(&[][..], |entry| entry.operands());
-            let takes_ids = operands.iter().any(|operand| operand.kind.category() == Category::Id);
+            // Its producers write `ConditionalINTEL` with `OpDecorate`, and spirv-val demands that.
+            let takes_ids = kind != Decoration::ConditionalINTEL
+                && operands.iter().any(|operand| operand.kind.category() == Category::Id);
             ensure!(
                 takes_ids == (op == Op::DecorateId),
                 "OpDecorateId is for those decorations, and only those, that take ids"
