@@ -42,6 +42,18 @@ pub fn read(path: &Path) -> Result<(String, Vec<u8>), Failure> {
     Ok((name, bytes))
 }
 
+/// The same for a file that must be text, in any encoding that assembly may have.
+pub fn read_text(path: &Path) -> Result<(String, String), Failure> {
+    let (name, bytes) = read(path)?;
+    let input = Input::new(bytes);
+    let text = str::from_utf8(input.bytes()).map_err(|error| {
+        let at = Location::Text(error.valid_up_to()..error.valid_up_to() + 1);
+        let diagnostic = Diagnostic::new("bad-encoding", "this is not UTF-8, UTF-16 or UTF-32").at(at);
+        Failure::new(&name, input.bytes(), &diagnostic)
+    })?;
+    Ok((name, text.into()))
+}
+
 /// One input, with the name by which messages call it.
 pub struct Source {
     name: String,

@@ -71,8 +71,7 @@ pub struct Written {
 
 impl Written {
     fn read(path: &Path) -> Result<Written, Failure> {
-        let (name, bytes) = input::read(path)?;
-        let text = String::from_utf8_lossy(&bytes).into_owned();
+        let (name, text) = input::read_text(path)?;
         match JobFile::parse(&text, path.parent().unwrap_or(Path::new(""))) {
             Ok(file) => Ok(Written { name, text, file }),
             Err(error) => Err(Failure::new(&name, text.as_bytes(), &error)),

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use spirel_core::text::Input;
-use spirel_core::{Diagnostic, Location};
 use spirel_rules::{Natives, Rule, RuleSet};
 
 use crate::failure::Failure;
@@ -18,17 +16,8 @@ pub struct RuleFile {
 
 impl RuleFile {
     pub fn read(path: &Path) -> Result<RuleFile, Failure> {
-        let (name, bytes) = input::read(path)?;
-        let input = Input::new(bytes);
-        let text = str::from_utf8(input.bytes()).map_err(|error| {
-            let at = Location::Text(error.valid_up_to()..error.valid_up_to() + 1);
-            Failure::new(
-                &name,
-                input.bytes(),
-                &Diagnostic::new("bad-encoding", "this is not UTF-8, UTF-16 or UTF-32").at(at),
-            )
-        })?;
-        RuleFile::parse(name, text)
+        let (name, text) = input::read_text(path)?;
+        RuleFile::parse(name, &text)
     }
 
     pub fn built_in() -> Result<Vec<RuleFile>, Failure> {

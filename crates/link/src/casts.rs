@@ -31,22 +31,20 @@ pub(crate) fn mend_calls(pool: &mut Pool<'_>, mut callees: Vec<Id>) {
     let calls: Vec<(Id, Id)> =
         calls.filter_map(|(call, item)| Some((call, item.id(0).filter(|&id| is_mismatched(id))?))).collect();
     for (call, callee) in calls {
-        let (wanted, mut prelude) = (parts(pool, pool[callee].heir), Vec::new());
+        let wanted = parts(pool, pool[callee].heir);
         for (position, &ty) in wanted.iter().enumerate().skip(1) {
             if let Some(argument) = pool[call].id(position).filter(|&argument| pool[argument].ty != Some(ty))
             {
                 let cast = pool.create(call, Op::Bitcast, Some(ty), vec![Word::Id(argument)]);
                 pool.items[call].operands[position] = Word::Id(cast);
-                prelude.push(cast);
+                pool.precede(call, cast);
             }
         }
         if pool[call].ty != Some(wanted[0]) {
             // The old instruction has the users, so it becomes the cast.
             let inner = pool.create(call, Op::FunctionCall, Some(wanted[0]), pool[call].operands.clone());
             (pool.items[call].op, pool.items[call].operands) = (Op::Bitcast, vec![Word::Id(inner)]);
-            prelude.push(inner);
+            pool.precede(call, inner);
         }
-        prelude.iter().for_each(|&part| pool.items[part].is_removed = true);
-        pool.items[call].prelude = prelude;
     }
 }

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `types` | Merges equal types and constants. |
 //! | `symbols` | Gives each import its definition, and `casts` mends the calls whose pointers differ. |
+//! | `variants` | Makes what the later inputs bring depend on the device, if that is asked for. |
 //! | `preamble` | Joins capabilities, the memory model and entry points. |
 //! | `emit` | Orders and numbers what is left. |
 //!
@@ -18,6 +19,7 @@ mod pool;
 mod preamble;
 mod symbols;
 mod types;
+mod variants;
 
 use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND};
 use spirel_core::grammar::{Decoration, Op};
@@ -25,6 +27,7 @@ use spirel_core::{Diagnostic, Result, TargetEnv, Version};
 use spirel_needs::Target;
 
 use pool::Pool;
+pub use variants::Devices;
 
 /// One module to link. It must be valid.
 #[derive(Clone, Copy)]
@@ -36,7 +39,7 @@ pub struct Input<'a> {
 }
 
 /// The settings of one run. Each is the `spirv-link` flag of the same name.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Options {
     /// Keep the exports.
     pub create_library: bool,
@@ -46,6 +49,8 @@ pub struct Options {
     pub allow_pointer_mismatch: bool,
     /// Take inputs of different versions.
     pub use_highest_version: bool,
+    /// Make a multi-target module for these devices.
+    pub devices: Option<Devices>,
     /// The largest id bound that the result may have.
     pub max_id_bound: u32,
 }
@@ -57,6 +62,7 @@ impl Default for Options {
             allow_partial_linkage: false,
             allow_pointer_mismatch: false,
             use_highest_version: false,
+            devices: None,
             max_id_bound: DEFAULT_MAX_ID_BOUND,
         }
     }
@@ -72,6 +78,9 @@ pub fn link(inputs: &[Input<'_>], options: &Options) -> Result<Vec<u32>, Vec<Dia
         })?;
     }
     types::merge(&mut pool);
+    if let Some(devices) = &options.devices {
+        variants::apply(&mut pool, devices).map_err(|error| vec![error])?;
+    }
     let mut errors = symbols::resolve(&mut pool, options);
     errors.extend(preamble::join(&mut pool, version));
     if !errors.is_empty() {

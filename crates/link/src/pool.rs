@@ -29,6 +29,8 @@ pub(crate) struct Item {
     pub notes: Vec<Id>,
     /// New instructions to write just before it. They count as removed, so that they are written only there.
     pub prelude: Vec<Id>,
+    /// In a multi-target module, the constant on which it depends.
+    pub condition: Option<Id>,
 }
 
 impl Item {
@@ -63,7 +65,8 @@ impl Item {
 #[derive(Default)]
 pub(crate) struct Pool<'a> {
     pub items: Vec<Item>,
-    names: Vec<&'a str>,
+    /// What each input is called.
+    pub names: Vec<&'a str>,
 }
 
 impl std::ops::Index<Id> for Pool<'_> {
@@ -106,16 +109,40 @@ impl<'a> Pool<'a> {
         Ok(())
     }
 
-    fn push(&mut self, op: Op, ty: Option<Id>, operands: Vec<Word>, section: Section, input: usize) -> Id {
+    pub fn push(
+        &mut self,
+        op: Op,
+        ty: Option<Id>,
+        operands: Vec<Word>,
+        section: Section,
+        input: usize,
+    ) -> Id {
         let heir = self.items.len();
         let (notes, prelude) = (Vec::new(), Vec::new());
-        self.items.push(Item { op, ty, operands, section, input, heir, is_removed: false, notes, prelude });
+        self.items.push(Item {
+            op,
+            ty,
+            operands,
+            section,
+            input,
+            heir,
+            is_removed: false,
+            notes,
+            prelude,
+            condition: None,
+        });
         heir
     }
 
     /// Makes an instruction in the section and the input of `origin`.
     pub fn create(&mut self, origin: Id, op: Op, ty: Option<Id>, operands: Vec<Word>) -> Id {
         self.push(op, ty, operands, self[origin].section, self[origin].input)
+    }
+
+    /// Puts an instruction that was just made before `anchor`.
+    pub fn precede(&mut self, anchor: Id, id: Id) {
+        self.items[id].is_removed = true;
+        self.items[anchor].prelude.push(id);
     }
 
     /// What `id` names or decorates.

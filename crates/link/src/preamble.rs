@@ -23,15 +23,25 @@ pub(crate) fn join(pool: &mut Pool<'_>, version: Version) -> Vec<Diagnostic> {
             pool.items[id].is_removed = pool[id].literals(0) == [Capability::Linkage.0];
         }
     }
-    entry_points.into_iter().for_each(|entry_point| complete_interface(pool, entry_point, version));
+    for entry_point in entry_points {
+        complete_interface(pool, entry_point, version);
+        if let Some(condition) = condition(pool, entry_point) {
+            pool.items[entry_point].op = Op::ConditionalEntryPointINTEL;
+            pool.items[entry_point].operands.insert(0, Word::Id(condition));
+        }
+    }
     errors
+}
+
+fn condition(pool: &Pool<'_>, entry_point: Id) -> Option<Id> {
+    pool[pool[entry_point].id(1)?].condition
 }
 
 fn remove_repeats(pool: &mut Pool<'_>) {
     let mut seen = FxHashSet::default();
     for item in pool.items.iter_mut().filter(|item| item.section < Section::EntryPoints && !item.has_result())
     {
-        item.is_removed = !seen.insert((item.op, item.operands.clone()));
+        item.is_removed = item.is_removed || !seen.insert((item.op, item.operands.clone()));
     }
 }
 
@@ -50,7 +60,7 @@ fn clashing_models(pool: &Pool<'_>, models: &[Id]) -> Option<Diagnostic> {
 fn clashing_entry_points(pool: &Pool<'_>, entry_points: &[Id]) -> Vec<Diagnostic> {
     let (mut firsts, mut errors) = (FxHashMap::default(), Vec::new());
     for &id in entry_points {
-        match firsts.entry((pool[id].operands[0], pool[id].string(2))) {
+        match firsts.entry((pool[id].operands[0], pool[id].string(2), condition(pool, id))) {
             Entry::Vacant(entry) => _ = entry.insert(id),
             Entry::Occupied(entry) => {
                 let (here, there, name) =

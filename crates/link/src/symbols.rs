@@ -38,7 +38,10 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
             let [here, there] = [chosen.id, other.id].map(|id| pool.origin(id));
             let is_same = type_of(pool, chosen.id) == type_of(pool, other.id);
             let may_cast = !is_same && casts::only_pointers_differ(pool, chosen.id, other.id);
-            if other.linkage == LinkageType::Export {
+            if pool[other.id].condition.is_some() && pool[chosen.id].condition.is_some() {
+                // Variants of one function never meet on a device.
+                pool.items[other.note].is_removed = !options.create_library;
+            } else if other.linkage == LinkageType::Export {
                 errors.push(Diagnostic::new(
                     "duplicate-export",
                     format!("both {here} and {there} export `{name}`"),
@@ -90,6 +93,21 @@ fn by_name(pool: &Pool<'_>) -> BTreeMap<String, Vec<Symbol>> {
         }
     }
     symbols
+}
+
+fn linkage_note(pool: &Pool<'_>, id: Id) -> Option<Id> {
+    pool.decorations(id).find(|&note| is(pool, note, Decoration::LinkageAttributes))
+}
+
+pub(crate) fn is_import(pool: &Pool<'_>, id: Id) -> bool {
+    linkage_note(pool, id).is_some_and(|note| pool[note].literals(2).last() == Some(&LinkageType::Import.0))
+}
+
+/// Its name for linking, or else its `OpName`.
+pub(crate) fn name(pool: &Pool<'_>, id: Id) -> Option<String> {
+    let debug =
+        || pool[id].notes.iter().find(|&&note| pool[note].op == Op::Name).map(|&note| pool[note].string(1));
+    linkage_note(pool, id).map(|note| pool[note].string(2)).or_else(debug)
 }
 
 /// Whether anything is still imported or exported.

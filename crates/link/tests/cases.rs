@@ -1,7 +1,8 @@
 //! Runs the case files of `tests/cases/`.
 //!
 //! A case holds short sources, each after a line `; FILE: name`, which are whole modules but for the capabilities
-//! and the memory model. A request holds flags of `spirel link`. Its answer is the result, or the errors.
+//! and the memory model. A request holds flags of `spirel link`, and tables of devices with `;` between their
+//! rows. Its answer is the result, or the errors.
 
 use spirel_core::TargetEnv;
 use spirel_core::binary::Binary;
@@ -39,6 +40,13 @@ fn answer(source: &str, request: &str) -> String {
             "--allow-partial-linkage" => options.allow_partial_linkage = true,
             "--allow-pointer-mismatch" => options.allow_pointer_mismatch = true,
             "--use-highest-version" => options.use_highest_version = true,
+            "--fnvar-capabilities" => options.devices.get_or_insert_default().by_capabilities = true,
+            _ if flag.starts_with("module,t") => {
+                options.devices.get_or_insert_default().read_targets(&flag.replace(';', "\n")).unwrap();
+            }
+            _ if flag.starts_with("module,c") => {
+                options.devices.get_or_insert_default().read_architectures(&flag.replace(';', "\n")).unwrap();
+            }
             _ => assert_eq!(flag, "link"),
         }
     }

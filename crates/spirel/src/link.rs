@@ -19,11 +19,9 @@ impl Linker {
 
     /// Sets the rules that the inputs and the result must keep, and so the limit on ids.
     #[must_use]
-    pub fn validator(self, validator: Validator) -> Self {
-        Self {
-            options: Options { max_id_bound: validator.options.limits.id_bound, ..self.options },
-            validator,
-        }
+    pub fn validator(mut self, validator: Validator) -> Self {
+        self.options.max_id_bound = validator.options.limits.id_bound;
+        Self { validator, ..self }
     }
 
     switches! {

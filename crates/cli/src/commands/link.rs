@@ -1,13 +1,13 @@
 //! `spirel link`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use spirel_core::TargetEnv;
 use spirel_core::binary::Binary;
-use spirel_link::{Input, Options, link};
+use spirel_link::{Devices, Input, Options, link};
 
 use crate::failure::Failure;
-use crate::input::{Limits, Source, target_env_parser};
+use crate::input::{self, Limits, Source, target_env_parser};
 use crate::output;
 use crate::validate::flags::Relaxations;
 use crate::validate::{invalid_input, invalid_link};
@@ -38,6 +38,8 @@ pub struct Args {
     target_env: Option<TargetEnv>,
     #[command(flatten)]
     limits: Limits,
+    #[command(flatten, next_help_heading = "Multi-target modules (SPV_INTEL_function_variants)")]
+    variants: Variants,
     /// Check that the ids of the result are unique. Validation does so, and thus this forbids skipping it
     #[arg(long, help_heading = "Validation", conflicts_with = "skip_validation")]
     verify_ids: bool,
@@ -46,6 +48,35 @@ pub struct Args {
     skip_validation: bool,
     #[command(flatten, next_help_heading = "Validation")]
     relaxations: Relaxations,
+}
+
+#[derive(clap::Args)]
+struct Variants {
+    /// The targets of the inputs after the first, as CSV: module,target,features
+    #[arg(long, value_name = "FILE")]
+    fnvar_targets: Option<PathBuf>,
+    /// Their architectures, as CSV: module,category,family,op,architecture
+    #[arg(long, value_name = "FILE")]
+    fnvar_architectures: Option<PathBuf>,
+    /// Choose each of them only on a device that has its capabilities
+    #[arg(long)]
+    fnvar_capabilities: bool,
+}
+
+impl Variants {
+    fn devices(&self) -> Result<Option<Devices>, Failure> {
+        let mut devices = Devices::default();
+        devices.by_capabilities = self.fnvar_capabilities;
+        let mut read = |path: &Path, table: fn(&mut Devices, &str) -> spirel_core::Result<()>| {
+            let (name, text) = input::read_text(path)?;
+            table(&mut devices, &text).map_err(|error| Failure::new(&name, text.as_bytes(), &error))
+        };
+        self.fnvar_targets.iter().try_for_each(|path| read(path, Devices::read_targets))?;
+        self.fnvar_architectures.iter().try_for_each(|path| read(path, Devices::read_architectures))?;
+        let is_wanted =
+            self.fnvar_capabilities || self.fnvar_targets.is_some() || self.fnvar_architectures.is_some();
+        Ok(is_wanted.then_some(devices))
+    }
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
@@ -70,6 +101,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         allow_partial_linkage: args.allow_partial_linkage,
         allow_pointer_mismatch: args.allow_pointer_mismatch,
         use_highest_version: args.use_highest_version,
+        devices: args.variants.devices()?,
         max_id_bound: args.limits.max_id_bound,
     };
     let words = link(&inputs, &options).map_err(|errors| Failure::all("cannot link", &errors))?;

@@ -17,3 +17,14 @@ fn it_writes_a_library_or_names_the_files_at_fault() {
     assert!(folder.error("link a in.spv -o invalid").contains("in.spv"));
     assert!(!folder.path("twice").exists() && !folder.path("invalid").exists());
 }
+
+#[test]
+fn a_table_of_devices_is_read_as_people_save_it() {
+    let folder = Folder::new();
+    folder.write("a", LIBRARY);
+    folder.write("b", LIBRARY.replace("seed", "other"));
+    folder.write("targets", "\u{feff}module,target,features\r\nb, 4, 9/10\r\n,,\r\n");
+    folder.ok("link a b --fnvar-targets targets", b"");
+    assert!(folder.text("dis out.spv").contains("OpSpecConstantTargetINTEL %bool 4 9 10"));
+    assert!(folder.error("link a b --fnvar-architectures targets").contains("the columns must be"));
+}

@@ -1,0 +1,63 @@
+//! The tables that say which devices each input is for, in the two formats of `spirv-link`.
+
+use spirel_core::{Diagnostic, Location, Result};
+
+/// Which devices each input is for. An input is named as in [`Input`](crate::Input).
+#[derive(Clone, Debug, Default)]
+pub struct Devices {
+    /// A target and its features. Any row of an input may hold.
+    pub(super) targets: Vec<Row>,
+    /// A category, a family, a comparison and an architecture. All rows of any one family must hold.
+    pub(super) architectures: Vec<Row>,
+    /// Whether a device must also have the capabilities of the input.
+    pub by_capabilities: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Row {
+    pub input: String,
+    pub numbers: Vec<u32>,
+}
+
+impl Devices {
+    /// Reads the text of `--fnvar-targets`.
+    pub fn read_targets(&mut self, text: &str) -> Result<()> {
+        rows(text, "module,target,features").map(|rows| self.targets = rows)
+    }
+
+    /// Reads the text of `--fnvar-architectures`.
+    pub fn read_architectures(&mut self, text: &str) -> Result<()> {
+        rows(text, "module,category,family,op,architecture").map(|rows| self.architectures = rows)
+    }
+}
+
+fn rows(text: &str, header: &str) -> Result<Vec<Row>> {
+    let (mut rows, mut offset, mut has_header) = (Vec::new(), 0, false);
+    let columns: Vec<&str> = header.split(',').collect();
+    for line in text.split_inclusive(['\n', '\r']) {
+        let place = Location::Text(offset..offset + line.trim_end().len());
+        let refuse = |problem: String| Diagnostic::new("bad-table", problem).at(place.clone());
+        offset += line.len();
+        let cells: Vec<&str> = line.split(',').map(|cell| cell.trim().trim_matches('"')).collect();
+        if cells.iter().all(|cell| cell.is_empty()) {
+            continue;
+        }
+        if cells.len() != columns.len() || !has_header && cells != columns {
+            return Err(refuse(format!("the columns must be `{header}`, with that as the first line")));
+        }
+        if !std::mem::replace(&mut has_header, true) {
+            continue;
+        }
+        let mut numbers = Vec::new();
+        for (cell, &column) in cells.iter().zip(&columns).skip(1) {
+            let parts = if column == "features" { cell.split_terminator('/').collect() } else { vec![*cell] };
+            for part in parts {
+                numbers.push(
+                    part.parse().map_err(|_| refuse(format!("`{part}` under `{column}` is no number")))?,
+                );
+            }
+        }
+        rows.push(Row { input: cells[0].into(), numbers });
+    }
+    Ok(rows)
+}
