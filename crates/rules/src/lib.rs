@@ -13,6 +13,7 @@
 pub mod check;
 mod compile;
 mod freedoms;
+mod identity;
 mod matcher;
 mod native;
 mod opcode;
@@ -26,13 +27,14 @@ mod subject;
 pub mod tables;
 
 pub use freedoms::Freedoms;
+pub use identity::{Form, Identity, Term};
 pub use matcher::Match;
 pub use native::{Argument, Natives};
 pub use opcode::Opcode;
 pub use parse::{FORMAT_VERSION, parse};
 pub use plan::{Input, NewType, Plan, Step};
 pub use print::TreeFormat;
-pub use rule::Rule;
+pub use rule::{Number, Rule};
 pub use signature::is_move;
 pub use sketch::Sketch;
 pub use subject::{Operand, Subject};

@@ -102,7 +102,7 @@ impl Number {
     }
 
     /// Its value at one type, if it fits. An integer may fit with a sign or without.
-    pub(crate) fn at(self, shape: Shape) -> Option<Value> {
+    pub fn at(self, shape: Shape) -> Option<Value> {
         let bits = match (self, shape.scalar) {
             (Number::Bool(truth), ScalarType::Bool) => truth.into(),
             (Number::Int(int), ScalarType::Int(width)) => {

@@ -159,6 +159,20 @@ impl Cfg {
         self.dominators.dominates(a, b)
     }
 
+    /// The dominator tree that the function would have with one more edge.
+    pub fn dominators_with_edge(&self, from: Block, to: Block) -> Dominators {
+        let (mut successors, mut predecessors) = (Adjacency::default(), Adjacency::default());
+        for block in Block::first(self.successors.len()) {
+            let added = (block == from).then_some(to);
+            successors.push(self.successors(block).iter().copied().chain(added));
+        }
+        predecessors.fill_reversed(&successors);
+        let (mut order, mut dominators) = (Vec::new(), Dominators::default());
+        successors.reverse_postorder(Block::ENTRY, &mut order);
+        dominators.compute(&order, &predecessors);
+        dominators
+    }
+
     /// Whether `block` is more than a stub.
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
