@@ -13,6 +13,7 @@ mod commands;
 mod execution;
 mod failure;
 mod input;
+mod interest;
 mod job;
 mod listing;
 mod message;

@@ -7,11 +7,13 @@ mod devices;
 mod diff;
 mod disassemble;
 mod equiv;
+mod fuzz;
 mod install_links;
 mod link;
 mod needs;
 mod optimize;
 mod precision;
+mod reduce;
 mod rules;
 mod run;
 mod validate;
@@ -41,6 +43,9 @@ pub enum Command {
     Dis(disassemble::Args),
     /// Test whether two modules do the same, on generated inputs
     Equiv(equiv::Args),
+    /// Find bugs in a compiler, with modules that must all compute the same
+    #[command(subcommand)]
+    Fuzz(fuzz::Command),
     /// Make links to Spirel under the names of SPIRV-Tools
     InstallLinks(install_links::Args),
     /// Link modules into one
@@ -51,6 +56,8 @@ pub enum Command {
     Opt(optimize::Args),
     /// Measure what half precision costs a shader, or narrow it within an error
     Precision(precision::Args),
+    /// Make a module as small as it can be while it stays interesting
+    Reduce(reduce::Args),
     /// Check rewrite rules, or show their matcher
     #[command(subcommand)]
     Rules(rules::Command),
@@ -72,11 +79,13 @@ impl Command {
             Self::Diff(args) => diff::run(args),
             Self::Dis(args) => disassemble::run(args),
             Self::Equiv(args) => equiv::run(args),
+            Self::Fuzz(command) => fuzz::run(command),
             Self::InstallLinks(args) => install_links::run(args),
             Self::Link(args) => link::run(args),
             Self::Needs(args) => needs::run(args),
             Self::Opt(args) => optimize::run(args),
             Self::Precision(args) => precision::run(args),
+            Self::Reduce(args) => reduce::run(args),
             Self::Rules(command) => rules::run(command),
             Self::Val(args) => validate::run(args),
             Self::Run(args) => run::run(args),

@@ -1,0 +1,159 @@
+//! `spirel fuzz campaign` and `spirel fuzz report`
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::thread::available_parallelism;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use spirel_fuzz::campaign::{Campaign, Plan, Report, Seed};
+use spirel_fuzz::{Original, Target};
+
+use super::Reading;
+use crate::failure::Failure;
+use crate::input::Source;
+use crate::interest::seconds;
+use crate::{batch, message, output};
+
+/// The exit status when there are findings, which a script can tell from a campaign that could not run.
+const FINDINGS: u8 = 2;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit status: 0 nothing was found, 1 the campaign could not run, 2 there are findings."
+)]
+pub struct Args {
+    /// Modules, or folders of them, to make variants of
+    #[arg(required = true)]
+    seeds: Vec<PathBuf>,
+    /// The campaign's folder. If it holds one already, that goes on
+    #[arg(long, value_name = "FOLDER")]
+    out: PathBuf,
+    /// Test Spirel's optimiser with these passes [default: -O]
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true, group = "tested")]
+    flags: Option<String>,
+    /// Test a command, which takes {in} and may write {out}
+    #[arg(long, value_name = "COMMAND", group = "tested")]
+    target: Option<String>,
+    /// Test a driver: `vulkan` or `opencl`, perhaps with `:NAME` or `:INDEX`
+    #[arg(long, value_name = "DEVICE", group = "tested")]
+    device: Option<String>,
+    /// Look only for crashes, hangs and invalid output, as for a pass that is meant to change results
+    #[arg(long, conflicts_with = "device")]
+    ignore_results: bool,
+    /// How many variants to test, in all shards together
+    #[arg(long, value_name = "N", default_value_t = 10_000)]
+    variants: u64,
+    /// How many steps each variant has
+    #[arg(long, value_name = "N", default_value_t = 40)]
+    count: u32,
+    /// Decides the steps
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Take functions from these modules [default: from each original]
+    #[arg(long, value_name = "FOLDER")]
+    donors: Vec<PathBuf>,
+    /// Do only the Kth of N equal parts, counted from 1
+    #[arg(long, value_name = "K/N", value_parser = shard, default_value = "1/1")]
+    shard: (u64, u64),
+    /// The target hangs if it takes longer than this on one module
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "10")]
+    timeout: Duration,
+    /// Start nothing new after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    duration: Option<Duration>,
+    /// How many variants to test at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+#[derive(clap::Args)]
+pub struct ReportArgs {
+    /// The folders of one campaign's shards
+    #[arg(required = true)]
+    folders: Vec<PathBuf>,
+    /// Write a folder for each group of findings, under FOLDER/groups
+    #[arg(long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// Also tell how often each kind of step was applied
+    #[arg(long)]
+    kinds: bool,
+}
+
+fn shard(text: &str) -> Result<(u64, u64), &'static str> {
+    match text.split_once('/').map(|(shard, shards)| (shard.parse(), shards.parse())) {
+        Some((Ok(shard), Ok(shards))) if (1..=shards).contains(&shard) => Ok((shard, shards)),
+        _ => Err("expected K/N with K from 1 to N, as in `2/8`"),
+    }
+}
+
+fn read_seeds(args: &Args) -> Result<Vec<Seed>, Failure> {
+    let (Reading { target_env, limits }, mut seeds) = (args.reading, Vec::new());
+    for path in batch::modules(&args.seeds) {
+        let source = Source::read(&path?, limits, None)?;
+        match source.with_binary(|binary| Ok(Original::rules_for(binary, target_env)))? {
+            Ok(_) => seeds.push(Seed { name: source.name().into(), words: source.words()?.into_owned() }),
+            Err(error) => {
+                message::warning(source.name(), &format!("it is left out, as it is invalid: {error}"))
+            }
+        }
+    }
+    if seeds.is_empty() {
+        return Err(Failure::usage("none of the seeds is valid".into(), "`spirel val` tells why"));
+    }
+    Ok(seeds)
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let flags = args.flags.as_deref().unwrap_or("-O").split_whitespace().map(String::from).collect();
+    let other = args.target.clone().map(Target::Command).or(args.device.clone().map(Target::Device));
+    let campaign = Campaign {
+        plan: Plan {
+            target: other.unwrap_or(Target::Optimiser(flags)),
+            seed: args.seed,
+            steps: args.count,
+            compares_results: !args.ignore_results,
+        },
+        seeds: read_seeds(&args)?,
+        donors: args.reading.donors(&args.donors)?,
+        env: args.reading.target_env,
+        variants: args.variants,
+        shard: args.shard,
+        threads: args.jobs.or_else(|| available_parallelism().ok()).map_or(1, usize::from),
+        limit: args.timeout,
+        duration: args.duration,
+    };
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} variants, {eta} left");
+    let bar = ProgressBar::new(0).with_style(style.expect("the template is valid"));
+    let report = campaign.run(&args.out, &|done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+    });
+    bar.finish_and_clear();
+    conclude(&report.map_err(|error| Failure::new("fuzz campaign", &[], &error))?, false)
+}
+
+pub fn report(args: &ReportArgs) -> Result<(), Failure> {
+    let failure = |error| Failure::new("fuzz report", &[], &error);
+    let report =
+        Report::of(&args.folders.iter().map(PathBuf::as_path).collect::<Vec<_>>()).map_err(failure)?;
+    if let Some(out) = &args.out {
+        report.write_groups(out).map_err(failure)?;
+    }
+    conclude(&report, args.kinds)
+}
+
+fn conclude(report: &Report, shows_kinds: bool) -> Result<(), Failure> {
+    let mut text = report.to_string();
+    if shows_kinds {
+        text.push('\n');
+        text.extend(
+            spirel_fuzz::kinds()
+                .map(|kind| format!("{:>9} {kind}\n", report.tally.kinds.get(kind).unwrap_or(&0))),
+        );
+    }
+    output::write(Path::new("-"), text.as_bytes())?;
+    if report.groups.is_empty() { Ok(()) } else { Err(Failure::told().at_least(FINDINGS)) }
+}

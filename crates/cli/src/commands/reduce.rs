@@ -1,0 +1,86 @@
+//! `spirel reduce`
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::thread::available_parallelism;
+
+use spirel_core::{Diagnostic, TargetEnv};
+use spirel_fuzz::reduce::{Options, reduce};
+
+use crate::failure::Failure;
+use crate::input::{Limits, Source, is_standard_stream, target_env_parser};
+use crate::validate::flags::Relaxations;
+use crate::{interest, message, output, validate};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  spirel reduce in.spv -o small.spv -- ./interesting.sh
+  spirel reduce in.spv -o small.spv --command 'spirv-opt -O {in} -o {out}' --prints 'not been defined'
+  spirel reduce in.spv -o small.spv --miscompiles 'spirv-opt -O {in} -o {out}'")]
+pub struct Args {
+    /// The module: a binary or assembly text
+    input: PathBuf,
+    /// Where the result goes. It always holds the best one so far
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    interest: interest::Flags,
+    /// Give up after testing this many candidates
+    #[arg(long, value_name = "N", default_value_t = 2500)]
+    step_limit: u32,
+    /// Change only the function with this id, or all if it is 0
+    #[arg(long, value_name = "ID", default_value_t = 0)]
+    target_function: u32,
+    /// Name each candidate PREFIX, a number and .spv [default: a temporary folder]
+    #[arg(long, value_name = "PREFIX")]
+    temp_file_prefix: Option<String>,
+    /// Refuse an invalid input, so that the test is never given an invalid module
+    #[arg(long)]
+    fail_on_validation_error: bool,
+    /// How many candidates to test at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// The environment in which candidates must be valid
+    #[arg(long, value_name = "ENV", value_parser = target_env_parser(), hide_possible_values = true)]
+    target_env: Option<TargetEnv>,
+    #[command(flatten)]
+    relaxations: Relaxations,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let mut source = Source::read(&args.input, args.limits, args.target_env)?;
+    source.preserve_numeric_ids = true;
+    let (words, rules) = (source.words()?, args.relaxations.options(args.target_env, args.limits));
+    if args.fail_on_validation_error {
+        spirel_val::validate(&words, &rules)
+            .map_err(|errors| validate::invalid_input(&source, &words, &errors))?;
+    }
+    let interest = args.interest.interest(rules.clone(), args.temp_file_prefix);
+    let options = Options {
+        step_limit: args.step_limit,
+        function: Some(args.target_function).filter(|&id| id != 0),
+        threads: args.jobs.or_else(|| available_parallelism().ok()).map_or(1, usize::from),
+        rules,
+    };
+    let (spinner, mut unsaved) = (indicatif::ProgressBar::new_spinner(), None);
+    let mut save = |best: &[u32]| {
+        spinner.set_message(format!("{} bytes", 4 * best.len()));
+        if !is_standard_stream(&args.output) {
+            unsaved = output::write_words(&args.output, best).err();
+        }
+        unsaved.as_ref().map_or(Ok(()), |_| Err(Diagnostic::new("io", "the result cannot be saved")))
+    };
+    let reduced = source.with_binary(|binary| reduce(binary, &interest, &options, &mut save));
+    spinner.finish_and_clear();
+    let reduced = reduced.map_err(|failure| unsaved.unwrap_or(failure))?;
+    output::write_words(&args.output, &reduced.words)?;
+    let ending = if reduced.is_complete { "" } else { ", which is the limit; --step-limit raises it" };
+    let (before, after) = (4 * words.len(), 4 * reduced.words.len());
+    message::note(
+        source.name(),
+        &format!("from {before} to {after} bytes in {} steps{ending}", reduced.steps),
+    );
+    Ok(())
+}

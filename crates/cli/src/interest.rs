@@ -1,0 +1,63 @@
+//! The flags by which `reduce` and `fuzz shrink` are told what is interesting.
+
+use std::time::Duration;
+
+use spirel_fuzz::{Criterion, Interest, Template};
+
+#[derive(clap::Args)]
+#[group(id = "criterion", required = true, multiple = false)]
+struct Choice {
+    /// A program that succeeds if the module is interesting. It is given ARGS, and then the module's path
+    #[arg(value_name = "SCRIPT [ARGS]")]
+    script: Vec<String>,
+    /// Interesting: the validator has an error with this code, or with this text
+    #[arg(long, value_name = "ERROR")]
+    invalid: Option<String>,
+    /// Interesting: this command fails on {in}, or passes --timeout
+    #[arg(long, value_name = "COMMAND")]
+    fails: Option<Template>,
+    /// Interesting: this command prints TEXT, on either stream
+    #[arg(long, value_name = "COMMAND", requires = "prints")]
+    command: Option<Template>,
+    /// Interesting: what this command writes to {out} computes something else than {in} does
+    #[arg(long, value_name = "COMMAND", value_parser = with_output)]
+    miscompiles: Option<Template>,
+}
+
+#[derive(clap::Args)]
+pub struct Flags {
+    #[command(flatten)]
+    choice: Choice,
+    /// What --command must print
+    #[arg(long, value_name = "TEXT", requires = "command")]
+    prints: Option<String>,
+    /// Stop each run of the command or script after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, conflicts_with = "invalid")]
+    timeout: Option<Duration>,
+}
+
+fn with_output(text: &str) -> Result<Template, String> {
+    if !text.contains("{out}") {
+        return Err("the command must write its module to {out}".into());
+    }
+    text.parse().map_err(|error: spirel_core::Diagnostic| error.to_string())
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a number above 0")
+}
+
+impl Flags {
+    /// `prefix` starts the names of the files that a command is given.
+    pub fn interest(self, rules: spirel_val::Options, prefix: Option<String>) -> Interest {
+        let Choice { script, invalid, fails, command, miscompiles } = self.choice;
+        let built_in = invalid
+            .map(Criterion::Invalid)
+            .or(fails.map(Criterion::Fails))
+            .or(command.zip(self.prints).map(|(command, text)| Criterion::Prints(command, text)))
+            .or(miscompiles.map(Criterion::Miscompiles));
+        let criterion = built_in.unwrap_or_else(|| Criterion::Succeeds(Template::script(&script)));
+        Interest::new(criterion, rules, self.timeout, prefix)
+    }
+}

@@ -1,0 +1,139 @@
+//! `spirel fuzz`. Faults are planted in the optimiser as rules that are wrong.
+
+use std::process::{Command, Output};
+use std::time::Duration;
+
+use spirel_testing::peer;
+use spirel_testing::source::Source;
+
+use crate::folder::{Folder, bytes};
+
+const SPIREL: &str = env!("CARGO_BIN_EXE_spirel");
+const SHADER: &str = "\
+%less = OpSLessThan %bool %x %y
+%least = OpSelect %int %less %x %y
+OpStore %out_int %least
+%below = OpFOrdLessThan %bool %u %v
+%chosen = OpSelect %uint %below %uint_1 %uint_2
+OpStore %out_uint %chosen";
+/// The shader has neither pattern. `InvertComparison` makes the first, and `SwapBranches` the second.
+const FAULTS: &str = "\
+ints: (LogicalNot (SGreaterThanEqual x y)) => (SGreaterThanEqual x y)
+floats: (LogicalNot (FOrdLessThan x y)) => (FOrdLessThan x y)";
+
+fn folder() -> Folder {
+    let folder = Folder::new();
+    folder.write("shader.spv", bytes(&Source::new(SHADER).words));
+    folder.write("faults.rules", FAULTS);
+    folder
+}
+
+fn faulty_optimiser() -> String {
+    format!("'{SPIREL}' opt -O --rules faults.rules {{in}} -o {{out}}")
+}
+
+/// Runs `args`, and then one argument that has spaces.
+fn run_with(folder: &Folder, args: &str, last: &str) -> Output {
+    folder.command(args).arg(last).output().unwrap()
+}
+
+#[track_caller]
+fn printed(output: Output, status: i32) -> String {
+    assert_eq!(output.status.code(), Some(status), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn a_variant_replays_from_its_steps() {
+    let folder = folder();
+    folder.ok("fuzz mutate shader.spv --seed 5 --steps steps.json --donors shader.spv -o a.spv", b"");
+    folder.ok("fuzz replay shader.spv --steps steps.json -o b.spv", b"");
+    assert_eq!(folder.read("a.spv"), folder.read("b.spv"));
+    assert!(folder.read("a.spv").len() > 2 * folder.read("shader.spv").len());
+    folder.ok("equiv shader.spv a.spv", b"");
+    let error = folder.error("fuzz replay a.spv --steps steps.json -o c.spv");
+    assert!(error.contains("steps.json: the steps belong to the module with the fingerprint"), "{error}");
+}
+
+#[test]
+fn shrinking_leaves_the_step_that_matters_and_shows_it() {
+    let folder = folder();
+    folder.ok("fuzz mutate shader.spv --count 200 --steps all.json -o big.spv", b"");
+    let args = "fuzz shrink shader.spv --steps all.json --shrunk-steps few.json -o small.spv --prints OpBranch --command";
+    let diff = printed(run_with(&folder, args, &format!("'{SPIREL}' dis {{in}}")), 0);
+    assert!(diff.lines().any(|line| line.starts_with('+') && line.contains("OpBranch")), "{diff}");
+    assert_eq!(String::from_utf8(folder.read("few.json")).unwrap().matches("\"kind\"").count(), 1);
+}
+
+#[test]
+fn two_planted_faults_are_found_shrunk_and_kept_apart() {
+    let folder = folder();
+    let args = "fuzz campaign shader.spv --out found --variants 50 --count 12 --target";
+    let report = printed(run_with(&folder, args, &faulty_optimiser()), 2);
+    for group in ["different-InvertComparison", "different-SwapBranches"] {
+        let steps = String::from_utf8(folder.read(&format!("found/groups/{group}/steps.json"))).unwrap();
+        assert!((1..=5).contains(&steps.matches("\"kind\"").count()), "{steps}");
+        assert!(report.contains(group), "{report}");
+        let at = format!("found/groups/{group}");
+        folder.ok(&format!("opt -O --rules faults.rules {at}/variant.spv -o out.spv"), b"");
+        printed(folder.run(&format!("equiv {at}/original.spv out.spv"), b""), 1);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn crashes_hangs_and_invalid_output_are_findings() {
+    let folder = folder();
+    let targets = [
+        ("crash", "sh -c 'echo error 12; kill -9 $$' {in}"),
+        ("hang", "sh -c 'sleep 60' {in}"),
+        ("invalid", "sh -c 'cp in.spv $1' {in} {out}"),
+    ];
+    for (symptom, target) in targets {
+        let timeout = if symptom == "hang" { 0.2 } else { 60.0 };
+        let args =
+            format!("fuzz campaign shader.spv --out {symptom} --variants 5 --timeout {timeout} --target");
+        let report = printed(run_with(&folder, &args, target), 2);
+        assert!(report.contains(&format!("groups of findings: 1\n\n{symptom}-")), "{report}");
+        assert!(report.contains("as the target fails on their original: 5"), "{report}");
+    }
+}
+
+#[test]
+fn a_killed_campaign_resumes() {
+    let folder = folder();
+    let args =
+        |out| format!("fuzz campaign shader.spv --out {out} --variants 400 --count 8 --timeout 60 -j 1");
+    let mut child = folder.command(&args("killed")).spawn().unwrap();
+    let journal = "killed/journals/1-of-1.jsonl";
+    while folder.path(journal).metadata().map_or(0, |file| file.len()) == 0 {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let kept = [folder.read(journal), b"\n{\"batch\":7,\"si".into()].concat();
+    folder.write(journal, &kept);
+
+    let report = folder.text(&args("killed"));
+    assert!(report.starts_with("variants tested: 400\n"), "{report}");
+    assert_eq!(report, folder.text(&args("whole")));
+    let journal = String::from_utf8(folder.read(journal)).unwrap();
+    assert_eq!((journal.as_bytes().starts_with(&kept), journal.matches("\"tested\"").count()), (true, 8));
+    assert!(folder.error(&(args("killed") + " --seed 1")).contains("holds a campaign with another"));
+}
+
+#[test]
+fn shards_merge_to_the_whole() {
+    let Some(mut parallel) = peer::program("parallel") else { return };
+    let (folder, args) =
+        (folder(), "fuzz campaign shader.spv --variants 100 --count 4 --timeout 60 --target");
+    let whole =
+        printed(folder.command(args).arg(faulty_optimiser()).args(["--out", "whole"]).output().unwrap(), 2);
+
+    let shard: &mut Command = parallel.args(["--quote", "-I", "@@", SPIREL]).args(args.split(' '));
+    shard.arg(faulty_optimiser()).args(["--shard", "@@/2", "--out", "part@@", ":::", "1", "2"]);
+    shard.current_dir(folder.path("")).output().unwrap();
+    assert_eq!(printed(folder.run("fuzz report part2 part1 part1 --out merged", b""), 2), whole);
+    assert_eq!(folder.files("merged/groups"), folder.files("whole/groups"));
+}

@@ -1,0 +1,177 @@
+//! The folder of a campaign, which is a stored format.
+//!
+//! A kill must lose nothing and corrupt nothing. So a finding is written aside and renamed into place, a batch is
+//! recorded only after its findings, and a line of the journal that was cut short is ignored.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use spirel_core::{Diagnostic, Result};
+
+use super::{Campaign, Plan, Tally};
+use crate::files::{self, cannot};
+use crate::name::stable_hash;
+use crate::steps::{fingerprint, json, parse_versioned};
+use crate::target::Fault;
+use crate::{Original, Variant, difference};
+
+/// The newest format of campaign folders.
+const FORMAT_VERSION: u32 = 1;
+const MANIFEST: &str = "campaign.json";
+const JOURNALS: &str = "journals";
+const FINDINGS: &str = "findings";
+const FINDING: &str = "finding.json";
+
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Manifest {
+    format: u32,
+    #[serde(flatten)]
+    plan: Plan,
+    /// A fingerprint of the seeds in their order, the donors and the environment.
+    inputs: String,
+}
+
+/// One line of a journal.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Record {
+    pub batch: u64,
+    /// How many of its variants were wanted. The last batch may be short, until the campaign is extended.
+    pub size: u64,
+    #[serde(flatten)]
+    pub tally: Tally,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Finding {
+    #[serde(flatten)]
+    pub fault: Fault,
+    pub original: String,
+    /// How many steps shrinking left.
+    pub steps: usize,
+    /// Their kinds, without those that only prepare.
+    pub kinds: BTreeSet<String>,
+    pub reproducer: String,
+}
+
+pub(super) struct Folder {
+    path: PathBuf,
+    journal_path: PathBuf,
+    journal: File,
+}
+
+impl Folder {
+    /// Makes the folder, or checks that it holds the same campaign.
+    pub fn open(path: &Path, campaign: &Campaign) -> Result<Folder> {
+        let seeds: Vec<String> = campaign.seeds.iter().map(|seed| fingerprint(&seed.words)).collect();
+        let inputs = json(&(seeds, &campaign.donors, campaign.env.map(|env| env.name)));
+        let inputs = format!("{:016x}", stable_hash(inputs.bytes()));
+        let wanted = Manifest { format: FORMAT_VERSION, plan: campaign.plan.clone(), inputs };
+        claim(path, &wanted)?;
+
+        let (shard, shards) = campaign.shard;
+        let journal_path = path.join(JOURNALS).join(format!("{shard}-of-{shards}.jsonl"));
+        let journal = File::options().create(true).append(true).open(&journal_path);
+        Ok(Folder {
+            path: path.into(),
+            journal: journal.map_err(cannot("write", &journal_path))?,
+            journal_path,
+        })
+    }
+
+    pub fn record(&self, record: &Record) -> Result<()> {
+        // The first line break ends whatever a kill cut short. One write keeps the lines of threads apart.
+        let line = format!("\n{}", json(record));
+        (&self.journal).write_all(line.as_bytes()).map_err(cannot("write", &self.journal_path))
+    }
+
+    pub fn store(&self, name: &str, finding: &Finding, original: &Original, variant: &Variant) -> Result<()> {
+        let (aside, place) =
+            (self.path.join(FINDINGS).join(format!(".{name}")), self.path.join(FINDINGS).join(name));
+        if place.exists() {
+            return Ok(());
+        }
+        fs::create_dir_all(&aside).map_err(cannot("make", &aside))?;
+        files::write(&aside.join(FINDING), json(finding) + "\n")?;
+        files::write_words(&aside.join("original.spv"), original.words())?;
+        files::write_words(&aside.join("variant.spv"), &variant.words)?;
+        files::write(&aside.join("steps.json"), original.steps_file(&variant.steps).to_text())?;
+        files::write(&aside.join("variant.diff"), difference(original, variant)?)?;
+        files::write(&aside.join("reproduce.sh"), format!("{}\n", finding.reproducer))?;
+        fs::rename(&aside, &place).map_err(cannot("write", &place))
+    }
+}
+
+/// Marks `path` as the folder of this campaign, unless it is that of another, or holds other files.
+pub(super) fn claim(path: &Path, wanted: &Manifest) -> Result<()> {
+    let is_ours = |entry: &PathBuf| [JOURNALS, FINDINGS].iter().any(|name| entry.ends_with(name));
+    let has_strangers = !entries(path)?.iter().all(is_ours);
+    if has_strangers && manifest(path)? != *wanted {
+        let message =
+            format!("{} holds a campaign with another target, other seeds or other settings", path.display());
+        return Err(Diagnostic::new("other-campaign", message)
+            .with_help("give the same arguments, or another folder"));
+    }
+    for folder in [JOURNALS, FINDINGS].map(|name| path.join(name)) {
+        fs::create_dir_all(&folder).map_err(cannot("make", &folder))?;
+    }
+    if has_strangers {
+        return Ok(());
+    }
+    // Shards may share a folder, and none of them must see half of this file.
+    let (aside, place) = (path.join(format!(".{MANIFEST}.{}", std::process::id())), path.join(MANIFEST));
+    files::write(&aside, json(wanted) + "\n")?;
+    fs::rename(&aside, &place).map_err(cannot("write", &place))
+}
+
+pub(super) fn manifest(path: &Path) -> Result<Manifest> {
+    let file = path.join(MANIFEST);
+    if !file.exists() {
+        let message = format!("{} is not the folder of a campaign, as it has no {MANIFEST}", path.display());
+        return Err(Diagnostic::new("not-a-campaign", message));
+    }
+    parse_versioned(&files::read(&file)?, "the manifest of a campaign", FORMAT_VERSION)
+}
+
+/// What a folder holds, sorted, without what is hidden. A missing folder is empty.
+pub(super) fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    if !folder.exists() {
+        return Ok(Vec::new());
+    }
+    let listed = fs::read_dir(folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let shown = listed.map_err(cannot("read", folder))?.into_iter();
+    let shown = shown.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    let mut paths: Vec<PathBuf> = shown.map(|entry| entry.path()).collect();
+    paths.sort();
+    Ok(paths)
+}
+
+/// Keeps the fullest record of each batch.
+pub(super) fn merge(records: &mut BTreeMap<u64, Record>, record: Record) {
+    if records.get(&record.batch).is_none_or(|known| known.size < record.size) {
+        records.insert(record.batch, record);
+    }
+}
+
+pub(super) fn records(path: &Path) -> Result<BTreeMap<u64, Record>> {
+    let mut records = BTreeMap::new();
+    for journal in entries(&path.join(JOURNALS))? {
+        for line in files::read(&journal)?.split(|&byte| byte == b'\n') {
+            serde_json::from_slice(line).into_iter().for_each(|record| merge(&mut records, record));
+        }
+    }
+    Ok(records)
+}
+
+/// Each finding, with its folder.
+pub(super) fn findings(path: &Path) -> Result<Vec<(PathBuf, Finding)>> {
+    let read = |folder: PathBuf| {
+        let file = folder.join(FINDING);
+        let finding = serde_json::from_slice(&files::read(&file)?)
+            .map_err(|error| cannot("read", &file)(error.into()))?;
+        Ok((folder, finding))
+    };
+    entries(&path.join(FINDINGS))?.into_iter().map(read).collect()
+}

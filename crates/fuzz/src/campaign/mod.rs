@@ -1,0 +1,219 @@
+//! Tests a target on many variants, and keeps what it finds in a folder.
+//!
+//! Variants are numbered, and a number alone decides its original and its steps. They are taken in batches that
+//! share an original. So shards need no coordination, and a batch that was cut short is simply run again.
+//!
+//! `folder` is the stored form, and `report` adds folders up and groups their findings.
+
+mod folder;
+mod report;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use spirel_core::binary::Binary;
+use spirel_core::{Result, TargetEnv};
+
+use self::folder::{Finding, Folder, Record};
+pub use self::report::{Group, Report};
+use crate::name::stable_hash;
+use crate::target::{Fault, Judgement, Oracle, Runner, Symptom};
+use crate::{Donors, Original, Target, Variant, shrink};
+
+/// How many variants in a row have the same original. It is part of the folder's format.
+const BATCH: u64 = 50;
+const SHRINK_BUDGET: usize = 250;
+/// Each test of a hang takes the whole time limit.
+const HANG_SHRINK_BUDGET: usize = 20;
+
+/// What decides the variants and their verdicts. All shards and resumptions of a campaign must agree on it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    /// What is tested.
+    pub target: Target,
+    /// Decides the steps.
+    pub seed: u64,
+    /// The most steps of a variant.
+    pub steps: u32,
+    /// Whether a different result is a finding.
+    pub compares_results: bool,
+}
+
+/// A valid module to make variants of.
+pub struct Seed {
+    /// What reports call it.
+    pub name: String,
+    /// The module.
+    pub words: Vec<u32>,
+}
+
+/// One run of a campaign.
+pub struct Campaign {
+    /// What it tests.
+    pub plan: Plan,
+    /// The originals. There must be one at least.
+    pub seeds: Vec<Seed>,
+    /// The functions that variants may get.
+    pub donors: Donors,
+    /// As for [`Original::new`].
+    pub env: Option<TargetEnv>,
+    /// How many variants all shards test together.
+    pub variants: u64,
+    /// Which shard this is, from 1, and of how many.
+    pub shard: (u64, u64),
+    /// How many batches are worked on at once.
+    pub threads: usize,
+    /// How long the target may take on one module.
+    pub limit: Duration,
+    /// No batch starts after this long.
+    pub duration: Option<Duration>,
+}
+
+/// What a batch has shown.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Tally {
+    /// The variants that the target was given.
+    pub tested: u64,
+    /// Those whose results were compared, and the same.
+    pub compared: u64,
+    /// The variants that were left out, as the target fails on their original.
+    pub skipped: u64,
+    /// Failures that did not happen again, such as a time-out on a busy machine.
+    pub unrepeated: u64,
+    /// Steps that the validator refused, although their preconditions held.
+    pub refused_steps: u64,
+    /// How often each kind of step was applied.
+    pub kinds: BTreeMap<String, u64>,
+}
+
+impl Campaign {
+    /// Runs the batches that `path` has no record of. `progress` is told how many of how many variants are done.
+    pub fn run(&self, path: &Path, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Report> {
+        self.plan.target.check()?;
+        let folder = Folder::open(path, self)?;
+        let (done, (shard, shards)) = (folder::records(path)?, self.shard);
+        let own = (0..self.variants.div_ceil(BATCH)).filter(|batch| batch % shards + 1 == shard);
+        let is_done = |batch: &u64| done.get(batch).is_some_and(|record| record.size >= self.size(*batch));
+        let pending: Vec<u64> = own.clone().filter(|batch| !is_done(batch)).collect();
+        let total: u64 = own.map(|batch| self.size(batch)).sum();
+        let (next, start) = (AtomicUsize::new(0), Instant::now());
+        let work = || -> Result<()> {
+            let mut runner = Runner::new(&self.plan.target, self.limit);
+            while self.duration.is_none_or(|duration| start.elapsed() < duration) {
+                let taken = next.fetch_add(1, Ordering::Relaxed);
+                let Some(&batch) = pending.get(taken) else { break };
+                progress(total.saturating_sub((pending.len() - taken) as u64 * BATCH), total);
+                let tally = self.batch(batch, &mut runner, &folder);
+                let stored =
+                    tally.and_then(|tally| folder.record(&Record { batch, size: self.size(batch), tally }));
+                stored.inspect_err(|_| next.store(pending.len(), Ordering::Relaxed))?;
+            }
+            Ok(())
+        };
+        std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..self.threads).map(|_| scope.spawn(work)).collect();
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })?;
+        let report = Report::of(&[path])?;
+        report.write_groups(path)?;
+        Ok(report)
+    }
+
+    fn size(&self, batch: u64) -> u64 {
+        BATCH.min(self.variants - batch * BATCH)
+    }
+
+    fn batch(&self, batch: u64, runner: &mut Runner<'_>, folder: &Folder) -> Result<Tally> {
+        let index = batch % self.seeds.len() as u64;
+        let seed = &self.seeds[index as usize];
+        let original = Original::new(&Binary::parse(&seed.words)?, self.env)?;
+        let oracle = Oracle::new(&original, self.plan.compares_results)?;
+        let mut batch_of = Batch {
+            campaign: self,
+            seed,
+            original: &original,
+            oracle,
+            runner,
+            folder,
+            tally: Tally::default(),
+        };
+
+        let unchanged = Variant { words: seed.words.clone(), steps: Vec::new(), refused: Vec::new() };
+        if let Judgement::Failed(fault) = batch_of.judge(&unchanged.words)?
+            && batch_of.keep(&format!("original-{index:06}"), unchanged, &fault)?
+        {
+            return Ok(Tally { skipped: self.size(batch), ..Tally::default() });
+        }
+        (batch * BATCH..batch * BATCH + self.size(batch)).try_for_each(|number| batch_of.test(number))?;
+        Ok(batch_of.tally)
+    }
+}
+
+/// The work on one batch.
+struct Batch<'a, 'b> {
+    campaign: &'a Campaign,
+    seed: &'a Seed,
+    original: &'a Original,
+    oracle: Oracle<'a>,
+    runner: &'a mut Runner<'b>,
+    folder: &'a Folder,
+    tally: Tally,
+}
+
+impl Batch<'_, '_> {
+    fn judge(&mut self, words: &[u32]) -> Result<Judgement> {
+        self.oracle.judge(self.runner, words)
+    }
+
+    /// The fault of a module, if it is like `model`.
+    fn fails_like(&mut self, words: &[u32], model: &Fault) -> Result<Option<Fault>> {
+        Ok(match self.judge(words)? {
+            Judgement::Failed(fault) if fault.is_like(model) => Some(fault),
+            _ => None,
+        })
+    }
+
+    fn test(&mut self, number: u64) -> Result<()> {
+        let Campaign { plan, donors, .. } = self.campaign;
+        let seed = stable_hash([plan.seed, number].into_iter().flat_map(u64::to_le_bytes));
+        let variant = self.original.mutate(seed, plan.steps, donors)?;
+        self.tally.tested += 1;
+        self.tally.refused_steps += variant.refused.len() as u64;
+        for step in &variant.steps {
+            *self.tally.kinds.entry(step.kind().into()).or_default() += 1;
+        }
+        match self.judge(&variant.words)? {
+            Judgement::Same => self.tally.compared += 1,
+            Judgement::Uncompared => {}
+            Judgement::Failed(fault) => _ = self.keep(&format!("variant-{number:09}"), variant, &fault)?,
+        }
+        Ok(())
+    }
+
+    /// Shrinks and stores a finding, if it happens again.
+    fn keep(&mut self, name: &str, variant: Variant, fault: &Fault) -> Result<bool> {
+        let Some(mut last) = self.fails_like(&variant.words, fault)? else {
+            self.tally.unrepeated += 1;
+            return Ok(false);
+        };
+        let budget = if fault.symptom == Symptom::Hang { HANG_SHRINK_BUDGET } else { SHRINK_BUDGET };
+        let variant = shrink(self.original, variant, budget, |words| {
+            Ok(self.fails_like(words, fault)?.map(|fault| last = fault).is_some())
+        })?;
+        let telling = variant.steps.iter().filter(|step| !step.transformation.is_preparation());
+        let finding = Finding {
+            original: self.seed.name.clone(),
+            steps: variant.steps.len(),
+            kinds: telling.map(|step| step.kind().into()).collect(),
+            reproducer: self.campaign.plan.target.reproducer(self.original, last.symptom),
+            fault: last,
+        };
+        self.folder.store(name, &finding, self.original, &variant)?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,160 @@
+//! Functions from other modules, made safe to run.
+//!
+//! `transplant` copies a function without anything that could have an effect or be undefined. It runs twice: to
+//! cut a [`Gift`] out of its donor, and to put the gift into the program. Indices and loops are then bounded here.
+
+mod transplant;
+
+use std::sync::Arc;
+
+use spirel_core::binary::Binary;
+use spirel_core::grammar::{AddressingModel, Capability, MemoryModel};
+use spirel_core::text::{AssembleOptions, DisassembleOptions, assemble, disassemble};
+use spirel_ir::{Cfg, Function, Module, Verifier};
+
+use self::transplant::transplant;
+use super::prelude::*;
+use crate::program::branch_on;
+
+/// How many trips the loops of a donated function make in all, in one call.
+const MAX_TRIPS: u32 = 8;
+const MAX_INSTRUCTIONS: usize = 150;
+
+/// A module of one function, as lines of assembly. A step carries it, so that a replay needs no donors.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Vec<String>", into = "Vec<String>")]
+pub(crate) struct Gift(Arc<str>);
+
+impl From<Vec<String>> for Gift {
+    fn from(lines: Vec<String>) -> Gift {
+        Gift(lines.join("\n").into())
+    }
+}
+
+impl From<Gift> for Vec<String> {
+    fn from(gift: Gift) -> Vec<String> {
+        gift.0.lines().map(String::from).collect()
+    }
+}
+
+impl Gift {
+    /// The functions of a valid module that can be donated.
+    pub fn all_of(donor: &Module) -> impl Iterator<Item = Gift> {
+        let is_small = |function: &&Function| function.insts().count() <= MAX_INSTRUCTIONS;
+        donor.functions.iter().filter(is_small).filter_map(|function| Gift::cut(donor, function))
+    }
+
+    fn cut(donor: &Module, function: &Function) -> Option<Gift> {
+        require!(transplant::is_possible(&donor.arena, function));
+        let mut gift = Module::new(donor.header.version);
+        let is_shader = donor.is_structured();
+        gift.require(if is_shader { Capability::Shader } else { Capability::Kernel });
+        let model = [AddressingModel::Logical.0.into(), MemoryModel::Simple.0.into()];
+        gift.preamble.push(gift.arena.create(Op::MemoryModel, Id::NONE, &model));
+        gift.functions.push(transplant(&donor.arena, function, &mut gift.arena, is_shader));
+        let words = gift.emit(u32::MAX).ok()?;
+        let options =
+            DisassembleOptions { raw_id: true, no_header: true, no_indent: true, ..Default::default() };
+        Some(Gift(disassemble(&Binary::parse(&words).ok()?, &options).ok()?.into()))
+    }
+
+    fn open(&self) -> Option<Module> {
+        let words = assemble(&self.0, &AssembleOptions::default()).ok()?;
+        let module = Module::load(&Binary::parse(&words).ok()?).ok()?;
+        Verifier::new(&module).module(&module).ok()?;
+        Some(module)
+    }
+}
+
+/// Adds a live-safe function.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Donate {
+    gift: Gift,
+}
+
+impl Kind for Donate {
+    fn propose(_: &Program, dice: &mut Dice<'_>) -> Option<Self> {
+        Some(Donate { gift: dice.pick(dice.gifts)? })
+    }
+
+    fn apply(&self, p: &mut Program) -> Option<()> {
+        let mut gift = self.gift.open().filter(|gift| gift.is_structured() || !p.is_structured)?;
+        let mut cfg = Cfg::new(gift.is_structured());
+        let source =
+            gift.functions.first_mut().filter(|source| transplant::is_possible(&gift.arena, source))?;
+        cfg.normalise(&mut gift.arena, source);
+        let is_shader = p.is_structured;
+        let edges = loop_edges(&gift.arena, source, &cfg, is_shader)?;
+
+        let function = transplant(&gift.arena, source, p, is_shader);
+        p.declare(function.id);
+        p.facts.live_safe.push(function.id);
+        let index = p.add_function(function);
+        clamp_indices(p, index);
+        limit_trips(p, index, &edges);
+        Some(())
+    }
+}
+
+/// Edges of which every cycle has one, and on which a test may return. A continue construct allows no return.
+fn loop_edges(
+    arena: &spirel_ir::Arena,
+    function: &Function,
+    cfg: &Cfg,
+    is_shader: bool,
+) -> Option<Vec<[Block; 2]>> {
+    let mut edges = Vec::new();
+    for header in function.block_ids().filter(|&block| cfg.loop_end(block).is_some()) {
+        if !is_shader {
+            edges.extend(cfg.entries_and_latches(header).1.iter().map(|&latch| [latch, header]));
+            continue;
+        }
+        require!(!cfg.in_continue(header) && function.continue_target(arena, header)? != header);
+        let merge = function.merge_target(arena, header)?;
+        edges
+            .extend(cfg.successors(header).iter().filter(|&&next| next != merge).map(|&next| [header, next]));
+    }
+    Some(edges)
+}
+
+fn clamp_indices(p: &mut Program, function: usize) {
+    for block in p.function(function).block_ids() {
+        let body = std::mem::take(&mut p.edit(function).1[block].body);
+        let mut end = p.end_of(function, block);
+        for id in body {
+            let mut ty = p.pointee(p.arg(id, 0));
+            let index_count = if p.op(id) == Op::AccessChain { p.operands(id).len() } else { 0 };
+            for position in 1..index_count {
+                let (index, count) = (p.arg(id, position), p.element_count(ty).unwrap_or(1));
+                let known = p.constant_index(index).filter(|&index| index < count);
+                if known.is_none() {
+                    p.operands_mut(id)[position] = p.clamp_index(&mut end, index, count).into();
+                }
+                ty = p.element_type(ty, known.unwrap_or(0));
+            }
+            p.place_at(&mut end, id);
+        }
+    }
+}
+
+fn limit_trips(p: &mut Program, index: usize, edges: &[[Block; 2]]) {
+    if edges.is_empty() {
+        return;
+    }
+    let (one, limit, bool_type) = (p.u32_constant(1), p.u32_constant(MAX_TRIPS), p.bool_type());
+    let counter = p.add_variable(index, p.ty(one), false);
+    for &[from, to] in edges {
+        let (arena, function) = p.edit(index);
+        let guard = function.interpose(arena, to, &[from]);
+        let mut end = p.end_of(index, guard);
+        let count = p.load_from(&mut end, counter);
+        let count = p.compute(&mut end, Op::IAdd, p.ty(one), &[count, one]);
+        p.store(&mut end, counter, count);
+        let is_spent = p.compute(&mut end, Op::UGreaterThan, bool_type, &[count, limit]);
+        let onward = p.split(end);
+        let way_out = p.add_block_to(index, onward);
+        p.return_zero(index, p.function(index)[way_out].exit);
+        let merge = p.is_structured.then_some(onward);
+        branch_on(p.edit(index), guard, is_spent, [way_out, onward], merge);
+    }
+}

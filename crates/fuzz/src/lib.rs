@@ -1,0 +1,55 @@
+//! Finds bugs in compilers, and makes the modules that show them small.
+//!
+//! The fuzzer changes a module by small steps that keep its meaning, so a compiler that fails on a variant, or
+//! makes it compute something else, has a bug. Any subsequence of the steps is as good as all of them, which
+//! is what lets a finding be shrunk. The reducer keeps only validity, and so can go further.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `kinds` | The transformations, by family. |
+//! | `program` | The module under transformation, and the queries and edits that the kinds share. |
+//! | `facts` | What earlier steps have established. |
+//! | `original`, `steps` | Mutating and replaying, and the file of steps. |
+//! | `shrink` | The fewest steps that still show something. |
+//! | `interest` | The tests that shrinking and reducing keep true. |
+//! | `target` | What is tested, in a child process, and the oracle that judges it. |
+//! | [`campaign`] | Many variants, a folder of findings, and reports. |
+//! | [`reduce`] | The reducer. |
+//!
+//! This crate is internal to Spirel: its API may change in any release.
+
+/// Gives up, with `None`, unless a condition holds.
+macro_rules! require {
+    ($condition:expr) => {
+        match $condition {
+            true => {}
+            false => return None,
+        }
+    };
+}
+
+pub mod campaign;
+mod dice;
+mod facts;
+mod files;
+mod interest;
+mod kinds;
+mod name;
+mod original;
+mod program;
+pub mod reduce;
+mod shrink;
+mod steps;
+mod target;
+
+pub use facts::KnownUniform;
+pub use interest::{Criterion, Interest};
+pub use original::{Donors, Original, Variant};
+pub use shrink::{difference, shrink};
+pub use steps::{Step, StepsFile};
+pub use target::{Target, Template, serve};
+
+/// The name of each kind of step.
+pub fn kinds() -> impl Iterator<Item = &'static str> {
+    kinds::KINDS.iter().map(|row| row.name)
+}

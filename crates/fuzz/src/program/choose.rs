@@ -1,0 +1,96 @@
+//! Random picks, from which steps are proposed. A pick need not be fit, as the precondition has the last word.
+
+use spirel_core::grammar::Op;
+use spirel_ir::Id;
+
+use super::{Operand, Point, Program, Slot};
+use crate::dice::Dice;
+use crate::name::{Filler, Name, Run, Use};
+
+impl Program {
+    /// The first answer that `choose` gives, for the members of functions in a random rotation.
+    pub fn any<T>(
+        &self,
+        dice: &mut Dice<'_>,
+        mut choose: impl FnMut(Id, Point, Slot) -> Option<T>,
+    ) -> Option<T> {
+        let count = self.members.len();
+        let first = dice.below(count);
+        (0..count).find_map(|offset| {
+            dice.round(&self.members[(first + offset) % count]).find_map(|id| {
+                let (point, slot) = self.site(id)?;
+                require!(self.is_reachable(point));
+                choose(id, point, slot)
+            })
+        })
+    }
+
+    /// A member of a function that `is_fit`.
+    pub fn any_inst(&self, dice: &mut Dice<'_>, is_fit: impl Fn(Id) -> bool) -> Option<Name> {
+        self.any(dice, |id, _, _| is_fit(id).then(|| self.name(id)))
+    }
+
+    /// A member of a function that has one of these opcodes.
+    pub fn any_of(&self, dice: &mut Dice<'_>, ops: &[Op]) -> Option<Name> {
+        self.any_inst(dice, |id| ops.contains(&self.op(id)))
+    }
+
+    /// The label of a block whose end `is_fit`.
+    pub fn any_block(&self, dice: &mut Dice<'_>, is_fit: impl Fn(Point) -> bool) -> Option<Name> {
+        self.any(dice, |id, point, slot| {
+            (slot == Slot::Label && is_fit(self.end_of(point.function, point.block))).then(|| self.name(id))
+        })
+    }
+
+    /// An instruction or terminator to insert before. Dead code is rare, so it is favoured.
+    pub fn any_point(&self, dice: &mut Dice<'_>) -> Option<(Name, Point)> {
+        let wants_dead = !self.facts.dead_blocks.is_empty() && dice.one_in(3);
+        self.any(dice, |id, point, slot| {
+            require!(matches!(slot, Slot::Body | Slot::Exit) && (!wants_dead || self.is_dead(point)));
+            Some((self.name(id), point))
+        })
+    }
+
+    pub fn any_run(&self, dice: &mut Dice<'_>) -> Option<Run> {
+        Some(Run { first: self.any_point(dice)?.0, count: 1 + dice.below(8) })
+    }
+
+    /// A replaceable operand that `is_fit`.
+    pub fn any_use(&self, dice: &mut Dice<'_>, is_fit: impl Fn(Operand) -> bool) -> Option<(Use, Operand)> {
+        let turn = dice.below(12);
+        self.any(dice, |id, _, _| {
+            let count = self.operands(id).len();
+            let operands = (0..count).filter_map(|offset| self.operand_of(id, (turn + offset) % count));
+            let operand = operands.into_iter().find(|&operand| is_fit(operand))?;
+            Some((Use { user: self.name(id), operand: operand.position }, operand))
+        })
+    }
+
+    /// An operand whose type `is_fit`, and whose value may have synonyms.
+    pub fn any_subject(&self, dice: &mut Dice<'_>, is_fit: impl Fn(Id) -> bool) -> Option<(Use, Operand)> {
+        self.any_use(dice, |operand| is_fit(operand.ty) && self.may_have_synonym(operand.value))
+    }
+
+    /// A plain value that is available at `point`, and `is_fit`.
+    pub fn any_value(&self, dice: &mut Dice<'_>, point: Point, is_fit: impl Fn(Id) -> bool) -> Option<Id> {
+        let mut values = dice.round(self.members(point.function)).chain(dice.round(self.globals()));
+        values.find(|&id| self.is_plain(self.ty(id)) && self.is_available(id, point) && is_fit(id))
+    }
+
+    pub fn any_filler(&self, dice: &mut Dice<'_>, ty: Id, point: Point) -> Filler {
+        let value = self.any_value(dice, point, |value| self.ty(value) == ty).filter(|_| !dice.one_in(4));
+        value.map_or_else(|| Filler::Number(dice.small()), |value| Filler::Value(self.name(value)))
+    }
+
+    /// A plain type that `is_fit`.
+    pub fn any_type(&self, dice: &mut Dice<'_>, is_fit: impl Fn(Id) -> bool) -> Option<Name> {
+        dice.round(self.globals()).find(|&ty| self.is_plain(ty) && is_fit(ty)).map(|ty| self.name(ty))
+    }
+
+    pub fn any_function(&self, dice: &mut Dice<'_>) -> Option<Name> {
+        self.module
+            .functions
+            .get(dice.below(self.module.functions.len()))
+            .map(|function| self.name(function.id))
+    }
+}

@@ -1,0 +1,254 @@
+//! A module under transformation, with its facts, its names and an index of where each instruction stands.
+//!
+//! A step reads the index, and then edits. The index and the graphs are stale from its first edit until
+//! [`Program::settle`], so whatever it needs from them it must take beforehand.
+//!
+//! `query` answers questions about places and uses, `types` about types, `edit` holds the edits that several
+//! kinds share, `choose` picks things at random, and `layout` writes the result.
+
+mod choose;
+mod edit;
+mod layout;
+mod query;
+mod types;
+
+use std::ops::{Deref, DerefMut};
+
+use rustc_hash::FxHashMap;
+use spirel_core::Result;
+use spirel_core::binary::Binary;
+use spirel_core::grammar::{Capability, Op};
+use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap, Module};
+
+pub(crate) use self::edit::{Isolated, branch_on};
+use self::layout::Layout;
+pub(crate) use self::query::{Operand, Span};
+use crate::facts::Facts;
+use crate::name::{Name, stable_hash};
+
+/// The place before the instruction at `index` in a block's body, or before its terminator if there is none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Point {
+    pub function: usize,
+    pub block: Block,
+    pub index: usize,
+}
+
+/// Which list holds an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Slot {
+    /// A parameter or variable.
+    Head,
+    Label,
+    Phi,
+    Body,
+    Merge,
+    Exit,
+}
+
+#[derive(Clone)]
+pub(crate) struct Program {
+    pub module: Module,
+    pub facts: Facts,
+    pub layout: Layout,
+    pub is_structured: bool,
+    capabilities: Vec<Capability>,
+    cfgs: Vec<Cfg>,
+    /// For each function, all that it holds.
+    members: Vec<Vec<Id>>,
+    sites: IdMap<Option<(Point, Slot)>>,
+    /// For each plain type, how many scalars it holds.
+    plain_sizes: IdMap<u32>,
+    /// How many globals have been named and classified.
+    surveyed: usize,
+    ids: FxHashMap<Name, Id>,
+    names: IdMap<Option<Name>>,
+    /// The step that is being applied, and how many names it has given.
+    step: u32,
+    parts: u32,
+    edited: Vec<usize>,
+}
+
+impl Deref for Program {
+    type Target = Arena;
+
+    fn deref(&self) -> &Arena {
+        &self.module.arena
+    }
+}
+
+impl DerefMut for Program {
+    fn deref_mut(&mut self) -> &mut Arena {
+        &mut self.module.arena
+    }
+}
+
+impl Program {
+    /// Loads a valid module. Its blocks are put in structured order, and unreachable ones are dropped.
+    pub fn load(binary: &Binary<'_>) -> Result<Program> {
+        let mut module = Module::load(binary)?;
+        module.markers_as_loaded = false;
+        let mut program = Program {
+            facts: Facts::default(),
+            layout: Layout::default(),
+            is_structured: module.is_structured(),
+            capabilities: module.capabilities(),
+            cfgs: Vec::new(),
+            members: Vec::new(),
+            sites: IdMap::default(),
+            plain_sizes: IdMap::default(),
+            surveyed: 0,
+            ids: FxHashMap::default(),
+            names: IdMap::default(),
+            step: 0,
+            parts: 0,
+            edited: (0..module.functions.len()).collect(),
+            module,
+        };
+        let in_functions = program.module.functions.iter().flat_map(|function| {
+            let labels = function.blocks.iter().map(|block| block.label);
+            function.insts().chain(labels).chain([function.id])
+        });
+        for id in in_functions.chain(program.globals().iter().copied()).collect::<Vec<_>>() {
+            let Some(index) = program.module.loaded_index(id) else { continue };
+            program.bind(binary.inst(index).result().map_or(Name::Position(index), Name::Id), id);
+        }
+        program.settle();
+        Ok(program)
+    }
+
+    /// What is made from now on is named after this step.
+    pub fn begin(&mut self, step: u32) {
+        (self.step, self.parts) = (step, 0);
+    }
+
+    /// Brings the graphs and the index up to date, and names whatever is new.
+    pub fn settle(&mut self) {
+        let mut edited = std::mem::take(&mut self.edited);
+        edited.sort_unstable();
+        edited.dedup();
+        self.cfgs.resize(self.module.functions.len(), Cfg::new(self.is_structured));
+        self.members.resize(self.module.functions.len(), Vec::new());
+        for &function in &edited {
+            self.members[function].drain(..).for_each(|id| self.sites.insert(id, None));
+        }
+        for function in edited {
+            self.survey_function(function);
+        }
+        while let Some(&global) = self.globals().get(self.surveyed) {
+            self.surveyed += 1;
+            self.survey_type(global);
+            self.name_if_new(global);
+        }
+    }
+
+    fn survey_function(&mut self, index: usize) {
+        let (arena, function) = (&mut self.module.arena, &mut self.module.functions[index]);
+        let id = function.id;
+        if !function.blocks.is_empty() {
+            self.cfgs[index].normalise(arena, function);
+        }
+        let mut record = |id: Id, block: Block, position: usize, slot: Slot| {
+            self.members[index].push(id);
+            self.sites.insert(id, Some((Point { function: index, block, index: position }, slot)));
+        };
+        function
+            .params
+            .iter()
+            .chain(&function.locals)
+            .for_each(|&id| record(id, Block::ENTRY, 0, Slot::Head));
+        for block in function.block_ids() {
+            let data = &mut function[block];
+            if !data.label.is_some() {
+                data.label = arena.create(Op::Label, Id::NONE, &[]);
+            }
+            record(data.label, block, 0, Slot::Label);
+            data.phis.iter().for_each(|&id| record(id, block, 0, Slot::Phi));
+            data.body.iter().enumerate().for_each(|(position, &id)| record(id, block, position, Slot::Body));
+            if data.merge.is_some() {
+                record(data.merge, block, data.body.len(), Slot::Merge);
+            }
+            record(data.exit, block, data.body.len(), Slot::Exit);
+        }
+        self.name_if_new(id);
+        for at in 0..self.members[index].len() {
+            self.name_if_new(self.members[index][at]);
+        }
+    }
+
+    fn bind(&mut self, name: Name, id: Id) {
+        self.ids.insert(name, id);
+        if !self.names.contains(id) {
+            self.names.insert(id, Some(name));
+        }
+    }
+
+    fn name_if_new(&mut self, id: Id) {
+        if !self.names.contains(id) {
+            self.declare(id);
+        }
+    }
+
+    /// Gives `id` this step's next name, even if it has another. A declaration that one replay finds, another
+    /// has to make, and later steps must reach it in both.
+    pub fn declare(&mut self, id: Id) {
+        self.bind(Name::Made { step: self.step, part: self.parts }, id);
+        self.parts += 1;
+    }
+
+    /// A copy of `source`, whose name does not depend on what else is copied with it.
+    pub fn copy(&mut self, source: Id) -> Id {
+        /// Above the parts that are numbered in order.
+        const FIRST_PART: u32 = 1 << 20;
+        let copy = self.duplicate(source);
+        let hash = stable_hash(self.name(source).to_string().bytes());
+        let name = Name::Made { step: self.step, part: FIRST_PART + hash as u32 % FIRST_PART };
+        if !self.ids.contains_key(&name) {
+            self.bind(name, copy);
+        }
+        copy
+    }
+
+    /// The instruction that was given this name, which may since have been removed.
+    pub fn id(&self, name: Name) -> Option<Id> {
+        self.ids.get(&name).copied()
+    }
+
+    pub fn name(&self, id: Id) -> Name {
+        self.names.get(id).flatten().expect("everything is named when a step settles")
+    }
+
+    /// Where in a function `id` stands.
+    pub fn site(&self, id: Id) -> Option<(Point, Slot)> {
+        self.sites.get(id).flatten()
+    }
+
+    /// The parameters, variables, labels and instructions of a function.
+    pub fn members(&self, function: usize) -> &[Id] {
+        &self.members[function]
+    }
+
+    pub fn function(&self, function: usize) -> &Function {
+        &self.module.functions[function]
+    }
+
+    pub fn cfg(&self, function: usize) -> &Cfg {
+        &self.cfgs[function]
+    }
+
+    pub fn has(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&capability)
+    }
+
+    /// Opens a function for editing.
+    pub fn edit(&mut self, function: usize) -> (&mut Arena, &mut Function) {
+        self.edited.push(function);
+        (&mut self.module.arena, &mut self.module.functions[function])
+    }
+
+    pub fn add_function(&mut self, function: Function) -> usize {
+        self.edited.push(self.module.functions.len());
+        self.module.functions.push(function);
+        self.module.functions.len() - 1
+    }
+}

@@ -1,0 +1,35 @@
+//! Deletes instructions from the binary itself, and so needs no more of a module than that it can be framed.
+
+use std::ops::Range;
+
+use spirel_core::binary::{Binary, Header};
+use spirel_core::grammar::{Class, Op};
+
+use super::Offer;
+
+/// Whether it only says something about the module, so that many such can usually go at once.
+pub(super) fn is_annotation(op: Op) -> bool {
+    matches!(op.class(), Some(Class::Debug | Class::Annotation))
+}
+
+pub(super) fn offer(binary: &Binary<'_>, function: Option<u32>, is_wanted: fn(Op) -> bool) -> Offer {
+    let (mut spans, mut start, mut current) = (Vec::new(), Header::LEN, None);
+    for inst in binary.insts() {
+        if inst.op() == Op::Function {
+            current = inst.result();
+        }
+        if is_wanted(inst.op()) && (function.is_none() || function == current) {
+            spans.push(start..start + inst.words.len());
+        }
+        start += inst.words.len();
+    }
+    // Users come after what they use, so the last go first.
+    spans.reverse();
+    let (count, words) = (spans.len(), binary.words().to_vec());
+    let build = move |chunk: Range<usize>| {
+        let mut words = words.clone();
+        spans[chunk].iter().for_each(|span| drop(words.drain(span.clone())));
+        Some(words)
+    };
+    Offer { count, build: Box::new(build) }
+}

@@ -1,0 +1,120 @@
+//! Judges what a target makes of a variant.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use spirel_core::Result;
+use spirel_core::binary::Binary;
+use spirel_run::equiv::{Reference, Verdict};
+
+use super::{Response, Runner, settings};
+use crate::Original;
+
+/// How a target went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Symptom {
+    /// It crashed, or refused a valid module.
+    Crash,
+    /// It passed the time limit.
+    Hang,
+    /// Its output is invalid.
+    Invalid,
+    /// Its output computes something else.
+    Different,
+    /// The variant itself is wrong, so the fault is the fuzzer's.
+    Unsound,
+}
+
+impl fmt::Display for Symptom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One failure of a target.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fault {
+    /// How it failed.
+    pub symptom: Symptom,
+    /// The message of the target, the validator or the comparison.
+    pub message: String,
+}
+
+impl Fault {
+    /// What failures with one cause have in common: the message, without ids, names and numbers. A wrong result,
+    /// a hang or a silent crash says nothing of its cause.
+    pub(crate) fn signature(&self) -> String {
+        let is_only_signal = self.message.strip_prefix("signal: ").is_some_and(|rest| !rest.contains(':'));
+        if is_only_signal || !matches!(self.symptom, Symptom::Crash | Symptom::Invalid) {
+            return String::new();
+        }
+        let is_general = |word: &&str| !word.contains(['%', '`', '\'', '"']);
+        let words = self.message.split_whitespace().filter(is_general);
+        let words = words.map(|word| word.replace(|letter: char| letter.is_ascii_digit(), ""));
+        words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(crate) fn is_like(&self, other: &Fault) -> bool {
+        self.symptom == other.symptom && self.signature() == other.signature()
+    }
+}
+
+pub(crate) enum Judgement {
+    /// Nothing is wrong, and the results were compared.
+    Same,
+    /// Nothing is wrong, as far as can be told without results.
+    Uncompared,
+    Failed(Fault),
+}
+
+fn failed(symptom: Symptom, message: String) -> Judgement {
+    Judgement::Failed(Fault { symptom, message })
+}
+
+pub(crate) struct Oracle<'a> {
+    original: &'a Original,
+    /// It has none if results are ignored, or the interpreter cannot run the original.
+    reference: Option<Reference>,
+}
+
+impl<'a> Oracle<'a> {
+    pub fn new(original: &'a Original, compares_results: bool) -> Result<Self> {
+        let binary = Binary::parse(original.words())?;
+        let reference = compares_results.then(|| Reference::new(&binary, &settings()).ok()).flatten();
+        let reference = reference.filter(|reference| matches!(reference.check(&binary), Verdict::Same(_)));
+        Ok(Oracle { original, reference })
+    }
+
+    pub fn judge(&self, runner: &mut Runner<'_>, variant: &[u32]) -> Result<Judgement> {
+        let judgement = match runner.run(self.original, variant)? {
+            Response::Same => Judgement::Same,
+            Response::Untested => Judgement::Uncompared,
+            Response::Crash(message) => failed(Symptom::Crash, message),
+            Response::Hang => failed(Symptom::Hang, format!("it did not end within {:?}", runner.limit)),
+            Response::Differs(difference) => failed(Symptom::Different, difference),
+            Response::Module(output) => match spirel_val::validate(&output, self.original.rules()) {
+                Ok(()) => self.compare(&output, Symptom::Different)?,
+                Err(errors) => {
+                    failed(Symptom::Invalid, format!("{}: {}", errors[0].code(), errors[0].message()))
+                }
+            },
+        };
+        // Only now is it worth asking whether the variant was right.
+        if let Judgement::Failed(Fault { symptom: Symptom::Different, .. }) = judgement
+            && let unsound @ Judgement::Failed(_) = self.compare(variant, Symptom::Unsound)?
+        {
+            return Ok(unsound);
+        }
+        Ok(judgement)
+    }
+
+    fn compare(&self, words: &[u32], symptom: Symptom) -> Result<Judgement> {
+        let Some(reference) = &self.reference else { return Ok(Judgement::Uncompared) };
+        Ok(match reference.check(&Binary::parse(words)?) {
+            Verdict::Same(_) => Judgement::Same,
+            Verdict::Unknown(_) => Judgement::Uncompared,
+            Verdict::Different(witness) => failed(symptom, witness.difference),
+        })
+    }
+}
