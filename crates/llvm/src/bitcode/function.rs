@@ -69,7 +69,7 @@ impl Reader<'_> {
         let global_values = self.values.defined.len();
         let global_metadata = self.metadata.defined.len();
         self.values.defined.extend(self.module.functions[index].params.iter().map(|param| param.0));
-        let mut blocks = Vec::new();
+        let mut blocks: Vec<Vec<Value>> = Vec::new();
         let mut open = Vec::new();
         let mut last = None;
         let mut line = Md::default();
@@ -79,7 +79,9 @@ impl Reader<'_> {
                 Entry::Block(inner) => match inner.id {
                     block::CONSTANTS => self.constant_block(inner)?,
                     block::METADATA => self.metadata_block(inner)?,
-                    block::ATTACHMENTS => self.attachment_block(inner, index)?,
+                    block::ATTACHMENTS => {
+                        self.attachment_block(inner, self.module.functions[index].value, &blocks.concat())?
+                    }
                     _ => self.stream.skip(&inner),
                 },
                 Entry::Record => match self.record.code {

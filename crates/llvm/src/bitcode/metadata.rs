@@ -1,10 +1,10 @@
-//! Metadata, and its attachment to functions.
+//! Metadata, and its attachment to functions, variables and instructions.
 
 use spirel_core::Result;
 
 use super::stream::{Block, Stream};
 use super::{Reader, damaged};
-use crate::model::{Md, Metadata};
+use crate::model::{Attachments, DECORATIONS, Md, Metadata, Value};
 
 mod code {
     pub const VALUE: u64 = 2;
@@ -23,12 +23,17 @@ mod code {
     pub const INDEX: u64 = 39;
 }
 
+fn owner(values: &[Value], position: u64) -> Result<Value> {
+    values.get(position as usize).copied().ok_or_else(|| damaged("metadata is attached to nothing"))
+}
+
 impl Reader<'_> {
     pub(super) fn metadata_block(&mut self, mut block: Block) -> Result<()> {
         let mut name = String::new();
         while self.next_record(&mut block)? {
             match self.record.code {
-                code::KIND | code::GLOBAL_ATTACHMENT | code::INDEX_OFFSET | code::INDEX => {}
+                code::KIND | code::INDEX_OFFSET | code::INDEX => {}
+                code::GLOBAL_ATTACHMENT => self.global_attachments()?,
                 code::NAME => name = self.record.text(),
                 code::STRINGS => self.metadata_strings()?,
                 code::NAMED_TUPLE => {
@@ -90,16 +95,39 @@ impl Reader<'_> {
         Ok(())
     }
 
-    pub(super) fn attachment_block(&mut self, mut block: Block, function: usize) -> Result<()> {
+    pub(super) fn attachment_block(
+        &mut self,
+        mut block: Block,
+        function: Value,
+        body: &[Value],
+    ) -> Result<()> {
         while self.next_record(&mut block)? {
             // A record of odd length starts with the instruction that it is for.
-            while !self.record.is_empty() && self.record.rest().len().is_multiple_of(2) {
-                let [kind, position] = self.record.take_array()?;
-                let attachment =
-                    (self.kinds.get(&kind).cloned().unwrap_or_default(), self.metadata_at(position));
-                self.module.functions[function].attachments.push(attachment);
+            if self.record.rest().len().is_multiple_of(2) {
+                self.attach(function, |_| true)?;
+            } else {
+                let instruction = owner(body, self.record.take()?)?;
+                self.attach(instruction, |kind| kind == DECORATIONS)?;
             }
         }
+        Ok(())
+    }
+
+    fn global_attachments(&mut self) -> Result<()> {
+        let position = self.record.take()?;
+        self.attach(owner(&self.values.defined, position)?, |_| true)
+    }
+
+    /// Takes the rest of the record as pairs of a kind and a node.
+    fn attach(&mut self, owner: Value, is_kept: fn(&str) -> bool) -> Result<()> {
+        let mut attachments = Attachments::new();
+        while !self.record.is_empty() {
+            let [kind, position] = self.record.take_array()?;
+            if let Some(kind) = self.kinds.get(&kind).filter(|kind| is_kept(kind)) {
+                attachments.push((kind.clone(), self.metadata_at(position)));
+            }
+        }
+        self.module.attach(owner, attachments);
         Ok(())
     }
 

@@ -322,7 +322,6 @@ impl<'a> Reader<'a> {
             attributes: self.function_attributes(list),
             params,
             blocks: Vec::new(),
-            attachments: Vec::new(),
         });
         Ok(())
     }

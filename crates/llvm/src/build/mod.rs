@@ -118,9 +118,7 @@ impl Builder {
     }
 
     pub fn decorate(&mut self, target: Id, decoration: Decoration, rest: impl IntoIterator<Item = Operand>) {
-        let operands: Operands = [decoration.0.into()].into_iter().chain(rest).collect();
-        let note = self.create(Op::Decorate, Id::NONE, &operands);
-        self.attach(target, note);
+        self.module.arena.decorate(target, decoration, &rest.into_iter().collect::<Operands>());
     }
 
     pub fn set_name(&mut self, target: Id, name: &str) {

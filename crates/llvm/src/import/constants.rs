@@ -5,10 +5,14 @@ use spirel_core::grammar::{Op, StorageClass};
 use spirel_ir::Id;
 
 use super::Importer;
-
 use crate::build::{Builder, Ids, Memory};
 use crate::calls::built_in_named;
-use crate::model::{Kind, MAX_DEPTH, Value, Variable, invalid, unsupported};
+use crate::model::{Function, Kind, MAX_DEPTH, Value, Variable, invalid, unsupported};
+
+/// Clang stores this function's address in a block of OpenCL C 2.0, but calls it directly and never reads that.
+fn is_block_body(function: &Function) -> bool {
+    function.name.contains("_block_invoke") && !function.name.ends_with("_kernel")
+}
 
 impl Importer<'_, '_> {
     pub(super) fn value(&mut self, value: Value) -> Result<Id> {
@@ -52,6 +56,7 @@ impl Importer<'_, '_> {
             Kind::Expression(_) => self.instruction(value)?,
             Kind::Alias => self.value(node.operands[0])?,
             Kind::Variable(index) => self.variable(&source.variables[index])?,
+            Kind::Function(index) if is_block_body(&source.functions[index]) => self.b.zero(ty),
             Kind::Function(index) => {
                 let name = source.functions[index].name.escape_debug();
                 return Err(unsupported(format!("the address of the function `{name}`")));

@@ -6,7 +6,7 @@ use spirel_core::grammar::{Decoration, FunctionParameterAttribute, Op, StorageCl
 use spirel_core::graph::Adjacency;
 use spirel_ir::{Block, BlockData, Id, Marker, Operand, Operands, Place};
 
-use super::Importer;
+use super::{Importer, allocas};
 use crate::build::{Memory, string};
 use crate::model::{Attribute, Attributes, Function, Linkage, Md, Node, Opcode, Value, invalid, unsupported};
 
@@ -48,6 +48,7 @@ impl<'a> Importer<'a, '_> {
         self.b.function.params.push(param);
         self.decorate_parameter(function, param, attributes, seen);
         self.describe_parameter(function, position, param);
+        self.decorate_parameter_as_stated(function, position, param)?;
         if function.blocks.is_empty() {
             return Ok(param);
         }
@@ -167,8 +168,10 @@ impl<'a> Importer<'a, '_> {
                 self.b.function[block].phis.push(phi);
                 Ok(phi)
             }
-            Some(Opcode::Alloca(_)) if block != Block::ENTRY && is_in_cycle(&graph.successors, block) => {
-                Err(unsupported("an `alloca` inside a loop"))
+            Some(Opcode::Alloca(_))
+                if !allocas::can_share(self.source, graph.function, &graph.successors, block, value) =>
+            {
+                Err(unsupported("an `alloca` in a loop, whose memory may be used in a later round,"))
             }
             _ if node.is_terminator() => {
                 let (op, operands) = self.terminator(node)?;
@@ -176,7 +179,11 @@ impl<'a> Importer<'a, '_> {
                 self.b.exit(op, &operands);
                 Ok(Id::NONE)
             }
-            _ => self.instruction(value),
+            _ => {
+                let id = self.instruction(value)?;
+                self.decorate_instruction(value, id)?;
+                Ok(id)
+            }
         }
     }
 
@@ -241,10 +248,4 @@ impl<'a> Importer<'a, '_> {
         }
         Ok((Op::Switch, operands))
     }
-}
-
-fn is_in_cycle(successors: &Adjacency, block: Block) -> bool {
-    let mut reached = Vec::new();
-    successors.reverse_postorder(block, &mut reached);
-    reached.iter().any(|&from| successors.of(from).contains(&block))
 }

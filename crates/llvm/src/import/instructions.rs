@@ -68,7 +68,7 @@ impl Importer<'_, '_> {
 
     fn binary(&mut self, op: Op, a: Id, mut b: Id, flags: Flags, is_frozen: bool) -> Id {
         let ty = self.b.ty(a);
-        let width = self.b.width(self.b.ty(a));
+        let width = self.b.width(ty);
         let is_shift = matches!(op, Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic);
         if is_shift && is_frozen && self.b.uniform_bits(b).is_none_or(|bits| bits >= width.into()) {
             b = self.b.modulo_width(b);

@@ -57,16 +57,9 @@ impl<'a> Importer<'a, '_> {
         elements.iter().filter_map(|&md| self.source.metadata_number(md)).collect()
     }
 
-    fn attached(&self, function: &Function, kind: &str) -> &'a [Md] {
-        match function.attachments.iter().find(|(name, _)| name == kind) {
-            Some(&(_, md)) => self.source.tuple(md),
-            None => &[],
-        }
-    }
-
     /// What one of the `kernel_arg_` lists says of a parameter.
     fn argument_info(&self, function: &Function, kind: &str, position: usize) -> Option<&'a str> {
-        self.attached(function, kind).get(position).map(|&md| self.source.string(md))
+        self.source.attached(function.value, kind).get(position).map(|&md| self.source.string(md))
     }
 
     /// Gives a kernel's parameter the name and the qualifier that only metadata has.
@@ -83,7 +76,7 @@ impl<'a> Importer<'a, '_> {
     fn modes(&self, kernel: &Function) -> Vec<(ExecutionMode, Vec<u32>)> {
         let mut modes = Vec::new();
         for (kind, mode, count) in MODES {
-            let mut numbers = self.numbers(self.attached(kernel, kind));
+            let mut numbers = self.numbers(self.source.attached(kernel.value, kind));
             if !numbers.is_empty() {
                 numbers.resize(count, 1);
                 modes.push((mode, numbers));
@@ -118,7 +111,7 @@ impl<'a> Importer<'a, '_> {
     fn type_hint(&self, kernel: &Function) -> Option<u32> {
         use TypeData::{Float, Int};
         let types = &self.source.types;
-        let example = *self.attached(kernel, "vec_type_hint").first()?;
+        let example = *self.source.attached(kernel.value, "vec_type_hint").first()?;
         let ty = self.source[self.source.metadata_value(example)?].ty;
         let scalars = [Int(8), Int(16), Int(32), Int(64), Float(16), Float(32), Float(64)];
         let code = scalars.iter().position(|scalar| *scalar == types[types.scalar(ty)])?;

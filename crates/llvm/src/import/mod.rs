@@ -3,7 +3,9 @@
 //! Only what an entry point or an export reaches is imported. Blocks are taken in reverse post-order, so a
 //! value is imported before its uses, and unreachable ones are never looked at.
 
+mod allocas;
 mod constants;
+mod decorations;
 mod freeze;
 mod function;
 mod instructions;

@@ -51,6 +51,7 @@ impl Importer<'_, '_> {
         let natural = self.b.layout(content).align as u32;
         self.align(id, if variable.align == 0 { natural } else { variable.align });
         self.link(id, &variable.name, variable.linkage, variable.initialiser.is_some());
+        self.decorate_symbol(variable.value, id)?;
         Ok(id)
     }
 
@@ -98,6 +99,7 @@ impl Importer<'_, '_> {
         if !(function.is_kernel && has_body) {
             self.link(id, &function.name, function.linkage, has_body);
         }
+        self.decorate_symbol(function.value, id)?;
         Ok(id)
     }
 

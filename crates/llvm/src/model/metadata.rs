@@ -30,6 +30,12 @@ pub enum Metadata {
     },
 }
 
+/// What hangs on a function, a variable or an instruction, by kind.
+pub type Attachments = Vec<(String, Md)>;
+
+/// The one kind of attachment that is kept for instructions, besides their lines.
+pub const DECORATIONS: &str = "spirv.Decorations";
+
 impl Index<Md> for Module {
     type Output = Metadata;
 
@@ -55,6 +61,18 @@ impl Module {
             Some((_, elements)) => elements,
             None => &[],
         }
+    }
+
+    pub fn attach(&mut self, value: Value, attachments: Attachments) {
+        if !attachments.is_empty() {
+            self.attachments.entry(value).or_default().extend(attachments);
+        }
+    }
+
+    /// The elements of what hangs on `value` as `!kind`, if anything does.
+    pub fn attached(&self, value: Value, kind: &str) -> &[Md] {
+        let mut attachments = self.attachments.get(&value).into_iter().flatten();
+        attachments.find(|(found, _)| found == kind).map_or(&[], |&(_, md)| self.tuple(md))
     }
 
     /// The elements of a tuple. Anything else has none.

@@ -11,10 +11,11 @@ mod types;
 
 use std::ops::{Index, IndexMut, Range};
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirel_core::{Diagnostic, Location};
 
-pub use metadata::{Md, Metadata};
+pub use metadata::{Attachments, DECORATIONS, Md, Metadata};
 pub use opcodes::*;
 pub use types::{Type, TypeData, Types};
 
@@ -157,7 +158,6 @@ pub struct Function {
     pub params: Vec<(Value, Attributes)>,
     /// The instructions of each block. The first block is the entry, and a declaration has none.
     pub blocks: Vec<Vec<Value>>,
-    pub attachments: Vec<(String, Md)>,
 }
 
 #[derive(Debug, Default)]
@@ -173,6 +173,7 @@ pub struct Module {
     pub named_metadata: Vec<(String, Vec<Md>)>,
     nodes: Vec<Node>,
     metadata: Vec<Metadata>,
+    attachments: FxHashMap<Value, Attachments>,
 }
 
 impl Index<Value> for Module {

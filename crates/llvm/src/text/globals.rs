@@ -5,7 +5,9 @@ use spirel_core::{Location, Result};
 use super::lexer::{Name, Token, unescape_text};
 use super::values::{Sigil, narrow};
 use super::{Parser, Scope, error_at};
-use crate::model::{Attributes, Function, Kind, Md, Node, Type, TypeData, Value, Variable, unsupported};
+use crate::model::{
+    Attachments, Attributes, Function, Kind, Md, Node, Type, TypeData, Value, Variable, unsupported,
+};
 
 impl<'a> Parser<'a> {
     pub(super) fn entity(&mut self) -> Result<()> {
@@ -69,16 +71,18 @@ impl<'a> Parser<'a> {
         let content = self.ty()?;
         let initialiser = if prefix.is_declaration { None } else { Some(self.value(content)?) };
         let mut align = 0;
+        let mut attachments = Attachments::new();
         while !self.at_end_of_line() {
-            if self.word() == "align" {
-                align = self.alignment()?;
-            } else {
-                self.skip()?;
+            match self.token() {
+                Token::Word("align") => align = self.alignment()?,
+                Token::Bang(_) => attachments.push(self.attachment()?),
+                _ => self.skip()?,
             }
         }
         let ty = self.intern(span.start, TypeData::Pointer(prefix.space))?;
         let node = Node::new(Kind::Variable(self.module.variables.len()), ty, &[]);
         let value = self.define(Sigil::Global, name, node, span)?;
+        self.module.attach(value, attachments);
         let name = name.symbol();
         let linkage = prefix.linkage;
         self.module.variables.push(Variable {
@@ -101,8 +105,10 @@ impl<'a> Parser<'a> {
 
     fn function(&mut self, has_body: bool) -> Result<()> {
         let index = self.module.functions.len();
-        let mut attachments = Vec::new();
-        self.attachments(&mut attachments)?;
+        let mut attachments = Attachments::new();
+        while let Token::Bang(_) = self.token() {
+            attachments.push(self.attachment()?);
+        }
         let prefix = self.prefix()?;
         let result = self.ty()?;
         let span = self.lexer.span.clone();
@@ -123,7 +129,7 @@ impl<'a> Parser<'a> {
                 break;
             }
             match self.token() {
-                Token::Bang(_) => self.attachments(&mut attachments)?,
+                Token::Bang(_) => attachments.push(self.attachment()?),
                 Token::Word("addrspace") => space = self.address_space()?,
                 Token::Hash(group) => {
                     self.next();
@@ -134,6 +140,7 @@ impl<'a> Parser<'a> {
         }
         let ty = self.intern(span.start, TypeData::Pointer(space))?;
         let value = self.define(Sigil::Global, name, Node::new(Kind::Function(index), ty, &[]), span)?;
+        self.module.attach(value, attachments);
         let blocks = if has_body { self.body()? } else { Vec::new() };
         self.scope = Scope::default();
         self.module.functions.push(Function {
@@ -145,17 +152,14 @@ impl<'a> Parser<'a> {
             attributes,
             params,
             blocks,
-            attachments,
         });
         Ok(())
     }
 
-    fn attachments(&mut self, attachments: &mut Vec<(String, Md)>) -> Result<()> {
-        while let Token::Bang(kind) = self.token() {
-            self.next();
-            attachments.push((unescape_text(kind), self.metadata_operand()?));
-        }
-        Ok(())
+    fn attachment(&mut self) -> Result<(String, Md)> {
+        let Token::Bang(kind) = self.token() else { return Err(self.expected("metadata")) };
+        self.next();
+        Ok((unescape_text(kind), self.metadata_operand()?))
     }
 
     /// Gives none for `...`.
@@ -228,16 +232,18 @@ impl<'a> Parser<'a> {
         if name.is_some() {
             self.expect(b'=')?;
         }
-        let mut node = self.instruction()?;
+        let (mut node, attachments) = self.instruction()?;
         let span = self.since(start);
         self.module.infer_type(&mut node).map_err(|error| error.at(Location::Text(span.clone())))?;
-        if node.ty != Type::VOID {
+        let value = if node.ty != Type::VOID {
             let name = self.scope.name_or_next(name);
-            self.define(Sigil::Local, name, node, span)
+            self.define(Sigil::Local, name, node, span)?
         } else if name.is_some() {
-            Err(error_at(span, "this instruction has no result to name"))
+            return Err(error_at(span, "this instruction has no result to name"));
         } else {
-            Ok(self.module.add(Node { span: narrow(span), ..node }))
-        }
+            self.module.add(Node { span: narrow(span), ..node })
+        };
+        self.module.attach(value, attachments);
+        Ok(value)
     }
 }

@@ -78,7 +78,8 @@ impl Parser<'_> {
         flags
     }
 
-    pub(super) fn instruction(&mut self) -> Result<Node> {
+    pub(super) fn instruction(&mut self) -> Result<(Node, Attachments)> {
+        let mut attachments = Attachments::new();
         let mut node = match self.computation_head()? {
             Some(Head { opcode, flags }) => Node { flags, ..self.computation(opcode)? },
             None => self.other_instruction()?,
@@ -93,14 +94,16 @@ impl Parser<'_> {
                 Token::Bang(kind) => {
                     self.next();
                     let md = self.metadata_operand()?;
-                    if kind == "dbg" {
-                        node.line = md;
+                    match kind {
+                        "dbg" => node.line = md,
+                        DECORATIONS => attachments.push((kind.to_owned(), md)),
+                        _ => {}
                     }
                 }
                 _ => return Err(self.expected("`align` or metadata")),
             }
         }
-        Ok(node)
+        Ok((node, attachments))
     }
 
     fn computation(&mut self, mut opcode: Opcode) -> Result<Node> {

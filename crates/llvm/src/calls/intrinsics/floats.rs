@@ -17,7 +17,7 @@ const SAME: &[&str] = &[
 
 pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id> {
     let x = args[0];
-    let ty = b.ty(args[0]);
+    let ty = b.ty(x);
     let words = b.ints_like(32, ty);
     let inst = match (name, args) {
         // `mad` would allow any loss of accuracy.

@@ -1,0 +1,91 @@
+//! `!spirv.Decorations` and `!spirv.ParameterDecorations`, in which a front end states decorations outright.
+//!
+//! Each is `!{i32 DECORATION, OPERAND, …}`. One that the target cannot express is dropped, as most are hints
+//! for one vendor's devices.
+
+use spirel_core::Result;
+use spirel_core::grammar::{Category, Decoration, Kind, Op};
+use spirel_ir::{Id, Operands};
+use spirel_needs::Feature;
+
+use super::Importer;
+use crate::build::string;
+use crate::model::{DECORATIONS, Function, Md, Metadata, Opcode, Value, invalid, unsupported};
+
+impl Importer<'_, '_> {
+    pub(super) fn decorate_symbol(&mut self, symbol: Value, id: Id) -> Result<()> {
+        self.decorate_all(id, self.source.attached(symbol, DECORATIONS))
+    }
+
+    pub(super) fn decorate_parameter_as_stated(
+        &mut self,
+        function: &Function,
+        position: usize,
+        id: Id,
+    ) -> Result<()> {
+        let lists = self.source.attached(function.value, "spirv.ParameterDecorations");
+        self.decorate_all(id, self.source.tuple(lists.get(position).copied().unwrap_or_default()))
+    }
+
+    /// Only an instruction that has become one of its own has a place for decorations.
+    pub(super) fn decorate_instruction(&mut self, value: Value, id: Id) -> Result<()> {
+        let stated = self.source.attached(value, DECORATIONS);
+        if stated.is_empty() {
+            return Ok(());
+        }
+        match self.source[value].opcode() {
+            Some(Opcode::Alloca(_)) => self.decorate_all(id, stated),
+            // What a `freeze` depends on must promise nothing.
+            Some(Opcode::Binary(_)) if !self.frozen.contains(&value) => self.decorate_all(id, stated),
+            Some(Opcode::Cast(
+                Op::FConvert | Op::ConvertFToS | Op::ConvertFToU | Op::ConvertSToF | Op::ConvertUToF,
+            )) => {
+                // A step would rewrite any other conversion, and lose its rounding and saturation.
+                let types = [self.b.ty(id), self.b.ty(self.b.arg(id, 0))];
+                if !types.iter().all(|&ty| self.b.has_native_width(ty) && self.b.has_native_length(ty)) {
+                    return Err(unsupported("a decorated conversion of this type"));
+                }
+                self.decorate_all(id, stated)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn decorate_all(&mut self, id: Id, stated: &[Md]) -> Result<()> {
+        for &md in stated {
+            let (decoration, operands) = self.stated_decoration(md).ok_or_else(|| {
+                invalid("a decoration is not a tuple of its number and then numbers or strings")
+            })?;
+            if self.can_state(decoration) && !self.has_already(id, decoration, &operands) {
+                self.b.decorate(id, decoration, operands);
+            }
+        }
+        Ok(())
+    }
+
+    fn stated_decoration(&self, md: Md) -> Option<(Decoration, Operands)> {
+        let (&number, rest) = self.source.tuple(md).split_first()?;
+        let mut operands = Operands::new();
+        for &operand in rest {
+            match &self.source[operand] {
+                Metadata::String(text) => operands.extend(string(text)),
+                _ => operands.push(self.source.metadata_number(operand)?.into()),
+            }
+        }
+        Some((Decoration(self.source.metadata_number(number)?), operands))
+    }
+
+    /// Metadata cannot name an id.
+    fn can_state(&self, decoration: Decoration) -> bool {
+        let Some(entry) = decoration.entry() else { return false };
+        entry.operands().iter().all(|operand| operand.kind.category() != Category::Id)
+            && self.b.target.features.can_express(Feature::Enumerant(Kind::Decoration, decoration.0))
+    }
+
+    /// What LLVM's own attributes say goes first. Only these two decorations can stand several times.
+    fn has_already(&self, id: Id, decoration: Decoration, operands: &Operands) -> bool {
+        let can_repeat = matches!(decoration, Decoration::FuncParamAttr | Decoration::UserSemantic);
+        let mut present = self.b.decorations(id).filter(|&(found, _)| found == decoration);
+        present.any(|(_, note)| !can_repeat || self.b.operands(note)[1..] == operands[..])
+    }
+}
