@@ -9,7 +9,7 @@ use crate::model::{INTEGER_OPS, by_keyword};
 /// Each with how many of the intrinsic's arguments it takes.
 #[rustfmt::skip]
 const LIBRARY: &[(&str, OpenCl, usize)] = &[
-    ("abs", OpenCl::s_abs, 1), ("ctpop", OpenCl::popcount, 1), ("ctlz", OpenCl::clz, 1), ("cttz", OpenCl::ctz, 1),
+    ("abs", OpenCl::s_abs, 1), ("ctpop", OpenCl::popcount, 1), ("ctlz", OpenCl::clz, 1),
     ("smax", OpenCl::s_max, 2), ("smin", OpenCl::s_min, 2), ("umax", OpenCl::u_max, 2), ("umin", OpenCl::u_min, 2),
     ("sadd.sat", OpenCl::s_add_sat, 2), ("uadd.sat", OpenCl::u_add_sat, 2),
     ("ssub.sat", OpenCl::s_sub_sat, 2), ("usub.sat", OpenCl::u_sub_sat, 2),
@@ -42,11 +42,13 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id
             let used = b.significant_bits(x);
             b.sub(all, used)
         }
+        // Not `ctz`: the vectoriser of Intel's runtime can free that call while a phi still uses it.
+        // It crashes on this pattern too if the count is `OpBitCount` rather than `popcount`.
         ("cttz", &[x, _]) => {
             let clear = b.not(x);
             let borrowed = b.sub(x, 1);
             let trailing = b.and(clear, borrowed);
-            b.apply(Op::BitCount, ty, &[trailing])
+            expand(b, "ctpop", &[trailing], ty)?
         }
         ("smax" | "umax" | "smin" | "umin", &[x, y]) => {
             let is_less = b.compare(less, x, y);
