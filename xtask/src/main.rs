@@ -28,6 +28,8 @@ enum Task {
     Executed(bench::executed::Args),
     /// Time the rule matcher with 100 and with 1,000 rules. Build xtask with --release for this.
     Matcher(bench::Selection),
+    /// Time specialising shaders in process, beside spirv-opt. Build xtask with --release for this.
+    Specialise(bench::Selection),
     /// Time a matrix multiplication in the interpreter and on lavapipe.
     BenchRun(bench::interpreter::Args),
     /// Generate the grammar tables from Khronos' JSON files.
@@ -68,6 +70,7 @@ fn main() -> anyhow::Result<()> {
         Task::Dist(args) => dist::run(args),
         Task::Executed(args) => bench::executed::run(&args),
         Task::Matcher(selection) => bench::matcher::run(&selection),
+        Task::Specialise(selection) => bench::specialise::run(&selection),
         Task::Grammar(args) => grammar::run(&args),
         Task::Parity(args) => parity::run(&args),
         Task::Vulkan(args) => vulkan::run(&args),

@@ -3,8 +3,9 @@
 use spirel_core::binary::Binary;
 use spirel_core::text::quoter;
 use spirel_core::{Diagnostic, TargetEnv};
+use spirel_ir::Module;
 use spirel_needs::Completed;
-use spirel_opt::{Observer, Optimized, Options, Step};
+use spirel_opt::{Behaviour, Observer, Optimized, Options, Stage, Step};
 use spirel_val::validate;
 
 /// Why there is no result.
@@ -36,6 +37,7 @@ pub fn optimize(
     rules: &spirel_val::Options,
     observer: &mut dyn Observer,
 ) -> Result<Optimized, Refusal> {
+    let rules = &rules_for(options, rules);
     let verdict = if options.trust_input { Ok(()) } else { validate_input(binary, options, rules) };
     let is_too_new = verdict.is_err() && is_too_new(binary);
     if !is_too_new {
@@ -50,15 +52,51 @@ pub fn optimize(
     if options.trust_input {
         return Ok(optimized);
     }
-    let Some(env) = options.steps.iter().rev().find_map(Step::new_env) else {
-        return match validate(&optimized.words, rules) {
-            Ok(()) => Ok(optimized),
-            Err(errors) => Err(Refusal::Output(optimized.words, errors)),
-        };
-    };
+    let new_env = options.steps.iter().rev().find_map(Step::new_env);
+    // The user's own values, offsets or bindings may be what is invalid.
+    let is_own_choice =
+        new_env.is_some() || options.steps.iter().any(|step| step.flag().behaviour != Behaviour::Kept);
+    let env = new_env.unwrap_or(rules.target_env);
     match validate(&optimized.words, &spirel_val::Options { target_env: env, ..rules.clone() }) {
         Ok(()) => Ok(optimized),
-        Err(errors) => Err(Refusal::Input(obstacles(&optimized.words, env, errors))),
+        Err(errors) if is_own_choice => Err(Refusal::Input(obstacles(&optimized.words, env, errors))),
+        Err(errors) => Err(Refusal::Output(optimized.words, errors)),
+    }
+}
+
+/// Legalising is no promise of a legal result, so both sides are held to the front ends' rules.
+fn rules_for(options: &Options, rules: &spirel_val::Options) -> spirel_val::Options {
+    let before_hlsl_legalization =
+        rules.before_hlsl_legalization || options.steps.iter().any(Step::mends_hlsl);
+    spirel_val::Options { before_hlsl_legalization, ..rules.clone() }
+}
+
+/// An observer that validates the module after each step, and tells another of all stages.
+pub struct EachStep<'a> {
+    rules: spirel_val::Options,
+    inner: &'a mut dyn Observer,
+}
+
+impl<'a> EachStep<'a> {
+    /// For a run with these options and rules.
+    pub fn new(options: &Options, rules: &spirel_val::Options, inner: &'a mut dyn Observer) -> Self {
+        EachStep { rules: rules_for(options, rules), inner }
+    }
+}
+
+impl Observer for EachStep<'_> {
+    fn after(&mut self, stage: Stage, module: &Module) {
+        self.inner.after(stage, module);
+    }
+
+    fn after_step(&mut self, step: &Step, module: &Module) -> spirel_core::Result<()> {
+        self.rules.target_env = step.new_env().unwrap_or(self.rules.target_env);
+        let words = module.emit(self.rules.limits.id_bound)?;
+        let errors = validate(&words, &self.rules).err().unwrap_or_default();
+        match obstacles(&words, self.rules.target_env, errors).first() {
+            Some(first) => Err(Diagnostic::new(first.code(), format!("after {step:?}, {}", first.message()))),
+            None => self.inner.after_step(step, module),
+        }
     }
 }
 
@@ -77,7 +115,7 @@ fn validate_input(
         .map_err(|errors| errors.into_iter().map(|error| completed.in_original(error)).collect())
 }
 
-/// What `env` has against a module that was moved to it. The user has not seen `words`, so each error quotes
+/// What `env` has against a module that the steps made. The user has not seen `words`, so each error quotes
 /// its instruction in place of a position.
 fn obstacles(words: &[u32], env: TargetEnv, errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
     let Ok(binary) = Binary::parse_with_max_id_bound(words, u32::MAX) else { return errors };

@@ -6,7 +6,7 @@
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::Module;
-use spirel_opt::{Observer, Options, Stage, optimize};
+use spirel_opt::{Behaviour, Observer, Options, Stage, Step, optimize};
 use spirel_run::compare::Tolerance;
 use spirel_run::equiv::{Agreement, Reference, Settings, Verdict};
 
@@ -20,10 +20,52 @@ pub enum Verified {
 }
 
 /// Tests `output`, which the optimiser made of `input` with `options`. A difference is the error.
+///
+/// A step that freezes constants is tested on its own, with those values. One that changes behaviour on purpose
+/// cannot be tested, and makes the verdict unknown; the steps before and after it are tested all the same.
 pub fn optimized(input: &Binary<'_>, options: &Options, output: &[u32]) -> Result<Verified> {
+    let keeps = |step: &Step| step.flag().behaviour == Behaviour::Kept;
+    let mut runs: Vec<&[Step]> = options.steps.chunk_by(|a, b| keeps(a) && keeps(b)).collect();
+    // Rules that no -O applies come last.
+    let has_late_rules = options.rules.is_some() && options.steps.iter().all(|step| step.flag().name != "-O");
+    if runs.is_empty() || has_late_rules && !options.steps.last().is_some_and(keeps) {
+        runs.push(&[]);
+    }
+    let (mut words, mut part, mut unknown) = (input.words().to_vec(), options.clone(), None);
+    loop {
+        let steps = runs.remove(0);
+        let applies_rules =
+            runs.is_empty() && has_late_rules || steps.iter().any(|step| step.flag().name == "-O");
+        (part.steps, part.rules) = (steps.to_vec(), options.rules.clone().filter(|_| applies_rules));
+        let before = Binary::parse_with_max_id_bound(&words, u32::MAX)?;
+        let after = if runs.is_empty() { output.to_vec() } else { optimize(&before, &part, &mut ())?.words };
+        match (one_run(&before, &part, &after)?, runs.is_empty()) {
+            (verdict, true) => return Ok(unknown.unwrap_or(verdict)),
+            (verdict @ Verified::Unknown(_), false) => _ = unknown.get_or_insert(verdict),
+            (Verified::Same(_), false) => {}
+        }
+        part.target_env = steps.iter().rev().find_map(Step::new_env).unwrap_or(part.target_env);
+        words = after;
+    }
+}
+
+/// All steps keep behaviour, or there is only one.
+fn one_run(input: &Binary<'_>, options: &Options, output: &[u32]) -> Result<Verified> {
     let mut settings = Settings::default();
     if options.strict_float {
         settings.tolerance = Tolerance::Exact;
+    }
+    for step in &options.steps {
+        match step.flag().behaviour {
+            Behaviour::Kept => {}
+            Behaviour::KeptForDefaults => settings.variations = 0,
+            Behaviour::KeptForValues => settings.setup.constants = step.frozen_values(input)?,
+            Behaviour::Changes(_) if output == input.words() => {}
+            Behaviour::Changes(what) => {
+                let reason = format!("{} changes {what} on purpose", step.flag().name);
+                return Ok(Verified::Unknown(Diagnostic::new("unverifiable", reason)));
+            }
+        }
     }
     transformed(input, &settings, output, |observer| optimize(input, options, observer).map(drop))
 }

@@ -4,7 +4,9 @@
 
 use rustc_hash::FxHashMap;
 use spirel_core::grammar::{ExtSet, Op, ShaderDebugInfo as Debug};
-use spirel_ir::{Arena, Block, Function, Id, Marker, Operand, Operands, Place};
+use spirel_ir::{Arena, Block, Function, Id, IdMap, Marker, Module, Operand, Operands, Place};
+
+use crate::edit;
 
 /// The position of an extended instruction's first own operand.
 pub(crate) const FIRST: usize = 2;
@@ -36,6 +38,29 @@ pub(crate) fn value_of(arena: &mut Arena, declare: Id, path: &[u32], value: Id) 
     let id = create(arena, declare, Debug::DebugValue, &own);
     arena.set_place(id, arena.place(declare));
     Some(id)
+}
+
+/// Says that `part` holds one element of a `DebugDeclare`'s variable. Only the newest set can.
+pub(crate) fn declare_part(arena: &mut Arena, declare: Id, index: u32, part: Id) -> Option<Id> {
+    set_of(arena, declare).filter(|&set| set == ExtSet::ShaderDebugInfo)?;
+    let mut own = Operands::from_slice(&arena.operands(declare)[FIRST..]);
+    *own.get_mut(1)? = part.into();
+    own.push(arena.u32_constant(index).into());
+    let id = create(arena, declare, Debug::DebugDeclare, &own);
+    arena.set_place(id, arena.place(declare));
+    Some(id)
+}
+
+/// Removes the debug instructions in functions that name an instruction that is gone.
+pub(crate) fn forget_missing(module: &mut Module) {
+    let mut listed = IdMap::default();
+    edit::all_insts(module).chain(module.preamble.iter().copied()).for_each(|id| listed.insert(id, ()));
+    let arena = &module.arena;
+    for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        block
+            .body
+            .retain(|&id| arena.debug_op(id).is_none() || arena.args(id).all(|arg| listed.contains(arg)));
+    }
 }
 
 /// Describes `local`, which takes the place of the variable that the `DebugGlobalVariable` `global` describes.

@@ -2,27 +2,36 @@
 //!
 //! [`optimize`] is the whole job. `flags` is the table of what a user can ask for, `steps` runs those
 //! requests in order, and `pipeline` decides what `-O` runs when. The passes are grouped by family in
-//! `inline`, `memory`, `simplify`, `loops`, `control` and `dead`.
+//! `inline`, `memory`, `simplify`, `loops`, `control` and `dead`, and `pieces` runs them one at a time. Those that
+//! `-O` does not run are in `constants`, `resources`, `interface`, `legalise`, `features`, `half` and `tidy`, and
+//! share `edit`.
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
+mod constants;
 mod context;
 mod control;
 mod dead;
 mod debug;
+mod edit;
 mod facts;
+mod features;
 mod finish;
 mod flags;
 mod floats;
 mod groups;
 pub mod half;
 mod inline;
+mod interface;
+mod legalise;
 mod loops;
 mod memory;
 mod needs;
 mod observer;
 mod options;
+mod pieces;
 mod pipeline;
+mod resources;
 mod rules;
 mod runner;
 mod schedule;
@@ -30,18 +39,19 @@ mod simplify;
 mod spill;
 mod stats;
 mod steps;
+mod tidy;
 
 use spirel_core::Result;
 use spirel_core::binary::Binary;
 use spirel_ir::{Module, Verifier};
 
-pub use flags::FLAGS;
+pub use constants::Specializer;
+pub use flags::{Argument, Behaviour, FAMILIES, Family, Flag, Step};
 pub use groups::flatten as flatten_groups;
 pub use observer::{Observer, Stage};
 pub use options::{Level, Options};
 pub use rules::{BUILT_IN as BUILT_IN_RULES, FILES as BUILT_IN_RULE_FILES};
 pub use stats::{Change, Stats};
-pub use steps::{Argument, Flag, Step};
 
 /// What [`optimize`] gives.
 #[derive(Clone, Debug)]
@@ -58,6 +68,13 @@ pub struct Optimized {
 ///
 /// On a fault in Spirel, or possibly on a module that is invalid in a way that only a validator sees.
 pub fn optimize(binary: &Binary<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Optimized> {
+    let (module, stats) = transform(binary, options, observer)?;
+    let words = module.emit(options.max_id_bound)?;
+    observer.after(Stage::of_module("emit", false), &module);
+    Ok(Optimized { words, stats })
+}
+
+fn transform(binary: &Binary<'_>, options: &Options, observer: &mut dyn Observer) -> Result<(Module, Stats)> {
     options.target_env.check_version(binary.header().version)?;
     let mut module = Module::load(binary)?;
     observer.after(Stage::of_module("load", true), &module);
@@ -75,8 +92,5 @@ pub fn optimize(binary: &Binary<'_>, options: &Options, observer: &mut dyn Obser
     stats.instructions_after = stats::count_instructions(&module);
     stats.left_alone.sort_unstable();
     stats.left_alone.dedup();
-
-    let words = module.emit(options.max_id_bound)?;
-    observer.after(Stage::of_module("emit", false), &module);
-    Ok(Optimized { words, stats })
+    Ok((module, stats))
 }

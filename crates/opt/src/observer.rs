@@ -1,6 +1,9 @@
 //! Watching a run, to print or time its stages.
 
+use spirel_core::Result;
 use spirel_ir::{Id, Module};
+
+use crate::Step;
 
 /// One piece of work that has just ended.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +26,11 @@ impl Stage {
 pub trait Observer {
     /// Called when `stage` has ended, with the module as it left it.
     fn after(&mut self, stage: Stage, module: &Module);
+
+    /// Called when all stages of `step` have ended. Only then must the module be valid. An error ends the run.
+    fn after_step(&mut self, _step: &Step, _module: &Module) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Observer for () {

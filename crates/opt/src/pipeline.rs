@@ -4,7 +4,7 @@ use crate::inline::{CallGraph, Inliner};
 use crate::memory::Privates;
 use crate::runner::Runner;
 use crate::steps::Job;
-use crate::{Level, dead, finish, loops};
+use crate::{Level, dead, loops};
 
 pub(crate) fn run(job: &mut Job<'_>, level: Level) {
     job.module.arena.merge_equal_constants();
@@ -36,15 +36,14 @@ fn functions(runner: &mut Runner<'_>, calls: &CallGraph) {
         runner.simplify(index);
     }
 
-    let globals = finish::globals(runner.module);
-    for &index in survivors.callees_first() {
-        if runner.can_optimise(index) {
-            runner.pass("finish", index, |cx, function, _| finish::run(cx, function, &globals));
-            if let Some(reason) =
-                loops::unfulfilled_requests(&runner.module.arena, &runner.module.functions[index])
-            {
-                runner.leave_alone(index, reason);
-            }
+    let optimised: Vec<usize> =
+        survivors.callees_first().iter().copied().filter(|&index| runner.can_optimise(index)).collect();
+    runner.finish(&optimised);
+    for index in optimised {
+        if let Some(reason) =
+            loops::unfulfilled_requests(&runner.module.arena, &runner.module.functions[index])
+        {
+            runner.leave_alone(index, reason);
         }
     }
 }

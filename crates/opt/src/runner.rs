@@ -7,7 +7,7 @@ use spirel_ir::{Cfg, Function, Module, Verifier};
 use crate::context::{Context, Scratch};
 use crate::facts::Facts;
 use crate::schedule::Schedule;
-use crate::{Level, Observer, Stage, Stats};
+use crate::{Level, Observer, Stage, Stats, finish};
 
 /// Functions are named by their position in the module.
 pub(crate) struct Runner<'a> {
@@ -30,9 +30,10 @@ impl<'a> Runner<'a> {
         level: Level,
         stats: &'a mut Stats,
         observer: &'a mut dyn Observer,
+        verifies: bool,
     ) -> Self {
         let cfg = Cfg::new(module.is_structured());
-        let verifier = cfg!(debug_assertions).then(|| Verifier::new(module));
+        let verifier = verifies.then(|| Verifier::new(module));
         Runner {
             module,
             facts,
@@ -78,6 +79,17 @@ impl<'a> Runner<'a> {
         }
         if schedule.was_cut_short() {
             self.leave_alone(index, "is optimised only in part: it needs too many rounds of passes");
+        }
+    }
+
+    /// Restores the rules that passes may ignore, in functions that no further pass will change.
+    pub fn finish(&mut self, indices: &[usize]) {
+        if indices.is_empty() {
+            return;
+        }
+        let globals = finish::globals(self.module);
+        for &index in indices {
+            self.pass("finish", index, |cx, function, _| finish::run(cx, function, &globals));
         }
     }
 

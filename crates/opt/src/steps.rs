@@ -1,133 +1,14 @@
-//! What a row of the table of flags is, and how the steps that a user asked for run.
-
-use std::fmt;
-use std::str::FromStr;
+//! Runs the steps that a user asked for.
 
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Location, Result, TargetEnv};
-use spirel_ir::{Function, Module, Verifier};
+use spirel_ir::{Function, Id, Module, Verifier};
 
 use crate::context::Context;
 use crate::facts::Facts;
+use crate::flags::{Edit, Rewrite, Run};
 use crate::runner::Runner;
-use crate::{FLAGS, Level, Observer, Options, Stage, Stats, groups, rules};
-
-/// A flag that names a pass.
-pub struct Flag {
-    /// As it is typed, with its dashes.
-    pub name: &'static str,
-    /// What it does, in one line.
-    pub help: &'static str,
-    /// What follows it.
-    pub argument: Argument,
-    mends_declarations: bool,
-    /// Whether there is anything for it to do. If not, the module is not even prepared, and keeps its words.
-    applies: fn(&Module) -> bool,
-    run: Run,
-}
-
-/// What follows a flag: its name in the help, and a check that refuses a bad one before any file is read.
-#[derive(Clone, Copy)]
-pub enum Argument {
-    /// Nothing.
-    None,
-    /// `--flag` or `--flag=VALUE`.
-    Optional(&'static str, Check),
-    /// `--flag=VALUE` or `--flag VALUE`.
-    Required(&'static str, Check),
-}
-
-type Check = fn(&str) -> Result<()>;
-
-/// The code of a pass.
-#[derive(Clone, Copy)]
-pub(crate) enum Run {
-    /// Works on each function that may be optimised, and says whether it changed it.
-    Functions(fn(&mut Context<'_>, &mut Function) -> bool),
-    /// Works on the module, and ends each of its stages with [`Job::ended`], or through [`Job::runner`].
-    Stages(fn(&mut Job<'_>) -> Result<()>),
-    /// Reads the module as a binary, and gives the words that take its place.
-    Words(Rewrite),
-}
-
-type Rewrite = fn(&Binary<'_>, &mut Job<'_>) -> Result<Vec<u32>>;
-
-/// A flag that takes no argument.
-pub(crate) const fn flag(name: &'static str, help: &'static str, run: Run) -> Flag {
-    Flag { name, help, argument: Argument::None, mends_declarations: false, applies: |_| true, run }
-}
-
-impl Flag {
-    pub(crate) const fn optional(self, name: &'static str, check: Check) -> Flag {
-        Flag { argument: Argument::Optional(name, check), ..self }
-    }
-
-    pub(crate) const fn required(self, name: &'static str, check: Check) -> Flag {
-        Flag { argument: Argument::Required(name, check), ..self }
-    }
-
-    pub(crate) const fn mending_declarations(self) -> Flag {
-        Flag { mends_declarations: true, ..self }
-    }
-
-    pub(crate) const fn only_if(self, applies: fn(&Module) -> bool) -> Flag {
-        Flag { applies, ..self }
-    }
-
-    /// One use of it. An empty `argument` is none.
-    pub fn step(&'static self, argument: &str) -> Result<Step> {
-        let refuse =
-            |problem: String| Err(Diagnostic::new("bad-argument", format!("{} {problem}", self.name)));
-        match (self.argument, argument) {
-            (Argument::None | Argument::Optional(..), "") => {}
-            (Argument::None, _) => return refuse("takes no argument".into()),
-            (Argument::Required(name, _), "") => return refuse(format!("needs its argument, {name}")),
-            (Argument::Optional(_, check) | Argument::Required(_, check), _) => check(argument)?,
-        }
-        Ok(Step { flag: self, argument: argument.into() })
-    }
-}
-
-/// One use of a [`Flag`]. It is parsed from the flag as it is typed: `-Os`, `--retarget=vulkan1.1`.
-#[derive(Clone)]
-pub struct Step {
-    flag: &'static Flag,
-    argument: String,
-}
-
-impl Step {
-    /// Whether it takes a module that lacks capabilities or extensions, so that it is validated as if it had them.
-    pub fn mends_declarations(&self) -> bool {
-        self.flag.mends_declarations
-    }
-
-    /// The environment to which it moves the module, if it does.
-    pub fn new_env(&self) -> Option<TargetEnv> {
-        if self.flag.name == "--retarget" { self.argument.parse().ok() } else { None }
-    }
-}
-
-impl FromStr for Step {
-    type Err = Diagnostic;
-
-    fn from_str(text: &str) -> Result<Step> {
-        let (name, argument) = match text.strip_prefix("-O") {
-            Some(level) => ("-O", level),
-            None => text.split_once('=').unwrap_or((text, "")),
-        };
-        match FLAGS.iter().find(|flag| flag.name == name) {
-            Some(flag) => flag.step(argument),
-            None => Err(Diagnostic::new("unknown-pass", format!("`{name}` names no pass"))),
-        }
-    }
-}
-
-impl fmt::Debug for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_joined = self.argument.is_empty() || self.flag.name == "-O";
-        write!(f, "{}{}{}", self.flag.name, if is_joined { "" } else { "=" }, self.argument)
-    }
-}
+use crate::{Level, Observer, Options, Stage, Stats, edit, groups, rules};
 
 /// What a step works with.
 pub(crate) struct Job<'a> {
@@ -138,21 +19,41 @@ pub(crate) struct Job<'a> {
     /// The environment of the options, until a step moves the module to another.
     pub env: TargetEnv,
     pub stats: &'a mut Stats,
+    /// Whether the types in the module may disagree for now, so that it cannot be verified.
+    pub tolerates_wrong_types: bool,
     observer: &'a mut dyn Observer,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub fn new(
+        module: &'a mut Module,
+        options: &'a Options,
+        stats: &'a mut Stats,
+        observer: &'a mut dyn Observer,
+    ) -> Self {
+        Job {
+            module,
+            argument: "",
+            options,
+            env: options.target_env,
+            stats,
+            tolerates_wrong_types: false,
+            observer,
+        }
+    }
+
     /// For running passes on single functions.
     pub fn runner(&mut self, level: Level) -> Runner<'_> {
         let facts = Facts::of(self.module, self.options);
-        Runner::new(self.module, facts, level, self.stats, self.observer)
+        let verifies = cfg!(debug_assertions) && !self.tolerates_wrong_types;
+        Runner::new(self.module, facts, level, self.stats, self.observer, verifies)
     }
 
     /// Ends a stage that worked on the whole module.
     pub fn ended(&mut self, name: &'static str, changed: bool) {
         self.observer.after(Stage::of_module(name, changed), self.module);
         if cfg!(debug_assertions)
-            && !self.options.trust_input
+            && !(self.options.trust_input || self.tolerates_wrong_types)
             && let Err((_, error)) = Verifier::new(self.module).module(self.module)
         {
             panic!("after {name}: {error}");
@@ -160,16 +61,47 @@ impl Job<'_> {
     }
 
     /// Runs a pass on each function that may be optimised.
-    pub fn each_function(&mut self, name: &'static str, pass: fn(&mut Context<'_>, &mut Function) -> bool) {
-        let mut runner = self.runner(Level::Speed);
-        for index in 0..runner.module.functions.len() {
-            if runner.start(index) {
-                runner.pass(name, index, |cx, function, _| pass(cx, function));
-            }
-        }
+    pub fn each_function(
+        &mut self,
+        name: &'static str,
+        pass: impl FnMut(&mut Context<'_>, &mut Function) -> bool,
+    ) {
+        self.some_functions(name, |_| true, pass);
     }
 
-    fn prepare(&mut self) {
+    /// The same for those whose position is `wanted`.
+    pub fn some_functions(
+        &mut self,
+        name: &'static str,
+        wanted: impl Fn(usize) -> bool,
+        mut pass: impl FnMut(&mut Context<'_>, &mut Function) -> bool,
+    ) {
+        let (mut runner, mut changed) = (self.runner(Level::Speed), Vec::new());
+        for index in (0..runner.module.functions.len()).filter(|&index| wanted(index)) {
+            if runner.start(index) && runner.pass(name, index, |cx, function, _| pass(cx, function)) {
+                changed.push(index);
+            }
+        }
+        runner.finish(&changed);
+    }
+
+    /// Runs a pass that edits the whole module, and gives whether it changed anything.
+    pub fn edit(&mut self, name: &'static str, pass: Edit) -> Result<bool> {
+        let changed = pass(self)?;
+        if changed {
+            edit::settle(self.module);
+        }
+        self.ended(name, changed);
+        Ok(changed)
+    }
+
+    /// Warns that `predicate` holds of a variable.
+    pub fn warn(&mut self, variable: Id, predicate: &str) {
+        self.stats.warnings.push(format!("the variable {} {predicate}", self.module.describe(variable)));
+    }
+
+    /// Readies the module for passes on its IR.
+    pub fn prepare(&mut self) {
         self.module.markers_as_loaded = false;
         groups::flatten(self.module);
     }
@@ -211,14 +143,18 @@ pub(crate) fn run(
     stats: &mut Stats,
     observer: &mut dyn Observer,
 ) -> Result<()> {
-    let mut job = Job { module, argument: "", options, env: options.target_env, stats, observer };
+    let mut job = Job::new(module, options, stats, observer);
     let mut input = Some(input);
-    for Step { flag, argument } in &options.steps {
+    for step in &options.steps {
+        let flag = step.flag;
         let name = flag.name.trim_start_matches('-');
-        job.argument = argument;
+        job.argument = &step.argument;
         if !(flag.applies)(job.module) {
             job.ended(name, false);
             continue;
+        }
+        if flag.needs_all_code {
+            require_all_code(job.module, flag.name)?;
         }
         let untouched = input.take();
         match flag.run {
@@ -230,12 +166,29 @@ pub(crate) fn run(
                 job.prepare();
                 stages(&mut job)?;
             }
+            Run::Edit(pass) => {
+                job.prepare();
+                job.edit(name, pass)?;
+            }
             Run::Words(pass) => job.rewrite(name, untouched, pass)?,
         }
+        job.observer.after_step(step, job.module)?;
     }
     if options.rules.is_some() && options.steps.iter().all(|step| step.flag.name != "-O") {
         job.prepare();
         job.each_function("rules", rules::apply_alone);
     }
     Ok(())
+}
+
+/// A pass that must change every use of something cannot leave a function alone.
+fn require_all_code(module: &Module, flag: &str) -> Result<()> {
+    let Some(function) = module.functions.iter().find(|function| !function.verbatim.is_empty()) else {
+        return Ok(());
+    };
+    let message = format!(
+        "{flag} must edit the function {}, which has an instruction that cannot be modelled",
+        module.describe(function.id)
+    );
+    Err(Diagnostic::new("unmodelled", message))
 }

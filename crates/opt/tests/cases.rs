@@ -1,12 +1,14 @@
 //! Runs the case files of `tests/cases/`, whose sources are short ones: see [`spirel_testing::source`].
 //!
 //! A request holds flags of `spirel opt`. Its answer is the optimised code, or `unchanged`, and then what the
-//! optimiser said that it left alone. The word `globals` adds the entry points and declarations.
+//! optimiser said that it left alone. The word `globals` adds the entry points and declarations, and the word
+//! `refused` asks for the error. Lines that start with `; NEXT: ` are the source of the next stage.
 //!
 //! Every case must also pass `checks`, which cannot be blessed away.
 
 mod checks;
 
+use spirel_core::binary::Binary;
 use spirel_opt::{Optimized, Options};
 use spirel_rules::{Natives, RuleSet, parse};
 use spirel_testing::cases;
@@ -24,6 +26,8 @@ fn answer(short: &str, request: &str) -> String {
         options.rules =
             Some(RuleSet::compile(&parse(&rules.join("\n"), &Natives::default()).unwrap()).into());
     }
+    let next: Vec<&str> = short.lines().filter_map(|line| line.strip_prefix("; NEXT: ")).collect();
+    options.next_stage = (!next.is_empty()).then(|| Source::new(&next.join("\n")).words.into());
     let mut show: fn(&Source, &[u32]) -> String = Source::show;
     for flag in request.split_whitespace() {
         match flag {
@@ -31,12 +35,17 @@ fn answer(short: &str, request: &str) -> String {
             "--preserve-interface" => options.preserve_interface = true,
             "--preserve-spec-constants" => options.preserve_spec_constants = true,
             "--strict-float" => options.strict_float = true,
-            "rules-alone" => {}
+            "rules-alone" | "refused" => {}
             "globals" => show = Source::show_with_globals,
             _ => options.steps.push(flag.parse().unwrap()),
         }
     }
 
+    if request.ends_with("refused") {
+        let error =
+            spirel_opt::optimize(&Binary::parse(&source.words).unwrap(), &options, &mut ()).unwrap_err();
+        return source.with_names(&cases::show_error("", &error));
+    }
     let Optimized { words, stats } = checks::optimize_checked(short, &source, &options);
     let mut out = show(&source, &words);
     if out == show(&source, &source.words) {

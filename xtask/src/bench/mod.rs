@@ -4,7 +4,7 @@
 //! to standard output as Markdown, and progress and failures to standard error.
 //!
 //! `corpus` finds the modules, `process` measures one command, and `report` sums and prints.
-//! `executed` and `matcher` are measurements of their own, on the same modules, and `interpreter` has its own.
+//! `executed`, `matcher` and `specialise` are measurements of their own, on the same modules, and `interpreter` has its own.
 
 pub mod corpus;
 pub mod executed;
@@ -12,6 +12,7 @@ pub mod interpreter;
 pub mod matcher;
 pub mod process;
 mod report;
+pub mod specialise;
 
 use std::ffi::OsString;
 use std::fs;

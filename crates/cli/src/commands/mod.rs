@@ -105,10 +105,8 @@ pub fn parse<Cli: clap::Parser>() -> Result<Cli, clap::Error> {
     if let Some(alias) = alias::current() {
         args.splice(..1, ["spirel".into(), alias.command.into()]);
     }
-    if let [_, command, rest @ ..] = &mut args[..]
-        && command == "opt"
-    {
-        steps::attach_levels(rest);
+    if args.get(1).is_some_and(|command| command == "opt") {
+        steps::expand(&mut args)?;
     }
     let attempt = |wanted: &dyn Fn(&Flag) -> bool| {
         let command = Cli::command().mut_subcommand("opt", |opt| steps::declare(opt, wanted));

@@ -1,21 +1,24 @@
 //! `spirel opt`
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use spirel_core::TargetEnv;
-use spirel_opt::Options;
+use spirel_opt::{Options, Step};
 
 use super::needs::Choices;
 use crate::batch::Batch;
 use crate::failure::Failure;
-use crate::input::{Limits, is_standard_stream, target_env_parser};
+use crate::input::{Limits, Source, is_standard_stream, target_env_parser};
 use crate::optimize::steps::Steps;
 use crate::optimize::{Optimizer, Reports};
 use crate::rule_file;
 use crate::validate::flags::Relaxations;
 
 #[derive(clap::Args)]
+#[command(after_help = "Passes run in the order given. With none, the module is written back as it is.\n\
+                        -Oconfig=FILE stands for the flags in FILE.")]
 pub struct Args {
     /// A binary or assembly text, or `-` for standard input. With --out-dir, any number of files and folders
     #[arg(value_name = "FILE", default_value = "-")]
@@ -49,6 +52,9 @@ pub struct Args {
     /// Change no bit of any floating-point result
     #[arg(long)]
     strict_float: bool,
+    /// The most instructions that --loop-peeling adds to a function
+    #[arg(long, value_name = "N", default_value_t = Options::default().loop_peeling_threshold)]
+    loop_peeling_threshold: u32,
     /// Run the input and the result on generated inputs. If they differ, name the pass and write nothing
     #[arg(long)]
     verify: bool,
@@ -61,12 +67,30 @@ pub struct Args {
     /// Validate neither the input nor the result
     #[arg(long, help_heading = "Validation")]
     skip_validation: bool,
+    /// Validate the module after each pass too
+    #[arg(long, help_heading = "Validation")]
+    validate_after_all: bool,
     #[command(flatten, next_help_heading = "Validation")]
     relaxations: Relaxations,
 }
 
+/// The words of the module that `--next-stage` names.
+fn next_stage(steps: &[Step], limits: Limits, env: Option<TargetEnv>) -> Result<Option<Arc<[u32]>>, Failure> {
+    let mut paths = steps.iter().filter_map(Step::next_stage);
+    let Some(path) = paths.next() else { return Ok(None) };
+    if let Some(other) = paths.find(|&other| other != path) {
+        return Err(Failure::usage(
+            format!("both {path} and {other} are named as the next stage"),
+            "name one",
+        ));
+    }
+    Ok(Some(Source::read(Path::new(path), limits, env)?.words()?.into()))
+}
+
 pub fn run(args: Args) -> Result<(), Failure> {
     let options = Options {
+        next_stage: next_stage(&args.steps.0, args.limits, args.target_env)?,
+        loop_peeling_threshold: args.loop_peeling_threshold,
         steps: args.steps.0,
         rules: if args.rules.is_empty() { None } else { Some(rule_file::compile(&args.rules)?.into()) },
         target_env: args.target_env.unwrap_or_default(),
@@ -86,6 +110,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         target_env: args.target_env,
         reports: args.reports,
         verifies: args.verify,
+        validates_each_step: args.validate_after_all,
     };
     let use_out_dir = "use `--out-dir DIR` to optimise several files, or folders";
     match (&args.inputs[..], &args.output, &args.out_dir) {

@@ -10,7 +10,7 @@ mod watch;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use spirel_check::validated::{Refusal, optimize};
+use spirel_check::validated::{EachStep, Refusal, optimize};
 use spirel_check::verify::{self, Verified};
 use spirel_core::TargetEnv;
 use spirel_opt::Options;
@@ -53,6 +53,7 @@ pub struct Optimizer {
     pub target_env: Option<TargetEnv>,
     pub reports: Reports,
     pub verifies: bool,
+    pub validates_each_step: bool,
 }
 
 /// What there is to tell of one module.
@@ -93,7 +94,17 @@ impl Optimizer {
         let source = Source::read(input, limits, self.target_env)?;
         source.with_binary(|binary| {
             let mut watcher = Watcher::start(self.reports);
-            let optimized = match optimize(binary, &self.options, &self.rules, &mut watcher) {
+            let result = if self.validates_each_step {
+                optimize(
+                    binary,
+                    &self.options,
+                    &self.rules,
+                    &mut EachStep::new(&self.options, &self.rules, &mut watcher),
+                )
+            } else {
+                optimize(binary, &self.options, &self.rules, &mut watcher)
+            };
+            let optimized = match result {
                 Ok(optimized) => optimized,
                 Err(Refusal::Input(errors)) => {
                     return Ok(Err(invalid_input(&source, binary.words(), &errors)));

@@ -2,8 +2,11 @@
 
 use std::ffi::OsString;
 
+use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use spirel_opt::{Argument, FLAGS, Flag, Step};
+use spirel_opt::{Argument, FAMILIES, Flag, Step};
+
+const CONFIG: &str = "-Oconfig=";
 
 /// The steps that were asked for, in order. [`declare`] adds their flags to the command.
 pub struct Steps(pub Vec<Step>);
@@ -38,13 +41,13 @@ impl clap::Args for Steps {
 
 /// Adds the flags that are `wanted` to `command`.
 pub fn declare(command: Command, wanted: &dyn Fn(&Flag) -> bool) -> Command {
-    command.args(FLAGS.iter().filter(|flag| wanted(flag)).map(to_arg))
+    let rows = FAMILIES.iter().flat_map(|family| family.flags.iter().map(|flag| (family.title, flag)));
+    command.args(rows.filter(|(_, flag)| wanted(flag)).map(|(title, flag)| to_arg(flag).help_heading(title)))
 }
 
 fn to_arg(flag: &'static Flag) -> Arg {
     let arg = Arg::new(flag.name)
         .help(flag.help)
-        .help_heading("Passes, which run in the order given. With none, the module is written back as it is")
         .action(ArgAction::Append)
         .value_parser(|argument: &str| flag.step(argument));
     let arg = match flag.name.strip_prefix("--") {
@@ -65,8 +68,52 @@ pub fn is_among(flag: &Flag, args: &[OsString]) -> bool {
     args.iter().any(|arg| arg.as_encoded_bytes().starts_with(flag.name.as_bytes()))
 }
 
+/// Puts the flags of each `-Oconfig=FILE` in its place, and respells the levels.
+pub fn expand(args: &mut Vec<OsString>) -> Result<(), clap::Error> {
+    let mut expanded = Vec::new();
+    for arg in std::mem::take(args) {
+        match arg
+            .to_str()
+            .and_then(|arg| arg.strip_prefix(CONFIG))
+            .filter(|_| !expanded.contains(&"--".into()))
+        {
+            Some(path) => expanded.extend(read_config(path)?),
+            None => expanded.push(arg),
+        }
+    }
+    attach_levels(&mut expanded);
+    *args = expanded;
+    Ok(())
+}
+
+/// Flags are parted by white space, which double quotes protect. A `#` in place of one starts a comment.
+fn read_config(path: &str) -> Result<Vec<OsString>, clap::Error> {
+    let refuse =
+        |problem: String| clap::Error::raw(ErrorKind::InvalidValue, format!("{CONFIG}{path} {problem}\n"));
+    let text = std::fs::read_to_string(path).map_err(|error| refuse(format!("cannot be read: {error}")))?;
+    let mut flags = Vec::new();
+    for (line, number) in text.lines().zip(1..) {
+        let mut is_quoted = false;
+        let parts_flags = |character: char| {
+            is_quoted ^= character == '"';
+            character.is_whitespace() && !is_quoted
+        };
+        for word in
+            line.split(parts_flags).filter(|word| !word.is_empty()).take_while(|word| !word.starts_with('#'))
+        {
+            if word.starts_with(CONFIG) {
+                return Err(refuse(format!("names another such file in line {number}")));
+            } else if word.matches('"').count() % 2 == 1 {
+                return Err(refuse(format!("has a quote that is not closed in line {number}")));
+            }
+            flags.push(word.replace('"', "").into());
+        }
+    }
+    Ok(flags)
+}
+
 /// Respells `-Os` as `-O=s`. clap would take it for two flags, or else take the file after `-O` for a level.
-pub fn attach_levels(args: &mut [OsString]) {
+fn attach_levels(args: &mut [OsString]) {
     for arg in args.iter_mut().take_while(|arg| *arg != "--") {
         let level = arg.to_str().and_then(|arg| arg.strip_prefix("-O"));
         if let Some(level) = level.filter(|level| !level.is_empty() && !level.starts_with('=')) {

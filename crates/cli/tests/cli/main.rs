@@ -9,6 +9,7 @@ mod inspect;
 mod link;
 mod needs;
 mod optimize;
+mod passes;
 mod precision;
 mod reduce;
 mod rules;

@@ -21,3 +21,4 @@ pub use assemble::{
 };
 pub use disassemble::{DisassembleOptions, disassemble, disassemble_bytes, quoter, quoter_with};
 pub use input::Input;
+pub use literal::parse_number;

@@ -16,7 +16,30 @@ pub(crate) fn is_exposed(arena: &Arena, id: Id) -> bool {
 }
 
 pub(crate) fn remove_globals(module: &mut Module, options: &Options, stats: &mut Stats) -> bool {
-    let live = mark(module, options);
+    let live = mark(module, options, &|_, _| true);
+    sweep(module, stats, &live)
+}
+
+/// Chooses the functions and declarations that may go.
+type Choice<'a> = &'a dyn Fn(&Arena, Id) -> bool;
+
+/// Removes only the unused ones for which `may_go` holds. The functions need not have been finished.
+pub(crate) fn remove_some_globals(
+    module: &mut Module,
+    options: &Options,
+    stats: &mut Stats,
+    may_go: Choice<'_>,
+) -> bool {
+    let (live, arena) = (mark(module, options, may_go), &module.arena);
+    for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
+        block
+            .body
+            .retain(|&id| arena.effect(id) != Effect::Debug || arena.args(id).all(|arg| live.contains(arg)));
+    }
+    sweep(module, stats, &live)
+}
+
+fn sweep(module: &mut Module, stats: &mut Stats, live: &IdMap<()>) -> bool {
     let before = (module.functions.len(), module.arena.globals().len());
 
     let mut orphans = Vec::new();
@@ -50,7 +73,7 @@ pub(crate) fn remove_globals(module: &mut Module, options: &Options, stats: &mut
             live.contains(if arena.op(id) == Op::TypeForwardPointer { arena.arg(id, 0) } else { id })
         });
         stats.count(Change::DeadGlobal, before.1.saturating_sub(globals.len()));
-        blank_debug_references(arena, globals, &live);
+        blank_debug_references(arena, globals, live);
     });
     stats.count(Change::DeadFunction, before.0 - module.functions.len());
     before != (module.functions.len(), module.arena.globals().len())
@@ -140,7 +163,7 @@ fn is_weakly_used(arena: &Arena, id: Id) -> bool {
     arena.op(id) == Op::Function || arena.effect(id) == Effect::Allocates
 }
 
-fn mark(module: &Module, options: &Options) -> IdMap<()> {
+fn mark(module: &Module, options: &Options, may_go: Choice<'_>) -> IdMap<()> {
     let arena = &module.arena;
     let mut marker = Marker { arena, live: IdMap::default(), pending: Vec::new(), last_place: Place::ANY };
     for &id in module
@@ -156,11 +179,15 @@ fn mark(module: &Module, options: &Options) -> IdMap<()> {
             marker.mark(id);
         }
     }
-    arena.globals().iter().filter(|&&id| is_root(arena, options, id)).for_each(|&id| marker.mark(id));
+    arena
+        .globals()
+        .iter()
+        .filter(|&&id| !may_go(arena, id) || is_root(arena, options, id))
+        .for_each(|&id| marker.mark(id));
     let mut functions: Vec<_> = module.functions.iter().collect();
     functions
         .iter()
-        .filter(|function| is_exposed(arena, function.id))
+        .filter(|function| !may_go(arena, function.id) || is_exposed(arena, function.id))
         .for_each(|function| marker.mark(function.id));
     functions.sort_unstable_by_key(|function| function.id);
 

@@ -6,5 +6,5 @@ mod lanes;
 mod unused;
 
 pub(crate) use code::remove_code;
-pub(crate) use globals::{is_exposed, remove_globals};
+pub(crate) use globals::{is_exposed, remove_globals, remove_some_globals};
 pub(crate) use unused::remove_if_unused;

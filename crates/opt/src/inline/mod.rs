@@ -11,10 +11,12 @@ mod splice;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::effects::DecorationRole;
 use spirel_core::grammar::{Decoration, FunctionControl, LinkageType, Op};
-use spirel_ir::{Arena, Function, Id};
+use spirel_ir::{Arena, Block, Cfg, Function, Id};
 
 pub(crate) use calls::CallGraph;
 pub(crate) use copy::{copy_block, link_block};
+pub(crate) use returns::{merge_returns, needs_one_exit, outline_aborts};
+pub(crate) use splice::empty_loop_header;
 
 use crate::context::{Context, code_size};
 use crate::memory;
@@ -32,6 +34,8 @@ type Body = (usize, usize);
 
 pub(crate) struct Inliner<'a> {
     calls: &'a CallGraph,
+    /// Which calls to inline.
+    wanted: fn(&Arena, Id) -> bool,
     /// The functions that are ready to be inlined. A call to another closes a cycle.
     finished: FxHashSet<usize>,
     /// By callee, and by whether the call is in a continue construct.
@@ -41,7 +45,11 @@ pub(crate) struct Inliner<'a> {
 
 impl<'a> Inliner<'a> {
     pub fn new(calls: &'a CallGraph) -> Self {
-        Inliner { calls, finished: FxHashSet::default(), bodies: FxHashMap::default(), copied: 0 }
+        Inliner::only(calls, |_, _| true)
+    }
+
+    pub fn only(calls: &'a CallGraph, wanted: fn(&Arena, Id) -> bool) -> Self {
+        Inliner { calls, wanted, finished: FxHashSet::default(), bodies: FxHashMap::default(), copied: 0 }
     }
 
     /// Says that a function will not change again.
@@ -49,19 +57,22 @@ impl<'a> Inliner<'a> {
         self.finished.insert(index);
     }
 
-    /// Inlines every call of a function that can be, and reports the others.
-    pub fn inline_into(&mut self, runner: &mut Runner<'_>, caller: usize) {
+    /// Inlines every call of a function that can be, and reports the others. Says whether there was one.
+    pub fn inline_into(&mut self, runner: &mut Runner<'_>, caller: usize) -> bool {
         let mut plan = Vec::new();
         for (call, in_continue) in runner.with_context(caller, |cx, function, _| calls_of(cx, function)) {
+            if !(self.wanted)(&runner.module.arena, call) {
+                continue;
+            }
             let Some(callee) = self.calls.index_of(runner.module.arena.arg(call, 0)) else { continue };
             match self.body_for(runner, call, callee, in_continue) {
                 Ok(body) => plan.push((call, body)),
                 Err(reason) => runner.leave_alone(callee, &format!("is not inlined: {reason}")),
             }
         }
-        if !plan.is_empty() {
-            runner.pass("inline", caller, |cx, function, others| splice::splice(cx, function, &plan, others));
-        }
+        !plan.is_empty()
+            && runner
+                .pass("inline", caller, |cx, function, others| splice::splice(cx, function, &plan, others))
     }
 
     fn body_for(
@@ -114,12 +125,15 @@ fn prepare(runner: &mut Runner<'_>, callee: usize, in_continue: bool) -> Result<
 fn calls_of(cx: &Context<'_>, function: &Function) -> Vec<(Id, bool)> {
     let mut calls = Vec::new();
     for block in function.block_ids() {
-        let is_own_continue =
-            cx.cfg.continue_of(block) == Some(block) && !cx.cfg.successors(block).contains(&block);
         let found = function[block].body.iter().filter(|&&id| cx.arena.op(id) == Op::FunctionCall);
-        calls.extend(found.map(|&call| (call, cx.cfg.in_continue(block) || is_own_continue)));
+        calls.extend(found.map(|&call| (call, is_in_continue(cx.cfg, block))));
     }
     calls
+}
+
+/// Whether code that is inlined into `block` lands in a continue construct.
+pub(crate) fn is_in_continue(cfg: &Cfg, block: Block) -> bool {
+    cfg.in_continue(block) || cfg.continue_of(block) == Some(block) && !cfg.successors(block).contains(&block)
 }
 
 fn check_call(arena: &Arena, callee: &Function, call: Id) -> Result<(), Refusal> {

@@ -52,7 +52,7 @@ pub(crate) fn splice(
 }
 
 /// A loop's header must stay one block, so its code moves into the loop's body.
-fn empty_loop_header(cx: &mut Context<'_>, function: &mut Function, header: Block) {
+pub(crate) fn empty_loop_header(cx: &mut Context<'_>, function: &mut Function, header: Block) {
     let is_whole_loop = cx.arena.targets(function[header].exit).any(|target| target == header);
     if is_whole_loop && function.continue_target(cx.arena, header) == Some(header) {
         let latch = function.split(cx.arena, header, function[header].body.len());

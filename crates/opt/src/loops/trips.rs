@@ -9,6 +9,7 @@ use spirel_core::scalar::Value;
 use spirel_ir::{Arena, Block, Function, Id};
 
 use crate::context::Context;
+use crate::facts::Facts;
 use crate::simplify::evaluate;
 
 /// The most instructions that may take part in deciding the exit.
@@ -23,39 +24,71 @@ pub(super) fn count(
     limit: usize,
     vain_trips: &mut usize,
 ) -> Option<usize> {
-    let (arena, branch) = (&*cx.arena, function[test].exit);
-    let condition = arena.arg(branch, 0);
-    let leaves_on = u64::from(arena.targets(branch).next() == Some(exit));
-    let slice = Slice::of(arena, &function[header].phis, latch, condition)?;
-
-    let mut values: FxHashMap<Id, Value> = FxHashMap::default();
-    for &(phi, first, _) in &slice.phis {
-        values.insert(phi, arena.constant_value(first)?);
-    }
-    let value =
-        |values: &FxHashMap<Id, Value>, id: Id| values.get(&id).copied().or_else(|| arena.constant_value(id));
+    let branch = function[test].exit;
+    let leaves_on = cx.arena.targets(branch).next() == Some(exit);
+    let mut trace = Trace::of(cx, function, header, latch, cx.arena.arg(branch, 0))?;
     for trips in 0..=limit {
-        // In the last iteration, what follows the test does not run, and may have no value.
-        for &id in &slice.insts {
-            let inputs =
-                arena.args(id).skip(usize::from(arena.op(id) == Op::ExtInst)).map(|arg| value(&values, arg));
-            match inputs
-                .collect::<Option<SmallVec<[Value; 3]>>>()
-                .and_then(|inputs| evaluate(arena, cx.facts, id, &inputs))
-            {
-                Some(result) => values.insert(id, result),
-                None => values.remove(&id),
-            };
-        }
-        if value(&values, condition)?.lanes[0] == leaves_on {
+        if trace.next()? == leaves_on {
             return Some(trips);
         }
-        let next: Option<Vec<(Id, Value)>> =
-            slice.phis.iter().map(|&(phi, _, next)| Some((phi, value(&values, next)?))).collect();
-        values.extend(next?);
     }
     *vain_trips = vain_trips.saturating_sub(limit);
     None
+}
+
+/// The value of a condition in each iteration of a loop, for as long as constants decide it.
+pub(super) struct Trace<'a> {
+    arena: &'a Arena,
+    facts: &'a Facts,
+    condition: Id,
+    slice: Slice,
+    values: FxHashMap<Id, Value>,
+    has_begun: bool,
+}
+
+impl<'a> Trace<'a> {
+    pub fn of(
+        cx: &'a Context<'_>,
+        function: &Function,
+        header: Block,
+        latch: Block,
+        condition: Id,
+    ) -> Option<Trace<'a>> {
+        let (arena, facts) = (&*cx.arena, cx.facts);
+        let slice = Slice::of(arena, &function[header].phis, latch, condition)?;
+        let values = slice
+            .phis
+            .iter()
+            .map(|&(phi, first, _)| Some((phi, arena.constant_value(first)?)))
+            .collect::<Option<_>>()?;
+        Some(Trace { arena, facts, condition, slice, values, has_begun: false })
+    }
+
+    fn value(&self, id: Id) -> Option<Value> {
+        self.values.get(&id).copied().or_else(|| self.arena.constant_value(id))
+    }
+}
+
+impl Iterator for Trace<'_> {
+    type Item = bool;
+
+    fn next(&mut self) -> Option<bool> {
+        if std::mem::replace(&mut self.has_begun, true) {
+            let next = self.slice.phis.iter().map(|&(phi, _, next)| Some((phi, self.value(next)?)));
+            let next: Vec<(Id, Value)> = next.collect::<Option<_>>()?;
+            self.values.extend(next);
+        }
+        // In the last iteration, what follows the test does not run, and may have no value.
+        for &id in &self.slice.insts {
+            let args = self.arena.args(id).skip(usize::from(self.arena.op(id) == Op::ExtInst));
+            let inputs: Option<SmallVec<[Value; 3]>> = args.map(|arg| self.value(arg)).collect();
+            match inputs.and_then(|inputs| evaluate(self.arena, self.facts, id, &inputs)) {
+                Some(result) => self.values.insert(id, result),
+                None => self.values.remove(&id),
+            };
+        }
+        Some(self.value(self.condition)?.lanes[0] != 0)
+    }
 }
 
 /// What a condition is computed from, over all iterations.

@@ -12,7 +12,7 @@ use super::trips;
 use crate::context::{Context, code_size};
 use crate::control::{has_continues, is_reached_from_switch};
 use crate::inline::{copy_block, link_block};
-use crate::{Change, spill};
+use crate::{Change, pieces, spill};
 
 /// The most instructions that a function may have after unrolling.
 const MAX_SIZE: usize = 1 << 19;
@@ -55,6 +55,23 @@ pub(crate) fn unfulfilled_requests(arena: &Arena, function: &Function) -> Option
 
 /// Takes inner loops first, so that their copies are simplified before they are copied again.
 pub(crate) fn unroll(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    unroll_by(cx, function, usize::MAX)
+}
+
+/// Gives each such loop `factor` copies of its body, of which one keeps the test.
+pub(crate) fn unroll_partly(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bool {
+    if factor < 2 || unfulfilled_requests(cx.arena, function).is_none() {
+        return false;
+    }
+    let mut changed = pieces::promote_all(cx, function);
+    while unroll_by(cx, function, factor) {
+        super::tidy_copies(cx, function);
+        changed = true;
+    }
+    changed
+}
+
+fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bool {
     let headers: Vec<Block> =
         function.block_ids().filter(|&block| is_requested(cx.arena, &function[block])).collect();
     if headers.is_empty() {
@@ -92,7 +109,7 @@ pub(crate) fn unroll(cx: &mut Context<'_>, function: &mut Function) -> bool {
     spill::spill(cx, function, |_, home, user| {
         owners[home.index()].is_some() && owners[home.index()] != owners[user.index()]
     });
-    loops.iter().for_each(|found| expand(cx, function, found));
+    loops.iter().for_each(|found| expand(cx, function, found, factor));
     cx.stats.count(Change::Unrolled, loops.len());
     cx.normalise(function);
     true
@@ -174,11 +191,13 @@ fn natural_loop(cx: &Context<'_>, header: Block, latch: Block) -> Option<Vec<Blo
     )
 }
 
-fn expand(cx: &mut Context<'_>, function: &mut Function, found: &Loop) {
+/// The loop still repeats if it has more trips than `factor`.
+fn expand(cx: &mut Context<'_>, function: &mut Function, found: &Loop, factor: usize) {
+    let repeats = found.trips > factor;
     let (arena, copies, header) = (&mut *cx.arena, &mut cx.scratch.ids, found.blocks[0]);
     let mut previous_latch = None;
     let mut first = header;
-    for trip in 0..=found.trips {
+    for trip in 0..if repeats { factor } else { found.trips + 1 } {
         copies.clear();
         let base = function.blocks.len() as u32;
         let copy_of = |block: Block| {
@@ -193,7 +212,9 @@ fn expand(cx: &mut Context<'_>, function: &mut Function, found: &Loop) {
         let (start, test, latch) = (copy_of(header), copy_of(found.test), copy_of(found.latch));
         function[start].merge = Id::NONE;
         let stay = arena.targets(function[test].exit).find(|&target| target != found.merge);
-        function.jump(arena, test, stay.filter(|_| trip < found.trips).unwrap_or(found.merge));
+        if !repeats || trip != found.trips % factor {
+            function.jump(arena, test, stay.filter(|_| trip < found.trips).unwrap_or(found.merge));
+        }
         if let Some(target) = found.continued_at {
             let body = function.split(arena, start, 0);
             function.open_breakable(arena, start, body, copy_of(target));
@@ -210,9 +231,13 @@ fn expand(cx: &mut Context<'_>, function: &mut Function, found: &Loop) {
         exit: arena.create(Op::Branch, Id::NONE, &[first.into()]),
         ..BlockData::default()
     };
-    if cx.cfg.is_structured() {
-        let never = function.add_block(arena, Op::Branch, &[header.into()]);
+    if cx.cfg.is_structured() || repeats {
+        let again = function.add_block(arena, Op::Branch, &[header.into()]);
+        let control = if repeats { LoopControl::DontUnroll } else { LoopControl::None };
         function[header].merge =
-            arena.create(Op::LoopMerge, Id::NONE, &[found.merge.into(), never.into(), 0.into()]);
+            arena.create(Op::LoopMerge, Id::NONE, &[found.merge.into(), again.into(), control.0.into()]);
+        if let Some((latch, start)) = previous_latch.filter(|_| repeats) {
+            function.redirect(arena, latch, start, again);
+        }
     }
 }

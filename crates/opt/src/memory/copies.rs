@@ -4,13 +4,15 @@
 //! promoted, but while neither it nor its source has changed, each read can go to the source. When all
 //! do, the copy is dead.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
-use spirel_ir::{Arena, Block, Id, Operands};
+use spirel_ir::{Arena, Block, Function, Id, Operands};
 
 use super::forward::Memory;
-use super::pointers::{Location, Space};
+use super::pointers::{Location, Space, is_chain, is_plain_access, root};
 use crate::context::Context;
+use crate::{Change, edit};
 
 /// How many levels of composites are searched for the load that they were taken from.
 const MAX_DEPTH: u32 = 6;
@@ -110,4 +112,69 @@ impl Memory {
         arena.inherit(source.pointer, pointer, &[Decoration::NonUniform]);
         Some(pointer)
     }
+}
+
+/// Replaces each local variable that only ever holds one copy of read-only memory by a pointer to that memory.
+/// The pointers that are derived from it are left with the wrong types.
+pub(crate) fn replace_copies(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let mut accesses: FxHashMap<Id, Vec<(Block, Id)>> =
+        function.locals.iter().map(|&local| (local, Vec::new())).collect();
+    for block in function.block_ids() {
+        for id in function[block].insts().filter(|&id| cx.arena.debug_op(id).is_none()) {
+            for arg in cx.arena.args(id) {
+                accesses.get_mut(&root(cx.arena, arg)).into_iter().for_each(|list| list.push((block, id)));
+            }
+        }
+    }
+    let mut changed = false;
+    for variable in function.locals.clone() {
+        let Some((block, store, copy)) = only_copy(cx, variable, &accesses[&variable]) else { continue };
+        let (mut pointer, arena) = (cx.arena.arg(copy.load, 0), &mut *cx.arena);
+        let body = &mut function[block].body;
+        let at = body.iter().position(|&id| id == store).expect("the store is in its block");
+        body.remove(at);
+        if !copy.path.is_empty() {
+            let indices: Vec<Id> = copy.path.iter().map(|&index| arena.u32_constant(index)).collect();
+            let (base, ty) = (pointer, edit::chain_type(arena, pointer, &indices));
+            let operands: Operands = [base].iter().chain(&indices).map(|&id| id.into()).collect();
+            pointer = arena.create_at(store, Op::AccessChain, ty, &operands);
+            arena.inherit(base, pointer, &[Decoration::NonUniform]);
+            body.insert(at, pointer);
+        }
+        accesses[&variable][1..]
+            .iter()
+            .for_each(|&(_, user)| arena.inherit(pointer, user, &[Decoration::NonUniform]));
+        function.locals.retain(|&local| local != variable);
+        arena.forward(variable, pointer);
+        cx.stats.count(Change::CopyPropagated, accesses[&variable].len() - 1);
+        changed = true;
+    }
+    changed
+}
+
+/// The store that fills `variable`, if all its other accesses follow that, and only read.
+fn only_copy(cx: &Context<'_>, variable: Id, accesses: &[(Block, Id)]) -> Option<(Block, Id, Origin)> {
+    let (arena, (&(home, store), reads)) = (&*cx.arena, accesses.split_first()?);
+    let is_read = |&(block, id): &(Block, Id)| {
+        let only_reads = is_chain(arena.op(id))
+            || arena.op(id) == Op::ImageTexelPointer
+            || arena.op(id) == Op::Load && is_plain_access(arena, cx.facts, id);
+        only_reads && cx.cfg.dominates(home, block)
+    };
+    let is_filled = arena.op(store) == Op::Store
+        && arena.arg(store, 0) == variable
+        && is_plain_access(arena, cx.facts, store);
+    let is_wanted = matches!(
+        arena.op(arena.pointee(variable)),
+        Op::TypeArray | Op::TypeStruct | Op::TypeMatrix | Op::TypeImage
+    );
+    if !(is_filled && is_wanted && reads.iter().all(is_read)) {
+        return None;
+    }
+    let copy = origin(arena, arena.arg(store, 1), MAX_DEPTH)?;
+    let source = Location::of(arena, cx.facts, arena.arg(copy.load, 0));
+    let is_fixed = source.space == Space::ReadOnly
+        && is_plain_access(arena, cx.facts, copy.load)
+        && arena.pointee(source.pointer).is_some();
+    (is_fixed && can_index(arena, &source)).then_some((home, store, copy))
 }

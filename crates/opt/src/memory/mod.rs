@@ -2,17 +2,24 @@
 //!
 //! `private` makes global variables local, and `promote` turns local ones into values. What is left in
 //! memory is the business of `forward`, `copies` and `stores`, which run inside the simplifier's sweep and ask
-//! `pointers` what may alias.
+//! `pointers` what may alias. `split` and `chains` are single steps towards SSA form, which `-O` does not need.
 
+mod chains;
 mod copies;
 mod forward;
 mod pointers;
 mod private;
 mod promote;
+mod split;
 mod stores;
 
+pub(crate) use chains::{convert_local_chains, join_pointer_chains, narrow_loads, reduce_load_size};
+pub(crate) use copies::replace_copies;
 pub(crate) use forward::Memory;
-pub(crate) use pointers::{is_always_readable, is_plain_access, lane_of, root};
+pub(crate) use pointers::{
+    Location, Space, is_always_readable, is_plain_access, lane_of, reads_fixed_memory, root,
+};
 pub(crate) use private::Privates;
 pub(crate) use promote::promote;
+pub(crate) use split::{Splitter, replace_scalars};
 pub(crate) use stores::Stores;

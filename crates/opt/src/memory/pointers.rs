@@ -82,6 +82,12 @@ pub(crate) fn is_always_readable(arena: &Arena, facts: &Facts, load: Id) -> bool
     }
 }
 
+/// Whether `load` gives the same whenever it runs.
+pub(crate) fn reads_fixed_memory(arena: &Arena, facts: &Facts, load: Id) -> bool {
+    Location::of(arena, facts, arena.arg(load, 0)).space == Space::ReadOnly
+        && is_plain_access(arena, facts, load)
+}
+
 /// Whether the memory operands of a load, store or copy are at most hints.
 #[inline]
 pub(crate) fn has_plain_operands(arena: &Arena, access: Id) -> bool {
@@ -103,7 +109,7 @@ pub(crate) fn is_plain_access(arena: &Arena, facts: &Facts, access: Id) -> bool 
 
 /// Memory in different spaces never overlaps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Space {
+pub(crate) enum Space {
     /// Nothing writes it while the shader runs.
     ReadOnly,
     /// Only this function, and those that it calls, can write it.
@@ -119,7 +125,7 @@ pub(super) enum Space {
 const BUFFERS: Space = Space::Overlapping(StorageClass::StorageBuffer);
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Location {
+pub(crate) struct Location {
     pub pointer: Id,
     pub root: Id,
     pub space: Space,

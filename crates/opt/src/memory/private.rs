@@ -49,6 +49,10 @@ impl Privates {
         Privates { movable, descriptions }
     }
 
+    pub fn is_movable(&self, variable: Id) -> bool {
+        self.movable.contains(&variable)
+    }
+
     pub fn localise(&self, cx: &mut Context<'_>, function: &mut Function) -> bool {
         let arena = &mut *cx.arena;
         let variables = self.used_plainly(arena, function);

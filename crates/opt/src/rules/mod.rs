@@ -15,7 +15,7 @@ use spirel_rules::{Plan, RuleSet};
 use self::build::Built;
 pub(crate) use self::code::UseCounts;
 use self::code::{Code, Users};
-pub(crate) use self::pass::{apply_alone, apply_joint};
+pub(crate) use self::pass::{apply_alone, apply_joint, reduce_strength};
 use crate::context::Context;
 
 include!("../../rules/files.rs");

@@ -3,10 +3,12 @@
 //! It knows every user of every value, so a pattern can climb to further roots. That knowledge is not kept
 //! up to date: once an instruction is replaced, nothing that touches it fires until the next round.
 
+use std::sync::LazyLock;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::effects::Effect;
 use spirel_ir::{Block, Function, Id};
-use spirel_rules::{Plan, RuleSet};
+use spirel_rules::{Natives, Plan, RuleSet, parse};
 
 use super::build::{self, Built};
 use super::{Code, FUEL, Users, spend};
@@ -27,6 +29,15 @@ pub(crate) fn apply_alone(cx: &mut Context<'_>, function: &mut Function) -> bool
         dead::remove_code(cx, function);
     }
     changed
+}
+
+/// Turns multiplications into shifts.
+pub(crate) fn reduce_strength(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    static RULES: LazyLock<RuleSet> = LazyLock::new(|| {
+        let rules = parse(include_str!("../../rules/strength.rules"), &Natives::default());
+        RuleSet::compile(&rules.expect("the rules are tested"))
+    });
+    rounds(cx, function, &RULES, 1)
 }
 
 fn rounds(cx: &mut Context<'_>, function: &mut Function, set: &RuleSet, least_roots: usize) -> bool {

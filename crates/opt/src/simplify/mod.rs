@@ -10,6 +10,7 @@ mod conditions;
 mod fold;
 mod motion;
 mod numbering;
+mod tasks;
 mod vectors;
 
 use spirel_core::effects::{DecorationRole, Effect};
@@ -19,6 +20,7 @@ use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
 pub(crate) use fold::{evaluate, fold, taken_target};
 use motion::Motion;
 use numbering::Numbering;
+pub(crate) use tasks::Tasks;
 
 use crate::context::{Context, replace, replace_phis};
 use crate::memory::{self, Memory, Stores};
@@ -46,6 +48,7 @@ enum Flow {
 
 struct Sweep<'a, 'b> {
     cx: &'a mut Context<'b>,
+    tasks: Tasks,
     numbering: Numbering,
     memory: Memory,
     stores: Stores,
@@ -61,21 +64,30 @@ struct Sweep<'a, 'b> {
 }
 
 pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let (changed, changed_edges) = sweep(cx, function);
+    run_only(cx, function, Tasks::ALL)
+}
+
+pub(crate) fn run_only(cx: &mut Context<'_>, function: &mut Function, tasks: Tasks) -> bool {
+    let (changed, changed_edges) = sweep(cx, function, tasks);
     // With fewer edges, more values dominate more blocks.
     if changed_edges {
-        sweep(cx, function);
+        sweep(cx, function, tasks);
     }
     changed
 }
 
 /// Says whether it changed anything, and whether it changed an edge.
-fn sweep(cx: &mut Context<'_>, function: &mut Function) -> (bool, bool) {
+fn sweep(cx: &mut Context<'_>, function: &mut Function, tasks: Tasks) -> (bool, bool) {
     cx.scratch.numbers.clear();
     cx.scratch.homes.clear();
     cx.scratch.use_counts.forget();
     let mut sweep = Sweep {
-        numbering: Numbering::for_function(function),
+        tasks,
+        numbering: if tasks.has(Tasks::NUMBER) {
+            Numbering::for_function(function)
+        } else {
+            Numbering::default()
+        },
         memory: Memory::default(),
         stores: Stores::default(),
         motion: Motion::default(),
@@ -98,7 +110,8 @@ fn sweep(cx: &mut Context<'_>, function: &mut Function) -> (bool, bool) {
     if changed_edges {
         cx.normalise(function);
     }
-    (changed | control::dissolve_constructs(cx, function), changed_edges)
+    let dissolved = tasks.has(Tasks::BRANCHES) && control::dissolve_constructs(cx, function);
+    (changed | dissolved, changed_edges)
 }
 
 impl Sweep<'_, '_> {
@@ -109,7 +122,9 @@ impl Sweep<'_, '_> {
 
     fn block(&mut self, function: &mut Function) {
         let block = self.block;
-        self.memory.enter(self.cx, function, block);
+        if self.tasks.has(Tasks::MEMORY) {
+            self.memory.enter(self.cx, function, block);
+        }
         conditions::enter(self.cx, function, block);
         self.phis(function);
         for &id in &function[block].body {
@@ -125,7 +140,8 @@ impl Sweep<'_, '_> {
         }
         function[block].body.clone_from(&self.body);
         self.body.clear();
-        self.flows[block.index()] = self.branch(function);
+        self.flows[block.index()] =
+            if self.tasks.has(Tasks::BRANCHES) { self.branch(function) } else { Flow::AnyTarget };
     }
 
     fn is_reached(&self) -> bool {
@@ -140,8 +156,11 @@ impl Sweep<'_, '_> {
             return;
         }
         let mut phis = std::mem::take(&mut function[self.block].phis);
+        let rewrites = self.tasks.has(Tasks::REWRITE);
         let selects: Vec<Id> = phis
-            .extract_if(.., |phi| conditions::select_from_phi(self.cx, function, *phi, self.block))
+            .extract_if(.., |phi| {
+                rewrites && conditions::select_from_phi(self.cx, function, *phi, self.block)
+            })
             .collect();
         self.changed |= !selects.is_empty();
         function[self.block].body.splice(0..0, selects);
@@ -195,15 +214,19 @@ impl Sweep<'_, '_> {
         }
         let mut home = self.block;
         match (self.cx.arena.op(id), self.cx.arena.effect(id)) {
+            (Op::Load, _) | (_, Effect::Pure | Effect::Guarded) if !self.tasks.has(Tasks::MEMORY) => {
+                home = self.hoist(id)
+            }
+            _ if !self.tasks.has(Tasks::MEMORY) => {}
             (Op::Store, _) if self.memory.is_redundant(self.cx, id, home) => {
                 return self.count(Change::DeadCode);
             }
             (Op::Store, _) => self.store(function, id),
             (Op::Load, _) => {
                 self.stores.observe(self.cx, id);
-                home = self.motion.out_of_loops(self.cx, id, home);
+                home = self.hoist(id);
             }
-            (_, Effect::Pure | Effect::Guarded) => home = self.motion.out_of_loops(self.cx, id, home),
+            (_, Effect::Pure | Effect::Guarded) => home = self.hoist(id),
             (_, Effect::Reads) => self.stores.observe_all(),
             (_, Effect::Writes | Effect::Opaque) => {
                 self.stores.observe_all();
@@ -215,8 +238,20 @@ impl Sweep<'_, '_> {
         if home == self.block { self.body.push(id) } else { self.count(Change::Hoisted) }
     }
 
+    /// Gives the block that `id` now belongs to.
+    #[inline]
+    fn hoist(&mut self, id: Id) -> Block {
+        if self.tasks.has(Tasks::HOIST) {
+            self.motion.out_of_loops(self.cx, id, self.block)
+        } else {
+            self.block
+        }
+    }
+
     fn store(&mut self, function: &Function, store: Id) {
-        if let Some(made) = self.stores.widen(self.cx, store) {
+        if self.tasks.has(Tasks::REWRITE)
+            && let Some(made) = self.stores.widen(self.cx, store)
+        {
             made.into_iter().for_each(|new| self.visit(function, new));
             self.cx.arena.refresh(store);
         }
@@ -239,6 +274,9 @@ impl Sweep<'_, '_> {
             {
                 return Some(found);
             }
+            if !self.tasks.has(Tasks::REWRITE) {
+                break;
+            }
             match rules::rewrite(self.cx, function, id, &mut self.fuel) {
                 Some(Rewritten::Value(value)) => return Some((value, Change::Rewritten)),
                 Some(Rewritten::InPlace(before)) => {
@@ -250,8 +288,14 @@ impl Sweep<'_, '_> {
             self.cx.arena.refresh(id);
         }
         match self.cx.arena.op(id) {
-            Op::Load => self.load(function, id),
-            _ if self.cx.arena.effect(id).may_merge() => self.number(id),
+            Op::Load if self.tasks.has(Tasks::MEMORY) => self.load(function, id),
+            Op::Load
+                if self.tasks.has(Tasks::NUMBER)
+                    && memory::reads_fixed_memory(self.cx.arena, self.cx.facts, id) =>
+            {
+                self.number(id)
+            }
+            _ if self.tasks.has(Tasks::NUMBER) && self.cx.arena.effect(id).may_merge() => self.number(id),
             _ => None,
         }
     }
@@ -261,9 +305,11 @@ impl Sweep<'_, '_> {
     fn number(&mut self, id: Id) -> Option<(Id, Change)> {
         let slot = self.numbering.slot(self.cx.arena, self.cx.facts, id);
         let other = Some(*slot).filter(|&other| other != id)?;
-        let is_above =
-            self.cx.scratch.homes.get(other).is_some_and(|home| self.cx.cfg.dominates(home, self.block));
-        if is_above || self.motion.share(self.cx, other, self.block) {
+        let serves = |home: Block| {
+            home == self.block || !self.tasks.has(Tasks::IN_BLOCK) && self.cx.cfg.dominates(home, self.block)
+        };
+        let is_above = self.cx.scratch.homes.get(other).is_some_and(serves);
+        if is_above || self.tasks.has(Tasks::HOIST) && self.motion.share(self.cx, other, self.block) {
             return Some((other, Change::Merged));
         }
         *slot = id;
@@ -277,7 +323,11 @@ impl Sweep<'_, '_> {
             self.count(Change::CopyPropagated);
         }
         let is_fixed = memory::is_always_readable(self.cx.arena, self.cx.facts, load);
-        let lane = if is_fixed { self.load_whole_input(function, load) } else { None };
+        let lane = if is_fixed && self.tasks.has(Tasks::REWRITE) {
+            self.load_whole_input(function, load)
+        } else {
+            None
+        };
         if let Some((vector, lane)) = lane.or_else(|| self.memory.load_lane(self.cx, load, self.block)) {
             self.cx.arena.rewrite(load, Op::CompositeExtract, &[vector.into(), lane.into()]);
             self.count(Change::Forwarded);
@@ -305,6 +355,16 @@ impl Sweep<'_, '_> {
     /// Simplifies composites, and folds constants.
     #[inline]
     fn reduce(&mut self, id: Id) -> Option<(Id, Change)> {
+        let task = match self.cx.arena.op(id) {
+            Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
+                Tasks::CHAINS
+            }
+            Op::CopyObject => Tasks::FOLD | Tasks::NUMBER,
+            _ => Tasks::FOLD,
+        };
+        if !self.tasks.has(task) {
+            return None;
+        }
         if matches!(self.cx.arena.op(id), Op::Select | Op::LogicalNot) {
             conditions::substitute(self.cx, id, self.block);
         }

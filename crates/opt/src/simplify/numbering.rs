@@ -11,6 +11,7 @@ use spirel_ir::{Arena, Function, Id};
 
 use crate::facts::Facts;
 
+#[derive(Default)]
 pub(super) struct Numbering {
     /// Each instruction with its hash, since a phi's operands can change after it is entered.
     table: HashTable<(Id, u32)>,

@@ -1,9 +1,10 @@
 //! What must hold whenever a module is optimised:
 //!
 //! - `spirv-val` accepts the input and the output, unless a line `; SPIRV-VAL: reason` says why it refuses
-//!   the input;
+//!   the input. With `; ILLEGAL: reason` it must refuse the input, and accept the output;
 //! - the output loads, passes the verifier, and is written back as the same words;
-//! - stripping debug information before optimising gives the same code as stripping it afterwards.
+//! - stripping debug information before optimising gives the same code as stripping it afterwards, unless a
+//!   line `; DEBUG: reason` says why not.
 
 use spirel_core::binary::{Binary, Header, Inst};
 use spirel_core::grammar::{Import, Op};
@@ -14,7 +15,7 @@ use spirel_testing::source::{Source, setting};
 /// Optimises `source`, which was made from `short`.
 pub fn optimize_checked(short: &str, source: &Source, options: &Options) -> Optimized {
     let is_refused = setting(short, "SPIRV-VAL").is_some();
-    if is_refused {
+    if is_refused || setting(short, "ILLEGAL").is_some() {
         assert_ne!(
             peer::spirv_val(&source.words, source.env, &[]),
             Some(Ok(())),
@@ -31,7 +32,7 @@ pub fn optimize_checked(short: &str, source: &Source, options: &Options) -> Opti
     assert!(optimize(words, &Options::default()).words == *words, "the output changes on being loaded");
 
     let stripped = strip(&source.words);
-    if stripped != source.words {
+    if stripped != source.words && setting(short, "DEBUG").is_none() {
         let (first, last) = (source.show(&optimize(&stripped, options).words), source.show(&strip(words)));
         assert!(first == last, "without debug information the code is\n{first}\nand with it\n{last}");
     }

@@ -70,6 +70,7 @@ fn read(source: &Source, words: &[u32]) -> (Vec<Line>, HashSet<String>) {
     for line in lines.iter().take_while(|line| line.op() != Op::Function) {
         if let Some(id) = line.result().filter(|&id| !names.contains_key(id))
             && let Some(name) = prelude::name_of(rename(&names, line).body())
+            && !name.contains(&NEW[1..])
             && taken.insert(name.clone())
         {
             names.insert(id.into(), name.clone());

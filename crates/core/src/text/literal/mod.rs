@@ -29,6 +29,11 @@ pub(super) fn float_name(ty: NumberType) -> Option<&'static str> {
     Format::of(ty).map(|format| format.name)
 }
 
+/// The bits of a literal of type `ty`, as the assembler reads it. A signed integer is sign-extended.
+pub fn parse_number(text: &str, ty: NumberType) -> Option<u64> {
+    parse(text.as_bytes(), ty).ok()
+}
+
 pub(super) fn parse(text: &[u8], ty: NumberType) -> Result<u64, Refusal> {
     match ty {
         NumberType::Int { width: width @ 1..=64, signed } => parse_integer(text, width, signed),

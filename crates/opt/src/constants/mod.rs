@@ -1,0 +1,146 @@
+//! Specialisation constants: setting their defaults, freezing them, and removing the code that then dies.
+//!
+//! A constant is changed in place, so two types that were distinct stay so until their constants are merged.
+
+mod fold;
+mod variants;
+
+use std::collections::BTreeMap;
+
+use spirel_core::binary::NumberType;
+use spirel_core::grammar::{Decoration, Op};
+use spirel_core::text::parse_number;
+use spirel_core::{Diagnostic, Result};
+use spirel_ir::{Arena, Function, Id, Module, Operands};
+
+pub(crate) use fold::element;
+pub use variants::Specializer;
+
+use crate::context::Context;
+use crate::facts::Facts;
+use crate::flags::arguments;
+use crate::simplify::{self, Tasks};
+use crate::steps::Job;
+use crate::{Change, control, dead, edit, loops, pieces};
+
+/// The constants that can be set from outside, each with its `SpecId`.
+fn settable(arena: &Arena) -> impl Iterator<Item = (Id, u32)> {
+    let scalars = arena.globals().iter().copied().filter(|&id| frozen_opcode(arena.op(id)).is_some());
+    scalars.filter_map(|id| Some((id, edit::decoration_value(arena, id, Decoration::SpecId)?)))
+}
+
+fn frozen_opcode(op: Op) -> Option<Op> {
+    match op {
+        Op::SpecConstant => Some(Op::Constant),
+        Op::SpecConstantTrue => Some(Op::ConstantTrue),
+        Op::SpecConstantFalse => Some(Op::ConstantFalse),
+        _ => None,
+    }
+}
+
+/// Reads each value as the type of the constants that have its id. An id that the module lacks is left out.
+pub(crate) fn read_values(module: &Module, assignments: &[(u32, &str)]) -> Result<BTreeMap<u32, u64>> {
+    let (arena, mut values) = (&module.arena, BTreeMap::new());
+    for (constant, spec_id) in settable(arena) {
+        let Some(&(_, text)) = assignments.iter().find(|assignment| assignment.0 == spec_id) else {
+            continue;
+        };
+        let ty = arena.ty(constant);
+        let number = NumberType::declared_by(arena.op(ty), &arena.literals(ty).collect::<Vec<_>>());
+        let (bits, kind) = match (number, text) {
+            (None, "true" | "1") => (Some(1), String::new()),
+            (None, "false" | "0") => (Some(0), String::new()),
+            (None, _) => (None, "true or false".into()),
+            (Some(number @ NumberType::Int { width, signed }), _) => (
+                parse_number(text, number),
+                format!("{} integer of {width} bits", if signed { "a signed" } else { "an unsigned" }),
+            ),
+            (Some(number), _) => (parse_number(text, number), format!("a float of {} bits", number.width())),
+        };
+        let message = || format!("the specialisation constant {spec_id} must be {kind}, and `{text}` is not");
+        let bits = bits.ok_or_else(|| Diagnostic::new("bad-argument", message()))?;
+        values.insert(spec_id, bits & u64::MAX >> (64 - number.map_or(1, NumberType::width).clamp(1, 64)));
+    }
+    Ok(values)
+}
+
+/// Gives the constants that it set.
+fn set_values(arena: &mut Arena, values: &BTreeMap<u32, u64>) -> Vec<Id> {
+    let chosen: Vec<(Id, u64)> =
+        settable(arena).filter_map(|(id, spec_id)| Some((id, *values.get(&spec_id)?))).collect();
+    for &(id, bits) in &chosen {
+        let ty = arena.ty(id);
+        let Some(width) = arena.literal(ty, 0) else {
+            arena.rewrite(id, if bits == 0 { Op::SpecConstantFalse } else { Op::SpecConstantTrue }, &[]);
+            continue;
+        };
+        let (spare, is_signed) =
+            (64 - width.clamp(1, 64), arena.op(ty) == Op::TypeInt && arena.literal(ty, 1) == Some(1));
+        let bits = if is_signed { ((bits << spare) as i64 >> spare) as u64 } else { bits << spare >> spare };
+        let words = [(bits as u32).into(), ((bits >> 32) as u32).into()];
+        arena.rewrite(id, Op::SpecConstant, &words[..if width > 32 { 2 } else { 1 }]);
+    }
+    chosen.into_iter().map(|(id, _)| id).collect()
+}
+
+fn freeze_one(arena: &mut Arena, id: Id) -> bool {
+    let Some(op) = frozen_opcode(arena.op(id)) else { return false };
+    arena.rewrite(id, op, &Operands::from_slice(arena.operands(id)));
+    arena.remove_decoration(id, Decoration::SpecId);
+    true
+}
+
+pub(crate) fn set_defaults(job: &mut Job<'_>) -> Result<bool> {
+    let values = read_values(job.module, &arguments::assignments(job.argument)?)?;
+    Ok(!set_values(&mut job.module.arena, &values).is_empty())
+}
+
+pub(crate) fn freeze(job: &mut Job<'_>) -> Result<bool> {
+    let arena = &mut job.module.arena;
+    Ok(arena.globals().to_vec().into_iter().fold(false, |changed, id| changed | freeze_one(arena, id)))
+}
+
+pub(crate) fn fold_derived(job: &mut Job<'_>) -> Result<bool> {
+    let (facts, known) = (Facts::of(job.module, job.options), job.module.arena.globals().len());
+    let folded = fold::derived(&mut job.module.arena, &facts);
+    let scaffolding: rustc_hash::FxHashSet<Id> =
+        job.module.arena.globals()[known..].iter().copied().collect();
+    job.stats.count(Change::Folded, folded);
+    pieces::remove_unused(job, |_, id| scaffolding.contains(&id));
+    Ok(folded > 0)
+}
+
+pub(crate) fn specialize(job: &mut Job<'_>) -> Result<()> {
+    let assignments = arguments::assignments(job.argument)?;
+    let values = read_values(job.module, &assignments)?;
+    for (spec_id, _) in assignments.iter().filter(|assignment| !values.contains_key(&assignment.0)) {
+        job.stats.warnings.push(format!("there is no specialisation constant {spec_id}"));
+    }
+    specialize_to(job, &values);
+    Ok(())
+}
+
+fn specialize_to(job: &mut Job<'_>, values: &BTreeMap<u32, u64>) {
+    for id in set_values(&mut job.module.arena, values) {
+        freeze_one(&mut job.module.arena, id);
+    }
+    let facts = Facts::of(job.module, job.options);
+    if fold::derived(&mut job.module.arena, &facts) > 0 {
+        edit::order_globals(job.module);
+    }
+    job.module.arena.merge_equal_constants();
+    job.ended("freeze", true);
+    job.each_function("specialize", remove_what_died);
+    let changed = dead::remove_globals(job.module, job.options, job.stats);
+    job.ended("dead-globals", changed);
+}
+
+fn remove_what_died(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let tasks = Tasks::FOLD | Tasks::BRANCHES;
+    let mut changed = simplify::run_only(cx, function, tasks);
+    while loops::propagate(cx, function) {
+        simplify::run_only(cx, function, tasks);
+        changed = true;
+    }
+    changed | dead::remove_code(cx, function) | control::tidy_blocks(cx, function)
+}

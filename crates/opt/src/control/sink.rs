@@ -1,0 +1,65 @@
+//! Moves loads from read-only memory, and access chains, down to the branch that uses them.
+
+use spirel_core::effects::Effect;
+use spirel_core::grammar::Op;
+use spirel_ir::{Block, Cfg, Function, Id, IdMap};
+
+use crate::context::Context;
+use crate::memory;
+
+pub(crate) fn sink(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let (arena, cfg, facts) = (&*cx.arena, &*cx.cfg, cx.facts);
+    // The nearest block that dominates all uses of each value.
+    let needed = &mut cx.scratch.homes;
+    needed.clear();
+    let need = |needed: &mut IdMap<Block>, value: Id, block: Block| {
+        if cfg.is_reachable(block) {
+            needed.insert(
+                value,
+                needed.get(value).map_or(block, |other| cfg.dominators().common(other, block)),
+            );
+        }
+    };
+    for phi in function.blocks.iter().flat_map(|block| &block.phis) {
+        arena.incoming(*phi).for_each(|(value, from)| need(needed, value, from));
+    }
+    let may_sink = |id: Id| match arena.op(id) {
+        Op::AccessChain => true,
+        Op::Load => memory::reads_fixed_memory(arena, facts, id),
+        _ => false,
+    };
+    // Going backwards meets each user before what it uses.
+    let mut changed = false;
+    for block in function.block_ids().rev() {
+        arena.args(function[block].exit).for_each(|value| need(needed, value, block));
+        let mut kept = Vec::new();
+        for id in std::mem::take(&mut function[block].body).into_iter().rev() {
+            let target =
+                needed.get(id).filter(|_| may_sink(id)).map_or(block, |user| destination(cfg, block, user));
+            if arena.effect(id) != Effect::Debug {
+                arena.args(id).for_each(|value| need(needed, value, target));
+            }
+            if target == block {
+                kept.push(id)
+            } else {
+                function[target].body.insert(0, id)
+            }
+            changed |= target != block;
+        }
+        kept.reverse();
+        function[block].body = kept;
+    }
+    changed
+}
+
+/// The last block on the way from `home` down to `user` that lies in no further loop.
+fn destination(cfg: &Cfg, home: Block, user: Block) -> Block {
+    let above = std::iter::successors(Some(user), |&block| cfg.dominators().parent(block));
+    let mut target = user;
+    for block in above.take_while(|&block| block != home) {
+        if cfg.loop_end(block).is_some_and(|end| target < end) {
+            target = cfg.dominators().parent(block).unwrap_or(home);
+        }
+    }
+    target
+}

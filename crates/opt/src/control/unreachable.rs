@@ -1,0 +1,43 @@
+//! Takes `OpUnreachable` out of loops, where some drivers fail on it.
+
+use spirel_core::grammar::Op;
+use spirel_ir::{Block, Function, Operands};
+
+use crate::context::Context;
+use crate::{memory, spill};
+
+/// Normalising the function would undo part of this, so no other pass may follow in the same step.
+pub(crate) fn break_from_unreachable(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let reachable = dead_ends(cx, function, true);
+    let can_mend = !reachable.is_empty() && spill::stuck_uses(cx, function).is_empty();
+    if can_mend {
+        reachable.iter().for_each(|&(block, merge)| function.jump(cx.arena, block, merge));
+        cx.normalise(function);
+        let variables = function.locals.len();
+        spill::spill(cx, function, |cfg, home, user| !cfg.dominates(home, user));
+        if function.locals.len() > variables {
+            memory::promote(cx, function);
+        }
+    }
+    let stubs = dead_ends(cx, function, false);
+    for &(block, merge) in &stubs {
+        function.jump(cx.arena, block, merge);
+        for &phi in &function[merge].phis {
+            let mut operands = Operands::from_slice(cx.arena.operands(phi));
+            operands.extend([cx.arena.undef(cx.arena.ty(phi)).into(), block.into()]);
+            cx.arena.rewrite(phi, Op::Phi, &operands);
+        }
+    }
+    can_mend || !stubs.is_empty()
+}
+
+/// The blocks in loops that end in `OpUnreachable`, each with its loop's merge block.
+fn dead_ends(cx: &Context<'_>, function: &Function, reachable: bool) -> Vec<(Block, Block)> {
+    let is_dead_end = |&block: &Block| {
+        cx.arena.op(function[block].exit) == Op::Unreachable
+            && cx.cfg.is_reachable(block) == reachable
+            && !cx.cfg.in_continue(block)
+    };
+    let with_merge = |block| Some((block, function.merge_target(cx.arena, cx.cfg.innermost_loop(block)?)?));
+    function.block_ids().filter(is_dead_end).filter_map(with_merge).collect()
+}

@@ -1,0 +1,89 @@
+//! Replacing each instruction by any number of others.
+
+use spirel_core::grammar::{ExtSet, Glsl, Op};
+use spirel_ir::{Arena, Function, Id, Module, Operand, Operands};
+
+/// Makes instructions that stand in for one in the source program.
+pub(crate) struct Builder<'a> {
+    pub arena: &'a mut Arena,
+    /// The new body of the block, so far.
+    pub body: Vec<Id>,
+    origin: Id,
+}
+
+/// Shows `visit` each instruction of each body. What it emits comes before the instruction, which stays if
+/// `visit` says so.
+pub(crate) fn rewrite_body(
+    arena: &mut Arena,
+    function: &mut Function,
+    mut visit: impl FnMut(&mut Builder<'_>, Id) -> bool,
+) {
+    let mut builder = Builder { arena, body: Vec::new(), origin: Id::NONE };
+    for block in &mut function.blocks {
+        for &id in &block.body {
+            builder.origin = id;
+            if visit(&mut builder, id) {
+                builder.body.push(id);
+            }
+        }
+        std::mem::swap(&mut block.body, &mut builder.body);
+        builder.body.clear();
+    }
+}
+
+/// The same for every function.
+pub(crate) fn rewrite_code(module: &mut Module, mut visit: impl FnMut(&mut Builder<'_>, Id) -> bool) {
+    for function in &mut module.functions {
+        rewrite_body(&mut module.arena, function, &mut visit);
+    }
+}
+
+impl Builder<'_> {
+    pub fn emit(&mut self, op: Op, ty: Id, operands: &[Operand]) -> Id {
+        let id = self.arena.create_at(self.origin, op, ty, operands);
+        self.body.push(id);
+        id
+    }
+
+    /// An instruction whose operands are all ids.
+    pub fn op(&mut self, op: Op, ty: Id, args: &[Id]) -> Id {
+        let operands: Operands = args.iter().map(|&arg| arg.into()).collect();
+        self.emit(op, ty, &operands)
+    }
+
+    pub fn glsl(&mut self, inst: Glsl, ty: Id, args: &[Id]) -> Id {
+        let mut operands = Operands::from_slice(&[self.arena.import_of(ExtSet::Glsl).into(), inst.0.into()]);
+        operands.extend(args.iter().map(|&arg| arg.into()));
+        self.emit(Op::ExtInst, ty, &operands)
+    }
+
+    pub fn load(&mut self, pointer: Id) -> Id {
+        self.op(Op::Load, self.arena.pointee(pointer), &[pointer])
+    }
+
+    pub fn store(&mut self, pointer: Id, value: Id) {
+        self.op(Op::Store, Id::NONE, &[pointer, value]);
+    }
+
+    pub fn extract(&mut self, composite: Id, index: u32) -> Id {
+        let ty = self.arena.element_type(self.arena.ty(composite), index);
+        self.emit(Op::CompositeExtract, ty, &[composite.into(), index.into()])
+    }
+
+    /// A pointer to the part of `base` that `indices` lead to.
+    pub fn chain(&mut self, base: Id, indices: &[Id]) -> Id {
+        if indices.is_empty() {
+            return base;
+        }
+        let ty = super::chain_type(self.arena, base, indices);
+        self.op(Op::AccessChain, ty, &[&[base], indices].concat())
+    }
+
+    /// Makes the instruction that is being visited do what the last emitted one does, in its place. So it keeps
+    /// its number, name and decorations.
+    pub fn adopt_last(&mut self) {
+        let last = self.body.pop().expect("an instruction was emitted");
+        let operands = Operands::from_slice(self.arena.operands(last));
+        self.arena.rewrite(self.origin, self.arena.op(last), &operands);
+    }
+}

@@ -1,0 +1,26 @@
+//! What the passes that edit a whole module share.
+//!
+//! Such a pass may declare things in any order, and leave forwarded types behind: [`settle`] runs after it.
+//! It sees functions as they were loaded, so a block follows its dominators, but may be unreachable.
+
+mod builder;
+mod declarations;
+mod masks;
+mod notes;
+mod pointers;
+mod users;
+
+pub(crate) use builder::{Builder, rewrite_body, rewrite_code};
+pub(crate) use declarations::{
+    EntryPoint, add_extension, edit_interfaces, entry_points, order_globals, remove_extension,
+    replace_variables, set_interface, settle, variables,
+};
+pub(crate) use masks::{copy_masks, mask_position, set_flag, words_below};
+pub(crate) use notes::{
+    binding_of, built_in, decorate, decoration_value, member_of, member_value, retain_notes, set_decoration,
+    set_name,
+};
+pub(crate) use pointers::{
+    chain_type, flatten_chain, is_access_chain, is_array, retype_chains, set_pointee, type_at, without_arrays,
+};
+pub(crate) use users::{Users, all_insts, reached_from};

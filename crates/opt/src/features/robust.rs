@@ -1,0 +1,116 @@
+//! Clamps every index of every access chain to its composite.
+//!
+//! Indices are signed, so a negative one becomes 0. The length of a runtime array is asked of its buffer.
+
+use spirel_core::grammar::{AddressingModel, Capability, Decoration, Glsl, Op};
+use spirel_core::scalar::ScalarType;
+use spirel_core::{Diagnostic, Result};
+use spirel_ir::Id;
+
+use crate::edit::{self, Builder};
+use crate::steps::Job;
+
+pub(crate) fn clamp_indices(job: &mut Job<'_>) -> Result<bool> {
+    let (capabilities, arena) = (job.module.capabilities(), &job.module.arena);
+    let addressing = job.module.preamble_of(Op::MemoryModel).find_map(|id| arena.literal(id, 0));
+    let obstacle =
+        if !capabilities.contains(&Capability::Shader) || addressing != Some(AddressingModel::Logical.0) {
+            Some("it is no shader with logical addressing")
+        } else if capabilities.contains(&Capability::VariablePointersStorageBuffer) {
+            Some("it has variable pointers")
+        } else {
+            None
+        };
+    if let Some(obstacle) = obstacle {
+        return Err(Diagnostic::new(
+            "not-robust",
+            format!("the module's accesses cannot be bounded: {obstacle}"),
+        ));
+    }
+
+    let (mut changed, mut unbounded) = (false, Vec::new());
+    edit::rewrite_code(job.module, |code, chain| {
+        if matches!(code.arena.op(chain), Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR) {
+            unbounded.push(code.arena.arg(chain, 1));
+        } else if edit::is_access_chain(code.arena, chain) {
+            let mut ty = code.arena.pointee(code.arena.arg(chain, 0));
+            for position in 1..code.arena.operands(chain).len() {
+                let index = code.arena.arg(chain, position);
+                let clamped = clamp(code, chain, position, ty).unwrap_or_else(|| {
+                    unbounded.push(edit::flatten_chain(code.arena, chain).0);
+                    index
+                });
+                code.arena.operands_mut(chain)[position] = clamped.into();
+                changed |= clamped != index;
+                ty = edit::type_at(code.arena, ty, &[index]);
+            }
+        }
+        true
+    });
+    unbounded.sort_unstable();
+    unbounded.dedup();
+    unbounded
+        .into_iter()
+        .for_each(|root| job.warn(root, "is indexed without a bound: the shader cannot know its length"));
+    Ok(changed)
+}
+
+/// The index at `position` of a chain, which chooses in `ty`, held within that.
+fn clamp(code: &mut Builder<'_>, chain: Id, position: usize, ty: Id) -> Option<Id> {
+    let index = code.arena.arg(chain, position);
+    let (index_type, width) =
+        (code.arena.ty(index), code.arena.literal(code.arena.ty(index), 0)?.clamp(1, 64));
+    let greatest = u64::MAX >> (65 - width).min(63);
+    let count = match (code.arena.op(ty), code.arena.element_count(ty)) {
+        (Op::TypeStruct, _) => return Some(index),
+        (_, Some(count)) => {
+            let last = u64::from(count.saturating_sub(1)).min(greatest);
+            return Some(match code.arena.constant_bits(index) {
+                Some(bits) if bits <= last => index,
+                Some(bits) => code.arena.scalar_constant(index_type, if bits > greatest { 0 } else { last }),
+                None => {
+                    let last = code.arena.scalar_constant(index_type, last);
+                    clamp_to(code, index, last)
+                }
+            });
+        }
+        _ if code.arena.constant_bits(index) == Some(0) => return Some(index),
+        (Op::TypeArray | Op::TypeVectorIdEXT, None) => code.arena.arg(ty, 1),
+        (Op::TypeRuntimeArray, None) => runtime_length(code, chain, position)?,
+        _ => return None,
+    };
+
+    // Both take the wider of the two types.
+    let count_width = code.arena.literal(code.arena.ty(count), 0)?.clamp(1, 64);
+    let ty = code.arena.scalar_type(ScalarType::Int(width.max(count_width) as u8));
+    let index = if width < count_width { code.op(Op::SConvert, ty, &[index]) } else { index };
+    let count = if count_width < width { code.op(Op::UConvert, ty, &[count]) } else { count };
+    let [one, greatest] = [1, u64::MAX >> (65 - width.max(count_width)).min(63)]
+        .map(|bits| code.arena.scalar_constant(ty, bits));
+    let count = code.glsl(Glsl::UClamp, ty, &[count, one, greatest]);
+    let last = code.op(Op::ISub, code.arena.ty(index), &[count, one]);
+    Some(clamp_to(code, index, last))
+}
+
+fn clamp_to(code: &mut Builder<'_>, index: Id, last: Id) -> Id {
+    let ty = code.arena.ty(index);
+    let zero = code.arena.zero(ty);
+    let clamped = code.glsl(Glsl::SClamp, ty, &[index, zero, last]);
+    code.arena.inherit(index, clamped, &[Decoration::NonUniform]);
+    clamped
+}
+
+/// The length of the runtime array in which the index at `position` chooses, unless it is one of descriptors.
+fn runtime_length(code: &mut Builder<'_>, chain: Id, position: usize) -> Option<Id> {
+    let (root, mut indices) = edit::flatten_chain(code.arena, chain);
+    indices.truncate(indices.len() - (code.arena.operands(chain).len() - position));
+    let member = code.arena.constant_index(indices.pop()?)?;
+    if code.arena.op(edit::type_at(code.arena, code.arena.pointee(root), &indices)) != Op::TypeStruct {
+        return None;
+    }
+    let (buffer, ty) = (code.chain(root, &indices), code.arena.scalar_type(ScalarType::Int(32)));
+    if buffer != root {
+        code.arena.inherit(chain, buffer, &[Decoration::NonUniform]);
+    }
+    Some(code.emit(Op::ArrayLength, ty, &[buffer.into(), member.into()]))
+}

@@ -1,0 +1,157 @@
+//! Joins two loops that follow each other and count alike.
+//!
+//! An iteration of the second then runs before the later ones of the first. So where the two may touch the same
+//! memory, both must index it by their counter, and the second must not reach ahead of the first.
+
+use rustc_hash::FxHashSet;
+use spirel_core::grammar::Op;
+use spirel_ir::{Arena, Block, Function, Id};
+
+use super::copies;
+use super::shape::{Extent, Plain, may_conflict};
+use crate::context::{Context, code};
+use crate::control::has_continues;
+use crate::edit;
+
+/// Each access of one loop is compared with each of the other.
+const MAX_PAIRS: usize = 1 << 16;
+
+/// A loop whose test compares a counter with a value from outside.
+struct Counted {
+    plain: Plain,
+    counter: Id,
+    step: i64,
+    /// The comparison, whether the counter is on its left, the other side, and the counter's first value.
+    course: (Op, bool, Id, Id),
+}
+
+/// What `value` adds to `counter`, if that is a constant.
+fn offset(arena: &Arena, value: Id, counter: Id) -> Option<i64> {
+    let number = |id: Id| {
+        let spare = 64 - arena.literal(arena.ty(id), 0)?.clamp(1, 64);
+        Some((arena.constant_bits(id)? << spare) as i64 >> spare)
+    };
+    match (arena.op(value), arena.arg(value, 0), arena.arg(value, 1)) {
+        _ if value == counter => Some(0),
+        (Op::IAdd, left, right) if left == counter => number(right),
+        (Op::IAdd, left, right) if right == counter => number(left),
+        (Op::ISub, left, right) if left == counter => number(right)?.checked_neg(),
+        _ => None,
+    }
+}
+
+impl Counted {
+    fn of(cx: &Context<'_>, function: &Function, extent: Extent) -> Option<Counted> {
+        let (arena, plain) = (&*cx.arena, Plain::of(cx, function, extent)?);
+        let condition = arena.arg(function[plain.test].exit, 0);
+        let sides = [0, 1].map(|position| arena.arg(condition, position));
+        let is_left = function[extent.header].phis.contains(&sides[0]);
+        let (counter, bound) = if is_left { (sides[0], sides[1]) } else { (sides[1], sides[0]) };
+        let is_counted = function[extent.header].phis.contains(&counter)
+            && arena.operands(condition).len() == 2
+            && arena.effect(condition).may_merge()
+            && extent.insts(arena, function).all(|id| id != bound)
+            && arena.op(function[plain.latch].exit) == Op::Branch
+            && !has_continues(arena, cx.cfg, function, extent.header);
+        let (first, next) = plain.first_and_next(arena, counter).filter(|_| is_counted)?;
+        let step = offset(arena, next, counter).filter(|&step| step != 0)?;
+        Some(Counted { plain, counter, step, course: (arena.op(condition), is_left, bound, first) })
+    }
+}
+
+/// The joined loop may hold at most `limit` values at once.
+pub(crate) fn fusion(cx: &mut Context<'_>, function: &mut Function, limit: usize) -> bool {
+    copies::each_loop(cx, function, |cx, function, extent| {
+        let Some(first) = Counted::of(cx, function, extent) else { return false };
+        let Some(second) = following(cx, function, extent).and_then(|next| Counted::of(cx, function, next))
+        else {
+            return false;
+        };
+        let both = Extent { header: extent.header, merge: second.plain.extent.merge };
+        let phis = function[second.plain.extent.header].phis.len() - 1;
+        if both.pressure(cx.arena, function) + phis > limit || !may_fuse(cx, function, &first, &second) {
+            return false;
+        }
+        fuse(cx, function, &first, &second);
+        true
+    })
+}
+
+/// The loop that only empty blocks part from this one.
+fn following(cx: &Context<'_>, function: &Function, extent: Extent) -> Option<Extent> {
+    let mut block = extent.merge;
+    while cx.cfg.continue_of(block).is_none() && (block == extent.merge || cx.cfg.merge_of(block).is_none()) {
+        if function[block].merge.is_some() {
+            return Extent::of(cx, function, block);
+        }
+        let is_empty =
+            function[block].phis.is_empty() && code(cx.arena, &function[block].body).next().is_none();
+        if !is_empty || cx.cfg.successors(block) != [Block(block.0 + 1)] {
+            break;
+        }
+        block.0 += 1;
+    }
+    None
+}
+
+fn may_fuse(cx: &Context<'_>, function: &Function, first: &Counted, second: &Counted) -> bool {
+    let (arena, [early, late]) = (&*cx.arena, [first.plain.extent, second.plain.extent]);
+    let made_early: FxHashSet<Id> = early.insts(arena, function).collect();
+    let is_independent =
+        late.insts(arena, function).flat_map(|id| arena.args(id)).all(|arg| !made_early.contains(&arg))
+            && function[late.merge].phis.is_empty()
+            && late.results(arena, function).iter().all(|result| function[late.header].phis.contains(result));
+    let counts_alike = (first.course, first.step, first.plain.stays_on)
+        == (second.course, second.step, second.plain.stays_on);
+    let (Some(before), Some(after)) = (early.accesses(cx, function), late.accesses(cx, function)) else {
+        return false;
+    };
+
+    let keeps_order = |a: Id, b: Id| {
+        let [(root, path), (other_root, other_path)] =
+            [a, b].map(|access| edit::flatten_chain(arena, arena.arg(access, 0)));
+        // Elements of an array of descriptors may be one buffer.
+        let is_of_descriptors =
+            edit::binding_of(arena, root).is_some() && edit::is_array(arena, arena.pointee(root));
+        let is_ordered = |(&here, &there): (&Id, &Id)| match (
+            offset(arena, here, first.counter),
+            offset(arena, there, second.counter),
+        ) {
+            (Some(ahead), Some(behind)) => {
+                if first.step > 0 {
+                    behind <= ahead
+                } else {
+                    behind >= ahead
+                }
+            }
+            _ => arena
+                .constant_index(here)
+                .zip(arena.constant_index(there))
+                .is_some_and(|(here, there)| here != there),
+        };
+        root == other_root && !is_of_descriptors && path.iter().zip(&other_path).any(is_ordered)
+    };
+    is_independent
+        && counts_alike
+        && before.len() * after.len() <= MAX_PAIRS
+        && before.iter().all(|&a| after.iter().all(|&b| !may_conflict(cx, a, b) || keeps_order(a, b)))
+}
+
+fn fuse(cx: &mut Context<'_>, function: &mut Function, first: &Counted, second: &Counted) {
+    let (arena, (early, late)) = (&mut *cx.arena, (first.plain, second.plain));
+    let (header, inner) = (early.extent.header, late.extent.header);
+    function.rename_predecessor(arena, header, early.latch, late.latch);
+    function.rename_predecessor(arena, inner, late.entry, early.entry);
+    let phis = std::mem::take(&mut function[inner].phis);
+    function[header].phis.extend(phis.into_iter().filter(|&phi| phi != second.counter));
+    arena.forward(second.counter, first.counter);
+
+    let merge = std::mem::take(&mut function[inner].merge);
+    let (end, continue_target) = (arena.operands(merge)[0], arena.operands(merge)[1]);
+    arena.operands_mut(function[header].merge)[..2].copy_from_slice(&[end, continue_target]);
+    function.redirect(arena, early.test, early.extent.merge, late.extent.merge);
+    function.jump(arena, early.latch, inner);
+    function.jump(arena, late.test, late.body);
+    function.jump(arena, late.latch, header);
+    cx.normalise(function);
+}

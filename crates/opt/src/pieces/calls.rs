@@ -1,0 +1,89 @@
+//! Inlining and what prepares for it, each on its own.
+
+use spirel_core::Result;
+use spirel_core::grammar::{FunctionControl, Op};
+use spirel_ir::{Arena, Function, Id};
+
+use crate::context::Context;
+use crate::inline::{self, CallGraph, Inliner};
+use crate::steps::Job;
+use crate::{Level, edit};
+
+pub(crate) fn inline_all(job: &mut Job<'_>) -> Result<()> {
+    inline_calls(job, |_, _| true);
+    Ok(())
+}
+
+/// Inlines the calls that take or give an image or a sampler.
+pub(crate) fn inline_opaque(job: &mut Job<'_>) -> Result<()> {
+    inline_calls(job, |arena, call| {
+        let mut pending: Vec<Id> = arena.args(call).skip(1).chain([call]).map(|id| arena.ty(id)).collect();
+        let mut seen = rustc_hash::FxHashSet::default();
+        while let Some(ty) = pending.pop() {
+            match arena.op(ty) {
+                Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => return true,
+                _ if seen.insert(ty) => pending.extend(arena.args(ty)),
+                _ => {}
+            }
+        }
+        false
+    });
+    Ok(())
+}
+
+fn inline_calls(job: &mut Job<'_>, wanted: fn(&Arena, Id) -> bool) {
+    let (calls, count) = (CallGraph::of(job.module), job.module.functions.len());
+    let (mut inliner, mut runner) = (Inliner::only(&calls, wanted), job.runner(Level::Speed));
+    let mut changed = Vec::new();
+    for &index in calls.callees_first() {
+        if runner.start(index) && inliner.inline_into(&mut runner, index) {
+            changed.push(index);
+        }
+        inliner.finish(index);
+    }
+    runner.finish(&changed);
+    // The copies that were given one exit have served.
+    let added: Vec<Id> = job.module.functions[count..].iter().map(|function| function.id).collect();
+    let changed = !added.is_empty() && super::remove_unused(job, |_, id| added.contains(&id));
+    job.ended("dead-globals", changed);
+}
+
+pub(crate) fn merge_returns(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    inline::needs_one_exit(cx, function, false) == Ok(true) && inline::merge_returns(cx, function)
+}
+
+/// Moves each kill that a continue construct can reach into a function of its own.
+pub(crate) fn wrap_kills(job: &mut Job<'_>) -> Result<()> {
+    let mut callees = Vec::new();
+    job.each_function("find-continues", |cx, function| {
+        let continues = function.block_ids().filter(|&block| inline::is_in_continue(cx.cfg, block));
+        let code = continues.flat_map(|block| &function[block].body);
+        callees.extend(
+            code.filter(|&&id| cx.arena.op(id) == Op::FunctionCall).map(|&call| cx.arena.arg(call, 0)),
+        );
+        false
+    });
+    let (reached, mut added) = (edit::reached_from(job.module, callees), Vec::new());
+    job.each_function("wrap-opkill", |cx, function| {
+        let is_wrapper = function.insts().count() == 1 + function.params.len()
+            && FunctionControl(cx.arena.literal(function.id, 0).unwrap_or(0))
+                .intersects(FunctionControl::DontInline);
+        let before = added.len();
+        if reached.contains(&function.id) && !is_wrapper {
+            added.extend(inline::outline_aborts(cx.arena, cx.cfg, function));
+        }
+        added.len() > before
+    });
+    job.module.functions.extend(added);
+    Ok(())
+}
+
+pub(crate) fn remove_dont_inline(job: &mut Job<'_>) -> Result<bool> {
+    let (arena, mut changed) = (&mut job.module.arena, false);
+    for function in &job.module.functions {
+        let control = arena.literal(function.id, 0).unwrap_or(0);
+        arena.operands_mut(function.id)[0] = (control & !FunctionControl::DontInline.0).into();
+        changed |= FunctionControl(control).intersects(FunctionControl::DontInline);
+    }
+    Ok(changed)
+}

@@ -1,0 +1,234 @@
+//! Arrays and structs of descriptors: splitting them into single descriptors, and flattening them.
+
+use rustc_hash::FxHashMap;
+use spirel_core::Result;
+use spirel_core::binary::decode_string;
+use spirel_core::grammar::{Decoration, Op, StorageClass};
+use spirel_core::scalar::ScalarType;
+use spirel_ir::{Arena, Id, IdMap, Module, Operands};
+
+use crate::edit::{self, Builder, Users};
+use crate::memory::{self, Splitter};
+use crate::steps::Job;
+
+pub(crate) fn split_all(job: &mut Job<'_>) -> Result<bool> {
+    Ok(split(job, &[Op::TypeArray, Op::TypeStruct]))
+}
+
+pub(crate) fn split_arrays(job: &mut Job<'_>) -> Result<bool> {
+    Ok(split(job, &[Op::TypeArray]))
+}
+
+pub(crate) fn split_structs(job: &mut Job<'_>) -> Result<bool> {
+    Ok(split(job, &[Op::TypeStruct]))
+}
+
+/// Whether a struct is the contents of one buffer, and not a group of descriptors.
+fn is_buffer(arena: &Arena, ty: Id) -> bool {
+    [Decoration::Offset, Decoration::Block, Decoration::BufferBlock]
+        .iter()
+        .any(|&it| arena.has_decoration(ty, it))
+}
+
+/// How many bindings each array and group takes, once it is split all the way.
+fn binding_counts(arena: &Arena) -> IdMap<u32> {
+    let mut counts = IdMap::default();
+    for &ty in arena.globals() {
+        let of = |part: Id| counts.get(part).unwrap_or(1u32);
+        let count = match arena.op(ty) {
+            Op::TypeArray => of(arena.arg(ty, 0)).saturating_mul(arena.element_count(ty).unwrap_or(1)),
+            Op::TypeStruct if !is_buffer(arena, ty) => arena.args(ty).map(of).fold(0, u32::saturating_add),
+            _ => continue,
+        };
+        counts.insert(ty, count);
+    }
+    counts
+}
+
+/// Splits one level of the `kinds` of type in each round.
+fn split(job: &mut Job<'_>, kinds: &[Op]) -> bool {
+    let (counts, mut changed) = (binding_counts(&job.module.arena), false);
+    loop {
+        let mut candidates = super::descriptors(job.module);
+        candidates.retain(|&variable| {
+            let (arena, ty) = (&job.module.arena, job.module.arena.pointee(variable));
+            kinds.contains(&arena.op(ty)) && counts.contains(ty)
+        });
+        changed |=
+            memory::narrow_loads(job.module, |arena, load, _| candidates.contains(&arena.arg(load, 0)));
+        let (users, mut splitter, mut refused) = (Users::of(job.module), Splitter::default(), Vec::new());
+        for variable in candidates {
+            let arena = &mut job.module.arena;
+            let Some(indices) = Splitter::accessed(arena, &users, variable, false) else {
+                refused.push(variable);
+                continue;
+            };
+            splitter.parts.entry(variable).or_default();
+            for index in indices {
+                let part = splitter.add(arena, variable, index);
+                declare_part(arena, &counts, variable, index, part);
+            }
+        }
+        if splitter.parts.is_empty() {
+            for variable in refused {
+                job.warn(
+                    variable,
+                    "is not split: it is used whole, or its length or an index is not constant",
+                );
+            }
+            return changed;
+        }
+        splitter.rewrite_uses(job.module);
+        let heirs =
+            splitter.parts.into_iter().map(|(variable, parts)| (variable, parts.into_values().collect()));
+        edit::replace_variables(job.module, &heirs.collect());
+        changed = true;
+    }
+}
+
+fn declare_part(arena: &mut Arena, counts: &IdMap<u32>, variable: Id, index: u32, part: Id) {
+    let (ty, count_of) = (arena.pointee(variable), |ty: Id| counts.get(ty).unwrap_or(1));
+    let (before, suffix) = if arena.op(ty) == Op::TypeArray {
+        (count_of(arena.arg(ty, 0)).saturating_mul(index), format!("[{index}]"))
+    } else {
+        let is_its_name =
+            |&note: &Id| arena.op(note) == Op::MemberName && edit::member_of(arena, note) == Some(index);
+        let name = arena
+            .notes(ty)
+            .find(is_its_name)
+            .map(|note| decode_string(&arena.literals(note).skip(1).collect::<Vec<_>>()));
+        let before = arena.args(ty).take(index as usize).map(count_of).fold(0, u32::saturating_add);
+        (before, format!(".{}", name.unwrap_or_else(|| index.to_string())))
+    };
+    arena.push_global(part);
+    arena.share_notes(variable, part);
+    let binding = edit::decoration_value(arena, variable, Decoration::Binding).unwrap_or(0);
+    edit::set_decoration(arena, part, Decoration::Binding, binding.saturating_add(before));
+    if let Some(name) = arena.name(variable) {
+        edit::set_name(arena, part, &(name + &suffix));
+    }
+    for decoration in [
+        Decoration::RelaxedPrecision,
+        Decoration::NonWritable,
+        Decoration::NonReadable,
+        Decoration::Coherent,
+        Decoration::Volatile,
+    ] {
+        if edit::member_value(arena, ty, index, decoration).is_some() {
+            edit::decorate(arena, part, decoration);
+        }
+    }
+}
+
+/// The length of each dimension of an array, of which the first may be unknown, and the type of its elements.
+fn dimensions(arena: &Arena, mut ty: Id) -> (Vec<Option<u32>>, Id) {
+    let mut lengths = Vec::new();
+    while edit::is_array(arena, ty) {
+        lengths.push(arena.element_count(ty));
+        ty = arena.arg(ty, 0);
+    }
+    (lengths, ty)
+}
+
+/// Gives each array of arrays of resources one dimension.
+pub(crate) fn flatten(job: &mut Job<'_>) -> Result<bool> {
+    let (users, mut flattened) = (Users::of(job.module), FxHashMap::default());
+    for variable in edit::variables(job.module) {
+        let arena = &mut job.module.arena;
+        let is_resource = matches!(
+            arena.storage_class(variable),
+            Some(StorageClass::UniformConstant | StorageClass::Uniform | StorageClass::StorageBuffer)
+        );
+        let (lengths, element) = dimensions(arena, arena.pointee(variable));
+        let holds_data = arena.shape(element).is_some();
+        if !is_resource || holds_data || lengths.len() < 2 {
+            continue;
+        }
+        let partial = partial_chains(arena, &users, variable, lengths.len());
+        let (Some(partial), Some(ty)) =
+            (partial, flat_type(arena, arena.pointee(variable), &lengths, element))
+        else {
+            job.warn(variable, "is not flattened: a whole row of it is used, or a length is not constant");
+            continue;
+        };
+        flattened.insert(variable, (lengths, partial, ty));
+    }
+    if flattened.is_empty() {
+        return Ok(false);
+    }
+    rewrite_chains(job.module, &flattened);
+    for variable in edit::variables(job.module) {
+        if let Some(&(_, _, ty)) = flattened.get(&variable) {
+            edit::set_pointee(&mut job.module.arena, variable, ty);
+        }
+    }
+    crate::debug::forget_missing(job.module);
+    Ok(true)
+}
+
+/// The type of the flat array.
+fn flat_type(arena: &mut Arena, old: Id, lengths: &[Option<u32>], element: Id) -> Option<Id> {
+    let row = lengths[1..].iter().try_fold(1u32, |product, &length| product.checked_mul(length?))?;
+    let ty = match arena.op(old) {
+        Op::TypeRuntimeArray => arena.create(Op::TypeRuntimeArray, Id::NONE, &[element.into()]),
+        _ => {
+            let length = arena.u32_constant(row.checked_mul(lengths[0]?)?);
+            arena.create(Op::TypeArray, Id::NONE, &[element.into(), length.into()])
+        }
+    };
+    arena.push_global(ty);
+    Some(ty)
+}
+
+/// The pointers to rows of `variable`, if they are used only to index further.
+fn partial_chains(arena: &Arena, users: &Users, variable: Id, dimensions: usize) -> Option<Vec<Id>> {
+    let (mut partial, mut pending) = (Vec::new(), vec![variable]);
+    while let Some(pointer) = pending.pop() {
+        for &user in users.get(pointer) {
+            if !edit::is_access_chain(arena, user) && arena.op(user) != Op::CopyObject {
+                return None;
+            } else if edit::flatten_chain(arena, user).1.len() < dimensions {
+                partial.push(user);
+                pending.push(user);
+            }
+        }
+    }
+    Some(partial)
+}
+
+/// The lengths of a variable's dimensions, the pointers to its rows, and its new type.
+type Flattened = (Vec<Option<u32>>, Vec<Id>, Id);
+
+fn rewrite_chains(module: &mut Module, flattened: &FxHashMap<Id, Flattened>) {
+    edit::rewrite_code(module, |code, id| {
+        let (variable, indices) = edit::flatten_chain(code.arena, id);
+        let Some((lengths, partial, _)) = flattened.get(&variable) else { return true };
+        let base = code.arena.arg(id, 0);
+        if partial.contains(&id) || base != variable && !partial.contains(&base) {
+            return !partial.contains(&id);
+        }
+        let mut flat = as_u32(code, indices[0]);
+        for (&index, length) in indices[1..].iter().zip(&lengths[1..]) {
+            let (index, length, ty) =
+                (as_u32(code, index), code.arena.u32_constant(length.unwrap_or(0)), code.arena.ty(flat));
+            let start = code.op(Op::IMul, ty, &[flat, length]);
+            flat = code.op(Op::IAdd, ty, &[start, index]);
+        }
+        for &source in indices[..lengths.len()].iter().chain([&base]) {
+            code.arena.inherit(source, id, &[Decoration::NonUniform]);
+        }
+        code.arena.inherit(id, flat, &[Decoration::NonUniform]);
+        let operands: Operands =
+            [variable, flat].iter().chain(&indices[lengths.len()..]).map(|&arg| arg.into()).collect();
+        code.arena.rewrite(id, code.arena.op(id), &operands);
+        true
+    });
+}
+
+fn as_u32(code: &mut Builder<'_>, index: Id) -> Id {
+    if code.arena.literal(code.arena.ty(index), 0) == Some(32) {
+        return index;
+    }
+    let ty = code.arena.scalar_type(ScalarType::Int(32));
+    code.op(Op::UConvert, ty, &[index])
+}

@@ -1,0 +1,58 @@
+//! Renumbers descriptor sets and bindings.
+
+use std::collections::BTreeMap;
+
+use spirel_core::Result;
+use spirel_core::grammar::{Decoration, Op};
+use spirel_ir::Id;
+
+use crate::edit;
+use crate::flags::arguments;
+use crate::steps::Job;
+
+pub(crate) fn switch_set(job: &mut Job<'_>) -> Result<bool> {
+    let ((from, to), arena) = (arguments::pair(job.argument)?, &mut job.module.arena);
+    let mut variables = arena.globals().to_vec();
+    variables.retain(|&id| edit::decoration_value(arena, id, Decoration::DescriptorSet) == Some(from));
+    variables
+        .iter()
+        .for_each(|&variable| edit::set_decoration(arena, variable, Decoration::DescriptorSet, to));
+    Ok(!variables.is_empty())
+}
+
+/// Where an entry point uses a sampler and another resource at one binding, the sampler moves up by one, and
+/// pushes on what it meets there. Other resources that share a binding are aliases, and move together.
+pub(crate) fn resolve_conflicts(job: &mut Job<'_>) -> Result<bool> {
+    let entries = edit::entry_points(job.module);
+    let reached: Vec<_> =
+        entries.iter().map(|entry| edit::reached_from(job.module, [entry.function])).collect();
+    let (variables, arena) = (super::descriptors(job.module), &mut job.module.arena);
+    let mut slots: BTreeMap<(u32, u32), Vec<Id>> = BTreeMap::new();
+    for variable in variables {
+        if let Some(slot) =
+            edit::binding_of(arena, variable).filter(|_| reached.iter().any(|used| used.contains(&variable)))
+        {
+            slots.entry(slot).or_default().push(variable);
+        }
+    }
+
+    let (mut changed, mut free) = (false, (0, 0));
+    for ((set, old), sharers) in slots {
+        let is_sampler = |id: Id| arena.op(edit::without_arrays(arena, arena.pointee(id))) == Op::TypeSampler;
+        let meet = |a: Id, b: Id| reached.iter().any(|used| used.contains(&a) && used.contains(&b));
+        let must_move =
+            |&&id: &&Id| is_sampler(id) && sharers.iter().any(|&other| !is_sampler(other) && meet(id, other));
+        let (samplers, others): (Vec<Id>, Vec<Id>) = sharers.iter().partition(must_move);
+        for group in [others, samplers].into_iter().filter(|group| !group.is_empty()) {
+            let (_, new) = free.max((set, old));
+            free = (set, new.saturating_add(1));
+            if new != old {
+                group
+                    .iter()
+                    .for_each(|&variable| edit::set_decoration(arena, variable, Decoration::Binding, new));
+                changed = true;
+            }
+        }
+    }
+    Ok(changed)
+}

@@ -1,0 +1,140 @@
+//! Turns an image, and the sampler at its binding, into one sampled image.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirel_core::grammar::{Decoration, Dim, Op};
+use spirel_core::{Result, Version};
+use spirel_ir::{Arena, Id, Operands};
+
+use crate::edit::{self, Users};
+use crate::flags::arguments;
+use crate::steps::Job;
+use crate::{debug, pieces};
+
+/// The positions in `OpTypeImage` of its dimensionality, and of whether it is sampled.
+const DIM: usize = 1;
+const SAMPLED: usize = 5;
+const STORAGE: u32 = 2;
+
+pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
+    let (slots, users) = (arguments::pairs(job.argument)?, Users::of(job.module));
+    let mut chosen = super::descriptors(job.module);
+    chosen.retain(|&variable| {
+        edit::binding_of(&job.module.arena, variable).is_some_and(|slot| slots.contains(&slot))
+    });
+    let element = |arena: &Arena, variable: Id| edit::without_arrays(arena, arena.pointee(variable));
+    let (mut images, mut samplers) = (Vec::new(), Vec::new());
+    for variable in chosen {
+        let (arena, ty) = (&job.module.arena, element(&job.module.arena, variable));
+        let dim = arena.literal(ty, DIM).map(Dim);
+        let can_sample = arena.literal(ty, SAMPLED) != Some(STORAGE)
+            && dim != Some(Dim::SubpassData)
+            && (dim != Some(Dim::Buffer) || job.module.header.version < Version::V1_6);
+        match arena.op(ty) {
+            Op::TypeSampler => samplers.push(variable),
+            Op::TypeImage if can_sample && is_only_loaded(arena, &users, variable) => images.push(variable),
+            Op::TypeImage => {
+                job.warn(variable, "stays an image: it cannot be sampled, or is not only loaded")
+            }
+            _ => {}
+        }
+    }
+    let arena = &mut job.module.arena;
+    for &variable in &images {
+        let combined = sampled_image_type(arena, element(arena, variable));
+        let ty = with_elements(arena, arena.pointee(variable), combined);
+        edit::set_pointee(arena, variable, ty);
+    }
+    let slots: Vec<_> = images.iter().map(|&image| edit::binding_of(arena, image)).collect();
+    for sampler in samplers
+        .extract_if(.., |sampler| !slots.contains(&edit::binding_of(&job.module.arena, *sampler)))
+        .collect::<Vec<_>>()
+    {
+        job.warn(sampler, "stays a sampler: no image at its binding is converted");
+    }
+    if images.is_empty() {
+        return Ok(false);
+    }
+    edit::retype_chains(job.module);
+    rewrite_loads(job, &images);
+
+    // A sampler that other images use stays, and reads the sampler of the combined descriptor.
+    let is_of_sampler = |arena: &Arena, id: Id| {
+        let pointer = if arena.op(id) == Op::Load { arena.arg(id, 0) } else { id };
+        samplers.contains(&edit::flatten_chain(arena, pointer).0)
+    };
+    let mut used: FxHashSet<Id> = FxHashSet::default();
+    let arena = &job.module.arena;
+    for function in &job.module.functions {
+        let code =
+            function.insts().collect::<Vec<_>>().into_iter().rev().filter(|&id| arena.debug_op(id).is_none());
+        for id in code {
+            if used.contains(&id) || !is_of_sampler(arena, id) {
+                used.extend(arena.args(id));
+            }
+        }
+    }
+    edit::rewrite_code(job.module, |code, id| used.contains(&id) || !is_of_sampler(code.arena, id));
+    debug::forget_missing(job.module);
+    edit::edit_interfaces(job.module, |id| {
+        if samplers.contains(&id) && !used.contains(&id) { vec![] } else { vec![id] }
+    });
+    pieces::remove_unused(job, |_, id| samplers.contains(&id));
+    Ok(true)
+}
+
+fn is_only_loaded(arena: &Arena, users: &Users, variable: Id) -> bool {
+    let mut pending = vec![variable];
+    while let Some(pointer) = pending.pop() {
+        for &user in users.get(pointer) {
+            match arena.op(user) {
+                Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => pending.push(user),
+                Op::Load if arena.op(arena.ty(user)) == Op::TypeImage => {}
+                _ => return false,
+            }
+        }
+    }
+    true
+}
+
+fn sampled_image_type(arena: &mut Arena, image: Id) -> Id {
+    super::unique_type(arena, Op::TypeSampledImage, &[image.into()])
+}
+
+/// A type with the same dimensions as `ty`, if it is an array, and other elements.
+pub(super) fn with_elements(arena: &mut Arena, ty: Id, element: Id) -> Id {
+    let levels: Vec<Id> = std::iter::successors(Some(ty), |&ty| Some(arena.arg(ty, 0)))
+        .take_while(|&ty| edit::is_array(arena, ty))
+        .collect();
+    levels.into_iter().rev().fold(element, |element, array| {
+        let mut operands = Operands::from_slice(arena.operands(array));
+        operands[0] = element.into();
+        super::unique_type(arena, arena.op(array), &operands)
+    })
+}
+
+fn rewrite_loads(job: &mut Job<'_>, images: &[Id]) {
+    // The pointer to the sampled image from which each image is now taken.
+    let mut pointers = FxHashMap::default();
+    edit::rewrite_code(job.module, |code, id| {
+        let (first, second) = (code.arena.arg(id, 0), code.arena.arg(id, 1));
+        match (code.arena.op(id), pointers.get(&first)) {
+            (Op::Load, _) if images.contains(&edit::flatten_chain(code.arena, first).0) => {
+                let combined = code.load(first);
+                code.arena.inherit(id, combined, &[Decoration::NonUniform, Decoration::RelaxedPrecision]);
+                code.arena.rewrite(id, Op::Image, &[combined.into()]);
+                pointers.insert(id, first);
+            }
+            (Op::SampledImage, Some(&pointer)) if code.arena.op(second) == Op::Load => {
+                let (image, image_path) = edit::flatten_chain(code.arena, pointer);
+                let (sampler, sampler_path) = edit::flatten_chain(code.arena, code.arena.arg(second, 0));
+                let is_pair = edit::binding_of(code.arena, image) == edit::binding_of(code.arena, sampler)
+                    && image_path == sampler_path;
+                if is_pair && code.arena.ty(id) == code.arena.pointee(pointer) {
+                    code.arena.rewrite(id, Op::Load, &[pointer.into()]);
+                }
+            }
+            _ => {}
+        }
+        true
+    });
+}

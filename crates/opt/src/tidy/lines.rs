@@ -1,0 +1,34 @@
+//! How often `OpLine` is written.
+
+use spirel_core::Result;
+use spirel_core::binary::{Binary, Inst};
+use spirel_core::effects::is_terminator;
+use spirel_core::grammar::Op;
+
+use crate::steps::Job;
+
+/// Writes the line that is in force before each instruction, except between a merge instruction and its branch.
+pub(crate) fn propagate(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u32>> {
+    let mut words = binary.header().words().to_vec();
+    let (mut line, mut previous): (Option<Inst<'_>>, _) = (None, Op::Nop);
+    for inst in binary.insts() {
+        match (inst.op(), line) {
+            (Op::Line, _) => line = Some(inst),
+            (Op::NoLine, _) => line = None,
+            (_, Some(line)) if !matches!(previous, Op::Line | Op::SelectionMerge | Op::LoopMerge) => {
+                words.extend_from_slice(line.words);
+            }
+            _ => {}
+        }
+        words.extend_from_slice(inst.words);
+        previous = inst.op();
+        line = line.filter(|_| !is_terminator(previous));
+    }
+    Ok(words)
+}
+
+/// A module that has been prepared for a pass is written with a marker only where the position changes.
+pub(crate) fn remove_redundant(job: &mut Job<'_>) -> Result<()> {
+    job.ended("lines", true);
+    Ok(())
+}
