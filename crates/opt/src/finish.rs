@@ -27,8 +27,36 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap
     let has_images = function.blocks.len() > 1 && has(|cx, id| is_block_local(cx.arena, id));
     let has_debug = has(|cx, id| cx.arena.effect(id) == Effect::Debug);
     demote_handle_phis(cx, function)
+        | replace_negative_indices(cx.arena, function)
         | (has_images && localise_images(cx, function))
         | (has_debug && mend_debug(cx, function, globals))
+}
+
+/// A negative index is undefined only if it is reached, but once it has folded to a constant it is invalid.
+fn replace_negative_indices(arena: &mut Arena, function: &Function) -> bool {
+    let mut changed = false;
+    for &chain in function.blocks.iter().flat_map(|block| &block.body) {
+        let first_index = match arena.op(chain) {
+            Op::AccessChain | Op::InBoundsAccessChain => 1,
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => 2,
+            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => 2,
+            Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => 3,
+            _ => continue,
+        };
+        for position in first_index..arena.operands(chain).len() {
+            let index = arena.arg(chain, position);
+            let Some(bits) = arena.constant_bits(index) else { continue };
+            let ty = arena.ty(index);
+            let (Some(width), Some(1)) = (arena.literal(ty, 0), arena.literal(ty, 1)) else { continue };
+            if bits >> (width - 1) == 1
+                && arena.storage_class(chain) != Some(StorageClass::PhysicalStorageBuffer)
+            {
+                arena.operands_mut(chain)[position] = arena.zero(ty).into();
+                changed = true;
+            }
+        }
+    }
+    changed
 }
 
 /// Such a phi comes from a variable, which was promoted in the hope that its branches would fold.
