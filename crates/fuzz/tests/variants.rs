@@ -15,6 +15,13 @@ use spirel_testing::{generate, peer};
 
 const SHADER: &str = include_str!("modules/shader.spvasm");
 const KERNEL: &str = include_str!("modules/kernel.spvasm");
+const SAMPLING: &str = "\
+%image = OpLoad %Image %texture
+%filter = OpLoad %Sampler %sampler
+%both = OpSampledImage %Sampled %image %filter
+%at = OpCompositeConstruct %v2float %u %v
+%texel = OpImageSampleExplicitLod %v4float %both %at Lod %float_0
+OpStore %out_v4float %texel";
 
 fn words_of(text: &str) -> Vec<u32> {
     let options =
@@ -75,7 +82,8 @@ impl Subject {
 
 #[test]
 fn every_kind_keeps_the_results_of_a_shader() {
-    let fired = Subject::new(&words_of(SHADER)).fuzz(0..60, &Donors::default());
+    let mut fired = Subject::new(&words_of(SHADER)).fuzz(0..60, &Donors::default());
+    fired.extend(Subject::new(&Source::new(SAMPLING).words).fuzz(0..10, &Donors::default()));
     let idle: Vec<&str> = spirel_fuzz::kinds().filter(|kind| !fired.contains(kind)).collect();
     assert_eq!(idle, ["UseUniform"], "that one needs a fact");
 }

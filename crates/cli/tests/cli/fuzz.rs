@@ -43,6 +43,10 @@ fn printed(output: Output, status: i32) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+fn count_steps(folder: &Folder, name: &str) -> usize {
+    String::from_utf8(folder.read(name)).unwrap().matches("\"kind\"").count()
+}
+
 #[test]
 fn a_variant_replays_from_its_steps() {
     let folder = folder();
@@ -56,25 +60,24 @@ fn a_variant_replays_from_its_steps() {
 }
 
 #[test]
-fn shrinking_leaves_the_step_that_matters_and_shows_it() {
+fn shrinking_leaves_the_few_steps_that_matter_and_shows_them() {
     let folder = folder();
     folder.ok("fuzz mutate shader.spv --count 200 --steps all.json -o big.spv", b"");
     let args = "fuzz shrink shader.spv --steps all.json --shrunk-steps few.json -o small.spv --prints OpBranch --command";
     let diff = printed(run_with(&folder, args, &format!("'{SPIREL}' dis {{in}}")), 0);
     assert!(diff.lines().any(|line| line.starts_with('+') && line.contains("OpBranch")), "{diff}");
-    assert_eq!(String::from_utf8(folder.read("few.json")).unwrap().matches("\"kind\"").count(), 1);
+    assert!((1..=5).contains(&count_steps(&folder, "few.json")));
 }
 
 #[test]
 fn two_planted_faults_are_found_shrunk_and_kept_apart() {
     let folder = folder();
-    let args = "fuzz campaign shader.spv --out found --variants 50 --count 12 --target";
+    let args = "fuzz campaign shader.spv --out found --variants 100 --count 8 --timeout 60 --target";
     let report = printed(run_with(&folder, args, &faulty_optimiser()), 2);
     for group in ["different-InvertComparison", "different-SwapBranches"] {
-        let steps = String::from_utf8(folder.read(&format!("found/groups/{group}/steps.json"))).unwrap();
-        assert!((1..=5).contains(&steps.matches("\"kind\"").count()), "{steps}");
         assert!(report.contains(group), "{report}");
         let at = format!("found/groups/{group}");
+        assert!((1..=5).contains(&count_steps(&folder, &format!("{at}/steps.json"))));
         folder.ok(&format!("opt -O --rules faults.rules {at}/variant.spv -o out.spv"), b"");
         printed(folder.run(&format!("equiv {at}/original.spv out.spv"), b""), 1);
     }

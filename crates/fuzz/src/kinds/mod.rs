@@ -1,4 +1,4 @@
-//! The kinds of transformation, one family to a module.
+//! The kinds of transformation, by family.
 //!
 //! Each kind is a record whose name and fields are part of the format of steps files. A stored step must go on
 //! doing what it did, so change a kind only by adding another.
@@ -16,6 +16,7 @@ mod order;
 mod regions;
 mod signatures;
 mod synonyms;
+mod variations;
 
 use serde::{Deserialize, Serialize};
 
@@ -96,7 +97,8 @@ kinds! {
     memory: AddLoad 2, AddStore 4, AddAccessChain 2, AddCopyMemory 1, ExpandMemoryAccess 1, DisturbMemory 2;
     hints: SetControl 2, SetBranchWeights 1, SetMemoryAccess 1, Decorate 1;
     expressions: Commute 1, InvertComparison 1, SwapBranches 2, ExpandLinear 1, Widen 2, ToggleInBounds 1;
-    order: MoveDown 2, HoistToPredecessors 2, Reorder 2;
+    variations: MakeDynamic 1, UseCarry 1, SplitBits 1, PadCoordinate 1;
+    order: MoveDown 2, HoistToPredecessors 2, SinkToSuccessor 2, Reorder 2;
     operands: UseSynonym 4, UseAnything 3, UseUniform 2, UseSpecConstant 4, UseComparison 3;
 }
 

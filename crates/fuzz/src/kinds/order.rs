@@ -74,6 +74,40 @@ impl Kind for HoistToPredecessors {
     }
 }
 
+/// Moves a pure instruction into the successor below which all its users are.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SinkToSuccessor {
+    inst: Name,
+}
+
+impl Kind for SinkToSuccessor {
+    fn propose(p: &Program, dice: &mut Dice<'_>) -> Option<Self> {
+        let is_last =
+            |id, point: Point| point.index + 1 == p.block(point).body.len() && p.effect(id).may_merge();
+        let inst = p.any(dice, |id, point, slot| (slot == Slot::Body && is_last(id, point)).then_some(id))?;
+        Some(SinkToSuccessor { inst: p.name(inst) })
+    }
+
+    fn apply(&self, p: &mut Program) -> Option<()> {
+        let (inst, point) = p.find(self.inst, &[Slot::Body])?;
+        require!(
+            p.effect(inst).may_merge()
+                && p.is_plain(p.ty(inst))
+                && p.args(inst).all(|arg| p.op(arg) != Op::SampledImage)
+        );
+        let users = p.members(point.function).iter().filter(|&&user| p.args(user).any(|arg| arg == inst));
+        let (sites, cfg) = (users.filter_map(|&user| p.site(user)), p.cfg(point.function));
+        let covers =
+            |next: Block| sites.clone().all(|(at, slot)| slot != Slot::Phi && cfg.dominates(next, at.block));
+        let is_fit = |&&next: &&Block| cfg.predecessors(next).len() == 1 && covers(next);
+        let block = *cfg.successors(point.block).iter().find(is_fit)?;
+
+        p.edit(point.function).1[point.block].body.remove(point.index);
+        p.place_at(&mut Point { block, index: 0, ..point }, inst);
+        Some(())
+    }
+}
+
 /// Writes a block, function or variable later, or turns the operands of a phi.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Reorder {

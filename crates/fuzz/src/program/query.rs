@@ -168,7 +168,7 @@ impl Program {
                 let indexed = (1..position).fold(self.pointee(base), pass);
                 is_ordinary && self.op(indexed) != Op::TypeStruct
             }
-            Op::ImageSampleImplicitLod | Op::ImageSampleExplicitLod | Op::ImageFetch | Op::ImageRead => {
+            Op::ImageSampleImplicitLod | Op::ImageSampleExplicitLod | Op::ImageFetch => {
                 position == COORDINATE
             }
             Op::ExpectKHR => false,
