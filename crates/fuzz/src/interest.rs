@@ -62,7 +62,7 @@ impl Interest {
         let folder = files::scratch()?;
         let input = self.new_file(folder.path().join("in.spv"))?;
         files::write_words(&input, words)?;
-        let ended = command.run(&input, self.limit)?;
+        let ended = command.run(&input, folder.path(), self.limit)?;
         let succeeded = ended.status.is_some_and(|status| status.success());
         Ok(match text {
             Some(text) => ended.printed.contains(text),

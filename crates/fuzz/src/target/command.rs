@@ -47,10 +47,9 @@ impl Template {
         self.0.iter().any(|word| word.contains("{out}"))
     }
 
-    /// Runs it on the module in the file `input`. It has a folder of its own for `{out}`.
-    pub(crate) fn run(&self, input: &Path, limit: Option<Duration>) -> Result<Ended> {
-        let folder = files::scratch()?;
-        let (output, log) = (folder.path().join("out.spv"), folder.path().join("log"));
+    /// Runs it on the module in the file `input`. `{out}` and what it prints go in `folder`.
+    pub(crate) fn run(&self, input: &Path, folder: &Path, limit: Option<Duration>) -> Result<Ended> {
+        let (output, log) = (folder.join("out.spv"), folder.join("log"));
         let (input_name, output_name) = (input.to_string_lossy(), output.to_string_lossy());
         let mut words =
             self.0.iter().map(|word| word.replace("{in}", &input_name).replace("{out}", &output_name));

@@ -126,7 +126,7 @@ pub(crate) fn respond(command: &Template, words: &[u32], limit: Option<Duration>
     let folder = files::scratch()?;
     let input = folder.path().join("in.spv");
     files::write_words(&input, words)?;
-    let ended = command.run(&input, limit)?;
+    let ended = command.run(&input, folder.path(), limit)?;
     let Some(status) = ended.status else { return Ok(Response::Hang) };
     if !status.success() {
         let mut lines = ended.printed.lines().map(str::trim).filter(|line| !line.is_empty());
