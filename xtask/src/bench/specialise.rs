@@ -5,6 +5,7 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 use cpu_time::ThreadTime;
@@ -41,7 +42,7 @@ pub fn run(selection: &Selection) -> Result<()> {
     );
     for module in corpus::find(selection)? {
         let (words, values) = with_switches(&words_from_bytes(&fs::read(&module.path)?)?)?;
-        if values.is_empty() {
+        if values.iter().all(|value| value.0 < FIRST_SPEC_ID) {
             continue;
         }
         let options = Options { target_env: module.env.parse()?, ..Options::default() };
@@ -52,16 +53,27 @@ pub fn run(selection: &Selection) -> Result<()> {
 
         fs::write(&input, bytes(&words))?;
         fs::write(&ours, bytes(&specializer.variant(&values)?))?;
-        let defaults: Vec<String> =
-            values.iter().map(|&(id, value)| format!("{id}:{}", value != 0)).collect();
+        let defaults: Vec<String> = values
+            .iter()
+            .filter(|value| value.0 >= FIRST_SPEC_ID)
+            .map(|&(id, value)| format!("{id}:{}", value != 0))
+            .collect();
         let mut command: Vec<OsString> =
             vec!["spirv-opt".into(), format!("--set-spec-const-default-value={}", defaults.join(" ")).into()];
         command.extend(PEER_FLAGS.map(Into::into));
         command.extend([input.clone().into(), "-o".into(), theirs.clone().into()]);
         let peer = least(|| seconds_of(&command))? - start_up;
-        let mut validate: Vec<OsString> = vec!["spirv-val".into(), ours.clone().into()];
-        validate.extend(module.validator_flags().map(Into::into));
-        seconds_of(&validate)?;
+        let validate = |path: &Path| {
+            let mut command: Vec<OsString> = vec!["spirv-val".into(), path.into()];
+            command.extend(module.validator_flags().map(Into::into));
+            seconds_of(&command)
+        };
+        // A module's own defaults can give an array no elements.
+        if let Err(error) = validate(&theirs) {
+            eprintln!("{}: left out: {error}", module.name);
+            continue;
+        }
+        validate(&ours)?;
 
         let count =
             |path| Ok::<_, anyhow::Error>(Size::of(&fs::read(path)?).instructions.unwrap_or(0) as f64);
@@ -88,11 +100,21 @@ pub fn run(selection: &Selection) -> Result<()> {
 
 type Values = Vec<(u32, u64)>;
 
-/// The uber-shader, and a value for each new constant. A third of them are false.
+/// The uber-shader, and a value for each constant. A third of the new ones are false, and the old keep their defaults.
 fn with_switches(words: &[u32]) -> Result<(Vec<u32>, Values)> {
     let mut module = Module::load(&Binary::parse(words)?)?;
     module.markers_as_loaded = false;
     let (arena, mut branches, mut values) = (&mut module.arena, Vec::new(), Vec::new());
+    for &constant in arena.globals() {
+        let Some(spec_id) =
+            arena.decoration(constant, Decoration::SpecId).and_then(|note| arena.literal(note, 1))
+        else {
+            continue;
+        };
+        let truth = u64::from(arena.op(constant) == Op::SpecConstantTrue);
+        let words: Vec<u32> = arena.literals(constant).collect();
+        values.push((spec_id, words.iter().rev().fold(truth, |high, &low| high << 32 | u64::from(low))));
+    }
     for function in &module.functions {
         let headers =
             function.block_ids().filter(|&block| function.construct(arena, block) == Some(Construct::If));

@@ -166,7 +166,8 @@ pub(super) static FEATURES: Family = Family {
             "Add or remove the mode MaximallyReconvergesKHR",
             Edit(features::modify_maximal_reconvergence),
         )
-        .required("add|remove", |text| features::is_addition(text).map(drop)),
+        .required("add|remove", |text| features::is_addition(text).map(drop))
+        .changing("where invocations reconverge"),
     ],
 };
 
