@@ -18,6 +18,7 @@
 //! | Text | [`Assembler`], [`Disassembler`] | |
 //! | Validation | [`Validator`] | |
 //! | Optimisation, with passes of your own | [`Optimizer`], [`ir`] | |
+//! | Many variants of one module | [`Specializer`] | |
 //! | Linking | [`Linker`] | |
 //! | Capabilities, extensions and the version | [`Needs`] | |
 //! | Running and comparing | `Runner`, `compare` | `run` |
@@ -46,6 +47,7 @@ mod needs;
 mod optimize;
 #[cfg(feature = "run")]
 mod run;
+mod specialize;
 mod text;
 mod validate;
 
@@ -62,6 +64,7 @@ pub use needs::Needs;
 pub use optimize::{Optimized, Optimizer};
 #[cfg(feature = "run")]
 pub use run::{Comparison, Outputs, Runner, compare};
+pub use specialize::Specializer;
 pub use text::{Assembler, Disassembler};
 pub use validate::Validator;
 

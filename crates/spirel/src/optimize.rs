@@ -18,7 +18,7 @@ type Pass = dyn Fn(&mut ir::Module) -> Result<()> + Send + Sync;
 #[derive(Clone, Default)]
 pub struct Optimizer {
     /// Its steps are those after the last of `stages`.
-    options: Options,
+    pub(crate) options: Options,
     stages: Vec<Stage>,
     validator: Validator,
     rules: Vec<Rule>,

@@ -3,7 +3,7 @@
 use spirel::ir::{Module, Opcode, Operand};
 use spirel::{
     Assembler, Comparison, Compiler, Disassembler, Error, Linker, Needs, Optimizer, Result, Runner,
-    TargetEnv, Validator, compare,
+    Specializer, TargetEnv, Validator, compare,
 };
 
 const SCALE: &str = include_str!("../examples/scale.spvasm");
@@ -64,6 +64,18 @@ fn a_wrong_rule_is_caught_by_running() {
     assert_eq!(compare(&scale(), &scale()), Ok(Comparison::Same));
     assert_eq!(code(optimizer.verify(true).optimize(&scale())), "changed-behaviour");
     assert_eq!(code(Optimizer::new().flag("--no-such-pass")), "unknown-pass");
+}
+
+#[test]
+fn one_load_gives_many_variants() {
+    let specializer = Specializer::new(&scale(), &Optimizer::new().flag("-O").unwrap()).unwrap();
+    assert_eq!(specializer.spec_ids(), [0]);
+    for scale in [2.0_f32, 10.0] {
+        let variant = specializer.variant(&[(0, scale.to_bits().into())]).unwrap();
+        assert!(!text(&variant).contains("OpSpecConstant"));
+        let job = format!("version = 1\ninputs.data.values = [3]\nexpect.data.values = [{}]", 1.5 * scale);
+        Runner::new().run(&variant, &job).unwrap();
+    }
 }
 
 #[test]
