@@ -24,28 +24,9 @@ mod validate;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
-
-const EXAMPLES: &str = "\
-Examples:
-  spirel opt -O shader.spv -o out.spv            Optimise a shader
-  spirel opt -O --verify --out-dir out shaders   Optimise a folder, and test each result by running it
-  spirel val --target-env vulkan1.3 shaders      Validate a folder
-  spirel needs shader.spv                        Tell which Vulkan features to enable
-  spirel diff before.spv after.spv               Show what changed
-  spirel install-links ~/.local/bin              Stand in for spirv-opt, spirv-val and the others";
-
-/// A SPIR-V compiler toolchain.
-#[derive(Parser)]
-#[command(name = "spirel", version, propagate_version = true, args_override_self = true, after_help = EXAMPLES)]
-struct Cli {
-    #[command(subcommand)]
-    command: commands::Command,
-}
-
 /// Every command and flag.
 pub fn command() -> clap::Command {
-    Cli::command().mut_subcommand("opt", |opt| optimize::steps::declare(opt, &|_| true))
+    commands::all()
 }
 
 /// The other names under which the program can be called.
@@ -56,8 +37,8 @@ pub fn aliases() -> impl Iterator<Item = String> {
 /// The whole program.
 pub fn main() -> ExitCode {
     failure::capture_panics();
-    match commands::parse::<Cli>() {
-        Ok(cli) => match failure::catch_panic(None, || cli.command.run()) {
+    match commands::parse() {
+        Ok(command) => match failure::catch_panic(None, command) {
             Ok(()) => ExitCode::SUCCESS,
             Err(failure) => {
                 failure.print();

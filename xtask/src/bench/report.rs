@@ -81,7 +81,10 @@ impl Totals {
             Job::Opt => format!("{:.1}{}", self.instructions(), relative(Totals::instructions)),
             _ => String::new(),
         };
-        let bytes = format!("{}{}", self.bytes, relative(|totals| totals.bytes as f64));
+        let bytes = match job {
+            Job::Val => String::new(),
+            _ => format!("{}{}", self.bytes, relative(|totals| totals.bytes as f64)),
+        };
         let (seconds, (peak, inherited)) = (self.seconds, self.memory);
         let memory = format!("{}{:.1}", if inherited { "≤ " } else { "" }, peak as f64 / f64::from(1 << 20));
         writeln!(

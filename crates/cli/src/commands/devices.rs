@@ -7,8 +7,11 @@ use spirel_device::Api;
 use crate::failure::Failure;
 use crate::output;
 
+#[derive(clap::Args)]
+pub struct Args {}
+
 /// An API with no device is no failure: its line says what to install.
-pub fn run() -> Result<(), Failure> {
+pub fn run(_: Args) -> Result<(), Failure> {
     let mut text = String::new();
     for api in Api::ALL {
         let word = api.word();

@@ -1,4 +1,4 @@
-//! The commands, one to a file.
+//! The commands, one to a file, and the table of them.
 
 mod assemble;
 mod cfg;
@@ -21,77 +21,88 @@ mod xref;
 
 use std::ffi::OsString;
 
+use clap::{ArgMatches, FromArgMatches};
 use spirel_opt::Flag;
 
 use crate::alias;
 use crate::failure::Failure;
 use crate::optimize::steps;
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Assemble text into a binary module
-    As(assemble::Args),
-    /// Draw the control flow of a module, as DOT or SVG
-    Cfg(cfg::Args),
-    /// Compile LLVM IR, as text or bitcode, into an OpenCL kernel module
-    Compile(compile::Args),
-    /// List the Vulkan and OpenCL devices that `run` and `equiv` can use
-    Devices,
-    /// Compare two modules by structure
-    Diff(diff::Args),
-    /// Disassemble a module into text
-    Dis(disassemble::Args),
-    /// Test whether two modules do the same, on generated inputs
-    Equiv(equiv::Args),
-    /// Find bugs in a compiler, with modules that must all compute the same
-    #[command(subcommand)]
-    Fuzz(fuzz::Command),
-    /// Make links to Spirel under the names of SPIRV-Tools
-    InstallLinks(install_links::Args),
-    /// Link modules into one
-    Link(link::Args),
-    /// Tell which capabilities, extensions and Vulkan features modules need
-    Needs(needs::Args),
-    /// Optimise a module, or folders of them
-    Opt(optimize::Args),
-    /// Measure what half precision costs a shader, or narrow it within an error
-    Precision(precision::Args),
-    /// Make a module as small as it can be while it stays interesting
-    Reduce(reduce::Args),
-    /// Check rewrite rules, or show their matcher
-    #[command(subcommand)]
-    Rules(rules::Command),
-    /// Check modules against the specification and an environment's rules
-    Val(validate::Args),
-    /// Execute a shader or a kernel, and print its results
-    Run(run::Args),
-    /// List where a name, an id or an opcode is defined and used
-    Xref(xref::Args),
+const EXAMPLES: &str = "\
+Examples:
+  spirel opt -O shader.spv -o out.spv            Optimise a shader
+  spirel opt -O --verify --out-dir out shaders   Optimise a folder, and test each result by running it
+  spirel val --target-env vulkan1.3 shaders      Validate a folder
+  spirel needs shader.spv                        Tell which Vulkan features to enable
+  spirel diff before.spv after.spv               Show what changed
+  spirel install-links ~/.local/bin              Stand in for spirv-opt, spirv-val and the others";
+
+/// A command whose arguments have been read.
+type Ready = Box<dyn FnOnce() -> Result<(), Failure>>;
+
+struct Command {
+    name: &'static str,
+    about: &'static str,
+    declare: fn(clap::Command) -> clap::Command,
+    read: fn(&mut ArgMatches) -> Result<Ready, clap::Error>,
 }
 
-impl Command {
-    pub fn run(self) -> Result<(), Failure> {
-        match self {
-            Self::As(args) => assemble::run(args),
-            Self::Cfg(args) => cfg::run(args),
-            Self::Compile(args) => compile::run(args),
-            Self::Devices => devices::run(),
-            Self::Diff(args) => diff::run(args),
-            Self::Dis(args) => disassemble::run(args),
-            Self::Equiv(args) => equiv::run(args),
-            Self::Fuzz(command) => fuzz::run(command),
-            Self::InstallLinks(args) => install_links::run(args),
-            Self::Link(args) => link::run(args),
-            Self::Needs(args) => needs::run(args),
-            Self::Opt(args) => optimize::run(args),
-            Self::Precision(args) => precision::run(args),
-            Self::Reduce(args) => reduce::run(args),
-            Self::Rules(command) => rules::run(command),
-            Self::Val(args) => validate::run(args),
-            Self::Run(args) => run::run(args),
-            Self::Xref(args) => xref::run(args),
-        }
-    }
+/// Each module has its `Args`, and a `run` that takes them.
+macro_rules! commands {
+    ($($name:literal => $module:ident: $about:literal,)*) => {
+        const COMMANDS: &[Command] = &[$(Command {
+            name: $name,
+            about: $about,
+            declare: <$module::Args as clap::Args>::augment_args,
+            read: |matches| {
+                let args = $module::Args::from_arg_matches_mut(matches)?;
+                Ok(Box::new(|| $module::run(args)))
+            },
+        },)*];
+    };
+}
+
+commands! {
+    "as" => assemble: "Assemble text into a binary module",
+    "cfg" => cfg: "Draw the control flow of a module, as DOT or SVG",
+    "compile" => compile: "Compile LLVM IR, as text or bitcode, into an OpenCL kernel module",
+    "devices" => devices: "List the Vulkan and OpenCL devices that `run` and `equiv` can use",
+    "diff" => diff: "Compare two modules by structure",
+    "dis" => disassemble: "Disassemble a module into text",
+    "equiv" => equiv: "Test whether two modules do the same, on generated inputs",
+    "fuzz" => fuzz: "Find bugs in a compiler, with modules that must all compute the same",
+    "install-links" => install_links: "Make links to Spirel under the names of SPIRV-Tools",
+    "link" => link: "Link modules into one",
+    "needs" => needs: "Tell which capabilities, extensions and Vulkan features modules need",
+    "opt" => optimize: "Optimise a module, or folders of them",
+    "precision" => precision: "Measure what half precision costs a shader, or narrow it within an error",
+    "reduce" => reduce: "Make a module as small as it can be while it stays interesting",
+    "rules" => rules: "Check rewrite rules, or show their matcher",
+    "run" => run: "Execute a shader or a kernel, and print its results",
+    "val" => validate: "Check modules against the specification and an environment's rules",
+    "xref" => xref: "List where a name, an id or an opcode is defined and used",
+}
+
+/// Every command and flag.
+pub fn all() -> clap::Command {
+    declare(|_| true, &|_| true)
+}
+
+fn declare(is_wanted: impl Fn(&str) -> bool, is_wanted_pass: &dyn Fn(&Flag) -> bool) -> clap::Command {
+    let commands = COMMANDS.iter().filter(|command| is_wanted(command.name)).map(|command| {
+        let declared =
+            (command.declare)(clap::Command::new(command.name)).about(command.about).long_about(None);
+        if command.name == "opt" { steps::declare(declared, is_wanted_pass) } else { declared }
+    });
+    clap::Command::new("spirel")
+        .about("A SPIR-V compiler toolchain")
+        .after_help(EXAMPLES)
+        .version(env!("CARGO_PKG_VERSION"))
+        .propagate_version(true)
+        .args_override_self(true)
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommands(commands)
 }
 
 /// The exit status of a usage error. Scripts written for SPIRV-Tools expect 1, where clap would give 2.
@@ -100,7 +111,7 @@ pub fn usage_status() -> u8 {
 }
 
 /// Parses the program's arguments.
-pub fn parse<Cli: clap::Parser>() -> Result<Cli, clap::Error> {
+pub fn parse() -> Result<Ready, clap::Error> {
     let mut args: Vec<OsString> = std::env::args_os().collect();
     if let Some(alias) = alias::current() {
         args.splice(..1, ["spirel".into(), alias.command.into()]);
@@ -108,10 +119,11 @@ pub fn parse<Cli: clap::Parser>() -> Result<Cli, clap::Error> {
     if args.get(1).is_some_and(|command| command == "opt") {
         steps::expand(&mut args)?;
     }
-    let attempt = |wanted: &dyn Fn(&Flag) -> bool| {
-        let command = Cli::command().mut_subcommand("opt", |opt| steps::declare(opt, wanted));
-        Cli::from_arg_matches_mut(&mut command.try_get_matches_from(&args)?)
-    };
-    // Declaring a flag takes time, and only help and the advice in an error need those that were not given.
-    attempt(&|flag| steps::is_among(flag, &args)).or_else(|_| attempt(&|_| true))
+    // Declaring everything would cost more than optimising a small shader, and only help and errors need it.
+    let given =
+        declare(|name| args.get(1).is_some_and(|first| first == name), &|flag| steps::is_among(flag, &args));
+    let mut matches = given.try_get_matches_from(&args).or_else(|_| all().try_get_matches_from(&args))?;
+    let (name, mut matches) = matches.remove_subcommand().expect("clap demands a command");
+    let command = COMMANDS.iter().find(|command| command.name == name).expect("clap knows only these");
+    (command.read)(&mut matches)
 }

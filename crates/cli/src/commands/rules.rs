@@ -11,8 +11,14 @@ use crate::failure::Failure;
 use crate::rule_file::{self, RuleFile};
 use crate::{message, output};
 
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
 #[derive(clap::Subcommand)]
-pub enum Command {
+enum Command {
     /// Prove or refute each rule, and warn of those that are shadowed or loop
     Check {
         /// A file of rules, or `-` for standard input [default: the built-in rules]
@@ -34,7 +40,7 @@ pub enum Command {
     },
 }
 
-pub fn run(command: Command) -> Result<(), Failure> {
+pub fn run(Args { command }: Args) -> Result<(), Failure> {
     match command {
         Command::Check { file, max_width } => check(file.as_deref(), max_width),
         Command::Tree { file, dot, output } => {

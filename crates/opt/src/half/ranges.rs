@@ -147,9 +147,9 @@ impl Ranges {
             }
             G(Glsl::Sin | Glsl::Cos | Glsl::Tanh | Glsl::FSign | Glsl::Normalize) => Range(-1.0, 1.0),
             G(Glsl::Fract | Glsl::Step | Glsl::SmoothStep) => Range(0.0, 1.0),
-            G(Glsl::Exp) => a.map(f64::exp),
-            G(Glsl::Exp2) => a.map(f64::exp2),
-            G(Glsl::Pow) if b.0 > 0.0 => Range(a.0.max(0.0), a.1.max(0.0)).combine(b, f64::powf),
+            G(Glsl::Exp) => a.map(libm::exp),
+            G(Glsl::Exp2) => a.map(libm::exp2),
+            G(Glsl::Pow) if b.0 > 0.0 => Range(a.0.max(0.0), a.1.max(0.0)).combine(b, libm::pow),
             // What comes round a loop has no range yet, and so none at all.
             Core(op) if op != Op::FConvert && kind_of(arena, id) == Some(Kind::Exact) => {
                 let parts =

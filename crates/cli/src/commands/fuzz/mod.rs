@@ -11,8 +11,14 @@ use crate::failure::Failure;
 use crate::input::{self, Limits, Source, target_env_parser};
 use crate::{batch, interest, message, output};
 
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
 #[derive(clap::Subcommand)]
-pub enum Command {
+enum Command {
     /// Make a module that computes the same, by random steps
     Mutate(Mutate),
     /// Apply stored steps, and skip those that no longer apply
@@ -92,7 +98,7 @@ pub struct Shrink {
     interest: interest::Flags,
 }
 
-pub fn run(command: Command) -> Result<(), Failure> {
+pub fn run(Args { command }: Args) -> Result<(), Failure> {
     match command {
         Command::Mutate(args) => mutate(&args),
         Command::Replay(args) => output::write_words(&args.files.output, &args.run()?.2.words),
