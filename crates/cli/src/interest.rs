@@ -1,8 +1,10 @@
-//! The flags by which `reduce` and `fuzz shrink` are told what is interesting.
+//! The flags by which `reduce` and `fuzz shrink` are told what is interesting, and how a long search is stopped.
 
 use std::time::Duration;
 
-use spirel_fuzz::{Criterion, Interest, Template};
+use spirel_fuzz::{Criterion, Interest, Template, interrupt};
+
+use crate::message;
 
 #[derive(clap::Args)]
 #[group(id = "criterion", required = true, multiple = false)]
@@ -60,4 +62,13 @@ impl Flags {
         let criterion = built_in.unwrap_or_else(|| Criterion::Succeeds(Template::script(&script)));
         Interest::new(criterion, rules, self.timeout, prefix)
     }
+}
+
+/// Does work that starts children and makes temporary files, all of which Ctrl-C then clears away. `advice` says what
+/// is left of the work.
+pub fn interruptible<T>(advice: &str, work: impl FnOnce() -> T) -> T {
+    interrupt::watch();
+    let result = work();
+    interrupt::deliver(|| message::hint(&format!("interrupted; {advice}")));
+    result
 }

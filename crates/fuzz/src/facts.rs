@@ -4,36 +4,17 @@
 //! changes a value, except one that is irrelevant; and no fact but its irrelevance is kept of such a value.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 use spirel_core::grammar::Op;
-use spirel_core::{Diagnostic, Result};
 use spirel_ir::Id;
 
-/// A promise by the user: a scalar in a uniform buffer always holds these bits.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct KnownUniform {
-    /// The buffer's descriptor set.
-    pub set: u32,
-    /// Its binding.
-    pub binding: u32,
-    /// The members, elements and components that lead to the scalar.
-    pub path: Vec<u32>,
-    /// The scalar's bits.
-    pub bits: u64,
-}
+use crate::uniforms::KnownUniform;
 
-impl KnownUniform {
-    /// Reads a JSON list of them.
-    pub fn parse_list(text: &[u8]) -> Result<Vec<KnownUniform>> {
-        serde_json::from_slice(text).map_err(|error| {
-            Diagnostic::new("bad-file", format!("this is not a list of known uniforms: {error}"))
-        })
-    }
+/// Values that are equal, and those that are known to be their components.
+#[derive(Clone, Default)]
+struct Class {
+    values: Vec<Id>,
+    parts: Vec<(u32, Id)>,
 }
-
-/// A value, or one component of it.
-pub(crate) type Datum = (Id, Option<u32>);
 
 #[derive(Clone, Default)]
 pub(crate) struct Facts {
@@ -49,8 +30,8 @@ pub(crate) struct Facts {
     /// Each value is the result of this operation on these others.
     equations: FxHashMap<Id, (Op, Vec<Id>)>,
     /// Sets of synonyms. One that was merged into another is empty.
-    classes: Vec<Vec<Datum>>,
-    class_of: FxHashMap<Datum, usize>,
+    classes: Vec<Class>,
+    class_of: FxHashMap<Id, usize>,
 }
 
 /// The second operation undoes the first, if any second operands are equal.
@@ -64,28 +45,28 @@ pub(crate) const INVERSES: [(Op, Op); 6] = [
 ];
 
 impl Facts {
-    fn class(&mut self, datum: Datum) -> usize {
-        *self.class_of.entry(datum).or_insert_with(|| {
-            self.classes.push(vec![datum]);
+    fn class(&mut self, value: Id) -> usize {
+        *self.class_of.entry(value).or_insert_with(|| {
+            self.classes.push(Class { values: vec![value], parts: Vec::new() });
             self.classes.len() - 1
         })
     }
 
-    fn unite(&mut self, a: Datum, b: Datum) {
-        let (kept, merged) = (self.class(a), self.class(b));
-        let members = std::mem::take(&mut self.classes[merged]);
-        self.class_of.extend(members.iter().map(|&member| (member, kept)));
-        self.classes[kept].extend(members);
-    }
-
+    /// Their components are then synonyms too. That recurses only as deep as a plain type nests.
     pub fn add_synonym(&mut self, a: Id, b: Id) {
-        self.unite((a, None), (b, None));
+        let (kept, merged) = (self.class(a), self.class(b));
+        let Class { values, parts } = std::mem::take(&mut self.classes[merged]);
+        self.class_of.extend(values.iter().map(|&value| (value, kept)));
+        self.classes[kept].values.extend(values);
+        parts.into_iter().for_each(|(index, part)| self.add_component(a, index, part));
     }
 
     /// Records that `part` is a component of `whole`, and so of all its synonyms.
     pub fn add_component(&mut self, whole: Id, index: u32, part: Id) {
-        for equal in self.synonyms(whole).chain([whole]).collect::<Vec<_>>() {
-            self.unite((part, None), (equal, Some(index)));
+        let class = self.class(whole);
+        match self.classes[class].parts.iter().find(|known| known.0 == index) {
+            Some(&(_, known)) => self.add_synonym(known, part),
+            None => self.classes[class].parts.push((index, part)),
         }
     }
 
@@ -103,14 +84,23 @@ impl Facts {
         self.equations.insert(value, (op, operands));
     }
 
+    /// Drops what is known to equal `value`, which is about to be computed where it has another.
+    pub fn forget(&mut self, value: Id) {
+        self.equations.remove(&value);
+        if let Some(class) = self.class_of.remove(&value) {
+            self.classes[class].values.retain(|&other| other != value);
+        }
+        self.classes.iter_mut().for_each(|class| class.parts.retain(|part| part.1 != value));
+    }
+
     pub fn equation(&self, value: Id) -> Option<&(Op, Vec<Id>)> {
         self.equations.get(&value)
     }
 
-    /// The other whole values that equal `value`.
+    /// The other values that equal `value`.
     pub fn synonyms(&self, value: Id) -> impl Iterator<Item = Id> {
-        let class = self.class_of.get(&(value, None)).map_or(&[][..], |&class| &self.classes[class]);
-        class.iter().filter(move |&&(other, index)| index.is_none() && other != value).map(|datum| datum.0)
+        let class = self.class_of.get(&value).map_or(&[][..], |&class| &self.classes[class].values);
+        class.iter().copied().filter(move |&other| other != value)
     }
 
     pub fn are_synonyms(&self, a: Id, b: Id) -> bool {

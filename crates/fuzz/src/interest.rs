@@ -7,10 +7,11 @@ use std::time::Duration;
 use spirel_core::Result;
 use spirel_core::binary::Binary;
 use spirel_run::equiv::{Reference, Settings, Verdict};
+use spirel_run::generate::Fixed;
 use tempfile::TempPath;
 
-use crate::files;
 use crate::target::{Response, Template, respond};
+use crate::{files, interrupt};
 
 /// A test of a module.
 #[derive(Clone, Debug)]
@@ -35,6 +36,7 @@ pub struct Interest {
     /// How the names of the files that a command is given start, if they are not in a temporary folder.
     prefix: Option<String>,
     files_made: AtomicU32,
+    fixed: Vec<Fixed>,
 }
 
 impl Interest {
@@ -45,11 +47,17 @@ impl Interest {
         limit: Option<Duration>,
         prefix: Option<String>,
     ) -> Self {
-        Interest { criterion, rules, limit, prefix, files_made: AtomicU32::new(0) }
+        Interest { criterion, rules, limit, prefix, files_made: AtomicU32::new(0), fixed: Vec::new() }
+    }
+
+    /// The same, for modules that rely on these inputs.
+    pub fn fixing(self, fixed: Vec<Fixed>) -> Self {
+        Interest { fixed, ..self }
     }
 
     /// Whether a module is interesting.
     pub fn holds(&self, words: &[u32]) -> Result<bool> {
+        interrupt::check()?;
         let (command, text) = match &self.criterion {
             Criterion::Invalid(text) => {
                 let errors = spirel_val::validate(words, &self.rules).err().unwrap_or_default();
@@ -62,7 +70,7 @@ impl Interest {
         let folder = files::scratch()?;
         let input = self.new_file(folder.path().join("in.spv"))?;
         files::write_words(&input, words)?;
-        let ended = command.run(&input, folder.path(), self.limit)?;
+        let ended = command.run(&input, folder.path(), self.limit, text.is_some())?;
         let succeeded = ended.status.is_some_and(|status| status.success());
         Ok(match text {
             Some(text) => ended.printed.contains(text),
@@ -94,7 +102,8 @@ impl Interest {
         if [words, &output].iter().any(|words| spirel_val::validate(words, &self.rules).is_err()) {
             return Ok(false);
         }
-        let Ok(reference) = Reference::new(&Binary::parse(words)?, &Settings::default()) else {
+        let settings = Settings { fixed: self.fixed.clone(), ..Settings::default() };
+        let Ok(reference) = Reference::new(&Binary::parse(words)?, &settings) else {
             return Ok(false);
         };
         Ok(matches!(reference.check(&Binary::parse(&output)?), Verdict::Different(_)))

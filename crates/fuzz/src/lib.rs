@@ -8,12 +8,13 @@
 //! |---|---|
 //! | `kinds` | The transformations, by family. |
 //! | `program` | The module under transformation, and the queries and edits that the kinds share. |
-//! | `facts` | What earlier steps have established. |
+//! | `facts`, `uniforms` | What earlier steps have established, and what is known of the inputs. |
 //! | `original`, `steps` | Mutating and replaying, and the file of steps. |
 //! | `shrink` | The fewest steps that still show something. |
 //! | `interest` | The tests that shrinking and reducing keep true. |
 //! | `target` | What is tested, in a child process, and the oracle that judges it. |
 //! | [`campaign`] | Many variants, a folder of findings, and reports. |
+//! | [`interrupt`] | Ending cleanly on a signal. |
 //! | [`reduce`] | The reducer. |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
@@ -33,6 +34,7 @@ mod dice;
 mod facts;
 mod files;
 mod interest;
+pub mod interrupt;
 mod kinds;
 mod name;
 mod original;
@@ -41,13 +43,14 @@ pub mod reduce;
 mod shrink;
 mod steps;
 mod target;
+mod uniforms;
 
-pub use facts::KnownUniform;
 pub use interest::{Criterion, Interest};
 pub use original::{Donors, Original, Variant};
 pub use shrink::{difference, shrink};
 pub use steps::{Step, StepsFile};
 pub use target::{Target, Template, serve};
+pub use uniforms::KnownUniform;
 
 /// The name of each kind of step.
 pub fn kinds() -> impl Iterator<Item = &'static str> {

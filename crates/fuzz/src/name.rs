@@ -24,11 +24,14 @@ pub(crate) struct Use {
     pub operand: usize,
 }
 
-/// Neighbouring instructions of one block's body. It ends early if the body does.
+/// A stretch of code that starts at `first`, and ends after `count` instructions of a body, or with the body.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Run {
     pub first: Name,
     pub count: usize,
+    /// The label of a later block. With it, the run takes all up to there, and it is that body which is counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub into: Option<Name>,
 }
 
 /// A value that does not matter. Where the named one is missing or unfit, zero stands in.

@@ -8,13 +8,14 @@ use spirel_core::binary::Binary;
 use spirel_core::target::Api;
 use spirel_core::{Diagnostic, Result, TargetEnv};
 use spirel_ir::Module;
+use spirel_run::generate::Fixed;
 use spirel_val::{Options, validate};
 
 use crate::dice::Dice;
-use crate::facts::KnownUniform;
 use crate::kinds::{Gift, KINDS, Row};
 use crate::program::Program;
 use crate::steps::{Step, StepsFile, fingerprint};
+use crate::uniforms::KnownUniform;
 
 /// Functions that may be added to a variant.
 #[derive(Clone, Default, serde::Serialize)]
@@ -81,7 +82,7 @@ impl Original {
     /// Lets steps rely on these promises.
     pub fn assume(&mut self, uniforms: Vec<KnownUniform>) -> Result<()> {
         if let Some(KnownUniform { set, binding, path, bits }) =
-            uniforms.iter().find(|fact| self.program.locate_uniform(fact).is_none())
+            uniforms.iter().find(|fact| fact.locate(&self.program).is_none())
         {
             let message = format!(
                 "no uniform buffer at set {set}, binding {binding} has a scalar at {path:?} that can hold {bits:#x}"
@@ -90,6 +91,26 @@ impl Original {
         }
         self.program.facts.uniforms = uniforms;
         Ok(())
+    }
+
+    /// Lets steps rely on a few uniforms, which `seed` decides. Whoever runs a variant must [fix](Self::fixed) them.
+    pub fn assume_some(&mut self, seed: u64) {
+        const COUNT: usize = 2;
+        let mut dice = Dice::new(seed, &[]);
+        let mut chosen: Vec<_> =
+            (0..COUNT).filter_map(|_| KnownUniform::choose(&self.program, &mut dice)).collect();
+        chosen.dedup_by(|a, b| (a.set, a.binding, &a.path) == (b.set, b.binding, &b.path));
+        self.program.facts.uniforms = chosen;
+    }
+
+    /// The promises that steps may rely on.
+    pub fn uniforms(&self) -> &[KnownUniform] {
+        &self.program.facts.uniforms
+    }
+
+    /// What a job must hold, to keep them.
+    pub fn fixed(&self) -> Vec<Fixed> {
+        self.uniforms().iter().filter_map(|known| Some(known.locate(&self.program)?.fixed)).collect()
     }
 
     /// Checks that a steps file belongs to this module, and assumes what it does.

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use spirel_core::{Diagnostic, Result};
 
-use crate::facts::KnownUniform;
 use crate::kinds::Transformation;
 use crate::name::stable_hash;
+use crate::uniforms::KnownUniform;
 
 /// The newest format of steps files.
 const FORMAT_VERSION: u32 = 1;
@@ -28,14 +28,14 @@ impl Step {
 
 /// What a steps file holds.
 #[derive(Clone, Debug, Deserialize)]
-pub struct StepsFile {
+pub struct StepsFile<S = Step> {
     /// The fingerprint of the module.
     pub(crate) module: String,
     /// What the user promised of its uniforms.
     #[serde(default)]
     pub uniforms: Vec<KnownUniform>,
     /// The steps, in order.
-    pub steps: Vec<Step>,
+    pub steps: Vec<S>,
 }
 
 pub(crate) fn fingerprint(words: &[u32]) -> String {
@@ -48,6 +48,8 @@ pub(crate) fn parse_versioned<'a, T: Deserialize<'a>>(text: &'a [u8], what: &str
     struct Versioned {
         format: u32,
     }
+    // An editor on Windows may have added this mark.
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let malformed = |error| Diagnostic::new("bad-file", format!("this is not {what}: {error}"));
     let Versioned { format } = serde_json::from_slice(text).map_err(malformed)?;
     if format > newest {
@@ -65,7 +67,19 @@ pub(crate) fn json(value: &impl Serialize) -> String {
 impl StepsFile {
     /// Reads one.
     pub fn parse(text: &[u8]) -> Result<StepsFile> {
-        parse_versioned(text, "a steps file", FORMAT_VERSION)
+        let StepsFile::<serde_json::Value> { module, uniforms, steps } =
+            parse_versioned(text, "a steps file", FORMAT_VERSION)?;
+        let read = |(step, position): (_, u32)| {
+            serde_json::from_value(step).map_err(|error| {
+                Diagnostic::new("bad-file", format!("step {position} of the list is damaged: {error}"))
+                    .with_help("any step may be deleted")
+            })
+        };
+        Ok(StepsFile {
+            module,
+            uniforms,
+            steps: steps.into_iter().zip(1..).map(read).collect::<Result<_>>()?,
+        })
     }
 
     /// Writes it, with one step to a line.

@@ -14,6 +14,7 @@ use spirel_testing::source::Source;
 use spirel_testing::{generate, peer};
 
 const SHADER: &str = include_str!("modules/shader.spvasm");
+const COMPUTE: &str = include_str!("modules/compute.spvasm");
 const KERNEL: &str = include_str!("modules/kernel.spvasm");
 const SAMPLING: &str = "\
 %image = OpLoad %Image %texture
@@ -41,9 +42,13 @@ struct Subject {
 
 impl Subject {
     fn new(words: &[u32]) -> Subject {
-        let settings = Settings { effort: Effort { jobs: 3, ..Effort::default() }, ..Settings::default() };
-        let reference = Reference::new(&binary(words), &settings).unwrap();
-        Subject { original: Original::new(&binary(words), None).unwrap(), reference }
+        Subject::of(Original::new(&binary(words), None).unwrap())
+    }
+
+    fn of(original: Original) -> Subject {
+        let effort = Effort { jobs: 3, ..Effort::default() };
+        let settings = Settings { effort, fixed: original.fixed(), ..Settings::default() };
+        Subject { reference: Reference::new(&binary(original.words()), &settings).unwrap(), original }
     }
 
     fn check(&self, variant: &Variant) {
@@ -84,8 +89,39 @@ impl Subject {
 fn every_kind_keeps_the_results_of_a_shader() {
     let mut fired = Subject::new(&words_of(SHADER)).fuzz(0..60, &Donors::default());
     fired.extend(Subject::new(&Source::new(SAMPLING).words).fuzz(0..10, &Donors::default()));
+    for seed in 0..40 {
+        let mut original = Original::new(&binary(&words_of(COMPUTE)), None).unwrap();
+        original.assume_some(seed);
+        fired.extend(Subject::of(original).fuzz(seed..seed + 1, &Donors::default()));
+    }
     let idle: Vec<&str> = spirel_fuzz::kinds().filter(|kind| !fired.contains(kind)).collect();
-    assert_eq!(idle, ["UseUniform"], "that one needs a fact");
+    assert!(idle.is_empty(), "{idle:?}");
+}
+
+#[test]
+fn regions_of_several_blocks_are_outlined_wrapped_and_duplicated() {
+    for text in [SHADER, KERNEL] {
+        let subject = Subject::new(&words_of(text));
+        let variants = (0..150).map(|seed| subject.original.mutate(seed, 10, &Donors::default()).unwrap());
+        let files: String = variants
+            .inspect(|variant| subject.check(variant))
+            .map(|variant| subject.original.steps_file(&variant.steps).to_text())
+            .collect();
+        for mark in ["Outline", "WrapInConstruct", "\"duplicates\":true"] {
+            assert!(files.lines().any(|step| step.contains(mark) && step.contains("\"into\"")), "{mark}");
+        }
+    }
+}
+
+#[test]
+fn a_known_uniform_is_found_by_the_layout_of_its_buffer() {
+    let mut original = Original::new(&binary(&words_of(COMPUTE)), None).unwrap();
+    let cases: [(&[u32], usize); 4] = [(&[0], 0), (&[1, 1, 1], 36), (&[2, 1, 2], 84), (&[3, 1, 1, 0], 144)];
+    for (path, offset) in cases {
+        original.assume(vec![KnownUniform { set: 0, binding: 0, path: path.into(), bits: 0x102 }]).unwrap();
+        let fixed = original.fixed().remove(0);
+        assert_eq!((fixed.offset, &fixed.bytes[..]), (offset, &[2, 1, 0, 0][..]), "{path:?}");
+    }
 }
 
 #[test]
@@ -138,13 +174,68 @@ fn a_known_uniform_stands_for_constants_while_it_has_its_value() {
     assert!(!variants.iter().all(|variant| agrees(variant, 2)));
 }
 
-/// The file was written in format 1, and must never be rewritten.
+/// These were written in format 1, and must never be rewritten.
+const STORED: [(&str, &str); 2] = [
+    (SHADER, include_str!("modules/shader.steps.json")),
+    (COMPUTE, include_str!("modules/compute.steps.json")),
+];
+
 #[test]
 fn stored_steps_still_apply() {
-    let file = StepsFile::parse(include_bytes!("modules/shader.steps.json")).unwrap();
-    let mut original = Original::new(&binary(&words_of(SHADER)), None).unwrap();
-    original.adopt(&file).unwrap();
-    assert_eq!(original.replay(&file.steps).unwrap().steps.len(), file.steps.len());
+    let mut kinds = BTreeSet::new();
+    for (module, text) in STORED {
+        let file = StepsFile::parse(text.as_bytes()).unwrap();
+        let mut original = Original::new(&binary(&words_of(module)), None).unwrap();
+        original.adopt(&file).unwrap();
+        let variant = original.replay(&file.steps).unwrap();
+        assert_eq!(variant.steps.len(), file.steps.len());
+        Subject::of(original).check(&variant);
+        kinds.extend(variant.steps.iter().map(|step| step.kind()));
+    }
+    assert_eq!(kinds.len(), 65);
+}
+
+/// Changes one in `rarity` of the numbers in a text: to another of its numbers, or to one that is far too large.
+fn damage(text: &str, rarity: u64, mut random: u64) -> String {
+    let mut next = || {
+        random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        random >> 33
+    };
+    let pieces: Vec<&[u8]> =
+        text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).collect();
+    let mut numbers: Vec<&[u8]> = pieces.iter().copied().filter(|piece| piece[0].is_ascii_digit()).collect();
+    numbers.extend([&b"127"[..], b"4294967295", b"18446744073709551615"].repeat(numbers.len() / 50 + 1));
+    let changed = pieces.iter().flat_map(|&piece| match piece[0].is_ascii_digit() && next() % rarity == 0 {
+        true => numbers[next() as usize % numbers.len()],
+        false => piece,
+    });
+    String::from_utf8(changed.copied().collect()).unwrap()
+}
+
+#[test]
+fn damaged_steps_are_refused_or_skipped() {
+    let rounds = 150;
+    let (mut refused, mut skipped) = (0, 0);
+    for (module, text) in STORED {
+        let mut original = Original::new(&binary(&words_of(module)), None).unwrap();
+        let file = StepsFile::parse(text.as_bytes()).unwrap();
+        original.adopt(&file).unwrap();
+        for seed in 0..rounds {
+            let mut steps = Vec::new();
+            for (line, number) in text.lines().filter(|line| line.contains("\"kind\"")).zip(0..) {
+                let rarity = if line.contains("gift") { 200 } else { 10 + seed % 100 };
+                let line = damage(line.trim_end_matches(','), rarity, seed << 32 | number << 12);
+                match StepsFile::parse(
+                    format!(r#"{{"format": 1, "module": "", "steps": [{line}]}}"#).as_bytes(),
+                ) {
+                    Ok(file) => steps.extend(file.steps),
+                    Err(error) => refused += usize::from(error.message().starts_with("step 1 of the list")),
+                }
+            }
+            skipped += steps.len() - original.replay(&steps).unwrap().steps.len();
+        }
+    }
+    assert!(refused > 0 && skipped > 0);
 }
 
 #[test]

@@ -7,11 +7,16 @@
 //! swayed by them or forget them: names and decorations hang off their target, source positions are
 //! a [`Place`] on each node, and a block's phis, merge instruction and terminator have slots of their own.
 //!
+//! What a transformation needs to ask or declare is shared: `types`, `constants` and `declare` find or create
+//! declarations, [`Sites`] says what is available where and which edges keep that so, `uses` which operands may be
+//! replaced, and `regions` where code may be cut.
+//!
 //! This crate is internal to Spirel: its API may change in any release.
 
 mod arena;
 mod cfg;
 mod constants;
+mod declare;
 mod emit;
 mod function;
 mod id_map;
@@ -19,7 +24,10 @@ mod load;
 mod module;
 mod notes;
 mod place;
+mod regions;
+mod sites;
 mod types;
+mod uses;
 mod verify;
 
 pub use arena::{Arena, Id, Operand, Operands};
@@ -28,5 +36,7 @@ pub use function::{BlockData, Function};
 pub use id_map::IdMap;
 pub use module::Module;
 pub use place::{Marker, Place, Position};
+pub use regions::Region;
+pub use sites::{Point, Sites, Slot};
 pub use spirel_core::graph::Block;
 pub use verify::Verifier;

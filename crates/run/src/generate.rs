@@ -60,6 +60,17 @@ pub fn spread_coordinates(interface: &Interface, job: &mut Job) {
     }
 }
 
+/// Bytes that a resource holds in every job.
+#[derive(Clone, Debug)]
+pub struct Fixed {
+    /// The resource.
+    pub key: Key,
+    /// Where they start in it.
+    pub offset: usize,
+    /// The bytes.
+    pub bytes: Vec<u8>,
+}
+
 /// A source of jobs. The same seed and the same calls give the same jobs on every host.
 pub struct Generator {
     random: Xoshiro256PlusPlus,
@@ -68,6 +79,7 @@ pub struct Generator {
     length: usize,
     /// How many jobs it has made.
     made: usize,
+    fixed: Vec<Fixed>,
 }
 
 impl Generator {
@@ -75,7 +87,18 @@ impl Generator {
     pub fn new(seed: u64) -> Generator {
         let styles = [(1, 3), (0, 7)]
             .map(|(low, high)| Style { integers: Integers::Between(low, high), floats: Floats::Unit });
-        Generator { random: Xoshiro256PlusPlus::seed_from_u64(seed), styles, length: LEAST_LENGTH, made: 0 }
+        Generator {
+            random: Xoshiro256PlusPlus::seed_from_u64(seed),
+            styles,
+            length: LEAST_LENGTH,
+            made: 0,
+            fixed: Vec::new(),
+        }
+    }
+
+    /// The same, with these bytes in each job.
+    pub fn fixing(self, fixed: &[Fixed]) -> Generator {
+        Generator { fixed: fixed.into(), ..self }
     }
 
     /// Makes the buffers and images of later jobs larger.
@@ -274,6 +297,9 @@ impl Generator {
                 }
                 _ => {}
             }
+        }
+        for fixed in self.fixed.iter().filter(|fixed| fixed.key == resource.key) {
+            bytes.iter_mut().skip(fixed.offset).zip(&fixed.bytes).for_each(|(byte, &value)| *byte = value);
         }
     }
 

@@ -3,6 +3,7 @@
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
+use spirel_fuzz::Original;
 use spirel_run::compare::Tolerance;
 use spirel_run::equiv::{Effort, Reference, Settings, Verdict, Witness};
 use spirel_run::job::file::JobFile;
@@ -34,6 +35,9 @@ pub struct Args {
     /// Try this many times as many jobs and steps
     #[arg(long, value_name = "N", default_value = "1")]
     effort: NonZeroU16,
+    /// A JSON list of uniforms that have known values in every job, as for `spirel fuzz mutate`
+    #[arg(long, value_name = "FILE")]
+    facts: Option<PathBuf>,
     #[command(flatten)]
     choices: Choices,
     #[command(flatten)]
@@ -60,7 +64,14 @@ fn compare(args: &Args) -> Result<bool, Failure> {
     let (first, second) = (read(&args.first)?, read(&args.second)?);
     let (usual, times) = (Settings::default(), args.effort.get());
     let Effort { jobs, attempts, steps } = usual.effort;
+    let mut fixed = Vec::new();
+    if let Some(facts) = &args.facts {
+        let mut original = first.with_binary(|binary| Original::new(binary, None))?;
+        super::fuzz::assume(&mut original, facts)?;
+        fixed = original.fixed();
+    }
     let settings = Settings {
+        fixed,
         seed: args.seed,
         tolerance: if args.exact { Tolerance::Exact } else { Tolerance::Rounding },
         setup: first

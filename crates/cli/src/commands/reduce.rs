@@ -72,10 +72,15 @@ pub fn run(args: Args) -> Result<(), Failure> {
         }
         unsaved.as_ref().map_or(Ok(()), |_| Err(Diagnostic::new("io", "the result cannot be saved")))
     };
-    let reduced = source.with_binary(|binary| reduce(binary, &interest, &options, &mut save));
-    spinner.finish_and_clear();
+    let reduced = interest::interruptible("the output has the best result so far, if there is any", || {
+        let reduced = source.with_binary(|binary| reduce(binary, &interest, &options, &mut save));
+        spinner.finish_and_clear();
+        reduced
+    });
     let reduced = reduced.map_err(|failure| unsaved.unwrap_or(failure))?;
-    output::write_words(&args.output, &reduced.words)?;
+    if is_standard_stream(&args.output) {
+        output::write_words(&args.output, &reduced.words)?;
+    }
     let ending = if reduced.is_complete { "" } else { ", which is the limit; --step-limit raises it" };
     let (before, after) = (4 * words.len(), 4 * reduced.words.len());
     message::note(

@@ -139,4 +139,111 @@ fn shards_merge_to_the_whole() {
     shard.current_dir(folder.path("")).output().unwrap();
     assert_eq!(printed(folder.run("fuzz report part2 part1 part1 --out merged", b""), 2), whole);
     assert_eq!(folder.files("merged/groups"), folder.files("whole/groups"));
+    assert_eq!(printed(folder.run("fuzz report merged --out merged", b""), 2), whole);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_reproducer_runs_in_its_folder_whatever_its_words_hold() {
+    let folder = folder();
+    folder.write("it's $(touch a) b.rules", FAULTS);
+    let target = format!("'{SPIREL}' opt -O --rules \"it's \\$(touch a) b.rules\" {{in}} -o {{out}}");
+    printed(
+        run_with(&folder, "fuzz campaign shader.spv --out found --variants 50 --count 8 --target", &target),
+        2,
+    );
+    let path = format!("{}:/usr/bin:/bin", std::path::Path::new(SPIREL).parent().unwrap().display());
+    let first = folder.files("found/groups").into_iter().find(|file| file.ends_with("reproduce.sh")).unwrap();
+    let group = folder.path("found/groups").join(first).with_file_name("");
+    let output =
+        Command::new("sh").arg("reproduce.sh").current_dir(&group).env("PATH", path).output().unwrap();
+    assert!(printed(output, 1).starts_with("different: ") && !group.join("a").exists());
+}
+
+#[test]
+fn a_campaign_hides_constants_behind_uniforms_that_equiv_can_be_told_of() {
+    let folder = folder();
+    folder.write("c.spvasm", include_str!("../../../fuzz/tests/modules/compute.spvasm"));
+    folder.text("fuzz campaign c.spvasm --out clean --variants 100 --count 20");
+    let report = folder.text("fuzz report clean --kinds");
+    assert!(report.contains("compared and agree: 100\n") && !report.contains(" 0 UseUniform"), "{report}");
+
+    folder.write("facts.json", r#"[{"set": 0, "binding": 0, "path": [0], "bits": 2}]"#);
+    let differs = |seed: &u32| {
+        folder.ok(&format!("fuzz mutate c.spvasm --seed {seed} --facts facts.json -o v.spv"), b"");
+        folder.text("equiv --facts facts.json c.spvasm v.spv");
+        folder.run("equiv c.spvasm v.spv", b"").status.code() == Some(1)
+    };
+    assert!((0..20).any(|seed| differs(&seed)));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_leaves_no_child_no_temporary_file_and_no_false_finding() {
+    use std::os::unix::process::ExitStatusExt;
+
+    for (args, signal) in
+        [("fuzz campaign shader.spv --out found --target", 2), ("reduce shader.spv -o small.spv --fails", 15)]
+    {
+        let folder = folder();
+        std::fs::create_dir(folder.path("temporary")).unwrap();
+        let mut command = folder.command(args);
+        command.args(["sh -c 'echo $$ > id; mv id started; exec sleep 600' {in}", "--timeout=600", "-j1"]);
+        let child = command.env("TMPDIR", folder.path("temporary")).spawn().unwrap();
+        while !folder.path("started").exists() {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        let send = |signal: i32, process: &str| {
+            Command::new("sh")
+                .args(["-c", &format!("kill -{signal} {process}")])
+                .output()
+                .unwrap()
+                .status
+                .success()
+        };
+        assert!(send(signal, &child.id().to_string()));
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.signal(), Some(signal));
+        assert!(String::from_utf8(output.stderr).unwrap().contains("interrupted; "));
+        assert!(!send(0, &String::from_utf8(folder.read("started")).unwrap()));
+        assert_eq!(folder.path("temporary").read_dir().unwrap().count(), 0);
+        assert!(folder.files("").iter().all(|file| !file.contains("finding") && file != "small.spv"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_campaign_that_cannot_write_says_so_and_goes_on_later() {
+    let folder = folder();
+    let args = "fuzz campaign shader.spv --variants 200 --count 8 -j 1 --out";
+    assert!(folder.error(&format!("{args} shader.spv/found")).contains("cannot make shader.spv/found"));
+
+    // No file may grow past one block, as if the disk were full.
+    let mut limited = Command::new("sh");
+    limited
+        .args(["-c", "trap '' XFSZ; ulimit -f 1; exec \"$@\"", "sh", SPIREL])
+        .args(args.split(' '))
+        .arg("found");
+    let output = limited.current_dir(folder.path("")).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write found/journals/"), "{output:?}");
+    printed(output, 1);
+    assert_eq!(folder.text(&format!("{args} found")), folder.text(&format!("{args} whole")));
+}
+
+/// The folder was written in format 1, and must never be rewritten.
+#[test]
+fn a_stored_campaign_opens_whole_and_is_not_done_again() {
+    let (folder, stored) = (Folder::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/campaign"));
+    let report = printed(run_with(&folder, "fuzz report --out found", stored), 2);
+    assert!(
+        report.starts_with("variants tested: 30\n") && report.contains("\ncrash-ThroughLoop\n"),
+        "{report}"
+    );
+
+    let at = "found/groups/crash-ThroughLoop";
+    folder.ok(&format!("fuzz replay {at}/original.spv --steps {at}/steps.json -o again.spv"), b"");
+    assert!(folder.text("dis again.spv").contains("OpLoopMerge"));
+    let args = format!("fuzz campaign {at}/original.spv --out found --variants 30 --count 2 --target");
+    let target = "sh -c '! spirel dis \"$0\" | grep -q OpLoopMerge' {in}";
+    assert_eq!(printed(run_with(&folder, &args, target), 2), report);
 }

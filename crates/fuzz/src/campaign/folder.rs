@@ -4,6 +4,7 @@
 //! recorded only after its findings, and a line of the journal that was cut short is ignored.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -30,7 +31,7 @@ pub(super) struct Manifest {
     format: u32,
     #[serde(flatten)]
     plan: Plan,
-    /// A fingerprint of the seeds in their order, the donors and the environment.
+    /// A fingerprint of the seeds, the donors and the environment.
     inputs: String,
 }
 
@@ -72,7 +73,11 @@ impl Folder {
         claim(path, &wanted)?;
 
         let (shard, shards) = campaign.shard;
-        let journal_path = path.join(JOURNALS).join(format!("{shard}-of-{shards}.jsonl"));
+        Folder::with_journal(path, &format!("{shard}-of-{shards}"))
+    }
+
+    fn with_journal(path: &Path, name: &str) -> Result<Folder> {
+        let journal_path = path.join(JOURNALS).join(format!("{name}.jsonl"));
         let journal = File::options().create(true).append(true).open(&journal_path);
         Ok(Folder {
             path: path.into(),
@@ -88,20 +93,47 @@ impl Folder {
     }
 
     pub fn store(&self, name: &str, finding: &Finding, original: &Original, variant: &Variant) -> Result<()> {
-        let (aside, place) =
-            (self.path.join(FINDINGS).join(format!(".{name}")), self.path.join(FINDINGS).join(name));
-        if place.exists() {
-            return Ok(());
-        }
-        fs::create_dir_all(&aside).map_err(cannot("make", &aside))?;
-        files::write(&aside.join(FINDING), json(finding) + "\n")?;
-        files::write_words(&aside.join("original.spv"), original.words())?;
-        files::write_words(&aside.join("variant.spv"), &variant.words)?;
-        files::write(&aside.join("steps.json"), original.steps_file(&variant.steps).to_text())?;
-        files::write(&aside.join("variant.diff"), difference(original, variant)?)?;
-        files::write(&aside.join("reproduce.sh"), format!("{}\n", finding.reproducer))?;
-        fs::rename(&aside, &place).map_err(cannot("write", &place))
+        add_finding(&self.path, name.as_ref(), |aside| {
+            files::write(&aside.join(FINDING), json(finding) + "\n")?;
+            files::write_words(&aside.join("original.spv"), original.words())?;
+            files::write_words(&aside.join("variant.spv"), &variant.words)?;
+            files::write(&aside.join("steps.json"), original.steps_file(&variant.steps).to_text())?;
+            if !original.uniforms().is_empty() {
+                files::write(&aside.join("facts.json"), json(&original.uniforms()) + "\n")?;
+            }
+            files::write(&aside.join("variant.diff"), difference(original, variant)?)?;
+            files::write(&aside.join("reproduce.sh"), format!("{}\n", finding.reproducer))
+        })
     }
+}
+
+/// Lets `fill` write the files of a finding, unless `path` has that one.
+fn add_finding(path: &Path, name: &OsStr, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let place = path.join(FINDINGS).join(name);
+    if place.exists() {
+        return Ok(());
+    }
+    let aside = place.with_file_name(format!(".{}", name.display()));
+    fs::create_dir_all(&aside).map_err(cannot("make", &aside))?;
+    let stored = fill(&aside).and_then(|()| fs::rename(&aside, &place).map_err(cannot("write", &place)));
+    stored.inspect_err(|_| drop(fs::remove_dir_all(&aside)))
+}
+
+/// Copies the files of the folder `from`.
+pub(super) fn copy_files(from: &Path, to: &Path) -> Result<()> {
+    let copy =
+        |file: PathBuf| files::write(&to.join(file.file_name().unwrap_or_default()), files::read(&file)?);
+    entries(from)?.into_iter().try_for_each(copy)
+}
+
+/// Gives the campaign in `path` what the one in `other` has found and done.
+pub(super) fn take_in(path: &Path, other: &Path) -> Result<()> {
+    for finding in entries(&other.join(FINDINGS))? {
+        add_finding(path, finding.file_name().unwrap_or_default(), |aside| copy_files(&finding, aside))?;
+    }
+    let (known, merged) = (records(path)?, Folder::with_journal(path, "merged")?);
+    let is_new = |record: &&Record| known.get(&record.batch).is_none_or(|known| known.size < record.size);
+    records(other)?.values().filter(is_new).try_for_each(|record| merged.record(record))
 }
 
 /// Marks `path` as the folder of this campaign, unless it is that of another, or holds other files.
@@ -122,8 +154,8 @@ pub(super) fn claim(path: &Path, wanted: &Manifest) -> Result<()> {
     }
     // Shards may share a folder, and none of them must see half of this file.
     let (aside, place) = (path.join(format!(".{MANIFEST}.{}", std::process::id())), path.join(MANIFEST));
-    files::write(&aside, json(wanted) + "\n")?;
-    fs::rename(&aside, &place).map_err(cannot("write", &place))
+    let written = fs::write(&aside, json(wanted) + "\n").and_then(|()| fs::rename(&aside, &place));
+    written.inspect_err(|_| drop(fs::remove_file(&aside))).map_err(cannot("write", &place))
 }
 
 pub(super) fn manifest(path: &Path) -> Result<Manifest> {
@@ -132,7 +164,9 @@ pub(super) fn manifest(path: &Path) -> Result<Manifest> {
         let message = format!("{} is not the folder of a campaign, as it has no {MANIFEST}", path.display());
         return Err(Diagnostic::new("not-a-campaign", message));
     }
-    parse_versioned(&files::read(&file)?, "the manifest of a campaign", FORMAT_VERSION)
+    let named =
+        |error: Diagnostic| Diagnostic::new(error.code(), format!("{}: {}", file.display(), error.message()));
+    parse_versioned(&files::read(&file)?, "the manifest of a campaign", FORMAT_VERSION).map_err(named)
 }
 
 /// What a folder holds, sorted, without what is hidden. A missing folder is empty.

@@ -10,18 +10,19 @@ mod report;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use spirel_core::binary::Binary;
-use spirel_core::{Result, TargetEnv};
+use spirel_core::{Diagnostic, Result, TargetEnv};
 
 use self::folder::{Finding, Folder, Record};
 pub use self::report::{Group, Report};
 use crate::name::stable_hash;
+use crate::steps::fingerprint;
 use crate::target::{Fault, Judgement, Oracle, Runner, Symptom};
-use crate::{Donors, Original, Target, Variant, shrink};
+use crate::{Donors, Original, Target, Variant, interrupt, shrink};
 
 /// How many variants in a row have the same original. It is part of the folder's format.
 const BATCH: u64 = 50;
@@ -54,7 +55,7 @@ pub struct Seed {
 pub struct Campaign {
     /// What it tests.
     pub plan: Plan,
-    /// The originals. There must be one at least.
+    /// The originals, in any order. There must be one at least.
     pub seeds: Vec<Seed>,
     /// The functions that variants may get.
     pub donors: Donors,
@@ -81,8 +82,14 @@ pub struct Tally {
     pub compared: u64,
     /// The variants that were left out, as the target fails on their original.
     pub skipped: u64,
+    /// Those that were left out, as the target is a driver that could not be given their original.
+    #[serde(default)]
+    pub unfit: u64,
     /// Failures that did not happen again, such as a time-out on a busy machine.
     pub unrepeated: u64,
+    /// The message of the first of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_unrepeated: Option<String>,
     /// Steps that the validator refused, although their preconditions held.
     pub refused_steps: u64,
     /// How often each kind of step was applied.
@@ -91,37 +98,54 @@ pub struct Tally {
 
 impl Campaign {
     /// Runs the batches that `path` has no record of. `progress` is told how many of how many variants are done.
-    pub fn run(&self, path: &Path, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Report> {
+    pub fn run(mut self, path: &Path, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Report> {
         self.plan.target.check()?;
-        let folder = Folder::open(path, self)?;
+        // A campaign too short for all its seeds then takes a fair sample of them.
+        self.seeds.sort_by_cached_key(|seed| (fingerprint(&seed.words), seed.name.clone()));
+        let folder = Folder::open(path, &self)?;
         let (done, (shard, shards)) = (folder::records(path)?, self.shard);
-        let own = (0..self.variants.div_ceil(BATCH)).filter(|batch| batch % shards + 1 == shard);
-        let is_done = |batch: &u64| done.get(batch).is_some_and(|record| record.size >= self.size(*batch));
-        let pending: Vec<u64> = own.clone().filter(|batch| !is_done(batch)).collect();
-        let total: u64 = own.map(|batch| self.size(batch)).sum();
-        let (next, start) = (AtomicUsize::new(0), Instant::now());
+        let batches = self.variants.div_ceil(BATCH);
+        let own = batches.saturating_sub(shard - 1).div_ceil(shards);
+        let (next, finished, start) = (AtomicU64::new(0), AtomicU64::new(0), Instant::now());
+        let tell = |count: u64| {
+            let total = own.saturating_mul(BATCH).min(self.variants);
+            progress((finished.fetch_add(count, Ordering::Relaxed) + count).min(total), total);
+        };
         let work = || -> Result<()> {
             let mut runner = Runner::new(&self.plan.target, self.limit);
             while self.duration.is_none_or(|duration| start.elapsed() < duration) {
                 let taken = next.fetch_add(1, Ordering::Relaxed);
-                let Some(&batch) = pending.get(taken) else { break };
-                progress(total.saturating_sub((pending.len() - taken) as u64 * BATCH), total);
-                let tally = self.batch(batch, &mut runner, &folder);
-                let stored =
-                    tally.and_then(|tally| folder.record(&Record { batch, size: self.size(batch), tally }));
-                stored.inspect_err(|_| next.store(pending.len(), Ordering::Relaxed))?;
+                if taken >= own {
+                    break;
+                }
+                let batch = taken * shards + shard - 1;
+                let size = self.size(batch);
+                if done.get(&batch).is_none_or(|record| record.size < size) {
+                    let tally = self.batch(batch, &mut runner, &folder);
+                    let stored = tally.and_then(|tally| folder.record(&Record { batch, size, tally }));
+                    stored.inspect_err(|_| next.store(own, Ordering::Relaxed))?;
+                }
+                tell(size);
             }
             Ok(())
         };
+        tell(0);
         std::thread::scope(|scope| {
             let threads: Vec<_> = (0..self.threads).map(|_| scope.spawn(work)).collect();
             threads
                 .into_iter()
                 .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })?;
-        let report = Report::of(&[path])?;
-        report.write_groups(path)?;
+        let report = Report::conclude(path)?;
+        if report.tally.unfit > 0 && report.tally.tested == 0 && report.groups.is_empty() {
+            return Err(Diagnostic::new("nothing-tested", "the driver could be given none of the originals")
+                .with_help("`spirel equiv --device DEVICE FILE FILE` tells why"));
+        }
         Ok(report)
+    }
+
+    fn seed_of(&self, number: u64) -> u64 {
+        stable_hash([self.plan.seed, number].into_iter().flat_map(u64::to_le_bytes))
     }
 
     fn size(&self, batch: u64) -> u64 {
@@ -131,23 +155,23 @@ impl Campaign {
     fn batch(&self, batch: u64, runner: &mut Runner<'_>, folder: &Folder) -> Result<Tally> {
         let index = batch % self.seeds.len() as u64;
         let seed = &self.seeds[index as usize];
-        let original = Original::new(&Binary::parse(&seed.words)?, self.env)?;
-        let oracle = Oracle::new(&original, self.plan.compares_results)?;
-        let mut batch_of = Batch {
-            campaign: self,
-            seed,
-            original: &original,
-            oracle,
-            runner,
-            folder,
-            tally: Tally::default(),
-        };
+        let mut original = Original::new(&Binary::parse(&seed.words)?, self.env)?;
+        original.assume_some(!self.seed_of(batch));
+        let oracle = Oracle::new(original, self.plan.compares_results)?;
+        let mut batch_of =
+            Batch { campaign: self, seed, oracle: &oracle, runner, folder, tally: Tally::default() };
 
         let unchanged = Variant { words: seed.words.clone(), steps: Vec::new(), refused: Vec::new() };
-        if let Judgement::Failed(fault) = batch_of.judge(&unchanged.words)?
-            && batch_of.keep(&format!("original-{index:06}"), unchanged, &fault)?
-        {
-            return Ok(Tally { skipped: self.size(batch), ..Tally::default() });
+        match batch_of.judge(&unchanged.words)? {
+            Judgement::Failed(fault)
+                if batch_of.keep(&format!("original-{index:06}"), unchanged, &fault)? =>
+            {
+                return Ok(Tally { skipped: self.size(batch), ..Tally::default() });
+            }
+            Judgement::Uncompared if matches!(self.plan.target, Target::Device(_)) => {
+                return Ok(Tally { unfit: self.size(batch), ..Tally::default() });
+            }
+            _ => {}
         }
         (batch * BATCH..batch * BATCH + self.size(batch)).try_for_each(|number| batch_of.test(number))?;
         Ok(batch_of.tally)
@@ -158,8 +182,7 @@ impl Campaign {
 struct Batch<'a, 'b> {
     campaign: &'a Campaign,
     seed: &'a Seed,
-    original: &'a Original,
-    oracle: Oracle<'a>,
+    oracle: &'a Oracle,
     runner: &'a mut Runner<'b>,
     folder: &'a Folder,
     tally: Tally,
@@ -167,6 +190,7 @@ struct Batch<'a, 'b> {
 
 impl Batch<'_, '_> {
     fn judge(&mut self, words: &[u32]) -> Result<Judgement> {
+        interrupt::check()?;
         self.oracle.judge(self.runner, words)
     }
 
@@ -180,8 +204,7 @@ impl Batch<'_, '_> {
 
     fn test(&mut self, number: u64) -> Result<()> {
         let Campaign { plan, donors, .. } = self.campaign;
-        let seed = stable_hash([plan.seed, number].into_iter().flat_map(u64::to_le_bytes));
-        let variant = self.original.mutate(seed, plan.steps, donors)?;
+        let variant = self.oracle.original.mutate(self.campaign.seed_of(number), plan.steps, donors)?;
         self.tally.tested += 1;
         self.tally.refused_steps += variant.refused.len() as u64;
         for step in &variant.steps {
@@ -199,10 +222,12 @@ impl Batch<'_, '_> {
     fn keep(&mut self, name: &str, variant: Variant, fault: &Fault) -> Result<bool> {
         let Some(mut last) = self.fails_like(&variant.words, fault)? else {
             self.tally.unrepeated += 1;
+            self.tally.first_unrepeated.get_or_insert_with(|| fault.message.clone());
             return Ok(false);
         };
         let budget = if fault.symptom == Symptom::Hang { HANG_SHRINK_BUDGET } else { SHRINK_BUDGET };
-        let variant = shrink(self.original, variant, budget, |words| {
+        let original = &self.oracle.original;
+        let variant = shrink(original, variant, budget, |words| {
             Ok(self.fails_like(words, fault)?.map(|fault| last = fault).is_some())
         })?;
         let telling = variant.steps.iter().filter(|step| !step.transformation.is_preparation());
@@ -210,10 +235,10 @@ impl Batch<'_, '_> {
             original: self.seed.name.clone(),
             steps: variant.steps.len(),
             kinds: telling.map(|step| step.kind().into()).collect(),
-            reproducer: self.campaign.plan.target.reproducer(self.original, last.symptom),
+            reproducer: self.campaign.plan.target.reproducer(original, last.symptom)?,
             fault: last,
         };
-        self.folder.store(name, &finding, self.original, &variant)?;
+        self.folder.store(name, &finding, original, &variant)?;
         Ok(true)
     }
 }

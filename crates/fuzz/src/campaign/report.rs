@@ -44,6 +44,8 @@ impl Group {
             }
             kinds => kinds.iter().take(8).fold(symptom.to_string(), |name, kind| format!("{name}-{kind}")),
         };
+        // It was read from a file, and must not lead out of the folder.
+        let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
         Group { name, example, folder, count: 1 }
     }
 
@@ -88,9 +90,20 @@ impl Report {
         Ok(Report { manifest, tally, groups })
     }
 
-    /// Copies the smallest finding of each group to a folder of its own, in `groups` under `path`.
-    pub fn write_groups(&self, path: &Path) -> Result<()> {
-        folder::claim(path, &self.manifest)?;
+    /// Makes `out` a folder of the same campaign, which holds all that `paths` do.
+    pub fn merge(paths: &[&Path], out: &Path) -> Result<Report> {
+        folder::claim(out, &Report::of(paths)?.manifest)?;
+        paths.iter().try_for_each(|path| folder::take_in(out, path))?;
+        Report::conclude(out)
+    }
+
+    /// Reads one folder, and copies the smallest finding of each group to a folder of its own there.
+    pub(super) fn conclude(path: &Path) -> Result<Report> {
+        let report = Report::of(&[path])?;
+        report.write_groups(path).map(|()| report)
+    }
+
+    fn write_groups(&self, path: &Path) -> Result<()> {
         let root = path.join("groups");
         for old in folder::entries(&root)? {
             if !self.groups.iter().any(|group| old.ends_with(&group.name)) {
@@ -101,10 +114,7 @@ impl Report {
         for group in &self.groups {
             let place = root.join(&group.name);
             fs::create_dir_all(&place).map_err(cannot("make", &place))?;
-            for file in folder::entries(&group.folder)? {
-                fs::copy(&file, place.join(file.file_name().unwrap_or_default()))
-                    .map_err(cannot("copy", &file))?;
-            }
+            folder::copy_files(&group.folder, &place)?;
         }
         Ok(())
     }
@@ -115,35 +125,49 @@ impl Tally {
         self.tested += other.tested;
         self.compared += other.compared;
         self.skipped += other.skipped;
+        self.unfit += other.unfit;
+        self.first_unrepeated = self.first_unrepeated.take().or(other.first_unrepeated);
         self.unrepeated += other.unrepeated;
         self.refused_steps += other.refused_steps;
         other.kinds.into_iter().for_each(|(kind, count)| *self.kinds.entry(kind).or_default() += count);
     }
 }
 
+/// A message may quote a name from a module, which must not drive the terminal.
+fn as_text(text: &str) -> String {
+    let shown =
+        |letter: char| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() };
+    text.chars().map(shown).collect()
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Tally { tested, compared, skipped, unrepeated, refused_steps, ref kinds } = self.tally;
+        let Tally { tested, compared, skipped, unfit, unrepeated, refused_steps, ref kinds, .. } = self.tally;
         writeln!(f, "variants tested: {tested}")?;
         writeln!(f, "with results that were compared and agree: {compared}")?;
         writeln!(f, "steps applied: {}, of {} kinds", kinds.values().sum::<u64>(), kinds.len())?;
         let remarks = [
             ("variants skipped, as the target fails on their original", skipped),
-            ("failures that did not happen again", unrepeated),
+            ("variants skipped, as the driver cannot be given their original", unfit),
             ("steps that the validator refused", refused_steps),
+            ("failures that did not happen again", unrepeated),
         ];
         for (remark, count) in remarks.into_iter().filter(|remark| remark.1 > 0) {
             writeln!(f, "{remark}: {count}")?;
         }
+        if let Some(message) = &self.tally.first_unrepeated {
+            writeln!(f, "  the first: {}", as_text(message))?;
+        }
         writeln!(f, "groups of findings: {}", self.groups.len())?;
         for Group { name, example, count, .. } in &self.groups {
-            writeln!(f, "\n{name}\n  {}", example.fault.message)?;
+            writeln!(f, "\n{name}\n  {}", as_text(&example.fault.message))?;
             writeln!(
                 f,
                 "  findings: {count}; steps in the smallest: {}; from {}",
-                example.steps, example.original
+                example.steps,
+                as_text(&example.original)
             )?;
-            writeln!(f, "  {}", example.reproducer)?;
+            writeln!(f, "  {}", as_text(&example.reproducer))?;
         }
         Ok(())
     }

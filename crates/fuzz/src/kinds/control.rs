@@ -57,16 +57,7 @@ impl Kind for MergeBlocks {
         let next = Self::partner(p, end)?;
 
         let (arena, function) = p.edit(end.function);
-        let taken = std::mem::take(&mut function[next]);
-        for &phi in &taken.phis {
-            arena.rewrite(phi, Op::CopyObject, &[arena.arg(phi, 0).into()]);
-        }
-        for target in arena.targets(taken.exit).collect::<Vec<_>>() {
-            function.rename_predecessor(arena, target, next, end.block);
-        }
-        let block = &mut function[end.block];
-        block.body.extend(taken.phis.into_iter().chain(taken.body));
-        (block.merge, block.exit) = (taken.merge, taken.exit);
+        function.absorb(arena, end.block, next);
         Some(())
     }
 }

@@ -69,7 +69,7 @@ fn points_to_plain_local(p: &Program, id: Id) -> bool {
         && p.is_plain(p.pointee(id))
 }
 
-fn is_return(op: Op) -> bool {
+pub(super) fn is_return(op: Op) -> bool {
     matches!(op, Op::Return | Op::ReturnValue)
 }
 
@@ -77,39 +77,6 @@ fn is_return(op: Op) -> bool {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Inline {
     call: Name,
-}
-
-impl Inline {
-    /// Copies the callee's blocks to the end of the caller. Gives the copy of each value.
-    fn copy_blocks(p: &mut Program, callee: &Function, caller: usize, copies: &mut FxHashMap<Id, Id>) {
-        let offset = p.function(caller).blocks.len() as u32;
-        let mut made = Vec::new();
-        for block in &callee.blocks {
-            let body: Vec<Id> =
-                block.body.iter().copied().filter(|&id| p.effect(id) != Effect::Debug).collect();
-            let is_dead = p.facts.dead_blocks.contains(&block.label);
-            let mut copy = |id: Id| {
-                let copy = if id.is_some() { p.copy(id) } else { return id };
-                copies.insert(id, copy);
-                made.push(copy);
-                copy
-            };
-            let data = BlockData {
-                label: copy(block.label),
-                phis: block.phis.iter().map(|&id| copy(id)).collect(),
-                body: body.into_iter().map(&mut copy).collect(),
-                merge: copy(block.merge),
-                exit: copy(block.exit),
-            };
-            p.facts.dead_blocks.extend(is_dead.then_some(data.label));
-            p.edit(caller).1.push_block(data);
-        }
-        for copy in made {
-            p.map_args(copy, |arg| copies.get(&arg).copied().unwrap_or(arg));
-            p.map_targets(copy, |block| Block(block.0 + offset));
-            p.set_place(copy, Place::NOWHERE);
-        }
-    }
 }
 
 impl Kind for Inline {
@@ -144,10 +111,15 @@ impl Kind for Inline {
             }
         }
         let tail = p.split(point);
-        let first = Block(p.function(point.function).blocks.len() as u32);
-        Self::copy_blocks(p, &callee, point.function, &mut copies);
+        // Debug information would go on speaking of the callee.
+        let mut sources: Vec<_> = callee.block_ids().zip(callee.blocks).collect();
+        sources.iter_mut().for_each(|(_, block)| block.body.retain(|&id| p.effect(id) != Effect::Debug));
+        let blocks = p.copy_blocks(&sources, point.function, &mut copies);
+        let (first, last) = (blocks[&Block::ENTRY], blocks[&last]);
         let (arena, function) = p.edit(point.function);
-        let last = Block(first.0 + last.0);
+        for id in blocks.values().flat_map(|&block| function[block].insts().chain([function[block].label])) {
+            arena.set_place(id, Place::NOWHERE);
+        }
         match arena.arg(function[last].exit, 0) {
             Id::NONE => _ = function[tail].body.remove(0),
             result => arena.rewrite(call, Op::CopyObject, &[result.into()]),
@@ -164,16 +136,47 @@ pub(crate) struct Outline {
     run: Run,
 }
 
+impl Outline {
+    /// Takes a region from its function, as blocks that are numbered from the entry and end in a return.
+    fn cut_out(p: &mut Program, region: Region) -> Vec<BlockData> {
+        let (Region { start, end }, (arena, function)) = (region, p.edit(region.start.function));
+        let last = &mut function[end.block];
+        let rest = last.body.split_off(end.index);
+        let merge = std::mem::take(&mut last.merge);
+        let exit = std::mem::replace(&mut last.exit, arena.create(Op::Return, Id::NONE, &[]));
+
+        let home = &mut function[start.block];
+        let mut blocks = vec![BlockData {
+            body: home.body.splice(start.index.., rest).collect(),
+            merge: std::mem::replace(&mut home.merge, merge),
+            exit: std::mem::replace(&mut home.exit, exit),
+            ..BlockData::default()
+        }];
+        blocks.extend(region.later_blocks().map(|block| std::mem::take(&mut function[block])));
+        for target in arena.targets(exit).collect::<Vec<_>>() {
+            function.rename_predecessor(arena, target, end.block, start.block);
+        }
+        for block in &blocks {
+            block.insts().for_each(|id| arena.map_targets(id, |old| Block(old.0 - start.block.0)));
+            if block.label.is_some() {
+                arena.set_place(block.label, Place::NOWHERE);
+            }
+        }
+        blocks
+    }
+}
+
 impl Kind for Outline {
     fn propose(p: &Program, dice: &mut Dice<'_>) -> Option<Self> {
         Some(Outline { run: p.any_run(dice)? })
     }
 
     fn apply(&self, p: &mut Program) -> Option<()> {
-        let span = p.span(self.run)?;
-        let (insts, outputs) = (p.insts_of(span).to_vec(), p.escaping(span)?);
-        let may_move = |&id: &Id| {
-            !matches!(p.effect(id), Effect::Opaque | Effect::Debug) || p.op(id) == Op::FunctionCall
+        let region = p.region(self.run)?;
+        let (insts, outputs) = (region.insts(&p.module), p.escaping(region)?);
+        let may_move = |&id: &Id| match p.effect(id) {
+            Effect::Opaque | Effect::Debug => p.op(id) == Op::FunctionCall,
+            _ => !is_return(p.op(id)) && (p.op(id) == Op::Kill || !ends_invocation(p.op(id))),
         };
         require!(!insts.is_empty() && insts.iter().all(may_move));
         let types: Vec<Id> = outputs.iter().map(|&output| p.ty(output)).collect();
@@ -183,9 +186,10 @@ impl Kind for Outline {
         inputs.sort_unstable();
         inputs.dedup();
         require!(inputs.iter().all(|&input| p.is_plain(p.ty(input)) || points_to_plain_local(p, input)));
-        let (mut point, is_dead) = (span.start, p.is_dead(span.start));
+        let (mut point, is_dead) = (region.start, p.is_dead(region.start));
 
-        p.edit(point.function).1[point.block].body.drain(span.range());
+        let blocks = Self::cut_out(p, region);
+        let last = Block(blocks.len() as u32 - 1);
         let params: Vec<Id> =
             inputs.iter().map(|&input| p.create_like(input, Op::FunctionParameter, &[])).collect();
         for &id in &insts {
@@ -197,8 +201,7 @@ impl Kind for Outline {
             [only] => only,
             _ => p.struct_type(&types),
         };
-        let exit = p.create(Op::Return, Id::NONE, &[]);
-        let blocks = vec![BlockData { body: insts, exit, ..BlockData::default() }];
+        let exit = blocks[last.index()].exit;
         let callee = p.define_function(result_type, Function { params, blocks, ..Function::default() });
         if is_dead {
             p.mark_dead(callee, Block::ENTRY);
@@ -214,12 +217,8 @@ impl Kind for Outline {
                 p.replace_uses(point.function, only, result, &[]);
             }
             _ => {
-                let all = p.compute(
-                    &mut p.end_of(callee, Block::ENTRY),
-                    Op::CompositeConstruct,
-                    result_type,
-                    &outputs,
-                );
+                let all =
+                    p.compute(&mut p.end_of(callee, last), Op::CompositeConstruct, result_type, &outputs);
                 p.recompute(exit, Op::ReturnValue, &[all]);
                 for (&output, index) in outputs.iter().zip(0u32..) {
                     let result = p.create_like(output, Op::CompositeExtract, &[call.into(), index.into()]);
@@ -228,72 +227,6 @@ impl Kind for Outline {
                 }
             }
         }
-        Some(())
-    }
-}
-
-/// Turns the returns that lie outside loops and switches into breaks to one new return.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct MergeReturns {
-    function: Name,
-}
-
-impl Kind for MergeReturns {
-    fn propose(p: &Program, dice: &mut Dice<'_>) -> Option<Self> {
-        Some(MergeReturns { function: p.any_function(dice)? })
-    }
-
-    fn apply(&self, p: &mut Program) -> Option<()> {
-        let index = p.function_index(p.id(self.function)?)?;
-        let (function, start) = (p.function(index), Point { function: index, block: Block::ENTRY, index: 0 });
-        let may_break = |&block: &Block| p.cfg(index).innermost_breakable(block).is_none();
-        let exits = function.block_ids().filter(may_break).map(|block| function[block].exit);
-        let (returns, ty) =
-            (exits.filter(|&exit| is_return(p.op(exit))).collect::<Vec<_>>(), p.ty(function.id));
-        require!(!returns.is_empty() && p.is_plain_or_void(ty) && p.may_split(start));
-
-        let (body, is_structured) = (p.split(start), p.is_structured);
-        let (arena, function) = p.edit(index);
-        let (end, mut incoming) = (function.add_block(arena, Op::Return, &[]), Operands::new());
-        for block in function.block_ids() {
-            if returns.contains(&function[block].exit) {
-                incoming.extend([arena.arg(function[block].exit, 0).into(), block.into()]);
-                function.jump(arena, block, end);
-            }
-        }
-        if arena.op(ty) != Op::TypeVoid {
-            let result = arena.create(Op::Phi, ty, &incoming);
-            function[end].phis.push(result);
-            arena.rewrite(function[end].exit, Op::ReturnValue, &[result.into()]);
-        }
-        if is_structured {
-            function.open_breakable(arena, Block::ENTRY, body, end);
-        }
-        Some(())
-    }
-}
-
-/// Moves an `OpKill` or the like into a function of its own.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct CallTerminator {
-    terminator: Name,
-}
-
-impl Kind for CallTerminator {
-    fn propose(p: &Program, dice: &mut Dice<'_>) -> Option<Self> {
-        Some(CallTerminator { terminator: p.any_inst(dice, |id| ends_invocation(p.op(id)))? })
-    }
-
-    fn apply(&self, p: &mut Program) -> Option<()> {
-        let (exit, mut point) = p.find(self.terminator, &[Slot::Exit])?;
-        let op = p.op(exit);
-        require!(ends_invocation(op) && p.operands(exit).is_empty());
-
-        let (void, mut wrapper) = (p.void_type(), Function::default());
-        wrapper.add_block(p, op, &[]);
-        let wrapper = p.define_function(void, wrapper);
-        p.compute(&mut point, Op::FunctionCall, void, &[p.function(wrapper).id]);
-        p.rewrite(exit, Op::Unreachable, &[]);
         Some(())
     }
 }

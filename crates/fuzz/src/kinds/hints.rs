@@ -1,5 +1,6 @@
 //! Advice to a compiler, which must not change what it computes.
 
+use spirel_core::Version;
 use spirel_core::grammar::{FunctionControl, LoopControl, MemoryAccess, SelectionControl};
 
 use super::prelude::*;
@@ -35,6 +36,40 @@ impl Kind for SetControl {
 
         p.operands_mut(target)[position] =
             self.wanted.map_or(0, |wanted| if wanted { yes } else { no }).into();
+        Some(())
+    }
+}
+
+/// Asks that some trips of a loop be peeled, and that it be unrolled in part.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SetLoopCounts {
+    target: Name,
+    peel: u8,
+    partial: u8,
+}
+
+impl Kind for SetLoopCounts {
+    fn propose(p: &Program, dice: &mut Dice<'_>) -> Option<Self> {
+        let [peel, partial] = [(); 2].map(|()| dice.below(5) as u8);
+        Some(SetLoopCounts { target: p.any_of(dice, &[Op::LoopMerge])?, peel, partial })
+    }
+
+    fn apply(&self, p: &mut Program) -> Option<()> {
+        const CONTROL: usize = 2;
+        let (target, _) = p.find(self.target, &[Slot::Merge])?;
+        require!(p.op(target) == Op::LoopMerge && p.module.header.version >= Version::V1_4);
+        let mut mask = p.literal(target, CONTROL).filter(|mask| mask & !LoopControl::Unroll.0 == 0)?;
+
+        let mut operands = Operands::from_slice(p.operands(target));
+        for (flag, count) in [(LoopControl::PeelCount, self.peel), (LoopControl::PartialCount, self.partial)]
+        {
+            if count > 0 {
+                mask |= flag.0;
+                operands.push(u32::from(count).into());
+            }
+        }
+        operands[CONTROL] = mask.into();
+        p.rewrite(target, Op::LoopMerge, &operands);
         Some(())
     }
 }

@@ -1,5 +1,7 @@
 //! Loads, stores and copies that change nothing which matters.
 
+use spirel_core::grammar::{Capability, MemoryAccess, Scope};
+
 use super::prelude::*;
 
 /// Whether `pointer` may be named at `point`, and leads to plain memory that only this invocation sees.
@@ -230,6 +232,70 @@ impl Kind for DisturbMemory {
         let saved = p.load_from(&mut point, pointer);
         p.store(&mut point, pointer, value);
         p.store(&mut point, pointer, saved);
+        Some(())
+    }
+}
+
+/// Makes a load or store of an integer atomic, with no ordering. A store may become an exchange.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct MakeAtomic {
+    access: Name,
+    exchanges: bool,
+}
+
+impl MakeAtomic {
+    fn may_change(p: &Program, access: Id) -> bool {
+        let (pointer, ty) = (p.arg(access, 0), p.pointee(p.arg(access, 0)));
+        let has_atomics = || match p.storage_class(pointer) {
+            Some(StorageClass::Workgroup | StorageClass::StorageBuffer | StorageClass::CrossWorkgroup) => {
+                true
+            }
+            Some(StorageClass::Function) => !p.is_structured,
+            // Before SPIR-V 1.3, this is how a storage buffer is declared.
+            Some(StorageClass::Uniform) => {
+                let root =
+                    std::iter::successors(Some(pointer), |&id| Some(p.arg(id, 0)).filter(|id| id.is_some()));
+                root.take_while(|&id| p.op(id) != Op::Phi)
+                    .any(|id| p.has_decoration(p.pointee(id), Decoration::BufferBlock))
+            }
+            _ => false,
+        };
+        let is_aligned = match p.literals(access).collect::<Vec<_>>()[..] {
+            [mask, alignment] => mask == MemoryAccess::Aligned.0 && alignment >= 4,
+            ref others => others.is_empty(),
+        };
+        matches!(p.op(access), Op::Load | Op::Store)
+            && (p.op(ty), p.literal(ty, 0)) == (Op::TypeInt, Some(32))
+            && is_aligned
+            && has_atomics()
+    }
+}
+
+impl Kind for MakeAtomic {
+    fn propose(p: &Program, dice: &mut Dice<'_>) -> Option<Self> {
+        let access =
+            p.any_inst(dice, |id| matches!(p.op(id), Op::Load | Op::Store) && Self::may_change(p, id))?;
+        Some(MakeAtomic { access, exchanges: dice.one_in(3) })
+    }
+
+    fn apply(&self, p: &mut Program) -> Option<()> {
+        let (access, _) = p.find(self.access, &[Slot::Body])?;
+        require!(Self::may_change(p, access));
+
+        // The widest scope that needs no capability, so that coherent memory stays so.
+        let scope = if p.has(Capability::VulkanMemoryModel) { Scope::QueueFamily } else { Scope::Device };
+        let (pointer, value) = (p.arg(access, 0), p.arg(access, 1));
+        let (scope, relaxed) = (p.u32_constant(scope.0), p.u32_constant(0));
+        if !value.is_some() {
+            p.recompute(access, Op::AtomicLoad, &[pointer, scope, relaxed]);
+        } else if self.exchanges {
+            let ty = p.ty(value);
+            p.recompute(access, Op::AtomicExchange, &[pointer, scope, relaxed, value]);
+            p.set_ty(access, ty);
+            p.facts.irrelevant_values.insert(access);
+        } else {
+            p.recompute(access, Op::AtomicStore, &[pointer, scope, relaxed, value]);
+        }
         Some(())
     }
 }

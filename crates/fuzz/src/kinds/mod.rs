@@ -14,6 +14,7 @@ mod memory;
 mod operands;
 mod order;
 mod regions;
+mod returns;
 mod signatures;
 mod synonyms;
 mod variations;
@@ -29,12 +30,12 @@ mod prelude {
     pub(super) use serde::{Deserialize, Serialize};
     pub(super) use spirel_core::effects::Effect;
     pub(super) use spirel_core::grammar::{Decoration, Op, StorageClass};
-    pub(super) use spirel_ir::{Block, Id, Operands};
+    pub(super) use spirel_ir::{Block, Id, Operands, Point, Region, Slot};
 
     pub(super) use super::Kind;
     pub(super) use crate::dice::Dice;
     pub(super) use crate::name::{Filler, Name, Run, Use};
-    pub(super) use crate::program::{Point, Program, Slot};
+    pub(super) use crate::program::Program;
 }
 
 trait Kind: Sized {
@@ -87,19 +88,22 @@ macro_rules! kinds {
 kinds! {
     declarations: AddType 2, AddConstant 1, AddVariable 3;
     synonyms: CopyValue 1, Compose 3, Decompose 3, ExtractPart 1, Shuffle 2, AddEquation 3, ThroughPhi 2,
-        ThroughMemory 3, ThroughLoop 2;
+        ThroughMemory 3, ThroughLoop 2, ThroughBitcast 1;
     identities: RunRuleBackwards 8;
     control: SplitBlock 3, MergeBlocks 2, InterposeBlock 2, AddDeadBlock 4, AddDeadJump 6, AddDeadExit 3;
     regions: WrapInConstruct 4, WrapInBranches 4, Flatten 2, SelectToBranch 1;
     donors: Donate 1;
-    functions: AddCall 3, Inline 3, Outline 4, MergeReturns 1, CallTerminator 1;
+    functions: AddCall 3, Inline 3, Outline 5;
+    returns: MergeReturns 1, ReturnLater 2, CallTerminator 1;
     signatures: AddParameter 1, RotateParameters 1, ParameterToGlobal 1, ParametersToStruct 1;
-    memory: AddLoad 2, AddStore 4, AddAccessChain 2, AddCopyMemory 1, ExpandMemoryAccess 1, DisturbMemory 2;
-    hints: SetControl 2, SetBranchWeights 1, SetMemoryAccess 1, Decorate 1;
+    memory: AddLoad 2, AddStore 4, AddAccessChain 2, AddCopyMemory 1, ExpandMemoryAccess 1, DisturbMemory 2,
+        MakeAtomic 2;
+    hints: SetControl 2, SetLoopCounts 1, SetBranchWeights 1, SetMemoryAccess 1, Decorate 1;
     expressions: Commute 1, InvertComparison 1, SwapBranches 2, ExpandLinear 1, Widen 2, ToggleInBounds 1;
     variations: MakeDynamic 1, UseCarry 1, SplitBits 1, PadCoordinate 1;
     order: MoveDown 2, HoistToPredecessors 2, SinkToSuccessor 2, Reorder 2;
-    operands: UseSynonym 4, UseAnything 3, UseUniform 2, UseSpecConstant 4, UseComparison 3;
+    operands: UseSynonym 4, UseAnything 3, UseUniform 4, UseSpecConstant 4, UseComparison 3,
+        RestateConstant 2;
 }
 
 impl Transformation {

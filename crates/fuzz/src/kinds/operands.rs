@@ -1,8 +1,11 @@
 //! Operands that give way to other values, on the strength of a fact.
 
+use spirel_core::scalar::number::truncate;
+use spirel_core::scalar::{Shape, Value};
+
 use super::prelude::*;
-use crate::facts::KnownUniform;
 use crate::program::Operand;
+use crate::uniforms::{KnownUniform, Location};
 
 /// Uses a known synonym.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -61,40 +64,33 @@ fn constant(p: &Program, at: Operand) -> Option<u64> {
     p.constant_bits(at.value).filter(|_| p.may_have_synonym(at.value))
 }
 
-/// Gets a constant from the uniform that the fact at position `fact` speaks of. A number is loaded if it is
-/// the same, and a boolean is computed by comparing an integer with what it is known to be.
+/// The constant `a - b` of an integer type.
+fn difference(p: &mut Program, ty: Id, a: u64, b: u64) -> Id {
+    let width = p.shape(ty).map_or(64, |shape| shape.scalar.width());
+    p.scalar_constant(ty, truncate(a.wrapping_sub(b), width))
+}
+
+/// Gets a constant from the uniform that the fact at position `fact` speaks of. A float must be the same, an
+/// integer has the difference added, and a boolean comes from comparing the uniform with what it is known to be.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct UseUniform {
     at: Use,
     fact: usize,
 }
 
-impl Program {
-    /// The variable that a fact speaks of, and the type of its scalar.
-    pub fn locate_uniform(&self, fact: &KnownUniform) -> Option<(Id, Id)> {
-        let number = |id, decoration| self.literal(self.decoration(id, decoration)?, 1);
-        let is_bound = |&&id: &&Id| {
-            number(id, Decoration::DescriptorSet) == Some(fact.set)
-                && number(id, Decoration::Binding) == Some(fact.binding)
-        };
-        let variable = *self.globals().iter().find(is_bound)?;
-        let block = self.pointee(variable);
-        require!(
-            self.storage_class(variable)? == StorageClass::Uniform
-                && self.has_decoration(block, Decoration::Block)
-        );
-        let pass = |ty, &index: &u32| (index < self.element_count(ty)?).then(|| self.element_type(ty, index));
-        let ty = fact.path.iter().try_fold(block, pass)?;
-        require!(self.is_scalar(ty) && self.is_plain(ty));
-        require!(fact.bits.checked_shr(self.shape(ty)?.scalar.width().into()).unwrap_or(0) == 0);
-        Some((variable, ty))
-    }
+/// Whether a float is sure to equal itself.
+fn is_ordinary(shape: Shape, bits: u64) -> bool {
+    let value = Value::from_fn(shape, |_| bits);
+    !value.has_nan() && !value.has_infinity()
 }
 
 impl UseUniform {
     fn suits(p: &Program, at: Operand, fact: &KnownUniform, ty: Id) -> bool {
-        let is_comparable = p.op(at.ty) == Op::TypeBool && p.op(ty) == Op::TypeInt;
-        constant(p, at).is_some_and(|bits| is_comparable || at.ty == ty && bits == fact.bits)
+        let is_int = p.op(ty) == Op::TypeInt;
+        constant(p, at).is_some_and(|bits| match p.op(at.ty) {
+            Op::TypeBool => is_int || p.shape(ty).is_some_and(|shape| is_ordinary(shape, fact.bits)),
+            _ => at.ty == ty && (is_int || bits == fact.bits),
+        })
     }
 }
 
@@ -102,25 +98,32 @@ impl Kind for UseUniform {
     fn propose(p: &Program, dice: &mut Dice<'_>) -> Option<Self> {
         let fact = dice.below(p.facts.uniforms.len());
         let known = p.facts.uniforms.get(fact)?;
-        let (_, ty) = p.locate_uniform(known)?;
+        let ty = known.locate(p)?.ty;
         Some(UseUniform { at: p.any_use(dice, |at| Self::suits(p, at, known, ty))?.0, fact })
     }
 
     fn apply(&self, p: &mut Program) -> Option<()> {
         let (mut at, fact) = (p.subject(self.at)?, p.facts.uniforms.get(self.fact)?.clone());
-        let (variable, ty) = p.locate_uniform(&fact)?;
-        require!(Self::suits(p, at, &fact, ty));
+        let Location { variable, ty, .. } = fact.locate(p)?;
+        let bits = constant(p, at).filter(|_| Self::suits(p, at, &fact, ty))?;
 
-        p.list_in_interfaces(variable);
+        p.module.list_in_interfaces(variable);
         let path: Vec<Id> =
             [variable].into_iter().chain(fact.path.iter().map(|&index| p.u32_constant(index))).collect();
         let pointer_type = p.pointer_type(StorageClass::Uniform, ty);
         let pointer = p.compute(&mut at.point, Op::AccessChain, pointer_type, &path);
         let mut value = p.load_from(&mut at.point, pointer);
         if ty != at.ty {
-            let op = if constant(p, at) == Some(1) { Op::IEqual } else { Op::INotEqual };
+            let ops = if p.op(ty) == Op::TypeInt {
+                [Op::INotEqual, Op::IEqual]
+            } else {
+                [Op::FOrdNotEqual, Op::FOrdEqual]
+            };
             let known = p.scalar_constant(ty, fact.bits);
-            value = p.compute(&mut at.point, op, at.ty, &[value, known]);
+            value = p.compute(&mut at.point, ops[bits as usize], at.ty, &[value, known]);
+        } else if bits != fact.bits {
+            let rest = difference(p, ty, bits, fact.bits);
+            value = p.compute(&mut at.point, Op::IAdd, ty, &[value, rest]);
         }
         p.replace_by_synonym(at, value);
         Some(())
@@ -193,6 +196,60 @@ impl Kind for UseComparison {
         let numbers = self.numbers.map(|number| p.number(ty, number));
         let truth = p.compute(&mut at.point, op, at.ty, &numbers);
         p.replace_by_synonym(at, truth);
+        Some(())
+    }
+}
+
+/// Declares a scalar constant once more, in another way, and uses that.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct RestateConstant {
+    at: Use,
+    form: ConstantForm,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+enum ConstantForm {
+    Twin,
+    Null,
+    /// An `OpSpecConstantOp` on constants: a sum that has this term, or a negation.
+    Operation(i8),
+}
+
+impl RestateConstant {
+    fn suits(p: &Program, at: Operand, form: ConstantForm) -> bool {
+        constant(p, at).is_some_and(|bits| match form {
+            ConstantForm::Twin => true,
+            ConstantForm::Null => bits == 0,
+            ConstantForm::Operation(_) => p.op(at.ty) != Op::TypeFloat,
+        })
+    }
+}
+
+impl Kind for RestateConstant {
+    fn propose(p: &Program, dice: &mut Dice<'_>) -> Option<Self> {
+        let operation = ConstantForm::Operation(dice.small());
+        let form = dice.pick(&[ConstantForm::Twin, ConstantForm::Null, operation, operation])?;
+        Some(RestateConstant { at: p.any_use(dice, |at| Self::suits(p, at, form))?.0, form })
+    }
+
+    fn apply(&self, p: &mut Program) -> Option<()> {
+        let at = p.subject(self.at).filter(|&at| Self::suits(p, at, self.form))?;
+        let bits = constant(p, at)?;
+
+        let restated = match self.form {
+            ConstantForm::Twin => p.duplicate(at.value),
+            ConstantForm::Null => p.create(Op::ConstantNull, at.ty, &[]),
+            ConstantForm::Operation(_) if p.op(at.ty) == Op::TypeBool => {
+                let opposite = p.bool_constant(bits == 0);
+                p.create(Op::SpecConstantOp, at.ty, &[u32::from(Op::LogicalNot.0).into(), opposite.into()])
+            }
+            ConstantForm::Operation(term) => {
+                let (term, rest) = (p.number(at.ty, term), difference(p, at.ty, bits, term as u64));
+                p.create(Op::SpecConstantOp, at.ty, &[u32::from(Op::IAdd.0).into(), term.into(), rest.into()])
+            }
+        };
+        p.push_global(restated);
+        p.replace_by_synonym(at, restated);
         Some(())
     }
 }

@@ -1,10 +1,10 @@
-//! Constructs that are put around straight code, or taken away from it.
+//! Constructs that are put around a region, or taken away from it.
 
 use rustc_hash::FxHashMap;
 use spirel_ir::Construct;
 
 use super::prelude::*;
-use crate::program::{Isolated, Span, branch_on};
+use crate::program::{Isolated, branch_on};
 
 /// Makes a run the body of a loop that runs once, or the only case of a switch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,19 +19,19 @@ impl Kind for WrapInConstruct {
     }
 
     fn apply(&self, p: &mut Program) -> Option<()> {
-        let span = p.span(self.run).filter(|&span| p.may_isolate(span))?;
+        let region = p.region(self.run).filter(|&region| p.may_isolate(region))?;
         require!(self.is_loop || p.is_structured);
 
-        let (index, Isolated { head, middle, tail }) = (span.start.function, p.isolate(span));
+        let (index, Isolated { head, first, last, tail }) = (region.start.function, p.isolate(region));
         if !self.is_loop {
             let (arena, function) = p.edit(index);
-            function.open_breakable(arena, head, middle, tail);
+            function.open_breakable(arena, head, first, tail);
             return Some(());
         }
-        let (header, latch) = (p.add_block_to(index, middle), p.add_block_to(index, tail));
+        let (header, latch) = (p.add_block_to(index, first), p.add_block_to(index, tail));
         let (arena, function) = p.edit(index);
         function.jump(arena, head, header);
-        function.jump(arena, middle, latch);
+        function.jump(arena, last, latch);
         p.open_loop(index, header, tail, latch);
         p.branch_always(p.end_of(index, latch), false, [tail, header], None);
         Some(())
@@ -52,26 +52,28 @@ impl Kind for WrapInBranches {
     }
 
     fn apply(&self, p: &mut Program) -> Option<()> {
-        let span = p.span(self.run).filter(|&span| p.may_isolate(span))?;
-        let (escaping, mut spared) = (p.escaping(span)?, p.insts_of(span).to_vec());
+        let region = p.region(self.run).filter(|&region| p.may_isolate(region))?;
+        let (escaping, mut spared) = (p.escaping(region)?, region.insts(&p.module));
         // Some opaque instructions, such as those of an interlock, must stand outside all control flow.
         require!(spared.iter().all(|&id| p.effect(id) != Effect::Opaque || p.op(id) == Op::FunctionCall));
 
-        let (function, Isolated { middle, tail, .. }) = (span.start.function, p.isolate(span));
-        let dead = p.add_block_to(function, tail);
+        let (function, Isolated { first, last, tail, .. }) = (region.start.function, p.isolate(region));
+        let mut copies = FxHashMap::default();
+        let [dead, dead_end] = if self.duplicates {
+            let blocks = [first].into_iter().chain(region.later_blocks());
+            let sources: Vec<_> = blocks.map(|block| (block, p.function(function)[block].clone())).collect();
+            let blocks = p.copy_blocks(&sources, function, &mut copies);
+            [blocks[&first], blocks[&last]]
+        } else {
+            [p.add_block_to(function, tail); 2]
+        };
         p.mark_dead(function, dead);
-        p.branch_always(span.start, self.condition, [middle, dead], Some(tail));
-        let (mut copies, mut end) = (FxHashMap::default(), p.end_of(function, dead));
-        for &id in spared.iter().filter(|_| self.duplicates) {
-            let copy = p.copy(id);
-            p.map_args(copy, |arg| copies.get(&arg).copied().unwrap_or(arg));
-            copies.insert(id, p.place_at(&mut end, copy));
-        }
+        p.branch_always(region.start, self.condition, [first, dead], Some(tail));
         for value in escaping {
             let ty = p.ty(value);
             let other = copies.get(&value).copied().unwrap_or_else(|| p.zero(ty));
             let phi =
-                p.create_like(value, Op::Phi, &[value.into(), middle.into(), other.into(), dead.into()]);
+                p.create_like(value, Op::Phi, &[value.into(), last.into(), other.into(), dead_end.into()]);
             spared.push(phi);
             p.replace_uses(function, value, phi, &spared);
             p.edit(function).1[tail].phis.push(phi);
@@ -80,36 +82,68 @@ impl Kind for WrapInBranches {
     }
 }
 
-/// Runs both arms of a selection, and chooses between their values.
+/// Runs both arms of a selection, and chooses between their values. What may not run in vain stays under a
+/// selection of its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Flatten {
     header: Name,
 }
 
+/// The blocks of one arm, which follow each other.
+type Arm = Vec<Block>;
+
 impl Flatten {
-    /// The block from which each arm enters the merge block, and that block.
-    fn arms(p: &Program, end: Point) -> Option<([Block; 2], Block)> {
+    /// The arms and the merge block.
+    fn arms(p: &Program, end: Point) -> Option<([Arm; 2], Block)> {
+        const MAX_GUARDED: usize = 12;
         let (function, cfg) = (p.function(end.function), p.cfg(end.function));
         require!(p.is_structured && function.construct(p, end.block) == Some(Construct::If));
         let merge = function.merge_target(p, end.block)?;
         let &[yes, no] = cfg.successors(end.block) else { return None };
-        let source = |arm: Block| {
-            if arm == merge {
-                return Some(end.block);
+        let follow = |mut block: Block| {
+            let mut arm = Arm::new();
+            while block != merge {
+                let data = &function[block];
+                require!(cfg.parent(block) == Some(end.block) && cfg.predecessors(block).len() == 1);
+                require!(p.op(data.exit) == Op::Branch && !data.merge.is_some() && data.phis.is_empty());
+                arm.push(std::mem::replace(&mut block, p.targets(data.exit).next()?));
             }
-            let data = &function[arm];
-            require!(
-                cfg.successors(arm) == [merge] && cfg.predecessors(arm).len() == 1 && !data.merge.is_some()
-            );
-            let may_speculate = |&id: &Id| p.effect(id).may_speculate() && p.is_undecorated(id);
-            require!(data.phis.is_empty() && data.body.iter().all(may_speculate));
             Some(arm)
         };
-        require!(
-            cfg.predecessors(merge).len() == 2
-                && function[merge].phis.iter().all(|&phi| p.is_scalar(p.ty(phi)))
-        );
-        Some(([source(yes)?, source(no)?], merge))
+        let arms = [follow(yes)?, follow(no)?];
+        let insts = arms.iter().flatten().flat_map(|&block| &function[block].body);
+        require!(insts.clone().all(|&id| p.op(id) != Op::SampledImage && p.effect(id) != Effect::Debug));
+        let guarded: Vec<Id> = insts.copied().filter(|&id| Self::needs_guard(p, id)).collect();
+        require!(guarded.len() <= MAX_GUARDED && guarded.iter().all(|&id| Self::may_guard(p, id)));
+        require!(cfg.predecessors(merge).len() == 2);
+        require!(function[merge].phis.iter().all(|&phi| p.is_scalar(p.ty(phi))));
+        Some((arms, merge))
+    }
+
+    fn needs_guard(p: &Program, id: Id) -> bool {
+        !p.effect(id).may_speculate() || !p.is_undecorated(id)
+    }
+
+    /// Its result must pass through a phi, and the invocations that run it together must not matter.
+    fn may_guard(p: &Program, id: Id) -> bool {
+        (!p.ty(id).is_some() || p.is_plain_or_void(p.ty(id)))
+            && !matches!(p.effect(id), Effect::Opaque | Effect::Convergent)
+    }
+
+    /// Puts `id` at `end`, to run only if `condition` is `wanted`. Otherwise its users get zero.
+    fn guard(p: &mut Program, end: &mut Point, id: Id, condition: Id, wanted: bool) {
+        let Isolated { head, first, tail, .. } = p.isolate(Region { start: *end, end: *end });
+        p.place_at(&mut p.end_of(end.function, first), id);
+        let targets = if wanted { [first, tail] } else { [tail, first] };
+        branch_on(p.edit(end.function), head, condition, targets, Some(tail));
+        *end = p.end_of(end.function, tail);
+        let ty = p.ty(id);
+        if p.is_plain(ty) {
+            let zero = p.zero(ty);
+            let phi = p.create_like(id, Op::Phi, &[id.into(), first.into(), zero.into(), head.into()]);
+            p.replace_uses(end.function, id, phi, &[]);
+            p.edit(end.function).1[tail].phis.push(phi);
+        }
     }
 }
 
@@ -119,24 +153,36 @@ impl Kind for Flatten {
     }
 
     fn apply(&self, p: &mut Program) -> Option<()> {
-        let end = p.labelled(self.header)?;
-        let (sources, merge) = Self::arms(p, end)?;
+        let mut end = p.labelled(self.header)?;
+        let (arms, merge) = Self::arms(p, end)?;
 
-        let (arena, function) = p.edit(end.function);
-        let condition = arena.arg(function[end.block].exit, 0);
-        for arm in sources.into_iter().filter(|&arm| arm != end.block) {
-            let body = std::mem::take(&mut function[arm].body);
-            function[end.block].body.extend(body);
-        }
-        for phi in std::mem::take(&mut function[merge].phis) {
+        let (index, condition) = (end.function, p.arg(p.block(end).exit, 0));
+        let sources = arms.each_ref().map(|arm| arm.last().copied().unwrap_or(end.block));
+        let (arena, function) = p.edit(index);
+        for &phi in &function[merge].phis {
             let from =
                 |source| arena.incoming(phi).find(|pair| pair.1 == source).map_or(Id::NONE, |pair| pair.0);
             let [yes, no] = sources.map(from);
             arena.rewrite(phi, Op::Select, &[condition.into(), yes.into(), no.into()]);
-            function[end.block].body.push(phi);
         }
         function[end.block].merge = Id::NONE;
         function.jump(arena, end.block, merge);
+        // The arms keep listing what they held, so that its operands can be replaced, until they are dropped.
+        for (arm, wanted) in arms.into_iter().zip([true, false]) {
+            for id in
+                arm.into_iter().flat_map(|block| p.function(index)[block].body.clone()).collect::<Vec<_>>()
+            {
+                p.facts.forget(id);
+                if Self::needs_guard(p, id) {
+                    Self::guard(p, &mut end, id, condition, wanted);
+                } else {
+                    p.place_at(&mut end, id);
+                }
+            }
+        }
+        for select in std::mem::take(&mut p.edit(index).1[merge].phis) {
+            p.place_at(&mut end, select);
+        }
         Some(())
     }
 }
@@ -159,7 +205,7 @@ impl Kind for SelectToBranch {
         require!(p.op(select) == Op::Select && p.is_plain(p.ty(select)) && p.is_undecorated(select));
         require!(p.is_scalar(p.ty(condition)) && p.is_defined(condition) && p.may_split(point));
 
-        let Isolated { head, middle, tail } = p.isolate(Span { start: point, end: point });
+        let Isolated { head, first: middle, tail, .. } = p.isolate(Region { start: point, end: point });
         let merge = p.is_structured.then_some(tail);
         branch_on(p.edit(point.function), head, condition, [middle, tail], merge);
         let (arena, function) = p.edit(point.function);

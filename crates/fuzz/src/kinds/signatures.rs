@@ -44,8 +44,9 @@ impl Callee {
             args.insert(0, p.arg(call, 0));
             p.recompute(call, Op::FunctionCall, &args);
         }
-        p.edit(self.index).1.params = params;
-        p.update_signature(self.index);
+        let (arena, function) = p.edit(self.index);
+        function.params = params;
+        function.update_signature(arena);
     }
 
     fn start(&self) -> Point {

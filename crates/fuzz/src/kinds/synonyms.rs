@@ -5,7 +5,7 @@
 
 use super::prelude::*;
 use crate::facts::INVERSES;
-use crate::program::{Span, branch_on};
+use crate::program::branch_on;
 
 /// Copies the value.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +23,31 @@ impl Kind for CopyValue {
 
         let copy = p.compute(&mut at.point, Op::CopyObject, at.ty, &[at.value]);
         p.replace_by_synonym(at, copy);
+        Some(())
+    }
+}
+
+/// Casts an integer to the other signedness, and back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ThroughBitcast {
+    at: Use,
+}
+
+impl Kind for ThroughBitcast {
+    fn propose(p: &Program, dice: &mut Dice<'_>) -> Option<Self> {
+        Some(ThroughBitcast { at: p.any_subject(dice, |ty| p.has_lanes_of(ty, Op::TypeInt))?.0 })
+    }
+
+    fn apply(&self, p: &mut Program) -> Option<()> {
+        let mut at = p.subject(self.at).filter(|at| p.is_structured && p.has_lanes_of(at.ty, Op::TypeInt))?;
+        let (lane, shape) = (p.lane_type(at.ty), p.shape(at.ty)?);
+        let operands = [p.literal(lane, 0)?.into(), (p.literal(lane, 1)? ^ 1).into()];
+
+        let other_lane = p.intern(Op::TypeInt, Id::NONE, &operands);
+        let other = p.shaped_type(other_lane, shape);
+        let there = p.compute(&mut at.point, Op::Bitcast, other, &[at.value]);
+        let back = p.compute(&mut at.point, Op::Bitcast, at.ty, &[there]);
+        p.replace_by_synonym(at, back);
         Some(())
     }
 }
@@ -308,19 +333,19 @@ impl Kind for ThroughLoop {
         let [zero, one, trips, stride, distance] =
             [0, 1, self.trips, self.stride, distance].map(|number| p.number(at.ty, number));
         let start = p.compute(&mut at.point, Op::ISub, at.ty, &[at.value, distance]);
-        let (function, blocks) = (at.point.function, p.isolate(Span { start: at.point, end: at.point }));
-        let mut body = p.end_of(function, blocks.middle);
+        let (function, blocks) = (at.point.function, p.isolate(Region { start: at.point, end: at.point }));
+        let mut body = p.end_of(function, blocks.first);
         let mut induce = |first: Id, step: Id| {
             let phi = p.create(Op::Phi, at.ty, &[]);
             let next = p.compute(&mut body, Op::IAdd, at.ty, &[phi, step]);
-            p.rewrite(phi, Op::Phi, &[first.into(), blocks.head.into(), next.into(), blocks.middle.into()]);
-            p.edit(function).1[blocks.middle].phis.push(phi);
+            p.rewrite(phi, Op::Phi, &[first.into(), blocks.head.into(), next.into(), blocks.first.into()]);
+            p.edit(function).1[blocks.first].phis.push(phi);
             next
         };
         let (count, sum, bool_type) = (induce(zero, one), induce(start, stride), p.bool_type());
         let goes_on = p.compute(&mut body, Op::SLessThan, bool_type, &[count, trips]);
-        branch_on(p.edit(function), blocks.middle, goes_on, [blocks.middle, blocks.tail], None);
-        p.open_loop(function, blocks.middle, blocks.tail, blocks.middle);
+        branch_on(p.edit(function), blocks.first, goes_on, [blocks.first, blocks.tail], None);
+        p.open_loop(function, blocks.first, blocks.tail, blocks.first);
         // Inside the loop, the sum is no synonym yet.
         let mut after = Point { function, block: blocks.tail, index: 0 };
         let total = p.compute(&mut after, Op::CopyObject, at.ty, &[sum]);

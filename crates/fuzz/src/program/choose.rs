@@ -1,9 +1,9 @@
 //! Random picks, from which steps are proposed. A pick need not be fit, as the precondition has the last word.
 
 use spirel_core::grammar::Op;
-use spirel_ir::Id;
+use spirel_ir::{Block, Id, Point, Region, Slot};
 
-use super::{Operand, Point, Program, Slot};
+use super::{Operand, Program};
 use crate::dice::Dice;
 use crate::name::{Filler, Name, Run, Use};
 
@@ -14,10 +14,10 @@ impl Program {
         dice: &mut Dice<'_>,
         mut choose: impl FnMut(Id, Point, Slot) -> Option<T>,
     ) -> Option<T> {
-        let count = self.members.len();
+        let count = self.module.functions.len();
         let first = dice.below(count);
         (0..count).find_map(|offset| {
-            dice.round(&self.members[(first + offset) % count]).find_map(|id| {
+            dice.round(self.members((first + offset) % count)).find_map(|id| {
                 let (point, slot) = self.site(id)?;
                 require!(self.is_reachable(point));
                 choose(id, point, slot)
@@ -51,8 +51,17 @@ impl Program {
         })
     }
 
+    /// Half of them go on through later blocks, where they can.
     pub fn any_run(&self, dice: &mut Dice<'_>) -> Option<Run> {
-        Some(Run { first: self.any_point(dice)?.0, count: 1 + dice.below(8) })
+        const MAX_BLOCKS: usize = 24;
+        let (first, start) = self.any_point(dice)?;
+        let function = self.function(start.function);
+        let closes = |&block: &Block| {
+            self.sites.is_closed(&self.module, Region { start, end: Point { block, index: 0, ..start } })
+        };
+        let later = function.block_ids().skip(start.block.index() + 1).take(MAX_BLOCKS);
+        let last = dice.pick(&later.filter(closes).collect::<Vec<_>>()).filter(|_| dice.one_in(2));
+        Some(Run { first, count: 1 + dice.below(8), into: last.map(|last| self.name(function[last].label)) })
     }
 
     /// A replaceable operand that `is_fit`.

@@ -1,18 +1,20 @@
 //! Edits that several kinds of step share.
 
+use rustc_hash::FxHashMap;
 use spirel_core::grammar::{Decoration, Op};
-use spirel_ir::{Arena, Block, Function, Id, Operand as Word, Operands};
+use spirel_ir::{Arena, Block, BlockData, Function, Id, Operand as Word, Operands, Point, Region};
 
-use super::{Operand, Point, Program, Span};
+use super::{Operand, Program};
 
 /// What a value that stands for another must have of its decorations.
 const INHERITED: &[Decoration] = &[Decoration::RelaxedPrecision, Decoration::NonUniform];
 
-/// Three blocks in a row, which were one.
+/// A region that has been cut loose: `head` branches to its `first` block, and its `last` one to `tail`.
 #[derive(Clone, Copy)]
 pub(crate) struct Isolated {
     pub head: Block,
-    pub middle: Block,
+    pub first: Block,
+    pub last: Block,
     pub tail: Block,
 }
 
@@ -77,12 +79,6 @@ impl Program {
         self.rewrite(id, op, &operands);
     }
 
-    pub fn append_operand(&mut self, id: Id, arg: Id) {
-        let operands: Operands = self.operands(id).iter().copied().chain([arg.into()]).collect();
-        let op = self.op(id);
-        self.rewrite(id, op, &operands);
-    }
-
     pub fn replace(&mut self, operand: Operand, value: Id) {
         self.operands_mut(operand.user)[operand.position] = value.into();
     }
@@ -115,9 +111,49 @@ impl Program {
         function.split(arena, point.block, point.index)
     }
 
-    pub fn isolate(&mut self, span: Span) -> Isolated {
-        let tail = self.split(span.end);
-        Isolated { head: span.start.block, middle: self.split(span.start), tail }
+    pub fn isolate(&mut self, Region { start, end }: Region) -> Isolated {
+        let (tail, first) = (self.split(end), self.split(start));
+        Isolated {
+            head: start.block,
+            first,
+            last: if start.block == end.block { first } else { end.block },
+            tail,
+        }
+    }
+
+    /// Adds copies of blocks to a function, and records each value's in `copies`. The copies use what that lists.
+    /// They branch to each other, and otherwise where their sources do.
+    pub fn copy_blocks(
+        &mut self,
+        sources: &[(Block, BlockData)],
+        function: usize,
+        copies: &mut FxHashMap<Id, Id>,
+    ) -> FxHashMap<Block, Block> {
+        let (mut blocks, mut made) = (FxHashMap::default(), Vec::new());
+        for (number, source) in sources {
+            let mut copy = |id: Id| {
+                let copy = if id.is_some() { self.copy(id) } else { return id };
+                copies.insert(id, copy);
+                made.push(copy);
+                copy
+            };
+            let data = BlockData {
+                label: copy(source.label),
+                phis: source.phis.iter().map(|&id| copy(id)).collect(),
+                body: source.body.iter().map(|&id| copy(id)).collect(),
+                merge: copy(source.merge),
+                exit: copy(source.exit),
+            };
+            if self.facts.dead_blocks.contains(&source.label) {
+                self.facts.dead_blocks.insert(data.label);
+            }
+            blocks.insert(*number, self.edit(function).1.push_block(data));
+        }
+        for copy in made {
+            self.map_args(copy, |arg| copies.get(&arg).copied().unwrap_or(arg));
+            self.map_targets(copy, |block| blocks.get(&block).copied().unwrap_or(block));
+        }
+        blocks
     }
 
     /// Adds a block that only branches to `target`.
@@ -128,10 +164,7 @@ impl Program {
 
     pub fn mark_dead(&mut self, function: usize, block: Block) {
         let (arena, function) = self.edit(function);
-        if !function[block].label.is_some() {
-            function[block].label = arena.create(Op::Label, Id::NONE, &[]);
-        }
-        let label = function[block].label;
+        let label = function[block].labelled(arena);
         self.facts.dead_blocks.insert(label);
     }
 
@@ -172,18 +205,7 @@ impl Program {
     /// Adds a function, whose type follows from `result` and its parameters.
     pub fn define_function(&mut self, result: Id, mut function: Function) -> usize {
         function.id = self.create(Op::Function, result, &[0.into(), Id::NONE.into()]);
-        let index = self.add_function(function);
-        self.update_signature(index);
-        index
-    }
-
-    /// Gives a function the type that suits its parameters.
-    pub fn update_signature(&mut self, function: usize) {
-        const TYPE: usize = 1;
-        let (arena, function) = self.edit(function);
-        let typed = [&function.id].into_iter().chain(&function.params);
-        let types: Operands = typed.map(|&id| arena.ty(id).into()).collect();
-        let signature = arena.intern(Op::TypeFunction, Id::NONE, &types);
-        arena.operands_mut(function.id)[TYPE] = signature.into();
+        function.update_signature(self);
+        self.add_function(function)
     }
 }

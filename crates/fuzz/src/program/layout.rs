@@ -2,9 +2,9 @@
 
 use spirel_core::Result;
 use spirel_core::binary::DEFAULT_MAX_ID_BOUND;
-use spirel_ir::{Block, Id, Module};
+use spirel_ir::{Block, Id, Module, Point};
 
-use super::{Point, Program};
+use super::Program;
 
 #[derive(Clone, Default)]
 pub(crate) struct Layout {

@@ -3,7 +3,8 @@
 //! A step reads the index, and then edits. The index and the graphs are stale from its first edit until
 //! [`Program::settle`], so whatever it needs from them it must take beforehand.
 //!
-//! `query` answers questions about places and uses, `types` about types, `edit` holds the edits that several
+//! What any pass could ask is in the IR: see [`Sites`]. `query` adds what names and facts say of places and uses,
+//! `types` about types, `edit` holds the edits that several
 //! kinds share, `choose` picks things at random, and `layout` writes the result.
 
 mod choose;
@@ -17,34 +18,14 @@ use std::ops::{Deref, DerefMut};
 use rustc_hash::FxHashMap;
 use spirel_core::Result;
 use spirel_core::binary::Binary;
-use spirel_core::grammar::{Capability, Op};
-use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap, Module};
+use spirel_core::grammar::Capability;
+use spirel_ir::{Arena, Cfg, Function, Id, IdMap, Module, Point, Sites, Slot};
 
 pub(crate) use self::edit::{Isolated, branch_on};
 use self::layout::Layout;
-pub(crate) use self::query::{Operand, Span};
+pub(crate) use self::query::Operand;
 use crate::facts::Facts;
 use crate::name::{Name, stable_hash};
-
-/// The place before the instruction at `index` in a block's body, or before its terminator if there is none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Point {
-    pub function: usize,
-    pub block: Block,
-    pub index: usize,
-}
-
-/// Which list holds an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Slot {
-    /// A parameter or variable.
-    Head,
-    Label,
-    Phi,
-    Body,
-    Merge,
-    Exit,
-}
 
 #[derive(Clone)]
 pub(crate) struct Program {
@@ -53,10 +34,7 @@ pub(crate) struct Program {
     pub layout: Layout,
     pub is_structured: bool,
     capabilities: Vec<Capability>,
-    cfgs: Vec<Cfg>,
-    /// For each function, all that it holds.
-    members: Vec<Vec<Id>>,
-    sites: IdMap<Option<(Point, Slot)>>,
+    sites: Sites,
     /// For each plain type, how many scalars it holds.
     plain_sizes: IdMap<u32>,
     /// How many globals have been named and classified.
@@ -93,9 +71,7 @@ impl Program {
             layout: Layout::default(),
             is_structured: module.is_structured(),
             capabilities: module.capabilities(),
-            cfgs: Vec::new(),
-            members: Vec::new(),
-            sites: IdMap::default(),
+            sites: Sites::default(),
             plain_sizes: IdMap::default(),
             surveyed: 0,
             ids: FxHashMap::default(),
@@ -127,52 +103,15 @@ impl Program {
         let mut edited = std::mem::take(&mut self.edited);
         edited.sort_unstable();
         edited.dedup();
-        self.cfgs.resize(self.module.functions.len(), Cfg::new(self.is_structured));
-        self.members.resize(self.module.functions.len(), Vec::new());
-        for &function in &edited {
-            self.members[function].drain(..).for_each(|id| self.sites.insert(id, None));
-        }
+        self.sites.survey(&mut self.module, &edited);
         for function in edited {
-            self.survey_function(function);
+            self.name_if_new(self.function(function).id);
+            (0..self.members(function).len()).for_each(|at| self.name_if_new(self.members(function)[at]));
         }
         while let Some(&global) = self.globals().get(self.surveyed) {
             self.surveyed += 1;
             self.survey_type(global);
             self.name_if_new(global);
-        }
-    }
-
-    fn survey_function(&mut self, index: usize) {
-        let (arena, function) = (&mut self.module.arena, &mut self.module.functions[index]);
-        let id = function.id;
-        if !function.blocks.is_empty() {
-            self.cfgs[index].normalise(arena, function);
-        }
-        let mut record = |id: Id, block: Block, position: usize, slot: Slot| {
-            self.members[index].push(id);
-            self.sites.insert(id, Some((Point { function: index, block, index: position }, slot)));
-        };
-        function
-            .params
-            .iter()
-            .chain(&function.locals)
-            .for_each(|&id| record(id, Block::ENTRY, 0, Slot::Head));
-        for block in function.block_ids() {
-            let data = &mut function[block];
-            if !data.label.is_some() {
-                data.label = arena.create(Op::Label, Id::NONE, &[]);
-            }
-            record(data.label, block, 0, Slot::Label);
-            data.phis.iter().for_each(|&id| record(id, block, 0, Slot::Phi));
-            data.body.iter().enumerate().for_each(|(position, &id)| record(id, block, position, Slot::Body));
-            if data.merge.is_some() {
-                record(data.merge, block, data.body.len(), Slot::Merge);
-            }
-            record(data.exit, block, data.body.len(), Slot::Exit);
-        }
-        self.name_if_new(id);
-        for at in 0..self.members[index].len() {
-            self.name_if_new(self.members[index][at]);
         }
     }
 
@@ -201,7 +140,8 @@ impl Program {
         /// Above the parts that are numbered in order.
         const FIRST_PART: u32 = 1 << 20;
         let copy = self.duplicate(source);
-        let hash = stable_hash(self.name(source).to_string().bytes());
+        let Some(Some(known)) = self.names.get(source) else { return copy };
+        let hash = stable_hash(known.to_string().bytes());
         let name = Name::Made { step: self.step, part: FIRST_PART + hash as u32 % FIRST_PART };
         if !self.ids.contains_key(&name) {
             self.bind(name, copy);
@@ -220,12 +160,12 @@ impl Program {
 
     /// Where in a function `id` stands.
     pub fn site(&self, id: Id) -> Option<(Point, Slot)> {
-        self.sites.get(id).flatten()
+        self.sites.of(id)
     }
 
     /// The parameters, variables, labels and instructions of a function.
     pub fn members(&self, function: usize) -> &[Id] {
-        &self.members[function]
+        self.sites.members(function)
     }
 
     pub fn function(&self, function: usize) -> &Function {
@@ -233,7 +173,7 @@ impl Program {
     }
 
     pub fn cfg(&self, function: usize) -> &Cfg {
-        &self.cfgs[function]
+        self.sites.cfg(function)
     }
 
     pub fn has(&self, capability: Capability) -> bool {

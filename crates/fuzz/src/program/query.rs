@@ -1,12 +1,11 @@
 //! The questions of which preconditions are made: where things are, what is available, what may be replaced.
 
-use std::ops::Range;
+use rustc_hash::FxHashSet;
+use spirel_core::effects::Effect;
+use spirel_core::grammar::{Class, Decoration, Op, StorageClass};
+use spirel_ir::{Block, BlockData, Id, Point, Region, Slot};
 
-use spirel_core::effects::{Effect, is_lanewise};
-use spirel_core::grammar::{Class, Decoration, Op, ShaderDebugInfo, StorageClass};
-use spirel_ir::{Block, BlockData, Id};
-
-use super::{Point, Program, Slot};
+use super::Program;
 use crate::name::{Name, Run, Use};
 
 /// A [`Use`] that was found, and that any equal value may take the place of.
@@ -20,26 +19,13 @@ pub(crate) struct Operand {
     pub point: Point,
 }
 
-/// A [`Run`] that was found.
-#[derive(Clone, Copy)]
-pub(crate) struct Span {
-    pub start: Point,
-    pub end: Point,
-}
-
-impl Span {
-    pub fn range(self) -> Range<usize> {
-        self.start.index..self.end.index
-    }
-}
-
 impl Program {
     pub fn block(&self, point: Point) -> &BlockData {
-        &self.function(point.function)[point.block]
+        self.module.block(point)
     }
 
     pub fn end_of(&self, function: usize, block: Block) -> Point {
-        Point { function, block, index: self.function(function)[block].body.len() }
+        self.module.end_of(function, block)
     }
 
     /// The named instruction and its place, if it stands in one of these slots of a reachable block.
@@ -64,14 +50,16 @@ impl Program {
         self.find(name, &[Slot::Label]).map(|(_, point)| self.end_of(point.function, point.block))
     }
 
-    pub fn span(&self, run: Run) -> Option<Span> {
+    /// The code that a run names, if it has one way in and one way out.
+    pub fn region(&self, run: Run) -> Option<Region> {
         let start = self.before(run.first)?;
-        let index = start.index.saturating_add(run.count).min(self.block(start).body.len());
-        Some(Span { start, end: Point { index, ..start } })
-    }
-
-    pub fn insts_of(&self, span: Span) -> &[Id] {
-        &self.block(span.start).body[span.range()]
+        let from = match run.into {
+            Some(label) => self.find(label, &[Slot::Label])?.1,
+            None => start,
+        };
+        let index = from.index.saturating_add(run.count).min(self.block(from).body.len());
+        Some(Region { start, end: Point { index, ..from } })
+            .filter(|&region| self.sites.is_closed(&self.module, region))
     }
 
     /// The position of the function that `id` defines, if it has blocks.
@@ -79,20 +67,8 @@ impl Program {
         self.module.functions.iter().position(|function| function.id == id && !function.blocks.is_empty())
     }
 
-    pub fn is_global_value(&self, id: Id) -> bool {
-        let is_constant = self.op(id).class() == Some(Class::ConstantCreation);
-        let is_global = self.site(id).is_none();
-        is_constant || is_global && self.is_undef(id) && self.globals().contains(&id)
-    }
-
-    /// Whether the constant or function's value `id` may be used at `point`.
     pub fn is_available(&self, id: Id, point: Point) -> bool {
-        let Some((site, slot)) = self.site(id) else { return self.is_global_value(id) };
-        match slot {
-            _ if site.function != point.function => false,
-            Slot::Body if site.block == point.block => site.index < point.index,
-            _ => self.cfg(point.function).dominates(site.block, point.block),
-        }
+        self.sites.is_available(self, id, point)
     }
 
     /// The named value, if it is plain and available at `point`.
@@ -152,34 +128,6 @@ impl Program {
         false
     }
 
-    /// Whether the operand takes any value of its type, as opposed to a constant or a particular object.
-    fn takes_any_value(&self, user: Id, position: usize) -> bool {
-        const COORDINATE: usize = 1;
-        const STORED: usize = 1;
-        match self.op(user) {
-            Op::Store => position == STORED,
-            Op::BranchConditional | Op::Switch | Op::ReturnValue | Op::Phi | Op::FunctionCall => true,
-            Op::AccessChain | Op::InBoundsAccessChain => {
-                let base = self.arg(user, 0);
-                let class = self.storage_class(base);
-                let is_ordinary = matches!(class, Some(StorageClass::Function | StorageClass::Private));
-                let pass =
-                    |ty, at| self.element_type(ty, self.constant_index(self.arg(user, at)).unwrap_or(0));
-                let indexed = (1..position).fold(self.pointee(base), pass);
-                is_ordinary && self.op(indexed) != Op::TypeStruct
-            }
-            Op::ImageSampleImplicitLod | Op::ImageSampleExplicitLod | Op::ImageFetch => {
-                position == COORDINATE
-            }
-            Op::ExpectKHR => false,
-            op => {
-                let is_regular =
-                    matches!(op.class(), Some(Class::Arithmetic | Class::Composite | Class::Conversion));
-                self.is_plain(self.ty(user)) && (is_regular || is_lanewise(self.operation(user).0))
-            }
-        }
-    }
-
     /// The operand of `user` at `position`, if it is plain and an equal value may take its place.
     pub fn operand_of(&self, user: Id, position: usize) -> Option<Operand> {
         let (value, (mut point, slot)) = (self.arg(user, position), self.site(user)?);
@@ -217,64 +165,34 @@ impl Program {
         }
     }
 
-    /// Whether the block can be cut in two at `point`.
     pub fn may_split(&self, point: Point) -> bool {
-        let block = self.block(point);
-        let (early, late) = block.body.split_at(point.index);
-        let is_tied = |&id: &Id| {
-            let is_early_sampler = |arg| self.op(arg) == Op::SampledImage && early.contains(&arg);
-            self.debug_op(id) == Some(ShaderDebugInfo::DebugFunctionDefinition)
-                || self.args(id).any(is_early_sampler)
-        };
-        self.op(block.merge) != Op::LoopMerge && !late.iter().any(is_tied)
+        self.module.may_split(point)
     }
 
-    /// Whether a span can become a block of its own.
-    pub fn may_isolate(&self, span: Span) -> bool {
-        self.may_split(span.start) && self.may_split(span.end)
+    /// Whether a region can have its blocks to itself.
+    pub fn may_isolate(&self, region: Region) -> bool {
+        self.may_split(region.start) && self.may_split(region.end)
     }
 
-    /// The values that a span defines and something outside it uses, provided that all are plain.
-    pub fn escaping(&self, span: Span) -> Option<Vec<Id>> {
-        let inside = self.insts_of(span);
-        let outside = self.function(span.start.function).insts().filter(|id| !inside.contains(id));
+    /// The values that a region defines and something outside it uses, provided that all are plain and reach its end.
+    pub fn escaping(&self, region: Region) -> Option<Vec<Id>> {
+        let inside: FxHashSet<Id> = region.insts(&self.module).into_iter().collect();
+        let outside = self.function(region.start.function).insts().filter(|id| !inside.contains(id));
         let mut values: Vec<Id> =
             outside.flat_map(|id| self.args(id)).filter(|arg| inside.contains(arg)).collect();
         values.sort_unstable();
         values.dedup();
-        require!(values.iter().all(|&value| self.is_plain(self.ty(value))));
+        require!(values.iter().all(|&id| self.is_plain(self.ty(id)) && self.is_available(id, region.end)));
         Some(values)
     }
 
-    /// Whether every definition would still dominate its uses with an edge from `from` to `to`.
     pub fn edge_keeps_dominance(&self, from: Point, to: Block) -> bool {
-        let (function, dominators) =
-            (self.function(from.function), self.cfg(from.function).dominators_with_edge(from.block, to));
-        let reaches = |value: Id, block: Block| {
-            !dominators.is_reachable(block)
-                || self.site(value).is_none_or(|(site, _)| dominators.dominates(site.block, block))
-        };
-        function.block_ids().all(|block| {
-            let data = &function[block];
-            let mut incoming = data.phis.iter().flat_map(|&phi| self.incoming(phi));
-            let mut args = data.body.iter().chain([&data.exit]).flat_map(|&id| self.args(id));
-            incoming.all(|(value, from)| reaches(value, from)) && args.all(|value| reaches(value, block))
-        })
+        self.sites.edge_keeps_dominance(&self.module, from, to)
     }
 
     /// Whether `from` is `to` or calls it, directly or not.
     pub fn reaches(&self, from: Id, to: Id) -> bool {
-        let (mut seen, mut next) = (vec![from], 0);
-        while let Some(&caller) = seen.get(next) {
-            next += 1;
-            let members = self.function_index(caller).map_or(&[][..], |index| self.members(index));
-            for &call in members.iter().filter(|&&id| self.op(id) == Op::FunctionCall) {
-                if !seen.contains(&self.arg(call, 0)) {
-                    seen.push(self.arg(call, 0));
-                }
-            }
-        }
-        seen.contains(&to)
+        self.module.reached_from([from]).contains(&to)
     }
 
     /// The functions of the entry points.

@@ -3,13 +3,12 @@
 //! A *plain* type is a small scalar, vector, matrix, array or struct with no layout, on which the module may
 //! compute. A value of such a type can be copied, kept in a variable, passed and joined by a phi.
 
-use spirel_core::Version;
 use spirel_core::grammar::{Capability, Op, StorageClass};
 use spirel_core::scalar::number::encode_float;
 use spirel_core::scalar::{ScalarType, Value};
-use spirel_ir::{Id, Operands};
+use spirel_ir::{Id, Point};
 
-use super::{Point, Program};
+use super::Program;
 use crate::name::{Filler, Name};
 
 /// The most scalars in a plain type.
@@ -77,20 +76,6 @@ impl Program {
         self.is_plain(ty) && self.op(ty) != Op::TypeMatrix && self.op(self.lane_type(ty)) == op
     }
 
-    pub fn void_type(&mut self) -> Id {
-        self.intern(Op::TypeVoid, Id::NONE, &[])
-    }
-
-    pub fn array_type(&mut self, element: Id, count: u32) -> Id {
-        let length = self.u32_constant(count);
-        self.intern(Op::TypeArray, Id::NONE, &[element.into(), length.into()])
-    }
-
-    pub fn struct_type(&mut self, members: &[Id]) -> Id {
-        let members: Operands = members.iter().map(|&member| member.into()).collect();
-        self.intern(Op::TypeStruct, Id::NONE, &members)
-    }
-
     /// The constant of a plain type with `number` in each lane. That of an array or struct is zero.
     pub fn number(&mut self, ty: Id, number: i8) -> Id {
         let Some(shape) = self.shape(ty) else { return self.zero(ty) };
@@ -130,22 +115,10 @@ impl Program {
         let variable = self.create(Op::Variable, pointer, &[class.0.into(), zero.into()]);
         if is_private {
             self.push_global(variable);
-            self.list_in_interfaces(variable);
+            self.module.list_in_interfaces(variable);
         } else {
             self.edit(function).1.locals.push(variable);
         }
         variable
-    }
-
-    /// From SPIR-V 1.4 on, an entry point lists every global variable that it uses.
-    pub fn list_in_interfaces(&mut self, variable: Id) {
-        if self.module.header.version < Version::V1_4 {
-            return;
-        }
-        for entry in self.module.preamble_of(Op::EntryPoint).collect::<Vec<_>>() {
-            if self.args(entry).all(|listed| listed != variable) {
-                self.append_operand(entry, variable);
-            }
-        }
     }
 }

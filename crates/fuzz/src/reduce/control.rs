@@ -127,14 +127,9 @@ pub(super) fn joins(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
             }
             edits.push(Box::new(move |draft| {
                 let (arena, function) = draft.reshape(index);
-                let taken = std::mem::take(&mut function[next]);
-                taken.phis.iter().for_each(|&phi| arena.forward(phi, arena.arg(phi, 0)));
-                for target in arena.targets(taken.exit).collect::<Vec<_>>() {
-                    function.rename_predecessor(arena, target, next, block);
-                }
-                let joined = &mut function[block];
-                joined.body.extend(taken.body);
-                (joined.merge, joined.exit) = (joined.merge.max(taken.merge), taken.exit);
+                let phis = std::mem::take(&mut function[next].phis);
+                phis.into_iter().for_each(|phi| arena.forward(phi, arena.arg(phi, 0)));
+                function.absorb(arena, block, next);
             }));
         }
     }

@@ -2,14 +2,13 @@
 
 use rustc_hash::FxHashSet;
 use spirel_core::grammar::Op;
-use spirel_ir::{Arena, Function, Id, Module, Operands};
+use spirel_ir::{Arena, Function, Id, Module};
 
 use super::draft::{Draft, Edit, Scope, has_zero, simplest};
 use super::values::removal;
 
-/// In an `OpEntryPoint` and in an `OpFunction`.
+/// In an `OpEntryPoint`.
 const ENTRY_FUNCTION: usize = 1;
-const FUNCTION_TYPE: usize = 1;
 
 /// Removes an entry point, with its execution modes.
 pub(super) fn entry_points(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
@@ -82,16 +81,14 @@ pub(super) fn results(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
         edits.push(Box::new(move |draft| {
             let calls = calls(draft, id);
             let (arena, function) = (&mut draft.module.arena, &draft.module.functions[index]);
-            let (void, zero) = (arena.intern(Op::TypeVoid, Id::NONE, &[]), simplest(arena, arena.ty(id)));
+            let (void, zero) = (arena.void_type(), simplest(arena, arena.ty(id)));
             for block in &function.blocks {
                 if arena.op(block.exit) == Op::ReturnValue {
                     arena.rewrite(block.exit, Op::Return, &[]);
                 }
             }
-            let mut types = Operands::from_slice(arena.operands(arena.arg(id, FUNCTION_TYPE)));
-            types[0] = void.into();
-            arena.operands_mut(id)[FUNCTION_TYPE] = arena.intern(Op::TypeFunction, Id::NONE, &types).into();
             calls.iter().chain([&id]).for_each(|&typed| arena.set_ty(typed, void));
+            function.update_signature(arena);
             for user in draft.code() {
                 draft.module.arena.map_args(user, |arg| if calls.contains(&arg) { zero } else { arg });
             }
@@ -102,16 +99,13 @@ pub(super) fn results(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 /// Removes a parameter, and its argument from each call.
 pub(super) fn parameters(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     for (index, function) in scope.functions().filter(|_| scope.is_whole()) {
-        for (position, &param) in function.params.iter().enumerate().rev() {
+        for position in (0..function.params.len()).rev() {
             edits.push(Box::new(move |draft| {
                 let id = draft.module.functions[index].id;
                 calls(draft, id).into_iter().for_each(|call| draft.drop_operand(call, 1 + position));
-                draft.removed.insert(param);
-                let arena = &mut draft.module.arena;
-                let mut types = Operands::from_slice(arena.operands(arena.arg(id, FUNCTION_TYPE)));
-                types.remove(1 + position);
-                arena.operands_mut(id)[FUNCTION_TYPE] =
-                    arena.intern(Op::TypeFunction, Id::NONE, &types).into();
+                let function = &mut draft.module.functions[index];
+                function.params.remove(position);
+                function.update_signature(&mut draft.module.arena);
             }));
         }
     }

@@ -10,7 +10,7 @@ use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND};
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Cfg, Function, Id, Module, Operands};
 
-use super::Offer;
+use super::search::Offer;
 
 pub(super) type Edit = Box<dyn Fn(&mut Draft)>;
 pub(super) type Finder = fn(&Scope<'_>, &mut Vec<Edit>);
@@ -59,7 +59,7 @@ pub(super) fn offer(binary: &Binary<'_>, function: Option<u32>, find: Finder) ->
         let (removed, reshaped) = Default::default();
         let mut draft = Draft { module: module.clone(), removed, reshaped };
         edits[chunk].iter().for_each(|edit| edit(&mut draft));
-        draft.finish()
+        draft.finish(&module)
     };
     Some(Offer { count, build: Box::new(build) })
 }
@@ -98,8 +98,8 @@ impl Draft {
         self.module.functions.iter().flat_map(Function::insts).collect()
     }
 
-    fn finish(mut self) -> Option<Vec<u32>> {
-        let (before, mut cfg) = (self.code(), Cfg::new(self.module.is_structured()));
+    fn finish(mut self, before: &Module) -> Option<Vec<u32>> {
+        let mut cfg = Cfg::new(self.module.is_structured());
         self.purge();
         let Module { arena, functions, .. } = &mut self.module;
         for (_, function) in
@@ -109,7 +109,7 @@ impl Draft {
         }
         // What is still used of all that went, in unreachable blocks too, gives way to the simplest value.
         let after = self.code();
-        let mut lost: FxHashSet<Id> = before.into_iter().collect();
+        let mut lost: FxHashSet<Id> = before.functions.iter().flat_map(Function::insts).collect();
         after.iter().for_each(|id| _ = lost.remove(id));
         let arena = &mut self.module.arena;
         for user in after {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use spirel_core::binary::{Binary, Header};
 use spirel_core::grammar::{Class, Op};
 
-use super::Offer;
+use super::search::Offer;
 
 /// Whether it only says something about the module, so that many such can usually go at once.
 pub(super) fn is_annotation(op: Op) -> bool {

@@ -1,5 +1,6 @@
 //! Runs a user's command on a module, within a time limit.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -10,6 +11,7 @@ use spirel_core::{Diagnostic, Result};
 use wait_timeout::ChildExt;
 
 use crate::files::{self, cannot};
+use crate::interrupt;
 
 /// A command line in which `{in}` and `{out}` stand for files. It is split as a shell would, but none runs it.
 #[derive(Clone, Debug)]
@@ -19,7 +21,7 @@ pub struct Template(Vec<String>);
 pub(crate) struct Ended {
     /// It has none if the command was stopped for taking too long.
     pub status: Option<ExitStatus>,
-    /// Its standard output and error, with `{in}` and `{out}` for the files.
+    /// If it was asked for: its standard output and error, with `{in}` and `{out}` for the files.
     pub printed: String,
     /// What it wrote to `{out}`.
     pub output: Option<Vec<u8>>,
@@ -47,39 +49,77 @@ impl Template {
         self.0.iter().any(|word| word.contains("{out}"))
     }
 
-    /// Runs it on the module in the file `input`. `{out}` and what it prints go in `folder`.
-    pub(crate) fn run(&self, input: &Path, folder: &Path, limit: Option<Duration>) -> Result<Ended> {
+    /// Its words, with these files. Their names are not searched for placeholders in turn.
+    fn words(&self, input: &Path, output: &Path) -> impl Iterator<Item = OsString> {
+        self.0.iter().map(|word| {
+            let with_output = |part: &str| {
+                part.split("{out}").map(OsString::from).collect::<Vec<_>>().join(output.as_os_str())
+            };
+            word.split("{in}").map(with_output).collect::<Vec<_>>().join(input.as_os_str())
+        })
+    }
+
+    /// The same command for a shell in another folder. So what names a file here becomes an absolute path.
+    pub(crate) fn for_shell(&self, input: &str, output: &str) -> String {
+        let anchored = self.0.iter().enumerate().map(|(position, word)| {
+            let (flag, path) =
+                word.split_at(word.find('=').filter(|_| word.starts_with('-')).map_or(0, |at| at + 1));
+            let is_local = Path::new(path).is_file() && (position > 0 || path.contains('/'));
+            let absolute = std::path::absolute(path).ok().filter(|_| is_local);
+            absolute.map_or_else(|| word.clone(), |path| format!("{flag}{}", path.display()))
+        });
+        let anchored = Template(anchored.collect());
+        shell_line(
+            anchored.words(input.as_ref(), output.as_ref()).map(|word| word.to_string_lossy().into_owned()),
+        )
+    }
+
+    /// Runs it on the module in the file `input`. `{out}` goes in `folder`, as does what it prints if one `listens`.
+    pub(crate) fn run(
+        &self,
+        input: &Path,
+        folder: &Path,
+        limit: Option<Duration>,
+        listens: bool,
+    ) -> Result<Ended> {
         let (output, log) = (folder.join("out.spv"), folder.join("log"));
-        let (input_name, output_name) = (input.to_string_lossy(), output.to_string_lossy());
-        let mut words =
-            self.0.iter().map(|word| word.replace("{in}", &input_name).replace("{out}", &output_name));
-        let program = words.next().unwrap_or_default();
-        let (stdout, stderr) = File::create(&log)
-            .and_then(|file| Ok((file.try_clone()?, file)))
-            .map_err(cannot("write", &log))?;
-        let mut command = Command::new(&program);
-        command.args(words).stdin(Stdio::null()).stdout(stdout).stderr(stderr);
-        let status = wait(&mut command, limit).map_err(cannot("run", Path::new(&program)))?;
-        let printed = String::from_utf8_lossy(&files::read(&log)?).replace(&*input_name, "{in}");
+        let mut words = self.words(input, &output);
+        let mut command = Command::new(words.next().unwrap_or_default());
+        command.args(words).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        if listens {
+            let file = File::create(&log).map_err(cannot("write", &log))?;
+            command.stdout(file.try_clone().map_err(cannot("write", &log))?).stderr(file);
+        }
+        let status = wait(&mut command, limit)?;
+        let printed = if listens { files::read(&log)? } else { Vec::new() };
+        let printed = String::from_utf8_lossy(&printed).replace(&*input.to_string_lossy(), "{in}");
         Ok(Ended {
             status,
-            printed: printed.replace(&*output_name, "{out}"),
+            printed: printed.replace(&*output.to_string_lossy(), "{out}"),
             output: std::fs::read(&output).ok(),
         })
     }
 }
 
-fn wait(command: &mut Command, limit: Option<Duration>) -> std::io::Result<Option<ExitStatus>> {
-    let Some(limit) = limit else { return command.status().map(Some) };
+/// A line that a shell reads as just these words.
+pub(crate) fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    let quoted = words.into_iter().map(|word| quoter.quote(word.as_ref()).unwrap_or_default().into_owned());
+    quoted.collect::<Vec<_>>().join(" ")
+}
+
+fn wait(command: &mut Command, limit: Option<Duration>) -> Result<Option<ExitStatus>> {
     // A group of its own lets a script be stopped together with what it started.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
-    let mut child = command.spawn()?;
-    let status = child.wait_timeout(limit)?;
-    if status.is_none() {
-        stop_group(&mut child)?;
+    let spawned = command.spawn();
+    let failure = || cannot("run", command.get_program().as_ref());
+    let mut child = spawned.map_err(failure())?;
+    let status = interrupt::wait(limit, |time| child.wait_timeout(time).map_err(failure()));
+    if !matches!(status, Ok(Some(_))) {
+        stop_group(&mut child).map_err(failure())?;
     }
-    Ok(status)
+    status
 }
 
 fn stop_group(child: &mut Child) -> std::io::Result<()> {

@@ -14,6 +14,7 @@ use spirel_core::binary::words_from_bytes;
 use spirel_run::equiv::{Effort, Settings};
 
 pub use self::command::Template;
+use self::command::shell_line;
 pub(crate) use self::oracle::{Fault, Judgement, Oracle, Symptom};
 pub use self::worker::serve;
 use self::worker::{Request, Worker};
@@ -46,9 +47,9 @@ pub(crate) enum Response {
 }
 
 /// A quarter of what `equiv` tries: more variants find more than more jobs do.
-pub(crate) fn settings() -> Settings {
+fn settings(original: &Original) -> Settings {
     let effort = Effort { jobs: 3, attempts: 20, steps: 30_000 };
-    Settings { effort, variations: 0, max_steps: 200_000, ..Settings::default() }
+    Settings { effort, variations: 0, max_steps: 200_000, fixed: original.fixed(), ..Settings::default() }
 }
 
 impl Target {
@@ -63,27 +64,28 @@ impl Target {
         }
     }
 
-    /// A shell command that fails on `variant.spv` as the target did.
-    pub(crate) fn reproducer(&self, original: &Original, symptom: Symptom) -> String {
+    /// A shell command that fails in a finding's folder as the target did. Nothing in it comes from the module.
+    pub(crate) fn reproducer(&self, original: &Original, symptom: Symptom) -> Result<String> {
         let rules = original.rules();
         let layout = if rules.scalar_block_layout { " --scalar-block-layout" } else { "" };
         let env = format!("--target-env {}{layout}", rules.target_env);
+        let equiv =
+            if original.uniforms().is_empty() { "spirel equiv" } else { "spirel equiv --facts facts.json" };
         let run = match self {
-            _ if symptom == Symptom::Unsound => return "spirel equiv original.spv variant.spv".into(),
+            _ if symptom == Symptom::Unsound => return Ok(format!("{equiv} original.spv variant.spv")),
             Target::Device(selector) => {
-                let selector = shlex::try_quote(selector).unwrap_or_default();
-                return format!("spirel equiv --device {selector} original.spv variant.spv");
+                return Ok(format!("{equiv} --device {} original.spv variant.spv", shell_line([selector])));
             }
             Target::Optimiser(flags) => {
-                format!("spirel opt {} {env} variant.spv -o out.spv", flags.join(" "))
+                format!("spirel opt {} {env} variant.spv -o out.spv", shell_line(flags))
             }
-            Target::Command(command) => command.replace("{in}", "variant.spv").replace("{out}", "out.spv"),
+            Target::Command(command) => command.parse::<Template>()?.for_shell("variant.spv", "out.spv"),
         };
-        match symptom {
+        Ok(match symptom {
             Symptom::Invalid => format!("{run} && spirel val {env} out.spv"),
-            Symptom::Different => format!("{run} && spirel equiv original.spv out.spv"),
+            Symptom::Different => format!("{run} && {equiv} original.spv out.spv"),
             _ => run,
-        }
+        })
     }
 }
 
@@ -109,11 +111,12 @@ impl<'a> Runner<'a> {
             Target::Device(device) => Request::Execute {
                 device: device.clone(),
                 original: original.words().to_vec(),
+                uniforms: original.uniforms().into(),
                 variant: words.to_vec(),
             },
         };
         let mut worker = self.worker.take().map_or_else(Worker::start, Ok)?;
-        let response = worker.ask(&request, self.limit);
+        let response = worker.ask(&request, self.limit)?;
         if !matches!(response, Response::Crash(_) | Response::Hang) {
             self.worker = Some(worker);
         }
@@ -126,7 +129,7 @@ pub(crate) fn respond(command: &Template, words: &[u32], limit: Option<Duration>
     let folder = files::scratch()?;
     let input = folder.path().join("in.spv");
     files::write_words(&input, words)?;
-    let ended = command.run(&input, folder.path(), limit)?;
+    let ended = command.run(&input, folder.path(), limit, true)?;
     let Some(status) = ended.status else { return Ok(Response::Hang) };
     if !status.success() {
         let mut lines = ended.printed.lines().map(str::trim).filter(|line| !line.is_empty());

@@ -45,8 +45,9 @@ impl Fault {
     /// What failures with one cause have in common: the message, without ids, names and numbers. A wrong result,
     /// a hang or a silent crash says nothing of its cause.
     pub(crate) fn signature(&self) -> String {
-        let is_only_signal = self.message.strip_prefix("signal: ").is_some_and(|rest| !rest.contains(':'));
-        if is_only_signal || !matches!(self.symptom, Symptom::Crash | Symptom::Invalid) {
+        let is_all = |status| self.message.strip_prefix(status).is_some_and(|rest| !rest.contains(':'));
+        let is_silent = ["signal: ", "exit status: ", "exit code: "].into_iter().any(is_all);
+        if is_silent || !matches!(self.symptom, Symptom::Crash | Symptom::Invalid) {
             return String::new();
         }
         let is_general = |word: &&str| !word.contains(['%', '`', '\'', '"']);
@@ -72,22 +73,35 @@ fn failed(symptom: Symptom, message: String) -> Judgement {
     Judgement::Failed(Fault { symptom, message })
 }
 
-pub(crate) struct Oracle<'a> {
-    original: &'a Original,
+pub(crate) struct Oracle {
+    pub original: Original,
     /// It has none if results are ignored, or the interpreter cannot run the original.
     reference: Option<Reference>,
 }
 
-impl<'a> Oracle<'a> {
-    pub fn new(original: &'a Original, compares_results: bool) -> Result<Self> {
-        let binary = Binary::parse(original.words())?;
-        let reference = compares_results.then(|| Reference::new(&binary, &settings()).ok()).flatten();
-        let reference = reference.filter(|reference| matches!(reference.check(&binary), Verdict::Same(_)));
+fn reference_of(original: &Original) -> Option<Reference> {
+    let binary = Binary::parse(original.words()).ok()?;
+    let reference = Reference::new(&binary, &settings(original)).ok()?;
+    matches!(reference.check(&binary), Verdict::Same(_)).then_some(reference)
+}
+
+impl Oracle {
+    /// It gives up what is assumed of the uniforms, if only that keeps the original from running cleanly.
+    pub fn new(mut original: Original, compares_results: bool) -> Result<Self> {
+        let mut reference = compares_results.then(|| reference_of(&original)).flatten();
+        let assumed = original.uniforms().to_vec();
+        if compares_results && reference.is_none() && !assumed.is_empty() {
+            original.assume(Vec::new())?;
+            reference = reference_of(&original);
+            if reference.is_none() {
+                original.assume(assumed)?;
+            }
+        }
         Ok(Oracle { original, reference })
     }
 
     pub fn judge(&self, runner: &mut Runner<'_>, variant: &[u32]) -> Result<Judgement> {
-        let judgement = match runner.run(self.original, variant)? {
+        let judgement = match runner.run(&self.original, variant)? {
             Response::Same => Judgement::Same,
             Response::Untested => Judgement::Uncompared,
             Response::Crash(message) => failed(Symptom::Crash, message),

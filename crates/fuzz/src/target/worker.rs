@@ -19,13 +19,14 @@ use spirel_run::equiv::{Reference, Settings, Verdict};
 use super::{Response, settings};
 use crate::files::cannot;
 use crate::steps::json;
+use crate::{KnownUniform, Original, interrupt};
 
 const MARK: &str = "spirel-reply ";
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
     Optimise { flags: Vec<String>, env: String, words: Vec<u32> },
-    Execute { device: String, original: Vec<u32>, variant: Vec<u32> },
+    Execute { device: String, original: Vec<u32>, uniforms: Vec<KnownUniform>, variant: Vec<u32> },
 }
 
 pub(super) struct Worker {
@@ -40,6 +41,9 @@ impl Worker {
         let program = std::env::current_exe().map_err(cannot("find", "spirel".as_ref()))?;
         let mut command = Command::new(&program);
         command.args(["fuzz", "worker"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        // Ctrl-C must not reach it, or its end would look like a crash.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let mut child = command.spawn().map_err(cannot("run", &program))?;
         let (requests, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
         let (sender, replies) = mpsc::channel();
@@ -55,16 +59,19 @@ impl Worker {
     }
 
     /// The reply. After a crash or a hang, the worker is of no more use.
-    pub fn ask(&mut self, request: &Request, limit: Duration) -> Response {
+    pub fn ask(&mut self, request: &Request, limit: Duration) -> Result<Response> {
         // A child that has died closes the channel too.
         let _ = self.requests.write_all((json(request) + "\n").as_bytes());
-        match self.replies.recv_timeout(limit) {
-            Ok(reply) => reply,
-            Err(RecvTimeoutError::Timeout) => Response::Hang,
-            Err(RecvTimeoutError::Disconnected) => Response::Crash(
-                self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string()),
-            ),
-        }
+        let reply = interrupt::wait(Some(limit), |time| {
+            Ok(match self.replies.recv_timeout(time) {
+                Ok(reply) => Some(reply),
+                Err(RecvTimeoutError::Timeout) => None,
+                Err(RecvTimeoutError::Disconnected) => Some(Response::Crash(
+                    self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string()),
+                )),
+            })
+        });
+        Ok(reply?.unwrap_or(Response::Hang))
     }
 }
 
@@ -75,11 +82,14 @@ impl Drop for Worker {
     }
 }
 
+/// An original, and what is known of its uniforms.
+type Promised = (Vec<u32>, Vec<KnownUniform>);
+
 /// What a worker keeps between requests.
 #[derive(Default)]
 struct Server {
     device: Option<Device>,
-    reference: Option<(Vec<u32>, Reference)>,
+    reference: Option<(Promised, Reference)>,
 }
 
 /// Answers requests on standard input until that closes.
@@ -105,33 +115,38 @@ impl Server {
         match request {
             Request::Optimise { flags, env, words } => optimise(&flags, &env, &words)
                 .map_or_else(|error| Response::Crash(error.to_string()), Response::Module),
-            Request::Execute { device, original, variant } => match self.execute(&device, original, &variant)
-            {
-                Ok(Verdict::Same(_)) => Response::Same,
-                Ok(Verdict::Different(witness)) => Response::Differs(witness.difference),
-                Ok(Verdict::Unknown(reason)) if reason.code() == "device" => {
-                    Response::Crash(reason.to_string())
+            Request::Execute { device, original, uniforms, variant } => {
+                match self.execute(&device, (original, uniforms), &variant) {
+                    Ok(Verdict::Same(_)) => Response::Same,
+                    Ok(Verdict::Different(witness)) => Response::Differs(witness.difference),
+                    Ok(Verdict::Unknown(reason)) if reason.code() == "device" => {
+                        Response::Crash(reason.to_string())
+                    }
+                    Ok(Verdict::Unknown(_)) | Err(_) => Response::Untested,
                 }
-                Ok(Verdict::Unknown(_)) | Err(_) => Response::Untested,
-            },
+            }
         }
     }
 
-    fn execute(&mut self, selector: &str, original: Vec<u32>, variant: &[u32]) -> Result<Verdict> {
+    fn execute(&mut self, selector: &str, promised: Promised, variant: &[u32]) -> Result<Verdict> {
         let device = match &mut self.device {
             Some(device) => device,
             empty => empty.insert(open_device(selector)?),
         };
-        let known = self.reference.take().filter(|known| known.0 == original);
+        let known = self.reference.take().filter(|known| known.0 == promised);
         let reference = match known {
             Some((_, reference)) => reference,
             None => {
-                let subgroup_size = device.description().subgroup_size.unwrap_or(settings().subgroup_size);
-                Reference::new(&Binary::parse(&original)?, &Settings { subgroup_size, ..settings() })?
+                let binary = Binary::parse(&promised.0)?;
+                let mut original = Original::new(&binary, None)?;
+                original.assume(promised.1.clone())?;
+                let usual = settings(&original);
+                let subgroup_size = device.description().subgroup_size.unwrap_or(usual.subgroup_size);
+                Reference::new(&binary, &Settings { subgroup_size, ..usual })?
             }
         };
         let verdict = reference.check_on(&Binary::parse(variant)?, Some(device));
-        self.reference = Some((original, reference));
+        self.reference = Some((promised, reference));
         Ok(verdict)
     }
 }

@@ -5,7 +5,7 @@ use spirel_core::grammar::{Op, StorageClass};
 use spirel_core::{Result, Version};
 use spirel_ir::{Function, Id, IdMap, Operands};
 
-use crate::build::{Builder, Ids, operands};
+use crate::build::{Builder, Ids};
 use crate::model::unsupported;
 
 const PREAMBLE: [Op; 6] =
@@ -59,10 +59,7 @@ pub fn settle(b: &mut Builder) {
     b.module.list_imports();
     b.module.preamble.sort_by_key(|&id| PREAMBLE.iter().position(|&op| op == b.module.arena.op(id)));
     for index in 0..b.module.functions.len() {
-        let Function { id, ref params, .. } = b.module.functions[index];
-        let types: Ids = [id].iter().chain(params).map(|&id| b.ty(id)).collect();
-        let ty = b.intern(Op::TypeFunction, Id::NONE, &operands(&types));
-        b.operands_mut(id)[1] = ty.into();
+        b.module.functions[index].update_signature(&mut b.module.arena);
     }
 }
 

@@ -23,4 +23,4 @@ pub(crate) use notes::{
 pub(crate) use pointers::{
     chain_type, flatten_chain, is_access_chain, is_array, retype_chains, set_pointee, type_at, without_arrays,
 };
-pub(crate) use users::{Users, all_insts, reached_from};
+pub(crate) use users::{Users, all_insts};

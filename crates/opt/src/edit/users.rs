@@ -1,10 +1,9 @@
 //! Who uses what, across a module.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirel_core::effects::Effect;
-use spirel_core::grammar::Op;
-use spirel_ir::{Function, Id, Module};
+use spirel_ir::{Id, Module};
 
 /// The global declarations, and everything in and after the functions.
 pub(crate) fn all_insts(module: &Module) -> impl Iterator<Item = Id> + Clone {
@@ -30,22 +29,4 @@ impl Users {
     pub fn get(&self, id: Id) -> &[Id] {
         self.0.get(&id).map_or(&[], |users| users)
     }
-}
-
-/// The functions and global variables that `roots` are or name, and those that these name in turn.
-pub(crate) fn reached_from(module: &Module, roots: impl IntoIterator<Item = Id>) -> FxHashSet<Id> {
-    let arena = &module.arena;
-    let functions: FxHashMap<Id, &Function> =
-        module.functions.iter().map(|function| (function.id, function)).collect();
-    let (mut reached, mut pending) = (FxHashSet::default(), Vec::from_iter(roots));
-    let is_followed = |&id: &Id| arena.op(id) == Op::Function || arena.effect(id) == Effect::Allocates;
-    while let Some(id) = pending.pop() {
-        if !reached.insert(id) {
-            continue;
-        }
-        let body = functions.get(&id).into_iter().flat_map(|function| function.insts());
-        let code = body.chain([id]).filter(|&user| arena.effect(user) != Effect::Debug);
-        pending.extend(code.flat_map(|user| arena.args(user)).filter(is_followed));
-    }
-    reached
 }

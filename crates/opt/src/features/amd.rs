@@ -238,8 +238,7 @@ impl Needs {
             edit::add_extension(module, Extension::SPV_KHR_shader_clock);
         }
         for entry in edit::entry_points(module) {
-            let (used, mut interface) =
-                (edit::reached_from(module, [entry.function]), entry.interface.clone());
+            let (used, mut interface) = (module.reached_from([entry.function]), entry.interface.clone());
             for &input in self.inputs.iter().filter(|input| used.contains(input)) {
                 if !interface.contains(&input) {
                     interface.push(input);

@@ -129,7 +129,7 @@ pub(crate) fn upgrade(job: &mut Job<'_>) -> Result<bool> {
     let controls = edit::entry_points(module)
         .into_iter()
         .filter(|entry| entry.model == ExecutionModel::TessellationControl);
-    let in_control: FxHashSet<Id> = edit::reached_from(module, controls.map(|entry| entry.function));
+    let in_control: FxHashSet<Id> = module.reached_from(controls.map(|entry| entry.function));
     for function in &module.functions {
         for id in function.insts() {
             let arena = &mut module.arena;

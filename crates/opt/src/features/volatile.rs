@@ -40,7 +40,7 @@ pub(crate) fn spread(job: &mut Job<'_>) -> Result<bool> {
     let (module, mut changed) = (&mut *job.module, false);
     let marks_loads = module.capabilities().contains(&Capability::VulkanMemoryModel);
     for entry in edit::entry_points(module) {
-        let (reached, arena) = (edit::reached_from(module, [entry.function]), &mut module.arena);
+        let (reached, arena) = (module.reached_from([entry.function]), &mut module.arena);
         let mut variables = entry.interface.clone();
         variables.retain(|&id| {
             edit::built_in(arena, id).is_some_and(|it| can_change(it, entry.model, module.header.version))

@@ -78,11 +78,9 @@ impl Rewriter {
     }
 
     fn mend_signature(&mut self, arena: &mut Arena, function: &Function) {
-        let values = || [&function.id].into_iter().chain(&function.params);
-        if values().any(|&id| self.wide_types.contains(id)) {
-            let types: Operands = values().map(|&id| arena.ty(id).into()).collect();
+        if [&function.id].into_iter().chain(&function.params).any(|&id| self.wide_types.contains(id)) {
             self.replaced.push(arena.arg(function.id, 1));
-            arena.operands_mut(function.id)[1] = arena.intern(Op::TypeFunction, Id::NONE, &types).into();
+            function.update_signature(arena);
         }
     }
 

@@ -15,7 +15,7 @@ use crate::steps::Job;
 pub(crate) fn remove_unused_variables(job: &mut Job<'_>) -> Result<bool> {
     let mut changed = false;
     for entry in edit::entry_points(job.module).iter().filter(|_| !job.options.preserve_interface) {
-        let (mut used, arena) = (edit::reached_from(job.module, [entry.function]), &mut job.module.arena);
+        let (mut used, arena) = (job.module.reached_from([entry.function]), &mut job.module.arena);
         let is_written = |&id: &Id| {
             arena.storage_class(id) == Some(StorageClass::Output) && arena.initialiser_position(id).is_some()
         };

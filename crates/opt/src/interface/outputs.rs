@@ -85,7 +85,7 @@ fn inputs_of(next: &Module, entries: &[EntryPoint]) -> Vec<(Range<u32>, bool)> {
     let (arena, mut inputs) = (&next.arena, Vec::new());
     let counts = location_counts(arena);
     for entry in entries {
-        let used = edit::reached_from(next, [entry.function]);
+        let used = next.reached_from([entry.function]);
         for &variable in
             entry.interface.iter().filter(|&&id| arena.storage_class(id) == Some(StorageClass::Input))
         {

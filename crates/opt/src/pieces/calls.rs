@@ -4,10 +4,10 @@ use spirel_core::Result;
 use spirel_core::grammar::{FunctionControl, Op};
 use spirel_ir::{Arena, Function, Id};
 
+use crate::Level;
 use crate::context::Context;
 use crate::inline::{self, CallGraph, Inliner};
 use crate::steps::Job;
-use crate::{Level, edit};
 
 pub(crate) fn inline_all(job: &mut Job<'_>) -> Result<()> {
     inline_calls(job, |_, _| true);
@@ -63,7 +63,7 @@ pub(crate) fn wrap_kills(job: &mut Job<'_>) -> Result<()> {
         );
         false
     });
-    let (reached, mut added) = (edit::reached_from(job.module, callees), Vec::new());
+    let (reached, mut added) = (job.module.reached_from(callees), Vec::new());
     job.each_function("wrap-opkill", |cx, function| {
         let is_wrapper = function.insts().count() == 1 + function.params.len()
             && FunctionControl(cx.arena.literal(function.id, 0).unwrap_or(0))

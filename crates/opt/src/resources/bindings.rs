@@ -24,8 +24,7 @@ pub(crate) fn switch_set(job: &mut Job<'_>) -> Result<bool> {
 /// pushes on what it meets there. Other resources that share a binding are aliases, and move together.
 pub(crate) fn resolve_conflicts(job: &mut Job<'_>) -> Result<bool> {
     let entries = edit::entry_points(job.module);
-    let reached: Vec<_> =
-        entries.iter().map(|entry| edit::reached_from(job.module, [entry.function])).collect();
+    let reached: Vec<_> = entries.iter().map(|entry| job.module.reached_from([entry.function])).collect();
     let (variables, arena) = (super::descriptors(job.module), &mut job.module.arena);
     let mut slots: BTreeMap<(u32, u32), Vec<Id>> = BTreeMap::new();
     for variable in variables {

@@ -99,9 +99,7 @@ impl Twins {
             }
         }
         if function.params.len() > before {
-            let signature: Operands =
-                [function.id].iter().chain(&function.params).map(|&id| arena.ty(id).into()).collect();
-            arena.operands_mut(function.id)[1] = arena.intern(Op::TypeFunction, Id::NONE, &signature).into();
+            function.update_signature(arena);
         }
     }
 

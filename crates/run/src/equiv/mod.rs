@@ -14,7 +14,7 @@ use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Result};
 
 use crate::compare::{self, Tolerance};
-use crate::generate::Generator;
+use crate::generate::{Fixed, Generator};
 use crate::{Cause, EntryPoint, Executor, Interpreter, Job, Outcome, Program, Setup, Stop};
 
 /// A variant runs far past the original if it takes this many times its steps, and [`STEP_ALLOWANCE`] more.
@@ -38,6 +38,8 @@ pub struct Settings {
     pub subgroup_size: u32,
     /// The most steps of one job of the original.
     pub max_steps: u64,
+    /// The inputs that are not made up.
+    pub fixed: Vec<Fixed>,
 }
 
 impl Default for Settings {
@@ -50,11 +52,16 @@ impl Default for Settings {
             variations: 2,
             subgroup_size: Interpreter::default().subgroup_size,
             max_steps: 1_000_000,
+            fixed: Vec::new(),
         }
     }
 }
 
 impl Settings {
+    fn generator(&self) -> Generator {
+        Generator::new(self.seed).fixing(&self.fixed)
+    }
+
     /// The interpreter that runs the original.
     pub fn interpreter(&self) -> Interpreter {
         Interpreter {
@@ -153,7 +160,7 @@ impl Reference {
     }
 
     fn suites(original: &Binary<'_>, setup: &Setup, settings: &Settings) -> Result<Vec<Suite>> {
-        let (program, mut generator) = (Program::new(original, setup)?, Generator::new(settings.seed));
+        let (program, mut generator) = (Program::new(original, setup)?, settings.generator());
         let mut setups: Vec<Setup> =
             (0..settings.variations).map(|_| generator.vary_constants(&program)).collect();
         setups.retain(|varied| varied != setup);
@@ -255,7 +262,7 @@ impl Reference {
             return Cow::Borrowed(job);
         }
         let mut job = job.clone();
-        Generator::new(self.settings.seed).complete(program, &mut job);
+        self.settings.generator().complete(program, &mut job);
         Cow::Owned(job)
     }
 

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::thread::available_parallelism;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use spirel_fuzz::campaign::{Campaign, Plan, Report, Seed};
 use spirel_fuzz::{Original, Target};
 
 use super::Reading;
 use crate::failure::Failure;
 use crate::input::Source;
-use crate::interest::seconds;
+use crate::interest::{interruptible, seconds};
 use crate::{batch, message, output};
 
 /// The exit status when there are findings, which a script can tell from a campaign that could not run.
@@ -41,9 +41,9 @@ pub struct Args {
     /// Look only for crashes, hangs and invalid output, as for a pass that is meant to change results
     #[arg(long, conflicts_with = "device")]
     ignore_results: bool,
-    /// How many variants to test, in all shards together
-    #[arg(long, value_name = "N", default_value_t = 10_000)]
-    variants: u64,
+    /// How many variants to test, in all shards together [default: 10000, or no limit with --duration]
+    #[arg(long, value_name = "N")]
+    variants: Option<u64>,
     /// How many steps each variant has
     #[arg(long, value_name = "N", default_value_t = 40)]
     count: u32,
@@ -74,7 +74,7 @@ pub struct ReportArgs {
     /// The folders of one campaign's shards
     #[arg(required = true)]
     folders: Vec<PathBuf>,
-    /// Write a folder for each group of findings, under FOLDER/groups
+    /// Merge them into this folder, with the smallest finding of each group under FOLDER/groups
     #[arg(long, value_name = "FOLDER")]
     out: Option<PathBuf>,
     /// Also tell how often each kind of step was applied
@@ -109,6 +109,7 @@ fn read_seeds(args: &Args) -> Result<Vec<Seed>, Failure> {
 pub fn run(args: Args) -> Result<(), Failure> {
     let flags = args.flags.as_deref().unwrap_or("-O").split_whitespace().map(String::from).collect();
     let other = args.target.clone().map(Target::Command).or(args.device.clone().map(Target::Device));
+    let is_timed = args.variants.is_none() && args.duration.is_some();
     let campaign = Campaign {
         plan: Plan {
             target: other.unwrap_or(Target::Optimiser(flags)),
@@ -119,30 +120,32 @@ pub fn run(args: Args) -> Result<(), Failure> {
         seeds: read_seeds(&args)?,
         donors: args.reading.donors(&args.donors)?,
         env: args.reading.target_env,
-        variants: args.variants,
+        variants: args.variants.unwrap_or(if is_timed { u64::MAX } else { 10_000 }),
         shard: args.shard,
         threads: args.jobs.or_else(|| available_parallelism().ok()).map_or(1, usize::from),
         limit: args.timeout,
         duration: args.duration,
     };
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} variants, {eta} left");
-    let bar = ProgressBar::new(0).with_style(style.expect("the template is valid"));
-    let report = campaign.run(&args.out, &|done, total| {
-        bar.set_length(total);
-        bar.set_position(done);
+    let bar = if is_timed { ProgressBar::new_spinner() } else { message::progress(0, "variants") };
+    let report = interruptible("the same command goes on from here", || {
+        let report = campaign.run(&args.out, &|done, total| {
+            if is_timed {
+                bar.set_message(format!("{done} variants"));
+            } else {
+                bar.set_length(total);
+                bar.set_position(done);
+            }
+        });
+        bar.finish_and_clear();
+        report
     });
-    bar.finish_and_clear();
     conclude(&report.map_err(|error| Failure::new("fuzz campaign", &[], &error))?, false)
 }
 
 pub fn report(args: &ReportArgs) -> Result<(), Failure> {
-    let failure = |error| Failure::new("fuzz report", &[], &error);
-    let report =
-        Report::of(&args.folders.iter().map(PathBuf::as_path).collect::<Vec<_>>()).map_err(failure)?;
-    if let Some(out) = &args.out {
-        report.write_groups(out).map_err(failure)?;
-    }
-    conclude(&report, args.kinds)
+    let folders: Vec<&Path> = args.folders.iter().map(PathBuf::as_path).collect();
+    let report = args.out.as_ref().map_or_else(|| Report::of(&folders), |out| Report::merge(&folders, out));
+    conclude(&report.map_err(|error| Failure::new("fuzz report", &[], &error))?, args.kinds)
 }
 
 fn conclude(report: &Report, shows_kinds: bool) -> Result<(), Failure> {

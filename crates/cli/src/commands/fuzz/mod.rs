@@ -136,6 +136,11 @@ fn read_with<T>(path: &Path, parse: impl FnOnce(&[u8]) -> spirel_core::Result<T>
     parse(&bytes).map_err(|error| Failure::new(&name, &[], &error))
 }
 
+/// Lets an original's steps rely on the known uniforms in a file.
+pub fn assume(original: &mut Original, facts: &Path) -> Result<(), Failure> {
+    read_with(facts, |bytes| original.assume(KnownUniform::parse_list(bytes)?))
+}
+
 fn write_steps(path: Option<&Path>, original: &Original, variant: &Variant) -> Result<(), Failure> {
     path.map_or(Ok(()), |path| output::write(path, original.steps_file(&variant.steps).to_text().as_bytes()))
 }
@@ -144,7 +149,7 @@ fn mutate(args: &Mutate) -> Result<(), Failure> {
     let Files { input, output, reading } = &args.files;
     let (source, mut original) = reading.original(input)?;
     if let Some(path) = &args.facts {
-        read_with(path, |bytes| original.assume(KnownUniform::parse_list(bytes)?))?;
+        assume(&mut original, path)?;
     }
     let donors = reading.donors(&args.donors)?;
     let variant = original.mutate(args.seed, args.count, &donors).map_err(|error| source.failure(error))?;
@@ -176,20 +181,27 @@ impl Replay {
 
 fn shrink_steps(args: Shrink) -> Result<(), Failure> {
     let (source, original, variant) = args.replay.run()?;
-    let (interest, before) = (args.interest.interest(original.rules().clone(), None), variant.steps.len());
-    let shrunk = interest.holds(&variant.words).and_then(|holds| match holds {
+    let interest = args.interest.interest(original.rules().clone(), None).fixing(original.fixed());
+    let (before, output) = (variant.steps.len(), &args.replay.files.output);
+    // A place that cannot be written is better found before the search than after it.
+    if !input::is_standard_stream(output) {
+        output::write_words(output, &variant.words)?;
+    }
+    let shrunk = interest::interruptible("the output has the variant with all its steps", || match interest
+        .holds(&variant.words)?
+    {
         true => shrink(&original, variant, args.step_limit, |words| interest.holds(words)),
         false => Err(Diagnostic::new("not-interesting", "its variant is not interesting to begin with")),
     });
     let shrunk = shrunk.map_err(|error| source.failure(error))?;
     write_steps(args.shrunk_steps.as_deref(), &original, &shrunk)?;
-    output::write_words(&args.replay.files.output, &shrunk.words)?;
+    output::write_words(output, &shrunk.words)?;
     let kinds: Vec<&str> = shrunk.steps.iter().map(|step| step.kind()).collect();
     message::note(
         source.name(),
         &format!("{} of {before} steps are left: {}", kinds.len(), kinds.join(", ")),
     );
-    if input::is_standard_stream(&args.replay.files.output) {
+    if input::is_standard_stream(output) {
         return Ok(());
     }
     let diff = difference(&original, &shrunk).map_err(|error| source.failure(error))?;

@@ -7,10 +7,11 @@ mod transplant;
 
 use std::sync::Arc;
 
+use spirel_core::Diagnostic;
 use spirel_core::binary::Binary;
 use spirel_core::grammar::{AddressingModel, Capability, MemoryModel};
 use spirel_core::text::{AssembleOptions, DisassembleOptions, assemble, disassemble};
-use spirel_ir::{Cfg, Function, Module, Verifier};
+use spirel_ir::{Cfg, Function, Module};
 
 use self::transplant::transplant;
 use super::prelude::*;
@@ -22,12 +23,16 @@ const MAX_INSTRUCTIONS: usize = 150;
 
 /// A module of one function, as lines of assembly. A step carries it, so that a replay needs no donors.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(from = "Vec<String>", into = "Vec<String>")]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub(crate) struct Gift(Arc<str>);
 
-impl From<Vec<String>> for Gift {
-    fn from(lines: Vec<String>) -> Gift {
-        Gift(lines.join("\n").into())
+impl TryFrom<Vec<String>> for Gift {
+    type Error = String;
+
+    fn try_from(lines: Vec<String>) -> Result<Gift, String> {
+        let gift = Gift(lines.join("\n").into());
+        gift.open().map_err(|error| format!("its donated function is damaged: {}", error.message()))?;
+        Ok(gift)
     }
 }
 
@@ -49,7 +54,9 @@ impl Gift {
         let mut gift = Module::new(donor.header.version);
         let is_shader = donor.is_structured();
         gift.require(if is_shader { Capability::Shader } else { Capability::Kernel });
-        let model = [AddressingModel::Logical.0.into(), MemoryModel::Simple.0.into()];
+        gift.require(Capability::Linkage);
+        let memory = if is_shader { MemoryModel::GLSL450 } else { MemoryModel::OpenCL };
+        let model = [AddressingModel::Logical.0.into(), memory.0.into()];
         gift.preamble.push(gift.arena.create(Op::MemoryModel, Id::NONE, &model));
         gift.functions.push(transplant(&donor.arena, function, &mut gift.arena, is_shader));
         let words = gift.emit(u32::MAX).ok()?;
@@ -58,11 +65,13 @@ impl Gift {
         Some(Gift(disassemble(&Binary::parse(&words).ok()?, &options).ok()?.into()))
     }
 
-    fn open(&self) -> Option<Module> {
-        let words = assemble(&self.0, &AssembleOptions::default()).ok()?;
-        let module = Module::load(&Binary::parse(&words).ok()?).ok()?;
-        Verifier::new(&module).module(&module).ok()?;
-        Some(module)
+    fn open(&self) -> Result<Module, Diagnostic> {
+        // From 1.6 on, the two targets of a branch must differ, which a donor's need not.
+        let target_env = "spv1.5".parse().expect("the environment exists");
+        let words = assemble(&self.0, &AssembleOptions { target_env, ..Default::default() })?;
+        let rules = spirel_val::Options::new(target_env);
+        spirel_val::validate(&words, &rules).map_err(|mut errors| errors.swap_remove(0))?;
+        Module::load(&Binary::parse(&words)?)
     }
 }
 
@@ -78,7 +87,7 @@ impl Kind for Donate {
     }
 
     fn apply(&self, p: &mut Program) -> Option<()> {
-        let mut gift = self.gift.open().filter(|gift| gift.is_structured() || !p.is_structured)?;
+        let mut gift = self.gift.open().ok().filter(|gift| gift.is_structured() || !p.is_structured)?;
         let mut cfg = Cfg::new(gift.is_structured());
         let source =
             gift.functions.first_mut().filter(|source| transplant::is_possible(&gift.arena, source))?;

@@ -1,0 +1,1 @@
+sh -c '! spirel dis "$0" | grep -q OpLoopMerge' variant.spv

@@ -1,0 +1,120 @@
+//! Scalars in uniform buffers whose values are known. A user promises them, and a campaign, which makes up the
+//! inputs, chooses its own.
+
+use serde::{Deserialize, Serialize};
+use spirel_core::grammar::{Decoration, Op, StorageClass};
+use spirel_core::scalar::ScalarType;
+use spirel_core::scalar::number::encode_float;
+use spirel_core::{Diagnostic, Result};
+use spirel_ir::{Arena, Id};
+use spirel_run::generate::Fixed;
+use spirel_run::{Binding, Key};
+
+use crate::dice::Dice;
+use crate::program::Program;
+
+/// A promise: a scalar in a uniform buffer always holds these bits.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnownUniform {
+    /// The buffer's descriptor set.
+    pub set: u32,
+    /// Its binding.
+    pub binding: u32,
+    /// The members, elements and components that lead to the scalar.
+    pub path: Vec<u32>,
+    /// The scalar's bits.
+    pub bits: u64,
+}
+
+impl KnownUniform {
+    /// Reads a JSON list of them.
+    pub fn parse_list(text: &[u8]) -> Result<Vec<KnownUniform>> {
+        serde_json::from_slice(text).map_err(|error| {
+            Diagnostic::new("bad-file", format!("this is not a list of known uniforms: {error}"))
+        })
+    }
+
+    /// Where its scalar is, if the module has one there that can hold its bits.
+    pub(crate) fn locate(&self, p: &Program) -> Option<Location> {
+        let variable = buffer_at(p, (self.set, self.binding))?;
+        let (mut ty, mut offset) = (p.pointee(variable), 0);
+        // A matrix has its layout from the member that holds it: the strides of its columns and of their lanes.
+        let (mut column_stride, mut lane_stride) = (None, None);
+        for &index in &self.path {
+            require!(index < p.element_count(ty)?);
+            let lane_size = |ty| Some(u32::from(p.shape(p.lane_type(ty))?.scalar.width() / 8));
+            let stride = match p.op(ty) {
+                Op::TypeStruct => {
+                    let stride = member_number(p, ty, index, Decoration::MatrixStride);
+                    let is_row_major = member_note(p, ty, index, Decoration::RowMajor).is_some();
+                    (column_stride, lane_stride) = if is_row_major { (None, stride) } else { (stride, None) };
+                    offset += member_number(p, ty, index, Decoration::Offset)? as usize;
+                    0
+                }
+                Op::TypeArray => number(p, ty, Decoration::ArrayStride)?,
+                Op::TypeMatrix => column_stride.or(lane_size(ty))?,
+                _ => lane_stride.or(lane_size(ty))?,
+            };
+            (ty, offset) = (p.element_type(ty, index), offset.checked_add(index as usize * stride as usize)?);
+        }
+        require!(matches!(p.op(ty), Op::TypeInt | Op::TypeFloat) && p.is_plain(ty));
+        let width = p.shape(ty)?.scalar.width();
+        require!(self.bits.checked_shr(width.into()).unwrap_or(0) == 0);
+        let key = Key::Buffer(Binding { set: self.set, binding: self.binding, element: 0 });
+        let bytes = self.bits.to_le_bytes()[..usize::from(width / 8)].into();
+        Some(Location { variable, ty, fixed: Fixed { key, offset, bytes } })
+    }
+
+    /// Some scalar of some buffer, with a small value.
+    pub(crate) fn choose(p: &Program, dice: &mut Dice<'_>) -> Option<KnownUniform> {
+        let buffers = |variable| binding(p, variable).and_then(|at| Some((at, buffer_at(p, at)?)));
+        let ((set, binding), variable) = dice.round(p.globals()).find_map(buffers)?;
+        let (mut ty, mut path) = (p.pointee(variable), Vec::new());
+        while let Some(count) = p.element_count(ty) {
+            let index = dice.below(count as usize) as u32;
+            path.push(index);
+            ty = p.element_type(ty, index);
+        }
+        let bits = match p.shape(ty)?.scalar {
+            ScalarType::Float(width) => encode_float(dice.pick(&[0.5, 1.0, 1.0, 2.0])?, width),
+            _ => dice.between(1, 3).into(),
+        };
+        Some(KnownUniform { set, binding, path, bits }).filter(|known| known.locate(p).is_some())
+    }
+}
+
+/// Where the scalar of a [`KnownUniform`] is.
+pub(crate) struct Location {
+    pub variable: Id,
+    pub ty: Id,
+    /// What a job must hold, to keep the promise.
+    pub fixed: Fixed,
+}
+
+fn number(arena: &Arena, id: Id, decoration: Decoration) -> Option<u32> {
+    arena.literal(arena.decoration(id, decoration)?, 1)
+}
+
+fn member_note(arena: &Arena, ty: Id, member: u32, wanted: Decoration) -> Option<Id> {
+    let is_wanted = |&(decoration, note): &(Decoration, Id)| {
+        decoration == wanted && arena.op(note) == Op::MemberDecorate && arena.literal(note, 0) == Some(member)
+    };
+    arena.decorations(ty).find(is_wanted).map(|found| found.1)
+}
+
+fn member_number(arena: &Arena, ty: Id, member: u32, wanted: Decoration) -> Option<u32> {
+    arena.literal(member_note(arena, ty, member, wanted)?, 2)
+}
+
+fn binding(arena: &Arena, variable: Id) -> Option<(u32, u32)> {
+    number(arena, variable, Decoration::DescriptorSet).zip(number(arena, variable, Decoration::Binding))
+}
+
+/// The uniform buffer at a binding. No other variable may share that, as it could have another layout or be written.
+fn buffer_at(arena: &Arena, at: (u32, u32)) -> Option<Id> {
+    let mut bound = arena.globals().iter().copied().filter(|&id| binding(arena, id) == Some(at));
+    let variable = bound.next().filter(|_| bound.next().is_none())?;
+    let is_block = arena.has_decoration(arena.pointee(variable), Decoration::Block);
+    (is_block && arena.storage_class(variable)? == StorageClass::Uniform).then_some(variable)
+}
