@@ -7,6 +7,7 @@ mod bench;
 mod dist;
 mod grammar;
 mod parity;
+mod passes;
 mod vulkan;
 
 use std::fs;
@@ -36,6 +37,8 @@ enum Task {
     Grammar(grammar::Args),
     /// Compare the verdicts of `spirel val` and spirv-val on a folder of modules, and on mutants of them.
     Parity(parity::Args),
+    /// Test that each single pass keeps what each module of a folder does. Build xtask with --release for this.
+    Passes(passes::Args),
     /// Generate the table of Vulkan features from vk.xml.
     Vulkan(vulkan::Args),
     /// Try one file for `agree`.
@@ -73,6 +76,7 @@ fn main() -> anyhow::Result<()> {
         Task::Specialise(selection) => bench::specialise::run(&selection),
         Task::Grammar(args) => grammar::run(&args),
         Task::Parity(args) => parity::run(&args),
+        Task::Passes(args) => passes::run(args),
         Task::Vulkan(args) => vulkan::run(&args),
         Task::Measure(args) => bench::process::run(&args),
     }

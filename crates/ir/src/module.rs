@@ -86,6 +86,18 @@ impl Module {
         }
     }
 
+    /// Finds or adds the `OpExtension` or `OpExtInstImport` of this name. The arena knows no set by a new import.
+    pub fn declare_named(&mut self, op: Op, name: &str) -> Id {
+        if let Some(id) = self.preamble_of(op).find(|&id| self.arena.string(id) == name) {
+            return id;
+        }
+        let words: Vec<_> = spirel_core::binary::encode_string(name.as_bytes()).map(Into::into).collect();
+        let id = self.arena.create(op, Id::NONE, &words);
+        let is_earlier = |&&id: &&Id| [Op::Capability, Op::Extension, op].contains(&self.arena.op(id));
+        self.preamble.insert(self.preamble.iter().take_while(is_earlier).count(), id);
+        id
+    }
+
     /// Whether its control flow must be structured, as a shader's must.
     pub fn is_structured(&self) -> bool {
         self.capabilities().contains(&Capability::Shader)

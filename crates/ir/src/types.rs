@@ -43,6 +43,14 @@ impl Arena {
         })
     }
 
+    /// The same for a type of any kind, such as an image or an array, which the table does not hold. It searches.
+    pub fn unique_type(&mut self, op: Op, operands: &[Operand]) -> Id {
+        let is_same = |&id: &Id| {
+            self.op(id) == op && self.operands(id) == operands && self.decorations(id).next().is_none()
+        };
+        self.globals.iter().copied().find(is_same).unwrap_or_else(|| self.intern(op, Id::NONE, operands))
+    }
+
     /// Replaces each constant by the first that equals it, so that equal values have equal ids.
     pub fn merge_equal_constants(&mut self) {
         self.interned.clear();

@@ -58,8 +58,6 @@ pub struct Options {
     pub strict_float: bool,
     /// The most instructions that `--loop-peeling` adds to a function.
     pub loop_peeling_threshold: u32,
-    /// The module that `--next-stage` names.
-    pub next_stage: Option<Arc<[u32]>>,
     /// The extensions that a pass may add.
     pub allowed_extensions: ExtensionSet,
     /// The capabilities that a pass chooses only where there is no alternative.
@@ -81,7 +79,6 @@ impl Default for Options {
             preserve_spec_constants: false,
             strict_float: false,
             loop_peeling_threshold: 1000,
-            next_stage: None,
             allowed_extensions: ExtensionSet::all(),
             avoided_capabilities: CapabilitySet::default(),
             max_id_bound: DEFAULT_MAX_ID_BOUND,

@@ -27,7 +27,7 @@ fn answer(short: &str, request: &str) -> String {
             Some(RuleSet::compile(&parse(&rules.join("\n"), &Natives::default()).unwrap()).into());
     }
     let next: Vec<&str> = short.lines().filter_map(|line| line.strip_prefix("; NEXT: ")).collect();
-    options.next_stage = (!next.is_empty()).then(|| Source::new(&next.join("\n")).words.into());
+    let next_stage = (!next.is_empty()).then(|| Source::new(&next.join("\n")).words.into());
     let mut show: fn(&Source, &[u32]) -> String = Source::show;
     for flag in request.split_whitespace() {
         match flag {
@@ -40,6 +40,7 @@ fn answer(short: &str, request: &str) -> String {
             _ => options.steps.push(flag.parse().unwrap()),
         }
     }
+    options.steps.iter_mut().for_each(|step| step.next_stage.clone_from(&next_stage));
 
     if request.ends_with("refused") {
         let error =

@@ -2,10 +2,9 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use spirel_core::TargetEnv;
-use spirel_opt::{Options, Step};
+use spirel_opt::Options;
 
 use super::needs::Choices;
 use crate::batch::Batch;
@@ -18,7 +17,13 @@ use crate::validate::flags::Relaxations;
 
 #[derive(clap::Args)]
 #[command(after_help = "Passes run in the order given. With none, the module is written back as it is.\n\
-                        -Oconfig=FILE stands for the flags in FILE.")]
+                        -Oconfig=FILE stands for the flags in FILE.
+
+Examples:
+  spirel opt -O shader.spv -o out.spv
+  spirel opt -O --verify --out-dir out shaders
+  spirel opt --legalize-hlsl --strip-debug shader.spv -o out.spv
+  spirel opt --specialize 0=true,3=16 uber.spv -o variant.spv")]
 pub struct Args {
     /// A binary or assembly text, or `-` for standard input. With --out-dir, any number of files and folders
     #[arg(value_name = "FILE", default_value = "-")]
@@ -74,22 +79,14 @@ pub struct Args {
     relaxations: Relaxations,
 }
 
-/// The words of the module that `--next-stage` names.
-fn next_stage(steps: &[Step], limits: Limits, env: Option<TargetEnv>) -> Result<Option<Arc<[u32]>>, Failure> {
-    let mut paths = steps.iter().filter_map(Step::next_stage);
-    let Some(path) = paths.next() else { return Ok(None) };
-    if let Some(other) = paths.find(|&other| other != path) {
-        return Err(Failure::usage(
-            format!("both {path} and {other} are named as the next stage"),
-            "name one",
-        ));
+pub fn run(mut args: Args) -> Result<(), Failure> {
+    for step in &mut args.steps.0 {
+        if let Some(path) = step.next_stage_file() {
+            step.next_stage =
+                Some(Source::read(Path::new(path), args.limits, args.target_env)?.words()?.into());
+        }
     }
-    Ok(Some(Source::read(Path::new(path), limits, env)?.words()?.into()))
-}
-
-pub fn run(args: Args) -> Result<(), Failure> {
     let options = Options {
-        next_stage: next_stage(&args.steps.0, args.limits, args.target_env)?,
         loop_peeling_threshold: args.loop_peeling_threshold,
         steps: args.steps.0,
         rules: if args.rules.is_empty() { None } else { Some(rule_file::compile(&args.rules)?.into()) },

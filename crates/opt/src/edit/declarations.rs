@@ -1,10 +1,9 @@
 //! The preamble and the global declarations.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirel_core::binary::encode_string;
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{ExecutionModel, Extension, Op};
-use spirel_ir::{Arena, Id, IdMap, Module, Operand, Operands};
+use spirel_ir::{Arena, Id, IdMap, Module, Operands};
 
 use super::all_insts;
 use crate::{Options, Stats, dead};
@@ -15,13 +14,7 @@ pub(crate) fn variables(module: &Module) -> Vec<Id> {
 }
 
 pub(crate) fn add_extension(module: &mut Module, extension: Extension) {
-    if module.preamble_of(Op::Extension).any(|id| module.arena.string(id) == extension.name()) {
-        return;
-    }
-    let name: Operands = encode_string(extension.name().as_bytes()).map(Operand::Literal).collect();
-    let id = module.arena.create(Op::Extension, Id::NONE, &name);
-    let is_earlier = |&&id: &&Id| matches!(module.arena.op(id), Op::Capability | Op::Extension);
-    module.preamble.insert(module.preamble.iter().take_while(is_earlier).count(), id);
+    module.declare_named(Op::Extension, extension.name());
 }
 
 /// Also removes the instruction set of that name. Says whether the module had either.

@@ -5,6 +5,7 @@
 
 mod builder;
 mod declarations;
+mod images;
 mod masks;
 mod notes;
 mod pointers;
@@ -15,6 +16,7 @@ pub(crate) use declarations::{
     EntryPoint, add_extension, edit_interfaces, entry_points, order_globals, remove_extension,
     replace_variables, set_interface, settle, variables,
 };
+pub(crate) use images::ImageType;
 pub(crate) use masks::{copy_masks, mask_position, set_flag, words_below};
 pub(crate) use notes::{
     binding_of, built_in, decorate, decoration_value, member_of, member_value, retain_notes, set_decoration,

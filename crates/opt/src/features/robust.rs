@@ -1,13 +1,13 @@
-//! Clamps every index of every access chain to its composite.
+//! Clamps every index of every access chain to its composite, and every texel pointer to its image.
 //!
 //! Indices are signed, so a negative one becomes 0. The length of a runtime array is asked of its buffer.
 
-use spirel_core::grammar::{AddressingModel, Capability, Decoration, Glsl, Op};
+use spirel_core::grammar::{AddressingModel, Capability, Decoration, Dim, Glsl, Op};
 use spirel_core::scalar::ScalarType;
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::Id;
 
-use crate::edit::{self, Builder};
+use crate::edit::{self, Builder, ImageType};
 use crate::steps::Job;
 
 pub(crate) fn clamp_indices(job: &mut Job<'_>) -> Result<bool> {
@@ -28,10 +28,19 @@ pub(crate) fn clamp_indices(job: &mut Job<'_>) -> Result<bool> {
         ));
     }
 
-    let (mut changed, mut unbounded) = (false, Vec::new());
+    let (mut changed, mut queries, mut unbounded) = (false, false, Vec::new());
     edit::rewrite_code(job.module, |code, chain| {
-        if matches!(code.arena.op(chain), Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR) {
+        let op = code.arena.op(chain);
+        if matches!(
+            op,
+            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR | Op::UntypedImageTexelPointerEXT
+        ) {
             unbounded.push(code.arena.arg(chain, 1));
+        } else if op == Op::ImageTexelPointer {
+            match clamp_texel(code, chain) {
+                true => queries = true,
+                false => unbounded.push(edit::flatten_chain(code.arena, code.arena.arg(chain, 0)).0),
+            }
         } else if edit::is_access_chain(code.arena, chain) {
             let mut ty = code.arena.pointee(code.arena.arg(chain, 0));
             for position in 1..code.arena.operands(chain).len() {
@@ -47,12 +56,15 @@ pub(crate) fn clamp_indices(job: &mut Job<'_>) -> Result<bool> {
         }
         true
     });
+    if queries {
+        job.module.require(Capability::ImageQuery);
+    }
     unbounded.sort_unstable();
     unbounded.dedup();
     unbounded
         .into_iter()
         .for_each(|root| job.warn(root, "is indexed without a bound: the shader cannot know its length"));
-    Ok(changed)
+    Ok(changed || queries)
 }
 
 /// The index at `position` of a chain, which chooses in `ty`, held within that.
@@ -113,4 +125,49 @@ fn runtime_length(code: &mut Builder<'_>, chain: Id, position: usize) -> Option<
         code.arena.inherit(chain, buffer, &[Decoration::NonUniform]);
     }
     Some(code.emit(Op::ArrayLength, ty, &[buffer.into(), member.into()]))
+}
+
+/// Holds the coordinate and the sample within the image, unless that is a sampled one, whose size depends on a level.
+fn clamp_texel(code: &mut Builder<'_>, texel: Id) -> bool {
+    let [pointer, coordinate, sample] = [0, 1, 2].map(|position| code.arena.arg(texel, position));
+    let kind = ImageType::of(code.arena, code.arena.pointee(pointer));
+    if kind.is_sampled {
+        return false;
+    }
+    let (image, ty) = (code.load(pointer), code.arena.ty(coordinate));
+    [pointer, texel]
+        .into_iter()
+        .for_each(|source| code.arena.inherit(source, image, &[Decoration::NonUniform]));
+    let size = if kind.dim == Dim::Cube {
+        // The third coordinate counts faces, and the query counts cubes.
+        let lane = code.arena.lane_type(ty);
+        let queried = code.arena.vector_type(lane, 2 + u32::from(kind.is_arrayed));
+        let size = code.op(Op::ImageQuerySize, queried, &[image]);
+        let (width, mut faces) = (code.extract(size, 0), code.arena.scalar_constant(lane, 6));
+        if kind.is_arrayed {
+            let cubes = code.extract(size, 2);
+            faces = code.op(Op::IMul, lane, &[cubes, faces]);
+        }
+        code.op(Op::CompositeConstruct, ty, &[width, width, faces])
+    } else {
+        code.op(Op::ImageQuerySize, ty, &[image])
+    };
+    code.arena.operands_mut(texel)[1] = clamp_below(code, coordinate, size).into();
+    if kind.is_multisampled {
+        let samples = code.op(Op::ImageQuerySamples, code.arena.ty(sample), &[image]);
+        code.arena.operands_mut(texel)[2] = clamp_below(code, sample, samples).into();
+    }
+    true
+}
+
+/// Both may be vectors. A null descriptor has the size 0, for which `SClamp` would be undefined.
+fn clamp_below(code: &mut Builder<'_>, value: Id, count: Id) -> Id {
+    let ty = code.arena.ty(value);
+    let (zero, mut one) = (code.arena.zero(ty), code.arena.scalar_constant(code.arena.lane_type(ty), 1));
+    if let Some(lanes) = code.arena.lane_count(ty) {
+        one = code.arena.intern(Op::ConstantComposite, ty, &vec![one.into(); lanes as usize]);
+    }
+    let last = code.op(Op::ISub, ty, &[count, one]);
+    let below = code.glsl(Glsl::SMin, ty, &[value, last]);
+    code.glsl(Glsl::SMax, ty, &[below, zero])
 }

@@ -169,7 +169,11 @@ pub(super) static LOOPS: Family = Family {
         )
         .required("N", POSITIVE),
         flag("--loop-invariant-code-motion", "Move what does not change out of loops", sweep!(HOIST)),
-        flag("--loop-unswitch", "Take uniform branches out of loops", Functions(loops::unswitch)),
+        flag(
+            "--loop-unswitch",
+            "Take uniform branches and switches out of loops",
+            Functions(loops::unswitch),
+        ),
         flag(
             "--loop-peeling",
             "Split a loop where a branch in it changes its way",

@@ -159,7 +159,7 @@ pub(super) static FEATURES: Family = Family {
         .on_all_code(),
         flag("--convert-to-untyped", "Make the pointers into buffers untyped", Edit(untyped::convert))
             .on_all_code(),
-        flag("--graphics-robust-access", "Clamp the indices of access chains", Edit(robust::clamp_indices))
+        flag("--graphics-robust-access", "Clamp indices and texel pointers", Edit(robust::clamp_indices))
             .on_all_code(),
         flag(
             "--modify-maximal-reconvergence",

@@ -11,6 +11,7 @@ mod declarations;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Result, TargetEnv, suggest};
@@ -163,7 +164,7 @@ impl Flag {
             (Argument::Required(name, _), "") => return refuse(format!("needs its argument, {name}")),
             (Argument::Optional(_, check) | Argument::Required(_, check), _) => check(argument)?,
         }
-        Ok(Step { flag: self, argument: argument.into() })
+        Ok(Step { flag: self, argument: argument.into(), next_stage: None })
     }
 }
 
@@ -172,6 +173,8 @@ impl Flag {
 pub struct Step {
     pub(crate) flag: &'static Flag,
     pub(crate) argument: String,
+    /// The words of the module in [`Step::next_stage_file`], which the caller reads.
+    pub next_stage: Option<Arc<[u32]>>,
 }
 
 impl Step {
@@ -185,8 +188,8 @@ impl Step {
         self.flag.mends_hlsl
     }
 
-    /// The file that it names as the next stage, whose words [`Options::next_stage`](crate::Options) must hold.
-    pub fn next_stage(&self) -> Option<&str> {
+    /// The file that it names as the next stage.
+    pub fn next_stage_file(&self) -> Option<&str> {
         (self.flag.name == "--next-stage").then_some(&self.argument)
     }
 

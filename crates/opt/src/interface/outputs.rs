@@ -107,7 +107,7 @@ fn load_next(job: &Job<'_>) -> Result<Module> {
     let refuse = |problem: &str| {
         Diagnostic::new("bad-next-stage", format!("the next stage, {}, {problem}", job.argument))
     };
-    let words = job.options.next_stage.as_deref().ok_or_else(|| refuse("was not given in the options"))?;
+    let words = job.next_stage.ok_or_else(|| refuse("has not been read"))?;
     let loaded = Binary::parse_with_max_id_bound(words, u32::MAX).and_then(|binary| Module::load(&binary));
     let mut next = loaded
         .map_err(|error| refuse(&format!("cannot be read: {}", error.message())).at(Location::Module))?;

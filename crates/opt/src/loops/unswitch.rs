@@ -1,46 +1,52 @@
-//! Takes a branch that goes the same way in every iteration out of its loop, which is copied for each way.
+//! Takes a branch or a switch that goes the same way in every iteration out of its loop, which is copied for each way.
 //!
 //! The condition must be the same for all invocations too. Otherwise those that ran the loop together would part.
 
 use rustc_hash::FxHashSet;
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
-use spirel_ir::{Block, Function, Id};
+use spirel_ir::{Arena, Function, Id, Operands};
 
 use super::copies::{self, Copy};
 use super::shape::Extent;
 use crate::context::{Context, code_size};
 use crate::memory::{self, Location, Space};
 
-/// No loop is copied in a function of more instructions than this.
+/// The copies bring no function to more instructions than this.
 const MAX_SIZE: usize = 1 << 14;
 
 pub(crate) fn unswitch(cx: &mut Context<'_>, function: &mut Function) -> bool {
     copies::each_loop(cx, function, |cx, function, extent| {
-        let Some(block) = find_branch(cx, function, extent) else { return false };
-        if code_size(cx.arena, function, function.block_ids()) > MAX_SIZE
-            || !copies::isolate(cx, function, extent)
-        {
+        let Some(branch) = find_branch(cx, function, extent) else { return false };
+        let (op, operands) = (cx.arena.op(branch), Operands::from_slice(cx.arena.operands(branch)));
+        let (selector, cases) = (cx.arena.arg(branch, 0), cases(cx.arena, branch));
+        if !copies::isolate(cx, function, extent) {
             return false;
         }
-        let condition = cx.arena.arg(function[block].exit, 0);
-        let [yes, no] = [true, false].map(|outcome| {
+        // A value of the selector for each target, in their order.
+        let other = (0..).find(|value| !cases.contains(value));
+        let values =
+            if op == Op::Switch { other.into_iter().chain(cases.clone()).collect() } else { vec![1, 0] };
+        let mut headers = Vec::new();
+        for value in values {
             let copy = Copy::new(cx, function, extent, extent.merge);
-            for block in extent.blocks().map(|block| copy.of(block)) {
-                if cx.arena.op(function[block].exit) == Op::BranchConditional
-                    && cx.arena.arg(function[block].exit, 0) == condition
-                {
-                    copies::decide(cx, function, block, outcome);
+            for exit in extent.blocks().map(|block| function[copy.of(block)].exit) {
+                let arena = &mut *cx.arena;
+                // The default stands for many values, which another switch may tell apart.
+                let is_decided = arena.op(exit) == op
+                    && arena.arg(exit, 0) == selector
+                    && (Some(value) != other
+                        || self::cases(arena, exit).iter().all(|case| cases.contains(case)));
+                if is_decided {
+                    arena.operands_mut(exit)[0] = arena.scalar_constant(arena.ty(selector), value).into();
                 }
             }
-            copy.header
-        });
-        copies::enter(cx, function, extent, yes);
-        cx.arena.rewrite(
-            function[extent.header].exit,
-            Op::BranchConditional,
-            &[condition.into(), yes.into(), no.into()],
-        );
+            headers.push(copy.header);
+        }
+        copies::enter(cx, function, extent, headers[0]);
+        let (exit, mut headers) = (function[extent.header].exit, headers.into_iter());
+        cx.arena.rewrite(exit, op, &operands);
+        cx.arena.map_targets(exit, |old| headers.next().unwrap_or(old));
         function[extent.header].merge =
             cx.arena.create(Op::SelectionMerge, Id::NONE, &[extent.merge.into(), 0.into()]);
         cx.normalise(function);
@@ -49,14 +55,25 @@ pub(crate) fn unswitch(cx: &mut Context<'_>, function: &mut Function) -> bool {
     })
 }
 
-fn find_branch(cx: &Context<'_>, function: &Function, extent: Extent) -> Option<Block> {
+/// The bits of each case, if `exit` is a switch.
+fn cases(arena: &Arena, exit: Id) -> Vec<u64> {
+    let width = arena.literal(arena.ty(arena.arg(exit, 0)), 0).filter(|_| arena.op(exit) == Op::Switch);
+    let Some(width @ 1..=64) = width else { return Vec::new() };
+    let words: Vec<u32> = arena.literals(exit).collect();
+    let bits = |case: &[u32]| case.iter().rfold(0, |high, &word| high << 32 | u64::from(word));
+    words.chunks(width.div_ceil(32) as usize).map(|case| bits(case) & u64::MAX >> (64 - width)).collect()
+}
+
+fn find_branch(cx: &Context<'_>, function: &Function, extent: Extent) -> Option<Id> {
     let arena = &*cx.arena;
     let inside: FxHashSet<Id> = extent.insts(arena, function).collect();
-    extent.blocks().find(|&block| {
-        let condition = arena.arg(function[block].exit, 0);
-        arena.op(function[block].exit) == Op::BranchConditional
-            && !(inside.contains(&condition) || arena.is_constant(condition) || arena.is_undef(condition))
-            && is_uniform(cx, condition)
+    let room = MAX_SIZE.checked_sub(code_size(arena, function, function.block_ids()))?;
+    let most_ways = 1 + room / code_size(arena, function, extent.blocks());
+    extent.blocks().map(|block| function[block].exit).find(|&exit| {
+        let selector = arena.arg(exit, 0);
+        (2..=most_ways).contains(&arena.targets(exit).count())
+            && !(inside.contains(&selector) || arena.is_constant(selector) || arena.is_undef(selector))
+            && is_uniform(cx, selector)
     })
 }
 

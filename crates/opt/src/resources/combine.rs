@@ -5,15 +5,10 @@ use spirel_core::grammar::{Decoration, Dim, Op};
 use spirel_core::{Result, Version};
 use spirel_ir::{Arena, Id, Operands};
 
-use crate::edit::{self, Users};
+use crate::edit::{self, ImageType, Users};
 use crate::flags::arguments;
 use crate::steps::Job;
 use crate::{debug, pieces};
-
-/// The positions in `OpTypeImage` of its dimensionality, and of whether it is sampled.
-const DIM: usize = 1;
-const SAMPLED: usize = 5;
-const STORAGE: u32 = 2;
 
 pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
     let (slots, users) = (arguments::pairs(job.argument)?, Users::of(job.module));
@@ -25,10 +20,10 @@ pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
     let (mut images, mut samplers) = (Vec::new(), Vec::new());
     for variable in chosen {
         let (arena, ty) = (&job.module.arena, element(&job.module.arena, variable));
-        let dim = arena.literal(ty, DIM).map(Dim);
-        let can_sample = arena.literal(ty, SAMPLED) != Some(STORAGE)
-            && dim != Some(Dim::SubpassData)
-            && (dim != Some(Dim::Buffer) || job.module.header.version < Version::V1_6);
+        let ImageType { dim, is_storage, .. } = ImageType::of(arena, ty);
+        let can_sample = !is_storage
+            && dim != Dim::SubpassData
+            && (dim != Dim::Buffer || job.module.header.version < Version::V1_6);
         match arena.op(ty) {
             Op::TypeSampler => samplers.push(variable),
             Op::TypeImage if can_sample && is_only_loaded(arena, &users, variable) => images.push(variable),
@@ -97,7 +92,7 @@ fn is_only_loaded(arena: &Arena, users: &Users, variable: Id) -> bool {
 }
 
 fn sampled_image_type(arena: &mut Arena, image: Id) -> Id {
-    super::unique_type(arena, Op::TypeSampledImage, &[image.into()])
+    arena.unique_type(Op::TypeSampledImage, &[image.into()])
 }
 
 /// A type with the same dimensions as `ty`, if it is an array, and other elements.
@@ -108,7 +103,7 @@ pub(super) fn with_elements(arena: &mut Arena, ty: Id, element: Id) -> Id {
     levels.into_iter().rev().fold(element, |element, array| {
         let mut operands = Operands::from_slice(arena.operands(array));
         operands[0] = element.into();
-        super::unique_type(arena, arena.op(array), &operands)
+        arena.unique_type(arena.op(array), &operands)
     })
 }
 

@@ -70,7 +70,7 @@ impl Twins {
     /// Copies `id` twice, if it holds sampled images. The caller lists the copies.
     fn make(&mut self, arena: &mut Arena, id: Id) -> Option<[Id; 2]> {
         let image = arena.arg(combined(arena, arena.ty(id))?, 0);
-        let elements = [image, super::unique_type(arena, Op::TypeSampler, &[])];
+        let elements = [image, arena.unique_type(Op::TypeSampler, &[])];
         let pair = [0, 1].map(|side| {
             let twin = arena.duplicate(id);
             if arena.pointee(id).is_some() {
