@@ -5,7 +5,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `types` | Merges equal types and constants. |
+//! | `types` | Merges equal types and constants, and `describe` puts them into words. |
 //! | `symbols` | Gives each import its definition, and `casts` mends the calls whose pointers differ. |
 //! | `variants` | Makes what the later inputs bring depend on the device, if that is asked for. |
 //! | `preamble` | Joins capabilities, the memory model and entry points. |
@@ -14,6 +14,7 @@
 //! This crate is internal to Spirel: its API may change in any release.
 
 mod casts;
+mod describe;
 mod emit;
 mod pool;
 mod preamble;
@@ -65,6 +66,14 @@ impl Default for Options {
             devices: None,
             max_id_bound: DEFAULT_MAX_ID_BOUND,
         }
+    }
+}
+
+impl Options {
+    /// Of the environment that was asked for, the one whose rules the result must keep. Vulkan forbids linkage, so
+    /// none holds for a result that may still have some, just as none holds for the inputs.
+    pub fn result_env(&self, env: TargetEnv) -> TargetEnv {
+        if self.create_library || self.allow_partial_linkage { TargetEnv::default() } else { env }
     }
 }
 

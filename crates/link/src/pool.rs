@@ -1,5 +1,6 @@
 //! The instructions of all inputs. An id is the position of the instruction that defines it.
 
+use rustc_hash::FxHashMap;
 use spirel_core::binary::{Binary, decode_string};
 use spirel_core::grammar::{Op, Results};
 use spirel_core::section::Section;
@@ -11,6 +12,12 @@ pub(crate) type Id = usize;
 pub(crate) enum Word {
     Literal(u32),
     Id(Id),
+}
+
+impl Word {
+    pub fn literal(&self) -> Option<u32> {
+        if let &Word::Literal(literal) = self { Some(literal) } else { None }
+    }
 }
 
 #[derive(Clone)]
@@ -53,8 +60,7 @@ impl Item {
 
     /// Its literals from `position` on.
     pub fn literals(&self, position: usize) -> Vec<u32> {
-        let literal = |word: &Word| if let &Word::Literal(literal) = word { Some(literal) } else { None };
-        self.operands.iter().skip(position).map_while(literal).collect()
+        self.operands.iter().skip(position).map_while(Word::literal).collect()
     }
 
     pub fn string(&self, position: usize) -> String {
@@ -155,14 +161,17 @@ impl<'a> Pool<'a> {
     fn flatten_groups(&mut self, base: Id) {
         let is_of_group = |&note: &Id| self.target(note).is_some_and(|id| self[id].op == Op::DecorationGroup);
         let notes: Vec<Id> = (base..self.items.len()).filter(is_of_group).collect();
-        let (uses, decorations): (Vec<Id>, Vec<Id>) = notes
-            .iter()
-            .partition(|&&note| matches!(self[note].op, Op::GroupDecorate | Op::GroupMemberDecorate));
-        for &user in &uses {
+        let (mut uses, mut decorations) = (Vec::new(), FxHashMap::<_, Vec<Id>>::default());
+        for &note in &notes {
+            match self[note].op {
+                Op::GroupDecorate | Op::GroupMemberDecorate => uses.push(note),
+                _ => decorations.entry(self[note].id(0)).or_default().push(note),
+            }
+        }
+        for user in uses {
             let width = if self[user].op == Op::GroupDecorate { 1 } else { 2 };
-            for &note in &decorations {
+            for &note in decorations.get(&self[user].id(0)).into_iter().flatten() {
                 let op = match (width, self[note].op) {
-                    _ if self[note].id(0) != self[user].id(0) => continue,
                     (_, Op::Name) => continue,
                     (2, Op::Decorate) => Op::MemberDecorate,
                     (2, Op::DecorateString) => Op::MemberDecorateString,

@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::grammar::{AddressingModel, Capability, MemoryModel, Op, StorageClass};
-use spirel_core::section::Section;
+use spirel_core::section::{Section, declares_type};
 use spirel_core::{Diagnostic, Version};
 
 use crate::pool::{Id, Pool, Word};
@@ -23,8 +23,9 @@ pub(crate) fn join(pool: &mut Pool<'_>, version: Version) -> Vec<Diagnostic> {
             pool.items[id].is_removed = pool[id].literals(0) == [Capability::Linkage.0];
         }
     }
+    let mut uses = FxHashMap::default();
     for entry_point in entry_points {
-        complete_interface(pool, entry_point, version);
+        complete_interface(pool, &mut uses, entry_point, version);
         if let Some(condition) = condition(pool, entry_point) {
             pool.items[entry_point].op = Op::ConditionalEntryPointINTEL;
             pool.items[entry_point].operands.insert(0, Word::Id(condition));
@@ -74,8 +75,29 @@ fn clashing_entry_points(pool: &Pool<'_>, entry_points: &[Id]) -> Vec<Diagnostic
     errors
 }
 
-/// Lists each variable once, and adds those that the entry point now reaches in other inputs.
-fn complete_interface(pool: &mut Pool<'_>, entry_point: Id, version: Version) {
+/// The functions, variables and constants that a function or a declaration names, each once.
+fn outside_uses(pool: &Pool<'_>, id: Id) -> Vec<Id> {
+    let is_outside = |&used: &Id| match pool[used].op {
+        Op::Function => true,
+        op => {
+            pool[used].section == Section::Globals
+                && !declares_type(op)
+                && !matches!(op, Op::ExtInst | Op::Constant)
+        }
+    };
+    let parts = pool.extent(id).flat_map(|part| pool[part].prelude.iter().copied().chain([part]));
+    let mut seen = FxHashSet::default();
+    parts.flat_map(|part| pool[part].ids()).filter(is_outside).filter(|&used| seen.insert(used)).collect()
+}
+
+/// Lists each variable once, and adds those that the entry point now reaches in other inputs. `uses` remembers
+/// [`outside_uses`], so that no function is read again for each kernel that calls it.
+fn complete_interface(
+    pool: &mut Pool<'_>,
+    uses: &mut FxHashMap<Id, Vec<Id>>,
+    entry_point: Id,
+    version: Version,
+) {
     let is_listed = |id: Id| {
         let class = pool[id].literals(0).first().copied().map(StorageClass);
         matches!(pool[id].op, Op::Variable | Op::UntypedVariableKHR)
@@ -85,14 +107,8 @@ fn complete_interface(pool: &mut Pool<'_>, entry_point: Id, version: Version) {
     let mut reached: Vec<Id> = pool[entry_point].ids().filter(|&id| seen.insert(id)).collect();
     let mut next = 0;
     while let Some(&id) = reached.get(next) {
-        let is_outside = |&used: &Id| {
-            pool[used].op == Op::Function
-                || pool[used].section == Section::Globals && pool[used].op != Op::ExtInst
-        };
-        let used = pool.extent(id).flat_map(|part| pool[part].prelude.iter().copied().chain([part]));
-        reached.extend(
-            used.flat_map(|part| pool[part].ids()).filter(is_outside).filter(|&used| seen.insert(used)),
-        );
+        let used = uses.entry(id).or_insert_with(|| outside_uses(pool, id));
+        reached.extend(used.iter().filter(|&&used| seen.insert(used)));
         next += 1;
     }
     reached.retain(|&id| is_listed(id));

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use spirel_core::Diagnostic;
 use spirel_core::grammar::{Decoration, LinkageType, Op};
 
+use crate::describe::{describe, difference};
 use crate::pool::{Id, Pool};
-use crate::types::{describe, type_of};
+use crate::types::type_of;
 use crate::{Options, casts};
 
 #[derive(Clone, Copy)]
@@ -55,10 +56,10 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
                     "type-mismatch",
                     format!("`{name}` is {ours} in {here}, but {theirs} in {there}"),
                 );
-                errors.push(if may_cast {
-                    error.with_help("--allow-pointer-mismatch casts the pointers")
-                } else {
-                    error
+                errors.push(match type_of(pool, chosen.id).zip(type_of(pool, other.id)) {
+                    _ if may_cast => error.with_help("--allow-pointer-mismatch casts the pointers"),
+                    Some((a, b)) if ours == theirs => error.with_help(difference(pool, a, b)),
+                    _ => error,
                 });
             }
         }

@@ -1,17 +1,18 @@
-//! Merges the types and constants that are equal, decorations included, and puts types into words.
+//! Merges the types and constants that are equal, decorations included.
 //!
-//! Types can be recursive, so this refines a partition: all start in one class, and a class is split until its
-//! members agree. Every cycle passes through a pointer. So a pointer looks at the classes of the last round, and
-//! everything else at those of this round, which leaves about one round for each level of pointers.
+//! Those that reach no cycle are looked up once, after their parts. For the recursive ones this refines a
+//! partition: all start in one class, and a class is split until its members agree. Every cycle passes through a
+//! pointer. So a pointer looks at the classes of the last round, and everything else at those of this round, which
+//! leaves about one round for each level of pointers.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
-use spirel_core::grammar::{Op, StorageClass};
+use spirel_core::grammar::Op;
 use spirel_core::section::{Section, declares_type};
 
 use crate::pool::{Id, Item, Pool, Word};
-
-/// How many levels of a type a message shows.
-const SHOWN_DEPTH: usize = 4;
 
 #[derive(PartialEq, Eq, Hash)]
 struct Key {
@@ -21,20 +22,26 @@ struct Key {
 }
 
 pub(crate) fn merge(pool: &mut Pool<'_>) {
-    let mut candidates: Vec<Id> = pool.live().map(|(id, _)| id).filter(|&id| may_merge(pool, id)).collect();
-    candidates.sort_by_key(|&id| pool[id].op != Op::TypePointer);
+    let candidates: Vec<Id> = pool.live().map(|(id, _)| id).filter(|&id| may_merge(pool, id)).collect();
+    let (finite, mut recursive) = partition(pool, &candidates);
     // A class goes by its first member.
-    let mut classes: Vec<Id> = (0..pool.items.len()).collect();
-    candidates.iter().for_each(|&id| classes[id] = candidates[0]);
+    let (mut classes, mut firsts) = (Vec::from_iter(0..pool.items.len()), FxHashMap::default());
+    for id in finite {
+        classes[id] = *firsts.entry(key(pool, id, &classes, &classes)).or_insert(id);
+    }
+    recursive.sort_by_key(|&id| pool[id].op != Op::TypePointer);
+    recursive.iter().for_each(|&id| classes[id] = recursive[0]);
+    let mut last = classes.clone();
     loop {
-        let (last, mut firsts) = (classes.clone(), FxHashMap::default());
-        for &id in &candidates {
+        firsts.clear();
+        for &id in &recursive {
             let known = if pool[id].op == Op::TypePointer { &last } else { &classes };
             classes[id] = *firsts.entry(key(pool, id, known, &last)).or_insert(id);
         }
-        if classes == last {
+        if recursive.iter().all(|&id| classes[id] == last[id]) {
             break;
         }
+        recursive.iter().for_each(|&id| last[id] = classes[id]);
     }
     for id in candidates.into_iter().filter(|&id| classes[id] != id) {
         pool.merge(id, classes[id]);
@@ -46,6 +53,29 @@ pub(crate) fn merge(pool: &mut Pool<'_>) {
             pool.items[id].op = Op::CopyObject;
         }
     }
+}
+
+/// Those that reach no cycle, each after its parts, and the others.
+fn partition(pool: &Pool<'_>, candidates: &[Id]) -> (Vec<Id>, Vec<Id>) {
+    let (mut users, mut waits) = (FxHashMap::<Id, Vec<Id>>::default(), vec![0; pool.items.len()]);
+    for &id in candidates {
+        let parts = pool[id].ids().chain(pool.decorations(id).flat_map(|note| pool[note].ids().skip(1)));
+        for part in parts.filter(|part| candidates.binary_search(part).is_ok()) {
+            users.entry(part).or_default().push(id);
+            waits[id] += 1;
+        }
+    }
+    let mut ready: BinaryHeap<_> =
+        candidates.iter().filter(|&&id| waits[id] == 0).map(|&id| Reverse(id)).collect();
+    let mut finite = Vec::new();
+    while let Some(Reverse(id)) = ready.pop() {
+        finite.push(id);
+        for user in users.remove(&id).unwrap_or_default() {
+            waits[user] -= 1;
+            ready.extend((waits[user] == 0).then_some(Reverse(user)));
+        }
+    }
+    (finite, candidates.iter().copied().filter(|&id| waits[id] > 0).collect())
 }
 
 fn may_merge(pool: &Pool<'_>, id: Id) -> bool {
@@ -75,34 +105,4 @@ fn key(pool: &Pool<'_>, id: Id, classes: &[Id], last: &[Id]) -> Key {
 /// The type of a variable or a function.
 pub(crate) fn type_of(pool: &Pool<'_>, symbol: Id) -> Option<Id> {
     if pool[symbol].op == Op::Function { pool[symbol].id(1) } else { pool[symbol].ty }
-}
-
-/// A type, for a message.
-pub(crate) fn describe(pool: &Pool<'_>, ty: Id) -> String {
-    describe_within(pool, ty, SHOWN_DEPTH)
-}
-
-fn describe_within(pool: &Pool<'_>, ty: Id, depth: usize) -> String {
-    let (item, Some(depth)) = (&pool[ty], depth.checked_sub(1)) else { return "...".into() };
-    let parts: Vec<String> = item.ids().map(|part| describe_within(pool, part, depth)).collect();
-    let name = item.op.to_string().trim_start_matches("OpType").to_owned();
-    let literals: Vec<u32> =
-        (0..item.operands.len()).filter_map(|at| item.literals(at).first().copied()).collect();
-    let text = match (item.op, &parts[..], &literals[..]) {
-        (Op::TypeVoid | Op::TypeBool, ..) => name.to_lowercase(),
-        (Op::TypeInt, _, [width, 0]) => format!("u{width}"),
-        (Op::TypeInt, _, [width, _]) => format!("i{width}"),
-        (Op::TypeFloat, _, [width]) => format!("f{width}"),
-        (Op::TypeVector, [lane], [count]) => format!("{lane}x{count}"),
-        (Op::Constant, _, [value, ..]) => value.to_string(),
-        (Op::TypeArray, [element, length], _) => format!("[{element}; {length}]"),
-        (Op::TypePointer, [pointee], &[class]) => format!("*{} {pointee}", StorageClass(class)),
-        (Op::TypeStruct, members, _) => format!("{{{}}}", members.join(", ")),
-        (Op::TypeFunction, [result, params @ ..], _) => format!("fn({}) -> {result}", params.join(", ")),
-        _ => {
-            let all: Vec<String> = parts.into_iter().chain(literals.iter().map(u32::to_string)).collect();
-            format!("{name}({})", all.join(", "))
-        }
-    };
-    if pool.decorations(ty).next().is_some() { format!("decorated {text}") } else { text }
 }

@@ -58,6 +58,6 @@ fn answer(source: &str, request: &str) -> String {
             peer::assert_valid(&words, TargetEnv::default(), &text);
             text
         }
-        Err(errors) => errors.iter().map(|error| format!("error[{}]: {error}\n", error.code())).collect(),
+        Err(errors) => errors.iter().map(|error| cases::show_error("", error)).collect(),
     }
 }

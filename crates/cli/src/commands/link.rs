@@ -89,7 +89,6 @@ pub fn run(args: Args) -> Result<(), Failure> {
     };
     let mut binaries = Vec::new();
     for (source, words) in sources.iter().zip(&modules) {
-        // Vulkan forbids linkage, so its rules can hold only for the result.
         validate(words, None).map_err(|errors| invalid_input(source, words, &errors))?;
         binaries
             .push(Binary::parse_with_max_id_bound(words, u32::MAX).map_err(|error| source.failure(error))?);
@@ -105,7 +104,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         max_id_bound: args.limits.max_id_bound,
     };
     let words = link(&inputs, &options).map_err(|errors| Failure::all("cannot link", &errors))?;
-    let is_whole = !args.create_library && !args.allow_partial_linkage;
-    validate(&words, args.target_env.filter(|_| is_whole)).map_err(|errors| invalid_link(&words, &errors))?;
+    validate(&words, args.target_env.map(|env| options.result_env(env)))
+        .map_err(|errors| invalid_link(&words, &errors))?;
     output::write_words(&args.output, &words)
 }
