@@ -8,6 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND};
 use spirel_core::text::{self, AssembleOptions, Input};
 use spirel_core::{Diagnostic, Location, TargetEnv};
+use spirel_inspect::listing::Listing;
 
 use crate::alias;
 use crate::failure::{Failure, catch_panic};
@@ -99,6 +100,14 @@ impl Source {
     /// Its text and how that is assembled, unless it is a binary.
     pub fn text(&self) -> Option<(&[u8], AssembleOptions)> {
         (!matches!(self.input.binary(), Ok(Some(_)))).then(|| (self.input.bytes(), self.options()))
+    }
+
+    /// Of its text, or else of its `words`.
+    pub fn listing(&self, words: &[u32]) -> Listing {
+        match self.text() {
+            Some((text, options)) => Listing::of_text(text.to_vec(), &options),
+            None => Listing::of_binary(words),
+        }
     }
 
     /// Hands the module to `job`. Its error or panic becomes a failure that points into this input.

@@ -15,7 +15,6 @@ mod failure;
 mod input;
 mod interest;
 mod job;
-mod listing;
 mod message;
 mod optimize;
 mod output;

@@ -1,4 +1,4 @@
-//! Tools for looking at modules: [`diff`], [`cfg`](mod@cfg) and [`xref`].
+//! Tools for looking at modules: [`diff`], [`cfg`](mod@cfg) and [`xref`], which quotes a [`listing`].
 //!
 //! They are used on broken modules too, so they ask no more of one than that its instructions can be decoded.
 //!
@@ -6,6 +6,7 @@
 
 pub mod cfg;
 pub mod diff;
+pub mod listing;
 pub mod xref;
 
 use spirel_core::Result;

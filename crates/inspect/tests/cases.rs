@@ -34,7 +34,7 @@ fn answer(short: &str, request: &str) -> String {
     assert_eq!(changes(first, &renumbered(first), Options::default()), "");
     if request == "dot" {
         let graph = Graph::of(&Binary::parse(first).unwrap()).unwrap();
-        assert!(!graph.svg().unwrap().contains("<b>"));
+        assert!(!graph.svg().contains("<b>"));
         return graph.dot();
     }
     let options = Options {

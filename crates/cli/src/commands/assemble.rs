@@ -9,6 +9,7 @@ use crate::input::{Limits, Source, target_env_parser};
 use crate::output;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  spirel as --target-env vulkan1.3 shader.spvasm -o shader.spv")]
 pub struct Args {
     /// The assembly text, or `-` for standard input. A binary is checked and passed on
     #[arg(value_name = "FILE", default_value = "-")]

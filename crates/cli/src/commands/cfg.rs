@@ -35,7 +35,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let text = Source::read(&args.input, args.limits, None)?.with_binary(|binary| {
         match args.format.unwrap_or(if is_named_svg { Format::Svg } else { Format::Dot }) {
             Format::Dot => Ok(Graph::of(binary)?.dot()),
-            Format::Svg => Graph::of(binary)?.svg(),
+            Format::Svg => Ok(Graph::of(binary)?.svg()),
         }
     })?;
     output::write(&args.output, text.as_bytes())

@@ -9,6 +9,7 @@ use crate::input::{Limits, Source, is_standard_stream};
 use crate::output;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  spirel dis --nested-indent --comment shader.spv")]
 pub struct Args {
     /// A binary, a hex stream or assembly text, or `-` for standard input
     #[arg(value_name = "FILE", default_value = "-")]

@@ -7,6 +7,7 @@ use crate::alias;
 use crate::failure::Failure;
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  spirel install-links ~/.local/bin")]
 pub struct Args {
     /// Where to put them. It is created if need be
     #[arg(value_name = "FOLDER")]

@@ -11,6 +11,7 @@ use crate::validate::flags::{Relaxations, Sizes};
 use crate::validate::{Format, Validator};
 
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  spirel val --target-env vulkan1.3 shader.spv")]
 pub struct Args {
     /// Binaries, assembly texts and folders of them, or `-` for standard input
     #[arg(value_name = "FILE", default_value = "-")]

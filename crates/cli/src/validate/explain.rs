@@ -9,8 +9,8 @@ use spirel_core::binary::{Binary, Inst, decode_string};
 use spirel_core::effects::is_terminator;
 use spirel_core::grammar::{ExtSet, Op, ShaderDebugInfo};
 use spirel_core::{Diagnostic, Location};
+use spirel_inspect::listing::Listing;
 
-use crate::listing::Listing;
 use crate::{alias, message};
 
 /// One error. Its fields are those of `--message-format json`.

@@ -11,13 +11,13 @@ use std::path::{Path, PathBuf};
 use spirel_core::binary::Binary;
 use spirel_core::grammar::Capability;
 use spirel_core::{Diagnostic, TargetEnv};
+use spirel_inspect::listing::Listing;
 use spirel_needs::Declared;
 use spirel_val::{Options, validate};
 
 use self::explain::{Explained, explain};
 use crate::failure::{Failure, catch_panic};
 use crate::input::{Limits, Source};
-use crate::listing::Listing;
 use crate::{alias, batch, message, output};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -107,7 +107,7 @@ impl Validator {
 }
 
 fn explained(source: &Source, words: &[u32], errors: &[Diagnostic]) -> Vec<Explained> {
-    explain(source.name(), words, &Listing::of(source, words), errors)
+    explain(source.name(), words, &source.listing(words), errors)
 }
 
 /// The failure of a command that was given an invalid module.

@@ -34,7 +34,7 @@ fn cfg_takes_its_format_from_the_name() {
     folder.ok("cfg text -o graph.svg", b"");
     assert_eq!(folder.read("graph.svg"), folder.text("cfg text --format svg").as_bytes());
     assert!(folder.text("cfg text --format svg").ends_with("</svg>\n"));
-    assert!(folder.error("cfg in.spv --format svg").contains("there are 0"));
+    assert!(!folder.text("cfg in.spv --format svg").contains("<text"));
 }
 
 #[test]
@@ -57,4 +57,46 @@ fn xref_gives_lines_functions_and_roles() {
     assert_eq!(rows("binary OpLoopMerge").len(), 1);
     assert!(folder.text("xref text falloff").contains("; global, use in %shade"));
     assert!(folder.error("xref text nothing").contains("`nothing` is no name"));
+}
+
+#[test]
+fn names_stay_text() {
+    const NAME: &str = "\x1b[2J\u{9b}\u{202e}\u{ffff}\r</text><b>&\\\"\\\\";
+    let module = |linkage: &str| {
+        format!(
+            "OpCapability Shader\nOpCapability Linkage\nOpMemoryModel Logical GLSL450\nOpName %f \"{NAME}\"
+             OpDecorate %f LinkageAttributes \"{NAME}\" {linkage}\n%void = OpTypeVoid\n%type = OpTypeFunction %void
+             %f = OpFunction %void None %type\n%entry = OpLabel\nOpReturn\nOpFunctionEnd"
+        )
+    };
+    let folder = Folder::new();
+    folder.write("valid", module("Export"));
+    folder.write("odd", module("Export").replace("OpReturn", &format!("OpName %f \"{NAME}\"\nOpReturn")));
+    let [dot, svg, json] =
+        ["cfg odd", "cfg odd --format svg", "xref odd OpName --json"].map(|args| folder.text(args));
+    let others =
+        [folder.text("diff valid odd"), folder.text("xref odd %f"), folder.error("link valid valid")];
+    for text in others.iter().chain([&dot, &svg, &json]) {
+        assert!(
+            text.contains("[2J") && text.bytes().all(|byte| matches!(byte, b'\n' | b' '..=b'~')),
+            "{text}"
+        );
+    }
+    assert!(dot.contains(r#"</text><b>&amp;\\\"\\\\\"\l"#), "{dot}");
+    assert!(svg.contains("&lt;/text&gt;&lt;b&gt;&amp;") && !svg.contains("<b>"), "{svg}");
+    assert_eq!(
+        serde_json::from_str::<Value>(&json).unwrap()[0]["instruction"],
+        format!("OpName %f \"{NAME}\"")
+    );
+}
+
+#[test]
+fn diff_tells_apart_strings_that_are_not_utf_8() {
+    let folder = Folder::new();
+    folder.write("a", b"%1 = OpString \"\xe4\"");
+    folder.write("b", b"%1 = OpString \"\xf6\"");
+    assert_eq!(
+        folder.text("diff a b --no-header --no-indent"),
+        "-%1 = OpString \"\\xe4\"\n+%2 = OpString \"\\xf6\"\n"
+    );
 }

@@ -13,6 +13,7 @@
 mod assemble;
 mod disassemble;
 mod hex;
+mod inert;
 mod input;
 mod literal;
 
@@ -20,5 +21,6 @@ pub use assemble::{
     AssembleOptions, GENERATOR, SourceMap, assemble, assemble_bytes, assemble_mapped, declared_env,
 };
 pub use disassemble::{DisassembleOptions, disassemble, disassemble_bytes, quoter, quoter_with};
+pub use inert::inert;
 pub use input::Input;
 pub use literal::parse_number;

@@ -1,23 +1,27 @@
-//! Draws the control flow of a module. This file reads the graph, and `dot` and `svg` write it.
+//! Draws the control flow of a module. This file reads the graph, and `dot` and `svg` write it. `layout`
+//! arranges it for the latter.
 
 mod dot;
+mod layout;
 mod svg;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::Result;
 use spirel_core::binary::{Binary, Inst};
 use spirel_core::grammar::Op;
-use spirel_core::text::quoter;
+use spirel_core::text::{inert, quoter};
 
 /// A longer line is cut, since a box is as wide as its longest.
 const MAX_COLUMNS: usize = 120;
 
 /// The blocks of all functions, and the edges between them.
+#[derive(Clone, Debug)]
 pub struct Graph {
     blocks: Vec<Block>,
     edges: Vec<Edge>,
 }
 
+#[derive(Clone, Debug)]
 struct Block {
     /// The text of its `OpFunction`, if it is the entry block.
     function: Option<String>,
@@ -34,13 +38,14 @@ impl Block {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Tie {
     Branch,
     Merge,
     Continue,
 }
 
+#[derive(Clone, Debug)]
 struct Edge {
     from: usize,
     to: usize,
@@ -48,18 +53,20 @@ struct Edge {
 }
 
 impl Graph {
-    /// Reads the graph of a module. A branch to something that is no block is left out.
+    /// Reads the graph of a module. A branch to something that is no block of its function is left out.
     pub fn of(binary: &Binary<'_>) -> Result<Graph> {
         crate::check_decodable(binary)?;
         let mut quote = quoter(binary);
         let (mut blocks, mut positions, mut ties) = (Vec::<Block>::new(), FxHashMap::default(), Vec::new());
-        let (mut function, mut is_open) = (None, false);
+        let (mut function, mut owner, mut is_open) = (None, 0, false);
         for inst in binary.insts() {
             match inst.op() {
-                Op::Function => function = Some(printable(&quote(inst))),
+                Op::Function => {
+                    (function, owner, is_open) = (Some(printable(&quote(inst))), inst.index, false)
+                }
                 Op::FunctionEnd => is_open = false,
                 Op::Label => {
-                    positions.insert(inst.words[1], blocks.len());
+                    positions.insert((owner, inst.words[1]), blocks.len());
                     blocks.push(Block {
                         function: function.take(),
                         lines: Vec::new(),
@@ -73,7 +80,7 @@ impl Graph {
             let from = blocks.len().wrapping_sub(1);
             if let Some(block) = blocks.last_mut().filter(|_| is_open) {
                 block.lines.push(printable(&quote(inst)));
-                block.read_ties(binary, inst, |label, tie| ties.push((from, label, tie)));
+                block.read_ties(binary, inst, |label, tie| ties.push((from, (owner, label), tie)));
             }
         }
 
@@ -112,7 +119,6 @@ impl Block {
 }
 
 fn printable(line: &str) -> String {
-    let shown = line.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c });
-    let ellipsis = line.chars().nth(MAX_COLUMNS).map(|_| '…');
-    shown.take(MAX_COLUMNS).chain(ellipsis).collect()
+    let line = inert(line, &[]);
+    line.chars().take(MAX_COLUMNS).chain(line.chars().nth(MAX_COLUMNS).map(|_| '…')).collect()
 }

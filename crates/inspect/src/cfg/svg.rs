@@ -1,65 +1,56 @@
-//! The graph as a picture. The `layout` crate places and draws boxes and arrows. It can only centre text, so
-//! that is added here.
+//! The graph as a picture.
 
-use layout::backends::svg::SVGWriter;
-use layout::core::base::Orientation::TopToBottom;
-use layout::core::color::Color;
-use layout::core::geometry::Point;
-use layout::core::style::{LineStyleKind, StyleAttr};
-use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
-use layout::topo::layout::VisualGraph;
-use spirel_core::{Diagnostic, Result};
-
-use super::{Graph, Tie};
+use super::layout::{Layout, Rect};
+use super::{Block, Graph, Tie};
 
 const FONT_SIZE: usize = 12;
-/// The room for one character, and around the text of a box.
-const CELL: Point = Point { x: 7.3, y: 15.0 };
-const PADDING: f64 = 8.0;
+/// The room for ten characters, for a line, and around the text of a box.
+const TEN_COLUMNS: usize = 73;
+const LINE_HEIGHT: usize = 15;
+const PADDING: usize = 8;
 
-/// The time of the layout grows much faster than the graph.
-const MAX_BLOCKS: usize = 1000;
+/// For each kind of edge, its colour and its dashes.
+const LOOKS: [(Tie, &str, &str); 3] =
+    [(Tie::Branch, "black", "none"), (Tie::Merge, "darkorange", "6 4"), (Tie::Continue, "steelblue", "2 3")];
 
 impl Graph {
     /// As an SVG picture.
-    pub fn svg(&self) -> Result<String> {
-        if self.blocks.is_empty() || self.blocks.len() > MAX_BLOCKS {
-            let message =
-                format!("a picture holds 1 to {MAX_BLOCKS} blocks, and there are {}", self.blocks.len());
-            return Err(Diagnostic::new("cannot-draw", message).with_help("DOT has no such limit"));
+    pub fn svg(&self) -> String {
+        let size = |block: &Block| Rect {
+            width: block.text().map(|line| line.chars().count()).max().unwrap_or(0) * TEN_COLUMNS / 10
+                + 2 * PADDING,
+            height: block.text().count() * LINE_HEIGHT + 2 * PADDING,
+            ..Rect::default()
+        };
+        let Layout { width, height, boxes, routes } =
+            Layout::of(self, self.blocks.iter().map(size).collect());
+        let mut out = format!(
+            "<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}' \
+             font-family='monospace' font-size='{FONT_SIZE}'>\n<rect width='100%' height='100%' fill='white'/>\n"
+        );
+        for (tie, colour, dashes) in LOOKS {
+            out += &format!(
+                "<marker id='{colour}' markerWidth='8' markerHeight='8' refX='8' refY='4' orient='auto'>\
+                 <path d='M0 0L8 4L0 8z' fill='{colour}'/></marker>\n\
+                 <g fill='none' stroke='{colour}' stroke-dasharray='{dashes}' marker-end='url(#{colour})'>\n"
+            );
+            for (_, route) in self.edges.iter().zip(&routes).filter(|(edge, _)| edge.tie == tie) {
+                let points: Vec<String> = route.iter().map(|(x, y)| format!("{x},{y}")).collect();
+                out += &format!("<polyline points='{}'/>\n", points.join(" "));
+            }
+            out += "</g>\n";
         }
-        let look = |line, fill| StyleAttr::new(Color::fast(line), 1, Some(Color::fast(fill)), 0, FONT_SIZE);
-        let (mut graph, mut nodes) = (VisualGraph::new(TopToBottom), Vec::new());
-        for block in &self.blocks {
-            let columns = block.text().map(|line| line.chars().count()).max().unwrap_or(0);
-            let text = Point::new(columns as f64 * CELL.x, block.text().count() as f64 * CELL.y);
-            let size = text.add(Point::splat(2.0 * PADDING));
-            let element =
-                Element::create(ShapeKind::new_box(""), look("black", block.colour), TopToBottom, size);
-            nodes.push(graph.add_node(element));
-        }
-        for edge in &self.edges {
-            let (line_style, colour) = match edge.tie {
-                Tie::Branch => (LineStyleKind::Normal, "black"),
-                Tie::Merge => (LineStyleKind::Dashed, "darkorange"),
-                Tie::Continue => (LineStyleKind::Dashed, "steelblue"),
-            };
-            let arrow = Arrow { line_style, look: look(colour, "white"), ..Arrow::default() };
-            graph.add_edge(arrow, nodes[edge.from], nodes[edge.to]);
-        }
-        let mut writer = SVGWriter::new();
-        graph.do_it(false, false, false, &mut writer);
-
-        let mut out = writer.finalize().trim_end().trim_end_matches("</svg>").to_owned();
-        out += &format!("<g font-family=\"monospace\" font-size=\"{FONT_SIZE}\">\n");
-        for (block, node) in self.blocks.iter().zip(nodes) {
-            let corner = graph.pos(node).bbox(false).0.add(Point::splat(PADDING));
+        for (block, Rect { x, y, width, height }) in self.blocks.iter().zip(boxes) {
+            let fill = block.colour;
+            out += &format!(
+                "<rect x='{x}' y='{y}' width='{width}' height='{height}' fill='{fill}' stroke='black'/>\n"
+            );
             for (row, line) in block.text().enumerate() {
-                let y = corner.y + row as f64 * CELL.y + FONT_SIZE as f64;
+                let (x, y) = (x + PADDING, y + PADDING + row * LINE_HEIGHT + FONT_SIZE);
                 let escaped = line.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-                out += &format!("<text x=\"{:.0}\" y=\"{y:.0}\">{escaped}</text>\n", corner.x);
+                out += &format!("<text x='{x}' y='{y}'>{escaped}</text>\n");
             }
         }
-        Ok(out + "</g>\n</svg>\n")
+        out + "</svg>\n"
     }
 }

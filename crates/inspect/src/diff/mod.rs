@@ -1,21 +1,22 @@
 //! Compares two modules by structure, so that numbering and the order of declarations make no difference.
 //!
 //! `side` reads each module, and `pairing` decides which instruction of one is which of the other. This file
-//! then gives the second module the ids of the first, and compares lines of text. So a poor pairing makes
+//! then gives the second module the ids of the first, and has `align` compare lines of text. So a poor pairing makes
 //! the output longer, and never hides a difference.
 
+mod align;
 mod pairing;
 mod side;
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
 use spirel_core::Result;
 use spirel_core::binary::{Binary, Header};
 use spirel_core::section::Section;
-use spirel_core::text::{DisassembleOptions, disassemble, quoter_with};
+use spirel_core::text::{DisassembleOptions, disassemble, inert, quoter_with};
 
+use self::align::{Stretch, align};
 use self::pairing::Pairing;
 use self::side::Side;
 
@@ -112,7 +113,8 @@ impl Output {
             _ => ("", ""),
         };
         // A string may hold line breaks.
-        line.lines().for_each(|part| self.text += &format!("{start}{sign}{part}{end}\n"));
+        line.split('\n')
+            .for_each(|part| self.text += &format!("{start}{sign}{}{end}\n", inert(part, &['\t'])));
     }
 
     fn id_map(&mut self, [old, new]: &[Side<'_>; 2], pairing: &Pairing) {
@@ -126,9 +128,7 @@ impl Output {
     }
 
     fn sequences<T: AsRef<str> + Ord + std::hash::Hash>(&mut self, old: &[T], new: &[T]) {
-        for change in capture_diff_slices(Algorithm::Patience, old, new) {
-            let (tag, ours, theirs) = change.as_tag_tuple();
-            let is_equal = tag == DiffTag::Equal;
+        for Stretch { is_equal, old: ours, new: theirs } in align(old, new) {
             old[ours].iter().for_each(|line| self.line(if is_equal { ' ' } else { '-' }, line.as_ref()));
             new[theirs].iter().filter(|_| !is_equal).for_each(|line| self.line('+', line.as_ref()));
         }

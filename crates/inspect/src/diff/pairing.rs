@@ -7,10 +7,10 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
 use spirel_core::grammar::{Decoration, Op};
 
 use super::Options;
+use super::align::{Stretch, align};
 use super::side::{Side, hash};
 
 pub(super) struct Pairing {
@@ -124,15 +124,15 @@ impl Matcher<'_> {
     fn align(&mut self, ranges: [Range<usize>; 2], likeness: Likeness) {
         let [old, new] = [0, 1]
             .map(|at| ranges[at].clone().map(|index| self.key(at, index, likeness)).collect::<Vec<_>>());
-        for change in capture_diff_slices(Algorithm::Patience, &old, &new) {
-            let (tag, ours, theirs) = change.as_tag_tuple();
-            let [ours, theirs] = [(ours, &ranges[0]), (theirs, &ranges[1])]
+        for Stretch { is_equal, old, new } in align(&old, &new) {
+            let [ours, theirs] = [(old, &ranges[0]), (new, &ranges[1])]
                 .map(|(part, whole)| whole.start + part.start..whole.start + part.end);
-            match (tag, likeness) {
-                (DiffTag::Equal, _) => ours.zip(theirs).for_each(|pair| self.pair(pair.into())),
-                (DiffTag::Replace, Likeness::Structure) => self.align([ours, theirs], Likeness::Operands),
-                (DiffTag::Replace, Likeness::Operands) => self.align([ours, theirs], Likeness::Opcode),
-                _ => {}
+            match likeness {
+                _ if is_equal => ours.zip(theirs).for_each(|pair| self.pair(pair.into())),
+                _ if ours.is_empty() || theirs.is_empty() => {}
+                Likeness::Structure => self.align([ours, theirs], Likeness::Operands),
+                Likeness::Operands => self.align([ours, theirs], Likeness::Opcode),
+                Likeness::Opcode => {}
             }
         }
     }

@@ -81,7 +81,10 @@ pub fn quoter_with<'a, 'b>(
     move |inst| {
         printer.out.clear();
         match printer.line(inst, 0) {
-            Ok(()) => String::from_utf8_lossy(printer.out.trim_ascii_end()).into_owned(),
+            // Bytes that are not UTF-8 are escaped, so that different strings do not look alike.
+            Ok(()) => printer.out.trim_ascii_end().utf8_chunks().fold(String::new(), |text, chunk| {
+                text + chunk.valid() + &chunk.invalid().escape_ascii().to_string()
+            }),
             Err(_) => inst.op().to_string(),
         }
     }

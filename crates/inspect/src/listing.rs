@@ -7,35 +7,31 @@ use std::ops::Range;
 use spirel_core::binary::Binary;
 use spirel_core::text::{AssembleOptions, DisassembleOptions, SourceMap, assemble_mapped, disassemble_bytes};
 
-use crate::input::Source;
-
 /// Assembly, and where each instruction is in it.
 pub struct Listing {
     text: Vec<u8>,
     map: SourceMap,
     line_starts: Vec<usize>,
+    /// Whether it is the user's own text, whose ids need not have the numbers that it shows.
+    pub is_source: bool,
 }
 
 impl Listing {
-    /// Of the text that `source` holds, or else of its `words`.
-    pub fn of(source: &Source, words: &[u32]) -> Listing {
-        match source.text() {
-            Some((text, options)) => Listing::of_text(text.to_vec(), &options),
-            None => Listing::of_binary(words),
-        }
-    }
-
-    fn of_text(text: Vec<u8>, options: &AssembleOptions) -> Listing {
+    /// It is empty if the text cannot be assembled.
+    pub fn of_text(text: Vec<u8>, options: &AssembleOptions) -> Listing {
         let map = assemble_mapped(&text, options).map(|(_, map)| map).unwrap_or_default();
         let breaks = text.iter().enumerate().filter(|(_, byte)| **byte == b'\n').map(|(at, _)| at + 1);
-        Listing { line_starts: [0].into_iter().chain(breaks).collect(), text, map }
+        Listing { line_starts: [0].into_iter().chain(breaks).collect(), text, map, is_source: true }
     }
 
     /// It is empty if the module is too broken to be disassembled.
     pub fn of_binary(words: &[u32]) -> Listing {
         let binary = Binary::parse_with_max_id_bound(words, u32::MAX);
         let text = binary.and_then(|binary| disassemble_bytes(&binary, &DisassembleOptions::default()));
-        Listing::of_text(text.unwrap_or_default(), &AssembleOptions::default())
+        Listing {
+            is_source: false,
+            ..Listing::of_text(text.unwrap_or_default(), &AssembleOptions::default())
+        }
     }
 
     /// The bytes of the instruction that starts at this word.
@@ -48,10 +44,12 @@ impl Listing {
         self.line_starts.partition_point(|&start| start <= range.start)
     }
 
+    /// The first line of `range`.
     pub fn excerpt(&self, range: Range<usize>) -> String {
         String::from_utf8_lossy(&self.text[range]).lines().next().unwrap_or_default().trim_end().to_owned()
     }
 
+    /// What it calls an id, with the `%`.
     pub fn name(&self, binary: &Binary<'_>, id: u32) -> Option<String> {
         let line = self.excerpt(self.map.range(binary.definition(id)?.offset as usize)?);
         line.split([' ', '\t', '=']).next().filter(|name| name.starts_with('%')).map(str::to_owned)
