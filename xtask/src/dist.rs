@@ -6,8 +6,9 @@ use std::env::consts::{ARCH, EXE_SUFFIX, OS};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap_complete::Shell;
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -30,7 +31,11 @@ const COMPLETIONS: &[(Shell, &str)] = &[
     (Shell::PowerShell, "powershell/spirel.ps1"),
 ];
 
-const DOCUMENTS: &[&str] = &["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples"];
+const DOCUMENTS: &[&str] =
+    &["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples", "crates/spirel/examples"];
+
+/// How the names of a package's legal files start.
+const LEGAL: &[&str] = &["COPYING", "COPYRIGHT", "LICENCE", "LICENSE", "NOTICE", "UNLICENSE"];
 
 pub fn run(args: Args) -> Result<()> {
     let tool = args.tool.map_or_else(crate::bench::build, Ok)?;
@@ -57,10 +62,48 @@ pub fn run(args: Args) -> Result<()> {
     clap_mangen::generate_to(spirel_cli::command(), pages.path())?;
     archive.tree(pages.path(), "", "share/man/man1")?;
     DOCUMENTS.iter().try_for_each(|document| archive.tree(crate::root(), document, "share/doc/spirel"))?;
+    archive.file(
+        "share/doc/spirel/THIRD-PARTY-LICENSES".into(),
+        0o644,
+        third_party_licences()?.as_bytes(),
+    )?;
 
     archive.builder.into_inner()?.finish()?;
     println!("{}", path.display());
     Ok(())
+}
+
+fn cargo(args: &[&str]) -> Result<String> {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    let output =
+        command.args(args).arg("--locked").current_dir(crate::root()).stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "`cargo {}` failed", args[0]);
+    Ok(String::from_utf8(output.stdout)?)
+}
+
+/// The terms of each crate of others that the binary is built from. Most ask to be passed on with it.
+fn third_party_licences() -> Result<String> {
+    let linked = cargo(&["tree", "--package=spirel-cli", "--edges=normal,no-proc-macro", "--prefix=none"])?;
+    let metadata: serde_json::Value = serde_json::from_str(&cargo(&["metadata", "--format-version=1"])?)?;
+    let mut text = String::new();
+    for package in metadata["packages"].as_array().context("cargo lists no packages")? {
+        let field = |name: &str| package[name].as_str().unwrap_or_default();
+        let title = format!("{} v{}", field("name"), field("version"));
+        // Ours are followed by their paths.
+        if !linked.lines().any(|line| line == title) {
+            continue;
+        }
+        text += &format!("==== {title}: {}\n\n", field("license"));
+        let folder = Path::new(field("manifest_path")).with_file_name("");
+        for entry in walkdir::WalkDir::new(folder).max_depth(1).sort_by_file_name() {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().to_uppercase();
+            if entry.file_type().is_file() && LEGAL.iter().any(|start| name.starts_with(start)) {
+                text += &(fs::read_to_string(entry.path())? + "\n");
+            }
+        }
+    }
+    Ok(text)
 }
 
 struct Archive {
