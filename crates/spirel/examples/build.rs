@@ -21,8 +21,7 @@ fn optimize_folder(shaders: &Path, out_dir: &Path) -> Result<(), Box<dyn Error>>
             let optimized =
                 optimizer.optimize(&words).map_err(|error| format!("{:?}: {error}", entry.path()))?;
             optimized.warnings.iter().for_each(|warning| println!("cargo::warning={warning}"));
-            let bytes: Vec<u8> = optimized.words.iter().flat_map(|word| word.to_le_bytes()).collect();
-            fs::write(out_dir.join(entry.file_name()), bytes)?;
+            fs::write(out_dir.join(entry.file_name()), spirel::words_to_bytes(&optimized.words))?;
         }
     }
     Ok(())
@@ -32,10 +31,7 @@ fn optimize_folder(shaders: &Path, out_dir: &Path) -> Result<(), Box<dyn Error>>
 fn it_writes_a_smaller_module() -> Result<(), Box<dyn Error>> {
     let [shaders, out_dir] = [tempfile::tempdir()?, tempfile::tempdir()?];
     let words = spirel::Assembler::new().assemble(include_str!("scale.spvasm"))?;
-    fs::write(
-        shaders.path().join("scale.spv"),
-        words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<u8>>(),
-    )?;
+    fs::write(shaders.path().join("scale.spv"), spirel::words_to_bytes(&words))?;
     optimize_folder(shaders.path(), out_dir.path())?;
     assert!(spirel::words_from_bytes(&fs::read(out_dir.path().join("scale.spv"))?)?.len() < words.len());
     Ok(())

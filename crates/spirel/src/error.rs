@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use spirel_core::Location;
+use spirel_core::text::inert;
 
 /// A result whose error is Spirel's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -38,7 +39,9 @@ impl Error {
         diagnostics: &[spirel_core::Diagnostic],
     ) -> Error {
         let reword = |inner: &spirel_core::Diagnostic| {
-            spirel_core::Diagnostic::new(code, format!("{subject}: {}", inner.message()))
+            let outer = spirel_core::Diagnostic::new(code, format!("{subject}: {}", inner.message()))
+                .with_vuid(inner.vuid().map(str::to_owned));
+            inner.help().into_iter().fold(outer, spirel_core::Diagnostic::with_help)
         };
         Error::all(diagnostics.iter().map(reword).collect())
     }
@@ -52,7 +55,7 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-/// One problem.
+/// One problem. It displays as one line, in which the control characters of a module's names are escaped.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic(spirel_core::Diagnostic);
 
@@ -91,6 +94,6 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.vuid().iter().try_for_each(|vuid| write!(f, "[{vuid}] "))?;
-        self.0.fmt(f)
+        f.write_str(&inert(&self.0.to_string(), &[]))
     }
 }

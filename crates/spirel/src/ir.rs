@@ -7,12 +7,13 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
-use spirel_core::grammar::{Capability, Decoration, Op, Table};
+use spirel_core::grammar::{Capability, Class, Decoration, Op, Table};
 use spirel_ir::{BlockData, Id, Operands};
 
 use crate::{Error, Result, parse};
 
-/// An instruction, and the value or type that it gives. It has a meaning only in the pass that obtained it.
+/// An instruction, and the value or type that it gives. It has a meaning only in the pass that obtained it,
+/// and may cause a panic in another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Inst(Id);
 
@@ -62,6 +63,11 @@ pub struct Module {
 
 /// Reading.
 impl Module {
+    /// Each `OpEntryPoint`. A pass that makes one use another global variable must add that to its operands.
+    pub fn entry_points(&self) -> Vec<Inst> {
+        self.listed(self.inner.preamble_of(Op::EntryPoint))
+    }
+
     /// Each `OpFunction`.
     pub fn functions(&self) -> Vec<Inst> {
         self.listed(self.inner.functions.iter().map(|function| function.id))
@@ -141,15 +147,27 @@ impl Module {
         Inst(id)
     }
 
-    /// Finds or adds an undecorated type or constant. A variable is always a new one.
+    /// Finds or adds an undecorated type or constant. A variable, a struct or a specialisation constant is always a
+    /// new one, and so may be decorated.
     pub fn declare(&mut self, opcode: Opcode, ty: Option<Inst>, operands: &[Operand]) -> Inst {
         let (op, ty, operands) = (Op(opcode.0), ty.map_or(Id::NONE, |ty| ty.0), self.internal(operands));
-        if op != Op::Variable {
-            return Inst(self.inner.arena.intern(op, ty, &operands));
+        let arena = &mut self.inner.arena;
+        if op.class() == Some(Class::TypeDeclaration) && op != Op::TypeStruct {
+            return Inst(arena.unique_type(op, &operands));
+        } else if matches!(
+            op,
+            Op::Constant | Op::ConstantTrue | Op::ConstantFalse | Op::ConstantComposite | Op::ConstantNull
+        ) {
+            return Inst(arena.intern(op, ty, &operands));
         }
-        let id = self.inner.arena.create(op, ty, &operands);
-        self.inner.arena.push_global(id);
+        let id = arena.create(op, ty, &operands);
+        arena.push_global(id);
         Inst(id)
+    }
+
+    /// Finds or adds the `OpExtInstImport` of a set such as `GLSL.std.450`.
+    pub fn import(&mut self, name: &str) -> Inst {
+        Inst(self.inner.declare_named(Op::ExtInstImport, name))
     }
 
     /// Makes every use of `old` a use of `new`, and removes `old`.
@@ -181,6 +199,11 @@ impl Module {
     pub fn require_capability(&mut self, capability: u32) {
         self.inner.require(Capability(capability));
     }
+
+    /// Declares an extension, unless it is declared.
+    pub fn require_extension(&mut self, name: &str) {
+        self.inner.declare_named(Op::Extension, name);
+    }
 }
 
 impl Module {
@@ -200,6 +223,7 @@ impl Module {
             function.blocks.iter_mut().for_each(|block| self.edit(block, std::mem::take(&mut leading)));
         }
         self.inner.functions = functions;
+        self.inner.preamble.retain(|id| !self.removed.contains(id));
         self.inner.arena.edit_globals(|_, globals| globals.retain(|id| !self.removed.contains(id)));
         self.inner.emit(max_id_bound).map_err(Error::one)
     }

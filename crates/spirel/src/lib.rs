@@ -17,12 +17,16 @@
 //! |---|---|---|
 //! | Text | [`Assembler`], [`Disassembler`] | |
 //! | Validation | [`Validator`] | |
-//! | Optimisation, with passes of your own | [`Optimizer`], [`ir`] | |
-//! | Many variants of one module | [`Specializer`] | |
 //! | Linking | [`Linker`] | |
 //! | Capabilities, extensions and the version | [`Needs`] | |
-//! | Running and comparing | `Runner`, `compare` | `run` |
+//! | Optimisation, with passes of your own | `Optimizer`, `ir` | `opt`, the default |
+//! | Many variants of one module | `Specializer` | `opt` |
+//! | Running and comparing | `Runner`, `Comparer` | `run` |
 //! | LLVM IR to kernels | `Compiler` | `llvm` |
+//! | Differences, control flow and uses | `inspect` | `inspect` |
+//!
+//! Bad input is an [`Error`], whose [codes](Diagnostic::code) are stable. A panic is a bug in Spirel, unless a method
+//! says otherwise. The wording of messages, and the exact words of an optimised module, may change in any release.
 //!
 //! This is the only API that later releases keep. The crates named `spirel-*` are internal.
 
@@ -41,12 +45,17 @@ macro_rules! switches {
 #[cfg(feature = "llvm")]
 mod compile;
 mod error;
+#[cfg(feature = "inspect")]
+pub mod inspect;
+#[cfg(feature = "opt")]
 pub mod ir;
 mod link;
 mod needs;
+#[cfg(feature = "opt")]
 mod optimize;
 #[cfg(feature = "run")]
 mod run;
+#[cfg(feature = "opt")]
 mod specialize;
 mod text;
 mod validate;
@@ -61,9 +70,11 @@ pub use compile::Compiler;
 pub use error::{Diagnostic, Error, Result};
 pub use link::Linker;
 pub use needs::Needs;
-pub use optimize::{Optimized, Optimizer};
+#[cfg(feature = "opt")]
+pub use optimize::{Optimized, Optimizer, Warning};
 #[cfg(feature = "run")]
-pub use run::{Comparison, Outputs, Runner, compare};
+pub use run::{Comparer, Comparison, Outputs, Runner};
+#[cfg(feature = "opt")]
 pub use specialize::Specializer;
 pub use text::{Assembler, Disassembler};
 pub use validate::Validator;
@@ -90,6 +101,11 @@ impl fmt::Display for TargetEnv {
 /// The words of a `.spv` file in either byte order.
 pub fn words_from_bytes(bytes: &[u8]) -> Result<Vec<u32>> {
     binary::words_from_bytes(bytes).map(|words| words.into_owned()).map_err(Error::one)
+}
+
+/// The contents of a `.spv` file, in little-endian order.
+pub fn words_to_bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
 /// The limit on ids is for the validator to apply.

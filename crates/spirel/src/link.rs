@@ -17,7 +17,8 @@ impl Linker {
         Self::default()
     }
 
-    /// Sets the rules that the inputs and the result must keep, and so the limit on ids.
+    /// Sets the rules that the inputs and the result must keep, and so the limit on ids. Its environment limits the
+    /// version of the inputs, and its other rules hold for a result that keeps no exports or imports.
     #[must_use]
     pub fn validator(mut self, validator: Validator) -> Self {
         self.options.max_id_bound = validator.options.limits.id_bound;
@@ -37,19 +38,22 @@ impl Linker {
 
     /// Links `modules`, each of which comes with the name that errors call it.
     pub fn link(&self, modules: &[(&str, &[u32])]) -> Result<Vec<u32>> {
+        let env = self.validator.options.target_env;
+        let validate = |words: &[u32], target_env| {
+            spirel_val::validate(words, &spirel_val::Options { target_env, ..self.validator.options.clone() })
+        };
         let mut binaries = Vec::new();
         for (name, words) in modules {
-            // Vulkan forbids linkage, so an environment's rules can hold only for the result.
-            let rules =
-                spirel_val::Options { target_env: Default::default(), ..self.validator.options.clone() };
-            spirel_val::validate(words, &rules)
-                .map_err(|errors| Error::within("invalid-input", name, &errors))?;
-            binaries.push(parse(words)?);
+            let refuse = |errors: Vec<_>| Error::within("invalid-input", name, &errors);
+            validate(words, Default::default()).map_err(refuse)?;
+            let binary = parse(words)?;
+            env.check_version(binary.header().version).map_err(|error| refuse(vec![error]))?;
+            binaries.push(binary);
         }
         let inputs: Vec<_> =
             modules.iter().zip(&binaries).map(|((name, _), binary)| Input { name, binary }).collect();
         let words = spirel_link::link(&inputs, &self.options).map_err(Error::all)?;
-        spirel_val::validate(&words, &self.validator.options)
+        validate(&words, self.options.result_env(env))
             .map_err(|errors| Error::within("invalid-result", "the linked module", &errors))?;
         Ok(words)
     }

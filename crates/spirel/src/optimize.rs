@@ -7,6 +7,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use spirel_check::validated::{self, Refusal};
+use spirel_core::Diagnostic;
+use spirel_core::text::inert;
 use spirel_opt::{Options, Step};
 use spirel_rules::{Natives, Rule, RuleSet};
 
@@ -20,6 +22,8 @@ pub struct Optimizer {
     /// Its steps are those after the last of `stages`.
     pub(crate) options: Options,
     stages: Vec<Stage>,
+    /// It wins over the validator's, whichever was set first.
+    target_env: Option<TargetEnv>,
     validator: Validator,
     rules: Vec<Rule>,
     #[cfg(feature = "run")]
@@ -40,8 +44,18 @@ struct Stage {
 pub struct Optimized {
     /// The module.
     pub words: Vec<u32>,
-    /// What the user should be told, a sentence each.
-    pub warnings: Vec<String>,
+    /// What the user should be told.
+    pub warnings: Vec<Warning>,
+}
+
+/// Something that a pass could not do, and went on without. It displays as one sentence.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning(String);
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&inert(&self.0, &[]))
+    }
 }
 
 impl Optimizer {
@@ -50,10 +64,25 @@ impl Optimizer {
         Self::default()
     }
 
-    /// Appends a pass, by its flag: `-O`, `-Os`, `--convert-relaxed-to-half=profitable`.
+    /// Appends a pass, by its flag: `-O`, `-Os`, `--convert-relaxed-to-half=profitable`. The flags of `spirel opt`
+    /// that are settings or name a file are methods here.
     pub fn flag(mut self, flag: &str) -> Result<Self> {
-        self.options.steps.push(flag.parse().map_err(Error::one)?);
+        let step: Step = flag.parse().map_err(Error::one)?;
+        if step.next_stage_file().is_some() {
+            let error = Diagnostic::new("bad-argument", "the library reads no file for --next-stage");
+            return Err(Error::one(error.with_help("call `Optimizer::next_stage`")));
+        }
+        self.options.steps.push(step);
         Ok(self)
+    }
+
+    /// Appends the pass that removes the outputs which the shader in `words` never reads.
+    #[must_use]
+    pub fn next_stage(mut self, words: &[u32]) -> Self {
+        let mut step: Step = "--next-stage=the given module".parse().expect("the table of flags has it");
+        step.next_stage = Some(words.into());
+        self.options.steps.push(step);
+        self
     }
 
     /// Appends a pass of your own. Errors call it `name`.
@@ -78,16 +107,25 @@ impl Optimizer {
     /// Says what will consume the module, for the passes and for validation.
     #[must_use]
     pub fn target_env(self, env: TargetEnv) -> Self {
-        let validator = self.validator.clone().target_env(env);
-        self.validator(validator)
+        let validator = self.validator.clone();
+        Self { target_env: Some(env), ..self }.validator(validator)
     }
 
-    /// Sets the rules that the input and the result must keep, and so the environment and the limit on ids.
+    /// Sets the rules that the input and the result must keep, and so the limit on ids. Its environment counts
+    /// unless [`target_env`](Self::target_env) names one.
     #[must_use]
     pub fn validator(mut self, validator: Validator) -> Self {
+        let validator = self.target_env.into_iter().fold(validator, Validator::target_env);
         self.options.target_env = validator.options.target_env;
         self.options.max_id_bound = validator.options.limits.id_bound;
         Self { validator, ..self }
+    }
+
+    /// Sets the most instructions that `--loop-peeling` adds to a function.
+    #[must_use]
+    pub fn loop_peeling_threshold(mut self, instructions: u32) -> Self {
+        self.options.loop_peeling_threshold = instructions;
+        self
     }
 
     /// Validates nothing. An invalid module may then cause a panic.
@@ -119,33 +157,51 @@ impl Optimizer {
     /// Runs the passes, in the order in which they were added.
     pub fn optimize(&self, words: &[u32]) -> Result<Optimized> {
         let mut result = Optimized { words: words.into(), warnings: Vec::new() };
+        let runs: Vec<&[Step]> =
+            self.stages.iter().map(|stage| &stage.steps[..]).chain([&self.options.steps[..]]).collect();
         let mut rules = self.validator.options.clone();
-        for Stage { steps, name, pass } in &self.stages {
-            self.run_steps(steps, &mut rules, &mut result)?;
+        rules.before_hlsl_legalization |= runs.iter().copied().flatten().any(Step::mends_hlsl);
+        let has_level = |steps: &[Step]| steps.iter().any(|step| step.flag().name == "-O");
+        for (at, &steps) in runs.iter().enumerate() {
+            let stage = self.stages.get(at);
+            // Rules that no -O applies come last.
+            let applies_rules = has_level(steps) || stage.is_none() && !runs.iter().any(|run| has_level(run));
+            let options = Options {
+                steps: steps.into(),
+                rules: self.options.rules.clone().filter(|_| applies_rules),
+                target_env: rules.target_env,
+                ..self.options.clone()
+            };
+            self.run_steps(&options, &mut rules, &mut result)?;
+            let Some(Stage { name, pass, .. }) = stage else { break };
             let mut module = ir::Module::load(&result.words)?;
             pass(&mut module)?;
             result.words = module.emit(self.options.max_id_bound)?;
-            if !self.options.trust_input {
-                spirel_val::validate(&result.words, &rules).map_err(|errors| {
-                    Error::within("invalid-result", &format!("after the pass `{name}`"), &errors)
-                })?;
+            // A pass may leave it to `--infer-capabilities` to declare what it uses.
+            if !self.options.trust_input && !runs[at + 1].iter().any(Step::mends_declarations) {
+                let errors = validated::errors(&parse(&result.words)?, &rules);
+                if !errors.is_empty() {
+                    return Err(Error::within(
+                        "invalid-result",
+                        &format!("after the pass `{name}`"),
+                        &errors,
+                    ));
+                }
             }
         }
-        self.run_steps(&self.options.steps, &mut rules, &mut result)?;
         Ok(result)
     }
 
     /// `rules` follow the module if a step moves it to another environment.
     fn run_steps(
         &self,
-        steps: &[Step],
+        options: &Options,
         rules: &mut spirel_val::Options,
         result: &mut Optimized,
     ) -> Result<()> {
-        let options = Options { steps: steps.into(), target_env: rules.target_env, ..self.options.clone() };
         let binary = parse(&result.words)?;
         let optimized =
-            validated::optimize(&binary, &options, rules, &mut ()).map_err(|refusal| match refusal {
+            validated::optimize(&binary, options, rules, &mut ()).map_err(|refusal| match refusal {
                 Refusal::Input(errors) => Error::all(errors),
                 Refusal::Output(_, errors) => {
                     Error::within("internal-error", "a bug in Spirel made an invalid module", &errors)
@@ -156,13 +212,13 @@ impl Optimizer {
             use spirel_check::verify::{self, Verified};
 
             if let Verified::Unknown(reason) =
-                verify::optimized(&binary, &options, &optimized.words).map_err(Error::one)?
+                verify::optimized(&binary, options, &optimized.words).map_err(Error::one)?
             {
-                result.warnings.push(format!("not verified: {}", reason.message()));
+                result.warnings.push(Warning(format!("not verified: {}", reason.message())));
             }
         }
-        rules.target_env = steps.iter().rev().find_map(Step::new_env).unwrap_or(rules.target_env);
-        result.warnings.extend(optimized.stats.warnings);
+        rules.target_env = options.steps.iter().rev().find_map(Step::new_env).unwrap_or(rules.target_env);
+        result.warnings.extend(optimized.stats.warnings.into_iter().map(Warning));
         result.words = optimized.words;
         Ok(())
     }

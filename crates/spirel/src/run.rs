@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use spirel_core::Diagnostic;
+use spirel_run::compare::Tolerance;
 use spirel_run::equiv::{Reference, Settings, Verdict};
 use spirel_run::job::file::JobFile;
 use spirel_run::{Executor, Interpreter, Program, Setup};
@@ -91,23 +92,54 @@ fn program(words: &[u32], file: &JobFile) -> Result<Program> {
         .map_err(Error::one)
 }
 
-/// What [`compare`] found.
+/// Tests whether one module does what another does, on generated inputs, as `spirel equiv` does.
+#[derive(Clone, Debug, Default)]
+pub struct Comparer {
+    settings: Settings,
+}
+
+/// What [`Comparer::compare`] found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Comparison {
     /// No difference. This is testing, and no proof.
     Same,
-    /// The difference that this sentence tells.
-    Different(String),
+    /// They differ.
+    #[non_exhaustive]
+    Different {
+        /// A sentence that tells how.
+        difference: String,
+    },
 }
 
-/// Tests whether `variant` does what `original` does, as `spirel equiv` does. It fails if they cannot be run.
-pub fn compare(original: &[u32], variant: &[u32]) -> Result<Comparison> {
-    validate(original).and(validate(variant))?;
-    let reference = Reference::new(&parse(original)?, &Settings::default()).map_err(Error::one)?;
-    match reference.check(&parse(variant)?) {
-        Verdict::Same(_) => Ok(Comparison::Same),
-        Verdict::Different(witness) => Ok(Comparison::Different(witness.difference)),
-        Verdict::Unknown(reason) => Err(Error::one(reason)),
+impl Comparer {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Decides the inputs.
+    #[must_use]
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.settings.seed = seed;
+        self
+    }
+
+    /// Demands that floats have the same bits, except that all NaNs are equal.
+    #[must_use]
+    pub fn exact(mut self, enabled: bool) -> Self {
+        self.settings.tolerance = if enabled { Tolerance::Exact } else { Tolerance::Rounding };
+        self
+    }
+
+    /// Fails if they cannot be run.
+    pub fn compare(&self, original: &[u32], variant: &[u32]) -> Result<Comparison> {
+        validate(original).and(validate(variant))?;
+        let reference = Reference::new(&parse(original)?, &self.settings).map_err(Error::one)?;
+        match reference.check(&parse(variant)?) {
+            Verdict::Same(_) => Ok(Comparison::Same),
+            Verdict::Different(witness) => Ok(Comparison::Different { difference: witness.difference }),
+            Verdict::Unknown(reason) => Err(Error::one(reason)),
+        }
     }
 }

@@ -65,6 +65,8 @@ impl Disassembler {
         comment,
         /// Colours the text with ANSI escape sequences.
         color,
+        /// Shows an instruction that is newer than the grammar as `OpUnknown`, instead of failing.
+        handle_unknown_opcodes,
     }
 
     /// Disassembles a module, which need not be valid.

@@ -2,6 +2,17 @@
 
 use crate::{Error, Result, TargetEnv};
 
+macro_rules! limits {
+    ($($method:ident = $field:ident: $what:literal,)*) => {$(
+        #[doc = concat!("Limits ", $what, ". The default is the specification's.")]
+        #[must_use]
+        pub fn $method(mut self, limit: u32) -> Self {
+            self.options.limits.$field = limit;
+            self
+        }
+    )*};
+}
+
 /// Checks modules, as `spirel val` does.
 #[derive(Clone, Debug, Default)]
 pub struct Validator {
@@ -21,11 +32,16 @@ impl Validator {
         self
     }
 
-    /// Sets the largest id bound that a module may have.
-    #[must_use]
-    pub fn max_id_bound(mut self, bound: u32) -> Self {
-        self.options.limits.id_bound = bound;
-        self
+    limits! {
+        max_id_bound = id_bound: "the id bound",
+        max_struct_members = struct_members: "the members of a struct",
+        max_struct_depth = struct_depth: "the nesting of structs",
+        max_local_variables = local_variables: "the variables of a function",
+        max_global_variables = global_variables: "the global variables",
+        max_switch_branches = switch_branches: "the cases of a switch",
+        max_function_args = function_args: "the parameters of a function",
+        max_control_flow_nesting_depth = control_flow_nesting_depth: "the nesting of control flow",
+        max_access_chain_indexes = access_chain_indexes: "the indices of an access chain",
     }
 
     switches! {

@@ -1,10 +1,12 @@
 //! Each job of the public API. What compiles here must compile with every later release.
 
+use spirel::inspect::{self, Differ, FlowGraph, Role};
 use spirel::ir::{Module, Opcode, Operand};
 use spirel::{
-    Assembler, Comparison, Compiler, Disassembler, Error, Linker, Needs, Optimizer, Result, Runner,
-    Specializer, TargetEnv, Validator, compare,
+    Assembler, Comparer, Comparison, Compiler, Disassembler, Error, Linker, Needs, Optimizer, Result, Runner,
+    Specializer, TargetEnv, Validator,
 };
+use spirel_testing::source::Source;
 
 const SCALE: &str = include_str!("../examples/scale.spvasm");
 
@@ -53,6 +55,9 @@ fn the_environment_decides_validity() {
     let error = Validator::new().target_env(vulkan).validate(&unbound).unwrap_err();
     assert!(error.to_string().starts_with("[VUID-") && error.diagnostics()[0].word().is_some(), "{error}");
     assert_eq!(Optimizer::new().target_env(vulkan).optimize(&unbound).unwrap_err(), error);
+    let relaxed = Validator::new().scalar_block_layout(true);
+    assert_eq!(Optimizer::new().target_env(vulkan).validator(relaxed).optimize(&unbound).unwrap_err(), error);
+    assert!(Validator::new().max_global_variables(1).validate(&scale()).is_err());
     assert!(Optimizer::new().target_env(vulkan).skip_validation(true).optimize(&unbound).is_ok());
 }
 
@@ -60,8 +65,8 @@ fn the_environment_decides_validity() {
 fn a_wrong_rule_is_caught_by_running() {
     let optimizer = Optimizer::new().rules("version 1\nwrong: (FDiv x _) => x").unwrap();
     let spoiled = optimizer.optimize(&scale()).unwrap().words;
-    assert!(matches!(compare(&scale(), &spoiled), Ok(Comparison::Different(_))));
-    assert_eq!(compare(&scale(), &scale()), Ok(Comparison::Same));
+    assert!(matches!(Comparer::new().compare(&scale(), &spoiled), Ok(Comparison::Different { .. })));
+    assert_eq!(Comparer::new().compare(&scale(), &scale()), Ok(Comparison::Same));
     assert_eq!(code(optimizer.verify(true).optimize(&scale())), "changed-behaviour");
     assert_eq!(code(Optimizer::new().flag("--no-such-pass")), "unknown-pass");
 }
@@ -124,4 +129,85 @@ fn kernels_are_compiled_linked_and_run() {
     assert_eq!(outputs.bytes("argument 0"), Some(&[7, 0, 0, 0][..]));
     let needs = Needs::of(&program, TargetEnv::default()).unwrap();
     assert_eq!(needs.capabilities, ["Addresses", "Kernel"]);
+}
+
+#[test]
+fn a_library_may_be_linked_for_vulkan() {
+    let text = "OpCapability Shader\nOpCapability Linkage\nOpMemoryModel Logical GLSL450";
+    let linker = Linker::new()
+        .validator(Validator::new().target_env("vulkan1.0".parse().unwrap()))
+        .create_library(true);
+    let [old, new] = ["spv1.0", "spv1.3"]
+        .map(|env| Assembler::new().target_env(env.parse().unwrap()).assemble(text).unwrap());
+    assert!(linker.link(&[("old", &old)]).is_ok());
+    assert_eq!(code(linker.link(&[("new", &new)])), "invalid-input");
+}
+
+#[test]
+fn a_pass_can_declare_what_it_uses_or_have_it_inferred() {
+    const PRIVATE: Operand = Operand::Literal(6);
+    let add = |module: &mut Module| {
+        let sampler = module.declare(Opcode::named("OpTypeSampler")?, None, &[]);
+        assert_eq!(module.declare(Opcode::named("OpTypeSampler")?, None, &[]), sampler);
+        assert_eq!(module.import("GLSL.std.450"), module.import("GLSL.std.450"));
+        module.require_extension("SPV_KHR_non_semantic_info");
+        let double = module.declare(Opcode::named("OpTypeFloat")?, None, &[Operand::Literal(64)]);
+        let pointer =
+            module.declare(Opcode::named("OpTypePointer")?, None, &[PRIVATE, Operand::Inst(double)]);
+        let variable = module.declare(Opcode::named("OpVariable")?, Some(pointer), &[PRIVATE]);
+        let load = [Operand::Inst(variable)];
+        module.insert_before(*module.code().last().unwrap(), Opcode::named("OpLoad")?, Some(double), &load);
+        let entry = module.entry_points()[0];
+        module.rewrite(entry, module.opcode(entry), &[&module.operands(entry)[..], &load].concat());
+        Ok(())
+    };
+    let optimizer = Optimizer::new().flag("--retarget=vulkan1.2").unwrap().pass("add", add);
+    assert_eq!(code(optimizer.optimize(&scale())), "invalid-result");
+    let words = optimizer.flag("--infer-capabilities").unwrap().optimize(&scale()).unwrap().words;
+    assert!(text(&words).contains("OpCapability Float64"));
+}
+
+#[test]
+fn rules_wait_for_their_turn_behind_a_pass() {
+    let sees_division = |module: &mut Module| {
+        assert!(module.code().into_iter().any(|inst| module.opcode(inst).to_string() == "OpFDiv"));
+        Ok(())
+    };
+    let optimizer =
+        Optimizer::new().rules("version 1\nwrong: (FDiv x _) => x").unwrap().pass("look", sees_division);
+    assert!(!text(&optimizer.optimize(&scale()).unwrap().words).contains("OpFDiv"));
+}
+
+#[test]
+fn the_next_stage_and_the_peeling_threshold_are_methods() {
+    let vertex = Source::new("; STAGE: Vertex\nOpStore %out_int %x").words;
+    let trimmed = Optimizer::new().next_stage(&Source::new("").words).optimize(&vertex).unwrap();
+    assert!(text(&vertex).contains("OpStore") && !text(&trimmed.words).contains("OpStore"));
+    assert_eq!(code(Optimizer::new().next_stage(&[]).optimize(&vertex)), "bad-next-stage");
+    assert_eq!(code(Optimizer::new().flag("--next-stage=file")), "bad-argument");
+
+    let looping = Source::new(
+        "OpBranch %head\n%head = OpLabel\n%i = OpPhi %int %int_0 %entry %next %join
+         %more = OpSLessThan %bool %i %int_4\nOpLoopMerge %done %join None\nOpBranchConditional %more %body %done
+         %body = OpLabel\n%first = OpIEqual %bool %i %int_0\nOpSelectionMerge %end None
+         OpBranchConditional %first %then %end\n%then = OpLabel\nOpStore %p0 %i\nOpBranch %end
+         %end = OpLabel\nOpBranch %join\n%join = OpLabel\n%next = OpIAdd %int %i %int_1\nOpBranch %head\n%done = OpLabel",
+    );
+    let loops = [1, 1000].map(|limit| {
+        let optimizer = Optimizer::new().loop_peeling_threshold(limit).flag("--loop-peeling").unwrap();
+        text(&optimizer.optimize(&looping.words).unwrap().words).matches("OpLoopMerge").count()
+    });
+    assert_eq!(loops, [1, 2]);
+}
+
+#[test]
+fn modules_can_be_looked_at() {
+    let other = Assembler::new().assemble(&SCALE.replace("OpFDiv", "OpFSub")).unwrap();
+    let lines = Differ::new().no_indent(true).diff(&scale(), &other).unwrap();
+    assert!(lines.lines().any(|line| line.starts_with('+') && line.contains("OpFSub")), "{lines}");
+    let graph = FlowGraph::of(&scale()).unwrap();
+    assert!(graph.dot().contains("OpFDiv") && graph.svg().contains("OpFDiv"));
+    let found = inspect::references(&scale(), "OpFDiv").unwrap();
+    assert_eq!((found.len(), found[0].role), (1, Role::Local));
+    assert!(text(&scale()).lines().nth(found[0].line - 1).unwrap().contains("OpFDiv"));
 }

@@ -1,0 +1,105 @@
+//! Looking at modules, which may be invalid as long as each instruction can be decoded.
+
+use spirel_inspect::cfg::Graph;
+use spirel_inspect::listing::Listing;
+use spirel_inspect::{diff, xref};
+
+use crate::{Error, Result, parse};
+
+/// Compares modules by structure, as `spirel diff` does.
+#[derive(Clone, Debug, Default)]
+pub struct Differ {
+    options: diff::Options,
+}
+
+impl Differ {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    switches! {
+        /// Colours the lines that differ with ANSI escape sequences.
+        color,
+        /// Does not align the opcodes.
+        no_indent,
+        /// Leaves out the comments that show the header.
+        no_header,
+        /// First lists each id of the old module with its partner.
+        with_id_map,
+        /// Does not pair variables by their descriptor sets and bindings.
+        ignore_set_binding,
+        /// Does not pair variables by their locations.
+        ignore_location,
+    }
+
+    /// The text of `old`, with `-` before each line that `new` lacks, and `+` before each that it adds.
+    pub fn diff(&self, old: &[u32], new: &[u32]) -> Result<String> {
+        diff::diff(&parse(old)?, &parse(new)?, &self.options).map_err(Error::one)
+    }
+}
+
+/// The control flow of a module, as `spirel cfg` draws it.
+#[derive(Clone, Debug)]
+pub struct FlowGraph(Graph);
+
+impl FlowGraph {
+    /// Reads all functions.
+    pub fn of(words: &[u32]) -> Result<FlowGraph> {
+        Graph::of(&parse(words)?).map(FlowGraph).map_err(Error::one)
+    }
+
+    /// As input for Graphviz.
+    pub fn dot(&self) -> String {
+        self.0.dot()
+    }
+
+    /// As an SVG picture.
+    pub fn svg(&self) -> String {
+        self.0.svg()
+    }
+}
+
+/// An instruction that [`references`] found. Lines and ids are those that the default
+/// [`Disassembler`](crate::Disassembler) writes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Reference {
+    /// The number of its line, from 1.
+    pub line: usize,
+    /// Its text, up to any line break.
+    pub instruction: String,
+    /// Whether it defines the subject, or with an opcode any id.
+    pub is_definition: bool,
+    /// The function around it, such as `%main`.
+    pub function: Option<String>,
+    /// Where the subject lives.
+    pub role: Role,
+}
+
+/// Where an id lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Role {
+    /// It is a function, or outside any.
+    Global,
+    /// It is inside a function.
+    Local,
+    /// It is a function's parameter.
+    Argument,
+}
+
+/// The definition and every use of a name or of an id such as `%42`, or every instruction with an opcode such as
+/// `OpKill`, as `spirel xref` lists them.
+pub fn references(words: &[u32], subject: &str) -> Result<Vec<Reference>> {
+    let found = xref::find(&parse(words)?, &Listing::of_binary(words), subject).map_err(Error::one)?;
+    let public = |xref::Reference { line, instruction, is_definition, function, role }| {
+        let role = match role {
+            xref::Role::Global => Role::Global,
+            xref::Role::Local => Role::Local,
+            xref::Role::Argument => Role::Argument,
+        };
+        Reference { line, instruction, is_definition, function, role }
+    };
+    Ok(found.into_iter().map(public).collect())
+}
