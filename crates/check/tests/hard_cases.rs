@@ -13,7 +13,9 @@ const BUFFER: [&str; 2] = ["buffer 0.0"; 2];
 const COLOUR: [&str; 2] = ["input 0", "output 0"];
 
 /// A module, an opcode that must be gone from it, what it reads and writes, and their values.
-const CASES: &[(&str, Option<Op>, [&str; 2], [&str; 2])] = &[
+type Case = (&'static str, Option<Op>, [&'static str; 2], [&'static str; 2]);
+
+const CASES: &[Case] = &[
     ("extension-disables-dce", Some(Op::IMul), BUFFER, ["7, 0", "7, 7"]),
     ("select-widened-before-1.4", None, COLOUR, ["0, 0", "3, 5"]),
     ("select-widened-before-1.4", None, COLOUR, ["2, 0", "6, 10"]),
