@@ -135,6 +135,14 @@ fn a_kernel_keeps_its_results_and_takes_functions_from_a_shader() {
 }
 
 #[test]
+fn a_donated_function_brings_its_callee() {
+    let subject = Subject::new(&words_of(COMPUTE));
+    let variants = (0..40).map(|seed| subject.original.mutate(seed, 80, &Donors::default()).unwrap());
+    let mut files = variants.map(|variant| subject.original.steps_file(&variant.steps).to_text());
+    assert!(files.any(|file| file.contains("OpFunctionCall")));
+}
+
+#[test]
 fn random_shaders_keep_their_results() {
     for seed in 0..20 {
         let fired = Subject::new(&Source::new(&generate::shader(seed)).words)

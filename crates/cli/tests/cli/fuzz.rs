@@ -218,6 +218,8 @@ fn a_campaign_that_cannot_write_says_so_and_goes_on_later() {
     let args = "fuzz campaign shader.spv --variants 200 --count 8 -j 1 --out";
     assert!(folder.error(&format!("{args} shader.spv/found")).contains("cannot make shader.spv/found"));
 
+    assert!(folder.error(&format!("{args} found --target=./missing{{in}}")).contains("cannot run ./missing"));
+
     // No file may grow past one block, as if the disk were full.
     let mut limited = Command::new("sh");
     limited
@@ -246,4 +248,33 @@ fn a_stored_campaign_opens_whole_and_is_not_done_again() {
     let args = format!("fuzz campaign {at}/original.spv --out found --variants 30 --count 2 --target");
     let target = "sh -c '! spirel dis \"$0\" | grep -q OpLoopMerge' {in}";
     assert_eq!(printed(run_with(&folder, &args, target), 2), report);
+}
+
+#[test]
+fn a_driver_is_tested_only_on_what_it_can_be_given() {
+    let folder = folder();
+    if peer::optional("lavapipe", folder.text("devices").find("llvmpipe")).is_none() {
+        return;
+    }
+    folder.write("k.spvasm", include_str!("../../../fuzz/tests/modules/kernel.spvasm"));
+    let args = "fuzz campaign --device vulkan:llvmpipe --variants 3 --count 5 --timeout 60 --out";
+    let report = printed(folder.run(&format!("{args} shaders shader.spv"), b""), 0);
+    assert!(report.contains("compared and agree: 3\n"), "{report}");
+    assert!(folder.error(&format!("{args} kernels k.spvasm")).contains("none of the originals"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_campaign_that_runs_out_of_time_finishes_its_batch_later() {
+    let folder = folder();
+    let args = "fuzz campaign shader.spv --out found --count 2 -j 1";
+    let target = "sh -c 'test -e fast || sleep 0.2' {in}";
+    let report = printed(run_with(&folder, &format!("{args} --duration 0.5 --target"), target), 0);
+    assert!(
+        ["0", "1", "2"].iter().any(|count| report.starts_with(&format!("variants tested: {count}\n"))),
+        "{report}"
+    );
+    folder.write("fast", "");
+    let report = printed(run_with(&folder, &format!("{args} --variants 50 --target"), target), 0);
+    assert!(report.starts_with("variants tested: 50\n"), "{report}");
 }

@@ -39,7 +39,7 @@ pub(super) struct Manifest {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record {
     pub batch: u64,
-    /// How many of its variants were wanted. The last batch may be short, until the campaign is extended.
+    /// How many of its variants were done. It is short if the variants or the time ran out, until the campaign goes on.
     pub size: u64,
     #[serde(flatten)]
     pub tally: Tally,

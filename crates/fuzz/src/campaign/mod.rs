@@ -69,7 +69,7 @@ pub struct Campaign {
     pub threads: usize,
     /// How long the target may take on one module.
     pub limit: Duration,
-    /// No batch starts after this long.
+    /// No variant starts after this long.
     pub duration: Option<Duration>,
 }
 
@@ -99,7 +99,8 @@ pub struct Tally {
 impl Campaign {
     /// Runs the batches that `path` has no record of. `progress` is told how many of how many variants are done.
     pub fn run(mut self, path: &Path, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Report> {
-        self.plan.target.check()?;
+        // A mistyped target must not claim the folder.
+        self.plan.target.check(&self.seeds[0].words, self.limit)?;
         // A campaign too short for all its seeds then takes a fair sample of them.
         self.seeds.sort_by_cached_key(|seed| (fingerprint(&seed.words), seed.name.clone()));
         let folder = Folder::open(path, &self)?;
@@ -111,9 +112,10 @@ impl Campaign {
             let total = own.saturating_mul(BATCH).min(self.variants);
             progress((finished.fetch_add(count, Ordering::Relaxed) + count).min(total), total);
         };
+        let has_time = || self.duration.is_none_or(|duration| start.elapsed() < duration);
         let work = || -> Result<()> {
             let mut runner = Runner::new(&self.plan.target, self.limit);
-            while self.duration.is_none_or(|duration| start.elapsed() < duration) {
+            while has_time() {
                 let taken = next.fetch_add(1, Ordering::Relaxed);
                 if taken >= own {
                     break;
@@ -121,8 +123,14 @@ impl Campaign {
                 let batch = taken * shards + shard - 1;
                 let size = self.size(batch);
                 if done.get(&batch).is_none_or(|record| record.size < size) {
-                    let tally = self.batch(batch, &mut runner, &folder);
-                    let stored = tally.and_then(|tally| folder.record(&Record { batch, size, tally }));
+                    let tally = self.batch(batch, &mut runner, &folder, has_time);
+                    let stored = tally.and_then(|tally| {
+                        folder.record(&Record {
+                            batch,
+                            size: tally.tested + tally.skipped + tally.unfit,
+                            tally,
+                        })
+                    });
                     stored.inspect_err(|_| next.store(own, Ordering::Relaxed))?;
                 }
                 tell(size);
@@ -152,7 +160,13 @@ impl Campaign {
         BATCH.min(self.variants - batch * BATCH)
     }
 
-    fn batch(&self, batch: u64, runner: &mut Runner<'_>, folder: &Folder) -> Result<Tally> {
+    fn batch(
+        &self,
+        batch: u64,
+        runner: &mut Runner<'_>,
+        folder: &Folder,
+        has_time: impl Fn() -> bool,
+    ) -> Result<Tally> {
         let index = batch % self.seeds.len() as u64;
         let seed = &self.seeds[index as usize];
         let mut original = Original::new(&Binary::parse(&seed.words)?, self.env)?;
@@ -173,7 +187,8 @@ impl Campaign {
             }
             _ => {}
         }
-        (batch * BATCH..batch * BATCH + self.size(batch)).try_for_each(|number| batch_of.test(number))?;
+        let numbers = batch * BATCH..batch * BATCH + self.size(batch);
+        numbers.take_while(|_| has_time()).try_for_each(|number| batch_of.test(number))?;
         Ok(batch_of.tally)
     }
 }

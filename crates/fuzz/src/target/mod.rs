@@ -53,13 +53,13 @@ fn settings(original: &Original) -> Settings {
 }
 
 impl Target {
-    /// Checks that it can be run.
-    pub fn check(&self) -> Result<()> {
+    /// Checks that it can be run. A command is tried on the module `words`, whatever it then makes of it.
+    pub(crate) fn check(&self, words: &[u32], limit: Duration) -> Result<()> {
         match self {
             Target::Optimiser(flags) => {
                 flags.iter().try_for_each(|flag| flag.parse::<spirel_opt::Step>().map(drop))
             }
-            Target::Command(command) => command.parse::<Template>().map(drop),
+            Target::Command(command) => respond(&command.parse()?, words, Some(limit)).map(drop),
             Target::Device(selector) => worker::open_device(selector).map(drop),
         }
     }

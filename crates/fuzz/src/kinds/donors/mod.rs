@@ -20,8 +20,10 @@ use crate::program::branch_on;
 /// How many trips the loops of a donated function make in all, in one call.
 const MAX_TRIPS: u32 = 8;
 const MAX_INSTRUCTIONS: usize = 150;
+/// Each level of calls multiplies the trips.
+const MAX_CALLEES: usize = 2;
 
-/// A module of one function, as lines of assembly. A step carries it, so that a replay needs no donors.
+/// A module of one function after some of its callees, as lines of assembly. A step carries it, so that a replay needs no donors.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub(crate) struct Gift(Arc<str>);
@@ -45,12 +47,18 @@ impl From<Gift> for Vec<String> {
 impl Gift {
     /// The functions of a valid module that can be donated.
     pub fn all_of(donor: &Module) -> impl Iterator<Item = Gift> {
-        let is_small = |function: &&Function| function.insts().count() <= MAX_INSTRUCTIONS;
-        donor.functions.iter().filter(is_small).filter_map(|function| Gift::cut(donor, function))
+        let is_fit = |function: &&Function| {
+            function.insts().count() <= MAX_INSTRUCTIONS && transplant::is_possible(&donor.arena, function)
+        };
+        let fit: Vec<&Function> = donor.functions.iter().filter(is_fit).collect();
+        (0..fit.len()).filter_map(move |at| {
+            let named: Vec<Id> = fit[at].insts().map(|id| donor.arena.arg(id, 0)).collect();
+            let callees = fit.iter().filter(|callee| named.contains(&callee.id) && callee.id != fit[at].id);
+            Gift::cut(donor, &callees.take(MAX_CALLEES).chain([&fit[at]]).copied().collect::<Vec<_>>())
+        })
     }
 
-    fn cut(donor: &Module, function: &Function) -> Option<Gift> {
-        require!(transplant::is_possible(&donor.arena, function));
+    fn cut(donor: &Module, functions: &[&Function]) -> Option<Gift> {
         let mut gift = Module::new(donor.header.version);
         let is_shader = donor.is_structured();
         gift.require(if is_shader { Capability::Shader } else { Capability::Kernel });
@@ -58,7 +66,7 @@ impl Gift {
         let memory = if is_shader { MemoryModel::GLSL450 } else { MemoryModel::OpenCL };
         let model = [AddressingModel::Logical.0.into(), memory.0.into()];
         gift.preamble.push(gift.arena.create(Op::MemoryModel, Id::NONE, &model));
-        gift.functions.push(transplant(&donor.arena, function, &mut gift.arena, is_shader));
+        gift.functions = transplant(&donor.arena, functions, &mut gift.arena, is_shader);
         let words = gift.emit(u32::MAX).ok()?;
         let options =
             DisassembleOptions { raw_id: true, no_header: true, no_indent: true, ..Default::default() };
@@ -75,7 +83,7 @@ impl Gift {
     }
 }
 
-/// Adds a live-safe function.
+/// Adds live-safe functions.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Donate {
     gift: Gift,
@@ -89,18 +97,21 @@ impl Kind for Donate {
     fn apply(&self, p: &mut Program) -> Option<()> {
         let mut gift = self.gift.open().ok().filter(|gift| gift.is_structured() || !p.is_structured)?;
         let mut cfg = Cfg::new(gift.is_structured());
-        let source =
-            gift.functions.first_mut().filter(|source| transplant::is_possible(&gift.arena, source))?;
-        cfg.normalise(&mut gift.arena, source);
-        let is_shader = p.is_structured;
-        let edges = loop_edges(&gift.arena, source, &cfg, is_shader)?;
+        let (is_shader, mut edges) = (p.is_structured, Vec::new());
+        for source in &mut gift.functions {
+            require!(transplant::is_possible(&gift.arena, source));
+            cfg.normalise(&mut gift.arena, source);
+            edges.push(loop_edges(&gift.arena, source, &cfg, is_shader)?);
+        }
 
-        let function = transplant(&gift.arena, source, p, is_shader);
-        p.declare(function.id);
-        p.facts.live_safe.push(function.id);
-        let index = p.add_function(function);
-        clamp_indices(p, index);
-        limit_trips(p, index, &edges);
+        let sources: Vec<&Function> = gift.functions.iter().collect();
+        for (function, edges) in transplant(&gift.arena, &sources, p, is_shader).into_iter().zip(edges) {
+            p.declare(function.id);
+            p.facts.live_safe.push(function.id);
+            let index = p.add_function(function);
+            clamp_indices(p, index);
+            limit_trips(p, index, &edges);
+        }
         Some(())
     }
 }

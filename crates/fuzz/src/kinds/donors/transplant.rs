@@ -1,7 +1,8 @@
-//! Copies a function into another module, keeping only what is defined for all inputs and has no effect.
+//! Copies functions into another module, keeping only what is defined for all inputs and has no effect.
 //!
 //! All memory becomes the function's own, and starts as zero. A value that cannot be copied becomes zero, and a
-//! pointer a new variable. Whatever has a type that cannot be copied is dropped, with all that uses it.
+//! pointer a new variable. Whatever has a type that cannot be copied is dropped, with all that uses it. A call
+//! stays if its callee was copied before.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::grammar::{Class, Op, StorageClass};
@@ -46,21 +47,34 @@ struct Copier<'a> {
     unfinished: Vec<Id>,
 }
 
-pub(super) fn transplant(from: &Arena, source: &Function, to: &mut Arena, is_shader: bool) -> Function {
+pub(super) fn transplant(
+    from: &Arena,
+    sources: &[&Function],
+    to: &mut Arena,
+    is_shader: bool,
+) -> Vec<Function> {
     let (copies, function) = (FxHashMap::default(), Function::default());
     let mut copier = Copier { from, to, is_shader, copies, function, unfinished: Vec::new() };
-    for global in needed_globals(from, source) {
-        let copy = if from.ty(global).is_some() { copier.global_value(global) } else { copier.ty(global) };
-        copier.copies.extend(copy.map(|copy| (global, copy)));
-    }
-    copier.function(source);
-    copier.function
+    let copy = |source: &&Function| {
+        // The functions share their types, and each has its own stand-ins for global variables.
+        for global in needed_globals(from, source) {
+            let copy = match from.ty(global) {
+                Id::NONE => copier.copy_of(global).or_else(|| copier.ty(global)),
+                _ => copier.global_value(global),
+            };
+            copier.copies.extend(copy.map(|copy| (global, copy)));
+        }
+        copier.function(source);
+        std::mem::take(&mut copier.function)
+    };
+    sources.iter().map(copy).collect()
 }
 
 /// The declarations that the copy will need, in order.
 fn needed_globals(arena: &Arena, function: &Function) -> Vec<Id> {
-    let is_read = |id| safe_form(arena.op(id)).is_some() || spirel_core::effects::is_terminator(arena.op(id));
-    let args = function.insts().filter(|&id| is_read(id)).flat_map(|id| arena.args(id));
+    let is_read =
+        |op| safe_form(op).is_some() || op == Op::FunctionCall || spirel_core::effects::is_terminator(op);
+    let args = function.insts().filter(|&id| is_read(arena.op(id))).flat_map(|id| arena.args(id));
     let mut needed: FxHashSet<Id> =
         function.insts().chain([function.id]).map(|id| arena.ty(id)).chain(args).collect();
     for &global in arena.globals().iter().rev() {
@@ -154,8 +168,23 @@ impl Copier<'_> {
         copy
     }
 
+    /// The copy of a call, with the arguments whose parameters were kept.
+    fn call(&mut self, id: Id) -> Option<Id> {
+        let (from, source) = (self.from, self.from.arg(id, 0));
+        let callee = self.copy_of(source).filter(|_| from.op(id) == Op::FunctionCall)?;
+        require!(from.op(from.ty(id)) != Op::TypePointer);
+        let args = from.args(id).skip(1).filter(|&arg| self.copies.contains_key(&from.ty(arg)));
+        let operands: Operands = [source].into_iter().chain(args).map(Into::into).collect();
+        let call = self.keep(id, Op::FunctionCall, &operands);
+        self.to.set_ty(call, self.to.ty(callee));
+        Some(call)
+    }
+
     /// The copy of an instruction, if it is kept.
     fn inst(&mut self, id: Id) -> Option<Id> {
+        if let Some(call) = self.call(id) {
+            return Some(call);
+        }
         let operands = self.from.operands(id);
         match safe_form(self.from.op(id)).filter(|&op| self.may_keep(id, op)) {
             Some(Op::Load) => return Some(self.keep(id, Op::Load, &operands[..1])),
@@ -183,18 +212,14 @@ impl Copier<'_> {
 
     fn function(&mut self, source: &Function) {
         let result_type = self.data_type(self.from.ty(source.id));
-        let mut signature = Operands::new();
-        let declared_result = result_type.unwrap_or_else(|| self.to.intern(Op::TypeVoid, Id::NONE, &[]));
-        signature.push(declared_result.into());
-        for &id in source.params.iter().chain(&source.locals) {
-            if let Some(ty) = self.data_type(self.from.ty(id)) {
+        let declared_result = result_type.unwrap_or_else(|| self.to.void_type());
+        for &id in &source.params {
+            if self.copies.contains_key(&self.from.ty(id)) {
                 let param = self.keep(id, Op::FunctionParameter, &[]);
                 self.function.params.push(param);
-                signature.push(ty.into());
-            } else {
-                self.inst(id);
             }
         }
+        source.locals.iter().for_each(|&id| _ = self.inst(id));
         for block in &source.blocks {
             let mut data = BlockData {
                 phis: block.phis.iter().filter_map(|&id| self.inst(id)).collect(),
@@ -209,14 +234,15 @@ impl Copier<'_> {
             }
             self.function.blocks.push(data);
         }
-        for &copy in &self.unfinished {
+        for copy in self.unfinished.drain(..) {
             for operand in self.to.operands_mut(copy) {
                 if let Operand::Id(id) = operand {
                     *id = self.copies[&*id];
                 }
             }
         }
-        let signature = self.to.intern(Op::TypeFunction, Id::NONE, &signature);
-        self.function.id = self.to.create(Op::Function, declared_result, &[0.into(), signature.into()]);
+        self.function.id = self.to.create(Op::Function, declared_result, &[0.into(), Id::NONE.into()]);
+        self.function.update_signature(self.to);
+        self.copies.insert(source.id, self.function.id);
     }
 }
