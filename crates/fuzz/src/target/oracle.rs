@@ -51,7 +51,11 @@ impl Fault {
             return String::new();
         }
         let is_general = |word: &&str| !word.contains(['%', '`', '\'', '"']);
-        let words = self.message.split_whitespace().filter(is_general);
+        // A driver gives its whole log, most of which differs from one module to the next.
+        let is_error = |line: &&str| line.to_lowercase().contains("error");
+        let has_errors = self.message.lines().any(|line| is_error(&line));
+        let lines = self.message.lines().filter(|line| !has_errors || is_error(line));
+        let words = lines.flat_map(str::split_whitespace).filter(is_general);
         let words = words.map(|word| word.replace(|letter: char| letter.is_ascii_digit(), ""));
         words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
     }
@@ -130,5 +134,24 @@ impl Oracle {
             Verdict::Unknown(_) => Judgement::Uncompared,
             Verdict::Different(witness) => failed(symptom, witness.difference),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_signature_keeps_only_what_tells_of_the_cause() {
+        let rows = [
+            ("exit status: 1: error: line 7: `main` lacks %12", "exit status: : error: line : lacks"),
+            ("no build\nremark: 3 gathers\nError: no symbol\nin the kernel sum", "Error: no symbol"),
+            ("no build\nbad phi", "no build bad phi"),
+            ("signal: 11 (SIGSEGV)", ""),
+            ("exit status: 1", ""),
+        ];
+        for (message, signature) in rows {
+            assert_eq!(Fault { symptom: Symptom::Crash, message: message.into() }.signature(), signature);
+        }
     }
 }
