@@ -6,7 +6,7 @@ use spirel_core::{Diagnostic, TargetEnv};
 use spirel_ir::Module;
 use spirel_needs::Completed;
 use spirel_opt::{Behaviour, Observer, Optimized, Options, Stage, Step};
-use spirel_val::validate;
+use spirel_val::{validate, validate_binary};
 
 /// Why there is no result.
 #[derive(Clone, Debug)]
@@ -24,7 +24,7 @@ fn is_too_new(binary: &Binary<'_>) -> bool {
 
 /// What is known to be wrong with a module, which is nothing if it is too new to be validated.
 pub fn errors(binary: &Binary<'_>, rules: &spirel_val::Options) -> Vec<Diagnostic> {
-    validate(binary.words(), rules).err().filter(|_| !is_too_new(binary)).unwrap_or_default()
+    validate_binary(binary, rules).err().filter(|_| !is_too_new(binary)).unwrap_or_default()
 }
 
 /// Runs [`spirel_opt::optimize`] between two validations under `rules`, unless the options trust the input.
@@ -43,8 +43,11 @@ pub fn optimize(
     if !is_too_new {
         verdict.map_err(Refusal::Input)?;
     }
-    let mut optimized =
-        spirel_opt::optimize(binary, options, observer).map_err(|error| Refusal::Input(vec![error]))?;
+    let is_relaxed =
+        rules.before_hlsl_legalization || rules.relax_logical_pointer || rules.relax_struct_store;
+    let is_valid = !(options.trust_input || is_too_new || is_relaxed);
+    let run = if is_valid { spirel_opt::optimize_valid } else { spirel_opt::optimize };
+    let mut optimized = run(binary, options, observer).map_err(|error| Refusal::Input(vec![error]))?;
     if is_too_new {
         optimized.stats.warnings.push("the module was not validated, as it has an unknown opcode".into());
         return Ok(optimized);
@@ -106,7 +109,7 @@ fn validate_input(
     options: &Options,
     rules: &spirel_val::Options,
 ) -> Result<(), Vec<Diagnostic>> {
-    let verdict = validate(binary.words(), rules);
+    let verdict = validate_binary(binary, rules);
     if verdict.is_ok() || !options.steps.iter().any(Step::mends_declarations) {
         return verdict;
     }

@@ -33,56 +33,64 @@ impl fmt::Debug for Block {
 }
 
 /// A list of blocks for each block, in one allocation.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Adjacency {
-    ends: Vec<u32>,
+    /// Where each list starts, and then where the last ends.
+    bounds: Vec<u32>,
     targets: Vec<Block>,
+}
+
+impl Default for Adjacency {
+    fn default() -> Self {
+        Adjacency { bounds: vec![0], targets: Vec::new() }
+    }
 }
 
 impl Adjacency {
     /// Forgets every list.
     pub fn clear(&mut self) {
-        self.ends.clear();
+        self.bounds.truncate(1);
         self.targets.clear();
     }
 
     /// Adds the list of the next block.
     #[inline]
     pub fn push(&mut self, targets: impl IntoIterator<Item = Block>) {
-        self.targets.extend(targets);
-        self.ends.push(self.targets.len() as u32);
+        targets.into_iter().for_each(|target| self.targets.push(target));
+        self.bounds.push(self.targets.len() as u32);
     }
 
     /// How many blocks it has.
     #[inline]
     pub fn len(&self) -> usize {
-        self.ends.len()
+        self.bounds.len() - 1
     }
 
     /// Whether it has no blocks.
     pub fn is_empty(&self) -> bool {
-        self.ends.is_empty()
+        self.len() == 0
     }
 
     /// The list of `block`.
     #[inline]
     pub fn of(&self, block: Block) -> &[Block] {
-        let start = block.index().checked_sub(1).map_or(0, |previous| self.ends[previous]);
-        &self.targets[start as usize..self.ends[block.index()] as usize]
+        let (end, start) = (self.bounds[block.index() + 1], self.bounds[block.index()]);
+        &self.targets[start as usize..end as usize]
     }
 
     /// Becomes the graph of `count` blocks with these edges. Each list keeps the order of `edges`.
     pub fn fill(&mut self, count: usize, edges: impl Iterator<Item = (Block, Block)> + Clone) {
         self.clear();
-        self.ends.resize(count, 0);
-        edges.clone().for_each(|(from, _)| self.ends[from.index()] += 1);
+        self.bounds.resize(count + 1, 0);
+        let ends = &mut self.bounds[1..];
+        edges.clone().for_each(|(from, _)| ends[from.index()] += 1);
         let mut total = 0;
-        for end in &mut self.ends {
+        for end in &mut *ends {
             total += std::mem::replace(end, total);
         }
         self.targets.resize(total as usize, Block::ENTRY);
         edges.for_each(|(from, to)| {
-            let end = &mut self.ends[from.index()];
+            let end = &mut ends[from.index()];
             self.targets[*end as usize] = to;
             *end += 1;
         });
@@ -99,9 +107,11 @@ impl Adjacency {
     /// first, and so come later.
     pub fn reverse_postorder(&self, root: Block, order: &mut Vec<Block>) {
         order.clear();
+        order.reserve(self.len());
         let mut seen = vec![false; self.len()];
         seen[root.index()] = true;
-        let mut stack = vec![(root, self.of(root).iter())];
+        let mut stack = Vec::with_capacity(self.len().min(64));
+        stack.push((root, self.of(root).iter()));
         while let Some((block, targets)) = stack.last_mut() {
             match targets.find(|target| !seen[target.index()]) {
                 Some(&target) => {

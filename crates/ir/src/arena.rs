@@ -190,7 +190,7 @@ impl Arena {
         id
     }
 
-    #[inline]
+    #[inline(always)]
     fn classify(&self, op: Op, operands: &[Operand]) -> Effect {
         match (op, operands) {
             (

@@ -50,9 +50,17 @@ impl Arena {
     }
 
     /// The value of a constant whose type has a [shape](Arena::shape).
+    #[inline]
     pub fn constant_value(&self, id: Id) -> Option<Value> {
-        self.is_constant(id).then_some(())?;
+        self.is_constant(id).then(|| self.read_constant(id))?
+    }
+
+    fn read_constant(&self, id: Id) -> Option<Value> {
         let mut value = Value { shape: self.shape(self.ty(id))?, lanes: [0; 16] };
+        if value.shape.lanes() == 1 {
+            value.lanes[0] = self.constant_bits(id)?;
+            return Some(value);
+        }
         let (rows, columns) = (usize::from(value.shape.rows), usize::from(value.shape.columns));
         let part = |whole: Id, index: usize, count: usize| match self.op(whole) {
             _ if count == 1 => whole,

@@ -33,6 +33,16 @@ impl BlockData {
         let last = [self.merge, self.exit].into_iter().filter(|id| id.is_some());
         self.phis.iter().chain(&self.body).copied().chain(last)
     }
+
+    /// Passes each block that its phis, merge instruction and terminator name through `map`.
+    #[inline]
+    pub fn map_blocks(&self, arena: &mut Arena, map: impl Fn(Block) -> Block) {
+        self.phis.iter().for_each(|&phi| arena.map_targets(phi, &map));
+        if self.merge.is_some() {
+            arena.map_targets(self.merge, &map);
+        }
+        arena.map_targets(self.exit, &map);
+    }
 }
 
 /// A function definition or declaration.

@@ -74,9 +74,10 @@ impl Arena {
     /// If `id` is a marker: its kind, and what it puts in force.
     #[inline]
     pub(crate) fn as_marker(&self, id: Id) -> Option<(Marker, Id)> {
-        if !matches!(self.op(id), Op::Line | Op::NoLine | Op::ExtInst) {
-            return None;
-        }
+        matches!(self.op(id), Op::Line | Op::NoLine | Op::ExtInst).then(|| self.marker_kind(id))?
+    }
+
+    fn marker_kind(&self, id: Id) -> Option<(Marker, Id)> {
         let has_lines = || matches!(self.extended(id), Some((ExtSet::ShaderDebugInfo, _)));
         match (self.op(id), self.debug_op(id)) {
             (Op::Line, _) => Some((Marker::Line, id)),

@@ -185,23 +185,32 @@ impl Arena {
     }
 
     /// The type in the terms of the scalar semantics, if it is a scalar, vector or matrix that they model.
+    #[inline]
     pub fn shape(&self, ty: Id) -> Option<Shape> {
+        match self.as_scalar(ty) {
+            Some(scalar) => Some(Shape::vector(scalar, 1)),
+            None => self.composite_shape(ty),
+        }
+    }
+
+    fn composite_shape(&self, ty: Id) -> Option<Shape> {
         let peel = |ty: Id, op: Op| match self.op(ty) == op {
             true => Some((self.arg(ty, 0), self.literal(ty, 1)?)),
             false => Some((ty, 1)),
         };
         let (ty, columns) = peel(ty, Op::TypeMatrix)?;
         let (ty, rows) = peel(ty, Op::TypeVector)?;
-        let scalar = match (self.op(ty), self.operands(ty)) {
+        let shape = Shape { scalar: self.as_scalar(ty)?, rows: rows as u8, columns: columns as u8 };
+        (1..=16).contains(&rows.checked_mul(columns)?).then_some(shape)
+    }
+
+    #[inline]
+    fn as_scalar(&self, ty: Id) -> Option<ScalarType> {
+        Some(match (self.op(ty), self.operands(ty)) {
             (Op::TypeBool, _) => ScalarType::Bool,
             (Op::TypeInt, &[Operand::Literal(width @ (8 | 16 | 32 | 64)), _]) => ScalarType::Int(width as u8),
             (Op::TypeFloat, &[Operand::Literal(width @ (16 | 32 | 64))]) => ScalarType::Float(width as u8),
             _ => return None,
-        };
-        (1..=16).contains(&rows.checked_mul(columns)?).then_some(Shape {
-            scalar,
-            rows: rows as u8,
-            columns: columns as u8,
         })
     }
 }

@@ -68,17 +68,41 @@ pub struct Optimized {
 ///
 /// On a fault in Spirel, or possibly on a module that is invalid in a way that only a validator sees.
 pub fn optimize(binary: &Binary<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Optimized> {
-    let (module, stats) = transform(binary, options, observer)?;
+    optimize_input(binary, !options.trust_input, options, observer)
+}
+
+/// The same for a module that the validator has accepted with no rule relaxed, so that it has all that the
+/// passes rely on. Only debug builds check that again.
+pub fn optimize_valid(
+    binary: &Binary<'_>,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Optimized> {
+    optimize_input(binary, cfg!(debug_assertions), options, observer)
+}
+
+fn optimize_input(
+    binary: &Binary<'_>,
+    verifies: bool,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Optimized> {
+    let (module, stats) = transform(binary, verifies, options, observer)?;
     let words = module.emit(options.max_id_bound)?;
     observer.after(Stage::of_module("emit", false), &module);
     Ok(Optimized { words, stats })
 }
 
-fn transform(binary: &Binary<'_>, options: &Options, observer: &mut dyn Observer) -> Result<(Module, Stats)> {
+fn transform(
+    binary: &Binary<'_>,
+    verifies: bool,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<(Module, Stats)> {
     options.target_env.check_version(binary.header().version)?;
     let mut module = Module::load(binary)?;
     observer.after(Stage::of_module("load", true), &module);
-    if !options.trust_input {
+    if verifies {
         Verifier::new(&module).module(&module).map_err(|(id, error)| match module.loaded_index(id) {
             Some(index) => error.at(binary.inst(index).location()),
             None => error,

@@ -7,7 +7,7 @@ use spirel_core::scalar::{self, ScalarType, Shape, Value};
 
 use crate::rule::Number;
 use crate::tables::{Lanes, NEAR, Node, Question, Scalar, Span, Term, TermId, Type};
-use crate::{Argument, Operand, RuleSet, Subject};
+use crate::{Argument, Opcode, Operand, RuleSet, Subject};
 
 const WORD: Shape = Shape::vector(ScalarType::Int(32), 1);
 
@@ -25,14 +25,22 @@ impl RuleSet {
     #[inline]
     pub fn matches<S: Subject>(&self, subject: &S, root: S::Id) -> Vec<Match<S::Id>> {
         let mut matches = Vec::new();
-        // Every rule asks for the root's opcode, and most instructions get no further.
-        let &[Node::Switch(_, cases)] = self.top.of(&self.nodes) else { return matches };
-        let Some(nodes) = self.case(cases, subject.opcode(root).0.into()) else { return matches };
+        let Some(nodes) = self.rules_of(subject.opcode(root)) else { return matches };
         Scope::new(self, subject, root, &[]).visit(nodes, &mut matches);
         if matches.len() > 1 {
             matches.sort_by_key(|found| found.variant);
         }
         matches
+    }
+
+    /// Every rule asks for the root's opcode first, and most instructions get no further.
+    #[inline]
+    fn rules_of(&self, opcode: Opcode) -> Option<Span> {
+        if let Some(&nodes) = self.roots.0.get(opcode.0 as usize) {
+            return (nodes.1 > 0).then_some(nodes);
+        }
+        let &[Node::Switch(_, cases)] = self.top.of(&self.nodes) else { return None };
+        self.case(cases, opcode.0.into())
     }
 
     #[inline]
@@ -220,9 +228,16 @@ impl<'a, S: Subject> Scope<'a, S> {
                 (self.rules.natives[native as usize].body)(&list(operands).map(argument).collect::<Vec<_>>())
             }
             Term::Compute(opcode, ty, operands) => {
-                let operands: SmallVec<[Value; 3]> =
-                    list(operands).map(|term| self.constant(term)).collect::<Option<_>>()?;
-                scalar::evaluate(opcode.operation(), self.shape(ty)?, &operands).ok()
+                let (operation, shape) = (opcode.operation(), self.shape(ty)?);
+                let evaluate = |values: &[Value]| scalar::evaluate(operation, shape, values).ok();
+                // Values are large, so the usual ones are computed where they are needed.
+                match *operands.of(&self.rules.lists) {
+                    [a] => evaluate(&[self.constant(a)?]),
+                    [a, b] => evaluate(&[self.constant(a)?, self.constant(b)?]),
+                    _ => {
+                        evaluate(&list(operands).map(|term| self.constant(term)).collect::<Option<Vec<_>>>()?)
+                    }
+                }
             }
             _ => match self.position(term)? {
                 Operand::Id(id) => self.subject.constant(id),

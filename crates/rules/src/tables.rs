@@ -133,6 +133,32 @@ pub struct RuleRow {
     pub freedoms: Freedoms,
 }
 
+/// The top of the tree as a dense table, for the opcodes of nearly all instructions.
+#[derive(Clone, Debug)]
+pub(crate) struct Roots(pub [Span; 256]);
+
+impl Roots {
+    pub const fn of(nodes: &[Node], cases: &[Case], top: Span) -> Roots {
+        let mut roots = [Span(0, 0); 256];
+        if top.1 == 1
+            && let Node::Switch(_, Span(mut at, len)) = nodes[top.0 as usize]
+        {
+            let end = at + len;
+            while at < end && cases[at as usize].0 < roots.len() as u64 {
+                roots[cases[at as usize].0 as usize] = cases[at as usize].1;
+                at += 1;
+            }
+        }
+        Roots(roots)
+    }
+}
+
+impl Default for Roots {
+    fn default() -> Self {
+        Roots::of(&[], &[], Span(0, 0))
+    }
+}
+
 /// Rules that were compiled into one decision tree.
 #[derive(Clone, Debug, Default)]
 pub struct RuleSet {
@@ -144,6 +170,7 @@ pub struct RuleSet {
     pub(crate) rules: Cow<'static, [RuleRow]>,
     pub(crate) names: Cow<'static, str>,
     pub(crate) top: Span,
+    pub(crate) roots: Roots,
     pub(crate) natives: Vec<Native>,
 }
 
@@ -169,6 +196,7 @@ impl RuleSet {
             rules: Cow::Borrowed(rules),
             names: Cow::Borrowed(names),
             top,
+            roots: Roots::of(nodes, cases, top),
             natives: Vec::new(),
         }
     }

@@ -49,10 +49,18 @@ mod prelude {
 pub fn validate(words: &[u32], options: &Options) -> Result<(), Vec<Diagnostic>> {
     let binary =
         Binary::parse_with_max_id_bound(words, options.limits.id_bound).map_err(|error| vec![error])?;
+    validate_binary(&binary, options)
+}
+
+/// The same for a module that is framed already.
+pub fn validate_binary(binary: &Binary<'_>, options: &Options) -> Result<(), Vec<Diagnostic>> {
+    if binary.header().bound > options.limits.id_bound {
+        return validate(binary.words(), options);
+    }
     options.target_env.check_version(binary.header().version).map_err(|error| vec![error])?;
     let mut report = report::Report::new(options);
     // With sections or blocks out of order, it is not known what belongs to what.
-    let module = module::Module::index(&binary, options, &mut report);
+    let module = module::Module::index(binary, options, &mut report);
     if report.is_empty()
         && let Some(usage) = structure::check(&module, &mut report)
     {

@@ -52,8 +52,9 @@ pub fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
 
 /// The string at the start of `words`. Bytes that are not UTF-8 become U+FFFD.
 pub fn decode_string(words: &[u32]) -> String {
-    String::from_utf8(string_bytes(words).collect())
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    let mut bytes = Vec::with_capacity(4 * string_len(words).unwrap_or(words.len()));
+    string_bytes(words).for_each(|byte| bytes.push(byte));
+    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
 /// The words of a literal string, its terminator included.

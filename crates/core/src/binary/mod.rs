@@ -119,6 +119,13 @@ impl<'a> Inst<'a> {
         &self.words[1 + self.op().results() as usize..]
     }
 
+    /// The plain ids with which its operands start.
+    #[inline]
+    pub fn leading_ids(self) -> &'a [u32] {
+        let (ids, operands) = (self.op().leading_ids(), self.operands());
+        if ids.repeats { operands } else { &operands[..operands.len().min(ids.count.into())] }
+    }
+
     /// Where it is, for a diagnostic.
     pub fn location(self) -> Location {
         Location::Word(self.offset as usize)

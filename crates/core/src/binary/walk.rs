@@ -74,9 +74,24 @@ impl<'a> Binary<'a> {
     ///
     /// On a fault, `visit` has seen the operands before the faulty one.
     #[inline]
-    pub fn walk(&self, inst: Inst<'a>, visit: impl FnMut(Operand<'a>)) -> Result<(), Fault> {
-        let mut walker = Walker { binary: self, inst, rest: inst.operands(), visit };
-        walker.operands(own_operands(inst.op())?)?;
+    pub fn walk(&self, inst: Inst<'a>, mut visit: impl FnMut(Operand<'a>)) -> Result<(), Fault> {
+        inst.leading_ids().chunks(1).for_each(|words| visit(Operand { kind: Kind::IdRef, words }));
+        self.walk_rest(inst, visit)
+    }
+
+    /// The same for those after the [leading ids](Inst::leading_ids), which a hot loop can take more cheaply.
+    #[inline(always)]
+    pub fn walk_rest(&self, inst: Inst<'a>, visit: impl FnMut(Operand<'a>)) -> Result<(), Fault> {
+        let (ids, rest) = (inst.op().leading_ids(), inst.operands().len());
+        match rest.checked_sub(ids.count.into()) {
+            Some(more) if ids.repeats || more == 0 && ids.may_end => Ok(()),
+            _ => self.decode(inst, rest.min(ids.count.into()), visit),
+        }
+    }
+
+    fn decode(&self, inst: Inst<'a>, skipped: usize, visit: impl FnMut(Operand<'a>)) -> Result<(), Fault> {
+        let mut walker = Walker { binary: self, inst, rest: &inst.operands()[skipped..], visit };
+        walker.operands(&own_operands(inst.op())?[skipped..])?;
         if walker.rest.is_empty() { Ok(()) } else { Err(Fault::Excess(walker.rest.len())) }
     }
 

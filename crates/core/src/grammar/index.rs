@@ -1,7 +1,7 @@
 //! Look-up tables over the generated rows, computed while compiling.
 
 use super::tables::{ALIASES, CLASSES, ENTRIES, NAMES, OPERANDS, TABLES};
-use super::{Capability, Entry, Kind, Op, Results, Span, Table};
+use super::{Capability, Entry, Kind, LeadingIds, Op, OperandSpec, Quantifier, Results, Span, Table};
 
 const ABSENT: u16 = u16::MAX;
 const OPCODE_LIMIT: usize = ENTRIES[CLASSES.len() - 1].value as usize + 1;
@@ -31,6 +31,32 @@ static RESULTS: [Results; OPCODE_LIMIT] = {
     results
 };
 
+/// An unknown opcode has none, and is never complete.
+const UNKNOWN: LeadingIds = LeadingIds { count: 0, repeats: false, may_end: false };
+
+static LEADING_IDS: [LeadingIds; OPCODE_LIMIT] = {
+    let mut all = [UNKNOWN; OPCODE_LIMIT];
+    let mut row = 0;
+    while row < CLASSES.len() {
+        let (op, specs) = (ENTRIES[row].value as usize, ENTRIES[row].operands.range());
+        let (mut at, mut ids) = (specs.start + RESULTS[op] as usize, LeadingIds { may_end: true, ..UNKNOWN });
+        while at < specs.end {
+            match OPERANDS[at] {
+                OperandSpec { kind: Kind::IdRef, quantifier: Quantifier::One } => ids.count += 1,
+                OperandSpec { kind, quantifier } => {
+                    ids.repeats = matches!((kind, quantifier), (Kind::IdRef, Quantifier::Any));
+                    ids.may_end = !matches!(quantifier, Quantifier::One);
+                    break;
+                }
+            }
+            at += 1;
+        }
+        all[op] = ids;
+        row += 1;
+    }
+    all
+};
+
 pub(super) const CAPABILITY_ROWS: Span = TABLES[Kind::Capability.table().0 as usize].entries;
 const CAPABILITY_LIMIT: usize = ENTRIES[CAPABILITY_ROWS.range().end - 1].value as usize + 1;
 
@@ -57,6 +83,11 @@ pub(super) fn opcode_row(op: Op) -> Option<usize> {
 #[inline]
 pub(super) fn results(op: Op) -> Results {
     RESULTS.get(op.0 as usize).copied().unwrap_or(Results::None)
+}
+
+#[inline]
+pub(super) fn leading_ids(op: Op) -> LeadingIds {
+    LEADING_IDS.get(op.0 as usize).copied().unwrap_or(UNKNOWN)
 }
 
 /// Names are numbered through the entries and then the aliases. Gives one's text and its entry's row.

@@ -181,7 +181,14 @@ impl Table {
     /// The entry with this value.
     pub fn by_value(self, value: u32) -> Option<&'static Entry> {
         let entries = self.entries();
-        entries.binary_search_by_key(&value, Entry::value).ok().map(|at| &entries[at])
+        // The values in common use are numbered from 0 or 1, with few gaps.
+        let near = entries
+            .iter()
+            .take((value as usize).saturating_add(1))
+            .rev()
+            .take(2)
+            .find(|entry| entry.value == value);
+        near.or_else(|| entries.binary_search_by_key(&value, Entry::value).ok().map(|at| &entries[at]))
     }
 
     /// The entry with this name or alias.
@@ -212,6 +219,17 @@ pub enum Results {
     Typed = 2,
 }
 
+/// The plain ids with which an opcode's operands start. For most instructions that is all there is to decode.
+#[derive(Clone, Copy)]
+pub(crate) struct LeadingIds {
+    /// How many are required.
+    pub count: u8,
+    /// Whether all further operands are ids too.
+    pub repeats: bool,
+    /// Whether the instruction is complete with only these.
+    pub may_end: bool,
+}
+
 impl Op {
     /// Every opcode of the grammar.
     pub fn all() -> impl Iterator<Item = Op> {
@@ -234,6 +252,11 @@ impl Op {
     #[inline]
     pub fn results(self) -> Results {
         index::results(self)
+    }
+
+    #[inline]
+    pub(crate) fn leading_ids(self) -> LeadingIds {
+        index::leading_ids(self)
     }
 }
 
@@ -411,6 +434,14 @@ mod tests {
         }
         assert!(Op::all().all(|op| op.entry().is_some_and(|entry| entry.value() == u32::from(op.0))));
         assert!(Extension::all().all(|extension| Extension::named(extension.name()) == Some(extension)));
+    }
+
+    #[test]
+    fn no_required_operand_follows_an_optional_one() {
+        let is_required = |spec: &&OperandSpec| spec.quantifier == Quantifier::One;
+        for entry in Table::OPCODES.entries() {
+            assert!(!entry.operands().iter().skip_while(is_required).any(|spec| is_required(&spec)));
+        }
     }
 
     #[test]

@@ -42,6 +42,9 @@ pub(super) struct Header {
 impl Header {
     #[inline]
     pub fn of(arena: &Arena, function: &Function, block: Block) -> Header {
+        if !function[block].merge.is_some() {
+            return Header::default();
+        }
         let mut targets = arena.targets(function[block].merge).map(Link::to);
         let (merge, continue_target) =
             (targets.next().unwrap_or_default(), targets.next().unwrap_or_default());

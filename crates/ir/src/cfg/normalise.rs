@@ -90,11 +90,9 @@ impl Cfg {
         self.start_reading(function.blocks.len());
         for block in function.block_ids() {
             let data = &mut function[block];
-            for &id in data.phis.iter().chain([&data.merge, &data.exit]) {
-                arena.map_targets(id, |old| Block(self.marks.get(old.index()).copied().unwrap_or(DROPPED)));
-            }
+            data.map_blocks(arena, |old| Block(self.marks.get(old.index()).copied().unwrap_or(DROPPED)));
             // Where a merge instruction is only a hint, it keeps no block alive.
-            if arena.targets(data.merge).any(|target| target.0 == DROPPED) {
+            if data.merge.is_some() && arena.targets(data.merge).any(|target| target.0 == DROPPED) {
                 data.merge = Id::NONE;
             }
             self.read_block(arena, function, block);
@@ -104,7 +102,7 @@ impl Cfg {
     /// Afterwards each phi lists exactly its block's predecessors, in their order.
     fn mend_phis(&self, arena: &mut Arena, function: &Function) {
         let mut operands = Operands::new();
-        for block in function.block_ids() {
+        for block in function.block_ids().filter(|&block| !function[block].phis.is_empty()) {
             let predecessors = self.predecessors(block);
             let all_reachable = || predecessors.iter().all(|&from| self.is_reachable(from));
             for &phi in &function[block].phis {

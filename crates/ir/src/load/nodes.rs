@@ -66,7 +66,10 @@ pub(super) fn read(binary: &Binary<'_>) -> Result<Module> {
         let (op, start) = (inst.op(), arena.pool.len());
         let ty = inst.result_type().map_or(Id::NONE, |number| reader.node_of(number, inst));
         numbers.push(inst.result().map_or(Ok(0), |number| reader.check_result(number, inst))?);
-        let walked = binary.walk(inst, |operand| match operand.kind.category() {
+        for &number in inst.leading_ids() {
+            arena.pool.push(reader.node_of(number, inst).into());
+        }
+        let walked = binary.walk_rest(inst, |operand| match operand.kind.category() {
             Category::Id => arena.pool.push(reader.node_of(operand.words[0], inst).into()),
             _ => arena.pool.extend(operand.words.iter().map(|&word| Operand::Literal(word))),
         });

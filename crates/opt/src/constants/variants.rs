@@ -20,7 +20,7 @@ impl Specializer {
     /// Loads a module, and runs the steps of `options` on it. With `-O` there, the work that all variants share
     /// is done once, and a variant has only to remove what its constants make dead.
     pub fn new(binary: &Binary<'_>, options: &Options) -> Result<Specializer> {
-        let (module, _) = crate::transform(binary, options, &mut ())?;
+        let (module, _) = crate::transform(binary, !options.trust_input, options, &mut ())?;
         // Loading it again leaves behind the nodes that the steps discarded, which each variant would copy.
         let words = module.emit(u32::MAX)?;
         let module = Module::load(&Binary::parse_with_max_id_bound(&words, u32::MAX)?)?;

@@ -71,7 +71,7 @@ impl Live<'_> {
 
     fn enter(&mut self, block: Block, data: &BlockData) {
         self.passed = block;
-        self.pending.extend(data.insts().filter(|&id| self.lanes.contains(id)));
+        data.insts().filter(|&id| self.lanes.contains(id)).for_each(|id| self.pending.push(id));
     }
 }
 

@@ -31,12 +31,8 @@ pub(crate) fn link_block(
     block: &BlockData,
     blocks: impl Fn(Block) -> Block,
 ) {
-    for id in block.insts() {
-        arena.map_args(id, |arg| copies.get(arg).unwrap_or(arg));
-    }
-    for &id in block.phis.iter().chain([&block.merge, &block.exit]) {
-        arena.map_targets(id, &blocks);
-    }
+    block.insts().for_each(|id| arena.map_args(id, |arg| copies.get(arg).unwrap_or(arg)));
+    block.map_blocks(arena, blocks);
 }
 
 /// A private copy of a function: it has no name, and no linkage.

@@ -40,6 +40,7 @@ pub(crate) struct Inliner<'a> {
     finished: FxHashSet<usize>,
     /// By callee, and by whether the call is in a continue construct.
     bodies: FxHashMap<(usize, bool), Result<Body, Refusal>>,
+    reported: FxHashSet<(usize, Refusal)>,
     copied: usize,
 }
 
@@ -49,7 +50,8 @@ impl<'a> Inliner<'a> {
     }
 
     pub fn only(calls: &'a CallGraph, wanted: fn(&Arena, Id) -> bool) -> Self {
-        Inliner { calls, wanted, finished: FxHashSet::default(), bodies: FxHashMap::default(), copied: 0 }
+        let (finished, bodies, reported) = Default::default();
+        Inliner { calls, wanted, finished, bodies, reported, copied: 0 }
     }
 
     /// Says that a function will not change again.
@@ -67,7 +69,10 @@ impl<'a> Inliner<'a> {
             let Some(callee) = self.calls.index_of(runner.module.arena.arg(call, 0)) else { continue };
             match self.body_for(runner, call, callee, in_continue) {
                 Ok(body) => plan.push((call, body)),
-                Err(reason) => runner.leave_alone(callee, &format!("is not inlined: {reason}")),
+                Err(reason) if self.reported.insert((callee, reason)) => {
+                    runner.leave_alone(callee, &format!("is not inlined: {reason}"))
+                }
+                Err(_) => {}
             }
         }
         !plan.is_empty()

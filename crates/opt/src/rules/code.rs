@@ -28,9 +28,8 @@ impl UseCounts {
         let (is_counted, shared) = &mut *self.0.borrow_mut();
         if !std::mem::replace(is_counted, true) {
             shared.clear();
-            for user in function.insts().filter(|&user| arena.effect(user) != Effect::Debug) {
-                arena.args(user).for_each(|arg| shared.insert(arg, shared.contains(arg)));
-            }
+            let users = function.insts().filter(|&user| arena.effect(user) != Effect::Debug);
+            users.flat_map(|user| arena.args(user)).for_each(|arg| shared.insert(arg, shared.contains(arg)));
         }
         shared.get(id) == Some(true)
     }
@@ -84,7 +83,7 @@ impl Subject for Code<'_> {
         self.arena.operands(id).len().saturating_sub(self.hidden(id))
     }
 
-    #[inline]
+    #[inline(always)]
     fn operand(&self, id: Id, position: usize) -> Option<Operand<Id>> {
         match *self.arena.operands(id).get(self.hidden(id) + position)? {
             spirel_ir::Operand::Id(arg) => Some(Operand::Id(self.arena.resolve(arg))),

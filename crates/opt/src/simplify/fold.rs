@@ -20,8 +20,10 @@ pub(crate) fn fold(arena: &mut Arena, facts: &Facts, id: Id, value_of: impl Fn(I
     if !inputs.clone().all(|input| arena.is_constant(input)) || !facts.is_plain(arena, arena.ty(id)) {
         return None;
     }
-    let operands: SmallVec<[Value; 3]> =
-        inputs.map(|input| arena.constant_value(input)).collect::<Option<_>>()?;
+    let mut operands = SmallVec::<[Value; 3]>::new();
+    for input in inputs {
+        operands.push(arena.constant_value(input)?);
+    }
     let ty = arena.ty(id);
     if arena.op(ty) != Op::TypeStruct {
         let value = evaluate(arena, facts, id, &operands)?;

@@ -38,16 +38,17 @@ fn width(arena: &Arena, value: Id) -> u32 {
 /// What `vector`'s own instruction puts in a lane, if it only moves lanes.
 #[inline]
 fn step(arena: &Arena, vector: Id, lane: u32) -> Option<Lane> {
-    let pick = |mut parts: &mut dyn Iterator<Item = Id>, mut lane: u32| {
-        (&mut parts).find_map(|part| match arena.op(arena.ty(part)) {
-            Op::TypeVectorIdEXT => Some(None),
-            _ if lane >= width(arena, part) => {
-                lane -= width(arena, part);
-                None
+    let pick = |mut lane: u32| {
+        for part in arena.args(vector) {
+            match arena.op(arena.ty(part)) {
+                Op::TypeVectorIdEXT => break,
+                Op::TypeVector if lane < width(arena, part) => return Some(Lane::Of(part, lane)),
+                Op::TypeVector => lane -= width(arena, part),
+                _ if lane == 0 => return Some(Lane::Scalar(part)),
+                _ => lane -= 1,
             }
-            Op::TypeVector => Some(Some(Lane::Of(part, lane))),
-            _ => Some(Some(Lane::Scalar(part))),
-        })?
+        }
+        None
     };
     match arena.op(vector) {
         Op::Undef => Some(Lane::Undefined),
@@ -55,10 +56,10 @@ fn step(arena: &Arena, vector: Id, lane: u32) -> Option<Lane> {
             Some(Lane::Scalar(arena.arg(vector, 0)))
         }
         Op::CompositeInsert => Some(Lane::Of(arena.arg(vector, 1), lane)),
-        Op::CompositeConstruct | Op::ConstantComposite => pick(&mut arena.args(vector), lane),
+        Op::CompositeConstruct | Op::ConstantComposite => pick(lane),
         Op::VectorShuffle => match arena.literal(vector, 2 + lane as usize)? {
             u32::MAX => Some(Lane::Undefined),
-            lane => pick(&mut arena.args(vector), lane),
+            lane => pick(lane),
         },
         _ => None,
     }

@@ -40,6 +40,7 @@ impl RuleSet {
         let rules: Vec<RuleRow> = rules.iter().map(row).collect();
         let tree = tree::merge(predicates);
         RuleSet {
+            roots: crate::tables::Roots::of(&tree.nodes, &tree.cases, tree.top),
             terms: pool.terms.into(),
             lists: pool.lists.into(),
             nodes: tree.nodes.into(),

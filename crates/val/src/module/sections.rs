@@ -111,6 +111,9 @@ impl Reader {
         if self.place == Place::Body && is_computation(op) {
             return Ok(());
         }
+        if self.place != Place::Outside && self.place != Place::Graph && is_always_local(op) {
+            return self.local(module, inst);
+        }
         if let Some(section) = Section::of(op) {
             ensure!(self.place == Place::Outside, "{op} cannot be inside a function or graph");
             return self.global(module, inst, section);
@@ -259,6 +262,11 @@ fn is_computation(op: Op) -> bool {
     matches!(op, op!(Load | Store | AccessChain))
         || (Op::VectorExtractDynamic..=Op::Transpose).contains(&op)
         || (Op::ConvertFToU..=Op::FwidthCoarse).contains(&op)
+}
+
+#[inline]
+fn is_always_local(op: Op) -> bool {
+    (Op::Phi..=Op::Unreachable).contains(&op) || is_computation(op)
 }
 
 /// Whether a debug instruction only says where the code after it comes from.

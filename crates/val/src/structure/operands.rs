@@ -39,8 +39,19 @@ struct Findings {
 }
 
 impl Findings {
+    #[inline(always)]
+    fn id(&mut self, inst: Node<'_>, at: usize, id: u32, flow: &Flow, usage: &mut Usage) {
+        let used = inst.module.node(id);
+        if !is_plain(inst, used) {
+            self.unusual_id(inst, at, id, used, flow);
+        }
+        if used.function == NONE && used.is_variable() && inst.function != NONE {
+            usage.pairs.push((inst.function, used.index));
+        }
+    }
+
     #[inline(never)]
-    fn id(&mut self, inst: Node<'_>, at: usize, id: u32, used: Node<'_>, flow: &Flow) {
+    fn unusual_id(&mut self, inst: Node<'_>, at: usize, id: u32, used: Node<'_>, flow: &Flow) {
         self.uses_faulty |= used.is(Mark::Faulty);
         if let Err(error) = reference(inst, at, id, used, flow) {
             self.unsound.get_or_insert(error);
@@ -104,17 +115,15 @@ pub fn check(
     };
     let slot = &mut enabled.opcodes[usize::from(op.0) % enabled.opcodes.len()];
     found.feature(module, slot, op, || module.declared.check_opcode(op));
-    let mut at = 0;
-    let decoded = module.binary.walk(raw, |operand| {
+    let ids = raw.leading_ids();
+    for (at, &id) in ids.iter().enumerate() {
+        found.id(inst, at, id, flow, usage);
+    }
+    let mut at = ids.len();
+    let decoded = module.binary.walk_rest(raw, |operand| {
         let (kind, word) = (operand.kind, operand.words[0]);
         if kind == Kind::IdRef || kind.category() == Category::Id {
-            let used = module.node(word);
-            if !is_plain(inst, used) {
-                found.id(inst, at, word, used, flow);
-            }
-            if used.function == NONE && used.is_variable() && inst.function != NONE {
-                usage.pairs.push((inst.function, used.index));
-            }
+            found.id(inst, at, word, flow, usage);
         } else if kind != Kind::LiteralInteger {
             let slot = &mut enabled.operands[word as usize % enabled.operands.len()];
             found.feature(module, slot, (kind, word), || module.declared.check_operand(kind, word));

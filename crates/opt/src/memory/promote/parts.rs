@@ -82,6 +82,15 @@ fn length(arena: &Arena, ty: Id) -> Option<u32> {
     arena.element_count(ty).or((arena.op(ty) == Op::TypeArray).then_some(u32::MAX))
 }
 
+/// Whether `op` is one of the many that cannot have a pointer among their operands.
+#[inline]
+fn takes_only_numbers(op: Op) -> bool {
+    let within = |first: Op, last: Op| (first..=last).contains(&op);
+    within(Op::SNegate, Op::FwidthCoarse) && op != Op::Select
+        || within(Op::ConvertFToU, Op::QuantizeToF16)
+        || matches!(op, Op::CompositeExtract | Op::VectorShuffle)
+}
+
 const DYNAMIC_LANE: u32 = u32::MAX;
 
 impl std::ops::Index<PartIndex> for Parts {
@@ -130,7 +139,10 @@ impl Parts {
             function[block].body.iter().for_each(|&id| parts.scan(arena, pointers, id, block));
         }
         for block in &function.blocks {
-            block.phis.iter().chain([&block.exit]).for_each(|&id| parts.escape_args(arena, pointers, id));
+            block.phis.iter().for_each(|&phi| parts.escape_args(arena, pointers, phi));
+            if !matches!(arena.op(block.exit), Op::Branch | Op::BranchConditional) {
+                parts.escape_args(arena, pointers, block.exit);
+            }
         }
 
         let is_kept = |variable: &Id| !pointers.contains(*variable);
@@ -221,7 +233,11 @@ impl Parts {
 
     #[inline]
     fn scan(&mut self, arena: &Arena, pointers: &mut IdMap<PartIndex>, id: Id, block: Block) {
-        let (op, first) = (arena.op(id), arena.arg(id, 0));
+        let op = arena.op(id);
+        if takes_only_numbers(op) {
+            return;
+        }
+        let first = arena.arg(id, 0);
         match (op, pointers.get(first)) {
             (Op::Load, None) => {}
             (Op::Load, Some(part)) if has_plain_operands(arena, id) => self.access(block, part, false),
