@@ -27,6 +27,8 @@ enum Task {
     Dist(dist::Args),
     /// Count the instructions that are executed in our output and in spirv-opt's.
     Executed(bench::executed::Args),
+    /// Measure how time and memory grow with the size of a module.
+    Growth(bench::growth::Args),
     /// Time the rule matcher with 100 and with 1,000 rules. Build xtask with --release for this.
     Matcher(bench::Selection),
     /// Time specialising shaders in process, beside spirv-opt. Build xtask with --release for this.
@@ -72,6 +74,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Dist(args) => dist::run(args),
         Task::Executed(args) => bench::executed::run(&args),
+        Task::Growth(args) => bench::growth::run(&args),
         Task::Matcher(selection) => bench::matcher::run(&selection),
         Task::Specialise(selection) => bench::specialise::run(&selection),
         Task::Grammar(args) => grammar::run(&args),

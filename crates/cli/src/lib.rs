@@ -18,6 +18,7 @@ mod job;
 mod message;
 mod optimize;
 mod output;
+mod progress;
 mod rule_file;
 mod validate;
 

@@ -5,7 +5,6 @@
 use std::io::{self, Write};
 
 use annotate_snippets::{Group, Level, Renderer};
-use indicatif::{ProgressBar, ProgressStyle};
 use spirel_core::Diagnostic;
 
 use crate::failure;
@@ -28,12 +27,6 @@ pub fn note(name: &str, sentence: &str) {
 /// Gives advice about the command as a whole.
 pub fn hint(sentence: &str) {
     styled(&render(Group::with_title(Level::NOTE.primary_title(sentence))));
-}
-
-/// A bar that counts up to `count` `things`. It draws nothing unless standard error is a terminal.
-pub fn progress(count: usize, things: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg}, {eta} left");
-    ProgressBar::new(count as u64).with_style(style.expect("the template is valid")).with_message(things)
 }
 
 fn labelled(level: Level<'_>, name: &str, sentence: &str) {

@@ -181,7 +181,7 @@ impl Arena {
     }
 
     /// Makes a node of the operands that were added to the pool from `start` on.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn finish_node(&mut self, op: Op, ty: Id, start: usize, place: Place) -> Id {
         let id = Id(self.nodes.len() as u32);
         let (effect, len) = (self.classify(op, &self.pool[start..]), (self.pool.len() - start) as u32);

@@ -30,8 +30,13 @@ impl BlockData {
     /// Its instructions after the label, in order.
     #[inline]
     pub fn insts(&self) -> impl DoubleEndedIterator<Item = Id> + Clone {
-        let last = [self.merge, self.exit].into_iter().filter(|id| id.is_some());
-        self.phis.iter().chain(&self.body).copied().chain(last)
+        self.lists().into_iter().flatten().copied()
+    }
+
+    #[inline]
+    fn lists(&self) -> [&[Id]; 4] {
+        let optional = |id| &std::slice::from_ref(id)[..usize::from(Id::is_some(*id))];
+        [&self.phis, &self.body, optional(&self.merge), optional(&self.exit)]
     }
 
     /// Passes each block that its phis, merge instruction and terminator name through `map`.
@@ -102,14 +107,14 @@ impl Function {
     /// Its parameters, variables and other instructions, without the labels.
     #[inline]
     pub fn insts(&self) -> impl Iterator<Item = Id> + Clone {
-        let head = self.params.iter().chain(&self.locals).chain(&self.verbatim).copied();
-        head.chain(self.blocks.iter().flat_map(BlockData::insts))
+        let head: [&[Id]; 4] = [&self.params, &self.locals, &self.verbatim, &[]];
+        std::iter::once(head).chain(self.blocks.iter().map(BlockData::lists)).flatten().flatten().copied()
     }
 
     /// The block at which the construct that `header` opens ends.
     #[inline]
     pub fn merge_target(&self, arena: &Arena, header: Block) -> Option<Block> {
-        arena.operands(self[header].merge).first()?.block()
+        self[header].merge.is_some().then(|| arena.operands(self[header].merge).first()?.block())?
     }
 
     /// The continue target of the loop that `header` opens.

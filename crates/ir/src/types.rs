@@ -204,7 +204,7 @@ impl Arena {
         (1..=16).contains(&rows.checked_mul(columns)?).then_some(shape)
     }
 
-    #[inline]
+    #[inline(always)]
     fn as_scalar(&self, ty: Id) -> Option<ScalarType> {
         Some(match (self.op(ty), self.operands(ty)) {
             (Op::TypeBool, _) => ScalarType::Bool,

@@ -133,8 +133,7 @@ impl<'a, S: Subject> Scope<'a, S> {
                 Operand::Id(_) => return None,
             },
             Question::Splat(term, sort) => {
-                let value = subject.constant(self.id(term)?)?;
-                splat(&value).filter(|_| sort.admits(value.shape.scalar))?
+                widen(subject.splat(self.id(term)?).filter(|&(scalar, _)| sort.admits(scalar))?)
             }
             Question::Equal(a, b) => self.equal(a, b)?.into(),
             Question::HasSort(term, sort) => sort.admits(self.shape_of(term)?.scalar).into(),
@@ -249,10 +248,13 @@ impl<'a, S: Subject> Scope<'a, S> {
 
 /// The answer to [`Question::Splat`], which is the same at every width.
 pub(crate) fn splat(value: &Value) -> Option<u64> {
-    let bits = value.lanes[0];
-    value.used().all(|lane| lane == bits).then(|| match value.shape.scalar {
+    value.splat().map(widen)
+}
+
+fn widen((scalar, bits): (ScalarType, u64)) -> u64 {
+    match scalar {
         ScalarType::Bool => bits,
         ScalarType::Int(width) => sign_extend(bits, width) as u64,
         ScalarType::Float(width) => decode_float(bits, width).to_bits(),
-    })
+    }
 }

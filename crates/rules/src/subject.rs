@@ -1,7 +1,7 @@
 //! What the matcher needs to know of the code that it looks at.
 
 use spirel_core::grammar::Decoration;
-use spirel_core::scalar::{Shape, Value};
+use spirel_core::scalar::{ScalarType, Shape, Value};
 
 use crate::{Freedoms, Opcode};
 
@@ -47,6 +47,11 @@ pub trait Subject {
 
     /// Its value, if it is a constant that has a shape.
     fn constant(&self, id: Self::Id) -> Option<Value>;
+
+    /// The type and bits of its lanes, if it is a constant whose lanes are all equal.
+    fn splat(&self, id: Self::Id) -> Option<(ScalarType, u64)> {
+        self.constant(id)?.splat()
+    }
 
     /// Whether it has a decoration.
     fn has_decoration(&self, id: Self::Id, decoration: Decoration) -> bool;

@@ -5,13 +5,16 @@
 //!
 //! `corpus` finds the modules, `process` measures one command, and `report` sums and prints.
 //! `executed`, `matcher` and `specialise` are measurements of their own, on the same modules, and `interpreter` has its own.
+//! `growth` makes large modules from `shapes`.
 
 pub mod corpus;
 pub mod executed;
+pub mod growth;
 pub mod interpreter;
 pub mod matcher;
 pub mod process;
 mod report;
+mod shapes;
 pub mod specialise;
 
 use std::ffi::OsString;

@@ -1,10 +1,11 @@
 //! Turns many modules into a folder of results, in parallel.
 //!
-//! `search` finds the modules and `clashes` refuses a plan whose result would depend on timing, both before
+//! `files` has the arguments. `search` finds the modules and `clashes` refuses a plan whose result would depend on timing, both before
 //! anything is written. One file's failure never stops another, and reports come in the order of the
 //! inputs, so the number of threads changes nothing that the user sees.
 
 mod clashes;
+mod files;
 mod search;
 
 use std::fs;
@@ -14,9 +15,11 @@ use std::thread::available_parallelism;
 
 use rayon::prelude::*;
 
+pub use self::files::{Files, Work};
 pub use self::search::Kinds;
 use crate::failure::{Failure, catch_panic};
 use crate::input::is_standard_stream;
+use crate::progress::Progress;
 use crate::{message, output};
 
 /// One module, and where its result goes.
@@ -44,12 +47,7 @@ pub struct Batch {
 
 impl Batch {
     /// Finds the modules among `inputs`, which are files and folders. Writes nothing.
-    pub fn plan(inputs: &[PathBuf], out_dir: &Path) -> Result<Batch, Failure> {
-        Batch::plan_for(Kinds::SPIR_V, inputs, out_dir)
-    }
-
-    /// The same for other kinds of input.
-    pub fn plan_for(kinds: Kinds, inputs: &[PathBuf], out_dir: &Path) -> Result<Batch, Failure> {
+    fn plan(kinds: Kinds, inputs: &[PathBuf], out_dir: &Path) -> Result<Batch, Failure> {
         if inputs.iter().any(|input| is_standard_stream(input)) || is_standard_stream(out_dir) {
             return Err(Failure::usage(
                 "--out-dir works on files and folders, not on standard input or output".into(),
@@ -104,23 +102,21 @@ pub fn map<J: Sync, T: Send>(
     if let [job] = jobs {
         return vec![work(job)];
     }
-    let bar = message::progress(jobs.len(), "modules");
+    let bar = Progress::of("modules");
     let step = |job| {
         let result = work(job);
-        bar.inc(1);
+        bar.advance(jobs.len());
         result
     };
     let threads = threads.or_else(|| available_parallelism().ok()).map_or(1, usize::from);
     let threads = threads.min(jobs.len());
     let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
-    let results = match pool {
+    match pool {
         // Modules differ a thousandfold in size, so each may go to another thread.
         Some(Ok(pool)) => pool.install(|| jobs.par_iter().with_max_len(1).map(step).collect()),
         // Where the system grants no threads, the work only takes longer.
         Some(Err(_)) | None => jobs.iter().map(step).collect(),
-    };
-    bar.finish_and_clear();
-    results
+    }
 }
 
 fn create_folder(path: &Path) -> Result<(), Failure> {
@@ -172,7 +168,9 @@ mod tests {
     fn a_panic_stops_no_other_file_and_decides_the_status() {
         for threads in [1, 2] {
             let out = tempfile::tempdir().unwrap();
-            let batch = Batch::plan(&["a", "panics", "bad", "z"].map(PathBuf::from), out.path()).unwrap();
+            let batch =
+                Batch::plan(Kinds::SPIR_V, &["a", "panics", "bad", "z"].map(PathBuf::from), out.path())
+                    .unwrap();
             let work = |input: &Path| match input.to_str().unwrap() {
                 "panics" => panic!("on purpose"),
                 "bad" => Err(Failure::usage("on purpose".into(), "")),

@@ -1,7 +1,6 @@
 //! `spirel compile`
 
-use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use spirel_core::{TargetEnv, Version};
 use spirel_llvm::Options;
@@ -9,26 +8,16 @@ use spirel_needs::{ExtensionSet, parse_capability, parse_extensions};
 use spirel_opt::Level;
 
 use super::needs::with_advice;
-use crate::batch::{Batch, Kinds};
+use crate::batch::{Files, Kinds, Work};
 use crate::failure::{Failure, catch_panic};
-use crate::input::{is_standard_stream, read, target_env_parser};
+use crate::input::{read, target_env_parser};
 use crate::optimize::{Reports, Watcher};
 use crate::output;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// LLVM IR as text or bitcode, or `-` for standard input. With --out-dir, any number of files and folders
-    #[arg(value_name = "FILE", default_value = "-")]
-    inputs: Vec<PathBuf>,
-    /// Where to write the module, or `-` for standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
-    /// Write each module into this folder. Folders are searched for .bc and .ll files
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["output", "print_all"])]
-    out_dir: Option<PathBuf>,
-    /// With --out-dir: how many files to work on at once [default: one for each core]
-    #[arg(short, long, value_name = "N", conflicts_with = "output")]
-    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    files: Files,
     /// Optimise the result, as `spirel opt -O` does
     #[arg(short = 'O')]
     optimize: bool,
@@ -74,21 +63,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
                 .map_err(|error| Failure::new(&name, &bytes, &error))
         })
     };
-    let use_out_dir = "use `--out-dir DIR` to compile several files, or folders";
-    match (&args.inputs[..], &args.output, &args.out_dir) {
-        (inputs, _, Some(out_dir)) => {
-            let batch = Batch::plan_for(Kinds::LLVM, inputs, out_dir)?;
+    match args.files.work("compile", Kinds::LLVM)? {
+        Work::Single { input, output } => output::write_words(output, &compile(input)?),
+        Work::Batch(batch) => {
             let tell = |result: Result<&(), &Failure>| result.err().into_iter().for_each(Failure::print);
-            batch.run(args.jobs, |input| Ok((compile(input)?, ())), tell)?.conclude()
+            batch.run(args.files.jobs, |input| Ok((compile(input)?, ())), tell)?.conclude()
         }
-        ([input], ..) if !is_standard_stream(input) && input.is_dir() => {
-            Err(Failure::usage(format!("{} is a folder", input.display()), use_out_dir))
-        }
-        ([input], Some(output), None) => output::write_words(output, &compile(input)?),
-        ([_], None, None) => Err(Failure::usage(
-            "no output is named".into(),
-            "use `-o FILE`, `-o -` for standard output, or `--out-dir DIR`",
-        )),
-        (inputs, ..) => Err(Failure::usage(format!("there are {} inputs", inputs.len()), use_out_dir)),
     }
 }

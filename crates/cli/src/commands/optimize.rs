@@ -1,15 +1,14 @@
 //! `spirel opt`
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use spirel_core::TargetEnv;
 use spirel_opt::Options;
 
 use super::needs::Choices;
-use crate::batch::Batch;
+use crate::batch::{Files, Kinds, Work};
 use crate::failure::Failure;
-use crate::input::{Limits, Source, is_standard_stream, target_env_parser};
+use crate::input::{Limits, Source, target_env_parser};
 use crate::optimize::steps::Steps;
 use crate::optimize::{Optimizer, Reports};
 use crate::rule_file;
@@ -25,18 +24,8 @@ Examples:
   spirel opt --legalize-hlsl --strip-debug shader.spv -o out.spv
   spirel opt --specialize 0=true,3=16 uber.spv -o variant.spv")]
 pub struct Args {
-    /// A binary or assembly text, or `-` for standard input. With --out-dir, any number of files and folders
-    #[arg(value_name = "FILE", default_value = "-")]
-    inputs: Vec<PathBuf>,
-    /// Where to write the result, or `-` for standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
-    /// Write each result into this folder. Folders are searched for .spv and .spvasm files
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["output", "print_all"])]
-    out_dir: Option<PathBuf>,
-    /// With --out-dir: how many files to work on at once [default: one for each core]
-    #[arg(short, long, value_name = "N", conflicts_with = "output")]
-    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    files: Files,
     #[command(flatten)]
     steps: Steps,
     /// Apply the rewrite rules of this file too. It may be given several times
@@ -109,17 +98,8 @@ pub fn run(mut args: Args) -> Result<(), Failure> {
         verifies: args.verify,
         validates_each_step: args.validate_after_all,
     };
-    let use_out_dir = "use `--out-dir DIR` to optimise several files, or folders";
-    match (&args.inputs[..], &args.output, &args.out_dir) {
-        (inputs, _, Some(out_dir)) => optimizer.batch(&Batch::plan(inputs, out_dir)?, args.jobs),
-        ([input], ..) if !is_standard_stream(input) && input.is_dir() => {
-            Err(Failure::usage(format!("{} is a folder", input.display()), use_out_dir))
-        }
-        ([input], Some(output), None) => optimizer.single(input, output),
-        ([_], None, None) => Err(Failure::usage(
-            "no output is named".into(),
-            "use `-o FILE`, `-o -` for standard output, or `--out-dir DIR`",
-        )),
-        (inputs, ..) => Err(Failure::usage(format!("there are {} inputs", inputs.len()), use_out_dir)),
+    match args.files.work("optimise", Kinds::SPIR_V)? {
+        Work::Single { input, output } => optimizer.single(input, output),
+        Work::Batch(batch) => optimizer.batch(&batch, args.files.jobs),
     }
 }

@@ -9,6 +9,7 @@ use spirel_fuzz::reduce::{Options, reduce};
 
 use crate::failure::Failure;
 use crate::input::{Limits, Source, is_standard_stream, target_env_parser};
+use crate::progress::Progress;
 use crate::validate::flags::Relaxations;
 use crate::{interest, message, output, validate};
 
@@ -64,18 +65,17 @@ pub fn run(args: Args) -> Result<(), Failure> {
         threads: args.jobs.or_else(|| available_parallelism().ok()).map_or(1, usize::from),
         rules,
     };
-    let (spinner, mut unsaved) = (indicatif::ProgressBar::new_spinner(), None);
-    let mut save = |best: &[u32]| {
-        spinner.set_message(format!("{} bytes", 4 * best.len()));
-        if !is_standard_stream(&args.output) {
-            unsaved = output::write_words(&args.output, best).err();
-        }
-        unsaved.as_ref().map_or(Ok(()), |_| Err(Diagnostic::new("io", "the result cannot be saved")))
-    };
+    let mut unsaved = None;
     let reduced = interest::interruptible("the output has the best result so far, if there is any", || {
-        let reduced = source.with_binary(|binary| reduce(binary, &interest, &options, &mut save));
-        spinner.finish_and_clear();
-        reduced
+        let progress = Progress::of("bytes");
+        let mut save = |best: &[u32]| {
+            progress.show(size_of_val(best) as u64, None);
+            if !is_standard_stream(&args.output) {
+                unsaved = output::write_words(&args.output, best).err();
+            }
+            unsaved.as_ref().map_or(Ok(()), |_| Err(Diagnostic::new("io", "the result cannot be saved")))
+        };
+        source.with_binary(|binary| reduce(binary, &interest, &options, &mut save))
     });
     let reduced = reduced.map_err(|failure| unsaved.unwrap_or(failure))?;
     if is_standard_stream(&args.output) {

@@ -25,6 +25,9 @@ pub struct Args {
     /// How errors are written
     #[arg(long, value_name = "FORMAT", default_value = "human")]
     message_format: Format,
+    /// The same as `--message-format json`
+    #[arg(long, conflicts_with = "message_format")]
+    json: bool,
     /// Stop after this many errors in a module
     #[arg(long, value_name = "N")]
     max_errors: Option<NonZeroUsize>,
@@ -43,6 +46,6 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let mut options = args.relaxations.options(args.target_env, args.limits);
     (options.strict, options.max_errors) = (args.strict, args.max_errors);
     args.sizes.apply(&mut options);
-    Validator { options, target_env: args.target_env, format: args.message_format }
-        .run(&args.inputs, args.jobs)
+    let format = if args.json { Format::Json } else { args.message_format };
+    Validator { options, target_env: args.target_env, format }.run(&args.inputs, args.jobs)
 }

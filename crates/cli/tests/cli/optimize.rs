@@ -201,7 +201,7 @@ fn misuse_is_told_what_to_do() {
     for (args, advice) in [
         ("in.spv", "use `-o FILE`"),
         ("in.spv in.spvasm -o out", "there are 2 inputs"),
-        (". -o out", "use `--out-dir DIR`"),
+        (". -o out", "use `--out-dir FOLDER`"),
         ("--out-dir out", "name the inputs"),
         ("in.spv --out-dir -", "not on standard input or output"),
         ("in.spv -o out --out-dir out", "cannot be used with"),

@@ -126,6 +126,14 @@ impl<'a> Inst<'a> {
         if ids.repeats { operands } else { &operands[..operands.len().min(ids.count.into())] }
     }
 
+    /// Whether it is well formed, and has no operand besides its [leading ids](Inst::leading_ids).
+    #[inline]
+    fn has_only_leading_ids(self) -> bool {
+        let ids = self.op().leading_ids();
+        let more = self.operands().len().checked_sub(ids.count.into());
+        more.is_some_and(|more| ids.repeats || more == 0 && ids.may_end)
+    }
+
     /// Where it is, for a diagnostic.
     pub fn location(self) -> Location {
         Location::Word(self.offset as usize)

@@ -82,14 +82,11 @@ impl<'a> Binary<'a> {
     /// The same for those after the [leading ids](Inst::leading_ids), which a hot loop can take more cheaply.
     #[inline(always)]
     pub fn walk_rest(&self, inst: Inst<'a>, visit: impl FnMut(Operand<'a>)) -> Result<(), Fault> {
-        let (ids, rest) = (inst.op().leading_ids(), inst.operands().len());
-        match rest.checked_sub(ids.count.into()) {
-            Some(more) if ids.repeats || more == 0 && ids.may_end => Ok(()),
-            _ => self.decode(inst, rest.min(ids.count.into()), visit),
-        }
+        if inst.has_only_leading_ids() { Ok(()) } else { self.decode(inst, visit) }
     }
 
-    fn decode(&self, inst: Inst<'a>, skipped: usize, visit: impl FnMut(Operand<'a>)) -> Result<(), Fault> {
+    fn decode(&self, inst: Inst<'a>, visit: impl FnMut(Operand<'a>)) -> Result<(), Fault> {
+        let skipped = inst.leading_ids().len();
         let mut walker = Walker { binary: self, inst, rest: &inst.operands()[skipped..], visit };
         walker.operands(&own_operands(inst.op())?[skipped..])?;
         if walker.rest.is_empty() { Ok(()) } else { Err(Fault::Excess(walker.rest.len())) }
@@ -149,8 +146,11 @@ impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
         for &OperandSpec { kind, quantifier } in specs {
             let mut required = quantifier == Quantifier::One;
             while required || !self.rest.is_empty() {
-                match kind {
-                    Kind::IdRef | Kind::LiteralInteger => self.take(kind, 1)?,
+                match self.rest.split_at_checked(1) {
+                    Some((words, rest)) if kind.is_lone_word(words[0]) => {
+                        self.rest = rest;
+                        (self.visit)(Operand { kind, words });
+                    }
                     _ => self.operand(kind)?,
                 }
                 if quantifier != Quantifier::Any {

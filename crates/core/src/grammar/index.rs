@@ -1,7 +1,9 @@
 //! Look-up tables over the generated rows, computed while compiling.
 
-use super::tables::{ALIASES, CLASSES, ENTRIES, NAMES, OPERANDS, TABLES};
-use super::{Capability, Entry, Kind, LeadingIds, Op, OperandSpec, Quantifier, Results, Span, Table};
+use super::tables::{ALIASES, CATEGORIES, CLASSES, ENTRIES, NAMES, OPERANDS, TABLES};
+use super::{
+    Capability, Category, Entry, Kind, LeadingIds, Op, OperandSpec, Quantifier, Results, Span, Table,
+};
 
 const ABSENT: u16 = u16::MAX;
 const OPCODE_LIMIT: usize = ENTRIES[CLASSES.len() - 1].value as usize + 1;
@@ -56,6 +58,39 @@ static LEADING_IDS: [LeadingIds; OPCODE_LIMIT] = {
     }
     all
 };
+
+/// For each kind, a bit for each word that is a whole operand of it. The last bit stands for all larger words.
+static LONE_WORDS: [u64; CATEGORIES.len()] = {
+    let mut all = [0; CATEGORIES.len()];
+    let mut kind = 0;
+    while kind < all.len() {
+        all[kind] = match CATEGORIES[kind] {
+            Category::Id => u64::MAX,
+            Category::Literal if matches!(Kind(kind as u8), Kind::LiteralInteger) => u64::MAX,
+            Category::ValueEnum => bare_enumerants(Kind(kind as u8)),
+            // Of masks, the empty one and single flags are common.
+            Category::BitEnum => 1 | bare_enumerants(Kind(kind as u8)),
+            Category::Literal | Category::Pair(..) => 0,
+        };
+        kind += 1;
+    }
+    all
+};
+
+/// A bit for each enumerant below 63 that no operand follows.
+const fn bare_enumerants(kind: Kind) -> u64 {
+    let (mut rows, mut bits) = (TABLES[kind.table().0 as usize].entries.range(), 0);
+    while rows.start < rows.end && ENTRIES[rows.start].value < 63 {
+        bits |= ((ENTRIES[rows.start].operands.1 == 0) as u64) << ENTRIES[rows.start].value;
+        rows.start += 1;
+    }
+    bits
+}
+
+#[inline]
+pub(super) fn is_lone_word(kind: Kind, word: u32) -> bool {
+    LONE_WORDS[kind.0 as usize] >> word.min(63) & 1 != 0
+}
 
 pub(super) const CAPABILITY_ROWS: Span = TABLES[Kind::Capability.table().0 as usize].entries;
 const CAPABILITY_LIMIT: usize = ENTRIES[CAPABILITY_ROWS.range().end - 1].value as usize + 1;

@@ -181,14 +181,7 @@ impl Table {
     /// The entry with this value.
     pub fn by_value(self, value: u32) -> Option<&'static Entry> {
         let entries = self.entries();
-        // The values in common use are numbered from 0 or 1, with few gaps.
-        let near = entries
-            .iter()
-            .take((value as usize).saturating_add(1))
-            .rev()
-            .take(2)
-            .find(|entry| entry.value == value);
-        near.or_else(|| entries.binary_search_by_key(&value, Entry::value).ok().map(|at| &entries[at]))
+        entries.binary_search_by_key(&value, Entry::value).ok().map(|at| &entries[at])
     }
 
     /// The entry with this name or alias.
@@ -283,6 +276,12 @@ impl Kind {
     #[inline]
     pub fn category(self) -> Category {
         tables::CATEGORIES[self.0 as usize]
+    }
+
+    /// Whether `word` is known, without a search, to be a whole operand of this kind.
+    #[inline]
+    pub(crate) fn is_lone_word(self, word: u32) -> bool {
+        index::is_lone_word(self, word)
     }
 
     /// Its enumerants, of which an id or a literal has none.

@@ -105,6 +105,11 @@ impl Value {
         Value { shape, lanes: std::array::from_fn(lane) }
     }
 
+    /// The type and bits of its lanes, if they are all equal.
+    pub fn splat(&self) -> Option<(ScalarType, u64)> {
+        self.used().all(|lane| lane == self.lanes[0]).then_some((self.shape.scalar, self.lanes[0]))
+    }
+
     /// The bits of each lane that its shape has.
     pub fn used(&self) -> impl Iterator<Item = u64> {
         self.lanes.iter().copied().take(self.shape.lanes())

@@ -21,7 +21,7 @@ use spirel_core::graph::{Adjacency, Dominators};
 pub use nesting::Construct;
 use nesting::{Header, Nesting};
 
-use crate::{Arena, Block, Function};
+use crate::{Arena, Block, Function, Operand};
 
 /// The analyses of one function. One `Cfg` is meant to be refilled for each function in turn.
 #[derive(Clone, Default)]
@@ -69,7 +69,11 @@ impl Cfg {
     #[inline]
     fn read_block(&mut self, arena: &Arena, function: &Function, block: Block) {
         let is_new = |target: &Block| self.last_sources[target.index()].replace(block) != Some(block);
-        self.successors.push(arena.targets(function[block].exit).filter(is_new));
+        match *arena.operands(function[block].exit) {
+            [Operand::Block(only)] => self.successors.push([only]),
+            [_, Operand::Block(yes), Operand::Block(no)] if yes != no => self.successors.push([yes, no]),
+            _ => self.successors.push(arena.targets(function[block].exit).filter(is_new)),
+        }
         self.headers.push(Header::of(arena, function, block));
     }
 

@@ -5,33 +5,19 @@ use std::ops::Range;
 use spirel_core::Result;
 use spirel_core::binary::Binary;
 use spirel_core::effects::{Effect, is_terminator};
-use spirel_core::grammar::{Class, Op};
+use spirel_core::grammar::Op;
+use spirel_core::section::Section;
 
 use super::error_at;
 use crate::arena::State;
-use crate::notes::{is_name, is_note};
+use crate::notes::is_note;
 use crate::{Arena, Block, BlockData, Function, Id, Module, Operand};
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Section {
-    Preamble,
-    Names,
-    Annotations,
-    Globals,
-}
 
 /// The section that an opcode belongs to, unless it may stand in several, or is unknown.
 fn section_of(op: Op) -> Option<Section> {
-    Some(match (op, op.class()?) {
-        _ if is_name(op) => Section::Names,
-        (Op::ModuleProcessed, _) => Section::Names,
-        (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, _) => Section::Globals,
-        (Op::SamplerImageAddressingModeNV, _) => Section::Preamble,
-        (_, Class::ModeSetting | Class::Extension | Class::Debug) => Section::Preamble,
-        (Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL, _) => return None,
-        (_, Class::Annotation) => Section::Annotations,
-        _ => Section::Globals,
-    })
+    let is_free =
+        matches!(op, Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL);
+    (op.entry().is_some() && !is_free).then(|| Section::of(op).unwrap_or(Section::Globals))
 }
 
 /// Whether `op` holds the operands for which the instruction before it had no room.
@@ -46,7 +32,7 @@ fn is_continuation(op: Op) -> bool {
 }
 
 pub(super) fn arrange(binary: &Binary<'_>, module: &mut Module) -> Result<()> {
-    let mut section = Section::Preamble;
+    let mut section = Section::Capabilities;
     let mut next = 1;
     while next < module.end.0 {
         let (id, arena) = (Id(next), &mut module.arena);
@@ -88,12 +74,13 @@ pub(super) fn arrange(binary: &Binary<'_>, module: &mut Module) -> Result<()> {
             if let Some(&previous) = arena.globals.last().filter(|_| is_continuation(op)) {
                 arena.nodes[previous.index()].state = State::Pinned;
             }
-            match own {
-                Section::Preamble => module.preamble.push(id),
-                Section::Names if op == Op::ModuleProcessed => module.processes.push(id),
-                Section::Names | Section::Annotations => module.groups.push(id),
-                Section::Globals => arena.globals.push(id),
-            }
+            let list = match own {
+                Section::Processes if op == Op::ModuleProcessed => &mut module.processes,
+                Section::Names | Section::Processes | Section::Annotations => &mut module.groups,
+                _ if own < Section::Names => &mut module.preamble,
+                _ => &mut arena.globals,
+            };
+            list.push(id);
         }
     }
     if module.preamble_of(Op::MemoryModel).next().is_none() {
@@ -108,7 +95,7 @@ fn read_function(binary: &Binary<'_>, arena: &mut Arena, id: Id, end: Id, decode
     let inside = id.0 + 1..end.0;
     let head = insts(arena, inside.clone()).take_while(|&id| arena.op(id) != Op::Label);
     function.params.extend(head.filter(|&id| arena.op(id) == Op::FunctionParameter));
-    if decoded && insts(arena, inside.clone()).all(|id| is_modelled(arena, id)) {
+    if decoded && inside.clone().all(|index| is_modelled(arena, Id(index))) {
         read_blocks(binary, arena, &mut function, inside)?;
         link_blocks(binary, arena, &function)?;
     } else {

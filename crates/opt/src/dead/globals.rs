@@ -151,7 +151,9 @@ impl Marker<'_> {
         for arg in arena.args(id).filter(|&arg| !(is_debug && is_weakly_used(arena, arg))) {
             self.mark(arg);
         }
-        arena.notes(id).flat_map(|note| arena.args(note)).for_each(|arg| self.mark(arg));
+        for note in arena.notes(id).filter(|&note| !matches!(arena.op(note), Op::Name | Op::MemberName)) {
+            arena.args(note).for_each(|arg| self.mark(arg));
+        }
         if std::mem::replace(&mut self.last_place, arena.place(id)) != arena.place(id) {
             arena.position(arena.place(id)).into_iter().for_each(|marker| self.mark(marker));
         }

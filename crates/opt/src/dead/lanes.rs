@@ -35,6 +35,10 @@ pub(super) fn for_each_use(
     mut need: impl FnMut(Id, Lanes),
 ) {
     let all_if = |wanted: Lanes| if live & wanted != 0 { ALL } else { 0 };
+    if live == ALL && !matches!(arena.op(id), Op::CompositeExtract | Op::CompositeInsert | Op::VectorShuffle)
+    {
+        return arena.args(id).for_each(|arg| need(arg, ALL));
+    }
     let (first, second) = (arena.arg(id, 0), || arena.arg(id, 1));
     let own_count = || tracked(arena, facts, id);
     match arena.op(id) {
@@ -56,7 +60,6 @@ pub(super) fn for_each_use(
                 if pick < width { need(first, bit(pick)) } else { need(second(), bit(pick - width)) }
             }
         }
-        _ if live == ALL => arena.args(id).for_each(|arg| need(arg, ALL)),
         Op::CompositeConstruct if own_count().is_some() => {
             let mut rest = live;
             for part in arena.args(id) {

@@ -85,9 +85,10 @@ impl Privates {
     /// The movable variables that `function` uses, and only in ways that do not depend on their storage class.
     fn used_plainly(&self, arena: &Arena, function: &Function) -> Vec<Id> {
         let (mut used, mut refused) = (Vec::new(), FxHashSet::default());
-        for user in
-            function.insts().filter(|&id| !self.movable.is_empty() && arena.effect(id) != Effect::Debug)
-        {
+        if self.movable.is_empty() {
+            return used;
+        }
+        for user in function.insts().filter(|&id| arena.effect(id) != Effect::Debug) {
             for (position, arg) in arena.args(user).enumerate() {
                 if arena.storage_class(arg) != Some(StorageClass::Private) {
                     continue;

@@ -109,6 +109,13 @@ impl Subject for Code<'_> {
         self.arena.constant_value(id)
     }
 
+    fn splat(&self, id: Id) -> Option<(ScalarType, u64)> {
+        match self.arena.constant_bits(id) {
+            Some(bits) => Some((self.shape(id)?.scalar, bits)),
+            None => self.constant(id)?.splat(),
+        }
+    }
+
     fn has_decoration(&self, id: Id, decoration: Decoration) -> bool {
         self.arena.has_decoration(id, decoration)
     }

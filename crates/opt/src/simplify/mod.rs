@@ -69,8 +69,8 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
 
 pub(crate) fn run_only(cx: &mut Context<'_>, function: &mut Function, tasks: Tasks) -> bool {
     let (changed, changed_edges) = sweep(cx, function, tasks);
-    // With fewer edges, more values dominate more blocks.
-    if changed_edges {
+    // With fewer edges, more values dominate more blocks, and so can be shared.
+    if changed_edges && tasks.has(Tasks::NUMBER | Tasks::MEMORY) {
         sweep(cx, function, tasks);
     }
     changed

@@ -177,7 +177,7 @@ impl<'a> Decoder<'a> {
             arguments.extend(moves(self.span(parameter)?, self.span(argument)?.slots())?);
             self.inherit_pointee(parameter, argument);
         }
-        let function = self.functions.iter().position(|&known| known == callee).unwrap_or_else(|| {
+        let function = *self.positions.entry(callee).or_insert_with(|| {
             self.functions.push(callee);
             self.functions.len() - 1
         });

@@ -34,6 +34,8 @@ struct Decoder<'a> {
     leaves: FxHashMap<TypeId, Arc<[Leaf]>>,
     /// The functions that are called, in the order of `code.functions`.
     functions: Vec<u32>,
+    /// The position of each of them.
+    positions: FxHashMap<u32, usize>,
     line: Option<Line>,
     /// How many variables there are, the global ones included.
     variable_count: usize,
@@ -73,6 +75,7 @@ pub(crate) fn decode<'a>(
         pointees: FxHashMap::default(),
         leaves: FxHashMap::default(),
         functions: vec![entry.function],
+        positions: [(entry.function, 0)].into_iter().collect(),
         line: None,
         variable_count: module.globals.len(),
     };

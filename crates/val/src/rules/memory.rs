@@ -267,10 +267,10 @@ fn copy(inst: Node<'_>) -> Check {
     operands(inst, second, &[from], data, Access::Read).map(drop)
 }
 
-/// In bytes.
-fn smallest_access(module: &Module<'_>, class: StorageClass) -> u64 {
+/// The capabilities that let `class` hold 8-bit and 16-bit numbers on which no arithmetic is done.
+pub(super) fn storage_capabilities(class: StorageClass) -> Option<[Capability; 2]> {
     use Capability as Has;
-    let [for_8, for_16] = match class {
+    Some(match class {
         StorageClass::StorageBuffer => [Has::StorageBuffer8BitAccess, Has::StorageBuffer16BitAccess],
         StorageClass::Uniform => {
             [Has::UniformAndStorageBuffer8BitAccess, Has::UniformAndStorageBuffer16BitAccess]
@@ -281,8 +281,14 @@ fn smallest_access(module: &Module<'_>, class: StorageClass) -> u64 {
             Has::WorkgroupMemoryExplicitLayout16BitAccessKHR,
         ],
         class!(Input | Output) => [Has::Int8, Has::StorageInputOutput16],
-        _ => [Has::Int8, Has::Int16],
-    };
+        _ => return None,
+    })
+}
+
+/// In bytes.
+fn smallest_access(module: &Module<'_>, class: StorageClass) -> u64 {
+    use Capability as Has;
+    let [for_8, for_16] = storage_capabilities(class).unwrap_or([Has::Int8, Has::Int16]);
     [(for_8, 1), (Has::Int8, 1), (for_16, 2), (Has::Int16, 2)]
         .into_iter()
         .find(|&(it, _)| module.has(it))

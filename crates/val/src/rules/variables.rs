@@ -123,19 +123,9 @@ fn contents(variable: Node<'_>, class: StorageClass, data: Node<'_>) -> Check {
     );
     let is_buffer = class == StorageClass::Uniform && data.without_arrays().has(Decoration::BufferBlock);
     if data.holds(Holds::STORAGE_ONLY) {
-        use Capability as Has;
-        let [for_8, for_16] = match if is_buffer { StorageClass::StorageBuffer } else { class } {
-            StorageClass::StorageBuffer => [Has::StorageBuffer8BitAccess, Has::StorageBuffer16BitAccess],
-            StorageClass::Uniform => {
-                [Has::UniformAndStorageBuffer8BitAccess, Has::UniformAndStorageBuffer16BitAccess]
-            }
-            StorageClass::PushConstant => [Has::StoragePushConstant8, Has::StoragePushConstant16],
-            StorageClass::Workgroup => [
-                Has::WorkgroupMemoryExplicitLayout8BitAccessKHR,
-                Has::WorkgroupMemoryExplicitLayout16BitAccessKHR,
-            ],
-            class!(Input | Output) => [Has::Int8, Has::StorageInputOutput16],
-            _ => fail!("{data} can be in {class} only with the Int8, Int16 or Float16 capability"),
+        let stored_as = if is_buffer { StorageClass::StorageBuffer } else { class };
+        let Some([for_8, for_16]) = super::memory::storage_capabilities(stored_as) else {
+            fail!("{data} can be in {class} only with the Int8, Int16 or Float16 capability")
         };
         for (holds, needed) in [(Holds::STORAGE_ONLY_8, for_8), (Holds::STORAGE_ONLY_16, for_16)] {
             ensure!(

@@ -42,7 +42,7 @@ impl Findings {
     #[inline(always)]
     fn id(&mut self, inst: Node<'_>, at: usize, id: u32, flow: &Flow, usage: &mut Usage) {
         let used = inst.module.node(id);
-        if !is_plain(inst, used) {
+        if !is_plain(inst, used, flow) {
             self.unusual_id(inst, at, id, used, flow);
         }
         if used.function == NONE && used.is_variable() && inst.function != NONE {
@@ -81,10 +81,18 @@ impl Findings {
     }
 }
 
-/// Whether no rule about ids can object to this use. That is so for most: a sound value that is at hand.
-#[inline]
-fn is_plain(inst: Node<'_>, used: Node<'_>) -> bool {
-    let is_at_hand = used.function == NONE || used.block == inst.block && used.function == inst.function;
+/// Whether no rule about ids can object to this use. That is so for most: a branch's target, or a sound
+/// value that is at hand.
+#[inline(always)]
+fn is_plain(inst: Node<'_>, used: Node<'_>, flow: &Flow) -> bool {
+    if used.op == Op::Label {
+        return matches!(inst.op, op!(Branch | BranchConditional | SelectionMerge | LoopMerge | Phi))
+            && used.function == inst.function
+            && !used.is(Mark::Faulty)
+            && !used.is(Mark::Restricted);
+    }
+    let is_at_hand = used.function == NONE
+        || used.function == inst.function && (used.block == inst.block || flow.is_available(used, inst));
     let is_access = || {
         matches!(inst.op, op!(Load | Store | AccessChain))
             && matches!(used.op, op!(Variable | AccessChain))
@@ -150,7 +158,7 @@ pub fn check(
     Outcome::Sound
 }
 
-#[inline]
+#[inline(always)]
 fn result(inst: Node<'_>, words: &[u32]) -> Check {
     let (module, id, results) = (inst.module, inst.id, inst.op.results());
     if results == Results::None {

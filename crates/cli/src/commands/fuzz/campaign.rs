@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::thread::available_parallelism;
 use std::time::Duration;
 
-use indicatif::ProgressBar;
 use spirel_fuzz::campaign::{Campaign, Plan, Report, Seed};
 use spirel_fuzz::{Original, Target};
 
@@ -13,6 +12,7 @@ use super::Reading;
 use crate::failure::Failure;
 use crate::input::Source;
 use crate::interest::{interruptible, seconds};
+use crate::progress::Progress;
 use crate::{batch, message, output};
 
 /// The exit status when there are findings, which a script can tell from a campaign that could not run.
@@ -126,18 +126,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
         limit: args.timeout,
         duration: args.duration,
     };
-    let bar = if is_timed { ProgressBar::new_spinner() } else { message::progress(0, "variants") };
     let report = interruptible("the same command goes on from here", || {
-        let report = campaign.run(&args.out, &|done, total| {
-            if is_timed {
-                bar.set_message(format!("{done} variants"));
-            } else {
-                bar.set_length(total);
-                bar.set_position(done);
-            }
-        });
-        bar.finish_and_clear();
-        report
+        let bar = Progress::of("variants");
+        campaign.run(&args.out, &|done, total| bar.show(done, Some(total).filter(|_| !is_timed)))
     });
     conclude(&report.map_err(|error| Failure::new("fuzz campaign", &[], &error))?, false)
 }
