@@ -34,6 +34,7 @@ fn each_error_has_its_line_function_and_source() {
     assert_eq!(folder.error("val shader --message-format short --max-errors 1").lines().count(), 1);
     folder.ok("as shader -o binary", b"");
     let json = String::from_utf8(folder.run("val binary --message-format json", b"").stdout).unwrap();
+    assert_eq!(folder.run("val binary --json", b"").stdout, json.as_bytes());
     assert_eq!(
         json.lines().filter(|line| line.contains(r#""function":"%1","source":"sky.comp:12""#)).count(),
         2,
