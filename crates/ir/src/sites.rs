@@ -49,6 +49,7 @@ pub struct Sites {
     cfgs: Vec<Cfg>,
     members: Vec<Vec<Id>>,
     places: IdMap<Option<(Point, Slot)>>,
+    positions: IdMap<usize>,
 }
 
 impl Sites {
@@ -69,6 +70,7 @@ impl Sites {
 
     fn survey_one(&mut self, module: &mut Module, index: usize) {
         let (arena, function) = (&mut module.arena, &mut module.functions[index]);
+        self.positions.insert(function.id, index);
         if !function.blocks.is_empty() {
             self.cfgs[index].normalise(arena, function);
         }
@@ -94,6 +96,11 @@ impl Sites {
     /// Where in a function `id` stands.
     pub fn of(&self, id: Id) -> Option<(Point, Slot)> {
         self.places.get(id).flatten()
+    }
+
+    /// The position in its module of the function that `id` defines.
+    pub fn position_of(&self, id: Id) -> Option<usize> {
+        self.positions.get(id)
     }
 
     /// The parameters, variables, labels and instructions of a function, in order.

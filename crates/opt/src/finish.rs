@@ -22,7 +22,7 @@ pub(crate) fn globals(module: &Module) -> IdMap<()> {
 
 pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>) -> bool {
     let has = |wanted: fn(&Context<'_>, Id) -> bool| {
-        function.blocks.iter().flat_map(|block| &block.body).any(|&id| wanted(cx, id))
+        function.blocks.iter().any(|block| block.body.iter().any(|&id| wanted(cx, id)))
     };
     let has_images = function.blocks.len() > 1 && has(|cx, id| is_block_local(cx.arena, id));
     let has_debug = has(|cx, id| cx.arena.effect(id) == Effect::Debug);
@@ -65,9 +65,10 @@ fn demote_handle_phis(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let forbidden =
         if facts.has_handle_phis { Traits::STORAGE_ONLY } else { Traits::STORAGE_ONLY | Traits::HANDLE };
     let is_illegal = |arena: &Arena, phi| facts.traits(arena, arena.ty(phi)).has(forbidden);
-    function
-        .block_ids()
-        .fold(false, |changed, block| changed | spill::demote_phis(cx.arena, function, block, is_illegal))
+    function.block_ids().fold(false, |changed, block| {
+        let has_phis = !function[block].phis.is_empty();
+        changed | (has_phis && spill::demote_phis(cx.arena, function, block, is_illegal))
+    })
 }
 
 /// Whether `id` gives an image or a sampler that may be used only in its own block.

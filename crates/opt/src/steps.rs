@@ -23,6 +23,8 @@ pub(crate) struct Job<'a> {
     pub stats: &'a mut Stats,
     /// Whether the types in the module may disagree for now, so that it cannot be verified.
     pub tolerates_wrong_types: bool,
+    /// Facts that still hold, which the next runner takes in place of finding them again.
+    pub facts: Option<Facts>,
     observer: &'a mut dyn Observer,
 }
 
@@ -41,13 +43,14 @@ impl<'a> Job<'a> {
             env: options.target_env,
             stats,
             tolerates_wrong_types: false,
+            facts: None,
             observer,
         }
     }
 
     /// For running passes on single functions.
     pub fn runner(&mut self, level: Level) -> Runner<'_> {
-        let facts = Facts::of(self.module, self.options);
+        let facts = self.facts.take().unwrap_or_else(|| Facts::of(self.module, self.options));
         let verifies = cfg!(debug_assertions) && !self.tolerates_wrong_types;
         Runner::new(self.module, facts, level, self.stats, self.observer, verifies)
     }

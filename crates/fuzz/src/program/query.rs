@@ -64,7 +64,7 @@ impl Program {
 
     /// The position of the function that `id` defines, if it has blocks.
     pub fn function_index(&self, id: Id) -> Option<usize> {
-        self.module.functions.iter().position(|function| function.id == id && !function.blocks.is_empty())
+        self.sites.position_of(id).filter(|&index| !self.function(index).blocks.is_empty())
     }
 
     pub fn is_available(&self, id: Id, point: Point) -> bool {

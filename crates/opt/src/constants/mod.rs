@@ -130,6 +130,7 @@ fn specialize_to(job: &mut Job<'_>, values: &BTreeMap<u32, u64>) {
     }
     job.module.arena.merge_equal_constants();
     job.ended("freeze", true);
+    job.facts = Some(facts);
     job.each_function("specialize", remove_what_died);
     let changed = dead::remove_globals(job.module, job.options, job.stats);
     job.ended("dead-globals", changed);
