@@ -63,8 +63,24 @@ pub fn optimize(
     match validate(&optimized.words, &spirel_val::Options { target_env: env, ..rules.clone() }) {
         Ok(()) => Ok(optimized),
         Err(errors) if is_own_choice => Err(Refusal::Input(obstacles(&optimized.words, env, errors))),
-        Err(errors) => Err(Refusal::Output(optimized.words, errors)),
+        Err(errors) => Err(match latent(binary, rules, &errors) {
+            Some(causes) => Refusal::Input(causes),
+            None => Refusal::Output(optimized.words, errors),
+        }),
     }
+}
+
+/// The validator overlooks what spirv-val does, and a pass may bring that to light. These are such faults of
+/// the input that are of a kind with the result's `errors`.
+fn latent(
+    binary: &Binary<'_>,
+    rules: &spirel_val::Options,
+    errors: &[Diagnostic],
+) -> Option<Vec<Diagnostic>> {
+    let mut causes =
+        validate(binary.words(), &spirel_val::Options { strict: true, ..rules.clone() }).err()?;
+    causes.retain(|cause| errors.iter().any(|error| error.code() == cause.code()));
+    (!causes.is_empty()).then_some(causes)
 }
 
 /// Legalising is no promise of a legal result, so both sides are held to the front ends' rules.

@@ -20,6 +20,7 @@ mod text;
 
 use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND, Header, first_word, has_magic};
 use spirel_core::grammar::{Capability, Op};
+use spirel_core::text::decode;
 use spirel_core::{Diagnostic, Location, Result, TargetEnv, Version};
 use spirel_ir::Module;
 use spirel_needs::{CapabilitySet, ExtensionSet};
@@ -45,7 +46,7 @@ pub struct Options {
 
 /// Compiles LLVM IR, as text or as bitcode. `observer` sees each step; `&mut ()` watches nothing.
 ///
-/// An error's location is in the text of `input`. For bitcode, the message says where it is.
+/// An error's location is in the text that [`decode`] makes of `input`. For bitcode, the message says where it is.
 pub fn compile(input: &[u8], options: &Options, observer: &mut dyn Observer) -> Result<Vec<u32>> {
     let mut source = read(input)?;
     let target = Target::new(&source, options)?;
@@ -90,11 +91,13 @@ fn read(input: &[u8]) -> Result<model::Module> {
     if has_magic(input) {
         return Err(Diagnostic::new("not-llvm", "this is SPIR-V already, and not LLVM IR"));
     }
-    match str::from_utf8(input) {
-        Ok(text) if u32::try_from(text.len()).is_ok() => text::read(text),
-        Ok(_) => Err(Diagnostic::new("too-large", "the text is longer than 4 GiB")),
-        Err(_) => Err(Diagnostic::new("not-llvm", "this is neither LLVM bitcode nor text in UTF-8")),
+    let text = decode(input).map_err(|error| {
+        Diagnostic::new("not-llvm", format!("this is neither LLVM bitcode nor text: {}", error.message()))
+    })?;
+    if u32::try_from(text.len()).is_err() {
+        return Err(Diagnostic::new("too-large", "the text is longer than 4 GiB"));
     }
+    text::read(&text)
 }
 
 /// The module's words, with the capabilities and extensions that it needs, if they are valid.

@@ -39,7 +39,7 @@ fn answer(source: &str, request: &str) -> String {
     let text = match source.strip_prefix("// clang ").and_then(|rest| rest.lines().next()) {
         Some(flags) => {
             let args: Vec<&str> = flags.split(' ').chain("-xcl -w -S -emit-llvm - -o -".split(' ')).collect();
-            let Some(text) = tools::pipe("clang", &args, source.as_bytes()) else {
+            let Some(text) = peer::pipe("clang", &args, source.as_bytes()) else {
                 return recorded(source, request);
             };
             String::from_utf8(text).unwrap()
@@ -68,7 +68,7 @@ fn answer(source: &str, request: &str) -> String {
 }
 
 fn bitcode(text: &str) -> Option<Vec<u8>> {
-    tools::pipe("llvm-as", &["-", "-o", "-"], text.as_bytes())
+    peer::pipe("llvm-as", &["-", "-o", "-"], text.as_bytes())
 }
 
 fn compiled(input: &[u8], options: &Options) -> Vec<u32> {

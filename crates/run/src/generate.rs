@@ -19,6 +19,10 @@ const GREATEST_LENGTH: usize = 1 << 14;
 const MAX_ARRAY_BYTES: usize = 1 << 18;
 /// A resource that declares more bytes is cut short.
 const MAX_BYTES: usize = 1 << 24;
+/// The same for all the buffers of a job, which get equal shares.
+const MAX_JOB_BYTES: usize = 1 << 28;
+/// An input attachment is cut short at this width and height.
+const MAX_FRAME: u32 = 4096;
 
 #[derive(Clone, Copy)]
 enum Integers {
@@ -249,7 +253,7 @@ impl Generator {
             (_, Key::Addressed(_), _) => size * self.length.min(MAX_ARRAY_BYTES / size.max(1)).max(1),
             _ => size,
         };
-        room.min(MAX_BYTES)
+        room.min(MAX_BYTES).min(MAX_JOB_BYTES / interface.resources.len())
     }
 
     /// Draws one in `rarity` of the scalars of a resource, and lists its pointers.
@@ -357,7 +361,7 @@ impl Generator {
             Dim::Dim1D | Dim::Buffer => [self.length.min(1024) as u32, 1, 1],
             Dim::Dim3D => [side.min(16), side.min(16), 4],
             Dim::Cube => [4, 4, 1],
-            Dim::SubpassData => [frame[0], frame[1], 1],
+            Dim::SubpassData => [frame[0].min(MAX_FRAME), frame[1].min(MAX_FRAME), 1],
             _ => [side, side * self.pick(&[1, 1, 2]), 1],
         };
         let has_levels = !ty.storage

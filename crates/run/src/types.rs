@@ -165,6 +165,8 @@ pub enum Obstacle {
     Opcode(Op),
     /// It is a float, but not of IEEE 754.
     Encoding(FPEncoding),
+    /// It has far more parts than bytes, as they overlap or are empty.
+    Crowded,
     /// It is an array whose length, the constant `id`, is 0, too large or undefined.
     Length {
         /// The constant.
@@ -190,6 +192,8 @@ pub struct Type {
     pub(crate) align: u32,
     /// How many scalars, pointers and handles it holds.
     pub(crate) cells: u32,
+    /// How many steps a walk over it takes, with one element of a runtime array.
+    pub(crate) parts: u64,
 }
 
 impl Type {

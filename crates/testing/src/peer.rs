@@ -31,6 +31,16 @@ pub fn program(name: &str) -> Option<Command> {
     optional(name, path).map(Command::new)
 }
 
+/// What a peer writes when it is given `input`, if it is there to ask.
+pub fn pipe(name: &str, args: &[&str], input: &[u8]) -> Option<Vec<u8>> {
+    let mut command = program(name)?;
+    let mut child = command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.success(), "{name} failed");
+    Some(output.stdout)
+}
+
 /// What `spirv-val` says of a module, if it is there to ask. The error is its complaint.
 pub fn spirv_val(words: &[u32], env: TargetEnv, flags: &[&str]) -> Option<Result<(), String>> {
     let mut command = program("spirv-val")?;

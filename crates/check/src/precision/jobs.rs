@@ -6,7 +6,7 @@ use spirel_core::{Diagnostic, Result};
 use spirel_run::equiv::{Effort, Settings, explore};
 use spirel_run::generate::Generator;
 use spirel_run::types::Scalar;
-use spirel_run::{Data, Interface, Interpreter, Job, Program, Resource};
+use spirel_run::{Cause, Data, Interface, Interpreter, Job, Program, Resource};
 
 /// How many jobs are generated at a time, and how many variations of a given one.
 const GENERATED: u64 = 32;
@@ -52,6 +52,10 @@ impl Jobs {
             );
             jobs.extend(found.trials.into_iter().map(|(job, _)| job).take(1));
             failure = failure.or(found.failure);
+            // A search that ends at the limit on steps is the dearest, and the next would most likely do the same.
+            if jobs.is_empty() && failure.as_ref().is_some_and(|(_, stop)| stop.cause == Cause::StepLimit) {
+                break;
+            }
         }
         match failure.filter(|_| jobs.is_empty()) {
             Some((_, stop)) => {

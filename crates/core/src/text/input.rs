@@ -4,11 +4,10 @@ use std::borrow::Cow;
 
 use memchr::memmem;
 
+use super::saved::unwrapped;
 use super::{assemble, hex};
 use crate::binary::{has_magic, words_from_bytes};
 use crate::{Diagnostic, Location, Result};
-
-const ESCAPE: u8 = 0x1B;
 
 /// What gives away a language that people mistake for SPIR-V. The first match counts.
 const LANGUAGES: &[(&str, &[&str])] = &[
@@ -29,18 +28,8 @@ pub struct Input {
 
 impl Input {
     /// Takes a file's bytes. Text in UTF-16 or UTF-32 becomes UTF-8, and coloured text becomes plain.
-    pub fn new(mut bytes: Vec<u8>) -> Self {
-        if let Some(text) = decode_wide(&bytes) {
-            bytes = text.into_bytes();
-        }
-        if bytes.starts_with("\u{feff}".as_bytes()) {
-            bytes.drain(.."\u{feff}".len());
-        }
-        // Escapes that are all inside strings may be meant.
-        if !has_magic(&bytes) && assemble::has_bare(&bytes, ESCAPE) {
-            bytes = without_colors(&bytes);
-        }
-        Input { bytes }
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Input { bytes: if has_magic(&bytes) { bytes } else { unwrapped(bytes.into()).into_owned() } }
     }
 
     /// The bytes to which a [`Location::Text`] refers.
@@ -87,38 +76,4 @@ fn not_spirv(text: &[u8], first_token: &Location) -> Diagnostic {
             Diagnostic::new("bad-magic", message).at(first_token.clone())
         }
     }
-}
-
-fn without_colors(mut text: &[u8]) -> Vec<u8> {
-    let mut plain = Vec::with_capacity(text.len());
-    while let [byte, rest @ ..] = text {
-        text = rest;
-        if let (ESCAPE, [b'[', codes @ ..]) = (*byte, rest)
-            && let Some(end) = codes.iter().position(|code| !matches!(code, b'0'..=b'9' | b';'))
-            && matches!(codes[end], b'm' | b'K')
-        {
-            text = &codes[end + 1..];
-        } else {
-            plain.push(*byte);
-        }
-    }
-    plain
-}
-
-/// Decodes UTF-16 or UTF-32, known by a byte-order mark or by two leading characters of ASCII.
-fn decode_wide(bytes: &[u8]) -> Option<String> {
-    [(4, false), (4, true), (2, false), (2, true)].into_iter().find_map(|(size, big_endian)| {
-        let push_byte = |unit: u32, &byte: &u8| unit << 8 | u32::from(byte);
-        let units = bytes.chunks(size).map(|unit| match big_endian {
-            true => unit.iter().fold(0, push_byte),
-            false => unit.iter().rfold(0, push_byte),
-        });
-        let mut start = units.clone();
-        let is_text = matches!((start.next()?, start.next()), (0xFEFF, _) | (9..0x7F, Some(9..0x7F)));
-        match size {
-            _ if !is_text || !bytes.len().is_multiple_of(size) => None,
-            2 => char::decode_utf16(units.map(|unit| unit as u16)).map(Result::ok).collect(),
-            _ => units.map(char::from_u32).collect(),
-        }
-    })
 }

@@ -7,8 +7,8 @@
 //! Literal strings are bytes, which need not be UTF-8. [`assemble_bytes`] and [`disassemble_bytes`] keep
 //! them as they are.
 //!
-//! `input` tells a binary from text, `assemble` and `disassemble` hold one file per stage, and `literal`
-//! has both directions of each numeric format side by side.
+//! `saved` decodes text, `input` tells it from a binary, `assemble` and `disassemble` hold one file per stage, and
+//! `literal` has both directions of each numeric format side by side.
 
 mod assemble;
 mod disassemble;
@@ -16,6 +16,7 @@ mod hex;
 mod inert;
 mod input;
 mod literal;
+mod saved;
 
 pub use assemble::{
     AssembleOptions, GENERATOR, SourceMap, assemble, assemble_bytes, assemble_mapped, declared_env,
@@ -24,3 +25,4 @@ pub use disassemble::{DisassembleOptions, disassemble, disassemble_bytes, quoter
 pub use inert::inert;
 pub use input::Input;
 pub use literal::parse_number;
+pub use saved::decode;

@@ -91,6 +91,7 @@ impl Builder {
             self.block = block;
             for id in body {
                 self.place = self.module.arena.place(id);
+                self.check_growth()?;
                 match lower(self, id)? {
                     None => self.function[self.block].body.push(id),
                     Some(Id::NONE) => {}

@@ -17,6 +17,7 @@ mod values;
 use std::ops::{Deref, DerefMut};
 
 use rustc_hash::FxHashMap;
+use spirel_core::Result;
 use spirel_core::binary::encode_string;
 use spirel_core::grammar::{BuiltIn, Decoration, ExtSet, Op, OpenCl};
 use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap, Module, Operand, Operands, Place};
@@ -26,7 +27,11 @@ pub use memory::Memory;
 pub use types::Layout;
 pub use values::Ids;
 
+use crate::model::unsupported;
 use crate::target::Target;
+
+/// Twice the ids that a result may have. One short line can expand to hundreds of thousands of instructions.
+const MAX_NODES: usize = 1 << 23;
 
 /// The module under construction, and a position in it. It derefs to the module's arena.
 pub struct Builder {
@@ -43,6 +48,7 @@ pub struct Builder {
     /// Arrays, structs and handles, which the arena does not share because equal ones may differ.
     declarations: FxHashMap<(Op, Operands, bool), Id>,
     layouts: IdMap<Layout>,
+    storage_types: IdMap<Id>,
     built_ins: Vec<(BuiltIn, Id)>,
 }
 
@@ -80,8 +86,17 @@ impl Builder {
             in_initialiser: false,
             declarations: FxHashMap::default(),
             layouts: IdMap::default(),
+            storage_types: IdMap::default(),
             built_ins: Vec::new(),
         }
+    }
+
+    /// Fails once the module has grown past all use.
+    pub fn check_growth(&self) -> Result<()> {
+        if self.node_count() > MAX_NODES {
+            return Err(unsupported(format!("code that expands to more than {MAX_NODES} instructions")));
+        }
+        Ok(())
     }
 
     /// Makes an instruction at the current source position, and puts it in no block.

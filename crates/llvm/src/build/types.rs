@@ -13,6 +13,8 @@ pub struct Layout {
     pub size: u64,
     pub align: u64,
     pub is_plain: bool,
+    /// How many members and elements an access that is split visits, itself included. Empty ones count too.
+    pub pieces: u64,
 }
 
 impl Builder {
@@ -167,7 +169,8 @@ impl Builder {
                 let element = self.layout(self.arg(ty, 0));
                 let length = self.array_length(ty);
                 let is_plain = element.is_plain && length > 0;
-                Layout { size: element.size.saturating_mul(length), align: element.align, is_plain }
+                let pieces = element.pieces.saturating_mul(length).saturating_add(1);
+                Layout { size: element.size.saturating_mul(length), align: element.align, is_plain, pieces }
             }
             Op::TypeStruct => self.struct_layout(ty, |_, _| {}),
             Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector => {
@@ -175,11 +178,11 @@ impl Builder {
                 let limit = if self.op(ty) == Op::TypeVector { u64::MAX } else { self.target.max_int_align };
                 let align = bytes.next_power_of_two().min(limit);
                 let is_plain = self.has_native_width(ty) && self.has_native_length(ty);
-                Layout { size: bytes.next_multiple_of(align), align, is_plain }
+                Layout { size: bytes.next_multiple_of(align), align, is_plain, pieces: 1 }
             }
             _ => {
                 let size = u64::from(self.target.pointer_width / 8);
-                Layout { size, align: size, is_plain: true }
+                Layout { size, align: size, is_plain: true, pieces: 1 }
             }
         };
         self.layouts.insert(ty, layout);
@@ -194,7 +197,7 @@ impl Builder {
         let count = self.operands(ty).len();
         let packed = self.is_packed(ty);
         let round = |size: u64, align: u64| size.checked_next_multiple_of(align).unwrap_or(u64::MAX);
-        let mut whole = Layout { size: 0, align: 1, is_plain: count > 0 };
+        let mut whole = Layout { size: 0, align: 1, is_plain: count > 0, pieces: 1 };
         for position in 0..count {
             let member = self.arg(ty, position);
             let layout = self.layout(member);
@@ -203,6 +206,7 @@ impl Builder {
             visit(member, offset);
             whole.size = offset.saturating_add(layout.size);
             whole.align = whole.align.max(align);
+            whole.pieces = whole.pieces.saturating_add(layout.pieces);
             whole.is_plain &= layout.is_plain;
         }
         Layout { size: round(whole.size, whole.align), ..whole }
@@ -218,8 +222,13 @@ impl Builder {
     /// The plain type of the same size that holds a `ty` in memory.
     pub fn storage_type(&mut self, ty: Id) -> Id {
         let layout = self.layout(ty);
-        match self.op(ty) {
-            _ if layout.is_plain => self.member_type(ty),
+        if layout.is_plain {
+            return self.member_type(ty);
+        }
+        if let Some(storage) = self.storage_types.get(ty) {
+            return storage;
+        }
+        let storage = match self.op(ty) {
             Op::TypeArray if layout.size > 0 => {
                 let element = self.storage_type(self.arg(ty, 0));
                 self.array_type(element, self.array_length(ty))
@@ -231,7 +240,9 @@ impl Builder {
             }
             Op::TypeBool | Op::TypeInt if layout.size <= 8 => self.int_type(8 * layout.size as u32),
             _ => self.bytes_type(layout.size.max(1)),
-        }
+        };
+        self.storage_types.insert(ty, storage);
+        storage
     }
 
     /// The members of the storage type of a struct, each with the one that it holds unless it is padding.

@@ -1,5 +1,6 @@
 //! Operands that are not instructions, and the form that a constant takes in memory.
 
+use rustc_hash::FxHashMap;
 use spirel_core::Result;
 use spirel_core::grammar::{Op, StorageClass};
 use spirel_ir::Id;
@@ -124,14 +125,18 @@ impl Importer<'_, '_> {
         let ty = self.member_type(self.source[value].ty)?;
         let constant = self.value(value)?;
         let constant = self.as_part(constant, ty);
-        let stored = stored(self.b, constant)?;
+        let stored = stored(self.b, constant, &mut FxHashMap::default())?;
         self.b.in_initialiser = false;
         self.computed = computed;
         Ok(stored)
     }
 }
 
-fn stored(b: &mut Builder, constant: Id) -> Result<Id> {
+/// Bitcode shares constants, so without `known` a part could be met an exponential number of times.
+fn stored(b: &mut Builder, constant: Id, known: &mut FxHashMap<Id, Id>) -> Result<Id> {
+    if let Some(&stored) = known.get(&constant) {
+        return Ok(stored);
+    }
     let ty = b.ty(constant);
     let layout = b.layout(b.ty(constant));
     let storage = b.storage_type(ty);
@@ -148,13 +153,13 @@ fn stored(b: &mut Builder, constant: Id) -> Result<Id> {
         }
         (_, Op::TypeArray) => {
             for element in b.arg_list(constant) {
-                parts.push(stored(b, element)?);
+                parts.push(stored(b, element, known)?);
             }
         }
         (_, Op::TypeStruct) => {
             for (member, ty) in b.stored_members(ty) {
                 parts.push(match member {
-                    Some(index) => stored(b, b.arg(constant, index))?,
+                    Some(index) => stored(b, b.arg(constant, index), known)?,
                     None => b.zero(ty),
                 });
             }
@@ -165,7 +170,7 @@ fn stored(b: &mut Builder, constant: Id) -> Result<Id> {
             parts.extend(bytes(b, constant, layout.size).into_iter().map(|bits| b.int(byte, bits.into())));
         }
     }
-    Ok(b.construct(storage, &parts))
+    Ok(*known.entry(constant).or_insert(b.construct(storage, &parts)))
 }
 
 /// The bytes of a number, or of a vector with its lanes packed.

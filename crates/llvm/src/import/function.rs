@@ -132,7 +132,7 @@ impl<'a> Importer<'a, '_> {
             self.computed.clear();
             for &value in &function.blocks[block.index()] {
                 self.move_to(source[value].line, &mut line);
-                let imported = self.statement(&mut graph, block, value);
+                let imported = self.b.check_growth().and_then(|()| self.statement(&mut graph, block, value));
                 self.values[value.index()] = imported.map_err(|error| source.locate(value, error))?;
             }
         }

@@ -74,7 +74,7 @@ fn plain_access(b: &mut Builder, node: &Node, args: &[Id], ty: Id) -> Result<Id>
     let stored = args.get(1).copied();
     let accessed = stored.map_or(ty, |value| b.ty(value));
     let layout = b.layout(accessed);
-    if !layout.is_plain && layout.size > MAX_SPLIT_BYTES {
+    if !layout.is_plain && layout.size.max(layout.pieces / 4) > MAX_SPLIT_BYTES {
         return Err(unsupported("an access to so large a value"));
     }
     let align = if node.access.align == 0 { layout.align as u32 } else { node.access.align };

@@ -18,7 +18,7 @@ use spirel_llvm::{Options, compile};
 use spirel_opt::Level;
 use spirel_run::Executor;
 use spirel_testing::peer;
-use tools::pipe;
+use spirel_testing::peer::pipe;
 
 /// How many programs the host compiles and runs at once.
 const BATCH: u64 = 20;

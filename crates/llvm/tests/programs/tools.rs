@@ -1,22 +1,9 @@
-//! The programs of LLVM that tests run, and the executors that run what Spirel makes of their output.
-
-use std::io::Write;
-use std::process::Stdio;
+//! The executors that run what Spirel makes of LLVM IR.
 
 use spirel_core::binary::Binary;
 use spirel_device::Selector;
 use spirel_run::{Data, Executor, Interpreter, Job, Key, Program, Setup, Stop};
 use spirel_testing::peer;
-
-/// What a peer writes when it is given `input`, if it is there to ask.
-pub fn pipe(name: &str, args: &[&str], input: &[u8]) -> Option<Vec<u8>> {
-    let mut command = peer::program(name)?;
-    let mut child = command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{name} failed");
-    Some(output.stdout)
-}
 
 /// The interpreter, and each OpenCL driver. `SPIREL_EXECUTORS` keeps those whose names hold it.
 pub fn executors() -> Vec<(&'static str, Box<dyn Executor>)> {

@@ -53,6 +53,9 @@ pub fn explore(
             Some((job, _)) if attempt % 2 == 0 && !is_covered => generator.vary(program, job),
             _ => generator.job(program),
         };
+        // Making a huge job takes time too.
+        let bytes: usize = job.resources.values().map(|data| data.bytes().len()).sum();
+        steps += bytes.saturating_sub(1 << 22) as u64 / 4;
         match interpreter.execute(program, &job) {
             Ok(outcome) => {
                 steps += outcome.steps;

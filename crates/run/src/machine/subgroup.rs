@@ -9,6 +9,9 @@ use super::{Faulty, Machine, fault};
 use crate::code::{Action, Edge, Slot, Span};
 use crate::{Cause, Cell};
 
+/// Each call searches the open ones for recursion.
+const MAX_CALL_DEPTH: usize = 1024;
+
 /// A set of a subgroup's invocations. As an iterator it gives their positions, in order.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Lanes(pub u64);
@@ -224,6 +227,10 @@ impl Machine<'_> {
             Action::Call { function, ref arguments, result } => {
                 if subgroup.frames.iter().any(|frame| frame.function == function) {
                     return fault(Cause::Unsupported, active.lowest(), "recursion is not modelled");
+                }
+                if subgroup.frames.len() > MAX_CALL_DEPTH {
+                    let problem = format!("calls nest more than {MAX_CALL_DEPTH} deep");
+                    return fault(Cause::Unsupported, active.lowest(), problem);
                 }
                 subgroup.copy(arguments, active);
                 let (resume, base) = (subgroup.next, subgroup.waiting.len());

@@ -9,13 +9,22 @@ use crate::types::{Elements, ImageType, Kind, Member, Obstacle, Scalar, Type, Ty
 const HANDLE_SIZE: u32 = 8;
 
 fn leaf(kind: Kind, size: u32) -> Type {
-    Type { kind, size, align: size.max(1), cells: size.min(1) }
+    Type { kind, size, align: size.max(1), cells: size.min(1), parts: 1 }
+}
+
+/// Limits on bytes bound the time of a walk only if parts take room.
+fn uncrowded(ty: Type) -> Result<Type, Obstacle> {
+    const SPARE_PARTS: u64 = 1 << 16;
+    if ty.parts > 4 * u64::from(ty.size) + SPARE_PARTS { Err(Obstacle::Crowded) } else { Ok(ty) }
 }
 
 impl Module<'_> {
     pub(super) fn declare_type(&mut self, inst: Inst<'_>) {
         let Some(id) = inst.result().or(inst.operands().first().copied()) else { return };
-        let ty = self.build_type(id, inst).unwrap_or_else(|obstacle| leaf(Kind::Opaque(obstacle), 0));
+        let ty = self
+            .build_type(id, inst)
+            .and_then(uncrowded)
+            .unwrap_or_else(|obstacle| leaf(Kind::Opaque(obstacle), 0));
         match self.type_ids.get(&id) {
             // Only a pointer that was declared ahead can be completed, or a type could come to hold itself.
             Some(&ahead) if inst.op() == Op::TypePointer && matches!(ty.kind, Kind::Pointer { .. }) => {
@@ -44,7 +53,7 @@ impl Module<'_> {
                 let padded = scalar.size() * count.next_power_of_two();
                 let (size, align) =
                     if self.is_physical { (padded, padded) } else { (scalar.size() * count, scalar.size()) };
-                Type { kind, size, align, cells: count }
+                Type { kind, size, align, cells: count, parts: 1 + u64::from(count) }
             }
             (Op::TypeMatrix, &[column, count @ 2..=4]) => {
                 let column = self.part_type(column, op)?;
@@ -122,7 +131,8 @@ impl Module<'_> {
         // The columns of a row-major matrix interleave, so their strides must add nothing at the end.
         let last = if matches!(kind, Kind::Array(_)) { stride.max(element.size) } else { element.size };
         let size = if length == 0 { 0 } else { to_last.saturating_add(last) };
-        Type { kind, size, align: element.align, cells: element.cells.saturating_mul(length) }
+        let parts = element.parts.saturating_mul(length.max(1).into()).saturating_add(1);
+        Type { kind, size, align: element.align, cells: element.cells.saturating_mul(length), parts }
     }
 
     fn structure(&mut self, id: u32, member_types: &[u32]) -> Result<Type, Obstacle> {
@@ -149,6 +159,7 @@ impl Module<'_> {
             members.push(Member { name, ty, offset });
         }
         Ok(Type {
+            parts: members.iter().map(|member| self.types[member.ty].parts).fold(1, u64::saturating_add),
             kind: Kind::Struct(members),
             size: if is_explicit { size } else { aligned(size, align) },
             align,

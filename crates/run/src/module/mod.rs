@@ -214,6 +214,7 @@ impl From<Obstacle> for Diagnostic {
         match obstacle {
             Obstacle::Opcode(op) => unsupported(op),
             Obstacle::Encoding(encoding) => unsupported(format!("the float encoding {encoding}")),
+            Obstacle::Crowded => unsupported("a type with far more parts than bytes"),
             Obstacle::Length { id, value } => {
                 let value = value.map_or("undefined".into(), |value| value.to_string());
                 let problem =

@@ -196,7 +196,8 @@ impl<'a> Module<'a> {
         };
         let is_flat = |position| self.notes.of_member(block, position, Decoration::Flat).is_some();
         let flat = (0..).zip(members).filter(|&(position, _)| is_flat(position));
-        flat.map(|(_, member)| member.offset..member.offset + self.types[member.ty].size).collect()
+        flat.map(|(_, member)| member.offset..member.offset.saturating_add(self.types[member.ty].size))
+            .collect()
     }
 
     fn describe_descriptors(&self, global: Global, resources: &mut Vec<Resource>) -> Result<()> {
@@ -219,8 +220,8 @@ impl<'a> Module<'a> {
             _ if is_storage => &[Role::Storage],
             _ => &[Role::Uniform],
         };
-        if count > MAX_DESCRIPTORS {
-            return Err(unsupported(format!("an array of {count} descriptors")));
+        if count.saturating_add(resources.len() as u32) > MAX_DESCRIPTORS {
+            return Err(unsupported(format!("an entry point with more than {MAX_DESCRIPTORS} descriptors")));
         }
         let set = self.notes.get(id, Decoration::DescriptorSet).unwrap_or(0);
         let binding = self

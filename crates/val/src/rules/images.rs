@@ -33,7 +33,8 @@ impl<'m> Image<'m> {
             texel: ty.arg(0),
             dim: Dim(dim),
             depth,
-            arrayed,
+            // It is added to numbers of axes.
+            arrayed: arrayed.min(1),
             multisampled,
             sampled,
             format: ImageFormat(format),
@@ -136,7 +137,7 @@ pub fn declaration(ty: Node<'_>) -> Check {
     );
     for (name, value, most) in [
         ("Depth", image.depth, 2),
-        ("Arrayed", image.arrayed, 1),
+        ("Arrayed", ty.word(3), 1),
         ("MS", image.multisampled, 1),
         ("Sampled", sampled, 2),
     ] {

@@ -76,9 +76,9 @@ pub fn declared_env(source: &[u8]) -> Option<TargetEnv> {
     let first = *Lexer::new(source).peek();
     let comments = if first.role == Role::End { source } else { &source[..first.start] };
     comments.split(|byte| matches!(byte, b'\r' | b'\n')).find_map(|line| {
-        let version = line[memchr::memchr(b';', line)?..].strip_prefix(b"; Version: ")?;
-        let len = version.iter().take_while(|&&byte| byte.is_ascii_digit() || byte == b'.').count();
-        format!("spv{}", String::from_utf8_lossy(&version[..len])).parse().ok()
+        let comment = String::from_utf8_lossy(&line[memchr::memchr(b';', line)? + 1..]);
+        let version = comment.trim_start().strip_prefix("Version:")?.trim_start();
+        format!("spv{}", version.split(|c: char| !c.is_ascii_digit() && c != '.').next()?).parse().ok()
     })
 }
 

@@ -16,6 +16,9 @@ use crate::text::literal::{self, write_decimal};
 
 /// A type's name includes those of its parts, so unchecked it could double with each instruction.
 const MAX_DERIVED_LEN: usize = 1 << 14;
+/// Once all names together are this long, only a short one is still derived.
+const MAX_TOTAL_LEN: usize = 1 << 24;
+const SHORT_LEN: usize = 64;
 
 /// In place of a name's index: the id has claimed its own number as its name.
 const NUMBER: u32 = u32::MAX - 1;
@@ -52,7 +55,8 @@ impl Names {
             let Some(id) = target.filter(|&id| names.by_id.get(id).is_none()) else { continue };
             name.clear();
             let suggested = names.suggest(binary, inst, &mut name).is_some();
-            if suggested && (name.len() <= MAX_DERIVED_LEN || inst.op() == Op::Name) {
+            let room = if names.text.len() < MAX_TOTAL_LEN { MAX_DERIVED_LEN } else { SHORT_LEN };
+            if suggested && (name.len() <= room || inst.op() == Op::Name) {
                 names.claim(id, &mut name);
             } else if inst.result().is_some() {
                 names.claim_number(id, &mut name);

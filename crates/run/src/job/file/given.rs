@@ -1,6 +1,8 @@
 //! What a job file says of one resource.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +16,8 @@ use crate::job::{Format, Image, Link, Sampler};
 use crate::types::{ImageType, Scalar, TypeId, Types};
 use crate::{Cell, Contents, Data, Interface, Job, Key, Outcome, Resource, Role, Slack};
 
-const MAX_BYTES: usize = 1 << 30;
+/// Of one resource, and of all of a job.
+pub(super) const MAX_BYTES: usize = 1 << 30;
 /// A saved resource that has more bytes than this is written as hex.
 const MAX_READABLE_BYTES: usize = 1024;
 const DEFAULT_TOLERANCE: f64 = 1e-5;
@@ -53,6 +56,9 @@ fn spots((types, ty): Typed<'_>, count: usize) -> Result<Vec<Spot>> {
         offset as usize + elements.stride as usize * count.div_ceil(types[elements.ty].cells.max(1) as usize)
     });
     bounded(room.unwrap_or(size))?;
+    if count == 0 {
+        return Ok(Vec::new());
+    }
     let leaves = types.leaves(ty, room.unwrap_or(0));
     let records = if room.is_some() { 1 } else { count.div_ceil(leaves.len().max(1)) };
     let spots = (0..records).flat_map(|record| {
@@ -73,8 +79,12 @@ fn bounded(bytes: usize) -> Result<usize> {
 }
 
 fn read(folder: &Path, path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(folder.join(path))
-        .map_err(|error| refuse(format!("cannot read {}: {error}", path.display())))
+    let mut bytes = Vec::new();
+    // A device may never end.
+    File::open(folder.join(path))
+        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| refuse(format!("cannot read {}: {error}", path.display())))?;
+    bounded(bytes.len()).map(|_| bytes)
 }
 
 fn parse(scalar: Scalar, text: &str) -> Result<Cell> {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use spirel_core::{Diagnostic, Location, Result};
 use toml::Value;
 
-use self::given::Given;
+use self::given::{Given, MAX_BYTES};
 use crate::job::{Link, Sampler};
 use crate::{Data, Interface, Job, Key, Outcome, Resource, Role, Setup, Stage};
 
@@ -137,6 +137,7 @@ impl JobFile {
         {
             return Err(refuse(format!("the kernel requires a `local_size` of {fixed:?}")));
         }
+        let mut total = 0;
         for (name, given) in &self.inputs {
             let about = |error: Diagnostic| refuse(format!("the input `{name}`: {}", error.message()));
             let resources = find(interface, name, |role| role != Role::Output)?;
@@ -158,6 +159,10 @@ impl JobFile {
             };
             if resources.is_empty() {
                 job.resources.insert(key, given.untyped(key, &self.folder).map_err(about)?);
+            }
+            total += job.resources[&key].bytes().len();
+            if total > MAX_BYTES {
+                return Err(refuse(format!("the inputs have more than {MAX_BYTES} bytes in all")));
             }
             given.check_use(&resources).map_err(about)?;
             for (offset, to) in &given.links {
