@@ -10,7 +10,8 @@ use std::path::Path;
 use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
 use spirel_core::{Diagnostic, Location};
 
-use crate::{alias, message};
+use crate::alias;
+use crate::message::{self, one_line};
 
 const BAD_INPUT: u8 = 1;
 const INTERNAL_ERROR: u8 = 101;
@@ -32,9 +33,9 @@ impl Failure {
         let report = match diagnostic.location() {
             Location::Text(range) => {
                 let (line, before) = position(text, range.start);
-                format!("error: {line}: {}: {}\n", before.len() + 1, diagnostic.message())
+                format!("error: {line}: {}: {}\n", before.len() + 1, one_line(diagnostic.message()))
             }
-            _ => format!("error: line 0: {name}: {diagnostic}\n"),
+            _ => one_line(&format!("error: line 0: {name}: {diagnostic}")) + "\n",
         };
         Failure { report, status: if diagnostic.code() == "io" { BAD_INPUT } else { alias.bad_input } }
     }
@@ -59,9 +60,10 @@ impl Failure {
 
     /// A fault of ours, perhaps with the place in our code.
     pub fn internal(title: String, site: Option<String>) -> Failure {
-        let group = Group::with_title(Level::ERROR.with_name("internal error").primary_title(title))
-            .elements(site.map(|site| Level::NOTE.message(site)))
-            .element(Level::NOTE.message("this is a bug in Spirel; please report it with the input"));
+        let group =
+            Group::with_title(Level::ERROR.with_name("internal error").primary_title(one_line(&title)))
+                .elements(site.map(|site| Level::NOTE.message(site)))
+                .element(Level::NOTE.message("this is a bug in Spirel; please report it with the input"));
         Failure::render(group, INTERNAL_ERROR)
     }
 
@@ -79,12 +81,15 @@ impl Failure {
 
     /// Arguments that make no sense together.
     pub fn usage(problem: String, help: &str) -> Failure {
-        Failure::render(Level::ERROR.primary_title(problem).element(Level::HELP.message(help)), BAD_INPUT)
+        Failure::render(
+            Level::ERROR.primary_title(one_line(&problem)).element(Level::HELP.message(help)),
+            BAD_INPUT,
+        )
     }
 
     /// Stands for failures that were printed already, of which the worst had this `status`.
     pub fn summary(text: String, status: u8) -> Failure {
-        Failure::render(Group::with_title(Level::ERROR.primary_title(text)), status)
+        Failure::render(Group::with_title(Level::ERROR.primary_title(one_line(&text))), status)
     }
 
     fn render(group: Group<'_>, status: u8) -> Failure {
@@ -109,14 +114,14 @@ impl Failure {
 
 /// Lays out a diagnostic about the file called `name`, into whose `text` it may point.
 pub fn report<'a>(level: Level<'a>, name: &'a str, text: &[u8], diagnostic: &'a Diagnostic) -> Group<'a> {
-    let title = |title: String| level.primary_title(title).id(diagnostic.code());
+    let title = |title: String| level.primary_title(one_line(&title)).id(diagnostic.code());
     let group = match diagnostic.location() {
         Location::Text(range) => {
-            title(diagnostic.message().into()).element(excerpt(text, range.clone()).path(name))
+            title(diagnostic.message().into()).element(excerpt(text, range.clone()).path(one_line(name)))
         }
         _ => Group::with_title(title(format!("{name}: {diagnostic}"))),
     };
-    group.elements(diagnostic.help().map(|help| Level::HELP.message(help)))
+    group.elements(diagnostic.help().map(|help| Level::HELP.message(one_line(help))))
 }
 
 /// The number of the line that holds the byte at `offset`, and what precedes the byte there.

@@ -1,6 +1,7 @@
 //! Reads a module from a file or standard input, whether it is a binary or text.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -12,6 +13,8 @@ use spirel_inspect::listing::Listing;
 
 use crate::alias;
 use crate::failure::{Failure, catch_panic};
+
+const MAX_BYTES: u64 = 1 << 30;
 
 /// The flags of every command that reads a module.
 #[derive(Clone, Copy, clap::Args)]
@@ -34,24 +37,36 @@ pub fn is_standard_stream(path: &Path) -> bool {
 /// The name by which messages call a file or standard input, and its bytes.
 pub fn read(path: &Path) -> Result<(String, Vec<u8>), Failure> {
     let (name, bytes) = if is_standard_stream(path) {
-        let mut bytes = Vec::new();
-        ("<stdin>".into(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
+        ("<stdin>".into(), read_all(io::stdin(), 0))
     } else {
-        (path.display().to_string(), std::fs::read(path))
+        (path.display().to_string(), read_file(path))
     };
     let bytes = bytes.map_err(|error| Failure::io("read", path, &name, &error))?;
     Ok((name, bytes))
 }
 
-/// The same for a file that must be text, in any encoding that assembly may have.
+/// The bytes of a file, unless there are too many.
+pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    read_all(&file, file.metadata()?.len())
+}
+
+/// A pipe or a device has no `size` to go by, and may never end.
+fn read_all(reader: impl Read, size: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if size <= MAX_BYTES {
+        bytes.try_reserve_exact(size as usize)?;
+        if reader.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_BYTES {
+            return Ok(bytes);
+        }
+    }
+    Err(io::Error::other("it is larger than 1 GiB"))
+}
+
+/// The same as [`read`] for a file that must be text, however it was saved.
 pub fn read_text(path: &Path) -> Result<(String, String), Failure> {
     let (name, bytes) = read(path)?;
-    let input = Input::new(bytes);
-    let text = str::from_utf8(input.bytes()).map_err(|error| {
-        let at = Location::Text(error.valid_up_to()..error.valid_up_to() + 1);
-        let diagnostic = Diagnostic::new("bad-encoding", "this is not UTF-8, UTF-16 or UTF-32").at(at);
-        Failure::new(&name, input.bytes(), &diagnostic)
-    })?;
+    let text = text::decode(&bytes).map_err(|error| Failure::new(&name, &[], &error))?;
     Ok((name, text.into()))
 }
 

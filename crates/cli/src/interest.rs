@@ -68,6 +68,7 @@ impl Flags {
 /// is left of the work.
 pub fn interruptible<T>(advice: &str, work: impl FnOnce() -> T) -> T {
     interrupt::watch();
+    crate::signals::leave_to_command();
     let result = work();
     interrupt::deliver(|| message::hint(&format!("interrupted; {advice}")));
     result

@@ -20,6 +20,7 @@ mod optimize;
 mod output;
 mod progress;
 mod rule_file;
+mod signals;
 mod validate;
 
 use std::process::ExitCode;

@@ -1,11 +1,15 @@
 //! What the user is told on standard error, short of a failure.
 //!
 //! A write that fails is ignored: if standard error is closed, nobody is left to tell.
+//!
+//! Names come from files that strangers wrote, so no character in one may act on a terminal.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use annotate_snippets::{Group, Level, Renderer};
 use spirel_core::Diagnostic;
+use spirel_core::text::inert;
 
 use crate::failure;
 
@@ -30,7 +34,7 @@ pub fn hint(sentence: &str) {
 }
 
 fn labelled(level: Level<'_>, name: &str, sentence: &str) {
-    styled(&render(Group::with_title(level.primary_title(format!("{name}: {sentence}")))));
+    styled(&render(Group::with_title(level.primary_title(one_line(&format!("{name}: {sentence}"))))));
 }
 
 /// Lays out a report, with colours.
@@ -38,12 +42,45 @@ pub fn render(group: Group<'_>) -> String {
     Renderer::styled().render(&[group]) + "\n"
 }
 
-/// Writes a report, and removes its colours where they are not wanted.
+/// Writes a report, and removes its colours where they are not wanted. Names in it must have passed [`one_line`].
 pub fn styled(report: &str) {
-    let _ = anstream::stderr().write_all(report.as_bytes());
+    let _ = anstream::stderr().write_all(inert_but_colors(report).as_bytes());
 }
 
-/// Writes text as it is.
+/// Writes text that has no colours.
 pub fn plain(text: String) {
-    let _ = io::stderr().write_all(text.as_bytes());
+    let _ = io::stderr().write_all(inert_lines(&text).as_bytes());
+}
+
+/// Text in which only tabs and line feeds act on a terminal.
+pub fn inert_lines(text: &str) -> Cow<'_, str> {
+    inert(text, &['\n', '\t'])
+}
+
+/// The same, but colours act too.
+pub fn inert_but_colors(text: &str) -> String {
+    let is_code = |code| matches!(code, '0'..='9' | ';');
+    let is_color = |rest: &str| {
+        rest.strip_prefix('[').is_some_and(|codes| codes.trim_start_matches(is_code).starts_with('m'))
+    };
+    let mut pieces = text.split('\x1b');
+    let mut shown = inert_lines(pieces.next().unwrap_or_default()).into_owned();
+    for piece in pieces {
+        shown += if is_color(piece) { "\x1b" } else { "\\u001b" };
+        shown += &inert_lines(piece);
+    }
+    shown
+}
+
+/// The same for a phrase, which must not start a line that could pass for another message.
+pub fn one_line(phrase: &str) -> String {
+    inert(phrase, &['\t']).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn of_all_sequences_only_colours_pass() {
+        assert_eq!(super::inert_but_colors("\x1b[1;31ma\x1b[2J\u{9b}\n"), "\x1b[1;31ma\\u001b[2J\\u009b\n");
+    }
 }

@@ -4,11 +4,12 @@
 //! was. Nothing is synced: the results can be made again, and a build should not wait for the disk.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use crate::failure::Failure;
 use crate::input::is_standard_stream;
+use crate::{message, signals};
 
 /// Whether standard output is a terminal on which the user wants colours.
 pub fn wants_color() -> bool {
@@ -20,11 +21,16 @@ pub fn write_words(path: &Path, words: &[u32]) -> Result<(), Failure> {
     write(path, bytemuck::cast_slice(words))
 }
 
+/// Writes a report to standard output, as text for people or as JSON.
+pub fn print(report: &str) -> Result<(), Failure> {
+    write(Path::new("-"), message::inert_lines(report).as_bytes())
+}
+
 /// A reader that has gone away, as `head` does, is no failure.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    signals::survive_size_limit();
     let (name, written) = if is_standard_stream(path) {
-        let mut stdout = io::stdout().lock();
-        ("<stdout>".into(), stdout.write_all(bytes).and_then(|()| stdout.flush()))
+        ("<stdout>".into(), write_stdout(bytes))
     } else {
         (path.to_string_lossy(), write_file(path, bytes))
     };
@@ -32,6 +38,17 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::io("write", path, &name, &error)),
         _ => Ok(()),
     }
+}
+
+/// A pipe gets the strings of a module as they are, but a terminal would obey them.
+fn write_stdout(bytes: &[u8]) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    if stdout.is_terminal() {
+        stdout.write_all(message::inert_but_colors(&String::from_utf8_lossy(bytes)).as_bytes())?;
+    } else {
+        stdout.write_all(bytes)?;
+    }
+    stdout.flush()
 }
 
 fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -76,6 +93,7 @@ fn folder(path: &Path) -> &Path {
 }
 
 fn replace(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::Result<()> {
+    let _uninterrupted = signals::Deferral::begin()?;
     // Created this way, a new file gets the usual permissions, not the private ones of a temporary file.
     let mut file =
         tempfile::Builder::new().prefix(".spirel-").make_in(folder(path), |path| File::create_new(path))?;

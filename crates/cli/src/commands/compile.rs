@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use spirel_core::text::decode;
 use spirel_core::{TargetEnv, Version};
 use spirel_llvm::Options;
 use spirel_needs::{ExtensionSet, parse_capability, parse_extensions};
@@ -60,7 +61,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         let mut watcher = Watcher::start(Reports::of_stages(args.print_all));
         catch_panic(Some(&name), || {
             spirel_llvm::compile(&bytes, &options, &mut watcher)
-                .map_err(|error| Failure::new(&name, &bytes, &error))
+                .map_err(|error| Failure::new(&name, decode(&bytes).unwrap_or_default().as_bytes(), &error))
         })
     };
     match args.files.work("compile", Kinds::LLVM)? {

@@ -1,7 +1,7 @@
 //! `spirel equiv`
 
 use std::num::NonZeroU16;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use spirel_fuzz::Original;
 use spirel_run::compare::Tolerance;
@@ -86,7 +86,7 @@ fn compare(args: &Args) -> Result<bool, Failure> {
         ..usual
     };
     let reference = first.with_binary(|binary| Reference::new(binary, &settings))?;
-    let say = |text: String| output::write(Path::new("-"), text.as_bytes());
+    let say = |text: String| output::print(&text);
     let device = device.as_mut().map(|device| device as &mut dyn Executor);
     match second.with_binary(|binary| Ok(reference.check_on(binary, device)))? {
         Verdict::Same(agreement) => {

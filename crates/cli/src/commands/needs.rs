@@ -1,6 +1,5 @@
 //! `spirel needs`
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use spirel_core::TargetEnv;
@@ -10,7 +9,7 @@ use spirel_needs::vulkan::{Profile, ProfileFile};
 use spirel_needs::{CapabilitySet, ExtensionSet, Target, parse_capability, parse_extensions};
 
 use crate::failure::Failure;
-use crate::input::{Limits, Source, target_env_parser};
+use crate::input::{Limits, Source, read_text, target_env_parser};
 use crate::{batch, output};
 
 #[derive(clap::Args)]
@@ -96,7 +95,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if !modules.is_empty() {
         let report = Report::new(modules, args.target_env);
         let text = if args.json { report.to_json() } else { report.to_string() };
-        output::write(Path::new("-"), text.as_bytes())?;
+        output::print(&text)?;
     }
     let Some(status) = failures.iter().map(Failure::status).max() else { return Ok(()) };
     if failures.len() == 1 {
@@ -114,7 +113,6 @@ fn read_profile(paths: &[PathBuf], name: Option<&str>) -> Result<Option<Profile>
 }
 
 fn read_profile_file(path: &Path) -> Result<ProfileFile, Failure> {
-    let file = path.to_string_lossy();
-    let json = fs::read(path).map_err(|error| Failure::io("read", path, &file, &error))?;
-    ProfileFile::parse(&json).map_err(|error| Failure::new(&file, &json, &error))
+    let (name, json) = read_text(path)?;
+    ProfileFile::parse(json.as_bytes()).map_err(|error| Failure::new(&name, json.as_bytes(), &error))
 }

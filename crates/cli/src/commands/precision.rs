@@ -1,6 +1,6 @@
 //! `spirel precision`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use spirel_check::precision::{self, Jobs};
 
@@ -57,7 +57,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let text = if args.json { report.json() } else { report.to_string() };
     match args.output.as_deref() {
         Some(path) if crate::input::is_standard_stream(path) => message::plain(text),
-        _ => output::write(Path::new("-"), text.as_bytes())?,
+        _ => output::print(&text)?,
     }
     args.output.map_or(Ok(()), |path| output::write_words(&path, &report.words))
 }

@@ -77,6 +77,6 @@ fn check(path: Option<&Path>, max_width: u8) -> Result<(), Failure> {
         (count(Verdict::is_proved), count(|verdict| matches!(verdict, Verdict::Refuted(_))));
     let tested = count(|verdict| matches!(verdict, Verdict::Holds(_))) - proved;
     report += &format!("{} rules: {proved} proved, {tested} tested, {refuted} refuted\n", rules.len());
-    output::write(Path::new("-"), report.as_bytes())?;
+    output::print(&report)?;
     if refuted > 0 { Err(Failure::told()) } else { Ok(()) }
 }

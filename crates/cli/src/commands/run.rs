@@ -1,6 +1,6 @@
 //! `spirel run`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use spirel_core::Diagnostic;
 use spirel_run::job::file::JobFile;
@@ -64,7 +64,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         counts: counts.as_ref(),
         with_outputs: args.image.is_none(),
     };
-    output::write(Path::new("-"), if args.json { report.json() } else { report.text() }.as_bytes())?;
+    output::print(&if args.json { report.json() } else { report.text() })?;
     if let Some(written) = &written {
         let unmet = written.file.unmet(interface, &job, &outcome).map_err(|error| written.failure(&error))?;
         if let Some((last, others)) = unmet.split_last() {

@@ -1,9 +1,8 @@
 //! `spirel xref`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
-use spirel_core::text::inert;
 use spirel_inspect::xref::{self, Reference};
 
 use crate::failure::Failure;
@@ -54,7 +53,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         true => serde_json::to_string_pretty(&rows).expect("strings and numbers can be written") + "\n",
         false => rows.iter().map(Row::line).collect(),
     };
-    output::write(Path::new("-"), inert(&text, &['\n', '\t']).as_bytes())
+    output::print(&text)
 }
 
 impl Row {

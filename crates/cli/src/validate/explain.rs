@@ -11,7 +11,8 @@ use spirel_core::grammar::{ExtSet, Op, ShaderDebugInfo};
 use spirel_core::{Diagnostic, Location};
 use spirel_inspect::listing::Listing;
 
-use crate::{alias, message};
+use crate::alias;
+use crate::message::{self, one_line};
 
 /// One error. Its fields are those of `--message-format json`.
 #[derive(Serialize)]
@@ -121,15 +122,17 @@ impl Explained {
     pub fn human(&self) -> String {
         if alias::current().is_some() {
             let vuid = self.vuid.as_ref().map(|vuid| format!("[{vuid}] ")).unwrap_or_default();
-            let quoted = self.instruction.as_ref().map(|text| format!("  {text}\n\n")).unwrap_or_default();
-            return format!("error: line {}: {vuid}{}\n{quoted}", self.ordinal, self.message);
+            let quoted =
+                self.instruction.as_ref().map(|text| format!("  {}\n\n", one_line(text))).unwrap_or_default();
+            return format!("error: line {}: {vuid}{}\n{quoted}", self.ordinal, one_line(&self.message));
         }
-        let title = |text: String| Level::ERROR.primary_title(text).id(self.code);
+        let title = |text: String| Level::ERROR.primary_title(one_line(&text)).id(self.code);
         let group = match (&self.instruction, self.line, self.word) {
             (Some(text), Some(line), _) => {
                 let marked = AnnotationKind::Primary.span(0..text.len());
-                title(self.message.clone())
-                    .element(Snippet::source(text).line_start(line).path(&self.file).annotation(marked))
+                title(self.message.clone()).element(
+                    Snippet::source(text).line_start(line).path(one_line(&self.file)).annotation(marked),
+                )
             }
             (.., Some(word)) => {
                 Group::with_title(title(format!("{}: {} (at word {word})", self.file, self.message)))
@@ -138,11 +141,13 @@ impl Explained {
         };
         let notes =
             [("in the function", &self.function), ("from", &self.source), ("this breaks", &self.vuid)];
-        let notes = notes
-            .into_iter()
-            .filter_map(|(label, value)| Some(Level::NOTE.message(format!("{label} {}", value.as_ref()?))));
+        let notes = notes.into_iter().filter_map(|(label, value)| {
+            Some(Level::NOTE.message(format!("{label} {}", one_line(value.as_ref()?))))
+        });
         message::render(
-            group.elements(notes).elements(self.help.as_ref().map(|help| Level::HELP.message(help))),
+            group
+                .elements(notes)
+                .elements(self.help.as_ref().map(|help| Level::HELP.message(one_line(help)))),
         )
     }
 
@@ -150,7 +155,7 @@ impl Explained {
     pub fn short(&self) -> String {
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
         let vuid = self.vuid.as_ref().map(|vuid| format!(" [{vuid}]")).unwrap_or_default();
-        format!("{}{line}: error[{}]: {}{vuid}\n", self.file, self.code, self.message)
+        one_line(&format!("{}{line}: error[{}]: {}{vuid}", self.file, self.code, self.message)) + "\n"
     }
 
     /// One object on one line.

@@ -100,7 +100,7 @@ impl Validator {
         match self.format {
             Format::Human => message::styled(&all(Explained::human)),
             Format::Short => message::plain(all(Explained::short)),
-            Format::Json => output::write(Path::new("-"), all(Explained::json).as_bytes())?,
+            Format::Json => output::print(&all(Explained::json))?,
         }
         Ok(())
     }

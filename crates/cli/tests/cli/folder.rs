@@ -53,7 +53,18 @@ impl Folder {
     }
 
     pub fn command(&self, args: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_spirel"));
+        self.prepared(Command::new(env!("CARGO_BIN_EXE_spirel")), args)
+    }
+
+    /// The same, after the shell has run `limits`.
+    #[cfg(target_os = "linux")]
+    pub fn limited(&self, limits: &str, args: &str) -> Command {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{limits} && exec \"$0\" \"$@\""), env!("CARGO_BIN_EXE_spirel")]);
+        self.prepared(shell, args)
+    }
+
+    fn prepared(&self, mut command: Command, args: &str) -> Command {
         command.args(args.split_whitespace()).current_dir(self.0.path()).env_remove("CLICOLOR_FORCE");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

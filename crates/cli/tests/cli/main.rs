@@ -3,10 +3,15 @@
 mod aliases;
 mod batch;
 mod devices;
+#[cfg(target_os = "linux")]
+mod endings;
+#[cfg(target_os = "linux")]
+mod extremes;
 mod folder;
 mod fuzz;
 mod inspect;
 mod link;
+mod names;
 mod needs;
 mod optimize;
 mod passes;
@@ -14,11 +19,12 @@ mod precision;
 mod reduce;
 mod rules;
 mod run;
+mod saved;
 mod validate;
 
 use std::fs;
 
-use folder::{Folder, SOURCE, WORDS, bytes, feed};
+use folder::{Folder, WORDS, bytes};
 
 #[test]
 fn files_and_streams_give_the_same_words() {
@@ -65,26 +71,6 @@ fn the_flags_of_dis_take_effect() {
     assert_eq!(folder.text("dis flow --color --no-color"), plain);
     folder.write("new", "OpUnknown(999, 1)");
     assert!(folder.text("dis new --handle-unknown-opcodes --no-header --no-indent").starts_with("OpUnknown"));
-}
-
-#[test]
-fn text_is_read_however_it_was_saved() {
-    let folder = Folder::new();
-    let marked = format!("\u{feff}{}", SOURCE.replace('\n', "\r\n"));
-    let forms: [Vec<u8>; 9] = [
-        SOURCE.replace(" %", "\u{a0}%").into(),
-        folder.ok("dis in.spv --color", b""),
-        SOURCE.replace('\n', "\r").into(),
-        SOURCE.replace(" %", "\t%").trim_end().into(),
-        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        SOURCE.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
-        marked.into(),
-    ];
-    for form in forms {
-        assert_eq!(folder.ok("as -o -", &form), bytes(&WORDS), "{form:?}");
-    }
 }
 
 #[test]
@@ -174,15 +160,6 @@ fn a_file_is_replaced_only_on_success() {
     folder.ok("as in.spvasm -o in.spvasm", b"");
     assert_eq!(folder.read("in.spvasm"), bytes(&WORDS));
     assert_eq!(folder.files("."), ["broken", "in.spv", "in.spvasm"]);
-}
-
-#[test]
-fn a_closed_pipe_ends_quietly() {
-    let folder = Folder::new();
-    let mut child = folder.command("dis").spawn().unwrap();
-    drop(child.stdout.take());
-    let output = feed(child, SOURCE.as_bytes());
-    assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
 }
 
 #[cfg(unix)]

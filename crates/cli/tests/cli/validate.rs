@@ -57,6 +57,16 @@ fn opt_refuses_what_is_invalid() {
     folder.ok("opt --skip-validation shader -o out", b"");
 }
 
+#[test]
+fn a_fault_that_only_optimising_shows_is_blamed_on_the_input() {
+    let folder = Folder::new();
+    let sum = "%sum = OpIAdd %int %x %y\nOpStore %out_int %sum";
+    let group = "OpDecorate %group Binding 0\n%group = OpDecorationGroup\nOpGroupDecorate %group %sum";
+    folder.write("shader", Source::new(&format!("{group}\n{sum}")).text);
+    assert!(folder.run("val shader", b"").status.success());
+    assert!(folder.error("opt -O shader -o out").contains("Binding is for variables"));
+}
+
 /// Each limit refuses a module that is otherwise valid.
 #[test]
 fn each_limit_takes_effect() {

@@ -130,10 +130,10 @@ impl Reading {
     }
 }
 
-/// Hands a file's bytes to `parse`, whose error is then one in that file.
+/// Hands a file's text to `parse`, whose error is then one in that file.
 fn read_with<T>(path: &Path, parse: impl FnOnce(&[u8]) -> spirel_core::Result<T>) -> Result<T, Failure> {
-    let (name, bytes) = input::read(path)?;
-    parse(&bytes).map_err(|error| Failure::new(&name, &[], &error))
+    let (name, text) = input::read_text(path)?;
+    parse(text.as_bytes()).map_err(|error| Failure::new(&name, &[], &error))
 }
 
 /// Lets an original's steps rely on the known uniforms in a file.

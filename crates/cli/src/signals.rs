@@ -1,0 +1,77 @@
+//! Keeps signals from ending the process while a temporary file exists.
+//!
+//! Handlers are set at the first write, and not at start-up. They need no thread: outside a [`Deferral`] a signal
+//! ends the process from its handler, and otherwise the last deferral to end does that.
+
+use std::io;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::{flag, low_level};
+
+struct State {
+    deferrals: Mutex<usize>,
+    /// Whether there are none, in a form that a handler may read.
+    is_idle: Arc<AtomicBool>,
+    /// The signal that has come, or 0.
+    pending: Arc<AtomicUsize>,
+}
+
+static STATE: LazyLock<State> = LazyLock::new(|| {
+    let state = State { deferrals: Mutex::new(0), is_idle: Arc::new(true.into()), pending: Arc::default() };
+    for signal in [SIGINT, SIGTERM] {
+        // A handler sets `pending` and then reads `is_idle`, and a deferral does the reverse, so one sees the other.
+        flag::register_usize(signal, state.pending.clone(), signal as usize)
+            .and_then(|_| flag::register_conditional_default(signal, state.is_idle.clone()))
+            .expect("these signals can be caught");
+    }
+    state
+});
+
+static IS_LEFT_TO_COMMAND: AtomicBool = AtomicBool::new(false);
+
+/// For a command that watches for these signals itself, and has files to write before it lets one end the process.
+pub fn leave_to_command() {
+    IS_LEFT_TO_COMMAND.store(true, SeqCst);
+    count(1);
+    survive_size_limit();
+}
+
+/// While one lives, Ctrl-C and requests to terminate wait.
+pub struct Deferral(());
+
+impl Deferral {
+    /// Fails if a signal is waiting already, so that other threads cannot put it off for ever.
+    pub fn begin() -> io::Result<Deferral> {
+        count(1);
+        let deferral = Deferral(());
+        let may_go_on = STATE.pending.load(SeqCst) == 0 || IS_LEFT_TO_COMMAND.load(SeqCst);
+        if may_go_on { Ok(deferral) } else { Err(io::ErrorKind::Interrupted.into()) }
+    }
+}
+
+impl Drop for Deferral {
+    fn drop(&mut self) {
+        count(-1);
+    }
+}
+
+fn count(change: isize) {
+    let mut deferrals = STATE.deferrals.lock().unwrap_or_else(PoisonError::into_inner);
+    *deferrals = deferrals.saturating_add_signed(change);
+    STATE.is_idle.store(*deferrals == 0, SeqCst);
+    if let (0, signal @ 1..) = (*deferrals, STATE.pending.load(SeqCst)) {
+        _ = low_level::emulate_default_handler(signal as i32);
+    }
+}
+
+/// Makes a write past the limit on the size of files fail as one to a full disk does, and not end the process.
+pub fn survive_size_limit() {
+    #[cfg(unix)]
+    {
+        static ONCE: std::sync::Once = std::sync::Once::new();
+        ONCE.call_once(|| _ = flag::register(signal_hook::consts::SIGXFSZ, Arc::default()));
+    }
+}
