@@ -1,0 +1,3 @@
+#![no_main]
+
+spirel_fuzz_targets::fuzzer!();
