@@ -3,6 +3,7 @@
 //! Few large shaders of a corpus have specialisation constants. So each is first made an uber-shader: every fourth
 //! `if` is put under a Boolean constant of its own.
 
+use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
@@ -41,7 +42,7 @@ pub fn run(selection: &Selection) -> Result<()> {
         "| Module | kB | Constants | Load, ms | Variant, ms | spirv-opt, ms | Times faster | Size |\n|---|--:|--:|--:|--:|--:|--:|--:|"
     );
     for module in corpus::find(selection)? {
-        let (words, values) = with_switches(&words_from_bytes(&fs::read(&module.path)?)?)?;
+        let (words, values, shared) = with_switches(&words_from_bytes(&fs::read(&module.path)?)?)?;
         if values.iter().all(|value| value.0 < FIRST_SPEC_ID) {
             continue;
         }
@@ -55,8 +56,10 @@ pub fn run(selection: &Selection) -> Result<()> {
         fs::write(&ours, bytes(&specializer.variant(&values)?))?;
         let defaults: Vec<String> = values
             .iter()
-            .filter(|value| value.0 >= FIRST_SPEC_ID)
-            .map(|&(id, value)| format!("{id}:{}", value != 0))
+            .filter_map(|&(id, value)| match id {
+                FIRST_SPEC_ID.. => Some(format!("{id}:{}", value != 0)),
+                _ => shared.contains(&id).then(|| format!("{id}:{value}")),
+            })
             .collect();
         let mut command: Vec<OsString> =
             vec!["spirv-opt".into(), format!("--set-spec-const-default-value={}", defaults.join(" ")).into()];
@@ -101,7 +104,8 @@ pub fn run(selection: &Selection) -> Result<()> {
 type Values = Vec<(u32, u64)>;
 
 /// The uber-shader, and a value for each constant. A third of the new ones are false, and the old keep their defaults.
-fn with_switches(words: &[u32]) -> Result<(Vec<u32>, Values)> {
+/// Last come the ids that several constants share, such as a workgroup's size. They get the largest default.
+fn with_switches(words: &[u32]) -> Result<(Vec<u32>, Values, Vec<u32>)> {
     let mut module = Module::load(&Binary::parse(words)?)?;
     module.markers_as_loaded = false;
     let (arena, mut branches, mut values) = (&mut module.arena, Vec::new(), Vec::new());
@@ -115,6 +119,10 @@ fn with_switches(words: &[u32]) -> Result<(Vec<u32>, Values)> {
         let words: Vec<u32> = arena.literals(constant).collect();
         values.push((spec_id, words.iter().rev().fold(truth, |high, &low| high << 32 | u64::from(low))));
     }
+    values.sort_unstable_by_key(|&(id, value)| (id, Reverse(value)));
+    let shared = values.windows(2).filter(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1);
+    let shared = shared.map(|pair| pair[0].0).collect();
+    values.dedup_by_key(|value| value.0);
     for function in &module.functions {
         let headers =
             function.block_ids().filter(|&block| function.construct(arena, block) == Some(Construct::If));
@@ -128,7 +136,7 @@ fn with_switches(words: &[u32]) -> Result<(Vec<u32>, Values)> {
         arena.operands_mut(branch)[0] = constant.into();
         values.push((spec_id, u64::from(spec_id % 3 != 0)));
     }
-    Ok((module.emit(u32::MAX)?, values))
+    Ok((module.emit(u32::MAX)?, values, shared))
 }
 
 fn bytes(words: &[u32]) -> Vec<u8> {
