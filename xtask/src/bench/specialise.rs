@@ -71,12 +71,14 @@ pub fn run(selection: &Selection) -> Result<()> {
             command.extend(module.validator_flags().map(Into::into));
             seconds_of(&command)
         };
-        // A module's own defaults can give an array no elements.
-        if let Err(error) = validate(&theirs) {
-            eprintln!("{}: left out: {error}", module.name);
-            continue;
-        }
-        validate(&ours)?;
+        match validate(&theirs).and_then(|_| validate(&ours)) {
+            // A module's own defaults can give an array no elements.
+            Err(error) if error.to_string().contains("OpTypeArray Length") => {
+                eprintln!("{}: left out: {error}", module.name);
+                continue;
+            }
+            verdict => verdict?,
+        };
 
         let count =
             |path| Ok::<_, anyhow::Error>(Size::of(&fs::read(path)?).instructions.unwrap_or(0) as f64);
