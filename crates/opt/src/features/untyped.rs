@@ -1,8 +1,11 @@
 //! Makes the pointers into explicitly laid out memory untyped.
 
-use spirel_core::grammar::{Capability, Extension, Op, StorageClass};
-use spirel_core::{Diagnostic, Result};
-use spirel_ir::{Arena, Id, Operand, Operands};
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use spirel_core::Result;
+use spirel_core::grammar::{Capability, Class, Extension, Op, StorageClass};
+use spirel_ir::{Arena, Function, Id, Module, Operand, Operands};
 
 use crate::edit::{self, Builder};
 use crate::steps::Job;
@@ -17,22 +20,44 @@ const UNTYPED: [(Op, Op); 5] = [
     (Op::ArrayLength, Op::UntypedArrayLengthKHR),
 ];
 
+/// Whether `op` depends on the type that its pointer points to. Vendors' instructions are taken to.
+fn needs_type(op: Op) -> bool {
+    let is_vendors = op.0 >= 4096 && op.entry().is_none_or(|entry| !entry.name().ends_with("KHR"));
+    op == Op::PtrDiff || is_vendors && op.class() != Some(Class::Atomic)
+}
+
+/// The storage classes whose pointers must keep their types, each with an instruction that needs that.
+fn typed_classes(module: &Module) -> BTreeMap<StorageClass, Op> {
+    let (arena, mut classes) = (&module.arena, BTreeMap::new());
+    let functions: FxHashMap<Id, &Function> = module.functions.iter().map(|it| (it.id, it)).collect();
+    let insts = module.functions.iter().flat_map(|function| function.insts());
+    for id in insts.filter(|&id| needs_type(arena.op(id))) {
+        // A function that it calls, as for decoding, is given pointers too.
+        let called = arena.args(id).filter_map(|arg| functions.get(&arg));
+        let values = arena.args(id).chain(called.flat_map(|function| function.params.iter().copied()));
+        classes.extend(values.filter_map(|value| Some((arena.storage_class(value)?, arena.op(id)))));
+    }
+    classes
+}
+
 pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
     let (capabilities, module) = (job.module.capabilities(), &mut *job.module);
+    let mut classes = vec![
+        StorageClass::StorageBuffer,
+        StorageClass::Uniform,
+        StorageClass::PushConstant,
+        StorageClass::PhysicalStorageBuffer,
+    ];
+    if capabilities.contains(&Capability::WorkgroupMemoryExplicitLayoutKHR) {
+        classes.push(StorageClass::Workgroup);
+    }
+    for (class, op) in typed_classes(module) {
+        if classes.extract_if(.., |other| *other == class).count() > 0 {
+            job.stats.warnings.push(format!("{class} pointers keep their types, on which {op} depends"));
+        }
+    }
     let is_converted = |arena: &Arena, ty: Id| {
-        arena.op(ty) == Op::TypePointer
-            && match arena.literal(ty, 0).map(StorageClass) {
-                Some(
-                    StorageClass::StorageBuffer
-                    | StorageClass::Uniform
-                    | StorageClass::PushConstant
-                    | StorageClass::PhysicalStorageBuffer,
-                ) => true,
-                Some(StorageClass::Workgroup) => {
-                    capabilities.contains(&Capability::WorkgroupMemoryExplicitLayoutKHR)
-                }
-                _ => false,
-            }
+        arena.op(ty) == Op::TypePointer && classes.iter().any(|class| arena.literal(ty, 0) == Some(class.0))
     };
     let types: Vec<Id> =
         module.arena.globals().iter().copied().filter(|&ty| is_converted(&module.arena, ty)).collect();
@@ -41,7 +66,6 @@ pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
     }
     let is_pointer = |arena: &Arena, id: Id| is_converted(arena, arena.ty(id));
     super::store_second_results(module, is_pointer);
-    let mut stuck = None;
     edit::rewrite_code(module, |code, id| {
         let (op, pointer) = (code.arena.op(id), code.arena.arg(id, 0));
         if let Some(&(_, untyped)) = UNTYPED.iter().find(|row| row.0 == op && is_pointer(code.arena, pointer))
@@ -53,21 +77,11 @@ pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
                 Op::CopyMemory => copy_through_value(code, id),
                 Op::CooperativeMatrixLoadKHR => count_stride_in_bytes(code, id, 2),
                 Op::CooperativeMatrixStoreKHR => count_stride_in_bytes(code, id, 3),
-                Op::PtrDiff
-                | Op::RawAccessChainNV
-                | Op::CooperativeMatrixLoadNV
-                | Op::CooperativeMatrixStoreNV => stuck = Some(op),
                 _ => {}
             }
         }
         true
     });
-    if let Some(op) = stuck {
-        return Err(Diagnostic::new(
-            "needs-typed-pointer",
-            format!("{op} depends on the type that its pointer points to"),
-        ));
-    }
 
     for variable in
         edit::variables(module).into_iter().filter(|&id| is_pointer(&module.arena, id)).collect::<Vec<_>>()

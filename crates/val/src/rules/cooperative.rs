@@ -163,6 +163,7 @@ fn access(inst: Node<'_>) -> Check {
 fn tensor_access(inst: Node<'_>) -> Check {
     let (is_load, matrix, layout) =
         (inst.op == Op::CooperativeMatrixLoadTensorNV, inst.arg(1).ty(), inst.arg(2).ty());
+    ensure!(inst.arg(0).ty().op == Op::TypePointer, "{} needs a typed pointer", inst.op);
     let access = if is_load { Access::Read } else { Access::Write };
     let at = memory::operands(inst, 3, &[inst.arg(0).ty()], inst.module.missing(), access)?;
     let (mask, mut operands) = (Addressing(inst.word(at)), inst.args_from(at + 1));
