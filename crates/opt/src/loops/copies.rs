@@ -40,7 +40,11 @@ pub(super) fn each_loop(
 /// Turns the variables back into values, and folds what the copies have made constant.
 pub(crate) fn tidy_copies(cx: &mut Context<'_>, function: &mut Function) {
     pieces::promote_all(cx, function);
-    simplify::run_only(cx, function, Tasks::FOLD | Tasks::BRANCHES);
+    let tasks = Tasks::FOLD | Tasks::BRANCHES;
+    // The phis of a loop that has lost its back edge are behind the first sweep by then.
+    if simplify::run_only(cx, function, tasks) {
+        simplify::run_only(cx, function, tasks);
+    }
 }
 
 /// Readies a loop for copying, if that can be done. The header's phis become loads of their variables.
