@@ -31,8 +31,16 @@ const COMPLETIONS: &[(Shell, &str)] = &[
     (Shell::PowerShell, "powershell/spirel.ps1"),
 ];
 
-const DOCUMENTS: &[&str] =
-    &["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples", "crates/spirel/examples"];
+const DOCUMENTS: &[&str] = &[
+    "README.md",
+    "LICENSE-APACHE",
+    "LICENSE-MIT",
+    "docs",
+    "examples",
+    "crates/spirel/examples",
+    "crates/opt/rules",
+    "crates/rules/src/parse/prelude.rules",
+];
 
 /// How the names of a package's legal files start.
 const LEGAL: &[&str] = &["COPYING", "COPYRIGHT", "LICENCE", "LICENSE", "NOTICE", "UNLICENSE"];

@@ -31,7 +31,7 @@ pub struct Choices {
     #[arg(long, value_name = "N")]
     #[arg(value_parser = PossibleValuesParser::new(["4", "8", "16", "32", "64"]).try_map(|size| size.parse::<u32>()))]
     subgroup_size: Option<u32>,
-    /// Trust the module: do not validate it, and let `run` give a device a job with undefined behaviour
+    /// Do not validate the module
     #[arg(long)]
     skip_validation: bool,
 }

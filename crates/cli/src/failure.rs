@@ -8,10 +8,10 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
+use spirel_core::text::one_line;
 use spirel_core::{Diagnostic, Location};
 
-use crate::alias;
-use crate::message::{self, one_line};
+use crate::{alias, message};
 
 const BAD_INPUT: u8 = 1;
 const INTERNAL_ERROR: u8 = 101;
@@ -81,10 +81,15 @@ impl Failure {
 
     /// Arguments that make no sense together.
     pub fn usage(problem: String, help: &str) -> Failure {
-        Failure::render(
-            Level::ERROR.primary_title(one_line(&problem)).element(Level::HELP.message(help)),
-            BAD_INPUT,
-        )
+        Failure::usages(problem, &[], help)
+    }
+
+    /// The same, with a line for each case of the problem.
+    pub fn usages(problem: String, cases: &[String], help: &str) -> Failure {
+        let group = Group::with_title(Level::ERROR.primary_title(one_line(&problem)))
+            .elements(cases.iter().map(|case| Level::NOTE.message(one_line(case))))
+            .element(Level::HELP.message(help));
+        Failure::render(group, BAD_INPUT)
     }
 
     /// Stands for failures that were printed already, of which the worst had this `status`.

@@ -1,20 +1,17 @@
 //! Reads a module from a file or standard input, whether it is a binary or text.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND};
 use spirel_core::text::{self, AssembleOptions, Input};
-use spirel_core::{Diagnostic, Location, TargetEnv};
+use spirel_core::{Diagnostic, Location, TargetEnv, file};
 use spirel_inspect::listing::Listing;
 
 use crate::alias;
 use crate::failure::{Failure, catch_panic};
-
-const MAX_BYTES: u64 = 1 << 30;
 
 /// The flags of every command that reads a module.
 #[derive(Clone, Copy, clap::Args)]
@@ -37,30 +34,12 @@ pub fn is_standard_stream(path: &Path) -> bool {
 /// The name by which messages call a file or standard input, and its bytes.
 pub fn read(path: &Path) -> Result<(String, Vec<u8>), Failure> {
     let (name, bytes) = if is_standard_stream(path) {
-        ("<stdin>".into(), read_all(io::stdin(), 0))
+        ("<stdin>".into(), file::read_stream(io::stdin()))
     } else {
-        (path.display().to_string(), read_file(path))
+        (path.display().to_string(), file::read(path))
     };
     let bytes = bytes.map_err(|error| Failure::io("read", path, &name, &error))?;
     Ok((name, bytes))
-}
-
-/// The bytes of a file, unless there are too many.
-pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    let file = File::open(path)?;
-    read_all(&file, file.metadata()?.len())
-}
-
-/// A pipe or a device has no `size` to go by, and may never end.
-fn read_all(reader: impl Read, size: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if size <= MAX_BYTES {
-        bytes.try_reserve_exact(size as usize)?;
-        if reader.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_BYTES {
-            return Ok(bytes);
-        }
-    }
-    Err(io::Error::other("it is larger than 1 GiB"))
 }
 
 /// The same as [`read`] for a file that must be text, however it was saved.
@@ -68,6 +47,12 @@ pub fn read_text(path: &Path) -> Result<(String, String), Failure> {
     let (name, bytes) = read(path)?;
     let text = text::decode(&bytes).map_err(|error| Failure::new(&name, &[], &error))?;
     Ok((name, text.into()))
+}
+
+/// Hands a file's text to `parse`, whose error is then one in that file.
+pub fn read_with<T>(path: &Path, parse: impl FnOnce(&[u8]) -> spirel_core::Result<T>) -> Result<T, Failure> {
+    let (name, text) = read_text(path)?;
+    parse(text.as_bytes()).map_err(|error| Failure::new(&name, text.as_bytes(), &error))
 }
 
 /// One input, with the name by which messages call it.

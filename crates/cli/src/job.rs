@@ -21,7 +21,7 @@ pub struct Inputs {
     /// A binary or assembly text, or `-` for standard input
     #[arg(value_name = "MODULE")]
     module: PathBuf,
-    /// A TOML file that gives the inputs, and may give the expected results
+    /// A TOML file that gives the inputs, and may give results for `spirel run` to check
     #[arg(value_name = "JOB")]
     job: Option<PathBuf>,
     /// Generate from this number the inputs that no job gives [default without a job: 0]

@@ -10,6 +10,7 @@
 mod alias;
 mod batch;
 mod commands;
+mod declarations;
 mod execution;
 mod failure;
 mod input;
@@ -23,7 +24,10 @@ mod rule_file;
 mod signals;
 mod validate;
 
+use std::path::Path;
 use std::process::ExitCode;
+
+use self::failure::Failure;
 
 /// Every command and flag.
 pub fn command() -> clap::Command {
@@ -38,17 +42,19 @@ pub fn aliases() -> impl Iterator<Item = String> {
 /// The whole program.
 pub fn main() -> ExitCode {
     failure::capture_panics();
-    match commands::parse() {
-        Ok(command) => match failure::catch_panic(None, command) {
-            Ok(()) => ExitCode::SUCCESS,
-            Err(failure) => {
-                failure.print();
-                ExitCode::from(failure.status())
-            }
-        },
-        Err(message) => {
-            let _ = message.print();
-            ExitCode::from(if message.use_stderr() { commands::usage_status() } else { 0 })
+    let result = match commands::parse() {
+        Ok(command) => failure::catch_panic(None, command),
+        // It may quote an argument, which may be the name of a stranger's file.
+        Err(error) if error.use_stderr() => {
+            Err(Failure::bad_input(error.render().ansi().to_string()).at_least(commands::usage_status()))
+        }
+        Err(help) => output::told(Path::new("-"), "<stdout>", help.print()),
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            failure.print();
+            ExitCode::from(failure.status())
         }
     }
 }

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 
 use annotate_snippets::{Group, Level, Renderer};
 use spirel_core::Diagnostic;
-use spirel_core::text::inert;
+use spirel_core::text::{inert, one_line};
 
 use crate::failure;
 
@@ -70,11 +70,6 @@ pub fn inert_but_colors(text: &str) -> String {
         shown += &inert_lines(piece);
     }
     shown
-}
-
-/// The same for a phrase, which must not start a line that could pass for another message.
-pub fn one_line(phrase: &str) -> String {
-    inert(phrase, &['\t']).into_owned()
 }
 
 #[cfg(test)]

@@ -26,25 +26,62 @@ pub fn print(report: &str) -> Result<(), Failure> {
     write(Path::new("-"), message::inert_lines(report).as_bytes())
 }
 
-/// A reader that has gone away, as `head` does, is no failure.
+/// The files that one command writes beside its report.
+pub struct Outputs {
+    takes_stdout: bool,
+}
+
+impl Outputs {
+    /// Refuses two of one name, as one result would be lost.
+    pub fn new(paths: [Option<&PathBuf>; 2]) -> Result<Outputs, Failure> {
+        if let [Some(first), Some(second)] = paths
+            && std::path::absolute(first).ok() == std::path::absolute(second).ok()
+            && (first.is_file() || !first.exists())
+        {
+            let problem = format!("two results would be written to {}", first.display());
+            return Err(Failure::usage(problem, "give each a file of its own"));
+        }
+        Ok(Outputs { takes_stdout: paths.into_iter().flatten().any(|path| is_standard_stream(path)) })
+    }
+
+    /// Writes the report to standard output, or to standard error if a file goes there.
+    pub fn print(&self, report: &str) -> Result<(), Failure> {
+        if self.takes_stdout {
+            message::plain(report.into());
+            return Ok(());
+        }
+        print(report)
+    }
+}
+
+/// Writes text whose colours may act on a terminal, as its names and strings have none.
+pub fn write_colored(text: &[u8]) -> Result<(), Failure> {
+    told(Path::new("-"), "<stdout>", write_stdout(text, message::inert_but_colors))
+}
+
+/// Writes a file, or standard output.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
-    signals::survive_size_limit();
-    let (name, written) = if is_standard_stream(path) {
-        ("<stdout>".into(), write_stdout(bytes))
+    if is_standard_stream(path) {
+        told(path, "<stdout>", write_stdout(bytes, |text| message::inert_lines(text).into()))
     } else {
-        (path.to_string_lossy(), write_file(path, bytes))
-    };
+        told(path, &path.to_string_lossy(), write_file(path, bytes))
+    }
+}
+
+/// A reader that has gone away, as `head` does, is no failure.
+pub fn told(path: &Path, name: &str, written: io::Result<()>) -> Result<(), Failure> {
     match written {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::io("write", path, &name, &error)),
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::io("write", path, name, &error)),
         _ => Ok(()),
     }
 }
 
 /// A pipe gets the strings of a module as they are, but a terminal would obey them.
-fn write_stdout(bytes: &[u8]) -> io::Result<()> {
+fn write_stdout(bytes: &[u8], for_terminal: fn(&str) -> String) -> io::Result<()> {
+    signals::survive_size_limit();
     let mut stdout = io::stdout().lock();
     if stdout.is_terminal() {
-        stdout.write_all(message::inert_but_colors(&String::from_utf8_lossy(bytes)).as_bytes())?;
+        stdout.write_all(for_terminal(&String::from_utf8_lossy(bytes)).as_bytes())?;
     } else {
         stdout.write_all(bytes)?;
     }
@@ -52,6 +89,7 @@ fn write_stdout(bytes: &[u8]) -> io::Result<()> {
 }
 
 fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    signals::survive_size_limit();
     // Opening what is there proves the right to write to it, which a rename does not ask for.
     match File::options().append(true).open(path) {
         Ok(mut file) => {

@@ -43,6 +43,19 @@ impl Diagnostic {
         Self(Box::new(Details { code, message, location: Location::Module, help: None, vuid: None }))
     }
 
+    /// For `what`, a stored file, whose format's `version` is later than the `newest` that is known.
+    pub fn newer_format(what: &str, version: impl fmt::Display, newest: u32) -> Self {
+        let message = format!("this is {what} of version {version}, and this release reads up to {newest}");
+        Self::new("newer-format", message).with_help("a newer Spirel can read it")
+    }
+
+    /// Says which of several inputs has the problem.
+    #[must_use]
+    pub fn about(mut self, name: &str) -> Self {
+        self.0.message.insert_str(0, &format!("{name}: "));
+        self
+    }
+
     /// Says where the problem lies.
     #[must_use]
     pub fn at(mut self, location: Location) -> Self {

@@ -5,6 +5,7 @@
 pub mod binary;
 pub mod diagnostic;
 pub mod effects;
+pub mod file;
 pub mod grammar;
 pub mod graph;
 pub mod scalar;

@@ -19,7 +19,7 @@ pub(crate) fn write_words(path: &Path, words: &[u32]) -> Result<()> {
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(cannot("read", path))
+    spirel_core::file::read(path).map_err(cannot("read", path))
 }
 
 /// A folder that goes when it is dropped.

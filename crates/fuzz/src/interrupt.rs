@@ -1,4 +1,4 @@
-//! Ctrl-C and `kill`, which must leave no child running and no temporary file.
+//! Ctrl-C, `kill` and a closed terminal, which must leave no child running and no temporary file.
 //!
 //! A signal only sets a flag. Whatever waits or loops looks at it, and gives up with an error that unwinds the work.
 
@@ -14,10 +14,19 @@ static SIGNAL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// From now on, those signals make the work of this crate fail, and do not end the process.
 pub fn watch() {
-    for signal in [SIGINT, SIGTERM] {
+    for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up()) {
         signal_hook::flag::register_usize(signal, Arc::clone(&SIGNAL), signal as usize)
             .expect("the signal may be handled");
     }
+}
+
+/// The signal of a closed terminal, unless `nohup` has it ignored. Only Linux tells that to safe code.
+fn hang_up() -> Option<i32> {
+    const SIGHUP: i32 = 1;
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+    let ignored = u128::from_str_radix(mask.trim(), 16).ok()?;
+    (ignored & 1 << (SIGHUP - 1) == 0).then_some(SIGHUP)
 }
 
 /// If a signal has come, calls `last_words` and lets it end the process. So a shell knows to stop its script.

@@ -1,5 +1,8 @@
 //! The steps file: a list of transformations, and the module that they belong to.
 
+use std::borrow::Cow;
+use std::num::NonZeroU32;
+
 use serde::{Deserialize, Serialize};
 use spirel_core::{Diagnostic, Result};
 
@@ -46,16 +49,14 @@ pub(crate) fn fingerprint(words: &[u32]) -> String {
 pub(crate) fn parse_versioned<'a, T: Deserialize<'a>>(text: &'a [u8], what: &str, newest: u32) -> Result<T> {
     #[derive(Deserialize)]
     struct Versioned {
-        format: u32,
+        format: NonZeroU32,
     }
     // An editor on Windows may have added this mark.
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let malformed = |error| Diagnostic::new("bad-file", format!("this is not {what}: {error}"));
     let Versioned { format } = serde_json::from_slice(text).map_err(malformed)?;
-    if format > newest {
-        let message =
-            format!("this is {what} of format {format}, and this release reads up to format {newest}");
-        return Err(Diagnostic::new("newer-format", message).with_help("a newer Spirel can read it"));
+    if format.get() > newest {
+        return Err(Diagnostic::newer_format(what, format, newest));
     }
     serde_json::from_slice(text).map_err(malformed)
 }
@@ -64,11 +65,19 @@ pub(crate) fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("every key is a string")
 }
 
+/// Whoever deletes the line of the last step leaves a comma before the closing `]}`, which JSON forbids.
+fn without_last_comma(text: &[u8]) -> Cow<'_, [u8]> {
+    match b"}],".iter().try_fold(text, |rest, &last| rest.trim_ascii_end().strip_suffix(&[last])) {
+        Some(rest) => [rest, b"]}"].concat().into(),
+        None => text.into(),
+    }
+}
+
 impl StepsFile {
     /// Reads one.
     pub fn parse(text: &[u8]) -> Result<StepsFile> {
         let StepsFile::<serde_json::Value> { module, uniforms, steps } =
-            parse_versioned(text, "a steps file", FORMAT_VERSION)?;
+            parse_versioned(&without_last_comma(text), "a steps file", FORMAT_VERSION)?;
         let read = |(step, position): (_, u32)| {
             serde_json::from_value(step).map_err(|error| {
                 Diagnostic::new("bad-file", format!("step {position} of the list is damaged: {error}"))

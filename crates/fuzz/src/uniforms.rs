@@ -2,16 +2,26 @@
 //! inputs, chooses its own.
 
 use serde::{Deserialize, Serialize};
+use spirel_core::Result;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_core::scalar::ScalarType;
 use spirel_core::scalar::number::encode_float;
-use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id};
 use spirel_run::generate::Fixed;
 use spirel_run::{Binding, Key};
 
 use crate::dice::Dice;
 use crate::program::Program;
+use crate::steps::{json, parse_versioned};
+
+/// The newest format of facts files.
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct FactsFile {
+    format: u32,
+    uniforms: Vec<KnownUniform>,
+}
 
 /// A promise: a scalar in a uniform buffer always holds these bits.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,11 +38,14 @@ pub struct KnownUniform {
 }
 
 impl KnownUniform {
-    /// Reads a JSON list of them.
-    pub fn parse_list(text: &[u8]) -> Result<Vec<KnownUniform>> {
-        serde_json::from_slice(text).map_err(|error| {
-            Diagnostic::new("bad-file", format!("this is not a list of known uniforms: {error}"))
-        })
+    /// Reads a facts file.
+    pub fn parse_file(text: &[u8]) -> Result<Vec<KnownUniform>> {
+        parse_versioned(text, "a facts file", FORMAT_VERSION).map(|file: FactsFile| file.uniforms)
+    }
+
+    /// Writes one.
+    pub(crate) fn file_of(uniforms: &[KnownUniform]) -> String {
+        json(&FactsFile { format: FORMAT_VERSION, uniforms: uniforms.into() }) + "\n"
     }
 
     /// Where its scalar is, if the module has one there that can hold its bits.
@@ -46,13 +59,13 @@ impl KnownUniform {
             let lane_size = |ty| Some(u32::from(p.shape(p.lane_type(ty))?.scalar.width() / 8));
             let stride = match p.op(ty) {
                 Op::TypeStruct => {
-                    let stride = member_number(p, ty, index, Decoration::MatrixStride);
-                    let is_row_major = member_note(p, ty, index, Decoration::RowMajor).is_some();
+                    let stride = p.member_value(ty, index, Decoration::MatrixStride);
+                    let is_row_major = p.member_value(ty, index, Decoration::RowMajor).is_some();
                     (column_stride, lane_stride) = if is_row_major { (None, stride) } else { (stride, None) };
-                    offset += member_number(p, ty, index, Decoration::Offset)? as usize;
+                    offset += p.member_value(ty, index, Decoration::Offset)? as usize;
                     0
                 }
-                Op::TypeArray => number(p, ty, Decoration::ArrayStride)?,
+                Op::TypeArray => p.decoration_value(ty, Decoration::ArrayStride)?,
                 Op::TypeMatrix => column_stride.or(lane_size(ty))?,
                 _ => lane_stride.or(lane_size(ty))?,
             };
@@ -68,7 +81,7 @@ impl KnownUniform {
 
     /// Some scalar of some buffer, with a small value.
     pub(crate) fn choose(p: &Program, dice: &mut Dice<'_>) -> Option<KnownUniform> {
-        let buffers = |variable| binding(p, variable).and_then(|at| Some((at, buffer_at(p, at)?)));
+        let buffers = |variable| p.binding_of(variable).and_then(|at| Some((at, buffer_at(p, at)?)));
         let ((set, binding), variable) = dice.round(p.globals()).find_map(buffers)?;
         let (mut ty, mut path) = (p.pointee(variable), Vec::new());
         while let Some(count) = p.element_count(ty) {
@@ -92,28 +105,9 @@ pub(crate) struct Location {
     pub fixed: Fixed,
 }
 
-fn number(arena: &Arena, id: Id, decoration: Decoration) -> Option<u32> {
-    arena.literal(arena.decoration(id, decoration)?, 1)
-}
-
-fn member_note(arena: &Arena, ty: Id, member: u32, wanted: Decoration) -> Option<Id> {
-    let is_wanted = |&(decoration, note): &(Decoration, Id)| {
-        decoration == wanted && arena.op(note) == Op::MemberDecorate && arena.literal(note, 0) == Some(member)
-    };
-    arena.decorations(ty).find(is_wanted).map(|found| found.1)
-}
-
-fn member_number(arena: &Arena, ty: Id, member: u32, wanted: Decoration) -> Option<u32> {
-    arena.literal(member_note(arena, ty, member, wanted)?, 2)
-}
-
-fn binding(arena: &Arena, variable: Id) -> Option<(u32, u32)> {
-    number(arena, variable, Decoration::DescriptorSet).zip(number(arena, variable, Decoration::Binding))
-}
-
 /// The uniform buffer at a binding. No other variable may share that, as it could have another layout or be written.
 fn buffer_at(arena: &Arena, at: (u32, u32)) -> Option<Id> {
-    let mut bound = arena.globals().iter().copied().filter(|&id| binding(arena, id) == Some(at));
+    let mut bound = arena.globals().iter().copied().filter(|&id| arena.binding_of(id) == Some(at));
     let variable = bound.next().filter(|_| bound.next().is_none())?;
     let is_block = arena.has_decoration(arena.pointee(variable), Decoration::Block);
     (is_block && arena.storage_class(variable)? == StorageClass::Uniform).then_some(variable)

@@ -253,3 +253,13 @@ fn steps_of_another_module_or_a_newer_format_are_refused() {
     assert_eq!(other.adopt(&file).unwrap_err().code(), "wrong-module");
     assert_eq!(StepsFile::parse(br#"{"format": 2, "other": []}"#).unwrap_err().code(), "newer-format");
 }
+
+#[test]
+fn the_line_of_any_step_may_be_deleted() {
+    let file = StepsFile::parse(include_bytes!("modules/shader.steps.json")).unwrap();
+    let text = file.to_text();
+    for line in [1, 2, file.steps.len()] {
+        let rest: Vec<&str> = text.lines().enumerate().filter(|it| it.0 != line).map(|it| it.1).collect();
+        assert_eq!(StepsFile::parse(rest.join("\n").as_bytes()).unwrap().steps.len(), file.steps.len() - 1);
+    }
+}

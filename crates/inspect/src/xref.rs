@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 use spirel_core::binary::{Binary, Inst, decode_string};
 use spirel_core::grammar::{Decoration, Op, Table};
+use spirel_core::text::one_line;
 use spirel_core::{Diagnostic, Result};
 
 use crate::listing::Listing;
@@ -62,7 +63,7 @@ impl Query {
             Some(entry) => Ok(Query::Opcode(Op(entry.value() as u16))),
             None => {
                 let message =
-                    format!("`{}` is no name or id of this module, and no opcode", subject.escape_debug());
+                    format!("`{}` is no name or id of this module, and no opcode", one_line(subject));
                 Err(Diagnostic::new("unknown-name", message))
             }
         }

@@ -3,7 +3,7 @@
 use spirel_core::Version;
 use spirel_core::binary::Header;
 use spirel_core::grammar::{Capability, Op};
-use spirel_core::text::GENERATOR;
+use spirel_core::text::{GENERATOR, one_line};
 
 use crate::{Arena, Function, Id, Marker};
 
@@ -106,7 +106,7 @@ impl Module {
     /// How a message refers to `id`: by its name, or else by its number in the input.
     pub fn describe(&self, id: Id) -> String {
         match (self.arena.name(id), self.numbers.get(id.index())) {
-            (Some(name), _) if !name.is_empty() => format!("`{}`", name.escape_debug()),
+            (Some(name), _) if !name.is_empty() => format!("`{}`", one_line(&name)),
             (_, Some(&number)) if number != 0 => format!("%{number}"),
             _ => format!("an {}", self.arena.op(id)),
         }
@@ -121,7 +121,7 @@ impl Module {
             }
             (marker, _) => (arena.arg(marker, 0), arena.literal(marker, 1)?.into()),
         };
-        Some(format!("{}:{line}", arena.string(file).escape_debug()))
+        Some(format!("{}:{line}", one_line(&arena.string(file))))
     }
 
     /// The position of `id` among the instructions of the binary, if it came from there.

@@ -77,6 +77,46 @@ impl Arena {
         self.decorations(target).find(|found| found.0 == decoration).map(|found| found.1)
     }
 
+    /// The number that `decoration` gives to `target` itself.
+    pub fn decoration_value(&self, target: Id, decoration: Decoration) -> Option<u32> {
+        let mut notes = self.decorations(target).filter(|&(_, note)| self.op(note) == Op::Decorate);
+        self.literal(notes.find(|found| found.0 == decoration)?.1, 1)
+    }
+
+    /// The number that `decoration` gives to a member, or 0 if it has it without a number.
+    pub fn member_value(&self, ty: Id, member: u32, decoration: Decoration) -> Option<u32> {
+        let is_wanted =
+            |&(found, note): &(Decoration, Id)| found == decoration && self.member_of(note) == Some(member);
+        let (_, note) = self.decorations(ty).find(is_wanted)?;
+        Some(self.literal(note, 2).unwrap_or(0))
+    }
+
+    /// The member that a note is about, if it is about one. That is its first operand.
+    pub fn member_of(&self, note: Id) -> Option<u32> {
+        let op = self.op(note);
+        self.literal(note, 0).filter(|_| op == Op::MemberName || is_member_decoration(op))
+    }
+
+    /// Moves the notes of each member of `ty` to its new position, and drops them if it has none.
+    pub fn renumber_members(&mut self, ty: Id, new_position: impl Fn(u32) -> Option<u32>) {
+        let notes: Vec<Id> = self.notes(ty).collect();
+        self.share_notes(Id::NONE, ty);
+        for note in notes.into_iter().rev() {
+            let copy = self.duplicate(note);
+            if let Some(member) = self.member_of(note) {
+                let Some(position) = new_position(member) else { continue };
+                self.operands_mut(copy)[0] = position.into();
+            }
+            self.attach(ty, copy);
+        }
+    }
+
+    /// A resource's descriptor set and binding.
+    pub fn binding_of(&self, variable: Id) -> Option<(u32, u32)> {
+        let value = |decoration| self.decoration_value(variable, decoration);
+        value(Decoration::DescriptorSet).zip(value(Decoration::Binding))
+    }
+
     /// Whether `target` or one of its members has `decoration`.
     #[inline]
     pub fn has_decoration(&self, target: Id, decoration: Decoration) -> bool {

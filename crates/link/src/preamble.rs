@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::grammar::{AddressingModel, Capability, MemoryModel, Op, StorageClass};
 use spirel_core::section::{Section, declares_type};
+use spirel_core::text::one_line;
 use spirel_core::{Diagnostic, Version};
 
 use crate::pool::{Id, Pool, Word};
@@ -65,7 +66,7 @@ fn clashing_entry_points(pool: &Pool<'_>, entry_points: &[Id]) -> Vec<Diagnostic
             Entry::Vacant(entry) => _ = entry.insert(id),
             Entry::Occupied(entry) => {
                 let (here, there, name) =
-                    (pool.origin(*entry.get()), pool.origin(id), entry.key().1.escape_debug());
+                    (pool.origin(*entry.get()), pool.origin(id), one_line(&entry.key().1));
                 let message =
                     format!("both {here} and {there} have an entry point `{name}` for the same stage");
                 errors.push(Diagnostic::new("duplicate-entry-point", message));

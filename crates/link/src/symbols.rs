@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use spirel_core::Diagnostic;
 use spirel_core::grammar::{Decoration, LinkageType, Op};
+use spirel_core::text::one_line;
 
 use crate::describe::{describe, difference};
 use crate::pool::{Id, Pool};
@@ -34,7 +35,7 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
     let (mut errors, mut mismatched) = (Vec::new(), Vec::new());
     for (name, mut symbols) in by_name(pool) {
         symbols.sort_by_key(Symbol::rank);
-        let (chosen, name) = (symbols[0], name.escape_debug());
+        let (chosen, name) = (symbols[0], one_line(&name));
         for other in &symbols[1..] {
             let [here, there] = [chosen.id, other.id].map(|id| pool.origin(id));
             let is_same = type_of(pool, chosen.id) == type_of(pool, other.id);

@@ -2,6 +2,7 @@
 
 use spirel_core::grammar::{Capability, Decoration, Extension, Kind, Op};
 use spirel_core::target::Api;
+use spirel_core::text::one_line;
 use spirel_core::{Diagnostic, Result, Version};
 use spirel_needs::Feature;
 
@@ -70,7 +71,7 @@ fn pointer_width(module: &Module) -> Result<u32> {
         "spir" | "spirv32" => return Ok(32),
         "spir64" | "spirv64" => return Ok(64),
         "" => "the module states no target triple".to_owned(),
-        _ => format!("the module is for the target `{}`", module.triple.escape_debug()),
+        _ => format!("the module is for the target `{}`", one_line(&module.triple)),
     };
     let error = Diagnostic::new("llvm-triple", problem).at(module.triple_location.clone());
     Err(error.with_help("compile for spir, spir64, spirv32 or spirv64, as with `clang --target=spirv64`"))
@@ -97,7 +98,7 @@ fn max_int_align(module: &Module, pointer_width: u32) -> Result<u64> {
         };
     }
     if !fits {
-        let message = format!("the data layout `{}` is not that of OpenCL", module.layout.escape_debug());
+        let message = format!("the data layout `{}` is not that of OpenCL", one_line(&module.layout));
         return Err(Diagnostic::new("llvm-layout", message).at(module.layout_location.clone()));
     }
     Ok(align)

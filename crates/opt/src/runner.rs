@@ -79,6 +79,10 @@ impl<'a> Runner<'a> {
         }
         if schedule.was_cut_short() {
             self.leave_alone(index, "is optimised only in part: it needs too many rounds of passes");
+            if self.facts.rules.is_some() {
+                let doubt = "does not settle; `spirel rules check` tells whether your rules loop";
+                self.stats.warnings.push(self.sentence(index, doubt));
+            }
         }
     }
 

@@ -32,6 +32,11 @@ impl Error {
         Error(diagnostics.into_iter().map(Diagnostic).collect())
     }
 
+    /// Says which of the caller's modules has the problems.
+    pub(crate) fn about(self, name: &str) -> Error {
+        Error::all(self.0.into_iter().map(|diagnostic| diagnostic.0.about(name)).collect())
+    }
+
     /// Problems in a module that the caller has not seen, and so without their places.
     pub(crate) fn within(
         code: &'static str,

@@ -44,7 +44,7 @@ impl Linker {
         };
         let mut binaries = Vec::new();
         for (name, words) in modules {
-            let refuse = |errors: Vec<_>| Error::within("invalid-input", name, &errors);
+            let refuse = |errors: Vec<_>| Error::all(errors).about(name);
             validate(words, Default::default()).map_err(refuse)?;
             let binary = parse(words)?;
             env.check_version(binary.header().version).map_err(|error| refuse(vec![error]))?;

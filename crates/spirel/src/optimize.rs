@@ -4,6 +4,7 @@
 //! and its result is validated, so neither side can break what the other relies on.
 
 use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 use spirel_check::validated::{self, Refusal};
@@ -26,6 +27,7 @@ pub struct Optimizer {
     target_env: Option<TargetEnv>,
     validator: Validator,
     rules: Vec<Rule>,
+    natives: Natives,
     #[cfg(feature = "run")]
     verifies: bool,
 }
@@ -65,7 +67,7 @@ impl Optimizer {
     }
 
     /// Appends a pass, by its flag: `-O`, `-Os`, `--convert-relaxed-to-half=profitable`. The flags of `spirel opt`
-    /// that are settings or name a file are methods here.
+    /// that are settings or name a file are refused here; the other methods stand for most of them.
     pub fn flag(mut self, flag: &str) -> Result<Self> {
         let step: Step = flag.parse().map_err(Error::one)?;
         if step.next_stage_file().is_some() {
@@ -99,9 +101,32 @@ impl Optimizer {
 
     /// Adds the rewrite rules in the text of a rule file, as `--rules` does.
     pub fn rules(mut self, text: &str) -> Result<Self> {
-        self.rules.extend(spirel_rules::parse(text, &Natives::default()).map_err(Error::one)?);
+        self.rules.extend(spirel_rules::parse(text, &self.natives).map_err(Error::one)?);
         self.options.rules = Some(RuleSet::compile(&self.rules).into());
         Ok(self)
+    }
+
+    /// Lets the [`rules`](Self::rules) that are added later use `(name a b …)` as a guard with `arity` arguments.
+    ///
+    /// It holds if they are all constants with the same number of lanes, and `test` is true of the bits in each
+    /// lane, which are zero-extended. `test` must always give the same answer to the same bits.
+    #[must_use]
+    pub fn guard(
+        mut self,
+        name: &str,
+        arity: usize,
+        test: impl Fn(&[u64]) -> bool + Send + Sync + RefUnwindSafe + 'static,
+    ) -> Self {
+        self.natives.add_test(name, arity, move |arguments| {
+            let values: Option<Vec<_>> = arguments.iter().map(|argument| argument.constant).collect();
+            values.is_some_and(|values| {
+                let lanes = values.first().map_or(1, |value| value.shape.lanes());
+                let in_lane = |lane: usize| values.iter().map(|value| value.lanes[lane]).collect::<Vec<_>>();
+                values.iter().all(|value| value.shape.lanes() == lanes)
+                    && (0..lanes).all(|lane| test(&in_lane(lane)))
+            })
+        });
+        self
     }
 
     /// Says what will consume the module, for the passes and for validation.

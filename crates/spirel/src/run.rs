@@ -55,6 +55,8 @@ impl Runner {
     }
 
     /// Runs `job`, which is the text of a job file. Undefined behaviour and each unmet expectation are errors.
+    ///
+    /// A job may name any file that the process can read, so read a stranger's job first.
     pub fn run(&self, words: &[u32], job: &str) -> Result<Outputs> {
         validate(words)?;
         let file = JobFile::parse(job, &self.folder).map_err(Error::one)?;
@@ -134,7 +136,8 @@ impl Comparer {
 
     /// Fails if they cannot be run.
     pub fn compare(&self, original: &[u32], variant: &[u32]) -> Result<Comparison> {
-        validate(original).and(validate(variant))?;
+        validate(original).map_err(|error| error.about("the original"))?;
+        validate(variant).map_err(|error| error.about("the variant"))?;
         let reference = Reference::new(&parse(original)?, &self.settings).map_err(Error::one)?;
         match reference.check(&parse(variant)?) {
             Verdict::Same(_) => Ok(Comparison::Same),

@@ -140,7 +140,11 @@ fn a_library_may_be_linked_for_vulkan() {
     let [old, new] = ["spv1.0", "spv1.3"]
         .map(|env| Assembler::new().target_env(env.parse().unwrap()).assemble(text).unwrap());
     assert!(linker.link(&[("old", &old)]).is_ok());
-    assert_eq!(code(linker.link(&[("new", &new)])), "invalid-input");
+    assert!(linker.link(&[("new", &new)]).unwrap_err().to_string().starts_with("new: "));
+    let invalid = Source::new("%sum = OpFAdd %int %x %x").words;
+    let [linked, alone] = [linker.link(&[("bad", &invalid)]).map(drop), Validator::new().validate(&invalid)]
+        .map(|result| result.unwrap_err().diagnostics()[0].clone());
+    assert_eq!((linked.code(), linked.word()), (alone.code(), alone.word()));
 }
 
 #[test]
@@ -210,4 +214,23 @@ fn modules_can_be_looked_at() {
     let found = inspect::references(&scale(), "OpFDiv").unwrap();
     assert_eq!((found.len(), found[0].role), (1, Role::Local));
     assert!(text(&scale()).lines().nth(found[0].line - 1).unwrap().contains("OpFDiv"));
+}
+
+#[test]
+fn a_guard_may_be_written_in_rust() {
+    let source = Source::new(
+        "%a = OpIMul %int %x %int_3\n%b = OpIMul %int %a %int_4\n%c = OpIMul %int %b %y\nOpStore %out_int %c",
+    );
+    let optimizer = Optimizer::new().guard("is_odd", 1, |bits| bits[0] % 2 == 1);
+    let optimizer = optimizer.rules("odd: (IMul x c) if (is_odd c) => x").unwrap();
+    let result = text(&optimizer.optimize(&source.words).unwrap().words);
+    let products: Vec<&str> = result.lines().filter(|line| line.contains("OpIMul")).collect();
+    assert!(products.len() == 2 && products[0].ends_with("%int_4"), "{result}");
+}
+
+#[test]
+fn a_specializer_keeps_the_warnings_and_a_comparer_names_the_invalid_side() {
+    let optimizer = Optimizer::new().flag("--specialize=9=1").unwrap();
+    assert_eq!(Specializer::new(&scale(), &optimizer).unwrap().warnings().len(), 1);
+    assert!(Comparer::new().compare(&scale(), &[]).unwrap_err().to_string().starts_with("the variant: "));
 }

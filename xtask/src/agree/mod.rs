@@ -55,9 +55,13 @@ impl Corpus {
     fn subjects(&self) -> Result<Vec<Subject>> {
         let folder = match self {
             Self::Shaders(selection) => {
-                let modules =
-                    corpus::find(selection)?.into_iter().filter(|module| module.env.starts_with("vulkan"));
-                return Ok(modules.map(|module| (module.name, vec![module.path])).collect());
+                let mut modules = corpus::find(selection)?;
+                modules.retain(|module| module.env.starts_with("vulkan"));
+                ensure!(
+                    !modules.is_empty(),
+                    "no module is for Vulkan; name it, as in `--target-env vulkan1.3`"
+                );
+                return Ok(modules.into_iter().map(|module| (module.name, vec![module.path])).collect());
             }
             Self::Piglit { folder } => folder,
         };

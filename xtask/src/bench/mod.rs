@@ -125,7 +125,7 @@ fn version(program: &Path) -> Result<String> {
     ensure!(output.status.success(), "`--version` ended with {}", output.status);
     // spirv-opt prints it to standard error.
     let text = [output.stdout, output.stderr].concat();
-    Ok(String::from_utf8_lossy(&text).lines().next().unwrap_or_default().to_owned())
+    Ok(String::from_utf8_lossy(&text).split_whitespace().take(2).collect::<Vec<_>>().join(" "))
 }
 
 struct Bench<'a> {

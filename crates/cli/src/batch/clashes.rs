@@ -55,9 +55,10 @@ pub fn refuse(mut jobs: Vec<Job>, out_dir: &Path) -> Result<Vec<Job>, Failure> {
     }
 
     if !clashes.is_empty() {
-        return Err(Failure::usage(
-            format!("output names clash, so nothing was written\n{}", clashes.join("\n")),
-            "a folder keeps the paths below it: give one that holds both inputs, or another --out-dir",
+        return Err(Failure::usages(
+            "output names clash, so nothing was written".into(),
+            &clashes,
+            "rename an input, give a folder that holds both, as it keeps the paths below it, or choose another --out-dir",
         ));
     }
     let mut repeated = repeated.into_iter();

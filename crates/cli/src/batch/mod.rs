@@ -1,8 +1,8 @@
 //! Turns many modules into a folder of results, in parallel.
 //!
-//! `files` has the arguments. `search` finds the modules and `clashes` refuses a plan whose result would depend on timing, both before
-//! anything is written. One file's failure never stops another, and reports come in the order of the
-//! inputs, so the number of threads changes nothing that the user sees.
+//! `files` has the arguments. `search` finds the modules and `clashes` refuses a plan whose result would depend
+//! on timing, both before anything is written. One file's failure never stops another, and reports come in the
+//! order of the inputs, so the number of threads changes nothing that the user sees.
 
 mod clashes;
 mod files;
@@ -108,8 +108,7 @@ pub fn map<J: Sync, T: Send>(
         bar.advance(jobs.len());
         result
     };
-    let threads = threads.or_else(|| available_parallelism().ok()).map_or(1, usize::from);
-    let threads = threads.min(jobs.len());
+    let threads = thread_count(threads).min(jobs.len());
     let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
     match pool {
         // Modules differ a thousandfold in size, so each may go to another thread.
@@ -117,6 +116,11 @@ pub fn map<J: Sync, T: Send>(
         // Where the system grants no threads, the work only takes longer.
         Some(Err(_)) | None => jobs.iter().map(step).collect(),
     }
+}
+
+/// What `--jobs` asks for, or else one for each core.
+pub fn thread_count(jobs: Option<NonZeroUsize>) -> usize {
+    jobs.or_else(|| available_parallelism().ok()).map_or(1, usize::from)
 }
 
 fn create_folder(path: &Path) -> Result<(), Failure> {

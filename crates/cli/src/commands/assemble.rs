@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use spirel_core::TargetEnv;
+use spirel_core::binary::DEFAULT_MAX_ID_BOUND;
 
 use crate::failure::Failure;
 use crate::input::{Limits, Source, target_env_parser};
@@ -23,12 +24,18 @@ pub struct Args {
     /// Decides the SPIR-V version [default: that of a leading `; Version:` comment, or the latest]
     #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
     target_env: Option<TargetEnv>,
-    #[command(flatten)]
-    limits: Limits,
+    /// Refuse a module whose id bound is larger than this [default: no limit for text]
+    #[arg(long, value_name = "N")]
+    max_id_bound: Option<u32>,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let mut source = Source::read(&args.input, args.limits, args.target_env)?;
+    let limits = Limits { max_id_bound: args.max_id_bound.unwrap_or(DEFAULT_MAX_ID_BOUND) };
+    let mut source = Source::read(&args.input, limits, args.target_env)?;
     source.preserve_numeric_ids = args.preserve_numeric_ids;
-    output::write_words(&args.output, &source.words()?)
+    let words = match args.max_id_bound {
+        Some(_) => source.with_binary(|binary| Ok(binary.words().to_vec().into()))?,
+        None => source.words()?,
+    };
+    output::write_words(&args.output, &words)
 }

@@ -12,7 +12,7 @@ use crate::output;
 #[command(after_help = "Example:\n  spirel cfg shader.spv -o shader.svg")]
 pub struct Args {
     /// A binary or assembly text, or `-` for standard input
-    #[arg(value_name = "FILE", default_value = "-")]
+    #[arg(value_name = "MODULE", default_value = "-")]
     input: PathBuf,
     /// Where to write the graph, or `-` for standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]

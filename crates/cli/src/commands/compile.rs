@@ -5,17 +5,19 @@ use std::path::Path;
 use spirel_core::text::decode;
 use spirel_core::{TargetEnv, Version};
 use spirel_llvm::Options;
-use spirel_needs::{ExtensionSet, parse_capability, parse_extensions};
 use spirel_opt::Level;
 
-use super::needs::with_advice;
 use crate::batch::{Files, Kinds, Work};
+use crate::declarations::Choices;
 use crate::failure::{Failure, catch_panic};
 use crate::input::{read, target_env_parser};
 use crate::optimize::{Reports, Watcher};
 use crate::output;
 
 #[derive(clap::Args)]
+#[command(mut_arg("allow_extension", |flag| {
+    flag.help("Use these extensions, or `all`, where they help [default: none]")
+}))]
 pub struct Args {
     #[command(flatten)]
     files: Files,
@@ -28,14 +30,8 @@ pub struct Args {
     /// The version to write [default: the newest that --target-env takes, or else 1.4]
     #[arg(long, value_name = "VERSION", value_parser = parse_version)]
     spirv_version: Option<Version>,
-    /// Use these extensions, or `all`, where they help [default: none]
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    #[arg(value_parser = |name: &str| parse_extensions(name).map_err(with_advice))]
-    allow_extension: Vec<ExtensionSet>,
-    /// Use these capabilities only where there is no alternative
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    #[arg(value_parser = |name: &str| parse_capability(name).map_err(with_advice))]
-    avoid_capability: Vec<spirel_core::grammar::Capability>,
+    #[command(flatten)]
+    choices: Choices,
     /// Show the module after each step, on standard error
     #[arg(long)]
     print_all: bool,
@@ -52,8 +48,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let options = Options {
         target_env: args.target_env,
         version: args.spirv_version,
-        allowed_extensions: args.allow_extension.iter().flat_map(|set| set.iter()).collect(),
-        avoided_capabilities: args.avoid_capability.iter().copied().collect(),
+        allowed_extensions: args.choices.allowed().unwrap_or_default(),
+        avoided_capabilities: args.choices.avoided().unwrap_or_default(),
         level: args.optimize.then_some(Level::Speed),
     };
     let compile = |input: &Path| {

@@ -1,6 +1,6 @@
 //! `spirel diff`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use spirel_core::binary::Binary;
 use spirel_inspect::diff::{Options, check, diff};
@@ -22,6 +22,7 @@ pub struct Args {
     #[arg(long)]
     color: bool,
     /// Do not colour it, whatever else is said
+    // In `dis` the later flag wins. Each does as its peer does.
     #[arg(long)]
     no_color: bool,
     /// Do not align the opcodes
@@ -61,5 +62,5 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let words = new.words()?;
     let text =
         old.with_binary(|old| diff(old, &Binary::parse_with_max_id_bound(&words, u32::MAX)?, &options))?;
-    output::write(Path::new("-"), text.as_bytes())
+    output::write_colored(text.as_bytes())
 }

@@ -12,7 +12,7 @@ use crate::output;
 #[command(after_help = "Example:\n  spirel dis --nested-indent --comment shader.spv")]
 pub struct Args {
     /// A binary, a hex stream or assembly text, or `-` for standard input
-    #[arg(value_name = "FILE", default_value = "-")]
+    #[arg(value_name = "MODULE", default_value = "-")]
     input: PathBuf,
     /// Where to write the text, or `-` for standard output
     #[arg(short, long, value_name = "FILE", default_value = "-")]
@@ -64,5 +64,6 @@ pub fn run(args: Args) -> Result<(), Failure> {
         handle_unknown_opcodes: args.handle_unknown_opcodes,
     };
     let source = Source::read(&args.input, args.limits, None)?;
-    output::write(&args.output, &source.with_binary(|binary| disassemble_bytes(binary, &options))?)
+    let text = source.with_binary(|binary| disassemble_bytes(binary, &options))?;
+    if options.color { output::write_colored(&text) } else { output::write(&args.output, &text) }
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
-use spirel_fuzz::Original;
+use spirel_fuzz::{KnownUniform, Original};
 use spirel_run::compare::Tolerance;
 use spirel_run::equiv::{Effort, Reference, Settings, Verdict, Witness};
 use spirel_run::job::file::JobFile;
@@ -11,8 +11,8 @@ use spirel_run::{Executor, Program, Setup};
 
 use crate::execution::{Choices, Driver};
 use crate::failure::Failure;
-use crate::input::Limits;
-use crate::output;
+use crate::input::{Limits, read_with};
+use crate::output::{self, Outputs};
 
 /// The exit status when nothing can be said, whatever the reason. Status 1 means that the modules differ.
 pub const CANNOT_CHECK: u8 = 3;
@@ -35,7 +35,7 @@ pub struct Args {
     /// Try this many times as many jobs and steps
     #[arg(long, value_name = "N", default_value = "1")]
     effort: NonZeroU16,
-    /// A JSON list of uniforms that have known values in every job, as for `spirel fuzz mutate`
+    /// A JSON file of uniforms that have known values in every job, as for `spirel fuzz mutate`
     #[arg(long, value_name = "FILE")]
     facts: Option<PathBuf>,
     #[command(flatten)]
@@ -67,7 +67,7 @@ fn compare(args: &Args) -> Result<bool, Failure> {
     let mut fixed = Vec::new();
     if let Some(facts) = &args.facts {
         let mut original = first.with_binary(|binary| Original::new(binary, None))?;
-        super::fuzz::assume(&mut original, facts)?;
+        read_with(facts, |text| original.assume(KnownUniform::parse_file(text)?))?;
         fixed = original.fixed();
     }
     let settings = Settings {
@@ -86,7 +86,8 @@ fn compare(args: &Args) -> Result<bool, Failure> {
         ..usual
     };
     let reference = first.with_binary(|binary| Reference::new(binary, &settings))?;
-    let say = |text: String| output::print(&text);
+    let outputs = Outputs::new([args.save_job.as_ref(), None])?;
+    let say = |text: String| outputs.print(&text);
     let device = device.as_mut().map(|device| device as &mut dyn Executor);
     match second.with_binary(|binary| Ok(reference.check_on(binary, device)))? {
         Verdict::Same(agreement) => {

@@ -16,7 +16,7 @@ use crate::validate::{invalid_input, invalid_link};
 #[command(after_help = "Example:\n  spirel link kernel.spv library.spv -o program.spv")]
 pub struct Args {
     /// Binaries or assembly texts, or `-` for standard input
-    #[arg(value_name = "FILE", required = true)]
+    #[arg(value_name = "MODULE", required = true)]
     inputs: Vec<PathBuf>,
     /// Where to write the result, or `-` for standard output
     #[arg(short, long, value_name = "FILE", default_value = "out.spv")]

@@ -1,15 +1,15 @@
 //! `spirel needs`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use spirel_core::TargetEnv;
-use spirel_core::grammar::Capability;
 use spirel_needs::report::{ModuleReport, Report};
 use spirel_needs::vulkan::{Profile, ProfileFile};
-use spirel_needs::{CapabilitySet, ExtensionSet, Target, parse_capability, parse_extensions};
+use spirel_needs::{ExtensionSet, Target};
 
+use crate::declarations::Choices;
 use crate::failure::Failure;
-use crate::input::{Limits, Source, read_text, target_env_parser};
+use crate::input::{Limits, Source, read_with, target_env_parser};
 use crate::{batch, output};
 
 #[derive(clap::Args)]
@@ -36,39 +36,10 @@ pub struct Args {
     limits: Limits,
 }
 
-/// The flags of every command that chooses capabilities and extensions.
-#[derive(clap::Args)]
-pub struct Choices {
-    /// Use no extensions but these, or `none` [default: all]
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    #[arg(value_parser = |name: &str| parse_extensions(name).map_err(with_advice))]
-    allow_extension: Vec<ExtensionSet>,
-    /// Choose these capabilities only where there is no alternative
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    #[arg(value_parser = |name: &str| parse_capability(name).map_err(with_advice))]
-    avoid_capability: Vec<Capability>,
-}
-
-pub fn with_advice(error: spirel_core::Diagnostic) -> String {
-    error.help().map_or_else(|| error.to_string(), |help| format!("{error}; {help}"))
-}
-
-impl Choices {
-    pub fn allowed(&self) -> ExtensionSet {
-        match &self.allow_extension[..] {
-            [] => ExtensionSet::all(),
-            sets => sets.iter().flat_map(|set| set.iter()).collect(),
-        }
-    }
-
-    pub fn avoided(&self) -> CapabilitySet {
-        self.avoid_capability.iter().copied().collect()
-    }
-}
-
 pub fn run(args: Args) -> Result<(), Failure> {
     let profile = read_profile(&args.profile, args.profile_name.as_deref())?;
-    let (allowed, avoided) = (args.choices.allowed(), args.choices.avoided());
+    let allowed = args.choices.allowed().unwrap_or_else(ExtensionSet::all);
+    let avoided = args.choices.avoided().unwrap_or_default();
     let target = Target { allowed, avoided, ..Target::new(args.target_env.unwrap_or_default()) };
     let (mut modules, mut failures) = (Vec::new(), Vec::new());
     for path in batch::modules(&args.inputs) {
@@ -106,13 +77,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 fn read_profile(paths: &[PathBuf], name: Option<&str>) -> Result<Option<Profile>, Failure> {
-    let files = paths.iter().map(|path| read_profile_file(path)).collect::<Result<Vec<_>, _>>()?;
+    let files =
+        paths.iter().map(|path| read_with(path, ProfileFile::parse)).collect::<Result<Vec<_>, _>>()?;
     let [first, others @ ..] = &files[..] else { return Ok(None) };
     let profile = Profile::new(first, others, name);
     profile.map(Some).map_err(|error| Failure::new(&paths[0].to_string_lossy(), &[], &error))
-}
-
-fn read_profile_file(path: &Path) -> Result<ProfileFile, Failure> {
-    let (name, json) = read_text(path)?;
-    ProfileFile::parse(json.as_bytes()).map_err(|error| Failure::new(&name, json.as_bytes(), &error))
 }

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use spirel_core::TargetEnv;
 use spirel_opt::Options;
 
-use super::needs::Choices;
 use crate::batch::{Files, Kinds, Work};
+use crate::declarations::Choices;
 use crate::failure::Failure;
 use crate::input::{Limits, Source, target_env_parser};
 use crate::optimize::steps::Steps;
 use crate::optimize::{Optimizer, Reports};
-use crate::rule_file;
 use crate::validate::flags::Relaxations;
+use crate::{message, rule_file};
 
 #[derive(clap::Args)]
 #[command(after_help = "Passes run in the order given. With none, the module is written back as it is.\n\
@@ -46,9 +46,9 @@ pub struct Args {
     /// Change no bit of any floating-point result
     #[arg(long)]
     strict_float: bool,
-    /// The most instructions that --loop-peeling adds to a function
-    #[arg(long, value_name = "N", default_value_t = Options::default().loop_peeling_threshold)]
-    loop_peeling_threshold: u32,
+    /// The most instructions that --loop-peeling adds to a function [default: 1000]
+    #[arg(long, value_name = "N")]
+    loop_peeling_threshold: Option<u32>,
     /// Run the input and the result on generated inputs. If they differ, name the pass and write nothing
     #[arg(long)]
     verify: bool,
@@ -68,15 +68,33 @@ pub struct Args {
     relaxations: Relaxations,
 }
 
+impl Args {
+    /// Scripts for spirv-opt may give a setting without its pass, so that is no error.
+    fn warn_of_idle_settings(&self) {
+        const CHOOSERS: [&str; 3] = ["--infer-capabilities", "--retarget", "--trim-capabilities"];
+        for (setting, is_given, readers) in [
+            ("--loop-peeling-threshold", self.loop_peeling_threshold.is_some(), &["--loop-peeling"][..]),
+            ("--allow-extension", self.choices.allowed().is_some(), &CHOOSERS[..2]),
+            ("--avoid-capability", self.choices.avoided().is_some(), &CHOOSERS),
+        ] {
+            if is_given && !self.steps.0.iter().any(|step| readers.contains(&step.flag().name)) {
+                message::warning(setting, &format!("it has no effect without {}", readers.join(" or ")));
+            }
+        }
+    }
+}
+
 pub fn run(mut args: Args) -> Result<(), Failure> {
+    args.warn_of_idle_settings();
     for step in &mut args.steps.0 {
         if let Some(path) = step.next_stage_file() {
             step.next_stage =
                 Some(Source::read(Path::new(path), args.limits, args.target_env)?.words()?.into());
         }
     }
+    let usual = Options::default();
     let options = Options {
-        loop_peeling_threshold: args.loop_peeling_threshold,
+        loop_peeling_threshold: args.loop_peeling_threshold.unwrap_or(usual.loop_peeling_threshold),
         steps: args.steps.0,
         rules: if args.rules.is_empty() { None } else { Some(rule_file::compile(&args.rules)?.into()) },
         target_env: args.target_env.unwrap_or_default(),
@@ -84,8 +102,8 @@ pub fn run(mut args: Args) -> Result<(), Failure> {
         preserve_interface: args.preserve_interface,
         preserve_spec_constants: args.preserve_spec_constants,
         strict_float: args.strict_float,
-        allowed_extensions: args.choices.allowed(),
-        avoided_capabilities: args.choices.avoided(),
+        allowed_extensions: args.choices.allowed().unwrap_or(usual.allowed_extensions),
+        avoided_capabilities: args.choices.avoided().unwrap_or_default(),
         max_id_bound: args.limits.max_id_bound,
         trust_input: args.skip_validation,
     };

@@ -6,6 +6,7 @@ use spirel_check::precision::{self, Jobs};
 
 use crate::failure::Failure;
 use crate::job::{Inputs, Prepared};
+use crate::output::Outputs;
 use crate::{message, output};
 
 #[derive(clap::Args)]
@@ -34,6 +35,7 @@ fn parse_error(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
+    let outputs = Outputs::new([args.image.as_ref(), args.output.as_ref()])?;
     let prepared = args.inputs.prepare(args.image.is_some(), None)?;
     let Prepared { source, program, interpreter, job, .. } = &prepared;
     let jobs = if prepared.is_chosen {
@@ -54,10 +56,6 @@ pub fn run(args: Args) -> Result<(), Failure> {
     if let Some((path, png)) = args.image.as_deref().zip(png) {
         output::write(path, &png)?;
     }
-    let text = if args.json { report.json() } else { report.to_string() };
-    match args.output.as_deref() {
-        Some(path) if crate::input::is_standard_stream(path) => message::plain(text),
-        _ => output::print(&text)?,
-    }
+    outputs.print(&if args.json { report.json() } else { report.to_string() })?;
     args.output.map_or(Ok(()), |path| output::write_words(&path, &report.words))
 }

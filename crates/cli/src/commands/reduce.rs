@@ -2,7 +2,6 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::thread::available_parallelism;
 
 use spirel_core::{Diagnostic, TargetEnv};
 use spirel_fuzz::reduce::{Options, reduce};
@@ -11,15 +10,17 @@ use crate::failure::Failure;
 use crate::input::{Limits, Source, is_standard_stream, target_env_parser};
 use crate::progress::Progress;
 use crate::validate::flags::Relaxations;
-use crate::{interest, message, output, validate};
+use crate::{batch, interest, message, output, validate};
 
 #[derive(clap::Args)]
+#[command(override_usage = "spirel reduce [OPTIONS] <MODULE> -o <FILE> <-- SCRIPT [ARGS] | another test>")]
 #[command(after_help = "Examples:
   spirel reduce in.spv -o small.spv -- ./interesting.sh
   spirel reduce in.spv -o small.spv --command 'spirv-opt -O {in} -o {out}' --prints 'not been defined'
   spirel reduce in.spv -o small.spv --miscompiles 'spirv-opt -O {in} -o {out}'")]
 pub struct Args {
     /// The module: a binary or assembly text
+    #[arg(value_name = "MODULE")]
     input: PathBuf,
     /// Where the result goes. It always holds the best one so far
     #[arg(short, long, value_name = "FILE")]
@@ -42,7 +43,7 @@ pub struct Args {
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// The environment in which candidates must be valid
-    #[arg(long, value_name = "ENV", value_parser = target_env_parser(), hide_possible_values = true)]
+    #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
     target_env: Option<TargetEnv>,
     #[command(flatten)]
     relaxations: Relaxations,
@@ -62,7 +63,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let options = Options {
         step_limit: args.step_limit,
         function: Some(args.target_function).filter(|&id| id != 0),
-        threads: args.jobs.or_else(|| available_parallelism().ok()).map_or(1, usize::from),
+        threads: batch::thread_count(args.jobs),
         rules,
     };
     let mut unsaved = None;

@@ -11,10 +11,14 @@ use spirel_run::{Executor, Stop};
 use crate::execution::Driver;
 use crate::failure::Failure;
 use crate::job::{Inputs, Prepared};
+use crate::output::Outputs;
 use crate::{message, output};
 
 #[derive(clap::Args)]
 #[command(mut_arg("device", |device| device.conflicts_with_all(["count", "max_steps", "max_memory"])))]
+#[command(mut_arg("skip_validation", |flag| {
+    flag.help("Do not validate the module, and give a device even a job with undefined behaviour")
+}))]
 pub struct Args {
     #[command(flatten)]
     inputs: Inputs,
@@ -35,6 +39,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
+    let outputs = Outputs::new([args.image.as_ref(), args.save_job.as_ref()])?;
     let mut device = args.driver.open()?;
     let Prepared { source, written, program, mut interpreter, job, .. } =
         args.inputs.prepare(args.image.is_some(), device.as_ref())?;
@@ -64,7 +69,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         counts: counts.as_ref(),
         with_outputs: args.image.is_none(),
     };
-    output::print(&if args.json { report.json() } else { report.text() })?;
+    outputs.print(&if args.json { report.json() } else { report.text() })?;
     if let Some(written) = &written {
         let unmet = written.file.unmet(interface, &job, &outcome).map_err(|error| written.failure(&error))?;
         if let Some((last, others)) = unmet.split_last() {

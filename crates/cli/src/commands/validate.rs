@@ -14,7 +14,7 @@ use crate::validate::{Format, Validator};
 #[command(after_help = "Example:\n  spirel val --target-env vulkan1.3 shader.spv")]
 pub struct Args {
     /// Binaries, assembly texts and folders of them, or `-` for standard input
-    #[arg(value_name = "FILE", default_value = "-")]
+    #[arg(value_name = "MODULE", default_value = "-")]
     inputs: Vec<PathBuf>,
     /// What will consume the modules, and so whose rules apply too
     #[arg(long, value_name = "ENV", value_parser = target_env_parser())]

@@ -91,7 +91,7 @@ fn read_config(path: &str) -> Result<Vec<OsString>, clap::Error> {
     let refuse =
         |problem: String| clap::Error::raw(ErrorKind::InvalidValue, format!("{CONFIG}{path} {problem}\n"));
     let unreadable = |cause: String| refuse(format!("cannot be read: {cause}"));
-    let bytes = crate::input::read_file(path.as_ref()).map_err(|error| unreadable(error.to_string()))?;
+    let bytes = spirel_core::file::read(path.as_ref()).map_err(|error| unreadable(error.to_string()))?;
     let text = spirel_core::text::decode(&bytes).map_err(|error| unreadable(error.to_string()))?;
     let mut flags = Vec::new();
     for (line, number) in text.lines().zip(1..) {

@@ -8,11 +8,12 @@ use serde::Serialize;
 use spirel_core::binary::{Binary, Inst, decode_string};
 use spirel_core::effects::is_terminator;
 use spirel_core::grammar::{ExtSet, Op, ShaderDebugInfo};
+use spirel_core::text::one_line;
 use spirel_core::{Diagnostic, Location};
 use spirel_inspect::listing::Listing;
 
 use crate::alias;
-use crate::message::{self, one_line};
+use crate::message;
 
 /// One error. Its fields are those of `--message-format json`.
 #[derive(Serialize)]

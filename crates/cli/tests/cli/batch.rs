@@ -70,6 +70,7 @@ fn clashes_are_refused_before_anything_is_written() {
     ] {
         let message = folder.error(&format!("opt -O --out-dir {args} fine.spv"));
         assert!(message.contains("output names clash") && message.contains(cause), "{message}");
+        assert!(message.lines().any(|line| line.contains("note: ") && line.contains(cause)), "{message}");
     }
     assert!(folder.files(".") == before && !folder.path("out").exists());
     assert_eq!(folder.report("opt -O --out-dir out a ./a/x.spv"), "wrote 1 module to out\n");

@@ -20,7 +20,8 @@ const WRITERS: [&str; 9] = [
     "fuzz mutate lighting -o",
 ];
 
-const PRINTERS: [&str; 5] = [
+const PRINTERS: [&str; 6] = [
+    "--help",
     "dis lighting",
     "opt -O lighting -o -",
     "needs lighting",
@@ -144,4 +145,28 @@ fn ctrl_c_in_a_batch() {
         }
         fs::remove_dir_all(folder.path("out")).unwrap();
     }
+}
+
+#[test]
+fn two_results_never_share_a_place() {
+    let folder = folder();
+    for args in [
+        "fuzz mutate lighting --steps - -o -",
+        "fuzz mutate lighting --steps out/old -o ./out/old",
+        "run lighting --image out/new --save-job out/new",
+        "precision lighting --image - -o -",
+    ] {
+        assert_failed_cleanly(&folder, folder.run(args, b""), "two results would be written to");
+    }
+    folder.ok("run lighting --save-job job", b"");
+    let output = folder.run("run lighting --save-job -", b"");
+    assert_eq!((output.stdout, output.stderr), (folder.read("job"), folder.ok("run lighting", b"")));
+}
+
+#[test]
+fn shrinking_what_is_not_interesting() {
+    let folder = folder();
+    folder.ok("fuzz mutate lighting --count 3 --steps steps -o variant", b"");
+    let output = folder.run("fuzz shrink lighting --steps steps -o out/old -- false", b"");
+    assert_failed_cleanly(&folder, output, "not-interesting");
 }

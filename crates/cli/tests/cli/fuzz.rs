@@ -168,7 +168,10 @@ fn a_campaign_hides_constants_behind_uniforms_that_equiv_can_be_told_of() {
     let report = folder.text("fuzz report clean --kinds");
     assert!(report.contains("compared and agree: 100\n") && !report.contains(" 0 UseUniform"), "{report}");
 
-    folder.write("facts.json", r#"[{"set": 0, "binding": 0, "path": [0], "bits": 2}]"#);
+    folder.write(
+        "facts.json",
+        r#"{"format": 1, "uniforms": [{"set": 0, "binding": 0, "path": [0], "bits": 2}]}"#,
+    );
     let differs = |seed: &u32| {
         folder.ok(&format!("fuzz mutate c.spvasm --seed {seed} --facts facts.json -o v.spv"), b"");
         folder.text("equiv --facts facts.json c.spvasm v.spv");
@@ -182,9 +185,12 @@ fn a_campaign_hides_constants_behind_uniforms_that_equiv_can_be_told_of() {
 fn a_signal_leaves_no_child_no_temporary_file_and_no_false_finding() {
     use std::os::unix::process::ExitStatusExt;
 
-    for (args, signal) in
-        [("fuzz campaign shader.spv --out found --target", 2), ("reduce shader.spv -o small.spv --fails", 15)]
-    {
+    let (campaign, reduce) =
+        ("fuzz campaign shader.spv --out found --target", "reduce shader.spv -o small.spv --fails");
+    // The tests themselves may run under `nohup`.
+    let hangs_up = cfg!(target_os = "linux")
+        && !Command::new("sh").args(["-c", "kill -1 $$"]).status().unwrap().success();
+    for (args, signal) in [(campaign, 2), (reduce, 15)].into_iter().chain(hangs_up.then_some((reduce, 1))) {
         let folder = folder();
         std::fs::create_dir(folder.path("temporary")).unwrap();
         let mut command = folder.command(args);
@@ -277,4 +283,35 @@ fn a_campaign_that_runs_out_of_time_finishes_its_batch_later() {
     folder.write("fast", "");
     let report = printed(run_with(&folder, &format!("{args} --variants 50 --target"), target), 0);
     assert!(report.starts_with("variants tested: 50\n"), "{report}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_campaign_harms_nothing_that_is_not_its_own() {
+    let (folder, stored) = (Folder::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/campaign"));
+    printed(run_with(&folder, "fuzz report --out found", stored), 2);
+    folder.write("found/groups/mine/notes", "precious");
+    printed(folder.run("fuzz report found --out found", b""), 2);
+    assert_eq!(folder.read("found/groups/mine/notes"), b"precious");
+
+    let link = folder.path("found/groups/crash-ThroughLoop/reproduce.sh");
+    std::fs::remove_file(&link).unwrap();
+    folder.write("elsewhere", "precious");
+    std::os::unix::fs::symlink(folder.path("elsewhere"), link).unwrap();
+    for out in ["found", "other"] {
+        assert!(folder.error(&format!("fuzz report found --out {out}")).contains("is a symbolic link"));
+    }
+    assert_eq!(folder.read("elsewhere"), b"precious");
+}
+
+#[test]
+fn what_a_campaign_or_a_variant_cannot_use_is_refused() {
+    let folder = folder();
+    let error = folder.error("fuzz campaign shader.spv --out found --flags=--next-stage=shader.spv");
+    assert!(error.contains("--flags reads no file"), "{error}");
+    folder.write("facts", r#"{"format": 2}"#);
+    folder.write("job", "version = 2");
+    for args in ["fuzz mutate shader.spv --facts facts -o out", "run shader.spv job"] {
+        assert!(folder.error(args).contains("newer-format"), "{args}");
+    }
 }

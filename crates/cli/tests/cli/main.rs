@@ -49,6 +49,8 @@ fn each_command_takes_either_form() {
 fn the_flags_of_as_take_effect() {
     let words = Folder::new().ok("as in.spvasm --target-env=vulkan1.2 --preserve-numeric-ids -o -", b"");
     assert_eq!(words[4..16], bytes(&[0x1_0500, WORDS[2], 8]));
+    let error = Folder::new().error("as in.spvasm --preserve-numeric-ids --max-id-bound 7");
+    assert!(error.contains("--max-id-bound"), "{error}");
 }
 
 #[test]

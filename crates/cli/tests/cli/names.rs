@@ -117,3 +117,13 @@ fn json_gives_names_back_whole() {
         assert!(!json.contains(['\x1b', '\u{9b}', '\u{202e}']), "{args}: {json:?}");
     }
 }
+
+#[test]
+fn no_string_passes_for_a_colour_and_no_argument_acts() {
+    let folder = Folder::new();
+    folder.write("hiding", "OpName %1 \"\x1b[8m\"");
+    assert!(folder.text("dis hiding --color").contains("\\u001b[8m"));
+    let output = folder.command("dis hiding").arg(NAME).env("CLICOLOR_FORCE", "1").output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(said.contains("evil") && !said.contains("\x1b]") && !said.contains('\x07'), "{said:?}");
+}

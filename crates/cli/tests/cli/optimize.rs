@@ -214,3 +214,25 @@ fn misuse_is_told_what_to_do() {
     }
     assert!(!folder.path("out").exists());
 }
+
+#[test]
+fn a_setting_without_its_pass_is_warned_of() {
+    let folder = Folder::new();
+    folder.write("lighting", LIGHTING);
+    for (setting, pass) in [
+        ("--loop-peeling-threshold=9", "--loop-peeling"),
+        ("--allow-extension=none", "--infer-capabilities"),
+        ("--avoid-capability=Int8", "--trim-capabilities"),
+    ] {
+        let warning = folder.report(&format!("opt -O {setting} lighting -o out"));
+        assert!(warning.contains("has no effect without") && warning.contains(pass), "{warning}");
+        assert_eq!(folder.report(&format!("opt {pass} {setting} lighting -o out")), "");
+    }
+}
+
+#[test]
+fn the_copy_that_is_inlined_goes_by_its_function_s_name() {
+    let folder = Folder::new();
+    folder.write("lighting", LIGHTING);
+    assert!(folder.report("opt -O --print-all lighting -o out").contains("after merge-returns of `shade"));
+}

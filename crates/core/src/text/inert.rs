@@ -22,3 +22,8 @@ pub fn inert<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
     }
     shown.into()
 }
+
+/// The same for a phrase, which must not start a line that could pass for another message.
+pub fn one_line(phrase: &str) -> String {
+    inert(phrase, &['\t']).into_owned()
+}

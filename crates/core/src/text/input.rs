@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use memchr::memmem;
 
-use super::saved::unwrapped;
+use super::saved::{refuse_broken_wide, unwrapped};
 use super::{assemble, hex};
 use crate::binary::{has_magic, words_from_bytes};
 use crate::{Diagnostic, Location, Result};
@@ -44,6 +44,7 @@ impl Input {
         if has_magic(bytes) {
             return words_from_bytes(bytes).map(Some);
         }
+        refuse_broken_wide(bytes)?;
         if bytes.trim_ascii_start().is_empty() {
             return Err(Diagnostic::new("empty-input", "the input is empty"));
         }

@@ -14,6 +14,7 @@ const NO_BREAK_SPACE: &str = "\u{a0}";
 /// The text that a file holds, with no colours, with a line feed at the end of each line, and with no-break spaces
 /// only between quotes. Assembly has [`Input`](super::Input) instead, as its strings are bytes and may span lines.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    refuse_broken_wide(bytes)?;
     let refuse = |bytes: &[u8], at: usize| {
         let line = 1 + memchr::memchr_iter(b'\n', &bytes[..at]).count();
         let message =
@@ -47,6 +48,14 @@ pub(super) fn unwrapped(mut bytes: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
     }
     // Escapes that are all inside strings may be meant.
     if assemble::has_bare(&bytes, ESCAPE) { without_colors(&bytes).into() } else { bytes }
+}
+
+/// Refuses what has the byte-order mark of UTF-16, and cannot be decoded.
+pub(super) fn refuse_broken_wide(bytes: &[u8]) -> Result<()> {
+    if matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) && decode_wide(bytes).is_none() {
+        return Err(Diagnostic::new("bad-encoding", "this is UTF-16 or UTF-32 that is cut short or damaged"));
+    }
+    Ok(())
 }
 
 /// A quote that is not closed, such as an apostrophe in a comment, reaches to the end of its line.
@@ -112,5 +121,12 @@ mod tests {
     #[test]
     fn another_encoding_is_refused_with_its_line() {
         assert!(decode(b"one\ncaf\xe9").unwrap_err().message().starts_with("line 2 has the byte 0xe9"));
+    }
+
+    #[test]
+    fn half_a_character_of_utf_16_is_named() {
+        let bytes = b"\xff\xfe;\0a";
+        assert!(decode(bytes).unwrap_err().message().contains("cut short"));
+        assert_eq!(crate::text::Input::new(bytes.into()).binary().unwrap_err(), decode(bytes).unwrap_err());
     }
 }

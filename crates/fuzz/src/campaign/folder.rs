@@ -17,13 +17,14 @@ use crate::files::{self, cannot};
 use crate::name::stable_hash;
 use crate::steps::{fingerprint, json, parse_versioned};
 use crate::target::Fault;
-use crate::{Original, Variant, difference};
+use crate::{KnownUniform, Original, Variant, difference};
 
 /// The newest format of campaign folders.
 const FORMAT_VERSION: u32 = 1;
 const MANIFEST: &str = "campaign.json";
 const JOURNALS: &str = "journals";
 const FINDINGS: &str = "findings";
+pub(super) const GROUPS: &str = "groups";
 const FINDING: &str = "finding.json";
 
 #[derive(PartialEq, Eq, Serialize, Deserialize)]
@@ -99,7 +100,7 @@ impl Folder {
             files::write_words(&aside.join("variant.spv"), &variant.words)?;
             files::write(&aside.join("steps.json"), original.steps_file(&variant.steps).to_text())?;
             if !original.uniforms().is_empty() {
-                files::write(&aside.join("facts.json"), json(&original.uniforms()) + "\n")?;
+                files::write(&aside.join("facts.json"), KnownUniform::file_of(original.uniforms()))?;
             }
             files::write(&aside.join("variant.diff"), difference(original, variant)?)?;
             files::write(&aside.join("reproduce.sh"), format!("{}\n", finding.reproducer))
@@ -128,6 +129,7 @@ pub(super) fn copy_files(from: &Path, to: &Path) -> Result<()> {
 
 /// Gives the campaign in `path` what the one in `other` has found and done.
 pub(super) fn take_in(path: &Path, other: &Path) -> Result<()> {
+    refuse_links(other)?;
     for finding in entries(&other.join(FINDINGS))? {
         add_finding(path, finding.file_name().unwrap_or_default(), |aside| copy_files(&finding, aside))?;
     }
@@ -138,6 +140,7 @@ pub(super) fn take_in(path: &Path, other: &Path) -> Result<()> {
 
 /// Marks `path` as the folder of this campaign, unless it is that of another, or holds other files.
 pub(super) fn claim(path: &Path, wanted: &Manifest) -> Result<()> {
+    refuse_links(path)?;
     let is_ours = |entry: &PathBuf| [JOURNALS, FINDINGS].iter().any(|name| entry.ends_with(name));
     let has_strangers = !entries(path)?.iter().all(is_ours);
     if has_strangers && manifest(path)? != *wanted {
@@ -158,15 +161,34 @@ pub(super) fn claim(path: &Path, wanted: &Manifest) -> Result<()> {
     written.inspect_err(|_| drop(fs::remove_file(&aside))).map_err(cannot("write", &place))
 }
 
+/// A folder may come from a stranger, whose links would have us copy, replace or remove files elsewhere.
+fn refuse_links(path: &Path) -> Result<()> {
+    let mut pending = [JOURNALS, FINDINGS, GROUPS].map(|name| path.join(name)).to_vec();
+    while let Some(path) = pending.pop() {
+        if path.is_symlink() {
+            let message = format!("{} is a symbolic link, which no campaign makes", path.display());
+            return Err(
+                Diagnostic::new("bad-file", message).with_help("remove it, or put a copy in its place")
+            );
+        }
+        pending.extend(fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()));
+    }
+    Ok(())
+}
+
+/// Whether `path` holds a finding, and not something of the user's.
+pub(super) fn is_finding(path: &Path) -> bool {
+    path.join(FINDING).exists()
+}
+
 pub(super) fn manifest(path: &Path) -> Result<Manifest> {
     let file = path.join(MANIFEST);
     if !file.exists() {
         let message = format!("{} is not the folder of a campaign, as it has no {MANIFEST}", path.display());
         return Err(Diagnostic::new("not-a-campaign", message));
     }
-    let named =
-        |error: Diagnostic| Diagnostic::new(error.code(), format!("{}: {}", file.display(), error.message()));
-    parse_versioned(&files::read(&file)?, "the manifest of a campaign", FORMAT_VERSION).map_err(named)
+    parse_versioned(&files::read(&file)?, "the manifest of a campaign", FORMAT_VERSION)
+        .map_err(|error| error.about(&file.display().to_string()))
 }
 
 /// What a folder holds, sorted, without what is hidden. A missing folder is empty.

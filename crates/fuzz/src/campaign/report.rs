@@ -8,6 +8,7 @@ use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use spirel_core::text::one_line;
 use spirel_core::{Diagnostic, Result};
 
 use super::Tally;
@@ -104,9 +105,9 @@ impl Report {
     }
 
     fn write_groups(&self, path: &Path) -> Result<()> {
-        let root = path.join("groups");
+        let root = path.join(folder::GROUPS);
         for old in folder::entries(&root)? {
-            if !self.groups.iter().any(|group| old.ends_with(&group.name)) {
+            if folder::is_finding(&old) && !self.groups.iter().any(|group| old.ends_with(&group.name)) {
                 // Another shard may be removing it too.
                 let _ = fs::remove_dir_all(old);
             }
@@ -133,13 +134,6 @@ impl Tally {
     }
 }
 
-/// A message may quote a name from a module, which must not drive the terminal.
-fn as_text(text: &str) -> String {
-    let shown =
-        |letter: char| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() };
-    text.chars().map(shown).collect()
-}
-
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Tally { tested, compared, skipped, unfit, unrepeated, refused_steps, ref kinds, .. } = self.tally;
@@ -156,18 +150,18 @@ impl fmt::Display for Report {
             writeln!(f, "{remark}: {count}")?;
         }
         if let Some(message) = &self.tally.first_unrepeated {
-            writeln!(f, "  the first: {}", as_text(message))?;
+            writeln!(f, "  the first: {}", one_line(message))?;
         }
         writeln!(f, "groups of findings: {}", self.groups.len())?;
         for Group { name, example, count, .. } in &self.groups {
-            writeln!(f, "\n{name}\n  {}", as_text(&example.fault.message))?;
+            writeln!(f, "\n{name}\n  {}", one_line(&example.fault.message))?;
             writeln!(
                 f,
                 "  findings: {count}; steps in the smallest: {}; from {}",
                 example.steps,
-                as_text(&example.original)
+                one_line(&example.original)
             )?;
-            writeln!(f, "  {}", as_text(&example.reproducer))?;
+            writeln!(f, "  {}", one_line(&example.reproducer))?;
         }
         Ok(())
     }

@@ -175,20 +175,5 @@ fn remove_member(draft: &mut Draft, ty: Id, member: u32) {
         |op| matches!(op, Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite);
     wholes.retain(|&id| arena.ty(id) == ty && lists_members(arena.op(id)));
     wholes.into_iter().chain([ty]).for_each(|id| draft.drop_operand(id, member as usize));
-    renumber_notes(&mut draft.module.arena, ty, member);
-}
-
-fn renumber_notes(arena: &mut Arena, ty: Id, removed: u32) {
-    let notes: Vec<Id> = arena.notes(ty).collect();
-    arena.share_notes(Id::NONE, ty);
-    for note in notes.into_iter().rev() {
-        let is_of_member =
-            matches!(arena.op(note), Op::MemberName | Op::MemberDecorate | Op::MemberDecorateString);
-        match arena.literal(note, 0).filter(|_| is_of_member) {
-            Some(member) if member == removed => continue,
-            Some(member) if member > removed => arena.operands_mut(note)[0] = (member - 1).into(),
-            _ => {}
-        }
-        arena.attach(ty, note);
-    }
+    draft.module.arena.renumber_members(ty, |old| (old != member).then(|| old - u32::from(old > member)));
 }

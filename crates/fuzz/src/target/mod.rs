@@ -9,8 +9,8 @@ mod worker;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use spirel_core::Result;
 use spirel_core::binary::words_from_bytes;
+use spirel_core::{Diagnostic, Result};
 use spirel_run::equiv::{Effort, Settings};
 
 pub use self::command::Template;
@@ -57,7 +57,11 @@ impl Target {
     pub(crate) fn check(&self, words: &[u32], limit: Duration) -> Result<()> {
         match self {
             Target::Optimiser(flags) => {
-                flags.iter().try_for_each(|flag| flag.parse::<spirel_opt::Step>().map(drop))
+                flags.iter().try_for_each(|flag| match flag.parse::<spirel_opt::Step>()?.next_stage_file() {
+                    Some(_) => Err(Diagnostic::new("bad-argument", "--flags reads no file for --next-stage")
+                        .with_help("give the whole command as --target")),
+                    None => Ok(()),
+                })
             }
             Target::Command(command) => respond(&command.parse()?, words, Some(limit)).map(drop),
             Target::Device(selector) => worker::open_device(selector).map(drop),

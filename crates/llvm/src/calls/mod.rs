@@ -8,6 +8,7 @@ mod mangling;
 
 use spirel_core::Result;
 use spirel_core::grammar::Op;
+use spirel_core::text::one_line;
 use spirel_ir::Id;
 
 pub use built_ins::{built_in_named, handle_named};
@@ -28,7 +29,7 @@ struct Call<'a> {
 pub fn intrinsics(b: &mut Builder, origins: &Origins<'_>) -> Result<()> {
     each_call(b, origins, |b, call| {
         let Some(name) = call.callee.name.strip_prefix("llvm.") else { return Ok(None) };
-        let refusal = || unsupported(format!("the intrinsic `llvm.{}`", name.escape_debug()));
+        let refusal = || unsupported(format!("the intrinsic `llvm.{}`", one_line(name)));
         intrinsics::expand(b, name, call).map(Some).ok_or_else(refusal)
     })
 }
@@ -39,7 +40,7 @@ pub fn built_ins(b: &mut Builder, origins: &Origins<'_>) -> Result<()> {
         let expansion = built_ins::expand(b, call);
         let (_, _, is_variadic) = origins.source.types.signature(call.callee.signature)?;
         if expansion.is_none() && is_variadic {
-            let name = call.callee.name.escape_debug();
+            let name = one_line(&call.callee.name);
             return Err(unsupported(format!("a call of `{name}`, which has variable arguments,")));
         }
         Ok(expansion)
@@ -70,7 +71,7 @@ fn each_call(
             // A handle, from before LLVM 17.
             Ok(Some(b.fit(result, call.ty)))
         } else {
-            let name = call.callee.name.escape_debug();
+            let name = one_line(&call.callee.name);
             Err(source.locate(value, unsupported(format!("`{name}` with this type of result"))))
         }
     })

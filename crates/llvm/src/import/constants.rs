@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use spirel_core::Result;
 use spirel_core::grammar::{Op, StorageClass};
+use spirel_core::text::one_line;
 use spirel_ir::Id;
 
 use super::Importer;
@@ -59,7 +60,7 @@ impl Importer<'_, '_> {
             Kind::Variable(index) => self.variable(&source.variables[index])?,
             Kind::Function(index) if is_block_body(&source.functions[index]) => self.b.zero(ty),
             Kind::Function(index) => {
-                let name = source.functions[index].name.escape_debug();
+                let name = one_line(&source.functions[index].name);
                 return Err(unsupported(format!("the address of the function `{name}`")));
             }
             Kind::Unsupported(what) => return Err(unsupported(what)),
@@ -101,7 +102,7 @@ impl Importer<'_, '_> {
         let initialiser = match variable.initialiser {
             Some(initialiser) if variable.is_constant && !self.b.in_initialiser => initialiser,
             _ => {
-                let name = variable.name.escape_debug();
+                let name = one_line(&variable.name);
                 let space = self.address_space(variable);
                 return Err(unsupported(format!("the global `{name}` in address space {space}")));
             }

@@ -2,6 +2,7 @@
 
 use spirel_core::Result;
 use spirel_core::grammar::{Decoration, FPFastMathMode, Op};
+use spirel_core::text::one_line;
 use spirel_ir::{Id, Operand};
 
 use super::Importer;
@@ -205,7 +206,7 @@ impl Importer<'_, '_> {
         if node.opcode() != Some(Opcode::Call(function.signature)) {
             return Err(unsupported(format!(
                 "a call of `{}` as if it had another type",
-                function.name.escape_debug()
+                one_line(&function.name)
             )));
         }
         if calls::is_hint(&function.name) {

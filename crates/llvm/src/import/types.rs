@@ -2,6 +2,7 @@
 
 use spirel_core::Result;
 use spirel_core::grammar::{Op, StorageClass};
+use spirel_core::text::one_line;
 use spirel_ir::{Id, Operand, Operands};
 
 use super::Importer;
@@ -88,7 +89,7 @@ impl Importer<'_, '_> {
             ("spirv.Queue", 0, 0) => Op::TypeQueue,
             ("spirv.ReserveId", 0, 0) => Op::TypeReserveId,
             ("spirv.Pipe", 0, 1) => Op::TypePipe,
-            _ => return Err(unsupported(format!("the target type `{}`", name.escape_debug()))),
+            _ => return Err(unsupported(format!("the target type `{}`", one_line(name)))),
         };
         Ok(self.b.handle_type(op, &operands))
     }

@@ -13,6 +13,7 @@ use std::ops::{Index, IndexMut, Range};
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use spirel_core::text::one_line;
 use spirel_core::{Diagnostic, Location};
 
 pub use metadata::{Attachments, DECORATIONS, Md, Metadata};
@@ -244,10 +245,10 @@ impl Module {
         };
         let mut message = error.message().to_owned();
         if let Some(owner) = owner {
-            message += &format!(", in `{}`", owner.escape_debug());
+            message += &format!(", in `{}`", one_line(owner));
         }
         if let Some((file, line, column)) = self.source_line(node.line) {
-            message += &format!(" at {}:{line}:{column}", self.file_path(file).escape_debug());
+            message += &format!(" at {}:{line}:{column}", one_line(&self.file_path(file)));
         }
         let mut located = Diagnostic::new(error.code(), message);
         if !node.span.is_empty() {

@@ -26,7 +26,7 @@ use crate::{Change, control, dead, edit, loops, pieces};
 /// The constants that can be set from outside, each with its `SpecId`.
 fn settable(arena: &Arena) -> impl Iterator<Item = (Id, u32)> {
     let scalars = arena.globals().iter().copied().filter(|&id| frozen_opcode(arena.op(id)).is_some());
-    scalars.filter_map(|id| Some((id, edit::decoration_value(arena, id, Decoration::SpecId)?)))
+    scalars.filter_map(|id| Some((id, arena.decoration_value(id, Decoration::SpecId)?)))
 }
 
 fn frozen_opcode(op: Op) -> Option<Op> {

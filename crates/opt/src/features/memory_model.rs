@@ -105,7 +105,7 @@ fn along(arena: &Arena, mut ty: Id, indices: impl Iterator<Item = Id>) -> u8 {
     let mut marks = 0;
     for index in indices {
         let member = arena.constant_index(index).unwrap_or(0);
-        marks |= marks_where(|decoration| edit::member_value(arena, ty, member, decoration).is_some());
+        marks |= marks_where(|decoration| arena.member_value(ty, member, decoration).is_some());
         ty = arena.element_type(ty, member);
     }
     marks

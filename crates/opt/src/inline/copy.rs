@@ -1,6 +1,7 @@
 //! Copying code, in two steps because a phi can name what comes later: first every block is copied, and
 //! then each copy is linked to the other copies.
 
+use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, BlockData, Function, Id, IdMap};
 
 fn copy_all(arena: &mut Arena, copies: &mut IdMap<Id>, ids: &[Id]) -> Vec<Id> {
@@ -35,7 +36,7 @@ pub(crate) fn link_block(
     block.map_blocks(arena, blocks);
 }
 
-/// A private copy of a function: it has no name, and no linkage.
+/// A private copy of a function: it keeps only the name, for messages, and so has no linkage.
 pub(crate) fn copy_function(arena: &mut Arena, copies: &mut IdMap<Id>, function: &Function) -> Function {
     copies.clear();
     let copy = Function {
@@ -45,7 +46,7 @@ pub(crate) fn copy_function(arena: &mut Arena, copies: &mut IdMap<Id>, function:
         blocks: function.blocks.iter().map(|block| copy_block(arena, copies, block)).collect(),
         ..Function::default()
     };
-    arena.share_notes(Id::NONE, copy.id);
+    crate::edit::retain_notes(arena, copy.id, |arena, note| arena.op(note) == Op::Name);
     copy.blocks.iter().for_each(|block| link_block(arena, copies, block, |same| same));
     copy
 }

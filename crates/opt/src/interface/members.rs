@@ -183,20 +183,7 @@ fn apply(module: &mut Module, renumbering: &Renumbering) {
         let operands: Operands = kept.map(|(&operand, _)| operand).collect();
         arena.rewrite(id, op, &operands);
         if op == Op::TypeStruct {
-            renumber_notes(arena, ty, numbers);
+            arena.renumber_members(ty, |member| *numbers.get(member as usize)?);
         }
-    }
-}
-
-fn renumber_notes(arena: &mut Arena, ty: Id, numbers: &[Option<u32>]) {
-    let notes: Vec<Id> = arena.notes(ty).collect();
-    arena.share_notes(Id::NONE, ty);
-    for note in notes.into_iter().rev() {
-        let copy = arena.duplicate(note);
-        if let Some(member) = edit::member_of(arena, note) {
-            let Some(&Some(new)) = numbers.get(member as usize) else { continue };
-            arena.operands_mut(copy)[0] = new.into();
-        }
-        arena.attach(ty, copy);
     }
 }

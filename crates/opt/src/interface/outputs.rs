@@ -68,12 +68,12 @@ fn locations(arena: &Arena, counts: &IdMap<u32>, model: Model, variable: Id) -> 
         ty = arena.arg(ty, 0);
     }
     let span = |start: u32, ty: Id| start..start.saturating_add(counts.get(ty).unwrap_or(1));
-    let mut next = edit::decoration_value(arena, variable, Decoration::Location);
+    let mut next = arena.decoration_value(variable, Decoration::Location);
     if arena.op(ty) != Op::TypeStruct {
         return Some(vec![if ty.is_some() { span(next?, ty) } else { next?..u32::MAX }]);
     }
     let members = arena.args(ty).zip(0..).map(|(member_type, member)| {
-        let range = span(edit::member_value(arena, ty, member, Decoration::Location).or(next)?, member_type);
+        let range = span(arena.member_value(ty, member, Decoration::Location).or(next)?, member_type);
         next = Some(range.end);
         Some(range)
     });

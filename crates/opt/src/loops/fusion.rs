@@ -112,7 +112,7 @@ fn may_fuse(cx: &Context<'_>, function: &Function, first: &Counted, second: &Cou
             [a, b].map(|access| edit::flatten_chain(arena, arena.arg(access, 0)));
         // Elements of an array of descriptors may be one buffer.
         let is_of_descriptors =
-            edit::binding_of(arena, root).is_some() && edit::is_array(arena, arena.pointee(root));
+            arena.binding_of(root).is_some() && edit::is_array(arena, arena.pointee(root));
         let is_ordered = |(&here, &there): (&Id, &Id)| match (
             offset(arena, here, first.counter),
             offset(arena, there, second.counter),

@@ -142,7 +142,7 @@ pub(crate) fn join_pointer_chains(cx: &mut Context<'_>, function: &mut Function)
         let mut args: Vec<Id> = arena.args(base).collect();
         let (array, last) = (parent_type(arena, base), args.len() - 1);
         let [of_array, of_pointer] =
-            [array, arena.ty(base)].map(|ty| edit::decoration_value(arena, ty, Decoration::ArrayStride));
+            [array, arena.ty(base)].map(|ty| arena.decoration_value(ty, Decoration::ArrayStride));
         if !edit::is_array(arena, array)
             || of_array != of_pointer
             || arena.shape(arena.ty(step)) != arena.shape(arena.ty(args[last]))

@@ -156,7 +156,7 @@ fn split_local(
     for (position, index) in indices.into_iter().enumerate() {
         let part = splitter.add(arena, variable, index);
         arena.inherit(variable, part, &[Decoration::RelaxedPrecision]);
-        if edit::member_value(arena, ty, index, Decoration::RelaxedPrecision).is_some() {
+        if arena.member_value(ty, index, Decoration::RelaxedPrecision).is_some() {
             edit::decorate(arena, part, Decoration::RelaxedPrecision);
         }
         // A variable that holds a physical pointer must say whether that is aliased.

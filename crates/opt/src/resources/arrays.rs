@@ -92,7 +92,7 @@ fn declare_part(arena: &mut Arena, counts: &IdMap<u32>, variable: Id, index: u32
         (count_of(arena.arg(ty, 0)).saturating_mul(index), format!("[{index}]"))
     } else {
         let is_its_name =
-            |&note: &Id| arena.op(note) == Op::MemberName && edit::member_of(arena, note) == Some(index);
+            |&note: &Id| arena.op(note) == Op::MemberName && arena.member_of(note) == Some(index);
         let name = arena
             .notes(ty)
             .find(is_its_name)
@@ -102,7 +102,7 @@ fn declare_part(arena: &mut Arena, counts: &IdMap<u32>, variable: Id, index: u32
     };
     arena.push_global(part);
     arena.share_notes(variable, part);
-    let binding = edit::decoration_value(arena, variable, Decoration::Binding).unwrap_or(0);
+    let binding = arena.decoration_value(variable, Decoration::Binding).unwrap_or(0);
     edit::set_decoration(arena, part, Decoration::Binding, binding.saturating_add(before));
     if let Some(name) = arena.name(variable) {
         edit::set_name(arena, part, &(name + &suffix));
@@ -114,7 +114,7 @@ fn declare_part(arena: &mut Arena, counts: &IdMap<u32>, variable: Id, index: u32
         Decoration::Coherent,
         Decoration::Volatile,
     ] {
-        if edit::member_value(arena, ty, index, decoration).is_some() {
+        if arena.member_value(ty, index, decoration).is_some() {
             edit::decorate(arena, part, decoration);
         }
     }

@@ -13,7 +13,7 @@ use crate::steps::Job;
 pub(crate) fn switch_set(job: &mut Job<'_>) -> Result<bool> {
     let ((from, to), arena) = (arguments::pair(job.argument)?, &mut job.module.arena);
     let mut variables = arena.globals().to_vec();
-    variables.retain(|&id| edit::decoration_value(arena, id, Decoration::DescriptorSet) == Some(from));
+    variables.retain(|&id| arena.decoration_value(id, Decoration::DescriptorSet) == Some(from));
     variables
         .iter()
         .for_each(|&variable| edit::set_decoration(arena, variable, Decoration::DescriptorSet, to));
@@ -29,7 +29,7 @@ pub(crate) fn resolve_conflicts(job: &mut Job<'_>) -> Result<bool> {
     let mut slots: BTreeMap<(u32, u32), Vec<Id>> = BTreeMap::new();
     for variable in variables {
         if let Some(slot) =
-            edit::binding_of(arena, variable).filter(|_| reached.iter().any(|used| used.contains(&variable)))
+            arena.binding_of(variable).filter(|_| reached.iter().any(|used| used.contains(&variable)))
         {
             slots.entry(slot).or_default().push(variable);
         }

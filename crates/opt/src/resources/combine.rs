@@ -13,9 +13,8 @@ use crate::{debug, pieces};
 pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
     let (slots, users) = (arguments::pairs(job.argument)?, Users::of(job.module));
     let mut chosen = super::descriptors(job.module);
-    chosen.retain(|&variable| {
-        edit::binding_of(&job.module.arena, variable).is_some_and(|slot| slots.contains(&slot))
-    });
+    chosen
+        .retain(|&variable| job.module.arena.binding_of(variable).is_some_and(|slot| slots.contains(&slot)));
     let element = |arena: &Arena, variable: Id| edit::without_arrays(arena, arena.pointee(variable));
     let (mut images, mut samplers) = (Vec::new(), Vec::new());
     for variable in chosen {
@@ -39,9 +38,9 @@ pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
         let ty = with_elements(arena, arena.pointee(variable), combined);
         edit::set_pointee(arena, variable, ty);
     }
-    let slots: Vec<_> = images.iter().map(|&image| edit::binding_of(arena, image)).collect();
+    let slots: Vec<_> = images.iter().map(|&image| arena.binding_of(image)).collect();
     for sampler in samplers
-        .extract_if(.., |sampler| !slots.contains(&edit::binding_of(&job.module.arena, *sampler)))
+        .extract_if(.., |sampler| !slots.contains(&job.module.arena.binding_of(*sampler)))
         .collect::<Vec<_>>()
     {
         job.warn(sampler, "stays a sampler: no image at its binding is converted");
@@ -122,7 +121,7 @@ fn rewrite_loads(job: &mut Job<'_>, images: &[Id]) {
             (Op::SampledImage, Some(&pointer)) if code.arena.op(second) == Op::Load => {
                 let (image, image_path) = edit::flatten_chain(code.arena, pointer);
                 let (sampler, sampler_path) = edit::flatten_chain(code.arena, code.arena.arg(second, 0));
-                let is_pair = edit::binding_of(code.arena, image) == edit::binding_of(code.arena, sampler)
+                let is_pair = code.arena.binding_of(image) == code.arena.binding_of(sampler)
                     && image_path == sampler_path;
                 if is_pair && code.arena.ty(id) == code.arena.pointee(pointer) {
                     code.arena.rewrite(id, Op::Load, &[pointer.into()]);

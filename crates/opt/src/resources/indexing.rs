@@ -82,7 +82,7 @@ fn access(cx: &Context<'_>, user: Id) -> Option<Access> {
         let is_chosen = edit::is_access_chain(arena, chain)
             && index.is_some()
             && !arena.is_constant(index)
-            && edit::binding_of(arena, variable).is_some()
+            && arena.binding_of(variable).is_some()
             && arena.op(arena.pointee(variable)) == Op::TypeArray;
         let count = arena
             .element_count(arena.pointee(variable))

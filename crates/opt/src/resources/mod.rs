@@ -14,6 +14,6 @@ use crate::edit;
 /// The variables that have a descriptor set and a binding.
 fn descriptors(module: &Module) -> Vec<Id> {
     let mut variables = edit::variables(module);
-    variables.retain(|&variable| edit::binding_of(&module.arena, variable).is_some());
+    variables.retain(|&variable| module.arena.binding_of(variable).is_some());
     variables
 }

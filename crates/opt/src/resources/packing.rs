@@ -97,9 +97,9 @@ impl Layouts<'_> {
             Op::TypeVector => self.of_vector(arena.arg(inner, 0), count),
             Op::TypeMatrix => {
                 let rows = arena.element_count(arena.arg(inner, 0)).unwrap_or(1);
-                let is_row_major = edit::member_value(arena, owner, member, Decoration::RowMajor).is_some();
+                let is_row_major = arena.member_value(owner, member, Decoration::RowMajor).is_some();
                 let (lanes, vectors) = if is_row_major { (count, rows) } else { (rows, count) };
-                let stride = edit::member_value(arena, owner, member, Decoration::MatrixStride);
+                let stride = arena.member_value(owner, member, Decoration::MatrixStride);
                 self.repeated(self.of_vector(arena.lane_type(inner), lanes), vectors, stride)
             }
             _ => self.known.get(inner).unwrap_or_default(),
@@ -108,7 +108,7 @@ impl Layouts<'_> {
             .take_while(|&ty| ty != inner)
             .collect();
         arrays.into_iter().rev().fold(element, |element, array| {
-            let stride = edit::decoration_value(arena, array, Decoration::ArrayStride);
+            let stride = arena.decoration_value(array, Decoration::ArrayStride);
             // A length that can be specialised counts with its default.
             let length = arena.element_count(array).or(arena.literal(arena.arg(array, 1), 0));
             self.repeated(element, length.unwrap_or(0), stride)
@@ -119,7 +119,7 @@ impl Layouts<'_> {
         let mut whole = Layout { alignment: self.aggregate_alignment(1), size: 0 };
         for member in 0..self.arena.operands(ty).len() as u32 {
             let Layout { alignment, size } = self.of_member(ty, member);
-            let offset = edit::member_value(self.arena, ty, member, Decoration::Offset).unwrap_or(whole.size);
+            let offset = self.arena.member_value(ty, member, Decoration::Offset).unwrap_or(whole.size);
             whole = Layout {
                 alignment: whole.alignment.max(alignment),
                 size: whole.size.max(offset.saturating_add(size)),
@@ -135,7 +135,7 @@ impl Layouts<'_> {
         let (mut offsets, mut end) = (Vec::new(), 0u32);
         for member in 0..self.arena.operands(ty).len() as u32 {
             let Layout { alignment, size } = self.of_member(ty, member);
-            let old = edit::member_value(self.arena, ty, member, Decoration::Offset).filter(|_| keeps_gaps);
+            let old = self.arena.member_value(ty, member, Decoration::Offset).filter(|_| keeps_gaps);
             let mut offset = end.max(old.unwrap_or(0)).checked_next_multiple_of(alignment.max(1))?;
             if self.rule == Rule::HlslCbuffer && (offset % REGISTER).saturating_add(size) > REGISTER {
                 offset = offset.checked_next_multiple_of(REGISTER)?;

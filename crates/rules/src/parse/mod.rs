@@ -72,11 +72,8 @@ impl<'a> Parser<'a> {
             match token.text.parse() {
                 Ok(1..=FORMAT_VERSION) => {}
                 Ok(2..) => {
-                    let message = format!(
-                        "the file is of version {}, and this Spirel reads up to {FORMAT_VERSION}",
-                        token.text
-                    );
-                    return Err(self.error(token, "newer-format", message));
+                    let error = Diagnostic::newer_format("a rule file", token.text, FORMAT_VERSION);
+                    return Err(error.at(Location::Text(self.span(token))));
                 }
                 _ => return Err(self.unexpected(token, "a version")),
             }

@@ -72,7 +72,11 @@ impl Grid {
             return refuse(format!("the size {:?} has too many dimensions for this stage", job.size));
         }
         if invocations == 0 || invocations > u32::MAX.into() || group_size > MAX_WORKGROUP {
-            return refuse(format!("the job has {invocations} invocations in workgroups of {group_size}"));
+            return refuse(format!(
+                "the job has {invocations} invocations in workgroups of {group_size}, and may have 1 to {} in \
+                 workgroups of up to {MAX_WORKGROUP}",
+                u32::MAX
+            ));
         }
         let has_square_quads = has_square_quads && local_size[..2].iter().all(|length| length % 2 == 0);
         let (dimensions, group_size) = (job.dimensions, group_size as usize);

@@ -2,7 +2,6 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::thread::available_parallelism;
 use std::time::Duration;
 
 use spirel_fuzz::campaign::{Campaign, Plan, Report, Seed};
@@ -53,7 +52,7 @@ pub struct Args {
     /// Take functions from these modules [default: from each original]
     #[arg(long, value_name = "FOLDER")]
     donors: Vec<PathBuf>,
-    /// Do only the Kth of N equal parts, counted from 1
+    /// Do only every Nth batch of 50 variants, from the Kth on
     #[arg(long, value_name = "K/N", value_parser = shard, default_value = "1/1")]
     shard: (u64, u64),
     /// The target hangs if it takes longer than this on one module
@@ -122,7 +121,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         env: args.reading.target_env,
         variants: args.variants.unwrap_or(if is_timed { u64::MAX } else { 10_000 }),
         shard: args.shard,
-        threads: args.jobs.or_else(|| available_parallelism().ok()).map_or(1, usize::from),
+        threads: batch::thread_count(args.jobs),
         limit: args.timeout,
         duration: args.duration,
     };

@@ -8,7 +8,8 @@ use spirel_core::{Diagnostic, TargetEnv};
 use spirel_fuzz::{Donors, KnownUniform, Original, StepsFile, Variant, difference, shrink};
 
 use crate::failure::Failure;
-use crate::input::{self, Limits, Source, target_env_parser};
+use crate::input::{self, Limits, Source, read_with, target_env_parser};
+use crate::output::Outputs;
 use crate::{batch, interest, message, output};
 
 #[derive(clap::Args)]
@@ -37,7 +38,7 @@ enum Command {
 #[derive(Clone, Copy, clap::Args)]
 struct Reading {
     /// The environment in which variants must be valid [default: the strictest that takes the module]
-    #[arg(long, value_name = "ENV", value_parser = target_env_parser(), hide_possible_values = true)]
+    #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
     target_env: Option<TargetEnv>,
     #[command(flatten)]
     limits: Limits,
@@ -46,6 +47,7 @@ struct Reading {
 #[derive(clap::Args)]
 struct Files {
     /// The original: a binary or assembly text
+    #[arg(value_name = "MODULE")]
     input: PathBuf,
     /// Where the variant goes
     #[arg(short, long, value_name = "FILE")]
@@ -70,7 +72,7 @@ pub struct Mutate {
     /// Take functions from these modules [default: from the original]
     #[arg(long, value_name = "FOLDER")]
     donors: Vec<PathBuf>,
-    /// A JSON list of uniforms whose values are known
+    /// A JSON file of uniforms whose values are known
     #[arg(long, value_name = "FILE")]
     facts: Option<PathBuf>,
 }
@@ -85,6 +87,9 @@ pub struct Replay {
 }
 
 #[derive(clap::Args)]
+#[command(
+    override_usage = "spirel fuzz shrink [OPTIONS] <MODULE> --steps <FILE> -o <FILE> <-- SCRIPT [ARGS] | another test>"
+)]
 pub struct Shrink {
     #[command(flatten)]
     replay: Replay,
@@ -130,26 +135,16 @@ impl Reading {
     }
 }
 
-/// Hands a file's text to `parse`, whose error is then one in that file.
-fn read_with<T>(path: &Path, parse: impl FnOnce(&[u8]) -> spirel_core::Result<T>) -> Result<T, Failure> {
-    let (name, text) = input::read_text(path)?;
-    parse(text.as_bytes()).map_err(|error| Failure::new(&name, &[], &error))
-}
-
-/// Lets an original's steps rely on the known uniforms in a file.
-pub fn assume(original: &mut Original, facts: &Path) -> Result<(), Failure> {
-    read_with(facts, |bytes| original.assume(KnownUniform::parse_list(bytes)?))
-}
-
 fn write_steps(path: Option<&Path>, original: &Original, variant: &Variant) -> Result<(), Failure> {
     path.map_or(Ok(()), |path| output::write(path, original.steps_file(&variant.steps).to_text().as_bytes()))
 }
 
 fn mutate(args: &Mutate) -> Result<(), Failure> {
     let Files { input, output, reading } = &args.files;
+    Outputs::new([Some(output), args.steps.as_ref()])?;
     let (source, mut original) = reading.original(input)?;
     if let Some(path) = &args.facts {
-        assume(&mut original, path)?;
+        read_with(path, |text| original.assume(KnownUniform::parse_file(text)?))?;
     }
     let donors = reading.donors(&args.donors)?;
     let variant = original.mutate(args.seed, args.count, &donors).map_err(|error| source.failure(error))?;
@@ -180,20 +175,22 @@ impl Replay {
 }
 
 fn shrink_steps(args: Shrink) -> Result<(), Failure> {
+    let outputs = Outputs::new([Some(&args.replay.files.output), args.shrunk_steps.as_ref()])?;
     let (source, original, variant) = args.replay.run()?;
     let interest = args.interest.interest(original.rules().clone(), None).fixing(original.fixed());
     let (before, output) = (variant.steps.len(), &args.replay.files.output);
-    // A place that cannot be written is better found before the search than after it.
-    if !input::is_standard_stream(output) {
-        output::write_words(output, &variant.words)?;
-    }
-    let shrunk = interest::interruptible("the output has the variant with all its steps", || match interest
-        .holds(&variant.words)?
-    {
-        true => shrink(&original, variant, args.step_limit, |words| interest.holds(words)),
-        false => Err(Diagnostic::new("not-interesting", "its variant is not interesting to begin with")),
-    });
-    let shrunk = shrunk.map_err(|error| source.failure(error))?;
+    let shrunk = interest::interruptible("if the variant is interesting, the output has it whole", || {
+        if !interest.holds(&variant.words).map_err(|error| source.failure(error))? {
+            let error = Diagnostic::new("not-interesting", "its variant is not interesting to begin with");
+            return Err(source.failure(error));
+        }
+        // A place that cannot be written is better found before the search than after it.
+        if !input::is_standard_stream(output) {
+            output::write_words(output, &variant.words)?;
+        }
+        shrink(&original, variant, args.step_limit, |words| interest.holds(words))
+            .map_err(|error| source.failure(error))
+    })?;
     write_steps(args.shrunk_steps.as_deref(), &original, &shrunk)?;
     output::write_words(output, &shrunk.words)?;
     let kinds: Vec<&str> = shrunk.steps.iter().map(|step| step.kind()).collect();
@@ -201,9 +198,5 @@ fn shrink_steps(args: Shrink) -> Result<(), Failure> {
         source.name(),
         &format!("{} of {before} steps are left: {}", kinds.len(), kinds.join(", ")),
     );
-    if input::is_standard_stream(output) {
-        return Ok(());
-    }
-    let diff = difference(&original, &shrunk).map_err(|error| source.failure(error))?;
-    output::write(Path::new("-"), diff.as_bytes())
+    outputs.print(&difference(&original, &shrunk).map_err(|error| source.failure(error))?)
 }

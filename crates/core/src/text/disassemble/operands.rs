@@ -104,10 +104,12 @@ impl<'a> Printer<'a, '_> {
         self.out.push(b'"');
         self.color(Color::Green);
         for byte in string_bytes(words) {
-            if matches!(byte, b'"' | b'\\') {
-                self.out.push(b'\\');
+            match byte {
+                b'"' | b'\\' => self.out.extend([b'\\', byte]),
+                // It could not be told from the colours, and could hide what follows.
+                0x1B if self.options.color => self.out.extend(b"\\u001b"),
+                _ => self.out.push(byte),
             }
-            self.out.push(byte);
         }
         self.color(Color::Reset);
         self.out.push(b'"');

@@ -75,10 +75,8 @@ impl JobFile {
             Some(1..=VERSION) => {
                 Ok(JobFile { folder: folder.into(), ..toml::from_str(text).map_err(malformed)? })
             }
-            Some(version) => Err(refuse(format!(
-                "the job has version {version}, and this release reads versions 1 to {VERSION}"
-            ))),
-            None => Err(refuse("the job has no version")
+            Some(version @ 2..) => Err(Diagnostic::newer_format("a job", version, VERSION)),
+            _ => Err(refuse("the job has no version")
                 .with_help(format!("begin the file with `version = {VERSION}`"))),
         }
     }
