@@ -26,7 +26,7 @@ const SHADER_COMMANDS: [&str; 14] = [
     "cfg in.spv -o out.dot",
     "xref in.spv OpLoad",
     "run in.spv",
-    "equiv in.spv in.spv",
+    "equiv --effort 2 in.spv in.spv",
     "fuzz mutate --seed 1 in.spv -o out.spv",
 ];
 const KERNEL_COMMANDS: [&str; 1] = ["compile in.ll -o out.spv"];

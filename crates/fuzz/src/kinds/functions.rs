@@ -1,6 +1,7 @@
 //! Calls that are added or expanded, and code that moves into functions of its own.
 
 use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 use spirel_core::effects::ends_invocation;
 use spirel_ir::{BlockData, Function, Place};
 
@@ -181,8 +182,9 @@ impl Kind for Outline {
         require!(!insts.is_empty() && insts.iter().all(may_move));
         let types: Vec<Id> = outputs.iter().map(|&output| p.ty(output)).collect();
         require!(types.is_empty() || p.fit_in_plain(types.iter().copied()));
-        let args = insts.iter().flat_map(|&id| p.args(id));
-        let mut inputs: Vec<Id> = args.filter(|arg| p.site(*arg).is_some() && !insts.contains(arg)).collect();
+        let (args, inside) = (insts.iter().flat_map(|&id| p.args(id)), FxHashSet::from_iter(&insts));
+        let mut inputs: Vec<Id> =
+            args.filter(|arg| p.site(*arg).is_some() && !inside.contains(arg)).collect();
         inputs.sort_unstable();
         inputs.dedup();
         require!(inputs.iter().all(|&input| p.is_plain(p.ty(input)) || points_to_plain_local(p, input)));

@@ -1,5 +1,6 @@
 //! Other ways to leave a function.
 
+use rustc_hash::FxHashSet;
 use spirel_core::effects::ends_invocation;
 use spirel_ir::Function;
 
@@ -24,7 +25,7 @@ impl Kind for MergeReturns {
         let may_break = |&block: &Block| p.cfg(index).innermost_breakable(block).is_none();
         let exits = function.block_ids().filter(may_break).map(|block| function[block].exit);
         let (returns, ty) =
-            (exits.filter(|&exit| is_return(p.op(exit))).collect::<Vec<_>>(), p.ty(function.id));
+            (exits.filter(|&exit| is_return(p.op(exit))).collect::<FxHashSet<_>>(), p.ty(function.id));
         require!(!returns.is_empty() && p.is_plain_or_void(ty) && p.may_split(start));
 
         let (body, is_structured) = (p.split(start), p.is_structured);

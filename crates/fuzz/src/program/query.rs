@@ -77,9 +77,9 @@ impl Program {
     }
 
     pub fn is_dead(&self, point: Point) -> bool {
-        let (function, dominators) = (self.function(point.function), self.cfg(point.function).dominators());
-        let mut above = std::iter::successors(Some(point.block), |&block| dominators.parent(block));
-        above.any(|block| self.facts.dead_blocks.contains(&function[block].label))
+        let is_above = |block| block == point.block || self.cfg(point.function).dominates(block, point.block);
+        let mut marked = self.facts.dead_blocks.iter().filter_map(|&label| self.site(label));
+        marked.any(|(site, _)| site.function == point.function && is_above(site.block))
     }
 
     pub fn is_irrelevant(&self, value: Id) -> bool {

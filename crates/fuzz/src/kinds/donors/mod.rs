@@ -5,8 +5,10 @@
 
 mod transplant;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use spirel_core::Diagnostic;
 use spirel_core::binary::Binary;
 use spirel_core::grammar::{AddressingModel, Capability, MemoryModel};
@@ -51,10 +53,12 @@ impl Gift {
             function.insts().count() <= MAX_INSTRUCTIONS && transplant::is_possible(&donor.arena, function)
         };
         let fit: Vec<&Function> = donor.functions.iter().filter(is_fit).collect();
+        let positions: FxHashMap<Id, usize> = fit.iter().map(|function| function.id).zip(0..).collect();
         (0..fit.len()).filter_map(move |at| {
-            let named: Vec<Id> = fit[at].insts().map(|id| donor.arena.arg(id, 0)).collect();
-            let callees = fit.iter().filter(|callee| named.contains(&callee.id) && callee.id != fit[at].id);
-            Gift::cut(donor, &callees.take(MAX_CALLEES).chain([&fit[at]]).copied().collect::<Vec<_>>())
+            let named = fit[at].insts().filter_map(|id| positions.get(&donor.arena.arg(id, 0)).copied());
+            let callees: BTreeSet<usize> = named.filter(|&callee| callee != at).collect();
+            let functions = callees.into_iter().take(MAX_CALLEES).chain([at]).map(|at| fit[at]);
+            Gift::cut(donor, &functions.collect::<Vec<_>>())
         })
     }
 
