@@ -142,6 +142,7 @@ struct Walker<'a, 'b, V> {
 }
 
 impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
+    #[inline(always)]
     fn operands(&mut self, specs: &[OperandSpec]) -> Result<(), Fault> {
         for &OperandSpec { kind, quantifier } in specs {
             let mut required = quantifier == Quantifier::One;
@@ -170,6 +171,7 @@ impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
         Ok(())
     }
 
+    #[inline(never)]
     fn operand(&mut self, kind: Kind) -> Result<(), Fault> {
         let word = *self.rest.first().ok_or(Fault::Missing(kind))?;
         match (kind, kind.category()) {
@@ -194,12 +196,13 @@ impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
                 self.take(second, 1)
             }
             (_, Category::Id | Category::Literal) => self.take(kind, 1),
-            (_, Category::ValueEnum) => {
+            // A single flag is decoded as an enumerant is.
+            (_, category) if category == Category::ValueEnum || word.is_power_of_two() => {
                 let entry = enumerant(kind, word)?;
                 self.take(kind, 1)?;
                 self.operands(entry.operands())
             }
-            (_, Category::BitEnum) => {
+            _ => {
                 if let Some(flag) = kind.flags(word).find_map(Result::err) {
                     return Err(Fault::UnknownValue(kind, flag));
                 }

@@ -179,9 +179,15 @@ impl Table {
     }
 
     /// The entry with this value.
+    #[inline]
     pub fn by_value(self, value: u32) -> Option<&'static Entry> {
         let entries = self.entries();
-        entries.binary_search_by_key(&value, Entry::value).ok().map(|at| &entries[at])
+        let guess = |at: u32| entries.get(at as usize).filter(|entry| entry.value == value);
+        // The common values of a table have no gaps: they count from 0 or from 1, or are flags after a `None`.
+        guess(value)
+            .or_else(|| guess(value.wrapping_sub(1)))
+            .or_else(|| guess(value.trailing_zeros() + 1))
+            .or_else(|| entries.binary_search_by_key(&value, Entry::value).ok().map(|at| &entries[at]))
     }
 
     /// The entry with this name or alias.
@@ -290,9 +296,13 @@ impl Kind {
     }
 
     /// The entry of each flag that is set in `mask`, lowest first, or the flag itself where it has none.
-    pub fn flags(self, mask: u32) -> impl Iterator<Item = Result<&'static Entry, u32>> {
-        let flags = (0..u32::BITS - mask.leading_zeros()).map(move |bit| mask & 1 << bit);
-        flags.filter(|&flag| flag != 0).map(move |flag| self.table().by_value(flag).ok_or(flag))
+    #[inline]
+    pub fn flags(self, mut mask: u32) -> impl Iterator<Item = Result<&'static Entry, u32>> {
+        std::iter::from_fn(move || {
+            let flag = mask & mask.wrapping_neg();
+            mask ^= flag;
+            (flag != 0).then(|| self.table().by_value(flag).ok_or(flag))
+        })
     }
 }
 

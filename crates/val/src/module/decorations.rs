@@ -56,7 +56,7 @@ impl<'a> Module<'a> {
         let mut start = 0;
         for run in all.chunk_by(|a, b| a.target == b.target) {
             let end = start + run.len() as u32;
-            self.records[run[0].target as usize].decorations = start..end;
+            self.details_mut(run[0].target as usize).decorations = start..end;
             start = end;
         }
         self.decorations = all;
@@ -92,13 +92,14 @@ impl<'m> Node<'m> {
     /// Its decorations and those of its members.
     #[inline]
     pub fn decorations(self) -> &'m [Applied<'m>] {
-        &self.module.decorations[self.decorations.start as usize..self.decorations.end as usize]
+        let own = &self.details().decorations;
+        &self.module.decorations[own.start as usize..own.end as usize]
     }
 
     /// A decoration of one member, or with [`NONE`] of the whole.
     #[inline]
     pub fn member_decoration(self, member: u32, kind: Decoration) -> Option<&'m Applied<'m>> {
-        if self.decorations.is_empty() {
+        if self.details == 0 {
             return None;
         }
         let all = self.decorations();

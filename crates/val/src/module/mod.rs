@@ -41,15 +41,22 @@ pub struct Record<'a> {
     pub function: u32,
     /// The position of its block among the module's blocks.
     pub block: u32,
-    /// Of a type.
-    pub shape: Shape,
     /// The position of its result type.
     ty: u32,
     /// The position of [`Node::root`], or for a type of [`Node::without_arrays`].
     root: u32,
+    /// Its position in [`Module::details`].
+    details: u32,
+    marks: Cell<u8>,
+}
+
+/// What only types and decorated instructions have. It is kept apart because the first touch of a page costs as much as
+/// checking the records in it.
+#[derive(Default)]
+struct Details {
+    shape: Shape,
     holds: Holds,
     decorations: Range<u32>,
-    marks: Cell<u8>,
 }
 
 /// A function or a graph.
@@ -82,6 +89,8 @@ pub struct Module<'a> {
     pub entries: Vec<Entry>,
     /// The sentinel is last.
     records: Vec<Record<'a>>,
+    /// The first is blank, and shared.
+    details: Vec<Details>,
     /// Sorted by target, then member.
     decorations: Vec<Applied<'a>>,
 }
@@ -105,6 +114,7 @@ impl<'a> Module<'a> {
             blocks: Vec::new(),
             entries: Vec::new(),
             records: Vec::with_capacity(binary.insts().len() + 1),
+            details: vec![Details::default()],
             decorations: Vec::new(),
         };
         module.read_sections(report);
@@ -114,6 +124,15 @@ impl<'a> Module<'a> {
             module.trace_entries();
         }
         module
+    }
+
+    fn details_mut(&mut self, index: usize) -> &mut Details {
+        let record = &mut self.records[index];
+        if record.details == 0 {
+            record.details = self.details.len() as u32;
+            self.details.push(Details::default());
+        }
+        &mut self.details[record.details as usize]
     }
 
     /// The instruction at a position.
@@ -187,5 +206,14 @@ impl<'a> Module<'a> {
             AddressingModel::Physical64 | AddressingModel::PhysicalStorageBuffer64 => 64,
             _ => 0,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    #[cfg(target_pointer_width = "64")]
+    fn a_record_stays_small() {
+        assert_eq!(size_of::<super::Record<'_>>(), 48);
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Deref;
 use spirel_core::Location;
 use spirel_core::grammar::{Class, ExtSet, Import};
 
-use super::{NONE, Record};
+use super::{Details, NONE, Record, Shape};
 use crate::prelude::*;
 
 /// An instruction. Operands are counted in words, from the first after the result type and id.
@@ -53,6 +53,17 @@ impl<'m> Node<'m> {
     #[inline]
     pub(super) fn new(module: &'m Module<'m>, record: &'m Record<'m>) -> Self {
         Node { module, record }
+    }
+
+    #[inline]
+    pub(super) fn details(self) -> &'m Details {
+        &self.module.details[self.record.details as usize]
+    }
+
+    /// Of a type.
+    #[inline]
+    pub fn shape(self) -> Shape {
+        self.details().shape
     }
 
     /// Whether it is an instruction of the module, and not the sentinel.

@@ -7,7 +7,7 @@ use spirel_core::effects::is_terminator;
 use spirel_core::grammar::{AddressingModel, ExtSet, MemoryModel, ShaderDebugInfo};
 use spirel_core::section::Section;
 
-use super::{Function, NONE, Record, Shape};
+use super::{Function, NONE, Record};
 use crate::prelude::*;
 
 const CODE: &str = "misplaced-instruction";
@@ -62,11 +62,9 @@ impl<'a> Module<'a> {
             index,
             function: NONE,
             block: NONE,
-            shape: Shape::default(),
             ty: NONE,
             root: index,
-            holds: Holds::NOTHING,
-            decorations: 0..0,
+            details: 0,
             marks: Cell::new(0),
         };
         for inst in self.binary.insts() {

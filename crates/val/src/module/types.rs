@@ -125,9 +125,10 @@ impl Module<'_> {
                 self.records[index].root = base.root;
             } else if node.function == super::NONE && declares_type(node.op) {
                 let root = if node.is_array() { node.element().root } else { node.index };
-                let summary = (shape(node), holds(node), root);
-                let record = &mut self.records[index];
-                (record.shape, record.holds, record.root) = summary;
+                let summary = (shape(node), holds(node));
+                let details = self.details_mut(index);
+                (details.shape, details.holds) = summary;
+                self.records[index].root = root;
             }
         }
     }
@@ -143,7 +144,7 @@ fn shape(ty: Node<'_>) -> Shape {
         lanes: 1,
         depth: 0,
     };
-    let of_parts = |form, lanes| Shape { form, lanes, ..ty.element().shape };
+    let of_parts = |form, lanes| Shape { form, lanes, ..ty.element().shape() };
     let other = Shape { form: Form::OTHER, ..Shape::default() };
     match ty.op {
         Op::TypeBool => scalar(Scalar::BOOL, 1),
@@ -154,10 +155,10 @@ fn shape(ty: Node<'_>) -> Shape {
         Op::TypeMatrix => of_parts(Form::MATRIX, ty.word(1)),
         op!(TypeCooperativeMatrixKHR | TypeCooperativeMatrixNV) => of_parts(Form::COOPERATIVE, 0),
         op!(TypePointer | TypeUntypedPointerKHR) => Shape { largest: 8, ..other },
-        op!(TypeArray | TypeRuntimeArray) => Shape { largest: ty.element().shape.largest, ..other },
+        op!(TypeArray | TypeRuntimeArray) => Shape { largest: ty.element().shape().largest, ..other },
         Op::TypeStruct => Shape {
-            largest: ty.members().map(|member| member.shape.largest).max().unwrap_or(0),
-            depth: 1 + ty.members().map(|member| member.shape.depth).max().unwrap_or(0),
+            largest: ty.members().map(|member| member.shape().largest).max().unwrap_or(0),
+            depth: 1 + ty.members().map(|member| member.shape().depth).max().unwrap_or(0),
             ..other
         },
         _ => other,
@@ -172,7 +173,7 @@ fn holds(ty: Node<'_>) -> Holds {
         _ => Holds::NOTHING,
     };
     // A member may be a pointer that is announced, and declared later.
-    let part = |part: Node<'_>| if part.is_pointer() { pointer_holds(part) } else { part.holds };
+    let part = |part: Node<'_>| if part.is_pointer() { pointer_holds(part) } else { part.details().holds };
     let own = match (ty.op, ty.args) {
         (Op::TypeBool, _) => Holds::BOOL,
         (Op::TypeInt, &[width, ..]) => {
@@ -231,19 +232,19 @@ fn pointer_holds(ty: Node<'_>) -> Holds {
 impl<'m> Node<'m> {
     #[inline]
     pub fn is_type(self) -> bool {
-        self.shape.form != 0
+        self.shape().form != 0
     }
 
     /// Whether it is or contains any of `what`.
     #[inline]
     pub fn holds(self, what: Holds) -> bool {
-        self.holds.0 & what.0 != 0
+        self.details().holds.0 & what.0 != 0
     }
 
     /// Whether it has one of these [`Form`]s, and one of these [`Scalar`]s.
     #[inline]
     pub fn is_of(self, forms: u8, scalars: u8) -> bool {
-        self.shape.form & forms != 0 && self.shape.scalar & scalars != 0
+        self.shape().form & forms != 0 && self.shape().scalar & scalars != 0
     }
 
     #[inline]
@@ -252,7 +253,7 @@ impl<'m> Node<'m> {
     }
 
     pub fn is_int32(self) -> bool {
-        self.is_int() && self.shape.width == 32
+        self.is_int() && self.shape().width == 32
     }
 
     /// Whether it is an integer or float scalar.
@@ -266,11 +267,11 @@ impl<'m> Node<'m> {
     }
 
     pub fn is_vector(self) -> bool {
-        self.shape.form == Form::VECTOR
+        self.shape().form == Form::VECTOR
     }
 
     pub fn is_cooperative(self) -> bool {
-        self.shape.form == Form::COOPERATIVE
+        self.shape().form == Form::COOPERATIVE
     }
 
     pub fn is_array(self) -> bool {
@@ -329,7 +330,7 @@ impl<'m> Node<'m> {
     /// The scalar of a vector or matrix. Any other type is its own.
     #[inline]
     pub fn scalar_type(self) -> Node<'m> {
-        match self.shape.form {
+        match self.shape().form {
             Form::VECTOR | Form::COOPERATIVE => self.element(),
             Form::MATRIX => self.element().element(),
             _ => self,
@@ -359,13 +360,13 @@ impl<'m> Node<'m> {
     /// Whether both have as many components, as far as is known before specialisation.
     #[inline]
     pub fn has_lanes_of(self, other: Node<'_>) -> bool {
-        let (a, b) = (self.shape, other.shape);
+        let (a, b) = (self.shape(), other.shape());
         a.form == b.form && (a.lanes == b.lanes || a.lanes == 0 || b.lanes == 0)
     }
 
     /// A type in a few words.
     pub(super) fn describe(self) -> String {
-        let Shape { scalar, form, width, lanes, .. } = self.shape;
+        let Shape { scalar, form, width, lanes, .. } = self.shape();
         let scalar = match scalar {
             Scalar::BOOL => "bool".to_owned(),
             Scalar::SIGNED => format!("i{width}"),
@@ -377,7 +378,7 @@ impl<'m> Node<'m> {
         match form {
             Form::SCALAR => scalar,
             Form::VECTOR if lanes > 0 => format!("{scalar}x{lanes}"),
-            Form::MATRIX => format!("{lanes} columns of {scalar}x{}", self.element().shape.lanes),
+            Form::MATRIX => format!("{lanes} columns of {scalar}x{}", self.element().shape().lanes),
             _ => format!("{} of {scalar}", self.op),
         }
     }

@@ -27,11 +27,11 @@ pub fn ordinary_floats(inst: Node<'_>, ty: Node<'_>) -> Check {
 pub fn operation(operation: Operation<'_>) -> Check {
     let (inst, op) = (operation.inst, operation.op);
     let (module, ty, first) = (inst.module, inst.ty(), operation.type_of(0));
-    let lanes = |ty: Node<'_>| ty.shape.lanes;
+    let lanes = |ty: Node<'_>| ty.shape().lanes;
     match op {
         _ if op.class() == Some(Class::Conversion) => return conversion(operation),
         _ if op.class() == Some(Class::Derivative) => ensure!(
-            ty.shape.width == 32 || module.has_extension(Extension::SPV_AMD_gpu_shader_half_float),
+            ty.shape().width == 32 || module.has_extension(Extension::SPV_AMD_gpu_shader_half_float),
             "{op} gives 32-bit floats, not {ty}"
         ),
         Op::Select => return select(inst, first),
@@ -73,7 +73,7 @@ pub fn operation(operation: Operation<'_>) -> Check {
         }
         op!(SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat) => integer_dot(inst)?,
         op!(BitFieldInsert | BitFieldSExtract | BitFieldUExtract | BitReverse | BitCount) => {
-            let is_allowed = first.shape.width == 32 || module.options.allow_vulkan_32_bit_bitwise;
+            let is_allowed = first.shape().width == 32 || module.options.allow_vulkan_32_bit_bitwise;
             vulkan!(
                 inst,
                 "RuntimeSpirv-None-10824",
@@ -114,9 +114,9 @@ fn select(inst: Node<'_>, condition: Node<'_>) -> Check {
 fn integer_dot(inst: Node<'_>) -> Check {
     let (module, op, ty) = (inst.module, inst.op, inst.ty());
     let (a, b) = (inst.arg(0).ty(), inst.arg(1).ty());
-    ensure!(a.has_lanes_of(b) && a.shape.width == b.shape.width, "{a} and {b} differ in size");
+    ensure!(a.has_lanes_of(b) && a.shape().width == b.shape().width, "{a} and {b} differ in size");
     let needed = if a.is_vector() {
-        let is_unsigned = |ty: Node<'_>| ty.shape.scalar == Scalar::UNSIGNED;
+        let is_unsigned = |ty: Node<'_>| ty.shape().scalar == Scalar::UNSIGNED;
         ensure!(
             matches!(op, op!(SDot | SDotAccSat)) || is_unsigned(b),
             "the second vector of {op} must be unsigned"
@@ -126,17 +126,17 @@ fn integer_dot(inst: Node<'_>) -> Check {
             "the first vector of {op} must be unsigned"
         );
         ensure!(
-            ty.shape.width >= a.shape.width,
+            ty.shape().width >= a.shape().width,
             "the result type {ty} is narrower than the components of {a}"
         );
-        match (a.shape.lanes, a.shape.width) {
+        match (a.shape().lanes, a.shape().width) {
             (4, 8) if !module.has(Capability::DotProductInputAll) => Capability::DotProductInput4x8Bit,
             _ => Capability::DotProductInputAll,
         }
     } else {
         let format_at = if matches!(op, op!(SDot | UDot | SUDot)) { 2 } else { 3 };
         ensure!(
-            a.shape.width == 32 && inst.args.len() > format_at,
+            a.shape().width == 32 && inst.args.len() > format_at,
             "scalar operands must have 32 bits, and a packed vector format"
         );
         Capability::DotProductInput4x8BitPacked
@@ -153,7 +153,7 @@ fn conversion(operation: Operation<'_>) -> Check {
     }
     match op {
         op!(UConvert | SConvert) => {
-            ensure!(to.shape.width != from.shape.width, "{op} must change the width of {from}")
+            ensure!(to.shape().width != from.shape().width, "{op} must change the width of {from}")
         }
         Op::FConvert => {
             ensure!(to.scalar_type() != from.scalar_type(), "{op} must change the component type of {from}")
@@ -187,7 +187,7 @@ fn conversion(operation: Operation<'_>) -> Check {
             vulkan!(
                 inst,
                 "Base-12469",
-                from.shape.scalar & Scalar::INT != 0,
+                from.shape().scalar & Scalar::INT != 0,
                 "the base must be of integers, not {from}"
             );
         }
@@ -215,7 +215,7 @@ fn address(inst: Node<'_>, pointers: Node<'_>, integers: Node<'_>, scalars: u8) 
     vulkan!(
         inst,
         "PhysicalStorageBuffer64-04710",
-        integers.shape.width == 64,
+        integers.shape().width == 64,
         "an address has 64 bits, unlike {integers}"
     );
     Ok(())
@@ -229,14 +229,14 @@ fn bitcast(module: &Module<'_>, to: Node<'_>, from: Node<'_>) -> Check {
             ty.is_pointer() || ty.is_numeric() || ty.is_cooperative(),
             "only numbers and pointers can be cast, not {ty}"
         );
-        let is_pair = has_pairs && other.is_of(Form::VECTOR, Scalar::INT) && other.shape.width == 32;
+        let is_pair = has_pairs && other.is_of(Form::VECTOR, Scalar::INT) && other.shape().width == 32;
         ensure!(
             !ty.is_pointer() || other.is_pointer() || other.is_int() || is_pair,
             "a pointer cannot be cast to or from {other}"
         );
     }
     let bits = |ty: Node<'_>| {
-        u64::from(ty.shape.width) * u64::from(if ty.is_cooperative() { 1 } else { ty.shape.lanes })
+        u64::from(ty.shape().width) * u64::from(if ty.is_cooperative() { 1 } else { ty.shape().lanes })
     };
     ensure!(bits(to) == bits(from) || bits(to) == 0 || bits(from) == 0, "{from} and {to} differ in size");
     Ok(())

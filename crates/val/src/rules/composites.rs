@@ -23,8 +23,8 @@ pub fn check(inst: Node<'_>) -> Check {
         ),
         Op::Transpose => ensure!(
             ty.scalar_type() == first.scalar_type()
-                && (ty.shape.lanes, ty.element().shape.lanes)
-                    == (first.element().shape.lanes, first.shape.lanes),
+                && (ty.shape().lanes, ty.element().shape().lanes)
+                    == (first.element().shape().lanes, first.shape().lanes),
             "{ty} is not the transpose of {first}"
         ),
         _ => select_parts(Operation::of(inst))?,
@@ -107,7 +107,7 @@ fn vector(inst: Node<'_>) -> Check {
             given == component || given.is_vector() && given.element() == component,
             "{part} has the type {given}, which is no part of {ty}"
         );
-        let lanes = if given.shape.form == Form::VECTOR { given.count() } else { Some(1) };
+        let lanes = if given.shape().form == Form::VECTOR { given.count() } else { Some(1) };
         total = total.zip(lanes).map(|(total, lanes)| total.saturating_add(lanes));
     }
     if let (Some(total), Some(count)) = (total, ty.count()) {

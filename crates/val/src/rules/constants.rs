@@ -52,7 +52,7 @@ pub fn check(inst: Node<'_>) -> Check {
             );
             ensure!(!inst.args.is_empty(), "constant data has at least one word");
             if let Some(count) = ty.count() {
-                let words = count.saturating_mul(element.shape.width.into()).div_ceil(32);
+                let words = count.saturating_mul(element.shape().width.into()).div_ceil(32);
                 ensure!(
                     words == inst.args.len() as u64,
                     "{ty} takes {words} words of data, not {}",
@@ -71,7 +71,7 @@ pub fn check(inst: Node<'_>) -> Check {
 
 fn literal(inst: Node<'_>) -> Check {
     let (ty, top) = (inst.ty(), inst.args.last().copied().unwrap_or(0));
-    let spare = (32 - ty.shape.width % 32) % 32;
+    let spare = (32 - ty.shape().width % 32) % 32;
     let is_signed = ty.is_int() && ty.word(1) == 1;
     let extended = if is_signed { ((top << spare) as i32 >> spare) as u32 } else { top << spare >> spare };
     ensure!(

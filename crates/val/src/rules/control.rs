@@ -39,7 +39,7 @@ pub fn check(inst: Node<'_>) -> Check {
         Op::Switch => {
             let (limit, step) = (
                 module.options.limits.switch_branches,
-                1 + inst.arg(0).ty().shape.width.div_ceil(32) as usize,
+                1 + inst.arg(0).ty().shape().width.div_ceil(32) as usize,
             );
             ensure!(inst.words_from(2).len() / step <= limit as usize, "a switch has at most {limit} cases");
         }

@@ -83,7 +83,7 @@ fn change_use(inst: Node<'_>) -> Check {
     let (to, from) = (inst.ty(), inst.arg(0).ty());
     let (a, b) = (to.element(), from.element());
     ensure!(
-        a == b || a.is_int() && b.is_int() && a.shape.width == b.shape.width,
+        a == b || a.is_int() && b.is_int() && a.shape().width == b.shape().width,
         "{to} and {from} differ in component type"
     );
     ensure!(to.arg(USE) != from.arg(USE), "{} must change the use", inst.op);
@@ -343,7 +343,7 @@ fn vector(inst: Node<'_>) -> Check {
 fn array(inst: Node<'_>) -> Check {
     let (op, to, from) = (inst.op, inst.ty(), inst.arg(0).ty());
     let bits = |ty: Node<'_>, count: Option<u64>| {
-        count.map(|count| count.wrapping_mul(ty.element().shape.width.into()))
+        count.map(|count| count.wrapping_mul(ty.element().shape().width.into()))
     };
     let (matrix, array) = match op {
         Op::BitCastArrayQCOM => {
@@ -362,12 +362,12 @@ fn array(inst: Node<'_>) -> Check {
     };
     let (component, is_accumulator) = (matrix.element(), use_of(matrix) == Some(Use::MatrixAccumulatorKHR));
     let is_known = if component.is_int() {
-        component.shape.width == if is_accumulator { 32 } else { 8 }
+        component.shape().width == if is_accumulator { 32 } else { 8 }
     } else {
-        matches!(component.shape.width, 16 | 32)
+        matches!(component.shape().width, 16 | 32)
     };
     ensure!(is_known, "{op} cannot take {matrix} in this use");
-    let is_packed = array.element().is_int32() && array.element().shape.scalar == Scalar::UNSIGNED;
+    let is_packed = array.element().is_int32() && array.element().shape().scalar == Scalar::UNSIGNED;
     ensure!(
         is_packed || array.element() == component,
         "the array must be of {component}, or of unsigned 32-bit integers"

@@ -354,7 +354,7 @@ fn array_length(count: Node<'_>, is_literal: bool) -> Check {
     let fits = if count.ty().is_int() {
         // Only the non-semantic set writes 0 for a runtime array.
         count.is_constant()
-            && matches!(count.ty().shape.width, 32 | 64)
+            && matches!(count.ty().shape().width, 32 | 64)
             && !(is_literal && count.value().is_none_or(|it| it == 0))
     } else {
         const UNSIGNED: u32 = 6;

@@ -37,14 +37,14 @@ fn glsl(inst: Node<'_>, function: Glsl) -> Check {
     let (module, ty, first) = (inst.module, inst.ty(), inst.arg(2).ty());
     match function {
         Glsl::Determinant | Glsl::MatrixInverse => ensure!(
-            first.shape.lanes == first.element().shape.lanes,
+            first.shape().lanes == first.element().shape().lanes,
             "{function} needs a square matrix, not {first}"
         ),
         Glsl::IMix => fail!("{function} is reserved"),
         Glsl::Frexp | Glsl::FrexpStruct => {
             let exponent = if function == Glsl::Frexp { inst.arg(3).ty().pointee() } else { ty.member(1) };
             ensure!(
-                exponent.shape.width != 16 || module.has_extension(Extension::SPV_AMD_gpu_shader_int16),
+                exponent.shape().width != 16 || module.has_extension(Extension::SPV_AMD_gpu_shader_int16),
                 "the exponent must have 32 bits"
             );
         }
@@ -57,9 +57,9 @@ fn glsl(inst: Node<'_>, function: Glsl) -> Check {
                 "{function} needs an Input pointer, not {pointer}"
             );
             let has_half = module.has_extension(Extension::SPV_AMD_gpu_shader_half_float);
-            ensure!(ty.shape.width == 32 || has_half, "{function} gives 32-bit floats, not {ty}");
+            ensure!(ty.shape().width == 32 || has_half, "{function} gives 32-bit floats, not {ty}");
             ensure!(
-                function != Glsl::InterpolateAtOffset || inst.arg(3).ty().shape.width == 32 || has_half,
+                function != Glsl::InterpolateAtOffset || inst.arg(3).ty().shape().width == 32 || has_half,
                 "the offset must have 32 bits"
             );
             inst.only_in(Stages::FRAGMENT, "", function)?;
@@ -73,7 +73,7 @@ fn opencl(inst: Node<'_>, function: OpenCl) -> Check {
     let (ty, first) = (inst.ty(), inst.arg(2).ty());
     match function {
         OpenCl::vloadn | OpenCl::vload_halfn | OpenCl::vloada_halfn => {
-            ensure!(inst.word(4) == ty.shape.lanes, "{} components are loaded for {ty}", inst.word(4));
+            ensure!(inst.word(4) == ty.shape().lanes, "{} components are loaded for {ty}", inst.word(4));
         }
         OpenCl::shuffle | OpenCl::shuffle2 => {
             ensure!(first.element() == ty.element(), "{first} and {ty} differ in component type")

@@ -27,7 +27,7 @@ pub fn check(inst: Node<'_>, kind: &Kind, image: Image<'_>, texel: Node<'_>) -> 
         let per_axis = |value: Node<'_>, want: Want| -> Check {
             want.bits(&[32]).require(inst, value, "an offset or gradient")?;
             ensure!(
-                value.ty().shape.lanes == image.axes(),
+                value.ty().shape().lanes == image.axes(),
                 "{flag} needs {} components, but is {}",
                 image.axes(),
                 value.ty()
@@ -86,9 +86,9 @@ pub fn check(inst: Node<'_>, kind: &Kind, image: Image<'_>, texel: Node<'_>) -> 
                     scopes::memory(inst, next())?;
                     access == if flag == Flag::MakeTexelAvailable { Access::Write } else { Access::Read }
                 }
-                Flag::SignExtend => texel.shape.scalar != Scalar::FLOAT || !module.options.strict,
-                Flag::ZeroExtend if module.options.strict => texel.shape.scalar == Scalar::UNSIGNED,
-                Flag::ZeroExtend => access == Access::Write || texel.shape.scalar != Scalar::SIGNED,
+                Flag::SignExtend => texel.shape().scalar != Scalar::FLOAT || !module.options.strict,
+                Flag::ZeroExtend if module.options.strict => texel.shape().scalar == Scalar::UNSIGNED,
+                Flag::ZeroExtend => access == Access::Write || texel.shape().scalar != Scalar::SIGNED,
                 _ => true,
             };
         ensure!(suits, "{op} on {texel} cannot take {flag}");
@@ -107,7 +107,7 @@ pub fn check(inst: Node<'_>, kind: &Kind, image: Image<'_>, texel: Node<'_>) -> 
         let accessed = match mask {
             _ if mask.intersects(Flag::SignExtend) => Scalar::SIGNED,
             _ if mask.intersects(Flag::ZeroExtend) => Scalar::UNSIGNED,
-            _ => image.texel.shape.scalar,
+            _ => image.texel.shape().scalar,
         };
         ensure!(
             accessed == scalar,

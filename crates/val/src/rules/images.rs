@@ -124,11 +124,11 @@ pub fn declaration(ty: Node<'_>) -> Check {
         );
         return Ok(());
     }
-    let is_long = texel.is_int() && texel.shape.width == 64;
+    let is_long = texel.is_int() && texel.shape().width == 64;
     vulkan!(
         ty,
         "OpTypeImage-04656",
-        is_long || texel.is_number() && texel.shape.width == 32,
+        is_long || texel.is_number() && texel.shape().width == 32,
         "the sampled type cannot be {texel}"
     );
     ensure!(
@@ -159,7 +159,7 @@ pub fn declaration(ty: Node<'_>) -> Check {
     vulkan!(ty, "OpTypeImage-04657", sampled != 0, "Sampled must be 1 or 2");
     vulkan!(ty, "OpTypeImage-09638", dim != Dim::Rect, "Vulkan has no Rect images");
     if let Some((scalar, width)) = format_scalar(image.format) {
-        let fits = (scalar == Scalar::FLOAT) == (texel.op == Op::TypeFloat) && width == texel.shape.width;
+        let fits = (scalar == Scalar::FLOAT) == (texel.op == Op::TypeFloat) && width == texel.shape().width;
         vulkan!(
             ty,
             "Image-04965",
@@ -268,7 +268,7 @@ fn query(inst: Node<'_>, image: Image<'_>) -> Check {
     if matches!(op, op!(ImageQuerySizeLod | ImageQuerySize)) {
         let expected = image.axes() - u32::from(dim == Dim::Cube) + image.arrayed;
         ensure!(
-            inst.ty().shape.lanes == expected,
+            inst.ty().shape().lanes == expected,
             "the size of this image has {expected} components, unlike {}",
             inst.ty()
         );
@@ -283,7 +283,7 @@ fn coordinate(inst: Node<'_>, want: Want, least: u32) -> Check {
     let coordinate = inst.arg(1);
     want.bits(&[32]).require(inst, coordinate, "the coordinate")?;
     ensure!(
-        coordinate.ty().shape.lanes >= least,
+        coordinate.ty().shape().lanes >= least,
         "the coordinate needs {least} components, but is {}",
         coordinate.ty()
     );
@@ -318,7 +318,7 @@ fn texel_pointer(inst: Node<'_>, ty: Node<'_>, at: usize) -> Check {
     INTS.bits(&[32]).require(inst, coordinate, "the coordinate")?;
     let expected = if image.dim == Dim::Cube { 3 } else { image.axes() + image.arrayed };
     ensure!(
-        coordinate.ty().shape.lanes == expected,
+        coordinate.ty().shape().lanes == expected,
         "the coordinate needs {expected} components, but is {}",
         coordinate.ty()
     );

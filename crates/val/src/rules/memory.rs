@@ -117,7 +117,7 @@ fn pointer_type(pointer: Node<'_>) -> Result<Node<'_>> {
 
 fn small_parts(ty: Node<'_>) -> Check {
     ensure!(
-        !ty.holds(Holds::STORAGE_ONLY) || ty.shape.scalar != 0,
+        !ty.holds(Holds::STORAGE_ONLY) || ty.shape().scalar != 0,
         "without the Int8, Int16 or Float16 capability, {ty} must be accessed a scalar, vector or matrix at a time"
     );
     Ok(())
@@ -314,7 +314,7 @@ pub fn operands(
     let is_physical = pointers.iter().any(|pointer| pointer.class() == StorageClass::PhysicalStorageBuffer);
     let mut next = at + 1;
     if mask.intersects(MemoryAccess::Aligned) {
-        let (alignment, largest) = (inst.word(next), u32::from(data.shape.largest));
+        let (alignment, largest) = (inst.word(next), u32::from(data.shape().largest));
         ensure!(alignment.is_power_of_two(), "the alignment {alignment} is not a power of two");
         let is_enough = !is_physical || alignment >= largest;
         vulkan!(

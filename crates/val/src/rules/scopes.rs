@@ -175,7 +175,7 @@ pub fn atomic(inst: Node<'_>) -> Check {
     let (module, op, class) = (inst.module, inst.op, inst.arg(0).ty().class());
     let data = if op == Op::AtomicStore { inst.arg(3).ty() } else { inst.ty() };
     ordinary_floats(inst, data)?;
-    let needed = match (op, data.shape.width) {
+    let needed = match (op, data.shape().width) {
         _ if data.is_vector() => Some(Capability::AtomicFloat16VectorNV),
         (_, 64) if data.is_int() => Some(Capability::Int64Atomics),
         (Op::AtomicFAddEXT, 16) => Some(Capability::AtomicFloat16AddEXT),

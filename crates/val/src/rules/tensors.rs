@@ -22,7 +22,7 @@ pub fn declaration(ty: Node<'_>) -> Check {
         return Ok(());
     }
     let (element, rank, shape) = (ty.arg(0), ty.arg(1), ty.arg(2));
-    ensure!(element.shape.form == Form::SCALAR, "the element type must be a scalar, not {element}");
+    ensure!(element.shape().form == Form::SCALAR, "the element type must be a scalar, not {element}");
     if rank.exists() {
         Want::Constant(&INT).require(ty, rank, "the rank")?;
         ensure!(rank.value() != Some(0), "the rank must be above 0");

@@ -27,7 +27,7 @@ pub fn check<'m>(ty: Node<'m>, state: &mut State<'m>) -> Check {
         Op::TypeMatrix => {
             let column = ty.arg(0);
             ensure!(
-                column.op == Op::TypeVector && column.shape.scalar == Scalar::FLOAT,
+                column.op == Op::TypeVector && column.shape().scalar == Scalar::FLOAT,
                 "a column must be a vector of floats, not {column}"
             );
             ensure!((2..=4).contains(&ty.word(1)), "a matrix has 2, 3 or 4 columns, not {}", ty.word(1));
@@ -163,9 +163,9 @@ fn float(ty: Node<'_>) -> Check {
 }
 
 fn vector(ty: Node<'_>) -> Check {
-    let (module, component, lanes) = (ty.module, ty.arg(0), ty.shape.lanes);
+    let (module, component, lanes) = (ty.module, ty.arg(0), ty.shape().lanes);
     ensure!(
-        component.shape.form == Form::SCALAR
+        component.shape().form == Form::SCALAR
             || component.is_pointer() && module.has(Capability::MaskedGatherScatterINTEL),
         "the component type must be a scalar, not {component}"
     );
@@ -218,7 +218,7 @@ fn structure(ty: Node<'_>) -> Check {
         limits.struct_members
     );
     ensure!(
-        ty.shape.depth <= limits.struct_depth,
+        ty.shape().depth <= limits.struct_depth,
         "structures are nested more than {} deep",
         limits.struct_depth
     );

@@ -238,13 +238,13 @@ impl<'m> Context<'m> {
 impl Number {
     #[inline]
     fn admits(&self, ty: Node<'_>, context: &Context<'_>) -> bool {
-        let (shape, result) = (ty.shape, context.inst.ty());
+        let (shape, result) = (ty.shape(), context.inst.ty());
         let has_width = match self.width {
             Size::Any => true,
             Size::OneOf(widths) => widths.contains(&shape.width),
-            Size::OfResult => shape.width == result.shape.width,
-            Size::HalfOfResult => shape.width == result.shape.width / 2,
-            Size::Of(at) => shape.width == context.type_of(at).shape.width,
+            Size::OfResult => shape.width == result.shape().width,
+            Size::HalfOfResult => shape.width == result.shape().width / 2,
+            Size::Of(at) => shape.width == context.type_of(at).shape().width,
             Size::Address => shape.width == ty.module.pointer_width(),
         };
         let has_lanes = match self.lanes {

@@ -76,7 +76,7 @@ pub fn target_operands(inst: Node<'_>) -> impl Iterator<Item = usize> + use<> {
         Op::Branch => (0..1).step_by(1),
         Op::BranchConditional => (1..3).step_by(1),
         Op::Switch => {
-            (1..inst.args.len()).step_by(1 + inst.arg(0).ty().shape.width.div_ceil(32).max(1) as usize)
+            (1..inst.args.len()).step_by(1 + inst.arg(0).ty().shape().width.div_ceil(32).max(1) as usize)
         }
         _ => (0..0).step_by(1),
     }

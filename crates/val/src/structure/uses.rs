@@ -104,7 +104,7 @@ fn rounded(inst: Node<'_>, at: usize, used: Node<'_>) -> Check {
     let pointer = inst.arg(0).ty();
     ensure!(inst.op == Op::Store && at == 1, "{used} has a rounding mode, so it can only be stored");
     ensure!(
-        pointer.pointee().shape.width == 16
+        pointer.pointee().shape().width == 16
             && matches!(
                 pointer.class(),
                 class!(StorageBuffer | Uniform | PushConstant | Input | Output | PhysicalStorageBuffer)

@@ -213,7 +213,7 @@ impl<'m> Layouts<'m> {
     /// Measures a type whose parts are known.
     fn extent(&self, placed: Placed) -> Result<Extent> {
         let (ty, rules, options) = (self.module.at(placed.ty), placed.rules, self.module.options);
-        let scalar = u64::from(ty.shape.width / 8).max(1);
+        let scalar = u64::from(ty.shape().width / 8).max(1);
         let vector_alignment = |lanes: u32| {
             if rules == Rules::Scalar {
                 scalar
@@ -229,11 +229,11 @@ impl<'m> Layouts<'m> {
             op!(TypeInt | TypeFloat) => plain(scalar, scalar),
             op!(TypePointer | TypeUntypedPointerKHR) => plain(8, 8),
             op!(TypeVector | TypeVectorIdEXT) => {
-                plain(scalar * u64::from(ty.shape.lanes), vector_alignment(ty.shape.lanes))
+                plain(scalar * u64::from(ty.shape().lanes), vector_alignment(ty.shape().lanes))
             }
             Op::TypeMatrix => {
                 let (columns, rows, stride) =
-                    (ty.shape.lanes, ty.element().shape.lanes, u64::from(placed.matrix_stride));
+                    (ty.shape().lanes, ty.element().shape().lanes, u64::from(placed.matrix_stride));
                 let (lines, lanes) = if placed.is_row_major { (rows, columns) } else { (columns, rows) };
                 let alignment = rounded(vector_alignment(lanes), rules);
                 ensure!(
@@ -326,7 +326,7 @@ impl<'m> Layouts<'m> {
             let (member, mut extent) = (ty.member(at as usize), self.known[&self.part(placed, at as usize)]);
             whole.alignment = whole.alignment.max(extent.alignment);
             if self.is_relaxed && rules != Rules::Scalar && member.is_vector() {
-                extent.alignment = u64::from(member.shape.width / 8).max(1);
+                extent.alignment = u64::from(member.shape().width / 8).max(1);
                 let straddles =
                     |start: &u64| if extent.size <= 16 { start + extent.size > 16 } else { *start != 0 };
                 extent.straddles = (0..16).filter(straddles).fold(0, |all, start| all | 1 << start);

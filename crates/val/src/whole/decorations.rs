@@ -289,11 +289,11 @@ fn component(target: Node<'_>, applied: &Applied<'_>) -> Check {
     }
     ensure!(ty.is_numeric(), vuid "Component-10583", "only scalars, vectors and arrays of them have a Component, not {ty}");
     ensure!(first < 4, vuid "Component-04920", "Component is at most 3, not {first}");
-    if ty.shape.width == 64 {
-        ensure!(ty.shape.lanes <= 2, vuid "Component-07703", "{ty} fills more than one location, so it cannot have a Component");
+    if ty.shape().width == 64 {
+        ensure!(ty.shape().lanes <= 2, vuid "Component-07703", "{ty} fills more than one location, so it cannot have a Component");
         ensure!(first % 2 == 0, vuid "Component-04923", "{ty} starts at component 0 or 2");
-        ensure!(first + 2 * ty.shape.lanes <= 4, vuid "Component-04922", "{ty} does not fit from component {first} on");
+        ensure!(first + 2 * ty.shape().lanes <= 4, vuid "Component-04922", "{ty} does not fit from component {first} on");
     }
-    ensure!(ty.shape.lanes <= 4 - first, vuid "Component-04921", "{ty} does not fit from component {first} on");
+    ensure!(ty.shape().lanes <= 4 - first, vuid "Component-04921", "{ty} does not fit from component {first} on");
     Ok(())
 }

@@ -52,9 +52,9 @@ fn capture(variable: Node<'_>, buffers: &mut FxHashMap<u32, Buffer>) -> Check {
         };
         ensure!(*block_buffer.get_or_insert(number) == number, vuid "XfbBuffer-04697", "the members of {variable} must go to one buffer");
         ensure!(!ty.holds(Holds::BITS_8 | Holds::BITS_16), vuid "Offset-04692", "only numbers of 32 and 64 bits can be captured, unlike {ty}");
-        ensure!(ty.shape.largest < 8 || offset % 8 == 0, vuid "Offset-04687", "the Offset {offset} of {ty} is not a multiple of 8");
+        ensure!(ty.shape().largest < 8 || offset % 8 == 0, vuid "Offset-04687", "the Offset {offset} of {ty} is not a multiple of 8");
         ensure!(offset % 4 == 0, vuid "Offset-04691", "the Offset {offset} of {ty} is not a multiple of 4");
-        ensure!(at != 0 || block.shape.largest < 8 || offset % 8 == 0, vuid "Offset-04690", "a block with 64-bit numbers starts at a multiple of 8, not {offset}");
+        ensure!(at != 0 || block.shape().largest < 8 || offset % 8 == 0, vuid "Offset-04690", "a block with 64-bit numbers starts at a multiple of 8, not {offset}");
         let stream = inherited(Decoration::Stream).unwrap_or(0);
         let buffer = buffers.entry(number).or_insert(Buffer { stride, stream, ranges: Vec::new() });
         ensure!(buffer.stride == stride, vuid "XfbBuffer-04693", "buffer {number} has the strides {} and {stride}", buffer.stride);
@@ -75,5 +75,5 @@ fn least_size(mut ty: Node<'_>) -> u64 {
         count = count.saturating_mul(ty.count().unwrap_or(1));
         ty = ty.element();
     }
-    count.saturating_mul(ty.shape.largest.into())
+    count.saturating_mul(ty.shape().largest.into())
 }

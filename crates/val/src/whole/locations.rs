@@ -99,8 +99,8 @@ impl Taken {
             match ty.op {
                 op!(TypeArray | TypeMatrix) => work.push((ty.element(), ty.count().unwrap_or(1))),
                 Op::TypeStruct => work.extend(ty.members().rev().map(|member| (member, 1))),
-                _ if ty.shape.form & (Form::SCALAR | Form::VECTOR) != 0 || ty.is_pointer() => {
-                    let count = ty.shape.lanes.min(4) * if ty.shape.width == 64 { 2 } else { 1 };
+                _ if ty.shape().form & (Form::SCALAR | Form::VECTOR) != 0 || ty.is_pointer() => {
+                    let count = ty.shape().lanes.min(4) * if ty.shape().width == 64 { 2 } else { 1 };
                     let mut wanted = ((1u32 << count) - 1) << component;
                     while wanted != 0 {
                         self.take(space, location, wanted as u8 & 0xF)?;
