@@ -103,6 +103,11 @@ impl<'a> Inliner<'a> {
     }
 }
 
+/// Whether the shape of a function is no obstacle to inlining it. If it is, simplifying may yet remove that.
+pub(crate) fn takes_as_it_is(runner: &mut Runner<'_>, callee: usize) -> bool {
+    runner.with_context(callee, |cx, function, _| returns::needs_one_exit(cx, function, true).is_ok())
+}
+
 /// Gives a function that does what `callee` does, and has one way out.
 fn prepare(runner: &mut Runner<'_>, callee: usize, in_continue: bool) -> Result<Body, Refusal> {
     let added = runner.with_context(callee, |cx, function, _| {
