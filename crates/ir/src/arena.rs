@@ -73,6 +73,13 @@ impl Operand {
         if let Operand::Block(block) = self { Some(block) } else { None }
     }
 
+    /// What tells it from others of its kind, for hashing.
+    #[inline]
+    pub fn bits(self) -> u32 {
+        let (Operand::Id(Id(bits)) | Operand::Block(Block(bits)) | Operand::Literal(bits)) = self;
+        bits
+    }
+
     /// The word, if it is a literal.
     #[inline]
     pub fn literal(self) -> Option<u32> {
@@ -409,9 +416,7 @@ impl Arena {
     pub fn hash_of(op: Op, ty: Id, operands: &[Operand]) -> u64 {
         let mut hasher = FxHasher::default();
         (u64::from(op.0) << 32 | u64::from(ty.0)).hash(&mut hasher);
-        for &(Operand::Id(Id(word)) | Operand::Block(Block(word)) | Operand::Literal(word)) in operands {
-            hasher.write_u32(word);
-        }
+        operands.iter().for_each(|operand| hasher.write_u32(operand.bits()));
         hasher.finish()
     }
 }

@@ -1,6 +1,6 @@
 //! A table keyed by [`Id`] that is cleared in constant time.
 
-use crate::Id;
+use crate::{Arena, Id};
 
 /// A dense map from ids, for a pass's working data.
 ///
@@ -19,6 +19,12 @@ impl<T> Default for IdMap<T> {
 }
 
 impl<T: Copy + Default> IdMap<T> {
+    /// An empty map with room for the ids of `arena`, and as many again. Room that is never touched costs nothing,
+    /// while each move to a larger place touches new pages.
+    pub fn for_arena(arena: &Arena) -> Self {
+        IdMap { entries: Vec::with_capacity(2 * arena.node_count()), ..IdMap::default() }
+    }
+
     /// Forgets every entry.
     pub fn clear(&mut self) {
         self.generation = self.generation.checked_add(1).unwrap_or_else(|| {
@@ -50,6 +56,8 @@ impl<T: Copy + Default> IdMap<T> {
 
     #[cold]
     fn grow(&mut self, id: Id) {
-        self.entries.resize((id.index() + 1).next_multiple_of(512), (0, T::default()));
+        let len = (id.index() + 1).next_multiple_of(512);
+        let room = Some(self.entries.capacity()).filter(|&room| room > id.index());
+        self.entries.resize(room.map_or(len, |room| len.min(room)), (0, T::default()));
     }
 }

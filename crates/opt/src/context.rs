@@ -6,6 +6,7 @@ use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap};
 
 use crate::facts::Facts;
 use crate::rules::UseCounts;
+use crate::simplify::Settled;
 use crate::{Level, Stats};
 
 /// Between passes the function is normalised, and `cfg` describes it. A pass that changes an edge
@@ -20,12 +21,25 @@ pub(crate) struct Context<'a> {
 }
 
 /// Tables that passes take turns with, so that each is allocated once. A pass clears those that it uses.
-#[derive(Default)]
 pub(crate) struct Scratch {
     pub homes: IdMap<Block>,
     pub ids: IdMap<Id>,
     pub numbers: IdMap<u32>,
+    /// Unlike the others, it is kept from pass to pass.
+    pub settled: Settled,
     pub use_counts: UseCounts,
+}
+
+impl Scratch {
+    pub fn new(arena: &Arena) -> Scratch {
+        Scratch {
+            homes: IdMap::for_arena(arena),
+            ids: IdMap::for_arena(arena),
+            numbers: IdMap::for_arena(arena),
+            settled: Settled::new(arena),
+            use_counts: UseCounts::new(arena),
+        }
+    }
 }
 
 impl Context<'_> {

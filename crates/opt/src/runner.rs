@@ -33,18 +33,9 @@ impl<'a> Runner<'a> {
         verifies: bool,
     ) -> Self {
         let cfg = Cfg::new(module.is_structured());
+        let scratch = Scratch::new(&module.arena);
         let verifier = verifies.then(|| Verifier::new(module));
-        Runner {
-            module,
-            facts,
-            level,
-            stats,
-            observer,
-            cfg,
-            analysed: None,
-            scratch: Scratch::default(),
-            verifier,
-        }
+        Runner { module, facts, level, stats, observer, cfg, analysed: None, scratch, verifier }
     }
 
     pub fn can_optimise(&self, index: usize) -> bool {

@@ -1,6 +1,6 @@
 //! A function, as the matcher sees it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use rustc_hash::FxHashMap;
 use spirel_core::effects::{DecorationRole, Effect};
@@ -16,16 +16,29 @@ use crate::facts::Facts;
 pub(super) type Users = FxHashMap<Id, Vec<Id>>;
 
 /// Whether each value has more than one use. It is counted when a rule first asks, and then goes stale.
-#[derive(Default)]
-pub(crate) struct UseCounts(RefCell<(bool, IdMap<bool>)>);
+pub(crate) struct UseCounts {
+    /// Whether they are counted, and the answers.
+    counts: RefCell<(bool, IdMap<bool>)>,
+    questions: Cell<usize>,
+}
 
 impl UseCounts {
+    pub fn new(arena: &Arena) -> UseCounts {
+        UseCounts { counts: RefCell::new((false, IdMap::for_arena(arena))), questions: Cell::new(0) }
+    }
+
     pub fn forget(&mut self) {
-        self.0.get_mut().0 = false;
+        self.counts.get_mut().0 = false;
+    }
+
+    /// How often rules have asked.
+    pub fn questions(&self) -> usize {
+        self.questions.get()
     }
 
     fn is_shared(&self, arena: &Arena, function: &Function, id: Id) -> bool {
-        let (is_counted, shared) = &mut *self.0.borrow_mut();
+        self.questions.set(self.questions.get() + 1);
+        let (is_counted, shared) = &mut *self.counts.borrow_mut();
         if !std::mem::replace(is_counted, true) {
             shared.clear();
             let users = function.insts().filter(|&user| arena.effect(user) != Effect::Debug);

@@ -10,6 +10,7 @@ mod conditions;
 mod fold;
 mod motion;
 mod numbering;
+mod settled;
 mod tasks;
 mod vectors;
 
@@ -20,6 +21,7 @@ use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
 pub(crate) use fold::{evaluate, fold, taken_target};
 use motion::Motion;
 use numbering::Numbering;
+pub(crate) use settled::Settled;
 pub(crate) use tasks::Tasks;
 
 use crate::context::{Context, replace, replace_phis};
@@ -59,7 +61,9 @@ struct Sweep<'a, 'b> {
     body: Vec<Id>,
     /// How often rules may still fire on the current instruction.
     fuel: u32,
-    changed: bool,
+    /// A sweep with fewer tasks settles nothing, and a rule of the user's may look at anything.
+    skips_settled: bool,
+    changes: usize,
     changed_edges: bool,
 }
 
@@ -95,7 +99,8 @@ fn sweep(cx: &mut Context<'_>, function: &mut Function, tasks: Tasks) -> (bool, 
         block: Block::ENTRY,
         body: Vec::new(),
         fuel: 0,
-        changed: false,
+        skips_settled: tasks == Tasks::ALL && cx.facts.rules.is_none(),
+        changes: 0,
         changed_edges: false,
         cx,
     };
@@ -105,19 +110,24 @@ fn sweep(cx: &mut Context<'_>, function: &mut Function, tasks: Tasks) -> (bool, 
             sweep.block(function);
         }
     }
-    let Sweep { changed, changed_edges, motion, .. } = sweep;
+    let Sweep { changes, changed_edges, motion, .. } = sweep;
     motion.finish(cx, function);
     if changed_edges {
         cx.normalise(function);
     }
     let dissolved = tasks.has(Tasks::BRANCHES) && control::dissolve_constructs(cx, function);
-    (changed | dissolved, changed_edges)
+    (changes > 0 || dissolved, changed_edges)
+}
+
+/// Whether a branch above it may have decided its first operand.
+fn takes_condition(op: Op) -> bool {
+    matches!(op, Op::Select | Op::LogicalNot)
 }
 
 impl Sweep<'_, '_> {
     fn count(&mut self, change: Change) {
         self.cx.stats.count(change, 1);
-        self.changed = true;
+        self.changes += 1;
     }
 
     fn block(&mut self, function: &mut Function) {
@@ -136,7 +146,7 @@ impl Sweep<'_, '_> {
             self.stores.dead.sort_unstable();
             self.body.retain(|id| self.stores.dead.binary_search(id).is_err());
             self.cx.stats.count(Change::DeadCode, self.stores.dead.drain(..).len());
-            self.changed = true;
+            self.changes += 1;
         }
         function[block].body.clone_from(&self.body);
         self.body.clear();
@@ -162,7 +172,7 @@ impl Sweep<'_, '_> {
                 rewrites && conditions::select_from_phi(self.cx, function, *phi, self.block)
             })
             .collect();
-        self.changed |= !selects.is_empty();
+        self.changes += selects.len();
         function[self.block].body.splice(0..0, selects);
         function[self.block].phis = phis;
 
@@ -268,24 +278,21 @@ impl Sweep<'_, '_> {
         if self.cx.arena.decorations(id).any(is_special) {
             return None;
         }
-        loop {
-            if self.cx.arena.effect(id).may_merge()
-                && let Some(found) = self.reduce(id)
-            {
+        if !(self.skips_settled && self.cx.scratch.settled.renew(self.cx.arena, id)) {
+            let before = (self.changes, self.cx.scratch.use_counts.questions());
+            if let Some(found) = self.rewrite(function, id) {
                 return Some(found);
             }
-            if !self.tasks.has(Tasks::REWRITE) {
-                break;
+            if self.skips_settled && self.changes != before.0 {
+                self.cx.scratch.settled.renew(self.cx.arena, id);
             }
-            match rules::rewrite(self.cx, function, id, &mut self.fuel) {
-                Some(Rewritten::Value(value)) => return Some((value, Change::Rewritten)),
-                Some(Rewritten::InPlace(before)) => {
-                    before.into_iter().for_each(|new| self.visit(function, new))
-                }
-                None => break,
+            // Uses and known conditions are no part of the expression.
+            if self.skips_settled
+                && self.cx.scratch.use_counts.questions() == before.1
+                && !takes_condition(self.cx.arena.op(id))
+            {
+                self.cx.scratch.settled.settle(id);
             }
-            self.count(Change::Rewritten);
-            self.cx.arena.refresh(id);
         }
         match self.cx.arena.op(id) {
             Op::Load if self.tasks.has(Tasks::MEMORY) => self.load(function, id),
@@ -297,6 +304,27 @@ impl Sweep<'_, '_> {
             }
             _ if self.tasks.has(Tasks::NUMBER) && self.cx.arena.effect(id).may_merge() => self.number(id),
             _ => None,
+        }
+    }
+
+    /// Simplifies `id` and applies rules to it, until neither finds more or it turns out to be another value.
+    #[inline]
+    fn rewrite(&mut self, function: &Function, id: Id) -> Option<(Id, Change)> {
+        loop {
+            if self.cx.arena.effect(id).may_merge()
+                && let Some(found) = self.reduce(id)
+            {
+                return Some(found);
+            }
+            if !self.tasks.has(Tasks::REWRITE) {
+                return None;
+            }
+            match rules::rewrite(self.cx, function, id, &mut self.fuel)? {
+                Rewritten::Value(value) => return Some((value, Change::Rewritten)),
+                Rewritten::InPlace(before) => before.into_iter().for_each(|new| self.visit(function, new)),
+            }
+            self.count(Change::Rewritten);
+            self.cx.arena.refresh(id);
         }
     }
 
@@ -365,7 +393,7 @@ impl Sweep<'_, '_> {
         if !self.tasks.has(task) {
             return None;
         }
-        if matches!(self.cx.arena.op(id), Op::Select | Op::LogicalNot) {
+        if takes_condition(self.cx.arena.op(id)) {
             conditions::substitute(self.cx, id, self.block);
         }
         for _ in 0..MAX_REWRITES {

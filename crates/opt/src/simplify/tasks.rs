@@ -1,7 +1,7 @@
 //! The things that a sweep does, for the flags that ask for only some of them.
 
 /// A set of tasks. Phis that have only one value go in any sweep.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Tasks(u8);
 
 impl Tasks {
