@@ -168,7 +168,9 @@ fn mend_debug(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>
                 Some(_) if arena.args(id).all(is_known) => true,
                 // Saying that the value is unknown keeps a debugger from showing the one before.
                 Some(Debug::DebugValue) => {
-                    let only_value_is_lost = arena.args(id).filter(|&arg| arg != subject).all(is_known);
+                    let mut others = (0..arena.operands(id).len()).filter(|&at| at != FIRST + 1);
+                    let only_value_is_lost =
+                        others.all(|at| arena.operands(id)[at].id().is_none() || is_known(arena.arg(id, at)));
                     let keep = only_value_is_lost
                         && arena.shape(arena.ty(subject)).is_some()
                         && cx.facts.is_plain(arena, arena.ty(subject));

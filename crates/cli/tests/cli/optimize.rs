@@ -236,3 +236,31 @@ fn the_copy_that_is_inlined_goes_by_its_function_s_name() {
     folder.write("lighting", LIGHTING);
     assert!(folder.report("opt -O --print-all lighting -o out").contains("after merge-returns of `shade"));
 }
+
+/// It is not among the optimiser's own cases, whose inputs spirv-val must take.
+#[test]
+fn a_debug_value_goes_with_its_index_even_if_that_is_the_value() {
+    let folder = Folder::new();
+    folder.write(
+        "shader",
+        r#"OpCapability Shader
+        %info = OpExtInstImport "NonSemantic.Shader.DebugInfo.100"
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" %shared
+        OpExecutionMode %main LocalSize 1 1 1
+        %name = OpString "name"
+        %void = OpTypeVoid %uint = OpTypeInt 32 0 %4 = OpConstant %uint 4 %Main = OpTypeFunction %void
+        %Shared = OpTypePointer Workgroup %uint %shared = OpVariable %Shared Workgroup
+        %source = OpExtInst %void %info DebugSource %name
+        %unit = OpExtInst %void %info DebugCompilationUnit %4 %4 %source %4
+        %basic = OpExtInst %void %info DebugTypeBasic %name %4 %4 %4
+        %local = OpExtInst %void %info DebugLocalVariable %name %basic %source %4 %4 %unit %4
+        %empty = OpExtInst %void %info DebugExpression
+        %main = OpFunction %void None %Main %entry = OpLabel
+        %dead = OpLoad %uint %shared
+        %value = OpExtInst %void %info DebugValue %local %dead %empty %dead
+        OpReturn OpFunctionEnd"#,
+    );
+    folder.ok("opt -O shader -o out", b"");
+    assert!(!folder.text("dis out").contains("DebugValue"));
+}
