@@ -151,11 +151,17 @@ impl Marker<'_> {
         for arg in arena.args(id).filter(|&arg| !(is_debug && is_weakly_used(arena, arg))) {
             self.mark(arg);
         }
-        for note in arena.notes(id).filter(|&note| !matches!(arena.op(note), Op::Name | Op::MemberName)) {
-            arena.args(note).for_each(|arg| self.mark(arg));
-        }
+        self.visit_notes(id);
         if std::mem::replace(&mut self.last_place, arena.place(id)) != arena.place(id) {
             arena.position(arena.place(id)).into_iter().for_each(|marker| self.mark(marker));
+        }
+    }
+
+    #[inline]
+    fn visit_notes(&mut self, id: Id) {
+        let arena = self.arena;
+        for note in arena.notes(id).filter(|&note| !matches!(arena.op(note), Op::Name | Op::MemberName)) {
+            arena.args(note).for_each(|arg| self.mark(arg));
         }
     }
 }
@@ -200,6 +206,7 @@ fn mark(module: &Module, options: &Options, may_go: Choice<'_>) -> IdMap<()> {
         {
             functions[at].insts().for_each(|id| marker.live.insert(id, ()));
             functions[at].insts().for_each(|id| marker.visit(id));
+            functions[at].blocks.iter().for_each(|block| marker.visit_notes(block.label));
         }
     }
     marker.live
