@@ -68,6 +68,22 @@ impl Section {
     }
 }
 
+/// Whether several types that `op` declares may have the same operands. Any other type is declared only once,
+/// however it is decorated (specification, section 2.8).
+#[inline]
+pub fn type_may_repeat(op: Op) -> bool {
+    matches!(
+        op,
+        Op::TypeArray
+            | Op::TypeRuntimeArray
+            | Op::TypeNodePayloadArrayAMDX
+            | Op::TypeStruct
+            | Op::TypePointer
+            | Op::TypeUntypedPointerKHR
+            | Op::TypeForwardPointer
+    )
+}
+
 /// Whether the result of `op` is a type.
 pub fn declares_type(op: Op) -> bool {
     match op.class() {

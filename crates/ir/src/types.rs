@@ -6,6 +6,7 @@
 use rustc_hash::FxHashSet;
 use spirel_core::grammar::{Op, StorageClass};
 use spirel_core::scalar::{ScalarType, Shape};
+use spirel_core::section::type_may_repeat;
 
 use crate::{Arena, Id, Operand};
 
@@ -30,7 +31,8 @@ impl Arena {
         self.interned_up_to = 0;
     }
 
-    /// Finds or creates an undecorated global declaration. Its operands must not be stale.
+    /// Finds or creates a global declaration, which is undecorated unless it is a type that may not repeat.
+    /// Its operands must not be stale.
     pub fn intern(&mut self, op: Op, ty: Id, operands: &[Operand]) -> Id {
         while let Some(&id) = self.globals.get(self.interned_up_to) {
             self.register(id);
@@ -45,9 +47,7 @@ impl Arena {
 
     /// The same for a type of any kind, such as an image or an array, which the table does not hold. It searches.
     pub fn unique_type(&mut self, op: Op, operands: &[Operand]) -> Id {
-        let is_same = |&id: &Id| {
-            self.op(id) == op && self.operands(id) == operands && self.decorations(id).next().is_none()
-        };
+        let is_same = |&id: &Id| self.op(id) == op && self.operands(id) == operands && !self.stands_apart(id);
         self.globals.iter().copied().find(is_same).unwrap_or_else(|| self.intern(op, Id::NONE, operands))
     }
 
@@ -76,6 +76,15 @@ impl Arena {
         self.interned.find(Arena::hash_of(op, ty, operands), same).copied()
     }
 
+    /// Whether a declaration cannot serve for another that looks alike. A type that may not repeat always has to.
+    fn stands_apart(&self, id: Id) -> bool {
+        let is_decorated = || self.decorations(id).next().is_some();
+        match self.ty(id).is_some() {
+            true => is_decorated() || self.is_pinned(id),
+            false => type_may_repeat(self.op(id)) && is_decorated(),
+        }
+    }
+
     /// Enters a declaration in the table if it can be shared. Gives the one that the table has for it.
     fn register(&mut self, id: Id) -> Id {
         let op = self.op(id);
@@ -86,9 +95,7 @@ impl Arena {
             || op == Op::Undef
             || op == Op::TypeFunction
             || op == Op::TypePointer;
-        // Scalar, vector and matrix types may be declared only once, so they are found even when pinned.
-        if !shareable || self.decorations(id).next().is_some() || self.is_pinned(id) && self.ty(id).is_some()
-        {
+        if !shareable || self.stands_apart(id) {
             return id;
         }
         self.refresh(id);

@@ -1,6 +1,7 @@
 //! Declarations of types (specification, sections 2.8 and 3.3.6).
 
 use spirel_core::grammar::{Extension, FPEncoding, Scope};
+use spirel_core::section::type_may_repeat;
 
 use super::{State, cooperative, images, tensors};
 use crate::module::{Form, Mark, Scalar};
@@ -11,11 +12,8 @@ const CODE: &str = "bad-type";
 
 pub fn check<'m>(ty: Node<'m>, state: &mut State<'m>) -> Check {
     let (module, op) = (ty.module, ty.op);
-    let may_repeat = ty.is_array()
-        || ty.is_pointer()
-        || matches!(op, op!(TypeStruct | TypeNodePayloadArrayAMDX | TypeForwardPointer));
     ensure!(
-        may_repeat
+        type_may_repeat(op)
             || state.types.insert((op, ty.args))
             || module.names_extension("SPV_VALIDATOR_ignore_type_decl_unique"),
         "{ty} is declared twice, as only aggregates and pointers may be"
