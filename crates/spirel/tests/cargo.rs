@@ -10,11 +10,8 @@ fn a_crate_optimises_its_shaders_as_it_is_built() {
     let page = fs::read_to_string(here.join("../../docs/migrating.md")).unwrap();
     let snippet =
         |language: &str| page.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
-    let manifest = format!(
-        "[package]\nname = 'game'\nedition = '2024'\n{}\n[patch.crates-io]\nspirel.path = '{}'",
-        snippet("toml"),
-        here.display()
-    );
+    let dependency = snippet("toml").replace("\"../spirel/crates/spirel\"", &format!("'{}'", here.display()));
+    let manifest = format!("[package]\nname = 'game'\nedition = '2024'\n{dependency}");
     let shader = spirel::Assembler::new().assemble(include_str!("../examples/scale.spvasm")).unwrap();
     let shader = spirel::words_to_bytes(&shader);
     let library = format!("{}const _: () = assert!(SKY.len() < {});", snippet("rust"), shader.len());
