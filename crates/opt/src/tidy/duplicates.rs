@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::Result;
 use spirel_core::grammar::{Class, Op};
+use spirel_core::section::type_may_repeat;
 use spirel_ir::{Arena, Id, Module, Operands};
 
 use crate::steps::Job;
@@ -59,15 +60,7 @@ pub(crate) fn merge_globals(module: &mut Module, wanted: impl Fn(&Arena, Id) -> 
         let announced: FxHashSet<Id> = forward.map(|&id| arena.arg(id, 0)).collect();
         let mut earlier: FxHashMap<(Op, Id, Operands), Vec<Id>> = FxHashMap::default();
         globals.retain(|&id| {
-            let may_repeat = edit::is_array(arena, id)
-                || matches!(
-                    arena.op(id),
-                    Op::TypeStruct
-                        | Op::TypePointer
-                        | Op::TypeUntypedPointerKHR
-                        | Op::TypeNodePayloadArrayAMDX
-                );
-            let is_unique = is_type(arena, id) && !may_repeat;
+            let is_unique = is_type(arena, id) && !type_may_repeat(arena.op(id));
             if !(is_unique || wanted(arena, id)) || arena.is_pinned(id) || announced.contains(&id) {
                 return true;
             }
