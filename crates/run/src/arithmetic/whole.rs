@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use spirel_core::grammar::{Glsl, Op, OpenCl};
-use spirel_core::scalar::number::{decode_float, encode_float, sign_bit};
+use spirel_core::scalar::number::{decode_float, encode_float, narrow, sign_bit, smallest_normal};
 use spirel_core::scalar::{self, Failure, Operation, ScalarType, Shape, Value};
 
 use super::Floats;
@@ -83,7 +83,7 @@ impl Operands {
             !matches!(value.shape.scalar, ScalarType::Float(_))
                 && slack.iter().any(|&slack| slack != Slack::EXACT)
         });
-        if has_doubtful_integers || self.values.iter().any(is_lost) {
+        if has_doubtful_integers || self.values.iter().any(is_lost) || self.strays(operation, result) {
             return [Slack::UNSURE; Value::MAX_LANES];
         }
         let distances = match operation {
@@ -106,7 +106,34 @@ impl Operands {
         })
     }
 
-    /// A sum of products moves no further than the same sum of magnitudes does when all grow.
+    /// Whether a step of the formula that defines `operation` may overflow, or a sum of squares vanish. A device
+    /// may take those steps at the result's width, whereas the interpreter takes them in double precision.
+    fn strays(&self, operation: Operation, result: &Value) -> bool {
+        use Operation::{Glsl as G, OpenCl as Cl};
+
+        let ScalarType::Float(width) = result.shape.scalar else { return false };
+        let norm = |value: &Value| value.used().map(|bits| decode_float(bits, width)).fold(0.0, libm::hypot);
+        let operand = |position: usize| norm(&self.values[position]);
+        let overflows = |step: f64| narrow(step, width).is_infinite();
+        let has_no_square = |x: f64| overflows(x * x) || x != 0.0 && x * x < smallest_normal(width);
+        match operation {
+            G(Glsl::Length | Glsl::Distance) | Cl(OpenCl::fast_length | OpenCl::fast_distance) => {
+                has_no_square(norm(result))
+            }
+            G(Glsl::Normalize) | Cl(OpenCl::fast_normalize) => has_no_square(operand(0)),
+            G(Glsl::Cross) | Cl(OpenCl::cross) => overflows(operand(0) * operand(1)),
+            G(Glsl::FaceForward) => overflows(operand(1) * operand(2)),
+            G(Glsl::Reflect) => overflows(2.0 * operand(0) * operand(1) * operand(1).max(1.0)),
+            G(Glsl::Refract) => overflows(((operand(0) * operand(1)).max(1.0) * operand(2).max(1.0)).powi(2)),
+            G(Glsl::Determinant | Glsl::MatrixInverse) => {
+                overflows(operand(0).powi(self.values[0].shape.rows.into()))
+            }
+            _ => false,
+        }
+    }
+
+    /// A sum of products moves no further than the same sum of magnitudes does when all grow. If that sum
+    /// overflows, so may a part of the true one.
     fn product_distances(&self, operation: Operation, shape: Shape) -> Lanes<f64> {
         let (width, wide) = (shape.scalar.width(), ScalarType::Float(64));
         let [plain, grown] = [0.0, 1.0].map(|growth| {
@@ -123,7 +150,10 @@ impl Operands {
             )
         });
         let (Ok(plain), Ok(grown)) = (plain, grown) else { return [f64::INFINITY; Value::MAX_LANES] };
-        std::array::from_fn(|at| gap(wide, plain.lanes[at], grown.lanes[at]))
+        std::array::from_fn(|at| match narrow(f64::from_bits(plain.lanes[at]), width) {
+            f64::INFINITY => f64::INFINITY,
+            _ => gap(wide, plain.lanes[at], grown.lanes[at]),
+        })
     }
 
     /// How far each lane of the result moves as each lane of the operands moves by its slack and a little more.
