@@ -99,6 +99,7 @@ fn execute(program: &Program, job: &Job, tracks: bool) -> Option<Outcome> {
         max_steps: 5_000,
         max_memory: 1 << 20,
         tracks_rounding: tracks,
+        narrows_steps: tracks,
         tracks_races: tracks,
     };
     let outcome = interpreter.execute(program, job).ok()?;

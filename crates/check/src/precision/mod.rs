@@ -57,6 +57,11 @@ pub fn measure(program: &Program, jobs: &Jobs, interpreter: Interpreter) -> Resu
     Ok(Report { assumed_relaxed: !has_marks, ..study.report(&narrowed, &study.blame(&marked)?)? })
 }
 
+/// Both forms are run so, since the 32-bit one may have halves of its own.
+fn wary(interpreter: Interpreter) -> Interpreter {
+    Interpreter { narrows_steps: true, ..interpreter }
+}
+
 fn parse(words: &[u32]) -> Result<Binary<'_>> {
     Binary::parse_with_max_id_bound(words, u32::MAX)
 }
@@ -71,6 +76,7 @@ fn transform(words: &[u32], setup: &Setup, options: &Options) -> Result<Narrowed
 
 impl Study {
     fn new(program: Program, jobs: &Jobs, interpreter: Interpreter) -> Result<Study> {
+        let interpreter = wary(interpreter);
         let mut study = Study {
             module: Module::load(&parse(program.words())?)?,
             program,
@@ -155,11 +161,12 @@ impl Study {
 }
 
 /// What both forms draw for `job`, and their difference, side by side.
-pub fn picture(wide: &Program, report: &Report, job: &Job, mut interpreter: Interpreter) -> Result<Picture> {
+pub fn picture(wide: &Program, report: &Report, job: &Job, interpreter: Interpreter) -> Result<Picture> {
     /// A difference of one level would be invisible.
     const GAIN: u8 = 16;
 
     let narrow = Program::new(&parse(&report.words)?, wide.setup())?;
+    let mut interpreter = wary(interpreter);
     let mut draw =
         |program: &Program| Picture::of_frame(program.interface(), job, &interpreter.execute(program, job)?);
     let (left, middle) = (draw(wide)?, draw(&narrow)?);

@@ -34,9 +34,10 @@ pub fn tune(program: &Program, jobs: &Jobs, interpreter: Interpreter, max_error:
     let (mut target, mut worst) = (max_error, 0.0);
     for round in 1..=ROUNDS {
         let narrowed = search(&study, &blamed, target)?;
-        let run = |job| { interpreter }.execute(&study.program, &job).ok().map(|outcome| (job, outcome));
+        let run =
+            |job| { study.interpreter }.execute(&study.program, &job).ok().map(|outcome| (job, outcome));
         let fresh: Vec<_> =
-            jobs.fresh(&study.program, interpreter, round)?.into_iter().filter_map(run).collect();
+            jobs.fresh(&study.program, study.interpreter, round)?.into_iter().filter_map(run).collect();
         if fresh.is_empty() {
             return Err(Diagnostic::new(
                 "no-fresh-inputs",

@@ -3,14 +3,18 @@
 //! The bits of a result always come from `core::scalar`. What is added here is its slack. An undefined operand
 //! makes the result undefined. If rounding is tracked, a float's slack bounds its distance from the result of
 //! exact arithmetic, so two modules that are equal as real formulas differ by no more than the sum of theirs.
-//! `rounding` finds that bound for one lane, and `whole` for the operations that mix lanes.
+//! `rounding` finds that bound for one lane, and `whole` for the operations that mix lanes. `steps` knows
+//! where a device may overflow inside an operation.
 
 mod rounding;
+mod steps;
 pub(crate) mod whole;
 
 use spirel_core::grammar::{FPRoundingMode, Op};
+use spirel_core::scalar::number::{decode_float, encode_float};
 use spirel_core::scalar::{Conversion, Failure, LaneFunction, Operation, ScalarType};
 
+use self::steps::Sizes;
 use crate::types::Scalar;
 use crate::{Cell, Slack};
 
@@ -19,6 +23,8 @@ use crate::{Cell, Slack};
 pub(crate) struct Floats {
     /// Whether results get slack for their rounding.
     pub tracks_rounding: bool,
+    /// As in the interpreter's settings.
+    pub narrows_steps: bool,
     /// As in the interface.
     pub preserves_specials: [bool; 3],
 }
@@ -110,6 +116,9 @@ impl Arithmetic {
         let [a, b, c, d] = operands;
         let worst = a.slack.max(b.slack).max(c.slack.max(d.slack));
         match self.evaluate([a.bits, b.bits, c.bits, d.bits]) {
+            Ok(bits) if floats.narrows_steps && self.result == ScalarType::Float(16) => {
+                self.with_narrow_steps(bits, &operands, worst, floats)
+            }
             Ok(bits) if worst == Slack::EXACT && !(self.has_floats && floats.tracks_rounding) => {
                 Ok(Cell::exact(bits))
             }
@@ -120,6 +129,30 @@ impl Arithmetic {
     /// For the operations that are never forbidden.
     pub fn combine(&self, a: Cell, b: Cell, floats: Floats) -> Cell {
         self.apply([a, b, Cell::default(), Cell::default()], floats).unwrap_or(Cell::UNDEFINED)
+    }
+
+    /// What a device that takes the steps at the width of the result may give in place of `bits`.
+    fn stray(&self, bits: u64, operands: &[Cell; 4]) -> Option<f64> {
+        let ScalarType::Float(width) = self.result else { return None };
+        let size = |bits: u64| decode_float(bits, width).abs();
+        let operands = std::array::from_fn(|at| size(operands[at].bits));
+        let sizes = Sizes { operands, result: size(bits), rows: 1 };
+        sizes.result.is_finite().then(|| steps::stray(self.operation, width, sizes))?
+    }
+
+    #[inline(never)]
+    fn with_narrow_steps(
+        &self,
+        bits: u64,
+        operands: &[Cell; 4],
+        worst: Slack,
+        floats: Floats,
+    ) -> Result<Cell, Forbidden> {
+        let bits = self.stray(bits, operands).map_or(bits, |stray| encode_float(stray, 16));
+        if worst == Slack::EXACT && !floats.tracks_rounding {
+            return Ok(Cell::exact(bits));
+        }
+        self.with_doubt(Ok(bits), operands, worst, floats)
     }
 
     #[inline(never)]

@@ -136,6 +136,7 @@ impl Arithmetic {
             {
                 self.spread(bits, operands, distances, 0.0)
             }
+            _ if self.stray(bits, operands).is_some() => return Slack::UNSURE,
             operation => {
                 let repeats = matches!(
                     operation,

@@ -2,11 +2,12 @@
 
 use smallvec::SmallVec;
 use spirel_core::grammar::{Glsl, Op, OpenCl};
-use spirel_core::scalar::number::{decode_float, encode_float, narrow, sign_bit, smallest_normal};
+use spirel_core::scalar::number::{decode_float, encode_float, narrow, sign_bit};
 use spirel_core::scalar::{self, Failure, Operation, ScalarType, Shape, Value};
 
 use super::Floats;
 use super::rounding::{float_slack, gap, ulp};
+use super::steps::{self, Sizes};
 use crate::{Cell, Slack};
 
 type Lanes<T> = [T; Value::MAX_LANES];
@@ -28,12 +29,16 @@ impl Operands {
     /// The lanes of the result, unless the operands do not suit the operation.
     pub fn apply(&self, operation: Operation, shape: Shape, floats: Floats) -> Option<Lanes<Cell>> {
         let worst = self.slack.iter().flatten().copied().max().unwrap_or_default();
-        let result = match scalar::evaluate(operation, shape, &self.values) {
+        let mut result = match scalar::evaluate(operation, shape, &self.values) {
             Ok(result) => result,
             Err(Failure::Unmodelled) => return None,
             Err(_) if worst == Slack::EXACT => return Some([Cell::UNDEFINED; Value::MAX_LANES]),
             Err(_) => return Some([Cell { bits: 0, slack: worst.of_bits() }; Value::MAX_LANES]),
         };
+        let is_half = shape.scalar == ScalarType::Float(16) && !scalar::is_exact(operation);
+        if floats.narrows_steps && is_half && worst < Slack::UNSURE {
+            self.narrow_steps(operation, &mut result);
+        }
         let has_floats = self
             .values
             .iter()
@@ -83,7 +88,8 @@ impl Operands {
             !matches!(value.shape.scalar, ScalarType::Float(_))
                 && slack.iter().any(|&slack| slack != Slack::EXACT)
         });
-        if has_doubtful_integers || self.values.iter().any(is_lost) || self.strays(operation, result) {
+        if has_doubtful_integers || self.values.iter().any(is_lost) || self.stray(operation, result).is_some()
+        {
             return [Slack::UNSURE; Value::MAX_LANES];
         }
         let distances = match operation {
@@ -106,29 +112,30 @@ impl Operands {
         })
     }
 
-    /// Whether a step of the formula that defines `operation` may overflow, or a sum of squares vanish. A device
-    /// may take those steps at the result's width, whereas the interpreter takes them in double precision.
-    fn strays(&self, operation: Operation, result: &Value) -> bool {
-        use Operation::{Glsl as G, OpenCl as Cl};
+    /// What a device that takes the steps of `operation` at the width of `result` may give in its place.
+    fn stray(&self, operation: Operation, result: &Value) -> Option<f64> {
+        let ScalarType::Float(width) = result.shape.scalar else { return None };
+        let size = |value: &Value| value.used().map(|bits| decode_float(bits, width)).fold(0.0, libm::hypot);
+        let operands = std::array::from_fn(|position| self.values.get(position).map_or(0.0, size));
+        steps::stray(
+            operation,
+            width,
+            Sizes { operands, result: size(result), rows: self.values[0].shape.rows },
+        )
+    }
 
-        let ScalarType::Float(width) = result.shape.scalar else { return false };
-        let norm = |value: &Value| value.used().map(|bits| decode_float(bits, width)).fold(0.0, libm::hypot);
-        let operand = |position: usize| norm(&self.values[position]);
-        let overflows = |step: f64| narrow(step, width).is_infinite();
-        let has_no_square = |x: f64| overflows(x * x) || x != 0.0 && x * x < smallest_normal(width);
-        match operation {
-            G(Glsl::Length | Glsl::Distance) | Cl(OpenCl::fast_length | OpenCl::fast_distance) => {
-                has_no_square(norm(result))
+    /// Puts in each finite lane of `result` what it may become if the steps are taken in half precision.
+    fn narrow_steps(&self, operation: Operation, result: &mut Value) {
+        let stray = self.stray(operation, result);
+        let distances = match operation {
+            Operation::Core(_) => self.product_distances(operation, result.shape),
+            _ => [0.0; Value::MAX_LANES],
+        };
+        for (bits, distance) in result.lanes[..result.shape.lanes()].iter_mut().zip(distances) {
+            let stray = stray.or(distance.is_infinite().then_some(f64::NAN));
+            if let Some(stray) = stray.filter(|_| decode_float(*bits, 16).is_finite()) {
+                *bits = encode_float(stray, 16);
             }
-            G(Glsl::Normalize) | Cl(OpenCl::fast_normalize) => has_no_square(operand(0)),
-            G(Glsl::Cross) | Cl(OpenCl::cross) => overflows(operand(0) * operand(1)),
-            G(Glsl::FaceForward) => overflows(operand(1) * operand(2)),
-            G(Glsl::Reflect) => overflows(2.0 * operand(0) * operand(1) * operand(1).max(1.0)),
-            G(Glsl::Refract) => overflows(((operand(0) * operand(1)).max(1.0) * operand(2).max(1.0)).powi(2)),
-            G(Glsl::Determinant | Glsl::MatrixInverse) => {
-                overflows(operand(0).powi(self.values[0].shape.rows.into()))
-            }
-            _ => false,
         }
     }
 

@@ -37,6 +37,7 @@ impl<'a> Machine<'a> {
         let grid = Grid::new(interface, job, settings.subgroup_size, code.has_square_quads)?;
         let floats = Floats {
             tracks_rounding: settings.tracks_rounding,
+            narrows_steps: settings.narrows_steps,
             preserves_specials: interface.preserves_specials,
         };
         let mut outcome = Outcome { covered: vec![false; code.blocks.len()], ..Outcome::default() };

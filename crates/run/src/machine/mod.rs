@@ -41,6 +41,9 @@ pub struct Interpreter {
     pub max_memory: u64,
     /// Whether floats get slack for their rounding.
     pub tracks_rounding: bool,
+    /// Whether a formula on halves fails where a device that takes its steps in half precision may, as `length`
+    /// does on a vector longer than 255. Otherwise only its result is rounded.
+    pub narrows_steps: bool,
     /// Whether a race on a buffer or an image makes a value unsure. One on workgroup memory is always an error.
     pub tracks_races: bool,
 }
@@ -52,6 +55,7 @@ impl Default for Interpreter {
             max_steps: 1_000_000_000,
             max_memory: 1 << 30,
             tracks_rounding: false,
+            narrows_steps: false,
             tracks_races: false,
         }
     }
