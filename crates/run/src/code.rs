@@ -340,6 +340,8 @@ pub(crate) struct Code {
     pub granule: usize,
     /// Whether invocations 0 to 3 of a compute shader are the square at the origin.
     pub has_square_quads: bool,
+    /// Whether a loop has several entries, so that invocations may fail to meet where they should.
+    pub is_irreducible: bool,
     /// The integers that the code mentions, for generated inputs to meet.
     pub literals: Vec<u64>,
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use spirel_core::Diagnostic;
 
-use crate::{Cell, Job, Key, Program, Slack};
+use crate::{Cell, Data, Job, Key, Program, Slack};
 
 /// The interpreter, or a driver.
 pub trait Executor {
@@ -71,6 +71,29 @@ impl Outcome {
     pub fn drop_unchanged(&mut self, job: &Job) {
         self.resources
             .retain(|key, contents| job.resources.get(key).is_none_or(|data| data.bytes() != contents.bytes));
+    }
+
+    /// Whether there is anything on which another execution of `job` could disagree.
+    pub fn has_sure_result(&self, job: &Job) -> bool {
+        let is_observable = |(key, contents): (_, &Contents)| {
+            let given = job.resources.get(key).map(Data::bytes);
+            let is_sure = |at: usize| contents.slack.get(at).is_none_or(|&slack| slack < Slack::UNSURE);
+            let is_new = |at: usize| given.is_none_or(|given| given[at] != contents.bytes[at]);
+            (0..contents.bytes.len()).any(|at| is_sure(at) && is_new(at))
+        };
+        self.discarded.contains(&true) || !self.printed.is_empty() || self.resources.iter().any(is_observable)
+    }
+
+    pub(crate) fn has_unsure_result(&self) -> bool {
+        self.resources.values().any(|contents| contents.slack.contains(&Slack::UNSURE))
+    }
+
+    /// The same, with each unsure value taken to be what it happened to be.
+    pub(crate) fn at_face_value(&self) -> Outcome {
+        let mut outcome = self.clone();
+        let all = outcome.resources.values_mut().flat_map(|contents| &mut contents.slack);
+        all.filter(|slack| **slack == Slack::UNSURE).for_each(|slack| *slack = Slack::EXACT);
+        outcome
     }
 
     /// A driver's outcome, with the doubts that the interpreter had of the same program and job.

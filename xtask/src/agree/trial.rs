@@ -97,23 +97,12 @@ impl Report {
         // A driver does not hand back what was printed.
         expected.printed.clear();
         match compare::outcomes(job, [program.interface(); 2], [&expected, &actual], Tolerance::Rounding) {
-            None if has_sure_result(job, &expected) => self.note(Class::Agrees, ""),
+            None if expected.has_sure_result(job) => self.note(Class::Agrees, ""),
             None => self.note(Class::Unsure, "nothing is written but what is undefined or unsure"),
             Some(_) if actual.tipped => self.note(Class::Unsure, "rounding or a race could tip a branch"),
             Some(difference) => self.note(Class::Differs, format!("{name}: {difference}")),
         }
     }
-}
-
-/// Whether there is anything on which a device could have disagreed.
-fn has_sure_result(job: &Job, outcome: &Outcome) -> bool {
-    let is_observable = |(key, contents): (_, &spirel_run::Contents)| {
-        let is_sure = |at: usize| contents.slack.get(at).is_none_or(|&slack| slack < Slack::UNSURE);
-        let is_new =
-            |at: usize| job.resources.get(key).is_none_or(|data| data.bytes()[at] != contents.bytes[at]);
-        (0..contents.bytes.len()).any(|at| is_sure(at) && is_new(at))
-    };
-    outcome.discarded.contains(&true) || outcome.resources.iter().any(is_observable)
 }
 
 pub fn run(args: &Args) -> Result<()> {

@@ -9,7 +9,9 @@ use spirel_core::binary::Binary;
 use spirel_core::grammar::Op;
 use spirel_core::scalar::number::{narrow, smallest_normal};
 use spirel_run::types::Scalar;
-use spirel_run::{Event, Interpreter, Job, Outcome, Program, Slack, Watcher};
+use spirel_run::{Event, Interpreter, Program, Slack, Watcher};
+
+use super::Trial;
 
 /// The ids, common to both forms, whose values pass through half precision.
 #[derive(Default)]
@@ -79,12 +81,12 @@ impl Watcher for Counter<'_> {
 pub(super) fn count(
     program: &Program,
     interpreter: Interpreter,
-    trials: &[(Job, Outcome)],
+    trials: &[Trial],
     halves: &Halves,
 ) -> Result<BTreeMap<u32, Extremes>> {
     let mut counter = Counter { program, halves, counts: BTreeMap::new() };
-    for (job, _) in trials {
-        interpreter.watch(program, job, &mut counter)?;
+    for trial in trials {
+        interpreter.watch(program, &trial.job, &mut counter)?;
     }
     Ok(counter.counts)
 }

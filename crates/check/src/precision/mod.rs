@@ -1,13 +1,14 @@
 //! What half precision costs: runs the 32-bit and the 16-bit form of a module on the same jobs.
 //!
 //! `errors` measures how far their outputs are apart, `extremes` finds the values that leave the range of a
-//! half, and `tune` searches for what can be narrowed within a bound. `report` puts it into words, and `jobs`
-//! makes inputs.
+//! half, and `tune` searches for what can be narrowed within a bound. `report` puts it into words, `jobs` makes
+//! inputs, and `trial` runs the 32-bit form on one.
 
 mod errors;
 mod extremes;
 mod jobs;
 mod report;
+mod trial;
 mod tune;
 
 use spirel_core::Result;
@@ -16,12 +17,13 @@ use spirel_core::grammar::Decoration;
 use spirel_ir::{Id, Module};
 use spirel_opt::{Options, half, optimize};
 use spirel_run::job::png::Picture;
-use spirel_run::{Executor, Interpreter, Job, Outcome, Program, Setup};
+use spirel_run::{Interpreter, Job, Program, Setup};
 
 use self::errors::Errors;
 pub use self::jobs::Jobs;
 pub use self::report::Report;
 use self::report::{Culprit, Place};
+use self::trial::Trial;
 pub use self::tune::tune;
 
 const NARROW_ALL: &str = "--convert-relaxed-to-half";
@@ -36,7 +38,7 @@ struct Study {
     module: Module,
     program: Program,
     interpreter: Interpreter,
-    trials: Vec<(Job, Outcome)>,
+    trials: Vec<Trial>,
 }
 
 /// A 16-bit form of it.
@@ -57,11 +59,6 @@ pub fn measure(program: &Program, jobs: &Jobs, interpreter: Interpreter) -> Resu
     Ok(Report { assumed_relaxed: !has_marks, ..study.report(&narrowed, &study.blame(&marked)?)? })
 }
 
-/// Both forms are run so, since the 32-bit one may have halves of its own.
-fn wary(interpreter: Interpreter) -> Interpreter {
-    Interpreter { narrows_steps: true, ..interpreter }
-}
-
 fn parse(words: &[u32]) -> Result<Binary<'_>> {
     Binary::parse_with_max_id_bound(words, u32::MAX)
 }
@@ -76,7 +73,6 @@ fn transform(words: &[u32], setup: &Setup, options: &Options) -> Result<Narrowed
 
 impl Study {
     fn new(program: Program, jobs: &Jobs, interpreter: Interpreter) -> Result<Study> {
-        let interpreter = wary(interpreter);
         let mut study = Study {
             module: Module::load(&parse(program.words())?)?,
             program,
@@ -84,8 +80,7 @@ impl Study {
             trials: Vec::new(),
         };
         for job in jobs.first(&study.program, interpreter)? {
-            let outcome = study.interpreter.execute(&study.program, &job)?;
-            study.trials.push((job, outcome));
+            study.trials.push(Trial::run(&study.program, job, interpreter)?);
         }
         Ok(study)
     }
@@ -102,19 +97,18 @@ impl Study {
         self.transform(&module.emit(u32::MAX)?, &[step])
     }
 
-    fn errors(&self, narrowed: &Narrowed, trials: &[(Job, Outcome)]) -> Errors {
-        let (mut errors, mut interpreter) = (Errors::default(), self.interpreter);
-        for (job, expected) in trials {
-            // A loop that counts in halves may never reach its end.
-            interpreter.max_steps = expected.steps.saturating_mul(16) + 10_000;
-            errors.add(self.program.interface(), job, expected, interpreter.execute(&narrowed.program, job));
+    fn errors(&self, narrowed: &Narrowed, trials: &[Trial]) -> Errors {
+        let mut errors = Errors::default();
+        for trial in trials {
+            let actual = trial.repeat(&narrowed.program, self.interpreter);
+            errors.add(self.program.interface(), &trial.job, &trial.outcome, actual);
         }
         errors
     }
 
     /// Groups of `ids`, each with the worst error that narrowing it alone causes. The worst group comes first.
     fn blame<'a>(&self, ids: &'a [Id]) -> Result<Vec<(&'a [Id], f64)>> {
-        let steps: u64 = self.trials.iter().map(|(_, outcome)| outcome.steps).sum();
+        let steps: u64 = self.trials.iter().map(|trial| trial.outcome.steps).sum();
         let runs = (BLAME_STEPS / steps.max(1)).clamp(16, BLAME_RUNS) as usize;
         let alone = |group: &'a [Id]| {
             Ok((group, self.errors(&self.narrow(group, NARROW_ALL)?, &self.trials).worst()))
@@ -146,7 +140,12 @@ impl Study {
         let Errors { outputs, stop } = self.errors(narrowed, &self.trials);
         Ok(Report {
             words: narrowed.program.words().into(),
-            warnings: narrowed.warnings.clone(),
+            warnings: narrowed
+                .warnings
+                .iter()
+                .cloned()
+                .chain(self.trials.iter().find_map(Trial::warning))
+                .collect(),
             assumed_relaxed: false,
             jobs: self.trials.len(),
             operations: all.len(),
@@ -154,7 +153,7 @@ impl Study {
             outputs: outputs.into_values().collect(),
             stop,
             extremes,
-            culprits: culprits.take(report::MAX_ROWS).collect(),
+            culprits: culprits.collect(),
             fresh_error: None,
         })
     }
@@ -166,10 +165,9 @@ pub fn picture(wide: &Program, report: &Report, job: &Job, interpreter: Interpre
     const GAIN: u8 = 16;
 
     let narrow = Program::new(&parse(&report.words)?, wide.setup())?;
-    let mut interpreter = wary(interpreter);
-    let mut draw =
-        |program: &Program| Picture::of_frame(program.interface(), job, &interpreter.execute(program, job)?);
-    let (left, middle) = (draw(wide)?, draw(&narrow)?);
+    let trial = Trial::run(wide, job.clone(), interpreter)?;
+    let left = Picture::of_frame(wide.interface(), job, &trial.outcome)?;
+    let middle = Picture::of_frame(narrow.interface(), job, &trial.repeat(&narrow, interpreter)?)?;
     let apart = |(a, b): (&[u8; 4], &[u8; 4])| {
         let channel = |at: usize| a[at].abs_diff(b[at]).max(a[3].abs_diff(b[3])).saturating_mul(GAIN);
         [channel(0), channel(1), channel(2), u8::MAX]

@@ -10,7 +10,7 @@ use super::errors::Output;
 use super::extremes::Extremes;
 
 /// How many instructions each table names.
-pub(super) const MAX_ROWS: usize = 8;
+const MAX_ROWS: usize = 8;
 
 /// An instruction, as a user can find it.
 pub(super) struct Place {
@@ -131,9 +131,15 @@ impl fmt::Display for Report {
         if !self.culprits.is_empty() {
             writeln!(f, "\n{:>9}  if only this is narrowed", "worst")?;
         }
-        self.culprits.iter().try_for_each(|Culprit { place, neighbours, error }| match neighbours {
-            0 => writeln!(f, "{error:>9.2e}  {place}"),
-            _ => writeln!(f, "{error:>9.2e}  {place}, with {neighbours} beside it"),
-        })
+        self.culprits.iter().take(MAX_ROWS).try_for_each(|Culprit { place, neighbours, error }| {
+            match neighbours {
+                0 => writeln!(f, "{error:>9.2e}  {place}"),
+                _ => writeln!(f, "{error:>9.2e}  {place}, with {neighbours} beside it"),
+            }
+        })?;
+        if self.culprits.len() > MAX_ROWS {
+            writeln!(f, "{:11}and {} more", "", self.culprits.len() - MAX_ROWS)?;
+        }
+        Ok(())
     }
 }

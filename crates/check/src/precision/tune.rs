@@ -6,9 +6,9 @@
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::Id;
 use spirel_opt::{Level, Options, half};
-use spirel_run::{Executor, Interpreter, Program};
+use spirel_run::{Interpreter, Program};
 
-use super::{Jobs, Narrowed, Report, Study, transform};
+use super::{Jobs, Narrowed, Report, Study, Trial, transform};
 
 const NARROW_PROFITABLE: &str = "--convert-relaxed-to-half=profitable";
 
@@ -34,17 +34,23 @@ pub fn tune(program: &Program, jobs: &Jobs, interpreter: Interpreter, max_error:
     let (mut target, mut worst) = (max_error, 0.0);
     for round in 1..=ROUNDS {
         let narrowed = search(&study, &blamed, target)?;
-        let run =
-            |job| { study.interpreter }.execute(&study.program, &job).ok().map(|outcome| (job, outcome));
+        let run = |job| Trial::run(&study.program, job, interpreter).ok();
         let fresh: Vec<_> =
-            jobs.fresh(&study.program, study.interpreter, round)?.into_iter().filter_map(run).collect();
+            jobs.fresh(&study.program, interpreter, round)?.into_iter().filter_map(run).collect();
         if fresh.is_empty() {
             return Err(Diagnostic::new(
                 "no-fresh-inputs",
                 "the result cannot be checked: no variation of the job runs cleanly",
             ));
         }
-        worst = study.errors(&narrowed, &fresh).worst();
+        let errors = study.errors(&narrowed, &fresh);
+        worst = errors.worst();
+        if worst == 0.0 && errors.outputs.values().all(|output| output.values == 0) {
+            return Err(Diagnostic::new(
+                "nothing-compared",
+                "the result cannot be checked: no job writes a number",
+            ));
+        }
         if worst <= max_error {
             return Ok(Report { fresh_error: Some(worst), ..study.report(&narrowed, &blamed)? });
         }

@@ -14,7 +14,6 @@ use spirel_core::grammar::{FPRoundingMode, Op};
 use spirel_core::scalar::number::{decode_float, encode_float};
 use spirel_core::scalar::{Conversion, Failure, LaneFunction, Operation, ScalarType};
 
-use self::steps::Sizes;
 use crate::types::Scalar;
 use crate::{Cell, Slack};
 
@@ -134,10 +133,8 @@ impl Arithmetic {
     /// What a device that takes the steps at the width of the result may give in place of `bits`.
     fn stray(&self, bits: u64, operands: &[Cell; 4]) -> Option<f64> {
         let ScalarType::Float(width) = self.result else { return None };
-        let size = |bits: u64| decode_float(bits, width).abs();
-        let operands = std::array::from_fn(|at| size(operands[at].bits));
-        let sizes = Sizes { operands, result: size(bits), rows: 1 };
-        sizes.result.is_finite().then(|| steps::stray(self.operation, width, sizes))?
+        let operands = std::array::from_fn(|at| decode_float(operands[at].bits, width));
+        steps::lane_stray(self.operation, width, operands).filter(|_| decode_float(bits, width).is_finite())
     }
 
     #[inline(never)]

@@ -7,7 +7,7 @@ use spirel_core::scalar::{self, Failure, Operation, ScalarType, Shape, Value};
 
 use super::Floats;
 use super::rounding::{float_slack, gap, ulp};
-use super::steps::{self, Sizes};
+use super::steps::whole_stray;
 use crate::{Cell, Slack};
 
 type Lanes<T> = [T; Value::MAX_LANES];
@@ -88,7 +88,9 @@ impl Operands {
             !matches!(value.shape.scalar, ScalarType::Float(_))
                 && slack.iter().any(|&slack| slack != Slack::EXACT)
         });
-        if has_doubtful_integers || self.values.iter().any(is_lost) || self.stray(operation, result).is_some()
+        if has_doubtful_integers
+            || self.values.iter().any(is_lost)
+            || whole_stray(operation, &self.values, result).is_some()
         {
             return [Slack::UNSURE; Value::MAX_LANES];
         }
@@ -112,21 +114,9 @@ impl Operands {
         })
     }
 
-    /// What a device that takes the steps of `operation` at the width of `result` may give in its place.
-    fn stray(&self, operation: Operation, result: &Value) -> Option<f64> {
-        let ScalarType::Float(width) = result.shape.scalar else { return None };
-        let size = |value: &Value| value.used().map(|bits| decode_float(bits, width)).fold(0.0, libm::hypot);
-        let operands = std::array::from_fn(|position| self.values.get(position).map_or(0.0, size));
-        steps::stray(
-            operation,
-            width,
-            Sizes { operands, result: size(result), rows: self.values[0].shape.rows },
-        )
-    }
-
     /// Puts in each finite lane of `result` what it may become if the steps are taken in half precision.
     fn narrow_steps(&self, operation: Operation, result: &mut Value) {
-        let stray = self.stray(operation, result);
+        let stray = whole_stray(operation, &self.values, result);
         let distances = match operation {
             Operation::Core(_) => self.product_distances(operation, result.shape),
             _ => [0.0; Value::MAX_LANES],

@@ -65,6 +65,7 @@ pub(crate) fn decode<'a>(
         addressing: module.addressing,
         granule: module.granule as usize,
         has_square_quads: module.modes(entry, ExecutionMode::DerivativeGroupQuadsKHR).next().is_some(),
+        is_irreducible: false,
         literals: Vec::new(),
     };
     let mut decoder = Decoder {

@@ -6,28 +6,48 @@
 
 use spirel_core::graph::{Adjacency, Block, Dominators};
 
+pub(super) struct Order {
+    pub blocks: Vec<Block>,
+    /// Whether a loop has several entries. No order is right for all paths through such a one.
+    pub is_irreducible: bool,
+}
+
 /// `merges` has the merge block, and then any continue target, of each block.
-pub(super) fn reconverging(successors: &Adjacency, merges: &Adjacency) -> Vec<Block> {
+pub(super) fn reconverging(successors: &Adjacency, merges: &Adjacency) -> Order {
     let blocks = Block::first(successors.len());
     let is_structured = blocks.clone().any(|block| !merges.of(block).is_empty());
-    let exits = if is_structured || successors.len() < 3 { None } else { Some(loop_exits(successors)) };
-    let held_back = exits.as_ref().unwrap_or(merges);
+    let loops = if is_structured || successors.len() < 3 { None } else { Some(loops(successors)) };
+    let held_back = loops.as_ref().map_or(merges, |loops| &loops.exits);
     let mut graph = Adjacency::default();
     for block in blocks {
         graph.push(held_back.of(block).iter().chain(successors.of(block).iter().rev()).copied());
     }
     let mut order = Vec::new();
     graph.reverse_postorder(Block::ENTRY, &mut order);
-    order
+    Order { blocks: order, is_irreducible: loops.is_some_and(|loops| loops.is_irreducible) }
 }
 
-/// For each header of a natural loop, the blocks outside it to which it branches.
-fn loop_exits(successors: &Adjacency) -> Adjacency {
+struct Loops {
+    /// For each header of a natural loop, the blocks outside it to which it branches.
+    exits: Adjacency,
+    is_irreducible: bool,
+}
+
+fn loops(successors: &Adjacency) -> Loops {
     let (mut order, mut predecessors, mut dominators) =
         (Vec::new(), Adjacency::default(), Dominators::default());
     successors.reverse_postorder(Block::ENTRY, &mut order);
     predecessors.fill_reversed(successors);
     dominators.compute(&order, &predecessors);
+
+    let mut is_passed = vec![false; successors.len()];
+    let is_irreducible = order.iter().any(|&block| {
+        is_passed[block.index()] = true;
+        successors
+            .of(block)
+            .iter()
+            .any(|&target| is_passed[target.index()] && !dominators.dominates(target, block))
+    });
 
     let mut exits = Adjacency::default();
     let mut last_header = vec![None; successors.len()];
@@ -44,5 +64,5 @@ fn loop_exits(successors: &Adjacency) -> Adjacency {
         let targets = body.iter().flat_map(|&block| successors.of(block));
         exits.push(targets.copied().filter(|target| last_header[target.index()] != Some(header)));
     }
-    exits
+    Loops { exits, is_irreducible }
 }

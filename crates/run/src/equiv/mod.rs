@@ -21,6 +21,8 @@ use crate::{Cause, EntryPoint, Executor, Interpreter, Job, Outcome, Program, Set
 const STEP_FACTOR: u64 = 50;
 const STEP_ALLOWANCE: u64 = 200_000;
 
+const SET_ASIDE: &str = "rounding, an overflow or a race could decide the results";
+
 /// How two modules are compared.
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -90,7 +92,7 @@ pub enum Verdict {
 pub struct Agreement {
     /// The jobs on which the modules agree.
     pub jobs: usize,
-    /// The jobs on which they do not, but that prove nothing as they are [tipped](Outcome::tipped).
+    /// The jobs that prove nothing, as they are [tipped](Outcome::tipped) or their results are unsure.
     pub set_aside: usize,
     /// How many of the original's blocks the jobs reached.
     pub covered: usize,
@@ -103,7 +105,7 @@ impl fmt::Display for Agreement {
         let Agreement { jobs, set_aside, covered, blocks } = *self;
         write!(f, "no difference in {jobs} jobs, which reached {covered} of {blocks} blocks")?;
         if set_aside > 0 {
-            write!(f, "; {set_aside} more were set aside, as rounding or a race could tip a branch")?;
+            write!(f, "; {set_aside} more were set aside, as {SET_ASIDE}")?;
         }
         Ok(())
     }
@@ -136,7 +138,11 @@ pub struct Reference {
 /// What one job showed.
 enum Finding {
     Agrees,
-    Tipped,
+    /// Nothing can be told from it.
+    Open,
+    /// They differ only where the original is sure and the variant is not. On extreme inputs a sound rewrite may
+    /// cause that, so it counts only if more jobs show it than agree on some sure result.
+    Doubts(String),
     Differs(String),
 }
 
@@ -205,7 +211,7 @@ impl Reference {
         device: &mut Option<&mut dyn Executor>,
         agreement: &mut Agreement,
     ) -> Result<Option<Witness>> {
-        let agreed_before = agreement.jobs;
+        let (agreed_before, mut sure, mut doubts) = (agreement.jobs, 0, Vec::new());
         let mut covered =
             vec![false; suites.iter().map(|suite| suite.found.covered.len()).max().unwrap_or(0)];
         for Suite { program: original, found } in suites.iter().filter(|suite| !suite.found.trials.is_empty())
@@ -232,14 +238,21 @@ impl Reference {
                 let job = self.completed(job, &program);
                 match self.try_job([original, &program], &job, outcome, device)? {
                     Finding::Differs(difference) => return witness(&job, difference),
-                    Finding::Tipped => agreement.set_aside += 1,
+                    Finding::Open => agreement.set_aside += 1,
+                    Finding::Doubts(difference) => doubts.push((setup, job, difference)),
                     Finding::Agrees => {
+                        sure += usize::from(outcome.has_sure_result(&job));
                         agreement.jobs += 1;
                         covered.iter_mut().zip(&outcome.covered).for_each(|(covered, &now)| *covered |= now);
                     }
                 }
             }
         }
+        if doubts.len() > sure {
+            let (setup, job, difference) = doubts.swap_remove(0);
+            return Ok(Some(Witness { setup: setup.clone(), job: job.into_owned(), difference }));
+        }
+        agreement.set_aside += doubts.len();
         agreement.blocks += covered.len();
         agreement.covered += covered.iter().filter(|&&covered| covered).count();
 
@@ -252,7 +265,7 @@ impl Reference {
             Some(stop) if suites[0].found.trials.is_empty() => {
                 Err(about("no generated job runs the first module cleanly", &stop.diagnostic))
             }
-            _ => Err(Diagnostic::new("inconclusive", "in every job, rounding or a race could tip a branch")),
+            _ => Err(Diagnostic::new("inconclusive", format!("in every job, {SET_ASIDE}"))),
         }
     }
 
@@ -284,7 +297,7 @@ impl Reference {
                 }) => {
                     return Err(about("the second module cannot be run", &diagnostic));
                 }
-                Err(stop) if stop.tipped || expected.tipped => return Ok(Finding::Tipped),
+                Err(stop) if stop.tipped || expected.tipped => return Ok(Finding::Open),
                 Err(stop) => {
                     return Ok(Finding::Differs(format!(
                         "the first ends cleanly after {} steps, but in the second {}",
@@ -299,19 +312,25 @@ impl Reference {
                 *outcome = Cow::Owned(device.execute(program, job)?.with_slack_of(outcome));
             }
         }
-        let [expected, actual] = [&*outcomes[0], &*outcomes[1]];
-        Ok(
-            match compare::outcomes(
-                job,
-                programs.map(Program::interface),
-                [expected, actual],
-                self.settings.tolerance,
-            ) {
-                None => Finding::Agrees,
-                Some(_) if expected.tipped || actual.tipped => Finding::Tipped,
-                Some(difference) => Finding::Differs(difference.to_string()),
-            },
-        )
+        Ok(self.judge(programs, job, [&outcomes[0], &outcomes[1]]))
+    }
+
+    fn judge(&self, programs: [&Program; 2], job: &Job, [expected, actual]: [&Outcome; 2]) -> Finding {
+        let interfaces = programs.map(Program::interface);
+        let difference = |actual: &Outcome| {
+            let found = compare::outcomes(job, interfaces, [expected, actual], self.settings.tolerance);
+            found.map(|difference| difference.to_string())
+        };
+        let is_tipped = expected.tipped || actual.tipped;
+        if let Some(difference) = difference(actual) {
+            return if is_tipped { Finding::Open } else { Finding::Differs(difference) };
+        }
+        match actual.has_unsure_result().then(|| difference(&actual.at_face_value())).flatten() {
+            Some(_) if is_tipped => Finding::Open,
+            Some(difference) => Finding::Doubts(difference),
+            None if expected.has_unsure_result() && !expected.has_sure_result(job) => Finding::Open,
+            None => Finding::Agrees,
+        }
     }
 }
 

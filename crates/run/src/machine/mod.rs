@@ -245,6 +245,10 @@ impl Machine<'_> {
             Action::Barrier { whole_workgroup } => {
                 let absent = subgroup.launched.without(active).next();
                 if let Some(lane) = absent.filter(|_| whole_workgroup) {
+                    if self.code.is_irreducible {
+                        let problem = "a barrier beside a loop with several entries is not modelled";
+                        return fault(Cause::Unsupported, lane, problem);
+                    }
                     return fault(Cause::UndefinedBehaviour, lane, DIVERGENT_BARRIER);
                 }
                 self.clock += 1;
