@@ -11,7 +11,7 @@ use spirel_device::{Audit, Device, Selector};
 use spirel_run::compare::{self, Tolerance};
 use spirel_run::equiv::{Effort, Settings, explore};
 use spirel_run::generate::Generator;
-use spirel_run::{Cause, EntryPoint, Executor, Interpreter, Job, Outcome, Program, Setup, Slack, Stage};
+use spirel_run::{Cause, EntryPoint, Executor, Interpreter, Job, Outcome, Program, Setup, Stage};
 
 use super::piglit;
 

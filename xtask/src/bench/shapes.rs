@@ -166,11 +166,10 @@ fn types(&mut Text { ref mut globals, n, .. }: &mut Text) {
 }
 
 fn decorations(&mut Text { ref mut names, ref mut decorations, ref mut body, n, .. }: &mut Text) {
-    put!(
-        body,
-        "%a{n} = OpLoad %uint %state\n%b{n} = OpConvertUToF %float %a{n}\n%c{n} = OpFMul %float %b{n} %b{n}"
-    );
-    put!(body, "%d{n} = OpBitcast %uint %c{n}\nOpStore %state %d{n}");
+    // The floats are small whole numbers, so that `equiv` has a sure result to compare.
+    put!(body, "%a{n} = OpLoad %uint %state\n%low{n} = OpBitwiseAnd %uint %a{n} %7");
+    put!(body, "%b{n} = OpConvertUToF %float %low{n}\n%c{n} = OpFMul %float %b{n} %b{n}");
+    put!(body, "%d{n} = OpConvertFToU %uint %c{n}\n%e{n} = OpIAdd %uint %a{n} %d{n}\nOpStore %state %e{n}");
     put!(names, "OpName %c{n} \"square\"");
     for id in ["a", "b", "c"] {
         put!(decorations, "OpDecorate %{id}{n} RelaxedPrecision");

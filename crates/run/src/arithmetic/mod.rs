@@ -34,6 +34,11 @@ impl Floats {
         if self.tracks_rounding { Slack::within(4.0 * rounding::ulp(width) * size) } else { Slack::EXACT }
     }
 
+    /// Whether there is more to a result than its scalar semantics.
+    fn need_care(self) -> bool {
+        self.tracks_rounding | self.narrows_steps
+    }
+
     fn preserves(self, width: u8) -> bool {
         self.preserves_specials[usize::from(width / 32)]
     }
@@ -115,10 +120,7 @@ impl Arithmetic {
         let [a, b, c, d] = operands;
         let worst = a.slack.max(b.slack).max(c.slack.max(d.slack));
         match self.evaluate([a.bits, b.bits, c.bits, d.bits]) {
-            Ok(bits) if floats.narrows_steps && self.result == ScalarType::Float(16) => {
-                self.with_narrow_steps(bits, &operands, worst, floats)
-            }
-            Ok(bits) if worst == Slack::EXACT && !(self.has_floats && floats.tracks_rounding) => {
+            Ok(bits) if worst == Slack::EXACT && !(self.has_floats && floats.need_care()) => {
                 Ok(Cell::exact(bits))
             }
             outcome => self.with_doubt(outcome, &operands, worst, floats),
@@ -138,21 +140,6 @@ impl Arithmetic {
     }
 
     #[inline(never)]
-    fn with_narrow_steps(
-        &self,
-        bits: u64,
-        operands: &[Cell; 4],
-        worst: Slack,
-        floats: Floats,
-    ) -> Result<Cell, Forbidden> {
-        let bits = self.stray(bits, operands).map_or(bits, |stray| encode_float(stray, 16));
-        if worst == Slack::EXACT && !floats.tracks_rounding {
-            return Ok(Cell::exact(bits));
-        }
-        self.with_doubt(Ok(bits), operands, worst, floats)
-    }
-
-    #[inline(never)]
     fn with_doubt(
         &self,
         outcome: Result<u64, Failure>,
@@ -161,6 +148,9 @@ impl Arithmetic {
         floats: Floats,
     ) -> Result<Cell, Forbidden> {
         let bits = match outcome {
+            Ok(bits) if floats.narrows_steps && self.result == ScalarType::Float(16) => {
+                self.stray(bits, operands).map_or(bits, |stray| encode_float(stray, 16))
+            }
             Ok(bits) => bits,
             // A float that does not fit an integer harms no device, and compilers speculate the conversion.
             Err(Failure::UndefinedBehaviour) if worst == Slack::EXACT && !self.has_floats => {
@@ -176,6 +166,7 @@ impl Arithmetic {
         };
         let slack = match absorbing {
             Some(cell) if operands[..2].contains(&cell) => Slack::EXACT,
+            _ if worst == Slack::EXACT && !floats.tracks_rounding => Slack::EXACT,
             _ if worst >= Slack::UNSURE || !self.has_floats => worst.of_bits(),
             _ => self.rounding(bits, operands, floats),
         };
