@@ -21,10 +21,12 @@ fn report(folder: &Folder, flags: &str) -> Value {
 fn the_report_finds_the_overflow_and_its_line() {
     let folder = folder();
     let report = report(&folder, "");
-    assert!(report["outputs"][0]["worst"].as_f64().unwrap() > 0.3, "{report}");
+    assert_eq!(report["outputs"][0]["worst"], "inf", "{report}");
     for culprit in [&report["extremes"][0], &report["contributors"][0]] {
         assert_eq!([&culprit["operation"], &culprit["line"]], ["OpDot", "lamp.frag:11"], "{report}");
     }
+    let inside = &report["contributors"][2];
+    assert_eq!([&inside["operation"], &inside["line"]], ["Normalize", "lamp.frag:12"], "{report}");
     assert_eq!(Picture::decode(&folder.read("out.png")).unwrap().size, [72, 24]);
 }
 

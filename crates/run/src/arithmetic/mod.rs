@@ -127,6 +127,16 @@ impl Arithmetic {
         }
     }
 
+    /// Its function, if that takes at most two operands, and gives an exact result wherever they are exact.
+    pub fn simple(&self, floats: Floats) -> Option<LaneFunction> {
+        match self.function {
+            Function::Plain(function) if self.count <= 2 && !(self.has_floats && floats.need_care()) => {
+                Some(function)
+            }
+            _ => None,
+        }
+    }
+
     /// For the operations that are never forbidden.
     pub fn combine(&self, a: Cell, b: Cell, floats: Floats) -> Cell {
         self.apply([a, b, Cell::default(), Cell::default()], floats).unwrap_or(Cell::UNDEFINED)

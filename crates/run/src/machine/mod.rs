@@ -21,6 +21,7 @@ mod subgroup;
 
 pub(crate) use grid::is_derived;
 use spirel_core::Location;
+use spirel_core::scalar::LaneFunction;
 
 use self::grid::Grid;
 use self::memory::Region;
@@ -284,7 +285,11 @@ impl Machine<'_> {
         for at in 0..result.len {
             let [a, b, c, d] = operands.map(|operand| subgroup.row(operand.lane(at)));
             let (target, cells) = (subgroup.row(result.slot + at), &mut subgroup.cells[..]);
-            for lane in active {
+            let rest = match arithmetic.simple(floats) {
+                Some(function) => exact_lanes(function, cells, [a, b, target], active),
+                None => active,
+            };
+            for lane in rest {
                 match arithmetic
                     .apply([cells[a + lane], cells[b + lane], cells[c + lane], cells[d + lane]], floats)
                 {
@@ -320,6 +325,28 @@ impl Machine<'_> {
 }
 
 const DIVERGENT_BARRIER: &str = "a divergent barrier: not every invocation reaches it";
+
+/// Applies `function` to two rows of `cells`, in each lane where they are exact and it is defined, and gives the
+/// other lanes. Most of a job's time is spent here, and apart from its caller the loop stays in registers.
+#[inline(never)]
+fn exact_lanes(
+    function: LaneFunction,
+    cells: &mut [Cell],
+    [a, b, target]: [usize; 3],
+    lanes: Lanes,
+) -> Lanes {
+    let mut rest = Lanes::default();
+    for lane in lanes {
+        let (a, b) = (cells[a + lane], cells[b + lane]);
+        match function.apply([a.bits, b.bits, 0, 0]) {
+            Ok(bits) if a.slack == Slack::EXACT && b.slack == Slack::EXACT => {
+                cells[target + lane] = Cell::exact(bits)
+            }
+            _ => rest.add(Lanes(1 << lane)),
+        }
+    }
+    rest
+}
 
 fn select(condition: Cell, a: Cell, b: Cell) -> Cell {
     let chosen = if condition.bits != 0 { a } else { b };
