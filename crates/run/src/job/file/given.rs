@@ -144,12 +144,9 @@ impl Given {
             || self.format.is_some()
             || self.size.is_some()
             || self.png.is_some();
-        let sources = [self.values.is_some(), self.hex.is_some(), self.file.is_some(), self.png.is_some()];
-        let source_count = sources.iter().filter(|&&given| given).count();
         let rules = [
-            (source_count > 1, "give only one of `values`, `hex`, `file` and `png`"),
             (
-                source_count > 0 && !has(|role| !matches!(role, Role::Sampler { .. })),
+                self.source_count() > 0 && !has(|role| !matches!(role, Role::Sampler { .. })),
                 "it is a sampler, and has no contents",
             ),
             (image_fields && !has(|role| matches!(role, Role::Image { .. })), "it is not an image"),
@@ -167,6 +164,11 @@ impl Given {
         rules.iter().find(|rule| rule.0).map_or(Ok(()), |rule| Err(refuse(rule.1)))
     }
 
+    fn source_count(&self) -> usize {
+        let sources = [self.values.is_some(), self.hex.is_some(), self.file.is_some(), self.png.is_some()];
+        sources.iter().filter(|&&given| given).count()
+    }
+
     /// Its values, however they are nested.
     fn flat_values(&self) -> Vec<String> {
         let (mut flat, mut pending): (Vec<_>, Vec<_>) = (Vec::new(), self.values.iter().collect());
@@ -179,7 +181,11 @@ impl Given {
         flat
     }
 
+    /// Its bytes, if they are given as such. It then has no values to be written over them.
     fn raw(&self, folder: &Path) -> Result<Option<Vec<u8>>> {
+        if self.source_count() > 1 {
+            return Err(refuse("give only one of `values`, `hex`, `file` and `png`"));
+        }
         let Some(hex) = &self.hex else {
             return self.file.as_ref().map(|path| read(folder, path)).transpose();
         };
