@@ -1,10 +1,10 @@
 //! The scalar semantics, applied to cells.
 //!
-//! The bits of a result always come from `core::scalar`. What is added here is its slack. An undefined operand
+//! The bits of a result come from `core::scalar`. What is added here is its slack. An undefined operand
 //! makes the result undefined. If rounding is tracked, a float's slack bounds its distance from the result of
 //! exact arithmetic, so two modules that are equal as real formulas differ by no more than the sum of theirs.
 //! `rounding` finds that bound for one lane, and `whole` for the operations that mix lanes. `steps` knows
-//! where a device may overflow inside an operation.
+//! where a device may overflow inside an operation, and replaces the bits if the settings ask for that.
 
 mod rounding;
 mod steps;
@@ -32,11 +32,6 @@ impl Floats {
     /// The slack of a short sum of floats whose magnitudes add up to `size`.
     pub fn slack_of_sum(self, size: f64, width: u8) -> Slack {
         if self.tracks_rounding { Slack::within(4.0 * rounding::ulp(width) * size) } else { Slack::EXACT }
-    }
-
-    /// Whether there is more to a result than its scalar semantics.
-    fn need_care(self) -> bool {
-        self.tracks_rounding | self.narrows_steps
     }
 
     fn preserves(self, width: u8) -> bool {
@@ -114,25 +109,27 @@ impl Arithmetic {
         }
     }
 
+    /// Whether exact operands give just what the scalar semantics say, with no slack.
+    #[inline(always)]
+    fn stays_exact(&self, floats: Floats) -> bool {
+        !(self.has_floats && (floats.tracks_rounding | floats.narrows_steps))
+    }
+
     /// One lane of the result. Operands that it does not take must be exact.
     #[inline(always)]
     pub fn apply(&self, operands: [Cell; 4], floats: Floats) -> Result<Cell, Forbidden> {
         let [a, b, c, d] = operands;
         let worst = a.slack.max(b.slack).max(c.slack.max(d.slack));
         match self.evaluate([a.bits, b.bits, c.bits, d.bits]) {
-            Ok(bits) if worst == Slack::EXACT && !(self.has_floats && floats.need_care()) => {
-                Ok(Cell::exact(bits))
-            }
+            Ok(bits) if worst == Slack::EXACT && self.stays_exact(floats) => Ok(Cell::exact(bits)),
             outcome => self.with_doubt(outcome, &operands, worst, floats),
         }
     }
 
-    /// Its function, if that takes at most two operands, and gives an exact result wherever they are exact.
+    /// Its function, if that takes at most two operands and [stays exact](Self::stays_exact).
     pub fn simple(&self, floats: Floats) -> Option<LaneFunction> {
         match self.function {
-            Function::Plain(function) if self.count <= 2 && !(self.has_floats && floats.need_care()) => {
-                Some(function)
-            }
+            Function::Plain(function) if self.count <= 2 && self.stays_exact(floats) => Some(function),
             _ => None,
         }
     }
