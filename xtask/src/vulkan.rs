@@ -159,6 +159,12 @@ fn dependencies(root: Node<'_, '_>, out: &mut String) -> Result<()> {
             write!(out, " {}", alternative.join("+"))?;
         }
         out.push('\n');
+        // The core may have made the features of a device extension optional, so a dependency on one stands.
+        if extension.attribute("type") == Some("instance")
+            && let Some(version) = extension.attribute("promotedto").filter(|heir| heir.contains("VERSION_"))
+        {
+            writeln!(out, "promoted {} {}", name(extension), provider(version))?;
+        }
     }
     Ok(())
 }

@@ -62,8 +62,11 @@ impl Plan {
                 Provider::Core(version) => self.version = self.version.max(version),
                 Provider::Extension(name) => {
                     let groups = REGISTRY.extensions.get(name).into_iter().flat_map(|row| &row.depends);
-                    let cheapest =
-                        groups.min_by_key(|group| group.iter().map(|&one| self.cost(one)).sum::<u32>());
+                    let cheapest = groups
+                        .map(|group| {
+                            Vec::from_iter(group.iter().copied().filter(|&one| !self.has_promoted(one)))
+                        })
+                        .min_by_key(|group| group.iter().map(|&one| self.cost(one)).sum::<u32>());
                     let served = self.items.entry(extension(name)).or_default();
                     if served.last() != Some(&index) {
                         served.push(index);
@@ -72,6 +75,12 @@ impl Plan {
                 }
             }
         }
+    }
+
+    /// Whether it is an extension that the plan's version has in its core, which meets a dependency on it.
+    fn has_promoted(&self, provider: Provider) -> bool {
+        let Provider::Extension(name) = provider else { return false };
+        REGISTRY.promotions.get(name).is_some_and(|&version| version <= self.version)
     }
 
     /// Nothing for what is there already, and far more for a newer version than for an extension.

@@ -8,6 +8,7 @@
 //! alias OLD-NAME NAME
 //! spirv CAPABILITY-OR-EXTENSION WAY...     PROVIDER, STRUCTURE::FEATURE or PROVIDER:PROPERTY=VALUE
 //! device|instance EXTENSION PROVIDER+...   it depends on all the providers of any one group
+//! promoted EXTENSION VERSION               that version has the instance extension in its core
 //! ```
 
 use std::collections::BTreeMap;
@@ -56,6 +57,8 @@ pub(super) struct Registry {
     capabilities: BTreeMap<Capability, Vec<&'static str>>,
     spirv_extensions: BTreeMap<&'static str, Vec<&'static str>>,
     pub extensions: BTreeMap<&'static str, ExtensionRow>,
+    /// The version that took each instance extension into its core.
+    pub promotions: BTreeMap<&'static str, Version>,
 }
 
 pub(super) static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
@@ -99,6 +102,9 @@ impl Registry {
                 if let Ok(capability) = parse_capability(name) {
                     self.capabilities.entry(capability).or_default().extend(ways);
                 }
+            }
+            ["promoted", name, version] => {
+                self.promotions.extend(parse_version(version).map(|it| (name, it)))
             }
             [level, name, ref groups @ ..] => {
                 let depends = groups.iter().map(|group| group.split('+').map(provider).collect()).collect();
