@@ -22,7 +22,7 @@ pub enum Api {
 pub struct Description {
     /// Its own name.
     pub name: String,
-    /// The name of its driver or platform.
+    /// The name and version of its driver or platform.
     pub driver: String,
     /// The version of the API that it has.
     pub version: String,

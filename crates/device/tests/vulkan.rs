@@ -56,9 +56,11 @@ fn named_features(words: &[u32]) -> BTreeSet<&'static str> {
 #[test]
 fn the_features_that_needs_names_are_enough() {
     let (selector, audit): (Selector, _) = (LAVAPIPE.parse().unwrap(), Audit::default());
-    let Some(mut device) =
-        peer::optional("lavapipe with the validation layer", selector.open_under(Some(&audit)).ok())
-    else {
+    let Some(mut device) = peer::driver(
+        "lavapipe with the validation layer",
+        selector.open_under(Some(&audit)).ok(),
+        |device| device.description().to_string(),
+    ) else {
         return;
     };
     let subgroup_size = device.description().subgroup_size.unwrap();

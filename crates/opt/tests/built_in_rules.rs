@@ -27,7 +27,7 @@ fn names_are_unique_and_no_rule_is_shadowed_or_loops() {
 
 #[test]
 fn none_is_refuted_and_those_on_integers_and_booleans_are_proved() {
-    let solver = peer::optional("z3", Solver::find());
+    let solver = peer::program("z3").and_then(|_| Solver::find());
     let is_sound = |rule: &Rule| match check::judge(rule, solver.as_ref(), 8) {
         // A rule that names a float has no width below 16.
         Verdict::Holds(widths) if solver.is_none() || widths.range(..=8).all(|(_, &is_proved)| is_proved) => {

@@ -8,7 +8,7 @@ use crate::run::folder;
 fn run_and_equiv_take_a_device() {
     let folder = folder();
     let listed = folder.text("devices");
-    let Some(line) = peer::optional("lavapipe", listed.lines().find(|line| line.contains("llvmpipe"))) else {
+    let Some(line) = peer::lavapipe(&listed) else {
         return;
     };
     folder.write("job", "version = 1\ninputs.data.values = [2, 0]");
@@ -25,7 +25,7 @@ fn run_and_equiv_take_a_device() {
 #[test]
 fn a_device_is_not_given_undefined_behaviour() {
     let folder = folder();
-    if peer::optional("lavapipe", folder.text("devices").find("llvmpipe")).is_none() {
+    if peer::lavapipe(&folder.text("devices")).is_none() {
         return;
     }
     folder.write("short", "version = 1\ninputs.data.values = [2]");

@@ -259,7 +259,7 @@ fn a_stored_campaign_opens_whole_and_is_not_done_again() {
 #[test]
 fn a_driver_is_tested_only_on_what_it_can_be_given() {
     let folder = folder();
-    if peer::optional("lavapipe", folder.text("devices").find("llvmpipe")).is_none() {
+    if peer::lavapipe(&folder.text("devices")).is_none() {
         return;
     }
     folder.write("k.spvasm", include_str!("../../../fuzz/tests/modules/kernel.spvasm"));

@@ -48,7 +48,7 @@ fn tuning_narrows_what_the_bound_allows() {
 fn lavapipe_agrees_with_the_interpreter_on_halves() {
     let folder = folder();
     report(&folder, "--max-error 0.02 -o tuned");
-    if peer::optional("lavapipe", folder.text("devices").find("llvmpipe")).is_some() {
+    if peer::lavapipe(&folder.text("devices")).is_some() {
         assert!(folder.run("equiv tuned tuned --device vulkan:llvmpipe", b"").status.success());
     }
 }

@@ -13,6 +13,8 @@ use crate::{Attempt, Audit, Description};
 /// The newest version whose features are known.
 const NEWEST: Version = Version::V1_4;
 
+const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+
 /// It is never unloaded, since a driver may leave threads behind.
 static LOADER: LazyLock<Option<Entry>> = LazyLock::new(|| {
     // lavapipe's code for 16-bit floats calls `cosf` and the like, and expects the process to have them.
@@ -37,6 +39,22 @@ fn no_driver() -> Diagnostic {
         .with_help("install a driver; lavapipe (`mesa-vulkan-drivers` on Debian) needs no GPU")
 }
 
+/// An older layer would complain of the structures that it does not know.
+fn require_validation_layer(loader: &Entry) -> Result<(), Diagnostic> {
+    // SAFETY: Listing the layers has no preconditions.
+    let layers = unsafe { loader.enumerate_instance_layer_properties() }.unwrap_or_default();
+    let suits = |layer: &vk::LayerProperties| {
+        layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER)
+            && vk::api_version_minor(layer.spec_version) >= NEWEST.minor.into()
+    };
+    match layers.iter().any(suits) {
+        true => Ok(()),
+        false => {
+            Err(Diagnostic::new("no-device", format!("no validation layer for Vulkan {NEWEST} is installed")))
+        }
+    }
+}
+
 impl Instance {
     pub fn new(audit: Option<Audit>) -> Result<Rc<Instance>, Diagnostic> {
         let Some(loader) = &*LOADER else {
@@ -46,7 +64,8 @@ impl Instance {
         };
         let (mut layers, mut extensions) = (Vec::new(), Vec::new());
         if audit.is_some() {
-            layers.push(c"VK_LAYER_KHRONOS_validation".as_ptr());
+            require_validation_layer(loader)?;
+            layers.push(VALIDATION_LAYER.as_ptr());
             extensions.push(debug_utils::NAME.as_ptr());
         }
         let version = vk::make_api_version(0, NEWEST.major.into(), NEWEST.minor.into(), 0);
@@ -58,9 +77,6 @@ impl Instance {
         // SAFETY: The names are static C strings.
         let handle = match unsafe { loader.create_instance(&info, None) } {
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Err(no_driver()),
-            Err(vk::Result::ERROR_LAYER_NOT_PRESENT) => {
-                return Err(Diagnostic::new("no-device", "the Vulkan validation layer is not installed"));
-            }
             created => created.to("start")?,
         };
         let mut instance = Instance { handle, audit, messenger: None };

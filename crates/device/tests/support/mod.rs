@@ -12,7 +12,9 @@ use spirel_testing::peer;
 use spirel_testing::source::Source;
 
 pub fn open(selector: &str) -> Option<Device> {
-    peer::optional(selector, selector.parse::<Selector>().unwrap().open().ok())
+    peer::driver(selector, selector.parse::<Selector>().unwrap().open().ok(), |device| {
+        device.description().to_string()
+    })
 }
 
 /// Gives a figure for the docs, which `--nocapture` shows.

@@ -12,7 +12,8 @@ pub fn executors() -> Vec<(&'static str, Box<dyn Executor>)> {
         if selector == "interpreter" {
             return Some(Box::new(Interpreter::default()));
         }
-        Some(Box::new(peer::optional(selector, selector.parse::<Selector>().unwrap().open().ok())?))
+        let device = selector.parse::<Selector>().unwrap().open().ok();
+        Some(Box::new(peer::driver(selector, device, |device| device.description().to_string())?))
     };
     let all = ["interpreter", "opencl:intel(r) opencl", "opencl:portable"].into_iter();
     all.filter(|name| name.contains(&wanted)).filter_map(|name| Some((name, open(name)?))).collect()

@@ -250,7 +250,7 @@ mod tests {
 
     #[test]
     fn formulas_agree_with_the_scalar_semantics() {
-        let Some(solver) = spirel_testing::peer::optional("z3", Solver::find()) else { return };
+        let Some(solver) = spirel_testing::peer::program("z3").and_then(|_| Solver::find()) else { return };
         let (mut session, mut checked) = (solver.session(), 0);
         let core = Op::all().map(Operation::Core);
         for operation in
