@@ -49,7 +49,7 @@ pub use constants::Specializer;
 pub use flags::{Argument, Behaviour, FAMILIES, Family, Flag, Step};
 pub use groups::flatten as flatten_groups;
 pub use observer::{Observer, Stage};
-pub use options::{Level, Options};
+pub use options::{Level, NextStage, Options};
 pub use rules::{BUILT_IN as BUILT_IN_RULES, FILES as BUILT_IN_RULE_FILES};
 pub use stats::{Change, Stats};
 

@@ -39,6 +39,15 @@ impl From<Level> for Step {
     }
 }
 
+/// A module that may follow the one that is optimised in a pipeline.
+#[derive(Clone, Debug)]
+pub struct NextStage {
+    /// What errors call it.
+    pub name: String,
+    /// Its binary.
+    pub words: Arc<[u32]>,
+}
+
 /// The settings of one run.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -56,6 +65,8 @@ pub struct Options {
     pub preserve_spec_constants: bool,
     /// Change no bit of any floating-point result.
     pub strict_float: bool,
+    /// The modules that the `--next-stage` steps name, which the caller reads. Each step keeps what any of them reads.
+    pub next_stages: Vec<NextStage>,
     /// The most instructions that `--loop-peeling` adds to a function.
     pub loop_peeling_threshold: u32,
     /// The extensions that a pass may add.
@@ -78,6 +89,7 @@ impl Default for Options {
             preserve_interface: false,
             preserve_spec_constants: false,
             strict_float: false,
+            next_stages: Vec::new(),
             loop_peeling_threshold: 1000,
             allowed_extensions: ExtensionSet::all(),
             avoided_capabilities: CapabilitySet::default(),

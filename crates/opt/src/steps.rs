@@ -15,8 +15,6 @@ pub(crate) struct Job<'a> {
     pub module: &'a mut Module,
     /// What followed the flag, which has passed the flag's check, or nothing.
     pub argument: &'a str,
-    /// The module that the argument names.
-    pub next_stage: Option<&'a [u32]>,
     pub options: &'a Options,
     /// The environment of the options, until a step moves the module to another.
     pub env: TargetEnv,
@@ -38,7 +36,6 @@ impl<'a> Job<'a> {
         Job {
             module,
             argument: "",
-            next_stage: None,
             options,
             env: options.target_env,
             stats,
@@ -154,7 +151,7 @@ pub(crate) fn run(
     for step in &options.steps {
         let flag = step.flag;
         let name = flag.name.trim_start_matches('-');
-        (job.argument, job.next_stage) = (&step.argument, step.next_stage.as_deref());
+        job.argument = &step.argument;
         if !(flag.applies)(job.module) {
             job.ended(name, false);
             continue;

@@ -2,14 +2,15 @@
 //!
 //! A request holds flags of `spirel opt`. Its answer is the optimised code, or `unchanged`, and then what the
 //! optimiser said that it left alone. The word `globals` adds the entry points and declarations, and the word
-//! `refused` asks for the error. Lines that start with `; NEXT: ` are the source of the next stage.
+//! `refused` asks for the error. Lines that start with `; NEXT: ` are the source of the next stage, and those with
+//! `; OTHER: ` of a second.
 //!
 //! Every case must also pass `checks`, which cannot be blessed away.
 
 mod checks;
 
 use spirel_core::binary::Binary;
-use spirel_opt::{Optimized, Options};
+use spirel_opt::{NextStage, Optimized, Options};
 use spirel_rules::{Natives, RuleSet, parse};
 use spirel_testing::cases;
 use spirel_testing::source::Source;
@@ -26,8 +27,13 @@ fn answer(short: &str, request: &str) -> String {
         options.rules =
             Some(RuleSet::compile(&parse(&rules.join("\n"), &Natives::default()).unwrap()).into());
     }
-    let next: Vec<&str> = short.lines().filter_map(|line| line.strip_prefix("; NEXT: ")).collect();
-    let next_stage = (!next.is_empty()).then(|| Source::new(&next.join("\n")).words.into());
+    for (name, prefix) in [("next", "; NEXT: "), ("other", "; OTHER: ")] {
+        let lines: Vec<&str> = short.lines().filter_map(|line| line.strip_prefix(prefix)).collect();
+        if !lines.is_empty() {
+            let words = Source::new(&lines.join("\n")).words.into();
+            options.next_stages.push(NextStage { name: name.into(), words });
+        }
+    }
     let mut show: fn(&Source, &[u32]) -> String = Source::show;
     for flag in request.split_whitespace() {
         match flag {
@@ -40,7 +46,6 @@ fn answer(short: &str, request: &str) -> String {
             _ => options.steps.push(flag.parse().unwrap()),
         }
     }
-    options.steps.iter_mut().for_each(|step| step.next_stage.clone_from(&next_stage));
 
     if request.ends_with("refused") {
         let error =

@@ -78,12 +78,16 @@ impl Optimizer {
         Ok(self)
     }
 
-    /// Appends the pass that removes the outputs which the shader in `words` never reads.
+    /// Appends the pass that removes the outputs which the shader in `words` never reads. Call it for each shader
+    /// that may follow: an output stays if any of them reads it.
     #[must_use]
     pub fn next_stage(mut self, words: &[u32]) -> Self {
-        let mut step: Step = "--next-stage=the given module".parse().expect("the table of flags has it");
-        step.next_stage = Some(words.into());
-        self.options.steps.push(step);
+        let name = format!("number {}", self.options.next_stages.len() + 1);
+        self.options.next_stages.push(spirel_opt::NextStage { name, words: words.into() });
+        // One step heeds all the stages.
+        if self.options.steps.last().and_then(Step::next_stage_file).is_none() {
+            self.options.steps.push("--next-stage=given".parse().expect("the table of flags has it"));
+        }
         self
     }
 
@@ -204,14 +208,9 @@ impl Optimizer {
             result.words = module.emit(self.options.max_id_bound)?;
             // A pass may leave it to `--infer-capabilities` to declare what it uses.
             if !self.options.trust_input && !runs[at + 1].iter().any(Step::mends_declarations) {
-                let errors = validated::errors(&parse(&result.words)?, &rules);
-                if !errors.is_empty() {
-                    return Err(Error::within(
-                        "invalid-result",
-                        &format!("after the pass `{name}`"),
-                        &errors,
-                    ));
-                }
+                spirel_val::validate_binary(&parse(&result.words)?, &rules).map_err(|errors| {
+                    Error::within("invalid-result", &format!("after the pass `{name}`"), &errors)
+                })?;
             }
         }
         Ok(result)

@@ -187,6 +187,13 @@ fn the_next_stage_and_the_peeling_threshold_are_methods() {
     let vertex = Source::new("; STAGE: Vertex\nOpStore %out_int %x").words;
     let trimmed = Optimizer::new().next_stage(&Source::new("").words).optimize(&vertex).unwrap();
     assert!(text(&vertex).contains("OpStore") && !text(&trimmed.words).contains("OpStore"));
+    let reader =
+        "OpDecorate %in Location 0\n%in = OpVariable %ptr_Input_float Input\n%read = OpLoad %float %in";
+    let both = Optimizer::new().next_stage(&Source::new("").words).pass("none", |_| Ok(()));
+    assert!(
+        text(&both.next_stage(&Source::new(reader).words).optimize(&vertex).unwrap().words)
+            .contains("OpStore")
+    );
     assert_eq!(code(Optimizer::new().next_stage(&[]).optimize(&vertex)), "bad-next-stage");
     assert_eq!(code(Optimizer::new().flag("--next-stage=file")), "bad-argument");
 

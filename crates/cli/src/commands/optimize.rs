@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use spirel_core::TargetEnv;
-use spirel_opt::Options;
+use spirel_opt::{NextStage, Options, Step};
 
 use crate::batch::{Files, Kinds, Work};
 use crate::declarations::Choices;
@@ -86,16 +86,19 @@ impl Args {
 
 pub fn run(mut args: Args) -> Result<(), Failure> {
     args.warn_of_idle_settings();
-    for step in &mut args.steps.0 {
-        if let Some(path) = step.next_stage_file() {
-            step.next_stage =
-                Some(Source::read(Path::new(path), args.limits, args.target_env)?.words()?.into());
-        }
-    }
+    let read_stage = |path: &str| {
+        let words = Source::read(Path::new(path), args.limits, args.target_env)?.words()?.into();
+        Ok(NextStage { name: path.into(), words })
+    };
+    let next_stages = args.steps.0.iter().filter_map(Step::next_stage_file).map(read_stage);
+    let next_stages = next_stages.collect::<Result<_, Failure>>()?;
+    // One step heeds all the stages.
+    args.steps.0.dedup_by(|a, b| a.next_stage_file().and(b.next_stage_file()).is_some());
     let usual = Options::default();
     let options = Options {
         loop_peeling_threshold: args.loop_peeling_threshold.unwrap_or(usual.loop_peeling_threshold),
         steps: args.steps.0,
+        next_stages,
         rules: if args.rules.is_empty() { None } else { Some(rule_file::compile(&args.rules)?.into()) },
         target_env: args.target_env.unwrap_or_default(),
         preserve_bindings: args.preserve_bindings,

@@ -52,6 +52,13 @@ fn the_next_stage_is_read_from_its_file() {
     let folder = folder_with("; STAGE: Vertex\nOpStore %out_int %x");
     folder.write("next", Source::new("OpStore %out_int %x").text);
     assert!(!text(&folder, "--next-stage next").contains("OpStore"));
+    let reads = "OpDecorate %in Location 0\nOpDecorate %in Flat\n%in = OpVariable %ptr_Input_int Input
+        %read = OpLoad %int %in";
+    folder.write("reader", Source::new(reads).text);
+    folder.write("flags", "--next-stage=reader");
+    for flags in ["--next-stage next --next-stage reader", "--next-stage next -O -Oconfig=flags"] {
+        assert!(text(&folder, flags).contains("OpStore"), "{flags}");
+    }
     assert!(folder.error("opt --next-stage absent shader -o out").contains("absent"));
     assert!(
         folder

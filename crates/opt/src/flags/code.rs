@@ -227,7 +227,7 @@ pub(super) static DEAD: Family = Family {
         .changing("the interface"),
         flag(
             "--next-stage",
-            "Outputs that the shader in MODULE never reads",
+            "Outputs that the shader in MODULE never reads. Repeat it for each shader that may follow",
             Stages(interface::outputs::remove_unread),
         )
         .required("MODULE", |_| Ok(()))

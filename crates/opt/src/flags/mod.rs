@@ -11,7 +11,6 @@ mod declarations;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Result, TargetEnv, suggest};
@@ -164,7 +163,7 @@ impl Flag {
             (Argument::Required(name, _), "") => return refuse(format!("needs its argument, {name}")),
             (Argument::Optional(_, check) | Argument::Required(_, check), _) => check(argument)?,
         }
-        Ok(Step { flag: self, argument: argument.into(), next_stage: None })
+        Ok(Step { flag: self, argument: argument.into() })
     }
 }
 
@@ -173,8 +172,6 @@ impl Flag {
 pub struct Step {
     pub(crate) flag: &'static Flag,
     pub(crate) argument: String,
-    /// The words of the module in [`Step::next_stage_file`], which the caller reads.
-    pub next_stage: Option<Arc<[u32]>>,
 }
 
 impl Step {

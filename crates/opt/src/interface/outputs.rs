@@ -1,19 +1,20 @@
-//! Removes the outputs that the next stage never reads.
+//! Removes the outputs that none of the next stages reads.
 //!
-//! Variables are matched by location, and whole. An output that the next stage declares but does not read loses
+//! Variables are matched by location, and whole. An output that a next stage declares but none reads loses
 //! its stores and stays declared, as the two interfaces must still match. Built-ins always stay.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::binary::Binary;
 use spirel_core::grammar::{Decoration, ExecutionModel as Model, Op, StorageClass};
-use spirel_core::{Diagnostic, Location, Result};
+use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id, IdMap, Module};
 
 use crate::edit::{self, EntryPoint, Users};
 use crate::steps::Job;
-use crate::{dead, debug, groups, pieces};
+use crate::{NextStage, dead, debug, groups, pieces};
 
 /// Each stage that has a next one, and those that can be it.
 const SUCCESSORS: [(Model, &[Model]); 6] = [
@@ -80,72 +81,104 @@ fn locations(arena: &Arena, counts: &IdMap<u32>, model: Model, variable: Id) -> 
     members.collect()
 }
 
-/// The locations that the next stage declares, each with whether it reads them.
-fn inputs_of(next: &Module, entries: &[EntryPoint]) -> Vec<(Range<u32>, bool)> {
-    let (arena, mut inputs) = (&next.arena, Vec::new());
-    let counts = location_counts(arena);
-    for entry in entries {
-        let used = next.reached_from([entry.function]);
-        for &variable in
-            entry.interface.iter().filter(|&&id| arena.storage_class(id) == Some(StorageClass::Input))
-        {
-            let is_read = used.contains(&variable)
-                || arena.is_pinned(variable)
-                || arena.has_decoration(variable, Decoration::PassthroughNV);
-            inputs.extend(
-                locations(arena, &counts, entry.model, variable)
-                    .into_iter()
-                    .flatten()
-                    .map(|range| (range, is_read)),
-            );
-        }
-    }
-    inputs
+/// The inputs of the entry points that may follow.
+#[derive(Default)]
+struct Readers {
+    /// For each stage, the locations that it declares, each with whether it reads them.
+    inputs: BTreeMap<Model, FxHashSet<(Range<u32>, bool)>>,
 }
 
-fn load_next(job: &Job<'_>) -> Result<Module> {
-    let refuse = |problem: &str| {
-        Diagnostic::new("bad-next-stage", format!("the next stage, {}, {problem}", job.argument))
-    };
-    let words = job.next_stage.ok_or_else(|| refuse("has not been read"))?;
-    let loaded = Binary::parse_with_max_id_bound(words, u32::MAX).and_then(|binary| Module::load(&binary));
-    let mut next = loaded
-        .map_err(|error| refuse(&format!("cannot be read: {}", error.message())).at(Location::Module))?;
+impl Readers {
+    fn add(&mut self, module: &Module, entries: &[EntryPoint]) {
+        let (arena, counts) = (&module.arena, location_counts(&module.arena));
+        let used = module.reached_from(entries.iter().map(|entry| entry.function));
+        for entry in entries {
+            let inputs = self.inputs.entry(entry.model).or_default();
+            for &variable in
+                entry.interface.iter().filter(|&&id| arena.storage_class(id) == Some(StorageClass::Input))
+            {
+                let is_read = used.contains(&variable)
+                    || arena.is_pinned(variable)
+                    || arena.has_decoration(variable, Decoration::PassthroughNV);
+                let ranges = locations(arena, &counts, entry.model, variable).into_iter().flatten();
+                inputs.extend(ranges.map(|range| (range, is_read)));
+            }
+        }
+    }
+
+    /// The inputs of each stage that can follow `model`.
+    fn after(&self, model: Model) -> impl Iterator<Item = &FxHashSet<(Range<u32>, bool)>> {
+        successors(model).iter().filter_map(|next| self.inputs.get(next))
+    }
+}
+
+fn successors(model: Model) -> &'static [Model] {
+    SUCCESSORS.iter().find(|row| row.0 == model).map_or(&[], |row| row.1)
+}
+
+fn load(stage: &NextStage) -> Result<Module> {
+    let loaded = Binary::parse_with_max_id_bound(&stage.words, u32::MAX)
+        .and_then(|binary| Module::load(&binary).map_err(|error| binary.truncation().unwrap_or(error)));
+    let mut next = loaded.map_err(|error| {
+        let message = format!("the next stage, {}, cannot be read: {}", stage.name, error.message());
+        Diagnostic::new("bad-next-stage", message)
+    })?;
     groups::flatten(&mut next);
     Ok(next)
 }
 
+/// The entry points of the next stages, each of which must be able to follow one of `stages`.
+fn readers(job: &Job<'_>, stages: &BTreeSet<Model>) -> Result<Readers> {
+    let mut readers = Readers::default();
+    for stage in &job.options.next_stages {
+        let next = load(stage)?;
+        let mut entries = edit::entry_points(&next);
+        entries.retain(|entry| stages.iter().any(|&own| successors(own).contains(&entry.model)));
+        if entries.is_empty() {
+            let message =
+                format!("no entry point of {} can follow one of this module in a pipeline", stage.name);
+            return Err(Diagnostic::new("bad-next-stage", message));
+        }
+        readers.add(&next, &entries);
+    }
+    if readers.inputs.is_empty() {
+        return Err(Diagnostic::new(
+            "bad-next-stage",
+            format!("the next stage, {}, has not been read", job.argument),
+        ));
+    }
+    Ok(readers)
+}
+
 pub(crate) fn remove_unread(job: &mut Job<'_>) -> Result<()> {
-    let (next, entries) = (load_next(job)?, edit::entry_points(job.module));
+    let entries = edit::entry_points(job.module);
+    let mut stages: BTreeSet<Model> = entries.iter().map(|entry| entry.model).collect();
+    let mut readers = readers(job, &stages)?;
+    stages.retain(|&model| readers.after(model).next().is_some());
+    // The module's own entry points may follow too.
+    readers.add(job.module, &entries);
+
     let (arena, users) = (&job.module.arena, Users::of(job.module));
     let counts = location_counts(arena);
-    // Whether the next stage declares each output, and whether it or something else reads it.
-    let (mut fates, mut is_followed) = (FxHashMap::<Id, (bool, bool)>::default(), false);
+    // Whether a next stage declares each output, and whether one or something else reads it.
+    let mut fates = FxHashMap::<Id, (bool, bool)>::default();
     for entry in &entries {
-        let successors = SUCCESSORS.iter().find(|row| row.0 == entry.model).map_or(&[][..], |row| row.1);
-        let mut readers = edit::entry_points(&next);
-        readers.retain(|reader| successors.contains(&reader.model));
-        is_followed |= !readers.is_empty();
-        let inputs = inputs_of(&next, &readers);
         for &output in
             entry.interface.iter().filter(|&&id| arena.storage_class(id) == Some(StorageClass::Output))
         {
-            let ranges = locations(arena, &counts, entry.model, output).filter(|_| !readers.is_empty());
-            let meets = |input: &&(Range<u32>, bool)| {
-                ranges.iter().flatten().any(|own| own.start < input.0.end && input.0.start < own.end)
-            };
+            let ranges =
+                locations(arena, &counts, entry.model, output).filter(|_| stages.contains(&entry.model));
             let is_captured = [output, edit::without_arrays(arena, arena.pointee(output))]
                 .iter()
                 .any(|&id| arena.has_decoration(id, Decoration::Offset));
             let fate = fates.entry(output).or_default();
-            fate.0 |= inputs.iter().any(|input| meets(&input));
-            fate.1 |= ranges.is_none() || is_captured || inputs.iter().filter(meets).any(|input| input.1);
+            fate.1 |= ranges.is_none() || is_captured;
+            for (input, is_read) in readers.after(entry.model).flatten() {
+                if ranges.iter().flatten().any(|own| own.start < input.end && input.start < own.end) {
+                    *fate = (true, fate.1 || *is_read);
+                }
+            }
         }
-    }
-    if !is_followed {
-        let message =
-            format!("no entry point of {} can follow one of this module in a pipeline", job.argument);
-        return Err(Diagnostic::new("bad-next-stage", message));
     }
 
     let (mut unread, mut undeclared) = (FxHashSet::default(), FxHashMap::default());
