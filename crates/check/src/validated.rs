@@ -17,20 +17,8 @@ pub enum Refusal {
     Output(Vec<u32>, Vec<Diagnostic>),
 }
 
-/// Whether it has an opcode that is newer than the grammar. It is then not known which ids it defines.
-fn is_too_new(binary: &Binary<'_>) -> bool {
-    binary.insts().any(|inst| inst.op().entry().is_none())
-}
-
-/// What is known to be wrong with a module, which is nothing if it is too new to be validated.
-pub fn errors(binary: &Binary<'_>, rules: &spirel_val::Options) -> Vec<Diagnostic> {
-    validate_binary(binary, rules).err().filter(|_| !is_too_new(binary)).unwrap_or_default()
-}
-
 /// Runs [`spirel_opt::optimize`] between two validations under `rules`, unless the options trust the input.
 /// A result that was moved to another environment is validated for that one.
-///
-/// A module that is too new to be validated is optimised all the same, with a warning.
 pub fn optimize(
     binary: &Binary<'_>,
     options: &Options,
@@ -38,20 +26,14 @@ pub fn optimize(
     observer: &mut dyn Observer,
 ) -> Result<Optimized, Refusal> {
     let rules = &rules_for(options, rules);
-    let verdict = if options.trust_input { Ok(()) } else { validate_input(binary, options, rules) };
-    let is_too_new = verdict.is_err() && is_too_new(binary);
-    if !is_too_new {
-        verdict.map_err(Refusal::Input)?;
+    if !options.trust_input {
+        validate_input(binary, options, rules).map_err(Refusal::Input)?;
     }
     let is_relaxed =
         rules.before_hlsl_legalization || rules.relax_logical_pointer || rules.relax_struct_store;
-    let is_valid = !(options.trust_input || is_too_new || is_relaxed);
+    let is_valid = !(options.trust_input || is_relaxed);
     let run = if is_valid { spirel_opt::optimize_valid } else { spirel_opt::optimize };
-    let mut optimized = run(binary, options, observer).map_err(|error| Refusal::Input(vec![error]))?;
-    if is_too_new {
-        optimized.stats.warnings.push("the module was not validated, as it has an unknown opcode".into());
-        return Ok(optimized);
-    }
+    let optimized = run(binary, options, observer).map_err(|error| Refusal::Input(vec![error]))?;
     if options.trust_input {
         return Ok(optimized);
     }

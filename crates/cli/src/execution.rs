@@ -57,17 +57,12 @@ impl Choices {
         // The interpreter gives a meaning to what HLSL front ends leave for legalisation, and drivers do not.
         rules.before_hlsl_legalization = device.is_none();
         let check = |binary: &Binary<'_>| {
-            Ok(if self.skip_validation {
-                Vec::new()
-            } else {
-                spirel_check::validated::errors(binary, &rules)
-            })
+            Ok(if self.skip_validation { Ok(()) } else { spirel_val::validate_binary(binary, &rules) })
         };
-        let errors = source.with_binary(check)?;
-        if errors.is_empty() {
-            return Ok(source);
+        match source.with_binary(check)? {
+            Ok(()) => Ok(source),
+            Err(errors) => Err(validate::invalid_input(&source, &source.words()?, &errors)),
         }
-        Err(validate::invalid_input(&source, &source.words()?, &errors))
     }
 
     /// Runs a job on `device`, unless `interpreter` finds undefined behaviour in it.

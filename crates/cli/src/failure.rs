@@ -35,8 +35,9 @@ impl Failure {
                 let (line, before) = position(text, range.start);
                 format!("error: {line}: {}: {}\n", before.len() + 1, one_line(diagnostic.message()))
             }
-            _ => one_line(&format!("error: line 0: {name}: {diagnostic}")) + "\n",
+            _ => one_line(&format!("error: line 0: {name}: {}", diagnostic.headline())) + "\n",
         };
+        let report = report + &message::indented(diagnostic.notes());
         Failure { report, status: if diagnostic.code() == "io" { BAD_INPUT } else { alias.bad_input } }
     }
 
@@ -60,10 +61,13 @@ impl Failure {
 
     /// A fault of ours, perhaps with the place in our code.
     pub fn internal(title: String, site: Option<String>) -> Failure {
-        let group =
-            Group::with_title(Level::ERROR.with_name("internal error").primary_title(one_line(&title)))
-                .elements(site.map(|site| Level::NOTE.message(site)))
-                .element(Level::NOTE.message("this is a bug in Spirel; please report it with the input"));
+        // A failed assertion has several lines.
+        let mut lines = title.lines().map(one_line);
+        let first = lines.next().unwrap_or_default();
+        let group = Group::with_title(Level::ERROR.with_name("internal error").primary_title(first))
+            .elements(lines.map(|line| Level::NOTE.message(line)))
+            .elements(site.map(|site| Level::NOTE.message(site)))
+            .element(Level::NOTE.message("this is a bug in Spirel; please report it with the input"));
         Failure::render(group, INTERNAL_ERROR)
     }
 
@@ -124,9 +128,11 @@ pub fn report<'a>(level: Level<'a>, name: &'a str, text: &[u8], diagnostic: &'a 
         Location::Text(range) => {
             title(diagnostic.message().into()).element(excerpt(text, range.clone()).path(one_line(name)))
         }
-        _ => Group::with_title(title(format!("{name}: {diagnostic}"))),
+        _ => Group::with_title(title(format!("{name}: {}", diagnostic.headline()))),
     };
-    group.elements(diagnostic.help().map(|help| Level::HELP.message(one_line(help))))
+    group
+        .elements(diagnostic.notes().iter().map(|note| Level::NOTE.message(one_line(note))))
+        .elements(diagnostic.help().map(|help| Level::HELP.message(one_line(help))))
 }
 
 /// The number of the line that holds the byte at `offset`, and what precedes the byte there.
@@ -179,9 +185,11 @@ mod tests {
 
     #[test]
     fn a_panic_is_an_internal_error_of_one_file() {
-        let failure = catch_panic::<()>(Some("a.spv"), || panic!("block {} is lost", 7)).unwrap_err();
+        let failure =
+            catch_panic::<()>(Some("a.spv"), || panic!("block {} is lost\nleft: 1", 7)).unwrap_err();
         let report = anstream::adapter::strip_str(&failure.report).to_string();
         assert!(report.starts_with("internal error: a.spv: block 7 is lost\n"), "{report}");
+        assert!(report.contains("= note: left: 1\n"), "{report}");
         assert_eq!(failure.status(), 101);
         assert_eq!(catch_panic(Some("b.spv"), || Ok(1)).unwrap(), 1);
     }

@@ -115,7 +115,11 @@ impl Source {
         &self,
         job: impl FnOnce(&Binary<'_>) -> spirel_core::Result<T>,
     ) -> Result<T, Failure> {
-        self.run(|| job(&self.frame(&self.unchecked_words()?)?))
+        self.run(|| {
+            let words = self.unchecked_words()?;
+            let binary = self.frame(&words)?;
+            job(&binary).map_err(|error| binary.truncation().unwrap_or(error))
+        })
     }
 
     fn run<T>(&self, job: impl FnOnce() -> spirel_core::Result<T>) -> Result<T, Failure> {

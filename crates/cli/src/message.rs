@@ -37,6 +37,11 @@ fn labelled(level: Level<'_>, name: &str, sentence: &str) {
     styled(&render(Group::with_title(level.primary_title(one_line(&format!("{name}: {sentence}"))))));
 }
 
+/// A line for each note, as an alias shows them.
+pub fn indented(notes: &[String]) -> String {
+    notes.iter().map(|note| format!("  {}\n", one_line(note))).collect()
+}
+
 /// Lays out a report, with colours.
 pub fn render(group: Group<'_>) -> String {
     Renderer::styled().render(&[group]) + "\n"

@@ -30,17 +30,26 @@ struct Details {
     code: &'static str,
     message: String,
     location: Location,
+    notes: Vec<String>,
     help: Option<String>,
     vuid: Option<String>,
 }
 
 impl Diagnostic {
     /// The `code` is a stable name in kebab case, such as `bad-magic`, on which programs may rely.
-    /// The `message` names the cause, in lower case and with no full stop.
+    /// The `message` names the cause, in lower case and with no full stop. It is one line: a line break
+    /// in it is taken for part of a name, and is shown escaped. Further lines are [notes](Self::with_notes).
     #[cold]
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self(Box::new(Details { code, message, location: Location::Module, help: None, vuid: None }))
+        Self(Box::new(Details {
+            code,
+            message,
+            location: Location::Module,
+            notes: Vec::new(),
+            help: None,
+            vuid: None,
+        }))
     }
 
     /// For `what`, a stored file, whose format's `version` is later than the `newest` that is known.
@@ -60,6 +69,13 @@ impl Diagnostic {
     #[must_use]
     pub fn at(mut self, location: Location) -> Self {
         self.0.location = location;
+        self
+    }
+
+    /// Adds details, each of which is shown on a line of its own.
+    #[must_use]
+    pub fn with_notes(mut self, notes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.0.notes.extend(notes.into_iter().map(Into::into));
         self
     }
 
@@ -97,6 +113,20 @@ impl Diagnostic {
         &self.0.location
     }
 
+    /// The message, and where in the input the problem lies.
+    pub fn headline(&self) -> String {
+        match self.location() {
+            Location::Module => self.message().into(),
+            Location::Word(word) => format!("{} (at word {word})", self.message()),
+            Location::Text(range) => format!("{} (at byte {})", self.message(), range.start),
+        }
+    }
+
+    /// The details.
+    pub fn notes(&self) -> &[String] {
+        &self.0.notes
+    }
+
     /// What to do about it.
     pub fn help(&self) -> Option<&str> {
         self.0.help.as_deref()
@@ -105,12 +135,8 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.message())?;
-        match self.location() {
-            Location::Module => Ok(()),
-            Location::Word(word) => write!(f, " (at word {word})"),
-            Location::Text(range) => write!(f, " (at byte {})", range.start),
-        }
+        f.write_str(&self.headline())?;
+        self.notes().iter().try_for_each(|note| write!(f, "\n{note}"))
     }
 }
 

@@ -147,8 +147,6 @@ pub fn optimize(input: &[u8]) -> Option<()> {
     let words = words_from_bytes(input).ok()?;
     let binary = Binary::parse(&words).ok()?;
     let rules = rules_for(&binary);
-    // `validated` would let a module with an unknown opcode through unchecked.
-    spirel_val::validate(&words, &rules).ok()?;
     let options = spirel_opt::Options {
         steps: vec![if choice(&binary, 1) { Level::Size } else { Level::Speed }.into()],
         target_env: rules.target_env,

@@ -83,6 +83,7 @@ pub fn link(inputs: &[Input<'_>], options: &Options) -> Result<Vec<u32>, Vec<Dia
     let mut pool = Pool::default();
     for input in inputs {
         add(&mut pool, *input, version).map_err(|error| {
+            let error = input.binary.truncation().unwrap_or(error);
             vec![Diagnostic::new(error.code(), format!("{}: {}", input.name, error.message()))]
         })?;
     }

@@ -117,13 +117,13 @@ impl From<Diagnostic> for Violations {
 }
 
 impl From<Violations> for Diagnostic {
-    /// Several become one error, with a line for each.
+    /// Several become one error, with a note for each.
     fn from(Violations(mut errors): Violations) -> Diagnostic {
         if errors.len() == 1 {
             return errors.remove(0);
         }
-        let lines: String = errors.iter().map(|error| format!("\n- {error}")).collect();
-        Diagnostic::new("unmet-needs", format!("the target cannot meet {} needs:{lines}", errors.len()))
+        Diagnostic::new("unmet-needs", format!("the target cannot meet {} needs", errors.len()))
+            .with_notes(errors.iter().map(Diagnostic::message))
     }
 }
 

@@ -75,6 +75,11 @@ impl Diagnostic {
         self.0.message()
     }
 
+    /// Its details, such as each need that a target cannot meet, or the lines of a driver's log.
+    pub fn notes(&self) -> &[String] {
+        self.0.notes()
+    }
+
     /// What to do about it.
     pub fn help(&self) -> Option<&str> {
         self.0.help()
@@ -99,6 +104,7 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.vuid().iter().try_for_each(|vuid| write!(f, "[{vuid}] "))?;
-        f.write_str(&inert(&self.0.to_string(), &[]))
+        f.write_str(&inert(&self.0.headline(), &[]))?;
+        self.notes().iter().try_for_each(|note| write!(f, "; {}", inert(note, &[])))
     }
 }

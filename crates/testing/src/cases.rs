@@ -60,6 +60,7 @@ pub fn show_error(source: &str, error: &Diagnostic) -> String {
         let line = 1 + source[..range.start].matches('\n').count();
         writeln!(out, "  line {line}: `{}`", source[range.clone()].trim_end()).unwrap();
     }
+    out.extend(error.notes().iter().map(|note| format!("  note: {note}\n")));
     out.extend(error.help().map(|help| format!("  help: {help}\n")));
     out
 }

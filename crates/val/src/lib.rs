@@ -66,5 +66,17 @@ pub fn validate_binary(binary: &Binary<'_>, options: &Options) -> Result<(), Vec
     {
         whole::check(&module, &usage, &mut report);
     }
-    report.finish()
+    report.finish().map_err(|errors| root_causes(binary, errors))
+}
+
+/// A module that is cut short, or that has an unknown opcode, also seems to lack definitions. Those errors would only
+/// mislead.
+fn root_causes(binary: &Binary<'_>, errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let (unknown, others): (Vec<_>, Vec<_>) =
+        errors.into_iter().partition(|error| error.code() == "unknown-opcode");
+    if unknown.is_empty() {
+        return binary.truncation().map_or(others, |error| vec![error]);
+    }
+    let help = "the module is damaged or newer than this release; `opt --skip-validation` takes it unchecked";
+    unknown.into_iter().map(|error| error.with_help(help)).collect()
 }

@@ -115,3 +115,17 @@ fn each_standalone_vuid_is_checked_or_listed() {
         assert!(is_checked != is_listed, "{name} must be either checked or listed in docs/validation.md");
     }
 }
+
+#[test]
+fn a_module_that_is_cut_short_gives_one_error_wherever_the_cut_is() {
+    let source = Source::new(
+        "OpName %f \"f\"\nOpName %sum \"sum\"\n%sum = OpFunctionCall %int %f\nOpStore %out_int %sum
+        %f = OpFunction %int None %fn_int\n%start = OpLabel\nOpReturnValue %int_3\nOpFunctionEnd",
+    );
+    let options = Options::new(source.env);
+    validate(&source.words, &options).unwrap();
+    for length in 1..source.words.len() {
+        let errors = validate(&source.words[..length], &options).unwrap_err();
+        assert!(matches!(&errors[..], [error] if error.code() == "truncated"), "{length}: {errors:?}");
+    }
+}

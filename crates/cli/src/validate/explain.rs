@@ -22,6 +22,9 @@ pub struct Explained {
     code: &'static str,
     vuid: Option<String>,
     message: String,
+    /// The validator gives none, but the passes do.
+    #[serde(skip)]
+    notes: Vec<String>,
     help: Option<String>,
     /// Of the instruction, in the binary.
     word: Option<usize>,
@@ -55,6 +58,7 @@ pub fn explain(file: &str, words: &[u32], listing: &Listing, errors: &[Diagnosti
             code: error.code(),
             vuid: error.vuid().map(str::to_owned),
             message: named(error.message()),
+            notes: error.notes().iter().map(|note| named(note)).collect(),
             help: error.help().map(str::to_owned),
             word,
             line: range.as_ref().map(|range| listing.line(range)),
@@ -125,7 +129,12 @@ impl Explained {
             let vuid = self.vuid.as_ref().map(|vuid| format!("[{vuid}] ")).unwrap_or_default();
             let quoted =
                 self.instruction.as_ref().map(|text| format!("  {}\n\n", one_line(text))).unwrap_or_default();
-            return format!("error: line {}: {vuid}{}\n{quoted}", self.ordinal, one_line(&self.message));
+            let notes = message::indented(&self.notes);
+            return format!(
+                "error: line {}: {vuid}{}\n{notes}{quoted}",
+                self.ordinal,
+                one_line(&self.message)
+            );
         }
         let title = |text: String| Level::ERROR.primary_title(one_line(&text)).id(self.code);
         let group = match (&self.instruction, self.line, self.word) {
@@ -147,6 +156,7 @@ impl Explained {
         });
         message::render(
             group
+                .elements(self.notes.iter().map(|note| Level::NOTE.message(one_line(note))))
                 .elements(notes)
                 .elements(self.help.as_ref().map(|help| Level::HELP.message(one_line(help)))),
         )

@@ -85,7 +85,8 @@ fn the_number_of_threads_changes_nothing() {
     }
     let run = |threads: u32| {
         let out = format!("out{threads}");
-        let report = folder.error(&format!("opt -O --stats -j{threads} --out-dir {out} src"));
+        let report =
+            folder.error(&format!("opt -O --skip-validation --stats -j{threads} --out-dir {out} src"));
         let files = folder.files(&out).into_iter().map(|name| (folder.read(&format!("{out}/{name}")), name));
         (report.replace(&out, "out"), files.collect::<Vec<_>>())
     };

@@ -181,8 +181,20 @@ fn warnings_are_always_given_and_notes_on_request() {
     let report = folder.report("opt -O shader -o out --stats");
     assert!(report.starts_with("note: shader: the function `kept` is not inlined"), "{report}");
     folder.write("shader", shader(UNKNOWN));
-    let report = folder.report("opt -O shader -o out");
+    let report = folder.report("opt -O --skip-validation shader -o out");
     assert!(report.starts_with("warning: shader: the function `main` is not optimised"), "{report}");
+}
+
+#[test]
+fn each_command_that_validates_refuses_an_unknown_opcode() {
+    let folder = folder_with(&shader(UNKNOWN));
+    for command in
+        ["opt -O shader -o out", "opt shader -o out", "link shader -o out", "run shader", "val shader"]
+    {
+        let report = folder.error(command);
+        assert!(report.starts_with("error[unknown-opcode]"), "{command}: {report}");
+        assert!(!folder.path("out").exists(), "{command}");
+    }
 }
 
 #[test]

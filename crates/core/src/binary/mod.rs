@@ -8,6 +8,7 @@
 
 mod encoding;
 mod ids;
+mod truncation;
 mod walk;
 
 pub use encoding::{decode_string, encode_string, has_magic, string_bytes, string_len, words_from_bytes};

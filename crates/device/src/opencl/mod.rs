@@ -47,7 +47,7 @@ pub(crate) fn devices() -> Result<Vec<Description>, Diagnostic> {
         let version = device.version().unwrap_or_default();
         Description {
             name: device.name().unwrap_or_default().trim().into(),
-            driver: platform.name().unwrap_or_default(),
+            driver: [platform.name(), device.driver_version()].map(Result::unwrap_or_default).join(" "),
             version: version.split(' ').take(2).collect::<Vec<_>>().join(" "),
             subgroup_size: None,
         }
@@ -82,10 +82,10 @@ fn build(context: &Context, program: &Program) -> Result<Kernel, Stop> {
             .to("set a specialisation constant")?;
     }
     let device = context.default_device();
-    built
-        .build(&[device], "")
-        .map_err(|error| format!("{error}\n{}", built.get_build_log(device).unwrap_or_default().trim_end()))
-        .to("compile the module")?;
+    built.build(&[device], "").to("compile the module").map_err(|stop| {
+        let log = built.get_build_log(device).unwrap_or_default();
+        Stop { diagnostic: stop.diagnostic.with_notes(log.trim_end().lines()), ..stop }
+    })?;
     // A kernel keeps its program alive.
     Kernel::create(&built, &interface.name).to("find the kernel")
 }

@@ -150,11 +150,11 @@ impl fmt::Display for Report {
             writeln!(f, "{remark}: {count}")?;
         }
         if let Some(message) = &self.tally.first_unrepeated {
-            writeln!(f, "  the first: {}", one_line(message))?;
+            writeln!(f, "  the first: {}", indented(message))?;
         }
         writeln!(f, "groups of findings: {}", self.groups.len())?;
         for Group { name, example, count, .. } in &self.groups {
-            writeln!(f, "\n{name}\n  {}", one_line(&example.fault.message))?;
+            writeln!(f, "\n{name}\n  {}", indented(&example.fault.message))?;
             writeln!(
                 f,
                 "  findings: {count}; steps in the smallest: {}; from {}",
@@ -165,4 +165,9 @@ impl fmt::Display for Report {
         }
         Ok(())
     }
+}
+
+/// What a target said. Its later lines are indented, so that none can pass for a line of the report.
+fn indented(message: &str) -> String {
+    message.lines().map(one_line).collect::<Vec<_>>().join("\n    ")
 }

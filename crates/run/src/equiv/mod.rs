@@ -344,5 +344,5 @@ fn in_clause(stop: &Stop) -> String {
 
 /// A reason with what it is a reason for. It loses its location, which could be in either module.
 fn about(consequence: &str, reason: &Diagnostic) -> Diagnostic {
-    Diagnostic::new(reason.code(), format!("{consequence}: {}", reason.message()))
+    Diagnostic::new(reason.code(), format!("{consequence}: {}", reason.message())).with_notes(reason.notes())
 }
