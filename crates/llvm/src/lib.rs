@@ -42,6 +42,8 @@ pub struct Options {
     pub avoided_capabilities: CapabilitySet,
     /// How to optimise the result, if at all.
     pub level: Option<Level>,
+    /// Whether the optimiser may take every freedom that the fast-math flags of the IR grant.
+    pub fast_math: bool,
 }
 
 /// Compiles LLVM IR, as text or as bitcode. `observer` sees each step; `&mut ()` watches nothing.
@@ -65,15 +67,22 @@ pub fn compile(input: &[u8], options: &Options, observer: &mut dyn Observer) -> 
     }
     let words = finish(&b)?;
     match options.level {
-        Some(level) => optimize(&words, level, target, observer),
+        Some(level) => optimize(&words, level, options.fast_math, target, observer),
         None => Ok(words),
     }
 }
 
-fn optimize(words: &[u32], level: Level, target: Target, observer: &mut dyn Observer) -> Result<Vec<u32>> {
+fn optimize(
+    words: &[u32],
+    level: Level,
+    fast_math: bool,
+    target: Target,
+    observer: &mut dyn Observer,
+) -> Result<Vec<u32>> {
     let options = spirel_opt::Options {
         steps: vec![level.into()],
         target_env: target.features.env,
+        fast_math,
         ..Default::default()
     };
     let optimized = spirel_opt::optimize(&Binary::parse(words)?, &options, observer)?;

@@ -5,6 +5,7 @@ use spirel_core::grammar::{Decoration, Op};
 use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap};
 
 use crate::facts::Facts;
+use crate::floats::Demands;
 use crate::rules::UseCounts;
 use crate::simplify::Settled;
 use crate::{Level, Stats};
@@ -28,6 +29,7 @@ pub(crate) struct Scratch {
     /// Unlike the others, it is kept from pass to pass.
     pub settled: Settled,
     pub use_counts: UseCounts,
+    pub demands: Demands,
 }
 
 impl Scratch {
@@ -38,6 +40,7 @@ impl Scratch {
             numbers: IdMap::for_arena(arena),
             settled: Settled::new(arena),
             use_counts: UseCounts::new(arena),
+            demands: Demands::default(),
         }
     }
 }

@@ -41,8 +41,8 @@ mod stats;
 mod steps;
 mod tidy;
 
-use spirel_core::Result;
 use spirel_core::binary::Binary;
+use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Module, Verifier};
 
 pub use constants::Specializer;
@@ -99,6 +99,9 @@ fn transform(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<(Module, Stats)> {
+    if options.strict_float && options.fast_math {
+        return Err(Diagnostic::new("bad-argument", "--fast-math cannot be used with --strict-float"));
+    }
     options.target_env.check_version(binary.header().version)?;
     let mut module = Module::load(binary)?;
     observer.after(Stage::of_module("load", true), &module);

@@ -67,6 +67,8 @@ pub struct Options {
     pub strict_float: bool,
     /// The modules that the `--next-stage` steps name, which the caller reads. Each step keeps what any of them reads.
     pub next_stages: Vec<NextStage>,
+    /// Let the built-in rules take every freedom that the module grants, at a cost in accuracy and range.
+    pub fast_math: bool,
     /// The most instructions that `--loop-peeling` adds to a function.
     pub loop_peeling_threshold: u32,
     /// The extensions that a pass may add.
@@ -90,6 +92,7 @@ impl Default for Options {
             preserve_spec_constants: false,
             strict_float: false,
             next_stages: Vec::new(),
+            fast_math: false,
             loop_peeling_threshold: 1000,
             allowed_extensions: ExtensionSet::all(),
             avoided_capabilities: CapabilitySet::default(),

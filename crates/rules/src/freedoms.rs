@@ -20,14 +20,21 @@ impl Freedoms {
     pub const REASSOCIATE: Freedoms = Freedoms(8);
     /// Operations may be fused, and so round less often.
     pub const CONTRACT: Freedoms = Freedoms(16);
+    /// A result may be any that Vulkan's precision allows the matched instructions.
+    pub const APPROXIMATE: Freedoms = Freedoms(32);
+    /// Those that let a result be rounded differently.
+    pub const ROUNDING: Freedoms = Freedoms(Self::REASSOCIATE.0 | Self::CONTRACT.0 | Self::APPROXIMATE.0);
+    /// Those that may cost a finite result its accuracy or its range.
+    pub const LOSSY: Freedoms = Freedoms(Self::REASSOCIATE.0 | Self::CONTRACT.0);
     /// All of them.
-    pub const ALL: Freedoms = Freedoms(31);
+    pub const ALL: Freedoms = Freedoms(63);
 
     /// Each name that a rule can use.
-    pub(crate) const NAMES: [(&str, Freedoms); 6] = [
+    pub(crate) const NAMES: [(&str, Freedoms); 7] = [
         ("nnan", Self::NO_NAN),
         ("ninf", Self::NO_INF),
         ("nsz", Self::NO_SIGNED_ZERO),
+        ("approx", Self::APPROXIMATE),
         ("reassoc", Self::REASSOCIATE),
         ("contract", Self::CONTRACT),
         ("fast", Self::ALL),
@@ -39,9 +46,10 @@ impl Freedoms {
         self & other == other
     }
 
-    /// Whether a result may be rounded differently.
-    pub(crate) fn is_inexact(self) -> bool {
-        self & (Self::REASSOCIATE | Self::CONTRACT) != Self::NONE
+    /// Whether it has any of `other`.
+    #[inline]
+    pub fn intersects(self, other: Freedoms) -> bool {
+        self & other != Self::NONE
     }
 }
 

@@ -6,13 +6,15 @@ use spirel_core::scalar::{self, Failure, Shape, Value};
 use crate::matcher::Scope;
 use crate::signature::{is_move, signature};
 use crate::tables::{Scalar, Span, Term, TermId, Type};
-use crate::{Match, Opcode, Operand, RuleSet, Subject};
+use crate::{Freedoms, Match, Opcode, Operand, RuleSet, Subject};
 
 /// One firing of a rule.
 #[derive(Clone, Debug)]
 pub struct Plan<I> {
     /// The position of the rule.
     pub rule: usize,
+    /// What the rule assumes of floats.
+    pub freedoms: Freedoms,
     /// Every instruction that the pattern matched.
     pub matched: SmallVec<[I; 4]>,
     /// What to make, each after what it uses.
@@ -67,7 +69,13 @@ impl RuleSet {
         let results = variant.results.of(&self.lists).iter();
         let replacements = roots.iter().zip(results).map(|(&root, &term)| Some((root, planner.input(term)?)));
         let replacements = replacements.collect::<Option<_>>()?;
-        Some(Plan { rule: variant.rule as usize, matched, steps: planner.steps, replacements })
+        Some(Plan {
+            rule: variant.rule as usize,
+            freedoms: needed,
+            matched,
+            steps: planner.steps,
+            replacements,
+        })
     }
 }
 

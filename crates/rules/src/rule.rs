@@ -137,6 +137,11 @@ impl Rule {
         &self.name
     }
 
+    /// What it assumes of floats.
+    pub fn freedoms(&self) -> Freedoms {
+        self.freedoms
+    }
+
     /// A diagnostic that points at its name.
     pub(crate) fn diagnostic(&self, code: &'static str, message: String) -> Diagnostic {
         Diagnostic::new(code, message).at(Location::Text(self.span.clone()))

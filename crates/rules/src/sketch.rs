@@ -57,6 +57,11 @@ impl Sketch {
         id
     }
 
+    /// Every value, each after its operands.
+    pub fn ids(&self) -> std::ops::Range<usize> {
+        0..self.insts.len()
+    }
+
     /// Rewrites until no rule fires, or at most `fuel` times. Gives the names of the rules that fired.
     pub(crate) fn rewrite<'a>(&mut self, sets: &[&'a RuleSet], fuel: usize) -> Vec<&'a str> {
         let mut fired = Vec::new();

@@ -31,6 +31,12 @@ impl Compiler {
         self
     }
 
+    switches! {
+        /// Lets [`optimize`](Self::optimize) reassociate and cancel the floats that the IR marks `fast`, at a cost in
+        /// accuracy and range.
+        fast_math,
+    }
+
     /// Compiles text or bitcode. The result is valid.
     pub fn compile(&self, input: &[u8]) -> Result<Vec<u32>> {
         spirel_llvm::compile(input, &self.options, &mut ()).map_err(Error::one)

@@ -181,6 +181,9 @@ impl Optimizer {
         preserve_spec_constants,
         /// Changes no bit of any floating-point result.
         strict_float,
+        /// Reassociates and cancels floats wherever the module permits, at a cost in accuracy and range. With
+        /// [`strict_float`](Self::strict_float) too, optimising is an error.
+        fast_math,
     }
 
     /// Runs the passes, in the order in which they were added.

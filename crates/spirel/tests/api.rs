@@ -132,6 +132,24 @@ fn kernels_are_compiled_linked_and_run() {
 }
 
 #[test]
+fn fast_kernels_are_reassociated_only_on_request() {
+    let source = b"target triple = \"spirv64\"
+        define spir_func float @f(float %x, float %y) {
+          %sum = fadd fast float %x, %y
+          %back = fsub fast float %sum, %y
+          ret float %back
+        }";
+    let compiler = Compiler::new().optimize(true);
+    let kept = compiler.compile(source).unwrap();
+    assert!(text(&kept).contains("OpFSub"));
+    assert!(!text(&compiler.fast_math(true).compile(source).unwrap()).contains("OpFSub"));
+
+    let optimizer = Optimizer::new().flag("-O").unwrap().fast_math(true);
+    assert!(!text(&optimizer.optimize(&kept).unwrap().words).contains("OpFSub"));
+    assert_eq!(code(optimizer.strict_float(true).optimize(&kept)), "bad-argument");
+}
+
+#[test]
 fn a_library_may_be_linked_for_vulkan() {
     let text = "OpCapability Shader\nOpCapability Linkage\nOpMemoryModel Logical GLSL450";
     let linker = Linker::new()

@@ -24,6 +24,9 @@ pub struct Args {
     /// Optimise the result, as `spirel opt -O` does
     #[arg(short = 'O')]
     optimize: bool,
+    /// With -O, reassociate and cancel the floats that the IR marks `fast`, at a cost in accuracy and range
+    #[arg(long, requires = "optimize")]
+    fast_math: bool,
     /// What will consume the module: an `opencl` or `spv` environment
     #[arg(long, value_name = "ENV", value_parser = target_env_parser(), hide_possible_values = true)]
     target_env: Option<TargetEnv>,
@@ -51,6 +54,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         allowed_extensions: args.choices.allowed().unwrap_or_default(),
         avoided_capabilities: args.choices.avoided().unwrap_or_default(),
         level: args.optimize.then_some(Level::Speed),
+        fast_math: args.fast_math,
     };
     let compile = |input: &Path| {
         let (name, bytes) = read(input)?;

@@ -46,6 +46,9 @@ pub struct Args {
     /// Change no bit of any floating-point result
     #[arg(long)]
     strict_float: bool,
+    /// Reassociate and cancel floats wherever the module permits, at a cost in accuracy and range
+    #[arg(long, conflicts_with = "strict_float")]
+    fast_math: bool,
     /// The most instructions that --loop-peeling adds to a function [default: 1000]
     #[arg(long, value_name = "N")]
     loop_peeling_threshold: Option<u32>,
@@ -105,6 +108,7 @@ pub fn run(mut args: Args) -> Result<(), Failure> {
         preserve_interface: args.preserve_interface,
         preserve_spec_constants: args.preserve_spec_constants,
         strict_float: args.strict_float,
+        fast_math: args.fast_math,
         allowed_extensions: args.choices.allowed().unwrap_or(usual.allowed_extensions),
         avoided_capabilities: args.choices.avoided().unwrap_or_default(),
         max_id_bound: args.limits.max_id_bound,

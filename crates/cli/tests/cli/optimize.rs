@@ -131,6 +131,16 @@ fn each_option_keeps_its_own_thing() {
 }
 
 #[test]
+fn floats_are_cancelled_only_with_fast_math() {
+    let body = "%x = OpLoad %float %in %sum = OpFAdd %float %x %one %result = OpFSub %float %sum %one";
+    let folder = folder_with(&shader(body));
+    assert!(optimized(&folder, "-O").contains("OpFSub"));
+    assert!(!optimized(&folder, "-O --fast-math").contains("OpFSub"));
+    let both = folder.run("opt -O --fast-math --strict-float shader -o -", b"");
+    assert!(!both.status.success() && String::from_utf8_lossy(&both.stderr).contains("cannot be used with"));
+}
+
+#[test]
 fn the_environment_and_the_id_bound_are_enforced() {
     let folder = folder_with(LIGHTING);
     assert!(optimized(&folder, "-O --target-env vulkan1.1").contains("; Version: 1.3"));

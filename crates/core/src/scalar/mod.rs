@@ -6,16 +6,17 @@
 //! Where they leave a choice, this module makes the same one on every host. Floats round to nearest,
 //! with ties to even, and keep their denormals. A computed NaN is the positive quiet one. A formula
 //! such as a dot product is evaluated in double precision and then rounded. Devices may choose
-//! otherwise, so whoever folds must consult [`is_exact`], the decorations and the float controls.
+//! otherwise, so whoever folds must consult [`agreement()`], the decorations and the float controls.
 //!
 //! Operands are checked as far as their meaning depends on it, which is less than validation.
 //!
 //! `lane` is the machinery for operations that work on each lane alone, and `tables` and `opencl` define
 //! them. `whole` and `linear` define those that mix lanes, and `conversion` the decorated conversions.
-//! `number` converts between bits and numbers.
+//! `number` converts between bits and numbers, and `agreement` says how far a device may be from a result.
 
 #[macro_use]
 mod lane;
+mod agreement;
 mod conversion;
 mod linear;
 pub mod number;
@@ -26,6 +27,7 @@ mod tests;
 mod value;
 mod whole;
 
+pub use agreement::{Agreement, agreement};
 pub use conversion::Conversion;
 pub use lane::{LaneFunction, Place, Sort};
 pub use value::{ScalarType, Shape, Value};

@@ -86,6 +86,10 @@ fn evaluate(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Id> {
         Op::Select if arena.op(arena.ty(first)) == Op::TypeBool => {
             Some(if arena.constant_bits(first)? == 0 { third } else { second })
         }
-        _ => simplify::fold(arena, facts, inst, |arg| arg),
+        _ => {
+            // A decoration may change the result, or ask for an exact one.
+            arena.share_notes(id, inst);
+            simplify::fold(arena, facts, inst, |arg| arg)
+        }
     }
 }

@@ -23,7 +23,7 @@ pub(crate) use self::relax::relax_float_ops;
 pub use self::relax::{mark_relaxed, relaxable};
 use self::web::Web;
 use crate::steps::Job;
-use crate::{Change, dead};
+use crate::{Change, dead, floats};
 
 /// The largest finite half.
 pub(crate) const LARGEST_HALF: f64 = 65504.0;
@@ -50,9 +50,11 @@ impl Policy {
 
 pub(crate) fn convert(job: &mut Job<'_>) -> Result<()> {
     let (policy, module) = (Policy::from_argument(job.argument)?, &mut *job.module);
-    let marked = marked(module);
+    // What is precise or invariant keeps its width and its marks, so that each device computes it as before.
+    let (as_written, mut marked) = (floats::as_written(module), marked(module));
+    marked.retain(|id| !as_written.contains(id));
     let web = Web::of(module);
-    let permitted = permit::permitted(module, &web, &mut job.stats.warnings);
+    let permitted = permit::permitted(module, &web, &as_written, &mut job.stats.warnings);
     let narrow = choose::choose(&module.arena, &web, &permitted, policy);
     let narrowed = narrow.iter().filter(|&&is_narrow| is_narrow).count();
     marked.iter().for_each(|&id| module.arena.remove_decoration(id, Decoration::RelaxedPrecision));

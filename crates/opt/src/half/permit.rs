@@ -3,6 +3,7 @@
 //! Arithmetic must be marked. What only moves or compares values may follow the values: where all that it takes
 //! is relaxed, or all that takes from it, narrowing it rounds nothing that was not allowed to be.
 
+use rustc_hash::FxHashSet;
 use spirel_core::grammar::Op;
 use spirel_core::scalar::number::{decode_float, narrow};
 use spirel_ir::{Arena, Id, Module};
@@ -12,7 +13,12 @@ use super::kinds::{Kind, is_wide};
 use super::ranges::{Hazard, Ranges};
 use super::web::{FIXED, Node, NodeId, Role, Web};
 
-pub(super) fn permitted(module: &Module, web: &Web, warnings: &mut Vec<String>) -> Vec<bool> {
+pub(super) fn permitted(
+    module: &Module,
+    web: &Web,
+    as_written: &FxHashSet<Id>,
+    warnings: &mut Vec<String>,
+) -> Vec<bool> {
     let (arena, ranges) = (&module.arena, Ranges::of(module));
     let (mut inputs, mut users) = (vec![Vec::new(); web.nodes.len()], vec![Vec::new(); web.nodes.len()]);
     for used in &web.uses {
@@ -24,8 +30,12 @@ pub(super) fn permitted(module: &Module, web: &Web, warnings: &mut Vec<String>) 
         inputs[node].iter().chain(own).find_map(|&value| ranges.hazard(value))
     };
 
+    let is_free = |node: &Node| !node.members.iter().any(|id| as_written.contains(id));
+
     let mut permitted = vec![false; web.nodes.len()];
-    for (node, data) in web.nodes.iter().enumerate().filter(|(_, data)| is_marked(arena, data)) {
+    for (node, data) in
+        web.nodes.iter().enumerate().filter(|(_, data)| is_marked(arena, data) && is_free(data))
+    {
         match hazard(node) {
             None => permitted[node] = true,
             Some(hazard) => warnings.extend(warning(module, data, hazard)),
@@ -36,6 +46,7 @@ pub(super) fn permitted(module: &Module, web: &Web, warnings: &mut Vec<String>) 
         .map(|node| {
             matches!(web.nodes[node].role, Role::Inst(Kind::Exact) | Role::Signature)
                 && !permitted[node]
+                && is_free(&web.nodes[node])
                 && hazard(node).is_none()
         })
         .collect();

@@ -6,13 +6,15 @@ use spirel_ir::{Arena, Function, Id, Module};
 
 use super::kinds::{Kind, is_wide, kind_of};
 use super::{is_relaxed, marked};
-use crate::Change;
 use crate::steps::Job;
+use crate::{Change, floats};
 
 /// `--relax-float-ops`
 pub(crate) fn relax_float_ops(job: &mut Job<'_>) -> Result<()> {
     let module = &mut *job.module;
-    let is_new = |&id: &Id| is_float_operation(&module.arena, id) && !is_relaxed(&module.arena, id);
+    let (arena, as_written) = (&module.arena, floats::as_written(module));
+    let is_new =
+        |&id: &Id| is_float_operation(arena, id) && !is_relaxed(arena, id) && !as_written.contains(&id);
     let mut found: Vec<Id> = module.functions.iter().flat_map(Function::insts).filter(is_new).collect();
     if !module.is_structured() && !std::mem::take(&mut found).is_empty() {
         job.stats.warnings.push("nothing is relaxed: only a shader can have RelaxedPrecision".into());
@@ -36,7 +38,10 @@ fn is_float_operation(arena: &Arena, id: Id) -> bool {
 
 /// The arithmetic of a shader that could be done in half precision, in order.
 pub fn relaxable(module: &Module) -> Vec<Id> {
-    let is_arithmetic = |&id: &Id| matches!(kind_of(&module.arena, id), Some(Kind::Arithmetic(_)));
+    let as_written = floats::as_written(module);
+    let is_arithmetic = |&id: &Id| {
+        matches!(kind_of(&module.arena, id), Some(Kind::Arithmetic(_))) && !as_written.contains(&id)
+    };
     module
         .functions
         .iter()

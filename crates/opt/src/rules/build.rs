@@ -12,9 +12,9 @@ use spirel_ir::{Arena, Id, Operand, Operands};
 use spirel_needs::Feature;
 use spirel_rules::{Input, NewType, Opcode, Plan, Step};
 
-use super::code::float_widths;
 use crate::context::Context;
 use crate::facts::Facts;
+use crate::floats::float_widths;
 use crate::half::LARGEST_HALF;
 
 pub(super) struct Built {

@@ -11,6 +11,7 @@ use spirel_rules::{Freedoms, Opcode, Operand, Subject};
 
 use crate::context::Context;
 use crate::facts::Facts;
+use crate::floats::float_widths;
 
 /// The instructions that use each value, in order.
 pub(super) type Users = FxHashMap<Id, Vec<Id>>;
@@ -68,14 +69,6 @@ impl<'a> Code<'a> {
     fn hidden(&self, id: Id) -> usize {
         if self.arena.op(id) == Op::ExtInst { 2 } else { 0 }
     }
-}
-
-/// The widths of the floats that an instruction takes or gives.
-pub(super) fn float_widths(arena: &Arena, id: Id) -> impl Iterator<Item = u8> {
-    [id].into_iter().chain(arena.args(id)).filter_map(|value| match arena.shape(arena.ty(value))?.scalar {
-        ScalarType::Float(width) => Some(width),
-        _ => None,
-    })
 }
 
 impl Subject for Code<'_> {

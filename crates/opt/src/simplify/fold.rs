@@ -6,15 +6,42 @@
 use smallvec::SmallVec;
 use spirel_core::effects::DecorationRole;
 use spirel_core::grammar::{Decoration, Op};
-use spirel_core::scalar::{self, Operation, Value};
-use spirel_ir::{Arena, Block, Id, Operand, Operands};
+use spirel_core::scalar::{self, Value};
+use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
 
 use super::vectors::is_transparent;
+use crate::context::Context;
 use crate::facts::Facts;
 
 /// The constant that `id` gives when each of its operands is what `value_of` says.
+///
+/// It does not know the uses of `id`. So if any code of the module must keep every bit, it takes `id` for such.
 #[inline]
 pub(crate) fn fold(arena: &mut Arena, facts: &Facts, id: Id, value_of: impl Fn(Id) -> Id) -> Option<Id> {
+    fold_with(arena, facts, id, value_of, |_| facts.floats.has_code_as_written())
+}
+
+/// The constant that `id` gives, in the function that is being swept.
+#[inline]
+pub(super) fn fold_in_sweep(cx: &mut Context<'_>, function: &Function, id: Id) -> Option<Id> {
+    let (facts, demands) = (cx.facts, &cx.scratch.demands);
+    fold_with(
+        cx.arena,
+        facts,
+        id,
+        |arg| arg,
+        |arena| facts.floats.is_as_written(arena, demands, function, id),
+    )
+}
+
+#[inline]
+fn fold_with(
+    arena: &mut Arena,
+    facts: &Facts,
+    id: Id,
+    value_of: impl Fn(Id) -> Id,
+    is_as_written: impl FnOnce(&Arena) -> bool,
+) -> Option<Id> {
     let skipped = usize::from(arena.op(id) == Op::ExtInst);
     let inputs = arena.args(id).skip(skipped).map(&value_of);
     if !inputs.clone().all(|input| arena.is_constant(input)) || !facts.is_plain(arena, arena.ty(id)) {
@@ -26,13 +53,14 @@ pub(crate) fn fold(arena: &mut Arena, facts: &Facts, id: Id, value_of: impl Fn(I
     }
     let ty = arena.ty(id);
     if arena.op(ty) != Op::TypeStruct {
-        let value = evaluate(arena, facts, id, &operands)?;
-        return Some(arena.constant(ty, &value));
+        let value = compute(arena, id, &operands)?;
+        return admits(arena, facts, id, &operands, &[value], is_as_written)
+            .then(|| arena.constant(ty, &value));
     }
     let (operation, types) = (arena.operation(id).0, [0, 1].map(|member| arena.element_type(ty, member)));
     let results =
         scalar::evaluate_pair(operation, [arena.shape(types[0])?, arena.shape(types[1])?], &operands).ok()?;
-    admits(arena, facts, id, operation, operands.iter().chain(&results)).then_some(())?;
+    admits(arena, facts, id, &operands, &results, is_as_written).then_some(())?;
     let members = [0, 1].map(|member| arena.constant(types[member], &results[member]).into());
     Some(arena.intern(Op::ConstantComposite, ty, &members))
 }
@@ -58,25 +86,29 @@ pub(super) fn fold_both_ways(arena: &mut Arena, facts: &Facts, id: Id) -> Option
     Some(Operands::from_slice(&[condition.into(), result(yes)?.into(), result(no)?.into()]))
 }
 
-/// The value that `id` gives for these operands, if every device may give it.
+/// The value that `id` gives for these operands, if [`fold`] would fold it.
 pub(crate) fn evaluate(arena: &Arena, facts: &Facts, id: Id, operands: &[Value]) -> Option<Value> {
+    let is_as_written = |_: &Arena| facts.floats.has_code_as_written();
+    compute(arena, id, operands).filter(|&value| admits(arena, facts, id, operands, &[value], is_as_written))
+}
+
+fn compute(arena: &Arena, id: Id, operands: &[Value]) -> Option<Value> {
     let (operation, first_input) = arena.operation(id);
     // The scalar semantics take no literals, such as a packed vector format.
     arena.operands(id)[first_input..].iter().all(|operand| operand.id().is_some()).then_some(())?;
-    let value = scalar::evaluate(operation, arena.shape(arena.ty(id))?, operands).ok()?;
-    admits(arena, facts, id, operation, operands.iter().chain([&value])).then_some(value)
+    scalar::evaluate(operation, arena.shape(arena.ty(id))?, operands).ok()
 }
 
-fn admits<'a>(
+fn admits(
     arena: &Arena,
     facts: &Facts,
     id: Id,
-    operation: Operation,
-    mut values: impl Iterator<Item = &'a Value>,
+    operands: &[Value],
+    results: &[Value],
+    is_as_written: impl FnOnce(&Arena) -> bool,
 ) -> bool {
-    let precise = arena.has_decoration(id, Decoration::NoContraction);
     let is_altered = arena.has_role(id, DecorationRole::Alters) || arena.has_role(id, DecorationRole::Opaque);
-    !is_altered && values.all(|value| facts.floats.admits(operation, precise, value))
+    !is_altered && facts.floats.may_fold(arena, id, operands, results, is_as_written)
 }
 
 /// The one block that a terminator can go to, when its condition is what `value_of` says.

@@ -85,6 +85,7 @@ fn sweep(cx: &mut Context<'_>, function: &mut Function, tasks: Tasks) -> (bool, 
     cx.scratch.numbers.clear();
     cx.scratch.homes.clear();
     cx.scratch.use_counts.forget();
+    cx.scratch.demands.forget();
     let mut sweep = Sweep {
         tasks,
         numbering: if tasks.has(Tasks::NUMBER) {
@@ -245,7 +246,12 @@ impl Sweep<'_, '_> {
             _ => {}
         }
         self.cx.scratch.homes.insert(id, home);
-        if home == self.block { self.body.push(id) } else { self.count(Change::Hoisted) }
+        if home == self.block {
+            self.body.push(id);
+        } else {
+            self.cx.scratch.demands.note_hoisted(id);
+            self.count(Change::Hoisted);
+        }
     }
 
     /// Gives the block that `id` now belongs to.
@@ -312,7 +318,7 @@ impl Sweep<'_, '_> {
     fn rewrite(&mut self, function: &Function, id: Id) -> Option<(Id, Change)> {
         loop {
             if self.cx.arena.effect(id).may_merge()
-                && let Some(found) = self.reduce(id)
+                && let Some(found) = self.reduce(function, id)
             {
                 return Some(found);
             }
@@ -382,7 +388,7 @@ impl Sweep<'_, '_> {
 
     /// Simplifies composites, and folds constants.
     #[inline]
-    fn reduce(&mut self, id: Id) -> Option<(Id, Change)> {
+    fn reduce(&mut self, function: &Function, id: Id) -> Option<(Id, Change)> {
         let task = match self.cx.arena.op(id) {
             Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
                 Tasks::CHAINS
@@ -408,7 +414,7 @@ impl Sweep<'_, '_> {
                 _ => break,
             }
         }
-        Some((fold(self.cx.arena, self.cx.facts, id, |arg| arg)?, Change::Folded))
+        Some((fold::fold_in_sweep(self.cx, function, id)?, Change::Folded))
     }
 
     #[inline]

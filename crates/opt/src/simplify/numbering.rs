@@ -55,9 +55,9 @@ impl Numbering {
     }
 }
 
-/// Which of two NaNs comes out of a float operation depends on their order.
+/// Which of two NaNs comes out of a float operation depends on their order, and so may which product a driver fuses.
 #[inline]
 fn may_swap(arena: &Arena, facts: &Facts, op: Op, ty: Id) -> bool {
     let is_float = || arena.shape(ty).is_none_or(|shape| matches!(shape.scalar, ScalarType::Float(_)));
-    commutes(op) && !(facts.floats.strict && is_float())
+    commutes(op) && !(facts.floats.has_code_as_written() && is_float())
 }

@@ -39,6 +39,15 @@ pub(super) fn all(rule: &Rule) -> (impl Iterator<Item = Instance>, bool) {
         Kind::Lanes | Kind::Native(_) => false,
         _ => true,
     });
+    choose(rule, is_lanewise)
+}
+
+/// The same, with vectors and matrices even where scalars would prove as much.
+pub(super) fn with_every_extent(rule: &Rule) -> impl Iterator<Item = Instance> {
+    choose(rule, false).0
+}
+
+fn choose(rule: &Rule, is_lanewise: bool) -> (impl Iterator<Item = Instance>, bool) {
     let is_lone_number = |node: u32| {
         let sharers = rule.types.of.iter().filter(|ty| ty.lanes == Lanes::Of(node));
         let mut users =

@@ -1,18 +1,13 @@
 //! Finds rules that never get their turn, and rules that never stop.
 
 use spirel_core::Diagnostic;
-use spirel_core::scalar::Value;
 
-use super::instances::{self, Instance};
-use super::samples;
-use super::trial::{Outcome, Trial};
+use super::examples::example;
 use crate::compile::{Lowered, Pool, by_preference, lower_all};
-use crate::rule::{Binds, Kind};
-use crate::{Operand, Rule, RuleSet, Sketch};
+use crate::{Rule, RuleSet};
 
 /// No useful chain of rewrites of one pattern is this long.
 const FUEL: usize = 100;
-const MAX_SAMPLES: usize = 2000;
 
 /// Warnings about `rules`, each with the position of its rule. The rules of `others` are applied after them.
 pub fn lint(rules: &[Rule], others: Option<&RuleSet>) -> Vec<(usize, Diagnostic)> {
@@ -68,45 +63,4 @@ fn looping(rule: &Rule, sets: &[&RuleSet]) -> Option<Diagnostic> {
     cycle.dedup();
     let message = format!("`{}` loops: {} would fire without end", rule.name, cycle.join(" and "));
     fired[FUEL / 2..].contains(&rule.name()).then(|| rule.diagnostic("looping", message))
-}
-
-/// Code that the rule matches, with constants that its guards accept if such can be found.
-pub(crate) fn example(rule: &Rule) -> Option<Sketch> {
-    let mut circuits =
-        instances::all(rule).0.filter_map(|instance| super::Circuit::of(rule, instance)).take(16);
-    let witnessed = circuits.find_map(|circuit| {
-        let mut trial = Trial::new(&circuit);
-        // Small constants would be taken by more special rules.
-        let mut inputs: Vec<_> = samples::random(&circuit).take(MAX_SAMPLES).collect();
-        inputs.sort_by_key(|input| input.iter().any(|&bits| bits < 3 || bits.count_ones() > 7));
-        inputs.iter().find(|input| trial.run(input) != Outcome::Excluded)?;
-        Some(sketch(rule, &circuit.instance, |node| trial.value(node).ok()))
-    });
-    witnessed.or_else(|| {
-        let instance = instances::all(rule).0.next()?;
-        let any = |node: usize| match rule.nodes[node].kind {
-            Kind::Number(number) => number.at(instance.shapes[node]),
-            _ => Some(Value::from_fn(instance.shapes[node], |_| 5)),
-        };
-        Some(sketch(rule, &instance, any))
-    })
-}
-
-fn sketch(rule: &Rule, instance: &Instance, value: impl Fn(usize) -> Option<Value>) -> Sketch {
-    let (mut sketch, mut made) = (Sketch::default(), Vec::<Option<Operand<usize>>>::new());
-    for (node, data) in rule.nodes[..rule.matched].iter().enumerate() {
-        let shape = Some(instance.shapes[node]);
-        made.push(match (&data.kind, value(node)) {
-            (Kind::Variable(_, Binds::Range), _) => None,
-            (Kind::Variable(_, Binds::Word), _) => Some(Operand::Word(instance.words[node])),
-            (&Kind::Word(word), _) => Some(Operand::Word(word)),
-            (&Kind::Inst(opcode), _) => {
-                let operands: Vec<_> = data.operands.iter().filter_map(|&operand| made[operand]).collect();
-                Some(Operand::Id(sketch.add(opcode, shape, &operands)))
-            }
-            (_, Some(value)) if rule.is_constant(node) => Some(Operand::Id(sketch.add_constant(value))),
-            _ => Some(Operand::Id(sketch.add_unknown(shape))),
-        });
-    }
-    sketch
 }

@@ -5,9 +5,10 @@
 //!
 //! `circuit` turns a rule into gates on single lanes, once for each choice of types that `instances` makes.
 //! `trial` runs a circuit on values, `samples` picks those, and `solver` proves it with the `formulas` of
-//! its gates. `lint` looks at rules together.
+//! its gates. `examples` makes code that a rule matches, and `lint` looks at rules together.
 
 mod circuit;
+mod examples;
 mod formulas;
 mod instances;
 mod lint;
@@ -19,11 +20,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use self::circuit::Circuit;
+pub use self::examples::examples;
 pub use self::lint::lint;
 use self::solver::Answer;
 pub use self::solver::Solver;
 use self::trial::{Outcome, Trial};
-use crate::Rule;
+use crate::{Freedoms, Rule};
 
 /// Circuits with this many input bits are tried on every input before the solver is asked, and after it.
 const QUICK_BITS: u32 = 16;
@@ -100,7 +102,8 @@ pub fn judge(rule: &Rule, solver: Option<&Solver>, max_width: u8) -> Verdict {
     // A solver that gives up at one width has no hope at the next.
     let (mut session, mut widths) = (solver.map(Solver::session), BTreeMap::new());
     for (width, circuits) in by_width {
-        let mut is_proved = is_complete && width <= max_width && !rule.freedoms.is_inexact();
+        let mut is_proved =
+            is_complete && width <= max_width && !rule.freedoms.intersects(Freedoms::ROUNDING);
         for circuit in circuits {
             if !is_proved {
                 break;

@@ -7,6 +7,7 @@ use spirel_core::scalar::ScalarType;
 use spirel_core::scalar::number::{encode_float, sign_bit, smallest_normal, truncate};
 
 use super::circuit::Circuit;
+use crate::Freedoms;
 
 /// The bits of each input gate.
 pub(super) type Input = SmallVec<[u64; 6]>;
@@ -24,8 +25,8 @@ pub(super) fn every(circuit: &Circuit<'_>) -> impl Iterator<Item = Input> {
 
 /// `count` inputs: combinations of edge values, and then random ones.
 pub(super) fn mixed(circuit: &Circuit<'_>, count: usize) -> impl Iterator<Item = Input> {
-    let is_inexact = circuit.rule.freedoms.is_inexact();
-    let edges: Vec<Vec<u64>> = circuit.inputs().map(|ty| edges(ty, is_inexact)).collect();
+    let is_lossy = circuit.rule.freedoms.intersects(Freedoms::LOSSY);
+    let edges: Vec<Vec<u64>> = circuit.inputs().map(|ty| edges(ty, is_lossy)).collect();
     let combinations =
         edges.iter().fold(1, |product: usize, edges| product.saturating_mul(edges.len())).min(count / 2);
     let combination = move |code: usize| {
@@ -39,8 +40,8 @@ pub(super) fn mixed(circuit: &Circuit<'_>, count: usize) -> impl Iterator<Item =
 
 /// Guards often want two constants to be related, so one input may be derived from another.
 pub(super) fn random(circuit: &Circuit<'_>) -> impl Iterator<Item = Input> {
-    let is_inexact = circuit.rule.freedoms.is_inexact();
-    let types: Vec<(ScalarType, Vec<u64>)> = circuit.inputs().map(|ty| (ty, edges(ty, is_inexact))).collect();
+    let is_lossy = circuit.rule.freedoms.intersects(Freedoms::LOSSY);
+    let types: Vec<(ScalarType, Vec<u64>)> = circuit.inputs().map(|ty| (ty, edges(ty, is_lossy))).collect();
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     std::iter::repeat_with(move || {
         let mut input = Input::new();
@@ -51,7 +52,7 @@ pub(super) fn random(circuit: &Circuit<'_>) -> impl Iterator<Item = Input> {
             let lane = match (ty, kind) {
                 (_, 0 | 1) => edges[bits as usize % edges.len()],
                 (ScalarType::Float(_), 2) => encode_float(f64::from(small) / 8.0, width),
-                (ScalarType::Float(_), _) if is_inexact => encode_float(f64::from(small) / 4.0, width),
+                (ScalarType::Float(_), _) if is_lossy => encode_float(f64::from(small) / 4.0, width),
                 (ScalarType::Float(_), 3) => other ^ (bits >> 63 << (width - 1)),
                 (ScalarType::Int(_), 2) => bits % u64::from(width),
                 (ScalarType::Int(_), 3) => [power, power - 1, power.wrapping_neg()][(bits >> 8) as usize % 3],
@@ -68,8 +69,8 @@ pub(super) fn random(circuit: &Circuit<'_>) -> impl Iterator<Item = Input> {
     })
 }
 
-/// Where rounding may differ, only moderate values say anything.
-pub(super) fn edges(ty: ScalarType, is_inexact: bool) -> Vec<u64> {
+/// Where a rule may lose accuracy, only moderate values say anything.
+pub(super) fn edges(ty: ScalarType, is_lossy: bool) -> Vec<u64> {
     let (width, sign) = (ty.width(), sign_bit(ty.width()));
     let magnitudes = match ty {
         ScalarType::Bool => return vec![0, 1],
@@ -78,7 +79,7 @@ pub(super) fn edges(ty: ScalarType, is_inexact: bool) -> Vec<u64> {
             let float = |x: f64| encode_float(x, width);
             let extremes = [float(0.1), 1, float(smallest_normal(width)), float(f64::INFINITY) - 1];
             let usual = [0.0, 1.0, 2.0, 0.5, 3.0, f64::INFINITY, f64::NAN].map(float);
-            usual.into_iter().chain(extremes.into_iter().filter(|_| !is_inexact)).collect()
+            usual.into_iter().chain(extremes.into_iter().filter(|_| !is_lossy)).collect()
         }
     };
     let negate = |&bits: &u64| {

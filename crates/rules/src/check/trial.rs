@@ -2,7 +2,7 @@
 
 use spirel_core::grammar::Op;
 use spirel_core::scalar::number::{
-    decode_float, float_format, power_of_two, sign_bit, sign_extend, smallest_normal,
+    decode_float, encode_float, float_format, power_of_two, sign_bit, sign_extend, smallest_normal,
 };
 use spirel_core::scalar::{self, Failure, Operation, ScalarType, Value};
 
@@ -10,8 +10,10 @@ use super::circuit::{Circuit, Gate, GateId, GateKind, Role};
 use crate::rule::{Kind, NodeId};
 use crate::{Argument, Freedoms};
 
-/// Where rounding may differ, results may be this many bits apart, at the scale of the largest value met.
+/// Where a rule may lose accuracy, results may be this many bits apart, at the scale of the largest value met.
 const SLACK_BITS: i32 = 5;
+/// Where it only approximates, they may be this many apart, at their own scale.
+const APPROXIMATE_BITS: i32 = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Outcome {
@@ -116,10 +118,22 @@ impl<'a> Trial<'a> {
                     || x.is_infinite() && freedoms.contains(Freedoms::NO_INF);
                 // Other rounding moves the points at which values overflow and underflow.
                 let is_extreme = x.is_infinite() || x != 0.0 && x.abs() < smallest_normal(width);
-                gate.role == Role::Matched && is_assumed_away || freedoms.is_inexact() && is_extreme
+                match gate.role {
+                    _ if freedoms.intersects(Freedoms::LOSSY) && is_extreme => true,
+                    Role::Matched if freedoms.contains(Freedoms::APPROXIMATE) => {
+                        is_assumed_away || is_extreme || x == 0.0 && self.may_underflow(gate, width)
+                    }
+                    role => role == Role::Matched && is_assumed_away,
+                }
             }
             _ => false,
         }
+    }
+
+    /// Whether the square of an operand is too small to be normal.
+    fn may_underflow(&self, gate: &Gate, width: u8) -> bool {
+        let operands = gate.operands.iter().filter_map(|&operand| self.values[operand].ok());
+        operands.map(|bits| decode_float(bits, width)).any(|x| x != 0.0 && x * x < smallest_normal(width))
     }
 
     fn are_alike(&self, ty: ScalarType, a: u64, b: u64) -> bool {
@@ -135,7 +149,14 @@ impl<'a> Trial<'a> {
             _ => 0.0,
         };
         let tolerance = || self.circuit.gates.iter().zip(&self.values).map(error).fold(0.0, f64::max);
-        a.is_nan() && b.is_nan() || freedoms.is_inexact() && (a - b).abs() <= tolerance()
+        // Infinity is the neighbour of the largest number.
+        let largest = decode_float(encode_float(f64::INFINITY, width) - 1, width);
+        let limit = match freedoms.intersects(Freedoms::LOSSY) {
+            true => tolerance(),
+            false => a.abs() * power_of_two(APPROXIMATE_BITS - float_format(width).1),
+        };
+        let is_near = (a - b.clamp(-largest, largest)).abs() <= limit;
+        a.is_nan() && b.is_nan() || freedoms.intersects(Freedoms::ROUNDING) && is_near
     }
 
     /// Describes the last run.

@@ -1,0 +1,74 @@
+//! Holds the optimiser's float folds and rules against both Vulkan drivers, on edge values.
+//!
+//! The folder, the rule checker and the interpreter share their arithmetic, so only a driver can see a fault in it.
+//! `expression` is the code under test, and `shader` puts many into one module, since compiling is what takes the time.
+
+mod expression;
+mod folds;
+#[path = "../support/opcodes/forms.rs"]
+mod forms;
+mod rules;
+mod shader;
+
+use std::env;
+use std::sync::Once;
+
+use spirel_core::scalar::ScalarType::{self, Bool, Float, Int};
+use spirel_device::{Device, Selector};
+use spirel_testing::peer;
+
+struct Driver {
+    selector: &'static str,
+    /// The types that it can compute with and store.
+    types: &'static [ScalarType],
+}
+
+const LAVAPIPE: Driver =
+    Driver { selector: "vulkan:llvmpipe", types: &[Bool, Int(32), Float(32), Float(16), Float(64)] };
+const SWIFTSHADER: Driver = Driver { selector: "vulkan:swiftshader", types: &[Bool, Int(32), Float(32)] };
+
+impl Driver {
+    fn open(&self) -> Option<Device> {
+        static LISTED: Once = Once::new();
+        LISTED.call_once(list_swiftshader);
+        peer::optional(self.selector, self.selector.parse::<Selector>().unwrap().open().ok())
+    }
+}
+
+/// Shows the Vulkan loader the driver whose manifest `PEER_SWIFTSHADER` names, beside those that it knows.
+fn list_swiftshader() {
+    let Some(manifest) = env::var_os("PEER_SWIFTSHADER") else { return };
+    let name =
+        if env::var_os("VK_DRIVER_FILES").is_some() { "VK_DRIVER_FILES" } else { "VK_ADD_DRIVER_FILES" };
+    let known = env::var_os(name).unwrap_or_default();
+    let all = env::split_paths(&known).filter(|path| !path.as_os_str().is_empty()).chain([manifest.into()]);
+    // SAFETY: every test waits for this before it loads a driver, so no C code is reading the environment.
+    unsafe { env::set_var(name, env::join_paths(all).unwrap()) };
+}
+
+/// Fails on any fault, and otherwise gives a figure for the docs, which `--nocapture` shows.
+#[allow(clippy::print_stdout)]
+fn conclude(driver: &Driver, faults: &[String], figure: String) {
+    assert!(faults.is_empty(), "{} faults on {}:\n{}", faults.len(), driver.selector, faults.join("\n"));
+    println!("{}: {figure}", driver.selector);
+}
+
+#[test]
+fn folds_on_lavapipe() {
+    folds::check(&LAVAPIPE);
+}
+
+#[test]
+fn folds_on_swiftshader() {
+    folds::check(&SWIFTSHADER);
+}
+
+#[test]
+fn rules_on_lavapipe() {
+    rules::check(&LAVAPIPE);
+}
+
+#[test]
+fn rules_on_swiftshader() {
+    rules::check(&SWIFTSHADER);
+}

@@ -1,0 +1,335 @@
+//! Which floating-point results may be computed ahead of time, and what liberties rules may take.
+//!
+//! Three things limit a rewrite. The module *grants* freedoms, by its modes and decorations, and that is all that a
+//! user's rule must obey. The options *withhold* from the built-in rules those that may lose accuracy or range. And
+//! the uses of a value *demand* more of it, which `demands` works out.
+//!
+//! The scalar semantics give the IEEE 754 result, rounded to nearest. Folding is sound where every device comes
+//! within rounding of that. For code that must stay as written, every device must give those very bits.
+
+mod demands;
+
+use rustc_hash::FxHashSet;
+use spirel_core::effects::ModeRole;
+use spirel_core::grammar::{Capability, Decoration, ExecutionMode, FPFastMathMode, Glsl, Op, StorageClass};
+use spirel_core::scalar::number::sign_bit;
+use spirel_core::scalar::{self, Agreement, Operation, ScalarType, Value};
+use spirel_core::target::Api;
+use spirel_ir::{Arena, Function, Id, Module};
+use spirel_rules::{Freedoms, Plan};
+
+use self::demands::Demand;
+pub(crate) use self::demands::Demands;
+use crate::Options;
+
+/// What the module's modes say of one width. With several entry points, what holds for all of them.
+#[derive(Clone, Copy, Default)]
+struct Width {
+    preserves_denormals: bool,
+    preserves_specials: bool,
+    rounds_to_nearest: bool,
+    rounds_otherwise: bool,
+    flushes_denormals: bool,
+    /// What an instruction with no decoration grants.
+    freedoms: Freedoms,
+}
+
+pub(crate) struct FloatRules {
+    strict: bool,
+    fast_math: bool,
+    is_shader: bool,
+    /// What a decoration can grant at most.
+    limit: Freedoms,
+    /// For 16, 32 and 64 bits.
+    widths: [Width; 3],
+    /// Whether `FPFastMathDefault` grants nothing, which makes every undecorated instruction precise.
+    is_precise_by_default: bool,
+    /// Every demand that is made anywhere in the module.
+    demanded: Demand,
+    entry_points: FxHashSet<Id>,
+    /// The output variables that are `Invariant`, or have such a member.
+    invariants: FxHashSet<Id>,
+}
+
+fn slot(width: u32) -> Option<usize> {
+    [16, 32, 64].iter().position(|&known| known == width)
+}
+
+/// The widths of the floats that an instruction takes or gives.
+pub(crate) fn float_widths(arena: &Arena, id: Id) -> impl Iterator<Item = u8> {
+    [id].into_iter().chain(arena.args(id)).filter_map(|value| float_width(arena, value))
+}
+
+fn float_width(arena: &Arena, value: Id) -> Option<u8> {
+    match arena.shape(arena.ty(value))?.scalar {
+        ScalarType::Float(width) => Some(width),
+        _ => None,
+    }
+}
+
+/// Whether `id` computes with floats of any type, and does not only move their bits.
+fn computes_with_floats(arena: &Arena, id: Id) -> bool {
+    let is_float = |value: Id| {
+        let ty = arena.lane_type(arena.ty(value));
+        let is_collection = matches!(
+            arena.op(ty),
+            Op::TypeVectorIdEXT | Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV
+        );
+        arena.op(if is_collection { arena.arg(ty, 0) } else { ty }) == Op::TypeFloat
+    };
+    let keeps_bits = spirel_rules::is_move(arena.operation(id).0)
+        || matches!(
+            arena.op(id),
+            Op::Bitcast | Op::Transpose | Op::VectorExtractDynamic | Op::VectorInsertDynamic
+        );
+    !keeps_bits && !arena.is_constant(id) && [id].into_iter().chain(arena.args(id)).any(is_float)
+}
+
+/// The instructions and variables that `precise` results and invariant outputs are computed from.
+pub(crate) fn as_written(module: &Module) -> FxHashSet<Id> {
+    let (arena, rules) = (&module.arena, FloatRules::of(module, &Options::default()));
+    let (mut demands, mut found) = (Demands::default(), FxHashSet::default());
+    for function in module.functions.iter().filter(|_| rules.has_code_as_written()) {
+        demands.forget();
+        let values = function.insts().flat_map(|id| arena.args(id).chain([id]));
+        found.extend(values.filter(|&id| demands.forbid(arena, &rules, function, id, Freedoms::NONE)));
+    }
+    found
+}
+
+/// A struct or array comes after its parts, and a variable after its type.
+fn invariant_outputs(arena: &Arena) -> FxHashSet<Id> {
+    let mut found = FxHashSet::default();
+    for &id in arena.globals() {
+        let inherits = || arena.args(id).chain([arena.ty(id)]).any(|part| found.contains(&part));
+        if arena.has_decoration(id, Decoration::Invariant) || !found.is_empty() && inherits() {
+            found.insert(id);
+        }
+    }
+    found.retain(|&id| arena.storage_class(id) == Some(StorageClass::Output));
+    found
+}
+
+/// Whether Vulkan's `DenormPreserve` binds `operation`, and OpenCL's like promise.
+fn obeys_denorm_preserve(operation: Operation) -> bool {
+    match operation {
+        Operation::Core(_) => scalar::is_exact(operation),
+        Operation::Glsl(inst) => {
+            matches!(inst, Glsl::FAbs | Glsl::FSign | Glsl::FMin | Glsl::FMax | Glsl::FClamp)
+        }
+        Operation::OpenCl(_) => true,
+    }
+}
+
+/// `AllowReassoc` alone allows neither reciprocals nor factoring, and so grants nothing.
+fn granted_by(mode: FPFastMathMode) -> Freedoms {
+    let rows = [
+        (FPFastMathMode::NotNaN, Freedoms::NO_NAN),
+        (FPFastMathMode::NotInf, Freedoms::NO_INF),
+        (FPFastMathMode::NSZ, Freedoms::NO_SIGNED_ZERO),
+        (FPFastMathMode::AllowContract, Freedoms::CONTRACT),
+        (FPFastMathMode::AllowTransform, Freedoms::ROUNDING),
+        (FPFastMathMode::Fast, Freedoms::ALL),
+    ];
+    rows.into_iter().filter(|row| mode.intersects(row.0)).fold(Freedoms::NONE, |all, row| all | row.1)
+}
+
+impl FloatRules {
+    pub fn of(module: &Module, options: &Options) -> FloatRules {
+        let arena = &module.arena;
+        let opencl = match options.target_env.api {
+            Api::OpenCl => true,
+            Api::Universal => module.capabilities().contains(&Capability::Kernel),
+            Api::OpenClEmbedded | Api::Vulkan | Api::OpenGl => false,
+        };
+        // OpenCL's full profile requires infinities at each width, and denormals in double precision.
+        let is_kernel = !module.is_structured();
+        let freedoms = if is_kernel { Freedoms::CONTRACT } else { Freedoms::ALL };
+        let mut widths =
+            [Width { preserves_specials: opencl, rounds_to_nearest: opencl, freedoms, ..Width::default() };
+                3];
+        widths[2].preserves_denormals = opencl;
+
+        let entry_points: FxHashSet<Id> =
+            module.preamble_of(Op::EntryPoint).map(|id| arena.arg(id, 1)).collect();
+        let mut promises = [[0; 3]; 3];
+        for mode in module.preamble_of(Op::ExecutionMode).chain(module.preamble_of(Op::ExecutionModeId)) {
+            let role = ModeRole::of(ExecutionMode(arena.literal(mode, 1).unwrap_or(u32::MAX)));
+            match (role, arena.literal(mode, 2).and_then(slot)) {
+                (ModeRole::AltersFloats, _) => {
+                    widths.iter_mut().for_each(|width| width.rounds_otherwise = true)
+                }
+                (ModeRole::RoundsOtherwise, Some(at)) => widths[at].rounds_otherwise = true,
+                (ModeRole::FlushesDenormals, Some(at)) => {
+                    (widths[at].preserves_denormals, widths[at].flushes_denormals) = (false, true)
+                }
+                (ModeRole::PreservesDenormals, Some(at)) => promises[at][0] += 1,
+                (ModeRole::RoundsToNearest, Some(at)) => promises[at][2] += 1,
+                (ModeRole::PreservesSpecials, Some(at)) => {
+                    promises[at][1] += 1;
+                    widths[at].freedoms = widths[at].freedoms & Freedoms::ROUNDING;
+                }
+                (ModeRole::RestrictsFloats, _) => {
+                    // Only `FPFastMathDefault` has a mask. It is for one type, and is taken for all.
+                    let left = granted_by(FPFastMathMode(
+                        arena.constant_bits(arena.arg(mode, 3)).unwrap_or(0) as u32,
+                    ));
+                    widths.iter_mut().for_each(|width| width.freedoms = width.freedoms & left);
+                }
+                _ => {}
+            }
+        }
+        for (width, counts) in widths.iter_mut().zip(promises) {
+            let [denormals, specials, nearest] = counts.map(|count| count >= entry_points.len().max(1));
+            width.preserves_denormals |= denormals;
+            width.preserves_specials |= specials;
+            width.rounds_to_nearest |= nearest;
+        }
+        // Two shaders must round an invariant output alike, whatever else each of them does with its parts.
+        let is_invariant = arena.globals().iter().any(|&id| arena.has_decoration(id, Decoration::Invariant));
+        let limit = match options.strict_float {
+            true => Freedoms::NONE,
+            false if is_invariant => Freedoms::NO_NAN | Freedoms::NO_INF | Freedoms::NO_SIGNED_ZERO,
+            false => Freedoms::ALL,
+        };
+        let mut rules = FloatRules {
+            strict: options.strict_float,
+            fast_math: options.fast_math,
+            is_shader: !is_kernel,
+            limit,
+            widths,
+            is_precise_by_default: !is_kernel && widths.iter().all(|width| width.freedoms == Freedoms::NONE),
+            demanded: Demand::NONE,
+            entry_points,
+            invariants: if is_invariant { invariant_outputs(arena) } else { FxHashSet::default() },
+        };
+        rules.demanded = rules.all_demands(module);
+        rules
+    }
+
+    fn all_demands(&self, module: &Module) -> Demand {
+        if self.strict || self.has_invariants() {
+            return Demand::AS_WRITTEN;
+        }
+        let arena = &module.arena;
+        let of_code = |id: Id| match self.is_precise(arena, id) {
+            true => Demand::AS_WRITTEN,
+            false => Demand::of_operands(arena, id, self.fast_math),
+        };
+        let code =
+            module.functions.iter().flat_map(|function| &function.blocks).flat_map(|block| &block.body);
+        // Without --fast-math, every comparison demands as much.
+        let bounds = arena.globals().iter().filter(|_| self.fast_math).map(|&id| Demand::of_bound(arena, id));
+        code.map(|&id| of_code(id)).chain(bounds).fold(Demand::NONE, |all, one| all | one)
+    }
+
+    fn is_entry_point(&self, function: Id) -> bool {
+        self.entry_points.contains(&function)
+    }
+
+    fn has_invariants(&self) -> bool {
+        !self.invariants.is_empty()
+    }
+
+    fn is_invariant(&self, variable: Id) -> bool {
+        self.invariants.contains(&variable)
+    }
+
+    /// Whether `id` is `precise`: it has `NoContraction`, or in a shader a fast-math mode that grants nothing.
+    #[inline]
+    fn is_precise(&self, arena: &Arena, id: Id) -> bool {
+        let own = arena.decorations(id).find_map(|(decoration, note)| match decoration {
+            Decoration::NoContraction => Some(true),
+            Decoration::FPFastMathMode => Some(self.is_shader && arena.literal(note, 1) == Some(0)),
+            _ => None,
+        });
+        own.unwrap_or_else(|| {
+            self.is_precise_by_default && arena.effect(id).may_merge() && computes_with_floats(arena, id)
+        })
+    }
+
+    /// Whether any code of the module must keep every bit.
+    pub fn has_code_as_written(&self) -> bool {
+        self.demanded == Demand::AS_WRITTEN
+    }
+
+    /// Whether `id`, in the function that is being swept, must keep every bit.
+    pub fn is_as_written(&self, arena: &Arena, demands: &Demands, function: &Function, id: Id) -> bool {
+        self.strict || demands.forbid(arena, self, function, id, Freedoms::NONE)
+    }
+
+    /// Whether a built-in rule may fire, given that the module grants what it needs.
+    pub fn allows_built_in(
+        &self,
+        arena: &Arena,
+        demands: &Demands,
+        function: &Function,
+        plan: &Plan<Id>,
+    ) -> bool {
+        let (root, needed) = (plan.replacements[0].0, plan.freedoms);
+        if needed == Freedoms::NONE && !self.has_code_as_written() {
+            return true;
+        }
+        let mut arithmetic =
+            plan.matched.iter().copied().filter(|&id| computes_with_floats(arena, id)).peekable();
+        if arithmetic.peek().is_none() {
+            return true;
+        }
+        // Nothing says what is granted for a float that has no scalar semantics, such as a `bfloat16`.
+        let is_obstacle = |id: Id| {
+            self.is_precise(arena, id) || needed != Freedoms::NONE && float_widths(arena, id).next().is_none()
+        };
+        let is_withheld = self.strict || !self.fast_math && needed.intersects(Freedoms::LOSSY);
+        !(is_withheld || arithmetic.any(is_obstacle) || demands.forbid(arena, self, function, root, needed))
+    }
+
+    /// What rules may assume of the floats of `width` bits in `id`. Where arithmetic is not that of the
+    /// scalar semantics, no rule holds.
+    pub fn freedoms(&self, arena: &Arena, id: Id, width: u8) -> Option<Freedoms> {
+        let width = self.widths[slot(width.into())?];
+        let granted = match arena.decoration(id, Decoration::FPFastMathMode) {
+            _ if width.rounds_otherwise || width.flushes_denormals => return None,
+            _ if arena.has_decoration(id, Decoration::NoContraction) => Freedoms::NONE,
+            Some(note) => granted_by(FPFastMathMode(arena.literal(note, 1)?)),
+            None => width.freedoms,
+        };
+        Some(granted & self.limit)
+    }
+
+    /// Whether `id` may be folded to `results`. `is_as_written` says whether it must keep every bit.
+    pub fn may_fold(
+        &self,
+        arena: &Arena,
+        id: Id,
+        operands: &[Value],
+        results: &[Value],
+        is_as_written: impl FnOnce(&Arena) -> bool,
+    ) -> bool {
+        let operation = arena.operation(id).0;
+        let (mut has_floats, mut is_certain, mut rounds_to_nearest) = (false, true, true);
+        for value in operands.iter().chain(results) {
+            let ScalarType::Float(bits) = value.shape.scalar else { continue };
+            let Some(width) = slot(bits.into()).map(|at| self.widths[at]) else { return false };
+            let keeps_denormals = width.preserves_denormals && obeys_denorm_preserve(operation);
+            // Devices agree on no NaN's bits, and may flush denormals at any step.
+            if width.rounds_otherwise || value.has_nan() || value.has_denormal() && !keeps_denormals {
+                return false;
+            }
+            let is_special = value.has_infinity() || value.used().any(|lane| lane == sign_bit(bits));
+            is_certain &= !is_special || width.preserves_specials && matches!(operation, Operation::Core(_));
+            rounds_to_nearest &= width.rounds_to_nearest;
+            has_floats = true;
+        }
+        if !has_floats {
+            return true;
+        }
+        is_certain &= match scalar::agreement(operation, operands, &results[0]) {
+            Agreement::Exact => true,
+            Agreement::Rounded => rounds_to_nearest,
+            Agreement::Approximate => false,
+            Agreement::Divergent => return false,
+        };
+        is_certain && !arena.has_decoration(id, Decoration::RelaxedPrecision)
+            || !(self.is_precise(arena, id) || is_as_written(arena))
+    }
+}
