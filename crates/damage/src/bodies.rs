@@ -152,6 +152,7 @@ pub fn optimize(input: &[u8]) -> Option<()> {
         target_env: rules.target_env,
         preserve_interface: choice(&binary, 2),
         strict_float: choice(&binary, 3),
+        fast_math: choice(&binary, 4) && !choice(&binary, 3),
         ..Default::default()
     };
     match validated::optimize(&binary, &options, &rules, &mut ()) {
