@@ -1,11 +1,13 @@
 //! Optimises a module only if it is valid, and gives the result only if that is.
 
 use spirel_core::binary::Binary;
+use spirel_core::grammar::Capability;
+use spirel_core::target::Api;
 use spirel_core::text::quoter;
 use spirel_core::{Diagnostic, TargetEnv};
 use spirel_ir::Module;
-use spirel_needs::Completed;
-use spirel_opt::{Behaviour, Observer, Optimized, Options, Stage, Step};
+use spirel_needs::{Completed, Declared};
+use spirel_opt::{Behaviour, Observer, Optimized, Options, Stage, Step, Stripped};
 use spirel_val::{validate, validate_binary};
 
 /// Why there is no result.
@@ -42,7 +44,11 @@ pub fn optimize(
     let is_own_choice =
         new_env.is_some() || options.steps.iter().any(|step| step.flag().behaviour != Behaviour::Kept);
     let env = new_env.unwrap_or(rules.target_env);
-    match validate(&optimized.words, &spirel_val::Options { target_env: env, ..rules.clone() }) {
+    let result_rules = spirel_val::Options { target_env: env, ..rules.clone() };
+    if options.steps.iter().any(Step::mends_hlsl) {
+        check_legal(&optimized.words, options, &result_rules).map_err(Refusal::Input)?;
+    }
+    match validate(&optimized.words, &result_rules) {
         Ok(()) => Ok(optimized),
         Err(errors) if is_own_choice => Err(Refusal::Input(obstacles(&optimized.words, env, errors))),
         Err(errors) => Err(match latent(binary, rules, &errors) {
@@ -65,7 +71,25 @@ fn latent(
     (!causes.is_empty()).then_some(causes)
 }
 
-/// Legalising is no promise of a legal result, so both sides are held to the front ends' rules.
+/// Refuses a legalised module that only the front ends' rules still allow. A library is exempt, as the resources that
+/// its functions take are known only once it is linked.
+fn check_legal(words: &[u32], options: &Options, rules: &spirel_val::Options) -> Result<(), Vec<Diagnostic>> {
+    let binary = Binary::parse_with_max_id_bound(words, u32::MAX).map_err(|error| vec![error])?;
+    if Declared::of(&binary).has(Capability::Linkage) {
+        return Ok(());
+    }
+    let takes_variable_offsets = rules.allow_offset_texture_operand || rules.target_env.api == Api::OpenGl;
+    spirel_opt::check_legal(&binary, options, takes_variable_offsets).map_err(|error| vec![error])?;
+    match validate_binary(&binary, &spirel_val::Options { before_hlsl_legalization: false, ..rules.clone() })
+    {
+        Err(errors) if validate_binary(&binary, rules).is_ok() => {
+            Err(obstacles(words, rules.target_env, errors))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A module that is to be legalised is held to the front ends' rules until the last step.
 fn rules_for(options: &Options, rules: &spirel_val::Options) -> spirel_val::Options {
     let before_hlsl_legalization =
         rules.before_hlsl_legalization || options.steps.iter().any(Step::mends_hlsl);
@@ -101,8 +125,21 @@ impl Observer for EachStep<'_> {
     }
 }
 
-/// A step that adds declarations excuses their absence, and nothing else.
+/// A step that strips debug information excuses whatever is wrong with that.
 fn validate_input(
+    binary: &Binary<'_>,
+    options: &Options,
+    rules: &spirel_val::Options,
+) -> Result<(), Vec<Diagnostic>> {
+    let Err(errors) = validate_completed(binary, options, rules) else { return Ok(()) };
+    let Some(stripped) = Stripped::of(binary, options) else { return Err(errors) };
+    let binary = Binary::parse_with_max_id_bound(&stripped.words, u32::MAX).map_err(|_| errors)?;
+    validate_completed(&binary, options, rules)
+        .map_err(|errors| errors.into_iter().map(|error| stripped.in_original(error)).collect())
+}
+
+/// A step that adds declarations excuses their absence, and nothing else.
+fn validate_completed(
     binary: &Binary<'_>,
     options: &Options,
     rules: &spirel_val::Options,

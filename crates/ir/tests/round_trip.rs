@@ -20,7 +20,9 @@ fn assert_round_trip(short: &str, what: &str) {
 
 #[test]
 fn the_optimisers_cases() {
-    for case in cases::read("../opt/tests/cases") {
+    let is_verified =
+        |case: &cases::Case| !case.requests.iter().any(|request| request.contains("--skip-validation"));
+    for case in cases::read("../opt/tests/cases").into_iter().filter(is_verified) {
         assert_round_trip(&case.source, &case.title);
     }
 }

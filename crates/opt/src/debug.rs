@@ -11,6 +11,9 @@ use crate::edit;
 /// The position of an extended instruction's first own operand.
 pub(crate) const FIRST: usize = 2;
 
+/// The most parts that take the place of one `DebugValue`.
+pub(crate) const MAX_PARTS: usize = 256;
+
 fn set_of(arena: &Arena, id: Id) -> Option<ExtSet> {
     arena.extended(id).map(|(set, _)| set)
 }
@@ -38,6 +41,64 @@ pub(crate) fn value_of(arena: &mut Arena, declare: Id, path: &[u32], value: Id) 
     let id = create(arena, declare, Debug::DebugValue, &own);
     arena.set_place(id, arena.place(declare));
     Some(id)
+}
+
+/// The value that `id` gives to a variable, if it is a `DebugValue` of a set in which that can name a part.
+#[inline]
+pub(crate) fn described_value(arena: &Arena, id: Id) -> Option<Id> {
+    let has_indices =
+        arena.debug_op(id) == Some(Debug::DebugValue) && set_of(arena, id) != Some(ExtSet::DebugInfo);
+    has_indices.then(|| arena.arg(id, FIRST + 1))
+}
+
+/// Says that the part at `path` of what the `DebugValue` `whole` describes has `value`.
+pub(crate) fn value_of_part(arena: &mut Arena, whole: Id, path: &[u32], value: Id) -> Id {
+    let mut operands = Operands::from_slice(arena.operands(whole));
+    operands[FIRST + 1] = value.into();
+    operands.extend(path.iter().map(|&index| arena.u32_constant(index).into()));
+    arena.create_at(whole, Op::ExtInst, arena.ty(whole), &operands)
+}
+
+/// Replaces each `DebugValue` of an aggregate that is put together and then dies by one for each of its parts, which
+/// may well live on.
+pub(crate) fn salvage(arena: &mut Arena, body: &mut Vec<Id>, is_dead: impl Fn(Id) -> bool) {
+    let is_assembled = |arena: &Arena, value: Id| {
+        matches!(arena.op(value), Op::CompositeConstruct | Op::CompositeInsert | Op::CopyLogical)
+            && matches!(arena.op(arena.ty(value)), Op::TypeStruct | Op::TypeArray | Op::TypeMatrix)
+            && is_dead(value)
+    };
+    let parts_of = |arena: &Arena, id: Id| {
+        let whole = described_value(arena, id).filter(|&whole| is_assembled(arena, whole))?;
+        let (mut parts, mut pending, mut room) = (Vec::new(), vec![(whole, Vec::new())], MAX_PARTS);
+        while let Some((value, path)) = pending.pop() {
+            if !is_assembled(arena, value) {
+                parts.push((value, path));
+                continue;
+            }
+            room = room.checked_sub(arena.operands(value).len())?;
+            let below = |indices: &[u32]| [&path, indices].concat();
+            match arena.op(value) {
+                Op::CopyLogical => pending.push((arena.arg(value, 0), path)),
+                Op::CompositeInsert => {
+                    pending.push((arena.arg(value, 0), below(&arena.literals(value).collect::<Vec<_>>())));
+                    pending.push((arena.arg(value, 1), path));
+                }
+                _ => {
+                    let indices = 0..arena.operands(value).len();
+                    pending.extend(indices.rev().map(|at| (arena.arg(value, at), below(&[at as u32]))));
+                }
+            }
+        }
+        Some(parts)
+    };
+    for id in std::mem::take(body) {
+        match parts_of(arena, id) {
+            Some(parts) => {
+                body.extend(parts.iter().map(|(value, path)| value_of_part(arena, id, path, *value)))
+            }
+            None => body.push(id),
+        }
+    }
 }
 
 /// Says that `part` holds one element of a `DebugDeclare`'s variable. Only the newest set can.

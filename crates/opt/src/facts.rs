@@ -10,6 +10,7 @@ use spirel_rules::RuleSet;
 
 use crate::Options;
 use crate::floats::FloatRules;
+use crate::legalise::Legalisation;
 
 /// What a type is or contains.
 #[derive(Clone, Copy, Default)]
@@ -34,6 +35,8 @@ impl Traits {
     pub const BLOCK: u8 = 32;
     /// A logical pointer that may pass through a phi, but is then bound by the rules for variable pointers.
     pub const VARIABLE_POINTER: u8 = 64;
+    /// A descriptor or a logical pointer, which Vulkan does not let a shader store, return or choose.
+    pub const RESOURCE: u8 = 128;
 
     pub fn has(self, flags: u8) -> bool {
         self.flags & flags != 0
@@ -51,7 +54,9 @@ pub(crate) struct Facts {
     pub has_ray_tracing: bool,
     /// Whether the input has phis of handles itself, so that its consumer must take them.
     pub has_handle_phis: bool,
-    logical: bool,
+    pub legalisation: Legalisation,
+    /// Whether addressing is logical, so that a pointer never leaves the part of a variable that it was made for.
+    pub logical: bool,
     traits: IdMap<Traits>,
 }
 
@@ -72,12 +77,14 @@ impl Facts {
             has_ordered_memory: false,
             has_ray_tracing: false,
             has_handle_phis: false,
+            legalisation: Legalisation::Off,
             logical: !matches!(addressing, Some(AddressingModel::Physical32 | AddressingModel::Physical64)),
             traits: IdMap::default(),
         };
         facts.has_ray_tracing = facts.has(Capability::RayTracingKHR) || facts.has(Capability::RayTracingNV);
-        let params = module.functions.iter().flat_map(|function| &function.params);
-        facts.has_ordered_memory = arena.globals().iter().chain(params).any(|&id| is_ordered(arena, id));
+        let objects =
+            module.functions.iter().flat_map(|function| [&function.params, &function.locals]).flatten();
+        facts.has_ordered_memory = arena.globals().iter().chain(objects).any(|&id| is_ordered(arena, id));
         for &id in arena.globals().iter().filter(|&&id| !arena.ty(id).is_some()) {
             let traits = facts.derive(arena, id);
             facts.traits.insert(id, traits);
@@ -90,6 +97,10 @@ impl Facts {
 
     pub fn has(&self, capability: Capability) -> bool {
         self.declared.has(capability)
+    }
+
+    pub fn legalises(&self) -> bool {
+        self.legalisation != Legalisation::Off
     }
 
     /// Types that a pass made are not in the table. They are never aggregates, so this does not go deep.
@@ -136,6 +147,10 @@ impl Facts {
             (Op::TypePointer | Op::TypeUntypedPointerKHR, _, Some(class)) => {
                 self.pointer_flags(StorageClass(class))
             }
+            (
+                Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeAccelerationStructureKHR,
+                ..,
+            ) if shader => Traits::HANDLE | flag(Traits::RESOURCE, !self.has(Capability::BindlessTextureNV)),
             (op, ..) => flag(Traits::HANDLE, shader || op == Op::TypeSampledImage),
         };
         Traits { flags, leaves: 1 }
@@ -172,7 +187,7 @@ impl Facts {
                 Traits::VARIABLE_POINTER
             }
             StorageClass::Workgroup if self.has(Capability::VariablePointers) => Traits::VARIABLE_POINTER,
-            _ => Traits::HANDLE,
+            _ => Traits::HANDLE | Traits::RESOURCE,
         }
     }
 }

@@ -1,6 +1,8 @@
-//! Restores the rules of SPIR-V that passes are allowed to ignore.
+//! Restores the rules of SPIR-V that passes are allowed to ignore. Each repair is another spelling of the same
+//! computation: none may change a value or an address, even one whose use is undefined.
 
 use smallvec::{SmallVec, smallvec};
+use spirel_core::binary::MAX_INSTRUCTION_WORDS;
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{Op, ShaderDebugInfo as Debug, StorageClass};
 use spirel_ir::{Arena, Block, Function, Id, IdMap, Module};
@@ -8,7 +10,7 @@ use spirel_ir::{Arena, Block, Function, Id, IdMap, Module};
 use crate::context::Context;
 use crate::debug::FIRST;
 use crate::facts::Traits;
-use crate::spill;
+use crate::{edit, spill};
 
 /// The global declarations that debug information in a function may name.
 pub(crate) fn globals(module: &Module) -> IdMap<()> {
@@ -26,45 +28,58 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap
     };
     let has_images = function.blocks.len() > 1 && has(|cx, id| is_block_local(cx.arena, id));
     let has_debug = has(|cx, id| cx.arena.effect(id) == Effect::Debug);
-    demote_handle_phis(cx, function)
-        | replace_negative_indices(cx.arena, function)
+    demote_illegal_phis(cx, function)
+        | hide_negative_indices(cx, function)
         | (has_images && localise_images(cx, function))
         | (has_debug && mend_debug(cx, function, globals))
 }
 
-/// A negative index is undefined only if it is reached, but once it has folded to a constant it is invalid.
-fn replace_negative_indices(arena: &mut Arena, function: &Function) -> bool {
-    let mut changed = false;
-    for &chain in function.blocks.iter().flat_map(|block| &block.body) {
+/// A signed index that has folded to a negative constant is invalid in a logical pointer. The access must stay out of
+/// bounds, where robust buffer access drops it, so the chain takes a copy of the constant.
+fn hide_negative_indices(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let negative_indices = |arena: &Arena, chain: Id| {
         let first_index = match arena.op(chain) {
             Op::AccessChain | Op::InBoundsAccessChain => 1,
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => 2,
             Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => 2,
             Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => 3,
-            _ => continue,
+            _ => return SmallVec::new(),
         };
-        for position in first_index..arena.operands(chain).len() {
-            let index = arena.arg(chain, position);
-            let Some(bits) = arena.constant_bits(index) else { continue };
-            let ty = arena.ty(index);
-            let (Some(width), Some(1)) = (arena.literal(ty, 0), arena.literal(ty, 1)) else { continue };
-            if bits >> (width - 1) == 1
+        let is_negative = |&position: &usize| {
+            let (index, ty) = (arena.arg(chain, position), arena.ty(arena.arg(chain, position)));
+            let sign =
+                arena.constant_bits(index).zip(arena.literal(ty, 0)).map(|(bits, width)| bits >> (width - 1));
+            sign == Some(1)
+                && arena.literal(ty, 1) == Some(1)
                 && arena.storage_class(chain) != Some(StorageClass::PhysicalStorageBuffer)
-            {
-                arena.operands_mut(chain)[position] = arena.zero(ty).into();
-                changed = true;
-            }
-        }
+        };
+        (first_index..arena.operands(chain).len()).filter(is_negative).collect::<SmallVec<[usize; 2]>>()
+    };
+    let mut code = function.blocks.iter().flat_map(|block| &block.body);
+    if !cx.facts.logical || code.all(|&id| negative_indices(cx.arena, id).is_empty()) {
+        return false;
     }
-    changed
+    edit::rewrite_body(cx.arena, function, |code, chain| {
+        for position in negative_indices(code.arena, chain) {
+            let index = code.arena.arg(chain, position);
+            code.arena.operands_mut(chain)[position] =
+                code.op(Op::CopyObject, code.arena.ty(index), &[index]).into();
+        }
+        true
+    });
+    true
 }
 
-/// Such a phi comes from a variable, which was promoted in the hope that its branches would fold.
-fn demote_handle_phis(cx: &mut Context<'_>, function: &mut Function) -> bool {
+/// Sends through variables the phis that SPIR-V cannot have: those of handles, whose variables were promoted in the
+/// hope that their branches would fold, and those with more operands than an instruction can hold.
+fn demote_illegal_phis(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    const MAX_OPERANDS: usize = MAX_INSTRUCTION_WORDS - 3;
     let facts = cx.facts;
     let forbidden =
         if facts.has_handle_phis { Traits::STORAGE_ONLY } else { Traits::STORAGE_ONLY | Traits::HANDLE };
-    let is_illegal = |arena: &Arena, phi| facts.traits(arena, arena.ty(phi)).has(forbidden);
+    let is_illegal = |arena: &Arena, phi| {
+        facts.traits(arena, arena.ty(phi)).has(forbidden) || arena.operands(phi).len() > MAX_OPERANDS
+    };
     function.block_ids().fold(false, |changed, block| {
         let has_phis = !function[block].phis.is_empty();
         changed | (has_phis && spill::demote_phis(cx.arena, function, block, is_illegal))

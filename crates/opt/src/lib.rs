@@ -13,6 +13,7 @@ mod context;
 mod control;
 mod dead;
 mod debug;
+mod downgrade;
 mod edit;
 mod facts;
 mod features;
@@ -48,10 +49,12 @@ use spirel_ir::{Module, Verifier};
 pub use constants::Specializer;
 pub use flags::{Argument, Behaviour, FAMILIES, Family, Flag, Step};
 pub use groups::flatten as flatten_groups;
+pub use legalise::check_legal;
 pub use observer::{Observer, Stage};
 pub use options::{Level, NextStage, Options};
 pub use rules::{BUILT_IN as BUILT_IN_RULES, FILES as BUILT_IN_RULE_FILES};
 pub use stats::{Change, Stats};
+pub use tidy::strip::Stripped;
 
 /// What [`optimize`] gives.
 #[derive(Clone, Debug)]
@@ -102,6 +105,20 @@ fn transform(
     if options.strict_float && options.fast_math {
         return Err(Diagnostic::new("bad-argument", "--fast-math cannot be used with --strict-float"));
     }
+    let Some(stripped) = Stripped::with_names(binary, options) else {
+        return load_and_run(binary, verifies, options, observer);
+    };
+    Binary::parse_with_max_id_bound(&stripped.words, u32::MAX)
+        .and_then(|binary| load_and_run(&binary, verifies, options, observer))
+        .map_err(|error| stripped.in_original(error))
+}
+
+fn load_and_run(
+    binary: &Binary<'_>,
+    verifies: bool,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<(Module, Stats)> {
     options.target_env.check_version(binary.header().version)?;
     let mut module = Module::load(binary)?;
     observer.after(Stage::of_module("load", true), &module);

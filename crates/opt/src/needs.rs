@@ -4,6 +4,7 @@ use spirel_core::binary::Binary;
 use spirel_core::{Result, TargetEnv, Version};
 use spirel_needs::Target;
 
+use crate::downgrade;
 use crate::steps::Job;
 
 fn target(job: &Job<'_>, env: TargetEnv, version: Version) -> Target {
@@ -27,7 +28,13 @@ pub(crate) fn infer(binary: &Binary<'_>, job: &mut Job<'_>) -> Result<Vec<u32>> 
     Ok(spirel_needs::infer(binary, &target(job, job.env, binary.header().version))?)
 }
 
-pub(crate) fn retarget(binary: &Binary<'_>, job: &mut Job<'_>) -> Result<Vec<u32>> {
+pub(crate) fn retarget(job: &mut Job<'_>) -> Result<()> {
     job.env = job.argument.parse()?;
-    Ok(spirel_needs::retarget(binary, &target(job, job.env, job.env.spirv))?)
+    if job.env.spirv < Version::V1_4 && downgrade::is_needed(job.module) {
+        job.prepare();
+        job.edit("downgrade", downgrade::to_1_3)?;
+    }
+    job.rewrite("retarget", |binary, job| {
+        Ok(spirel_needs::retarget(binary, &target(job, job.env, job.env.spirv))?)
+    })
 }

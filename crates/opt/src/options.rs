@@ -14,7 +14,7 @@ use crate::Step;
 pub enum Level {
     /// `-O`.
     Speed,
-    /// `-Os`, which also removes branches whose arms are too long to be worth running every time.
+    /// `-Os`, which inlines and unrolls only where that shrinks the module, and never grows it.
     Size,
 }
 

@@ -2,55 +2,77 @@
 //!
 //! A function with one call is only promoted before it is inlined, as its caller goes over its code anyway.
 
-use rustc_hash::FxHashSet;
+use spirel_core::Result;
 
-use crate::inline::{self, CallGraph, Inliner};
+use crate::inline::{CallGraph, Inliner, Outcome, Policy};
 use crate::memory::Privates;
 use crate::runner::Runner;
 use crate::steps::Job;
-use crate::{Level, dead, loops, memory};
+use crate::{Level, dead, loops, memory, pieces};
 
-/// How many times code is copied into a caller before it is simplified. More would make a long chain of calls grow.
-const MAX_RAW_COPIES: u32 = 4;
+/// The step `-O` or `-Os`.
+pub(crate) fn step(job: &mut Job<'_>) -> Result<()> {
+    match Level::from_suffix(job.argument)? {
+        Level::Speed => run(job, Level::Speed),
+        Level::Size => run_without_growth(job)?,
+    }
+    Ok(())
+}
+
+/// The cost models only estimate, and phis, new constants and debug values take room too. So `-Os` measures its
+/// result. If the module has grown, only its dead code is removed, and if even that grows it, it stays as it was.
+fn run_without_growth(job: &mut Job<'_>) -> Result<()> {
+    type Attempt = fn(&mut Job<'_>) -> Result<()>;
+    const ATTEMPTS: [Attempt; 2] = [
+        |job| {
+            run(job, Level::Size);
+            Ok(())
+        },
+        |job| {
+            job.prepare();
+            pieces::remove_dead(job)
+        },
+    ];
+    let (limit, original, stats) = (job.word_count()?, job.module.clone(), job.stats.clone());
+    for attempt in ATTEMPTS {
+        attempt(job)?;
+        if job.word_count()? <= limit {
+            break;
+        }
+        (*job.module, *job.stats) = (original.clone(), stats.clone());
+        job.stats
+            .left_alone
+            .push("the module keeps its code, as optimising that would make it larger".into());
+        job.ended("restore", true);
+    }
+    Ok(())
+}
 
 pub(crate) fn run(job: &mut Job<'_>, level: Level) {
+    job.prepare();
     job.module.arena.merge_equal_constants();
     let calls = CallGraph::of(job.module);
     job.ended("prepare", true);
 
-    functions(&mut job.runner(level), &calls);
+    functions(&mut job.runner(level), &calls, level);
 
     let changed = dead::remove_globals(job.module, job.options, job.stats);
     job.ended("dead-globals", changed);
 }
 
-fn functions(runner: &mut Runner<'_>, calls: &CallGraph) {
-    let mut inliner = Inliner::new(calls);
-    let (mut entries, mut raw) = (Vec::new(), FxHashSet::default());
-    for &index in calls.callees_first() {
-        if runner.start(index) {
-            inliner.inline_into(runner, index);
-            if calls.is_only_entered(index) {
-                entries.push(index);
-            } else if calls.is_lone_within(index, MAX_RAW_COPIES) && inline::takes_as_it_is(runner, index) {
-                runner.pass("promote", index, |cx, function, _| memory::promote(cx, function));
-                raw.insert(index);
-            } else {
-                runner.simplify(index);
-            }
+fn functions(runner: &mut Runner<'_>, calls: &CallGraph, level: Level) {
+    let policy = if level == Level::Size { Policy::Size } else { Policy::Speed };
+    let mut entries = Vec::new();
+    Inliner::new(calls, policy, &|_, _| true).run(runner, |runner, index, outcome| match outcome {
+        Outcome::Deferred => {
+            _ = runner.pass("promote", index, |cx, function, _| memory::promote(cx, function))
         }
-        inliner.finish(index);
-    }
-
-    let mut survivors = CallGraph::of(runner.module);
-    let refused: Vec<usize> =
-        survivors.callees_first().iter().copied().filter(|index| raw.contains(index)).collect();
-    if !refused.is_empty() {
-        refused.into_iter().for_each(|index| runner.simplify(index));
-        survivors = CallGraph::of(runner.module);
-    }
+        _ if calls.is_only_entered(index) => entries.push(index),
+        _ => runner.simplify(index),
+    });
 
     // Which private variables can be local is known only when it is known which functions are left.
+    let survivors = CallGraph::of(runner.module);
     let privates = Privates::of(runner.module, &survivors);
     for &index in entries.iter().rev() {
         runner.pass("private-to-local", index, |cx, function, _| privates.localise(cx, function));
@@ -59,12 +81,17 @@ fn functions(runner: &mut Runner<'_>, calls: &CallGraph) {
 
     let optimised: Vec<usize> =
         survivors.callees_first().iter().copied().filter(|&index| runner.can_optimise(index)).collect();
+    for &index in &optimised {
+        runner.pass("narrow-loads", index, |cx, function, _| memory::narrow_wide_loads(cx, function));
+    }
     runner.finish(&optimised);
     for index in optimised {
-        if let Some(reason) =
-            loops::unfulfilled_requests(&runner.module.arena, &runner.module.functions[index])
-        {
-            runner.leave_alone(index, reason);
+        if loops::has_requests(&runner.module.arena, &runner.module.functions[index]) {
+            let reason = match level {
+                Level::Speed => "its trip count is unknown or too large",
+                Level::Size => "its trip count is unknown, or its copies would be larger",
+            };
+            runner.leave_alone(index, &format!("has a loop that is not unrolled: {reason}"));
         }
     }
 }

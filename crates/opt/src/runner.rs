@@ -14,7 +14,7 @@ pub(crate) struct Runner<'a> {
     pub module: &'a mut Module,
     facts: Facts,
     level: Level,
-    stats: &'a mut Stats,
+    pub stats: &'a mut Stats,
     observer: &'a mut dyn Observer,
     cfg: Cfg,
     /// The function that `cfg` describes.
@@ -62,7 +62,7 @@ impl<'a> Runner<'a> {
 
     /// Repeats the passes of the schedule until none has anything left to do.
     pub fn simplify(&mut self, index: usize) {
-        let mut schedule = Schedule::everything();
+        let mut schedule = Schedule::everything(self.facts.legalises());
         while let Some(row) = schedule.next() {
             if self.pass(row.name, index, |cx, function, _| (row.run)(cx, function)) {
                 schedule.changed(row);

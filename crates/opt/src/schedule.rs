@@ -3,7 +3,7 @@
 use spirel_ir::Function;
 
 use crate::context::Context;
-use crate::{control, dead, loops, memory, rules, simplify};
+use crate::{control, dead, legalise, loops, memory, rules, simplify};
 
 /// A pass, in order of priority: the first that has something to look at runs next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +12,7 @@ pub(crate) enum Pass {
     Simplify,
     Propagate,
     DeadCode,
+    Resources,
     Blocks,
     Unroll,
     Select,
@@ -28,15 +29,24 @@ pub(crate) struct Row {
 }
 
 /// Indexed by [`Pass`].
-const ROWS: [Row; 8] = [
-    Row { name: "promote", run: memory::promote, wakes: &[Promote, Simplify, Propagate, DeadCode] },
+const ROWS: [Row; 9] = [
+    Row {
+        name: "promote",
+        run: memory::promote,
+        wakes: &[Promote, Simplify, Propagate, DeadCode, Resources],
+    },
     Row {
         name: "simplify",
         run: simplify::run,
-        wakes: &[Promote, Propagate, DeadCode, Blocks, Unroll, Select, JointRules],
+        wakes: &[Promote, Propagate, DeadCode, Resources, Blocks, Unroll, Select, JointRules],
     },
     Row { name: "propagate", run: loops::propagate, wakes: &[Simplify, DeadCode] },
     Row { name: "dead-code", run: dead::remove_code, wakes: &[Promote, Blocks, Select] },
+    Row {
+        name: "trace-resources",
+        run: legalise::trace_resources,
+        wakes: &[Promote, Simplify, DeadCode, Resources],
+    },
     Row { name: "merge-blocks", run: control::tidy_blocks, wakes: &[Unroll, Select] },
     Row { name: "unroll", run: loops::unroll, wakes: &[Promote, Simplify, DeadCode, Blocks, Unroll] },
     Row { name: "if-convert", run: control::convert_to_selects, wakes: &[Simplify, Blocks] },
@@ -47,21 +57,28 @@ const ROWS: [Row; 8] = [
 /// correct, so stopping early costs only quality.
 const MAX_RUNS: usize = 200;
 
+/// For legalisation it would cost the result. This limit is only for rules of the user's that never settle.
+const MAX_LEGALISING_RUNS: usize = 10_000;
+
 /// The passes that have yet to look at a function.
 pub(crate) struct Schedule {
     pending: u32,
-    runs: usize,
+    enabled: u32,
+    runs_left: usize,
 }
 
 impl Schedule {
-    pub fn everything() -> Schedule {
-        Schedule { pending: (1 << ROWS.len()) - 1, runs: 0 }
+    pub fn everything(legalises: bool) -> Schedule {
+        let all = (1 << ROWS.len()) - 1;
+        let (enabled, runs_left) =
+            if legalises { (all, MAX_LEGALISING_RUNS) } else { (all & !(1 << Resources as u32), MAX_RUNS) };
+        Schedule { pending: enabled, enabled, runs_left }
     }
 
     pub fn next(&mut self) -> Option<&'static Row> {
-        let row = ROWS.get(self.pending.trailing_zeros() as usize).filter(|_| self.runs < MAX_RUNS)?;
+        let row = ROWS.get(self.pending.trailing_zeros() as usize).filter(|_| self.runs_left > 0)?;
         self.pending &= self.pending - 1;
-        self.runs += 1;
+        self.runs_left -= 1;
         Some(row)
     }
 
@@ -71,6 +88,6 @@ impl Schedule {
     }
 
     pub fn changed(&mut self, row: &Row) {
-        row.wakes.iter().for_each(|&pass| self.pending |= 1 << pass as u32);
+        row.wakes.iter().for_each(|&pass| self.pending |= 1 << pass as u32 & self.enabled);
     }
 }

@@ -1,7 +1,8 @@
 //! Sends values through variables, so that edges can be added and blocks copied with no thought of phis.
 //! Promotion then builds just the phis that the new graph needs.
 //!
-//! A handle may not be stored, so it is computed again where it is used.
+//! A handle may not be stored, so it is computed again where it is used. Legalisation stores those that cannot be, as
+//! it knows how to remove their phis.
 
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
@@ -20,8 +21,18 @@ fn uses(arena: &Arena, id: Id, block: Block) -> impl Iterator<Item = (Id, Block)
     plain.into_iter().flatten().chain(is_phi.then(|| arena.incoming(id)).into_iter().flatten())
 }
 
+/// Whether a copy of `id` gives the same value in any block that its operands reach.
+fn can_recompute(arena: &Arena, id: Id) -> bool {
+    arena.effect(id).may_merge()
+        || arena.op(id) == Op::Load
+            && arena.storage_class(arena.arg(id, 0)) == Some(StorageClass::UniformConstant)
+}
+
 /// The uses, from one block to another, of values that can be neither stored nor computed again.
 pub(crate) fn stuck_uses(cx: &mut Context<'_>, function: &Function) -> Vec<(Block, Block)> {
+    if cx.facts.legalises() {
+        return Vec::new();
+    }
     let (arena, stuck) = (&*cx.arena, &mut cx.scratch.homes);
     stuck.clear();
     let mut any = false;
@@ -31,11 +42,7 @@ pub(crate) fn stuck_uses(cx: &mut Context<'_>, function: &Function) -> Vec<(Bloc
             .iter()
             .filter(|&&id| arena.ty(id).is_some() && !cx.facts.may_store(arena, id))
         {
-            let reads_handle = arena.op(id) == Op::Load
-                && arena.storage_class(arena.arg(id, 0)) == Some(StorageClass::UniformConstant);
-            if !(arena.effect(id).may_merge() || reads_handle)
-                || arena.args(id).any(|arg| stuck.contains(arg))
-            {
+            if !can_recompute(arena, id) || arena.args(id).any(|arg| stuck.contains(arg)) {
                 stuck.insert(id, block);
                 any = true;
             }
@@ -126,7 +133,7 @@ impl<F: Fn(&Cfg, Block, Block) -> bool> Spiller<'_, '_, F> {
                 else {
                     continue;
                 };
-                let again = if facts.may_store(arena, value) {
+                let again = if facts.may_store(arena, value) || !can_recompute(arena, value) {
                     let variable = scratch.ids.get(value).unwrap_or_else(|| {
                         self.spilled.push(home);
                         variable_for(arena, function, value)

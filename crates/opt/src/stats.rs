@@ -61,6 +61,8 @@ pub struct Stats {
     pub warnings: Vec<String>,
     /// How often each rule fired.
     pub rules: BTreeMap<String, usize>,
+    /// The instructions that inlining has copied. All steps draw on one budget.
+    pub(crate) copied: usize,
     counts: [usize; Change::ALL.len()],
 }
 

@@ -7,8 +7,9 @@ use spirel_ir::{Function, Id, Module, Verifier};
 use crate::context::Context;
 use crate::facts::Facts;
 use crate::flags::{Edit, Rewrite, Run};
+use crate::legalise::Legalisation;
 use crate::runner::Runner;
-use crate::{Level, Observer, Options, Stage, Stats, edit, groups, rules};
+use crate::{Level, Observer, Options, Stage, Stats, Step, edit, groups, rules};
 
 /// What a step works with.
 pub(crate) struct Job<'a> {
@@ -23,6 +24,9 @@ pub(crate) struct Job<'a> {
     pub tolerates_wrong_types: bool,
     /// Facts that still hold, which the next runner takes in place of finding them again.
     pub facts: Option<Facts>,
+    pub legalisation: Legalisation,
+    /// The module as a binary, while no step has touched it.
+    input: Option<&'a Binary<'a>>,
     observer: &'a mut dyn Observer,
 }
 
@@ -41,13 +45,16 @@ impl<'a> Job<'a> {
             stats,
             tolerates_wrong_types: false,
             facts: None,
+            legalisation: Legalisation::Off,
+            input: None,
             observer,
         }
     }
 
     /// For running passes on single functions.
     pub fn runner(&mut self, level: Level) -> Runner<'_> {
-        let facts = self.facts.take().unwrap_or_else(|| Facts::of(self.module, self.options));
+        let mut facts = self.facts.take().unwrap_or_else(|| Facts::of(self.module, self.options));
+        facts.legalisation = self.legalisation;
         let verifies = cfg!(debug_assertions) && !self.tolerates_wrong_types;
         Runner::new(self.module, facts, level, self.stats, self.observer, verifies)
     }
@@ -105,13 +112,19 @@ impl<'a> Job<'a> {
 
     /// Readies the module for passes on its IR.
     pub fn prepare(&mut self) {
-        self.module.markers_as_loaded = false;
+        (self.input, self.module.markers_as_loaded) = (None, false);
         groups::flatten(self.module);
     }
 
-    /// `input` is the module as a binary, while no step has touched it.
-    fn rewrite(&mut self, name: &'static str, input: Option<&Binary<'_>>, pass: Rewrite) -> Result<()> {
-        let (emitted, parsed);
+    /// How many words the module takes now.
+    pub fn word_count(&self) -> Result<usize> {
+        self.input.map_or_else(|| Ok(self.module.emit(u32::MAX)?.len()), |input| Ok(input.words().len()))
+    }
+
+    /// Runs a pass that reads the module as a binary.
+    pub fn rewrite(&mut self, name: &'static str, pass: Rewrite) -> Result<()> {
+        let (input, emitted, parsed);
+        input = self.input.take();
         let binary = match input {
             Some(input) => input,
             None => {
@@ -147,8 +160,12 @@ pub(crate) fn run(
     observer: &mut dyn Observer,
 ) -> Result<()> {
     let mut job = Job::new(module, options, stats, observer);
-    let mut input = Some(input);
-    for step in &options.steps {
+    job.input = Some(input);
+    let mut steps: Vec<&Step> = options.steps.iter().collect();
+    for run in steps.chunk_by_mut(|a, b| a.flag.phase.and(b.flag.phase).is_some()) {
+        run.sort_by_key(|step| step.flag.phase);
+    }
+    for step in steps {
         let flag = step.flag;
         let name = flag.name.trim_start_matches('-');
         job.argument = &step.argument;
@@ -159,7 +176,6 @@ pub(crate) fn run(
         if flag.needs_all_code {
             require_all_code(job.module, flag.name)?;
         }
-        let untouched = input.take();
         match flag.run {
             Run::Functions(pass) => {
                 job.prepare();
@@ -169,11 +185,12 @@ pub(crate) fn run(
                 job.prepare();
                 stages(&mut job)?;
             }
+            Run::Whole(stages) => stages(&mut job)?,
             Run::Edit(pass) => {
                 job.prepare();
                 job.edit(name, pass)?;
             }
-            Run::Words(pass) => job.rewrite(name, untouched, pass)?,
+            Run::Words(pass) => job.rewrite(name, pass)?,
         }
         job.observer.after_step(step, job.module)?;
     }

@@ -42,6 +42,7 @@ fn answer(short: &str, request: &str) -> String {
             "--preserve-spec-constants" => options.preserve_spec_constants = true,
             "--strict-float" => options.strict_float = true,
             "--fast-math" => options.fast_math = true,
+            "--skip-validation" => options.trust_input = true,
             "rules-alone" | "refused" => {}
             "globals" => show = Source::show_with_globals,
             _ => options.steps.push(flag.parse().unwrap()),

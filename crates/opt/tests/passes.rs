@@ -27,7 +27,7 @@ fn each_flag_has_a_case() {
     let requests: Vec<String> =
         cases::read("tests/cases").into_iter().flat_map(|case| case.requests).collect();
     let tested_elsewhere =
-        ["--compact-ids", "--canonicalize-ids", "--trim-capabilities", "--infer-capabilities", "--retarget"];
+        ["--compact-ids", "--canonicalize-ids", "--trim-capabilities", "--infer-capabilities"];
     for flag in FAMILIES.iter().flat_map(|family| family.flags) {
         let mut words = requests.iter().flat_map(|request| request.split([' ', '=']));
         assert!(

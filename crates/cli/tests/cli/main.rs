@@ -9,6 +9,8 @@ mod endings;
 mod extremes;
 mod folder;
 mod fuzz;
+#[cfg(target_os = "linux")]
+mod growth;
 mod inspect;
 mod link;
 mod names;

@@ -63,6 +63,7 @@ pub(super) struct Nesting {
     pub parent: Link,
     innermost_loop: Link,
     innermost_breakable: Link,
+    depth: u16,
     pub in_continue: bool,
     pub in_parents_continue: bool,
     /// The header that names this block as its merge block.
@@ -105,6 +106,7 @@ impl Cfg {
             let Some(merge) = header.merge.get() else { continue };
             self.nesting[merge.index()].merge_of = Link::to(block);
             (around.parent, around.in_parents_continue) = (Link::to(block), false);
+            around.depth = around.depth.saturating_add(1);
             if header.construct != Some(Construct::If) {
                 around.innermost_breakable = Link::to(block);
             }
@@ -124,6 +126,12 @@ impl Cfg {
     #[inline]
     pub fn parent(&self, block: Block) -> Option<Block> {
         self.nesting[block.index()].parent.get()
+    }
+
+    /// How many constructs lie around `block`.
+    #[inline]
+    pub fn depth(&self, block: Block) -> usize {
+        self.nesting[block.index()].depth.into()
     }
 
     /// The header of the innermost loop around `block`.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Cfg, Construct, Function, Id};
 
-use super::{has_continues, is_reached_from_switch};
+use super::{branches_from_switch, has_continues};
 use crate::context::Context;
 use crate::simplify::taken_target;
 
@@ -110,7 +110,7 @@ fn loop_to_switch(
     let leaves = taken_target(arena, function[latch].exit, |condition| condition) == Some(merge);
     if cfg.is_reachable(latch) && !leaves
         || has_continues(arena, cfg, function, header)
-        || is_reached_from_switch(arena, cfg, function, header, merge)
+        || branches_from_switch(arena, cfg, function, header, merge).next().is_some()
     {
         return false;
     }

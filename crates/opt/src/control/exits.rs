@@ -17,16 +17,16 @@ pub(crate) fn has_continues(arena: &Arena, cfg: &Cfg, function: &Function, heade
     })
 }
 
-/// Whether `target`, a loop's merge block or continue target, is reached from a switch inside the loop.
+/// The blocks that branch to `target`, a loop's merge block or continue target, from a switch inside the loop.
 /// Only a loop can be left that way.
-pub(crate) fn is_reached_from_switch(
-    arena: &Arena,
-    cfg: &Cfg,
-    function: &Function,
+pub(crate) fn branches_from_switch<'a>(
+    arena: &'a Arena,
+    cfg: &'a Cfg,
+    function: &'a Function,
     header: Block,
     target: Block,
-) -> bool {
-    cfg.entries_and_latches(target).0.iter().any(|&from| {
+) -> impl Iterator<Item = Block> + 'a {
+    cfg.entries_and_latches(target).0.iter().copied().filter(move |&from| {
         let is_switch = function.construct(arena, from) == Some(Construct::Switch);
         from > header && (is_switch || cfg.innermost_breakable(from) != Some(header))
     })

@@ -5,6 +5,7 @@
 
 mod blocks;
 mod constructs;
+mod escapes;
 mod exits;
 mod select;
 mod sink;
@@ -12,7 +13,11 @@ mod unreachable;
 
 pub(crate) use blocks::tidy_blocks;
 pub(crate) use constructs::dissolve_constructs;
-pub(crate) use exits::{has_conditional_fallthrough, has_continues, is_reached_from_switch};
+pub(crate) use escapes::escape;
+pub(crate) use exits::{branches_from_switch, has_conditional_fallthrough, has_continues};
 pub(crate) use select::{convert_to_selects, may_not_wrap, may_speculate};
 pub(crate) use sink::sink;
 pub(crate) use unreachable::break_from_unreachable;
+
+/// SPIR-V's limit on the constructs around one block.
+pub(crate) const MAX_NESTING: usize = 1023;

@@ -11,7 +11,7 @@ use spirel_ir::{Arena, Block, BlockData, Cfg, Construct, Function, Id, IdMap};
 use super::lanes::{self, ALL, Lanes};
 use crate::context::{Context, Scratch};
 use crate::facts::Facts;
-use crate::{Change, memory};
+use crate::{Change, debug, memory};
 
 pub(crate) fn remove_code(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let Scratch { homes, ids: stores, numbers: lanes, .. } = &mut *cx.scratch;
@@ -204,15 +204,20 @@ fn sweep(cx: &mut Context<'_>, function: &mut Function) -> bool {
     for block in function.block_ids() {
         let data = &mut function[block];
         removed += data.phis.extract_if(.., |phi| !scratch.numbers.contains(*phi)).count();
+        let is_dead = |arg: Id| scratch.homes.contains(arg) && !scratch.numbers.contains(arg);
+        let mut has_debug = false;
         data.body.retain(|&id| {
-            let is_dead = |arg: Id| scratch.homes.contains(arg) && !scratch.numbers.contains(arg);
             let keep = match scratch.numbers.get(id) {
                 Some(live) => lanes::prune(arena, facts, id, live, is_dead),
                 None => arena.effect(id) == Effect::Debug,
             };
+            has_debug |= arena.effect(id) == Effect::Debug;
             removed += usize::from(!keep);
             keep
         });
+        if has_debug {
+            debug::salvage(arena, &mut data.body, is_dead);
+        }
         let is_dead_header = cfg.is_structured() && !scratch.numbers.contains(data.exit);
         if let Some(merge) = function.merge_target(arena, block).filter(|_| is_dead_header) {
             if cfg.is_reachable(merge) {

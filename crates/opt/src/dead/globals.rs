@@ -115,16 +115,20 @@ fn is_root(arena: &Arena, options: &Options, id: Id) -> bool {
 
 /// Whether a variable must stay in an entry point's interface though nothing uses it.
 fn stays_in_interface(arena: &Arena, options: &Options, variable: Id) -> bool {
-    let has = |decoration| {
-        [variable, arena.pointee(variable)].iter().any(|&id| arena.has_decoration(id, decoration))
-    };
+    let is_untyped = arena.op(variable) == Op::UntypedVariableKHR;
+    let held = if is_untyped { arena.arg(variable, 1) } else { arena.pointee(variable) };
+    let has = |decoration| [variable, held].iter().any(|&id| arena.has_decoration(id, decoration));
     let built_in =
         arena.decoration(variable, Decoration::BuiltIn).and_then(|note| arena.literal(note, 1)).map(BuiltIn);
     let makes_per_sample =
         matches!(built_in, Some(BuiltIn::SampleId | BuiltIn::SamplePosition)) || has(Decoration::Sample);
     let reaches_next_stage =
         arena.storage_class(variable) == Some(StorageClass::Output) || has(Decoration::PassthroughNV);
-    options.preserve_interface || makes_per_sample || reaches_next_stage
+    // Workgroup blocks share their memory, so the initialiser of one clears the others.
+    let clears_aliases = has(Decoration::Block)
+        && arena.storage_class(variable) == Some(StorageClass::Workgroup)
+        && arena.initialiser_position(variable).is_some();
+    options.preserve_interface || makes_per_sample || reaches_next_stage || clears_aliases
 }
 
 struct Marker<'a> {

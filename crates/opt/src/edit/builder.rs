@@ -18,7 +18,7 @@ pub(crate) fn rewrite_body(
     function: &mut Function,
     mut visit: impl FnMut(&mut Builder<'_>, Id) -> bool,
 ) {
-    let mut builder = Builder { arena, body: Vec::new(), origin: Id::NONE };
+    let mut builder = Builder::new(arena, Id::NONE);
     for block in &mut function.blocks {
         for &id in &block.body {
             builder.origin = id;
@@ -38,7 +38,11 @@ pub(crate) fn rewrite_code(module: &mut Module, mut visit: impl FnMut(&mut Build
     }
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    pub fn new(arena: &'a mut Arena, origin: Id) -> Self {
+        Builder { arena, body: Vec::new(), origin }
+    }
+
     pub fn emit(&mut self, op: Op, ty: Id, operands: &[Operand]) -> Id {
         let id = self.arena.create_at(self.origin, op, ty, operands);
         self.body.push(id);

@@ -4,6 +4,7 @@
 //! It sees functions as they were loaded, so a block follows its dominators, but may be unreachable.
 
 mod builder;
+mod conversion;
 mod declarations;
 mod images;
 mod masks;
@@ -12,6 +13,7 @@ mod pointers;
 mod users;
 
 pub(crate) use builder::{Builder, rewrite_body, rewrite_code};
+pub(crate) use conversion::is_convertible;
 pub(crate) use declarations::{
     EntryPoint, add_extension, edit_interfaces, entry_points, order_globals, remove_extension,
     replace_variables, set_interface, settle, variables,

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirel_core::effects::Effect;
-use spirel_ir::{Id, Module};
+use spirel_ir::{Arena, Id, Module};
 
 /// The global declarations, and everything in and after the functions.
 pub(crate) fn all_insts(module: &Module) -> impl Iterator<Item = Id> + Clone {
@@ -18,8 +18,12 @@ pub(crate) struct Users(FxHashMap<Id, SmallVec<[Id; 2]>>);
 
 impl Users {
     pub fn of(module: &Module) -> Users {
-        let (arena, mut users) = (&module.arena, FxHashMap::<Id, SmallVec<_>>::default());
-        for user in all_insts(module).filter(|&id| arena.effect(id) != Effect::Debug) {
+        Users::among(&module.arena, all_insts(module))
+    }
+
+    pub fn among(arena: &Arena, insts: impl Iterator<Item = Id>) -> Users {
+        let mut users = FxHashMap::<Id, SmallVec<_>>::default();
+        for user in insts.filter(|&id| arena.effect(id) != Effect::Debug) {
             arena.args(user).for_each(|arg| users.entry(arg).or_default().push(user));
         }
         Users(users)

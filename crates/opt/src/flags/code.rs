@@ -1,7 +1,7 @@
 //! The flags of the passes that optimise code. Most are a piece of `-O`.
 
-use super::Run::{Edit, Functions, Stages};
-use super::{Check, Family, Run, arguments, flag};
+use super::Run::{Edit, Functions, Stages, Whole};
+use super::{Check, Family, Phase, Run, arguments, flag};
 use crate::pieces::{self, calls};
 use crate::simplify::{Tasks, run_only};
 use crate::{Level, control, dead, half, interface, legalise, loops, memory, pipeline, rules};
@@ -29,15 +29,9 @@ const SIMPLIFY: Run = Functions(pieces::simplify_instructions);
 pub(super) static PIPELINES: Family = Family {
     title: "Pipelines",
     flags: &[
-        flag(
-            "-O",
-            "-O optimises for speed, and -Os for size",
-            Stages(|job| {
-                pipeline::run(job, Level::from_suffix(job.argument)?);
-                Ok(())
-            }),
-        )
-        .optional("s", |suffix| Level::from_suffix(suffix).map(drop)),
+        flag("-O", "-O optimises for speed, and -Os for size", Whole(pipeline::step))
+            .optional("s", |suffix| Level::from_suffix(suffix).map(drop))
+            .in_phase(Phase::Optimise),
         flag(
             "--legalize-hlsl",
             "Optimise what an HLSL front end wrote until it is legal",

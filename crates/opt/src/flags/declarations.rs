@@ -2,10 +2,11 @@
 
 use spirel_core::TargetEnv;
 
-use super::Run::{Edit, Functions, Stages, Words};
-use super::{Behaviour, Check, Family, arguments, flag};
+use super::Run::{Edit, Functions, Stages, Whole, Words};
+use super::{Behaviour, Check, Family, Phase, arguments, flag};
 use crate::features::{self, amd, memory_model, robust, untyped, volatile};
 use crate::resources::{arrays, bindings, combine, indexing, packing, separate};
+use crate::tidy::strip::Strip;
 use crate::tidy::{duplicates, ids, lines, strip};
 use crate::{constants, legalise, needs};
 
@@ -51,7 +52,7 @@ pub(super) static RESOURCES: Family = Family {
             .changing(BINDINGS),
         flag(
             "--descriptor-composite-scalar-replacement",
-            "Split only the structs",
+            "Split only the structs, and the arrays that hold them",
             Edit(arrays::split_structs),
         )
         .on_all_code()
@@ -121,7 +122,7 @@ pub(super) static LEGALITY: Family = Family {
         flag(
             "--interpolate-fixup",
             "Interpolate pointers in place of loaded values",
-            Edit(legalise::fix_interpolants),
+            Edit(legalise::origins::take_pointers),
         ),
         flag(
             "--fix-opextinst-opcodes",
@@ -147,8 +148,9 @@ pub(super) static FEATURES: Family = Family {
     flags: &[
         flag("--trim-capabilities", "Remove needless capabilities and extensions", Words(needs::trim)),
         flag("--infer-capabilities", "Also add the missing ones", Words(needs::infer)).mending_declarations(),
-        flag("--retarget", "Move the module to the SPIR-V version of ENV", Words(needs::retarget))
-            .required("ENV", |env| env.parse::<TargetEnv>().map(drop)),
+        flag("--retarget", "Move the module to the SPIR-V version of ENV", Whole(needs::retarget))
+            .required("ENV", |env| env.parse::<TargetEnv>().map(drop))
+            .in_phase(Phase::Retarget),
         flag("--amd-ext-to-khr", "Replace AMD's ballot, GCN and trinary instructions", Edit(amd::to_khronos))
             .on_all_code(),
         flag(
@@ -174,14 +176,18 @@ pub(super) static FEATURES: Family = Family {
 pub(super) static FORM: Family = Family {
     title: "Passes on the form of a module",
     flags: &[
-        flag("--strip-debug", "Remove names, lines, sources and debug information", Words(strip::debug)),
+        flag("--strip-debug", "Remove names, lines, sources and debug information", Words(strip::debug))
+            .stripping(Strip::Debug)
+            .in_phase(Phase::Strip),
         flag(
             "--strip-nonsemantic",
             "Remove reflection and non-semantic instructions, DebugPrintf among them",
             Words(strip::non_semantic),
         )
+        .stripping(Strip::NonSemantic)
         .changing(PRINTING),
         flag("--strip-reflect", "The same as --strip-nonsemantic", Words(strip::non_semantic))
+            .stripping(Strip::NonSemantic)
             .changing(PRINTING),
         flag("--compact-ids", "Number the ids from 1, without gaps", Words(ids::compact)),
         flag(

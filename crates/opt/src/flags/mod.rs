@@ -19,6 +19,7 @@ use spirel_ir::{Function, Module};
 use crate::constants;
 use crate::context::Context;
 use crate::steps::Job;
+use crate::tidy::strip::Strip;
 
 /// Flags that belong together.
 pub struct Family {
@@ -69,11 +70,24 @@ pub struct Flag {
     pub behaviour: Behaviour,
     mends_declarations: bool,
     mends_hlsl: bool,
+    pub(crate) phase: Option<Phase>,
+    /// The debug information that it removes, which is then gone before the first step.
+    pub(crate) strips: Option<Strip>,
     /// Whether it must refuse a module with a function that is kept word for word.
     pub(crate) needs_all_code: bool,
     /// Whether there is anything for it to do. If not, the module is not even prepared, and keeps its words.
     pub(crate) applies: fn(&Module) -> bool,
     pub(crate) run: Run,
+}
+
+/// Flags that have a phase, and follow each other, run in the order of their phases, whichever way they were typed.
+/// Only that order gives the best result: the optimiser leaves strings to strip, and removes what would hold a module
+/// to its version.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Phase {
+    Optimise,
+    Strip,
+    Retarget,
 }
 
 /// What follows a flag: its name in the help, and a check that refuses a bad one before any file is read.
@@ -96,6 +110,8 @@ pub(crate) enum Run {
     Functions(fn(&mut Context<'_>, &mut Function) -> bool),
     /// Works on the module, and ends each of its stages with [`Job::ended`], or through [`Job::runner`].
     Stages(fn(&mut Job<'_>) -> Result<()>),
+    /// The same, but takes the module as it is, and calls [`Job::prepare`] only if it must.
+    Whole(fn(&mut Job<'_>) -> Result<()>),
     /// Works on the whole module in one stage, and says whether it changed it.
     Edit(Edit),
     /// Reads the module as a binary, and gives the words that take its place.
@@ -114,6 +130,8 @@ pub(crate) const fn flag(name: &'static str, help: &'static str, run: Run) -> Fl
         behaviour: Behaviour::Kept,
         mends_declarations: false,
         mends_hlsl: false,
+        phase: None,
+        strips: None,
         needs_all_code: false,
         applies: |_| true,
         run,
@@ -135,6 +153,14 @@ impl Flag {
 
     pub(crate) const fn mending_hlsl(self) -> Flag {
         Flag { mends_hlsl: true, ..self }
+    }
+
+    pub(crate) const fn in_phase(self, phase: Phase) -> Flag {
+        Flag { phase: Some(phase), ..self }
+    }
+
+    pub(crate) const fn stripping(self, strip: Strip) -> Flag {
+        Flag { strips: Some(strip), ..self }
     }
 
     pub(crate) const fn on_all_code(self) -> Flag {

@@ -13,8 +13,10 @@ pub(crate) struct CallGraph {
     indices: FxHashMap<Id, usize>,
     order: Vec<usize>,
     only_entered: Vec<bool>,
-    /// For a function with one call: how many such functions lead down to it, itself included. Otherwise 0.
-    lone_depths: Vec<u32>,
+    /// How many instructions of reachable functions name each.
+    uses: Vec<usize>,
+    /// Whether something other than a function names each.
+    is_root: Vec<bool>,
 }
 
 impl CallGraph {
@@ -54,12 +56,16 @@ impl CallGraph {
         let called = order[1..].iter().flat_map(|&caller| graph.of(caller)).map(|callee| callee.index());
         let exported =
             exposed.iter().copied().filter(|&index| dead::is_exposed(arena, module.functions[index].id));
-        called.chain(exported).for_each(|index| only_entered[index] = false);
+        called.clone().chain(exported).for_each(|index| only_entered[index] = false);
+        let (mut uses, mut is_root) = (vec![0; count], vec![false; count]);
+        called.for_each(|index| uses[index] += 1);
+        graph.of(Block(count as u32)).iter().for_each(|root| is_root[root.index()] = true);
         CallGraph {
             order: order[1..].iter().rev().map(|function| function.index()).collect(),
             indices,
             only_entered,
-            lone_depths: lone_depths(&graph, &order),
+            uses,
+            is_root,
         }
     }
 
@@ -72,25 +78,13 @@ impl CallGraph {
         self.indices.get(&function).copied()
     }
 
-    /// Whether it is named by one instruction of one function, and fewer than `most` callers in a row are so too.
-    pub fn is_lone_within(&self, index: usize, most: u32) -> bool {
-        (1..=most).contains(&self.lone_depths[index])
+    /// How many calls a function has, if it is dead once those are inlined.
+    pub fn calls_if_internal(&self, index: usize) -> Option<usize> {
+        (!self.is_root[index]).then_some(self.uses[index])
     }
 
     /// Whether a function is an entry point that nothing calls, and so runs once in an invocation.
     pub fn is_only_entered(&self, index: usize) -> bool {
         self.only_entered[index]
     }
-}
-
-/// `order` has callers first, and starts with a root that names what is used from outside.
-fn lone_depths(graph: &Adjacency, order: &[Block]) -> Vec<u32> {
-    let (mut calls, mut depths) = (vec![0; graph.len()], vec![0; graph.len()]);
-    order.iter().flat_map(|&caller| graph.of(caller)).for_each(|callee| calls[callee.index()] += 1);
-    for &caller in &order[1..] {
-        for callee in graph.of(caller).iter().filter(|callee| calls[callee.index()] == 1) {
-            depths[callee.index()] = depths[caller.index()] + 1;
-        }
-    }
-    depths
 }

@@ -32,8 +32,12 @@ pub(crate) fn link_block(
     block: &BlockData,
     blocks: impl Fn(Block) -> Block,
 ) {
-    block.insts().for_each(|id| arena.map_args(id, |arg| copies.get(arg).unwrap_or(arg)));
+    link_values(arena, copies, block);
     block.map_blocks(arena, blocks);
+}
+
+pub(super) fn link_values(arena: &mut Arena, copies: &IdMap<Id>, block: &BlockData) {
+    block.insts().for_each(|id| arena.map_args(id, |arg| copies.get(arg).unwrap_or(arg)));
 }
 
 /// A private copy of a function: it keeps only the name, for messages, and so has no linkage.

@@ -1,15 +1,14 @@
 //! Gives a function one way out, at its top level.
 //!
-//! The body is wrapped in a switch with one case, and each return becomes a break. A break leaves only
-//! one loop or switch, so a return from deeper down also sets a flag, which is tested after each of them.
-//! The result and the flag are variables, which promotion later turns into phis.
+//! The body is wrapped in a switch with one case, and each return becomes a break, or an [escape](control::escape)
+//! from deeper down. The result is a variable, which promotion later turns into phis.
 
 use spirel_core::effects::{Effect, ends_invocation};
 use spirel_core::grammar::{Decoration, FunctionControl, Op};
 use spirel_ir::{Arena, Block, BlockData, Cfg, Function, Id, Operands, Place};
 
 use crate::context::Context;
-use crate::spill;
+use crate::{control, spill};
 
 fn returns<'a>(arena: &'a Arena, function: &'a Function) -> impl Iterator<Item = Block> + 'a {
     function
@@ -35,11 +34,11 @@ pub(crate) fn needs_one_exit(
         .enumerate()
         .any(|(count, block)| count > 0 || cx.cfg.parent(block).is_some())
         || in_continue && aborts(cx.arena, cx.cfg, function).next().is_some();
-    if needed
-        && !(cx.facts.is_plain(cx.arena, cx.arena.ty(function.id))
-            && spill::stuck_uses(cx, function).is_empty())
-    {
+    let can_store_result = cx.facts.legalises() || cx.facts.is_plain(cx.arena, cx.arena.ty(function.id));
+    if needed && !(can_store_result && spill::stuck_uses(cx, function).is_empty()) {
         return Err("it returns early, and has a value that no phi can carry");
+    } else if needed && function.block_ids().any(|block| cx.cfg.depth(block) >= control::MAX_NESTING) {
+        return Err(super::TOO_DEEP);
     }
     Ok(needed)
 }
@@ -121,52 +120,16 @@ pub(crate) fn merge_returns(cx: &mut Context<'_>, function: &mut Function) -> bo
         function[end].body.push(value);
         arena.rewrite(function[end].exit, Op::ReturnValue, &[value.into()]);
     }
-    break_out(arena, cx.cfg, function, &returns, end);
+    returns.iter().for_each(|&block| function.jump(arena, block, end));
+    // A break may leave a loop from inside a switch, but not a switch from inside anything breakable.
+    let around = |block: Block| {
+        cx.cfg
+            .innermost_loop(block)
+            .or(cx.cfg.innermost_breakable(block))
+            .filter(|&header| header != Block::ENTRY)
+    };
+    control::escape(arena, cx.cfg, function, &returns, [Block::ENTRY, end], around);
     cx.normalise(function);
     spill::spill(cx, function, |cfg, home, user| !cfg.dominates(home, user));
     true
-}
-
-/// Makes each of `returns` lead to `end`, through the merge blocks of the loops and switches around it.
-fn break_out(arena: &mut Arena, cfg: &Cfg, function: &mut Function, returns: &[Block], end: Block) {
-    // A break may leave a loop from inside a switch, but not a switch from inside anything breakable.
-    let around = |block: Block| {
-        cfg.innermost_loop(block).or(cfg.innermost_breakable(block)).filter(|&header| header != Block::ENTRY)
-    };
-    let mut tests: Vec<Option<Block>> = vec![None; function.blocks.len()];
-    let mut headers = Vec::new();
-    for &block in returns {
-        for header in std::iter::successors(around(block), |&header| around(header)) {
-            if tests[header.index()].is_some() {
-                break;
-            }
-            let merge = function.merge_target(arena, header).expect("a header has a merge block");
-            let test = function.interpose(arena, merge, cfg.entries_and_latches(merge).0);
-            arena.operands_mut(function[header].merge)[0] = test.into();
-            tests[header.index()] = Some(test);
-            headers.push((header, test, merge));
-        }
-    }
-    let way_out = |block: Block| around(block).and_then(|header| tests[header.index()]).unwrap_or(end);
-    returns.iter().for_each(|&block| function.jump(arena, block, way_out(block)));
-    if headers.is_empty() {
-        return;
-    }
-
-    let bool_type = arena.bool_type();
-    let flag = function.add_local(arena, bool_type);
-    let flagged = returns.iter().filter(|&&block| around(block).is_some()).map(|&block| (block, true));
-    for (block, value) in flagged.chain([(Block::ENTRY, false)]) {
-        let value = arena.bool_constant(value);
-        function[block].body.push(arena.create(Op::Store, Id::NONE, &[flag.into(), value.into()]));
-    }
-    for (header, test, merge) in headers {
-        let returned = arena.create(Op::Load, bool_type, &[flag.into()]);
-        function[test].body.push(returned);
-        arena.rewrite(
-            function[test].exit,
-            Op::BranchConditional,
-            &[returned.into(), way_out(header).into(), merge.into()],
-        );
-    }
 }

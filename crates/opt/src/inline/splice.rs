@@ -1,14 +1,44 @@
 //! Copies bodies that have one exit into their callers.
+//!
+//! A block is cut at its calls. Its first piece keeps the incoming edges, and its last the outgoing. A copied body may
+//! have calls to inline too, so the code that is yet to be written waits on a stack.
 
 use spirel_core::grammar::{Decoration, FunctionParameterAttribute, Op, ShaderDebugInfo};
 use spirel_ir::{Block, BlockData, Function, Id, Operands};
 
-use super::copy::{copy_block, link_block};
+use super::copy::{copy_block, link_values};
 use crate::Change;
-use crate::context::{Context, replace};
+use crate::context::{Context, Scratch, replace};
 use crate::debug::InlinedPlaces;
 
-/// Replaces each call of `plan`, which is in the function's order, by the function at the given position.
+/// What is yet to be written.
+enum Pending {
+    Inst(Id),
+    /// The end of a block, and its position in [`Splicer::last_pieces`].
+    End {
+        merge: Id,
+        exit: Id,
+        source: usize,
+    },
+    /// Go on in this block.
+    Start(Block),
+    /// The end of a callee.
+    Return {
+        call: Id,
+        value: Id,
+    },
+}
+
+struct Splicer<'a, 'b> {
+    cx: &'a mut Context<'b>,
+    function: &'a mut Function,
+    bodies: &'a [Function],
+    pending: Vec<Pending>,
+    /// The last piece of each block of the caller, and of each copy. Until the end, phis name positions in this list.
+    last_pieces: Vec<Block>,
+}
+
+/// Replaces each call of `plan` by the function at the given position. A call may lie in a body that is copied once.
 pub(crate) fn splice(
     cx: &mut Context<'_>,
     function: &mut Function,
@@ -17,38 +47,38 @@ pub(crate) fn splice(
 ) -> bool {
     cx.scratch.numbers.clear();
     plan.iter().for_each(|&(call, body)| cx.scratch.numbers.insert(call, body as u32));
-    let has_call =
-        |cx: &Context<'_>, block: &BlockData| block.body.iter().any(|&id| cx.scratch.numbers.contains(id));
-    for block in function.block_ids() {
-        if cx.arena.op(function[block].merge) == Op::LoopMerge && has_call(cx, &function[block]) {
-            empty_loop_header(cx, function, block);
-        }
-    }
+    empty_loop_headers(cx, function, |cx, id| cx.scratch.numbers.contains(id));
 
-    // Each block is cut at its calls. Its first piece keeps the incoming edges, and its last the outgoing.
-    let mut last_pieces: Vec<Block> = function.block_ids().collect();
-    for block in function.block_ids() {
-        if !has_call(cx, &function[block]) {
-            continue;
-        }
-        let (body, merge, exit) =
-            (std::mem::take(&mut function[block].body), function[block].merge, function[block].exit);
-        let mut piece = block;
-        for id in body {
-            match cx.scratch.numbers.get(id) {
-                Some(callee) => piece = expand(cx, function, piece, id, &bodies[callee as usize]),
-                None => function[piece].body.push(id),
-            }
-        }
-        (function[piece].merge, function[piece].exit) = (merge, exit);
-        last_pieces[block.index()] = piece;
+    let blocks = function.block_ids();
+    let mut splicer =
+        Splicer { cx, function, bodies, pending: Vec::new(), last_pieces: blocks.clone().collect() };
+    for block in blocks {
+        splicer.reopen_if_cut(block, block.index());
+        splicer.drain();
     }
-    for &phi in function.blocks[..last_pieces.len()].iter().flat_map(|block| &block.phis) {
-        cx.arena.map_targets(phi, |from| last_pieces[from.index()]);
+    let Splicer { last_pieces, .. } = splicer;
+    for &phi in function.blocks.iter().flat_map(|block| &block.phis) {
+        cx.arena.map_targets(phi, |source| last_pieces[source.index()]);
     }
     cx.stats.count(Change::Inlined, plan.len());
     cx.normalise(function);
     true
+}
+
+/// Empties the loop headers that hold a call to inline, and says whether there was one.
+pub(super) fn empty_loop_headers(
+    cx: &mut Context<'_>,
+    function: &mut Function,
+    is_inlined: impl Fn(&Context<'_>, Id) -> bool,
+) -> bool {
+    let before = function.blocks.len();
+    for block in function.block_ids() {
+        let data = &function[block];
+        if cx.arena.op(data.merge) == Op::LoopMerge && data.body.iter().any(|&id| is_inlined(cx, id)) {
+            empty_loop_header(cx, function, block);
+        }
+    }
+    function.blocks.len() > before
 }
 
 /// A loop's header must stay one block, so its code moves into the loop's body.
@@ -61,14 +91,107 @@ pub(crate) fn empty_loop_header(cx: &mut Context<'_>, function: &mut Function, h
     function.split(cx.arena, header, 0);
 }
 
-/// Appends the callee's code to `piece`, and gives the block in which the caller goes on.
-fn expand(cx: &mut Context<'_>, function: &mut Function, piece: Block, call: Id, callee: &Function) -> Block {
-    cx.scratch.ids.clear();
-    bind_parameters(cx, function, piece, call, callee);
-    let (arena, copies) = (&mut *cx.arena, &mut cx.scratch.ids);
+impl Splicer<'_, '_> {
+    /// Moves a block's code to the stack, if it has a call to inline.
+    fn reopen_if_cut(&mut self, block: Block, source: usize) {
+        let data = &mut self.function[block];
+        if data.body.iter().any(|&id| self.cx.scratch.numbers.contains(id)) {
+            self.pending.push(Pending::End { merge: data.merge, exit: data.exit, source });
+            self.reopen(block);
+        }
+    }
+
+    fn reopen(&mut self, block: Block) {
+        self.pending.extend(self.function[block].body.drain(..).rev().map(Pending::Inst));
+        self.pending.push(Pending::Start(block));
+    }
+
+    fn drain(&mut self) {
+        let mut piece = Block::ENTRY;
+        while let Some(next) = self.pending.pop() {
+            match next {
+                Pending::Start(block) => piece = block,
+                Pending::Inst(id) => match self.cx.scratch.numbers.get(id) {
+                    Some(body) => self.expand(piece, id, &self.bodies[body as usize]),
+                    None => self.function[piece].body.push(id),
+                },
+                Pending::End { merge, exit, source } => {
+                    (self.function[piece].merge, self.function[piece].exit) = (merge, exit);
+                    self.last_pieces[source] = piece;
+                }
+                Pending::Return { call, value } => {
+                    if value.is_some() && !replace(self.cx.arena, call, value) {
+                        self.function[piece].body.push(call);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Copies the callee. Its entry block goes on the end of `piece`, and the caller goes on where it returns.
+    fn expand(&mut self, piece: Block, call: Id, callee: &Function) {
+        self.cx.scratch.ids.clear();
+        bind_parameters(self.cx, self.function, piece, call, callee);
+        copy_locals(self.cx, self.function, piece, call, callee);
+
+        let (before_second, first_source) = (self.function.blocks.len() as u32 - 1, self.last_pieces.len());
+        let renumber =
+            |block: Block| if block == Block::ENTRY { piece } else { Block(before_second + block.0) };
+        self.last_pieces.extend(callee.block_ids().map(renumber));
+        let mut blocks = self.copy_blocks(call, callee, renumber, first_source as u32).into_iter();
+        let entry = blocks.next().expect("a body has an entry block");
+        self.function.blocks.extend(blocks);
+
+        let returns =
+            |block: &Block| matches!(self.cx.arena.op(callee[*block].exit), Op::Return | Op::ReturnValue);
+        let last = callee.block_ids().rfind(returns);
+        let value = last.map_or(Id::NONE, |last| self.cx.arena.arg(callee[last].exit, 0));
+        self.pending.push(Pending::Return { call, value: self.cx.scratch.ids.get(value).unwrap_or(value) });
+        if last != Some(Block::ENTRY) {
+            // Where the callee never returns, the caller goes on in a block that nothing reaches.
+            let next = last.map_or_else(|| self.function.push_block(BlockData::default()), renumber);
+            self.reopen(next);
+            for block in callee.block_ids().skip(1).rev().filter(|&block| Some(block) != last) {
+                self.reopen_if_cut(renumber(block), first_source + block.index());
+            }
+            self.pending.push(Pending::End { merge: entry.merge, exit: entry.exit, source: first_source });
+        }
+        self.pending.extend(entry.body.into_iter().rev().map(Pending::Inst));
+    }
+
+    fn copy_blocks(
+        &mut self,
+        call: Id,
+        callee: &Function,
+        renumber: impl Fn(Block) -> Block,
+        first_source: u32,
+    ) -> Vec<BlockData> {
+        let (arena, Scratch { ids: copies, numbers: plan, .. }) =
+            (&mut *self.cx.arena, &mut *self.cx.scratch);
+        let mut blocks: Vec<BlockData> =
+            callee.blocks.iter().map(|block| copy_block(arena, copies, block)).collect();
+        let mut places = InlinedPlaces::new(arena, call);
+        for (block, original) in blocks.iter_mut().zip(&callee.blocks) {
+            link_values(arena, copies, block);
+            block.phis.iter().for_each(|&phi| arena.map_targets(phi, |from| Block(first_source + from.0)));
+            [block.merge, block.exit].into_iter().for_each(|id| arena.map_targets(id, &renumber));
+            for (&copy, &id) in block.body.iter().zip(&original.body) {
+                plan.get(id).into_iter().for_each(|body| plan.insert(copy, body));
+            }
+            if let Some(places) = &mut places {
+                block.insts().for_each(|id| places.apply(arena, id));
+            }
+            block.body.retain(|&id| arena.debug_op(id) != Some(ShaderDebugInfo::DebugFunctionDefinition));
+        }
+        blocks
+    }
+}
+
+fn copy_locals(cx: &mut Context<'_>, function: &mut Function, piece: Block, call: Id, callee: &Function) {
+    let arena = &mut *cx.arena;
     for &local in &callee.locals {
         let copy = arena.duplicate(local);
-        copies.insert(local, copy);
+        cx.scratch.ids.insert(local, copy);
         function.locals.push(copy);
         // A variable is now made once for all runs of this code, so it must be initialised here.
         if let Some(position) = arena.initialiser_position(local) {
@@ -78,35 +201,6 @@ fn expand(cx: &mut Context<'_>, function: &mut Function, piece: Block, call: Id,
             function[piece].body.push(arena.create_at(call, Op::Store, Id::NONE, &store));
         }
     }
-
-    let mut blocks: Vec<BlockData> =
-        callee.blocks.iter().map(|block| copy_block(arena, copies, block)).collect();
-    let before_second = function.blocks.len() as u32 - 1;
-    let renumber = |block: Block| if block == Block::ENTRY { piece } else { Block(before_second + block.0) };
-    let mut places = InlinedPlaces::new(arena, call);
-    let mut returned = None;
-    for (block, old) in blocks.iter_mut().zip(callee.block_ids()) {
-        link_block(arena, copies, block, renumber);
-        if let Some(places) = &mut places {
-            block.insts().for_each(|id| places.apply(arena, id));
-        }
-        if matches!(arena.op(block.exit), Op::Return | Op::ReturnValue) {
-            returned = Some((renumber(old), arena.arg(block.exit, 0)));
-        }
-        block.body.retain(|&id| arena.debug_op(id) != Some(ShaderDebugInfo::DebugFunctionDefinition));
-    }
-    let mut blocks = blocks.into_iter();
-    let entry = blocks.next().expect("a body has an entry block");
-    function[piece].body.extend(entry.body);
-    (function[piece].merge, function[piece].exit) = (entry.merge, entry.exit);
-    function.blocks.extend(blocks);
-
-    // Where the callee never returns, the caller goes on in a block that nothing reaches.
-    let (next, value) = returned.unwrap_or_else(|| (function.push_block(BlockData::default()), Id::NONE));
-    if value.is_some() && !replace(arena, call, value) {
-        function[next].body.push(call);
-    }
-    next
 }
 
 fn bind_parameters(cx: &mut Context<'_>, function: &mut Function, piece: Block, call: Id, callee: &Function) {

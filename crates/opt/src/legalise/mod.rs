@@ -1,71 +1,90 @@
 //! Makes legal what HLSL front ends write.
 //!
-//! They keep resources in local variables and structs, pass pointers of the wrong storage class, and leave
-//! it to the optimiser to remove all that. `-O` does most of it. The passes here do the rest.
+//! They keep resources in local variables and structs, pass pointers of the wrong storage class, and leave it to the
+//! optimiser to remove all that. `-O` does most of it. Around it, `types` fixes the types that then disagree, `origins`
+//! leads instructions back to the inputs and images of which they were given copies, and `resources` removes the phis
+//! of resources. `violations` says what is still illegal, and explains it to the user.
+//!
+//! The first rounds follow the module's hints and the limits of `-O`. If a violation is left, later rounds inline the
+//! calls and unroll the loops around it, whatever those say.
 
 pub(crate) mod interlock;
+pub(crate) mod origins;
+mod resources;
 pub(crate) mod stages;
 pub(crate) mod types;
+mod violations;
 
 use spirel_core::Result;
-use spirel_core::grammar::{Decoration, Glsl, ImageOperands, Kind, Op, StorageClass};
-use spirel_core::scalar::Operation;
-use spirel_ir::{Function, Id};
+use spirel_core::grammar::{Class, Decoration, ImageOperands, Kind, Op, StorageClass};
+use spirel_ir::{Arena, Function, Id};
+
+pub(crate) use resources::trace_resources;
+pub use violations::check_legal;
+pub(crate) use violations::violation;
 
 use crate::context::Context;
+use crate::facts::Facts;
+use crate::inline::Policy;
+use crate::resources::arrays;
 use crate::steps::Job;
-use crate::{Level, edit, interface, pieces, pipeline, resources};
+use crate::{Level, edit, interface, pieces, pipeline};
 
-/// A pointer that was kept in a variable shows its type only once that is promoted, and may free more then.
-const MAX_ROUNDS: usize = 4;
+/// How far the passes go for the sake of a legal module.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Legalisation {
+    Off,
+    /// They split whatever holds a resource, and send resources through variables and phis, to remove them later.
+    WithinHints,
+    /// They also unroll each loop that holds a violation.
+    OverHints,
+}
+
+/// Only a guard: each round removes a variable or a call, or is the last.
+const MAX_ROUNDS: usize = 64;
 
 pub(crate) fn hlsl(job: &mut Job<'_>) -> Result<()> {
     // Inlining brings together the types that disagree, and the verifier would not let them pass.
-    job.tolerates_wrong_types = true;
+    (job.tolerates_wrong_types, job.legalisation) = (true, Legalisation::WithinHints);
+    let (mut is_legal, remarks) = (false, job.stats.left_alone.len());
     pieces::calls::inline_all(job)?;
-    job.edit("fix-storage-class", types::fix)?;
     for _ in 0..MAX_ROUNDS {
-        job.edit("interpolate-fixup", fix_interpolants)?;
-        pipeline::run(job, Level::Speed);
-        if !pieces::replace_copies(job)? {
+        // Only what the last round leaves alone stays so.
+        job.stats.left_alone.truncate(remarks);
+        if round(job)? {
+            continue;
+        }
+        let facts = Facts::of(job.module, job.options);
+        let illegal = violations::illegal_functions(job.module, &facts);
+        is_legal = illegal.is_empty();
+        let is_required = |arena: &Arena, call: Id| {
+            illegal.contains(&arena.arg(call, 0)) || violation(arena, &facts, call).is_some()
+        };
+        let has_insisted =
+            std::mem::replace(&mut job.legalisation, Legalisation::OverHints) == Legalisation::OverHints;
+        if is_legal || !pieces::calls::inline_calls(job, Policy::Legality, &is_required) && has_insisted {
             break;
         }
     }
-    job.tolerates_wrong_types = false;
-    job.edit("interpolate-fixup", fix_interpolants)?;
-    job.edit("legalize-multidim-array", resources::arrays::flatten)?;
+    (job.tolerates_wrong_types, job.legalisation) = (!is_legal, Legalisation::Off);
+    if job.edit("legalize-multidim-array", arrays::flatten)? {
+        pipeline::run(job, Level::Speed);
+    }
+    job.edit("fix-func-call-param", fix_call_arguments)?;
     job.each_function("constant-offsets", constant_offsets);
     job.each_function("interlock", interlock::place_once);
     job.edit("remove-unused-interface-variables", interface::remove_unused_variables)?;
     pieces::remove_dead(job)
 }
 
-/// Gives the interpolation functions the pointer from which their first operand was loaded.
-pub(crate) fn fix_interpolants(job: &mut Job<'_>) -> Result<bool> {
-    const INTERPOLANT: usize = 2;
-    let mut changed = false;
-    edit::rewrite_code(job.module, |code, id| {
-        let Operation::Glsl(
-            Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample | Glsl::InterpolateAtOffset,
-        ) = code.arena.operation(id).0
-        else {
-            return true;
-        };
-        let (mut value, mut path) = (code.arena.arg(id, INTERPOLANT), Vec::new());
-        while code.arena.op(value) == Op::CompositeExtract {
-            path.splice(0..0, code.arena.literals(value));
-            value = code.arena.arg(value, 0);
-        }
-        let pointer = code.arena.arg(value, 0);
-        if code.arena.op(value) == Op::Load && code.arena.storage_class(pointer) == Some(StorageClass::Input)
-        {
-            let indices: Vec<Id> = path.into_iter().map(|index| code.arena.u32_constant(index)).collect();
-            code.arena.operands_mut(id)[INTERPOLANT] = code.chain(pointer, &indices).into();
-            changed = true;
-        }
-        true
-    });
-    Ok(changed)
+/// Says whether another round may find more. A pointer that was kept in a variable shows its type only once that is
+/// promoted, and may free more then.
+fn round(job: &mut Job<'_>) -> Result<bool> {
+    job.edit("fix-storage-class", types::fix)?;
+    job.edit("load-copies", origins::take_values)?;
+    pipeline::run(job, Level::Speed);
+    job.edit("find-origins", origins::take_pointers)?;
+    pieces::replace_copies(job)
 }
 
 /// Makes a texel offset that has become constant a `ConstOffset`, which needs no feature of the device.
@@ -78,7 +97,9 @@ pub(crate) fn constant_offsets(cx: &mut Context<'_>, function: &mut Function) ->
         };
         let offset =
             arena.arg(id, at + 1 + edit::words_below(Kind::ImageOperands, mask, ImageOperands::Offset.0));
-        if arena.is_constant(offset) && mask & ImageOperands::ConstOffset.0 == 0 {
+        if arena.op(offset).class() == Some(Class::ConstantCreation)
+            && mask & ImageOperands::ConstOffset.0 == 0
+        {
             arena.operands_mut(id)[at] =
                 (mask ^ (ImageOperands::Offset | ImageOperands::ConstOffset).0).into();
             changed = true;

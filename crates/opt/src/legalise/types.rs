@@ -1,18 +1,17 @@
-//! Mends the types that disagree once a pointer has taken another's place.
+//! Fixes the types that disagree once a pointer has taken another's place.
 
 use spirel_core::Result;
 use spirel_core::grammar::Op;
-use spirel_ir::{Arena, Id};
+use spirel_ir::{Arena, Id, Module};
 
-use crate::edit::{self, Builder};
+use crate::edit;
 use crate::steps::Job;
 
-/// Types can nest without limit. The conversion, which recurses over them, cannot.
-const MAX_DEPTH: u32 = 32;
-const MAX_ELEMENTS: u32 = 1 << 14;
+/// The most extractions with which one value is rebuilt.
+const MAX_CONVERTED: usize = 1 << 20;
 
-/// Derived pointers get the class and type of their base. A value that is loaded or stored as a type with
-/// another layout is rebuilt piece by piece.
+/// Derived pointers get the class and type of their base, and images the type of their variable. A value that is
+/// loaded or stored as a type with another layout is rebuilt piece by piece.
 pub(crate) fn fix(job: &mut Job<'_>) -> Result<bool> {
     let mut changed = edit::retype_chains(job.module);
     edit::rewrite_code(job.module, |code, id| {
@@ -23,46 +22,52 @@ pub(crate) fn fix(job: &mut Job<'_>) -> Result<bool> {
                 let load = code.arena.duplicate(id);
                 code.arena.set_ty(load, pointee);
                 code.body.push(load);
-                convert(code, load, code.arena.ty(id));
+                code.convert(load, code.arena.ty(id));
                 code.adopt_last();
             }
             Op::Store if needs_conversion(code.arena, code.arena.ty(stored), pointee) => {
-                code.arena.operands_mut(id)[1] = convert(code, stored, pointee).into();
+                code.arena.operands_mut(id)[1] = code.convert(stored, pointee).into();
             }
             _ => return true,
         }
         changed = true;
         true
     });
-    Ok(changed)
+    Ok(changed | retype_images(job.module))
 }
 
 fn needs_conversion(arena: &Arena, from: Id, to: Id) -> bool {
-    from != to && is_alike(arena, from, to, MAX_DEPTH)
+    from != to && arena.op(from) != Op::TypeImage && edit::is_convertible(arena, from, to, MAX_CONVERTED)
 }
 
-/// Whether two types differ at most in their decorations.
-fn is_alike(arena: &Arena, a: Id, b: Id, depth: u32) -> bool {
-    let count = arena.element_count(a).filter(|&count| count <= MAX_ELEMENTS && depth > 0);
-    let has_same_shape = arena.op(a) == arena.op(b) && count.is_some() && count == arena.element_count(b);
-    match arena.op(a) {
-        _ if a == b => true,
-        Op::TypeArray => has_same_shape && is_alike(arena, arena.arg(a, 0), arena.arg(b, 0), depth - 1),
-        Op::TypeStruct => {
-            has_same_shape && arena.args(a).zip(arena.args(b)).all(|(a, b)| is_alike(arena, a, b, depth - 1))
+/// DXC gives a variable the format of `[[vk::image_format]]`, and the values that are loaded from it a guessed one.
+fn retype_images(module: &mut Module) -> bool {
+    let (arena, mut changed) = (&mut module.arena, false);
+    for id in module.functions.iter().flat_map(|function| function.insts()) {
+        let (old, first) = (arena.ty(id), arena.arg(id, 0));
+        if !matches!(arena.op(old), Op::TypeImage | Op::TypeSampledImage) {
+            continue;
         }
-        _ => false,
+        let new = match arena.op(id) {
+            Op::Load => arena.pointee(first),
+            Op::CopyObject => arena.ty(first),
+            Op::Image => arena.arg(arena.ty(first), 0),
+            Op::SampledImage if !is_combinable(arena, arena.ty(first), arena.arg(old, 0)) => {
+                arena.unique_type(Op::TypeSampledImage, &[arena.ty(first).into()])
+            }
+            _ => continue,
+        };
+        if new != old && arena.op(new) == arena.op(old) {
+            arena.set_ty(id, new);
+            changed = true;
+        }
     }
+    changed
 }
 
-fn convert(code: &mut Builder<'_>, value: Id, ty: Id) -> Id {
-    if code.arena.ty(value) == ty {
-        return value;
-    }
-    let mut elements = Vec::new();
-    for index in 0..code.arena.element_count(ty).unwrap_or(0) {
-        let element = code.extract(value, index);
-        elements.push(convert(code, element, code.arena.element_type(ty, index)));
-    }
-    code.op(Op::CompositeConstruct, ty, &elements)
+/// An image may be combined into a sampled image of a type that differs from its own only in `Depth`.
+fn is_combinable(arena: &Arena, image: Id, combined: Id) -> bool {
+    const DEPTH: usize = 2;
+    let mut pairs = arena.operands(image).iter().zip(arena.operands(combined)).enumerate();
+    arena.op(image) != Op::TypeImage || pairs.all(|(position, (a, b))| a == b || position == DEPTH)
 }

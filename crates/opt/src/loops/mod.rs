@@ -18,5 +18,5 @@ pub(crate) use fission::fission;
 pub(crate) use fusion::fusion;
 pub(crate) use peel::peel;
 pub(crate) use propagate::propagate;
-pub(crate) use unroll::{unfulfilled_requests, unroll, unroll_partly};
+pub(crate) use unroll::{has_requests, unroll, unroll_partly};
 pub(crate) use unswitch::unswitch;

@@ -15,18 +15,18 @@ use crate::simplify::evaluate;
 /// The most instructions that may take part in deciding the exit.
 const MAX_SLICE: usize = 64;
 
-/// How often the branch that ends `test` stays in the loop before it goes to `exit`, if at most `limit` times.
-/// If it is more, the trips that were counted are taken from `vain_trips`.
+/// How often the branch that ends `test` stays in the loop before `condition` sends it to `exit`, if at most `limit`
+/// times. If it is more, the trips that were counted are taken from `vain_trips`.
 pub(super) fn count(
     cx: &Context<'_>,
     function: &Function,
     [header, latch, test, exit]: [Block; 4],
+    condition: Id,
     limit: usize,
     vain_trips: &mut usize,
 ) -> Option<usize> {
-    let branch = function[test].exit;
-    let leaves_on = cx.arena.targets(branch).next() == Some(exit);
-    let mut trace = Trace::of(cx, function, header, latch, cx.arena.arg(branch, 0))?;
+    let leaves_on = cx.arena.targets(function[test].exit).next() == Some(exit);
+    let mut trace = Trace::of(cx, function, header, latch, condition)?;
     for trips in 0..=limit {
         if trace.next()? == leaves_on {
             return Some(trips);
@@ -34,6 +34,17 @@ pub(super) fn count(
     }
     *vain_trips = vain_trips.saturating_sub(limit);
     None
+}
+
+/// The condition of `branch`, and then those of its terms that can send it to `exit` alone, as in `i < 4 && more`.
+pub(super) fn exit_conditions(arena: &Arena, branch: Id, exit: Block) -> Vec<Id> {
+    let joint = if arena.targets(branch).next() == Some(exit) { Op::LogicalOr } else { Op::LogicalAnd };
+    let (mut conditions, mut next) = (vec![arena.arg(branch, 0)], 0);
+    while let Some(&condition) = conditions.get(next).filter(|_| next < MAX_SLICE) {
+        conditions.extend(arena.args(condition).filter(|_| arena.op(condition) == joint));
+        next += 1;
+    }
+    conditions
 }
 
 /// The value of a condition in each iteration of a loop, for as long as constants decide it.

@@ -1,18 +1,21 @@
-//! Unrolls the loops that ask for it and have a constant trip count.
+//! Unrolls the loops that ask for it and have a constant trip count. `-Os` takes only those whose copies are smaller
+//! than the loop. Legalisation also takes those that do not ask, if they hold illegal code.
 //!
 //! The values that go round or leave the loop are first sent through variables. What is left is to chain
 //! plain copies of the blocks; promotion and the next sweep do the rest. Breaks need a construct to
 //! leave, so the copies sit in a loop that never repeats. Continues need one too, so each copy that has
 //! them sits in a switch. Whichever of these is not needed dissolves later.
 
+use rustc_hash::FxHashSet;
 use spirel_core::grammar::{LoopControl, Op};
 use spirel_ir::{Arena, Block, BlockData, Function, Id};
 
 use super::trips;
-use crate::context::{Context, code_size};
-use crate::control::{has_continues, is_reached_from_switch};
+use crate::context::{Context, LABEL_WORDS, code_size, word_count, words_in};
+use crate::control::{self, MAX_NESTING, branches_from_switch, has_continues};
 use crate::inline::{copy_block, link_block};
-use crate::{Change, pieces, spill};
+use crate::legalise::{self, Legalisation};
+use crate::{Change, Level, pieces, spill};
 
 /// The most instructions that a function may have after unrolling.
 const MAX_SIZE: usize = 1 << 19;
@@ -20,6 +23,9 @@ const MAX_SIZE: usize = 1 << 19;
 /// The most copies to make of a loop that can also end early. Its trip count is only a bound, and each
 /// copy keeps a branch, so a long one is better left to the driver, which still sees the request.
 const MAX_UNCERTAIN_TRIPS: usize = 64;
+
+/// The words of a counter's comparison and increment, which fold in the copies.
+const WORDS_OF_COUNTER: usize = 10;
 
 /// What one run of the pass has left to spend.
 struct Budget {
@@ -37,8 +43,12 @@ struct Loop {
     /// The block whose branch ends the loop, and how often it stays first.
     test: Block,
     trips: usize,
+    /// Whether the test has other terms than the one that was counted.
+    may_end_sooner: bool,
     /// The continue target, if anything but the end of the body leads there.
     continued_at: Option<Block>,
+    /// The blocks that lead there from inside a switch.
+    continues_in_switches: Vec<Block>,
 }
 
 fn is_requested(arena: &Arena, block: &BlockData) -> bool {
@@ -47,10 +57,26 @@ fn is_requested(arena: &Arena, block: &BlockData) -> bool {
         && !control.intersects(LoopControl::DontUnroll | LoopControl::PartialCount)
 }
 
-/// Why a function still has loops that ask to be unrolled.
-pub(crate) fn unfulfilled_requests(arena: &Arena, function: &Function) -> Option<&'static str> {
-    let reason = "has a loop that is not unrolled: its trip count is unknown or too large, or it continues from a switch";
-    function.blocks.iter().any(|block| is_requested(arena, block)).then_some(reason)
+/// Whether a function has loops that ask to be unrolled.
+pub(crate) fn has_requests(arena: &Arena, function: &Function) -> bool {
+    function.blocks.iter().any(|block| is_requested(arena, block))
+}
+
+/// The headers of the loops that hold illegal code, if legalisation has no other means left.
+fn required_loops(cx: &Context<'_>, function: &Function) -> Vec<Block> {
+    if cx.facts.legalisation != Legalisation::OverHints {
+        return Vec::new();
+    }
+    let is_illegal = |&block: &Block| {
+        function[block].insts().any(|id| legalise::violation(cx.arena, cx.facts, id).is_some())
+    };
+    let illegal: Vec<Block> = function.block_ids().filter(is_illegal).collect();
+    let holds_one = |&header: &Block| {
+        let next = illegal.get(illegal.partition_point(|&block| block < header));
+        cx.arena.op(function[header].merge) == Op::LoopMerge
+            && next.is_some_and(|&next| Some(next) < function.merge_target(cx.arena, header))
+    };
+    function.block_ids().filter(holds_one).collect()
 }
 
 /// Takes inner loops first, so that their copies are simplified before they are copied again.
@@ -60,7 +86,7 @@ pub(crate) fn unroll(cx: &mut Context<'_>, function: &mut Function) -> bool {
 
 /// Gives each such loop `factor` copies of its body, of which one keeps the test.
 pub(crate) fn unroll_partly(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bool {
-    if factor < 2 || unfulfilled_requests(cx.arena, function).is_none() {
+    if factor < 2 || !has_requests(cx.arena, function) {
         return false;
     }
     let mut changed = pieces::promote_all(cx, function);
@@ -72,8 +98,12 @@ pub(crate) fn unroll_partly(cx: &mut Context<'_>, function: &mut Function, facto
 }
 
 fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bool {
-    let headers: Vec<Block> =
-        function.block_ids().filter(|&block| is_requested(cx.arena, &function[block])).collect();
+    let required = required_loops(cx, function);
+    let is_required = |header: &Block| required.binary_search(header).is_ok();
+    let headers: Vec<Block> = function
+        .block_ids()
+        .filter(|block| is_requested(cx.arena, &function[*block]) || is_required(block))
+        .collect();
     if headers.is_empty() {
         return false;
     }
@@ -82,16 +112,18 @@ fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bo
     let mut owners: Vec<Option<Block>> = vec![None; function.blocks.len()];
     let mut loops = Vec::new();
     for &header in headers.iter().rev() {
-        if let Some(found) = analyse(cx, function, header, &owners, &mut budget) {
+        if let Some(found) = analyse(cx, function, header, is_required(&header), &owners, &mut budget) {
             found.blocks.iter().for_each(|block| owners[block.index()] = Some(header));
             loops.push(found);
         }
     }
-    for (home, user) in if loops.is_empty() { Vec::new() } else { spill::stuck_uses(cx, function) } {
-        loops.retain(|found| {
-            owners[home.index()] != Some(found.blocks[0]) || owners[user.index()] == owners[home.index()]
-        });
+    let stuck = if loops.is_empty() { Vec::new() } else { spill::stuck_uses(cx, function) };
+    if stuck.is_empty() && continue_outside_switches(cx, function, &loops) {
+        return true;
     }
+    let leaving = stuck.iter().filter(|(home, user)| owners[home.index()] != owners[user.index()]);
+    let refused: FxHashSet<Block> = leaving.filter_map(|(home, _)| owners[home.index()]).collect();
+    loops.retain(|found| !refused.contains(&found.blocks[0]) && found.continues_in_switches.is_empty());
     if loops.is_empty() {
         return false;
     }
@@ -115,10 +147,41 @@ fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bo
     true
 }
 
+/// In a copy, a continue is a break from the switch around it, which cannot be reached from inside another switch. So
+/// such a continue first leaves its own. Says whether there was one.
+fn continue_outside_switches(cx: &mut Context<'_>, function: &mut Function, loops: &[Loop]) -> bool {
+    let mut changed = false;
+    for found in loops.iter().filter(|found| !found.continues_in_switches.is_empty()) {
+        let (header, Some(target)) = (found.blocks[0], found.continued_at) else { continue };
+        spill::demote_phis(cx.arena, function, target, |_, _| true);
+        let around = |block: Block| cx.cfg.innermost_breakable(block).filter(|&around| around != header);
+        control::escape(cx.arena, cx.cfg, function, &found.continues_in_switches, [header, target], around);
+        changed = true;
+    }
+    if changed {
+        cx.normalise(function);
+        spill::spill(cx, function, |cfg, home, user| !cfg.dominates(home, user));
+    }
+    changed
+}
+
+/// The most trips for which the copies take no more words than the loop. They lose its frame: the header's phis and
+/// merge instruction, the counter, and the blocks that only lead on.
+fn trips_without_growth(arena: &Arena, function: &Function, blocks: &[Block]) -> usize {
+    let (header, whole) = (&function[blocks[0]], words_in(arena, function, blocks.iter().copied()));
+    let chained =
+        blocks.iter().filter(|&&block| block == blocks[0] || arena.op(function[block].exit) == Op::Branch);
+    let frame = header.phis.iter().chain([&header.merge]).map(|&id| word_count(arena, id)).sum::<usize>()
+        + chained.take(3).map(|&block| LABEL_WORDS + word_count(arena, function[block].exit)).sum::<usize>()
+        + WORDS_OF_COUNTER;
+    whole / whole.saturating_sub(frame).max(1)
+}
+
 fn analyse(
     cx: &Context<'_>,
     function: &Function,
     header: Block,
+    is_required: bool,
     owners: &[Option<Block>],
     budget: &mut Budget,
 ) -> Option<Loop> {
@@ -135,7 +198,11 @@ fn analyse(
     }
 
     let is_continued = cfg.is_structured() && has_continues(arena, cfg, function, header);
-    if is_continued && is_reached_from_switch(arena, cfg, function, header, target) {
+    let continues_in_switches: Vec<Block> =
+        branches_from_switch(arena, cfg, function, header, target).filter(|_| is_continued).collect();
+    if is_continued && blocks.iter().any(|&block| cfg.depth(block) >= MAX_NESTING)
+        || continues_in_switches.iter().any(|&from| arena.op(function[from].exit) == Op::Switch)
+    {
         return None;
     }
 
@@ -156,20 +223,43 @@ fn analyse(
         cfg.is_reachable(block)
             && (targets.is_empty() || targets.iter().any(|target| blocks.binary_search(target).is_err()))
     };
-    let limit = (budget.room / size)
-        .min(budget.vain_trips.max(MAX_UNCERTAIN_TRIPS))
-        .min(if blocks.iter().filter(leaves).count() > 1 { MAX_UNCERTAIN_TRIPS } else { usize::MAX });
+    let profitable = match cx.level {
+        _ if is_required => usize::MAX,
+        Level::Size => trips_without_growth(arena, function, &blocks),
+        Level::Speed if blocks.iter().filter(leaves).count() > 1 => MAX_UNCERTAIN_TRIPS,
+        Level::Speed => usize::MAX,
+    };
+    let affordable = if is_required { usize::MAX } else { budget.vain_trips.max(MAX_UNCERTAIN_TRIPS) };
+    let limit = (budget.room / size).min(profitable).min(affordable);
     let tests = cfg.predecessors(merge).iter().copied().filter(is_test);
-    let (trips, test) = tests
-        .filter_map(|test| {
+    let conditions = |test: Block| {
+        let all = trips::exit_conditions(arena, function[test].exit, merge).into_iter();
+        all.take(if is_required { usize::MAX } else { 1 })
+            .enumerate()
+            .map(move |(at, term)| (test, term, at > 0))
+    };
+    let (trips, may_end_sooner, test) = tests
+        .flat_map(conditions)
+        .filter_map(|(test, condition, is_term)| {
+            let blocks = [header, latch, test, merge];
             Some((
-                trips::count(cx, function, [header, latch, test, merge], limit, &mut budget.vain_trips)?,
+                trips::count(cx, function, blocks, condition, limit, &mut budget.vain_trips)?,
+                is_term,
                 test,
             ))
         })
         .min()?;
     budget.room -= trips * size;
-    Some(Loop { blocks, latch, merge, test, trips, continued_at: is_continued.then_some(target) })
+    Some(Loop {
+        blocks,
+        latch,
+        merge,
+        test,
+        trips,
+        may_end_sooner,
+        continued_at: is_continued.then_some(target),
+        continues_in_switches,
+    })
 }
 
 /// The blocks from which `latch` is reached without passing `header`, if `header` dominates them all.
@@ -212,7 +302,9 @@ fn expand(cx: &mut Context<'_>, function: &mut Function, found: &Loop, factor: u
         let (start, test, latch) = (copy_of(header), copy_of(found.test), copy_of(found.latch));
         function[start].merge = Id::NONE;
         let stay = arena.targets(function[test].exit).find(|&target| target != found.merge);
-        if !repeats || trip != found.trips % factor {
+        let keeps_test =
+            if repeats { trip == found.trips % factor } else { found.may_end_sooner && trip < found.trips };
+        if !keeps_test {
             function.jump(arena, test, stay.filter(|_| trip < found.trips).unwrap_or(found.merge));
         }
         if let Some(target) = found.continued_at {

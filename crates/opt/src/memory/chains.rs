@@ -1,16 +1,11 @@
-//! Trades access chains for extractions, and the reverse.
+//! Trades access chains for extractions, and joins pointer arithmetic with the chain that it starts from.
 
-use rustc_hash::FxHashSet;
-use spirel_core::Result;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
-use spirel_ir::{Arena, Function, Id, Module, Operand, Operands};
+use spirel_ir::{Arena, Function, Id, Operand, Operands};
 
-use super::pointers::{is_plain_access, parent_type};
+use super::pointers::{escaped_locals, is_plain_access, parent_type};
 use crate::context::Context;
-use crate::edit::{self, Users};
-use crate::facts::Facts;
-use crate::flags::arguments;
-use crate::steps::Job;
+use crate::edit;
 
 /// The local variable that `pointer` leads into by constant indices within its bounds, and those.
 fn fixed_path(arena: &Arena, pointer: Id) -> Option<(Id, Operands)> {
@@ -32,6 +27,7 @@ fn fixed_path(arena: &Arena, pointer: Id) -> Option<(Id, Operands)> {
 /// Makes each access to a fixed part of a local variable an access to the whole.
 pub(crate) fn convert_local_chains(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let (facts, mut changed) = (cx.facts, false);
+    let escaped = escaped_locals(cx.arena, facts, function);
     edit::rewrite_body(cx.arena, function, |code, id| {
         let op = code.arena.op(id);
         if !matches!(op, Op::Load | Op::Store) || !is_plain_access(code.arena, facts, id) {
@@ -40,7 +36,7 @@ pub(crate) fn convert_local_chains(cx: &mut Context<'_>, function: &mut Function
         let Some((variable, path)) = fixed_path(code.arena, code.arena.arg(id, 0)) else { return true };
         let (ty, stored) = (code.arena.pointee(variable), code.arena.arg(id, 1));
         let is_exact = op == Op::Load || code.arena.ty(stored) == code.arena.pointee(code.arena.arg(id, 0));
-        if !is_exact || !facts.is_plain(code.arena, ty) {
+        if !is_exact || !facts.is_plain(code.arena, ty) || escaped.contains(&variable) {
             return true;
         }
         let whole = code.load(variable);
@@ -70,60 +66,6 @@ fn remove_unused_chains(cx: &mut Context<'_>, function: &mut Function) {
     for block in &mut function.blocks {
         block.body.retain(|&id| used.contains(id) || !edit::is_access_chain(arena, id));
     }
-}
-
-pub(crate) fn reduce_load_size(job: &mut Job<'_>) -> Result<bool> {
-    let (threshold, facts) = (arguments::threshold(job.argument)?, Facts::of(job.module, job.options));
-    Ok(narrow_loads(job.module, |arena, load, share| {
-        let class = arena.storage_class(arena.arg(load, 0));
-        let is_outside = matches!(
-            class,
-            Some(StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::Input)
-        );
-        is_outside && share < threshold && is_plain_access(arena, &facts, load)
-    }))
-}
-
-/// Replaces loads of structs and arrays that are only taken apart by loads of those parts, at the same place.
-/// `wanted` is told the load, and the share of its elements that are used.
-pub(crate) fn narrow_loads(module: &mut Module, wanted: impl Fn(&Arena, Id, f64) -> bool) -> bool {
-    let users = Users::of(module);
-    let mut moved = FxHashSet::default();
-    edit::rewrite_code(module, |code, load| {
-        if moved.contains(&load) {
-            return false;
-        }
-        let (arena, extracts) = (&*code.arena, users.get(load));
-        let (ty, pointer) = (arena.ty(load), arena.arg(load, 0));
-        let is_candidate = arena.op(load) == Op::Load
-            && arena.operands(load).len() == 1
-            && arena.pointee(pointer) == ty
-            && matches!(arena.op(ty), Op::TypeStruct | Op::TypeArray)
-            && !extracts.is_empty()
-            && extracts.iter().all(|&user| arena.op(user) == Op::CompositeExtract);
-        if !is_candidate {
-            return true;
-        }
-        let used: FxHashSet<_> = extracts.iter().map(|&user| arena.literal(user, 1)).collect();
-        if !wanted(arena, load, used.len() as f64 / f64::from(arena.element_count(ty).unwrap_or(u32::MAX))) {
-            return true;
-        }
-        for &extract in extracts {
-            let path: Vec<u32> = code.arena.literals(extract).collect();
-            let indices: Vec<Id> = path.into_iter().map(|index| code.arena.u32_constant(index)).collect();
-            let part = code.chain(pointer, &indices);
-            code.arena.inherit(pointer, part, &[Decoration::NonUniform]);
-            code.arena.inherit(load, extract, &[Decoration::NonUniform]);
-            code.arena.rewrite(extract, Op::Load, &[Operand::Id(part)]);
-            code.body.push(extract);
-            moved.insert(extract);
-        }
-        false
-    });
-    if !moved.is_empty() {
-        crate::debug::forget_missing(module);
-    }
-    !moved.is_empty()
 }
 
 /// Joins the chains that step from one element of an array to another with the chain that led to the first.

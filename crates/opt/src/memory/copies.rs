@@ -6,16 +6,21 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirel_core::grammar::{Decoration, Op, StorageClass};
-use spirel_ir::{Arena, Block, Function, Id, Operands};
+use spirel_core::Version;
+use spirel_core::grammar::{Decoration, MemoryAccess, Op, StorageClass};
+use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
 
 use super::forward::Memory;
 use super::pointers::{Location, Space, is_chain, is_plain_access, root};
+use crate::Change;
 use crate::context::Context;
-use crate::{Change, edit};
+use crate::edit::{self, Builder};
 
 /// How many levels of composites are searched for the load that they were taken from.
 const MAX_DEPTH: u32 = 6;
+
+/// The most extractions with which a part of the source is given the layout of the copy.
+const MAX_CONVERTED: usize = 64;
 
 /// The part at `path` of what `load` read.
 #[derive(Clone, PartialEq, Eq)]
@@ -53,33 +58,57 @@ fn origin(arena: &Arena, value: Id, depth: u32) -> Option<Origin> {
     }
 }
 
-/// Push constants may be indexed only uniformly, and physical pointers need an alignment on each load.
-fn can_index(arena: &Arena, source: &Location) -> bool {
-    match arena.storage_class(source.pointer) {
+/// Push constants may be indexed only uniformly.
+fn can_index(arena: &Arena, pointer: Id) -> bool {
+    use StorageClass as Class;
+    matches!(
+        arena.storage_class(pointer),
         Some(
-            StorageClass::Function
-            | StorageClass::Private
-            | StorageClass::Input
-            | StorageClass::UniformConstant,
-        ) => true,
-        Some(StorageClass::Uniform) => source.space == Space::ReadOnly,
-        _ => false,
-    }
+            Class::Function
+                | Class::Private
+                | Class::Input
+                | Class::Workgroup
+                | Class::UniformConstant
+                | Class::Uniform
+                | Class::StorageBuffer
+                | Class::PhysicalStorageBuffer
+                | Class::ShaderRecordBufferKHR
+        )
+    )
+}
+
+fn is_local_aggregate(arena: &Arena, pointer: Id) -> bool {
+    arena.op(pointer) == Op::Variable
+        && arena.storage_class(pointer) == Some(StorageClass::Function)
+        && matches!(arena.op(arena.pointee(pointer)), Op::TypeArray | Op::TypeStruct | Op::TypeMatrix)
+}
+
+/// Turns an `OpCopyMemory` that fills a local aggregate into a store, and gives the load that must come before it.
+pub(crate) fn split_copy(cx: &mut Context<'_>, copy: Id) -> Option<Id> {
+    let arena = &mut *cx.arena;
+    let &[Operand::Id(target), Operand::Id(source)] = arena.operands(copy) else { return None };
+    let ty = arena.pointee(target);
+    let is_wanted = cx.facts.logical
+        && is_local_aggregate(arena, target)
+        && arena.pointee(source) == ty
+        && cx.facts.is_plain(arena, ty)
+        && can_index(arena, source);
+    let load = is_wanted.then(|| arena.create_at(copy, Op::Load, ty, &[source.into()]))?;
+    arena.rewrite(copy, Op::Store, &[target.into(), load.into()]);
+    Some(load)
 }
 
 impl Memory {
     pub(super) fn note_copy(&mut self, cx: &Context<'_>, target: &Location, value: Id) {
         let arena = &*cx.arena;
-        let is_whole_local = target.space == Space::Function && arena.op(target.pointer) == Op::Variable;
-        if is_whole_local
-            && matches!(arena.op(arena.ty(value)), Op::TypeArray | Op::TypeStruct | Op::TypeMatrix)
-        {
+        if is_local_aggregate(arena, target.pointer) {
             self.copies.extend(origin(arena, value, MAX_DEPTH).map(|copy| (value, copy)));
         }
     }
 
-    /// If `load` reads part of a copy, gives a new access chain to the same part of the source.
-    pub fn source_of(&mut self, cx: &mut Context<'_>, load: Id, block: Block) -> Option<Id> {
+    /// If `load` reads part of a copy, makes it read the same part of the source. Gives the new instructions that must
+    /// come before it. Where the source has another layout, the load is among those, and `load` becomes a conversion.
+    pub fn redirect(&mut self, cx: &mut Context<'_>, load: Id, block: Block) -> Option<Vec<Id>> {
         let chain = cx.arena.arg(load, 0);
         let variable = cx.arena.arg(chain, 0);
         if self.copies.is_empty()
@@ -94,23 +123,45 @@ impl Memory {
         let copy = self.copies.get(&content)?.clone();
         let source = Location::of(cx.arena, cx.facts, cx.arena.arg(copy.load, 0));
         let is_unchanged = self.lookup(cx, &source, block)?.value == copy.load;
-        if !is_unchanged || source.ordered || source.root == target.root || !can_index(cx.arena, &source) {
+        if !is_unchanged
+            || source.ordered
+            || source.root == target.root
+            || !can_index(cx.arena, source.pointer)
+        {
             return None;
         }
 
         let arena = &mut *cx.arena;
-        let mut operands: Operands = [source.pointer.into()].into_iter().collect();
-        operands.extend(copy.path.iter().map(|&index| arena.u32_constant(index).into()));
-        operands.extend(arena.args(chain).skip(1).map(Into::into));
-        let indices =
-            operands[1..].iter().map(|index| index.id().and_then(|id| arena.constant_index(id)).unwrap_or(0));
-        let ty = indices.fold(arena.pointee(source.pointer), |ty, index| arena.element_type(ty, index));
-        let class = arena.storage_class(source.pointer).filter(|_| ty == arena.ty(load))?;
-        let pointer_type = arena.pointer_type(class, ty);
-        let pointer = arena.create_at(chain, Op::AccessChain, pointer_type, &operands);
-        arena.inherit(chain, pointer, &[Decoration::NonUniform]);
-        arena.inherit(source.pointer, pointer, &[Decoration::NonUniform]);
-        Some(pointer)
+        let mut indices: Vec<Id> = copy.path.iter().map(|&index| arena.u32_constant(index)).collect();
+        indices.extend(arena.args(chain).skip(1));
+        let (wanted, found) = (arena.ty(load), edit::type_at(arena, arena.pointee(source.pointer), &indices));
+        let mut hints = Operands::new();
+        if arena.storage_class(source.pointer) == Some(StorageClass::PhysicalStorageBuffer) {
+            // Each load must state an alignment, and all that is known of a part's is that of its scalars.
+            let bits = arena.shape(found).and(arena.literal(arena.lane_type(found), 0))?;
+            hints.extend([MemoryAccess::Aligned.0.into(), (bits / 8).into()]);
+        }
+        let is_aggregate =
+            matches!(arena.op(found), Op::TypeStruct | Op::TypeArray) && cx.facts.is_plain(arena, found);
+        if indices.is_empty()
+            || found != wanted && !(is_aggregate && edit::is_convertible(arena, found, wanted, MAX_CONVERTED))
+        {
+            return None;
+        }
+
+        let mut code = Builder::new(arena, load);
+        let pointer = code.chain(source.pointer, &indices);
+        code.arena.inherit(chain, pointer, &[Decoration::NonUniform]);
+        code.arena.inherit(source.pointer, pointer, &[Decoration::NonUniform]);
+        hints.insert(0, pointer.into());
+        let part = code.emit(Op::Load, found, &hints);
+        if found != wanted && cx.facts.declared.version >= Version::V1_4 {
+            code.op(Op::CopyLogical, wanted, &[part]);
+        } else {
+            code.convert(part, wanted);
+        }
+        code.adopt_last();
+        Some(code.body)
     }
 }
 
@@ -176,5 +227,5 @@ fn only_copy(cx: &Context<'_>, variable: Id, accesses: &[(Block, Id)]) -> Option
     let is_fixed = source.space == Space::ReadOnly
         && is_plain_access(arena, cx.facts, copy.load)
         && arena.pointee(source.pointer).is_some();
-    (is_fixed && can_index(arena, &source)).then_some((home, store, copy))
+    (is_fixed && can_index(arena, source.pointer)).then_some((home, store, copy))
 }

@@ -8,10 +8,12 @@
 use rustc_hash::FxHashMap;
 use spirel_core::effects::{DecorationRole, Effect};
 use spirel_core::grammar::Op;
-use spirel_ir::{Arena, Block, Function, Id, Operand};
+use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
 
 use super::copies::Origin;
-use super::pointers::{Location, Space, has_plain_operands, is_plain_access, lane_of, spelling};
+use super::pointers::{
+    Location, Space, has_plain_operands, is_in_bounds, is_plain_access, lane_of, spelling,
+};
 use crate::context::Context;
 
 /// How many writes a look-up reads before it gives up. This keeps the sweep linear.
@@ -48,6 +50,15 @@ pub(crate) struct Memory {
 
 impl Memory {
     pub fn enter(&mut self, cx: &Context<'_>, function: &Function, block: Block) {
+        if block == Block::ENTRY {
+            let initialised = function
+                .locals
+                .iter()
+                .filter_map(|&local| Some((local, cx.arena.initialiser_position(local)?)));
+            initialised.for_each(|(local, position)| {
+                self.remember(cx.arena, local, cx.arena.arg(local, position), block)
+            });
+        }
         let Some(end) = cx.cfg.loop_end(block) else { return };
         let writers = self.writers.take().unwrap_or_else(|| {
             let later = function.block_ids().skip(block.index());
@@ -97,6 +108,24 @@ impl Memory {
         Some((self.lookup(cx, &location, block).filter(|_| is_plain)?.value, lane))
     }
 
+    /// The constant in a local aggregate of which `load` reads a fixed part, and the path to that part.
+    pub fn load_from_table(&mut self, cx: &Context<'_>, load: Id, block: Block) -> Option<Operands> {
+        let (arena, chain) = (&*cx.arena, cx.arena.arg(load, 0));
+        let variable = arena.arg(chain, 0);
+        let is_known = |known: &Known| arena.op(known.value) == Op::ConstantComposite;
+        self.known.get(&variable).filter(|known| arena.op(chain) == Op::AccessChain && is_known(known))?;
+        (arena.operands(chain).len() > 1).then_some(())?;
+        let location = Location::of(arena, cx.facts, variable);
+        let is_fixed = location.space == Space::Function
+            && is_plain_access(arena, cx.facts, load)
+            && is_in_bounds(arena, arena.pointee(variable), arena.args(chain).skip(1));
+        let table = self.lookup(cx, &location, block).filter(|_| is_fixed)?.value;
+        let path =
+            arena.args(chain).skip(1).filter_map(|index| arena.constant_index(index)).map(Operand::Literal);
+        Some([table.into()].into_iter().chain(path).collect())
+            .filter(|_| arena.ty(table) == arena.pointee(variable))
+    }
+
     /// Whether `store` would write what is there already.
     pub fn is_redundant(&mut self, cx: &Context<'_>, store: Id, block: Block) -> bool {
         let (arena, pointer, value) = (&*cx.arena, cx.arena.arg(store, 0), cx.arena.arg(store, 1));
@@ -127,8 +156,8 @@ impl Memory {
             return self.log.push(Write::To(Location::of(arena, cx.facts, arena.arg(id, 0))));
         }
         if arena.effect(id) == Effect::Opaque {
-            // In a kernel, a pointer to a local variable can be hidden anywhere.
-            let reaches_locals = op == Op::FunctionCall || !cx.cfg.is_structured();
+            // With physical addressing, a pointer to a local variable can be hidden anywhere.
+            let reaches_locals = op == Op::FunctionCall || !cx.facts.logical;
             self.log.push(if reaches_locals { Write::Anywhere } else { Write::Shared });
         }
         for pointer in arena.args(id).filter(|&arg| arena.storage_class(arg).is_some()) {

@@ -2,20 +2,22 @@
 //!
 //! `private` makes global variables local, and `promote` turns local ones into values. What is left in
 //! memory is the business of `forward`, `copies` and `stores`, which run inside the simplifier's sweep and ask
-//! `pointers` what may alias. `split` and `chains` are single steps towards SSA form, which `-O` does not need.
+//! `pointers` what may alias. `narrow` shrinks the loads that are left. `split` and `chains` are single steps towards SSA form, which `-O` does not need.
 
 mod chains;
 mod copies;
 mod forward;
+mod narrow;
 mod pointers;
 mod private;
 mod promote;
 mod split;
 mod stores;
 
-pub(crate) use chains::{convert_local_chains, join_pointer_chains, narrow_loads, reduce_load_size};
-pub(crate) use copies::replace_copies;
+pub(crate) use chains::{convert_local_chains, join_pointer_chains};
+pub(crate) use copies::{replace_copies, split_copy};
 pub(crate) use forward::Memory;
+pub(crate) use narrow::{narrow_loads, narrow_module_loads, narrow_wide_loads, reduce_load_size};
 pub(crate) use pointers::{
     Location, Space, is_always_readable, is_plain_access, lane_of, reads_fixed_memory, root,
 };

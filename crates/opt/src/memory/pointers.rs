@@ -2,11 +2,17 @@
 //!
 //! Two buffer variables are taken to overlap unless one is `Restrict`. The specification would let us
 //! assume otherwise without `Aliased`, but real programs bind one buffer twice and do not say so.
+//!
+//! A physical pointer is an address. An index may run past its array into the next member or row, as LLVM's do when
+//! it flattens an access, so only constant indices within their bounds tell two such pointers apart.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
+use spirel_core::effects::Effect;
 use spirel_core::grammar::{BuiltIn, Decoration, MemoryAccess, Op, StorageClass};
-use spirel_ir::{Arena, Id, Operand, Operands};
+use spirel_ir::{Arena, Function, Id, Operand, Operands};
 
+use crate::edit;
 use crate::facts::{Facts, Traits, is_ordered};
 
 /// Whether `op` gives a pointer into what its first operand points to, by the indices that follow.
@@ -34,6 +40,37 @@ fn path(arena: &Arena, mut pointer: Id) -> SmallVec<[Id; 8]> {
     }
     indices.reverse();
     indices
+}
+
+/// Whether each of `indices`, which lead into `ty`, is a constant within its bounds.
+pub(super) fn is_in_bounds(arena: &Arena, ty: Id, indices: impl IntoIterator<Item = Id>) -> bool {
+    let descend = |ty: Id, index: Id| {
+        let index = arena.constant_index(index)?;
+        let fits = arena.op(ty) == Op::TypeRuntimeArray || index < arena.element_count(ty)?;
+        fits.then(|| arena.element_type(ty, index))
+    };
+    indices.into_iter().try_fold(ty, descend).is_some()
+}
+
+/// The local variables in which a pointer to one part may reach another, or see it as another type. They must stay
+/// in one piece. Logical addressing has none.
+pub(super) fn escaped_locals(arena: &Arena, facts: &Facts, function: &Function) -> FxHashSet<Id> {
+    let mut escaped = FxHashSet::default();
+    if facts.logical {
+        return escaped;
+    }
+    for user in function.insts().filter(|&id| arena.effect(id) != Effect::Debug) {
+        let is_confined = match arena.op(user) {
+            Op::Load | Op::Store | Op::LifetimeStart | Op::LifetimeStop => true,
+            op => {
+                is_chain(op)
+                    && is_in_bounds(arena, arena.pointee(arena.arg(user, 0)), arena.args(user).skip(1))
+            }
+        };
+        let others = arena.args(user).skip(usize::from(is_confined)).map(|arg| root(arena, arg));
+        escaped.extend(others.filter(|&root| arena.op(root) == Op::Variable));
+    }
+    escaped
 }
 
 /// A pointer as its base and its indices.
@@ -73,7 +110,7 @@ pub(crate) fn is_always_readable(arena: &Arena, facts: &Facts, load: Id) -> bool
     matches!(arena.storage_class(pointer), Some(StorageClass::Input | StorageClass::PushConstant)) && {
         let location = Location::of(arena, facts, pointer);
         let is_fixed = arena.op(location.root) == Op::Variable
-            && path(arena, pointer).iter().all(|&index| arena.is_constant(index));
+            && is_in_bounds(arena, arena.pointee(location.root), path(arena, pointer));
         is_fixed
             && location.space == Space::ReadOnly
             && !location.ordered
@@ -139,10 +176,8 @@ impl Location {
         let root = root(arena, pointer);
         let is_variable = arena.op(root) == Op::Variable;
         let traits = facts.traits(arena, arena.pointee(root));
-        let ordered = match is_variable {
-            true => traits.has(Traits::ORDERED) || is_ordered(arena, root),
-            false => facts.has_ordered_memory,
-        };
+        let ordered = is_ordered(arena, root)
+            || if is_variable { traits.has(Traits::ORDERED) } else { facts.has_ordered_memory };
         let space = match arena.storage_class(root).unwrap_or(StorageClass::Generic) {
             StorageClass::Function => Space::Function,
             StorageClass::Input if can_change(arena, facts, root) => Space::Separate(StorageClass::Input),
@@ -170,7 +205,7 @@ impl Location {
     /// Whether a write to one of the two cannot change the other.
     pub fn is_apart_from(&self, other: &Location, arena: &Arena, facts: &Facts) -> bool {
         if self.root == other.root {
-            return self.has_other_path(other, arena);
+            return self.has_other_path(other, arena, facts);
         } else if self.space != other.space {
             return self.space != Space::Generic && other.space != Space::Generic;
         }
@@ -179,17 +214,30 @@ impl Location {
             && match self.space {
                 // Workgroup variables that are blocks all start at the same address.
                 Space::Separate(StorageClass::Workgroup) => {
-                    !facts.traits(arena, arena.pointee(self.root)).has(Traits::BLOCK)
+                    !roots.iter().any(|&root| facts.traits(arena, arena.pointee(root)).has(Traits::BLOCK))
                 }
+                // Two views of one binding are the same memory, whatever they promise.
                 Space::Overlapping(_) => {
                     roots.iter().any(|&root| arena.has_decoration(root, Decoration::Restrict))
+                        && arena
+                            .binding_of(self.root)
+                            .is_none_or(|own| arena.binding_of(other.root) != Some(own))
                 }
                 _ => true,
             }
     }
 
-    fn has_other_path(&self, other: &Location, arena: &Arena) -> bool {
+    fn has_other_path(&self, other: &Location, arena: &Arena, facts: &Facts) -> bool {
         let (a, b) = (path(arena, self.pointer), path(arena, other.pointer));
+        if is_physical(arena, facts, self.root) {
+            let Some(fork) = a.iter().zip(&b).position(|(a, b)| a != b) else { return false };
+            let ty = edit::type_at(arena, arena.pointee(self.root), &a[..fork]);
+            return [&a, &b].iter().all(|path| is_in_bounds(arena, ty, path[fork..].iter().copied()))
+                && a.iter()
+                    .zip(&b)
+                    .skip(fork)
+                    .any(|(&a, &b)| arena.constant_index(a) != arena.constant_index(b));
+        }
         // Elements of an array of descriptors may be the same buffer, or overlapping ranges of one.
         let mut ty = if self.space == BUFFERS { arena.pointee(self.root) } else { Id::NONE };
         for (&a, &b) in a.iter().zip(&b) {
@@ -203,6 +251,11 @@ impl Location {
         }
         false
     }
+}
+
+/// Whether `pointer` is an address, which may have been cast from any other.
+pub(super) fn is_physical(arena: &Arena, facts: &Facts, pointer: Id) -> bool {
+    !facts.logical || arena.storage_class(pointer) == Some(StorageClass::PhysicalStorageBuffer)
 }
 
 /// Whether an input can have another value after a demote, or after a ray is traced or reported.

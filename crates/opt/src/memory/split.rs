@@ -8,7 +8,7 @@ use spirel_core::effects::DecorationRole;
 use spirel_core::grammar::{Decoration, Op, ShaderDebugInfo, StorageClass};
 use spirel_ir::{Arena, Id, Module, Operands};
 
-use super::pointers::has_plain_operands;
+use super::pointers::{escaped_locals, has_plain_operands};
 use crate::context::replace;
 use crate::edit::{self, Builder, Users};
 use crate::facts::{Facts, Traits};
@@ -109,8 +109,12 @@ pub(crate) fn replace_scalars(job: &mut Job<'_>) -> Result<bool> {
     loop {
         let (users, mut splitter) = (Users::of(job.module), Splitter::default());
         for function in &mut job.module.functions {
+            let escaped = escaped_locals(&job.module.arena, &facts, function);
             for variable in std::mem::take(&mut function.locals) {
-                match split_local(&mut job.module.arena, &facts, &users, &mut splitter, variable, limit) {
+                let parts = (!escaped.contains(&variable)).then(|| {
+                    split_local(&mut job.module.arena, &facts, &users, &mut splitter, variable, limit)
+                });
+                match parts.flatten() {
                     Some(parts) => function.locals.extend(parts),
                     None => function.locals.push(variable),
                 }

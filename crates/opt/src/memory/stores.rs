@@ -8,7 +8,9 @@ use spirel_core::effects::DecorationRole;
 use spirel_core::grammar::{Decoration, Op};
 use spirel_ir::{Arena, Id, Operands};
 
-use super::pointers::{Location, Space, has_plain_operands, lane_of, parent_type, spelling};
+use super::pointers::{
+    Location, Space, has_plain_operands, is_physical, lane_of, parent_type, root, spelling,
+};
 use crate::context::Context;
 
 /// This keeps the sweep linear.
@@ -48,8 +50,13 @@ impl Stores {
         if location.ordered || !has_plain_operands(arena, store) {
             return self.observe_all();
         }
+        // An untyped pointer does not say how many bytes a store through it writes.
+        let is_as_wide = |earlier: Id| {
+            arena.pointee(pointer).is_some()
+                || arena.ty(arena.arg(earlier, 1)) == arena.ty(arena.arg(store, 1))
+        };
         self.pending.retain(|(earlier, written)| {
-            let is_covered = written.pointer == pointer
+            let is_covered = written.pointer == pointer && is_as_wide(*earlier)
                 || lane_of(arena, written.pointer)
                     .is_some_and(|(vector, _)| *vector == *spelling(arena, pointer));
             self.dead.extend(is_covered.then_some(*earlier));
@@ -75,6 +82,10 @@ impl Stores {
             return None;
         }
         let (vector, lane) = lane_of(arena, chain)?;
+        // Behind a cast, the lanes need not have a vector's alignment, nor its padding after them.
+        if is_physical(arena, cx.facts, chain) && arena.op(root(arena, chain)) != Op::Variable {
+            return None;
+        }
         let (vector, ty) = (Operands::from_slice(vector), parent_type(arena, chain));
         let mut lanes: Operands =
             (0..arena.lane_count(ty)?).map(|at| if at == lane { value } else { Id::NONE }.into()).collect();

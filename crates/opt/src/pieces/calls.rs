@@ -6,22 +6,24 @@ use spirel_ir::{Arena, Function, Id};
 
 use crate::Level;
 use crate::context::Context;
-use crate::inline::{self, CallGraph, Inliner};
+use crate::inline::{self, CallGraph, Inliner, Outcome, Policy};
 use crate::steps::Job;
 
 pub(crate) fn inline_all(job: &mut Job<'_>) -> Result<()> {
-    inline_calls(job, |_, _| true);
+    inline_calls(job, Policy::Speed, &|_, _| true);
     Ok(())
 }
 
-/// Inlines the calls that take or give an image or a sampler.
+/// Inlines the calls that take or give an image or a sampler. Those calls are illegal, so no budget applies.
 pub(crate) fn inline_opaque(job: &mut Job<'_>) -> Result<()> {
-    inline_calls(job, |arena, call| {
+    inline_calls(job, Policy::Legality, &|arena, call| {
         let mut pending: Vec<Id> = arena.args(call).skip(1).chain([call]).map(|id| arena.ty(id)).collect();
         let mut seen = rustc_hash::FxHashSet::default();
         while let Some(ty) = pending.pop() {
             match arena.op(ty) {
-                Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => return true,
+                Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage => {
+                    return !is_kept_apart(arena, arena.arg(call, 0));
+                }
                 _ if seen.insert(ty) => pending.extend(arena.args(ty)),
                 _ => {}
             }
@@ -31,21 +33,23 @@ pub(crate) fn inline_opaque(job: &mut Job<'_>) -> Result<()> {
     Ok(())
 }
 
-fn inline_calls(job: &mut Job<'_>, wanted: fn(&Arena, Id) -> bool) {
+fn is_kept_apart(arena: &Arena, function: Id) -> bool {
+    FunctionControl(arena.literal(function, 0).unwrap_or(0)).intersects(FunctionControl::DontInline)
+}
+
+/// Says whether there was a call to inline.
+pub(crate) fn inline_calls(job: &mut Job<'_>, policy: Policy, wanted: &dyn Fn(&Arena, Id) -> bool) -> bool {
     let (calls, count) = (CallGraph::of(job.module), job.module.functions.len());
-    let (mut inliner, mut runner) = (Inliner::only(&calls, wanted), job.runner(Level::Speed));
-    let mut changed = Vec::new();
-    for &index in calls.callees_first() {
-        if runner.start(index) && inliner.inline_into(&mut runner, index) {
-            changed.push(index);
-        }
-        inliner.finish(index);
-    }
-    runner.finish(&changed);
+    let (mut runner, mut callers) = (job.runner(Level::Speed), Vec::new());
+    Inliner::new(&calls, policy, wanted).run(&mut runner, |_, index, outcome| {
+        callers.extend((outcome == Outcome::Complete { has_changed: true }).then_some(index));
+    });
+    runner.finish(&callers);
     // The copies that were given one exit have served.
     let added: Vec<Id> = job.module.functions[count..].iter().map(|function| function.id).collect();
     let changed = !added.is_empty() && super::remove_unused(job, |_, id| added.contains(&id));
     job.ended("dead-globals", changed);
+    !callers.is_empty()
 }
 
 pub(crate) fn merge_returns(cx: &mut Context<'_>, function: &mut Function) -> bool {
@@ -65,9 +69,8 @@ pub(crate) fn wrap_kills(job: &mut Job<'_>) -> Result<()> {
     });
     let (reached, mut added) = (job.module.reached_from(callees), Vec::new());
     job.each_function("wrap-opkill", |cx, function| {
-        let is_wrapper = function.insts().count() == 1 + function.params.len()
-            && FunctionControl(cx.arena.literal(function.id, 0).unwrap_or(0))
-                .intersects(FunctionControl::DontInline);
+        let is_wrapper =
+            function.insts().count() == 1 + function.params.len() && is_kept_apart(cx.arena, function.id);
         let before = added.len();
         if reached.contains(&function.id) && !is_wrapper {
             added.extend(inline::outline_aborts(cx.arena, cx.cfg, function));

@@ -62,7 +62,7 @@ pub(crate) fn promote_all(cx: &mut Context<'_>, function: &mut Function) -> bool
 
 /// Unrolls from the inside out, and folds what each level makes constant.
 pub(crate) fn unroll(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    if loops::unfulfilled_requests(cx.arena, function).is_none() {
+    if !loops::has_requests(cx.arena, function) {
         return false;
     }
     let mut changed = promote_all(cx, function);

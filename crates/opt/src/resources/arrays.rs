@@ -1,6 +1,6 @@
 //! Arrays and structs of descriptors: splitting them into single descriptors, and flattening them.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::Result;
 use spirel_core::binary::decode_string;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
@@ -12,15 +12,19 @@ use crate::memory::{self, Splitter};
 use crate::steps::Job;
 
 pub(crate) fn split_all(job: &mut Job<'_>) -> Result<bool> {
-    Ok(split(job, &[Op::TypeArray, Op::TypeStruct]))
+    Ok(split(job, |_, _| true))
 }
 
 pub(crate) fn split_arrays(job: &mut Job<'_>) -> Result<bool> {
-    Ok(split(job, &[Op::TypeArray]))
+    Ok(split(job, |arena, ty| arena.op(ty) == Op::TypeArray))
 }
 
+/// An array of structs is split too, as there is no other way to reach them.
 pub(crate) fn split_structs(job: &mut Job<'_>) -> Result<bool> {
-    Ok(split(job, &[Op::TypeStruct]))
+    Ok(split(job, |arena, ty| {
+        let element = edit::without_arrays(arena, ty);
+        arena.op(element) == Op::TypeStruct && !is_buffer(arena, element)
+    }))
 }
 
 /// Whether a struct is the contents of one buffer, and not a group of descriptors.
@@ -45,17 +49,18 @@ fn binding_counts(arena: &Arena) -> IdMap<u32> {
     counts
 }
 
-/// Splits one level of the `kinds` of type in each round.
-fn split(job: &mut Job<'_>, kinds: &[Op]) -> bool {
+/// Splits one level of the `wanted` types in each round.
+fn split(job: &mut Job<'_>, wanted: fn(&Arena, Id) -> bool) -> bool {
     let (counts, mut changed) = (binding_counts(&job.module.arena), false);
     loop {
         let mut candidates = super::descriptors(job.module);
         candidates.retain(|&variable| {
             let (arena, ty) = (&job.module.arena, job.module.arena.pointee(variable));
-            kinds.contains(&arena.op(ty)) && counts.contains(ty)
+            counts.contains(ty) && wanted(arena, ty)
         });
-        changed |=
-            memory::narrow_loads(job.module, |arena, load, _| candidates.contains(&arena.arg(load, 0)));
+        let wholes: FxHashSet<Id> = candidates.iter().copied().collect();
+        let loads_one = |arena: &Arena, load: Id| wholes.contains(&arena.arg(load, 0));
+        changed |= memory::narrow_module_loads(job.module, loads_one, |_, _, _| true);
         let (users, mut splitter, mut refused) = (Users::of(job.module), Splitter::default(), Vec::new());
         for variable in candidates {
             let arena = &mut job.module.arena;
@@ -230,5 +235,5 @@ fn as_u32(code: &mut Builder<'_>, index: Id) -> Id {
         return index;
     }
     let ty = code.arena.scalar_type(ScalarType::Int(32));
-    code.op(Op::UConvert, ty, &[index])
+    code.op(Op::SConvert, ty, &[index])
 }

@@ -40,6 +40,9 @@ enum Simpler {
 /// How often one instruction may be rewritten in a sweep.
 const MAX_REWRITES: usize = 4;
 
+/// SPIR-V's limit on the indices of one access chain.
+const MAX_CHAIN_INDICES: usize = 255;
+
 /// Where control can go from a block that the sweep has passed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Flow {
@@ -223,6 +226,14 @@ impl Sweep<'_, '_> {
                 self.count(change);
             }
         }
+        if self.cx.arena.op(id) == Op::CopyMemory
+            && self.tasks == Tasks::ALL
+            && let Some(load) = memory::split_copy(self.cx, id)
+        {
+            self.visit(function, load);
+            self.cx.arena.refresh(id);
+            self.count(Change::Simplified);
+        }
         let mut home = self.block;
         match (self.cx.arena.op(id), self.cx.arena.effect(id)) {
             (Op::Load, _) | (_, Effect::Pure | Effect::Guarded) if !self.tasks.has(Tasks::MEMORY) => {
@@ -351,10 +362,13 @@ impl Sweep<'_, '_> {
     }
 
     fn load(&mut self, function: &Function, load: Id) -> Option<(Id, Change)> {
-        if let Some(pointer) = self.memory.source_of(self.cx, load, self.block) {
-            self.visit(function, pointer);
-            self.cx.arena.operands_mut(load)[0] = self.cx.arena.resolve(pointer).into();
+        if let Some(made) = self.memory.redirect(self.cx, load, self.block) {
+            made.into_iter().for_each(|new| self.visit(function, new));
+            self.cx.arena.refresh(load);
             self.count(Change::CopyPropagated);
+            if self.cx.arena.op(load) != Op::Load {
+                return self.replacement(function, load);
+            }
         }
         let is_fixed = memory::is_always_readable(self.cx.arena, self.cx.facts, load);
         let lane = if is_fixed && self.tasks.has(Tasks::REWRITE) {
@@ -362,8 +376,10 @@ impl Sweep<'_, '_> {
         } else {
             None
         };
-        if let Some((vector, lane)) = lane.or_else(|| self.memory.load_lane(self.cx, load, self.block)) {
-            self.cx.arena.rewrite(load, Op::CompositeExtract, &[vector.into(), lane.into()]);
+        let lane = lane.or_else(|| self.memory.load_lane(self.cx, load, self.block));
+        let part = lane.map(|(vector, lane)| Operands::from_slice(&[vector.into(), lane.into()]));
+        if let Some(part) = part.or_else(|| self.memory.load_from_table(self.cx, load, self.block)) {
+            self.cx.arena.rewrite(load, Op::CompositeExtract, &part);
             self.count(Change::Forwarded);
             return self.replacement(function, load);
         } else if is_fixed {
@@ -498,6 +514,7 @@ fn join_chains(arena: &Arena, chain: Id) -> Option<Simpler> {
         return (arena.ty(base) == arena.ty(chain)).then_some(Simpler::Value(base));
     }
     let is_joinable = matches!(arena.op(base), Op::AccessChain | Op::InBoundsAccessChain)
+        && arena.operands(base).len() + arena.operands(chain).len() - 2 <= MAX_CHAIN_INDICES
         && arena.decorations(base).all(|(decoration, _)| {
             decoration == Decoration::RelaxedPrecision
                 || decoration == Decoration::NonUniform && arena.has_decoration(chain, decoration)

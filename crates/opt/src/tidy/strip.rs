@@ -1,11 +1,68 @@
 //! Removes instructions that have no meaning for execution.
+//!
+//! Debug information keeps types and constants alive, and compilers often write it wrongly. So what a step will remove
+//! of it is [removed](Stripped) before the first step, and is not validated.
 
 use rustc_hash::FxHashSet;
-use spirel_core::Result;
-use spirel_core::binary::{Binary, Inst, Operand, decode_string, encode_string, first_word};
+use spirel_core::binary::{Binary, Header, Inst, Operand, decode_string, encode_string, first_word};
 use spirel_core::grammar::{Category, Class, Decoration, Extension, Import, Op};
+use spirel_core::{Diagnostic, Location, Result};
 
+use crate::Options;
 use crate::steps::Job;
+
+/// The debug information that a flag removes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Strip {
+    /// The non-semantic DebugInfo sets.
+    NonSemantic,
+    /// All of it.
+    Debug,
+}
+
+/// A module without the debug information that the steps of a run will remove.
+pub struct Stripped {
+    /// The module.
+    pub words: Vec<u32>,
+    /// The offset of each instruction, and its offset in the original.
+    origins: Vec<(usize, usize)>,
+}
+
+impl Stripped {
+    /// There is none if the steps remove nothing.
+    pub fn of(binary: &Binary<'_>, options: &Options) -> Option<Stripped> {
+        Stripped::keeping(binary, options, |_| false)
+    }
+
+    /// The same with the names, which messages and `--struct-packing` need until the step removes them.
+    pub(crate) fn with_names(binary: &Binary<'_>, options: &Options) -> Option<Stripped> {
+        Stripped::keeping(binary, options, |inst| {
+            matches!(inst.op(), Op::Name | Op::MemberName)
+                && inst.operands().first().is_some_and(|&target| binary.definition_index(target).is_some())
+        })
+    }
+
+    fn keeping(binary: &Binary<'_>, options: &Options, stays: impl Fn(Inst<'_>) -> bool) -> Option<Stripped> {
+        let strip = options.steps.iter().filter_map(|step| step.flag.strips).max()?;
+        let kept = without(binary, |inst| match strip {
+            Strip::NonSemantic => is_debug_info(binary, inst) && is_non_semantic(binary, inst),
+            Strip::Debug => is_debug(binary, inst) && !stays(inst),
+        });
+        let offsets = kept
+            .iter()
+            .scan(Header::LEN, |next, inst| Some(std::mem::replace(next, *next + inst.words.len())));
+        let origins = offsets.zip(kept.iter().map(|inst| inst.offset as usize)).collect();
+        let words = join(binary, kept);
+        (words.len() < binary.words().len()).then_some(Stripped { words, origins })
+    }
+
+    /// Moves an error about these words to its place in the original.
+    pub fn in_original(&self, error: Diagnostic) -> Diagnostic {
+        let Location::Word(word) = *error.location() else { return error };
+        let found = self.origins.binary_search_by_key(&word, |origin| origin.0);
+        error.at(found.map_or(Location::Module, |at| Location::Word(self.origins[at].1)))
+    }
+}
 
 fn is_extended(inst: Inst<'_>) -> bool {
     matches!(inst.op(), Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
@@ -22,6 +79,15 @@ fn import_of(binary: &Binary<'_>, inst: Inst<'_>) -> Option<Import> {
 
 fn is_non_semantic(binary: &Binary<'_>, inst: Inst<'_>) -> bool {
     import_of(binary, inst).is_some_and(|import| import.non_semantic)
+}
+
+fn is_debug_info(binary: &Binary<'_>, inst: Inst<'_>) -> bool {
+    import_of(binary, inst).and_then(|import| import.set).is_some_and(|set| set.is_debug_info())
+}
+
+/// A string may have other uses.
+fn is_debug(binary: &Binary<'_>, inst: Inst<'_>) -> bool {
+    is_debug_info(binary, inst) || inst.op().class() == Some(Class::Debug) && inst.op() != Op::String
 }
 
 fn declares(inst: Inst<'_>, extension: Extension) -> bool {
@@ -50,16 +116,15 @@ fn without<'a>(binary: &Binary<'a>, unwanted: impl Fn(Inst<'a>) -> bool) -> Vec<
     if !kept.iter().any(|inst| inst.op() == Op::ExtInstWithForwardRefsKHR) {
         kept.retain(|&inst| !declares(inst, Extension::SPV_KHR_relaxed_extended_instruction));
     }
+    if !kept.iter().any(|&inst| inst.op() == Op::ExtInstImport && is_non_semantic(binary, inst)) {
+        kept.retain(|&inst| !declares(inst, Extension::SPV_KHR_non_semantic_info));
+    }
     kept
 }
 
 /// Strings stay where something else needs them, as `DebugPrintf` does.
 pub(crate) fn debug(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u32>> {
-    let mut kept = without(binary, |inst| {
-        let is_debug_info =
-            import_of(binary, inst).and_then(|import| import.set).is_some_and(|set| set.is_debug_info());
-        is_debug_info || inst.op().class() == Some(Class::Debug) && inst.op() != Op::String
-    });
+    let mut kept = without(binary, |inst| is_debug(binary, inst));
     let mut used = FxHashSet::default();
     for &inst in &kept {
         let note = |operand: Operand<'_>| {
@@ -78,11 +143,8 @@ pub(crate) fn debug(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u32>> {
 pub(crate) fn non_semantic(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u32>> {
     const DECORATIONS: [Decoration; 3] =
         [Decoration::UserSemantic, Decoration::UserTypeGOOGLE, Decoration::CounterBuffer];
-    const EXTENSIONS: [Extension; 3] = [
-        Extension::SPV_KHR_non_semantic_info,
-        Extension::SPV_GOOGLE_hlsl_functionality1,
-        Extension::SPV_GOOGLE_user_type,
-    ];
+    const EXTENSIONS: [Extension; 2] =
+        [Extension::SPV_GOOGLE_hlsl_functionality1, Extension::SPV_GOOGLE_user_type];
     let mut kept = without(binary, |inst| match (inst.op(), inst.operands()) {
         (Op::DecorateId | Op::DecorateString, &[_, decoration, ..])
         | (Op::MemberDecorateString, &[_, _, decoration, ..]) => {

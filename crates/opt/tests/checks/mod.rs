@@ -2,6 +2,7 @@
 //!
 //! - `spirv-val` accepts the input and the output, unless a line `; SPIRV-VAL: reason` says why it refuses
 //!   the input. With `; ILLEGAL: reason` it must refuse the input, and accept the output;
+//! - `-Os` gives no more words than it took;
 //! - the output loads, passes the verifier, and is written back as the same words;
 //! - stripping debug information before optimising gives the same code as stripping it afterwards, unless a
 //!   line `; DEBUG: reason` says why not.
@@ -28,6 +29,9 @@ pub fn optimize_checked(short: &str, source: &Source, options: &Options) -> Opti
     let words = &optimized.words;
     if !is_refused {
         peer::assert_valid(words, source.env, &format!("this output:\n{}", source.show(words)));
+    }
+    if matches!(&options.steps[..], [step] if format!("{step:?}") == "-Os") {
+        assert!(words.len() <= source.words.len(), "-Os grows the module");
     }
     assert!(optimize(words, &Options::default()).words == *words, "the output changes on being loaded");
 

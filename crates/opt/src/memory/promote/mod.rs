@@ -2,7 +2,8 @@
 //!
 //! `parts` grows a tree for each variable from the constant indices by which it is accessed, and decides
 //! the fate of each part: it is split further, becomes a value, or stays in memory because something
-//! indexes it dynamically. `phis` finds where the values of a part meet. `rename` then walks the dominator
+//! indexes it dynamically. An access to a whole becomes one to each of its parts, so splitting has a budget, which
+//! keeps the pass linear. `phis` finds where the values of a part meet. `rename` then walks the dominator
 //! tree once for all of them, as Cytron and others describe.
 
 mod parts;

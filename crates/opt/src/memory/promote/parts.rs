@@ -17,8 +17,16 @@ use crate::memory::pointers::{has_plain_operands, is_chain};
 /// gets phis, and is found dead, on its own.
 const MAX_EAGER_LEAVES: u16 = 32;
 
-/// An aggregate that is loaded whole is put together from its parts each time, up to this many.
+/// An array that is loaded whole is put together from its elements each time. Past this length, that is done only if
+/// most of them are accessed singly anyway.
 const MAX_GATHERED: u32 = 128;
+
+/// The most operands that a gathering instruction is given. No struct has more members.
+const MAX_WIDTH: u32 = 1 << 14;
+
+/// The budget for splitting: how many accesses to parts it may add for a function, and for each of its accesses.
+const BUDGET: usize = 1 << 14;
+const BUDGET_PER_ACCESS: usize = 64;
 
 /// Types can nest without limit. Parts, over which this pass recurses, cannot.
 const MAX_DEPTH: u8 = 24;
@@ -53,8 +61,15 @@ pub(super) struct Part {
     pub is_dynamic_lane: bool,
     needs_address: bool,
     has_addressed_part: bool,
-    is_read: bool,
-    is_written: bool,
+    has_written_part: bool,
+    traffic: Traffic,
+}
+
+/// How often a part is read and written whole.
+#[derive(Clone, Copy, Default)]
+struct Traffic {
+    reads: usize,
+    writes: usize,
 }
 
 pub(super) struct Access {
@@ -74,6 +89,9 @@ pub(super) struct Parts {
     /// The variables that have an initialiser, with it.
     pub initialised: Vec<(PartIndex, Id)>,
     roots: u32,
+    /// See [`Facts::logical`](crate::facts::Facts::logical).
+    logical: bool,
+    budget: usize,
     children: FxHashMap<(PartIndex, u32), PartIndex>,
 }
 
@@ -89,6 +107,13 @@ fn takes_only_numbers(op: Op) -> bool {
     within(Op::SNegate, Op::FwidthCoarse) && op != Op::Select
         || within(Op::ConvertFToU, Op::QuantizeToF16)
         || matches!(op, Op::CompositeExtract | Op::VectorShuffle)
+}
+
+/// Whether a load of type `ty` can give `value` as it is. HLSL front ends leave an image's format out of the type of
+/// a variable, and legalisation takes it from the value.
+#[inline]
+fn fits(arena: &Arena, value: Id, ty: Id) -> bool {
+    arena.ty(value) == ty || [arena.ty(value), ty].iter().all(|&ty| arena.op(ty) == Op::TypeImage)
 }
 
 const DYNAMIC_LANE: u32 = u32::MAX;
@@ -118,6 +143,8 @@ impl Parts {
             declares: FxHashMap::default(),
             initialised: Vec::new(),
             roots: 0,
+            logical: cx.facts.logical,
+            budget: 0,
             children: FxHashMap::default(),
         };
         let (arena, pointers) = (&*cx.arena, &mut cx.scratch.numbers);
@@ -148,7 +175,8 @@ impl Parts {
         let is_kept = |variable: &Id| !pointers.contains(*variable);
         let mut locals: Vec<Id> = function.locals.iter().copied().filter(is_kept).collect();
         std::mem::swap(&mut locals, &mut function.locals);
-        (0..parts.roots).for_each(|root| parts.decide(cx, function, root, false, false));
+        parts.budget = BUDGET + BUDGET_PER_ACCESS * parts.accesses.len();
+        (0..parts.roots).for_each(|root| parts.decide(cx, function, root, Traffic::default()));
         if parts.promoted_variables() == 0 {
             function.locals = locals;
             return None;
@@ -165,10 +193,10 @@ impl Parts {
         self[self[part].owner].fate == Fate::Memory(self[part].variable)
     }
 
-    /// The indices that lead from the variable down to `part`.
-    pub fn path(&self, part: PartIndex) -> SmallVec<[u32; 4]> {
+    /// The indices that lead down to `part` from the part at `depth` that holds it.
+    pub fn path(&self, depth: u8, part: PartIndex) -> SmallVec<[u32; 4]> {
         let upwards = std::iter::successors(Some(part), |&part| self[part].parent);
-        let below = upwards.take_while(|&part| self[part].parent.is_some());
+        let below = upwards.take_while(|&part| self[part].depth > depth);
         let mut path: SmallVec<[u32; 4]> = below.map(|part| self[part].index).collect();
         path.reverse();
         path
@@ -189,8 +217,8 @@ impl Parts {
             is_dynamic_lane: index == DYNAMIC_LANE,
             needs_address: false,
             has_addressed_part: false,
-            is_read: false,
-            is_written: false,
+            has_written_part: false,
+            traffic: Traffic::default(),
         });
         own
     }
@@ -206,8 +234,16 @@ impl Parts {
     }
 
     fn access(&mut self, block: Block, part: PartIndex, is_write: bool) {
-        *(if is_write { &mut self[part].is_written } else { &mut self[part].is_read }) = true;
         self.accesses.push(Access { block, part, is_write });
+        if !is_write {
+            return self[part].traffic.reads += 1;
+        }
+        self[part].traffic.writes += 1;
+        let mut next = self[part].parent;
+        while let Some(whole) = next.filter(|&whole| !self[whole].has_written_part) {
+            self[whole].has_written_part = true;
+            next = self[whole].parent;
+        }
     }
 
     fn keep_address(&mut self, part: PartIndex) {
@@ -242,7 +278,7 @@ impl Parts {
             (Op::Load, None) => {}
             (Op::Load, Some(part)) if has_plain_operands(arena, id) => self.access(block, part, false),
             (Op::Store, Some(part))
-                if has_plain_operands(arena, id) && arena.ty(arena.arg(id, 1)) == arena.pointee(first) =>
+                if has_plain_operands(arena, id) && fits(arena, arena.arg(id, 1), arena.pointee(first)) =>
             {
                 self.access(block, part, true);
                 // A pointer that is stored escapes, until the variable that holds it has been promoted.
@@ -259,8 +295,12 @@ impl Parts {
                 target.into_iter().for_each(|target| self.access(block, target, true));
             }
             (_, Some(base)) if is_chain(op) => {
-                let part = self.descend(arena, base, id);
+                let (part, is_exact) = self.descend(arena, base, id);
                 pointers.insert(id, part);
+                // A physical pointer may be indexed past its array, into any other part.
+                if !is_exact && !self.logical {
+                    self.escape(pointers, id);
+                }
             }
             (Op::LifetimeStart | Op::LifetimeStop, _) => {}
             _ if arena.effect(id) != Effect::Debug => self.escape_args(arena, pointers, id),
@@ -275,60 +315,68 @@ impl Parts {
         }
     }
 
-    /// Follows the indices of `chain` for as long as they are constant.
-    fn descend(&mut self, arena: &Arena, mut part: PartIndex, chain: Id) -> PartIndex {
+    /// Follows the indices of `chain` for as long as they are constant, and says whether that was all of them.
+    fn descend(&mut self, arena: &Arena, mut part: PartIndex, chain: Id) -> (PartIndex, bool) {
         for index in arena.args(chain).skip(1) {
             let (ty, constant) = (self[part].ty, arena.constant_index(index));
             let count =
                 length(arena, ty).filter(|_| self[part].depth < MAX_DEPTH && !self[part].needs_address);
             part = match (count, constant) {
                 (Some(count), Some(index)) if index < count => self.child(arena, part, index),
-                (Some(_), None) if arena.op(ty) == Op::TypeVector => self.child(arena, part, DYNAMIC_LANE),
+                (Some(_), None)
+                    if arena.op(ty) == Op::TypeVector && (self.logical || self[part].depth == 0) =>
+                {
+                    self.child(arena, part, DYNAMIC_LANE)
+                }
                 _ => {
                     self.keep_address(part);
-                    break;
+                    return (part, false);
                 }
             };
         }
-        part
+        (part, true)
     }
 
-    /// `read_above` and `written_above` say whether a part that holds this one is accessed whole.
-    fn decide(
-        &mut self,
-        cx: &mut Context<'_>,
-        function: &mut Function,
-        index: PartIndex,
-        read_above: bool,
-        written_above: bool,
-    ) {
+    /// `above` is the traffic of the parts that hold this one.
+    fn decide(&mut self, cx: &mut Context<'_>, function: &mut Function, index: PartIndex, above: Traffic) {
         let (part, first_slot) = (&self[index], self.slots.len() as u32);
-        let (is_read, is_written) = (read_above || part.is_read, written_above || part.is_written);
+        let traffic =
+            Traffic { reads: above.reads + part.traffic.reads, writes: above.writes + part.traffic.writes };
         let (op, count) = (cx.arena.op(part.ty), length(cx.arena, part.ty).unwrap_or(0));
-        let is_eager = op == Op::TypeStruct
-            && count > 0
+        let (traits, copies) = (cx.facts.traits(cx.arena, part.ty), traffic.reads + traffic.writes);
+        // No resource may stay in a variable, whatever it costs to get it out.
+        let is_required = cx.facts.legalises() && traits.has(Traits::RESOURCE);
+        let is_eager = (1..=MAX_WIDTH).contains(&count)
             && part.depth < MAX_DEPTH
-            && cx.facts.traits(cx.arena, part.ty).leaves <= MAX_EAGER_LEAVES;
+            && (is_required || op == Op::TypeStruct && traits.leaves <= MAX_EAGER_LEAVES);
         let is_divisible = op != Op::TypeVector && (is_eager || !part.children.is_empty());
         // Copying an array is one instruction, and would be one for each element that stays in memory.
-        let is_copied_array = op != Op::TypeStruct && part.has_addressed_part && (is_read || is_written);
+        let is_copied_array = op != Op::TypeStruct && part.has_addressed_part && copies > 0;
+        let width = if traffic.reads > 0 { count as usize } else { part.children.len() };
+        let is_profitable = (op == Op::TypeStruct
+            || width <= (MAX_GATHERED as usize).max(2 * part.children.len()))
+            && copies * width <= self.budget;
+        let can_split =
+            is_divisible && (traffic.reads == 0 || count <= MAX_WIDTH) && (is_required || is_profitable);
+        // A driver may copy a large value to change one element, which it can do in place in memory.
+        let needs_memory = part.has_addressed_part || is_divisible && part.has_written_part;
 
-        self[index].fate =
-            if part.needs_address || is_copied_array || is_divisible && is_read && count > MAX_GATHERED {
-                Fate::Memory(self.variable_for(cx.arena, function, index))
-            } else if is_divisible {
-                if is_read {
-                    (0..count).for_each(|element| _ = self.child(cx.arena, index, element));
-                }
-                let mut children = self[index].children.clone();
-                children.sort_unstable_by_key(|&child| self[child].index);
-                children.iter().for_each(|&child| self.decide(cx, function, child, is_read, is_written));
-                self[index].children = children;
-                Fate::Split
-            } else {
-                self.slots.push(index);
-                Fate::Value(first_slot)
-            };
+        self[index].fate = if part.needs_address || is_copied_array || !can_split && needs_memory {
+            Fate::Memory(self.variable_for(cx.arena, function, index))
+        } else if can_split {
+            self.budget = self.budget.saturating_sub(copies * width);
+            if traffic.reads > 0 {
+                (0..count).for_each(|element| _ = self.child(cx.arena, index, element));
+            }
+            let mut children = self[index].children.clone();
+            children.sort_unstable_by_key(|&child| self[child].index);
+            children.iter().for_each(|&child| self.decide(cx, function, child, traffic));
+            self[index].children = children;
+            Fate::Split
+        } else {
+            self.slots.push(index);
+            Fate::Value(first_slot)
+        };
         self[index].slots = first_slot..self.slots.len() as u32;
         if self[index].fate != Fate::Split {
             self.adopt_descendants(index, index);

@@ -182,20 +182,35 @@ impl Renamer<'_> {
         self.arena.args(pointer).next_back().unwrap_or(Id::NONE)
     }
 
-    /// Only a vector is a value and has parts too: anything else that has parts is split.
     #[inline]
     fn read(&mut self, index: PartIndex, pointer: Id) -> Id {
         let part = &self.parts[index];
-        let whole = self.read_whole(part.owner);
-        match (part.owner == index, part.is_dynamic_lane) {
-            (true, _) => whole,
-            (false, false) => self.emit(Op::CompositeExtract, part.ty, &[whole.into(), part.index.into()]),
-            (false, true) => {
-                self.emit(Op::VectorExtractDynamic, part.ty, &[whole.into(), self.lane(pointer).into()])
+        match part.parent.filter(|_| part.is_dynamic_lane) {
+            None => self.read_fixed(index),
+            Some(vector) => {
+                let vector = self.read_fixed(vector);
+                self.emit(Op::VectorExtractDynamic, part.ty, &[vector.into(), self.lane(pointer).into()])
             }
         }
     }
 
+    /// Reads a part that constant indices lead to.
+    #[inline]
+    fn read_fixed(&mut self, index: PartIndex) -> Id {
+        let part = &self.parts[index];
+        let whole = self.read_whole(part.owner);
+        if part.owner == index {
+            return whole;
+        }
+        let path = self.parts.path(self.parts[part.owner].depth, index).into_iter().map(Operand::Literal);
+        self.emit(
+            Op::CompositeExtract,
+            part.ty,
+            &[whole.into()].into_iter().chain(path).collect::<Operands>(),
+        )
+    }
+
+    /// Of the parts that are values, only vectors are written piece by piece.
     #[inline]
     fn write(&mut self, index: PartIndex, pointer: Id, mut value: Id) {
         let part = &self.parts[index];
@@ -236,8 +251,9 @@ impl Renamer<'_> {
             Fate::Split => {
                 for &child in &part.children {
                     let (ty, position) = (self.parts[child].ty, self.parts[child].index);
-                    let is_at_hand = self.arena.op(value) == Op::CompositeConstruct
-                        && self.arena.decorations(value).next().is_none();
+                    let is_at_hand =
+                        matches!(self.arena.op(value), Op::CompositeConstruct | Op::ConstantComposite)
+                            && self.arena.decorations(value).next().is_none();
                     let element = match is_at_hand {
                         true => self.arena.arg(value, position as usize),
                         false => self.emit(Op::CompositeExtract, ty, &[value.into(), position.into()]),
@@ -252,7 +268,7 @@ impl Renamer<'_> {
     #[inline]
     fn describe(&mut self, part: PartIndex, value: Id) {
         for &declare in self.parts.declares.get(&self.parts[part].variable).into_iter().flatten() {
-            self.body.extend(debug::value_of(self.arena, declare, &self.parts.path(part), value));
+            self.body.extend(debug::value_of(self.arena, declare, &self.parts.path(0, part), value));
         }
     }
 }
