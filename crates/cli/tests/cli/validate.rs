@@ -142,3 +142,31 @@ fn each_descriptor_layout_takes_effect() {
         assert!(folder.error(&format!("{command} 32:32")).contains("not a multiple of 32"), "{kind}");
     }
 }
+
+#[test]
+fn each_command_says_that_a_binary_is_cut_short() {
+    let (folder, words) = (Folder::new(), Source::new("OpStore %out_int %x").words);
+    let function = words.iter().position(|&word| word == 0x5_0036).unwrap();
+    for length in [function, function + 2, words.len() - 1] {
+        folder.write("cut", crate::folder::bytes(&words[..length]));
+        for command in
+            ["val", "opt -O -o out", "opt -O --skip-validation -o out", "link -o out", "needs", "run"]
+        {
+            let report = folder.error(&format!("{command} cut"));
+            assert!(
+                report.starts_with("error[truncated]") && !report.contains("not defined"),
+                "{command}: {report}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_details_of_an_error_have_lines_of_their_own() {
+    let folder = Folder::new();
+    let short = "OpCapability GroupNonUniformVote\n%all = OpGroupNonUniformAll %bool %uint_3 %c
+        %any = OpGroupNonUniformAny %bool %uint_3 %c";
+    folder.write("shader", Source::new(short).text);
+    let report = folder.error("opt --retarget vulkan1.0 shader -o out");
+    assert!(report.contains("note: OpGroupNonUniformAny needs") && !report.contains("\\u000a"), "{report}");
+}

@@ -7,23 +7,22 @@
 use std::collections::BTreeSet;
 
 use super::{Binary, Inst};
-use crate::Diagnostic;
-use crate::grammar::{Class, Op};
+use crate::grammar::{Capability, Class, Op};
+use crate::{Diagnostic, Location};
 
 impl Binary<'_> {
-    /// The error for a module that has lost its end. Ask this only of one that is known to be invalid: a library that
-    /// holds nothing is valid, and looks the same.
+    /// The error for a module that has lost its end. Finding it takes a pass over all operands.
     pub fn truncation(&self) -> Option<Diagnostic> {
-        let place = self.open_definition().or_else(|| self.lost_part())?;
-        let message = format!("the module is truncated: it ends {place}");
-        Some(Diagnostic::new("truncated", message).with_help("the file was cut short; make or copy it again"))
+        let (place, location) =
+            self.open_definition().or_else(|| Some((self.lost_part()?, Location::Module)))?;
+        Some(Diagnostic::new("truncated", format!("the module is truncated: it ends {place}")).at(location))
     }
 
-    fn open_definition(&self) -> Option<String> {
+    fn open_definition(&self) -> Option<(String, Location)> {
         let is_bracket = |op| matches!(op, Op::Function | Op::FunctionEnd | Op::GraphARM | Op::GraphEndARM);
         let opener = self.insts().rfind(|inst| is_bracket(inst.op()))?;
         let kind = if opener.op() == Op::Function { "function" } else { "graph" };
-        Some(format!("inside the {kind} %{}", opener.result()?))
+        Some((format!("inside the {kind} %{}", opener.result()?), opener.location()))
     }
 
     fn lost_part(&self) -> Option<String> {
@@ -49,12 +48,18 @@ impl Binary<'_> {
         let is_opening = |inst: Inst<'_>| {
             matches!(inst.op(), Op::Capability | Op::Extension | Op::ExtInstImport | Op::MemoryModel)
         };
+        // A library may hold nothing.
+        let is_library = self
+            .insts()
+            .any(|inst| inst.op() == Op::Capability && inst.operands() == [Capability::Linkage.0])
+            && self.insts().any(|inst| inst.op() == Op::MemoryModel);
         match functions.first() {
             // A function takes its labels with it.
             Some(first) if undefined > functions.len() => Some(format!("before the function %{first}")),
             _ if undefined <= missing.len() => None,
             _ if missing.len() > 1 => Some(format!("before {} ids that it names are defined", missing.len())),
-            _ => self.insts().all(is_opening).then(|| "before its entry points and types".into()),
+            _ => (self.insts().all(is_opening) && !is_library)
+                .then(|| "before its entry points and types".into()),
         }
     }
 }

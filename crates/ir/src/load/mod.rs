@@ -15,8 +15,9 @@ use crate::{Id, Module};
 impl Module {
     /// Reads a module. It is refused only if its ids or its layout make no sense: this is not validation.
     pub fn load(binary: &Binary<'_>) -> Result<Module> {
-        let mut module = nodes::read(binary)?;
-        layout::arrange(binary, &mut module)?;
+        let root_cause = |error| binary.truncation().unwrap_or(error);
+        let mut module = nodes::read(binary).map_err(root_cause)?;
+        layout::arrange(binary, &mut module).map_err(root_cause)?;
         Ok(module)
     }
 }

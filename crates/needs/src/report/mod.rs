@@ -81,6 +81,8 @@ impl ModuleReport {
         profile: Option<&Profile>,
         layouts: fn(&Binary<'_>) -> Vec<Demand>,
     ) -> Result<ModuleReport> {
+        // The report on a part of a module would pass for that on the whole.
+        binary.truncation().map_or(Ok(()), Err)?;
         let (needs, declared, version) =
             (Needs::of(binary)?, Declarations::of(binary), binary.header().version);
         let resolution =

@@ -117,8 +117,8 @@ fn successors(model: Model) -> &'static [Model] {
 }
 
 fn load(stage: &NextStage) -> Result<Module> {
-    let loaded = Binary::parse_with_max_id_bound(&stage.words, u32::MAX)
-        .and_then(|binary| Module::load(&binary).map_err(|error| binary.truncation().unwrap_or(error)));
+    let loaded =
+        Binary::parse_with_max_id_bound(&stage.words, u32::MAX).and_then(|binary| Module::load(&binary));
     let mut next = loaded.map_err(|error| {
         let message = format!("the next stage, {}, cannot be read: {}", stage.name, error.message());
         Diagnostic::new("bad-next-stage", message)
