@@ -3,6 +3,7 @@
 //! This crate is internal to Spirel: its API may change in any release.
 
 pub mod binary;
+pub mod calls;
 pub mod diagnostic;
 pub mod effects;
 pub mod file;

@@ -1,8 +1,10 @@
 //! Questions about ids that the analyses share. The module may be invalid, so any answer may be absent.
 
-use std::collections::BTreeSet;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use spirel_core::binary::{Binary, Inst, NumberType};
+use spirel_core::calls::{CallGraph, Caller};
 use spirel_core::grammar::{BuiltIn, Class, Decoration, ExecutionModel, Kind, Op, StorageClass};
 
 /// A pointer type. An untyped one has no pointee.
@@ -49,7 +51,7 @@ impl Note {
     }
 }
 
-/// What a function and its callees hold.
+/// What some functions and their callees hold.
 #[derive(Default)]
 pub(crate) struct Reach<'a> {
     pub insts: Vec<Inst<'a>>,
@@ -57,16 +59,31 @@ pub(crate) struct Reach<'a> {
     pub variables: BTreeSet<u32>,
 }
 
+/// The global variables that each function and its callees name.
+pub(crate) struct Usage {
+    /// The position of each function in the graph.
+    positions: BTreeMap<u32, u32>,
+    graph: CallGraph,
+}
+
+impl Usage {
+    /// Their ids, in order.
+    pub fn of(&self, function: u32) -> Vec<u32> {
+        self.positions.get(&function).map(|&position| self.graph.items(position)).unwrap_or_default()
+    }
+}
+
 /// A module with its entry points and decorations at hand.
 pub(crate) struct View<'a, 'b> {
     pub binary: &'b Binary<'a>,
     pub entry_points: Vec<EntryPoint<'a>>,
     notes: Vec<Note>,
+    listed: OnceCell<BTreeSet<(ExecutionModel, Option<u32>)>>,
 }
 
 impl<'a, 'b> View<'a, 'b> {
     pub fn new(binary: &'b Binary<'a>) -> Self {
-        let mut view = View { binary, entry_points: Vec::new(), notes: Vec::new() };
+        let mut view = View { binary, entry_points: Vec::new(), notes: Vec::new(), listed: OnceCell::new() };
         let mut grouped = Vec::new();
         for inst in binary.insts().take_while(|inst| inst.op() != Op::Function) {
             let mut add = |target: u32, member, rest: &[u32]| {
@@ -187,30 +204,78 @@ impl<'a, 'b> View<'a, 'b> {
         self.definition(id).is_some_and(|(op, _)| op.class() == Some(Class::ConstantCreation))
     }
 
-    pub fn reach(&self, function: u32) -> Reach<'a> {
-        let binary = self.binary;
-        let (mut reach, mut reached, mut pending) =
-            (Reach::default(), BTreeSet::from([function]), vec![function]);
-        while let Some(function) = pending.pop() {
-            let start = binary.definition_index(function).unwrap_or(u32::MAX);
-            let insts = (start..binary.insts().len() as u32).map(|index| binary.inst(index));
-            for inst in insts.take_while(|inst| inst.op() != Op::FunctionEnd) {
-                reach.insts.push(inst);
-                // The analysis of the module's needs reports any fault.
-                _ = binary.walk(inst, |operand| {
-                    let id = operand.words[0];
-                    let Some(named) = binary.definition(id).filter(|_| operand.kind == Kind::IdRef) else {
-                        return;
-                    };
-                    if self.variable(named).is_some_and(|pointer| pointer.class != StorageClass::Function) {
-                        reach.variables.insert(id);
-                    } else if named.op() == Op::Function && reached.insert(id) {
-                        pending.push(id);
+    /// The instructions of a function.
+    fn body(&self, function: u32) -> impl Iterator<Item = Inst<'a>> {
+        let start = self.binary.definition_index(function).unwrap_or(u32::MAX);
+        let insts = (start..self.binary.insts().len() as u32).map(|index| self.binary.inst(index));
+        let is_inside = move |inst: &Inst<'_>| {
+            inst.op() != Op::FunctionEnd && (inst.op() == Op::Function) == (inst.index == start)
+        };
+        insts.take_while(is_inside)
+    }
+
+    /// The ids of the functions that a function names, and of the global variables whose class is `wanted`.
+    fn names(&self, function: u32, wanted: impl Fn(StorageClass) -> bool) -> Caller {
+        let mut names = Caller::default();
+        for inst in self.body(function) {
+            // The analysis of the module's needs reports any fault.
+            _ = self.binary.walk(inst, |operand| {
+                let id = operand.words[0];
+                let Some(named) = self.binary.definition(id).filter(|_| operand.kind == Kind::IdRef) else {
+                    return;
+                };
+                match self.variable(named) {
+                    Some(Pointer { class, .. }) if class != StorageClass::Function && wanted(class) => {
+                        names.items.push(id)
                     }
-                });
-            }
+                    None if named.op() == Op::Function && id != function => names.callees.push(id),
+                    _ => {}
+                }
+            });
+        }
+        names
+    }
+
+    pub fn reach(&self, functions: impl Iterator<Item = u32>) -> Reach<'a> {
+        let (mut reach, mut reached) = (Reach::default(), BTreeSet::new());
+        let mut pending: Vec<u32> = functions.filter(|&function| reached.insert(function)).collect();
+        pending.reverse();
+        while let Some(function) = pending.pop() {
+            let Caller { callees, items } = self.names(function, |_| true);
+            reach.insts.extend(self.body(function));
+            reach.variables.extend(items);
+            pending.extend(callees.into_iter().filter(|&callee| reached.insert(callee)));
         }
         reach
+    }
+
+    /// For asking about each entry point in turn. Only variables whose class is `wanted` count.
+    pub fn usage(&self, wanted: impl Fn(StorageClass) -> bool) -> Usage {
+        let functions = self.binary.insts().filter(|inst| inst.op() == Op::Function).filter_map(Inst::result);
+        let functions: BTreeSet<u32> = functions.collect();
+        let positions: BTreeMap<u32, u32> = functions.into_iter().zip(0..).collect();
+        let callers = positions.keys().map(|&function| {
+            let Caller { callees, items } = self.names(function, &wanted);
+            Caller { callees: callees.iter().map(|callee| positions[callee]).collect(), items }
+        });
+        Usage { graph: CallGraph::new(callers, self.entry_points.len()), positions }
+    }
+
+    /// Whether an entry point of `model` lists `variable`, or with `None` whether there is such an entry point.
+    pub fn is_listed(&self, model: ExecutionModel, variable: Option<u32>) -> bool {
+        let listed = self.listed.get_or_init(|| {
+            let each = self.entry_points.iter().flat_map(|entry| {
+                entry
+                    .interface
+                    .iter()
+                    .copied()
+                    .map(Some)
+                    .chain([None])
+                    .map(|variable| (entry.model, variable))
+            });
+            each.collect()
+        });
+        listed.contains(&(model, variable))
     }
 
     /// The type that an atomic instruction works on, and the storage class in which it does.

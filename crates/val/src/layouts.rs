@@ -53,7 +53,7 @@ fn layout_errors(binary: &Binary<'_>, options: &Options) -> Vec<Diagnostic> {
     let (mut others, mut report) = (Report::new(options), Report::new(options));
     let module = Module::index(binary, options, &mut others);
     if others.is_empty() && structure::check(&module, &mut others).is_some() {
-        whole::block_layout::check(&module, &mut report);
+        whole::block_layout::check(&module, true, &mut report);
     }
     report.finish().err().unwrap_or_default()
 }

@@ -251,3 +251,34 @@ fn a_huge_file() {
         assert_refused(&folder, args, "larger than 1 GiB");
     }
 }
+
+#[test]
+fn many_entry_points_that_share_a_long_chain_of_calls() {
+    const COUNT: usize = 20_000;
+    let function = |name: String, code: String| {
+        format!("%{name} = OpFunction %void None %action %in_{name} = OpLabel {code} OpReturn OpFunctionEnd")
+    };
+    let text = [
+        "OpCapability Shader OpMemoryModel Logical GLSL450\n".into(),
+        lines(COUNT, |at, _| format!("OpEntryPoint GLCompute %e{at} \"e{at}\" %count")),
+        lines(COUNT, |at, _| format!("OpExecutionMode %e{at} LocalSize 2 1 1")),
+        "%void = OpTypeVoid %action = OpTypeFunction %void %uint = OpTypeInt 32 0 %one = OpConstant %uint 1
+        %shared = OpTypePointer Workgroup %uint %count = OpVariable %shared Workgroup\n"
+            .into(),
+        lines(COUNT, |at, _| function(format!("e{at}"), format!("%a{at} = OpFunctionCall %void %f0"))),
+        lines(COUNT, |at, next| {
+            function(format!("f{at}"), format!("OpStore %count %one %b{at} = OpFunctionCall %void %f{next}"))
+        }),
+        function(format!("f{COUNT}"), String::new()),
+    ];
+    let folder = Folder::new();
+    folder.write("in.spvasm", text.concat());
+    folder.ok("as in.spvasm -o in.spv", b"");
+    for args in
+        ["val --strict --target-env vulkan1.3 in.spv", "needs in.spv", "link in.spv -o out.spv", "dis in.spv"]
+    {
+        // A walk of the chain for each entry point would take minutes.
+        let output = folder.limited(&format!("{CAPS} && ulimit -t 20"), args).output().unwrap();
+        assert!(output.status.success(), "`{args}` ended with {}", output.status);
+    }
+}

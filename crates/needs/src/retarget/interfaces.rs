@@ -16,9 +16,10 @@ pub(super) fn list_inputs_and_outputs(view: &View<'_, '_>, edits: &mut Edits) {
 }
 
 pub(super) fn list_all_variables(view: &View<'_, '_>, edits: &mut Edits) {
+    let usage = view.usage(|_| true);
     for entry in &view.entry_points {
         let mut listed = BTreeSet::new();
-        let all = entry.interface.iter().copied().chain(view.reach(entry.function).variables);
+        let all = entry.interface.iter().copied().chain(usage.of(entry.function));
         set_interface(entry, all.filter(|&id| listed.insert(id)), edits);
     }
 }

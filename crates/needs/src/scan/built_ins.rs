@@ -109,7 +109,6 @@ impl Scan<'_, '_> {
 
     /// Whether an entry point of one of `models` has `variable`, or any variable where that is not known.
     fn is_in_stage(&self, variable: Option<u32>, models: &[ExecutionModel]) -> bool {
-        let mut entries = self.view.entry_points.iter().filter(|entry| models.contains(&entry.model));
-        entries.any(|entry| variable.is_none_or(|id| entry.interface.contains(&id)))
+        models.iter().any(|&model| self.view.is_listed(model, variable))
     }
 }

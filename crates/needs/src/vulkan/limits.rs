@@ -33,7 +33,7 @@ struct Sizes<'a> {
 pub(super) fn demands(view: &View<'_, '_>) -> Vec<Demand> {
     let mut sizes = Sizes::default();
     view.binary.insts().take_while(|inst| inst.op() != Op::Function).for_each(|inst| sizes.read(view, inst));
-    let mut demands = Vec::new();
+    let (mut demands, usage) = (Vec::new(), view.usage(|class| class == StorageClass::Workgroup));
     for entry in &view.entry_points {
         let [size, invocations, memory] = match entry.model {
             ExecutionModel::GLCompute => {
@@ -63,7 +63,7 @@ pub(super) fn demands(view: &View<'_, '_>) -> Vec<Demand> {
                 add(invocations, None, total, "the workgroup size", inst);
             }
         }
-        if let Some((bytes, largest)) = sizes.shared_memory(view, entry) {
+        if let Some((bytes, largest)) = sizes.shared_memory(view, &usage.of(entry.function)) {
             add(memory, None, bytes, "workgroup memory, of which this is the largest part", largest);
         }
     }
@@ -165,14 +165,9 @@ impl<'a> Sizes<'a> {
     }
 
     /// Variables lie one after another, except that blocks all begin at the same place.
-    fn shared_memory(&self, view: &View<'a, '_>, entry: &EntryPoint<'_>) -> Option<(u64, Inst<'a>)> {
+    fn shared_memory(&self, view: &View<'a, '_>, variables: &[u32]) -> Option<(u64, Inst<'a>)> {
         let (mut total, mut parts) = (Layout { size: 0, alignment: 1 }, Vec::new());
-        let mut variables: Vec<_> = view
-            .reach(entry.function)
-            .variables
-            .iter()
-            .filter_map(|&id| view.binary.definition(id))
-            .collect();
+        let mut variables: Vec<_> = variables.iter().filter_map(|&id| view.binary.definition(id)).collect();
         variables.sort_by_key(|inst| inst.index);
         for inst in variables {
             if let Some(Pointer { class: StorageClass::Workgroup, pointee: Some(ty) }) = view.variable(inst)

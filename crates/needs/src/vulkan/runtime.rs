@@ -33,7 +33,10 @@ pub(super) fn demands(view: &View<'_, '_>) -> Vec<Demand> {
         runtime.subgroup(inst);
         runtime.fast_math(inst);
     }
-    view.entry_points.iter().for_each(|entry| runtime.entry_point(entry));
+    let mut models = BTreeSet::new();
+    for entry in view.entry_points.iter().filter(|entry| models.insert(entry.model)) {
+        runtime.stage(entry.model);
+    }
     runtime.demands
 }
 

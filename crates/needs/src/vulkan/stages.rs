@@ -13,10 +13,11 @@ use crate::view::{EntryPoint, Pointer};
 const SUBGROUPS: Provider = Provider::Core(Version::V1_1);
 
 impl<'a> Runtime<'a, '_> {
-    pub(super) fn entry_point(&mut self, entry: &EntryPoint<'_>) {
+    /// Takes all the entry points of one stage together, so that the functions which they share are read once.
+    pub(super) fn stage(&mut self, model: ExecutionModel) {
         use ExecutionModel as M;
         const GRAPHICS: Option<&str> = Some("vertexPipelineStoresAndAtomics");
-        let (stage, stores) = match entry.model {
+        let (stage, stores) = match model {
             M::Vertex => ("VK_SHADER_STAGE_VERTEX_BIT", GRAPHICS),
             M::TessellationControl => ("VK_SHADER_STAGE_TESSELLATION_CONTROL_BIT", GRAPHICS),
             M::TessellationEvaluation => ("VK_SHADER_STAGE_TESSELLATION_EVALUATION_BIT", GRAPHICS),
@@ -33,25 +34,27 @@ impl<'a> Runtime<'a, '_> {
             // Every device has subgroup operations and stores in compute shaders.
             _ => return,
         };
-        self.mesh_stage(entry);
-        let (view, cause) = (self.view, format!("the {} stage", entry.model));
-        let reach = view.reach(entry.function);
+        let (view, cause) = (self.view, format!("the {model} stage"));
+        let mut entries = view.entry_points.iter().filter(|entry| entry.model == model);
+        entries.clone().for_each(|entry| self.mesh_stage(entry));
+        let reach = view.reach(entries.clone().map(|entry| entry.function));
+        let uniform =
+            entries.find_map(|entry| self.mode_of(entry, &[ExecutionMode::SubgroupUniformControlFlowKHR]));
         let subgroup = reach.insts.iter().copied().find(|inst| is_subgroup_operation(inst.op()));
-        if let Some(inst) = subgroup.or(self.mode_of(entry, &[ExecutionMode::SubgroupUniformControlFlowKHR]))
-        {
+        if let Some(inst) = subgroup.or(uniform) {
             let cause = format!("a subgroup operation in {cause}");
             self.property(SUBGROUPS, "subgroupSupportedStages", stage, &cause, inst);
         }
         let is_quad = |inst: &&Inst<'_>| {
             matches!(inst.op(), Op::GroupNonUniformQuadBroadcast | Op::GroupNonUniformQuadSwap)
         };
-        if entry.model != M::Fragment
+        if model != M::Fragment
             && let Some(&inst) = reach.insts.iter().find(is_quad)
         {
             let cause = format!("a quad operation in {cause}");
             self.property(SUBGROUPS, "subgroupQuadOperationsInAllStages", "VK_TRUE", &cause, inst);
         }
-        if entry.model == M::Fragment
+        if model == M::Fragment
             && let Some(inst) = self.tile_shading
         {
             self.feature("tileShadingFragmentStage", &format!("tile shading in {cause}"), inst);

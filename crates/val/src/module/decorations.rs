@@ -56,7 +56,9 @@ impl<'a> Module<'a> {
         let mut start = 0;
         for run in all.chunk_by(|a, b| a.target == b.target) {
             let end = start + run.len() as u32;
-            self.details_mut(run[0].target as usize).decorations = start..end;
+            let details = self.details_mut(run[0].target as usize);
+            details.decorations = start..end;
+            details.kinds = run.iter().fold(0, |all, applied| all | bit(applied.kind).unwrap_or(0));
             start = end;
         }
         self.decorations = all;
@@ -121,6 +123,13 @@ impl<'m> Node<'m> {
 
     /// Whether it or any of its members has the decoration.
     pub fn has_anywhere(self, kind: Decoration) -> bool {
-        self.decorations().iter().any(|applied| applied.kind == kind)
+        match bit(kind) {
+            Some(bit) => self.details().kinds & bit != 0,
+            None => self.decorations().iter().any(|applied| applied.kind == kind),
+        }
     }
+}
+
+fn bit(kind: Decoration) -> Option<u64> {
+    1u64.checked_shl(kind.0)
 }

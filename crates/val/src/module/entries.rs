@@ -6,8 +6,9 @@
 use std::fmt;
 
 use spirel_core::binary::{decode_string, string_len};
-use spirel_core::grammar::ExecutionModel;
+use spirel_core::grammar::{BuiltIn, ExecutionModel};
 
+use super::Applied;
 use crate::prelude::*;
 use crate::report::any_of;
 
@@ -85,6 +86,43 @@ impl Reach {
     }
 }
 
+/// What holds of all entry points together, so that no rule has to go through them.
+#[derive(Default)]
+pub struct Overview {
+    pub stages: Stages,
+    /// The position of what is decorated `WorkgroupSize`.
+    pub workgroup_size: Option<u32>,
+    /// Whether one has neither `LocalSize` nor `LocalSizeId`.
+    pub lacks_size_mode: bool,
+    /// The position of the last constant that a `LocalSizeId` names.
+    pub last_size: Option<u32>,
+    /// The `MeshEXT` entry point, if there is just one.
+    pub only_mesh: Option<usize>,
+}
+
+impl Overview {
+    fn of(module: &Module<'_>) -> Overview {
+        let is_size =
+            |it: &&Applied<'_>| it.kind == Decoration::BuiltIn && it.value() == BuiltIn::WorkgroupSize.0;
+        let entries = module.entries.iter();
+        let by_id = |entry: &Entry| entry.mode(module, ExecutionMode::LocalSizeId);
+        let mut meshes = (0..entries.len()).filter(|&at| module.entries[at].stage == stages!(MeshEXT));
+        Overview {
+            stages: entries.clone().fold(Stages::default(), |all, entry| all.and(entry.stage)),
+            workgroup_size: module.decorations().iter().find(is_size).map(|applied| applied.target),
+            lacks_size_mode: entries
+                .clone()
+                .any(|it| by_id(it).or(it.mode(module, ExecutionMode::LocalSize)).is_none()),
+            last_size: entries
+                .filter_map(by_id)
+                .flat_map(|mode| mode.args_from(2))
+                .map(|size| size.index)
+                .max(),
+            only_mesh: meshes.next().filter(|_| meshes.next().is_none()),
+        }
+    }
+}
+
 /// One `OpEntryPoint`.
 pub struct Entry {
     /// Its position.
@@ -146,12 +184,21 @@ impl Module<'_> {
             Entry { index: inst.index, stage: Stages::of(&[ExecutionModel(inst.word(0))]), modes }
         });
         self.entries = entries.collect();
+        self.overview = Overview::of(self);
+        for at in 0..self.entries.len() {
+            let function = self.entries[at].function(self).function as usize;
+            self.functions
+                .get_mut(function)
+                .into_iter()
+                .for_each(|function| function.entries.push(at as u32));
+        }
         for at in 0..self.functions.len() {
             let callees = self.functions[at].callees.iter().map(|&id| self.node(id));
             let mut callees: Vec<u32> =
                 callees.filter(|it| it.op == Op::Function).map(|it| it.function).collect();
             callees.sort_unstable();
             callees.dedup();
+            callees.iter().for_each(|&callee| self.functions[callee as usize].is_called = true);
             self.functions[at].callees = callees;
         }
         let mut work: Vec<(u32, Reach)> =
@@ -166,7 +213,14 @@ impl Module<'_> {
     }
 }
 
-impl Node<'_> {
+impl<'m> Node<'m> {
+    /// The entry points of the function that it is or lies in.
+    pub fn entries(self) -> impl Iterator<Item = &'m Entry> + Clone {
+        let (module, function) = (self.module, self.function as usize);
+        let own = module.functions.get(function).map_or(&[][..], |function| &function.entries);
+        own.iter().map(|&at| &module.entries[at as usize])
+    }
+
     /// The entry points that lead to it.
     #[inline]
     pub fn reach(self) -> Reach {

@@ -18,7 +18,7 @@ use spirel_core::target::Api;
 use spirel_needs::Declared;
 
 pub use decorations::Applied;
-pub use entries::{Entry, Reach, Stages};
+pub use entries::{Entry, Overview, Reach, Stages};
 pub use node::{Mark, Node};
 pub use types::{Form, Holds, Scalar, Shape};
 
@@ -57,6 +57,8 @@ struct Details {
     shape: Shape,
     holds: Holds,
     decorations: Range<u32>,
+    /// A bit for each decoration below 64 that it or a member has.
+    kinds: u64,
 }
 
 /// A function or a graph.
@@ -70,6 +72,9 @@ pub struct Function {
     pub callees: Vec<u32>,
     /// The entry points that lead to it.
     pub reach: Reach,
+    /// The positions in [`Module::entries`] of those that start in it.
+    pub entries: Vec<u32>,
+    pub is_called: bool,
 }
 
 /// An indexed module.
@@ -87,6 +92,7 @@ pub struct Module<'a> {
     /// The positions of each block's label and terminator.
     pub blocks: Vec<(u32, u32)>,
     pub entries: Vec<Entry>,
+    pub overview: Overview,
     /// The sentinel is last.
     records: Vec<Record<'a>>,
     /// The first is blank, and shared.
@@ -113,6 +119,7 @@ impl<'a> Module<'a> {
             functions: Vec::new(),
             blocks: Vec::new(),
             entries: Vec::new(),
+            overview: Overview::default(),
             records: Vec::with_capacity(binary.insts().len() + 1),
             details: vec![Details::default()],
             decorations: Vec::new(),

@@ -75,7 +75,7 @@ fn literal(inst: Node<'_>) -> Check {
     let is_signed = ty.is_int() && ty.word(1) == 1;
     let extended = if is_signed { ((top << spare) as i32 >> spare) as u32 } else { top << spare >> spare };
     ensure!(
-        top == extended,
+        top == extended || inst.op == Op::SpecConstant && !inst.module.options.strict,
         "the unused bits of the literal must be {}",
         if is_signed { "copies of its sign" } else { "0" }
     );

@@ -1,7 +1,7 @@
 //! Cooperative matrices and vectors, and the tensor layouts through which matrices are loaded.
 
 use spirel_core::grammar::{
-    BuiltIn, CooperativeMatrixReduce, CooperativeMatrixUse as Use, TensorAddressingOperands as Addressing,
+    CooperativeMatrixReduce, CooperativeMatrixUse as Use, TensorAddressingOperands as Addressing,
     TensorClampMode,
 };
 
@@ -110,24 +110,15 @@ pub fn length(op: Op, ty: Node<'_>) -> Check {
 
 /// The size of a matrix that a workgroup shares depends on the size of the workgroup.
 pub fn workgroup_size_is_known(ty: Node<'_>) -> Check {
-    let module = ty.module;
-    for entry in &module.entries {
-        let by_id = entry.mode(module, ExecutionMode::LocalSizeId);
-        let is_built_in = || {
-            module
-                .decorations()
-                .iter()
-                .any(|it| it.kind == Decoration::BuiltIn && it.value() == BuiltIn::WorkgroupSize.0)
-        };
-        ensure!(
-            by_id.is_some() || entry.mode(module, ExecutionMode::LocalSize).is_some() || is_built_in(),
-            "a matrix of Workgroup scope needs a workgroup size"
-        );
-        ensure!(
-            by_id.is_none_or(|mode| mode.args_from(2).all(|size| size.index < ty.index)),
-            "the workgroup size must be defined before a matrix of Workgroup scope"
-        );
-    }
+    let overview = &ty.module.overview;
+    ensure!(
+        !overview.lacks_size_mode || overview.workgroup_size.is_some(),
+        "a matrix of Workgroup scope needs a workgroup size"
+    );
+    ensure!(
+        overview.last_size < Some(ty.index),
+        "the workgroup size must be defined before a matrix of Workgroup scope"
+    );
     Ok(())
 }
 

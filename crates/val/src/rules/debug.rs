@@ -256,7 +256,7 @@ pub fn check(inst: Node<'_>, set: ExtSet, state: &mut State<'_>) -> Check {
 
 fn kernel(inst: Node<'_>) -> Check {
     let (module, function, name) = (inst.module, inst.arg(2), decode_string(inst.arg(3).args));
-    let mut entries = module.entries.iter().filter(|entry| entry.function(module) == function);
+    let mut entries = function.entries().filter(|_| function.op == Op::Function);
     ensure!(
         entries.clone().all(|entry| entry.stage == stages!(GLCompute)),
         "{function} must be only a GLCompute entry point"

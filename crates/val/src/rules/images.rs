@@ -225,8 +225,10 @@ pub fn check(inst: Node<'_>) -> Check {
 /// Requires that the image (part 0) or sampler (part 1) of `sampled` is loaded from a decorated variable.
 fn processed(sampled: Node<'_>, kind: Decoration, part: usize) -> Check {
     let load = if sampled.op == Op::SampledImage { sampled.arg(part) } else { sampled };
+    // For an array, glslang decorates the access chain.
+    let pointer = load.arg(0);
     ensure!(
-        load.op == Op::Load && load.arg(0).root().has(kind),
+        load.op == Op::Load && (pointer.root().has(kind) || pointer.has(kind)),
         "{sampled} must come from a variable decorated {kind}"
     );
     Ok(())

@@ -36,6 +36,7 @@ pub struct State<'m> {
     /// The length of each line of each `DebugSource` that has text.
     source_lines: FxHashMap<u32, Vec<u32>>,
     graph_constants: FxHashSet<u32>,
+    graph_names: FxHashSet<String>,
 }
 
 #[inline]

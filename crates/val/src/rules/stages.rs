@@ -1,5 +1,7 @@
 //! Instructions and storage classes that only some stages have.
 
+use spirel_core::grammar::{Class, Extension};
+
 use crate::prelude::*;
 
 const CODE: &str = "wrong-stage";
@@ -55,8 +57,17 @@ pub fn check(inst: Node<'_>) -> Check {
 fn limit(inst: Node<'_>, allowed: Stages) -> Check {
     let (op, reach) = (inst.op, inst.reach());
     inst.only_in(allowed, "", op)?;
+    // Under NVIDIA's extension glslang may leave the mode out, and spirv-val asks for it only of image instructions.
+    let is_excused = || {
+        let module = inst.module;
+        op.class() == Some(Class::Derivative)
+            && !module.options.strict
+            && !module.has_extension(Extension::SPV_KHR_compute_shader_derivatives)
+    };
     ensure!(
-        allowed != DIFFERENTIATING || !reach.without_derivative_groups.meets(Stages::WORKGROUP),
+        allowed != DIFFERENTIATING
+            || is_excused()
+            || !reach.without_derivative_groups.meets(Stages::WORKGROUP),
         "outside fragment shaders, {op} needs the mode DerivativeGroupQuadsKHR or DerivativeGroupLinearKHR"
     );
     ensure!(
@@ -71,10 +82,8 @@ fn limit(inst: Node<'_>, allowed: Stages) -> Check {
 pub fn mesh_outputs(inst: Node<'_>) -> Check {
     const CODE: &str = "bad-execution-mode";
     let module = inst.module;
-    let mut shaders = module.entries.iter().filter(|entry| entry.stage == stages!(MeshEXT));
-    let only = shaders.next().filter(|_| shaders.next().is_none() && inst.reach().stages.meets(Stages::MESH));
-    let own = module.entries.iter().find(|entry| entry.function(module) == inst.owner());
-    let Some(entry) = own.or(only) else { return Ok(()) };
+    let only = module.overview.only_mesh.filter(|_| inst.reach().stages.meets(Stages::MESH));
+    let Some(entry) = inst.entries().next().or(only.map(|at| &module.entries[at])) else { return Ok(()) };
     for (count, mode) in
         inst.args_from(0).zip([ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT])
     {

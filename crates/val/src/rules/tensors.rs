@@ -116,12 +116,12 @@ pub fn check(inst: Node<'_>, state: &mut State<'_>) -> Check {
             "two graph constants have the number {}",
             inst.word(0)
         ),
-        _ => graph(inst)?,
+        _ => graph(inst, state)?,
     }
     Ok(())
 }
 
-fn graph(inst: Node<'_>) -> Check {
+fn graph(inst: Node<'_>, state: &mut State<'_>) -> Check {
     const CODE: &str = "bad-graph";
     let (module, op) = (inst.module, inst.op);
     let is_meaningful = |it: &Node<'_>| !it.import().is_some_and(|import| import.non_semantic);
@@ -129,8 +129,7 @@ fn graph(inst: Node<'_>) -> Check {
         (0..inst.index).rev().map(|index| module.at(index)).find(is_meaningful).map_or(Op::Nop, |it| it.op);
     match op {
         Op::GraphEntryPointARM => {
-            let (graph, name) =
-                (inst.arg(0), |it: Node<'_>| spirel_core::binary::decode_string(it.words_from(1)));
+            let graph = inst.arg(0);
             ensure!(graph.op == Op::GraphARM, "{graph} is not a graph");
             let interface = inst.args_from(1 + string_len(inst.words_from(1)).unwrap_or(0));
             ensure!(
@@ -143,11 +142,8 @@ fn graph(inst: Node<'_>) -> Check {
                     && variable.data_type() == ty;
                 ensure!(fits, "{variable} must be a UniformConstant variable of {ty}");
             }
-            let own = name(inst);
-            ensure!(
-                !module.nodes_from(inst.index + 1).any(|other| other.op == op && name(other) == own),
-                "two graph entry points are named `{own}`"
-            );
+            let name = spirel_core::binary::decode_string(inst.words_from(1));
+            ensure!(state.graph_names.insert(name.clone()), "two graph entry points are named `{name}`");
         }
         Op::GraphInputARM => {
             ensure!(matches!(previous, op!(GraphARM | GraphInputARM)), "a graph's inputs must come first");

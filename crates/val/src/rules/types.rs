@@ -169,7 +169,7 @@ fn vector(ty: Node<'_>) -> Check {
     );
     if ty.op == Op::TypeVectorIdEXT {
         Want::Constant(&const { INT.bits(&[32]) }).require(ty, ty.arg(1), "the number of components")?;
-        ensure!(ty.arg(1).default_value() != Some(0), "a vector has at least one component");
+        ensure!(is_positive(ty.arg(1)), "a vector has at least one component");
         return Ok(());
     }
     let is_enabled = match lanes {
@@ -200,12 +200,15 @@ fn array(ty: Node<'_>) -> Check {
     if ty.op == Op::TypeArray {
         let length = ty.arg(1);
         Want::Constant(&INT).require(ty, length, "the length")?;
-        ensure!(
-            length.default_value() != Some(0) && !length.is_negative(),
-            "the length {length} must be at least 1"
-        );
+        ensure!(is_positive(length), "the length {length} must be at least 1");
     }
     Ok(())
+}
+
+/// Whether a length is at least 1. Shaders give a specialisation constant the default 0 when they always set it.
+fn is_positive(length: Node<'_>) -> bool {
+    length.op == Op::SpecConstant && !length.module.options.strict
+        || length.default_value() != Some(0) && !length.is_negative()
 }
 
 fn structure(ty: Node<'_>) -> Check {

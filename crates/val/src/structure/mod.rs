@@ -9,6 +9,7 @@ mod operands;
 mod uses;
 
 use flow::Flow;
+pub use operands::is_remark;
 
 use crate::module::{Mark, NONE};
 use crate::prelude::*;
@@ -22,6 +23,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Each function's number, with the position of each global variable that it names.
+    pub fn pairs(&self) -> &[(u32, u32)] {
+        &self.pairs
+    }
+
     /// The positions of the global variables that a function names.
     pub fn of(&self, function: u32) -> impl Iterator<Item = u32> {
         let own = &self.pairs[self.pairs.partition_point(|pair| pair.0 < function)..];

@@ -47,12 +47,14 @@ impl Extent {
 struct Layouts<'m> {
     module: &'m Module<'m>,
     is_relaxed: bool,
+    /// Whether to follow the specification where spirv-val asks for less.
+    is_exact: bool,
     /// The layout of a bindless handle.
     handle: Option<DescriptorLayout>,
     known: FxHashMap<Placed, Extent>,
 }
 
-pub fn check(module: &Module<'_>, report: &mut Report) {
+pub fn check(module: &Module<'_>, is_exact: bool, report: &mut Report) {
     // Outside Vulkan, spirv-val does not even ask for the decorations.
     if !(module.is_vulkan || module.is_shader && module.options.strict) {
         return;
@@ -66,7 +68,7 @@ pub fn check(module: &Module<'_>, report: &mut Report) {
         .find(|inst| inst.op == Op::SamplerImageAddressingModeNV);
     let handle =
         addressing.map(|inst| DescriptorLayout { size: inst.word(0) / 8, alignment: inst.word(0) / 8 });
-    let mut layouts = Layouts { module, is_relaxed, handle, known: FxHashMap::default() };
+    let mut layouts = Layouts { module, is_relaxed, is_exact, handle, known: FxHashMap::default() };
     for inst in module.nodes_from(0) {
         let (class, data) = match inst.op {
             op!(Variable | UntypedVariableKHR) => (inst.class(), inst.data_type()),
@@ -295,8 +297,9 @@ impl<'m> Layouts<'m> {
             );
         }
         let count = ty.count();
-        let straddles =
-            (0..count.unwrap_or(1).min(16)).fold(0, |all, at| all | shifted(element.straddles, at * stride));
+        // Of a runtime array, spirv-val looks only at the first element.
+        let distinct = count.unwrap_or(if self.is_exact { 16 } else { 1 }).min(16);
+        let straddles = (0..distinct).fold(0, |all, at| all | shifted(element.straddles, at * stride));
         let size = count
             .map_or(0, |count| stride.saturating_mul(count.saturating_sub(1)).saturating_add(element.size));
         Ok(Extent { size, alignment, straddles })
@@ -324,13 +327,16 @@ impl<'m> Layouts<'m> {
         let mut free = 0;
         for (position, &(offset, at)) in members.iter().enumerate() {
             let (member, mut extent) = (ty.member(at as usize), self.known[&self.part(placed, at as usize)]);
-            whole.alignment = whole.alignment.max(extent.alignment);
+            let base_alignment = extent.alignment;
             if self.is_relaxed && rules != Rules::Scalar && member.is_vector() {
                 extent.alignment = u64::from(member.shape().width / 8).max(1);
                 let straddles =
                     |start: &u64| if extent.size <= 16 { start + extent.size > 16 } else { *start != 0 };
                 extent.straddles = (0..16).filter(straddles).fold(0, |all, start| all | 1 << start);
             }
+            // Relaxing a vector does not relax its structure, but spirv-val has it so, and DXC relies on that.
+            whole.alignment =
+                whole.alignment.max(if self.is_exact { base_alignment } else { extent.alignment });
             let vuid = match member.op {
                 Op::TypeSampler => "RuntimeSpirv-samplerDescriptorAlignment-11476",
                 Op::TypeImage => "RuntimeSpirv-imageDescriptorAlignment-11477",

@@ -52,19 +52,39 @@ fn declaration(target: Node<'_>, applied: &Applied<'_>) -> Check {
         built_in != BuiltIn::VertexId,
         "Vulkan has VertexIndex in place of {built_in}"
     );
-    let Some(row) = row(module, built_in).filter(|_| module.is_vulkan) else { return Ok(()) };
+    if !module.is_vulkan || row(module, built_in).is_none() {
+        return Ok(());
+    }
+    if module.options.strict || !is_typed_on_use(built_in) {
+        data_type(target, applied)?;
+    }
+    let is_subgroups = (BuiltIn::SubgroupSize..=BuiltIn::SubgroupLtMask).contains(&built_in)
+        && built_in.entry().is_some_and(|it| it.name().contains("Subgroup"));
+    ensure!(!is_subgroups || !applied.is_on_member(), "{built_in} cannot be a member");
+    if target.is_variable() { storage(target, built_in) } else { Ok(()) }
+}
+
+/// spirv-val checks the type of these only where an entry point uses them.
+fn is_typed_on_use(built_in: BuiltIn) -> bool {
+    is_per_vertex(built_in)
+        || matches!(built_in, BuiltIn::PrimitiveId | BuiltIn::Layer | BuiltIn::ViewportIndex)
+}
+
+fn is_per_vertex(built_in: BuiltIn) -> bool {
+    matches!(built_in, BuiltIn::Position | BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance)
+}
+
+fn data_type(target: Node<'_>, applied: &Applied<'_>) -> Check {
+    let (module, built_in) = (target.module, BuiltIn(applied.value()));
+    let Some(row) = row(module, built_in) else { return Ok(()) };
     let ty = match target.op {
         Op::TypeStruct => target.member(applied.member as usize),
         _ if target.is_variable() => target.data_type(),
         _ => target.ty(),
     };
     let per_primitive = per_primitive_of(built_in).filter(|_| module.has(Capability::MeshShadingEXT));
-    let is_per_vertex = matches!(
-        built_in,
-        BuiltIn::Position | BuiltIn::PointSize | BuiltIn::ClipDistance | BuiltIn::CullDistance
-    );
     let may_be_arrayed = target.is_variable()
-        && (is_per_vertex
+        && (is_per_vertex(built_in)
             || per_primitive.is_some()
             || module.has(Capability::MeshShadingNV) && per_primitive_of(built_in).is_some());
     ensure!(
@@ -72,10 +92,7 @@ fn declaration(target: Node<'_>, applied: &Applied<'_>) -> Check {
         vuid vuid(built_in, per_primitive.map_or(row.type_vuid, |it| it.ty)),
         "{built_in} must be {}, not {ty}", row.ty
     );
-    let is_subgroups = (BuiltIn::SubgroupSize..=BuiltIn::SubgroupLtMask).contains(&built_in)
-        && built_in.entry().is_some_and(|it| it.name().contains("Subgroup"));
-    ensure!(!is_subgroups || !applied.is_on_member(), "{built_in} cannot be a member");
-    if target.is_variable() { storage(target, built_in) } else { Ok(()) }
+    Ok(())
 }
 
 /// Checks that some stage has the built-in in the storage class of `variable`.
@@ -95,7 +112,8 @@ pub fn check(shader: &Shader<'_>, report: &mut Report) {
     variables.sort_by_key(|variable| variable.index);
     variables.dedup();
     for variable in variables.into_iter().filter(|_| shader.module.is_vulkan) {
-        let members = variable.data_type().without_arrays().decorations();
+        let block = variable.data_type().without_arrays();
+        let members = if block.has_anywhere(Decoration::BuiltIn) { block.decorations() } else { &[] };
         for applied in
             variable.decorations().iter().chain(members).filter(|it| it.kind == Decoration::BuiltIn)
         {
@@ -110,6 +128,10 @@ pub fn check(shader: &Shader<'_>, report: &mut Report) {
                     variable,
                     Err(fault!(vuid vuid, "the entry point has two {class} variables for {built_in}")),
                 );
+            }
+            let target = shader.module.at(applied.target);
+            if is_typed_on_use(built_in) && shader.uses(variable) && !target.is(Mark::Faulty) {
+                report.note(target, data_type(target, applied));
             }
             if report.note(variable, storage(variable, built_in)) && shader.uses(variable) {
                 report.note(variable, usage(shader, variable, built_in));

@@ -6,6 +6,7 @@ use super::Shader;
 use crate::module::NONE;
 use crate::prelude::*;
 use crate::rules::stages;
+use crate::structure::Usage;
 
 const CODE: &str = "bad-interface";
 
@@ -27,7 +28,13 @@ pub fn check(shader: &Shader<'_>, report: &mut Report) {
         }
     }
     for &variable in &shader.used {
-        report.note(variable, usage(shader, variable, listed.contains(&variable.index)));
+        if must_be_listed(variable) && !listed.contains(&variable.index) {
+            let name = shader.entry.name(shader.module);
+            report.note(
+                variable,
+                Err(fault!("the entry point `{name}` uses {variable}, but does not list it")),
+            );
+        }
     }
     for rule in [counts, workgroup_blocks] {
         report.note(shader.inst, rule(shader));
@@ -52,17 +59,36 @@ fn listing(variable: Node<'_>, is_new: bool) -> Check {
     Ok(())
 }
 
-fn usage(shader: &Shader<'_>, variable: Node<'_>, is_listed: bool) -> Check {
-    let (module, class) = (shader.module, variable.class());
-    let must_be_listed = lists_all(module) || matches!(class, class!(Input | Output));
-    ensure!(
-        is_listed || !must_be_listed,
-        "the entry point `{}` uses {variable}, but does not list it",
-        shader.entry.name(module)
-    );
+fn must_be_listed(variable: Node<'_>) -> bool {
+    lists_all(variable.module) || matches!(variable.class(), class!(Input | Output))
+}
+
+/// Whether some rule asks which entry points use the variable. A valid entry point lists all such that it uses, but for
+/// a few, so these sets are no larger than the module. For the rest it is enough to know the stages.
+pub fn is_tracked(variable: Node<'_>) -> bool {
+    must_be_listed(variable)
+        || variable.class() == StorageClass::PushConstant
+            && !variable.module.has(Capability::PushConstantBanksNV)
+        || variable.has(Decoration::BuiltIn)
+        || variable.data_type().without_arrays().has_anywhere(Decoration::BuiltIn)
+}
+
+/// Checks each variable against the stages that use it.
+pub fn check_stages(module: &Module<'_>, usage: &Usage, report: &mut Report) {
+    for &(function, index) in usage.pairs() {
+        let (variable, users) = (module.at(index), module.functions[function as usize].reach.stages);
+        if users.meets(Stages::ALL) {
+            report.note(variable, suits_stages(variable, users));
+        }
+    }
+}
+
+fn suits_stages(variable: Node<'_>, users: Stages) -> Check {
+    let (module, class) = (variable.module, variable.class());
     if let Some(&(stages, is_vulkans, vuid)) = stages::of_class(class) {
         const CODE: &str = "wrong-stage";
-        ensure!(shader.is(stages) || is_vulkans && !module.is_vulkan, vuid vuid, "a {} entry point cannot use a {class} variable", shader.entry.stage);
+        let wrong = users.without(stages);
+        ensure!(!wrong.meets(Stages::ALL) || is_vulkans && !module.is_vulkan, vuid vuid, "a {wrong} entry point cannot use a {class} variable");
     }
     let is_opengl = module.options.target_env.api == spirel_core::target::Api::OpenGl;
     if is_opengl && matches!(class, class!(Uniform | StorageBuffer)) && variable.data_type().is_block() {
@@ -127,7 +153,10 @@ fn qualifiers(shader: &Shader<'_>, variable: Node<'_>) -> Check {
 }
 
 fn counts(shader: &Shader<'_>) -> Check {
-    for &(class, is_vulkans, vuid) in SINGLE {
+    let has_banks = shader.module.has(Capability::PushConstantBanksNV);
+    for &(class, is_vulkans, vuid) in
+        SINGLE.iter().filter(|row| row.0 != StorageClass::PushConstant || !has_banks)
+    {
         let count = shader.interface().filter(|variable| variable.class() == class).count();
         ensure!(count < 2 || is_vulkans && !shader.module.is_vulkan, vuid vuid, "an entry point lists at most one {class} variable, not {count}");
     }
@@ -135,7 +164,7 @@ fn counts(shader: &Shader<'_>) -> Check {
     vulkan!(
         shader.inst,
         "OpEntryPoint-06674",
-        pushed < 2,
+        pushed < 2 || has_banks,
         "an entry point uses at most one PushConstant variable, not {pushed}"
     );
     Ok(())

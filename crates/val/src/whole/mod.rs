@@ -10,13 +10,15 @@ mod locations;
 mod modes;
 mod strict;
 
+use spirel_core::calls::{CallGraph, Caller};
+
 use crate::module::{Entry, Mark};
 use crate::prelude::*;
 use crate::structure::Usage;
 
 const CODE: &str = "bad-entry-point";
 
-/// An entry point, with the global variables that its code names.
+/// An entry point, with the global variables that its code names and that are [tracked](interface::is_tracked).
 pub struct Shader<'m> {
     module: &'m Module<'m>,
     entry: &'m Entry,
@@ -52,17 +54,22 @@ pub fn check(module: &Module<'_>, usage: &Usage, report: &mut Report) {
     }
     decorations::check(module, report);
     built_ins::declarations(module, report);
-    block_layout::check(module, report);
+    block_layout::check(module, module.options.strict, report);
     modes::check_module(module, report);
-    let mut visits = vec![Visit::default(); module.functions.len()];
-    for (entry, stamp) in module.entries.iter().zip(1..) {
+    interface::check_stages(module, usage, report);
+    let calls = call_graph(module, usage);
+    for entry in &module.entries {
         let (inst, function) = (module.at(entry.index), entry.function(module));
         if function.op != Op::Function {
             report.note(inst, Err(fault!("{function} is not a function")));
             continue;
         }
-        let mut shader = Shader { module, entry, inst, used: Vec::new() };
-        report.note(inst, gather(&mut shader, usage, &mut visits, stamp));
+        if let Some(recursive) = calls.recursion(function.function).filter(|_| module.is_vulkan) {
+            let recursive = module.at(module.functions[recursive as usize].start);
+            report.note(inst, Err(fault!(vuid "None-04634", "{recursive} calls itself, directly or not")));
+        }
+        let used = calls.items(function.function).into_iter().map(|index| module.at(index)).collect();
+        let shader = Shader { module, entry, inst, used };
         modes::check(&shader, report);
         interface::check(&shader, report);
         built_ins::check(&shader, report);
@@ -79,42 +86,10 @@ pub fn check(module: &Module<'_>, usage: &Usage, report: &mut Report) {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Visit {
-    /// The last entry point to reach the function.
-    stamp: u32,
-    is_open: bool,
-}
-
-/// Walks the call graph, and finds the variables that it names and any recursion.
-fn gather(shader: &mut Shader<'_>, usage: &Usage, visits: &mut [Visit], stamp: u32) -> Check {
-    let module = shader.module;
-    let root = shader.entry.function(module).function;
-    let (mut stack, mut recursive) = (vec![(root, 0)], None);
-    while let Some((function, next)) = stack.pop() {
-        if next == 0 {
-            visits[function as usize] = Visit { stamp, is_open: true };
-            shader.used.extend(usage.of(function).map(|index| module.at(index)));
-        }
-        let Some(&callee) = module.functions[function as usize].callees.get(next) else {
-            visits[function as usize].is_open = false;
-            continue;
-        };
-        stack.push((function, next + 1));
-        match visits[callee as usize] {
-            Visit { is_open: true, .. } => {
-                recursive = Some(module.at(module.functions[callee as usize].start))
-            }
-            visit if visit.stamp != stamp => stack.push((callee, 0)),
-            _ => {}
-        }
-    }
-    shader.used.sort_unstable_by_key(|variable| variable.index);
-    shader.used.dedup();
-    match recursive {
-        Some(function) if module.is_vulkan => {
-            fail!(vuid "None-04634", "{function} calls itself, directly or not")
-        }
-        _ => Ok(()),
-    }
+fn call_graph(module: &Module<'_>, usage: &Usage) -> CallGraph {
+    let callers = module.functions.iter().zip(0..).map(|(function, number)| Caller {
+        callees: function.callees.clone(),
+        items: usage.of(number).filter(|&index| interface::is_tracked(module.at(index))).collect(),
+    });
+    CallGraph::new(callers, module.entries.len())
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use spirel_core::binary::decode_string;
-use spirel_core::grammar::{BuiltIn, Category, FPFastMathMode};
+use spirel_core::grammar::{Category, FPFastMathMode};
 
 use super::Shader;
 use super::decorations::fast_math;
@@ -204,8 +204,7 @@ fn function(shader: &Shader<'_>) -> Check {
     ensure!(function.ty().op == Op::TypeVoid, vuid "None-04633", "an entry point returns void, not {}", function.ty());
     ensure!(shader.is(stages!(Kernel)) || function.arg(1).args.len() <= 1, vuid "None-04633", "a shader's entry point has no parameters");
     ensure!(!function.has(Decoration::LinkageAttributes), "an entry point cannot have linkage");
-    let is_called =
-        module.functions.iter().any(|caller| caller.callees.binary_search(&function.function).is_ok());
+    let is_called = module.functions[function.function as usize].is_called;
     ensure!(!is_called, "the entry point {function} cannot also be called");
     let is_tiled = module.has(Capability::TileShadingQCOM);
     vulkan!(
@@ -214,8 +213,8 @@ fn function(shader: &Shader<'_>) -> Check {
         !is_tiled || shader.is(stages!(Fragment | GLCompute)),
         "TileShadingQCOM is only for Fragment and GLCompute"
     );
-    let is_mixed = shader.is(stages!(TaskNV | MeshNV))
-        && module.entries.iter().any(|it| it.stage.meets(stages!(TaskEXT | MeshEXT)));
+    let is_mixed =
+        shader.is(stages!(TaskNV | MeshNV)) && module.overview.stages.meets(stages!(TaskEXT | MeshEXT));
     vulkan!(
         function,
         "MeshEXT-07102",
@@ -242,11 +241,7 @@ fn choices(shader: &Shader<'_>) -> Check {
 
 fn workgroup_size(shader: &Shader<'_>) -> Check {
     let (module, inst) = (shader.module, shader.inst);
-    let built_in = module
-        .decorations()
-        .iter()
-        .find(|it| it.kind == Decoration::BuiltIn && it.value() == BuiltIn::WorkgroupSize.0);
-    let built_in = built_in.map(|applied| module.at(applied.target));
+    let built_in = module.overview.workgroup_size.map(|index| module.at(index));
     let (literal, by_id) = (shader.mode(ExecutionMode::LocalSize), shader.mode(ExecutionMode::LocalSizeId));
     let (has_mode, is_tiled) =
         (literal.or(by_id).is_some(), shader.mode(ExecutionMode::TileShadingRateQCOM).is_some());
@@ -272,7 +267,8 @@ fn workgroup_size(shader: &Shader<'_>) -> Check {
     ];
     // The built-in overrides the modes.
     for size in sizes.into_iter().skip(if built_in.is_some() { 2 } else { 0 }).flatten() {
-        ensure!(!size.contains(&Some(0)), "a workgroup cannot be empty");
+        let is_judged = module.options.strict || !size.contains(&None);
+        ensure!(!is_judged || !size.contains(&Some(0)), "a workgroup cannot be empty");
         let [Some(x), Some(y), Some(z)] = size else { continue };
         let (has_quads, is_linear) = (
             shader.mode(ExecutionMode::DerivativeGroupQuadsKHR),

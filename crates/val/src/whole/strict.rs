@@ -1,13 +1,15 @@
 //! Rules of the specifications that spirv-val does not check, and that so apply only under `--strict`.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use spirel_core::grammar::{BuiltIn, MemoryAccess};
 use spirel_needs::{Needs, Rule, Subject};
 
 use super::Shader;
 use super::locations::is_arrayed;
+use crate::module::NONE;
 use crate::prelude::*;
 use crate::report::fault;
+use crate::structure::is_remark;
 
 const CODE: &str = "bad-interface";
 
@@ -28,12 +30,16 @@ pub fn module(module: &Module<'_>, report: &mut Report) {
     if report.is_empty() {
         declarations(module, report);
     }
+    for inst in module.nodes_from(0).filter(|inst| inst.block != NONE) {
+        report.note(inst, handles_in_block(inst));
+    }
     if !module.is_vulkan {
         return;
     }
     for inst in module.nodes_from(0) {
         let outcome = match inst.op {
             op!(Variable | UntypedVariableKHR) => specialised_array(inst),
+            Op::Load => volatile_load(inst),
             op!(ImageQuerySizeLod
                 | ImageQuerySize
                 | ImageQueryLod
@@ -54,6 +60,34 @@ fn declarations(module: &Module<'_>, report: &mut Report) {
             fault(error.code(), vuid.unwrap_or(""), format_args!("{}", error.message()))
                 .at(need.site.location()),
         );
+    }
+}
+
+/// An image, a sampler or a sampled image is used in the block that loads it (specification, section 2.16.1).
+/// spirv-val checks that only of `OpSampledImage`.
+fn handles_in_block(inst: Node<'_>) -> Check {
+    const CODE: &str = "bad-use";
+    let module = inst.module;
+    if module.options.before_hlsl_legalization || module.has(Capability::BindlessTextureNV) || is_remark(inst)
+    {
+        return Ok(());
+    }
+    let (raw, mut stray) = (module.binary.inst(inst.index), None);
+    // Any fault in the operands is reported already.
+    _ = module.binary.id_positions(raw, |at| {
+        let used = module.node(raw.words[at]);
+        let is_handle = matches!(used.ty().op, op!(TypeImage | TypeSampler | TypeSampledImage));
+        let is_made_here =
+            !matches!(used.op, op!(Function | FunctionParameter | Undef)) && used.block != NONE;
+        if is_handle && is_made_here && used.block != inst.block {
+            stray.get_or_insert(used);
+        }
+    });
+    match stray.filter(|used| used.op != Op::SampledImage) {
+        Some(used) => {
+            fail!("{used} is an image or a sampler, so it must be used in the block that defines it")
+        }
+        None => Ok(()),
     }
 }
 
@@ -94,7 +128,9 @@ pub fn shader(shader: &Shader<'_>, report: &mut Report) {
             report.note(variable, interpolation(variable, &mut interpolations));
         }
     }
-    volatility(shader, report);
+    for &variable in &shader.used {
+        report.note(variable, volatile_variable(shader, variable));
+    }
 }
 
 fn built_in(variable: Node<'_>) -> Option<BuiltIn> {
@@ -136,39 +172,29 @@ fn interpolation(input: Node<'_>, seen: &mut FxHashMap<u32, [bool; 5]>) -> Check
     Ok(())
 }
 
-/// A ray's invocation may move to another subgroup, so what describes its subgroup can change.
-fn volatility(shader: &Shader<'_>, report: &mut Report) {
-    let is_volatile = |variable: &Node<'_>| match built_in(*variable) {
-        Some(BuiltIn::RayTmaxKHR) => shader.is(stages!(IntersectionKHR)),
+/// Whether `variable` can change while one of `stages` runs. A ray's invocation may move to another subgroup.
+fn can_change(variable: Node<'_>, stages: Stages) -> bool {
+    let is_subgroups = match built_in(variable) {
+        Some(BuiltIn::RayTmaxKHR) => return stages.meets(stages!(IntersectionKHR)),
         Some(
             BuiltIn::SMIDNV | BuiltIn::WarpIDNV | BuiltIn::SubgroupSize | BuiltIn::SubgroupLocalInvocationId,
         ) => true,
         other => other.is_some_and(|it| (BuiltIn::SubgroupEqMask..=BuiltIn::SubgroupLtMask).contains(&it)),
     };
-    let module = shader.module;
-    if !shader.is(Stages::RAY.without(stages!(AnyHitKHR))) {
-        return;
-    }
-    let variables = shader.used.iter().copied().filter(is_volatile);
-    if !module.has(Capability::VulkanMemoryModel) {
-        for variable in variables.filter(|variable| !variable.has(Decoration::Volatile)) {
-            let error = fault!(vuid "VulkanMemoryModel-04678", "in a {} entry point, {variable} must be Volatile", shader.entry.stage);
-            report.note(variable, Err(error));
-        }
-        return;
-    }
-    let variables: FxHashSet<u32> = variables.map(|variable| variable.id).collect();
-    if variables.is_empty() {
-        return;
-    }
-    for load in module.nodes_from(0).filter(|inst| inst.op == Op::Load && shader.is(inst.reach().stages)) {
-        let variable = load.arg(0).root();
-        if variables.contains(&variable.id) && !MemoryAccess(load.word(1)).intersects(MemoryAccess::Volatile)
-        {
-            report.note(
-                load,
-                Err(fault!(vuid "VulkanMemoryModel-04679", "a load of {variable} must be Volatile")),
-            );
-        }
-    }
+    is_subgroups && stages.meets(Stages::RAY.without(stages!(AnyHitKHR)))
+}
+
+fn volatile_variable(shader: &Shader<'_>, variable: Node<'_>) -> Check {
+    let needs_it =
+        !shader.module.has(Capability::VulkanMemoryModel) && can_change(variable, shader.entry.stage);
+    ensure!(!needs_it || variable.has(Decoration::Volatile), vuid "VulkanMemoryModel-04678", "in a {} entry point, {variable} must be Volatile", shader.entry.stage);
+    Ok(())
+}
+
+fn volatile_load(load: Node<'_>) -> Check {
+    let variable = load.arg(0).root();
+    let needs_it =
+        load.module.has(Capability::VulkanMemoryModel) && can_change(variable, load.reach().stages);
+    ensure!(!needs_it || MemoryAccess(load.word(1)).intersects(MemoryAccess::Volatile), vuid "VulkanMemoryModel-04679", "a load of {variable} must be Volatile");
+    Ok(())
 }
