@@ -5,10 +5,13 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `workgroup` | Keeps one input's `WorkgroupSize` constant from sizing the entry points of another. |
 //! | `types` | Merges equal types and constants, and `describe` puts them into words. |
 //! | `symbols` | Gives each import its definition, and `casts` mends the calls whose pointers differ. |
 //! | `variants` | Makes what the later inputs bring depend on the device, if that is asked for. |
 //! | `preamble` | Joins capabilities, the memory model and entry points. |
+//! | `interface` | Lists what each entry point now reaches, and merges the variables that it can have only once. |
+//! | `specialisation` | Refuses a `SpecId` that the inputs disagree on. |
 //! | `emit` | Orders and numbers what is left. |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
@@ -16,11 +19,14 @@
 mod casts;
 mod describe;
 mod emit;
+mod interface;
 mod pool;
 mod preamble;
+mod specialisation;
 mod symbols;
 mod types;
 mod variants;
+mod workgroup;
 
 use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND};
 use spirel_core::grammar::{Decoration, Op};
@@ -87,12 +93,15 @@ pub fn link(inputs: &[Input<'_>], options: &Options) -> Result<Vec<u32>, Vec<Dia
             vec![Diagnostic::new(error.code(), format!("{}: {}", input.name, error.message()))]
         })?;
     }
+    let mut errors = specialisation::clashes(&pool);
+    errors.extend(workgroup::localise_sizes(&mut pool, version));
     types::merge(&mut pool);
     if let Some(devices) = &options.devices {
         variants::apply(&mut pool, devices).map_err(|error| vec![error])?;
     }
-    let mut errors = symbols::resolve(&mut pool, options);
-    errors.extend(preamble::join(&mut pool, version));
+    errors.extend(symbols::resolve(&mut pool, options));
+    errors.extend(interface::complete(&mut pool, version));
+    errors.extend(preamble::join(&mut pool));
     if !errors.is_empty() {
         return Err(errors);
     }

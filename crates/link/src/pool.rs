@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use spirel_core::binary::{Binary, decode_string};
-use spirel_core::grammar::{Op, Results};
+use spirel_core::grammar::{Decoration, Op, Results};
 use spirel_core::section::Section;
 use spirel_core::{Diagnostic, Result};
 
@@ -195,6 +195,26 @@ impl<'a> Pool<'a> {
     /// The decorations of `target` and its members.
     pub fn decorations(&self, target: Id) -> impl Iterator<Item = Id> {
         self[target].notes.iter().copied().filter(|&note| self[note].section == Section::Annotations)
+    }
+
+    /// The instructions with this opcode that are left.
+    pub fn all(&self, op: Op) -> Vec<Id> {
+        self.live().filter(|(_, item)| item.op == op).map(|(id, _)| id).collect()
+    }
+
+    /// Whether `note` is an `OpDecorate` of this kind.
+    pub fn is_decoration(&self, note: Id, decoration: Decoration) -> bool {
+        self[note].op == Op::Decorate && self[note].operands.get(1) == Some(&Word::Literal(decoration.0))
+    }
+
+    /// The instruction that gives `target` itself this decoration.
+    pub fn decoration(&self, target: Id, decoration: Decoration) -> Option<Id> {
+        self.decorations(target).find(|&note| self.is_decoration(note, decoration))
+    }
+
+    /// The first operand of that decoration.
+    pub fn decoration_value(&self, target: Id, decoration: Decoration) -> Option<u32> {
+        self[self.decoration(target, decoration)?].operands.get(2)?.literal()
     }
 
     /// The instructions of a function, or else just `id`.

@@ -3,20 +3,20 @@
 use std::collections::hash_map::Entry;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirel_core::grammar::{AddressingModel, Capability, MemoryModel, Op, StorageClass};
-use spirel_core::section::{Section, declares_type};
+use spirel_core::Diagnostic;
+use spirel_core::grammar::{AddressingModel, Capability, MemoryModel, Op};
+use spirel_core::section::Section;
 use spirel_core::text::one_line;
-use spirel_core::{Diagnostic, Version};
 
 use crate::pool::{Id, Pool, Word};
 use crate::symbols;
 
-pub(crate) fn join(pool: &mut Pool<'_>, version: Version) -> Vec<Diagnostic> {
+pub(crate) fn join(pool: &mut Pool<'_>) -> Vec<Diagnostic> {
     remove_repeats(pool);
-    let with = |op: Op| pool.live().filter(|(_, item)| item.op == op).map(|(id, _)| id).collect::<Vec<Id>>();
-    let (entry_points, capabilities) = (with(Op::EntryPoint), with(Op::Capability));
+    let (entry_points, capabilities) = (pool.all(Op::EntryPoint), pool.all(Op::Capability));
     let mut errors = clashing_entry_points(pool, &entry_points);
-    errors.extend(clashing_models(pool, &with(Op::MemoryModel)));
+    errors.extend(clashing_models(pool, &pool.all(Op::MemoryModel)));
+    errors.extend(clashing_handles(pool, &pool.all(Op::SamplerImageAddressingModeNV)));
 
     // A module without an entry point must declare it.
     if !entry_points.is_empty() && !symbols::remain(pool) {
@@ -24,9 +24,7 @@ pub(crate) fn join(pool: &mut Pool<'_>, version: Version) -> Vec<Diagnostic> {
             pool.items[id].is_removed = pool[id].literals(0) == [Capability::Linkage.0];
         }
     }
-    let mut uses = FxHashMap::default();
     for entry_point in entry_points {
-        complete_interface(pool, &mut uses, entry_point, version);
         if let Some(condition) = condition(pool, entry_point) {
             pool.items[entry_point].op = Op::ConditionalEntryPointINTEL;
             pool.items[entry_point].operands.insert(0, Word::Id(condition));
@@ -59,6 +57,14 @@ fn clashing_models(pool: &Pool<'_>, models: &[Id]) -> Option<Diagnostic> {
     Some(Diagnostic::new("model-mismatch", message))
 }
 
+fn clashing_handles(pool: &Pool<'_>, modes: &[Id]) -> Option<Diagnostic> {
+    let [first, second] = modes.first_chunk()?.map(|id| pool.origin(id));
+    Some(Diagnostic::new(
+        "model-mismatch",
+        format!("bindless handles have different widths in {first} and {second}"),
+    ))
+}
+
 fn clashing_entry_points(pool: &Pool<'_>, entry_points: &[Id]) -> Vec<Diagnostic> {
     let (mut firsts, mut errors) = (FxHashMap::default(), Vec::new());
     for &id in entry_points {
@@ -74,45 +80,4 @@ fn clashing_entry_points(pool: &Pool<'_>, entry_points: &[Id]) -> Vec<Diagnostic
         }
     }
     errors
-}
-
-/// The functions, variables and constants that a function or a declaration names, each once.
-fn outside_uses(pool: &Pool<'_>, id: Id) -> Vec<Id> {
-    let is_outside = |&used: &Id| match pool[used].op {
-        Op::Function => true,
-        op => {
-            pool[used].section == Section::Globals
-                && !declares_type(op)
-                && !matches!(op, Op::ExtInst | Op::Constant)
-        }
-    };
-    let parts = pool.extent(id).flat_map(|part| pool[part].prelude.iter().copied().chain([part]));
-    let mut seen = FxHashSet::default();
-    parts.flat_map(|part| pool[part].ids()).filter(is_outside).filter(|&used| seen.insert(used)).collect()
-}
-
-/// Lists each variable once, and adds those that the entry point now reaches in other inputs. `uses` remembers
-/// [`outside_uses`], so that no function is read again for each kernel that calls it.
-fn complete_interface(
-    pool: &mut Pool<'_>,
-    uses: &mut FxHashMap<Id, Vec<Id>>,
-    entry_point: Id,
-    version: Version,
-) {
-    let is_listed = |id: Id| {
-        let class = pool[id].literals(0).first().copied().map(StorageClass);
-        matches!(pool[id].op, Op::Variable | Op::UntypedVariableKHR)
-            && (version >= Version::V1_4 || matches!(class, Some(StorageClass::Input | StorageClass::Output)))
-    };
-    let mut seen = FxHashSet::default();
-    let mut reached: Vec<Id> = pool[entry_point].ids().filter(|&id| seen.insert(id)).collect();
-    let mut next = 0;
-    while let Some(&id) = reached.get(next) {
-        let used = uses.entry(id).or_insert_with(|| outside_uses(pool, id));
-        reached.extend(used.iter().filter(|&&used| seen.insert(used)));
-        next += 1;
-    }
-    reached.retain(|&id| is_listed(id));
-    let name_end = 2 + pool[entry_point].literals(2).len();
-    pool.items[entry_point].operands.splice(name_end.., reached.into_iter().map(Word::Id));
 }

@@ -66,7 +66,8 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
         }
         if chosen.linkage != LinkageType::Import {
             pool.items[chosen.note].is_removed = !options.create_library;
-        } else if !options.allow_partial_linkage && !has(pool, chosen.id, Decoration::BuiltIn) {
+        } else if !options.allow_partial_linkage && pool.decoration(chosen.id, Decoration::BuiltIn).is_none()
+        {
             let message = format!(
                 "{} imports `{name}` as {}, and nothing exports it",
                 pool.origin(chosen.id),
@@ -85,7 +86,9 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
 
 fn by_name(pool: &Pool<'_>) -> BTreeMap<String, Vec<Symbol>> {
     let mut symbols = BTreeMap::<String, Vec<Symbol>>::new();
-    for (note, item) in pool.live().filter(|&(note, _)| is(pool, note, Decoration::LinkageAttributes)) {
+    for (note, item) in
+        pool.live().filter(|&(note, _)| pool.is_decoration(note, Decoration::LinkageAttributes))
+    {
         if let (Some(id), Some(&linkage)) = (item.id(0), item.literals(2).last()) {
             symbols.entry(item.string(2)).or_default().push(Symbol {
                 id,
@@ -98,7 +101,7 @@ fn by_name(pool: &Pool<'_>) -> BTreeMap<String, Vec<Symbol>> {
 }
 
 fn linkage_note(pool: &Pool<'_>, id: Id) -> Option<Id> {
-    pool.decorations(id).find(|&note| is(pool, note, Decoration::LinkageAttributes))
+    pool.decoration(id, Decoration::LinkageAttributes)
 }
 
 pub(crate) fn is_import(pool: &Pool<'_>, id: Id) -> bool {
@@ -114,15 +117,7 @@ pub(crate) fn name(pool: &Pool<'_>, id: Id) -> Option<String> {
 
 /// Whether anything is still imported or exported.
 pub(crate) fn remain(pool: &Pool<'_>) -> bool {
-    pool.live().any(|(note, _)| is(pool, note, Decoration::LinkageAttributes))
-}
-
-fn is(pool: &Pool<'_>, note: Id, decoration: Decoration) -> bool {
-    pool[note].op == Op::Decorate && pool[note].literals(1).first() == Some(&decoration.0)
-}
-
-fn has(pool: &Pool<'_>, id: Id, decoration: Decoration) -> bool {
-    pool.decorations(id).any(|note| is(pool, note, decoration))
+    pool.live().any(|(note, _)| pool.is_decoration(note, Decoration::LinkageAttributes))
 }
 
 fn signature(pool: &Pool<'_>, symbol: Id) -> String {

@@ -91,15 +91,26 @@ fn may_merge(pool: &Pool<'_>, id: Id) -> bool {
 
 /// A decoration may name what comes later, and so uses the classes of the `last` round.
 fn key(pool: &Pool<'_>, id: Id, classes: &[Id], last: &[Id]) -> Key {
-    let words = |item: &Item, skipped: usize, classes: &[Id]| {
+    key_by(pool, id, |part| classes[part], |part| last[part])
+}
+
+fn key_by(pool: &Pool<'_>, id: Id, class: impl Fn(Id) -> Id, class_in_decoration: impl Fn(Id) -> Id) -> Key {
+    let words = |item: &Item, skipped: usize, class: &dyn Fn(Id) -> Id| {
         let all = item.ty.map(Word::Id).into_iter().chain(item.operands[skipped..].iter().copied());
-        all.map(|word| if let Word::Id(id) = word { Word::Id(classes[id]) } else { word }).collect()
+        all.map(|word| if let Word::Id(id) = word { Word::Id(class(id)) } else { word }).collect()
     };
+    let decorations = pool.decorations(id).filter(|&note| !pool[note].is_removed);
     let mut decorations: Vec<_> =
-        pool.decorations(id).map(|note| (pool[note].op, words(&pool[note], 1, last))).collect();
+        decorations.map(|note| (pool[note].op, words(&pool[note], 1, &class_in_decoration))).collect();
     decorations.sort_unstable();
     decorations.dedup();
-    Key { op: pool[id].op, words: words(&pool[id], 0, classes), decorations }
+    Key { op: pool[id].op, words: words(&pool[id], 0, &class), decorations }
+}
+
+/// Whether two declarations have the same operands and decorations, once types are merged.
+pub(crate) fn are_equal(pool: &Pool<'_>, a: Id, b: Id) -> bool {
+    let key = |id| key_by(pool, id, |part| part, |part| part);
+    key(a) == key(b)
 }
 
 /// The type of a variable or a function.

@@ -2,7 +2,7 @@
 //!
 //! A case holds short sources, each after a line `; FILE: name`, which are whole modules but for the capabilities
 //! and the memory model. A request holds flags of `spirel link`, and tables of devices with `;` between their
-//! rows. Its answer is the result, or the errors.
+//! rows. Its answer is the result, or the errors. The request `summary` shows only what bears on entry points.
 
 use spirel_core::TargetEnv;
 use spirel_core::binary::Binary;
@@ -12,6 +12,9 @@ use spirel_testing::{cases, peer};
 
 const KERNEL: &str = "OpCapability Addresses\nOpCapability Kernel\nOpCapability Linkage\n";
 
+const SUMMARY: [&str; 6] =
+    ["OpEntryPoint", "OpExecutionMode", "OpDecorate", "OpSpecConstant", "OpVariable", "OpLoad"];
+
 fn main() {
     cases::run("tests/cases", answer)
 }
@@ -20,6 +23,12 @@ fn module(text: &str) -> Vec<u32> {
     let target_env = declared_env(text.as_bytes()).unwrap_or("spv1.0".parse().unwrap());
     let text = match text.split_once("MODEL") {
         Some((extensions, rest)) => format!("{KERNEL}{extensions}OpMemoryModel Physical64 OpenCL{rest}"),
+        None if text.contains("SHADER") => {
+            format!(
+                "OpCapability Shader\nOpCapability Linkage\n{}",
+                text.replace("SHADER", "OpMemoryModel Logical GLSL450")
+            )
+        }
         None => text.into(),
     };
     let words = assemble(&text, &AssembleOptions { target_env, ..AssembleOptions::default() }).unwrap();
@@ -47,7 +56,7 @@ fn answer(source: &str, request: &str) -> String {
             _ if flag.starts_with("module,c") => {
                 options.devices.get_or_insert_default().read_architectures(&flag.replace(';', "\n")).unwrap();
             }
-            _ => assert_eq!(flag, "link"),
+            _ => assert!(matches!(flag, "link" | "summary"), "{flag}"),
         }
     }
     match link(&inputs, &options) {
@@ -56,7 +65,8 @@ fn answer(source: &str, request: &str) -> String {
                 DisassembleOptions { no_header: true, no_indent: true, ..DisassembleOptions::default() };
             let text = disassemble(&Binary::parse(&words).unwrap(), &style).unwrap();
             peer::assert_valid(&words, TargetEnv::default(), &text);
-            text
+            let is_summary = |line: &&str| SUMMARY.iter().any(|word| line.contains(word));
+            if request == "summary" { text.split_inclusive('\n').filter(is_summary).collect() } else { text }
         }
         Err(errors) => errors.iter().map(|error| cases::show_error("", error)).collect(),
     }
