@@ -1,6 +1,7 @@
 //! The optional masks of memory and image operands, whose flags bring operands of their own.
 
-use spirel_core::grammar::{Kind, MemoryAccess};
+use spirel_core::Version;
+use spirel_core::grammar::{Kind, MemoryAccess, Op};
 use spirel_ir::{Arena, Id, Operand, Operands};
 
 /// Where the first mask of this kind stands among the operands of `id`, or would stand.
@@ -50,4 +51,61 @@ pub(crate) fn copy_masks(operands: &[Operand]) -> [Operands; 2] {
         }
         side
     })
+}
+
+/// One side of a load, a store or a copy.
+pub(crate) struct Access<'a> {
+    pub pointer: Id,
+    pub is_write: bool,
+    operands: &'a mut Operands,
+    /// Where its mask stands among the operands.
+    position: usize,
+}
+
+impl Access<'_> {
+    pub fn set(&mut self, flag: MemoryAccess, scope: Option<Id>) {
+        set_flag(self.operands, self.position, Kind::MemoryAccess, flag.0, scope);
+    }
+}
+
+/// Lets `qualify` add memory operands to each access that `id` makes, and says whether it did.
+pub(crate) fn edit_accesses(
+    arena: &mut Arena,
+    version: Version,
+    id: Id,
+    mut qualify: impl FnMut(&mut Arena, Access<'_>),
+) -> bool {
+    let (op, first, second) = (arena.op(id), arena.arg(id, 0), arena.arg(id, 1));
+    let position = mask_position(arena, id, Kind::MemoryAccess);
+    let Some(position) = position.filter(|&position| position <= arena.operands(id).len()) else {
+        return false;
+    };
+    let (mut operands, is_write) = (Operands::from_slice(arena.operands(id)), !arena.ty(id).is_some());
+    let mut side = |operands: &mut Operands, position, pointer, is_write| {
+        qualify(arena, Access { pointer, is_write, operands, position })
+    };
+    match op {
+        Op::CopyMemory | Op::CopyMemorySized if version >= Version::V1_4 => {
+            let before = copy_masks(&operands[position..]);
+            let mut masks = before.clone();
+            side(&mut masks[0], 0, first, true);
+            side(&mut masks[1], 0, second, false);
+            if masks != before {
+                operands.truncate(position);
+                for mask in &masks {
+                    operands.extend_from_slice(if mask.is_empty() { &[Operand::Literal(0)] } else { mask });
+                }
+            }
+        }
+        Op::CopyMemory | Op::CopyMemorySized => {
+            side(&mut operands, position, first, true);
+            side(&mut operands, position, second, false);
+        }
+        _ => side(&mut operands, position, first, is_write),
+    }
+    let changed = *operands != *arena.operands(id);
+    if changed {
+        arena.rewrite(id, op, &operands);
+    }
+    changed
 }

@@ -19,7 +19,7 @@ pub(crate) use declarations::{
     replace_variables, set_interface, settle, variables,
 };
 pub(crate) use images::ImageType;
-pub(crate) use masks::{copy_masks, mask_position, set_flag, words_below};
+pub(crate) use masks::{Access, copy_masks, edit_accesses, mask_position, set_flag, words_below};
 pub(crate) use notes::{built_in, decorate, retain_notes, set_decoration, set_name};
 pub(crate) use pointers::{
     chain_type, flatten_chain, is_access_chain, is_array, retype_chains, set_pointee, type_at, without_arrays,

@@ -2,6 +2,7 @@
 
 pub(crate) mod amd;
 pub(crate) mod memory_model;
+mod qualifiers;
 pub(crate) mod robust;
 pub(crate) mod untyped;
 pub(crate) mod volatile;

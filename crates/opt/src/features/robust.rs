@@ -1,11 +1,13 @@
-//! Clamps every index of every access chain to its composite, and every texel pointer to its image.
+//! Clamps every index of every access chain or vector to its composite, and every texel pointer to its image.
 //!
-//! Indices are signed, so a negative one becomes 0. The length of a runtime array is asked of its buffer.
+//! Indices are signed, so a negative one becomes 0. The length of a runtime array is asked of its buffer. The pass
+//! is a promise of safety, so it fails on any access that it cannot bound.
 
-use spirel_core::grammar::{AddressingModel, Capability, Decoration, Dim, Glsl, Op};
+use spirel_core::effects::Effect;
+use spirel_core::grammar::{AddressingModel, Capability, Decoration, Dim, Glsl, Kind, Op};
 use spirel_core::scalar::ScalarType;
 use spirel_core::{Diagnostic, Result};
-use spirel_ir::Id;
+use spirel_ir::{Arena, Id};
 
 use crate::edit::{self, Builder, ImageType};
 use crate::steps::Job;
@@ -28,46 +30,77 @@ pub(crate) fn clamp_indices(job: &mut Job<'_>) -> Result<bool> {
         ));
     }
 
-    let (mut changed, mut queries, mut unbounded) = (false, false, Vec::new());
-    edit::rewrite_code(job.module, |code, chain| {
-        let op = code.arena.op(chain);
-        if matches!(
-            op,
-            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR | Op::UntypedImageTexelPointerEXT
-        ) {
-            unbounded.push(code.arena.arg(chain, 1));
-        } else if op == Op::ImageTexelPointer {
-            match clamp_texel(code, chain) {
-                true => queries = true,
-                false => unbounded.push(edit::flatten_chain(code.arena, code.arena.arg(chain, 0)).0),
+    let (mut changed, mut queries, mut unbounded) = (false, false, None);
+    edit::rewrite_code(job.module, |code, id| {
+        let (op, first) = (code.arena.op(id), code.arena.arg(id, 0));
+        let mut give_up = |pointer: Id, reason: String| _ = unbounded.get_or_insert((pointer, reason));
+        let mut clamp_operand = |code: &mut Builder<'_>, position: usize, ty: Id| {
+            let index = code.arena.arg(id, position);
+            let Some(clamped) = clamp(code, id, position, ty) else {
+                return give_up(
+                    first,
+                    "it is indexed as an array whose length the shader cannot know".into(),
+                );
+            };
+            code.arena.operands_mut(id)[position] = clamped.into();
+            changed |= clamped != index;
+        };
+        match op {
+            Op::AccessChain | Op::InBoundsAccessChain => {
+                let mut ty = code.arena.pointee(first);
+                for position in 1..code.arena.operands(id).len() {
+                    clamp_operand(code, position, ty);
+                    ty = edit::type_at(code.arena, ty, &[code.arena.arg(id, position)]);
+                }
             }
-        } else if edit::is_access_chain(code.arena, chain) {
-            let mut ty = code.arena.pointee(code.arena.arg(chain, 0));
-            for position in 1..code.arena.operands(chain).len() {
-                let index = code.arena.arg(chain, position);
-                let clamped = clamp(code, chain, position, ty).unwrap_or_else(|| {
-                    unbounded.push(edit::flatten_chain(code.arena, chain).0);
-                    index
-                });
-                code.arena.operands_mut(chain)[position] = clamped.into();
-                changed |= clamped != index;
-                ty = edit::type_at(code.arena, ty, &[index]);
+            Op::VectorExtractDynamic => clamp_operand(code, 1, code.arena.ty(first)),
+            Op::VectorInsertDynamic => clamp_operand(code, 2, code.arena.ty(first)),
+            Op::ImageTexelPointer if clamp_texel(code, id) => queries = true,
+            Op::ImageTexelPointer => {
+                give_up(first, "a texel pointer leads into it, and it is a sampled image".into())
             }
+            _ => unbounded = unbounded.take().or_else(|| unbounded_access(code.arena, id)),
         }
         true
     });
+    if let Some((pointer, reason)) = unbounded {
+        let root = job.module.describe(edit::flatten_chain(&job.module.arena, pointer).0);
+        return Err(Diagnostic::new(
+            "not-robust",
+            format!("the accesses to {root} cannot be bounded: {reason}"),
+        ));
+    }
     if queries {
         job.module.require(Capability::ImageQuery);
     }
-    unbounded.sort_unstable();
-    unbounded.dedup();
-    unbounded
-        .into_iter()
-        .for_each(|root| job.warn(root, "is indexed without a bound: the shader cannot know its length"));
     Ok(changed || queries)
 }
 
-/// The index at `position` of a chain, which chooses in `ty`, held within that.
+/// The pointer through which `id` may reach beyond the object that it points to, and why.
+fn unbounded_access(arena: &Arena, id: Id) -> Option<(Id, String)> {
+    let (op, mut pointers) = (arena.op(id), arena.args(id).filter(|&arg| arena.storage_class(arg).is_some()));
+    let pointer = pointers.clone().next().filter(|_| arena.effect(id) != Effect::Debug)?;
+    if let Some(untyped) = pointers.find(|&pointer| !arena.pointee(pointer).is_some()) {
+        return Some((untyped, "its pointer is untyped".into()));
+    }
+    let takes_offsets = match op {
+        Op::Load | Op::Store | Op::CopyMemory => false,
+        // Its last operand asks the device to check the bounds.
+        Op::RawAccessChainNV => arena.literal(id, 4).unwrap_or(0) == 0,
+        Op::PtrAccessChain
+        | Op::InBoundsPtrAccessChain
+        | Op::SubgroupBlockReadINTEL
+        | Op::SubgroupBlockWriteINTEL => true,
+        // Cooperative matrices and vectors, and sized copies.
+        _ => {
+            edit::mask_position(arena, id, Kind::MemoryAccess).is_some()
+                || op.entry().is_some_and(|entry| entry.name().contains("CooperativeVector"))
+        }
+    };
+    takes_offsets.then(|| (pointer, format!("{op} takes an offset, a stride or a size that is not clamped")))
+}
+
+/// The index at `position` of a chain or of an instruction on a vector, which chooses in `ty`, held within that.
 fn clamp(code: &mut Builder<'_>, chain: Id, position: usize, ty: Id) -> Option<Id> {
     let index = code.arena.arg(chain, position);
     let (index_type, width) =
@@ -89,6 +122,8 @@ fn clamp(code: &mut Builder<'_>, chain: Id, position: usize, ty: Id) -> Option<I
         _ if code.arena.constant_bits(index) == Some(0) => return Some(index),
         (Op::TypeArray | Op::TypeVectorIdEXT, None) => code.arena.arg(ty, 1),
         (Op::TypeRuntimeArray, None) => runtime_length(code, chain, position)?,
+        (Op::TypeCooperativeMatrixKHR, None) => matrix_length(code, Op::CooperativeMatrixLengthKHR, ty),
+        (Op::TypeCooperativeMatrixNV, None) => matrix_length(code, Op::CooperativeMatrixLengthNV, ty),
         _ => return None,
     };
 
@@ -102,6 +137,11 @@ fn clamp(code: &mut Builder<'_>, chain: Id, position: usize, ty: Id) -> Option<I
     let count = code.glsl(Glsl::UClamp, ty, &[count, one, greatest]);
     let last = code.op(Op::ISub, code.arena.ty(index), &[count, one]);
     Some(clamp_to(code, index, last))
+}
+
+fn matrix_length(code: &mut Builder<'_>, op: Op, matrix: Id) -> Id {
+    let ty = code.arena.scalar_type(ScalarType::Int(32));
+    code.op(op, ty, &[matrix])
 }
 
 fn clamp_to(code: &mut Builder<'_>, index: Id, last: Id) -> Id {

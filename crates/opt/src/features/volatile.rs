@@ -1,13 +1,13 @@
 //! Marks the built-ins that can change while a shader runs.
 
-use rustc_hash::FxHashSet;
-use spirel_core::grammar::{
-    BuiltIn, Capability, Decoration, ExecutionModel as Model, Kind, MemoryAccess, Op,
-};
-use spirel_core::{Result, Version};
-use spirel_ir::Operands;
+use std::collections::BTreeMap;
 
-use crate::edit;
+use spirel_core::grammar::{BuiltIn, Capability, Decoration, ExecutionModel as Model, MemoryAccess};
+use spirel_core::{Result, Version};
+use spirel_ir::{Arena, Id};
+
+use super::qualifiers::{Flow, Qualifiers};
+use crate::edit::{self, EntryPoint};
 use crate::steps::Job;
 
 /// A ray tracing invocation can move to another subgroup, and a fragment can be demoted.
@@ -35,35 +35,41 @@ fn can_change(built_in: BuiltIn, model: Model, version: Version) -> bool {
     }
 }
 
-/// The Vulkan memory model has no `Volatile` decoration, so there each load says it.
+/// The built-in that `variable` is, or those that its members are.
+fn built_ins(arena: &Arena, variable: Id) -> impl Iterator<Item = BuiltIn> {
+    let block = edit::without_arrays(arena, arena.pointee(variable));
+    let members = arena.decorations(block).filter(|&(decoration, _)| decoration == Decoration::BuiltIn);
+    members.filter_map(|(_, note)| arena.literal(note, 2).map(BuiltIn)).chain(edit::built_in(arena, variable))
+}
+
+/// The Vulkan memory model has no `Volatile` decoration, so there each read says it.
 pub(crate) fn spread(job: &mut Job<'_>) -> Result<bool> {
     let (module, mut changed) = (&mut *job.module, false);
-    let marks_loads = module.capabilities().contains(&Capability::VulkanMemoryModel);
-    for entry in edit::entry_points(module) {
-        let (reached, arena) = (module.reached_from([entry.function]), &mut module.arena);
-        let mut variables = entry.interface.clone();
-        variables.retain(|&id| {
-            edit::built_in(arena, id).is_some_and(|it| can_change(it, entry.model, module.header.version))
-        });
-        if !marks_loads {
-            changed |=
-                variables.iter().filter(|&&id| edit::decorate(arena, id, Decoration::Volatile)).count() > 0;
+    let (version, mut stages) = (module.header.version, BTreeMap::<Model, Vec<EntryPoint>>::new());
+    edit::entry_points(module)
+        .into_iter()
+        .for_each(|entry| stages.entry(entry.model).or_default().push(entry));
+    let flow = module.capabilities().contains(&Capability::VulkanMemoryModel).then(|| Flow::of(module));
+    for (model, entries) in stages {
+        let mut variables: Vec<Id> =
+            entries.iter().flat_map(|entry| entry.interface.iter().copied()).collect();
+        variables.retain(|&id| built_ins(&module.arena, id).any(|it| can_change(it, model, version)));
+        let Some(flow) = &flow else {
+            variables
+                .into_iter()
+                .for_each(|id| changed |= edit::decorate(&mut module.arena, id, Decoration::Volatile));
             continue;
-        }
-        let variables: FxHashSet<_> = variables.into_iter().collect();
-        for id in module
-            .functions
-            .iter()
-            .filter(|function| reached.contains(&function.id))
-            .flat_map(|function| function.insts())
-        {
-            if arena.op(id) == Op::Load && variables.contains(&edit::flatten_chain(arena, arena.arg(id, 0)).0)
-            {
-                let mut operands = Operands::from_slice(arena.operands(id));
-                edit::set_flag(&mut operands, 1, Kind::MemoryAccess, MemoryAccess::Volatile.0, None);
-                changed |= *operands != *arena.operands(id);
-                arena.rewrite(id, Op::Load, &operands);
-            }
+        };
+        let volatile = Qualifiers { volatile: true, ..Qualifiers::default() };
+        let pointers = flow.spread(variables.into_iter().map(|id| (id, volatile)));
+        let reached = module.reached_from(entries.iter().map(|entry| entry.function));
+        let functions = module.functions.iter().filter(|function| reached.contains(&function.id));
+        for id in functions.flat_map(|function| function.insts()) {
+            changed |= edit::edit_accesses(&mut module.arena, version, id, |_, mut access| {
+                if pointers.of(access.pointer).volatile {
+                    access.set(MemoryAccess::Volatile, None);
+                }
+            });
         }
     }
     Ok(changed)

@@ -2,7 +2,7 @@
 
 use spirel_core::TargetEnv;
 
-use super::Run::{Edit, Functions, Stages, Whole, Words};
+use super::Run::{Edit, Stages, Whole, Words};
 use super::{Behaviour, Check, Family, Phase, arguments, flag};
 use crate::features::{self, amd, memory_model, robust, untyped, volatile};
 use crate::resources::{arrays, bindings, combine, indexing, packing, separate};
@@ -60,7 +60,7 @@ pub(super) static RESOURCES: Family = Family {
         flag(
             "--replace-desc-array-access-using-var-index",
             "Choose a descriptor by a switch in place of an index",
-            Functions(indexing::replace_variable_indices),
+            Stages(indexing::replace_variable_indices),
         ),
         flag(
             "--legalize-multidim-array",
@@ -113,17 +113,20 @@ pub(super) static LEGALITY: Family = Family {
             "--fix-storage-class",
             "Give derived pointers the class and type of their base",
             Edit(legalise::types::fix),
-        ),
+        )
+        .on_all_code(),
         flag(
             "--fix-func-call-param",
             "Pass variables in place of access chains",
             Edit(legalise::fix_call_arguments),
-        ),
+        )
+        .on_all_code(),
         flag(
             "--interpolate-fixup",
             "Interpolate pointers in place of loaded values",
             Edit(legalise::origins::take_pointers),
-        ),
+        )
+        .on_all_code(),
         flag(
             "--fix-opextinst-opcodes",
             "Mark the extended instructions that name something later",
@@ -133,7 +136,8 @@ pub(super) static LEGALITY: Family = Family {
             "--replace-invalid-opcode",
             "Remove the instructions that the stage does not have",
             Edit(legalise::stages::replace_invalid),
-        ),
+        )
+        .on_all_code(),
         flag(
             "--spread-volatile-semantics",
             "Mark the built-ins that can change as volatile",

@@ -1,7 +1,11 @@
-//! Removes the instructions that the module's stage does not have.
+//! Removes the instructions that an entry point's stage does not have.
 
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
 use spirel_core::grammar::{ExecutionMode, ExecutionModel as Model, Op};
-use spirel_core::{Result, Version};
+use spirel_core::{Diagnostic, Result, Version};
+use spirel_ir::{Arena, Id};
 
 use crate::edit;
 use crate::steps::Job;
@@ -25,37 +29,80 @@ const DERIVATIVES: [Op; 16] = [
     Op::ImageSparseSampleDrefImplicitLod,
 ];
 
-/// A result becomes zero, and each removal is a warning. All entry points must be of one stage.
-pub(crate) fn replace_invalid(job: &mut Job<'_>) -> Result<bool> {
-    let (entries, arena) = (edit::entry_points(job.module), &job.module.arena);
-    let Some(model) = entries.first().map(|entry| entry.model) else { return Ok(false) };
-    let is_library = job.module.functions.iter().any(|function| arena.linkage(function.id).is_some());
-    if model == Model::Kernel || is_library || entries.iter().any(|entry| entry.model != model) {
-        return Ok(false);
-    }
-    let modes =
-        || job.module.preamble_of(Op::ExecutionMode).filter_map(|id| arena.literal(id, 1)).map(ExecutionMode);
-    let has_derivatives = model == Model::Fragment
-        || modes().any(|mode| {
-            matches!(mode, ExecutionMode::DerivativeGroupQuadsKHR | ExecutionMode::DerivativeGroupLinearKHR)
-        });
-    let has_barriers = job.module.header.version >= Version::V1_3
-        || matches!(model, Model::TessellationControl | Model::GLCompute | Model::TaskNV | Model::MeshNV);
+/// What only some stages have.
+#[derive(Clone, Copy, PartialEq)]
+enum Feature {
+    Derivatives,
+    Barriers,
+}
 
-    let mut removed = Vec::new();
-    edit::rewrite_code(job.module, |code, id| {
-        let op = code.arena.op(id);
-        if DERIVATIVES.contains(&op) && !has_derivatives {
-            let zero = code.arena.zero(code.arena.ty(id));
-            code.arena.forward(id, zero);
-        } else if op != Op::ControlBarrier || has_barriers {
-            return true;
+impl Feature {
+    fn of(op: Op) -> Option<Feature> {
+        match op {
+            Op::ControlBarrier => Some(Feature::Barriers),
+            _ => DERIVATIVES.contains(&op).then_some(Feature::Derivatives),
         }
-        removed.push(op);
-        false
-    });
-    job.stats
-        .warnings
-        .extend(removed.iter().map(|op| format!("an {op} is removed, as a {model} shader cannot have it")));
-    Ok(!removed.is_empty())
+    }
+}
+
+/// A result becomes zero, and each removal is a warning. It is an error if another user of the function may have the
+/// instruction, since no one version of the function then suits both.
+pub(crate) fn replace_invalid(job: &mut Job<'_>) -> Result<bool> {
+    let (module, mut changed) = (&mut *job.module, false);
+    let is_grouping = |&id: &Id| {
+        let mode = module.arena.literal(id, 1).map(ExecutionMode);
+        matches!(mode, Some(ExecutionMode::DerivativeGroupQuadsKHR | ExecutionMode::DerivativeGroupLinearKHR))
+    };
+    let grouped: FxHashSet<Id> =
+        module.preamble_of(Op::ExecutionMode).filter(is_grouping).map(|id| module.arena.arg(id, 0)).collect();
+    for feature in [Feature::Derivatives, Feature::Barriers] {
+        let (having, lacking): (Vec<_>, Vec<_>) =
+            edit::entry_points(module).into_iter().partition(|entry| match feature {
+                _ if entry.model == Model::Kernel => true,
+                Feature::Derivatives => entry.model == Model::Fragment || grouped.contains(&entry.function),
+                Feature::Barriers => {
+                    module.header.version >= Version::V1_3
+                        || matches!(
+                            entry.model,
+                            Model::TessellationControl | Model::GLCompute | Model::TaskNV | Model::MeshNV
+                        )
+                }
+            });
+        let exported =
+            module.functions.iter().map(|it| it.id).filter(|&id| module.arena.linkage(id).is_some());
+        let needing = module.reached_from(having.iter().map(|entry| entry.function).chain(exported));
+        for model in lacking.iter().map(|entry| entry.model).collect::<BTreeSet<_>>() {
+            let reached =
+                module.reached_from(lacking.iter().filter(|it| it.model == model).map(|it| it.function));
+            let is_invalid = |arena: &Arena, id: Id| Feature::of(arena.op(id)) == Some(feature);
+            for function in
+                module.functions.iter().filter(|it| reached.contains(&it.id) && needing.contains(&it.id))
+            {
+                if let Some(id) = function.insts().find(|&id| is_invalid(&module.arena, id)) {
+                    let (op, name) = (module.arena.op(id), module.describe(function.id));
+                    let message =
+                        format!("a {model} shader cannot have the {op} in {name}, but other callers can");
+                    return Err(Diagnostic::new("shared-function", message).with_help("inline it first"));
+                }
+            }
+            for function in module.functions.iter_mut().filter(|function| reached.contains(&function.id)) {
+                edit::rewrite_body(&mut module.arena, function, |code, id| {
+                    if !is_invalid(code.arena, id) {
+                        return true;
+                    }
+                    let op = code.arena.op(id);
+                    job.stats
+                        .warnings
+                        .push(format!("an {op} is removed, as a {model} shader cannot have it"));
+                    if feature == Feature::Derivatives {
+                        let zero = code.arena.zero(code.arena.ty(id));
+                        code.arena.forward(id, zero);
+                    }
+                    changed = true;
+                    false
+                });
+            }
+        }
+    }
+    Ok(changed)
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::grammar::{Decoration, Dim, Op};
-use spirel_core::{Result, Version};
+use spirel_core::{Diagnostic, Result, Version};
 use spirel_ir::{Arena, Id, Operands};
 
 use crate::edit::{self, ImageType, Users};
@@ -16,21 +16,31 @@ pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
     chosen
         .retain(|&variable| job.module.arena.binding_of(variable).is_some_and(|slot| slots.contains(&slot)));
     let element = |arena: &Arena, variable: Id| edit::without_arrays(arena, arena.pointee(variable));
-    let (mut images, mut samplers) = (Vec::new(), Vec::new());
+    let (mut images, mut samplers, mut image_slots) = (Vec::new(), Vec::new(), Vec::new());
     for variable in chosen {
         let (arena, ty) = (&job.module.arena, element(&job.module.arena, variable));
         let ImageType { dim, is_storage, .. } = ImageType::of(arena, ty);
         let can_sample = !is_storage
             && dim != Dim::SubpassData
             && (dim != Dim::Buffer || job.module.header.version < Version::V1_6);
+        image_slots.extend(
+            matches!(arena.op(ty), Op::TypeImage | Op::TypeSampledImage).then(|| arena.binding_of(variable)),
+        );
         match arena.op(ty) {
             Op::TypeSampler => samplers.push(variable),
-            Op::TypeImage if can_sample && is_only_loaded(arena, &users, variable) => images.push(variable),
-            Op::TypeImage => {
-                job.warn(variable, "stays an image: it cannot be sampled, or is not only loaded")
+            Op::TypeImage if !can_sample => {
+                return Err(cannot_combine(job, variable, "it cannot be sampled"));
             }
+            Op::TypeImage if is_only_loaded(arena, &users, variable) => images.push(variable),
+            // An image may be read from a combined descriptor, so the module still suits the new layout.
+            Op::TypeImage => job.warn(variable, "stays an image: it is not only loaded"),
             _ => {}
         }
+    }
+    if let Some(&sampler) =
+        samplers.iter().find(|&&id| !image_slots.contains(&job.module.arena.binding_of(id)))
+    {
+        return Err(cannot_combine(job, sampler, "it is a sampler, and there is no image at its binding"));
     }
     let arena = &mut job.module.arena;
     for &variable in &images {
@@ -74,6 +84,12 @@ pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
     });
     pieces::remove_unused(job, |_, id| samplers.contains(&id));
     Ok(true)
+}
+
+fn cannot_combine(job: &Job<'_>, variable: Id, reason: &str) -> Diagnostic {
+    let message =
+        format!("the variable {} cannot become a sampled image: {reason}", job.module.describe(variable));
+    Diagnostic::new("cannot-combine", message)
 }
 
 fn is_only_loaded(arena: &Arena, users: &Users, variable: Id) -> bool {

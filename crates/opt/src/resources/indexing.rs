@@ -3,12 +3,16 @@
 //! A handle cannot pass through a phi. So each case computes the handle anew, and also holds the instruction
 //! that uses it. An index beyond the array, which is undefined, takes the last element.
 
+use std::collections::BTreeSet;
+
+use spirel_core::Result;
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_ir::{Arena, Block, BlockData, Function, Id, Operand, Operands};
 
 use crate::context::Context;
 use crate::facts::Traits;
+use crate::steps::Job;
 use crate::{dead, edit, inline};
 
 /// The most cases of one switch.
@@ -23,7 +27,27 @@ struct Access {
     count: u32,
 }
 
-pub(crate) fn replace_variable_indices(cx: &mut Context<'_>, function: &mut Function) -> bool {
+pub(crate) fn replace_variable_indices(job: &mut Job<'_>) -> Result<()> {
+    job.each_function("replace-desc-array-access-using-var-index", replace_in);
+    let arena = &job.module.arena;
+    let chains = edit::all_insts(job.module).filter(|&id| chooses_descriptor(arena, id));
+    for variable in chains.map(|chain| arena.arg(chain, 0)).collect::<BTreeSet<_>>() {
+        job.warn(variable, "keeps a variable index: it has no fixed length that a switch can cover, or a handle from it leaves the function");
+    }
+    Ok(())
+}
+
+/// Whether `chain` has a variable index into an array of descriptors.
+fn chooses_descriptor(arena: &Arena, chain: Id) -> bool {
+    let (variable, index) = (arena.arg(chain, 0), arena.arg(chain, 1));
+    edit::is_access_chain(arena, chain)
+        && index.is_some()
+        && !arena.is_constant(index)
+        && arena.binding_of(variable).is_some()
+        && edit::is_array(arena, arena.pointee(variable))
+}
+
+fn replace_in(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let (mut next, mut changed) = (0, false);
     // The blocks that this adds are visited too, for the indices that are left in them.
     while next < function.blocks.len() {
@@ -77,18 +101,11 @@ fn access(cx: &Context<'_>, user: Id) -> Option<Access> {
             None => slice.extend(stack.pop()),
         }
     }
-    let (chain, count) = slice.iter().find_map(|&chain| {
-        let (variable, index) = (arena.arg(chain, 0), arena.arg(chain, 1));
-        let is_chosen = edit::is_access_chain(arena, chain)
-            && index.is_some()
-            && !arena.is_constant(index)
-            && arena.binding_of(variable).is_some()
-            && arena.op(arena.pointee(variable)) == Op::TypeArray;
-        let count = arena
-            .element_count(arena.pointee(variable))
-            .filter(|count| is_chosen && (1..=MAX_CASES).contains(count))?;
-        Some((chain, count))
-    })?;
+    let (chain, count) =
+        slice.iter().filter(|&&chain| chooses_descriptor(arena, chain)).find_map(|&chain| {
+            let count = arena.element_count(arena.pointee(arena.arg(chain, 0)))?;
+            (1..=MAX_CASES).contains(&count).then_some((chain, count))
+        })?;
     Some(Access { slice, chain, count })
 }
 
