@@ -9,7 +9,7 @@ use spirel_ir::{Arena, Block, Function, Id, IdMap, Module};
 
 use crate::context::Context;
 use crate::debug::FIRST;
-use crate::facts::Traits;
+use crate::facts::{Facts, Traits};
 use crate::{edit, spill};
 
 /// The global declarations that debug information in a function may name.
@@ -29,14 +29,14 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap
     let has_images = function.blocks.len() > 1 && has(|cx, id| is_block_local(cx.arena, id));
     let has_debug = has(|cx, id| cx.arena.effect(id) == Effect::Debug);
     demote_illegal_phis(cx, function)
-        | hide_negative_indices(cx, function)
+        | hide_negative_indices(cx.arena, cx.facts, function)
         | (has_images && localise_images(cx, function))
         | (has_debug && mend_debug(cx, function, globals))
 }
 
 /// A signed index that has folded to a negative constant is invalid in a logical pointer. The access must stay out of
 /// bounds, where robust buffer access drops it, so the chain takes a copy of the constant.
-fn hide_negative_indices(cx: &mut Context<'_>, function: &mut Function) -> bool {
+pub(crate) fn hide_negative_indices(arena: &mut Arena, facts: &Facts, function: &mut Function) -> bool {
     let negative_indices = |arena: &Arena, chain: Id| {
         let first_index = match arena.op(chain) {
             Op::AccessChain | Op::InBoundsAccessChain => 1,
@@ -56,10 +56,10 @@ fn hide_negative_indices(cx: &mut Context<'_>, function: &mut Function) -> bool 
         (first_index..arena.operands(chain).len()).filter(is_negative).collect::<SmallVec<[usize; 2]>>()
     };
     let mut code = function.blocks.iter().flat_map(|block| &block.body);
-    if !cx.facts.logical || code.all(|&id| negative_indices(cx.arena, id).is_empty()) {
+    if !facts.logical || code.all(|&id| negative_indices(arena, id).is_empty()) {
         return false;
     }
-    edit::rewrite_body(cx.arena, function, |code, chain| {
+    edit::rewrite_body(arena, function, |code, chain| {
         for position in negative_indices(code.arena, chain) {
             let index = code.arena.arg(chain, position);
             code.arena.operands_mut(chain)[position] =

@@ -82,6 +82,9 @@ fn functions(runner: &mut Runner<'_>, calls: &CallGraph, level: Level) {
     let optimised: Vec<usize> =
         survivors.callees_first().iter().copied().filter(|&index| runner.can_optimise(index)).collect();
     for &index in &optimised {
+        if runner.pass("early-reads", index, |cx, function, _| memory::read_copies_early(cx, function)) {
+            runner.simplify(index);
+        }
         runner.pass("narrow-loads", index, |cx, function, _| memory::narrow_wide_loads(cx, function));
     }
     runner.finish(&optimised);

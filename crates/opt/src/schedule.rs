@@ -12,7 +12,7 @@ pub(crate) enum Pass {
     Simplify,
     Propagate,
     DeadCode,
-    Resources,
+    Legalise,
     Blocks,
     Unroll,
     Select,
@@ -30,22 +30,18 @@ pub(crate) struct Row {
 
 /// Indexed by [`Pass`].
 const ROWS: [Row; 9] = [
-    Row {
-        name: "promote",
-        run: memory::promote,
-        wakes: &[Promote, Simplify, Propagate, DeadCode, Resources],
-    },
+    Row { name: "promote", run: memory::promote, wakes: &[Promote, Simplify, Propagate, DeadCode, Legalise] },
     Row {
         name: "simplify",
         run: simplify::run,
-        wakes: &[Promote, Propagate, DeadCode, Resources, Blocks, Unroll, Select, JointRules],
+        wakes: &[Promote, Propagate, DeadCode, Legalise, Blocks, Unroll, Select, JointRules],
     },
     Row { name: "propagate", run: loops::propagate, wakes: &[Simplify, DeadCode] },
     Row { name: "dead-code", run: dead::remove_code, wakes: &[Promote, Blocks, Select] },
     Row {
-        name: "trace-resources",
-        run: legalise::trace_resources,
-        wakes: &[Promote, Simplify, DeadCode, Resources],
+        name: "legalise",
+        run: legalise::stage,
+        wakes: &[Promote, Simplify, Propagate, DeadCode, Legalise],
     },
     Row { name: "merge-blocks", run: control::tidy_blocks, wakes: &[Unroll, Select] },
     Row { name: "unroll", run: loops::unroll, wakes: &[Promote, Simplify, DeadCode, Blocks, Unroll] },
@@ -71,7 +67,7 @@ impl Schedule {
     pub fn everything(legalises: bool) -> Schedule {
         let all = (1 << ROWS.len()) - 1;
         let (enabled, runs_left) =
-            if legalises { (all, MAX_LEGALISING_RUNS) } else { (all & !(1 << Resources as u32), MAX_RUNS) };
+            if legalises { (all, MAX_LEGALISING_RUNS) } else { (all & !(1 << Legalise as u32), MAX_RUNS) };
         Schedule { pending: enabled, enabled, runs_left }
     }
 

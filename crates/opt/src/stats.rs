@@ -61,8 +61,9 @@ pub struct Stats {
     pub warnings: Vec<String>,
     /// How often each rule fired.
     pub rules: BTreeMap<String, usize>,
-    /// The instructions that inlining has copied. All steps draw on one budget.
-    pub(crate) copied: usize,
+    /// The instructions that inlining and unrolling have copied. All steps draw on one budget for each.
+    pub(crate) inlined: usize,
+    pub(crate) unrolled: usize,
     counts: [usize; Change::ALL.len()],
 }
 

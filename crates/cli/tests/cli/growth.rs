@@ -148,3 +148,17 @@ fn a_call_tree_that_doubles_30_times() {
     });
     check(&shader(0, "", "", CALL, &functions), 64, None);
 }
+
+#[test]
+fn many_functions_that_each_unroll_to_a_great_size() {
+    let functions = chain(200, |at, next| {
+        format!(
+            "OpBranch %h{at} %h{at} = OpLabel
+            %i{at} = OpPhi %u %k0 %l{at} %n{at} %b{at} %v{at} = OpPhi %u %a{at} %l{at} %w{at} %b{at}
+            %c{at} = OpULessThan %bool %i{at} %many OpLoopMerge %m{at} %b{at} Unroll OpBranchConditional %c{at} %b{at} %m{at}
+            %b{at} = OpLabel %s{at} = OpIMul %u %v{at} %v{at} %w{at} = OpIAdd %u %s{at} %k1 %n{at} = OpIAdd %u %i{at} %k1
+            OpBranch %h{at} %m{at} = OpLabel %r{at} = OpFunctionCall %u %f{next} %v{at} OpReturnValue %r{at}"
+        )
+    });
+    check(&shader(1, "%many = OpConstant %u 15000", "", CALL, &functions), 64, None);
+}

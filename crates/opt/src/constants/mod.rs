@@ -21,7 +21,7 @@ use crate::facts::Facts;
 use crate::flags::arguments;
 use crate::simplify::{self, Tasks};
 use crate::steps::Job;
-use crate::{Change, control, dead, edit, loops, pieces};
+use crate::{Change, control, dead, edit, finish, loops, pieces};
 
 /// The constants that can be set from outside, each with its `SpecId`.
 fn settable(arena: &Arena) -> impl Iterator<Item = (Id, u32)> {
@@ -97,7 +97,17 @@ pub(crate) fn set_defaults(job: &mut Job<'_>) -> Result<bool> {
 
 pub(crate) fn freeze(job: &mut Job<'_>) -> Result<bool> {
     let arena = &mut job.module.arena;
-    Ok(arena.globals().to_vec().into_iter().fold(false, |changed, id| changed | freeze_one(arena, id)))
+    let changed =
+        arena.globals().to_vec().into_iter().fold(false, |changed, id| changed | freeze_one(arena, id));
+    hide_negative_indices(job.module, &Facts::of(job.module, job.options));
+    Ok(changed)
+}
+
+/// A specialisation constant may be a negative index, and a constant may not.
+fn hide_negative_indices(module: &mut Module, facts: &Facts) {
+    for function in &mut module.functions {
+        finish::hide_negative_indices(&mut module.arena, facts, function);
+    }
 }
 
 pub(crate) fn fold_derived(job: &mut Job<'_>) -> Result<bool> {
@@ -106,6 +116,7 @@ pub(crate) fn fold_derived(job: &mut Job<'_>) -> Result<bool> {
     let scaffolding: rustc_hash::FxHashSet<Id> =
         job.module.arena.globals()[known..].iter().copied().collect();
     job.stats.count(Change::Folded, folded);
+    hide_negative_indices(job.module, &facts);
     pieces::remove_unused(job, |_, id| scaffolding.contains(&id));
     Ok(folded > 0)
 }
@@ -129,6 +140,7 @@ fn specialize_to(job: &mut Job<'_>, values: &BTreeMap<u32, u64>) {
         edit::order_globals(job.module);
     }
     job.module.arena.merge_equal_constants();
+    hide_negative_indices(job.module, &facts);
     job.ended("freeze", true);
     job.facts = Some(facts);
     job.each_function("specialize", remove_what_died);

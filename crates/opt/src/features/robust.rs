@@ -15,14 +15,15 @@ use crate::steps::Job;
 pub(crate) fn clamp_indices(job: &mut Job<'_>) -> Result<bool> {
     let (capabilities, arena) = (job.module.capabilities(), &job.module.arena);
     let addressing = job.module.preamble_of(Op::MemoryModel).find_map(|id| arena.literal(id, 0));
-    let obstacle =
-        if !capabilities.contains(&Capability::Shader) || addressing != Some(AddressingModel::Logical.0) {
-            Some("it is no shader with logical addressing")
-        } else if capabilities.contains(&Capability::VariablePointersStorageBuffer) {
-            Some("it has variable pointers")
-        } else {
-            None
-        };
+    let obstacle = if addressing == Some(AddressingModel::PhysicalStorageBuffer64.0) {
+        Some("it has physical storage buffers, whose sizes a shader cannot know")
+    } else if !capabilities.contains(&Capability::Shader) || addressing != Some(AddressingModel::Logical.0) {
+        Some("it is no shader with logical addressing")
+    } else if capabilities.contains(&Capability::VariablePointersStorageBuffer) {
+        Some("it has variable pointers")
+    } else {
+        None
+    };
     if let Some(obstacle) = obstacle {
         return Err(Diagnostic::new(
             "not-robust",

@@ -59,6 +59,8 @@ impl Demand {
                 }
             }
             Op::Bitcast if float_width(arena, arena.arg(id, 0)).is_some() => unless_fast(Demand::IEEE),
+            Op::SignBitSet => unless_fast(Demand::IEEE),
+            Op::ExtInst if reads_sign_of_zero(arena.operation(id).0) => unless_fast(Demand::IEEE),
             Op::ConvertFToS | Op::ConvertFToU | Op::FMod | Op::FRem => unless_fast(Demand::SAME_ROUNDING),
             Op::ExtInst if has_jumps(arena.operation(id).0) => unless_fast(Demand::SAME_ROUNDING),
             _ => Demand::NONE,
@@ -77,6 +79,13 @@ impl BitOr for Demand {
     fn bitor(self, other: Demand) -> Demand {
         Demand(self.0 | other.0)
     }
+}
+
+fn reads_sign_of_zero(operation: Operation) -> bool {
+    matches!(
+        operation,
+        Operation::Glsl(Glsl::Atan2) | Operation::OpenCl(OpenCl::atan2 | OpenCl::atan2pi | OpenCl::copysign)
+    )
 }
 
 fn has_jumps(operation: Operation) -> bool {

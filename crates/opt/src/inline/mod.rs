@@ -171,10 +171,10 @@ impl<'a> Inliner<'a> {
             Err("that would make the module larger")
         } else if site.depth + body.depth > nesting.max(site.depth).max(body.depth) {
             Err(TOO_DEEP)
-        } else if cost > budget.saturating_sub(runner.stats.copied) {
+        } else if cost > budget.saturating_sub(runner.stats.inlined) {
             Err("the module would grow too large")
         } else {
-            runner.stats.copied += cost;
+            runner.stats.inlined += cost;
             Ok(body.index)
         }
     }

@@ -3,12 +3,14 @@
 //! They keep resources in local variables and structs, pass pointers of the wrong storage class, and leave it to the
 //! optimiser to remove all that. `-O` does most of it. Around it, `types` fixes the types that then disagree, `origins`
 //! leads instructions back to the inputs and images of which they were given copies, and `resources` removes the phis
-//! of resources. `violations` says what is still illegal, and explains it to the user.
+//! of resources. `offsets` and `loops` make texel offsets constant. `violations` says what is still illegal, and explains it to the user.
 //!
 //! The first rounds follow the module's hints and the limits of `-O`. If a violation is left, later rounds inline the
 //! calls and unroll the loops around it, whatever those say.
 
 pub(crate) mod interlock;
+mod loops;
+mod offsets;
 pub(crate) mod origins;
 mod resources;
 pub(crate) mod stages;
@@ -16,10 +18,11 @@ pub(crate) mod types;
 mod violations;
 
 use spirel_core::Result;
-use spirel_core::grammar::{Class, Decoration, ImageOperands, Kind, Op, StorageClass};
+use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_ir::{Arena, Function, Id};
 
-pub(crate) use resources::trace_resources;
+pub(crate) use loops::required_loops;
+pub(crate) use offsets::constant_offsets;
 pub use violations::check_legal;
 pub(crate) use violations::violation;
 
@@ -87,25 +90,11 @@ fn round(job: &mut Job<'_>) -> Result<bool> {
     pieces::replace_copies(job)
 }
 
-/// Makes a texel offset that has become constant a `ConstOffset`, which needs no feature of the device.
-pub(crate) fn constant_offsets(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let (arena, mut changed) = (&mut *cx.arena, false);
-    for id in function.insts() {
-        let Some(at) = edit::mask_position(arena, id, Kind::ImageOperands) else { continue };
-        let Some(mask) = arena.literal(id, at).filter(|&mask| mask & ImageOperands::Offset.0 != 0) else {
-            continue;
-        };
-        let offset =
-            arena.arg(id, at + 1 + edit::words_below(Kind::ImageOperands, mask, ImageOperands::Offset.0));
-        if arena.op(offset).class() == Some(Class::ConstantCreation)
-            && mask & ImageOperands::ConstOffset.0 == 0
-        {
-            arena.operands_mut(id)[at] =
-                (mask ^ (ImageOperands::Offset | ImageOperands::ConstOffset).0).into();
-            changed = true;
-        }
-    }
-    changed
+/// The part of legalisation that runs among the stages of `-O`, as it both needs their work and gives them more.
+pub(crate) fn stage(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    resources::trace_resources(cx, function)
+        || cx.facts.legalisation == Legalisation::OverHints
+            && (offsets::evaluate_offsets(cx.arena, function) || loops::split_counters(cx, function))
 }
 
 /// Passes a variable, copied in and out, in place of each access chain into a local variable.

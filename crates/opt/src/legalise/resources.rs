@@ -21,7 +21,7 @@ struct Web {
     is_non_uniform: bool,
 }
 
-pub(crate) fn trace_resources(cx: &mut Context<'_>, function: &mut Function) -> bool {
+pub(super) fn trace_resources(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let facts = cx.facts;
     let is_resource = |arena: &Arena, id: Id| facts.traits(arena, arena.ty(id)).has(Traits::RESOURCE);
     let loads_descriptors =

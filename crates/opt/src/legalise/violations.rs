@@ -3,10 +3,11 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::binary::Binary;
 use spirel_core::effects::Effect;
-use spirel_core::grammar::{Class, ImageOperands, Kind, Op, StorageClass};
+use spirel_core::grammar::{Op, StorageClass};
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id, Module};
 
+use super::offsets::variable_offset;
 use super::origins::pointer_operand;
 use crate::facts::{Facts, Traits};
 use crate::inline::CallGraph;
@@ -65,23 +66,8 @@ pub(crate) fn violation(arena: &Arena, facts: &Facts, id: Id) -> Option<Violatio
         {
             Violation::Copied
         }
-        op if op.class() == Some(Class::Image) && has_variable_offset(arena, id) => Violation::VariableOffset,
+        _ if variable_offset(arena, id).is_some() => Violation::VariableOffset,
         _ => return None,
-    })
-}
-
-/// Only a gather may compute its `Offset`.
-fn has_variable_offset(arena: &Arena, id: Id) -> bool {
-    let Some(at) = edit::mask_position(arena, id, Kind::ImageOperands) else { return false };
-    let mask = arena.literal(id, at).unwrap_or(0);
-    let is_gather = matches!(
-        arena.op(id),
-        Op::ImageGather | Op::ImageDrefGather | Op::ImageSparseGather | Op::ImageSparseDrefGather
-    );
-    let flags = [ImageOperands::ConstOffset, ImageOperands::ConstOffsets, ImageOperands::Offset];
-    flags[..flags.len() - usize::from(is_gather)].iter().filter(|flag| mask & flag.0 != 0).any(|flag| {
-        let offset = arena.arg(id, at + 1 + edit::words_below(Kind::ImageOperands, mask, flag.0));
-        arena.op(offset).class() != Some(Class::ConstantCreation)
     })
 }
 
@@ -105,7 +91,9 @@ pub(super) fn illegal_functions(module: &Module, facts: &Facts) -> FxHashSet<Id>
 pub fn check_legal(binary: &Binary<'_>, options: &Options, takes_variable_offsets: bool) -> Result<()> {
     let module = &Module::load(binary)?;
     let (arena, facts) = (&module.arena, Facts::of(module, options));
-    for id in module.functions.iter().flat_map(|function| function.insts()) {
+    // A function that could not be inlined is the cause of what is illegal around its calls.
+    let insts = || module.functions.iter().flat_map(|function| function.insts());
+    for id in insts().filter(|&id| arena.op(id) == Op::FunctionCall).chain(insts()) {
         match violation(arena, &facts, id) {
             Some(Violation::VariableOffset) if takes_variable_offsets => {}
             Some(found) => return Err(explain(module, &facts, id, found)),
@@ -162,7 +150,7 @@ fn explain(module: &Module, facts: &Facts, id: Id, violation: Violation) -> Diag
     let (reason, help) = match (violation, indexed_local) {
         (Violation::VariableOffset, _) => (
             format!("{subject} is read with a texel offset that is not constant"),
-            "give the loop around it a constant trip count, or pass --allow-offset-texture-operand if the device has maintenance8",
+            "compute it from constants and the counters of loops with constant bounds, or pass --allow-offset-texture-operand if the device has maintenance8",
         ),
         (Violation::Copied, _) if is_interpolation => (
             format!(
@@ -177,7 +165,7 @@ fn explain(module: &Module, facts: &Facts, id: Id, violation: Violation) -> Diag
         ),
         (Violation::Passed, _) => (
             format!("{subject} is passed to or from a function that cannot be inlined"),
-            "`--stats` tells why a function is not inlined",
+            "with --skip-validation, --stats tells why a function is not inlined",
         ),
         (_, Some(array)) => (
             format!(
@@ -192,7 +180,7 @@ fn explain(module: &Module, facts: &Facts, id: Id, violation: Violation) -> Diag
         ),
         _ => (
             format!("{subject} is kept in a variable that cannot be removed"),
-            "`--stats` tells which functions and loops were left as they are",
+            "with --skip-validation, --stats tells which functions and loops were left as they are",
         ),
     };
     let line = module.source_line(id).map(|line| format!(", at {line}")).unwrap_or_default();

@@ -10,7 +10,7 @@ use spirel_ir::{Arena, Block, Function, Id};
 
 use crate::context::Context;
 use crate::facts::Facts;
-use crate::simplify::evaluate;
+use crate::simplify::{evaluate, evaluate_anyway};
 
 /// The most instructions that may take part in deciding the exit.
 const MAX_SLICE: usize = 64;
@@ -22,11 +22,12 @@ pub(super) fn count(
     function: &Function,
     [header, latch, test, exit]: [Block; 4],
     condition: Id,
+    is_required: bool,
     limit: usize,
     vain_trips: &mut usize,
 ) -> Option<usize> {
     let leaves_on = cx.arena.targets(function[test].exit).next() == Some(exit);
-    let mut trace = Trace::of(cx, function, header, latch, condition)?;
+    let mut trace = Trace { is_required, ..Trace::of(cx, function, header, latch, condition)? };
     for trips in 0..=limit {
         if trace.next()? == leaves_on {
             return Some(trips);
@@ -55,6 +56,8 @@ pub(super) struct Trace<'a> {
     slice: Slice,
     values: FxHashMap<Id, Value>,
     has_begun: bool,
+    /// Whether the loop must be unrolled, so that no device will compute the condition.
+    is_required: bool,
 }
 
 impl<'a> Trace<'a> {
@@ -72,7 +75,7 @@ impl<'a> Trace<'a> {
             .iter()
             .map(|&(phi, first, _)| Some((phi, arena.constant_value(first)?)))
             .collect::<Option<_>>()?;
-        Some(Trace { arena, facts, condition, slice, values, has_begun: false })
+        Some(Trace { arena, facts, condition, slice, values, has_begun: false, is_required: false })
     }
 
     fn value(&self, id: Id) -> Option<Value> {
@@ -93,7 +96,11 @@ impl Iterator for Trace<'_> {
         for &id in &self.slice.insts {
             let args = self.arena.args(id).skip(usize::from(self.arena.op(id) == Op::ExtInst));
             let inputs: Option<SmallVec<[Value; 3]>> = args.map(|arg| self.value(arg)).collect();
-            match inputs.and_then(|inputs| evaluate(self.arena, self.facts, id, &inputs)) {
+            let evaluate = |inputs: SmallVec<_>| match self.is_required {
+                true => evaluate_anyway(self.arena, id, &inputs),
+                false => evaluate(self.arena, self.facts, id, &inputs),
+            };
+            match inputs.and_then(evaluate) {
                 Some(result) => self.values.insert(id, result),
                 None => self.values.remove(&id),
             };

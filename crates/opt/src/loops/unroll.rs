@@ -14,11 +14,14 @@ use super::trips;
 use crate::context::{Context, LABEL_WORDS, code_size, word_count, words_in};
 use crate::control::{self, MAX_NESTING, branches_from_switch, has_continues};
 use crate::inline::{copy_block, link_block};
-use crate::legalise::{self, Legalisation};
-use crate::{Change, Level, pieces, spill};
+use crate::{Change, Level, legalise, pieces, spill};
 
-/// The most instructions that a function may have after unrolling.
-const MAX_SIZE: usize = 1 << 19;
+/// The budget: how many instructions unrolling may copy in a module, and for each instruction of the input.
+const BUDGET: usize = 1 << 17;
+const BUDGET_PER_INSTRUCTION: usize = 64;
+
+/// The most instructions that it copies in a module, even for legalisation.
+const MAX_COPIED: usize = 1 << 20;
 
 /// The most copies to make of a loop that can also end early. Its trip count is only a bound, and each
 /// copy keeps a branch, so a long one is better left to the driver, which still sees the request.
@@ -29,8 +32,9 @@ const WORDS_OF_COUNTER: usize = 10;
 
 /// What one run of the pass has left to spend.
 struct Budget {
-    /// Instructions to add.
-    room: usize,
+    /// Instructions that were copied in the module so far, and the most that may be unless a loop must be unrolled.
+    copied: usize,
+    limit: usize,
     /// Trips to count of loops that then turn out to be too long.
     vain_trips: usize,
 }
@@ -62,23 +66,6 @@ pub(crate) fn has_requests(arena: &Arena, function: &Function) -> bool {
     function.blocks.iter().any(|block| is_requested(arena, block))
 }
 
-/// The headers of the loops that hold illegal code, if legalisation has no other means left.
-fn required_loops(cx: &Context<'_>, function: &Function) -> Vec<Block> {
-    if cx.facts.legalisation != Legalisation::OverHints {
-        return Vec::new();
-    }
-    let is_illegal = |&block: &Block| {
-        function[block].insts().any(|id| legalise::violation(cx.arena, cx.facts, id).is_some())
-    };
-    let illegal: Vec<Block> = function.block_ids().filter(is_illegal).collect();
-    let holds_one = |&header: &Block| {
-        let next = illegal.get(illegal.partition_point(|&block| block < header));
-        cx.arena.op(function[header].merge) == Op::LoopMerge
-            && next.is_some_and(|&next| Some(next) < function.merge_target(cx.arena, header))
-    };
-    function.block_ids().filter(holds_one).collect()
-}
-
 /// Takes inner loops first, so that their copies are simplified before they are copied again.
 pub(crate) fn unroll(cx: &mut Context<'_>, function: &mut Function) -> bool {
     unroll_by(cx, function, usize::MAX)
@@ -98,7 +85,7 @@ pub(crate) fn unroll_partly(cx: &mut Context<'_>, function: &mut Function, facto
 }
 
 fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bool {
-    let required = required_loops(cx, function);
+    let required = legalise::required_loops(cx, function);
     let is_required = |header: &Block| required.binary_search(header).is_ok();
     let headers: Vec<Block> = function
         .block_ids()
@@ -107,8 +94,8 @@ fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bo
     if headers.is_empty() {
         return false;
     }
-    let room = MAX_SIZE.saturating_sub(code_size(cx.arena, function, function.block_ids()));
-    let mut budget = Budget { room, vain_trips: MAX_SIZE };
+    let limit = MAX_COPIED.min(BUDGET + BUDGET_PER_INSTRUCTION * cx.stats.instructions_before);
+    let mut budget = Budget { copied: cx.stats.unrolled, limit, vain_trips: limit };
     let mut owners: Vec<Option<Block>> = vec![None; function.blocks.len()];
     let mut loops = Vec::new();
     for &header in headers.iter().rev() {
@@ -143,6 +130,7 @@ fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bo
     });
     loops.iter().for_each(|found| expand(cx, function, found, factor));
     cx.stats.count(Change::Unrolled, loops.len());
+    cx.stats.unrolled = budget.copied;
     cx.normalise(function);
     true
 }
@@ -230,7 +218,8 @@ fn analyse(
         Level::Speed => usize::MAX,
     };
     let affordable = if is_required { usize::MAX } else { budget.vain_trips.max(MAX_UNCERTAIN_TRIPS) };
-    let limit = (budget.room / size).min(profitable).min(affordable);
+    let room = if is_required { MAX_COPIED } else { budget.limit }.saturating_sub(budget.copied);
+    let limit = (room / size).min(profitable).min(affordable);
     let tests = cfg.predecessors(merge).iter().copied().filter(is_test);
     let conditions = |test: Block| {
         let all = trips::exit_conditions(arena, function[test].exit, merge).into_iter();
@@ -243,13 +232,13 @@ fn analyse(
         .filter_map(|(test, condition, is_term)| {
             let blocks = [header, latch, test, merge];
             Some((
-                trips::count(cx, function, blocks, condition, limit, &mut budget.vain_trips)?,
+                trips::count(cx, function, blocks, condition, is_required, limit, &mut budget.vain_trips)?,
                 is_term,
                 test,
             ))
         })
         .min()?;
-    budget.room -= trips * size;
+    budget.copied += trips * size;
     Some(Loop {
         blocks,
         latch,

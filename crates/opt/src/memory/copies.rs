@@ -83,6 +83,13 @@ fn is_local_aggregate(arena: &Arena, pointer: Id) -> bool {
         && matches!(arena.op(arena.pointee(pointer)), Op::TypeArray | Op::TypeStruct | Op::TypeMatrix)
 }
 
+/// Whether `store` fills a local aggregate with a copy of memory that could be read in its place.
+pub(super) fn is_copy(arena: &Arena, store: Id) -> bool {
+    is_local_aggregate(arena, arena.arg(store, 0))
+        && origin(arena, arena.arg(store, 1), MAX_DEPTH)
+            .is_some_and(|copy| can_index(arena, arena.arg(copy.load, 0)))
+}
+
 /// Turns an `OpCopyMemory` that fills a local aggregate into a store, and gives the load that must come before it.
 pub(crate) fn split_copy(cx: &mut Context<'_>, copy: Id) -> Option<Id> {
     let arena = &mut *cx.arena;

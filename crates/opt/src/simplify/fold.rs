@@ -86,10 +86,34 @@ pub(super) fn fold_both_ways(arena: &mut Arena, facts: &Facts, id: Id) -> Option
     Some(Operands::from_slice(&[condition.into(), result(yes)?.into(), result(no)?.into()]))
 }
 
-/// The value that `id` gives for these operands, if [`fold`] would fold it.
+/// The value that `id` gives for these operands, if it only moves lanes or [`fold`] would fold it.
 pub(crate) fn evaluate(arena: &Arena, facts: &Facts, id: Id, operands: &[Value]) -> Option<Value> {
     let is_as_written = |_: &Arena| facts.floats.has_code_as_written();
-    compute(arena, id, operands).filter(|&value| admits(arena, facts, id, operands, &[value], is_as_written))
+    let is_admitted = |&value: &Value| admits(arena, facts, id, operands, &[value], is_as_written);
+    move_lanes(arena, id, operands).or_else(|| compute(arena, id, operands).filter(is_admitted))
+}
+
+/// The result of IEEE 754, even where a device may give another. It is for values that no device gets to compute.
+pub(crate) fn evaluate_anyway(arena: &Arena, id: Id, operands: &[Value]) -> Option<Value> {
+    move_lanes(arena, id, operands).or_else(|| compute(arena, id, operands))
+}
+
+fn move_lanes(arena: &Arena, id: Id, operands: &[Value]) -> Option<Value> {
+    let all: SmallVec<[u64; 8]> = operands.iter().flat_map(Value::used).collect();
+    let lanes: SmallVec<[u64; 4]> = match arena.op(id) {
+        _ if operands.iter().any(|operand| operand.shape.columns > 1) => return None,
+        Op::CompositeConstruct => all.into_iter().collect(),
+        Op::CompositeExtract | Op::VectorShuffle => {
+            arena.literals(id).map(|lane| all.get(lane as usize).copied()).collect::<Option<_>>()?
+        }
+        Op::CompositeInsert => {
+            let written = arena.literal(id, 2)? as usize;
+            (1..all.len()).map(|at| all[if at - 1 == written { 0 } else { at }]).collect()
+        }
+        _ => return None,
+    };
+    let shape = arena.shape(arena.ty(id)).filter(|shape| shape.lanes() == lanes.len())?;
+    Some(Value::from_fn(shape, |at| lanes[at]))
 }
 
 fn compute(arena: &Arena, id: Id, operands: &[Value]) -> Option<Value> {

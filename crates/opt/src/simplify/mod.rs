@@ -18,7 +18,7 @@ use spirel_core::effects::{DecorationRole, Effect};
 use spirel_core::grammar::{Decoration, Op};
 use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
 
-pub(crate) use fold::{evaluate, fold, taken_target};
+pub(crate) use fold::{evaluate, evaluate_anyway, fold, taken_target};
 use motion::Motion;
 use numbering::Numbering;
 pub(crate) use settled::Settled;

@@ -1,0 +1,101 @@
+//! Moves the reads of a local copy up to the store that fills it.
+//!
+//! Copy propagation reads a copy's source only while nothing may have written there, and any store to a buffer may.
+//! Where all reads lie in the store's block and their indices do not depend on what comes between, they can be done
+//! before the first such store. The copy is then dead.
+
+use rustc_hash::FxHashMap;
+use spirel_core::effects::Effect;
+use spirel_core::grammar::Op;
+use spirel_ir::{Function, Id};
+
+use super::copies::is_copy;
+use super::pointers::{Location, Space, is_plain_access};
+use crate::context::Context;
+use crate::edit::Users;
+
+/// The most instructions that move for the sake of one read.
+const MAX_MOVED: usize = 32;
+
+pub(crate) fn read_copies_early(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let (arena, facts) = (&*cx.arena, cx.facts);
+    let fills_copy =
+        |&id: &Id| arena.op(id) == Op::Store && is_copy(arena, id) && is_plain_access(arena, facts, id);
+    if function.locals.is_empty() || !function.blocks.iter().flat_map(|block| &block.body).any(fills_copy) {
+        return false;
+    }
+    let (users, mut changed) = (Users::among(arena, function.insts()), false);
+    for block in &mut function.blocks {
+        let stores: Vec<Id> = block.body.iter().copied().filter(fills_copy).collect();
+        // An instruction's position, and then its own old one, which keeps those that move in order.
+        let mut order: FxHashMap<Id, [usize; 2]> = block
+            .body
+            .iter()
+            .enumerate()
+            .filter(|_| !stores.is_empty())
+            .map(|(at, &id)| (id, [at, at]))
+            .collect();
+        let writes_shared = |&at: &usize| match arena.op(block.body[at]) {
+            Op::Store => Location::of(arena, facts, arena.arg(block.body[at], 0)).space != Space::Function,
+            _ => matches!(arena.effect(block.body[at]), Effect::Writes | Effect::Opaque),
+        };
+        let writes: Vec<usize> = (0..order.len()).filter(writes_shared).collect();
+        for &store in &stores {
+            let target = order[&store][0];
+            let next_write =
+                writes.get(writes.partition_point(|&at| at < target)).copied().unwrap_or(usize::MAX);
+            let moved =
+                reads(cx, &users, store).and_then(|reads| slices(cx, &order, [target, next_write], reads));
+            for id in moved.into_iter().flatten() {
+                order.entry(id).and_modify(|position| position[0] = target);
+            }
+        }
+        if !stores.is_empty() && !block.body.is_sorted_by_key(|id| order[id]) {
+            block.body.sort_by_key(|id| order[id]);
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// The loads from the variable that `store` fills, if nothing else uses that.
+fn reads(cx: &Context<'_>, users: &Users, store: Id) -> Option<Vec<Id>> {
+    let (arena, mut reads) = (&*cx.arena, Vec::new());
+    for &chain in users.get(arena.arg(store, 0)).iter().filter(|&&user| user != store) {
+        let is_read = |&id: &Id| arena.op(id) == Op::Load && is_plain_access(arena, cx.facts, id);
+        (arena.op(chain) == Op::AccessChain && users.get(chain).iter().all(is_read)).then_some(())?;
+        reads.extend(users.get(chain));
+    }
+    Some(reads)
+}
+
+/// All that must move to `target` for `reads` to stand there, if that can be done. Memory other than the function's own
+/// keeps its contents from there up to `next_write`.
+fn slices(
+    cx: &Context<'_>,
+    order: &FxHashMap<Id, [usize; 2]>,
+    [target, next_write]: [usize; 2],
+    reads: Vec<Id>,
+) -> Option<Vec<Id>> {
+    let arena = &*cx.arena;
+    let is_later = |id: &Id| order.get(id).is_some_and(|position| position[0] > target);
+    let is_unchanged = |load: Id| match Location::of(arena, cx.facts, arena.arg(load, 0)).space {
+        Space::ReadOnly => true,
+        Space::Function | Space::Generic => false,
+        _ => order[&load][1] < next_write,
+    };
+    let mut moved = Vec::new();
+    for read in reads {
+        is_later(&read).then_some(())?;
+        let first = moved.len();
+        moved.push(read);
+        let mut pending: Vec<Id> = arena.args(read).filter(is_later).collect();
+        while let Some(id) = pending.pop() {
+            let is_free = matches!(arena.effect(id), Effect::Pure | Effect::Guarded)
+                || arena.op(id) == Op::Load && is_plain_access(arena, cx.facts, id) && is_unchanged(id);
+            (is_free && moved.len() - first < MAX_MOVED).then(|| moved.push(id))?;
+            pending.extend(arena.args(id).filter(is_later));
+        }
+    }
+    Some(moved)
+}
