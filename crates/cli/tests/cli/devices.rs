@@ -36,6 +36,29 @@ fn a_device_is_not_given_undefined_behaviour() {
 }
 
 #[test]
+fn a_device_is_given_the_buffer_of_an_untyped_variable() {
+    let folder = folder();
+    let shader = "; STAGE: GLCompute
+        OpCapability UntypedPointersKHR
+        OpExtension \"SPV_KHR_untyped_pointers\"
+        OpEntryPoint GLCompute %main \"main\" %raw
+        OpExecutionMode %main LocalSize 1 1 1
+        OpDecorate %raw DescriptorSet 0
+        OpDecorate %raw Binding 0
+        %Untyped = OpTypeUntypedPointerKHR StorageBuffer
+        %raw = OpUntypedVariableKHR %Untyped StorageBuffer %Buf
+        OpStore %raw %int_9";
+    folder.write("untyped", spirel_testing::source::Source::new(shader).text);
+    let job = "version = 1\ninputs.'buffer 0.0'.values = [1, 2]\nexpect.'buffer 0.0'.values = [9, 2]";
+    folder.write("job", job);
+    assert!(folder.error("run untyped job").contains("is not modelled"));
+    if peer::lavapipe(&folder.text("devices")).is_some() {
+        let output = folder.run("run untyped job --device vulkan:llvmpipe", b"");
+        assert_eq!(String::from_utf8_lossy(&output.stdout), "buffer 0.0: struct = {0: [9, 2]}\n");
+    }
+}
+
+#[test]
 fn with_no_driver_the_message_says_what_to_install() {
     let folder = folder();
     let bare = |args| {

@@ -84,7 +84,7 @@ impl EntryPoint {
     }
 }
 
-/// An `OpVariable` outside any function.
+/// A variable outside any function.
 #[derive(Clone, Copy)]
 pub(crate) struct Global {
     pub id: u32,
@@ -132,7 +132,7 @@ impl<'a> Module<'a> {
             match (inst.op(), inst.op().class()) {
                 (Op::MemoryModel, _) => module.read_memory_model(inst),
                 (Op::ExecutionMode | Op::ExecutionModeId, _) => module.modes.push(inst),
-                (Op::Variable, _) => _ = module.declare_variable(inst),
+                (Op::Variable | Op::UntypedVariableKHR, _) => _ = module.declare_variable(inst),
                 (Op::Undef, _) | (_, Some(Class::ConstantCreation)) => {
                     _ = module.declare_constant(inst, setup)
                 }
@@ -153,12 +153,19 @@ impl<'a> Module<'a> {
 
     fn declare_variable(&mut self, inst: Inst<'_>) -> Option<()> {
         let id = inst.result()?;
-        let Kind::Pointer { class, pointee, .. } = self.types[self.type_of(id).ok()?].kind else {
-            return None;
+        let (class, pointee, initializer) = match (inst.op(), inst.operands()) {
+            // The interpreter cannot access it, but a device must be given its resource.
+            (Op::UntypedVariableKHR, &[class, data, ref rest @ ..]) => {
+                (StorageClass(class), self.ty(data).ok()?, rest.first())
+            }
+            (_, operands) => match self.types[self.type_of(id).ok()?].kind {
+                Kind::Pointer { class, pointee, .. } => (class, pointee, operands.get(1)),
+                _ => return None,
+            },
         };
         let address = self.addressing.start_of(Addressing::variable_region(self.globals.len()));
         self.values.insert(id, [Cell::exact(address)].into());
-        self.globals.push(Global { id, class, pointee, initializer: inst.operands().get(1).copied() });
+        self.globals.push(Global { id, class, pointee, initializer: initializer.copied() });
         Some(())
     }
 

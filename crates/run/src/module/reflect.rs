@@ -118,6 +118,9 @@ impl<'a> Module<'a> {
                 });
             };
             match self.binary.definition(id) {
+                Some(inst) if inst.op() == Op::UntypedVariableKHR && self.global_index(id).is_none() => {
+                    return Err(unsupported("an untyped variable without a data type"));
+                }
                 Some(inst) if inst.op() != Op::Function => scan(inst),
                 _ => self.function(id)?.for_each(scan),
             }
@@ -132,6 +135,10 @@ impl<'a> Module<'a> {
         match self.binary.definition(id).map(Inst::op) {
             Some(Op::Function) => true,
             Some(Op::Variable) => self.value(id).is_some(),
+            Some(Op::UntypedVariableKHR) => {
+                self.binary.definition(id).and_then(|inst| inst.operands().first())
+                    != Some(&StorageClass::Function.0)
+            }
             Some(Op::SpecConstantOp | Op::ConstantComposite | Op::SpecConstantComposite) => self.is_physical,
             _ => false,
         }
@@ -170,8 +177,10 @@ impl<'a> Module<'a> {
 
     /// The id of the type that a variable holds, within any arrays.
     fn block_id(&self, variable: u32) -> Option<u32> {
-        let pointer = self.binary.definition(self.binary.definition(variable)?.result_type()?)?;
-        let mut ty = self.binary.definition(*pointer.operands().get(1)?)?;
+        let variable = self.binary.definition(variable)?;
+        let is_untyped = variable.op() == Op::UntypedVariableKHR;
+        let holder = if is_untyped { variable } else { self.binary.definition(variable.result_type()?)? };
+        let mut ty = self.binary.definition(*holder.operands().get(1)?)?;
         while matches!(ty.op(), Op::TypeArray | Op::TypeRuntimeArray) {
             ty =
                 self.binary.definition(*ty.operands().first()?).filter(|element| element.index < ty.index)?;
