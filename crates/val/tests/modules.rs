@@ -129,3 +129,16 @@ fn a_module_that_is_cut_short_gives_one_error_wherever_the_cut_is() {
         assert!(matches!(&errors[..], [error] if error.code() == "truncated"), "{length}: {errors:?}");
     }
 }
+
+#[test]
+fn a_call_of_a_missing_function_is_pointed_out_though_the_bound_leaves_room_for_a_lost_part() {
+    let Source { mut words, env, .. } = Source::new(
+        "%sum = OpFunctionCall %int %f\n%f = OpFunction %int None %fn_int\n%start = OpLabel\nOpReturnValue %int_3\nOpFunctionEnd",
+    );
+    let call = words.iter().position(|&word| word == 4 << 16 | 57).unwrap();
+    words[call + 3] = words[3];
+    words[3] += 10;
+    let errors = validate(&words, &Options::new(env)).unwrap_err();
+    assert!(errors[0].message().contains(&format!("%{} is not defined", words[call + 3])), "{errors:?}");
+    assert_ne!(*errors[0].location(), spirel_core::Location::Module);
+}

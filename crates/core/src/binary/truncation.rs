@@ -4,30 +4,28 @@
 //! the ids that it names ahead of their definitions, and the id bound. A module with one misspelt id also has an
 //! undefined one, but then the bound leaves no room for the others that a lost part would have defined.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Binary, Inst};
+use crate::Diagnostic;
 use crate::grammar::{Capability, Class, Op};
-use crate::{Diagnostic, Location};
 
 impl Binary<'_> {
     /// The error for a module that has lost its end. Finding it takes a pass over all operands.
     pub fn truncation(&self) -> Option<Diagnostic> {
-        let (place, location) =
-            self.open_definition().or_else(|| Some((self.lost_part()?, Location::Module)))?;
-        Some(Diagnostic::new("truncated", format!("the module is truncated: it ends {place}")).at(location))
+        self.open_definition().or_else(|| self.lost_part())
     }
 
-    fn open_definition(&self) -> Option<(String, Location)> {
+    fn open_definition(&self) -> Option<Diagnostic> {
         let is_bracket = |op| matches!(op, Op::Function | Op::FunctionEnd | Op::GraphARM | Op::GraphEndARM);
         let opener = self.insts().rfind(|inst| is_bracket(inst.op()))?;
         let kind = if opener.op() == Op::Function { "function" } else { "graph" };
-        Some((format!("inside the {kind} %{}", opener.result()?), opener.location()))
+        Some(ends(&format!("inside the {kind} %{}", opener.result()?)).at(opener.location()))
     }
 
-    fn lost_part(&self) -> Option<String> {
+    fn lost_part(&self) -> Option<Diagnostic> {
         let bound = self.header().bound;
-        let (mut missing, mut functions, mut defined) = (BTreeSet::new(), BTreeSet::new(), 0);
+        let (mut missing, mut functions, mut defined) = (BTreeSet::new(), BTreeMap::new(), 0);
         for inst in self.insts() {
             let mut is_damaged = false;
             defined += usize::from(inst.result().is_some());
@@ -35,7 +33,7 @@ impl Binary<'_> {
                 let id = inst.words[at];
                 if self.definition_index(id).is_none() {
                     is_damaged |= id >= bound || !may_name_later_part(inst, at);
-                    functions.extend(names_function(inst, at).then_some(id));
+                    functions.extend(names_function(inst, at).then(|| (id, inst.location())));
                     missing.insert(id);
                 }
             })
@@ -53,15 +51,27 @@ impl Binary<'_> {
             .insts()
             .any(|inst| inst.op() == Op::Capability && inst.operands() == [Capability::Linkage.0])
             && self.insts().any(|inst| inst.op() == Op::MemoryModel);
-        match functions.first() {
-            // A function takes its labels with it.
-            Some(first) if undefined > functions.len() => Some(format!("before the function %{first}")),
+        // A function takes its labels with it.
+        match functions.first_key_value().filter(|_| undefined > functions.len()) {
+            // Where an optimiser has left gaps among the ids, one damaged call looks the same.
+            Some((id, user)) if missing.len() == 1 => {
+                let message =
+                    format!("the function %{id} is not defined: the module is truncated, or the id is wrong");
+                Some(Diagnostic::new("truncated", message).at(user.clone()))
+            }
+            Some((first, _)) => Some(ends(&format!("before the function %{first}"))),
             _ if undefined <= missing.len() => None,
-            _ if missing.len() > 1 => Some(format!("before {} ids that it names are defined", missing.len())),
+            _ if missing.len() > 1 => {
+                Some(ends(&format!("before {} ids that it names are defined", missing.len())))
+            }
             _ => (self.insts().all(is_opening) && !is_library)
-                .then(|| "before its entry points and types".into()),
+                .then(|| ends("before its entry points and types")),
         }
     }
+}
+
+fn ends(place: &str) -> Diagnostic {
+    Diagnostic::new("truncated", format!("the module is truncated: it ends {place}"))
 }
 
 /// Whether the word at `at` names a function that must be there.
