@@ -31,7 +31,8 @@ impl Driver {
     fn open(&self) -> Option<Device> {
         static LISTED: Once = Once::new();
         LISTED.call_once(list_swiftshader);
-        peer::optional(self.selector, self.selector.parse::<Selector>().unwrap().open().ok())
+        let device = self.selector.parse::<Selector>().unwrap().open().ok();
+        peer::driver(self.selector, device, |device| device.description().to_string())
     }
 }
 
