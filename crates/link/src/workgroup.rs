@@ -152,7 +152,7 @@ fn set_mode(pool: &mut Pool<'_>, function: Id, entry: &Entry, version: Version) 
                 pool.origin(constant)
             );
             return Err(Diagnostic::new("workgroup-size-clash", message).with_help(
-                "compile the inputs for SPIR-V 1.2 or later, or freeze the size with `opt --specialize`",
+                "freeze the size with `opt --specialize` before linking, or compile the inputs for Vulkan 1.3",
             ));
         }
         _ => {
