@@ -1,5 +1,5 @@
 //! Replaces decoration groups by plain decorations, which are all that passes look at. The groups
-//! themselves are then dead globals.
+//! themselves are then dead globals, with no decorations.
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Id, Module, Operand, Operands};
@@ -37,4 +37,8 @@ pub fn flatten(module: &mut Module) {
         }
         false
     });
+    for &group in module.groups.iter() {
+        let decorations: Vec<_> = arena.decorations(group).map(|(decoration, _)| decoration).collect();
+        decorations.into_iter().for_each(|decoration| arena.remove_decoration(group, decoration));
+    }
 }

@@ -110,6 +110,14 @@ impl<'a> Job<'a> {
         self.stats.warnings.push(format!("the variable {} {predicate}", self.module.describe(variable)));
     }
 
+    /// The error for a variable that a pass must change for the module to suit its user, and cannot.
+    pub fn error_about(&self, variable: Id, predicate: &str) -> Diagnostic {
+        Diagnostic::new(
+            "cannot-convert",
+            format!("the variable {} {predicate}", self.module.describe(variable)),
+        )
+    }
+
     /// Readies the module for passes on its IR.
     pub fn prepare(&mut self) {
         (self.input, self.module.markers_as_loaded) = (None, false);

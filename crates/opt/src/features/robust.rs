@@ -4,7 +4,7 @@
 //! is a promise of safety, so it fails on any access that it cannot bound.
 
 use spirel_core::effects::Effect;
-use spirel_core::grammar::{AddressingModel, Capability, Decoration, Dim, Glsl, Kind, Op};
+use spirel_core::grammar::{AddressingModel, Capability, Decoration, Dim, Glsl, Kind, Op, StorageClass};
 use spirel_core::scalar::ScalarType;
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id};
@@ -153,12 +153,16 @@ fn clamp_to(code: &mut Builder<'_>, index: Id, last: Id) -> Id {
     clamped
 }
 
-/// The length of the runtime array in which the index at `position` chooses, unless it is one of descriptors.
+/// The length of the runtime array in which the index at `position` chooses, unless it is one of descriptors or ends
+/// a uniform block, of which Vulkan does not tell the size.
 fn runtime_length(code: &mut Builder<'_>, chain: Id, position: usize) -> Option<Id> {
     let (root, mut indices) = edit::flatten_chain(code.arena, chain);
     indices.truncate(indices.len() - (code.arena.operands(chain).len() - position));
     let member = code.arena.constant_index(indices.pop()?)?;
-    if code.arena.op(edit::type_at(code.arena, code.arena.pointee(root), &indices)) != Op::TypeStruct {
+    let block = edit::type_at(code.arena, code.arena.pointee(root), &indices);
+    let is_uniform = code.arena.storage_class(root) == Some(StorageClass::Uniform)
+        && code.arena.has_decoration(block, Decoration::Block);
+    if code.arena.op(block) != Op::TypeStruct || is_uniform {
         return None;
     }
     let (buffer, ty) = (code.chain(root, &indices), code.arena.scalar_type(ScalarType::Int(32)));

@@ -65,7 +65,7 @@ pub(super) static RESOURCES: Family = Family {
         flag(
             "--legalize-multidim-array",
             "Give arrays of arrays of descriptors one dimension",
-            Edit(arrays::flatten),
+            Edit(arrays::flatten_all),
         )
         .on_all_code(),
         flag(

@@ -48,7 +48,12 @@ fn location_counts(arena: &Arena) -> IdMap<u32> {
     counts
 }
 
-/// The locations of a variable that is no built-in.
+fn is_built_in(arena: &Arena, variable: Id) -> bool {
+    let ty = edit::without_arrays(arena, arena.pointee(variable));
+    [variable, ty].iter().any(|&id| arena.has_decoration(id, Decoration::BuiltIn))
+}
+
+/// The locations of a variable that is no built-in, if it states them.
 fn locations(arena: &Arena, counts: &IdMap<u32>, model: Model, variable: Id) -> Option<Vec<Range<u32>>> {
     let mut ty = arena.pointee(variable);
     let has = |decoration| {
@@ -63,7 +68,7 @@ fn locations(arena: &Arena, counts: &IdMap<u32>, model: Model, variable: Id) -> 
         Model::MeshEXT | Model::MeshNV => true,
         _ => has(Decoration::PerVertexKHR),
     };
-    if has(Decoration::BuiltIn) {
+    if is_built_in(arena, variable) {
         return None;
     } else if is_per_vertex && edit::is_array(arena, ty) {
         ty = arena.arg(ty, 0);
@@ -100,8 +105,12 @@ impl Readers {
                 let is_read = used.contains(&variable)
                     || arena.is_pinned(variable)
                     || arena.has_decoration(variable, Decoration::PassthroughNV);
-                let ranges = locations(arena, &counts, entry.model, variable).into_iter().flatten();
-                inputs.extend(ranges.map(|range| (range, is_read)));
+                match locations(arena, &counts, entry.model, variable) {
+                    Some(ranges) => inputs.extend(ranges.into_iter().map(|range| (range, is_read))),
+                    None if is_built_in(arena, variable) => {}
+                    // It may be given any location later.
+                    None => _ = inputs.insert((0..u32::MAX, is_read)),
+                }
             }
         }
     }
@@ -116,9 +125,15 @@ fn successors(model: Model) -> &'static [Model] {
     SUCCESSORS.iter().find(|row| row.0 == model).map_or(&[], |row| row.1)
 }
 
-fn load(stage: &NextStage) -> Result<Module> {
-    let loaded =
-        Binary::parse_with_max_id_bound(&stage.words, u32::MAX).and_then(|binary| Module::load(&binary));
+fn load(stage: &NextStage, is_trusted: bool) -> Result<Module> {
+    let loaded = Binary::parse_with_max_id_bound(&stage.words, u32::MAX).and_then(|binary| {
+        match binary.insts().find(|inst| !is_trusted && inst.op().entry().is_none()) {
+            Some(inst) => {
+                Err(Diagnostic::new("unknown-opcode", format!("the opcode {} is unknown", inst.op().0)))
+            }
+            None => Module::load(&binary),
+        }
+    });
     let mut next = loaded.map_err(|error| {
         let message = format!("the next stage, {}, cannot be read: {}", stage.name, error.message());
         Diagnostic::new("bad-next-stage", message)
@@ -131,7 +146,7 @@ fn load(stage: &NextStage) -> Result<Module> {
 fn readers(job: &Job<'_>, stages: &BTreeSet<Model>) -> Result<Readers> {
     let mut readers = Readers::default();
     for stage in &job.options.next_stages {
-        let next = load(stage)?;
+        let next = load(stage, job.options.trust_input)?;
         let mut entries = edit::entry_points(&next);
         entries.retain(|entry| stages.iter().any(|&own| successors(own).contains(&entry.model)));
         if entries.is_empty() {

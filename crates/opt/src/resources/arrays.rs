@@ -12,19 +12,19 @@ use crate::memory::{self, Splitter};
 use crate::steps::Job;
 
 pub(crate) fn split_all(job: &mut Job<'_>) -> Result<bool> {
-    Ok(split(job, |_, _| true))
+    split(job, |_, _| true)
 }
 
 pub(crate) fn split_arrays(job: &mut Job<'_>) -> Result<bool> {
-    Ok(split(job, |arena, ty| arena.op(ty) == Op::TypeArray))
+    split(job, |arena, ty| arena.op(ty) == Op::TypeArray)
 }
 
 /// An array of structs is split too, as there is no other way to reach them.
 pub(crate) fn split_structs(job: &mut Job<'_>) -> Result<bool> {
-    Ok(split(job, |arena, ty| {
+    split(job, |arena, ty| {
         let element = edit::without_arrays(arena, ty);
         arena.op(element) == Op::TypeStruct && !is_buffer(arena, element)
-    }))
+    })
 }
 
 /// Whether a struct is the contents of one buffer, and not a group of descriptors.
@@ -49,8 +49,9 @@ fn binding_counts(arena: &Arena) -> IdMap<u32> {
     counts
 }
 
-/// Splits one level of the `wanted` types in each round.
-fn split(job: &mut Job<'_>, wanted: fn(&Arena, Id) -> bool) -> bool {
+/// Splits one level of the `wanted` types in each round. The application expects a binding for each part, so a
+/// variable that must stay whole is an error.
+fn split(job: &mut Job<'_>, wanted: fn(&Arena, Id) -> bool) -> Result<bool> {
     let (counts, mut changed) = (binding_counts(&job.module.arena), false);
     loop {
         let mut candidates = super::descriptors(job.module);
@@ -75,13 +76,10 @@ fn split(job: &mut Job<'_>, wanted: fn(&Arena, Id) -> bool) -> bool {
             }
         }
         if splitter.parts.is_empty() {
-            for variable in refused {
-                job.warn(
-                    variable,
-                    "is not split: it is used whole, or its length or an index is not constant",
-                );
-            }
-            return changed;
+            let Some(&variable) = refused.first() else { return Ok(changed) };
+            let reason = "cannot be split: it is used whole, or its length or an index is not constant";
+            let help = "put -O and --replace-desc-array-access-using-var-index before this flag";
+            return Err(job.error_about(variable, reason).with_help(help));
         }
         splitter.rewrite_uses(job.module);
         let heirs =
@@ -136,24 +134,39 @@ fn dimensions(arena: &Arena, mut ty: Id) -> (Vec<Option<u32>>, Id) {
 }
 
 /// Gives each array of arrays of resources one dimension.
+pub(crate) fn flatten_all(job: &mut Job<'_>) -> Result<bool> {
+    let changed = flatten(job)?;
+    match edit::variables(job.module).into_iter().find(|&it| is_multidimensional(&job.module.arena, it)) {
+        Some(variable) => Err(job.error_about(variable, NOT_FLATTENED)),
+        None => Ok(changed),
+    }
+}
+
+const NOT_FLATTENED: &str = "is not flattened: a whole row of it is used, or a length is not constant";
+
+fn is_multidimensional(arena: &Arena, variable: Id) -> bool {
+    let is_resource = matches!(
+        arena.storage_class(variable),
+        Some(StorageClass::UniformConstant | StorageClass::Uniform | StorageClass::StorageBuffer)
+    );
+    let (lengths, element) = dimensions(arena, arena.pointee(variable));
+    is_resource && arena.shape(element).is_none() && lengths.len() > 1
+}
+
+/// Flattens those that it can, for a caller that checks its own result.
 pub(crate) fn flatten(job: &mut Job<'_>) -> Result<bool> {
     let (users, mut flattened) = (Users::of(job.module), FxHashMap::default());
     for variable in edit::variables(job.module) {
         let arena = &mut job.module.arena;
-        let is_resource = matches!(
-            arena.storage_class(variable),
-            Some(StorageClass::UniformConstant | StorageClass::Uniform | StorageClass::StorageBuffer)
-        );
-        let (lengths, element) = dimensions(arena, arena.pointee(variable));
-        let holds_data = arena.shape(element).is_some();
-        if !is_resource || holds_data || lengths.len() < 2 {
+        if !is_multidimensional(arena, variable) {
             continue;
         }
+        let (lengths, element) = dimensions(arena, arena.pointee(variable));
         let partial = partial_chains(arena, &users, variable, lengths.len());
         let (Some(partial), Some(ty)) =
             (partial, flat_type(arena, arena.pointee(variable), &lengths, element))
         else {
-            job.warn(variable, "is not flattened: a whole row of it is used, or a length is not constant");
+            job.warn(variable, NOT_FLATTENED);
             continue;
         };
         flattened.insert(variable, (lengths, partial, ty));

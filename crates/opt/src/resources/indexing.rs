@@ -32,7 +32,14 @@ pub(crate) fn replace_variable_indices(job: &mut Job<'_>) -> Result<()> {
     let arena = &job.module.arena;
     let chains = edit::all_insts(job.module).filter(|&id| chooses_descriptor(arena, id));
     for variable in chains.map(|chain| arena.arg(chain, 0)).collect::<BTreeSet<_>>() {
-        job.warn(variable, "keeps a variable index: it has no fixed length that a switch can cover, or a handle from it leaves the function");
+        if job.module.arena.op(job.module.arena.pointee(variable)) == Op::TypeArray {
+            let reason = "keeps a variable index: no switch can cover its length, or a handle from it leaves the function";
+            return Err(job
+                .error_about(variable, reason)
+                .with_help("put -O before this flag, and specialise the length"));
+        }
+        // A device that has such arrays can index them.
+        job.warn(variable, "keeps a variable index, as its length is unbounded");
     }
     Ok(())
 }
