@@ -54,7 +54,7 @@ impl Binary<'_> {
         // A function takes its labels with it.
         match functions.first_key_value().filter(|_| undefined > functions.len()) {
             // Where an optimiser has left gaps among the ids, one damaged call looks the same.
-            Some((id, user)) if missing.len() == 1 => {
+            Some((id, user)) if missing.len() == 1 && self.insts().any(|inst| inst.op() == Op::Function) => {
                 let message =
                     format!("the function %{id} is not defined: the module is truncated, or the id is wrong");
                 Some(Diagnostic::new("truncated", message).at(user.clone()))
