@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use spirel_fuzz::{Criterion, Interest, Template, interrupt};
+use spirel_fuzz::{Criterion, Interest, Template};
 
-use crate::message;
+use crate::{message, signals};
 
 #[derive(clap::Args)]
 #[group(id = "criterion", required = true, multiple = false)]
@@ -67,9 +67,5 @@ impl Flags {
 /// Does work that starts children and makes temporary files, all of which Ctrl-C then clears away. `advice` says what
 /// is left of the work.
 pub fn interruptible<T>(advice: &str, work: impl FnOnce() -> T) -> T {
-    interrupt::watch();
-    crate::signals::leave_to_command();
-    let result = work();
-    interrupt::deliver(|| message::hint(&format!("interrupted; {advice}")));
-    result
+    signals::interruptible(work, || message::hint(&format!("interrupted; {advice}")))
 }

@@ -1,4 +1,4 @@
-//! Keeps signals from ending the process while a temporary file exists.
+//! Keeps Ctrl-C, `kill` and a closed terminal from ending the process while it has a temporary file or a child.
 //!
 //! Handlers are set at the first write, and not at start-up. They need no thread: outside a [`Deferral`] a signal
 //! ends the process from its handler, and otherwise the last deferral to end does that.
@@ -10,6 +10,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
+use spirel_fuzz::interrupt;
 
 struct State {
     deferrals: Mutex<usize>,
@@ -20,8 +21,9 @@ struct State {
 }
 
 static STATE: LazyLock<State> = LazyLock::new(|| {
-    let state = State { deferrals: Mutex::new(0), is_idle: Arc::new(true.into()), pending: Arc::default() };
-    for signal in [SIGINT, SIGTERM] {
+    let state =
+        State { deferrals: Mutex::new(0), is_idle: Arc::new(true.into()), pending: interrupt::flag() };
+    for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up()) {
         // A handler sets `pending` and then reads `is_idle`, and a deferral does the reverse, so one sees the other.
         flag::register_usize(signal, state.pending.clone(), signal as usize)
             .and_then(|_| flag::register_conditional_default(signal, state.is_idle.clone()))
@@ -30,16 +32,33 @@ static STATE: LazyLock<State> = LazyLock::new(|| {
     state
 });
 
-static IS_LEFT_TO_COMMAND: AtomicBool = AtomicBool::new(false);
-
-/// For a command that watches for these signals itself, and has files to write before it lets one end the process.
-pub fn leave_to_command() {
-    IS_LEFT_TO_COMMAND.store(true, SeqCst);
-    count(1);
-    survive_size_limit();
+/// The signal of a closed terminal, unless `nohup` has it ignored. Only Linux tells that to safe code.
+fn hang_up() -> Option<i32> {
+    const SIGHUP: i32 = 1;
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+    let ignored = u128::from_str_radix(mask.trim(), 16).ok()?;
+    (ignored & 1 << (SIGHUP - 1) == 0).then_some(SIGHUP)
 }
 
-/// While one lives, Ctrl-C and requests to terminate wait.
+/// Whether files may still be written after a signal, as they hold what the work has found so far.
+static IS_WINDING_UP: AtomicBool = AtomicBool::new(false);
+
+/// Does `work`, which fails soon after a signal. If one came, calls `last_words` and lets it end the process, so that a
+/// shell knows to stop its script.
+pub fn interruptible<T>(work: impl FnOnce() -> T, last_words: impl FnOnce()) -> T {
+    IS_WINDING_UP.store(true, SeqCst);
+    survive_size_limit();
+    count(1);
+    let _until_done = Deferral(());
+    let result = work();
+    if STATE.pending.load(SeqCst) != 0 {
+        last_words();
+    }
+    result
+}
+
+/// While one lives, those signals wait.
 pub struct Deferral(());
 
 impl Deferral {
@@ -47,7 +66,7 @@ impl Deferral {
     pub fn begin() -> io::Result<Deferral> {
         count(1);
         let deferral = Deferral(());
-        let may_go_on = STATE.pending.load(SeqCst) == 0 || IS_LEFT_TO_COMMAND.load(SeqCst);
+        let may_go_on = STATE.pending.load(SeqCst) == 0 || IS_WINDING_UP.load(SeqCst);
         if may_go_on { Ok(deferral) } else { Err(io::ErrorKind::Interrupted.into()) }
     }
 }

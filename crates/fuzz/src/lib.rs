@@ -1,8 +1,8 @@
-//! Finds bugs in compilers, and makes the modules that show them small.
+//! Finds bugs in compilers by metamorphic, transformation-based fuzzing.
 //!
 //! The fuzzer changes a module by small steps that keep its meaning, so a compiler that fails on a variant, or
 //! makes it compute something else, has a bug. Any subsequence of the steps is as good as all of them, which
-//! is what lets a finding be shrunk. The reducer keeps only validity, and so can go further.
+//! is what lets a finding be shrunk.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -14,8 +14,7 @@
 //! | `interest` | The tests that shrinking and reducing keep true. |
 //! | `target` | What is tested, in a child process, and the oracle that judges it. |
 //! | [`campaign`] | Many variants, a folder of findings, and reports. |
-//! | [`interrupt`] | Ending cleanly on a signal. |
-//! | [`reduce`] | The reducer. |
+//! | [`interrupt`] | Ending cleanly when the caller cancels. |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
@@ -39,7 +38,6 @@ mod kinds;
 mod name;
 mod original;
 mod program;
-pub mod reduce;
 mod shrink;
 mod steps;
 mod target;

@@ -51,8 +51,6 @@ pub(crate) fn parse_versioned<'a, T: Deserialize<'a>>(text: &'a [u8], what: &str
     struct Versioned {
         format: NonZeroU32,
     }
-    // An editor on Windows may have added this mark.
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let malformed = |error| Diagnostic::new("bad-file", format!("this is not {what}: {error}"));
     let Versioned { format } = serde_json::from_slice(text).map_err(malformed)?;
     if format.get() > newest {

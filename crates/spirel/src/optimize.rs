@@ -105,7 +105,9 @@ impl Optimizer {
 
     /// Adds the rewrite rules in the text of a rule file, as `--rules` does.
     pub fn rules(mut self, text: &str) -> Result<Self> {
-        self.rules.extend(spirel_rules::parse(text, &self.natives).map_err(Error::one)?);
+        let text = spirel_core::text::to_utf8(text.as_bytes()).map_err(Error::one)?;
+        self.rules
+            .extend(spirel_rules::parse(&String::from_utf8_lossy(&text), &self.natives).map_err(Error::one)?);
         self.options.rules = Some(RuleSet::compile(&self.rules).into());
         Ok(self)
     }

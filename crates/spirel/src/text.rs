@@ -28,11 +28,12 @@ impl Assembler {
         preserve_numeric_ids,
     }
 
-    /// Assembles a module, which need not be valid.
+    /// Assembles a module, which need not be valid. A byte-order mark is no part of the text.
     pub fn assemble(&self, text: &str) -> Result<Vec<u32>> {
-        let env = self.target_env.map(|env| env.0).or_else(|| text::declared_env(text.as_bytes()));
+        let text = text::to_utf8(text.as_bytes()).map_err(Error::one)?;
+        let env = self.target_env.map(|env| env.0).or_else(|| text::declared_env(&text));
         let options = AssembleOptions { target_env: env.unwrap_or_default(), ..self.options };
-        text::assemble(text, &options).map_err(Error::one)
+        text::assemble_bytes(&text, &options).map_err(Error::one)
     }
 }
 

@@ -19,7 +19,7 @@ pub use self::files::{Files, Work};
 pub use self::search::Kinds;
 use crate::failure::{Failure, catch_panic};
 use crate::input::is_standard_stream;
-use crate::progress::Progress;
+use crate::progress;
 use crate::{message, output};
 
 /// One module, and where its result goes.
@@ -102,10 +102,10 @@ pub fn map<J: Sync, T: Send>(
     if let [job] = jobs {
         return vec![work(job)];
     }
-    let bar = Progress::of("modules");
+    let bar = progress::bar("modules", Some(jobs.len() as u64));
     let step = |job| {
         let result = work(job);
-        bar.advance(jobs.len());
+        bar.inc(1);
         result
     };
     let threads = thread_count(threads).min(jobs.len());

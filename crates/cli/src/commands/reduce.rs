@@ -4,11 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use spirel_core::{Diagnostic, TargetEnv};
-use spirel_fuzz::reduce::{Options, reduce};
+use spirel_reduce::{Options, reduce};
 
 use crate::failure::Failure;
 use crate::input::{Limits, Source, is_standard_stream, target_env_parser};
-use crate::progress::Progress;
+use crate::progress;
 use crate::validate::flags::Relaxations;
 use crate::{batch, interest, message, output, validate};
 
@@ -65,18 +65,19 @@ pub fn run(args: Args) -> Result<(), Failure> {
         function: Some(args.target_function).filter(|&id| id != 0),
         threads: batch::thread_count(args.jobs),
         rules,
+        check_cancelled: spirel_fuzz::interrupt::check,
     };
     let mut unsaved = None;
     let reduced = interest::interruptible("the output has the best result so far, if there is any", || {
-        let progress = Progress::of("bytes");
+        let bar = progress::bar("bytes", None);
         let mut save = |best: &[u32]| {
-            progress.show(size_of_val(best) as u64, None);
+            bar.set_position(size_of_val(best) as u64);
             if !is_standard_stream(&args.output) {
                 unsaved = output::write_words(&args.output, best).err();
             }
             unsaved.as_ref().map_or(Ok(()), |_| Err(Diagnostic::new("io", "the result cannot be saved")))
         };
-        source.with_binary(|binary| reduce(binary, &interest, &options, &mut save))
+        source.with_binary(|binary| reduce(binary, &|words| interest.holds(words), &options, &mut save))
     });
     let reduced = reduced.map_err(|failure| unsaved.unwrap_or(failure))?;
     if is_standard_stream(&args.output) {

@@ -8,7 +8,7 @@ use spirel_rules::check::{self, Solver, Verdict};
 use spirel_rules::{Rule, TreeFormat};
 
 use crate::failure::Failure;
-use crate::progress::Progress;
+use crate::progress;
 use crate::rule_file::{self, RuleFile};
 use crate::{message, output};
 
@@ -64,10 +64,10 @@ fn check(path: Option<&Path>, max_width: u8) -> Result<(), Failure> {
         message::note("z3", "not on PATH, so only rules with few input bits are proved");
     }
 
-    let bar = Progress::of("rules");
+    let bar = progress::bar("rules", Some(rules.len() as u64));
     let judge = |rule| check::judge(rule, solver.as_ref(), max_width);
     let verdicts: Vec<Verdict> =
-        rules.par_iter().with_max_len(1).map(judge).inspect(|_| bar.advance(rules.len())).collect();
+        rules.par_iter().with_max_len(1).map(judge).inspect(|_| bar.inc(1)).collect();
     drop(bar);
     let mut report: String =
         rules.iter().zip(&verdicts).map(|(rule, verdict)| format!("{}: {verdict}\n", rule.name())).collect();

@@ -113,8 +113,10 @@ fn a_closed_pipe() {
 }
 
 #[test]
-fn ctrl_c_in_a_batch() {
+fn a_signal_in_a_batch() {
+    const SIGHUP: i32 = 1;
     const SIGINT: i32 = 2;
+    const SIGTERM: i32 = 15;
     let folder = Folder::new();
     let padding = format!("OpSourceExtension \"{}\"\n", "x".repeat(200_000)).repeat(5);
     let module = folder
@@ -126,7 +128,9 @@ fn ctrl_c_in_a_batch() {
     });
     // Nobody writes to it, so the batch cannot end by itself.
     assert!(Command::new("mkfifo").arg(folder.path("never")).status().unwrap().success());
-    for threads in [1, 1, 2, 2, 4, 4] {
+    let signals = [SIGINT, SIGTERM, if cfg!(target_os = "linux") { SIGHUP } else { SIGINT }];
+    for (threads, signal) in [1, 2, 4].into_iter().flat_map(|threads| signals.map(|signal| (threads, signal)))
+    {
         folder.write("out/0.spv", "precious");
         let mut child = folder
             .command(&format!("opt --skip-validation in never --out-dir out -j{threads}"))
@@ -136,9 +140,14 @@ fn ctrl_c_in_a_batch() {
             assert!(child.try_wait().unwrap().is_none(), "{:?}", child.wait_with_output());
         }
         assert!(
-            Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap().success()
+            Command::new("sh")
+                .arg("-c")
+                .arg(format!("kill -{signal} {}", child.id()))
+                .status()
+                .unwrap()
+                .success()
         );
-        assert_eq!(child.wait().unwrap().signal(), Some(SIGINT));
+        assert_eq!(child.wait().unwrap().signal(), Some(signal));
         for name in folder.files("out") {
             let content = folder.read(&format!("out/{name}"));
             assert!(name.ends_with(".spv") && (content == module || content == b"precious"), "{name}");

@@ -26,5 +26,9 @@ fn a_table_of_devices_is_read_as_people_save_it() {
     folder.write("targets", "\u{feff}module,target,features\r\nb, 4, 9/10\r\n,,\r\n");
     folder.ok("link a b --fnvar-targets targets", b"");
     assert!(folder.text("dis out.spv").contains("OpSpecConstantTargetINTEL %bool 4 9 10"));
+    folder.write("b,c", LIBRARY.replace("seed", "other"));
+    folder.write("quoted", "module,target,features\n\"b,c\",7,9\n");
+    folder.ok("link a b,c --fnvar-targets quoted", b"");
+    assert!(folder.text("dis out.spv").contains("OpSpecConstantTargetINTEL %bool 7 9"));
     assert!(folder.error("link a b --fnvar-architectures targets").contains("the columns must be"));
 }

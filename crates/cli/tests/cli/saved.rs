@@ -22,8 +22,6 @@ fn forms(text: &str) -> Vec<Vec<u8>> {
         text.replace('\n', "\r").into(),
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
         marked.into(),
     ]
 }
@@ -110,4 +108,30 @@ fn a_code_page_is_named_as_the_cause() {
     ] {
         assert!(folder.error(args).contains("line 2 has the byte 0xe9"), "{args}");
     }
+}
+
+#[test]
+fn utf_32_and_unmarked_utf_16_are_named_as_the_cause() {
+    let folder = folder();
+    let marked = format!("\u{feff}{SOURCE}");
+    let forms: [Vec<u8>; 4] = [
+        SOURCE.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        SOURCE.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
+        marked.chars().flat_map(|c| u32::from(c).to_be_bytes()).collect(),
+    ];
+    for form in forms {
+        folder.write("wide", form);
+        for args in ["as wide -o -", "val wide", "compile wide -o -", "rules tree wide", "run lighting wide"]
+        {
+            assert!(folder.error(args).contains("UTF-16 is read only with a byte-order mark"), "{args}");
+        }
+    }
+}
+
+#[test]
+fn bytes_in_a_string_of_assembly_survive_a_byte_order_mark() {
+    let folder = folder();
+    folder.write("marked", b"\xef\xbb\xbf%1 = OpString \"caf\xe9\"");
+    assert!(folder.ok("as marked -o -", b"").windows(4).any(|word| word == b"caf\xe9"));
 }

@@ -4,6 +4,10 @@
 //! so a sum, product, quotient or square root that is rounded to it and then narrowed is still correctly
 //! rounded. Fused operations and conversions from integers have no such guarantee.
 
+use std::cmp::Ordering;
+
+use half::f16;
+
 /// The low `width` bits, for a width from 1 to 64.
 #[inline]
 pub fn truncate(bits: u64, width: u8) -> u64 {
@@ -47,7 +51,7 @@ pub fn smallest_normal(width: u8) -> f64 {
 #[inline]
 pub fn decode_float(bits: u64, width: u8) -> f64 {
     match width {
-        16 => decode_half(bits),
+        16 => f16::from_bits(bits as u16).to_f32().into(),
         32 => f32::from_bits(bits as u32).into(),
         _ => f64::from_bits(bits),
     }
@@ -71,24 +75,35 @@ pub fn narrow(x: f64, width: u8) -> f64 {
     decode_float(encode_float(x, width), width)
 }
 
-fn decode_half(bits: u64) -> f64 {
-    let (exponent, fraction) = ((bits >> 10 & 0x1F) as i32, (bits & 0x3FF) as f64);
-    let magnitude = match exponent {
-        0 => fraction * power_of_two(-24),
-        31 if fraction == 0.0 => f64::INFINITY,
-        31 => f64::NAN,
-        _ => (1024.0 + fraction) * power_of_two(exponent - 25),
+/// `half` narrows an `f64` in two steps, and so may round twice. Rounding to odd on the way to `f32` keeps the first
+/// step from making a tie.
+fn encode_half(x: f64) -> u64 {
+    let nearest = x as f32;
+    let odd = match x.total_cmp(&nearest.into()) {
+        _ if nearest.to_bits() & 1 == 1 => nearest,
+        Ordering::Less => nearest.next_down(),
+        Ordering::Equal => nearest,
+        Ordering::Greater => nearest.next_up(),
     };
-    if bits & 0x8000 == 0 { magnitude } else { -magnitude }
+    f16::from_f32(odd).to_bits().into()
 }
 
-/// The `half` crate goes through `f32` on some hosts, and so rounds twice.
-fn encode_half(x: f64) -> u64 {
-    const INFINITY: u64 = 0x7C00;
-    let magnitude = x.abs().min(65536.0);
-    let exponent = ((magnitude.to_bits() >> 52) as i32 - 1023).max(-14);
-    // The significand's leading one, and any carry out of it, add to the exponent field.
-    let significand = libm::roundeven(magnitude * power_of_two(10 - exponent)) as u64;
-    let bits = (((exponent + 14) as u64) << 10) + significand;
-    bits.min(INFINITY) | u64::from(x.is_sign_negative()) << 15
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_half_is_rounded_once_on_either_side_of_each_tie() {
+        for below in 0..0x7C00u64 {
+            let above = if below == 0x7BFF { 65536.0 } else { decode_float(below + 1, 16) };
+            let tie = (decode_float(below, 16) + above) / 2.0;
+            let rounded = [tie.next_down(), tie, tie.next_up()];
+            assert_eq!(rounded.map(|x| encode_float(x, 16)), [below, below + (below & 1), below + 1]);
+            assert_eq!(encode_float(-rounded[2], 16), 0x8000 | (below + 1));
+        }
+        assert_eq!(
+            [1e300, f64::INFINITY, 1e-300, -1e-300].map(|x| encode_float(x, 16)),
+            [0x7C00, 0x7C00, 0, 0x8000]
+        );
+    }
 }

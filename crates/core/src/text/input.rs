@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use memchr::memmem;
 
-use super::saved::{refuse_broken_wide, unwrapped};
+use super::saved::{SAVE_AS_UTF_8, to_utf8, without_colors};
 use super::{assemble, hex};
 use crate::binary::{has_magic, words_from_bytes};
 use crate::{Diagnostic, Location, Result};
@@ -24,12 +24,21 @@ const LANGUAGES: &[(&str, &[&str])] = &[
 pub struct Input {
     /// A binary, or text with no byte-order mark.
     bytes: Vec<u8>,
+    /// Why the bytes could not be decoded, in which case they are as they came.
+    encoding_error: Option<Diagnostic>,
 }
 
 impl Input {
-    /// Takes a file's bytes. Text in UTF-16 or UTF-32 becomes UTF-8, and coloured text becomes plain.
+    /// Takes a file's bytes. Text in UTF-16 becomes UTF-8, and coloured text becomes plain.
     pub fn new(bytes: Vec<u8>) -> Self {
-        Input { bytes: if has_magic(&bytes) { bytes } else { unwrapped(bytes.into()).into_owned() } }
+        if has_magic(&bytes) {
+            return Input { bytes, encoding_error: None };
+        }
+        match to_utf8(&bytes).map(without_colors) {
+            Ok(Cow::Borrowed(text)) if text.len() == bytes.len() => Input { bytes, encoding_error: None },
+            Ok(text) => Input { bytes: text.into_owned(), encoding_error: None },
+            Err(error) => Input { bytes, encoding_error: Some(error) },
+        }
     }
 
     /// The bytes to which a [`Location::Text`] refers.
@@ -44,7 +53,9 @@ impl Input {
         if has_magic(bytes) {
             return words_from_bytes(bytes).map(Some);
         }
-        refuse_broken_wide(bytes)?;
+        if let Some(error) = &self.encoding_error {
+            return Err(error.clone());
+        }
         if bytes.trim_ascii_start().is_empty() {
             return Err(Diagnostic::new("empty-input", "the input is empty"));
         }
@@ -55,7 +66,7 @@ impl Input {
         let has_control = |len: usize| bytes.iter().take(len).any(|byte| matches!(byte, 0..=8 | 14..=31));
         let start = assemble::check_start(bytes);
         if has_control(if start.is_ok() { 5 } else { 256 }) {
-            return words_from_bytes(bytes).map(Some);
+            return words_from_bytes(bytes).map(Some).map_err(|error| error.with_help(SAVE_AS_UTF_8));
         }
         start.map(|()| None).map_err(|error| not_spirv(bytes, error.location()))
     }

@@ -25,4 +25,4 @@ pub use disassemble::{DisassembleOptions, disassemble, disassemble_bytes, quoter
 pub use inert::{inert, one_line};
 pub use input::Input;
 pub use literal::parse_number;
-pub use saved::decode;
+pub use saved::{decode, to_utf8};

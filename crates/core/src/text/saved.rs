@@ -2,26 +2,28 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::{Encoding, UTF_8};
 use memchr::{memchr, memmem};
 
 use super::assemble;
 use crate::{Diagnostic, Result};
 
 const ESCAPE: u8 = 0x1B;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const NO_BREAK_SPACE: &str = "\u{a0}";
+
+/// The help for a file that may be text in an encoding that is not read.
+pub(super) const SAVE_AS_UTF_8: &str =
+    "save text as UTF-8; UTF-16 is read only with a byte-order mark, and UTF-32 not at all";
 
 /// The text that a file holds, with no colours, with a line feed at the end of each line, and with no-break spaces
 /// only between quotes. Assembly has [`Input`](super::Input) instead, as its strings are bytes and may span lines.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    refuse_broken_wide(bytes)?;
     let refuse = |bytes: &[u8], at: usize| {
         let line = 1 + memchr::memchr_iter(b'\n', &bytes[..at]).count();
-        let message =
-            format!("line {line} has the byte {:#04x}, so this is not UTF-8, UTF-16 or UTF-32", bytes[at]);
-        Diagnostic::new("bad-encoding", message).with_help("save the file as UTF-8")
+        let message = format!("line {line} has the byte {:#04x}, so this is not text in UTF-8", bytes[at]);
+        Diagnostic::new("bad-encoding", message).with_help(SAVE_AS_UTF_8)
     };
-    let mut text = match unwrapped(bytes.into()) {
+    let mut text = match without_colors(to_utf8(bytes)?) {
         Cow::Borrowed(bytes) => {
             Cow::from(str::from_utf8(bytes).map_err(|error| refuse(bytes, error.valid_up_to()))?)
         }
@@ -29,6 +31,9 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
             .map_err(|error| refuse(error.as_bytes(), error.utf8_error().valid_up_to()))?
             .into(),
     };
+    if let Some(at) = memchr(0, text.as_bytes()) {
+        return Err(refuse(text.as_bytes(), at));
+    }
     if memchr(b'\r', text.as_bytes()).is_some() {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
     }
@@ -38,24 +43,15 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     Ok(text)
 }
 
-/// Text in UTF-16 or UTF-32 becomes UTF-8, and loses its byte-order mark and its colours.
-pub(super) fn unwrapped(mut bytes: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
-    if let Some(text) = decode_wide(&bytes) {
-        bytes = text.into_bytes().into();
+/// Removes a byte-order mark, and converts UTF-16 if the mark says that. Any other bytes stay as they are.
+pub fn to_utf8(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    if encoding == UTF_8 {
+        return Ok(bytes[mark..].into());
     }
-    if let Some(rest) = bytes.strip_prefix(BYTE_ORDER_MARK) {
-        bytes = rest.to_vec().into();
-    }
-    // Escapes that are all inside strings may be meant.
-    if assemble::has_bare(&bytes, ESCAPE) { without_colors(&bytes).into() } else { bytes }
-}
-
-/// Refuses what has the byte-order mark of UTF-16, and cannot be decoded.
-pub(super) fn refuse_broken_wide(bytes: &[u8]) -> Result<()> {
-    if matches!(bytes, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) && decode_wide(bytes).is_none() {
-        return Err(Diagnostic::new("bad-encoding", "this is UTF-16 or UTF-32 that is cut short or damaged"));
-    }
-    Ok(())
+    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
+    let damaged = || Diagnostic::new("bad-encoding", "this is UTF-16 that is cut short or damaged");
+    Ok(text.ok_or_else(damaged)?.into_owned().into_bytes().into())
 }
 
 /// A quote that is not closed, such as an apostrophe in a comment, reaches to the end of its line.
@@ -74,8 +70,12 @@ fn with_plain_spaces(text: &str) -> String {
     text.chars().map(plain).collect()
 }
 
-fn without_colors(mut text: &[u8]) -> Vec<u8> {
-    let mut plain = Vec::with_capacity(text.len());
+/// Escapes that are all inside strings may be meant, and stay.
+pub(super) fn without_colors(bytes: Cow<'_, [u8]>) -> Cow<'_, [u8]> {
+    if !assemble::has_bare(&bytes, ESCAPE) {
+        return bytes;
+    }
+    let (mut text, mut plain) = (&bytes[..], Vec::with_capacity(bytes.len()));
     while let [byte, rest @ ..] = text {
         text = rest;
         if let (ESCAPE, [b'[', codes @ ..]) = (*byte, rest)
@@ -87,25 +87,7 @@ fn without_colors(mut text: &[u8]) -> Vec<u8> {
             plain.push(*byte);
         }
     }
-    plain
-}
-
-/// Decodes UTF-16 or UTF-32, known by a byte-order mark or by two leading characters of ASCII.
-fn decode_wide(bytes: &[u8]) -> Option<String> {
-    [(4, false), (4, true), (2, false), (2, true)].into_iter().find_map(|(size, big_endian)| {
-        let push_byte = |unit: u32, &byte: &u8| unit << 8 | u32::from(byte);
-        let units = bytes.chunks(size).map(|unit| match big_endian {
-            true => unit.iter().fold(0, push_byte),
-            false => unit.iter().rfold(0, push_byte),
-        });
-        let mut start = units.clone();
-        let is_text = matches!((start.next()?, start.next()), (0xFEFF, _) | (9..0x7F, Some(9..0x7F)));
-        match size {
-            _ if !is_text || !bytes.len().is_multiple_of(size) => None,
-            2 => char::decode_utf16(units.map(|unit| unit as u16)).map(Result::ok).collect(),
-            _ => units.map(char::from_u32).collect(),
-        }
-    })
+    plain.into()
 }
 
 #[cfg(test)]

@@ -187,8 +187,12 @@ pub(super) fn manifest(path: &Path) -> Result<Manifest> {
         let message = format!("{} is not the folder of a campaign, as it has no {MANIFEST}", path.display());
         return Err(Diagnostic::new("not-a-campaign", message));
     }
-    parse_versioned(&files::read(&file)?, "the manifest of a campaign", FORMAT_VERSION)
-        .map_err(|error| error.about(&file.display().to_string()))
+    parse_versioned(
+        &spirel_core::text::to_utf8(&files::read(&file)?)?,
+        "the manifest of a campaign",
+        FORMAT_VERSION,
+    )
+    .map_err(|error| error.about(&file.display().to_string()))
 }
 
 /// What a folder holds, sorted, without what is hidden. A missing folder is empty.

@@ -107,14 +107,14 @@ struct Output {
 
 impl Output {
     fn line(&mut self, sign: char, line: &str) {
-        let (start, end) = match sign {
-            '-' if self.color => ("\x1b[31m", "\x1b[0m"),
-            '+' if self.color => ("\x1b[32m", "\x1b[0m"),
-            _ => ("", ""),
+        let style = match sign {
+            '-' if self.color => anstyle::AnsiColor::Red.on_default(),
+            '+' if self.color => anstyle::AnsiColor::Green.on_default(),
+            _ => anstyle::Style::new(),
         };
         // A string may hold line breaks.
         line.split('\n')
-            .for_each(|part| self.text += &format!("{start}{sign}{}{end}\n", inert(part, &['\t'])));
+            .for_each(|part| self.text += &format!("{style}{sign}{}{style:#}\n", inert(part, &['\t'])));
     }
 
     fn id_map(&mut self, [old, new]: &[Side<'_>; 2], pairing: &Pairing) {

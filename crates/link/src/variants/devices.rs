@@ -32,13 +32,28 @@ impl Devices {
 }
 
 fn rows(text: &str, header: &str) -> Result<Vec<Row>> {
-    let (mut rows, mut offset, mut has_header) = (Vec::new(), 0, false);
+    let (mut rows, mut has_header) = (Vec::new(), false);
     let columns: Vec<&str> = header.split(',').collect();
-    for line in text.split_inclusive(['\n', '\r']) {
-        let place = Location::Text(offset..offset + line.trim_end().len());
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(text.as_bytes());
+    let mut record = csv::StringRecord::new();
+    loop {
+        let start = reader.position().byte() as usize;
+        if !reader
+            .read_record(&mut record)
+            .map_err(|error| Diagnostic::new("bad-table", error.to_string()))?
+        {
+            return Ok(rows);
+        }
+        let line = &text[start..reader.position().byte() as usize];
+        let place =
+            Location::Text(start + line.len() - line.trim_start().len()..start + line.trim_end().len());
         let refuse = |problem: String| Diagnostic::new("bad-table", problem).at(place.clone());
-        offset += line.len();
-        let cells: Vec<&str> = line.split(',').map(|cell| cell.trim().trim_matches('"')).collect();
+        // A quote after a space is no quote to a CSV reader, but people type it.
+        let cells: Vec<&str> = record.iter().map(|cell| cell.trim_matches('"')).collect();
         if cells.iter().all(|cell| cell.is_empty()) {
             continue;
         }
@@ -59,5 +74,4 @@ fn rows(text: &str, header: &str) -> Result<Vec<Row>> {
         }
         rows.push(Row { input: cells[0].into(), numbers });
     }
-    Ok(rows)
 }

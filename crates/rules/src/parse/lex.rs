@@ -37,7 +37,7 @@ fn is_in_atom(c: char) -> bool {
 pub(super) fn tokens(text: &str) -> Result<Vec<Token<'_>>> {
     let (mut tokens, mut rest) = (Vec::new(), text);
     loop {
-        rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        rest = rest.trim_start();
         let start = text.len() - rest.len();
         let error = |len: usize, message: String| {
             Diagnostic::new("unexpected-character", message).at(Location::Text(start..start + len))

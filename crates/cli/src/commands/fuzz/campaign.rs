@@ -11,7 +11,7 @@ use super::Reading;
 use crate::failure::Failure;
 use crate::input::Source;
 use crate::interest::{interruptible, seconds};
-use crate::progress::Progress;
+use crate::progress;
 use crate::{batch, message, output};
 
 /// The exit status when there are findings, which a script can tell from a campaign that could not run.
@@ -126,8 +126,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
         duration: args.duration,
     };
     let report = interruptible("the same command goes on from here", || {
-        let bar = Progress::of("variants");
-        campaign.run(&args.out, &|done, total| bar.show(done, Some(total).filter(|_| !is_timed)))
+        let bar = progress::bar("variants", (!is_timed).then_some(0));
+        campaign.run(&args.out, &|done, total| {
+            bar.set_length(total);
+            bar.set_position(done);
+        })
     });
     conclude(&report.map_err(|error| Failure::new("fuzz campaign", &[], &error))?, false)
 }

@@ -90,11 +90,10 @@ pub(super) struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(source: &'a [u8]) -> Self {
-        let at = source.len() - source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source).len();
         let line_end = if memchr::memchr(b'\n', source).is_some() { b'\n' } else { b'\r' };
         let next = Token { text: &[], start: 0, role: Role::End };
-        let mut lexer = Lexer { source, at, line_end, next, previous_end: 0 };
-        lexer.at = lexer.skip_blanks(at);
+        let mut lexer = Lexer { source, at: 0, line_end, next, previous_end: 0 };
+        lexer.at = lexer.skip_blanks(0);
         lexer.take();
         lexer
     }

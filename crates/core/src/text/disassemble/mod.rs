@@ -227,6 +227,7 @@ impl<'a, 'b> Printer<'a, 'b> {
     #[inline]
     fn color(&mut self, color: Color) {
         if self.options.color {
+            // These are the very bytes of spirv-dis, which a library would spell otherwise.
             let escape = match color {
                 Color::Reset => "\x1b[0m",
                 Color::Grey => "\x1b[1;30m",

@@ -10,13 +10,13 @@ use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND};
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Cfg, Function, Id, Module, Operands};
 
-use super::search::Offer;
+use crate::candidate::Offer;
 
-pub(super) type Edit = Box<dyn Fn(&mut Draft)>;
-pub(super) type Finder = fn(&Scope<'_>, &mut Vec<Edit>);
+pub(crate) type Edit = Box<dyn Fn(&mut Draft)>;
+pub(crate) type Finder = fn(&Scope<'_>, &mut Vec<Edit>);
 
 /// A module, and the part of it that may change.
-pub(super) struct Scope<'a> {
+pub(crate) struct Scope<'a> {
     pub module: &'a Module,
     pub arena: &'a Arena,
     only: Option<Id>,
@@ -37,21 +37,21 @@ impl Scope<'_> {
     }
 }
 
-pub(super) struct Draft {
+pub(crate) struct Draft {
     pub module: Module,
     pub removed: FxHashSet<Id>,
     /// The functions whose edges have changed.
     reshaped: FxHashSet<usize>,
 }
 
-pub(super) fn offer(binary: &Binary<'_>, function: Option<u32>, find: Finder) -> Option<Offer> {
+pub(crate) fn offer(binary: &Binary<'_>, function: Option<u32>, find: Finder) -> Option<Offer> {
     let mut module = Module::load(binary).ok()?;
     module.markers_as_loaded = false;
     let is_wanted = |&id: &Id| {
         function.is_some() && module.loaded_index(id).and_then(|at| binary.inst(at).result()) == function
     };
     let only = module.functions.iter().map(|function| function.id).find(is_wanted);
-    require!(only.is_some() == function.is_some());
+    (only.is_some() == function.is_some()).then_some(())?;
     let mut edits = Vec::new();
     find(&Scope { module: &module, arena: &module.arena, only }, &mut edits);
     let count = edits.len();
@@ -65,12 +65,12 @@ pub(super) fn offer(binary: &Binary<'_>, function: Option<u32>, find: Finder) ->
 }
 
 /// Whether a type has a null constant that any instruction may take.
-pub(super) fn has_zero(arena: &Arena, ty: Id) -> bool {
+pub(crate) fn has_zero(arena: &Arena, ty: Id) -> bool {
     arena.shape(ty).is_some() || matches!(arena.op(ty), Op::TypeStruct | Op::TypeArray)
 }
 
 /// The simplest value of a type.
-pub(super) fn simplest(arena: &mut Arena, ty: Id) -> Id {
+pub(crate) fn simplest(arena: &mut Arena, ty: Id) -> Id {
     match arena.op(ty) {
         Op::TypeBool | Op::TypeInt | Op::TypeFloat => arena.zero(ty),
         _ if has_zero(arena, ty) => arena.intern(Op::ConstantNull, ty, &[]),

@@ -1,12 +1,15 @@
-//! Makes a module as small as it can be while it stays interesting. Its meaning is not kept.
+//! The test-case reducer: makes a module as small as it can be while it stays interesting. Its meaning is not kept.
 //!
-//! Runs of the user's test cost more than all else, so the search learns from them. It first passes over the candidates
-//! that it expects to fail, and now and then leaps to the smallest module that it expects to pass. Only at the end,
-//! when the module is small, does it test everything.
+//! The method is delta debugging over structured edits. Runs of the user's test cost more than all else, so the search
+//! learns from them. It first skips the candidates that it expects to fail, and now and then leaps to the smallest
+//! module that it expects to pass. Only at the end, when the module is small, does it test everything.
 //!
 //! `search` makes candidates, `tester` tests them, and `suspects` holds what was learnt. `draft` applies edits, and
 //! `words`, `values`, `control` and `declarations` hold the passes.
+//!
+//! This crate is internal to Spirel: its API may change in any release.
 
+mod candidate;
 mod control;
 mod declarations;
 mod draft;
@@ -20,9 +23,12 @@ use spirel_core::binary::Binary;
 use spirel_core::grammar::Op;
 use spirel_core::{Diagnostic, Result};
 
-use self::search::{Judge, Search};
+use self::candidate::Judge;
+use self::search::Search;
 use self::tester::Tester;
-use crate::Interest;
+
+/// Says whether a module is interesting. Several threads may ask at once.
+pub type Test<'a> = &'a (dyn Fn(&[u32]) -> Result<bool> + Sync);
 
 /// The settings of one reduction.
 pub struct Options {
@@ -34,6 +40,8 @@ pub struct Options {
     pub threads: usize,
     /// What counts as valid.
     pub rules: spirel_val::Options,
+    /// Is called before each candidate is made. An error ends the reduction.
+    pub check_cancelled: fn() -> Result<()>,
 }
 
 /// What a reduction gave.
@@ -49,7 +57,7 @@ pub struct Reduced {
 /// Reduces an interesting module. `save` is given the input, and then each better result.
 pub fn reduce(
     binary: &Binary<'_>,
-    interest: &Interest,
+    is_interesting: Test<'_>,
     options: &Options,
     save: &mut dyn FnMut(&[u32]) -> Result<()>,
 ) -> Result<Reduced> {
@@ -58,11 +66,11 @@ pub fn reduce(
     {
         return Err(Diagnostic::new("bad-argument", format!("the module has no function with the id {id}")));
     }
-    if !interest.holds(binary.words())? {
+    if !is_interesting(binary.words())? {
         return Err(Diagnostic::new("not-interesting", "the module is not interesting to begin with"));
     }
     save(binary.words())?;
-    let (mut search, mut tester) = (Search::new(binary, options), Tester::new(interest, options, save));
+    let (mut search, mut tester) = (Search::new(binary, options), Tester::new(is_interesting, options, save));
     // Leaps grow rarer, since they keep failing for a test that needs more than certain instructions.
     let (mut next_leap, mut pause) = (0, 1);
     search.settle(&mut tester, |search, tester| {

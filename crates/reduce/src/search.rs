@@ -3,18 +3,15 @@
 //! An edit need not be right: a candidate is validated here, and is shown to a [`Judge`] only if it is smaller and no
 //! less valid than the input.
 
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use spirel_core::Result;
-use spirel_core::binary::{Binary, Header};
-use spirel_core::grammar::{Category, Op};
+use spirel_core::binary::Binary;
+use spirel_core::grammar::Op;
 
-use super::draft::{self, Finder};
-use super::suspects::Marks;
-use super::{Options, control, declarations, values, words};
-use crate::interrupt;
-use crate::name::stable_hash;
+use crate::candidate::{Candidate, Judge, Offer};
+use crate::draft::{self, Finder};
+use crate::{Options, control, declarations, values, words};
 
 enum Pass {
     /// Deletes instructions of the binary that have such an opcode. It works on any module that can be framed.
@@ -45,13 +42,6 @@ const PASSES: &[Pass] = &[
     Pass::Delete(|_| true),
 ];
 
-/// The edits that a pass offers for one module.
-pub(super) struct Offer {
-    pub count: usize,
-    /// The module with some of them made.
-    pub build: Box<dyn Fn(Range<usize>) -> Option<Vec<u32>>>,
-}
-
 /// Which edits of an offer are tried together.
 #[derive(Clone, Copy)]
 struct Chunk {
@@ -69,53 +59,6 @@ impl Chunk {
     }
 }
 
-/// What must fall with each step, so that a reduction ends: the instructions of functions, then the uses of their
-/// values and their returns of any, then the words.
-type Size = [usize; 3];
-
-fn size(binary: &Binary<'_>) -> Size {
-    let first = binary.insts().position(|inst| inst.op() == Op::Function).unwrap_or(binary.insts().len());
-    let mut uses = 0;
-    for inst in binary.insts().skip(first) {
-        uses += usize::from(inst.op() == Op::ReturnValue);
-        let _ = binary.walk(inst, |operand| {
-            let is_local =
-                || binary.definition_index(operand.words[0]).is_some_and(|at| at as usize >= first);
-            uses += usize::from(operand.kind.category() == Category::Id && is_local());
-        });
-    }
-    [binary.insts().len() - first, uses, binary.words().len()]
-}
-
-/// A module, and what tells it from others.
-#[derive(Clone)]
-pub(super) struct Candidate {
-    pub words: Vec<u32>,
-    pub hash: u64,
-    pub marks: Marks,
-    size: Size,
-}
-
-impl Candidate {
-    pub fn new(binary: &Binary<'_>) -> Candidate {
-        // The header is left out, since its bound grows with constants that come and go.
-        let hash = stable_hash(binary.words()[Header::LEN..].iter().flat_map(|word| word.to_le_bytes()));
-        Candidate { words: binary.words().into(), hash, marks: Marks::of(binary), size: size(binary) }
-    }
-}
-
-/// Decides which candidates are interesting.
-pub(super) trait Judge {
-    /// How many candidates it takes at once, which is none if it has to stop.
-    fn capacity(&self) -> usize;
-
-    /// Whether the candidate is worth its time.
-    fn wants(&self, candidate: &Candidate) -> bool;
-
-    /// The position of the first that may take the place of `best`.
-    fn choose(&mut self, best: &Candidate, candidates: &[Candidate]) -> Result<Option<usize>>;
-}
-
 fn errors(words: &[u32], options: &Options) -> impl Iterator<Item = &'static str> + use<> {
     spirel_val::validate(words, &options.rules).err().into_iter().flatten().map(|error| error.code())
 }
@@ -126,7 +69,7 @@ fn or_nothing<T>(work: impl FnOnce() -> Option<T>) -> Option<T> {
 }
 
 #[derive(Clone)]
-pub(super) struct Search<'a> {
+pub(crate) struct Search<'a> {
     options: &'a Options,
     /// The codes of the input's errors. A candidate may have no others.
     known_errors: Vec<&'static str>,
@@ -192,7 +135,7 @@ impl<'a> Search<'a> {
     ) -> Result<(Vec<Chunk>, Vec<Candidate>)> {
         let (mut chunks, mut candidates) = (Vec::new(), Vec::<Candidate>::new());
         while candidates.len() < judge.capacity() {
-            interrupt::check()?;
+            (self.options.check_cancelled)()?;
             *next = next.and_then(|chunk| chunk.within(offer.count));
             let Some(chunk) = *next else { break };
             let end = offer.count.min(chunk.start + chunk.size);

@@ -4,14 +4,14 @@ use rustc_hash::FxHashSet;
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Function, Id, Module};
 
-use super::draft::{Draft, Edit, Scope, has_zero, simplest};
-use super::values::removal;
+use crate::draft::{Draft, Edit, Scope, has_zero, simplest};
+use crate::values::removal;
 
 /// In an `OpEntryPoint`.
 const ENTRY_FUNCTION: usize = 1;
 
 /// Removes an entry point, with its execution modes.
-pub(super) fn entry_points(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn entry_points(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let (module, arena) = (scope.module, scope.arena);
     for entry in module.preamble_of(Op::EntryPoint).filter(|_| scope.is_whole()) {
         let modes = module.preamble_of(Op::ExecutionMode).chain(module.preamble_of(Op::ExecutionModeId));
@@ -22,7 +22,7 @@ pub(super) fn entry_points(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 }
 
 /// Removes a function that is no entry point, with its calls.
-pub(super) fn functions(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn functions(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let (module, arena) = (scope.module, scope.arena);
     let is_entry =
         |id| module.preamble_of(Op::EntryPoint).any(|entry| arena.arg(entry, ENTRY_FUNCTION) == id);
@@ -54,7 +54,7 @@ fn unused(arena: &Arena, mut roots: Vec<Id>, items: &[Id], edits: &mut Vec<Edit>
 }
 
 /// Removes the variables, pointers and handles that no other instruction needs.
-pub(super) fn unused_code(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn unused_code(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let arena = scope.arena;
     let is_root = |&id: &Id| !arena.effect(id).may_delete() || has_zero(arena, arena.ty(id));
     let code: Vec<Id> = scope.functions().flat_map(|(_, function)| function.insts()).collect();
@@ -62,7 +62,7 @@ pub(super) fn unused_code(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 }
 
 /// Removes the types, constants and variables that no function needs.
-pub(super) fn unused_globals(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn unused_globals(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let (module, arena) = (scope.module, scope.arena);
     let code = module.functions.iter().flat_map(|function| function.insts().chain([function.id]));
     let modes = module.preamble.iter().copied().filter(|&id| arena.op(id) != Op::EntryPoint);
@@ -72,7 +72,7 @@ pub(super) fn unused_globals(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 }
 
 /// Makes a function return nothing. The users of its calls get zero.
-pub(super) fn results(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn results(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let has_result = |function: &Function| scope.arena.op(scope.arena.ty(function.id)) != Op::TypeVoid;
     for (index, function) in
         scope.functions().filter(|(_, function)| scope.is_whole() && has_result(function))
@@ -97,7 +97,7 @@ pub(super) fn results(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 }
 
 /// Removes a parameter, and its argument from each call.
-pub(super) fn parameters(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn parameters(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     for (index, function) in scope.functions().filter(|_| scope.is_whole()) {
         for position in (0..function.params.len()).rev() {
             edits.push(Box::new(move |draft| {
@@ -146,7 +146,7 @@ fn choices(module: &Module) -> Vec<Choice> {
 }
 
 /// Removes a member of a struct that nothing chooses.
-pub(super) fn members(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn members(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let (arena, choices) = (scope.arena, choices(scope.module));
     for &ty in arena.globals().iter().filter(|&&ty| scope.is_whole() && arena.op(ty) == Op::TypeStruct) {
         let is_unused =

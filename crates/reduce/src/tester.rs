@@ -6,13 +6,12 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::Result;
 
-use super::Options;
-use super::search::{Candidate, Judge};
-use super::suspects::Suspects;
-use crate::Interest;
+use crate::candidate::{Candidate, Judge};
+use crate::suspects::Suspects;
+use crate::{Options, Test};
 
-pub(super) struct Tester<'a> {
-    interest: &'a Interest,
+pub(crate) struct Tester<'a> {
+    is_interesting: Test<'a>,
     options: &'a Options,
     save: &'a mut dyn FnMut(&[u32]) -> Result<()>,
     pub suspects: Suspects,
@@ -25,12 +24,12 @@ pub(super) struct Tester<'a> {
 
 impl<'a> Tester<'a> {
     pub fn new(
-        interest: &'a Interest,
+        is_interesting: Test<'a>,
         options: &'a Options,
         save: &'a mut dyn FnMut(&[u32]) -> Result<()>,
     ) -> Self {
         let (suspects, is_thorough, verdicts, counted) = Default::default();
-        Tester { interest, options, save, suspects, is_thorough, verdicts, counted }
+        Tester { is_interesting, options, save, suspects, is_thorough, verdicts, counted }
     }
 
     pub fn steps(&self) -> u32 {
@@ -38,10 +37,10 @@ impl<'a> Tester<'a> {
     }
 
     fn test(&mut self, candidates: &[Candidate]) -> Result<()> {
-        let interest = self.interest;
+        let is_interesting = self.is_interesting;
         let mut untested = candidates.iter().filter(|candidate| !self.verdicts.contains_key(&candidate.hash));
         let verdicts: Result<Vec<(u64, bool)>> = std::thread::scope(|scope| {
-            let test = |candidate: &Candidate| Ok((candidate.hash, interest.holds(&candidate.words)?));
+            let test = |candidate: &Candidate| Ok((candidate.hash, is_interesting(&candidate.words)?));
             let own = untested.next();
             let threads: Vec<_> = untested.map(|candidate| scope.spawn(move || test(candidate))).collect();
             let others = threads

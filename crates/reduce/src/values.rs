@@ -3,14 +3,14 @@
 use spirel_core::grammar::{Op, Quantifier};
 use spirel_ir::{Arena, Id};
 
-use super::draft::{Edit, Scope, has_zero, simplest};
+use crate::draft::{Edit, Scope, has_zero, simplest};
 
-pub(super) fn removal(id: Id) -> Edit {
+pub(crate) fn removal(id: Id) -> Edit {
     Box::new(move |draft| _ = draft.removed.insert(id))
 }
 
 /// Removes an instruction. Its users get zero.
-pub(super) fn instructions(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn instructions(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let arena = scope.arena;
     let may_go =
         |&id: &Id| matches!(arena.op(arena.ty(id)), Op::Nop | Op::TypeVoid) || has_zero(arena, arena.ty(id));
@@ -21,7 +21,7 @@ pub(super) fn instructions(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 }
 
 /// Replaces one operand by zero, or by an undefined value if its type has no zero.
-pub(super) fn operands(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn operands(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let arena = scope.arena;
     for (_, function) in scope.functions() {
         let mut locals: Vec<Id> = function.insts().collect();
@@ -53,7 +53,7 @@ fn first_like(arena: &Arena, id: Id, others: impl Iterator<Item = Id>) -> Option
 }
 
 /// Replaces a value by one of the same type that dominates it: a global, a parameter, a variable or an operand.
-pub(super) fn earlier_values(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn earlier_values(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let arena = scope.arena;
     let globals = || arena.globals().iter().copied();
     for (_, function) in scope.functions() {
@@ -70,7 +70,7 @@ pub(super) fn earlier_values(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 }
 
 /// Drops initialisers, memory operands, image operands and the like.
-pub(super) fn optional_operands(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn optional_operands(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let arena = scope.arena;
     let globals = arena.globals().iter().copied().filter(|_| scope.is_whole());
     for id in scope.functions().flat_map(|(_, function)| function.insts()).chain(globals) {

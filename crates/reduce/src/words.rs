@@ -5,14 +5,14 @@ use std::ops::Range;
 use spirel_core::binary::{Binary, Header};
 use spirel_core::grammar::{Class, Op};
 
-use super::search::Offer;
+use crate::candidate::Offer;
 
 /// Whether it only says something about the module, so that many such can usually go at once.
-pub(super) fn is_annotation(op: Op) -> bool {
+pub(crate) fn is_annotation(op: Op) -> bool {
     matches!(op.class(), Some(Class::Debug | Class::Annotation))
 }
 
-pub(super) fn offer(binary: &Binary<'_>, function: Option<u32>, is_wanted: fn(Op) -> bool) -> Offer {
+pub(crate) fn offer(binary: &Binary<'_>, function: Option<u32>, is_wanted: fn(Op) -> bool) -> Offer {
     let (mut spans, mut start, mut current) = (Vec::new(), Header::LEN, None);
     for inst in binary.insts() {
         if inst.op() == Op::Function {

@@ -3,7 +3,7 @@
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Function, Id};
 
-use super::draft::{Edit, Scope, simplest};
+use crate::draft::{Edit, Scope, simplest};
 
 /// Each block that may change, with its function and the position of that.
 fn blocks<'a>(scope: &'a Scope<'_>) -> impl Iterator<Item = (usize, &'a Function, Block)> {
@@ -34,7 +34,7 @@ fn leave(arena: &mut Arena, function: &mut Function, block: Block) {
 }
 
 /// Makes a function return at once.
-pub(super) fn bodies(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn bodies(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     for (index, _) in scope.functions() {
         edits.push(Box::new(move |draft| {
             let (arena, function) = draft.reshape(index);
@@ -46,7 +46,7 @@ pub(super) fn bodies(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 }
 
 /// Skips a whole construct, or else the body of a loop.
-pub(super) fn constructs(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn constructs(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     for (index, function, block) in blocks(scope) {
         edits.extend(function.merge_target(scope.arena, block).map(|merge| jump(index, block, merge, false)));
     }
@@ -58,7 +58,7 @@ pub(super) fn constructs(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 }
 
 /// Makes a branch always take one of its targets, or makes a block return.
-pub(super) fn branches(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn branches(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let arena = scope.arena;
     let most = blocks(scope).map(|(_, function, block)| arena.targets(function[block].exit).count()).max();
     // The edits of one branch lie far apart, so that a chunk seldom holds two.
@@ -80,7 +80,7 @@ pub(super) fn branches(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 }
 
 /// Makes a loop run once: its back edge leads to its merge block. It becomes plain code, a selection or a switch.
-pub(super) fn loops(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn loops(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     for keeps_construct in [false, true] {
         for (index, function, header) in blocks(scope) {
             let Some(latch_side) = function.continue_target(scope.arena, header) else { continue };
@@ -111,7 +111,7 @@ pub(super) fn loops(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 }
 
 /// Joins a block with its successor, where that has no other role.
-pub(super) fn joins(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
+pub(crate) fn joins(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let arena = scope.arena;
     for (index, function) in scope.functions() {
         let mut mentions = vec![0; function.blocks.len()];

@@ -3,34 +3,13 @@
 //! A test usually needs certain instructions. So when a candidate fails, one of those that it lacked is probably needed,
 //! and any candidate that lacks them all will fail too. That is only a guess, which saves most runs of the test.
 
-use rustc_hash::FxHashSet;
 use spirel_core::Result;
-use spirel_core::binary::Binary;
-use spirel_core::grammar::Op;
 
-use super::search::{Candidate, Judge};
-
-/// What an instruction keeps through the edits of others: its opcode, and its result or else its first operand.
-type Mark = (Op, Option<u32>);
-
-/// Those of a module's instructions.
-#[derive(Clone)]
-pub(super) struct Marks(FxHashSet<Mark>);
-
-impl Marks {
-    pub fn of(binary: &Binary<'_>) -> Marks {
-        Marks(
-            binary
-                .insts()
-                .map(|inst| (inst.op(), inst.result().or(inst.operands().first().copied())))
-                .collect(),
-        )
-    }
-}
+use crate::candidate::{Candidate, Judge, Mark};
 
 /// For each failed candidate, what it lacked and the best module has.
 #[derive(Default)]
-pub(super) struct Suspects(Vec<Vec<Mark>>);
+pub(crate) struct Suspects(Vec<Vec<Mark>>);
 
 impl Suspects {
     pub fn note_failure(&mut self, best: &Candidate, failed: &Candidate) {
