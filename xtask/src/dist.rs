@@ -19,7 +19,7 @@ pub struct Args {
     /// Where to put the archive [default: target/dist]
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
-    /// The `spirel` to pack [default: build the release binary]
+    /// The `spirel` to pack [default: build it with the profile dist]
     #[arg(long, value_name = "PATH")]
     tool: Option<PathBuf>,
 }
@@ -52,11 +52,16 @@ pub fn run(args: Args) -> Result<()> {
     let path = out_dir.join(format!("{name}.tar.gz"));
     fs::create_dir_all(&out_dir)?;
     let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
-    let mut archive =
-        Archive { builder: Builder::new(GzEncoder::new(file, Compression::best())), root: name.into() };
+    pack(&tool, name.into(), GzEncoder::new(file, Compression::best()))?.finish()?;
+    println!("{}", path.display());
+    Ok(())
+}
 
+/// Writes a tar archive of `tool` and all that goes with it, below the folder `root`.
+pub fn pack<W: io::Write>(tool: &Path, root: PathBuf, out: W) -> Result<W> {
+    let mut archive = Archive { builder: Builder::new(out), root };
     let program = format!("spirel{EXE_SUFFIX}");
-    let bytes = fs::read(&tool).with_context(|| format!("cannot read {}", tool.display()))?;
+    let bytes = fs::read(tool).with_context(|| format!("cannot read {}", tool.display()))?;
     archive.file(Path::new("bin").join(&program), 0o755, &bytes)?;
     for alias in spirel_cli::aliases() {
         archive.link(format!("bin/{alias}{EXE_SUFFIX}"), &program)?;
@@ -75,10 +80,7 @@ pub fn run(args: Args) -> Result<()> {
         0o644,
         third_party_licences()?.as_bytes(),
     )?;
-
-    archive.builder.into_inner()?.finish()?;
-    println!("{}", path.display());
-    Ok(())
+    Ok(archive.builder.into_inner()?)
 }
 
 fn cargo(args: &[&str]) -> Result<String> {
@@ -114,12 +116,12 @@ fn third_party_licences() -> Result<String> {
     Ok(text)
 }
 
-struct Archive {
-    builder: Builder<GzEncoder<File>>,
+struct Archive<W: io::Write> {
+    builder: Builder<W>,
     root: PathBuf,
 }
 
-impl Archive {
+impl<W: io::Write> Archive<W> {
     fn file(&mut self, path: PathBuf, mode: u32, bytes: &[u8]) -> io::Result<()> {
         self.builder.append_data(
             &mut header(EntryType::Regular, mode, bytes.len()),

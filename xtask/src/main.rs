@@ -6,6 +6,7 @@ mod agree;
 mod bench;
 mod dist;
 mod grammar;
+mod install;
 mod parity;
 mod passes;
 mod vulkan;
@@ -25,13 +26,15 @@ enum Task {
     Bench(bench::Args),
     /// Make an archive with the binary, its links, completions, man pages and licences.
     Dist(dist::Args),
+    /// Install what that archive holds below a prefix, such as ~/.local.
+    Install(install::Args),
     /// Count the instructions that are executed in our output and in spirv-opt's.
     Executed(bench::executed::Args),
     /// Measure how time and memory grow with the size of a module.
     Growth(bench::growth::Args),
-    /// Time the rule matcher with 100 and with 1,000 rules. Build xtask with --release for this.
+    /// Time the rule matcher with 100 and with 1,000 rules. Build xtask with --profile dist for this.
     Matcher(bench::Selection),
-    /// Time specialising shaders in process, beside spirv-opt. Build xtask with --release for this.
+    /// Time specialising shaders in process, beside spirv-opt. Build xtask with --profile dist for this.
     Specialise(bench::Selection),
     /// Time a matrix multiplication in the interpreter and on lavapipe.
     BenchRun(bench::interpreter::Args),
@@ -39,7 +42,7 @@ enum Task {
     Grammar(grammar::Args),
     /// Compare the verdicts of `spirel val` and spirv-val on a folder of modules, and on mutants of them.
     Parity(parity::Args),
-    /// Test that each single pass keeps what each module of a folder does. Build xtask with --release for this.
+    /// Test that each single pass keeps what each module of a folder does. Build xtask with --profile dist for this.
     Passes(passes::Args),
     /// Generate the table of Vulkan features from vk.xml.
     Vulkan(vulkan::Args),
@@ -73,6 +76,7 @@ fn main() -> anyhow::Result<()> {
         Task::BenchRun(args) => bench::interpreter::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Dist(args) => dist::run(args),
+        Task::Install(args) => install::run(args),
         Task::Executed(args) => bench::executed::run(&args),
         Task::Growth(args) => bench::growth::run(&args),
         Task::Matcher(selection) => bench::matcher::run(&selection),

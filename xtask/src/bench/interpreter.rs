@@ -24,7 +24,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     if cfg!(debug_assertions) || std::env::var(THREADS).as_deref() != Ok("1") {
         let mut again = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-        again.args(["run", "--release", "--package=xtask", "--"]).args(std::env::args_os().skip(1));
+        again.args(["run", "--profile=dist", "--package=xtask", "--"]).args(std::env::args_os().skip(1));
         ensure!(
             again.env(THREADS, "1").current_dir(crate::root()).status()?.success(),
             "the release build failed"

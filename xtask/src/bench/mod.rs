@@ -107,13 +107,13 @@ pub fn run(args: &Args) -> Result<()> {
 
 pub fn build() -> Result<PathBuf> {
     let output = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
-        .args(["build", "--release", "--package=spirel-cli", "--bin=spirel"])
+        .args(["build", "--profile=dist", "--locked", "--package=spirel-cli", "--bin=spirel"])
         .arg("--message-format=json-render-diagnostics")
         .current_dir(crate::root())
         .stderr(Stdio::inherit())
         .output()
         .context("cannot run cargo")?;
-    ensure!(output.status.success(), "the release build failed");
+    ensure!(output.status.success(), "the dist build failed");
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
     let executables =
         messages.flatten().filter_map(|message| message["executable"].as_str().map(PathBuf::from));
