@@ -1,3 +1,3 @@
 #![no_main]
 
-spirel_fuzz_targets::fuzzer!();
+spirel_libfuzzer::fuzzer!();

@@ -1,16 +1,16 @@
-//! Joins a target of `spirel-damage` to libFuzzer.
+//! Joins a target of `spirel-fuzz-targets` to libFuzzer.
 
 use std::fs;
 use std::path::Path;
 
-use spirel_damage::{Mutator, Target};
+use spirel_fuzz_targets::{Mutator, Target};
 
 /// Makes this program the fuzzer of the target whose name it bears.
 #[macro_export]
 macro_rules! fuzzer {
     () => {
-        fn target() -> &'static spirel_damage::Target {
-            spirel_damage::Target::named(env!("CARGO_BIN_NAME"))
+        fn target() -> &'static spirel_fuzz_targets::Target {
+            spirel_fuzz_targets::Target::named(env!("CARGO_BIN_NAME"))
         }
         libfuzzer_sys::fuzz_target!(init: $crate::seed(target()), |input: &[u8]| {
             (target().body)(input);

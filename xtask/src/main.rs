@@ -35,7 +35,8 @@ enum Task {
     /// Time the rule matcher with 100 and with 1,000 rules. Build xtask with --profile dist for this.
     Matcher(bench::Selection),
     /// Time specialising shaders in process, beside spirv-opt. Build xtask with --profile dist for this.
-    Specialise(bench::Selection),
+    #[command(name = "specialise")]
+    Specialize(bench::Selection),
     /// Time a matrix multiplication in the interpreter and on lavapipe.
     BenchRun(bench::interpreter::Args),
     /// Generate the grammar tables from Khronos' JSON files.
@@ -80,7 +81,7 @@ fn main() -> anyhow::Result<()> {
         Task::Executed(args) => bench::executed::run(&args),
         Task::Growth(args) => bench::growth::run(&args),
         Task::Matcher(selection) => bench::matcher::run(&selection),
-        Task::Specialise(selection) => bench::specialise::run(&selection),
+        Task::Specialize(selection) => bench::specialize::run(&selection),
         Task::Grammar(args) => grammar::run(&args),
         Task::Parity(args) => parity::run(&args),
         Task::Passes(args) => passes::run(args),

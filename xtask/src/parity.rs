@@ -61,7 +61,7 @@ impl Tally {
 
 pub fn run(args: &Args) -> Result<()> {
     let tool = args.tool.clone().map_or_else(crate::bench::build, Ok)?;
-    let (scratch, mut dice) = (tempfile::tempdir()?, Xoshiro256PlusPlus::seed_from_u64(args.seed));
+    let (scratch, mut rng) = (tempfile::tempdir()?, Xoshiro256PlusPlus::seed_from_u64(args.seed));
     let (mut originals, mut mutants, mut differences) = (Tally::default(), Tally::default(), 0);
     for module in corpus::find(&args.selection)? {
         let mut compare = |tally: &mut Tally, path: &Path, name: String| -> Result<()> {
@@ -90,7 +90,7 @@ pub fn run(args: &Args) -> Result<()> {
             let path = scratch.path().join("mutant.spv");
             fs::write(
                 &path,
-                mutate(&binary, &mut dice).iter().flat_map(|word| word.to_ne_bytes()).collect::<Vec<u8>>(),
+                mutate(&binary, &mut rng).iter().flat_map(|word| word.to_ne_bytes()).collect::<Vec<u8>>(),
             )?;
             compare(&mut mutants, &path, format!("{}.{number}.spv", module.name))?;
         }
@@ -109,8 +109,8 @@ fn judge(command: &mut Command, module: &Module, path: &Path) -> Result<Output> 
 }
 
 /// Deletes an instruction, swaps two, or changes one word.
-fn mutate(binary: &Binary<'_>, dice: &mut impl RngCore) -> Vec<u32> {
-    let mut below = |limit: usize| dice.next_u32() as usize % limit.max(1);
+fn mutate(binary: &Binary<'_>, rng: &mut impl RngCore) -> Vec<u32> {
+    let mut below = |limit: usize| rng.next_u32() as usize % limit.max(1);
     let mut insts: Vec<Vec<u32>> = binary.insts().map(|inst| inst.words.to_vec()).collect();
     let at = below(insts.len() - 1);
     let spot = below(insts[at].len());

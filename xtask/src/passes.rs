@@ -8,7 +8,7 @@ use std::fs;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use spirel_core::binary::{Binary, words_from_bytes};
-use spirel_opt::{Argument, Behaviour, FAMILIES, Options, Step, optimize};
+use spirel_opt::{Argument, Behavior, FAMILIES, Options, Step, optimize};
 use spirel_run::equiv::{Reference, Settings, Verdict};
 
 use crate::bench::Selection;
@@ -42,8 +42,7 @@ enum Outcome {
 
 fn all_steps() -> Result<Vec<Step>> {
     let flags = FAMILIES.iter().flat_map(|family| family.flags).filter(|flag| {
-        matches!(flag.behaviour, Behaviour::Kept | Behaviour::KeptForDefaults)
-            && !LEFT_OUT.contains(&flag.name)
+        matches!(flag.behavior, Behavior::Kept | Behavior::KeptForDefaults) && !LEFT_OUT.contains(&flag.name)
     });
     let argument = |name| ARGUMENTS.iter().find(|row| row.0 == name).map_or("", |row| row.1);
     let steps = flags.map(|flag| match flag.argument {
@@ -71,7 +70,7 @@ fn try_module(module: &Module, first: &[Step], steps: &[Step]) -> Result<Vec<Out
             return Ok(outcome);
         }
         let usual = Settings::default();
-        let variations = if step.flag().behaviour == Behaviour::Kept { usual.variations } else { 0 };
+        let variations = if step.flag().behavior == Behavior::Kept { usual.variations } else { 0 };
         let reference = references
             .entry(variations)
             .or_insert_with(|| Reference::new(&original, &Settings { variations, ..usual }));

@@ -7,12 +7,12 @@ use spirel_core::text::quoter;
 use spirel_core::{Diagnostic, TargetEnv};
 use spirel_ir::Module;
 use spirel_needs::{Completed, Declared};
-use spirel_opt::{Behaviour, Observer, Optimized, Options, Stage, Step, Stripped};
+use spirel_opt::{Behavior, Observer, Optimized, Options, Stage, Step, Stripped};
 use spirel_val::{validate, validate_binary};
 
 /// Why there is no result.
 #[derive(Clone, Debug)]
-pub enum Refusal {
+pub enum OptimizeError {
     /// The input is invalid, or the optimiser cannot do what is asked with it.
     Input(Vec<Diagnostic>),
     /// These words were made from a valid module and are invalid, which is a fault in Spirel.
@@ -26,34 +26,34 @@ pub fn optimize(
     options: &Options,
     rules: &spirel_val::Options,
     observer: &mut dyn Observer,
-) -> Result<Optimized, Refusal> {
+) -> Result<Optimized, OptimizeError> {
     let rules = &rules_for(options, rules);
     if !options.trust_input {
-        validate_input(binary, options, rules).map_err(Refusal::Input)?;
+        validate_input(binary, options, rules).map_err(OptimizeError::Input)?;
     }
     let is_relaxed =
         rules.before_hlsl_legalization || rules.relax_logical_pointer || rules.relax_struct_store;
     let is_valid = !(options.trust_input || is_relaxed);
     let run = if is_valid { spirel_opt::optimize_valid } else { spirel_opt::optimize };
-    let optimized = run(binary, options, observer).map_err(|error| Refusal::Input(vec![error]))?;
+    let optimized = run(binary, options, observer).map_err(|error| OptimizeError::Input(vec![error]))?;
     if options.trust_input {
         return Ok(optimized);
     }
     let new_env = options.steps.iter().rev().find_map(Step::new_env);
     // The user's own values, offsets or bindings may be what is invalid.
     let is_own_choice =
-        new_env.is_some() || options.steps.iter().any(|step| step.flag().behaviour != Behaviour::Kept);
+        new_env.is_some() || options.steps.iter().any(|step| step.flag().behavior != Behavior::Kept);
     let env = new_env.unwrap_or(rules.target_env);
     let result_rules = spirel_val::Options { target_env: env, ..rules.clone() };
-    if options.steps.iter().any(Step::mends_hlsl) {
-        check_legal(&optimized.words, options, &result_rules).map_err(Refusal::Input)?;
+    if options.steps.iter().any(Step::accepts_hlsl) {
+        check_legal(&optimized.words, options, &result_rules).map_err(OptimizeError::Input)?;
     }
     match validate(&optimized.words, &result_rules) {
         Ok(()) => Ok(optimized),
-        Err(errors) if is_own_choice => Err(Refusal::Input(obstacles(&optimized.words, env, errors))),
+        Err(errors) if is_own_choice => Err(OptimizeError::Input(obstacles(&optimized.words, env, errors))),
         Err(errors) => Err(match latent(binary, rules, &errors) {
-            Some(causes) => Refusal::Input(causes),
-            None => Refusal::Output(optimized.words, errors),
+            Some(causes) => OptimizeError::Input(causes),
+            None => OptimizeError::Output(optimized.words, errors),
         }),
     }
 }
@@ -92,7 +92,7 @@ fn check_legal(words: &[u32], options: &Options, rules: &spirel_val::Options) ->
 /// A module that is to be legalised is held to the front ends' rules until the last step.
 fn rules_for(options: &Options, rules: &spirel_val::Options) -> spirel_val::Options {
     let before_hlsl_legalization =
-        rules.before_hlsl_legalization || options.steps.iter().any(Step::mends_hlsl);
+        rules.before_hlsl_legalization || options.steps.iter().any(Step::accepts_hlsl);
     spirel_val::Options { before_hlsl_legalization, ..rules.clone() }
 }
 
@@ -145,7 +145,7 @@ fn validate_completed(
     rules: &spirel_val::Options,
 ) -> Result<(), Vec<Diagnostic>> {
     let verdict = validate_binary(binary, rules);
-    if verdict.is_ok() || !options.steps.iter().any(Step::mends_declarations) {
+    if verdict.is_ok() || !options.steps.iter().any(Step::adds_declarations) {
         return verdict;
     }
     let Ok(completed) = Completed::new(binary, rules.target_env) else { return verdict };

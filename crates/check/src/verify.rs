@@ -6,7 +6,7 @@
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::Module;
-use spirel_opt::{Behaviour, Observer, Options, Stage, Step, optimize};
+use spirel_opt::{Behavior, Observer, Options, Stage, Step, optimize};
 use spirel_run::compare::Tolerance;
 use spirel_run::equiv::{Agreement, Reference, Settings, Verdict};
 
@@ -24,7 +24,7 @@ pub enum Verified {
 /// A step that freezes constants is tested on its own, with those values. One that changes behaviour on purpose
 /// cannot be tested, and makes the verdict unknown; the steps before and after it are tested all the same.
 pub fn optimized(input: &Binary<'_>, options: &Options, output: &[u32]) -> Result<Verified> {
-    let keeps = |step: &Step| step.flag().behaviour == Behaviour::Kept;
+    let keeps = |step: &Step| step.flag().behavior == Behavior::Kept;
     let mut runs: Vec<&[Step]> = options.steps.chunk_by(|a, b| keeps(a) && keeps(b)).collect();
     // Rules that no -O applies come last.
     let has_late_rules = options.rules.is_some() && options.steps.iter().all(|step| step.flag().name != "-O");
@@ -56,12 +56,12 @@ fn one_run(input: &Binary<'_>, options: &Options, output: &[u32]) -> Result<Veri
         settings.tolerance = Tolerance::Exact;
     }
     for step in &options.steps {
-        match step.flag().behaviour {
-            Behaviour::Kept => {}
-            Behaviour::KeptForDefaults => settings.variations = 0,
-            Behaviour::KeptForValues => settings.setup.constants = step.frozen_values(input)?,
-            Behaviour::Changes(_) if output == input.words() => {}
-            Behaviour::Changes(what) => {
+        match step.flag().behavior {
+            Behavior::Kept => {}
+            Behavior::KeptForDefaults => settings.variations = 0,
+            Behavior::KeptForValues => settings.setup.constants = step.frozen_values(input)?,
+            Behavior::Changes(_) if output == input.words() => {}
+            Behavior::Changes(what) => {
                 let reason = format!("{} changes {what} on purpose", step.flag().name);
                 return Ok(Verified::Unknown(Diagnostic::new("unverifiable", reason)));
             }

@@ -10,15 +10,15 @@ use spirel_testing::peer;
 use spirel_testing::source::setting;
 
 const BUFFER: [&str; 2] = ["buffer 0.0"; 2];
-const COLOUR: [&str; 2] = ["input 0", "output 0"];
+const COLOR: [&str; 2] = ["input 0", "output 0"];
 
 /// A module, an opcode that must be gone from it, what it reads and writes, and their values.
 type Case = (&'static str, Option<Op>, [&'static str; 2], [&'static str; 2]);
 
 const CASES: &[Case] = &[
     ("extension-disables-dce", Some(Op::IMul), BUFFER, ["7, 0", "7, 7"]),
-    ("select-widened-before-1.4", None, COLOUR, ["0, 0", "3, 5"]),
-    ("select-widened-before-1.4", None, COLOUR, ["2, 0", "6, 10"]),
+    ("select-widened-before-1.4", None, COLOR, ["0, 0", "3, 5"]),
+    ("select-widened-before-1.4", None, COLOR, ["2, 0", "6, 10"]),
     ("spec-select-whole-vector", Some(Op::SpecConstantOp), BUFFER, ["0, 0", "40, 0"]),
     ("unroll-carried-phi", Some(Op::LoopMerge), BUFFER, ["2, 3", "8, 13"]),
     ("unroll-duplicate-decoration", Some(Op::LoopMerge), BUFFER, ["1.5, 0", "1.5, 6"]),

@@ -1,6 +1,6 @@
 //! `-O`, `--strip-debug` and `--retarget` give one result in any order, and what is stripped need not be valid.
 
-use spirel_check::validated::{self, Refusal};
+use spirel_check::validated::{self, OptimizeError};
 use spirel_core::binary::Binary;
 use spirel_core::grammar::Op;
 use spirel_core::{Diagnostic, Location};
@@ -25,8 +25,8 @@ fn optimize(words: &[u32], flags: &[&str]) -> Result<Vec<u32>, Vec<Diagnostic>> 
         Options { steps: flags.iter().map(|flag| flag.parse().unwrap()).collect(), ..Options::default() };
     match validated::optimize(&Binary::parse(words).unwrap(), &options, &Default::default(), &mut ()) {
         Ok(optimized) => Ok(optimized.words),
-        Err(Refusal::Input(errors)) => Err(errors),
-        Err(Refusal::Output(_, errors)) => panic!("{errors:?}"),
+        Err(OptimizeError::Input(errors)) => Err(errors),
+        Err(OptimizeError::Output(_, errors)) => panic!("{errors:?}"),
     }
 }
 

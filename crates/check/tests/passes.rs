@@ -2,7 +2,7 @@
 
 use spirel_check::verify::{self, Verified};
 use spirel_core::binary::Binary;
-use spirel_opt::{Behaviour, Options, Step, optimize};
+use spirel_opt::{Behavior, Options, Step, optimize};
 use spirel_testing::cases;
 use spirel_testing::source::{Source, setting};
 
@@ -17,7 +17,7 @@ fn steps(request: &str) -> Vec<Step> {
 }
 
 #[test]
-fn single_passes_keep_behaviour() {
+fn single_passes_keep_behavior() {
     let mut same = 0;
     for case in
         cases::read("../opt/tests/cases").iter().filter(|case| setting(&case.source, "ILLEGAL").is_none())
@@ -27,7 +27,7 @@ fn single_passes_keep_behaviour() {
         }) {
             let steps = steps(request);
             if !steps.is_empty()
-                && steps.iter().all(|step| !matches!(step.flag().behaviour, Behaviour::Changes(_)))
+                && steps.iter().all(|step| !matches!(step.flag().behavior, Behavior::Changes(_)))
             {
                 let verdict = verdict(&Source::new(&case.source), steps);
                 let verdict =

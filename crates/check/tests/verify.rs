@@ -57,7 +57,7 @@ fn a_planted_fault_is_blamed_on_its_pass() {
 }
 
 #[test]
-fn random_shaders_keep_their_behaviour() {
+fn random_shaders_keep_their_behavior() {
     let is_tested = |&seed: &u64| {
         let source = Source::new(&generate::shader(seed));
         let input = Binary::parse(&source.words).unwrap();

@@ -78,7 +78,7 @@ impl Choices {
             && let Err(stop) =
                 (Interpreter { max_steps: REHEARSAL_STEPS, ..interpreter }).execute(program, job)
         {
-            if matches!(stop.cause, Cause::UndefinedBehaviour | Cause::OutOfBounds) {
+            if matches!(stop.cause, Cause::UndefinedBehavior | Cause::OutOfBounds) {
                 let help =
                     "the interpreter found this; --skip-validation gives the job to the device all the same";
                 return Err(source.failure(stop.diagnostic.with_help(help)));

@@ -87,7 +87,7 @@ impl Source {
     /// The module's words. Those of text are not framed, as `!word` exists to write malformed modules.
     pub fn words(&self) -> Result<Cow<'_, [u32]>, Failure> {
         self.run(|| match self.input.binary()? {
-            Some(words) => self.frame(&words).map(drop).map(|()| words),
+            Some(words) => self.parse(&words).map(drop).map(|()| words),
             None => self.assemble(),
         })
     }
@@ -117,7 +117,7 @@ impl Source {
     ) -> Result<T, Failure> {
         self.run(|| {
             let words = self.unchecked_words()?;
-            let binary = self.frame(&words)?;
+            let binary = self.parse(&words)?;
             job(&binary).map_err(|error| binary.truncation().unwrap_or(error))
         })
     }
@@ -139,7 +139,7 @@ impl Source {
         }
     }
 
-    fn frame<'a>(&self, words: &'a [u32]) -> spirel_core::Result<Binary<'a>> {
+    fn parse<'a>(&self, words: &'a [u32]) -> spirel_core::Result<Binary<'a>> {
         let binary = Binary::parse_with_max_id_bound(words, self.limits.max_id_bound)?;
         if self.checks_version {
             self.target_env.unwrap_or_default().check_version(binary.header().version)?;

@@ -9,13 +9,13 @@ use std::io::{self, Write};
 
 use annotate_snippets::{Group, Level, Renderer};
 use spirel_core::Diagnostic;
-use spirel_core::text::{inert, one_line};
+use spirel_core::text::{escaped, one_line};
 
 use crate::failure;
 
 /// Warns about the file called `name`.
 pub fn warning(name: &str, sentence: &str) {
-    labelled(Level::WARNING, name, sentence);
+    labeled(Level::WARNING, name, sentence);
 }
 
 /// Warns about a place in the `text` of the file called `name`.
@@ -25,7 +25,7 @@ pub fn warning_at(name: &str, text: &[u8], diagnostic: &Diagnostic) {
 
 /// Remarks on the file called `name`.
 pub fn note(name: &str, sentence: &str) {
-    labelled(Level::NOTE, name, sentence);
+    labeled(Level::NOTE, name, sentence);
 }
 
 /// Gives advice about the command as a whole.
@@ -33,7 +33,7 @@ pub fn hint(sentence: &str) {
     styled(&render(Group::with_title(Level::NOTE.primary_title(sentence))));
 }
 
-fn labelled(level: Level<'_>, name: &str, sentence: &str) {
+fn labeled(level: Level<'_>, name: &str, sentence: &str) {
     styled(&render(Group::with_title(level.primary_title(one_line(&format!("{name}: {sentence}"))))));
 }
 
@@ -49,30 +49,30 @@ pub fn render(group: Group<'_>) -> String {
 
 /// Writes a report, and removes its colours where they are not wanted. Names in it must have passed [`one_line`].
 pub fn styled(report: &str) {
-    let _ = anstream::stderr().write_all(inert_but_colors(report).as_bytes());
+    let _ = anstream::stderr().write_all(escaped_but_colors(report).as_bytes());
 }
 
 /// Writes text that has no colours.
 pub fn plain(text: String) {
-    let _ = io::stderr().write_all(inert_lines(&text).as_bytes());
+    let _ = io::stderr().write_all(escaped_lines(&text).as_bytes());
 }
 
 /// Text in which only tabs and line feeds act on a terminal.
-pub fn inert_lines(text: &str) -> Cow<'_, str> {
-    inert(text, &['\n', '\t'])
+pub fn escaped_lines(text: &str) -> Cow<'_, str> {
+    escaped(text, &['\n', '\t'])
 }
 
 /// The same, but colours act too.
-pub fn inert_but_colors(text: &str) -> String {
+pub fn escaped_but_colors(text: &str) -> String {
     let is_code = |code| matches!(code, '0'..='9' | ';');
     let is_color = |rest: &str| {
         rest.strip_prefix('[').is_some_and(|codes| codes.trim_start_matches(is_code).starts_with('m'))
     };
     let mut pieces = text.split('\x1b');
-    let mut shown = inert_lines(pieces.next().unwrap_or_default()).into_owned();
+    let mut shown = escaped_lines(pieces.next().unwrap_or_default()).into_owned();
     for piece in pieces {
         shown += if is_color(piece) { "\x1b" } else { "\\u001b" };
-        shown += &inert_lines(piece);
+        shown += &escaped_lines(piece);
     }
     shown
 }
@@ -80,7 +80,7 @@ pub fn inert_but_colors(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn of_all_sequences_only_colours_pass() {
-        assert_eq!(super::inert_but_colors("\x1b[1;31ma\x1b[2J\u{9b}\n"), "\x1b[1;31ma\\u001b[2J\\u009b\n");
+    fn of_all_sequences_only_colors_pass() {
+        assert_eq!(super::escaped_but_colors("\x1b[1;31ma\x1b[2J\u{9b}\n"), "\x1b[1;31ma\\u001b[2J\\u009b\n");
     }
 }

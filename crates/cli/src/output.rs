@@ -23,7 +23,7 @@ pub fn write_words(path: &Path, words: &[u32]) -> Result<(), Failure> {
 
 /// Writes a report to standard output, as text for people or as JSON.
 pub fn print(report: &str) -> Result<(), Failure> {
-    write(Path::new("-"), message::inert_lines(report).as_bytes())
+    write(Path::new("-"), message::escaped_lines(report).as_bytes())
 }
 
 /// The files that one command writes beside its report.
@@ -56,13 +56,13 @@ impl Outputs {
 
 /// Writes text whose colours may act on a terminal, as its names and strings have none.
 pub fn write_colored(text: &[u8]) -> Result<(), Failure> {
-    told(Path::new("-"), "<stdout>", write_stdout(text, message::inert_but_colors))
+    told(Path::new("-"), "<stdout>", write_stdout(text, message::escaped_but_colors))
 }
 
 /// Writes a file, or standard output.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
     if is_standard_stream(path) {
-        told(path, "<stdout>", write_stdout(bytes, |text| message::inert_lines(text).into()))
+        told(path, "<stdout>", write_stdout(bytes, |text| message::escaped_lines(text).into()))
     } else {
         told(path, &path.to_string_lossy(), write_file(path, bytes))
     }

@@ -20,7 +20,7 @@ use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
 pub use select::{Api, Description, Selector};
-use spirel_run::{Cause, Executor, Job, Outcome, Program, Stop};
+use spirel_run::{Cause, Executor, Job, Outcome, Program, RunError};
 
 /// An open device.
 pub struct Device {
@@ -36,10 +36,10 @@ impl Device {
 }
 
 impl Executor for Device {
-    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, Stop> {
+    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, RunError> {
         job.check(program.interface())?;
         if job.size.contains(&0) || job.workgroup_size(program.interface()).contains(&0) {
-            return Err(Stop::new(Cause::BadJob, "the job has no invocations"));
+            return Err(RunError::new(Cause::BadJob, "the job has no invocations"));
         }
         self.driver.execute(program, job)
     }
@@ -66,18 +66,18 @@ impl Audit {
 }
 
 /// The stop for something that this device, or its API, does not have.
-fn lacks(what: impl Display) -> Stop {
-    Stop::new(Cause::Unsupported, format!("the device lacks {what}"))
+fn lacks(what: impl Display) -> RunError {
+    RunError::new(Cause::Unsupported, format!("the device lacks {what}"))
 }
 
 /// Turns a driver's error into a stop.
 trait Attempt<T> {
     /// `aim` completes "the driver failed to".
-    fn to(self, aim: &str) -> Result<T, Stop>;
+    fn to(self, aim: &str) -> Result<T, RunError>;
 }
 
 impl<T, E: Display> Attempt<T> for Result<T, E> {
-    fn to(self, aim: &str) -> Result<T, Stop> {
-        self.map_err(|error| Stop::new(Cause::Device, format!("the driver failed to {aim}: {error}")))
+    fn to(self, aim: &str) -> Result<T, RunError> {
+        self.map_err(|error| RunError::new(Cause::Device, format!("the driver failed to {aim}: {error}")))
     }
 }

@@ -1,6 +1,6 @@
 //! Keeps what a driver compiled, since compiling takes far longer than most jobs do.
 
-use spirel_run::Stop;
+use spirel_run::RunError;
 
 /// A comparison of two modules runs them by turns.
 const CAPACITY: usize = 2;
@@ -13,7 +13,7 @@ impl<K: PartialEq, V> Recent<K, V> {
         Recent(Vec::new())
     }
 
-    pub fn get(&mut self, key: K, make: impl FnOnce() -> Result<V, Stop>) -> Result<&mut V, Stop> {
+    pub fn get(&mut self, key: K, make: impl FnOnce() -> Result<V, RunError>) -> Result<&mut V, RunError> {
         let entry = match self.0.iter().position(|(known, _)| *known == key) {
             Some(at) => self.0.remove(at),
             None => (key, make()?),

@@ -10,7 +10,7 @@ use spirel_run::equiv::{Reference, Settings, Verdict};
 use spirel_run::generate::Fixed;
 use tempfile::TempPath;
 
-use crate::target::{Response, Template, respond};
+use crate::harness::{Response, Template, respond};
 use crate::{files, interrupt};
 
 /// A test of a module.

@@ -29,28 +29,28 @@ macro_rules! require {
 }
 
 pub mod campaign;
-mod dice;
 mod facts;
 mod files;
+mod harness;
 mod interest;
 pub mod interrupt;
-mod kinds;
 mod name;
 mod original;
 mod program;
+mod rng;
 mod shrink;
 mod steps;
-mod target;
+mod transformations;
 mod uniforms;
 
+pub use harness::{Target, Template, serve};
 pub use interest::{Criterion, Interest};
 pub use original::{Donors, Original, Variant};
 pub use shrink::{difference, shrink};
 pub use steps::{Step, StepsFile};
-pub use target::{Target, Template, serve};
 pub use uniforms::KnownUniform;
 
 /// The name of each kind of step.
 pub fn kinds() -> impl Iterator<Item = &'static str> {
-    kinds::KINDS.iter().map(|row| row.name)
+    transformations::TRANSFORMATIONS.iter().map(|row| row.name)
 }

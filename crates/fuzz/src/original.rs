@@ -11,21 +11,21 @@ use spirel_ir::Module;
 use spirel_run::generate::Fixed;
 use spirel_val::{Options, validate};
 
-use crate::dice::Dice;
-use crate::kinds::{Gift, KINDS, Row};
 use crate::program::Program;
+use crate::rng::Rng;
 use crate::steps::{Step, StepsFile, fingerprint};
+use crate::transformations::{Donor, TRANSFORMATIONS, TransformationInfo};
 use crate::uniforms::KnownUniform;
 
 /// Functions that may be added to a variant.
 #[derive(Clone, Default, serde::Serialize)]
-pub struct Donors(Vec<Gift>);
+pub struct Donors(Vec<Donor>);
 
 impl Donors {
     /// Takes the suitable functions of a module, which must be valid.
     pub fn add(&mut self, binary: &Binary<'_>) -> Result<()> {
         Original::rules_for(binary, None)?;
-        self.0.extend(Gift::all_of(&Module::load(binary)?));
+        self.0.extend(Donor::all_of(&Module::load(binary)?));
         Ok(())
     }
 }
@@ -47,7 +47,7 @@ pub struct Original {
     program: Program,
     rules: Options,
     /// It is its own donor, unless others are given.
-    gifts: Vec<Gift>,
+    donations: Vec<Donor>,
 }
 
 impl Original {
@@ -75,8 +75,8 @@ impl Original {
     /// Variants will be valid for `env`. Without it, the strictest one that takes the module is used.
     pub fn new(binary: &Binary<'_>, env: Option<TargetEnv>) -> Result<Original> {
         let (rules, program) = (Original::rules_for(binary, env)?, Program::load(binary)?);
-        let gifts = Gift::all_of(&program.module).collect();
-        Ok(Original { words: binary.words().to_vec(), program, rules, gifts })
+        let donations = Donor::all_of(&program.module).collect();
+        Ok(Original { words: binary.words().to_vec(), program, rules, donations })
     }
 
     /// Lets steps rely on these promises.
@@ -96,9 +96,9 @@ impl Original {
     /// Lets steps rely on a few uniforms, which `seed` decides. Whoever runs a variant must [fix](Self::fixed) them.
     pub fn assume_some(&mut self, seed: u64) {
         const COUNT: usize = 2;
-        let mut dice = Dice::new(seed, &[]);
+        let mut rng = Rng::new(seed, &[]);
         let mut chosen: Vec<_> =
-            (0..COUNT).filter_map(|_| KnownUniform::choose(&self.program, &mut dice)).collect();
+            (0..COUNT).filter_map(|_| KnownUniform::choose(&self.program, &mut rng)).collect();
         chosen.dedup_by(|a, b| (a.set, a.binding, &a.path) == (b.set, b.binding, &b.path));
         self.program.facts.uniforms = chosen;
     }
@@ -145,16 +145,17 @@ impl Original {
     /// Applies up to `count` random steps, which `seed` decides.
     pub fn mutate(&self, seed: u64, count: u32, donors: &Donors) -> Result<Variant> {
         const ATTEMPTS_PER_STEP: u32 = 12;
-        let mut dice = Dice::new(seed, if donors.0.is_empty() { &self.gifts } else { &donors.0 });
+        let mut rng = Rng::new(seed, if donors.0.is_empty() { &self.donations } else { &donors.0 });
         // Each run does without some kinds, so that the rest meet each other more often.
-        let enabled = KINDS.iter().filter(|_| !dice.one_in(3));
-        let menu: Vec<&Row> = enabled.flat_map(|row| std::iter::repeat_n(row, row.weight)).collect();
+        let enabled = TRANSFORMATIONS.iter().filter(|_| !rng.one_in(3));
+        let menu: Vec<&TransformationInfo> =
+            enabled.flat_map(|row| std::iter::repeat_n(row, row.weight)).collect();
         let (mut program, mut steps) = (self.program.clone(), Vec::new());
         for _ in 0..count.saturating_mul(ATTEMPTS_PER_STEP) {
             let number = steps.len() as u32 + 1;
-            let Some(row) = dice.pick(&menu).filter(|_| number <= count) else { break };
+            let Some(row) = rng.pick(&menu).filter(|_| number <= count) else { break };
             let step =
-                (row.propose)(&program, &mut dice).map(|transformation| Step { number, transformation });
+                (row.propose)(&program, &mut rng).map(|transformation| Step { number, transformation });
             steps.extend(step.filter(|step| apply(&mut program, step)));
         }
         self.finish(&program, steps)

@@ -6,8 +6,8 @@ use std::num::NonZeroU32;
 use serde::{Deserialize, Serialize};
 use spirel_core::{Diagnostic, Result};
 
-use crate::kinds::Transformation;
 use crate::name::stable_hash;
+use crate::transformations::Transformation;
 use crate::uniforms::KnownUniform;
 
 /// The newest format of steps files.

@@ -10,8 +10,8 @@ use spirel_ir::{Arena, Id};
 use spirel_run::generate::Fixed;
 use spirel_run::{Binding, Key};
 
-use crate::dice::Dice;
 use crate::program::Program;
+use crate::rng::Rng;
 use crate::steps::{json, parse_versioned};
 
 /// The newest format of facts files.
@@ -80,18 +80,18 @@ impl KnownUniform {
     }
 
     /// Some scalar of some buffer, with a small value.
-    pub(crate) fn choose(p: &Program, dice: &mut Dice<'_>) -> Option<KnownUniform> {
+    pub(crate) fn choose(p: &Program, rng: &mut Rng<'_>) -> Option<KnownUniform> {
         let buffers = |variable| p.binding_of(variable).and_then(|at| Some((at, buffer_at(p, at)?)));
-        let ((set, binding), variable) = dice.round(p.globals()).find_map(buffers)?;
+        let ((set, binding), variable) = rng.round(p.globals()).find_map(buffers)?;
         let (mut ty, mut path) = (p.pointee(variable), Vec::new());
         while let Some(count) = p.element_count(ty) {
-            let index = dice.below(count as usize) as u32;
+            let index = rng.below(count as usize) as u32;
             path.push(index);
             ty = p.element_type(ty, index);
         }
         let bits = match p.shape(ty)?.scalar {
-            ScalarType::Float(width) => encode_float(dice.pick(&[0.5, 1.0, 1.0, 2.0])?, width),
-            _ => dice.between(1, 3).into(),
+            ScalarType::Float(width) => encode_float(rng.pick(&[0.5, 1.0, 1.0, 2.0])?, width),
+            _ => rng.between(1, 3).into(),
         };
         Some(KnownUniform { set, binding, path, bits }).filter(|known| known.locate(p).is_some())
     }

@@ -16,7 +16,7 @@ use spirel_core::grammar::{ExtSet, Glsl, Import, Op, OpenCl};
 use spirel_core::scalar::Operation;
 
 use crate::Block;
-use crate::place::{Place, Position};
+use crate::debug_loc::{DebugLoc, DebugLocData};
 
 /// An instruction, and the value, type or function that it defines.
 ///
@@ -128,8 +128,8 @@ pub(crate) struct Node {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Extra {
     /// The first of its names and decorations; in one of those, the next.
-    pub notes: Id,
-    pub place: Place,
+    pub annotations: Id,
+    pub debug_loc: DebugLoc,
 }
 
 /// Every instruction of a module, and the order of those at global scope.
@@ -138,7 +138,7 @@ pub struct Arena {
     pub(crate) nodes: Vec<Node>,
     pub(crate) extras: Vec<Extra>,
     pub(crate) pool: Vec<Operand>,
-    pub(crate) positions: Vec<Position>,
+    pub(crate) debug_locs: Vec<DebugLocData>,
     pub(crate) imports: Vec<(Id, Import)>,
     /// Those that a pass made, and the module has yet to list.
     pub(crate) new_imports: Vec<Id>,
@@ -155,7 +155,7 @@ impl Arena {
             nodes: Vec::with_capacity(nodes),
             extras: Vec::with_capacity(nodes),
             pool: Vec::with_capacity(operands),
-            positions: vec![Position::default(); Place::RESERVED],
+            debug_locs: vec![DebugLocData::default(); DebugLoc::RESERVED],
             imports: Vec::new(),
             new_imports: Vec::new(),
             globals: Vec::new(),
@@ -176,24 +176,24 @@ impl Arena {
     pub fn create(&mut self, op: Op, ty: Id, operands: &[Operand]) -> Id {
         let start = self.pool.len();
         self.pool.extend_from_slice(operands);
-        self.finish_node(op, ty, start, Place::ANY)
+        self.finish_node(op, ty, start, DebugLoc::ANY)
     }
 
     /// Makes an instruction that stands in for `origin` in the source program.
     #[inline]
     pub fn create_at(&mut self, origin: Id, op: Op, ty: Id, operands: &[Operand]) -> Id {
         let id = self.create(op, ty, operands);
-        self.set_place(id, self.place(origin));
+        self.set_debug_loc(id, self.debug_loc(origin));
         id
     }
 
     /// Makes a node of the operands that were added to the pool from `start` on.
     #[inline(always)]
-    pub(crate) fn finish_node(&mut self, op: Op, ty: Id, start: usize, place: Place) -> Id {
+    pub(crate) fn finish_node(&mut self, op: Op, ty: Id, start: usize, debug_loc: DebugLoc) -> Id {
         let id = Id(self.nodes.len() as u32);
         let (effect, len) = (self.classify(op, &self.pool[start..]), (self.pool.len() - start) as u32);
         self.nodes.push(Node { op, effect, state: State::Plain, ty, start: start as u32, len });
-        self.extras.push(Extra { notes: Id::NONE, place });
+        self.extras.push(Extra { annotations: Id::NONE, debug_loc });
         id
     }
 
@@ -233,9 +233,9 @@ impl Arena {
 
     /// Makes `id` do what `source` does, with its decorations. Only its users, name and place stay.
     pub fn overwrite(&mut self, id: Id, source: Id) {
-        let name = self.notes(id).find(|&note| self.op(note) == Op::Name);
+        let name = self.annotations(id).find(|&annotation| self.op(annotation) == Op::Name);
         self.nodes[id.index()] = self.nodes[source.index()];
-        self.share_notes(source, id);
+        self.share_annotations(source, id);
         if let Some(name) = name {
             let copy = self.duplicate(name);
             self.attach(id, copy);
@@ -244,7 +244,7 @@ impl Arena {
 
     /// Makes every use of `old` a use of `new`. The caller takes `old` out of its list.
     #[inline]
-    pub fn forward(&mut self, old: Id, new: Id) {
+    pub fn replace_all_uses(&mut self, old: Id, new: Id) {
         let new = self.resolve(new);
         assert!(old != new && old.is_some(), "a value cannot replace itself");
         self.nodes[old.index()] =
@@ -435,8 +435,8 @@ mod tests {
         let mut arena = Arena::with_capacity(0, 0);
         let [a, b, c] = [(); 3].map(|()| arena.create(Op::Undef, Id::NONE, &[]));
         let user = arena.create(Op::CompositeExtract, Id::NONE, &[a.into(), 1.into()]);
-        arena.forward(a, b);
-        arena.forward(b, c);
+        arena.replace_all_uses(a, b);
+        arena.replace_all_uses(b, c);
         assert_eq!(arena.arg(user, 0), c);
         arena.refresh(user);
         assert_eq!(arena.operands(user), [c.into(), 1.into()]);

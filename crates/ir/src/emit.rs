@@ -7,8 +7,8 @@ use spirel_core::binary::{Header, MAX_INSTRUCTION_WORDS, first_word};
 use spirel_core::grammar::{Op, Results, ShaderDebugInfo};
 use spirel_core::{Diagnostic, Result};
 
-use crate::notes::is_name;
-use crate::{Arena, Function, Id, Marker, Module, Operand, Place, Position};
+use crate::annotations::is_name;
+use crate::{Arena, DebugLoc, DebugLocData, DebugLocKind, Function, Id, Module, Operand};
 
 impl Module {
     /// The module's words, with an id bound of at most `max_id_bound`.
@@ -44,9 +44,9 @@ struct Emitter<'a> {
     taken: Vec<u32>,
     /// The numbers of the current function's blocks.
     labels: Vec<u32>,
-    in_force: Position,
+    in_force: DebugLocData,
     /// Each name and decoration that was met, with the number of its target.
-    notes: Vec<(Id, u32)>,
+    annotations: Vec<(Id, u32)>,
     too_long: Option<Op>,
 }
 
@@ -70,8 +70,8 @@ impl<'a> Emitter<'a> {
             next_number: if renumber { 1 } else { module.header.bound },
             taken,
             labels: Vec::new(),
-            in_force: Position::default(),
-            notes: Vec::new(),
+            in_force: DebugLocData::default(),
+            annotations: Vec::new(),
             too_long: None,
         }
     }
@@ -80,15 +80,15 @@ impl<'a> Emitter<'a> {
         let module = self.module;
         self.words.extend(module.header.words());
         module.preamble.iter().for_each(|&id| self.write(id));
-        let notes_at = self.words.len();
+        let annotations_at = self.words.len();
         self.arena.globals.iter().for_each(|&id| self.inst(id, Markers::Lines));
         module.functions.iter().for_each(|function| self.function(function));
         self.loaded_markers(module.end);
 
         // Notes come early in a module, but which of them survive is known only now.
         let code_end = self.words.len();
-        self.notes_sections();
-        self.words[notes_at..].rotate_left(code_end - notes_at);
+        self.annotation_sections();
+        self.words[annotations_at..].rotate_left(code_end - annotations_at);
 
         let bound = self.next_number.max(self.taken.last().map_or(0, |last| last + 1));
         self.words[..Header::LEN].copy_from_slice(&Header { bound, ..module.header }.words());
@@ -100,25 +100,25 @@ impl<'a> Emitter<'a> {
         })
     }
 
-    fn notes_sections(&mut self) {
+    fn annotation_sections(&mut self) {
         let (module, arena) = (self.module, self.arena);
         let placeholders = (module.end.0 + 1..module.numbers.len() as u32).map(Id);
         for id in module.groups.iter().copied().chain(placeholders) {
-            self.gather_notes(id);
+            self.gather_annotations(id);
         }
-        let mut notes = std::mem::take(&mut self.notes);
-        notes.extend(module.groups.iter().chain(&module.processes).map(|&id| (id, 0)));
+        let mut annotations = std::mem::take(&mut self.annotations);
+        annotations.extend(module.groups.iter().chain(&module.processes).map(|&id| (id, 0)));
         let rank = |id: Id| {
             if is_name(arena.op(id)) { 0 } else { 1 + u8::from(arena.op(id) != Op::ModuleProcessed) }
         };
-        notes.sort_by_cached_key(|&(note, _)| (rank(note), note));
-        for (note, target) in notes {
+        annotations.sort_by_cached_key(|&(annotation, _)| (rank(annotation), annotation));
+        for (annotation, target) in annotations {
             if target == 0 {
-                self.write(note);
+                self.write(annotation);
             } else {
                 let start = self.words.len();
                 self.words.extend([0, target]);
-                self.finish(note, start);
+                self.finish(annotation, start);
             }
         }
     }
@@ -143,7 +143,7 @@ impl<'a> Emitter<'a> {
                 }
                 if id == block.label {
                     self.loaded_markers(id);
-                    self.gather_notes(id);
+                    self.gather_annotations(id);
                     self.words.extend([first_word(Op::Label, 2), self.labels[index]]);
                 } else {
                     self.inst(id, Markers::Lines);
@@ -153,8 +153,8 @@ impl<'a> Emitter<'a> {
             if block.merge.is_some() {
                 self.inst(block.merge, Markers::All);
             }
-            self.inst(block.exit, if block.merge.is_some() { Markers::None } else { Markers::All });
-            self.in_force = Position::default();
+            self.inst(block.terminator, if block.merge.is_some() { Markers::None } else { Markers::All });
+            self.in_force = DebugLocData::default();
         }
         self.loaded_markers(function.end);
         self.words.push(first_word(Op::FunctionEnd, 1));
@@ -166,20 +166,20 @@ impl<'a> Emitter<'a> {
         for &id in insts {
             self.markers_before(id);
             self.write(id);
-            self.in_force = Position::default();
+            self.in_force = DebugLocData::default();
         }
     }
 
     #[inline]
     fn inst(&mut self, id: Id, allowed: Markers) {
-        let place = self.arena.place(id);
+        let debug_loc = self.arena.debug_loc(id);
         if self.module.markers_as_loaded {
             self.loaded_markers(id);
         } else if allowed != Markers::None
-            && place != Place::ANY
-            && self.arena.position(place) != self.in_force
+            && debug_loc != DebugLoc::ANY
+            && self.arena.debug_loc_data(debug_loc) != self.in_force
         {
-            self.move_to(self.arena.position(place), allowed);
+            self.move_to(self.arena.debug_loc_data(debug_loc), allowed);
         }
         self.write(id);
     }
@@ -198,8 +198,11 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn move_to(&mut self, position: Position, allowed: Markers) {
-        for kind in Marker::ALL.into_iter().filter(|&kind| allowed == Markers::All || kind == Marker::Line) {
+    fn move_to(&mut self, position: DebugLocData, allowed: Markers) {
+        for kind in DebugLocKind::ALL
+            .into_iter()
+            .filter(|&kind| allowed == Markers::All || kind == DebugLocKind::Line)
+        {
             let (old, new) = (self.in_force[kind as usize], position[kind as usize]);
             self.in_force[kind as usize] = new;
             if self.same_marker(old, new) {
@@ -208,10 +211,10 @@ impl<'a> Emitter<'a> {
                 self.write(new);
                 // A marker may be written again, and then needs another result id.
                 self.numbers[new.index()] = 0;
-            } else if kind == Marker::Line {
+            } else if kind == DebugLocKind::Line {
                 self.words.push(first_word(Op::NoLine, 1));
             } else {
-                let end = if kind == Marker::Scope {
+                let end = if kind == DebugLocKind::Scope {
                     ShaderDebugInfo::DebugNoScope
                 } else {
                     ShaderDebugInfo::DebugNoLine
@@ -238,7 +241,7 @@ impl<'a> Emitter<'a> {
         if results != Results::None {
             let number = self.number(id);
             self.words.push(number);
-            self.gather_notes(id);
+            self.gather_annotations(id);
         }
         self.finish(id, start);
     }
@@ -262,10 +265,10 @@ impl<'a> Emitter<'a> {
     }
 
     #[inline]
-    fn gather_notes(&mut self, id: Id) {
-        for note in self.arena.notes(id) {
+    fn gather_annotations(&mut self, id: Id) {
+        for annotation in self.arena.annotations(id) {
             let target = self.number(id);
-            self.notes.push((note, target));
+            self.annotations.push((annotation, target));
         }
     }
 

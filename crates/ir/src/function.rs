@@ -1,9 +1,9 @@
 //! Functions, their blocks, and the primitives that edit edges.
 //!
-//! Removing an edge, or adding one along which no value matters, needs no care: [`Cfg::normalise`]
+//! Removing an edge, or adding one along which no value matters, needs no care: [`Cfg::normalize`]
 //! mends the phis. The primitives here are for edits in which an edge keeps its values.
 //!
-//! [`Cfg::normalise`]: crate::Cfg::normalise
+//! [`Cfg::normalize`]: crate::Cfg::normalise
 
 use std::ops::{Index, IndexMut};
 
@@ -23,7 +23,7 @@ pub struct BlockData {
     /// Its `OpSelectionMerge` or `OpLoopMerge`, or [`Id::NONE`].
     pub merge: Id,
     /// Its terminator.
-    pub exit: Id,
+    pub terminator: Id,
 }
 
 impl BlockData {
@@ -36,7 +36,7 @@ impl BlockData {
     #[inline]
     fn lists(&self) -> [&[Id]; 4] {
         let optional = |id| &std::slice::from_ref(id)[..usize::from(Id::is_some(*id))];
-        [&self.phis, &self.body, optional(&self.merge), optional(&self.exit)]
+        [&self.phis, &self.body, optional(&self.merge), optional(&self.terminator)]
     }
 
     /// Passes each block that its phis, merge instruction and terminator name through `map`.
@@ -46,7 +46,7 @@ impl BlockData {
         if self.merge.is_some() {
             arena.map_targets(self.merge, &map);
         }
-        arena.map_targets(self.exit, &map);
+        arena.map_targets(self.terminator, &map);
     }
 }
 
@@ -87,7 +87,7 @@ impl IndexMut<Block> for Function {
 
 impl Arena {
     /// The position of a variable's initialiser among its operands, if it is a variable and has one.
-    pub fn initialiser_position(&self, variable: Id) -> Option<usize> {
+    pub fn initializer_position(&self, variable: Id) -> Option<usize> {
         let position = match self.op(variable) {
             Op::Variable => 1,
             Op::UntypedVariableKHR => 2,
@@ -131,7 +131,10 @@ impl Function {
 
     /// Adds a block that holds only a terminator.
     pub fn add_block(&mut self, arena: &mut Arena, op: Op, operands: &[Operand]) -> Block {
-        self.push_block(BlockData { exit: arena.create(op, Id::NONE, operands), ..BlockData::default() })
+        self.push_block(BlockData {
+            terminator: arena.create(op, Id::NONE, operands),
+            ..BlockData::default()
+        })
     }
 
     /// Adds a variable that holds a value of type `ty`.
@@ -144,19 +147,19 @@ impl Function {
 
     /// Makes `block` end in a plain branch to `target`.
     pub fn jump(&mut self, arena: &mut Arena, block: Block, target: Block) {
-        arena.rewrite(self[block].exit, Op::Branch, &[target.into()]);
+        arena.rewrite(self[block].terminator, Op::Branch, &[target.into()]);
     }
 
     /// Makes `block` open a construct with one way in, to `start`, from which any block can break to `merge`.
     pub fn open_breakable(&mut self, arena: &mut Arena, block: Block, start: Block, merge: Block) {
         let selector = arena.u32_constant(0);
-        arena.rewrite(self[block].exit, Op::Switch, &[selector.into(), start.into()]);
+        arena.rewrite(self[block].terminator, Op::Switch, &[selector.into(), start.into()]);
         self[block].merge = arena.create(Op::SelectionMerge, Id::NONE, &[merge.into(), 0.into()]);
     }
 
     /// Makes the edges from `from` to `old` lead to `new`.
     pub fn redirect(&mut self, arena: &mut Arena, from: Block, old: Block, new: Block) {
-        arena.map_targets(self[from].exit, |target| if target == old { new } else { target });
+        arena.map_targets(self[from].terminator, |target| if target == old { new } else { target });
     }
 
     /// Tells the phis of `block` that what came from `old` now comes from `new`.
@@ -173,10 +176,11 @@ impl Function {
         let head = &mut self[block];
         let merge =
             if arena.op(head.merge) == Op::LoopMerge { Id::NONE } else { std::mem::take(&mut head.merge) };
-        let exit = std::mem::replace(&mut head.exit, arena.create(Op::Branch, Id::NONE, &[tail.into()]));
+        let terminator =
+            std::mem::replace(&mut head.terminator, arena.create(Op::Branch, Id::NONE, &[tail.into()]));
         let body = head.body.split_off(at);
-        self.push_block(BlockData { body, merge, exit, ..BlockData::default() });
-        for target in arena.targets(exit).collect::<Vec<_>>() {
+        self.push_block(BlockData { body, merge, terminator, ..BlockData::default() });
+        for target in arena.targets(terminator).collect::<Vec<_>>() {
             self.rename_predecessor(arena, target, block, tail);
         }
         tail

@@ -5,7 +5,7 @@
 //!
 //! Three things that SPIR-V writes as instructions are attributes here, so that a pass cannot be
 //! swayed by them or forget them: names and decorations hang off their target, source positions are
-//! a [`Place`] on each node, and a block's phis, merge instruction and terminator have slots of their own.
+//! a [`DebugLoc`] on each node, and a block's phis, merge instruction and terminator have slots of their own.
 //!
 //! What a transformation needs to ask or declare is shared: `types`, `constants` and `declare` find or create
 //! declarations, [`Sites`] says what is available where and which edges keep that so, `uses` which operands may be
@@ -13,17 +13,17 @@
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
+mod annotations;
 mod arena;
 mod cfg;
 mod constants;
+mod debug_loc;
 mod declare;
 mod emit;
 mod function;
 mod id_map;
 mod load;
 mod module;
-mod notes;
-mod place;
 mod regions;
 mod sites;
 mod types;
@@ -32,10 +32,10 @@ mod verify;
 
 pub use arena::{Arena, Id, Operand, Operands};
 pub use cfg::{Cfg, Construct};
+pub use debug_loc::{DebugLoc, DebugLocData, DebugLocKind};
 pub use function::{BlockData, Function};
 pub use id_map::IdMap;
 pub use module::Module;
-pub use place::{Marker, Place, Position};
 pub use regions::Region;
 pub use sites::{Point, Sites, Slot};
 pub use spirel_core::graph::Block;

@@ -5,7 +5,7 @@ use spirel_core::binary::Header;
 use spirel_core::grammar::{Capability, Op};
 use spirel_core::text::{GENERATOR, one_line};
 
-use crate::{Arena, Function, Id, Marker};
+use crate::{Arena, DebugLocKind, Function, Id};
 
 /// A module that can be changed. [`Module::load`] makes one, and [`Module::emit`] writes it.
 #[derive(Clone)]
@@ -114,13 +114,14 @@ impl Module {
 
     /// Where in the source `id` comes from, as `file:line`.
     pub fn source_line(&self, id: Id) -> Option<String> {
-        let (arena, position) = (&self.arena, self.arena.position(self.arena.place(id)));
-        let (file, line) = match (position[Marker::Line as usize], position[Marker::DebugLine as usize]) {
-            (Id::NONE, marker) => {
-                (arena.arg(arena.arg(marker, 2), 2), arena.constant_bits(arena.arg(marker, 3))?)
-            }
-            (marker, _) => (arena.arg(marker, 0), arena.literal(marker, 1)?.into()),
-        };
+        let (arena, position) = (&self.arena, self.arena.debug_loc_data(self.arena.debug_loc(id)));
+        let (file, line) =
+            match (position[DebugLocKind::Line as usize], position[DebugLocKind::DebugLine as usize]) {
+                (Id::NONE, marker) => {
+                    (arena.arg(arena.arg(marker, 2), 2), arena.constant_bits(arena.arg(marker, 3))?)
+                }
+                (marker, _) => (arena.arg(marker, 0), arena.literal(marker, 1)?.into()),
+            };
         Some(format!("{}:{line}", one_line(&arena.string(file))))
     }
 

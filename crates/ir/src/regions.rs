@@ -42,7 +42,7 @@ impl Sites {
         let is_source = |block: Block| (start.block..end.block).contains(&block);
         let is_target = |block: Block| start.block < block && block <= end.block;
         let stays = |block: Block| {
-            let ends = [function[block].merge, function[block].exit];
+            let ends = [function[block].merge, function[block].terminator];
             ends.into_iter().flat_map(|id| module.arena.targets(id)).all(is_target)
         };
         let is_entered_from_inside = |block: Block| {
@@ -77,12 +77,12 @@ impl Function {
         for &phi in &taken.phis {
             arena.rewrite(phi, Op::CopyObject, &[arena.arg(phi, 0).into()]);
         }
-        for target in arena.targets(taken.exit).collect::<Vec<_>>() {
+        for target in arena.targets(taken.terminator).collect::<Vec<_>>() {
             self.rename_predecessor(arena, target, next, block);
         }
         let joined = &mut self[block];
         joined.body.extend(taken.phis.into_iter().chain(taken.body));
-        joined.exit = taken.exit;
+        joined.terminator = taken.terminator;
         if taken.merge.is_some() {
             joined.merge = taken.merge;
         }

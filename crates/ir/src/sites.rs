@@ -28,7 +28,7 @@ pub enum Slot {
     Phi,
     Body,
     Merge,
-    Exit,
+    Terminator,
 }
 
 impl Module {
@@ -72,7 +72,7 @@ impl Sites {
         let (arena, function) = (&mut module.arena, &mut module.functions[index]);
         self.positions.insert(function.id, index);
         if !function.blocks.is_empty() {
-            self.cfgs[index].normalise(arena, function);
+            self.cfgs[index].normalize(arena, function);
         }
         let mut record = |id: Id, block: Block, position: usize, slot: Slot| {
             self.members[index].push(id);
@@ -83,13 +83,13 @@ impl Sites {
         }
         for block in function.block_ids() {
             let data = &mut function[block];
-            record(data.labelled(arena), block, 0, Slot::Label);
+            record(data.labeled(arena), block, 0, Slot::Label);
             data.phis.iter().for_each(|&id| record(id, block, 0, Slot::Phi));
             data.body.iter().enumerate().for_each(|(position, &id)| record(id, block, position, Slot::Body));
             if data.merge.is_some() {
                 record(data.merge, block, data.body.len(), Slot::Merge);
             }
-            record(data.exit, block, data.body.len(), Slot::Exit);
+            record(data.terminator, block, data.body.len(), Slot::Terminator);
         }
     }
 
@@ -135,7 +135,7 @@ impl Sites {
         function.block_ids().all(|block| {
             let data = &function[block];
             let mut incoming = data.phis.iter().flat_map(|&phi| arena.incoming(phi));
-            let mut args = data.body.iter().chain([&data.exit]).flat_map(|&id| arena.args(id));
+            let mut args = data.body.iter().chain([&data.terminator]).flat_map(|&id| arena.args(id));
             incoming.all(|(value, from)| reaches(value, from)) && args.all(|value| reaches(value, block))
         })
     }
@@ -143,7 +143,7 @@ impl Sites {
 
 impl BlockData {
     /// Its label, which is made if it has none.
-    pub fn labelled(&mut self, arena: &mut Arena) -> Id {
+    pub fn labeled(&mut self, arena: &mut Arena) -> Id {
         if !self.label.is_some() {
             self.label = arena.create(Op::Label, Id::NONE, &[]);
         }

@@ -63,7 +63,7 @@ impl Arena {
             let first = self.register(id);
             let merge = first != id && self.ty(id).is_some() && !parameters.contains(&id);
             if merge {
-                self.forward(id, first);
+                self.replace_all_uses(id, first);
             }
             !merge
         });

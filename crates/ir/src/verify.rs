@@ -10,7 +10,7 @@ use spirel_core::{Diagnostic, Result};
 use crate::{Arena, Block, Cfg, Construct, Function, Id, IdMap, Module};
 
 /// Where an instruction stands in its function: its block, and a position that rises through the block.
-type Spot = (Block, u32);
+type ProgramPoint = (Block, u32);
 
 /// A broken invariant: the instruction, and what is wrong with it.
 type Check = std::result::Result<(), (Id, String)>;
@@ -18,7 +18,7 @@ type Check = std::result::Result<(), (Id, String)>;
 /// Checks the functions of one module. It is kept between passes, so that it allocates once.
 pub struct Verifier {
     cfg: Cfg,
-    spots: IdMap<Spot>,
+    points: IdMap<ProgramPoint>,
     globals: IdMap<()>,
     globals_seen: usize,
 }
@@ -31,7 +31,7 @@ impl Verifier {
         let trailers = module.functions.iter().flat_map(|function| &function.trailer);
         let listed = module.preamble.iter().chain(&module.groups).chain(trailers).copied();
         listed.chain(placeholders).for_each(|id| globals.insert(id, ()));
-        Verifier { cfg: Cfg::new(module.is_structured()), spots: IdMap::default(), globals, globals_seen: 0 }
+        Verifier { cfg: Cfg::new(module.is_structured()), points: IdMap::default(), globals, globals_seen: 0 }
     }
 
     /// Checks the global declarations and every function. On a fault it also gives the instruction.
@@ -49,7 +49,7 @@ impl Verifier {
         if function.blocks.is_empty() {
             return Ok(());
         }
-        self.cfg.analyse_unordered(arena, function);
+        self.cfg.analyze_unordered(arena, function);
         self.body(module, function).map_err(|(id, what)| {
             (id, invalid(module, id, &format!("in the function {}, {what}", module.describe(function.id))))
         })
@@ -75,22 +75,22 @@ impl Verifier {
 
     fn body(&mut self, module: &Module, function: &Function) -> Check {
         let arena = &module.arena;
-        self.spots.clear();
+        self.points.clear();
         function
             .params
             .iter()
             .chain(&function.locals)
-            .for_each(|&id| self.spots.insert(id, (Block::ENTRY, 0)));
+            .for_each(|&id| self.points.insert(id, (Block::ENTRY, 0)));
         for block in function.block_ids() {
             for (id, position) in function[block].insts().zip(1..) {
-                if self.spots.contains(id) || arena.resolve(id) != id {
+                if self.points.contains(id) || arena.resolve(id) != id {
                     return Err((id, "it is listed twice, or was replaced".into()));
                 }
-                self.spots.insert(id, (block, position));
+                self.points.insert(id, (block, position));
             }
         }
         if let Some(&from) = self.cfg.predecessors(Block::ENTRY).first() {
-            return Err((function[from].exit, "it branches to the entry block".into()));
+            return Err((function[from].terminator, "it branches to the entry block".into()));
         }
         for &local in &function.locals {
             self.uses(module, local, (Block::ENTRY, 1))?;
@@ -120,7 +120,7 @@ impl Verifier {
         is_merge: &mut [bool],
     ) -> Check {
         let Some(merge) = function.merge_target(arena, block) else { return Ok(()) };
-        let fits = match arena.op(function[block].exit) {
+        let fits = match arena.op(function[block].terminator) {
             Op::Branch => function.construct(arena, block) == Some(Construct::Loop),
             Op::Switch => function.construct(arena, block) == Some(Construct::Switch),
             op => op == Op::BranchConditional,
@@ -157,20 +157,20 @@ impl Verifier {
         Ok(())
     }
 
-    fn uses(&self, module: &Module, user: Id, spot: Spot) -> Check {
+    fn uses(&self, module: &Module, user: Id, point: ProgramPoint) -> Check {
         let arena = &module.arena;
         if arena.op(user).results() == Results::Typed && !self.globals.contains(arena.ty(user)) {
             return Err((user, "its result type is not a type".into()));
         }
-        arena.args(user).try_for_each(|arg| self.available(module, user, arg, spot))
+        arena.args(user).try_for_each(|arg| self.available(module, user, arg, point))
     }
 
     #[inline]
-    fn available(&self, module: &Module, user: Id, value: Id, (block, position): Spot) -> Check {
+    fn available(&self, module: &Module, user: Id, value: Id, (block, position): ProgramPoint) -> Check {
         let arena = &module.arena;
-        let available = match self.spots.get(value) {
-            Some((home, at)) if home == block => at < position,
-            Some((home, _)) => self.cfg.dominates(home, block),
+        let available = match self.points.get(value) {
+            Some((def_block, at)) if def_block == block => at < position,
+            Some((def_block, _)) => self.cfg.dominates(def_block, block),
             None => self.globals.contains(value) || arena.op(value) == Op::Function,
         };
         // Debug information may refer to what comes later, or is gone; it is mended before it is written.

@@ -5,7 +5,7 @@
 //! - `verify`: why the module does not load or verify, or else `accepted`;
 //! - `edges`, `dominators`, `constructs` and `loops`: that analysis of the last function, once it is
 //!   normalised, with a line for each block of which there is something to say;
-//! - `normalise`: the code of the normalised module.
+//! - `normalize`: the code of the normalised module.
 //!
 //! Whatever loads must be written back as the same words, and `spirv-val` must agree on what is valid.
 
@@ -26,7 +26,7 @@ fn main() {
         match (request, loaded) {
             ("verify", Ok(_)) => "accepted\n".into(),
             ("verify", Err(error)) => source.show_error(error),
-            (_, module) => analyse(&source, module.unwrap(), request),
+            (_, module) => analyze(&source, module.unwrap(), request),
         }
     })
 }
@@ -40,10 +40,10 @@ fn load(words: &[u32]) -> Result<Module> {
     Ok(module)
 }
 
-fn analyse(source: &Source, mut module: Module, request: &str) -> String {
+fn analyze(source: &Source, mut module: Module, request: &str) -> String {
     let mut cfg = Cfg::new(module.is_structured());
     module.markers_as_loaded = false;
-    cfg.normalise(&mut module.arena, module.functions.last_mut().unwrap());
+    cfg.normalize(&mut module.arena, module.functions.last_mut().unwrap());
     let words = module.emit(DEFAULT_MAX_ID_BOUND).unwrap();
     peer::assert_valid(&words, source.env, "the normalised module");
     if request == "normalise" {

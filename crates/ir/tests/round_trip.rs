@@ -19,7 +19,7 @@ fn assert_round_trip(short: &str, what: &str) {
 }
 
 #[test]
-fn the_optimisers_cases() {
+fn the_optimizers_cases() {
     let is_verified =
         |case: &cases::Case| !case.requests.iter().any(|request| request.contains("--skip-validation"));
     for case in cases::read("../opt/tests/cases").into_iter().filter(is_verified) {

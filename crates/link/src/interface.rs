@@ -127,11 +127,11 @@ fn slots(pool: &Pool<'_>, variable: Id) -> Vec<Slot> {
         data = pool[array].id(0).filter(|&element| element < array);
     }
     let of_members = |decoration: Decoration| {
-        let notes = data
+        let annotations = data
             .into_iter()
             .flat_map(|ty| pool.decorations(ty))
-            .filter(|&note| pool[note].op == Op::MemberDecorate);
-        notes.filter_map(move |note| match pool[note].literals(2)[..] {
+            .filter(|&annotation| pool[annotation].op == Op::MemberDecorate);
+        annotations.filter_map(move |annotation| match pool[annotation].literals(2)[..] {
             [kind, value] if kind == decoration.0 => Some(value),
             _ => None,
         })

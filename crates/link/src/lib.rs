@@ -11,7 +11,7 @@
 //! | `variants` | Makes what the later inputs bring depend on the device, if that is asked for. |
 //! | `preamble` | Joins capabilities, the memory model and entry points. |
 //! | `interface` | Lists what each entry point now reaches, and merges the variables that it can have only once. |
-//! | `specialisation` | Refuses a `SpecId` that the inputs disagree on. |
+//! | `specialization` | Refuses a `SpecId` that the inputs disagree on. |
 //! | `emit` | Orders and numbers what is left. |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
@@ -22,7 +22,7 @@ mod emit;
 mod interface;
 mod pool;
 mod preamble;
-mod specialisation;
+mod specialization;
 mod symbols;
 mod types;
 mod variants;
@@ -93,8 +93,8 @@ pub fn link(inputs: &[Input<'_>], options: &Options) -> Result<Vec<u32>, Vec<Dia
             vec![Diagnostic::new(error.code(), format!("{}: {}", input.name, error.message()))]
         })?;
     }
-    let mut errors = specialisation::clashes(&pool);
-    errors.extend(workgroup::localise_sizes(&mut pool, version));
+    let mut errors = specialization::clashes(&pool);
+    errors.extend(workgroup::localize_sizes(&mut pool, version));
     types::merge(&mut pool);
     if let Some(devices) = &options.devices {
         variants::apply(&mut pool, devices).map_err(|error| vec![error])?;

@@ -33,7 +33,7 @@ pub(crate) struct Item {
     pub heir: Id,
     pub is_removed: bool,
     /// Its names and decorations.
-    pub notes: Vec<Id>,
+    pub annotations: Vec<Id>,
     /// New instructions to write just before it. They count as removed, so that they are written only there.
     pub prelude: Vec<Id>,
     /// In a multi-target module, the constant on which it depends.
@@ -107,9 +107,9 @@ impl<'a> Pool<'a> {
             self.push(inst.op(), ty, words, section, input);
         }
         self.flatten_groups(base);
-        for note in base..self.items.len() {
-            if let Some(target) = self.target(note) {
-                self.items[target].notes.push(note);
+        for annotation in base..self.items.len() {
+            if let Some(target) = self.target(annotation) {
+                self.items[target].annotations.push(annotation);
             }
         }
         Ok(())
@@ -124,7 +124,7 @@ impl<'a> Pool<'a> {
         input: usize,
     ) -> Id {
         let heir = self.items.len();
-        let (notes, prelude) = (Vec::new(), Vec::new());
+        let (annotations, prelude) = (Vec::new(), Vec::new());
         self.items.push(Item {
             op,
             ty,
@@ -133,7 +133,7 @@ impl<'a> Pool<'a> {
             input,
             heir,
             is_removed: false,
-            notes,
+            annotations,
             prelude,
             condition: None,
         });
@@ -153,25 +153,26 @@ impl<'a> Pool<'a> {
 
     /// What `id` names or decorates.
     pub fn target(&self, id: Id) -> Option<Id> {
-        let is_note = matches!(self[id].section, Section::Names | Section::Annotations);
-        self[id].id(0).filter(|_| is_note && !self[id].has_result() && !self[id].is_removed)
+        let is_annotation = matches!(self[id].section, Section::Names | Section::Annotations);
+        self[id].id(0).filter(|_| is_annotation && !self[id].has_result() && !self[id].is_removed)
     }
 
     /// Gives each target of a decoration group the decorations themselves.
     fn flatten_groups(&mut self, base: Id) {
-        let is_of_group = |&note: &Id| self.target(note).is_some_and(|id| self[id].op == Op::DecorationGroup);
-        let notes: Vec<Id> = (base..self.items.len()).filter(is_of_group).collect();
+        let is_of_group =
+            |&annotation: &Id| self.target(annotation).is_some_and(|id| self[id].op == Op::DecorationGroup);
+        let annotations: Vec<Id> = (base..self.items.len()).filter(is_of_group).collect();
         let (mut uses, mut decorations) = (Vec::new(), FxHashMap::<_, Vec<Id>>::default());
-        for &note in &notes {
-            match self[note].op {
-                Op::GroupDecorate | Op::GroupMemberDecorate => uses.push(note),
-                _ => decorations.entry(self[note].id(0)).or_default().push(note),
+        for &annotation in &annotations {
+            match self[annotation].op {
+                Op::GroupDecorate | Op::GroupMemberDecorate => uses.push(annotation),
+                _ => decorations.entry(self[annotation].id(0)).or_default().push(annotation),
             }
         }
         for user in uses {
             let width = if self[user].op == Op::GroupDecorate { 1 } else { 2 };
-            for &note in decorations.get(&self[user].id(0)).into_iter().flatten() {
-                let op = match (width, self[note].op) {
+            for &annotation in decorations.get(&self[user].id(0)).into_iter().flatten() {
+                let op = match (width, self[annotation].op) {
                     (_, Op::Name) => continue,
                     (2, Op::Decorate) => Op::MemberDecorate,
                     (2, Op::DecorateString) => Op::MemberDecorateString,
@@ -179,11 +180,11 @@ impl<'a> Pool<'a> {
                     (_, op) => op,
                 };
                 for target in self[user].operands[1..].to_vec().chunks(width) {
-                    self.create(note, op, None, [target, &self[note].operands[1..]].concat());
+                    self.create(annotation, op, None, [target, &self[annotation].operands[1..]].concat());
                 }
             }
         }
-        notes.into_iter().for_each(|note| self.items[note].is_removed = true);
+        annotations.into_iter().for_each(|annotation| self.items[annotation].is_removed = true);
         self.items[base..].iter_mut().for_each(|item| item.is_removed |= item.op == Op::DecorationGroup);
     }
 
@@ -194,7 +195,11 @@ impl<'a> Pool<'a> {
 
     /// The decorations of `target` and its members.
     pub fn decorations(&self, target: Id) -> impl Iterator<Item = Id> {
-        self[target].notes.iter().copied().filter(|&note| self[note].section == Section::Annotations)
+        self[target]
+            .annotations
+            .iter()
+            .copied()
+            .filter(|&annotation| self[annotation].section == Section::Annotations)
     }
 
     /// The instructions with this opcode that are left.
@@ -202,14 +207,15 @@ impl<'a> Pool<'a> {
         self.live().filter(|(_, item)| item.op == op).map(|(id, _)| id).collect()
     }
 
-    /// Whether `note` is an `OpDecorate` of this kind.
-    pub fn is_decoration(&self, note: Id, decoration: Decoration) -> bool {
-        self[note].op == Op::Decorate && self[note].operands.get(1) == Some(&Word::Literal(decoration.0))
+    /// Whether `annotation` is an `OpDecorate` of this kind.
+    pub fn is_decoration(&self, annotation: Id, decoration: Decoration) -> bool {
+        self[annotation].op == Op::Decorate
+            && self[annotation].operands.get(1) == Some(&Word::Literal(decoration.0))
     }
 
     /// The instruction that gives `target` itself this decoration.
     pub fn decoration(&self, target: Id, decoration: Decoration) -> Option<Id> {
-        self.decorations(target).find(|&note| self.is_decoration(note, decoration))
+        self.decorations(target).find(|&annotation| self.is_decoration(annotation, decoration))
     }
 
     /// The first operand of that decoration.
@@ -227,7 +233,7 @@ impl<'a> Pool<'a> {
     pub fn merge(&mut self, id: Id, heir: Id) {
         self.items[id].heir = heir;
         for part in self.extent(id) {
-            for removed in std::mem::take(&mut self.items[part].notes).into_iter().chain([part]) {
+            for removed in std::mem::take(&mut self.items[part].annotations).into_iter().chain([part]) {
                 self.items[removed].is_removed = true;
             }
         }

@@ -16,7 +16,7 @@ struct Symbol {
     /// Its variable or function.
     id: Id,
     /// Its `LinkageAttributes`.
-    note: Id,
+    annotation: Id,
     linkage: LinkageType,
 }
 
@@ -42,7 +42,7 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
             let may_cast = !is_same && casts::only_pointers_differ(pool, chosen.id, other.id);
             if pool[other.id].condition.is_some() && pool[chosen.id].condition.is_some() {
                 // Variants of one function never meet on a device.
-                pool.items[other.note].is_removed = !options.create_library;
+                pool.items[other.annotation].is_removed = !options.create_library;
             } else if other.linkage == LinkageType::Export {
                 errors.push(Diagnostic::new(
                     "duplicate-export",
@@ -65,7 +65,7 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
             }
         }
         if chosen.linkage != LinkageType::Import {
-            pool.items[chosen.note].is_removed = !options.create_library;
+            pool.items[chosen.annotation].is_removed = !options.create_library;
         } else if !options.allow_partial_linkage && pool.decoration(chosen.id, Decoration::BuiltIn).is_none()
         {
             let message = format!(
@@ -86,13 +86,13 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
 
 fn by_name(pool: &Pool<'_>) -> BTreeMap<String, Vec<Symbol>> {
     let mut symbols = BTreeMap::<String, Vec<Symbol>>::new();
-    for (note, item) in
-        pool.live().filter(|&(note, _)| pool.is_decoration(note, Decoration::LinkageAttributes))
+    for (annotation, item) in
+        pool.live().filter(|&(annotation, _)| pool.is_decoration(annotation, Decoration::LinkageAttributes))
     {
         if let (Some(id), Some(&linkage)) = (item.id(0), item.literals(2).last()) {
             symbols.entry(item.string(2)).or_default().push(Symbol {
                 id,
-                note,
+                annotation,
                 linkage: LinkageType(linkage),
             });
         }
@@ -100,24 +100,30 @@ fn by_name(pool: &Pool<'_>) -> BTreeMap<String, Vec<Symbol>> {
     symbols
 }
 
-fn linkage_note(pool: &Pool<'_>, id: Id) -> Option<Id> {
+fn linkage_annotation(pool: &Pool<'_>, id: Id) -> Option<Id> {
     pool.decoration(id, Decoration::LinkageAttributes)
 }
 
 pub(crate) fn is_import(pool: &Pool<'_>, id: Id) -> bool {
-    linkage_note(pool, id).is_some_and(|note| pool[note].literals(2).last() == Some(&LinkageType::Import.0))
+    linkage_annotation(pool, id)
+        .is_some_and(|annotation| pool[annotation].literals(2).last() == Some(&LinkageType::Import.0))
 }
 
 /// Its name for linking, or else its `OpName`.
 pub(crate) fn name(pool: &Pool<'_>, id: Id) -> Option<String> {
-    let debug =
-        || pool[id].notes.iter().find(|&&note| pool[note].op == Op::Name).map(|&note| pool[note].string(1));
-    linkage_note(pool, id).map(|note| pool[note].string(2)).or_else(debug)
+    let debug = || {
+        pool[id]
+            .annotations
+            .iter()
+            .find(|&&annotation| pool[annotation].op == Op::Name)
+            .map(|&annotation| pool[annotation].string(1))
+    };
+    linkage_annotation(pool, id).map(|annotation| pool[annotation].string(2)).or_else(debug)
 }
 
 /// Whether anything is still imported or exported.
 pub(crate) fn remain(pool: &Pool<'_>) -> bool {
-    pool.live().any(|(note, _)| pool.is_decoration(note, Decoration::LinkageAttributes))
+    pool.live().any(|(annotation, _)| pool.is_decoration(annotation, Decoration::LinkageAttributes))
 }
 
 fn signature(pool: &Pool<'_>, symbol: Id) -> String {

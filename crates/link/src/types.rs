@@ -59,7 +59,8 @@ pub(crate) fn merge(pool: &mut Pool<'_>) {
 fn partition(pool: &Pool<'_>, candidates: &[Id]) -> (Vec<Id>, Vec<Id>) {
     let (mut users, mut waits) = (FxHashMap::<Id, Vec<Id>>::default(), vec![0; pool.items.len()]);
     for &id in candidates {
-        let parts = pool[id].ids().chain(pool.decorations(id).flat_map(|note| pool[note].ids().skip(1)));
+        let parts =
+            pool[id].ids().chain(pool.decorations(id).flat_map(|annotation| pool[annotation].ids().skip(1)));
         for part in parts.filter(|part| candidates.binary_search(part).is_ok()) {
             users.entry(part).or_default().push(id);
             waits[id] += 1;
@@ -99,9 +100,10 @@ fn key_by(pool: &Pool<'_>, id: Id, class: impl Fn(Id) -> Id, class_in_decoration
         let all = item.ty.map(Word::Id).into_iter().chain(item.operands[skipped..].iter().copied());
         all.map(|word| if let Word::Id(id) = word { Word::Id(class(id)) } else { word }).collect()
     };
-    let decorations = pool.decorations(id).filter(|&note| !pool[note].is_removed);
-    let mut decorations: Vec<_> =
-        decorations.map(|note| (pool[note].op, words(&pool[note], 1, &class_in_decoration))).collect();
+    let decorations = pool.decorations(id).filter(|&annotation| !pool[annotation].is_removed);
+    let mut decorations: Vec<_> = decorations
+        .map(|annotation| (pool[annotation].op, words(&pool[annotation], 1, &class_in_decoration)))
+        .collect();
     decorations.sort_unstable();
     decorations.dedup();
     Key { op: pool[id].op, words: words(&pool[id], 0, &class), decorations }

@@ -24,7 +24,7 @@ struct Size {
 #[derive(Clone, Copy, PartialEq)]
 enum Extent {
     Fixed(u32),
-    Specialised { spec_id: u32, default: u32 },
+    Specialized { spec_id: u32, default: u32 },
     Computed(Id),
 }
 
@@ -36,7 +36,7 @@ struct Entry {
     size: Option<Size>,
 }
 
-pub(crate) fn localise_sizes(pool: &mut Pool<'_>, version: Version) -> Option<Diagnostic> {
+pub(crate) fn localize_sizes(pool: &mut Pool<'_>, version: Version) -> Option<Diagnostic> {
     let mut sizes = sizes(pool);
     if sizes.is_empty() || pool.names.len() == 1 {
         return None;
@@ -56,7 +56,7 @@ pub(crate) fn localise_sizes(pool: &mut Pool<'_>, version: Version) -> Option<Di
     });
     sizes.retain(|size| common.is_none_or(|common| common.decoration != size.decoration));
     for Size { constant, decoration } in sizes {
-        pool.items[constant].notes.retain(|&note| note != decoration);
+        pool.items[constant].annotations.retain(|&annotation| annotation != decoration);
         pool.items[decoration].is_removed = true;
     }
     if common.is_some() {
@@ -130,7 +130,7 @@ fn extents(pool: &Pool<'_>, id: Id) -> [Extent; 3] {
             match (pool[part].op, &pool[part].operands[..], pool.decoration_value(part, Decoration::SpecId)) {
                 (Op::Constant | Op::SpecConstant, &[Word::Literal(size)], None) => Extent::Fixed(size),
                 (Op::SpecConstant, &[Word::Literal(default)], Some(spec_id)) => {
-                    Extent::Specialised { spec_id, default }
+                    Extent::Specialized { spec_id, default }
                 }
                 _ => Extent::Computed(part),
             }

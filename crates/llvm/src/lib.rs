@@ -10,7 +10,7 @@
 //! This crate is internal to Spirel: its API may change in any release.
 
 mod bitcode;
-mod build;
+mod builder;
 mod calls;
 mod import;
 mod model;
@@ -26,7 +26,7 @@ use spirel_ir::Module;
 use spirel_needs::{CapabilitySet, ExtensionSet};
 use spirel_opt::{Level, Observer, Stage};
 
-use build::Builder;
+use builder::Builder;
 use target::Target;
 
 /// The settings of one run.

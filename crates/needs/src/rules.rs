@@ -23,7 +23,7 @@ pub enum Force {
     Possible,
 }
 
-pub(crate) struct Row {
+pub(crate) struct RuleInfo {
     pub force: Force,
     /// What has the need, or for a possible one why it cannot be ruled out.
     pub text: &'static str,
@@ -34,29 +34,29 @@ pub(crate) struct Row {
     pub waivers: &'static [Extension],
 }
 
-impl Row {
-    const fn since(mut self, first: Version) -> Row {
+impl RuleInfo {
+    const fn since(mut self, first: Version) -> RuleInfo {
         self.requirement.first = Some(first);
         self
     }
 
-    const fn until(mut self, last: Version) -> Row {
+    const fn until(mut self, last: Version) -> RuleInfo {
         self.requirement.last = Some(last);
         self
     }
 
-    const fn extension(mut self, extensions: &'static [Extension]) -> Row {
+    const fn extension(mut self, extensions: &'static [Extension]) -> RuleInfo {
         self.requirement.extensions = extensions;
         self.requirement.first = None;
         self
     }
 
-    const fn tolerating(self, tolerated: &'static [Capability]) -> Row {
-        Row { tolerated, ..self }
+    const fn tolerating(self, tolerated: &'static [Capability]) -> RuleInfo {
+        RuleInfo { tolerated, ..self }
     }
 
-    const fn unless(self, waivers: &'static [Extension]) -> Row {
-        Row { waivers, ..self }
+    const fn unless(self, waivers: &'static [Extension]) -> RuleInfo {
+        RuleInfo { waivers, ..self }
     }
 }
 
@@ -73,9 +73,9 @@ macro_rules! rules {
             pub const ALL: &[Rule] = &[$(Rule::$name),*];
 
             // A match, as a table of rows would hold pointers that every process must relocate.
-            pub(crate) const fn row(self) -> Row {
+            pub(crate) const fn row(self) -> RuleInfo {
                 match self {
-                    $(Rule::$name => Row {
+                    $(Rule::$name => RuleInfo {
                         force: Force::$force,
                         text: $text,
                         requirement: Requirement { capabilities: &[$(Capability::$capability),*], ..Requirement::NONE },
@@ -210,7 +210,7 @@ rules! {
     CounterOperation: Stated [AtomicStorageOps] "an atomic counter that is more than read, incremented or decremented";
     CounterMemory: Possible [AtomicStorage] "a barrier on atomic counters, which other stages may have";
     DeviceScope: Enforced [VulkanMemoryModelDeviceScope] "device scope under the Vulkan memory model";
-    SpecialisedScope: Possible [CooperativeMatrixKHR | CooperativeMatrixNV]
+    SpecializedScope: Possible [CooperativeMatrixKHR | CooperativeMatrixNV]
         "a scope or memory semantics that is not a constant, which these let a shader have";
     OldSubgroupScope: Possible [SubgroupBallotKHR | SubgroupVoteKHR]
         "subgroup scope, which Vulkan 1.0 has only with one of these";

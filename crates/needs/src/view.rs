@@ -37,7 +37,7 @@ impl<'a> EntryPoint<'a> {
 
 /// One decoration of an id or of a member. The fields are in the order by which they are sorted.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Note {
+pub(crate) struct Annotation {
     pub target: u32,
     pub member: Option<u32>,
     pub decoration: Decoration,
@@ -45,7 +45,7 @@ pub(crate) struct Note {
     pub value: u32,
 }
 
-impl Note {
+impl Annotation {
     pub fn built_in(&self) -> Option<BuiltIn> {
         (self.decoration == Decoration::BuiltIn).then_some(BuiltIn(self.value))
     }
@@ -77,18 +77,19 @@ impl Usage {
 pub(crate) struct View<'a, 'b> {
     pub binary: &'b Binary<'a>,
     pub entry_points: Vec<EntryPoint<'a>>,
-    notes: Vec<Note>,
+    annotations: Vec<Annotation>,
     listed: OnceCell<BTreeSet<(ExecutionModel, Option<u32>)>>,
 }
 
 impl<'a, 'b> View<'a, 'b> {
     pub fn new(binary: &'b Binary<'a>) -> Self {
-        let mut view = View { binary, entry_points: Vec::new(), notes: Vec::new(), listed: OnceCell::new() };
+        let mut view =
+            View { binary, entry_points: Vec::new(), annotations: Vec::new(), listed: OnceCell::new() };
         let mut grouped = Vec::new();
         for inst in binary.insts().take_while(|inst| inst.op() != Op::Function) {
             let mut add = |target: u32, member, rest: &[u32]| {
                 let value = rest.get(1).copied().unwrap_or(0);
-                view.notes.extend(rest.first().map(|&word| Note {
+                view.annotations.extend(rest.first().map(|&word| Annotation {
                     target,
                     member,
                     decoration: Decoration(word),
@@ -108,25 +109,31 @@ impl<'a, 'b> View<'a, 'b> {
                 _ => view.entry_points.extend(EntryPoint::read(inst)),
             }
         }
-        view.notes.sort_unstable();
-        view.notes.dedup();
+        view.annotations.sort_unstable();
+        view.annotations.dedup();
         let mut applied = Vec::new();
         for (group, target, member) in grouped {
-            applied.extend(view.notes(group).iter().map(|&note| Note { target, member, ..note }));
+            applied.extend(view.annotations(group).iter().map(|&annotation| Annotation {
+                target,
+                member,
+                ..annotation
+            }));
         }
-        view.notes.append(&mut applied);
-        view.notes.sort();
+        view.annotations.append(&mut applied);
+        view.annotations.sort();
         view
     }
 
     /// The decorations of `id` and of its members.
-    pub fn notes(&self, id: u32) -> &[Note] {
-        let rest = &self.notes[self.notes.partition_point(|note| note.target < id)..];
-        &rest[..rest.partition_point(|note| note.target == id)]
+    pub fn annotations(&self, id: u32) -> &[Annotation] {
+        let rest = &self.annotations[self.annotations.partition_point(|annotation| annotation.target < id)..];
+        &rest[..rest.partition_point(|annotation| annotation.target == id)]
     }
 
     pub fn is_decorated(&self, id: u32, decoration: Decoration) -> bool {
-        self.notes(id).iter().any(|note| note.member.is_none() && note.decoration == decoration)
+        self.annotations(id)
+            .iter()
+            .any(|annotation| annotation.member.is_none() && annotation.decoration == decoration)
     }
 
     /// The opcode and operands that define `id`.

@@ -4,18 +4,18 @@ use spirel_core::effects::Effect;
 use spirel_core::grammar::{Decoration, Op, Results};
 use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap};
 
-use crate::facts::Facts;
 use crate::floats::Demands;
+use crate::info::ModuleInfo;
 use crate::rules::UseCounts;
-use crate::simplify::Settled;
+use crate::simplify::DirtySet;
 use crate::{Level, Stats};
 
 /// Between passes the function is normalised, and `cfg` describes it. A pass that changes an edge
-/// calls [`Context::normalise`] before it returns.
+/// calls [`Context::normalize`] before it returns.
 pub(crate) struct Context<'a> {
     pub arena: &'a mut Arena,
     pub cfg: &'a mut Cfg,
-    pub facts: &'a Facts,
+    pub info: &'a ModuleInfo,
     pub level: Level,
     pub stats: &'a mut Stats,
     pub scratch: &'a mut Scratch,
@@ -23,11 +23,11 @@ pub(crate) struct Context<'a> {
 
 /// Tables that passes take turns with, so that each is allocated once. A pass clears those that it uses.
 pub(crate) struct Scratch {
-    pub homes: IdMap<Block>,
+    pub def_blocks: IdMap<Block>,
     pub ids: IdMap<Id>,
     pub numbers: IdMap<u32>,
     /// Unlike the others, it is kept from pass to pass.
-    pub settled: Settled,
+    pub dirty_set: DirtySet,
     pub use_counts: UseCounts,
     pub demands: Demands,
 }
@@ -35,10 +35,10 @@ pub(crate) struct Scratch {
 impl Scratch {
     pub fn new(arena: &Arena) -> Scratch {
         Scratch {
-            homes: IdMap::for_arena(arena),
+            def_blocks: IdMap::for_arena(arena),
             ids: IdMap::for_arena(arena),
             numbers: IdMap::for_arena(arena),
-            settled: Settled::new(arena),
+            dirty_set: DirtySet::new(arena),
             use_counts: UseCounts::new(arena),
             demands: Demands::default(),
         }
@@ -46,8 +46,8 @@ impl Scratch {
 }
 
 impl Context<'_> {
-    pub fn normalise(&mut self, function: &mut Function) {
-        self.cfg.normalise(self.arena, function);
+    pub fn normalize(&mut self, function: &mut Function) {
+        self.cfg.normalize(self.arena, function);
     }
 }
 
@@ -62,7 +62,7 @@ pub(crate) fn replace(arena: &mut Arena, old: Id, new: Id) -> bool {
     if stays {
         arena.rewrite(old, Op::CopyObject, &[new.into()]);
     } else {
-        arena.forward(old, new);
+        arena.replace_all_uses(old, new);
     }
     !stays
 }

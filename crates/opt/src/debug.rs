@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 use spirel_core::grammar::{ExtSet, Op, ShaderDebugInfo as Debug};
-use spirel_ir::{Arena, Block, Function, Id, IdMap, Marker, Module, Operand, Operands, Place};
+use spirel_ir::{Arena, Block, DebugLoc, DebugLocKind, Function, Id, IdMap, Module, Operand, Operands};
 
 use crate::edit;
 
@@ -39,7 +39,7 @@ pub(crate) fn value_of(arena: &mut Arena, declare: Id, path: &[u32], value: Id) 
     *own.get_mut(1)? = value.into();
     own.extend(path.iter().map(|&index| arena.u32_constant(index).into()));
     let id = create(arena, declare, Debug::DebugValue, &own);
-    arena.set_place(id, arena.place(declare));
+    arena.set_debug_loc(id, arena.debug_loc(declare));
     Some(id)
 }
 
@@ -108,7 +108,7 @@ pub(crate) fn declare_part(arena: &mut Arena, declare: Id, index: u32, part: Id)
     *own.get_mut(1)? = part.into();
     own.push(arena.u32_constant(index).into());
     let id = create(arena, declare, Debug::DebugDeclare, &own);
-    arena.set_place(id, arena.place(declare));
+    arena.set_debug_loc(id, arena.debug_loc(declare));
     Some(id)
 }
 
@@ -131,10 +131,12 @@ pub(crate) fn declare_as_local(
     global: Id,
     local: Id,
 ) -> Option<()> {
-    let place_of =
-        |id| Some(arena.place(id)).filter(|&place| arena.position(place)[Marker::Scope as usize].is_some());
-    let place = function[Block::ENTRY].insts().find_map(place_of)?;
-    let scope = arena.arg(arena.position(place)[Marker::Scope as usize], FIRST);
+    let debug_loc_of = |id| {
+        Some(arena.debug_loc(id))
+            .filter(|&debug_loc| arena.debug_loc_data(debug_loc)[DebugLocKind::Scope as usize].is_some())
+    };
+    let debug_loc = function[Block::ENTRY].insts().find_map(debug_loc_of)?;
+    let scope = arena.arg(arena.debug_loc_data(debug_loc)[DebugLocKind::Scope as usize], FIRST);
     let &[name, ty, source, line, column, _, _, _, flags, ..] = &arena.operands(global)[FIRST..] else {
         return None;
     };
@@ -144,37 +146,41 @@ pub(crate) fn declare_as_local(
     let expression = declare_global(arena, global, Debug::DebugExpression, &[]);
     let declare =
         create(arena, global, Debug::DebugDeclare, &[variable.into(), local.into(), expression.into()]);
-    arena.set_place(declare, place);
+    arena.set_debug_loc(declare, debug_loc);
     function[Block::ENTRY].body.insert(0, declare);
     Some(())
 }
 
 /// Gives the instructions that are copied for one call scopes that say where they were inlined.
-pub(crate) struct InlinedPlaces {
+pub(crate) struct InlinedDebugLocs {
     call: Id,
-    places: FxHashMap<Place, Place>,
+    debug_locs: FxHashMap<DebugLoc, DebugLoc>,
     /// The copy of each scope marker and `DebugInlinedAt`. That of [`Id::NONE`] describes the call itself.
     copies: FxHashMap<Id, Id>,
 }
 
-impl InlinedPlaces {
+impl InlinedDebugLocs {
     /// There is nothing to do unless the call has a scope.
-    pub fn new(arena: &Arena, call: Id) -> Option<InlinedPlaces> {
-        let has_scope = arena.position(arena.place(call))[Marker::Scope as usize].is_some();
-        has_scope.then(|| InlinedPlaces { call, places: FxHashMap::default(), copies: FxHashMap::default() })
+    pub fn new(arena: &Arena, call: Id) -> Option<InlinedDebugLocs> {
+        let has_scope = arena.debug_loc_data(arena.debug_loc(call))[DebugLocKind::Scope as usize].is_some();
+        has_scope.then(|| InlinedDebugLocs {
+            call,
+            debug_locs: FxHashMap::default(),
+            copies: FxHashMap::default(),
+        })
     }
 
     pub fn apply(&mut self, arena: &mut Arena, id: Id) {
-        let old = arena.place(id);
-        let mut position = arena.position(old);
-        let marker = position[Marker::Scope as usize];
+        let old = arena.debug_loc(id);
+        let mut position = arena.debug_loc_data(old);
+        let marker = position[DebugLocKind::Scope as usize];
         if marker.is_some() {
-            let new = self.places.get(&old).copied().unwrap_or_else(|| {
-                position[Marker::Scope as usize] = self.extend(arena, marker);
-                arena.add_place(position)
+            let new = self.debug_locs.get(&old).copied().unwrap_or_else(|| {
+                position[DebugLocKind::Scope as usize] = self.extend(arena, marker);
+                arena.add_debug_loc(position)
             });
-            self.places.insert(old, new);
-            arena.set_place(id, new);
+            self.debug_locs.insert(old, new);
+            arena.set_debug_loc(id, new);
         }
     }
 
@@ -202,7 +208,7 @@ impl InlinedPlaces {
     }
 
     fn call_site(&mut self, arena: &mut Arena) -> Id {
-        let [scope, debug_line, line] = arena.position(arena.place(self.call));
+        let [scope, debug_line, line] = arena.debug_loc_data(arena.debug_loc(self.call));
         let number =
             arena.constant_index(arena.arg(debug_line, FIRST + 1)).or(arena.literal(line, 1)).unwrap_or(0);
         let mut own = Operands::new();

@@ -8,7 +8,7 @@ use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Id, Module};
 
 use crate::edit::{self, Builder};
-use crate::steps::Job;
+use crate::steps::PassContext;
 
 /// The most parts into which one value is taken.
 const MAX_PARTS: usize = 1 << 14;
@@ -31,9 +31,9 @@ pub(crate) fn is_needed(module: &Module) -> bool {
     module.functions.iter().flat_map(|function| function.insts()).any(|id| is_too_new(&module.arena, id))
 }
 
-pub(crate) fn to_1_3(job: &mut Job<'_>) -> Result<bool> {
+pub(crate) fn to_1_3(pcx: &mut PassContext<'_>) -> Result<bool> {
     let mut changed = false;
-    edit::rewrite_code(job.module, |code, id| {
+    edit::rewrite_code(pcx.module, |code, id| {
         if !is_too_new(code.arena, id) {
             return true;
         }

@@ -9,8 +9,8 @@ use spirel_ir::{Arena, Block, Function, Id, IdMap, Module};
 
 use crate::context::Context;
 use crate::debug::FIRST;
-use crate::facts::{Facts, Traits};
-use crate::{edit, spill};
+use crate::info::{ModuleInfo, TypeFlags};
+use crate::{demote, edit};
 
 /// The global declarations that debug information in a function may name.
 pub(crate) fn globals(module: &Module) -> IdMap<()> {
@@ -29,14 +29,14 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap
     let has_images = function.blocks.len() > 1 && has(|cx, id| is_block_local(cx.arena, id));
     let has_debug = has(|cx, id| cx.arena.effect(id) == Effect::Debug);
     demote_illegal_phis(cx, function)
-        | hide_negative_indices(cx.arena, cx.facts, function)
-        | (has_images && localise_images(cx, function))
-        | (has_debug && mend_debug(cx, function, globals))
+        | hide_negative_indices(cx.arena, cx.info, function)
+        | (has_images && localize_images(cx, function))
+        | (has_debug && fix_debug(cx, function, globals))
 }
 
 /// A signed index that has folded to a negative constant is invalid in a logical pointer. The access must stay out of
 /// bounds, where robust buffer access drops it, so the chain takes a copy of the constant.
-pub(crate) fn hide_negative_indices(arena: &mut Arena, facts: &Facts, function: &mut Function) -> bool {
+pub(crate) fn hide_negative_indices(arena: &mut Arena, info: &ModuleInfo, function: &mut Function) -> bool {
     let negative_indices = |arena: &Arena, chain: Id| {
         let first_index = match arena.op(chain) {
             Op::AccessChain | Op::InBoundsAccessChain => 1,
@@ -56,7 +56,7 @@ pub(crate) fn hide_negative_indices(arena: &mut Arena, facts: &Facts, function: 
         (first_index..arena.operands(chain).len()).filter(is_negative).collect::<SmallVec<[usize; 2]>>()
     };
     let mut code = function.blocks.iter().flat_map(|block| &block.body);
-    if !facts.logical || code.all(|&id| negative_indices(arena, id).is_empty()) {
+    if !info.logical || code.all(|&id| negative_indices(arena, id).is_empty()) {
         return false;
     }
     edit::rewrite_body(arena, function, |code, chain| {
@@ -74,15 +74,18 @@ pub(crate) fn hide_negative_indices(arena: &mut Arena, facts: &Facts, function: 
 /// hope that their branches would fold, and those with more operands than an instruction can hold.
 fn demote_illegal_phis(cx: &mut Context<'_>, function: &mut Function) -> bool {
     const MAX_OPERANDS: usize = MAX_INSTRUCTION_WORDS - 3;
-    let facts = cx.facts;
-    let forbidden =
-        if facts.has_handle_phis { Traits::STORAGE_ONLY } else { Traits::STORAGE_ONLY | Traits::HANDLE };
+    let info = cx.info;
+    let forbidden = if info.has_handle_phis {
+        TypeFlags::STORAGE_ONLY
+    } else {
+        TypeFlags::STORAGE_ONLY | TypeFlags::HANDLE
+    };
     let is_illegal = |arena: &Arena, phi| {
-        facts.traits(arena, arena.ty(phi)).has(forbidden) || arena.operands(phi).len() > MAX_OPERANDS
+        info.type_flags(arena, arena.ty(phi)).has(forbidden) || arena.operands(phi).len() > MAX_OPERANDS
     };
     function.block_ids().fold(false, |changed, block| {
         let has_phis = !function[block].phis.is_empty();
-        changed | (has_phis && spill::demote_phis(cx.arena, function, block, is_illegal))
+        changed | (has_phis && demote::demote_phis(cx.arena, function, block, is_illegal))
     })
 }
 
@@ -99,7 +102,7 @@ fn is_block_local(arena: &Arena, id: Id) -> bool {
 }
 
 /// Gives each block its own copies of the images and samplers that it uses.
-fn localise_images(cx: &mut Context<'_>, function: &mut Function) -> bool {
+fn localize_images(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let (arena, local) = (&mut *cx.arena, &mut cx.scratch.ids);
     let mut changed = false;
     for block in &mut function.blocks {
@@ -136,7 +139,7 @@ fn localise_images(cx: &mut Context<'_>, function: &mut Function) -> bool {
 fn remove_unused_images(cx: &mut Context<'_>, function: &mut Function) {
     let (arena, used) = (&*cx.arena, &mut cx.scratch.numbers);
     used.clear();
-    let others = function.blocks.iter().flat_map(|block| block.phis.iter().chain([&block.exit]));
+    let others = function.blocks.iter().flat_map(|block| block.phis.iter().chain([&block.terminator]));
     others.flat_map(|&id| arena.args(id)).for_each(|value| used.insert(value, 0));
     for block in function.blocks.iter_mut().rev() {
         block.body.reverse();
@@ -152,18 +155,19 @@ fn remove_unused_images(cx: &mut Context<'_>, function: &mut Function) {
 }
 
 /// Debug information keeps no value alive, so some of it now names values that are gone.
-fn mend_debug(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>) -> bool {
-    let (arena, homes) = (&mut *cx.arena, &mut cx.scratch.homes);
-    homes.clear();
+fn fix_debug(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>) -> bool {
+    let (arena, def_blocks) = (&mut *cx.arena, &mut cx.scratch.def_blocks);
+    def_blocks.clear();
     let everywhere = function.params.iter().chain(&function.locals).chain([&function.id]);
-    everywhere.for_each(|&id| homes.insert(id, Block::ENTRY));
+    everywhere.for_each(|&id| def_blocks.insert(id, Block::ENTRY));
     let (mut changed, mut definitions) = (false, Vec::new());
     for block in function.block_ids() {
         let data = &mut function[block];
-        data.phis.iter().for_each(|&phi| homes.insert(phi, block));
+        data.phis.iter().for_each(|&phi| def_blocks.insert(phi, block));
         data.body.retain(|&id| {
             let is_known = |value: Id| {
-                let is_here = homes.get(value).is_some_and(|home| cx.cfg.dominates(home, block));
+                let is_here =
+                    def_blocks.get(value).is_some_and(|def_block| cx.cfg.dominates(def_block, block));
                 globals.contains(value)
                     || arena.is_undef(value)
                     || is_here && arena.op(value) != Op::SampledImage
@@ -188,7 +192,7 @@ fn mend_debug(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>
                         others.all(|at| arena.operands(id)[at].id().is_none() || is_known(arena.arg(id, at)));
                     let keep = only_value_is_lost
                         && arena.shape(arena.ty(subject)).is_some()
-                        && cx.facts.is_plain(arena, arena.ty(subject));
+                        && cx.info.is_plain(arena, arena.ty(subject));
                     if keep {
                         arena.operands_mut(id)[FIRST + 1] = arena.undef(arena.ty(subject)).into();
                     }
@@ -196,7 +200,7 @@ fn mend_debug(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>
                 }
                 Some(_) => false,
             };
-            homes.insert(id, block);
+            def_blocks.insert(id, block);
             changed |= !keep;
             keep
         });

@@ -13,21 +13,22 @@ pub fn flatten(module: &mut Module) {
             Op::GroupMemberDecorate => 2,
             _ => return true,
         };
-        let mut notes: Vec<Id> = arena.decorations(arena.arg(id, 0)).map(|(_, note)| note).collect();
-        notes.reverse();
+        let mut annotations: Vec<Id> =
+            arena.decorations(arena.arg(id, 0)).map(|(_, annotation)| annotation).collect();
+        annotations.reverse();
         for application in arena.operands(id)[1..].to_vec().chunks_exact(width) {
             let Operand::Id(target) = application[0] else { continue };
-            for &note in &notes {
-                let op = match (width, arena.op(note)) {
+            for &annotation in &annotations {
+                let op = match (width, arena.op(annotation)) {
                     (2, Op::Decorate) => Op::MemberDecorate,
                     (2, Op::DecorateString) => Op::MemberDecorateString,
                     (2, Op::DecorateId) => Op::MemberDecorateIdEXT,
                     (_, op) => op,
                 };
                 let operands: Operands =
-                    application[1..].iter().chain(arena.operands(note)).copied().collect();
+                    application[1..].iter().chain(arena.operands(annotation)).copied().collect();
                 if !arena
-                    .notes(target)
+                    .annotations(target)
                     .any(|other| arena.op(other) == op && *arena.operands(other) == *operands)
                 {
                     let copy = arena.create(op, Id::NONE, &operands);

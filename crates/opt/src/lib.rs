@@ -3,7 +3,7 @@
 //! [`optimize`] is the whole job. `flags` is the table of what a user can ask for, `steps` runs those
 //! requests in order, and `pipeline` decides what `-O` runs when. The passes are grouped by family in
 //! `inline`, `memory`, `simplify`, `loops`, `control` and `dead`, and `pieces` runs them one at a time. Those that
-//! `-O` does not run are in `constants`, `resources`, `interface`, `legalise`, `features`, `half` and `tidy`, and
+//! `-O` does not run are in `constants`, `resources`, `interface`, `legalize`, `features`, `half` and `tidy`, and
 //! share `edit`.
 //!
 //! This crate is internal to Spirel: its API may change in any release.
@@ -13,18 +13,19 @@ mod context;
 mod control;
 mod dead;
 mod debug;
+mod demote;
 mod downgrade;
 mod edit;
-mod facts;
 mod features;
 mod finish;
 mod flags;
 mod floats;
 mod groups;
 pub mod half;
+mod info;
 mod inline;
 mod interface;
-mod legalise;
+mod legalize;
 mod loops;
 mod memory;
 mod needs;
@@ -37,7 +38,6 @@ mod rules;
 mod runner;
 mod schedule;
 mod simplify;
-mod spill;
 mod stats;
 mod steps;
 mod tidy;
@@ -47,9 +47,9 @@ use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Module, Verifier};
 
 pub use constants::Specializer;
-pub use flags::{Argument, Behaviour, FAMILIES, Family, Flag, Step};
+pub use flags::{Argument, Behavior, FAMILIES, Family, Flag, Step};
 pub use groups::flatten as flatten_groups;
-pub use legalise::check_legal;
+pub use legalize::check_legal;
 pub use observer::{Observer, Stage};
 pub use options::{Level, NextStage, Options};
 pub use rules::{BUILT_IN as BUILT_IN_RULES, FILES as BUILT_IN_RULE_FILES};
@@ -134,7 +134,7 @@ fn load_and_run(
     stats.instructions_before = stats::count_instructions(&module);
     steps::run(binary, &mut module, options, &mut stats, observer)?;
     stats.instructions_after = stats::count_instructions(&module);
-    stats.left_alone.sort_unstable();
-    stats.left_alone.dedup();
+    stats.remarks.sort_unstable();
+    stats.remarks.dedup();
     Ok((module, stats))
 }

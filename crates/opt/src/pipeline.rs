@@ -7,57 +7,55 @@ use spirel_core::Result;
 use crate::inline::{CallGraph, Inliner, Outcome, Policy};
 use crate::memory::Privates;
 use crate::runner::Runner;
-use crate::steps::Job;
+use crate::steps::PassContext;
 use crate::{Level, dead, loops, memory, pieces};
 
 /// The step `-O` or `-Os`.
-pub(crate) fn step(job: &mut Job<'_>) -> Result<()> {
-    match Level::from_suffix(job.argument)? {
-        Level::Speed => run(job, Level::Speed),
-        Level::Size => run_without_growth(job)?,
+pub(crate) fn step(pcx: &mut PassContext<'_>) -> Result<()> {
+    match Level::from_suffix(pcx.argument)? {
+        Level::Speed => run(pcx, Level::Speed),
+        Level::Size => run_without_growth(pcx)?,
     }
     Ok(())
 }
 
 /// The cost models only estimate, and phis, new constants and debug values take room too. So `-Os` measures its
 /// result. If the module has grown, only its dead code is removed, and if even that grows it, it stays as it was.
-fn run_without_growth(job: &mut Job<'_>) -> Result<()> {
-    type Attempt = fn(&mut Job<'_>) -> Result<()>;
+fn run_without_growth(pcx: &mut PassContext<'_>) -> Result<()> {
+    type Attempt = fn(&mut PassContext<'_>) -> Result<()>;
     const ATTEMPTS: [Attempt; 2] = [
-        |job| {
-            run(job, Level::Size);
+        |pcx| {
+            run(pcx, Level::Size);
             Ok(())
         },
-        |job| {
-            job.prepare();
-            pieces::remove_dead(job)
+        |pcx| {
+            pcx.prepare();
+            pieces::remove_dead(pcx)
         },
     ];
-    let (limit, original, stats) = (job.word_count()?, job.module.clone(), job.stats.clone());
+    let (limit, original, stats) = (pcx.word_count()?, pcx.module.clone(), pcx.stats.clone());
     for attempt in ATTEMPTS {
-        attempt(job)?;
-        if job.word_count()? <= limit {
+        attempt(pcx)?;
+        if pcx.word_count()? <= limit {
             break;
         }
-        (*job.module, *job.stats) = (original.clone(), stats.clone());
-        job.stats
-            .left_alone
-            .push("the module keeps its code, as optimising that would make it larger".into());
-        job.ended("restore", true);
+        (*pcx.module, *pcx.stats) = (original.clone(), stats.clone());
+        pcx.stats.remarks.push("the module keeps its code, as optimising that would make it larger".into());
+        pcx.ended("restore", true);
     }
     Ok(())
 }
 
-pub(crate) fn run(job: &mut Job<'_>, level: Level) {
-    job.prepare();
-    job.module.arena.merge_equal_constants();
-    let calls = CallGraph::of(job.module);
-    job.ended("prepare", true);
+pub(crate) fn run(pcx: &mut PassContext<'_>, level: Level) {
+    pcx.prepare();
+    pcx.module.arena.merge_equal_constants();
+    let calls = CallGraph::of(pcx.module);
+    pcx.ended("prepare", true);
 
-    functions(&mut job.runner(level), &calls, level);
+    functions(&mut pcx.runner(level), &calls, level);
 
-    let changed = dead::remove_globals(job.module, job.options, job.stats);
-    job.ended("dead-globals", changed);
+    let changed = dead::remove_globals(pcx.module, pcx.options, pcx.stats);
+    pcx.ended("dead-globals", changed);
 }
 
 fn functions(runner: &mut Runner<'_>, calls: &CallGraph, level: Level) {
@@ -75,26 +73,26 @@ fn functions(runner: &mut Runner<'_>, calls: &CallGraph, level: Level) {
     let survivors = CallGraph::of(runner.module);
     let privates = Privates::of(runner.module, &survivors);
     for &index in entries.iter().rev() {
-        runner.pass("private-to-local", index, |cx, function, _| privates.localise(cx, function));
+        runner.pass("private-to-local", index, |cx, function, _| privates.localize(cx, function));
         runner.simplify(index);
     }
 
-    let optimised: Vec<usize> =
-        survivors.callees_first().iter().copied().filter(|&index| runner.can_optimise(index)).collect();
-    for &index in &optimised {
+    let optimized: Vec<usize> =
+        survivors.callees_first().iter().copied().filter(|&index| runner.can_optimize(index)).collect();
+    for &index in &optimized {
         if runner.pass("early-reads", index, |cx, function, _| memory::read_copies_early(cx, function)) {
             runner.simplify(index);
         }
         runner.pass("narrow-loads", index, |cx, function, _| memory::narrow_wide_loads(cx, function));
     }
-    runner.finish(&optimised);
-    for index in optimised {
+    runner.finish(&optimized);
+    for index in optimized {
         if loops::has_requests(&runner.module.arena, &runner.module.functions[index]) {
             let reason = match level {
                 Level::Speed => "its trip count is unknown or too large",
                 Level::Size => "its trip count is unknown, or its copies would be larger",
             };
-            runner.leave_alone(index, &format!("has a loop that is not unrolled: {reason}"));
+            runner.remark(index, &format!("has a loop that is not unrolled: {reason}"));
         }
     }
 }

@@ -5,20 +5,20 @@ use spirel_core::grammar::{FunctionControl, Op};
 use spirel_ir::{Cfg, Function, Module, Verifier};
 
 use crate::context::{Context, Scratch};
-use crate::facts::Facts;
+use crate::info::ModuleInfo;
 use crate::schedule::Schedule;
 use crate::{Level, Observer, Stage, Stats, finish};
 
 /// Functions are named by their position in the module.
 pub(crate) struct Runner<'a> {
     pub module: &'a mut Module,
-    facts: Facts,
+    info: ModuleInfo,
     level: Level,
     pub stats: &'a mut Stats,
     observer: &'a mut dyn Observer,
     cfg: Cfg,
     /// The function that `cfg` describes.
-    analysed: Option<usize>,
+    analyzed: Option<usize>,
     scratch: Scratch,
     verifier: Option<Verifier>,
 }
@@ -26,7 +26,7 @@ pub(crate) struct Runner<'a> {
 impl<'a> Runner<'a> {
     pub fn new(
         module: &'a mut Module,
-        facts: Facts,
+        info: ModuleInfo,
         level: Level,
         stats: &'a mut Stats,
         observer: &'a mut dyn Observer,
@@ -35,10 +35,10 @@ impl<'a> Runner<'a> {
         let cfg = Cfg::new(module.is_structured());
         let scratch = Scratch::new(&module.arena);
         let verifier = verifies.then(|| Verifier::new(module));
-        Runner { module, facts, level, stats, observer, cfg, analysed: None, scratch, verifier }
+        Runner { module, info, level, stats, observer, cfg, analyzed: None, scratch, verifier }
     }
 
-    pub fn can_optimise(&self, index: usize) -> bool {
+    pub fn can_optimize(&self, index: usize) -> bool {
         let function = &self.module.functions[index];
         let control = FunctionControl(self.module.arena.literal(function.id, 0).unwrap_or(0));
         !function.blocks.is_empty() && !control.intersects(FunctionControl::OptNoneEXT)
@@ -46,31 +46,31 @@ impl<'a> Runner<'a> {
 
     /// Readies a function for passes, and says whether it can be optimised at all. If not, it reports why.
     pub fn start(&mut self, index: usize) -> bool {
-        let can_optimise = self.can_optimise(index);
-        if can_optimise {
-            self.analysed = Some(index);
+        let can_optimize = self.can_optimize(index);
+        if can_optimize {
+            self.analyzed = Some(index);
             self.pass("normalise", index, |cx, function, _| {
                 let before = function.blocks.len();
-                cx.normalise(function);
+                cx.normalize(function);
                 function.blocks.len() != before
             });
         } else {
             self.report_untouched(index);
         }
-        can_optimise
+        can_optimize
     }
 
     /// Repeats the passes of the schedule until none has anything left to do.
     pub fn simplify(&mut self, index: usize) {
-        let mut schedule = Schedule::everything(self.facts.legalises());
-        while let Some(row) = schedule.next() {
-            if self.pass(row.name, index, |cx, function, _| (row.run)(cx, function)) {
-                schedule.changed(row);
+        let mut schedule = Schedule::everything(self.info.legalizes());
+        while let Some(stage) = schedule.next() {
+            if self.pass(stage.name, index, |cx, function, _| (stage.run)(cx, function)) {
+                schedule.changed(stage);
             }
         }
         if schedule.was_cut_short() {
-            self.leave_alone(index, "is optimised only in part: it needs too many rounds of passes");
-            if self.facts.rules.is_some() {
+            self.remark(index, "is optimised only in part: it needs too many rounds of passes");
+            if self.info.rules.is_some() {
                 let doubt = "does not settle; `spirel rules check` tells whether your rules loop";
                 self.stats.warnings.push(self.sentence(index, doubt));
             }
@@ -113,13 +113,13 @@ impl<'a> Runner<'a> {
         work: impl FnOnce(&mut Context<'_>, &mut Function, &[Function]) -> T,
     ) -> T {
         let mut function = std::mem::take(&mut self.module.functions[index]);
-        if self.analysed.replace(index) != Some(index) {
-            self.cfg.analyse(&self.module.arena, &function);
+        if self.analyzed.replace(index) != Some(index) {
+            self.cfg.analyze(&self.module.arena, &function);
         }
         let mut cx = Context {
             arena: &mut self.module.arena,
             cfg: &mut self.cfg,
-            facts: &self.facts,
+            info: &self.info,
             level: self.level,
             stats: self.stats,
             scratch: &mut self.scratch,
@@ -131,8 +131,8 @@ impl<'a> Runner<'a> {
     }
 
     /// Reports that a function, of which `predicate` is said, or something in it stays as it is.
-    pub fn leave_alone(&mut self, index: usize, predicate: &str) {
-        self.stats.left_alone.push(self.sentence(index, predicate));
+    pub fn remark(&mut self, index: usize, predicate: &str) {
+        self.stats.remarks.push(self.sentence(index, predicate));
     }
 
     fn sentence(&self, index: usize, predicate: &str) -> String {
@@ -151,7 +151,7 @@ impl<'a> Runner<'a> {
             };
             self.stats.warnings.push(self.sentence(index, &format!("is not optimised: it has {cause}")));
         } else if !function.blocks.is_empty() {
-            self.leave_alone(index, "is not optimised: it is marked OptNoneEXT");
+            self.remark(index, "is not optimised: it is marked OptNoneEXT");
         }
     }
 }

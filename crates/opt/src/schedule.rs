@@ -3,50 +3,46 @@
 use spirel_ir::Function;
 
 use crate::context::Context;
-use crate::{control, dead, legalise, loops, memory, rules, simplify};
+use crate::{control, dead, legalize, loops, memory, rules, simplify};
 
 /// A pass, in order of priority: the first that has something to look at runs next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Pass {
-    Promote,
+pub(crate) enum StageId {
+    Sroa,
     Simplify,
-    Propagate,
+    Sccp,
     DeadCode,
-    Legalise,
+    Legalize,
     Blocks,
     Unroll,
     Select,
     JointRules,
 }
 
-use Pass::*;
+use StageId::*;
 
-pub(crate) struct Row {
+pub(crate) struct StageInfo {
     pub name: &'static str,
     pub run: fn(&mut Context<'_>, &mut Function) -> bool,
     /// The passes to run again if this one changes something.
-    wakes: &'static [Pass],
+    wakes: &'static [StageId],
 }
 
-/// Indexed by [`Pass`].
-const ROWS: [Row; 9] = [
-    Row { name: "promote", run: memory::promote, wakes: &[Promote, Simplify, Propagate, DeadCode, Legalise] },
-    Row {
+/// Indexed by [`StageId`].
+const STAGES: [StageInfo; 9] = [
+    StageInfo { name: "promote", run: memory::promote, wakes: &[Sroa, Simplify, Sccp, DeadCode, Legalize] },
+    StageInfo {
         name: "simplify",
         run: simplify::run,
-        wakes: &[Promote, Propagate, DeadCode, Legalise, Blocks, Unroll, Select, JointRules],
+        wakes: &[Sroa, Sccp, DeadCode, Legalize, Blocks, Unroll, Select, JointRules],
     },
-    Row { name: "propagate", run: loops::propagate, wakes: &[Simplify, DeadCode] },
-    Row { name: "dead-code", run: dead::remove_code, wakes: &[Promote, Blocks, Select] },
-    Row {
-        name: "legalise",
-        run: legalise::stage,
-        wakes: &[Promote, Simplify, Propagate, DeadCode, Legalise],
-    },
-    Row { name: "merge-blocks", run: control::tidy_blocks, wakes: &[Unroll, Select] },
-    Row { name: "unroll", run: loops::unroll, wakes: &[Promote, Simplify, DeadCode, Blocks, Unroll] },
-    Row { name: "if-convert", run: control::convert_to_selects, wakes: &[Simplify, Blocks] },
-    Row { name: "joint-rules", run: rules::apply_joint, wakes: &[Simplify, DeadCode] },
+    StageInfo { name: "propagate", run: loops::propagate, wakes: &[Simplify, DeadCode] },
+    StageInfo { name: "dead-code", run: dead::remove_code, wakes: &[Sroa, Blocks, Select] },
+    StageInfo { name: "legalise", run: legalize::stage, wakes: &[Sroa, Simplify, Sccp, DeadCode, Legalize] },
+    StageInfo { name: "merge-blocks", run: control::tidy_blocks, wakes: &[Unroll, Select] },
+    StageInfo { name: "unroll", run: loops::unroll, wakes: &[Sroa, Simplify, DeadCode, Blocks, Unroll] },
+    StageInfo { name: "if-convert", run: control::convert_to_selects, wakes: &[Simplify, Blocks] },
+    StageInfo { name: "joint-rules", run: rules::apply_joint, wakes: &[Simplify, DeadCode] },
 ];
 
 /// Each level of nested unrolled loops takes a round of about ten passes. Every pass leaves the function
@@ -54,7 +50,7 @@ const ROWS: [Row; 9] = [
 const MAX_RUNS: usize = 200;
 
 /// For legalisation it would cost the result. This limit is only for rules of the user's that never settle.
-const MAX_LEGALISING_RUNS: usize = 10_000;
+const MAX_LEGALIZING_RUNS: usize = 10_000;
 
 /// The passes that have yet to look at a function.
 pub(crate) struct Schedule {
@@ -64,18 +60,18 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
-    pub fn everything(legalises: bool) -> Schedule {
-        let all = (1 << ROWS.len()) - 1;
+    pub fn everything(legalizes: bool) -> Schedule {
+        let all = (1 << STAGES.len()) - 1;
         let (enabled, runs_left) =
-            if legalises { (all, MAX_LEGALISING_RUNS) } else { (all & !(1 << Legalise as u32), MAX_RUNS) };
+            if legalizes { (all, MAX_LEGALIZING_RUNS) } else { (all & !(1 << Legalize as u32), MAX_RUNS) };
         Schedule { pending: enabled, enabled, runs_left }
     }
 
-    pub fn next(&mut self) -> Option<&'static Row> {
-        let row = ROWS.get(self.pending.trailing_zeros() as usize).filter(|_| self.runs_left > 0)?;
+    pub fn next(&mut self) -> Option<&'static StageInfo> {
+        let stage = STAGES.get(self.pending.trailing_zeros() as usize).filter(|_| self.runs_left > 0)?;
         self.pending &= self.pending - 1;
         self.runs_left -= 1;
-        Some(row)
+        Some(stage)
     }
 
     /// Whether it ended with work left.
@@ -83,7 +79,7 @@ impl Schedule {
         self.pending != 0
     }
 
-    pub fn changed(&mut self, row: &Row) {
-        row.wakes.iter().for_each(|&pass| self.pending |= 1 << pass as u32 & self.enabled);
+    pub fn changed(&mut self, stage: &StageInfo) {
+        stage.wakes.iter().for_each(|&pass| self.pending |= 1 << pass as u32 & self.enabled);
     }
 }

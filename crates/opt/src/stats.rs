@@ -28,7 +28,7 @@ macro_rules! changes {
 
 changes! {
     Inlined => "calls inlined",
-    Localised => "private variables made local",
+    Localized => "private variables made local",
     Promoted => "variables split or promoted to values",
     Folded => "constants folded",
     Simplified => "composites, phis and copies simplified",
@@ -56,7 +56,7 @@ pub struct Stats {
     /// The same for the output.
     pub instructions_after: usize,
     /// Each thing that was not optimised, as a sentence that gives the reason.
-    pub left_alone: Vec<String>,
+    pub remarks: Vec<String>,
     /// Each function that could not be touched at all, as a sentence that gives the reason.
     pub warnings: Vec<String>,
     /// How often each rule fired.

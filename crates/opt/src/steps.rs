@@ -5,14 +5,14 @@ use spirel_core::{Diagnostic, Location, Result, TargetEnv};
 use spirel_ir::{Function, Id, Module, Verifier};
 
 use crate::context::Context;
-use crate::facts::Facts;
 use crate::flags::{Edit, Rewrite, Run};
-use crate::legalise::Legalisation;
+use crate::info::ModuleInfo;
+use crate::legalize::Legalization;
 use crate::runner::Runner;
 use crate::{Level, Observer, Options, Stage, Stats, Step, edit, groups, rules};
 
 /// What a step works with.
-pub(crate) struct Job<'a> {
+pub(crate) struct PassContext<'a> {
     pub module: &'a mut Module,
     /// What followed the flag, which has passed the flag's check, or nothing.
     pub argument: &'a str,
@@ -23,29 +23,29 @@ pub(crate) struct Job<'a> {
     /// Whether the types in the module may disagree for now, so that it cannot be verified.
     pub tolerates_wrong_types: bool,
     /// Facts that still hold, which the next runner takes in place of finding them again.
-    pub facts: Option<Facts>,
-    pub legalisation: Legalisation,
+    pub info: Option<ModuleInfo>,
+    pub legalization: Legalization,
     /// The module as a binary, while no step has touched it.
     input: Option<&'a Binary<'a>>,
     observer: &'a mut dyn Observer,
 }
 
-impl<'a> Job<'a> {
+impl<'a> PassContext<'a> {
     pub fn new(
         module: &'a mut Module,
         options: &'a Options,
         stats: &'a mut Stats,
         observer: &'a mut dyn Observer,
     ) -> Self {
-        Job {
+        PassContext {
             module,
             argument: "",
             options,
             env: options.target_env,
             stats,
             tolerates_wrong_types: false,
-            facts: None,
-            legalisation: Legalisation::Off,
+            info: None,
+            legalization: Legalization::Off,
             input: None,
             observer,
         }
@@ -53,10 +53,10 @@ impl<'a> Job<'a> {
 
     /// For running passes on single functions.
     pub fn runner(&mut self, level: Level) -> Runner<'_> {
-        let mut facts = self.facts.take().unwrap_or_else(|| Facts::of(self.module, self.options));
-        facts.legalisation = self.legalisation;
+        let mut info = self.info.take().unwrap_or_else(|| ModuleInfo::of(self.module, self.options));
+        info.legalization = self.legalization;
         let verifies = cfg!(debug_assertions) && !self.tolerates_wrong_types;
-        Runner::new(self.module, facts, level, self.stats, self.observer, verifies)
+        Runner::new(self.module, info, level, self.stats, self.observer, verifies)
     }
 
     /// Ends a stage that worked on the whole module.
@@ -167,8 +167,8 @@ pub(crate) fn run(
     stats: &mut Stats,
     observer: &mut dyn Observer,
 ) -> Result<()> {
-    let mut job = Job::new(module, options, stats, observer);
-    job.input = Some(input);
+    let mut pcx = PassContext::new(module, options, stats, observer);
+    pcx.input = Some(input);
     let mut steps: Vec<&Step> = options.steps.iter().collect();
     for run in steps.chunk_by_mut(|a, b| a.flag.phase.and(b.flag.phase).is_some()) {
         run.sort_by_key(|step| step.flag.phase);
@@ -176,35 +176,35 @@ pub(crate) fn run(
     for step in steps {
         let flag = step.flag;
         let name = flag.name.trim_start_matches('-');
-        job.argument = &step.argument;
-        if !(flag.applies)(job.module) {
-            job.ended(name, false);
+        pcx.argument = &step.argument;
+        if !(flag.applies)(pcx.module) {
+            pcx.ended(name, false);
             continue;
         }
         if flag.needs_all_code {
-            require_all_code(job.module, flag.name)?;
+            require_all_code(pcx.module, flag.name)?;
         }
         match flag.run {
             Run::Functions(pass) => {
-                job.prepare();
-                job.each_function(name, pass);
+                pcx.prepare();
+                pcx.each_function(name, pass);
             }
             Run::Stages(stages) => {
-                job.prepare();
-                stages(&mut job)?;
+                pcx.prepare();
+                stages(&mut pcx)?;
             }
-            Run::Whole(stages) => stages(&mut job)?,
+            Run::Whole(stages) => stages(&mut pcx)?,
             Run::Edit(pass) => {
-                job.prepare();
-                job.edit(name, pass)?;
+                pcx.prepare();
+                pcx.edit(name, pass)?;
             }
-            Run::Words(pass) => job.rewrite(name, pass)?,
+            Run::Words(pass) => pcx.rewrite(name, pass)?,
         }
-        job.observer.after_step(step, job.module)?;
+        pcx.observer.after_step(step, pcx.module)?;
     }
     if options.rules.is_some() && options.steps.iter().all(|step| step.flag.name != "-O") {
-        job.prepare();
-        job.each_function("rules", rules::apply_alone);
+        pcx.prepare();
+        pcx.each_function("rules", rules::apply_alone);
     }
     Ok(())
 }

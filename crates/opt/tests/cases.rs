@@ -59,7 +59,7 @@ fn answer(short: &str, request: &str) -> String {
     if out == show(&source, &source.words) {
         out = "unchanged\n".into();
     }
-    for (label, sentences) in [("warning", stats.warnings), ("left alone", stats.left_alone)] {
+    for (label, sentences) in [("warning", stats.warnings), ("left alone", stats.remarks)] {
         out.extend(sentences.iter().map(|sentence| format!("{label}: {}\n", source.with_names(sentence))));
     }
     out

@@ -23,13 +23,13 @@ fn jump(index: usize, block: Block, target: Block, keeps_merge: bool) -> Edit {
 }
 
 fn leave(arena: &mut Arena, function: &mut Function, block: Block) {
-    let (ty, exit) = (arena.ty(function.id), function[block].exit);
+    let (ty, terminator) = (arena.ty(function.id), function[block].terminator);
     function[block].merge = Id::NONE;
     if arena.op(ty) == Op::TypeVoid {
-        arena.rewrite(exit, Op::Return, &[]);
+        arena.rewrite(terminator, Op::Return, &[]);
     } else {
         let value = simplest(arena, ty);
-        arena.rewrite(exit, Op::ReturnValue, &[value.into()]);
+        arena.rewrite(terminator, Op::ReturnValue, &[value.into()]);
     }
 }
 
@@ -60,17 +60,19 @@ pub(crate) fn constructs(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 /// Makes a branch always take one of its targets, or makes a block return.
 pub(crate) fn branches(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let arena = scope.arena;
-    let most = blocks(scope).map(|(_, function, block)| arena.targets(function[block].exit).count()).max();
+    let most =
+        blocks(scope).map(|(_, function, block)| arena.targets(function[block].terminator).count()).max();
     // The edits of one branch lie far apart, so that a chunk seldom holds two.
     for choice in 0..most.unwrap_or(0) {
         for (index, function, block) in blocks(scope) {
-            let (exit, is_loop) = (function[block].exit, arena.op(function[block].merge) == Op::LoopMerge);
-            let target = arena.targets(exit).nth(choice).filter(|_| arena.op(exit) != Op::Branch);
+            let (terminator, is_loop) =
+                (function[block].terminator, arena.op(function[block].merge) == Op::LoopMerge);
+            let target = arena.targets(terminator).nth(choice).filter(|_| arena.op(terminator) != Op::Branch);
             edits.extend(target.map(|target| jump(index, block, target, is_loop)));
         }
     }
     for (index, function, block) in blocks(scope) {
-        if arena.targets(function[block].exit).next().is_some() {
+        if arena.targets(function[block].terminator).next().is_some() {
             edits.push(Box::new(move |draft| {
                 let (arena, function) = draft.reshape(index);
                 leave(arena, function, block);
@@ -93,10 +95,11 @@ pub(crate) fn loops(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
                         function.redirect(arena, block, latch_side, merge);
                     }
                 }
-                let (exit, first) = (function[header].exit, arena.targets(function[header].exit).next());
+                let (terminator, first) =
+                    (function[header].terminator, arena.targets(function[header].terminator).next());
                 function[header].merge = Id::NONE;
                 match first.filter(|_| keeps_construct) {
-                    Some(start) if arena.op(exit) == Op::Branch => {
+                    Some(start) if arena.op(terminator) == Op::Branch => {
                         function.open_breakable(arena, header, start, merge)
                     }
                     Some(_) => {
@@ -115,12 +118,13 @@ pub(crate) fn joins(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let arena = scope.arena;
     for (index, function) in scope.functions() {
         let mut mentions = vec![0; function.blocks.len()];
-        let ends = function.blocks.iter().flat_map(|block| [block.merge, block.exit]);
+        let ends = function.blocks.iter().flat_map(|block| [block.merge, block.terminator]);
         ends.flat_map(|id| arena.targets(id)).for_each(|target| mentions[target.index()] += 1);
         // From the last on, so that a chain of blocks folds into its first.
-        for block in function.block_ids().rev().filter(|&block| arena.op(function[block].exit) == Op::Branch)
+        for block in
+            function.block_ids().rev().filter(|&block| arena.op(function[block].terminator) == Op::Branch)
         {
-            let next = arena.targets(function[block].exit).find(|next| mentions[next.index()] == 1);
+            let next = arena.targets(function[block].terminator).find(|next| mentions[next.index()] == 1);
             let Some(next) = next.filter(|&next| next > block) else { continue };
             if function[block].merge.is_some() && function[next].merge.is_some() {
                 continue;
@@ -128,7 +132,7 @@ pub(crate) fn joins(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
             edits.push(Box::new(move |draft| {
                 let (arena, function) = draft.reshape(index);
                 let phis = std::mem::take(&mut function[next].phis);
-                phis.into_iter().for_each(|phi| arena.forward(phi, arena.arg(phi, 0)));
+                phis.into_iter().for_each(|phi| arena.replace_all_uses(phi, arena.arg(phi, 0)));
                 function.absorb(arena, block, next);
             }));
         }

@@ -47,7 +47,7 @@ fn unused(arena: &Arena, mut roots: Vec<Id>, items: &[Id], edits: &mut Vec<Edit>
     let mut used = FxHashSet::default();
     while let Some(id) = roots.pop() {
         if used.insert(id) {
-            roots.extend(arena.args(id).chain([arena.ty(id)]).chain(arena.notes(id)));
+            roots.extend(arena.args(id).chain([arena.ty(id)]).chain(arena.annotations(id)));
         }
     }
     edits.extend(items.iter().rev().copied().filter(|id| !used.contains(id)).map(removal));
@@ -83,8 +83,8 @@ pub(crate) fn results(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
             let (arena, function) = (&mut draft.module.arena, &draft.module.functions[index]);
             let (void, zero) = (arena.void_type(), simplest(arena, arena.ty(id)));
             for block in &function.blocks {
-                if arena.op(block.exit) == Op::ReturnValue {
-                    arena.rewrite(block.exit, Op::Return, &[]);
+                if arena.op(block.terminator) == Op::ReturnValue {
+                    arena.rewrite(block.terminator, Op::Return, &[]);
                 }
             }
             calls.iter().chain([&id]).for_each(|&typed| arena.set_ty(typed, void));

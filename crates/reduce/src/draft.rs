@@ -105,7 +105,7 @@ impl Draft {
         for (_, function) in
             functions.iter_mut().enumerate().filter(|(index, _)| self.reshaped.contains(index))
         {
-            cfg.normalise(arena, function);
+            cfg.normalize(arena, function);
         }
         // What is still used of all that went, in unreachable blocks too, gives way to the simplest value.
         let after = self.code();

@@ -12,13 +12,13 @@ use crate::candidate::{Candidate, Judge, Mark};
 pub(crate) struct Suspects(Vec<Vec<Mark>>);
 
 impl Suspects {
-    pub fn note_failure(&mut self, best: &Candidate, failed: &Candidate) {
+    pub fn record_failure(&mut self, best: &Candidate, failed: &Candidate) {
         let lacked: Vec<Mark> = best.marks.0.difference(&failed.marks.0).copied().collect();
         self.0.extend(Some(lacked).filter(|lacked| !lacked.is_empty()));
     }
 
     /// Clears whatever a new best module does without.
-    pub fn note_success(&mut self, best: &Candidate) {
+    pub fn record_success(&mut self, best: &Candidate) {
         self.0.iter_mut().for_each(|lacked| lacked.retain(|mark| best.marks.0.contains(mark)));
         self.0.retain(|lacked| !lacked.is_empty());
     }

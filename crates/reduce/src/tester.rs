@@ -71,10 +71,10 @@ impl Judge for Tester<'_> {
             }
             self.counted.insert(candidate.hash);
             if self.verdicts[&candidate.hash] {
-                self.suspects.note_success(candidate);
+                self.suspects.record_success(candidate);
                 return (self.save)(&candidate.words).map(|()| Some(position));
             }
-            self.suspects.note_failure(best, candidate);
+            self.suspects.record_failure(best, candidate);
         }
         Ok(None)
     }

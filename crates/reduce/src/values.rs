@@ -41,7 +41,7 @@ pub(crate) fn operands(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
 
 fn replacement(old: Id, new: Id) -> Edit {
     Box::new(move |draft| {
-        draft.module.arena.forward(old, new);
+        draft.module.arena.replace_all_uses(old, new);
         draft.removed.insert(old);
     })
 }

@@ -12,7 +12,7 @@
 
 pub mod check;
 mod compile;
-mod freedoms;
+mod fast_math_flags;
 mod identity;
 mod matcher;
 mod native;
@@ -26,7 +26,7 @@ mod sketch;
 mod subject;
 pub mod tables;
 
-pub use freedoms::Freedoms;
+pub use fast_math_flags::FastMathFlags;
 pub use identity::{Form, Identity, Term};
 pub use matcher::Match;
 pub use native::{Argument, Natives};

@@ -6,7 +6,7 @@ use spirel_core::scalar::{self, Failure, Shape, Value};
 use crate::matcher::Scope;
 use crate::signature::{is_move, signature};
 use crate::tables::{Scalar, Span, Term, TermId, Type};
-use crate::{Freedoms, Match, Opcode, Operand, RuleSet, Subject};
+use crate::{FastMathFlags, Match, Opcode, Operand, RuleSet, Subject};
 
 /// One firing of a rule.
 #[derive(Clone, Debug)]
@@ -14,7 +14,7 @@ pub struct Plan<I> {
     /// The position of the rule.
     pub rule: usize,
     /// What the rule assumes of floats.
-    pub freedoms: Freedoms,
+    pub fast_math_flags: FastMathFlags,
     /// Every instruction that the pattern matched.
     pub matched: SmallVec<[I; 4]>,
     /// What to make, each after what it uses.
@@ -60,7 +60,7 @@ impl RuleSet {
             span.of(&self.lists).iter().map(|&term| scope.id(term)).collect::<Option<SmallVec<[_; 4]>>>()
         };
         let (matched, roots) = (ids(variant.matched)?, ids(variant.roots)?);
-        let needed = self.rules[variant.rule as usize].freedoms;
+        let needed = self.rules[variant.rule as usize].fast_math_flags;
         let is_distinct = |at: usize| !roots[..at].contains(&roots[at]);
         if !matched.iter().all(|&id| subject.grants(id, needed)) || !(0..roots.len()).all(is_distinct) {
             return None;
@@ -71,7 +71,7 @@ impl RuleSet {
         let replacements = replacements.collect::<Option<_>>()?;
         Some(Plan {
             rule: variant.rule as usize,
-            freedoms: needed,
+            fast_math_flags: needed,
             matched,
             steps: planner.steps,
             replacements,
@@ -134,7 +134,7 @@ impl<S: Subject> Planner<'_, S> {
             let zero = |shape| Value::from_fn(shape, |_| 0);
             let operands: SmallVec<[Value; 3]> =
                 inputs.iter().map(|&input| self.shape_of(input).map(zero)).collect::<Option<_>>()?;
-            (scalar::evaluate(operation, self.shape(ty)?, &operands) != Err(Failure::Unmodelled))
+            (scalar::evaluate(operation, self.shape(ty)?, &operands) != Err(Failure::Unmodeled))
                 .then_some(())?;
         }
         Some(Step::Inst(ty, opcode, inputs))

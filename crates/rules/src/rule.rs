@@ -13,7 +13,7 @@ use spirel_core::{Diagnostic, Location};
 
 use crate::native::Native;
 use crate::parse::Types;
-use crate::{Freedoms, Opcode};
+use crate::{FastMathFlags, Opcode};
 
 pub(crate) type NodeId = usize;
 
@@ -24,7 +24,7 @@ pub struct Rule {
     /// Where its name stands.
     pub(crate) span: Range<usize>,
     pub(crate) benefit: u32,
-    pub(crate) freedoms: Freedoms,
+    pub(crate) fast_math_flags: FastMathFlags,
     pub(crate) nodes: Vec<Node>,
     /// How many of the nodes belong to the pattern.
     pub(crate) matched: usize,
@@ -138,8 +138,8 @@ impl Rule {
     }
 
     /// What it assumes of floats.
-    pub fn freedoms(&self) -> Freedoms {
-        self.freedoms
+    pub fn fast_math_flags(&self) -> FastMathFlags {
+        self.fast_math_flags
     }
 
     /// A diagnostic that points at its name.

@@ -3,7 +3,7 @@
 use spirel_core::grammar::{Decoration, Op};
 use spirel_core::scalar::{Shape, Value};
 
-use crate::{Freedoms, Input, NewType, Opcode, Operand, Plan, RuleSet, Step, Subject};
+use crate::{FastMathFlags, Input, NewType, Opcode, Operand, Plan, RuleSet, Step, Subject};
 
 /// Instructions that are named by their position. They have no blocks or decorations, and grant every freedom.
 #[derive(Clone, Debug, Default)]
@@ -150,7 +150,7 @@ impl Subject for Sketch {
         false
     }
 
-    fn grants(&self, _: usize, _: Freedoms) -> bool {
+    fn grants(&self, _: usize, _: FastMathFlags) -> bool {
         true
     }
 

@@ -3,7 +3,7 @@
 use spirel_core::grammar::Decoration;
 use spirel_core::scalar::{ScalarType, Shape, Value};
 
-use crate::{Freedoms, Opcode};
+use crate::{FastMathFlags, Opcode};
 
 /// One operand of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ pub trait Subject {
     fn has_decoration(&self, id: Self::Id, decoration: Decoration) -> bool;
 
     /// Whether a rule that needs these freedoms may match this instruction.
-    fn grants(&self, id: Self::Id, needed: Freedoms) -> bool;
+    fn grants(&self, id: Self::Id, needed: FastMathFlags) -> bool;
 
     /// Whether it has one use. The answer decides only whether a rule pays, so it may be out of date.
     fn is_used_once(&self, id: Self::Id) -> bool;

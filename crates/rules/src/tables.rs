@@ -11,7 +11,7 @@ pub use spirel_core::scalar::{ScalarType, Sort};
 
 use crate::native::Native;
 pub use crate::rule::Number;
-pub use crate::{Freedoms, Opcode};
+pub use crate::{FastMathFlags, Opcode};
 
 /// A position in the `terms`.
 pub type TermId = u32;
@@ -130,7 +130,7 @@ pub struct Variant {
 #[derive(Clone, Copy, Debug)]
 pub struct RuleRow {
     pub name: Span,
-    pub freedoms: Freedoms,
+    pub fast_math_flags: FastMathFlags,
 }
 
 /// The top of the tree as a dense table, for the opcodes of nearly all instructions.

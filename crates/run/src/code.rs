@@ -171,7 +171,7 @@ pub(crate) enum Action {
     Kill,
     Demote,
     IsHelper(Slot),
-    Stop(Cause, String),
+    RunError(Cause, String),
 }
 
 /// What an atomic instruction leaves in memory.

@@ -10,7 +10,7 @@ use spirel_core::scalar::number::{float_format, power_of_two};
 
 use crate::job::Image;
 use crate::types::Scalar;
-use crate::{Cell, Contents, Data, Interface, Job, Key, Outcome, Resource, Role, Slack, Stage};
+use crate::{Cell, Contents, Data, ErrorBound, Interface, Job, Key, Outcome, Resource, Role, Stage};
 
 /// How close floats must be. All NaNs are equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,13 +25,13 @@ pub enum Tolerance {
 impl Tolerance {
     /// Whether `actual` may stand for `expected`.
     pub fn accepts(self, scalar: Scalar, expected: Cell, actual: Cell) -> bool {
-        if expected.slack >= Slack::UNSURE || actual.slack >= Slack::UNSURE {
-            return expected.slack >= Slack::UNSURE || actual.slack == Slack::UNSURE;
+        if expected.error_bound >= ErrorBound::UNSURE || actual.error_bound >= ErrorBound::UNSURE {
+            return expected.error_bound >= ErrorBound::UNSURE || actual.error_bound == ErrorBound::UNSURE;
         }
         let Scalar::Float(width) = scalar else { return expected.bits == actual.bits };
         let (a, b) = (expected.float(width), actual.float(width));
         let ulps = 2.0 * power_of_two(-float_format(width).1) * a.abs().min(b.abs());
-        let margin = 2.0 * (expected.slack.distance() + actual.slack.distance()) + ulps;
+        let margin = 2.0 * (expected.error_bound.distance() + actual.error_bound.distance()) + ulps;
         expected.bits == actual.bits
             || a.is_nan() && b.is_nan()
             || self == Self::Rounding && (a - b).abs() <= margin
@@ -41,7 +41,7 @@ impl Tolerance {
 /// The first thing in which two outcomes differ.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Difference {
-    /// What it is, such as `` `colour[2]` (output 0) of fragment [1, 0] ``.
+    /// What it is, such as `` `color[2]` (output 0) of fragment [1, 0] ``.
     pub place: String,
     /// What the first has there.
     pub expected: String,
@@ -57,7 +57,7 @@ impl fmt::Display for Difference {
 
 /// A value as a message shows it.
 pub fn show(scalar: Scalar, cell: Cell) -> String {
-    if cell.slack == Slack::UNDEFINED { "undefined".into() } else { scalar.show(cell.bits) }
+    if cell.error_bound == ErrorBound::UNDEFINED { "undefined".into() } else { scalar.show(cell.bits) }
 }
 
 /// Who has the value at `record` of an output.
@@ -93,7 +93,9 @@ pub fn outcomes(
         let untouched = match (job.resources.get(&key), changed[0].or(changed[1])?.bytes.len()) {
             _ if !changed.contains(&None) => Contents::default(),
             (Some(data), _) => Contents::exact(data.bytes().to_vec()),
-            (None, length) => Contents { bytes: vec![0; length], slack: vec![Slack::UNDEFINED; length] },
+            (None, length) => {
+                Contents { bytes: vec![0; length], error_bound: vec![ErrorBound::UNDEFINED; length] }
+            }
         };
         let sides = changed.map(|contents| contents.unwrap_or(&untouched));
         let pair = Pair { interface, job, sides, discarded: &first.discarded, tolerance };
@@ -190,13 +192,13 @@ impl Pair<'_> {
 
     /// Only a float has slack, so bytes that have some are part of one, whatever their type says.
     fn is_within_close_float(&self, offset: usize, least: usize, [a, b]: [Cell; 2]) -> bool {
-        a.slack.max(b.slack) != Slack::EXACT
+        a.error_bound.max(b.error_bound) != ErrorBound::EXACT
             && [2, 4, 8].into_iter().filter(|&size| size >= least.min(4)).any(|size| {
                 let start = offset / size * size;
                 let is_uniform = |side: &&Contents| {
-                    side.slack
+                    side.error_bound
                         .get(start..start + size)
-                        .is_none_or(|slack| slack.iter().all(|&one| one == slack[0]))
+                        .is_none_or(|error_bound| error_bound.iter().all(|&one| one == error_bound[0]))
                 };
                 let [a, b] = self.cells(start, size);
                 let scalar = Scalar::Float(8 * size as u8);
@@ -211,13 +213,15 @@ impl Pair<'_> {
         // A channel is read as a double, but is only as precise as a float.
         let narrowed = |cell: Cell| Cell { bits: Scalar::Float(32).encode(cell.float(64)), ..cell };
         (0..self.sides[0].bytes.len().min(self.sides[1].bytes.len()) / format.size()).find_map(|texel| {
-            let [a, b] = self.sides.map(|side| format.read(&side.bytes, &side.slack, texel * format.size()));
+            let [a, b] =
+                self.sides.map(|side| format.read(&side.bytes, &side.error_bound, texel * format.size()));
             (0..format.channels()).find_map(|channel| {
                 let (scalar, cells) = match format.scalar() {
                     Scalar::Float(_) => (Scalar::Float(32), [a[channel], b[channel]].map(narrowed)),
                     scalar => (
                         scalar,
-                        [a[channel], b[channel]].map(|cell| Cell { slack: cell.slack.of_bits(), ..cell }),
+                        [a[channel], b[channel]]
+                            .map(|cell| Cell { error_bound: cell.error_bound.of_bits(), ..cell }),
                     ),
                 };
                 if self.tolerance.accepts(scalar, cells[0], cells[1]) {

@@ -378,10 +378,10 @@ impl Generator {
         };
         image.texels = vec![0; image.level_offset(image.levels)];
         let style = Style { floats: Floats::Unit, ..self.styles[1] };
-        let mut slack = Vec::new();
+        let mut error_bound = Vec::new();
         for offset in (0..image.texels.len()).step_by(format.size()) {
             let texel = [(); 4].map(|()| Cell::exact(self.number(program, format.scalar(), style)));
-            format.write(texel.map(|cell| format.wrapped(cell)), &mut image.texels, &mut slack, offset);
+            format.write(texel.map(|cell| format.wrapped(cell)), &mut image.texels, &mut error_bound, offset);
         }
         image
     }

@@ -29,11 +29,11 @@ mod program;
 pub mod report;
 pub mod types;
 
-pub use cell::{Cell, Slack};
+pub use cell::{Cell, ErrorBound};
 pub use code::{Line, Site};
 pub use interface::{Binding, Constant, Interface, Key, Port, Resource, Role, Stage};
 pub use job::{Data, Job, Setup};
 pub use machine::{Event, Interpreter, Watcher};
 pub use module::EntryPoint;
-pub use outcome::{Cause, Contents, Executor, Outcome, Printed, Stop};
+pub use outcome::{Cause, Contents, Executor, Outcome, Printed, RunError};
 pub use program::Program;

@@ -5,12 +5,12 @@ use std::fmt;
 
 use spirel_core::Diagnostic;
 
-use crate::{Cell, Data, Job, Key, Program, Slack};
+use crate::{Cell, Data, ErrorBound, Job, Key, Program};
 
 /// The interpreter, or a driver.
 pub trait Executor {
     /// Runs `job` to its end.
-    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, Stop>;
+    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, RunError>;
 }
 
 /// The final contents of one resource.
@@ -19,18 +19,18 @@ pub struct Contents {
     /// Laid out as in the job. An output has one value for each vertex, or for each pixel, row by row.
     pub bytes: Vec<u8>,
     /// For each byte, the slack of the scalar that it belongs to. It is empty if all are exact.
-    pub slack: Vec<Slack>,
+    pub error_bound: Vec<ErrorBound>,
 }
 
 impl Contents {
     /// Bytes that are beyond doubt, as all from a driver are.
     pub fn exact(bytes: Vec<u8>) -> Contents {
-        Contents { bytes, slack: Vec::new() }
+        Contents { bytes, error_bound: Vec::new() }
     }
 
     /// The scalar of `size` bytes at `offset`, if there are so many.
     pub fn cell(&self, offset: usize, size: usize) -> Option<Cell> {
-        (offset + size <= self.bytes.len()).then(|| Cell::read(&self.bytes, &self.slack, offset, size))
+        (offset + size <= self.bytes.len()).then(|| Cell::read(&self.bytes, &self.error_bound, offset, size))
     }
 }
 
@@ -77,7 +77,9 @@ impl Outcome {
     pub fn has_sure_result(&self, job: &Job) -> bool {
         let is_observable = |(key, contents): (_, &Contents)| {
             let given = job.resources.get(key).map(Data::bytes);
-            let is_sure = |at: usize| contents.slack.get(at).is_none_or(|&slack| slack < Slack::UNSURE);
+            let is_sure = |at: usize| {
+                contents.error_bound.get(at).is_none_or(|&error_bound| error_bound < ErrorBound::UNSURE)
+            };
             let is_new = |at: usize| given.is_none_or(|given| given[at] != contents.bytes[at]);
             (0..contents.bytes.len()).any(|at| is_sure(at) && is_new(at))
         };
@@ -85,23 +87,24 @@ impl Outcome {
     }
 
     pub(crate) fn has_unsure_result(&self) -> bool {
-        self.resources.values().any(|contents| contents.slack.contains(&Slack::UNSURE))
+        self.resources.values().any(|contents| contents.error_bound.contains(&ErrorBound::UNSURE))
     }
 
     /// The same, with each unsure value taken to be what it happened to be.
     pub(crate) fn at_face_value(&self) -> Outcome {
         let mut outcome = self.clone();
-        let all = outcome.resources.values_mut().flat_map(|contents| &mut contents.slack);
-        all.filter(|slack| **slack == Slack::UNSURE).for_each(|slack| *slack = Slack::EXACT);
+        let all = outcome.resources.values_mut().flat_map(|contents| &mut contents.error_bound);
+        all.filter(|error_bound| **error_bound == ErrorBound::UNSURE)
+            .for_each(|error_bound| *error_bound = ErrorBound::EXACT);
         outcome
     }
 
     /// A driver's outcome, with the doubts that the interpreter had of the same program and job.
-    pub fn with_slack_of(mut self, interpreted: &Outcome) -> Outcome {
+    pub fn with_error_of(mut self, interpreted: &Outcome) -> Outcome {
         for (key, contents) in &mut self.resources {
             let known =
                 interpreted.resources.get(key).filter(|known| known.bytes.len() == contents.bytes.len());
-            contents.slack = known.map(|known| known.slack.clone()).unwrap_or_default();
+            contents.error_bound = known.map(|known| known.error_bound.clone()).unwrap_or_default();
         }
         Outcome { tipped: interpreted.tipped || interpreted.contended, ..self }
     }
@@ -111,7 +114,7 @@ impl Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// The module did what the specification forbids.
-    UndefinedBehaviour,
+    UndefinedBehavior,
     /// The same, by reaching outside an object. A longer buffer might cure it.
     OutOfBounds,
     /// It ran for more steps than it was given.
@@ -128,7 +131,7 @@ pub enum Cause {
 
 /// A job that did not reach its end.
 #[derive(Clone, Debug)]
-pub struct Stop {
+pub struct RunError {
     /// The kind of reason.
     pub cause: Cause,
     /// The reason, with the instruction, the invocation and the source line where they are known.
@@ -139,29 +142,29 @@ pub struct Stop {
     pub steps: u64,
 }
 
-impl Stop {
+impl RunError {
     /// A stop whose diagnostic has the code that goes with `cause`.
-    pub fn new(cause: Cause, message: impl Into<String>) -> Stop {
+    pub fn new(cause: Cause, message: impl Into<String>) -> RunError {
         let code = match cause {
-            Cause::UndefinedBehaviour | Cause::OutOfBounds => "undefined-behaviour",
+            Cause::UndefinedBehavior | Cause::OutOfBounds => "undefined-behaviour",
             Cause::StepLimit => "step-limit",
             Cause::MemoryLimit => "memory-limit",
             Cause::Unsupported => "unsupported",
             Cause::BadJob => "bad-job",
             Cause::Device => "device",
         };
-        Stop { cause, diagnostic: Diagnostic::new(code, message), tipped: false, steps: 0 }
+        RunError { cause, diagnostic: Diagnostic::new(code, message), tipped: false, steps: 0 }
     }
 }
 
-impl fmt::Display for Stop {
+impl fmt::Display for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.diagnostic.message())
     }
 }
 
-impl From<Stop> for Diagnostic {
-    fn from(stop: Stop) -> Diagnostic {
+impl From<RunError> for Diagnostic {
+    fn from(stop: RunError) -> Diagnostic {
         stop.diagnostic
     }
 }

@@ -9,7 +9,7 @@ use spirel_core::grammar::Op;
 use crate::compare::owner;
 use crate::types::{Kind, Scalar, Visit};
 use crate::{
-    Cell, Contents, Data, Event, Interface, Job, Key, Outcome, Port, Resource, Role, Slack, Watcher,
+    Cell, Contents, Data, ErrorBound, Event, Interface, Job, Key, Outcome, Port, Resource, Role, Watcher,
 };
 
 /// Counts the instructions that all invocations execute.
@@ -52,7 +52,7 @@ enum Syntax {
 
 impl Syntax {
     fn scalar(self, scalar: Scalar, cell: Option<Cell>) -> String {
-        match (cell.filter(|cell| cell.slack != Slack::UNDEFINED), self) {
+        match (cell.filter(|cell| cell.error_bound != ErrorBound::UNDEFINED), self) {
             (None, Syntax::Text) => "undefined".into(),
             (None, Syntax::Json) => "null".into(),
             (Some(cell), Syntax::Json) if !scalar.decode(cell.bits).is_finite() => {
@@ -74,8 +74,8 @@ impl Report<'_> {
         // glslang declares all of `gl_PerVertex`, whatever the shader sets.
         let is_idle = |resource: &Resource, contents: &Contents| {
             matches!(resource.key, Key::Output(Port::BuiltIn(_)))
-                && !contents.slack.is_empty()
-                && contents.slack.iter().all(|&slack| slack == Slack::UNDEFINED)
+                && !contents.error_bound.is_empty()
+                && contents.error_bound.iter().all(|&error_bound| error_bound == ErrorBound::UNDEFINED)
         };
         all.filter(move |(resource, contents)| {
             resource.role != Role::Output || self.with_outputs && !is_idle(resource, contents)
@@ -88,14 +88,15 @@ impl Report<'_> {
         if let Some(Data::Image(image)) = self.job.resources.get(&resource.key) {
             let format = image.format;
             let texels = (0..contents.bytes.len()).step_by(format.size()).map(|offset| {
-                let channels =
-                    format.read(&contents.bytes, &contents.slack, offset).map(|cell| match format.scalar() {
+                let channels = format.read(&contents.bytes, &contents.error_bound, offset).map(|cell| {
+                    match format.scalar() {
                         Scalar::Float(_) => syntax.scalar(
                             Scalar::Float(32),
                             Some(Cell { bits: Scalar::Float(32).encode(cell.float(64)), ..cell }),
                         ),
                         scalar => syntax.scalar(scalar, Some(cell)),
-                    });
+                    }
+                });
                 format!("[{}]", channels[..format.channels()].join(", "))
             });
             return format!("[{}]", texels.collect::<Vec<_>>().join(", "));

@@ -155,12 +155,12 @@ pub enum Kind {
     Sampler,
     SampledImage(ImageType),
     /// It is, or holds, a type that cannot be used.
-    Opaque(Obstacle),
+    Opaque(TypeError),
 }
 
 /// Why a type cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Obstacle {
+pub enum TypeError {
     /// What this opcode declares is not modelled.
     Opcode(Op),
     /// It is a float, but not of IEEE 754.
@@ -176,9 +176,9 @@ pub enum Obstacle {
     },
 }
 
-impl From<Op> for Obstacle {
-    fn from(op: Op) -> Obstacle {
-        Obstacle::Opcode(op)
+impl From<Op> for TypeError {
+    fn from(op: Op) -> TypeError {
+        TypeError::Opcode(op)
     }
 }
 
@@ -366,7 +366,7 @@ impl Types {
         leaves
     }
 
-    /// The way to the leaf at `offset`, such as `.lights[2].colour[0]`.
+    /// The way to the leaf at `offset`, such as `.lights[2].color[0]`.
     pub fn path(&self, ty: TypeId, bytes: usize, offset: u32) -> Option<String> {
         let (mut steps, mut found) = (Vec::new(), None);
         self.walk(ty, bytes, |visit| match visit {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use spirel_core::Location;
-use spirel_core::text::inert;
+use spirel_core::text::escaped;
 
 /// A result whose error is Spirel's.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -104,7 +104,7 @@ impl Diagnostic {
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.vuid().iter().try_for_each(|vuid| write!(f, "[{vuid}] "))?;
-        f.write_str(&inert(&self.0.headline(), &[]))?;
-        self.notes().iter().try_for_each(|note| write!(f, "; {}", inert(note, &[])))
+        f.write_str(&escaped(&self.0.headline(), &[]))?;
+        self.notes().iter().try_for_each(|note| write!(f, "; {}", escaped(note, &[])))
     }
 }

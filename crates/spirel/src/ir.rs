@@ -118,10 +118,13 @@ impl Module {
     /// The parameters of a decoration, if the instruction itself has it.
     pub fn decoration(&self, inst: Inst, decoration: u32) -> Option<Vec<Operand>> {
         let arena = &self.inner.arena;
-        let is_own = |note: Id| matches!(arena.op(note), Op::Decorate | Op::DecorateId | Op::DecorateString);
-        let (_, note) =
-            arena.decorations(inst.0).find(|&(found, note)| found.0 == decoration && is_own(note))?;
-        Some(self.operands(Inst(note)).split_off(1))
+        let is_own = |annotation: Id| {
+            matches!(arena.op(annotation), Op::Decorate | Op::DecorateId | Op::DecorateString)
+        };
+        let (_, annotation) = arena
+            .decorations(inst.0)
+            .find(|&(found, annotation)| found.0 == decoration && is_own(annotation))?;
+        Some(self.operands(Inst(annotation)).split_off(1))
     }
 }
 
@@ -174,7 +177,7 @@ impl Module {
     pub fn replace(&mut self, old: Inst, new: Inst) {
         let [old, new] = [old, new].map(|inst| self.inner.arena.resolve(inst.0));
         if old != new {
-            self.inner.arena.forward(old, new);
+            self.inner.arena.replace_all_uses(old, new);
             self.removed.insert(old);
         }
     }
@@ -232,7 +235,7 @@ impl Module {
     fn edit(&self, block: &mut BlockData, leading: Vec<Id>) {
         let added = |id: &Id| self.inserted_before.get(id).into_iter().flatten().copied();
         let first = leading.iter().chain(&block.phis).flat_map(added);
-        let last = [&block.merge, &block.exit].into_iter().flat_map(added);
+        let last = [&block.merge, &block.terminator].into_iter().flat_map(added);
         let body = self.listed(first.chain(block.body.iter().copied()).chain(last));
         block.body = body.into_iter().map(|inst| inst.0).collect();
         block.phis.retain(|id| !self.removed.contains(id));

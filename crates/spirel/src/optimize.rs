@@ -7,9 +7,9 @@ use std::fmt;
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
-use spirel_check::validated::{self, Refusal};
+use spirel_check::validated::{self, OptimizeError};
 use spirel_core::Diagnostic;
-use spirel_core::text::inert;
+use spirel_core::text::escaped;
 use spirel_opt::{Options, Step};
 use spirel_rules::{Natives, Rule, RuleSet};
 
@@ -56,7 +56,7 @@ pub struct Warning(String);
 
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&inert(&self.0, &[]))
+        f.write_str(&escaped(&self.0, &[]))
     }
 }
 
@@ -194,7 +194,7 @@ impl Optimizer {
         let runs: Vec<&[Step]> =
             self.stages.iter().map(|stage| &stage.steps[..]).chain([&self.options.steps[..]]).collect();
         let mut rules = self.validator.options.clone();
-        rules.before_hlsl_legalization |= runs.iter().copied().flatten().any(Step::mends_hlsl);
+        rules.before_hlsl_legalization |= runs.iter().copied().flatten().any(Step::accepts_hlsl);
         let has_level = |steps: &[Step]| steps.iter().any(|step| step.flag().name == "-O");
         for (at, &steps) in runs.iter().enumerate() {
             let stage = self.stages.get(at);
@@ -212,7 +212,7 @@ impl Optimizer {
             pass(&mut module)?;
             result.words = module.emit(self.options.max_id_bound)?;
             // A pass may leave it to `--infer-capabilities` to declare what it uses.
-            if !self.options.trust_input && !runs[at + 1].iter().any(Step::mends_declarations) {
+            if !self.options.trust_input && !runs[at + 1].iter().any(Step::adds_declarations) {
                 spirel_val::validate_binary(&parse(&result.words)?, &rules).map_err(|errors| {
                     Error::within("invalid-result", &format!("after the pass `{name}`"), &errors)
                 })?;
@@ -231,8 +231,8 @@ impl Optimizer {
         let binary = parse(&result.words)?;
         let optimized =
             validated::optimize(&binary, options, rules, &mut ()).map_err(|refusal| match refusal {
-                Refusal::Input(errors) => Error::all(errors),
-                Refusal::Output(_, errors) => {
+                OptimizeError::Input(errors) => Error::all(errors),
+                OptimizeError::Output(_, errors) => {
                     Error::within("internal-error", "a bug in Spirel made an invalid module", &errors)
                 }
             })?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 #[test]
-fn a_crate_optimises_its_shaders_as_it_is_built() {
+fn a_crate_optimizes_its_shaders_as_it_is_built() {
     let (here, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
     let page = fs::read_to_string(here.join("../../docs/migrating.md")).unwrap();
     let snippet =

@@ -62,7 +62,7 @@ impl Report {
 
     /// Records the outcome of a rule about `node`, and says whether it held.
     #[inline]
-    pub fn note(&mut self, node: Node<'_>, outcome: Check) -> bool {
+    pub fn record(&mut self, node: Node<'_>, outcome: Check) -> bool {
         let Err(error) = outcome else { return true };
         self.add(if *error.location() == Location::Module { error.at(node.location()) } else { error });
         false

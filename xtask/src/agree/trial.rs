@@ -91,7 +91,7 @@ impl Report {
         name: &str,
     ) {
         let actual = match device.execute(program, job) {
-            Ok(actual) => actual.with_slack_of(&expected),
+            Ok(actual) => actual.with_error_of(&expected),
             Err(stop) => return self.note(Class::NotOnDevice, stop),
         };
         // A driver does not hand back what was printed.

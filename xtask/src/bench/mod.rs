@@ -4,7 +4,7 @@
 //! to standard output as Markdown, and progress and failures to standard error.
 //!
 //! `corpus` finds the modules, `process` measures one command, and `report` sums and prints.
-//! `executed`, `matcher` and `specialise` are measurements of their own, on the same modules, and `interpreter` has its own.
+//! `executed`, `matcher` and `specialize` are measurements of their own, on the same modules, and `interpreter` has its own.
 //! `growth` makes large modules from `shapes`.
 
 pub mod corpus;
@@ -15,7 +15,7 @@ pub mod matcher;
 pub mod process;
 mod report;
 mod shapes;
-pub mod specialise;
+pub mod specialize;
 
 use std::ffi::OsString;
 use std::fs;

@@ -129,7 +129,7 @@ impl Study {
         let culprits = blamed.iter().filter(|(_, error)| *error > 0.0).filter_map(|&(group, error)| {
             Some(Culprit {
                 place: place(group.iter().copied().find(is_narrow)?),
-                neighbours: group.len() - 1,
+                neighbors: group.len() - 1,
                 error,
             })
         });

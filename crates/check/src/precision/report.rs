@@ -44,7 +44,7 @@ impl fmt::Display for Place {
 pub(super) struct Culprit {
     pub place: Place,
     /// How many more were narrowed with it, to save time.
-    pub neighbours: usize,
+    pub neighbors: usize,
     pub error: f64,
 }
 
@@ -75,7 +75,7 @@ impl Report {
             place.json(json!({ "overflows": counts.overflows, "underflows": counts.underflows, "largest": counts.largest }))
         };
         let culprit = |culprit: &Culprit| {
-            culprit.place.json(json!({ "error": number(culprit.error), "neighbours": culprit.neighbours }))
+            culprit.place.json(json!({ "error": number(culprit.error), "neighbours": culprit.neighbors }))
         };
         let report = json!({
             "jobs": self.jobs,
@@ -131,10 +131,10 @@ impl fmt::Display for Report {
         if !self.culprits.is_empty() {
             writeln!(f, "\n{:>9}  if only this is narrowed", "worst")?;
         }
-        self.culprits.iter().take(MAX_ROWS).try_for_each(|Culprit { place, neighbours, error }| {
-            match neighbours {
+        self.culprits.iter().take(MAX_ROWS).try_for_each(|Culprit { place, neighbors, error }| {
+            match neighbors {
                 0 => writeln!(f, "{error:>9.2e}  {place}"),
-                _ => writeln!(f, "{error:>9.2e}  {place}, with {neighbours} beside it"),
+                _ => writeln!(f, "{error:>9.2e}  {place}, with {neighbors} beside it"),
             }
         })?;
         if self.culprits.len() > MAX_ROWS {

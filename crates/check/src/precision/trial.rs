@@ -1,6 +1,6 @@
 //! One job, run on the 32-bit form and then on 16-bit ones.
 
-use spirel_run::{Executor, Interpreter, Job, Outcome, Program, Stop};
+use spirel_run::{Executor, Interpreter, Job, Outcome, Program, RunError};
 
 /// A job, and what the 32-bit form gives on it.
 pub(super) struct Trial {
@@ -12,7 +12,7 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    pub fn run(wide: &Program, job: Job, interpreter: Interpreter) -> Result<Trial, Stop> {
+    pub fn run(wide: &Program, job: Job, interpreter: Interpreter) -> Result<Trial, RunError> {
         let run = |narrows_steps| Interpreter { narrows_steps, ..interpreter }.execute(wide, &job);
         let outcome = run(false)?;
         let is_same =
@@ -21,7 +21,7 @@ impl Trial {
         Ok(Trial { job, outcome, has_own_strays })
     }
 
-    pub fn repeat(&self, narrow: &Program, interpreter: Interpreter) -> Result<Outcome, Stop> {
+    pub fn repeat(&self, narrow: &Program, interpreter: Interpreter) -> Result<Outcome, RunError> {
         // A loop that counts in halves may never reach its end.
         let max_steps = self.outcome.steps.saturating_mul(16) + 10_000;
         Interpreter { max_steps, narrows_steps: !self.has_own_strays, ..interpreter }

@@ -6,7 +6,7 @@ use spirel_core::Diagnostic;
 use spirel_run::job::file::JobFile;
 use spirel_run::job::png::Picture;
 use spirel_run::report::{Counts, Report};
-use spirel_run::{Executor, Stop};
+use spirel_run::{Executor, RunError};
 
 use crate::execution::Driver;
 use crate::failure::Failure;
@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
         )?;
     }
     let mut counts = args.count.then(Counts::default);
-    let stopped = |stop: Stop| source.failure(stop.into());
+    let stopped = |stop: RunError| source.failure(stop.into());
     let outcome = match (&mut device, &mut counts) {
         (Some(device), _) => args.inputs.choices.execute_on(device, interpreter, &source, &program, &job)?,
         (None, Some(counts)) => interpreter.watch(&program, &job, counts).map_err(stopped)?,

@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Row {
+struct Occurrence {
     line: usize,
     /// `definition` or `use`.
     kind: &'static str,
@@ -41,24 +41,24 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let source = Source::read(&args.input, args.limits, None)?;
     let found =
         source.with_binary(|binary| xref::find(binary, &source.listing(binary.words()), &args.subject))?;
-    let row = |Reference { line, instruction, is_definition, function, role }| Row {
+    let row = |Reference { line, instruction, is_definition, function, role }| Occurrence {
         line,
         kind: if is_definition { "definition" } else { "use" },
         instruction,
         function,
         role: role.name(),
     };
-    let rows: Vec<Row> = found.into_iter().map(row).collect();
+    let rows: Vec<Occurrence> = found.into_iter().map(row).collect();
     let text = match args.json {
         true => serde_json::to_string_pretty(&rows).expect("strings and numbers can be written") + "\n",
-        false => rows.iter().map(Row::line).collect(),
+        false => rows.iter().map(Occurrence::line).collect(),
     };
     output::print(&text)
 }
 
-impl Row {
+impl Occurrence {
     fn line(&self) -> String {
-        let Row { line, kind, instruction, function, role } = self;
+        let Occurrence { line, kind, instruction, function, role } = self;
         let place = function.as_ref().map(|function| format!(" in {function}")).unwrap_or_default();
         format!("{line:>6}: {instruction}  ; {role}, {kind}{place}\n")
     }

@@ -10,7 +10,7 @@ mod watch;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use spirel_check::validated::{EachStep, Refusal, optimize};
+use spirel_check::validated::{EachStep, OptimizeError, optimize};
 use spirel_check::verify::{self, Verified};
 use spirel_core::TargetEnv;
 use spirel_opt::Options;
@@ -106,10 +106,10 @@ impl Optimizer {
             };
             let optimized = match result {
                 Ok(optimized) => optimized,
-                Err(Refusal::Input(errors)) => {
+                Err(OptimizeError::Input(errors)) => {
                     return Ok(Err(invalid_input(&source, binary.words(), &errors)));
                 }
-                Err(Refusal::Output(words, errors)) => {
+                Err(OptimizeError::Output(words, errors)) => {
                     return Ok(Err(invalid_output(source.name(), &words, &errors)));
                 }
             };
@@ -139,7 +139,7 @@ impl Optimizer {
         }
         figures.stats.warnings.iter().for_each(|sentence| message::warning(name, sentence));
         if self.reports.stats {
-            figures.stats.left_alone.iter().for_each(|sentence| message::note(name, sentence));
+            figures.stats.remarks.iter().for_each(|sentence| message::note(name, sentence));
         }
     }
 

@@ -28,7 +28,7 @@ fn earlier_results_are_no_inputs() {
 }
 
 #[test]
-fn a_folder_is_optimised_in_place() {
+fn a_folder_is_optimized_in_place() {
     let folder = folder_with(&["src/a.spv", "src/deep/b.spv"]);
     let expected = folder.ok("opt -O src/a.spv -o -", b"");
     folder.report("opt -O --out-dir src src");

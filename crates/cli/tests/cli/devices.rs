@@ -23,7 +23,7 @@ fn run_and_equiv_take_a_device() {
 }
 
 #[test]
-fn a_device_is_not_given_undefined_behaviour() {
+fn a_device_is_not_given_undefined_behavior() {
     let folder = folder();
     if peer::lavapipe(&folder.text("devices")).is_none() {
         return;

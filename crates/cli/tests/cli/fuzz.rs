@@ -28,7 +28,7 @@ fn folder() -> Folder {
     folder
 }
 
-fn faulty_optimiser() -> String {
+fn faulty_optimizer() -> String {
     format!("'{SPIREL}' opt -O --rules faults.rules {{in}} -o {{out}}")
 }
 
@@ -73,7 +73,7 @@ fn shrinking_leaves_the_few_steps_that_matter_and_shows_them() {
 fn two_planted_faults_are_found_shrunk_and_kept_apart() {
     let folder = folder();
     let args = "fuzz campaign shader.spv --out found --variants 100 --count 8 --timeout 60 --target";
-    let report = printed(run_with(&folder, args, &faulty_optimiser()), 2);
+    let report = printed(run_with(&folder, args, &faulty_optimizer()), 2);
     for group in ["different-InvertComparison", "different-SwapBranches"] {
         assert!(report.contains(group), "{report}");
         let at = format!("found/groups/{group}");
@@ -132,10 +132,10 @@ fn shards_merge_to_the_whole() {
     let (folder, args) =
         (folder(), "fuzz campaign shader.spv --variants 100 --count 4 --timeout 60 --target");
     let whole =
-        printed(folder.command(args).arg(faulty_optimiser()).args(["--out", "whole"]).output().unwrap(), 2);
+        printed(folder.command(args).arg(faulty_optimizer()).args(["--out", "whole"]).output().unwrap(), 2);
 
     let shard: &mut Command = parallel.args(["--quote", "-I", "@@", SPIREL]).args(args.split(' '));
-    shard.arg(faulty_optimiser()).args(["--shard", "@@/2", "--out", "part@@", ":::", "1", "2"]);
+    shard.arg(faulty_optimizer()).args(["--shard", "@@/2", "--out", "part@@", ":::", "1", "2"]);
     shard.current_dir(folder.path("")).output().unwrap();
     assert_eq!(printed(folder.run("fuzz report part2 part1 part1 --out merged", b""), 2), whole);
     assert_eq!(folder.files("merged/groups"), folder.files("whole/groups"));

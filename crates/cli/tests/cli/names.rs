@@ -119,7 +119,7 @@ fn json_gives_names_back_whole() {
 }
 
 #[test]
-fn no_string_passes_for_a_colour_and_no_argument_acts() {
+fn no_string_passes_for_a_color_and_no_argument_acts() {
     let folder = Folder::new();
     folder.write("hiding", "OpName %1 \"\x1b[8m\"");
     assert!(folder.text("dis hiding --color").contains("\\u001b[8m"));

@@ -50,7 +50,7 @@ fn optimized(folder: &Folder, flags: &str) -> String {
 }
 
 #[test]
-fn the_example_is_optimised_as_the_readme_says() {
+fn the_example_is_optimized_as_the_readme_says() {
     let folder = Folder::new();
     folder.write("examples/lighting.spvasm", LIGHTING);
     let report = folder.report("opt -O examples/lighting.spvasm -o lighting.spv --stats");
@@ -65,7 +65,7 @@ fn the_example_is_optimised_as_the_readme_says() {
 }
 
 #[test]
-fn the_optimised_example_is_valid() {
+fn the_optimized_example_is_valid() {
     let folder = folder_with(LIGHTING);
     for level in ["-O", "-Os"] {
         folder.ok(&format!("opt {level} shader -o out.spv"), b"");
@@ -208,7 +208,7 @@ fn each_command_that_validates_refuses_an_unknown_opcode() {
 }
 
 #[test]
-fn a_file_is_optimised_in_place_or_left_unharmed() {
+fn a_file_is_optimized_in_place_or_left_unharmed() {
     let folder = folder_with(LIGHTING);
     folder.error("opt -O --max-id-bound 9 shader -o shader");
     assert_eq!(folder.read("shader"), LIGHTING.as_bytes());

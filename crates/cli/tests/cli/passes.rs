@@ -77,7 +77,7 @@ fn an_invalid_step_is_named_when_each_is_validated() {
 }
 
 #[test]
-fn legalising_takes_what_only_front_ends_may_write() {
+fn legalizing_takes_what_only_front_ends_may_write() {
     let folder = folder_with(
         "OpCapability InterpolationFunction\nOpDecorate %in Location 0\n%in = OpVariable %ptr_Input_float Input
         %value = OpLoad %float %in\n%r = OpExtInst %float %glsl InterpolateAtCentroid %value\nOpStore %out_float %r",

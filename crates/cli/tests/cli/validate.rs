@@ -58,7 +58,7 @@ fn opt_refuses_what_is_invalid() {
 }
 
 #[test]
-fn a_fault_that_only_optimising_shows_is_blamed_on_the_input() {
+fn a_fault_that_only_optimizing_shows_is_blamed_on_the_input() {
     let folder = Folder::new();
     let sum = "%sum = OpIAdd %int %x %y\nOpStore %out_int %sum";
     let group = "OpDecorate %group Binding 0\n%group = OpDecorationGroup\nOpGroupDecorate %group %sum";

@@ -13,7 +13,7 @@ mod walk;
 
 pub use encoding::{decode_string, encode_string, has_magic, string_bytes, string_len, words_from_bytes};
 pub use ids::IdTable;
-pub use walk::{Fault, Operand};
+pub use walk::{DecodeError, Operand};
 
 use crate::grammar::{FPEncoding, Import, Op, Results};
 use crate::{Diagnostic, Location, Result, Version};
@@ -209,8 +209,11 @@ impl<'a> Binary<'a> {
         let mut imports = Vec::new();
         let mut offset = Header::LEN;
         while offset < words.len() {
-            let inst =
-                Inst { words: frame(words, offset)?, index: offsets.len() as u32, offset: offset as u32 };
+            let inst = Inst {
+                words: instruction_at(words, offset)?,
+                index: offsets.len() as u32,
+                offset: offset as u32,
+            };
             if let Some(id) = inst.result() {
                 definitions.insert_new(id, inst.index);
                 if inst.op() == Op::ExtInstImport {
@@ -273,7 +276,7 @@ impl<'a> Binary<'a> {
 }
 
 #[inline]
-fn frame(words: &[u32], offset: usize) -> Result<&[u32]> {
+fn instruction_at(words: &[u32], offset: usize) -> Result<&[u32]> {
     let (op, len) = (Op(words[offset] as u16), (words[offset] >> 16) as usize);
     let left = words.len() - offset;
     let error = if len > left {

@@ -20,7 +20,7 @@ pub struct Operand<'a> {
 
 /// Why an instruction could not be decoded to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum DecodeError {
     /// The opcode is outside the grammar.
     UnknownOpcode(Op),
     /// So is this enumerant, flag or extended instruction, which decides what follows it.
@@ -35,7 +35,7 @@ pub enum Fault {
     NotAnImport(u32),
 }
 
-impl Fault {
+impl DecodeError {
     /// Whether the instruction may be sound, and only newer than the grammar.
     pub fn is_unknown(self) -> bool {
         matches!(self, Self::UnknownOpcode(_) | Self::UnknownValue(..))
@@ -52,7 +52,7 @@ impl Fault {
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for DecodeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::UnknownOpcode(op) => write!(f, "unknown opcode {}", op.0),
@@ -74,26 +74,26 @@ impl<'a> Binary<'a> {
     ///
     /// On a fault, `visit` has seen the operands before the faulty one.
     #[inline]
-    pub fn walk(&self, inst: Inst<'a>, mut visit: impl FnMut(Operand<'a>)) -> Result<(), Fault> {
+    pub fn walk(&self, inst: Inst<'a>, mut visit: impl FnMut(Operand<'a>)) -> Result<(), DecodeError> {
         inst.leading_ids().chunks(1).for_each(|words| visit(Operand { kind: Kind::IdRef, words }));
         self.walk_rest(inst, visit)
     }
 
     /// The same for those after the [leading ids](Inst::leading_ids), which a hot loop can take more cheaply.
     #[inline(always)]
-    pub fn walk_rest(&self, inst: Inst<'a>, visit: impl FnMut(Operand<'a>)) -> Result<(), Fault> {
+    pub fn walk_rest(&self, inst: Inst<'a>, visit: impl FnMut(Operand<'a>)) -> Result<(), DecodeError> {
         if inst.has_only_leading_ids() { Ok(()) } else { self.decode(inst, visit) }
     }
 
-    fn decode(&self, inst: Inst<'a>, visit: impl FnMut(Operand<'a>)) -> Result<(), Fault> {
+    fn decode(&self, inst: Inst<'a>, visit: impl FnMut(Operand<'a>)) -> Result<(), DecodeError> {
         let skipped = inst.leading_ids().len();
         let mut walker = Walker { binary: self, inst, rest: &inst.operands()[skipped..], visit };
         walker.operands(&own_operands(inst.op())?[skipped..])?;
-        if walker.rest.is_empty() { Ok(()) } else { Err(Fault::Excess(walker.rest.len())) }
+        if walker.rest.is_empty() { Ok(()) } else { Err(DecodeError::Excess(walker.rest.len())) }
     }
 
     /// Shows `visit` the position among the words of `inst` of each id, its result type and result id included.
-    pub fn id_positions(&self, inst: Inst<'a>, mut visit: impl FnMut(usize)) -> Result<(), Fault> {
+    pub fn id_positions(&self, inst: Inst<'a>, mut visit: impl FnMut(usize)) -> Result<(), DecodeError> {
         let mut at = 1 + inst.op().results() as usize;
         (1..at).for_each(&mut visit);
         self.walk(inst, |operand| {
@@ -119,19 +119,19 @@ impl<'a> Binary<'a> {
     }
 
     /// The type of the `LiteralContextDependentNumber` operands in `inst`.
-    pub fn literal_type(&self, inst: Inst<'a>) -> Result<NumberType, Fault> {
-        let id = *inst.words.get(1).ok_or(Fault::Missing(Kind::IdRef))?;
+    pub fn literal_type(&self, inst: Inst<'a>) -> Result<NumberType, DecodeError> {
+        let id = *inst.words.get(1).ok_or(DecodeError::Missing(Kind::IdRef))?;
         let ty = match inst.op() {
             Op::Switch => self.definition(id).and_then(Inst::result_type),
             _ => Some(id),
         };
-        ty.and_then(|ty| self.number_type(ty)).ok_or(Fault::NotNumeric(id))
+        ty.and_then(|ty| self.number_type(ty)).ok_or(DecodeError::NotNumeric(id))
     }
 }
 
 #[inline]
-fn own_operands(op: Op) -> Result<&'static [OperandSpec], Fault> {
-    Ok(&op.entry().ok_or(Fault::UnknownOpcode(op))?.operands()[op.results() as usize..])
+fn own_operands(op: Op) -> Result<&'static [OperandSpec], DecodeError> {
+    Ok(&op.entry().ok_or(DecodeError::UnknownOpcode(op))?.operands()[op.results() as usize..])
 }
 
 struct Walker<'a, 'b, V> {
@@ -143,7 +143,7 @@ struct Walker<'a, 'b, V> {
 
 impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
     #[inline(always)]
-    fn operands(&mut self, specs: &[OperandSpec]) -> Result<(), Fault> {
+    fn operands(&mut self, specs: &[OperandSpec]) -> Result<(), DecodeError> {
         for &OperandSpec { kind, quantifier } in specs {
             let mut required = quantifier == Quantifier::One;
             while required || !self.rest.is_empty() {
@@ -164,18 +164,20 @@ impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
     }
 
     #[inline]
-    fn take(&mut self, kind: Kind, len: usize) -> Result<(), Fault> {
-        let (words, rest) = self.rest.split_at_checked(len).ok_or(Fault::Missing(kind))?;
+    fn take(&mut self, kind: Kind, len: usize) -> Result<(), DecodeError> {
+        let (words, rest) = self.rest.split_at_checked(len).ok_or(DecodeError::Missing(kind))?;
         self.rest = rest;
         (self.visit)(Operand { kind, words });
         Ok(())
     }
 
     #[inline(never)]
-    fn operand(&mut self, kind: Kind) -> Result<(), Fault> {
-        let word = *self.rest.first().ok_or(Fault::Missing(kind))?;
+    fn operand(&mut self, kind: Kind) -> Result<(), DecodeError> {
+        let word = *self.rest.first().ok_or(DecodeError::Missing(kind))?;
         match (kind, kind.category()) {
-            (Kind::LiteralString, _) => self.take(kind, string_len(self.rest).ok_or(Fault::Missing(kind))?),
+            (Kind::LiteralString, _) => {
+                self.take(kind, string_len(self.rest).ok_or(DecodeError::Missing(kind))?)
+            }
             (Kind::LiteralContextDependentNumber, _) => {
                 self.take(kind, self.binary.literal_type(self.inst)?.words())
             }
@@ -183,7 +185,8 @@ impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
             (Kind::LiteralSpecConstantOpInteger, _) => {
                 // Refusing the operation itself here bounds the recursion.
                 let op = u16::try_from(word).map(Op).ok().filter(|&op| op != Op::SpecConstantOp);
-                let specs = op.and_then(|op| own_operands(op).ok()).ok_or(Fault::UnknownValue(kind, word))?;
+                let specs =
+                    op.and_then(|op| own_operands(op).ok()).ok_or(DecodeError::UnknownValue(kind, word))?;
                 self.take(kind, 1)?;
                 self.operands(specs)
             }
@@ -204,7 +207,7 @@ impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
             }
             _ => {
                 if let Some(flag) = kind.flags(word).find_map(Result::err) {
-                    return Err(Fault::UnknownValue(kind, flag));
+                    return Err(DecodeError::UnknownValue(kind, flag));
                 }
                 self.take(kind, 1)?;
                 kind.flags(word).flatten().try_for_each(|flag| self.operands(flag.operands()))
@@ -212,10 +215,10 @@ impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
         }
     }
 
-    fn extended(&mut self, number: u32) -> Result<(), Fault> {
+    fn extended(&mut self, number: u32) -> Result<(), DecodeError> {
         let kind = Kind::LiteralExtInstInteger;
         let set = self.inst.words[self.inst.words.len() - self.rest.len() - 1];
-        let import = self.binary.import(set).ok_or(Fault::NotAnImport(set))?;
+        let import = self.binary.import(set).ok_or(DecodeError::NotAnImport(set))?;
         // A non-semantic instruction takes only ids, and a later version of its set may add more of them.
         if import.non_semantic {
             return self.take(kind, 1);
@@ -223,13 +226,13 @@ impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
         let entry = import
             .set
             .and_then(|set| set.table().by_value(number))
-            .ok_or(Fault::UnknownValue(kind, number))?;
+            .ok_or(DecodeError::UnknownValue(kind, number))?;
         self.take(kind, 1)?;
         self.operands(entry.operands())?;
-        if self.rest.is_empty() { Ok(()) } else { Err(Fault::Excess(self.rest.len())) }
+        if self.rest.is_empty() { Ok(()) } else { Err(DecodeError::Excess(self.rest.len())) }
     }
 }
 
-fn enumerant(kind: Kind, value: u32) -> Result<&'static Entry, Fault> {
-    kind.table().by_value(value).ok_or(Fault::UnknownValue(kind, value))
+fn enumerant(kind: Kind, value: u32) -> Result<&'static Entry, DecodeError> {
+    kind.table().by_value(value).ok_or(DecodeError::UnknownValue(kind, value))
 }

@@ -1,12 +1,12 @@
 //! The effect of each extended instruction.
 
 use super::Effect::*;
-use super::Row::{self, Is, Lanewise};
+use super::EffectEntry::{self, Is, Lanewise};
 use crate::grammar::{
     AmdExplicitVertex, AmdGcnShader, AmdShaderBallot, AmdTrinaryMinMax, ExtSet, Glsl, Import, OpenCl,
 };
 
-pub(super) fn row(import: Import, number: u32) -> Option<Row> {
+pub(super) fn row(import: Import, number: u32) -> Option<EffectEntry> {
     match import.set {
         Some(ExtSet::Glsl) => glsl(Glsl(number)),
         Some(ExtSet::OpenCl) => opencl(OpenCl(number)),
@@ -18,7 +18,7 @@ pub(super) fn row(import: Import, number: u32) -> Option<Row> {
             Is(Convergent) => SwizzleInvocationsAMD SwizzleInvocationsMaskedAMD WriteInvocationAMD MbcntAMD;
         },
         Some(ExtSet::AmdExplicitVertex) => classify! { AmdExplicitVertex(number), AmdExplicitVertex:
-            Is(Guarded) => InterpolateAtVertexAMD;
+            Is(NotSpeculatable) => InterpolateAtVertexAMD;
         },
         Some(ExtSet::AmdTrinaryMinMax) => classify! { AmdTrinaryMinMax(number), AmdTrinaryMinMax:
             Lanewise => FMin3AMD UMin3AMD SMin3AMD FMax3AMD UMax3AMD SMax3AMD FMid3AMD UMid3AMD SMid3AMD;
@@ -29,7 +29,7 @@ pub(super) fn row(import: Import, number: u32) -> Option<Row> {
     }
 }
 
-pub(super) fn glsl(inst: Glsl) -> Option<Row> {
+pub(super) fn glsl(inst: Glsl) -> Option<EffectEntry> {
     classify! { inst, Glsl:
         Lanewise =>
             Round RoundEven Trunc FAbs SAbs FSign SSign Floor Ceil Fract Radians Degrees Sin Cos Tan Asin
@@ -40,7 +40,7 @@ pub(super) fn glsl(inst: Glsl) -> Option<Row> {
             ModfStruct FrexpStruct Length Distance Cross Normalize FaceForward Reflect Refract PackSnorm4x8
             PackUnorm4x8 PackSnorm2x16 PackUnorm2x16 PackHalf2x16 PackDouble2x32 UnpackSnorm2x16
             UnpackUnorm2x16 UnpackHalf2x16 UnpackSnorm4x8 UnpackUnorm4x8 UnpackDouble2x32;
-        Is(Guarded) =>
+        Is(NotSpeculatable) =>
             Determinant MatrixInverse InterpolateAtCentroid InterpolateAtSample InterpolateAtOffset;
         Is(Writes) =>
             Modf Frexp;
@@ -49,7 +49,7 @@ pub(super) fn glsl(inst: Glsl) -> Option<Row> {
     }
 }
 
-pub(super) fn opencl(inst: OpenCl) -> Option<Row> {
+pub(super) fn opencl(inst: OpenCl) -> Option<EffectEntry> {
     classify! { inst, OpenCl:
         Lanewise =>
             acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt ceil copysign cos cosh

@@ -46,7 +46,7 @@ pub enum Effect {
     Pure,
     /// A function of its operands, or of memory that never changes, that is costly or has undefined
     /// behaviour on some of them.
-    Guarded,
+    NotSpeculatable,
     /// It has no side effect, but its result depends on which invocations are active.
     Convergent,
     /// It reads state that can change, and writes none.
@@ -62,18 +62,18 @@ pub enum Effect {
 
 /// What the tables hold for an instruction.
 #[derive(Clone, Copy)]
-enum Row {
+enum EffectEntry {
     /// It is pure, and works on each lane of a vector separately.
     Lanewise,
     Is(Effect),
 }
 
-impl Row {
+impl EffectEntry {
     #[inline]
-    fn effect(row: Option<Row>) -> Effect {
+    fn effect(row: Option<EffectEntry>) -> Effect {
         match row {
-            Some(Row::Lanewise) => Effect::Pure,
-            Some(Row::Is(effect)) => effect,
+            Some(EffectEntry::Lanewise) => Effect::Pure,
+            Some(EffectEntry::Is(effect)) => effect,
             None => Effect::Opaque,
         }
     }
@@ -83,25 +83,25 @@ impl Effect {
     /// The effect of an opcode. That of `OpExtInst` is opaque: see [`Effect::of_extended`].
     #[inline]
     pub fn of(op: Op) -> Effect {
-        Row::effect(opcodes::row(op))
+        EffectEntry::effect(opcodes::row(op))
     }
 
     /// The effect of the instruction with this number in an imported set.
     #[inline]
     pub fn of_extended(import: Import, number: u32) -> Effect {
-        Row::effect(extended::row(import, number))
+        EffectEntry::effect(extended::row(import, number))
     }
 
     /// Whether the instruction may go once its result is unused.
     #[inline]
     pub fn may_delete(self) -> bool {
-        matches!(self, Self::Pure | Self::Guarded | Self::Convergent | Self::Reads | Self::Allocates)
+        matches!(self, Self::Pure | Self::NotSpeculatable | Self::Convergent | Self::Reads | Self::Allocates)
     }
 
     /// Whether an equal instruction that dominates it may take its place.
     #[inline]
     pub fn may_merge(self) -> bool {
-        matches!(self, Self::Pure | Self::Guarded)
+        matches!(self, Self::Pure | Self::NotSpeculatable)
     }
 
     /// Whether it may be executed on paths that did not execute it.
@@ -186,5 +186,5 @@ pub fn is_lanewise(operation: Operation) -> bool {
         Operation::Glsl(inst) => extended::glsl(inst),
         Operation::OpenCl(inst) => extended::opencl(inst),
     };
-    matches!(row, Some(Row::Lanewise))
+    matches!(row, Some(EffectEntry::Lanewise))
 }

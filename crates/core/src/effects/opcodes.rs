@@ -1,11 +1,11 @@
 //! The effect of each opcode.
 
 use super::Effect::*;
-use super::Row::{self, Is, Lanewise};
+use super::EffectEntry::{self, Is, Lanewise};
 use crate::grammar::{Class, Op};
 
 /// The answers of [`listed`] for the opcodes that need no extension, which cost one load this way.
-static COMMON: [Option<Row>; 512] = {
+static COMMON: [Option<EffectEntry>; 512] = {
     let mut rows = [None; 512];
     let mut op = 0;
     while op < rows.len() {
@@ -16,7 +16,7 @@ static COMMON: [Option<Row>; 512] = {
 };
 
 #[inline]
-pub(super) fn row(op: Op) -> Option<Row> {
+pub(super) fn row(op: Op) -> Option<EffectEntry> {
     match COMMON.get(op.0 as usize) {
         Some(&Some(row)) => Some(row),
         _ => listed(op).or_else(|| of_class(op.class()?)),
@@ -24,7 +24,7 @@ pub(super) fn row(op: Op) -> Option<Row> {
 }
 
 /// A class stands for its members only where that is safe for any that a later grammar adds.
-fn of_class(class: Class) -> Option<Row> {
+fn of_class(class: Class) -> Option<EffectEntry> {
     classify! { class, Class:
         Is(Declaration) => Annotation ConstantCreation Debug ModeSetting TypeDeclaration;
         Is(Convergent) => Derivative;
@@ -33,7 +33,7 @@ fn of_class(class: Class) -> Option<Row> {
     }
 }
 
-const fn listed(op: Op) -> Option<Row> {
+const fn listed(op: Op) -> Option<EffectEntry> {
     classify! { op, Op:
         Is(Declaration) =>
             Extension ExtInstImport ConditionalExtensionINTEL SamplerImageAddressingModeNV Function
@@ -73,7 +73,7 @@ const fn listed(op: Op) -> Option<Row> {
             FDot2MixAcc16VALVE FDot4MixAcc32VALVE
             SampledImage Image ImageSparseTexelsResident ConvertPtrToU PtrCastToGeneric PtrEqual PtrNotEqual
             CooperativeMatrixLengthKHR CooperativeMatrixLengthNV;
-        Is(Guarded) =>
+        Is(NotSpeculatable) =>
             UDiv SDiv UMod SRem SMod ConvertFToU ConvertFToS VectorExtractDynamic VectorInsertDynamic
             MatrixTimesMatrix BitcastExtractEXT BitCastArrayQCOM ExtractSubArrayQCOM
             // Pointers and handles.

@@ -32,7 +32,7 @@ impl Conversion {
             Op::ConvertFToU | Op::ConvertFToS => {
                 let x = decode_float(bits, from);
                 if x.is_nan() && !self.saturates {
-                    return Err(Failure::UndefinedBehaviour);
+                    return Err(Failure::UndefinedBehavior);
                 }
                 self.integer(self.whole(x) as i128, self.op == Op::ConvertFToS)
             }
@@ -48,7 +48,7 @@ impl Conversion {
                 let rounded = decode_float(nearest, to);
                 Ok(self.direct(nearest, rounded > x, rounded < x))
             }
-            _ => Err(Failure::Unmodelled),
+            _ => Err(Failure::Unmodeled),
         }
     }
 
@@ -66,7 +66,7 @@ impl Conversion {
         let least = if signed { -i128::from(sign_bit(width)) } else { 0 };
         let clamped = n.clamp(least, least + i128::from(truncate(u64::MAX, width)));
         if clamped != n && !self.saturates && matches!(self.from, ScalarType::Float(_)) {
-            return Err(Failure::UndefinedBehaviour);
+            return Err(Failure::UndefinedBehavior);
         }
         Ok(truncate(if self.saturates { clamped } else { n } as u64, width))
     }

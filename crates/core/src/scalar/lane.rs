@@ -48,7 +48,7 @@ impl LaneFunction {
     }
 
     /// One lane of the result, from the zero-extended bits of that lane of each operand. A scalar
-    /// operand serves every lane, and unused places are ignored. It never fails as `Unmodelled`.
+    /// operand serves every lane, and unused places are ignored. It never fails as `Unmodeled`.
     #[inline]
     pub fn apply(&self, operands: [u64; Self::MAX_OPERANDS]) -> Result<u64, Failure> {
         (self.body)(&operands, self.widths)
@@ -100,13 +100,13 @@ pub struct Place {
 
 /// The definition of one operation, for any widths.
 #[derive(Clone, Copy)]
-pub(super) struct Row {
+pub(super) struct Semantics {
     pub result: Place,
     pub operands: &'static [Place],
     pub body: Body,
 }
 
-impl Row {
+impl Semantics {
     pub fn bind(
         self,
         result: ScalarType,
@@ -114,7 +114,7 @@ impl Row {
     ) -> Option<LaneFunction> {
         let mut shared = None;
         let mut width = |place: Place, ty: ScalarType| {
-            (place.sort.admits(ty) && ty.is_modelled() && (!place.tied || *shared.get_or_insert(ty) == ty))
+            (place.sort.admits(ty) && ty.is_modeled() && (!place.tied || *shared.get_or_insert(ty) == ty))
                 .then_some(ty.width())
         };
         if operands.len() != self.operands.len() {
@@ -189,7 +189,7 @@ impl<T: Lane> Lane for AnyWidth<T> {
     }
 }
 
-/// A `match` from the named constants of `$ty` to their [`Row`]s.
+/// A `match` from the named constants of `$ty` to their [`Semantics`]s.
 ///
 /// Each group opens with a signature. Its bodies see the parameters and `$widths`, and fail with `?`.
 macro_rules! rows {
@@ -202,7 +202,7 @@ macro_rules! rows {
         }
     };
     (@row $widths:ident ($($name:ident: $operand:ty),+) $result:ty, $body:expr) => {
-        Row {
+        Semantics {
             result: <$result as Lane>::PLACE,
             operands: &[$(<$operand as Lane>::PLACE),+],
             body: |bits, $widths| {

@@ -15,7 +15,7 @@ struct Matrix {
 pub(super) fn evaluate(operation: Operation, result: Shape, operands: &[Value]) -> Result<Value, Failure> {
     use Operation::{Core, Glsl as G, OpenCl as Cl};
 
-    let ScalarType::Float(width) = result.scalar else { return Err(Failure::Unmodelled) };
+    let ScalarType::Float(width) = result.scalar else { return Err(Failure::Unmodeled) };
     let mut matrices = [Matrix::default(); 3];
     require(operands.len() <= matrices.len())?;
     for (matrix, Value { shape, lanes }) in matrices.iter_mut().zip(operands) {
@@ -66,7 +66,7 @@ pub(super) fn evaluate(operation: Operation, result: Shape, operands: &[Value]) 
             let along = eta * cosine + libm::sqrt(k);
             incident.zip(normal, |i, n| if k < 0.0 { 0.0 } else { eta * i - along * n })?
         }
-        _ => return Err(Failure::Unmodelled),
+        _ => return Err(Failure::Unmodeled),
     };
     require(matrix.size() == (result.rows.into(), result.columns.into()))?;
     Ok(Value::from_fn(result, |at| encode_float(matrix.cells[at], width)))

@@ -62,16 +62,16 @@ pub enum Failure {
     /// `OpUndef` in its place: other lanes may be defined, and `FMin` of a NaN is still one of its operands.
     UndefinedValue,
     /// Executing it is an error.
-    UndefinedBehaviour,
+    UndefinedBehavior,
     /// The operation has no definition here, or the operands do not suit it.
-    Unmodelled,
+    Unmodeled,
 }
 
 /// The result of `operation`, given its id operands.
 ///
 /// An integer dot product takes scalars as four packed bytes, which is the only packed format.
 pub fn evaluate(operation: Operation, result: Shape, operands: &[Value]) -> Result<Value, Failure> {
-    require(result.is_modelled() && operands.iter().all(Value::is_modelled))?;
+    require(result.is_modeled() && operands.iter().all(Value::is_modeled))?;
     match tables::single(operation) {
         Some(row) => each_lane(row, operation, result, operands),
         None => whole::evaluate(operation, result, operands),
@@ -88,8 +88,8 @@ pub fn evaluate_pair(
     results: [Shape; 2],
     operands: &[Value],
 ) -> Result<[Value; 2], Failure> {
-    require(results.iter().all(|result| result.is_modelled()) && operands.iter().all(Value::is_modelled))?;
-    let [first, second] = tables::pair(operation).ok_or(Failure::Unmodelled)?;
+    require(results.iter().all(|result| result.is_modeled()) && operands.iter().all(Value::is_modeled))?;
+    let [first, second] = tables::pair(operation).ok_or(Failure::Unmodeled)?;
     Ok([
         each_lane(first, operation, results[0], operands)?,
         each_lane(second, operation, results[1], operands)?,
@@ -123,13 +123,13 @@ pub fn takes_scalar(operation: Operation, position: usize) -> bool {
 }
 
 fn each_lane(
-    row: lane::Row,
+    row: lane::Semantics,
     operation: Operation,
     result: Shape,
     operands: &[Value],
 ) -> Result<Value, Failure> {
     let function = row.bind(result.scalar, operands.iter().map(|operand| operand.shape.scalar));
-    let function = function.ok_or(Failure::Unmodelled)?;
+    let function = function.ok_or(Failure::Unmodeled)?;
     let takes_matrices =
         matches!(operation, Operation::Core(Op::MatrixTimesScalar | Op::Select | Op::CopyObject));
     require(takes_matrices || result.columns == 1)?;
@@ -156,7 +156,7 @@ fn each_lane(
 }
 
 fn require(well_typed: bool) -> Result<(), Failure> {
-    if well_typed { Ok(()) } else { Err(Failure::Unmodelled) }
+    if well_typed { Ok(()) } else { Err(Failure::Unmodeled) }
 }
 
 #[inline]

@@ -4,13 +4,13 @@
 
 use std::f64::consts::PI;
 
-use super::lane::{AnyWidth, Bits, FloatBits, Lane, Row};
+use super::lane::{AnyWidth, Bits, FloatBits, Lane, Semantics};
 use super::number::{decode_float, encode_float, power_of_two, sign_bit, sign_extend, truncate};
 use super::tables::{fused, max, min, smooth_step, unordered};
 use super::{Failure, defined_unless};
 use crate::grammar::OpenCl;
 
-pub(super) fn exact(inst: OpenCl) -> Option<Row> {
+pub(super) fn exact(inst: OpenCl) -> Option<Semantics> {
     rows! { inst, OpenCl, widths:
         (x: u64) -> u64 {
             u_abs => x,
@@ -109,7 +109,7 @@ pub(super) fn exact(inst: OpenCl) -> Option<Row> {
 }
 
 /// The functions for which devices have an error bound or a choice.
-pub(super) fn approximate(inst: OpenCl) -> Option<Row> {
+pub(super) fn approximate(inst: OpenCl) -> Option<Semantics> {
     rows! { inst, OpenCl, widths:
         (x: f64) -> f64 {
             acos => libm::acos(x),
@@ -176,7 +176,7 @@ pub(super) fn approximate(inst: OpenCl) -> Option<Row> {
 }
 
 /// What the functions with a pointer operand return, and what they store through it.
-pub(super) fn pair(inst: OpenCl) -> (Option<Row>, Option<Row>) {
+pub(super) fn pair(inst: OpenCl) -> (Option<Semantics>, Option<Semantics>) {
     let returned = rows! { inst, OpenCl, widths:
         (x: f64) -> f64 {
             fract => fraction(x, widths.result),

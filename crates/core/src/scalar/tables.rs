@@ -2,16 +2,16 @@
 
 use std::f64::consts::PI;
 
-use super::lane::{AnyWidth, Bits, FloatBits, Lane, Row};
+use super::lane::{AnyWidth, Bits, FloatBits, Lane, Semantics};
 use super::number::{float_format, narrow, power_of_two, sign_bit, sign_extend, smallest_normal, truncate};
 use super::{Failure, Operation, defined_unless, opencl};
 use crate::grammar::{Glsl, Op};
 
-pub(super) fn single(operation: Operation) -> Option<Row> {
+pub(super) fn single(operation: Operation) -> Option<Semantics> {
     exact(operation).or_else(|| approximate(operation))
 }
 
-pub(super) fn exact(operation: Operation) -> Option<Row> {
+pub(super) fn exact(operation: Operation) -> Option<Semantics> {
     match operation {
         Operation::Core(op) => exact_core(op),
         Operation::Glsl(inst) => exact_glsl(inst),
@@ -19,7 +19,7 @@ pub(super) fn exact(operation: Operation) -> Option<Row> {
     }
 }
 
-fn exact_core(op: Op) -> Option<Row> {
+fn exact_core(op: Op) -> Option<Semantics> {
     rows! { op, Op, widths:
         (a: u64) -> u64 {
             SNegate => a.wrapping_neg(),
@@ -30,8 +30,8 @@ fn exact_core(op: Op) -> Option<Row> {
             IAdd => a.wrapping_add(b),
             ISub => a.wrapping_sub(b),
             IMul => a.wrapping_mul(b),
-            UDiv => a.checked_div(b).ok_or(Failure::UndefinedBehaviour)?,
-            UMod => a.checked_rem(b).ok_or(Failure::UndefinedBehaviour)?,
+            UDiv => a.checked_div(b).ok_or(Failure::UndefinedBehavior)?,
+            UMod => a.checked_rem(b).ok_or(Failure::UndefinedBehavior)?,
             BitwiseOr => a | b,
             BitwiseXor => a ^ b,
             BitwiseAnd => a & b,
@@ -164,7 +164,7 @@ fn exact_core(op: Op) -> Option<Row> {
     }
 }
 
-fn exact_glsl(inst: Glsl) -> Option<Row> {
+fn exact_glsl(inst: Glsl) -> Option<Semantics> {
     rows! { inst, Glsl, widths:
         (x: u64) -> i64 {
             FindILsb => highest_bit(x & x.wrapping_neg()),
@@ -218,7 +218,7 @@ fn exact_glsl(inst: Glsl) -> Option<Row> {
 }
 
 /// The operations for which devices have an error bound or a choice.
-fn approximate(operation: Operation) -> Option<Row> {
+fn approximate(operation: Operation) -> Option<Semantics> {
     match operation {
         Operation::Core(op) => rows! { op, Op, widths:
             (a: f64, b: f64) -> f64 {
@@ -283,7 +283,7 @@ fn approximate(operation: Operation) -> Option<Row> {
 }
 
 /// The operations that give two results, one by one.
-pub(super) fn pair(operation: Operation) -> Option<[Row; 2]> {
+pub(super) fn pair(operation: Operation) -> Option<[Semantics; 2]> {
     let (first, second) = match operation {
         Operation::Core(op) => (
             rows! { op, Op, widths:
@@ -329,7 +329,7 @@ pub(super) fn pair(operation: Operation) -> Option<[Row; 2]> {
 #[inline]
 fn divide(a: i64, b: i64, width: u8) -> Result<(i64, i64), Failure> {
     let overflows = b == -1 && a == sign_extend(sign_bit(width), width);
-    if b == 0 || overflows { Err(Failure::UndefinedBehaviour) } else { Ok((a / b, a % b)) }
+    if b == 0 || overflows { Err(Failure::UndefinedBehavior) } else { Ok((a / b, a % b)) }
 }
 
 #[inline]
@@ -355,7 +355,7 @@ fn highest_bit(x: u64) -> i64 {
 /// `x` rounded towards zero, which must lie from `low` up to but not including `high`.
 #[inline]
 fn whole_within(x: f64, low: f64, high: f64) -> Result<f64, Failure> {
-    Some(libm::trunc(x)).filter(|whole| (low..high).contains(whole)).ok_or(Failure::UndefinedBehaviour)
+    Some(libm::trunc(x)).filter(|whole| (low..high).contains(whole)).ok_or(Failure::UndefinedBehavior)
 }
 
 /// At 16 bits the sum is exact in `f64`, unless one term is too small to bring the other near a tie.

@@ -23,7 +23,7 @@ impl ScalarType {
         }
     }
 
-    pub(super) fn is_modelled(self) -> bool {
+    pub(super) fn is_modeled(self) -> bool {
         matches!(self, Self::Bool | Self::Int(8 | 16 | 32 | 64) | Self::Float(16 | 32 | 64))
     }
 }
@@ -61,8 +61,8 @@ impl Shape {
         usize::from(self.rows) * usize::from(self.columns)
     }
 
-    pub(super) fn is_modelled(self) -> bool {
-        self.scalar.is_modelled() && (1..=Value::MAX_LANES).contains(&self.lanes())
+    pub(super) fn is_modeled(self) -> bool {
+        self.scalar.is_modeled() && (1..=Value::MAX_LANES).contains(&self.lanes())
     }
 }
 
@@ -115,7 +115,7 @@ impl Value {
         self.lanes.iter().copied().take(self.shape.lanes())
     }
 
-    pub(super) fn is_modelled(&self) -> bool {
-        self.shape.is_modelled() && self.used().all(|bits| bits == truncate(bits, self.shape.scalar.width()))
+    pub(super) fn is_modeled(&self) -> bool {
+        self.shape.is_modeled() && self.used().all(|bits| bits == truncate(bits, self.shape.scalar.width()))
     }
 }

@@ -33,7 +33,7 @@ impl Sign {
 #[derive(Clone, Copy)]
 enum Field {
     Half,
-    Normalised(Sign),
+    Normalized(Sign),
 }
 
 pub(super) fn is_exact(operation: Operation) -> bool {
@@ -48,7 +48,7 @@ pub(super) fn is_exact(operation: Operation) -> bool {
 }
 
 pub(super) fn evaluate(operation: Operation, result: Shape, operands: &[Value]) -> Result<Value, Failure> {
-    use Field::{Half, Normalised};
+    use Field::{Half, Normalized};
     use Operation::{Core, Glsl as G, OpenCl as Cl};
 
     if let Core(op) = operation
@@ -59,7 +59,7 @@ pub(super) fn evaluate(operation: Operation, result: Shape, operands: &[Value]) 
             (Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat, [a, b, accumulator]) => {
                 integer_dot(signs, result, [a, b], Some(accumulator))
             }
-            _ => Err(Failure::Unmodelled),
+            _ => Err(Failure::Unmodeled),
         };
     }
     let value = match (operation, operands) {
@@ -90,15 +90,15 @@ pub(super) fn evaluate(operation: Operation, result: Shape, operands: &[Value]) 
             defined_unless(double.has_nan() || double.has_infinity(), double)?
         }
         (G(Glsl::PackHalf2x16), [vector]) => pack(vector, 2, Half)?,
-        (G(Glsl::PackSnorm2x16), [vector]) => pack(vector, 2, Normalised(Signed))?,
-        (G(Glsl::PackUnorm2x16), [vector]) => pack(vector, 2, Normalised(Unsigned))?,
-        (G(Glsl::PackSnorm4x8), [vector]) => pack(vector, 4, Normalised(Signed))?,
-        (G(Glsl::PackUnorm4x8), [vector]) => pack(vector, 4, Normalised(Unsigned))?,
+        (G(Glsl::PackSnorm2x16), [vector]) => pack(vector, 2, Normalized(Signed))?,
+        (G(Glsl::PackUnorm2x16), [vector]) => pack(vector, 2, Normalized(Unsigned))?,
+        (G(Glsl::PackSnorm4x8), [vector]) => pack(vector, 4, Normalized(Signed))?,
+        (G(Glsl::PackUnorm4x8), [vector]) => pack(vector, 4, Normalized(Unsigned))?,
         (G(Glsl::UnpackHalf2x16), [word]) => unpack(word, 2, Half)?,
-        (G(Glsl::UnpackSnorm2x16), [word]) => unpack(word, 2, Normalised(Signed))?,
-        (G(Glsl::UnpackUnorm2x16), [word]) => unpack(word, 2, Normalised(Unsigned))?,
-        (G(Glsl::UnpackSnorm4x8), [word]) => unpack(word, 4, Normalised(Signed))?,
-        (G(Glsl::UnpackUnorm4x8), [word]) => unpack(word, 4, Normalised(Unsigned))?,
+        (G(Glsl::UnpackSnorm2x16), [word]) => unpack(word, 2, Normalized(Signed))?,
+        (G(Glsl::UnpackUnorm2x16), [word]) => unpack(word, 2, Normalized(Unsigned))?,
+        (G(Glsl::UnpackSnorm4x8), [word]) => unpack(word, 4, Normalized(Signed))?,
+        (G(Glsl::UnpackUnorm4x8), [word]) => unpack(word, 4, Normalized(Unsigned))?,
         (Cl(OpenCl::select), [a, b, condition]) => select(a, b, condition)?,
         (Cl(OpenCl::shuffle), [a, mask]) => shuffle(&[a], mask)?,
         (Cl(OpenCl::shuffle2), [a, b, mask]) => shuffle(&[a, b], mask)?,
@@ -113,7 +113,7 @@ fn position(vector: &Value, index: &Value) -> Result<usize, Failure> {
         vector.shape.columns == 1 && matches!(index.shape, Shape { scalar: Int(_), rows: 1, columns: 1 }),
     )?;
     let inside = index.lanes[0] < vector.shape.rows.into();
-    inside.then_some(index.lanes[0] as usize).ok_or(Failure::UndefinedBehaviour)
+    inside.then_some(index.lanes[0] as usize).ok_or(Failure::UndefinedBehavior)
 }
 
 /// A scalar condition holds if it is not zero, but a vector's lane only if its highest bit is set.
@@ -154,13 +154,13 @@ fn pack(vector: &Value, count: u8, field: Field) -> Result<Value, Failure> {
         let x = decode_float(vector.lanes[at], 32);
         match field {
             Field::Half => encode_float(x, 16),
-            Field::Normalised(sign) => {
+            Field::Normalized(sign) => {
                 let clamped = x.clamp(if sign == Signed { -1.0 } else { 0.0 }, 1.0);
                 libm::roundeven(clamped * sign.limits(width).1 as f64) as i64 as u64
             }
         }
     });
-    defined_unless(matches!(field, Field::Normalised(_)) && vector.has_nan(), bitcast(&fields, WORD)?)
+    defined_unless(matches!(field, Field::Normalized(_)) && vector.has_nan(), bitcast(&fields, WORD)?)
 }
 
 fn unpack(word: &Value, count: u8, field: Field) -> Result<Value, Failure> {
@@ -169,7 +169,7 @@ fn unpack(word: &Value, count: u8, field: Field) -> Result<Value, Failure> {
     let fields = bitcast(word, Shape::vector(Int(width), count))?.lanes;
     let read = |bits| match field {
         Field::Half => decode_float(bits, 16),
-        Field::Normalised(sign) => (sign.read(bits, width) as f64 / sign.limits(width).1 as f64).max(-1.0),
+        Field::Normalized(sign) => (sign.read(bits, width) as f64 / sign.limits(width).1 as f64).max(-1.0),
     };
     Ok(Value::from_fn(Shape::vector(Float(32), count), |at| encode_float(read(fields[at]), 32)))
 }
@@ -194,7 +194,7 @@ fn integer_dot(
         shape => require(shape.rows > 1 && shape.columns == 1).map(|()| *vector),
     };
     let (a, b) = (unpacked(vectors[0])?, unpacked(vectors[1])?);
-    let (Int(from), Int(to)) = (a.shape.scalar, result.scalar) else { return Err(Failure::Unmodelled) };
+    let (Int(from), Int(to)) = (a.shape.scalar, result.scalar) else { return Err(Failure::Unmodeled) };
     require(vectors[0].shape == vectors[1].shape && from <= to && result.lanes() == 1)?;
     let factors = a.used().zip(b.used()).map(|(a, b)| (signs[0].read(a, from), signs[1].read(b, from)));
     let Some(accumulator) = accumulator else {

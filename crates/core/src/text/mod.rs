@@ -12,8 +12,8 @@
 
 mod assemble;
 mod disassemble;
+mod escaped;
 mod hex;
-mod inert;
 mod input;
 mod literal;
 mod saved;
@@ -22,7 +22,7 @@ pub use assemble::{
     AssembleOptions, GENERATOR, SourceMap, assemble, assemble_bytes, assemble_mapped, declared_env,
 };
 pub use disassemble::{DisassembleOptions, disassemble, disassemble_bytes, quoter, quoter_with};
-pub use inert::{inert, one_line};
+pub use escaped::{escaped, one_line};
 pub use input::Input;
 pub use literal::parse_number;
 pub use saved::{decode, to_utf8};

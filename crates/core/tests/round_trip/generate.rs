@@ -4,7 +4,7 @@ use spirel_core::Version;
 use spirel_core::binary::{Header, encode_string, first_word};
 use spirel_core::grammar::{Category, ExtSet, FPEncoding, Kind, Op, OperandSpec, Quantifier, Results};
 
-use crate::Dice;
+use crate::Rng;
 
 /// The declarations of every type that has literals.
 pub fn number_types() -> impl Iterator<Item = (Op, Vec<u32>)> {
@@ -31,7 +31,7 @@ pub struct Module {
 
 impl Module {
     /// The imports and types that instructions depend on, and then one instruction for each of `ops`.
-    pub fn with_ops(dice: &mut Dice, ops: impl Iterator<Item = Op>) -> Vec<u32> {
+    pub fn with_ops(rng: &mut Rng, ops: impl Iterator<Item = Op>) -> Vec<u32> {
         let mut module = Module::default();
         for set in ExtSet::all() {
             let name: Vec<u32> = encode_string(set.import_name().as_bytes()).collect();
@@ -46,7 +46,7 @@ impl Module {
                 module.selectors.push((value, declaration[0]));
             }
         }
-        ops.for_each(|op| module.add_random(dice, op));
+        ops.for_each(|op| module.add_random(rng, op));
         module.finish()
     }
 
@@ -64,85 +64,85 @@ impl Module {
         [&header.words()[..], &self.body].concat()
     }
 
-    fn add_random(&mut self, dice: &mut Dice, op: Op) {
-        let &(ty, width) = dice.pick(&self.types);
+    fn add_random(&mut self, rng: &mut Rng, op: Op) {
+        let &(ty, width) = rng.pick(&self.types);
         let mut out = Vec::new();
         match op {
-            Op::Constant | Op::SpecConstant => number(dice, width, &mut out),
+            Op::Constant | Op::SpecConstant => number(rng, width, &mut out),
             Op::Switch => {
-                let &(selector, width) = dice.pick(&self.selectors);
-                out.extend([selector, self.id(dice)]);
-                for _ in 0..dice.below(4) {
-                    number(dice, width, &mut out);
-                    out.push(self.id(dice));
+                let &(selector, width) = rng.pick(&self.selectors);
+                out.extend([selector, self.id(rng)]);
+                for _ in 0..rng.below(4) {
+                    number(rng, width, &mut out);
+                    out.push(self.id(rng));
                 }
             }
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
-                let &(id, set) = dice.pick(&self.imports);
-                let entry = dice.pick(set.table().entries());
+                let &(id, set) = rng.pick(&self.imports);
+                let entry = rng.pick(set.table().entries());
                 out.extend([id, entry.value()]);
-                self.operands(dice, entry.operands(), &mut out);
+                self.operands(rng, entry.operands(), &mut out);
             }
-            _ => self.own_operands(dice, op, &mut out),
+            _ => self.own_operands(rng, op, &mut out),
         }
         self.define(op, (op.results() == Results::Typed).then_some(ty), &out);
     }
 
-    fn id(&self, dice: &mut Dice) -> u32 {
-        1 + dice.below(self.last_id as usize) as u32
+    fn id(&self, rng: &mut Rng) -> u32 {
+        1 + rng.below(self.last_id as usize) as u32
     }
 
-    fn own_operands(&self, dice: &mut Dice, op: Op, out: &mut Vec<u32>) {
-        self.operands(dice, &op.entry().unwrap().operands()[op.results() as usize..], out);
+    fn own_operands(&self, rng: &mut Rng, op: Op, out: &mut Vec<u32>) {
+        self.operands(rng, &op.entry().unwrap().operands()[op.results() as usize..], out);
     }
 
-    fn operands(&self, dice: &mut Dice, specs: &[OperandSpec], out: &mut Vec<u32>) {
+    fn operands(&self, rng: &mut Rng, specs: &[OperandSpec], out: &mut Vec<u32>) {
         for spec in specs {
             let count = match spec.quantifier {
                 Quantifier::One => 1,
-                Quantifier::Optional => dice.below(2),
-                Quantifier::Any => dice.below(4),
+                Quantifier::Optional => rng.below(2),
+                Quantifier::Any => rng.below(4),
             };
-            (0..count).for_each(|_| self.operand(dice, spec.kind, out));
+            (0..count).for_each(|_| self.operand(rng, spec.kind, out));
             if count == 0 {
                 return;
             }
         }
     }
 
-    fn operand(&self, dice: &mut Dice, kind: Kind, out: &mut Vec<u32>) {
+    fn operand(&self, rng: &mut Rng, kind: Kind, out: &mut Vec<u32>) {
         let entries = kind.table().entries();
         match (kind, kind.category()) {
             (Kind::LiteralString, _) => {
-                let bytes: Vec<u8> = (0..dice.below(10)).map(|_| *dice.pick(b"ab_ ;\"\\\n\r%\xff")).collect();
+                let bytes: Vec<u8> = (0..rng.below(10)).map(|_| *rng.pick(b"ab_ ;\"\\\n\r%\xff")).collect();
                 out.extend(encode_string(&bytes));
             }
             (Kind::LiteralSpecConstantOpInteger, _) => {
-                let op = *dice.pick(&[Op::IAdd, Op::Select, Op::VectorShuffle, Op::CompositeInsert]);
+                let op = *rng.pick(&[Op::IAdd, Op::Select, Op::VectorShuffle, Op::CompositeInsert]);
                 out.push(op.0.into());
-                self.own_operands(dice, op, out);
+                self.own_operands(rng, op, out);
             }
-            (_, Category::Id) => out.push(self.id(dice)),
-            (_, Category::Literal) => out.push(dice.word()),
+            (_, Category::Id) => out.push(self.id(rng)),
+            (_, Category::Literal) => out.push(rng.word()),
             (_, Category::Pair(first, second)) => {
-                self.operand(dice, first, out);
-                self.operand(dice, second, out);
+                self.operand(rng, first, out);
+                self.operand(rng, second, out);
             }
             (_, Category::ValueEnum) => {
-                let entry = dice.pick(entries);
+                let entry = rng.pick(entries);
                 out.push(entry.value());
-                self.operands(dice, entry.operands(), out);
+                self.operands(rng, entry.operands(), out);
             }
             (_, Category::BitEnum) => {
-                let mask = (0..dice.below(4)).fold(0, |mask, _| mask | dice.pick(entries).value());
+                let mask = (0..rng.below(4)).fold(0, |mask, _| mask | rng.pick(entries).value());
                 out.push(mask);
-                kind.flags(mask).flatten().for_each(|flag| self.operands(dice, flag.operands(), out));
+                kind.flags(mask).flatten().for_each(|flag| self.operands(rng, flag.operands(), out));
             }
         }
     }
 }
 
 /// Its bits beyond the width are random too.
-fn number(dice: &mut Dice, width: u32, out: &mut Vec<u32>) {
-    out.extend((0..width.div_ceil(32)).map(|_| dice.word()));
+fn number(rng: &mut Rng, width: u32, out: &mut Vec<u32>) {
+    out.extend((0..width.div_ceil(32)).map(|_| rng.word()));
 }

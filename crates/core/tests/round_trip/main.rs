@@ -13,11 +13,11 @@ use spirel_core::text::{
 
 use self::generate::{Module, number_types};
 
-struct Dice(Xoshiro256PlusPlus);
+struct Rng(Xoshiro256PlusPlus);
 
-impl Dice {
-    fn new(seed: u64) -> Dice {
-        Dice(Xoshiro256PlusPlus::seed_from_u64(seed))
+impl Rng {
+    fn new(seed: u64) -> Rng {
+        Rng(Xoshiro256PlusPlus::seed_from_u64(seed))
     }
 
     /// Often with long runs of equal bits, where the edge cases are.
@@ -61,26 +61,26 @@ fn assert_lossless(words: &[u32], layout: DisassembleOptions) -> String {
 #[test]
 fn every_opcode_survives_raw_text() {
     for seed in 0..20 {
-        let mut dice = Dice::new(seed);
-        let words = Module::with_ops(&mut dice, Op::all());
-        assert_lossless(&words, dice.layout());
+        let mut rng = Rng::new(seed);
+        let words = Module::with_ops(&mut rng, Op::all());
+        assert_lossless(&words, rng.layout());
     }
 }
 
 #[test]
 fn enumerants_and_extended_instructions_survive_raw_text() {
     let ops = [Op::ExtInst, Op::ExtInst, Op::Decorate, Op::ExecutionMode, Op::Switch, Op::SpecConstantOp];
-    let mut dice = Dice::new(1);
-    let words = Module::with_ops(&mut dice, ops.into_iter().cycle().take(20_000));
-    assert_lossless(&words, dice.layout());
+    let mut rng = Rng::new(1);
+    let words = Module::with_ops(&mut rng, ops.into_iter().cycle().take(20_000));
+    assert_lossless(&words, rng.layout());
 }
 
 #[test]
 fn friendly_names_stand_for_the_same_ids() {
     for seed in 0..10 {
-        let mut dice = Dice::new(seed);
+        let mut rng = Rng::new(seed);
         let ops = Op::all().chain([Op::Name; 200]);
-        let words = Module::with_ops(&mut dice, ops);
+        let words = Module::with_ops(&mut rng, ops);
         let renumbered = |raw_id| {
             let text = text_of(&words, &DisassembleOptions { raw_id, ..Default::default() });
             assemble_bytes(&text, &AssembleOptions::default()).unwrap()
@@ -91,14 +91,14 @@ fn friendly_names_stand_for_the_same_ids() {
 
 #[test]
 fn every_float_has_a_literal() {
-    let mut dice = Dice::new(2);
+    let mut rng = Rng::new(2);
     for (op, declaration) in number_types().filter(|&(op, _)| op == Op::TypeFloat) {
         let mut module = Module::default();
         let ty = module.define(op, None, &declaration);
         for count in 0..1 << declaration[0].min(16) {
             let value = match declaration[0] {
-                64 => vec![dice.word(), dice.word()],
-                32 => vec![dice.word()],
+                64 => vec![rng.word(), rng.word()],
+                32 => vec![rng.word()],
                 _ => vec![count],
             };
             module.define(Op::Constant, Some(ty), &value);
@@ -110,7 +110,7 @@ fn every_float_has_a_literal() {
 
 #[test]
 fn every_form_of_a_binary_reads_alike() {
-    let words = Module::with_ops(&mut Dice::new(3), Op::all().take(60));
+    let words = Module::with_ops(&mut Rng::new(3), Op::all().take(60));
     let little: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
     let big: Vec<u8> = words.iter().flat_map(|word| word.to_be_bytes()).collect();
     let mut forms: Vec<String> = vec![words.iter().map(|word| format!("{word:#x},\n")).collect()];
@@ -129,22 +129,22 @@ fn a_damaged_binary_is_refused_or_shown() {
     let flow = [Op::Label, Op::Label, Op::Branch, Op::LoopMerge, Op::Switch, Op::FunctionEnd, Op::Constant];
     let mut shown = 0;
     for seed in 0..3000 {
-        let mut dice = Dice::new(seed);
-        let ops: Vec<Op> = (0..30).map(|at| *dice.pick(if at % 3 == 0 { &all } else { &flow[..] })).collect();
-        let mut words = Module::with_ops(&mut dice, ops.into_iter());
-        for _ in 0..=dice.below(3) {
-            let at = dice.below(words.len());
-            match dice.below(8) {
+        let mut rng = Rng::new(seed);
+        let ops: Vec<Op> = (0..30).map(|at| *rng.pick(if at % 3 == 0 { &all } else { &flow[..] })).collect();
+        let mut words = Module::with_ops(&mut rng, ops.into_iter());
+        for _ in 0..=rng.below(3) {
+            let at = rng.below(words.len());
+            match rng.below(8) {
                 0 => words.truncate(at + 1),
-                1 => words[at] = dice.word(),
-                2 => words[at] = dice.below(60) as u32,
-                _ => words[at] ^= 1 << dice.below(32),
+                1 => words[at] = rng.word(),
+                2 => words[at] = rng.below(60) as u32,
+                _ => words[at] ^= 1 << rng.below(32),
             }
         }
         let Ok(binary) = Binary::parse(&words) else { continue };
         assert!(binary.header().bound <= DEFAULT_MAX_ID_BOUND);
         let options =
-            DisassembleOptions { reorder_blocks: true, handle_unknown_opcodes: true, ..dice.layout() };
+            DisassembleOptions { reorder_blocks: true, handle_unknown_opcodes: true, ..rng.layout() };
         match disassemble(&binary, &options) {
             Ok(text) => shown += usize::from(text.matches("Op").count() >= binary.insts().len()),
             Err(error) => assert!(matches!(*error.location(), Location::Word(at) if at < words.len())),
@@ -159,11 +159,11 @@ fn an_error_in_damaged_text_points_into_it() {
     let scraps =
         ["", "\"", "\\", "!", "!1", "%", " = ", "|", ";", "(", "OpUnknown(", "-", "0x1p", "\u{e9}", "\0"];
     for seed in 0..1500 {
-        let mut dice = Dice::new(seed);
-        let ops = [*dice.pick(&all), Op::Constant, Op::Switch, Op::ExtInst, Op::Decorate, Op::SpecConstantOp];
-        let mut text = text_of(&Module::with_ops(&mut dice, ops.into_iter()), &dice.layout());
-        let at = text.len() - 1 - dice.below(300);
-        text.splice(at..(at + dice.below(6)).min(text.len()), dice.pick(&scraps).bytes());
+        let mut rng = Rng::new(seed);
+        let ops = [*rng.pick(&all), Op::Constant, Op::Switch, Op::ExtInst, Op::Decorate, Op::SpecConstantOp];
+        let mut text = text_of(&Module::with_ops(&mut rng, ops.into_iter()), &rng.layout());
+        let at = text.len() - 1 - rng.below(300);
+        text.splice(at..(at + rng.below(6)).min(text.len()), rng.pick(&scraps).bytes());
         if let Err(error) = assemble_bytes(&text, &preserving()) {
             let inside =
                 matches!(error.location(), Location::Text(range) if text.get(range.clone()).is_some());

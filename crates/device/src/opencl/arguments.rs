@@ -12,7 +12,7 @@ use opencl3::types::CL_BLOCKING;
 use spirel_core::grammar::Dim;
 use spirel_run::job::{Format, Image, Numeric, Sampler, Wrap};
 use spirel_run::types::ImageType;
-use spirel_run::{Data, Interface, Job, Key, Resource, Role, Stop};
+use spirel_run::{Data, Interface, Job, Key, Resource, Role, RunError};
 
 use crate::{Attempt, lacks};
 
@@ -34,7 +34,7 @@ impl Argument {
         interface: &Interface,
         resource: &Resource,
         job: &Job,
-    ) -> Result<Argument, Stop> {
+    ) -> Result<Argument, RunError> {
         let Key::Argument(position) = resource.key else { return Err(lacks(resource.label())) };
         let set = |size: usize, value: *const c_void| {
             // SAFETY: Each caller gives `size` bytes, or null for local memory and for a null buffer.
@@ -72,7 +72,7 @@ impl Argument {
     }
 
     /// Its contents, if they may have changed. `length` is that of the bytes from which it was made.
-    pub fn read(&self, queue: &CommandQueue, length: usize) -> Result<Option<Vec<u8>>, Stop> {
+    pub fn read(&self, queue: &CommandQueue, length: usize) -> Result<Option<Vec<u8>>, RunError> {
         let mut bytes = vec![0; length];
         let read = match self {
             // SAFETY: The read blocks, so it ends while `bytes` is borrowed.
@@ -92,7 +92,7 @@ impl Argument {
 }
 
 /// An image, and the region that covers it.
-fn image(context: &Context, ty: ImageType, image: &Image) -> Result<(cl::Image, [usize; 3]), Stop> {
+fn image(context: &Context, ty: ImageType, image: &Image) -> Result<(cl::Image, [usize; 3]), RunError> {
     let ([width, height, depth], layers) = (image.size.map(|length| length as usize), image.layers as usize);
     let (image_type, region) = match (ty.dim, ty.arrayed) {
         _ if image.levels > 1 || ty.multisampled || ty.depth => {
@@ -148,7 +148,7 @@ fn format(format: Format) -> Option<cl::cl_image_format> {
     Some(cl::cl_image_format { image_channel_order, image_channel_data_type })
 }
 
-fn sampler(context: &Context, sampler: Sampler) -> Result<cl::Sampler, Stop> {
+fn sampler(context: &Context, sampler: Sampler) -> Result<cl::Sampler, RunError> {
     let addressing = match sampler.wrap {
         Wrap::Repeat => cl::CL_ADDRESS_REPEAT,
         Wrap::Mirror => cl::CL_ADDRESS_MIRRORED_REPEAT,

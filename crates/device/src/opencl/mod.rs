@@ -13,7 +13,7 @@ use opencl3::kernel::Kernel;
 use opencl3::platform::{Platform, get_platforms};
 use spirel_core::Diagnostic;
 use spirel_run::types::Scalar;
-use spirel_run::{Cause, Contents, Executor, Job, Outcome, Program, Setup, Stage, Stop};
+use spirel_run::{Cause, Contents, Executor, Job, Outcome, Program, RunError, Setup, Stage};
 
 use self::arguments::Argument;
 use crate::recent::Recent;
@@ -71,7 +71,7 @@ impl Driver {
     }
 }
 
-fn build(context: &Context, program: &Program) -> Result<Kernel, Stop> {
+fn build(context: &Context, program: &Program) -> Result<Kernel, RunError> {
     let (interface, module) = (program.interface(), bytemuck::cast_slice(program.words()));
     let mut built = opencl3::program::Program::create_from_il(context, module).to("read the module")?;
     for constant in interface.constants.iter().filter(|one| program.setup().constants.contains_key(&one.id)) {
@@ -84,20 +84,23 @@ fn build(context: &Context, program: &Program) -> Result<Kernel, Stop> {
     let device = context.default_device();
     built.build(&[device], "").to("compile the module").map_err(|stop| {
         let log = built.get_build_log(device).unwrap_or_default();
-        Stop { diagnostic: stop.diagnostic.with_notes(log.trim_end().lines()), ..stop }
+        RunError { diagnostic: stop.diagnostic.with_notes(log.trim_end().lines()), ..stop }
     })?;
     // A kernel keeps its program alive.
     Kernel::create(&built, &interface.name).to("find the kernel")
 }
 
 impl Executor for Driver {
-    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, Stop> {
+    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, RunError> {
         let interface = program.interface();
         if interface.stage != Stage::Kernel {
-            return Err(Stop::new(Cause::Unsupported, "OpenCL runs only kernels, and this is a shader"));
+            return Err(RunError::new(Cause::Unsupported, "OpenCL runs only kernels, and this is a shader"));
         }
         if !job.links.is_empty() {
-            return Err(Stop::new(Cause::Unsupported, "an OpenCL buffer has no address for a link to hold"));
+            return Err(RunError::new(
+                Cause::Unsupported,
+                "an OpenCL buffer has no address for a link to hold",
+            ));
         }
         let key = (program.words().to_vec(), program.setup().clone());
         let kernel = self.built.get(key, || build(&self.context, program))?;

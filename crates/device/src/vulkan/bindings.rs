@@ -7,7 +7,7 @@ use ash::vk;
 use spirel_core::grammar::{Dim, ImageFormat};
 use spirel_run::job::{Comparison, Format, Image, Sampler, Wrap};
 use spirel_run::types::{ImageType, Scalar};
-use spirel_run::{Binding, Cause, Contents, Data, Interface, Job, Key, Role, Stop};
+use spirel_run::{Binding, Cause, Contents, Data, Interface, Job, Key, Role, RunError};
 
 use super::gpu::{Commands, Objects};
 use super::memory::{Buffer, Purpose, Texture, format_of};
@@ -40,7 +40,7 @@ impl Bound {
         pipeline: &Pipeline,
         interface: &Interface,
         job: &Job,
-    ) -> Result<Bound, Stop> {
+    ) -> Result<Bound, RunError> {
         let mut bound = Bound::default();
         for aliases in interface.resources.chunk_by(|a, b| a.key == b.key) {
             let (key, role) = (aliases[0].key, aliases[0].role);
@@ -100,7 +100,7 @@ impl Bound {
         at: Binding,
         role: Role,
         bytes: &[u8],
-    ) -> Result<(), Stop> {
+    ) -> Result<(), RunError> {
         let limits = &objects.gpu.adapter.properties.limits;
         let (usage, limit) = match role {
             Role::Uniform => (vk::BufferUsageFlags::UNIFORM_BUFFER, limits.max_uniform_buffer_range),
@@ -131,7 +131,7 @@ impl Bound {
         at: Binding,
         ty: ImageType,
         image: &Image,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), RunError> {
         let (gpu, format) = (objects.gpu.clone(), format_of(image.format));
         let (usage, feature) = match ty.storage {
             true => {
@@ -163,7 +163,7 @@ impl Bound {
         ty: ImageType,
         image: &Image,
         is_compared: bool,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), RunError> {
         use vk::ImageViewType as View;
         let view = match (ty.dim, ty.arrayed) {
             (Dim::Dim1D, false) => View::TYPE_1D,
@@ -187,7 +187,7 @@ impl Bound {
     }
 
     /// Adds the buffers that have no descriptor, and writes each link's address.
-    fn link(&mut self, objects: &mut Objects, job: &Job) -> Result<(), Stop> {
+    fn link(&mut self, objects: &mut Objects, job: &Job) -> Result<(), RunError> {
         for key in job.links.iter().flat_map(|link| [link.from, link.to]) {
             if key != Key::PushConstants && !self.buffers.contains_key(&key) {
                 let buffer =
@@ -210,7 +210,7 @@ impl Bound {
         self.buffers.get(&key).map_or(0, |(buffer, _)| buffer.address).to_le_bytes()
     }
 
-    fn fill_sets(&mut self, objects: &mut Objects, pipeline: &Pipeline) -> Result<(), Stop> {
+    fn fill_sets(&mut self, objects: &mut Objects, pipeline: &Pipeline) -> Result<(), RunError> {
         if pipeline.slots.is_empty() {
             return Ok(());
         }
@@ -294,8 +294,8 @@ fn whole(buffer: &Buffer) -> vk::DescriptorBufferInfo {
     vk::DescriptorBufferInfo { buffer: buffer.handle, offset: 0, range: vk::WHOLE_SIZE }
 }
 
-fn two_ways(label: &str) -> Stop {
-    Stop::new(
+fn two_ways(label: &str) -> RunError {
+    RunError::new(
         Cause::Unsupported,
         format!("{label} is sampled in two ways, which no one Vulkan object allows"),
     )
@@ -309,7 +309,7 @@ fn red_channel(image: &Image) -> Image {
     Image { format, texels: texels.collect(), ..*image }
 }
 
-fn sampler(objects: &mut Objects, given: Sampler, compares: bool) -> Result<vk::Sampler, Stop> {
+fn sampler(objects: &mut Objects, given: Sampler, compares: bool) -> Result<vk::Sampler, RunError> {
     use vk::SamplerAddressMode as Mode;
     if given.unnormalized && (compares || matches!(given.wrap, Wrap::Repeat | Wrap::Mirror)) {
         return Err(lacks("unnormalised samplers that repeat or compare"));

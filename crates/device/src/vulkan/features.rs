@@ -9,7 +9,7 @@ use spirel_core::TargetEnv;
 use spirel_core::binary::Binary;
 use spirel_needs::vulkan::{self, Demand, DeviceFeature, Item, Plan, Provider, Setting, Way};
 use spirel_needs::{Declarations, Needs, Target};
-use spirel_run::{Cause, Stop};
+use spirel_run::{Cause, RunError};
 
 use super::instance::Adapter;
 use crate::lacks;
@@ -65,14 +65,17 @@ pub(super) struct Enabled {
 
 impl Enabled {
     /// What the modules of one pipeline need. It fails on the first thing that the device lacks.
-    pub fn choose(adapter: &Adapter, modules: &[&Binary<'_>]) -> Result<Enabled, Stop> {
+    pub fn choose(adapter: &Adapter, modules: &[&Binary<'_>]) -> Result<Enabled, RunError> {
         let mut demands = Vec::new();
         for binary in modules {
             demands.extend(demands_of(binary)?);
         }
         for demand in &mut demands {
             let Some(&first) = demand.ways.first() else {
-                return Err(Stop::new(Cause::Unsupported, format!("Vulkan does not take {}", demand.cause)));
+                return Err(RunError::new(
+                    Cause::Unsupported,
+                    format!("Vulkan does not take {}", demand.cause),
+                ));
             };
             demand.ways.retain(|&way| offers(adapter, way));
             if demand.ways.is_empty() {
@@ -100,8 +103,8 @@ impl Enabled {
     }
 }
 
-fn demands_of(binary: &Binary<'_>) -> Result<Vec<Demand>, Stop> {
-    let needs = Needs::of(binary).map_err(|error| Stop::new(Cause::Unsupported, error.message()))?;
+fn demands_of(binary: &Binary<'_>) -> Result<Vec<Demand>, RunError> {
+    let needs = Needs::of(binary).map_err(|error| RunError::new(Cause::Unsupported, error.message()))?;
     let target = Target { version: Some(binary.header().version), ..Target::new(TargetEnv::default()) };
     let resolution = needs.resolve(&target, &Declarations::of(binary));
     Ok([vulkan::demands(binary, &resolution), spirel_val::layout_demands(binary)].concat())

@@ -11,7 +11,7 @@ use spirel_core::binary::Binary;
 use spirel_core::grammar::{BuiltIn, ExecutionMode, ImageFormat, Op};
 use spirel_run::job::{Format, Image};
 use spirel_run::types::{Kind, Scalar, Visit};
-use spirel_run::{Cause, Contents, EntryPoint, Interface, Job, Key, Outcome, Port, Stop};
+use spirel_run::{Cause, Contents, EntryPoint, Interface, Job, Key, Outcome, Port, RunError};
 
 use super::gpu::{Commands, Objects};
 use super::instance::Adapter;
@@ -87,7 +87,7 @@ impl Drawing {
         binary: &Binary<'_>,
         interface: &Interface,
         feed: Feed,
-    ) -> Result<Drawing, Stop> {
+    ) -> Result<Drawing, RunError> {
         let tests_early = tests_early(binary, interface);
         let (mut formats, mut outputs) = (BTreeMap::new(), Vec::new());
         let limit = objects.gpu.adapter.properties.limits.max_color_attachments;
@@ -99,7 +99,7 @@ impl Drawing {
                 DEPTH if !tests_early => continue,
                 _ => {
                     let problem = format!("a job on a device cannot read back {}", output.label());
-                    return Err(Stop::new(Cause::Unsupported, problem));
+                    return Err(RunError::new(Cause::Unsupported, problem));
                 }
             };
             if channels.iter().any(|one| one.location >= limit || one.component > 3 || one.scalar.size() > 4)
@@ -167,7 +167,7 @@ fn locations(formats: &BTreeMap<u32, Format>) -> u32 {
 }
 
 /// Its attachments are those of `formats`, and then that of depth and stencil.
-fn render_pass(objects: &mut Objects, formats: &BTreeMap<u32, Format>) -> Result<vk::RenderPass, Stop> {
+fn render_pass(objects: &mut Objects, formats: &BTreeMap<u32, Format>) -> Result<vk::RenderPass, RunError> {
     let layout = vk::ImageLayout::GENERAL;
     let describe = |format| {
         let attachment =
@@ -180,10 +180,10 @@ fn render_pass(objects: &mut Objects, formats: &BTreeMap<u32, Format>) -> Result
         let position = formats.keys().position(|&used| used == location);
         vk::AttachmentReference { attachment: position.map_or(vk::ATTACHMENT_UNUSED, |at| at as u32), layout }
     };
-    let colours: Vec<_> = (0..locations(formats)).map(refer).collect();
+    let colors: Vec<_> = (0..locations(formats)).map(refer).collect();
     let depth = vk::AttachmentReference { attachment: formats.len() as u32, layout };
     let subpasses =
-        [vk::SubpassDescription::default().color_attachments(&colours).depth_stencil_attachment(&depth)];
+        [vk::SubpassDescription::default().color_attachments(&colors).depth_stencil_attachment(&depth)];
     let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
     // SAFETY: Each reference is to one of the attachments, of which there are no more than the device takes.
     let pass = unsafe { objects.gpu.device.create_render_pass(&info, None) };
@@ -194,7 +194,7 @@ fn render_pass(objects: &mut Objects, formats: &BTreeMap<u32, Format>) -> Result
 pub(super) struct Frame<'a> {
     drawing: &'a Drawing,
     extent: vk::Extent2D,
-    colours: BTreeMap<u32, Texture>,
+    colors: BTreeMap<u32, Texture>,
     depth: Texture,
     framebuffer: vk::Framebuffer,
 }
@@ -205,7 +205,7 @@ impl<'a> Frame<'a> {
         [limits.max_framebuffer_width.min(width / 2), limits.max_framebuffer_height.min(height / 2), 1]
     }
 
-    pub fn new(objects: &mut Objects, drawing: &'a Drawing, job: &Job) -> Result<Frame<'a>, Stop> {
+    pub fn new(objects: &mut Objects, drawing: &'a Drawing, job: &Job) -> Result<Frame<'a>, RunError> {
         use vk::ImageUsageFlags as Usage;
         let mut attachment = |format: Format, seen_as, usage, byte| {
             let mut image =
@@ -215,14 +215,14 @@ impl<'a> Frame<'a> {
                 Purpose { format: seen_as, view: vk::ImageViewType::TYPE_2D, usage, is_written: true };
             Texture::new(objects, &image, purpose)
         };
-        let mut colours = BTreeMap::new();
+        let mut colors = BTreeMap::new();
         for (&location, &format) in &drawing.formats {
-            colours
+            colors
                 .insert(location, attachment(format, format_of(format), Usage::COLOR_ATTACHMENT, UNWRITTEN)?);
         }
         let float = Format::new(ImageFormat::R32f).expect("this format is known");
         let depth = attachment(float, DEPTH_FORMAT, Usage::DEPTH_STENCIL_ATTACHMENT, 0)?;
-        let views: Vec<_> = colours.values().chain([&depth]).map(|texture| texture.view).collect();
+        let views: Vec<_> = colors.values().chain([&depth]).map(|texture| texture.view).collect();
         let [width, height, _] = job.size;
         let info = vk::FramebufferCreateInfo::default().render_pass(drawing.pass).attachments(&views);
         // SAFETY: The views have the pass's formats, in its order, and this size.
@@ -230,11 +230,11 @@ impl<'a> Frame<'a> {
             objects.gpu.device.create_framebuffer(&info.width(width).height(height).layers(1), None)
         };
         let framebuffer = objects.keep(framebuffer, ash::Device::destroy_framebuffer, "a framebuffer")?;
-        Ok(Frame { drawing, extent: vk::Extent2D { width, height }, colours, depth, framebuffer })
+        Ok(Frame { drawing, extent: vk::Extent2D { width, height }, colors, depth, framebuffer })
     }
 
     pub fn textures(&self) -> impl Iterator<Item = &Texture> {
-        self.colours.values().chain([&self.depth])
+        self.colors.values().chain([&self.depth])
     }
 
     pub fn draw(&self, Commands { device, buffer }: Commands<'_>) {
@@ -262,13 +262,12 @@ impl<'a> Frame<'a> {
     pub fn collect(&self, outcome: &mut Outcome) {
         let pixels = self.extent.width as usize * self.extent.height as usize;
         let (depths, stencil) = self.depth.staging.bytes().split_at(4 * pixels);
-        let texel =
-            |location: &u32, pixel: usize| &self.colours[location].staging.bytes()[16 * pixel..][..16];
+        let texel = |location: &u32, pixel: usize| &self.colors[location].staging.bytes()[16 * pixel..][..16];
         let is_untouched =
-            |pixel| self.colours.keys().all(|location| texel(location, pixel) == [UNWRITTEN; 16]);
-        let shows_in_colours = self.drawing.tests_early && !self.colours.is_empty();
+            |pixel| self.colors.keys().all(|location| texel(location, pixel) == [UNWRITTEN; 16]);
+        let shows_in_colors = self.drawing.tests_early && !self.colors.is_empty();
         outcome.discarded =
-            (0..pixels).map(|pixel| stencil[pixel] == 0 || shows_in_colours && is_untouched(pixel)).collect();
+            (0..pixels).map(|pixel| stencil[pixel] == 0 || shows_in_colors && is_untouched(pixel)).collect();
         if self.drawing.writes_depth {
             outcome.resources.insert(DEPTH, Contents::exact(depths.to_vec()));
         }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use ash::prelude::VkResult;
 use ash::vk;
-use spirel_run::Stop;
+use spirel_run::RunError;
 
 use super::features::{Chain, Enabled};
 use super::instance::Adapter;
@@ -21,7 +21,7 @@ pub(super) struct Gpu {
 }
 
 impl Gpu {
-    pub fn new(adapter: &Rc<Adapter>, enabled: Enabled) -> Result<Rc<Gpu>, Stop> {
+    pub fn new(adapter: &Rc<Adapter>, enabled: Enabled) -> Result<Rc<Gpu>, RunError> {
         let names: Vec<CString> = enabled.extensions.iter().flat_map(|&name| CString::new(name)).collect();
         let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
         let queues = [vk::DeviceQueueCreateInfo::default()
@@ -64,7 +64,7 @@ impl Objects {
         created: VkResult<H>,
         destroy: unsafe fn(&ash::Device, H, Allocator<'_>),
         what: &str,
-    ) -> Result<H, Stop> {
+    ) -> Result<H, RunError> {
         let handle = created.to(&format!("create {what}"))?;
         // SAFETY: It is destroyed once, on its own device, when no work is pending.
         self.destructors.push(Box::new(move |device| unsafe { destroy(device, handle, None) }));
@@ -72,7 +72,7 @@ impl Objects {
     }
 
     /// Runs what `record` records, and waits for its end.
-    pub fn submit(&mut self, record: impl FnOnce(Commands<'_>)) -> Result<(), Stop> {
+    pub fn submit(&mut self, record: impl FnOnce(Commands<'_>)) -> Result<(), RunError> {
         let gpu = self.gpu.clone();
         let (device, family) = (&gpu.device, gpu.adapter.queue_family);
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(family);

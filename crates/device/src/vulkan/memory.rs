@@ -4,7 +4,7 @@ use std::ptr;
 
 use ash::vk;
 use spirel_core::grammar::ImageFormat;
-use spirel_run::Stop;
+use spirel_run::RunError;
 use spirel_run::job::{Format, Image, Numeric};
 
 use super::gpu::{Commands, Objects};
@@ -25,7 +25,7 @@ fn allocate(
     needs: vk::MemoryRequirements,
     properties: vk::MemoryPropertyFlags,
     flags: vk::MemoryAllocateFlags,
-) -> Result<vk::DeviceMemory, Stop> {
+) -> Result<vk::DeviceMemory, RunError> {
     let mut types = (0..).zip(objects.gpu.adapter.memory.memory_types_as_slice());
     let (index, _) = types
         .find(|(index, ty)| {
@@ -43,7 +43,11 @@ fn allocate(
 }
 
 impl Buffer {
-    pub fn new(objects: &mut Objects, bytes: &[u8], mut usage: vk::BufferUsageFlags) -> Result<Buffer, Stop> {
+    pub fn new(
+        objects: &mut Objects,
+        bytes: &[u8],
+        mut usage: vk::BufferUsageFlags,
+    ) -> Result<Buffer, RunError> {
         let gpu = objects.gpu.clone();
         let (device, has_address) = (&gpu.device, gpu.enabled.has("bufferDeviceAddress"));
         let mut flags = vk::MemoryAllocateFlags::empty();
@@ -103,7 +107,7 @@ pub(super) struct Texture {
 }
 
 impl Texture {
-    pub fn new(objects: &mut Objects, given: &Image, purpose: Purpose) -> Result<Texture, Stop> {
+    pub fn new(objects: &mut Objects, given: &Image, purpose: Purpose) -> Result<Texture, RunError> {
         use vk::{ImageAspectFlags as Aspect, ImageViewType as View};
         let gpu = objects.gpu.clone();
         let (device, Purpose { format, view, usage, is_written }) = (&gpu.device, purpose);

@@ -22,7 +22,7 @@ use std::rc::Rc;
 
 use ash::vk;
 use spirel_core::Diagnostic;
-use spirel_run::{Cause, Executor, Job, Outcome, Program, Setup, Stage, Stop};
+use spirel_run::{Cause, Executor, Job, Outcome, Program, RunError, Setup, Stage};
 
 use self::bindings::Bound;
 use self::frame::Frame;
@@ -53,13 +53,13 @@ impl Driver {
 }
 
 impl Executor for Driver {
-    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, Stop> {
+    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, RunError> {
         let (interface, limits) = (program.interface(), &self.adapter.properties.limits);
         let greatest = match interface.stage {
             Stage::Compute => limits.max_compute_work_group_count,
             Stage::Fragment => Frame::greatest_size(limits),
             Stage::Vertex | Stage::Kernel => {
-                return Err(Stop::new(Cause::Unsupported, "Vulkan runs only compute and fragment jobs"));
+                return Err(RunError::new(Cause::Unsupported, "Vulkan runs only compute and fragment jobs"));
             }
         };
         if job.size.iter().zip(greatest).any(|(&length, greatest)| length > greatest) {

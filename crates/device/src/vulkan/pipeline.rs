@@ -7,7 +7,7 @@ use std::rc::Rc;
 use ash::vk;
 use spirel_core::binary::Binary;
 use spirel_core::grammar::Dim;
-use spirel_run::{Cause, Interface, Key, Program, Role, Stage, Stop};
+use spirel_run::{Cause, Interface, Key, Program, Role, RunError, Stage};
 
 use super::features::Enabled;
 use super::frame::{self, Drawing};
@@ -33,13 +33,13 @@ pub(super) struct Pipeline {
     objects: Objects,
 }
 
-fn parse(words: &[u32]) -> Result<Binary<'_>, Stop> {
+fn parse(words: &[u32]) -> Result<Binary<'_>, RunError> {
     Binary::parse_with_max_id_bound(words, u32::MAX)
-        .map_err(|error| Stop::new(Cause::Unsupported, error.message()))
+        .map_err(|error| RunError::new(Cause::Unsupported, error.message()))
 }
 
 impl Pipeline {
-    pub fn new(adapter: &Rc<Adapter>, program: &Program) -> Result<Pipeline, Stop> {
+    pub fn new(adapter: &Rc<Adapter>, program: &Program) -> Result<Pipeline, RunError> {
         let (interface, binary) = (program.interface(), parse(program.words())?);
         let mut slots = slots(interface)?;
         let mut feed = None;
@@ -76,7 +76,7 @@ impl Pipeline {
         &self.objects.gpu
     }
 
-    fn lay_out(&mut self) -> Result<(), Stop> {
+    fn lay_out(&mut self) -> Result<(), RunError> {
         let (gpu, stages) = (self.gpu().clone(), vk::ShaderStageFlags::ALL);
         for set in 0..self.slots.keys().last().map_or(0, |&(set, _)| set + 1) {
             let describe = |(&(_, binding), &(ty, count))| {
@@ -104,7 +104,7 @@ impl Pipeline {
         Ok(())
     }
 
-    fn module(&mut self, words: &[u32]) -> Result<vk::ShaderModule, Stop> {
+    fn module(&mut self, words: &[u32]) -> Result<vk::ShaderModule, RunError> {
         let info = vk::ShaderModuleCreateInfo::default().code(words);
         // SAFETY: The device has all that the module needs. The crate's caller answers for its validity.
         let module = unsafe { self.gpu().device.create_shader_module(&info, None) };
@@ -116,7 +116,7 @@ impl Pipeline {
         program: &Program,
         binary: &Binary<'_>,
         feed: Option<vertex::Feed>,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), RunError> {
         let interface = program.interface();
         let (mut entries, mut data) = (Vec::<vk::SpecializationMapEntry>::new(), Vec::new());
         for constant in
@@ -159,7 +159,7 @@ impl Pipeline {
     }
 }
 
-fn slots(interface: &Interface) -> Result<Slots, Stop> {
+fn slots(interface: &Interface) -> Result<Slots, RunError> {
     use vk::DescriptorType as Type;
     let mut slots = Slots::new();
     for resource in &interface.resources {
@@ -168,7 +168,7 @@ fn slots(interface: &Interface) -> Result<Slots, Stop> {
             Role::Image { ty, .. } if ty.multisampled || ty.dim == Dim::SubpassData => {
                 let problem =
                     format!("{} has samples or is an attachment, so it cannot be filled", resource.label());
-                return Err(Stop::new(Cause::Unsupported, problem));
+                return Err(RunError::new(Cause::Unsupported, problem));
             }
             Role::Image { ty, .. } if ty.dim == Dim::Buffer && ty.storage => Type::STORAGE_TEXEL_BUFFER,
             Role::Image { ty, .. } if ty.dim == Dim::Buffer => Type::UNIFORM_TEXEL_BUFFER,
@@ -195,14 +195,14 @@ fn slots(interface: &Interface) -> Result<Slots, Stop> {
             _ => {
                 let problem =
                     format!("{} shares its binding with a descriptor of another type", resource.label());
-                return Err(Stop::new(Cause::Unsupported, problem));
+                return Err(RunError::new(Cause::Unsupported, problem));
             }
         };
     }
     Ok(slots)
 }
 
-fn check_limits(limits: &vk::PhysicalDeviceLimits, slots: &Slots, push_size: u32) -> Result<(), Stop> {
+fn check_limits(limits: &vk::PhysicalDeviceLimits, slots: &Slots, push_size: u32) -> Result<(), RunError> {
     use vk::DescriptorType as Type;
     let count =
         |types: &[Type]| slots.values().filter(|(ty, _)| types.contains(ty)).map(|(_, count)| count).sum();

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use ash::vk;
 use spirel_core::text::{AssembleOptions, assemble};
 use spirel_run::types::{Kind, Leaf, Scalar, Visit};
-use spirel_run::{Cause, Cell, Interface, Job, Key, Port, Resource, Stop};
+use spirel_run::{Cause, Cell, Interface, Job, Key, Port, Resource, RunError};
 
 use crate::lacks;
 
@@ -215,7 +215,11 @@ impl Writer {
 }
 
 impl Feed {
-    pub fn new(interface: &Interface, binding: u32, limits: &vk::PhysicalDeviceLimits) -> Result<Feed, Stop> {
+    pub fn new(
+        interface: &Interface,
+        binding: u32,
+        limits: &vk::PhysicalDeviceLimits,
+    ) -> Result<Feed, RunError> {
         let declared = PRELUDE.lines().filter_map(|line| Some(line.trim().split_once(' ')?.0[1..].into()));
         let mut writer = Writer { declared: declared.collect(), ..Writer::default() };
         (0..4).for_each(|axis| writer.copy(Scalar::Float(32), "position", &[axis]));
@@ -232,7 +236,7 @@ impl Feed {
                 }
                 Key::Input(_) => {
                     let problem = format!("a job on a device cannot set {}", input.label());
-                    return Err(Stop::new(Cause::Unsupported, problem));
+                    return Err(RunError::new(Cause::Unsupported, problem));
                 }
                 _ => {}
             }

@@ -10,7 +10,7 @@ use spirel_core::grammar::Op;
 use spirel_core::scalar::number::decode_float;
 use spirel_core::scalar::{self, Agreement, Operation, ScalarType, Value};
 use spirel_opt::{BUILT_IN_RULE_FILES, Options};
-use spirel_rules::{Freedoms, Natives, Rule, Sketch, Subject, check, parse};
+use spirel_rules::{FastMathFlags, Natives, Rule, Sketch, Subject, check, parse};
 
 use crate::expression::{Expression, Node};
 use crate::shader::{Shader, optimize, precise};
@@ -102,7 +102,8 @@ fn judge(rule: &Rule, expression: &Expression, row: usize, mode: Mode, [old, new
     };
     let is_same = old == new || number(old).is_nan() && number(new).is_nan();
     // A comparison that assumes nothing must treat NaNs and infinities as it did.
-    let is_test = expression.result().scalar == ScalarType::Bool && rule.freedoms() == Freedoms::NONE;
+    let is_test =
+        expression.result().scalar == ScalarType::Bool && rule.fast_math_flags() == FastMathFlags::NONE;
     if is_same || is_test || mode == Mode::Precise {
         return is_same;
     }
@@ -111,7 +112,7 @@ fn judge(rule: &Rule, expression: &Expression, row: usize, mode: Mode, [old, new
         let is_moderate = magnitudes.iter().all(|&x| x == 0.0 || (0.05..50.0).contains(&x));
         return !is_moderate || expression.are_near(old, new, magnitudes.into_iter().fold(0.0, f64::max));
     }
-    let approximates = rule.freedoms() & Freedoms::ROUNDING == Freedoms::APPROXIMATE
+    let approximates = rule.fast_math_flags() & FastMathFlags::ROUNDING == FastMathFlags::APPROXIMATE
         || !expression.nodes.iter().filter_map(Node::operation).all(scalar::is_exact);
     number(old) == number(new) || approximates && expression.are_near(old, new, 0.0)
 }
@@ -153,11 +154,11 @@ pub fn check(driver: &Driver) {
     let [_, by_default, with_fast_math] = fired;
     let tried: BTreeSet<&str> = all.iter().map(|(rule, _)| rule.name()).collect();
     for rule in &rules {
-        let (name, freedoms) = (rule.name(), rule.freedoms());
-        let is_for_shaders = freedoms != Freedoms::NONE && !name.starts_with("cl_");
+        let (name, fast_math_flags) = (rule.name(), rule.fast_math_flags());
+        let is_for_shaders = fast_math_flags != FastMathFlags::NONE && !name.starts_with("cl_");
         if is_for_shaders && !with_fast_math.contains(name) {
             faults.push(format!("{name} never fired"));
-        } else if freedoms.intersects(Freedoms::LOSSY) && by_default.contains(name) {
+        } else if fast_math_flags.intersects(FastMathFlags::LOSSY) && by_default.contains(name) {
             faults.push(format!("{name} fired without --fast-math"));
         }
     }

@@ -33,7 +33,7 @@ pub fn agreed(device: &mut Device, program: &Program, job: &Job) -> Outcome {
     let subgroup_size = device.description().subgroup_size.unwrap_or(4);
     let expected =
         Settings { subgroup_size, ..Settings::default() }.interpreter().execute(program, job).unwrap();
-    let actual = device.execute(program, job).unwrap().with_slack_of(&expected);
+    let actual = device.execute(program, job).unwrap().with_error_of(&expected);
     let difference =
         compare::outcomes(job, [program.interface(); 2], [&expected, &actual], Tolerance::Rounding);
     assert_eq!(difference, None);

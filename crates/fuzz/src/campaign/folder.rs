@@ -14,9 +14,9 @@ use spirel_core::{Diagnostic, Result};
 
 use super::{Campaign, Plan, Tally};
 use crate::files::{self, cannot};
+use crate::harness::TargetFailure;
 use crate::name::stable_hash;
 use crate::steps::{fingerprint, json, parse_versioned};
-use crate::target::Fault;
 use crate::{KnownUniform, Original, Variant, difference};
 
 /// The newest format of campaign folders.
@@ -49,7 +49,7 @@ pub(super) struct Record {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Finding {
     #[serde(flatten)]
-    pub fault: Fault,
+    pub fault: TargetFailure,
     pub original: String,
     /// How many steps shrinking left.
     pub steps: usize,

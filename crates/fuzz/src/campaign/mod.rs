@@ -19,9 +19,9 @@ use spirel_core::{Diagnostic, Result, TargetEnv};
 
 use self::folder::{Finding, Folder, Record};
 pub use self::report::{Group, Report};
+use crate::harness::{Judgement, Oracle, Runner, Symptom, TargetFailure};
 use crate::name::stable_hash;
 use crate::steps::fingerprint;
-use crate::target::{Fault, Judgement, Oracle, Runner, Symptom};
 use crate::{Donors, Original, Target, Variant, interrupt, shrink};
 
 /// How many variants in a row have the same original. It is part of the folder's format.
@@ -210,7 +210,7 @@ impl Batch<'_, '_> {
     }
 
     /// The fault of a module, if it is like `model`.
-    fn fails_like(&mut self, words: &[u32], model: &Fault) -> Result<Option<Fault>> {
+    fn fails_like(&mut self, words: &[u32], model: &TargetFailure) -> Result<Option<TargetFailure>> {
         Ok(match self.judge(words)? {
             Judgement::Failed(fault) if fault.is_like(model) => Some(fault),
             _ => None,
@@ -234,7 +234,7 @@ impl Batch<'_, '_> {
     }
 
     /// Shrinks and stores a finding, if it happens again.
-    fn keep(&mut self, name: &str, variant: Variant, fault: &Fault) -> Result<bool> {
+    fn keep(&mut self, name: &str, variant: Variant, fault: &TargetFailure) -> Result<bool> {
         let Some(mut last) = self.fails_like(&variant.words, fault)? else {
             self.tally.unrepeated += 1;
             self.tally.first_unrepeated.get_or_insert_with(|| fault.message.clone());

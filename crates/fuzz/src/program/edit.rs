@@ -26,7 +26,11 @@ pub(crate) fn branch_on(
     [yes, no]: [Block; 2],
     merge: Option<Block>,
 ) {
-    arena.rewrite(function[block].exit, Op::BranchConditional, &[condition.into(), yes.into(), no.into()]);
+    arena.rewrite(
+        function[block].terminator,
+        Op::BranchConditional,
+        &[condition.into(), yes.into(), no.into()],
+    );
     if let Some(merge) = merge {
         function[block].merge = arena.create(Op::SelectionMerge, Id::NONE, &[merge.into(), 0.into()]);
     }
@@ -142,7 +146,7 @@ impl Program {
                 phis: source.phis.iter().map(|&id| copy(id)).collect(),
                 body: source.body.iter().map(|&id| copy(id)).collect(),
                 merge: copy(source.merge),
-                exit: copy(source.exit),
+                terminator: copy(source.terminator),
             };
             if self.facts.dead_blocks.contains(&source.label) {
                 self.facts.dead_blocks.insert(data.label);
@@ -164,7 +168,7 @@ impl Program {
 
     pub fn mark_dead(&mut self, function: usize, block: Block) {
         let (arena, function) = self.edit(function);
-        let label = function[block].labelled(arena);
+        let label = function[block].labeled(arena);
         self.facts.dead_blocks.insert(label);
     }
 
@@ -191,14 +195,14 @@ impl Program {
     }
 
     /// Makes a terminator return from its function, with zero if that gives a value.
-    pub fn return_zero(&mut self, function: usize, exit: Id) {
+    pub fn return_zero(&mut self, function: usize, terminator: Id) {
         let ty = self.ty(self.function(function).id);
         self.edit(function);
         if self.op(ty) == Op::TypeVoid {
-            self.rewrite(exit, Op::Return, &[]);
+            self.rewrite(terminator, Op::Return, &[]);
         } else {
             let zero = self.zero(ty);
-            self.recompute(exit, Op::ReturnValue, &[zero]);
+            self.recompute(terminator, Op::ReturnValue, &[zero]);
         }
     }
 

@@ -42,11 +42,11 @@ impl Program {
 
     /// The place before the named instruction or terminator.
     pub fn before(&self, name: Name) -> Option<Point> {
-        self.find(name, &[Slot::Body, Slot::Exit]).map(|found| found.1)
+        self.find(name, &[Slot::Body, Slot::Terminator]).map(|found| found.1)
     }
 
     /// The end of the block with this label.
-    pub fn labelled(&self, name: Name) -> Option<Point> {
+    pub fn labeled(&self, name: Name) -> Option<Point> {
         self.find(name, &[Slot::Label]).map(|(_, point)| self.end_of(point.function, point.block))
     }
 
@@ -132,7 +132,7 @@ impl Program {
     pub fn operand_of(&self, user: Id, position: usize) -> Option<Operand> {
         let (value, (mut point, slot)) = (self.arg(user, position), self.site(user)?);
         let ty = self.ty(value);
-        require!(matches!(slot, Slot::Phi | Slot::Body | Slot::Exit) && self.is_plain(ty));
+        require!(matches!(slot, Slot::Phi | Slot::Body | Slot::Terminator) && self.is_plain(ty));
         require!(self.op(value) != Op::Function && self.takes_any_value(user, position));
         if slot == Slot::Phi {
             point = self.end_of(point.function, self.operands(user).get(position + 1)?.block()?);

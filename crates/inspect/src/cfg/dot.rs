@@ -10,7 +10,7 @@ impl Graph {
             let escaped =
                 |line: &String| line.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;") + "\\l";
             let label: String = block.text().map(escaped).collect();
-            out += &format!("  b{at} [fillcolor={}, label=\"{label}\"];\n", block.colour);
+            out += &format!("  b{at} [fillcolor={}, label=\"{label}\"];\n", block.color);
         }
         for Edge { from, to, tie } in &self.edges {
             let style = match tie {

@@ -32,7 +32,7 @@ pub(super) struct Layout {
 
 /// The blocks of one height, and the gap above them.
 #[derive(Clone, Default)]
-struct Row {
+struct Rank {
     blocks: Vec<usize>,
     /// The same for all rows of a function.
     group: usize,
@@ -68,7 +68,7 @@ impl Layout {
         let (mut rows, row_of) = rows(graph);
         let mut groups = vec![Group::default(); rows.last().map_or(0, |row| row.group + 1)];
         let width_of =
-            |row: &Row, boxes: &[Rect]| row.blocks.iter().map(|&at| boxes[at].width + SPACE).sum::<usize>();
+            |row: &Rank, boxes: &[Rect]| row.blocks.iter().map(|&at| boxes[at].width + SPACE).sum::<usize>();
         rows.iter()
             .for_each(|row| groups[row.group].width = groups[row.group].width.max(width_of(row, &boxes)));
 
@@ -137,10 +137,10 @@ fn ports(graph: &Graph, boxes: &[Rect], is_top: bool) -> Vec<usize> {
 }
 
 /// The rows, with an empty one at the end, and the row of each block.
-fn rows(graph: &Graph) -> (Vec<Row>, Vec<usize>) {
+fn rows(graph: &Graph) -> (Vec<Rank>, Vec<usize>) {
     let mut successors = vec![Vec::new(); graph.blocks.len()];
     graph.edges.iter().for_each(|edge| successors[edge.from].push(edge.to));
-    let (mut rows, mut row_of) = (Vec::<Row>::new(), vec![0; successors.len()]);
+    let (mut rows, mut row_of) = (Vec::<Rank>::new(), vec![0; successors.len()]);
     let (mut is_seen, mut is_placed) = (vec![false; successors.len()], vec![false; successors.len()]);
     let mut start = 0;
     for (group, function) in graph.blocks.chunk_by(|_, next| next.function.is_none()).enumerate() {
@@ -159,7 +159,7 @@ fn rows(graph: &Graph) -> (Vec<Row>, Vec<usize>) {
         for at in finished.into_iter().rev() {
             let row = row_of[at].max(first_row);
             (row_of[at], is_placed[at]) = (row, true);
-            rows.resize(rows.len().max(row + 1), Row { group, ..Row::default() });
+            rows.resize(rows.len().max(row + 1), Rank { group, ..Rank::default() });
             rows[row].blocks.push(at);
             successors[at]
                 .iter()
@@ -168,7 +168,7 @@ fn rows(graph: &Graph) -> (Vec<Row>, Vec<usize>) {
         }
         start = blocks.end;
     }
-    rows.push(Row { group: rows.last().map_or(0, |row| row.group), ..Row::default() });
+    rows.push(Rank { group: rows.last().map_or(0, |row| row.group), ..Rank::default() });
     (rows, row_of)
 }
 
@@ -184,7 +184,7 @@ mod tests {
             function: at.is_multiple_of(20).then(String::new),
             lines: Vec::new(),
             marks: Vec::new(),
-            colour: "",
+            color: "",
         };
         let edges = (0..40).flat_map(|from| {
             [from / 20 * 20 + from * 7 % 20, from / 20 * 20 + (from + 3) % 20].map(|to| Edge {

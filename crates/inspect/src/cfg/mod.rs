@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::Result;
 use spirel_core::binary::{Binary, Inst};
 use spirel_core::grammar::Op;
-use spirel_core::text::{inert, quoter};
+use spirel_core::text::{escaped, quoter};
 
 /// A longer line is cut, since a box is as wide as its longest.
 const MAX_COLUMNS: usize = 120;
@@ -29,7 +29,7 @@ struct Block {
     lines: Vec<String>,
     /// What it is to the constructs around it.
     marks: Vec<String>,
-    colour: &'static str,
+    color: &'static str,
 }
 
 impl Block {
@@ -71,7 +71,7 @@ impl Graph {
                         function: function.take(),
                         lines: Vec::new(),
                         marks: Vec::new(),
-                        colour: "white",
+                        color: "white",
                     });
                     is_open = true;
                 }
@@ -101,7 +101,7 @@ impl Graph {
 
 impl Block {
     fn read_ties<'a>(&mut self, binary: &Binary<'a>, inst: Inst<'a>, mut tie: impl FnMut(u32, Tie)) {
-        let (kind, colour) = match (inst.op(), inst.operands()) {
+        let (kind, color) = match (inst.op(), inst.operands()) {
             (Op::SelectionMerge, &[merge, ..]) => {
                 tie(merge, Tie::Merge);
                 ("selection", "lightyellow")
@@ -114,11 +114,11 @@ impl Block {
             _ => return binary.for_each_target(inst, |label| tie(label, Tie::Branch)),
         };
         self.marks.push(format!("; {kind} header"));
-        self.colour = colour;
+        self.color = color;
     }
 }
 
 fn printable(line: &str) -> String {
-    let line = inert(line, &[]);
+    let line = escaped(line, &[]);
     line.chars().take(MAX_COLUMNS).chain(line.chars().nth(MAX_COLUMNS).map(|_| '…')).collect()
 }

@@ -28,11 +28,11 @@ impl Graph {
             "<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}' \
              font-family='monospace' font-size='{FONT_SIZE}'>\n<rect width='100%' height='100%' fill='white'/>\n"
         );
-        for (tie, colour, dashes) in LOOKS {
+        for (tie, color, dashes) in LOOKS {
             out += &format!(
-                "<marker id='{colour}' markerWidth='8' markerHeight='8' refX='8' refY='4' orient='auto'>\
-                 <path d='M0 0L8 4L0 8z' fill='{colour}'/></marker>\n\
-                 <g fill='none' stroke='{colour}' stroke-dasharray='{dashes}' marker-end='url(#{colour})'>\n"
+                "<marker id='{color}' markerWidth='8' markerHeight='8' refX='8' refY='4' orient='auto'>\
+                 <path d='M0 0L8 4L0 8z' fill='{color}'/></marker>\n\
+                 <g fill='none' stroke='{color}' stroke-dasharray='{dashes}' marker-end='url(#{color})'>\n"
             );
             for (_, route) in self.edges.iter().zip(&routes).filter(|(edge, _)| edge.tie == tie) {
                 let points: Vec<String> = route.iter().map(|(x, y)| format!("{x},{y}")).collect();
@@ -41,7 +41,7 @@ impl Graph {
             out += "</g>\n";
         }
         for (block, Rect { x, y, width, height }) in self.blocks.iter().zip(boxes) {
-            let fill = block.colour;
+            let fill = block.color;
             out += &format!(
                 "<rect x='{x}' y='{y}' width='{width}' height='{height}' fill='{fill}' stroke='black'/>\n"
             );

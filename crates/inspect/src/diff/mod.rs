@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use spirel_core::Result;
 use spirel_core::binary::{Binary, Header};
 use spirel_core::section::Section;
-use spirel_core::text::{DisassembleOptions, disassemble, inert, quoter_with};
+use spirel_core::text::{DisassembleOptions, disassemble, escaped, quoter_with};
 
 use self::align::{Stretch, align};
 use self::pairing::Pairing;
@@ -114,7 +114,7 @@ impl Output {
         };
         // A string may hold line breaks.
         line.split('\n')
-            .for_each(|part| self.text += &format!("{style}{sign}{}{style:#}\n", inert(part, &['\t'])));
+            .for_each(|part| self.text += &format!("{style}{sign}{}{style:#}\n", escaped(part, &['\t'])));
     }
 
     fn id_map(&mut self, [old, new]: &[Side<'_>; 2], pairing: &Pairing) {

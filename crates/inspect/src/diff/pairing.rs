@@ -48,7 +48,7 @@ enum Likeness {
 
 impl Matcher<'_> {
     fn globals(&mut self, options: &Options) {
-        self.by_key(|side, index| side.notes(index, Op::EntryPoint));
+        self.by_key(|side, index| side.annotations(index, Op::EntryPoint));
         let marks: [(&[Decoration], bool); 3] = [
             (&[Decoration::LinkageAttributes, Decoration::BuiltIn, Decoration::SpecId], true),
             (&[Decoration::DescriptorSet, Decoration::Binding], !options.ignore_set_binding),
@@ -65,11 +65,11 @@ impl Matcher<'_> {
         let whole = |side: &Side<'_>, index: usize| {
             hash((side.structures[index], &side.structures[side.function_at(index)]))
         };
-        self.by_key(|side, index| Some(hash((side.notes(index, Op::Name)?, whole(side, index)))));
-        self.by_key(|side, index| side.notes(index, Op::Name));
+        self.by_key(|side, index| Some(hash((side.annotations(index, Op::Name)?, whole(side, index)))));
+        self.by_key(|side, index| side.annotations(index, Op::Name));
         self.by_key(|side, index| {
-            let notes = [Op::Decorate, Op::MemberDecorate].map(|op| side.notes(index, op));
-            (side.inst(index).op() != Op::Variable).then(|| hash((whole(side, index), notes)))
+            let annotations = [Op::Decorate, Op::MemberDecorate].map(|op| side.annotations(index, op));
+            (side.inst(index).op() != Op::Variable).then(|| hash((whole(side, index), annotations)))
         });
         self.follow();
         self.by_key(|side, index| Some(whole(side, index)));
@@ -146,7 +146,9 @@ impl Matcher<'_> {
         };
         let globals = || side.used(index).into_iter().map(global).collect::<Vec<_>>();
         match likeness {
-            Likeness::Structure => hash((side.structures[index], side.notes(index, Op::Name), globals())),
+            Likeness::Structure => {
+                hash((side.structures[index], side.annotations(index, Op::Name), globals()))
+            }
             Likeness::Operands => hash((side.shapes[index], globals())),
             Likeness::Opcode => hash(side.inst(index).op()),
         }

@@ -22,7 +22,7 @@ pub(super) struct Side<'a> {
     /// A hash of those, and of the structure of each earlier instruction that it uses.
     pub structures: Vec<u64>,
     /// The names, decorations and entry points of each.
-    notes: Vec<Vec<usize>>,
+    annotations: Vec<Vec<usize>>,
     sections: Vec<Section>,
 }
 
@@ -31,7 +31,7 @@ impl<'a> Side<'a> {
         let count = binary.insts().len();
         let (functions, shapes, structures, sections) = Default::default();
         let mut side =
-            Side { binary, functions, shapes, structures, notes: vec![Vec::new(); count], sections };
+            Side { binary, functions, shapes, structures, annotations: vec![Vec::new(); count], sections };
         let mut section = Section::Capabilities;
         for (index, inst) in binary.insts().enumerate() {
             section = section.then(inst.op());
@@ -51,7 +51,7 @@ impl<'a> Side<'a> {
             if let (Section::Names | Section::Annotations | Section::EntryPoints, Some(&Some(target))) =
                 (section, used.first())
             {
-                side.notes[target].push(index);
+                side.annotations[target].push(index);
             }
         }
         side
@@ -96,27 +96,28 @@ impl<'a> Side<'a> {
     }
 
     /// A hash of its notes that have this opcode, if there are any.
-    pub fn notes(&self, index: usize, op: Op) -> Option<u64> {
-        self.hash_notes(index, |note| note.op() == op)
+    pub fn annotations(&self, index: usize, op: Op) -> Option<u64> {
+        self.hash_annotations(index, |annotation| annotation.op() == op)
     }
 
     /// A hash of those of `decorations` that it has, if any.
     pub fn decorations(&self, index: usize, decorations: &[Decoration]) -> Option<u64> {
         let is_wanted = |&word: &u32| decorations.contains(&Decoration(word));
-        self.hash_notes(index, |note| {
-            note.op() == Op::Decorate && note.operands().get(1).is_some_and(is_wanted)
+        self.hash_annotations(index, |annotation| {
+            annotation.op() == Op::Decorate && annotation.operands().get(1).is_some_and(is_wanted)
         })
     }
 
-    fn hash_notes(&self, index: usize, is_wanted: impl Fn(Inst<'a>) -> bool) -> Option<u64> {
-        let wanted = self.notes[index].iter().filter(|&&note| is_wanted(self.inst(note)));
+    fn hash_annotations(&self, index: usize, is_wanted: impl Fn(Inst<'a>) -> bool) -> Option<u64> {
+        let wanted = self.annotations[index].iter().filter(|&&annotation| is_wanted(self.inst(annotation)));
         // An entry point's length, which is in its first word, follows its interface.
-        let of_note = |&note: &usize| match (self.inst(note).op(), self.inst(note).operands()) {
-            (Op::EntryPoint, [model, _, name @ ..]) => {
-                hash((model, spirel_core::binary::decode_string(name)))
-            }
-            _ => self.shapes[note],
-        };
-        wanted.map(of_note).reduce(u64::wrapping_add)
+        let of_annotation =
+            |&annotation: &usize| match (self.inst(annotation).op(), self.inst(annotation).operands()) {
+                (Op::EntryPoint, [model, _, name @ ..]) => {
+                    hash((model, spirel_core::binary::decode_string(name)))
+                }
+                _ => self.shapes[annotation],
+            };
+        wanted.map(of_annotation).reduce(u64::wrapping_add)
     }
 }

@@ -1,6 +1,6 @@
 //! A function's control-flow graph, dominators, construct tree and loops.
 //!
-//! All of these lean on one invariant, which [`Cfg::normalise`] establishes: blocks are numbered in
+//! All of these lean on one invariant, which [`Cfg::normalize`] establishes: blocks are numbered in
 //! structured order. That is a reverse post-order in which a construct's merge block and continue target
 //! follow everything else in it. So
 //!
@@ -12,7 +12,7 @@
 //! are stubs, holding nothing but a terminator.
 
 mod nesting;
-mod normalise;
+mod normalize;
 
 use std::ops::Range;
 
@@ -47,7 +47,7 @@ impl Cfg {
     }
 
     /// Analyses a function whose blocks are in structured order already.
-    pub fn analyse(&mut self, arena: &Arena, function: &Function) {
+    pub fn analyze(&mut self, arena: &Arena, function: &Function) {
         self.read(arena, function);
         self.derive();
     }
@@ -69,10 +69,10 @@ impl Cfg {
     #[inline]
     fn read_block(&mut self, arena: &Arena, function: &Function, block: Block) {
         let is_new = |target: &Block| self.last_sources[target.index()].replace(block) != Some(block);
-        match *arena.operands(function[block].exit) {
+        match *arena.operands(function[block].terminator) {
             [Operand::Block(only)] => self.successors.push([only]),
             [_, Operand::Block(yes), Operand::Block(no)] if yes != no => self.successors.push([yes, no]),
-            _ => self.successors.push(arena.targets(function[block].exit).filter(is_new)),
+            _ => self.successors.push(arena.targets(function[block].terminator).filter(is_new)),
         }
         self.headers.push(Header::of(arena, function, block));
     }
@@ -101,7 +101,7 @@ impl Cfg {
     }
 
     /// Finds only the edges and dominators, of a function whose blocks are in any order.
-    pub(crate) fn analyse_unordered(&mut self, arena: &Arena, function: &Function) {
+    pub(crate) fn analyze_unordered(&mut self, arena: &Arena, function: &Function) {
         self.read(arena, function);
         self.predecessors.fill_reversed(&self.successors);
         self.successors.reverse_postorder(Block::ENTRY, &mut self.order);

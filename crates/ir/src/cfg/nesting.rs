@@ -76,7 +76,7 @@ impl Function {
     /// The kind of construct that `block` opens, if it has a merge instruction.
     #[inline]
     pub fn construct(&self, arena: &Arena, block: Block) -> Option<Construct> {
-        match (arena.op(self[block].merge), arena.op(self[block].exit)) {
+        match (arena.op(self[block].merge), arena.op(self[block].terminator)) {
             (Op::LoopMerge, _) => Some(Construct::Loop),
             (Op::SelectionMerge, Op::Switch) => Some(Construct::Switch),
             (Op::SelectionMerge, _) => Some(Construct::If),

@@ -9,8 +9,8 @@ use spirel_core::grammar::Op;
 use spirel_core::section::Section;
 
 use super::error_at;
+use crate::annotations::is_annotation;
 use crate::arena::State;
-use crate::notes::is_note;
 use crate::{Arena, Block, BlockData, Function, Id, Module, Operand};
 
 /// The section that an opcode belongs to, unless it may stand in several, or is unknown.
@@ -56,7 +56,7 @@ pub(super) fn arrange(binary: &Binary<'_>, module: &mut Module) -> Result<()> {
             let decoded = module.undecoded.get(first_undecoded).is_none_or(|&other| other > end);
             module.functions.push(read_function(binary, arena, id, end, decoded)?);
             next = end.0 + 1;
-        } else if is_note(op) {
+        } else if is_annotation(op) {
             section = section.max(section_of(op).unwrap_or(section));
             let target = arena.arg(id, 0);
             let node = &mut arena.nodes[id.index()];
@@ -95,7 +95,7 @@ fn read_function(binary: &Binary<'_>, arena: &mut Arena, id: Id, end: Id, decode
     let inside = id.0 + 1..end.0;
     let head = insts(arena, inside.clone()).take_while(|&id| arena.op(id) != Op::Label);
     function.params.extend(head.filter(|&id| arena.op(id) == Op::FunctionParameter));
-    if decoded && inside.clone().all(|index| is_modelled(arena, Id(index))) {
+    if decoded && inside.clone().all(|index| is_modeled(arena, Id(index))) {
         read_blocks(binary, arena, &mut function, inside)?;
         link_blocks(binary, arena, &function)?;
     } else {
@@ -111,10 +111,12 @@ fn insts(arena: &Arena, range: Range<u32>) -> impl Iterator<Item = Id> {
 
 /// Whether a function that holds `id` can be rearranged. It cannot if `id` is tied to the instruction
 /// beside it, or names a block without being control flow.
-fn is_modelled(arena: &Arena, id: Id) -> bool {
+fn is_modeled(arena: &Arena, id: Id) -> bool {
     match (arena.op(id), arena.effect(id)) {
         (op, _) if is_continuation(op) || op == Op::LoopControlINTEL => false,
-        (_, Effect::Control | Effect::Pure | Effect::Guarded | Effect::Reads) | (Op::Store, _) => true,
+        (_, Effect::Control | Effect::Pure | Effect::NotSpeculatable | Effect::Reads) | (Op::Store, _) => {
+            true
+        }
         _ => arena.args(id).all(|arg| arena.op(arg) != Op::Label),
     }
 }
@@ -145,7 +147,7 @@ fn read_blocks(
         let at_start = || body.iter().all(|&id| arena.effect(id) == Effect::Debug);
         match op {
             _ if is_terminator(op) => {
-                (block.exit, block.body) = (id, body.clone());
+                (block.terminator, block.body) = (id, body.clone());
                 body.clear();
                 function.blocks.extend(open.take());
             }
@@ -169,7 +171,7 @@ fn read_blocks(
 /// Turns the labels in terminators, merge instructions and phis into blocks.
 fn link_blocks(binary: &Binary<'_>, arena: &mut Arena, function: &Function) -> Result<()> {
     for block in &function.blocks {
-        for &id in block.phis.iter().chain([&block.merge, &block.exit]) {
+        for &id in block.phis.iter().chain([&block.merge, &block.terminator]) {
             let op = arena.op(id);
             for (position, operand) in arena.operands_mut(id).iter_mut().enumerate() {
                 let names_block = match op {

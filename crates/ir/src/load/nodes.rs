@@ -7,7 +7,7 @@ use spirel_core::grammar::{Category, Op};
 use spirel_core::{Diagnostic, Result};
 
 use crate::arena::State;
-use crate::{Arena, Id, Module, Operand, Place, Position};
+use crate::{Arena, DebugLoc, DebugLocData, Id, Module, Operand};
 
 struct Reader<'a, 'b> {
     binary: &'b Binary<'a>,
@@ -60,7 +60,7 @@ pub(super) fn read(binary: &Binary<'_>) -> Result<Module> {
     let mut numbers = Vec::with_capacity(count + 2);
     numbers.push(0);
     let (mut undecoded, mut raw_words) = (Vec::new(), Vec::new());
-    let (mut position, mut place) = (Position::default(), Some(Place::NOWHERE));
+    let (mut position, mut debug_loc) = (DebugLocData::default(), Some(DebugLoc::NOWHERE));
 
     for inst in binary.insts() {
         let (op, start) = (inst.op(), arena.pool.len());
@@ -83,16 +83,16 @@ pub(super) fn read(binary: &Binary<'_>) -> Result<Module> {
             undecoded.push(Id(inst.index + 1));
         }
 
-        let id = arena.finish_node(op, ty, start, Place::ANY);
+        let id = arena.finish_node(op, ty, start, DebugLoc::ANY);
         if let Some((kind, marker)) = arena.as_marker(id) {
             position[kind as usize] = marker;
-            place = None;
+            debug_loc = None;
             continue;
         }
-        let current = *place.get_or_insert_with(|| arena.add_place(position));
-        arena.set_place(id, current);
+        let current = *debug_loc.get_or_insert_with(|| arena.add_debug_loc(position));
+        arena.set_debug_loc(id, current);
         if is_terminator(op) {
-            (position, place) = (Position::default(), Some(Place::NOWHERE));
+            (position, debug_loc) = (DebugLocData::default(), Some(DebugLoc::NOWHERE));
         } else if op == Op::ExtInstImport
             && let Some(import) = binary.import(inst.words[1])
         {

@@ -6,15 +6,15 @@ use spirel_core::{Diagnostic, Location, Result};
 #[derive(Clone, Debug, Default)]
 pub struct Devices {
     /// A target and its features. Any row of an input may hold.
-    pub(super) targets: Vec<Row>,
+    pub(super) targets: Vec<DeviceRecord>,
     /// A category, a family, a comparison and an architecture. All rows of any one family must hold.
-    pub(super) architectures: Vec<Row>,
+    pub(super) architectures: Vec<DeviceRecord>,
     /// Whether a device must also have the capabilities of the input.
     pub by_capabilities: bool,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Row {
+pub(super) struct DeviceRecord {
     pub input: String,
     pub numbers: Vec<u32>,
 }
@@ -31,7 +31,7 @@ impl Devices {
     }
 }
 
-fn rows(text: &str, header: &str) -> Result<Vec<Row>> {
+fn rows(text: &str, header: &str) -> Result<Vec<DeviceRecord>> {
     let (mut rows, mut has_header) = (Vec::new(), false);
     let columns: Vec<&str> = header.split(',').collect();
     let mut reader = csv::ReaderBuilder::new()
@@ -72,6 +72,6 @@ fn rows(text: &str, header: &str) -> Result<Vec<Row>> {
                 );
             }
         }
-        rows.push(Row { input: cells[0].into(), numbers });
+        rows.push(DeviceRecord { input: cells[0].into(), numbers });
     }
 }

@@ -12,8 +12,8 @@ use spirel_core::grammar::{Capability, Decoration, Op};
 use spirel_core::section::Section;
 use spirel_core::{Diagnostic, Result};
 
+use self::devices::DeviceRecord;
 pub use self::devices::Devices;
-use self::devices::Row;
 use crate::pool::{Id, Pool, Word};
 use crate::symbols;
 
@@ -68,7 +68,7 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     fn condition(&mut self, devices: &Devices, input: usize) -> Result<Id> {
         let name = self.pool.names[input];
-        let is_own = |row: &&Row| row.input == name;
+        let is_own = |row: &&DeviceRecord| row.input == name;
         let rows = devices.targets.iter().filter(is_own);
         let targets: Vec<Id> =
             rows.map(|row| self.constant(Op::SpecConstantTargetINTEL, &row.numbers, &[])).collect();
@@ -97,8 +97,8 @@ impl<'a, 'b> Builder<'a, 'b> {
 
     fn guard(&mut self, id: Id, condition: Id) {
         let operands = vec![Word::Id(id), Word::Literal(Decoration::ConditionalINTEL.0), Word::Id(condition)];
-        let note = self.pool.push(Op::Decorate, None, operands, Section::Annotations, FALLBACK);
-        self.pool.items[id].notes.push(note);
+        let annotation = self.pool.push(Op::Decorate, None, operands, Section::Annotations, FALLBACK);
+        self.pool.items[id].annotations.push(annotation);
         self.pool.items[id].condition = Some(condition);
     }
 

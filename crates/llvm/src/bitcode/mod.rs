@@ -273,10 +273,10 @@ impl<'a> Reader<'a> {
     fn variable(&mut self) -> Result<()> {
         let name = self.symbol()?;
         let content = self.ty()?;
-        let [flags, initialiser, linkage_code, align] = self.record.take_array()?;
+        let [flags, initializer, linkage_code, align] = self.record.take_array()?;
         let ty = self.module.types.intern(TypeData::Pointer((flags >> 2) as u32))?;
         let value = self.define(Node::new(Kind::Variable(self.module.variables.len()), ty, &[]))?;
-        let initialiser = initialiser.checked_sub(1).map(|position| self.value_at(position, None));
+        let initializer = initializer.checked_sub(1).map(|position| self.value_at(position, None));
         let linkage = linkage(linkage_code);
         let is_constant = flags & 1 == 1;
         let align = alignment(align);
@@ -285,7 +285,7 @@ impl<'a> Reader<'a> {
             name,
             linkage,
             content,
-            initialiser,
+            initializer,
             is_constant,
             align,
         });

@@ -14,7 +14,7 @@ use spirel_ir::Id;
 pub use built_ins::{built_in_named, handle_named};
 pub use intrinsics::is_hint;
 
-use crate::build::{Builder, Ids};
+use crate::builder::{Builder, Ids};
 use crate::import::Origins;
 use crate::model::{Function, Kind, Node, unsupported};
 

@@ -26,10 +26,10 @@ fn recurs_while_live(
     module: &Module,
     function: &Function,
     successors: &Adjacency,
-    home: Block,
+    def_block: Block,
     alloca: Value,
 ) -> bool {
-    let body = &function.blocks[home.index()];
+    let body = &function.blocks[def_block.index()];
     let (before, after) = body.split_at(body.iter().position(|&value| value == alloca).unwrap_or(0));
     let releases = |&value: &Value| {
         let node = &module[value];
@@ -42,9 +42,9 @@ fn recurs_while_live(
         return false;
     }
     let mut seen = FxHashSet::default();
-    let mut pending = successors.of(home).to_vec();
+    let mut pending = successors.of(def_block).to_vec();
     while let Some(block) = pending.pop() {
-        if block == home {
+        if block == def_block {
             return true;
         }
         if seen.insert(block) && !function.blocks[block.index()].iter().any(releases) {

@@ -7,7 +7,7 @@ use spirel_core::text::one_line;
 use spirel_ir::Id;
 
 use super::Importer;
-use crate::build::{Builder, Ids, Memory};
+use crate::builder::{Builder, Ids, Memory};
 use crate::calls::built_in_named;
 use crate::model::{Function, Kind, MAX_DEPTH, Value, Variable, invalid, unsupported};
 
@@ -74,7 +74,7 @@ impl Importer<'_, '_> {
     pub(super) fn as_part(&mut self, value: Id, ty: Id) -> Id {
         if self.b.is_pointer(self.b.ty(value)) && !self.b.is_pointer(ty) {
             self.b.address(value)
-        } else if self.b.in_initialiser && self.b.op(value) == Op::Variable {
+        } else if self.b.in_initializer && self.b.op(value) == Op::Variable {
             // A variable is no constant, but a cast of it is.
             self.b.apply(Op::Bitcast, ty, &[value])
         } else {
@@ -84,7 +84,7 @@ impl Importer<'_, '_> {
 
     /// A pointer to a global variable.
     fn variable(&mut self, variable: &Variable) -> Result<Id> {
-        if !self.b.in_initialiser
+        if !self.b.in_initializer
             && let Some(built_in) = built_in_named(&variable.name)
         {
             // The input cannot be cast or indexed as freely as LLVM's variable, but a copy can.
@@ -99,8 +99,8 @@ impl Importer<'_, '_> {
 
     /// SPIR-V has no globals in private memory, so each function gets a copy of one that is constant.
     fn private_constant(&mut self, variable: &Variable) -> Result<Id> {
-        let initialiser = match variable.initialiser {
-            Some(initialiser) if variable.is_constant && !self.b.in_initialiser => initialiser,
+        let initializer = match variable.initializer {
+            Some(initializer) if variable.is_constant && !self.b.in_initializer => initializer,
             _ => {
                 let name = one_line(&variable.name);
                 let space = self.address_space(variable);
@@ -110,24 +110,24 @@ impl Importer<'_, '_> {
         if let Some(&copy) = self.copies.get(&variable.value) {
             return Ok(copy);
         }
-        let initialiser = self.initialiser(initialiser)?;
-        let ty = self.b.ty(initialiser);
+        let initializer = self.initializer(initializer)?;
+        let ty = self.b.ty(initializer);
         let copy = self.b.local(ty);
-        self.b.rewrite(copy, Op::Variable, &[StorageClass::Function.0.into(), initialiser.into()]);
+        self.b.rewrite(copy, Op::Variable, &[StorageClass::Function.0.into(), initializer.into()]);
         self.align(copy, variable.align);
         self.copies.insert(variable.value, copy);
         Ok(copy)
     }
 
     /// A constant, in its storage type.
-    pub(super) fn initialiser(&mut self, value: Value) -> Result<Id> {
+    pub(super) fn initializer(&mut self, value: Value) -> Result<Id> {
         let computed = std::mem::take(&mut self.computed);
-        self.b.in_initialiser = true;
+        self.b.in_initializer = true;
         let ty = self.member_type(self.source[value].ty)?;
         let constant = self.value(value)?;
         let constant = self.as_part(constant, ty);
         let stored = stored(self.b, constant, &mut FxHashMap::default())?;
-        self.b.in_initialiser = false;
+        self.b.in_initializer = false;
         self.computed = computed;
         Ok(stored)
     }

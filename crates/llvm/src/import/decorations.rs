@@ -9,7 +9,7 @@ use spirel_ir::{Id, Operands};
 use spirel_needs::Feature;
 
 use super::Importer;
-use crate::build::string;
+use crate::builder::string;
 use crate::model::{DECORATIONS, Function, Md, Metadata, Opcode, Value, invalid, unsupported};
 
 impl Importer<'_, '_> {
@@ -86,6 +86,6 @@ impl Importer<'_, '_> {
     fn has_already(&self, id: Id, decoration: Decoration, operands: &Operands) -> bool {
         let can_repeat = matches!(decoration, Decoration::FuncParamAttr | Decoration::UserSemantic);
         let mut present = self.b.decorations(id).filter(|&(found, _)| found == decoration);
-        present.any(|(_, note)| !can_repeat || self.b.operands(note)[1..] == operands[..])
+        present.any(|(_, annotation)| !can_repeat || self.b.operands(annotation)[1..] == operands[..])
     }
 }

@@ -4,10 +4,10 @@ use rustc_hash::FxHashMap;
 use spirel_core::Result;
 use spirel_core::grammar::{Decoration, FunctionParameterAttribute, Op, StorageClass};
 use spirel_core::graph::Adjacency;
-use spirel_ir::{Block, BlockData, Id, Marker, Operand, Operands, Place};
+use spirel_ir::{Block, BlockData, DebugLoc, DebugLocKind, Id, Operand, Operands};
 
 use super::{Importer, allocas};
-use crate::build::{Memory, string};
+use crate::builder::{Memory, string};
 use crate::model::{Attribute, Attributes, Function, Linkage, Md, Node, Opcode, Value, invalid, unsupported};
 
 /// The blocks of the function being imported.
@@ -25,7 +25,7 @@ impl<'a> Importer<'a, '_> {
         let blocks = vec![BlockData::default(); function.blocks.len()];
         self.b.function = spirel_ir::Function { id, blocks, ..Default::default() };
         self.b.block = Block::ENTRY;
-        self.b.place = Place::ANY;
+        self.b.debug_loc = DebugLoc::ANY;
         self.copies.clear();
         for (position, &(param, attributes)) in function.params.iter().enumerate() {
             let imported = self.parameter(function, position, attributes);
@@ -33,7 +33,7 @@ impl<'a> Importer<'a, '_> {
         }
         if !function.blocks.is_empty() {
             self.body(function)?;
-            self.b.normalise();
+            self.b.normalize();
         }
         let function = std::mem::take(&mut self.b.function);
         self.b.module.functions.push(function);
@@ -148,14 +148,14 @@ impl<'a> Importer<'a, '_> {
         if std::mem::replace(current, next) == next {
             return;
         }
-        self.b.place = next.map_or(Place::NOWHERE, |(file, line, column)| {
+        self.b.debug_loc = next.map_or(DebugLoc::NOWHERE, |(file, line, column)| {
             let path = self.source.file_path(file);
             let announce = |path: &String| self.b.announce(Op::String, string(path));
             let file = *self.files.entry(path).or_insert_with_key(announce);
-            let mut position = [Id::NONE; Marker::ALL.len()];
-            position[Marker::Line as usize] =
+            let mut position = [Id::NONE; DebugLocKind::ALL.len()];
+            position[DebugLocKind::Line as usize] =
                 self.b.create(Op::Line, Id::NONE, &[file.into(), line.into(), column.into()]);
-            self.b.add_place(position)
+            self.b.add_debug_loc(position)
         });
     }
 
@@ -176,7 +176,7 @@ impl<'a> Importer<'a, '_> {
             _ if node.is_terminator() => {
                 let (op, operands) = self.terminator(node)?;
                 self.feed_phis(graph, block)?;
-                self.b.exit(op, &operands);
+                self.b.terminator(op, &operands);
                 Ok(Id::NONE)
             }
             _ => {

@@ -6,7 +6,7 @@ use spirel_core::text::one_line;
 use spirel_ir::{Id, Operand};
 
 use super::Importer;
-use crate::build::{Ids, operands};
+use crate::builder::{Ids, operands};
 use crate::calls;
 use crate::model::{ADDRESS_SPACE_CAST, Flags, Kind, Node, Opcode, Value, invalid, unsupported};
 
@@ -79,7 +79,7 @@ impl Importer<'_, '_> {
             self.forbids_contraction |=
                 matches!(op, Op::FAdd | Op::FSub | Op::FMul) && !flags.has(Flags::CONTRACT);
             self.fast_math(id, flags);
-        } else if self.b.target.has_wrap_flags() && self.b.has_native_width(ty) && !self.b.in_initialiser {
+        } else if self.b.target.has_wrap_flags() && self.b.has_native_width(ty) && !self.b.in_initializer {
             let wraps = [
                 (Flags::NO_SIGNED_WRAP, Decoration::NoSignedWrap),
                 (Flags::NO_UNSIGNED_WRAP, Decoration::NoUnsignedWrap),

@@ -1,10 +1,10 @@
 //! Entry points, and what metadata says of them.
 
 use spirel_core::grammar::{Decoration, ExecutionMode, ExecutionModel, FunctionControl, Op, SourceLanguage};
-use spirel_ir::{Block, BlockData, Id, Operand, Place};
+use spirel_ir::{Block, BlockData, DebugLoc, Id, Operand};
 
 use super::Importer;
-use crate::build::string;
+use crate::builder::string;
 use crate::calls::handle_named;
 use crate::model::{Function, Md, TypeData};
 
@@ -142,9 +142,9 @@ impl<'a> Importer<'a, '_> {
         b.function =
             spirel_ir::Function { id, params, blocks: vec![BlockData::default()], ..Default::default() };
         b.block = Block::ENTRY;
-        b.place = Place::ANY;
+        b.debug_loc = DebugLoc::ANY;
         b.apply(Op::FunctionCall, ty, &args);
-        b.exit(Op::Return, &[]);
+        b.terminator(Op::Return, &[]);
         b.module.functions.push(std::mem::take(&mut b.function));
         id
     }

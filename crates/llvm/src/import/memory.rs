@@ -6,7 +6,7 @@ use spirel_core::grammar::{Op, StorageClass};
 use spirel_ir::Id;
 
 use super::Importer;
-use crate::build::{Atomic, Builder, Ids, Memory, semantics};
+use crate::builder::{Atomic, Builder, Ids, Memory, semantics};
 use crate::model::{Flags, Node, Opcode, Ordering, Type, invalid, unsupported};
 
 /// An aggregate that is not plain is loaded and stored piece by piece, so its size bounds the code.

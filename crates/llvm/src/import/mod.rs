@@ -21,7 +21,7 @@ use spirel_core::Result;
 use spirel_core::grammar::{AddressingModel, MemoryModel, Op};
 use spirel_ir::{Id, IdMap};
 
-use crate::build::Builder;
+use crate::builder::Builder;
 use crate::model::{self, Kind, Linkage, Value, Variable, unsupported};
 
 /// What the steps need to know of the LLVM module.
@@ -108,7 +108,7 @@ impl Importer<'_, '_> {
             match source[value].kind {
                 Kind::Function(index) => self.function(&source.functions[index])?,
                 Kind::Variable(index) => {
-                    self.initialise(&source.variables[index]).map_err(|error| source.locate(value, error))?
+                    self.initialize(&source.variables[index]).map_err(|error| source.locate(value, error))?
                 }
                 _ => {}
             }
@@ -118,7 +118,7 @@ impl Importer<'_, '_> {
     }
 
     fn is_exported(&self, variable: &Variable) -> bool {
-        let is_defined = variable.initialiser.is_some() && !variable.name.starts_with("llvm.");
+        let is_defined = variable.initializer.is_some() && !variable.name.starts_with("llvm.");
         is_defined && variable.linkage == Linkage::External && !self.is_private(variable)
     }
 }

@@ -6,7 +6,7 @@ use spirel_ir::Id;
 
 use super::Importer;
 use super::types::storage_class;
-use crate::build::string;
+use crate::builder::string;
 use crate::model::{Attribute, Function, Kind, Linkage, TypeData, Value, Variable, unsupported};
 
 impl Importer<'_, '_> {
@@ -50,18 +50,18 @@ impl Importer<'_, '_> {
         }
         let natural = self.b.layout(content).align as u32;
         self.align(id, if variable.align == 0 { natural } else { variable.align });
-        self.link(id, &variable.name, variable.linkage, variable.initialiser.is_some());
+        self.link(id, &variable.name, variable.linkage, variable.initializer.is_some());
         self.decorate_symbol(variable.value, id)?;
         Ok(id)
     }
 
-    pub(super) fn initialise(&mut self, variable: &Variable) -> Result<()> {
-        let Some(value) = variable.initialiser else { return Ok(()) };
+    pub(super) fn initialize(&mut self, variable: &Variable) -> Result<()> {
+        let Some(value) = variable.initializer else { return Ok(()) };
         let id = self.values[variable.value.index()];
         let class = self.b.class_of(id);
         if class != StorageClass::Workgroup {
-            let initialiser = self.initialiser(value)?;
-            self.b.rewrite(id, Op::Variable, &[class.0.into(), initialiser.into()]);
+            let initializer = self.initializer(value)?;
+            self.b.rewrite(id, Op::Variable, &[class.0.into(), initializer.into()]);
         } else if self.source[value].kind != Kind::Undef {
             return Err(unsupported("an initialiser of local memory"));
         }
@@ -81,13 +81,13 @@ impl Importer<'_, '_> {
             return Err(unsupported("a function with variable arguments"));
         }
         // At -O0 every function is `noinline`, which says nothing of what a driver should do.
-        let is_unoptimised = function.attributes.has(Attribute::NoOptimise);
+        let is_unoptimized = function.attributes.has(Attribute::NoOptimize);
         // Clang moves a kernel's body into such a function, and asks for it to be inlined except at -O0.
         // Left out of line, it can crash the vectoriser of Intel's runtime.
-        let is_kernel_body = is_unoptimised && function.name.starts_with("__clang_ocl_kern_imp_");
+        let is_kernel_body = is_unoptimized && function.name.starts_with("__clang_ocl_kern_imp_");
         let control = if function.attributes.has(Attribute::AlwaysInline) || is_kernel_body {
             FunctionControl::Inline
-        } else if function.attributes.has(Attribute::NoInline) && !is_unoptimised && !function.is_kernel {
+        } else if function.attributes.has(Attribute::NoInline) && !is_unoptimized && !function.is_kernel {
             FunctionControl::DontInline
         } else {
             FunctionControl::None

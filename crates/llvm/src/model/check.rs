@@ -54,7 +54,7 @@ impl Module {
             }
         }
         for variable in &self.variables {
-            if variable.initialiser.is_some_and(|value| self[value].ty != variable.content) {
+            if variable.initializer.is_some_and(|value| self[value].ty != variable.content) {
                 return Err(self.locate(variable.value, invalid("the initialiser has the wrong type")));
             }
         }

@@ -143,7 +143,7 @@ pub struct Variable {
     pub name: String,
     pub linkage: Linkage,
     pub content: Type,
-    pub initialiser: Option<Value>,
+    pub initializer: Option<Value>,
     pub is_constant: bool,
     pub align: u32,
 }

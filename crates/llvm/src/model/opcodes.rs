@@ -224,7 +224,7 @@ impl Flags {
 pub enum Attribute {
     AlwaysInline,
     NoInline,
-    NoOptimise,
+    NoOptimize,
     ByValue,
     StructReturn,
     NoAlias,
@@ -239,6 +239,6 @@ pub const ATTRIBUTES: Table<Attribute> = {
     &[
         ("alwaysinline", 2, AlwaysInline), ("byval", 3, ByValue), ("noalias", 9, NoAlias),
         ("noinline", 14, NoInline), ("readonly", 21, ReadOnly), ("signext", 24, SignExtend),
-        ("sret", 29, StructReturn), ("zeroext", 34, ZeroExtend), ("optnone", 37, NoOptimise),
+        ("sret", 29, StructReturn), ("zeroext", 34, ZeroExtend), ("optnone", 37, NoOptimize),
     ]
 };

@@ -5,7 +5,7 @@ use spirel_core::grammar::{Class, Op};
 use spirel_ir::Id;
 
 use super::signed_operands;
-use crate::build::{Builder, Ids};
+use crate::builder::{Builder, Ids};
 
 pub fn run(b: &mut Builder) -> Result<()> {
     b.replace(|b, id| Ok(lower(b, id)))

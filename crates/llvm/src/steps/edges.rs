@@ -7,19 +7,19 @@ use spirel_core::Result;
 use spirel_core::grammar::Op;
 use spirel_ir::Block;
 
-use crate::build::Builder;
+use crate::builder::Builder;
 
 pub fn run(b: &mut Builder) -> Result<()> {
     b.each_function(|b| {
         let count = b.function.blocks.len();
         let mut targets = Vec::<Block>::new();
         for block in b.function.block_ids() {
-            let exit = b.function[block].exit;
+            let terminator = b.function[block].terminator;
             targets.clear();
-            targets.extend(b.targets(exit));
+            targets.extend(b.targets(terminator));
             targets.sort_unstable();
             for edges in targets.chunk_by(|a, b| a == b) {
-                if edges.len() == targets.len() && b.op(exit) != Op::Branch {
+                if edges.len() == targets.len() && b.op(terminator) != Op::Branch {
                     b.function.jump(&mut b.module.arena, block, edges[0]);
                 } else if edges.len() > 1 && !b.function[edges[0]].phis.is_empty() {
                     let between = b.detour(block, edges[0]);
@@ -28,7 +28,7 @@ pub fn run(b: &mut Builder) -> Result<()> {
             }
         }
         if b.function.blocks.len() != count {
-            b.normalise();
+            b.normalize();
         }
         Ok(())
     })

@@ -5,7 +5,7 @@ use spirel_core::grammar::{Op, StorageClass};
 use spirel_core::{Result, Version};
 use spirel_ir::{Function, Id, IdMap, Operands};
 
-use crate::build::{Builder, Ids};
+use crate::builder::{Builder, Ids};
 use crate::model::unsupported;
 
 const PREAMBLE: [Op; 6] =
@@ -74,7 +74,7 @@ fn remove_dead_code(b: &mut Builder, live: &mut IdMap<()>) {
         Op::Load => b.literal(id, 1).is_some(),
         _ => !b.effect(id).may_delete(),
     };
-    let exits = b.function.blocks.iter().map(|block| block.exit);
+    let exits = b.function.blocks.iter().map(|block| block.terminator);
     let mut pending: Vec<Id> = b.function.insts().filter(must_stay).chain(exits).collect();
     while let Some(id) = pending.pop() {
         if !live.contains(id) {

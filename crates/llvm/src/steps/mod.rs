@@ -14,7 +14,7 @@ mod wide_integers;
 use spirel_core::Result;
 use spirel_core::grammar::Op;
 
-use crate::build::Builder;
+use crate::builder::Builder;
 use crate::calls;
 use crate::import::Origins;
 

@@ -9,7 +9,7 @@ use spirel_ir::Id;
 
 use super::retype::{Arg, Retyping, Site};
 use super::signed_operands;
-use crate::build::{Builder, Ids};
+use crate::builder::{Builder, Ids};
 
 pub fn run(b: &mut Builder) -> Result<()> {
     Retyping { ty, constant, lower, defines_undef: true }.run(b)

@@ -8,7 +8,7 @@ use spirel_core::Result;
 use spirel_core::grammar::Op;
 use spirel_ir::{Id, IdMap};
 
-use crate::build::{Builder, Ids};
+use crate::builder::{Builder, Ids};
 
 /// An operand in its new type, with the type that it had.
 #[derive(Clone, Copy)]
@@ -79,7 +79,7 @@ impl Retyping {
         b.edit_globals(|_, globals| globals.retain(|&id| !new.contains(id)));
         for old in replaced {
             if b.ty(old).is_some() {
-                b.forward(old, new.get(old).unwrap_or_default());
+                b.replace_all_uses(old, new.get(old).unwrap_or_default());
             }
         }
         Ok(())

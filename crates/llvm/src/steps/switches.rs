@@ -5,7 +5,7 @@ use spirel_core::Result;
 use spirel_core::grammar::Op;
 use spirel_ir::{Block, Id, Operand, Operands};
 
-use crate::build::Builder;
+use crate::builder::Builder;
 
 /// A wider range is better left as a comparison.
 const MAX_RANGE: u64 = 32;
@@ -22,7 +22,7 @@ struct Test {
 
 pub fn run(b: &mut Builder) -> Result<()> {
     b.each_function(|b| {
-        b.cfg.analyse(&b.module.arena, &b.function);
+        b.cfg.analyze(&b.module.arena, &b.function);
         let mut absorbed = FxHashSet::default();
         for head in b.function.block_ids() {
             if absorbed.contains(&head) {
@@ -39,16 +39,16 @@ pub fn run(b: &mut Builder) -> Result<()> {
             }
         }
         if !absorbed.is_empty() {
-            b.normalise();
+            b.normalize();
         }
         Ok(())
     })
 }
 
 fn test(b: &Builder, block: Block) -> Option<Test> {
-    let exit = b.function[block].exit;
-    let &[_, Operand::Block(yes), Operand::Block(no)] = b.operands(exit) else { return None };
-    let condition = b.arg(exit, 0);
+    let terminator = b.function[block].terminator;
+    let &[_, Operand::Block(yes), Operand::Block(no)] = b.operands(terminator) else { return None };
+    let condition = b.arg(terminator, 0);
     let compared = b.arg(condition, 0);
     let bound = b.constant_bits(b.arg(condition, 1))?;
     let (first, count, hit, miss) = match b.op(condition) {
@@ -65,7 +65,7 @@ fn test(b: &Builder, block: Block) -> Option<Test> {
         (Op::ISub, Some(offset)) => (b.arg(compared, 0), first.wrapping_add(offset)),
         _ => (compared, first),
     };
-    let is_usable = b.op(exit) == Op::BranchConditional && b.op(b.ty(selector)) == Op::TypeInt;
+    let is_usable = b.op(terminator) == Op::BranchConditional && b.op(b.ty(selector)) == Op::TypeInt;
     if !is_usable || hit == miss || !(1..=MAX_RANGE).contains(&count) {
         return None;
     }
@@ -76,7 +76,7 @@ fn test(b: &Builder, block: Block) -> Option<Test> {
 fn following(b: &Builder, last: &Test) -> Option<Test> {
     let next = test(b, last.miss).filter(|next| next.selector == last.selector)?;
     let block = &b.function[next.block];
-    let condition = b.arg(block.exit, 0);
+    let condition = b.arg(block.terminator, 0);
     let only_tests =
         block.phis.is_empty() && block.body.iter().all(|&id| id == condition || id == b.arg(condition, 0));
     (only_tests && b.cfg.predecessors(next.block) == [last.block]).then_some(next)
@@ -106,6 +106,6 @@ fn merge(b: &mut Builder, chain: &[Test]) {
         let body = std::mem::take(&mut b.function[test.block].body);
         b.function[head].body.extend(body);
     }
-    let exit = b.function[head].exit;
-    b.rewrite(exit, Op::Switch, &operands);
+    let terminator = b.function[head].terminator;
+    b.rewrite(terminator, Op::Switch, &operands);
 }

@@ -5,7 +5,7 @@ use spirel_core::grammar::Op;
 use spirel_ir::{Id, Operand, Operands};
 
 use super::retype::{Retyping, Site};
-use crate::build::{Builder, Ids};
+use crate::builder::{Builder, Ids};
 
 pub fn run(b: &mut Builder) -> Result<()> {
     Retyping { ty, constant: |_, constant, _| constant, lower, defines_undef: false }.run(b)
@@ -71,6 +71,6 @@ fn one_lane(b: &mut Builder, site: &Site, lane: u32) -> Id {
             Operand::Id(if b.lane_count(arg.was).is_some() { b.extract(arg.id, lane) } else { arg.id });
     }
     let copy = b.emit(site.op, b.scalar_of(site.was), &operands);
-    b.share_notes(site.id, copy);
+    b.share_annotations(site.id, copy);
     copy
 }

@@ -4,7 +4,7 @@ use spirel_core::Result;
 use spirel_core::grammar::{Op, OpenCl};
 use spirel_ir::Id;
 
-use crate::build::Builder;
+use crate::builder::Builder;
 
 pub fn run(b: &mut Builder) -> Result<()> {
     if !b.globals().iter().any(|&ty| b.width(ty) > 64) {

@@ -8,7 +8,7 @@ use spirel_core::grammar::{Op, OpenCl};
 use spirel_ir::Id;
 
 use super::retype::{Arg, Retyping, Site};
-use crate::build::{Builder, Ids};
+use crate::builder::{Builder, Ids};
 
 pub fn run(b: &mut Builder) -> Result<()> {
     Retyping { ty, constant, lower, defines_undef: false }.run(b)

@@ -69,7 +69,7 @@ impl<'a> Parser<'a> {
             self.expect_word("global")?;
         }
         let content = self.ty()?;
-        let initialiser = if prefix.is_declaration { None } else { Some(self.value(content)?) };
+        let initializer = if prefix.is_declaration { None } else { Some(self.value(content)?) };
         let mut align = 0;
         let mut attachments = Attachments::new();
         while !self.at_end_of_line() {
@@ -90,7 +90,7 @@ impl<'a> Parser<'a> {
             name,
             linkage,
             content,
-            initialiser,
+            initializer,
             is_constant,
             align,
         });

@@ -2,7 +2,7 @@
 
 use spirel_core::binary::Binary;
 use spirel_device::Selector;
-use spirel_run::{Data, Executor, Interpreter, Job, Key, Program, Setup, Stop};
+use spirel_run::{Data, Executor, Interpreter, Job, Key, Program, RunError, Setup};
 use spirel_testing::peer;
 
 /// The interpreter, and each OpenCL driver. `SPIREL_EXECUTORS` keeps those whose names hold it.
@@ -30,7 +30,7 @@ pub fn launch(
     program: &Program,
     items: u32,
     args: &[Vec<u8>],
-) -> Result<Vec<Vec<u8>>, Stop> {
+) -> Result<Vec<Vec<u8>>, RunError> {
     let resources = (0..).map(Key::Argument).zip(args.iter().cloned().map(Data::Bytes)).collect();
     let job = Job { resources, local_size: [items, 1, 1], ..Job::default() };
     let mut outcome = executor.execute(program, &job)?;

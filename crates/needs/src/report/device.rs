@@ -8,7 +8,7 @@ use super::Cause;
 use crate::vulkan::{Demand, Item, Plan, Setting};
 
 #[derive(Debug, Serialize)]
-pub(super) struct Row {
+pub(super) struct DeviceRequirement {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub structure: Option<&'static str>,
@@ -27,13 +27,13 @@ pub(super) struct Row {
 #[derive(Debug, Default, Serialize)]
 pub(super) struct Device {
     pub version: String,
-    pub features: Vec<Row>,
-    pub properties: Vec<Row>,
-    pub limits: Vec<Row>,
-    pub device_extensions: Vec<Row>,
-    pub instance_extensions: Vec<Row>,
+    pub features: Vec<DeviceRequirement>,
+    pub properties: Vec<DeviceRequirement>,
+    pub limits: Vec<DeviceRequirement>,
+    pub device_extensions: Vec<DeviceRequirement>,
+    pub instance_extensions: Vec<DeviceRequirement>,
     /// What the registry knows no way to enable.
-    pub unsupported: Vec<Row>,
+    pub unsupported: Vec<DeviceRequirement>,
 }
 
 impl Device {
@@ -49,7 +49,14 @@ impl Device {
             let mut modules: Vec<String> = served.iter().map(|&index| origins[index].0.into()).collect();
             modules.dedup();
             let cause = origins[served[0]].1.clone();
-            Row { name: name.into(), structure: None, value: None, cause, modules, title: name.into() }
+            DeviceRequirement {
+                name: name.into(),
+                structure: None,
+                value: None,
+                cause,
+                modules,
+                title: name.into(),
+            }
         };
         let mut device = Device { version: plan.version.to_string(), ..Device::default() };
         for (&item, served) in &plan.items {
@@ -57,12 +64,13 @@ impl Device {
                 Item::InstanceExtension(name) => device.instance_extensions.push(row(name, served)),
                 Item::DeviceExtension(name) => device.device_extensions.push(row(name, served)),
                 Item::Setting(Setting::Feature(feature)) => {
-                    device
-                        .features
-                        .push(Row { structure: Some(feature.structure), ..row(feature.name, served) });
+                    device.features.push(DeviceRequirement {
+                        structure: Some(feature.structure),
+                        ..row(feature.name, served)
+                    });
                 }
                 Item::Setting(setting @ Setting::Property { name, value }) => {
-                    device.properties.push(Row {
+                    device.properties.push(DeviceRequirement {
                         value: Some(value.into()),
                         title: setting.to_string(),
                         ..row(name, served)
@@ -72,7 +80,7 @@ impl Device {
                     let name = element.map_or_else(|| name.into(), |element| format!("{name}[{element}]"));
                     // They ascend, and only the largest counts.
                     device.limits.pop_if(|smaller| smaller.name == name);
-                    device.limits.push(Row {
+                    device.limits.push(DeviceRequirement {
                         value: Some(least.into()),
                         title: setting.to_string(),
                         ..row(&name, served)

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::device::{Device, Row};
+use super::device::{Device, DeviceRequirement};
 use super::{Cause, Entry, ModuleReport, Report, Users};
 
 /// A longer instruction is cut, and a longer list of modules counted.
@@ -72,9 +72,9 @@ impl fmt::Display for ModuleReport {
 }
 
 impl Device {
-    fn write(&self, f: &mut fmt::Formatter<'_>, why: impl Fn(&Row) -> String) -> fmt::Result {
+    fn write(&self, f: &mut fmt::Formatter<'_>, why: impl Fn(&DeviceRequirement) -> String) -> fmt::Result {
         writeln!(f, "\nVulkan {}", self.version)?;
-        let line = |row: &Row| match row.structure {
+        let line = |row: &DeviceRequirement| match row.structure {
             Some(structure) => (format!("{structure}::{}", row.title), why(row)),
             None => (row.title.clone(), why(row)),
         };

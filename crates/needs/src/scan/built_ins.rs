@@ -32,15 +32,16 @@ impl Scan<'_, '_> {
 
     fn interface_variable(&mut self) {
         let (view, variable) = (self.view, self.inst.words[2]);
-        for built_in in view.notes(variable).iter().filter_map(|note| note.built_in()) {
+        for built_in in view.annotations(variable).iter().filter_map(|annotation| annotation.built_in()) {
             self.own_marks().has_built_in = true;
             // A variable of its own is no accident, and its mere presence may enable the feature.
             self.used(built_in, Some(variable), Force::Possible);
         }
         let block =
             view.pointer_of(variable).and_then(|pointer| pointer.pointee).map(|ty| view.without_arrays(ty));
-        let notes = view.notes(variable).iter().chain(block.map_or(&[][..], |block| view.notes(block)));
-        for built_in in notes.filter_map(|note| note.built_in()) {
+        let annotations =
+            view.annotations(variable).iter().chain(block.map_or(&[][..], |block| view.annotations(block)));
+        for built_in in annotations.filter_map(|annotation| annotation.built_in()) {
             let rule = match built_in {
                 BuiltIn::Layer => Rule::EarlyLayer,
                 BuiltIn::ViewportIndex => Rule::EarlyViewport,
@@ -57,7 +58,7 @@ impl Scan<'_, '_> {
             && self.inst.op().class() != Some(Class::Annotation)
             && !self.is_non_semantic();
         if is_use {
-            for built_in in self.view.notes(id).iter().filter_map(|note| note.built_in()) {
+            for built_in in self.view.annotations(id).iter().filter_map(|annotation| annotation.built_in()) {
                 self.used(built_in, Some(id), Force::Stated);
             }
         }
@@ -84,8 +85,9 @@ impl Scan<'_, '_> {
             Some(Some(&index)) => view.constant(index),
             None => None,
         };
-        let notes = view.notes(ty).iter().filter(|note| member.is_none() || note.member == member);
-        for built_in in notes.filter_map(|note| note.built_in()) {
+        let annotations =
+            view.annotations(ty).iter().filter(|annotation| member.is_none() || annotation.member == member);
+        for built_in in annotations.filter_map(|annotation| annotation.built_in()) {
             self.used(built_in, self.marks(pointer).root, Force::Stated);
         }
     }

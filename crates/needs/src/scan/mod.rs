@@ -190,7 +190,7 @@ impl Scan<'_, '_> {
             Kind::IdScope => self.scope(word),
             Kind::IdMemorySemantics => {
                 let Some(semantics) = self.view.constant(word) else {
-                    return self.rule(Rule::SpecialisedScope);
+                    return self.rule(Rule::SpecializedScope);
                 };
                 // Compilers name counters in every full barrier, also for Vulkan, which has none.
                 let counters = MemorySemantics::AtomicCounterMemory.0;
@@ -233,7 +233,7 @@ impl Scan<'_, '_> {
                 self.rule_if(is_vulkan_memory && Scope(scope) == Scope::Device, Rule::DeviceScope);
             }
             None => {
-                self.rule(Rule::SpecialisedScope);
+                self.rule(Rule::SpecializedScope);
                 self.rule_if(is_vulkan_memory, Rule::SomeScope);
             }
         }

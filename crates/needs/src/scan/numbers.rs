@@ -129,11 +129,12 @@ impl Scan<'_, '_> {
     }
 
     fn composite(&mut self, parts: &[u32]) {
-        let notes = self.view.notes(self.inst.words[1]);
-        let is_laid_out =
-            notes.iter().any(|note| matches!(note.decoration, Decoration::Offset | Decoration::ArrayStride));
+        let annotations = self.view.annotations(self.inst.words[1]);
+        let is_laid_out = annotations
+            .iter()
+            .any(|annotation| matches!(annotation.decoration, Decoration::Offset | Decoration::ArrayStride));
         let mut contents = if is_laid_out { Contents::LAYOUT } else { Contents::default() };
-        let mut has_built_in = notes.iter().any(|note| note.built_in().is_some());
+        let mut has_built_in = annotations.iter().any(|annotation| annotation.built_in().is_some());
         for &part in parts {
             let marks = self.marks(part);
             contents = contents.and(marks.contents);

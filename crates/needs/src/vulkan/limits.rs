@@ -78,7 +78,7 @@ impl<'a> Sizes<'a> {
             self.modes.insert(function, inst);
         }
         let Some(id) = inst.result() else { return };
-        if view.notes(id).iter().any(|note| note.built_in() == Some(BuiltIn::WorkgroupSize))
+        if view.annotations(id).iter().any(|annotation| annotation.built_in() == Some(BuiltIn::WorkgroupSize))
             && view.is_constant(id)
         {
             self.built_in = Some(inst);
@@ -123,12 +123,12 @@ impl<'a> Sizes<'a> {
     fn layout(&self, view: &View<'_, '_>, inst: Inst<'_>) -> Option<Layout> {
         let of = |ty| self.layouts.get(&ty).copied();
         let scalar = |size: u64| Layout { size, alignment: size.max(1) };
-        let notes = view.notes(inst.result()?);
+        let annotations = view.annotations(inst.result()?);
         let stated = |member, decoration| {
-            notes
+            annotations
                 .iter()
-                .find(|note| (note.member, note.decoration) == (member, decoration))
-                .map(|note| u64::from(note.value))
+                .find(|annotation| (annotation.member, annotation.decoration) == (member, decoration))
+                .map(|annotation| u64::from(annotation.value))
         };
         let repeated = |element: Layout, count: u32| {
             let stride =

@@ -162,8 +162,12 @@ impl<'a> Runtime<'a, '_> {
     fn fast_math(&mut self, inst: Inst<'_>) {
         let view = self.view;
         let Some(result) = inst.result() else { return };
-        let mut notes = view.notes(result).iter();
-        let Some(note) = notes.find(|note| note.decoration == Decoration::FPFastMathMode) else { return };
+        let mut annotations = view.annotations(result).iter();
+        let Some(annotation) =
+            annotations.find(|annotation| annotation.decoration == Decoration::FPFastMathMode)
+        else {
+            return;
+        };
         let mut types = vec![inst.result_type()];
         // The analysis of the module's needs reports any fault.
         _ = view.binary.walk(inst, |operand| {
@@ -172,7 +176,7 @@ impl<'a> Runtime<'a, '_> {
             }
         });
         for ty in types.into_iter().flatten() {
-            self.special_values(ty, note.value, inst);
+            self.special_values(ty, annotation.value, inst);
         }
     }
 

@@ -119,7 +119,8 @@ impl<'a> Runtime<'a, '_> {
         let view = self.view;
         let pointees = entry.interface.iter().filter_map(|&variable| view.pointer_of(variable)?.pointee);
         let mut decorated = pointees.map(|ty| view.without_arrays(ty)).chain(entry.interface.iter().copied());
-        decorated.any(|id| view.notes(id).iter().any(|note| note.built_in() == Some(built_in)))
+        decorated
+            .any(|id| view.annotations(id).iter().any(|annotation| annotation.built_in() == Some(built_in)))
     }
 
     /// Whether `variable` is a storage buffer or image that is not marked as only read.
@@ -134,7 +135,10 @@ impl<'a> Runtime<'a, '_> {
             class == StorageClass::StorageBuffer || view.is_decorated(ty, Decoration::BufferBlock);
         match view.definition(ty) {
             Some((Op::TypeStruct, members)) if is_buffer => {
-                view.notes(ty).iter().filter(|note| note.decoration == Decoration::NonWritable).count()
+                view.annotations(ty)
+                    .iter()
+                    .filter(|annotation| annotation.decoration == Decoration::NonWritable)
+                    .count()
                     < members.len()
             }
             _ => Image::of(view, ty).is_some_and(|image| image.is_storage),

@@ -3,14 +3,14 @@
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Id, Operand, Operands};
 
-use crate::facts::Facts;
+use crate::info::ModuleInfo;
 use crate::simplify;
 
 /// The most elements of a null composite that are spelled out to change one.
 const MAX_SPELLED: u32 = 4096;
 
 /// Gives how many it folded. The constants that it makes on the way follow all others.
-pub(super) fn derived(arena: &mut Arena, facts: &Facts) -> usize {
+pub(super) fn derived(arena: &mut Arena, info: &ModuleInfo) -> usize {
     let mut count = 0;
     for id in arena.globals().to_vec() {
         let is_known = |arena: &Arena| {
@@ -24,7 +24,7 @@ pub(super) fn derived(arena: &mut Arena, facts: &Facts) -> usize {
             Op::SpecConstantCompositeReplicateEXT if is_known(arena) => {
                 (Op::ConstantCompositeReplicateEXT, id)
             }
-            Op::SpecConstantOp if is_known(arena) => match evaluate(arena, facts, id) {
+            Op::SpecConstantOp if is_known(arena) => match evaluate(arena, info, id) {
                 Some(value) => (arena.op(value), value),
                 None => continue,
             },
@@ -59,7 +59,7 @@ fn composite(arena: &mut Arena, ty: Id, elements: Vec<Id>) -> Id {
     arena.intern(Op::ConstantComposite, ty, &operands)
 }
 
-fn evaluate(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Id> {
+fn evaluate(arena: &mut Arena, info: &ModuleInfo, id: Id) -> Option<Id> {
     let (op, ty) = (Op(u16::try_from(arena.literal(id, 0)?).ok()?), arena.ty(id));
     let inst = arena.create(op, ty, &Operands::from_slice(&arena.operands(id)[1..]));
     let ([first, second, third], path) =
@@ -88,8 +88,8 @@ fn evaluate(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Id> {
         }
         _ => {
             // A decoration may change the result, or ask for an exact one.
-            arena.share_notes(id, inst);
-            simplify::fold(arena, facts, inst, |arg| arg)
+            arena.share_annotations(id, inst);
+            simplify::fold(arena, info, inst, |arg| arg)
         }
     }
 }

@@ -17,10 +17,10 @@ pub(crate) use fold::element;
 pub use variants::Specializer;
 
 use crate::context::Context;
-use crate::facts::Facts;
 use crate::flags::arguments;
+use crate::info::ModuleInfo;
 use crate::simplify::{self, Tasks};
-use crate::steps::Job;
+use crate::steps::PassContext;
 use crate::{Change, control, dead, edit, finish, loops, pieces};
 
 /// The constants that can be set from outside, each with its `SpecId`.
@@ -90,62 +90,62 @@ fn freeze_one(arena: &mut Arena, id: Id) -> bool {
     true
 }
 
-pub(crate) fn set_defaults(job: &mut Job<'_>) -> Result<bool> {
-    let values = read_values(job.module, &arguments::assignments(job.argument)?)?;
-    Ok(!set_values(&mut job.module.arena, &values).is_empty())
+pub(crate) fn set_defaults(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let values = read_values(pcx.module, &arguments::assignments(pcx.argument)?)?;
+    Ok(!set_values(&mut pcx.module.arena, &values).is_empty())
 }
 
-pub(crate) fn freeze(job: &mut Job<'_>) -> Result<bool> {
-    let arena = &mut job.module.arena;
+pub(crate) fn freeze(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let arena = &mut pcx.module.arena;
     let changed =
         arena.globals().to_vec().into_iter().fold(false, |changed, id| changed | freeze_one(arena, id));
-    hide_negative_indices(job.module, &Facts::of(job.module, job.options));
+    hide_negative_indices(pcx.module, &ModuleInfo::of(pcx.module, pcx.options));
     Ok(changed)
 }
 
 /// A specialisation constant may be a negative index, and a constant may not.
-fn hide_negative_indices(module: &mut Module, facts: &Facts) {
+fn hide_negative_indices(module: &mut Module, info: &ModuleInfo) {
     for function in &mut module.functions {
-        finish::hide_negative_indices(&mut module.arena, facts, function);
+        finish::hide_negative_indices(&mut module.arena, info, function);
     }
 }
 
-pub(crate) fn fold_derived(job: &mut Job<'_>) -> Result<bool> {
-    let (facts, known) = (Facts::of(job.module, job.options), job.module.arena.globals().len());
-    let folded = fold::derived(&mut job.module.arena, &facts);
+pub(crate) fn fold_derived(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (info, known) = (ModuleInfo::of(pcx.module, pcx.options), pcx.module.arena.globals().len());
+    let folded = fold::derived(&mut pcx.module.arena, &info);
     let scaffolding: rustc_hash::FxHashSet<Id> =
-        job.module.arena.globals()[known..].iter().copied().collect();
-    job.stats.count(Change::Folded, folded);
-    hide_negative_indices(job.module, &facts);
-    pieces::remove_unused(job, |_, id| scaffolding.contains(&id));
+        pcx.module.arena.globals()[known..].iter().copied().collect();
+    pcx.stats.count(Change::Folded, folded);
+    hide_negative_indices(pcx.module, &info);
+    pieces::remove_unused(pcx, |_, id| scaffolding.contains(&id));
     Ok(folded > 0)
 }
 
-pub(crate) fn specialize(job: &mut Job<'_>) -> Result<()> {
-    let assignments = arguments::assignments(job.argument)?;
-    let values = read_values(job.module, &assignments)?;
+pub(crate) fn specialize(pcx: &mut PassContext<'_>) -> Result<()> {
+    let assignments = arguments::assignments(pcx.argument)?;
+    let values = read_values(pcx.module, &assignments)?;
     for (spec_id, _) in assignments.iter().filter(|assignment| !values.contains_key(&assignment.0)) {
-        job.stats.warnings.push(format!("there is no specialisation constant {spec_id}"));
+        pcx.stats.warnings.push(format!("there is no specialisation constant {spec_id}"));
     }
-    specialize_to(job, &values);
+    specialize_to(pcx, &values);
     Ok(())
 }
 
-fn specialize_to(job: &mut Job<'_>, values: &BTreeMap<u32, u64>) {
-    for id in set_values(&mut job.module.arena, values) {
-        freeze_one(&mut job.module.arena, id);
+fn specialize_to(pcx: &mut PassContext<'_>, values: &BTreeMap<u32, u64>) {
+    for id in set_values(&mut pcx.module.arena, values) {
+        freeze_one(&mut pcx.module.arena, id);
     }
-    let facts = Facts::of(job.module, job.options);
-    if fold::derived(&mut job.module.arena, &facts) > 0 {
-        edit::order_globals(job.module);
+    let info = ModuleInfo::of(pcx.module, pcx.options);
+    if fold::derived(&mut pcx.module.arena, &info) > 0 {
+        edit::order_globals(pcx.module);
     }
-    job.module.arena.merge_equal_constants();
-    hide_negative_indices(job.module, &facts);
-    job.ended("freeze", true);
-    job.facts = Some(facts);
-    job.each_function("specialize", remove_what_died);
-    let changed = dead::remove_globals(job.module, job.options, job.stats);
-    job.ended("dead-globals", changed);
+    pcx.module.arena.merge_equal_constants();
+    hide_negative_indices(pcx.module, &info);
+    pcx.ended("freeze", true);
+    pcx.info = Some(info);
+    pcx.each_function("specialize", remove_what_died);
+    let changed = dead::remove_globals(pcx.module, pcx.options, pcx.stats);
+    pcx.ended("dead-globals", changed);
 }
 
 fn remove_what_died(cx: &mut Context<'_>, function: &mut Function) -> bool {

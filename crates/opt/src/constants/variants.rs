@@ -6,7 +6,7 @@ use spirel_core::Result;
 use spirel_core::binary::Binary;
 use spirel_ir::Module;
 
-use crate::steps::Job;
+use crate::steps::PassContext;
 use crate::{Options, Stats};
 
 /// A module that is ready to be specialised. It can be shared between threads.
@@ -38,9 +38,9 @@ impl Specializer {
     /// value; a Boolean is true unless they are 0. As in Vulkan, an id that the module lacks has no effect.
     pub fn variant(&self, values: &[(u32, u64)]) -> Result<Vec<u32>> {
         let (mut module, mut stats, mut observer) = (self.module.clone(), Stats::default(), ());
-        let mut job = Job::new(&mut module, &self.options, &mut stats, &mut observer);
-        job.prepare();
-        super::specialize_to(&mut job, &values.iter().copied().collect::<BTreeMap<_, _>>());
+        let mut pcx = PassContext::new(&mut module, &self.options, &mut stats, &mut observer);
+        pcx.prepare();
+        super::specialize_to(&mut pcx, &values.iter().copied().collect::<BTreeMap<_, _>>());
         module.emit(self.options.max_id_bound)
     }
 }

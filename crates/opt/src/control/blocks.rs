@@ -38,7 +38,7 @@ fn apply(
             }
         }
         cx.stats.count(Change::BlockRemoved, removed);
-        cx.normalise(function);
+        cx.normalize(function);
     }
     removed > 0
 }
@@ -53,7 +53,7 @@ fn merge_chains(arena: &mut Arena, cfg: &Cfg, function: &mut Function, heirs: &m
             let absorbed = std::mem::take(&mut function[next]);
             let data = &mut function[block];
             data.body.extend(absorbed.body);
-            data.exit = absorbed.exit;
+            data.terminator = absorbed.terminator;
             if absorbed.merge.is_some() {
                 data.merge = absorbed.merge;
             }
@@ -64,17 +64,17 @@ fn merge_chains(arena: &mut Arena, cfg: &Cfg, function: &mut Function, heirs: &m
 
 /// The block that `block` branches to, if the two can be one.
 fn absorbable(arena: &Arena, cfg: &Cfg, function: &Function, block: Block) -> Option<Block> {
-    let exit =
-        Some(function[block].exit).filter(|&exit| arena.op(exit) == Op::Branch && cfg.is_reachable(block))?;
+    let terminator = Some(function[block].terminator)
+        .filter(|&terminator| arena.op(terminator) == Op::Branch && cfg.is_reachable(block))?;
     let next = arena
-        .targets(exit)
+        .targets(terminator)
         .next()
         .filter(|&next| next > block && cfg.predecessors(next).len() == 1 && cfg.merge_of(next).is_none())?;
     let allowed = if function[block].merge.is_some() {
         // A loop's header can be its continue target only if it is the whole loop.
         let is_latch = || cfg.successors(next).contains(&block);
         !function[next].merge.is_some()
-            && matches!(arena.op(function[next].exit), Op::Branch | Op::BranchConditional)
+            && matches!(arena.op(function[next].terminator), Op::Branch | Op::BranchConditional)
             && cfg.continue_of(next).is_none_or(|header| header == block && is_latch())
     } else {
         cfg.continue_of(next)
@@ -88,7 +88,7 @@ fn bypass_empty(arena: &mut Arena, cfg: &Cfg, function: &mut Function, heirs: &m
     let mut onward: Vec<Block> = heirs.to_vec();
     let mut reached_from = vec![None; heirs.len()];
     for block in function.block_ids().filter(|&block| cfg.successors(block).len() > 1) {
-        let is_switch = arena.op(function[block].exit) == Op::Switch;
+        let is_switch = arena.op(function[block].terminator) == Op::Switch;
         cfg.successors(block).iter().for_each(|target| reached_from[target.index()] = Some(block));
         for &empty in cfg.successors(block).iter().filter(|&&target| is_empty(arena, cfg, function, target)) {
             let target = cfg.successors(empty)[0];
@@ -109,14 +109,14 @@ fn bypass_empty(arena: &mut Arena, cfg: &Cfg, function: &mut Function, heirs: &m
                 reached_from[target.index()] = Some(block);
             }
         }
-        arena.map_targets(function[block].exit, |target| onward[target.index()]);
+        arena.map_targets(function[block].terminator, |target| onward[target.index()]);
     }
 }
 
 /// Whether `block` has one way in, one way out, no code, and no role in a construct.
 fn is_empty(arena: &Arena, cfg: &Cfg, function: &Function, block: Block) -> bool {
     let data = &function[block];
-    (arena.op(data.exit), cfg.predecessors(block).len()) == (Op::Branch, 1)
+    (arena.op(data.terminator), cfg.predecessors(block).len()) == (Op::Branch, 1)
         && data.phis.is_empty()
         && !data.merge.is_some()
         && cfg.merge_of(block).or(cfg.continue_of(block)).is_none()

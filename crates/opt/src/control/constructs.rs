@@ -22,7 +22,7 @@ pub(crate) fn dissolve_constructs(cx: &mut Context<'_>, function: &mut Function)
     }
     let mut rounds = 0;
     while rounds < MAX_ROUNDS && round(cx.arena, cx.cfg, function) {
-        cx.normalise(function);
+        cx.normalize(function);
         rounds += 1;
     }
     rounds > 0
@@ -33,7 +33,7 @@ fn drop_stale_hints(cx: &mut Context<'_>, function: &mut Function) -> bool {
     for block in function.block_ids() {
         let is_stale = match function.construct(cx.arena, block) {
             Some(Construct::Loop) => cx.cfg.loop_end(block).is_none(),
-            Some(_) => cx.arena.op(function[block].exit) == Op::Branch,
+            Some(_) => cx.arena.op(function[block].terminator) == Op::Branch,
             None => false,
         };
         if is_stale {
@@ -42,7 +42,7 @@ fn drop_stale_hints(cx: &mut Context<'_>, function: &mut Function) -> bool {
         }
     }
     if changed {
-        cx.cfg.analyse(cx.arena, function);
+        cx.cfg.analyze(cx.arena, function);
     }
     changed
 }
@@ -81,7 +81,8 @@ fn dissolve_selection(
         let mut around = std::iter::successors(cfg.parent(from), |&block| cfg.parent(block));
         !function[from].merge.is_some() && around.find(|outer| !gone.contains(outer)) == Some(header)
     };
-    let mut choices = breaks.clone().filter(|&from| arena.op(function[from].exit) == Op::BranchConditional);
+    let mut choices =
+        breaks.clone().filter(|&from| arena.op(function[from].terminator) == Op::BranchConditional);
     let first_choice = choices.next();
     // Further breaks would then leave an `if`. That is valid, but not a shape that drivers see much.
     if is_switch && choices.next().is_some() || !breaks.clone().all(is_at_top) {
@@ -107,7 +108,7 @@ fn loop_to_switch(
     merge: Block,
 ) -> bool {
     let &[latch] = cfg.entries_and_latches(header).1 else { return false };
-    let leaves = taken_target(arena, function[latch].exit, |condition| condition) == Some(merge);
+    let leaves = taken_target(arena, function[latch].terminator, |condition| condition) == Some(merge);
     if cfg.is_reachable(latch) && !leaves
         || has_continues(arena, cfg, function, header)
         || branches_from_switch(arena, cfg, function, header, merge).next().is_some()

@@ -55,15 +55,15 @@ pub(crate) fn escape(
         let is_set = arena.create(Op::Load, bool_type, &[flag.into()]);
         function[test].body.push(is_set);
         let onward = [is_set.into(), way_out(around(header)).into(), merge.into()];
-        arena.rewrite(function[test].exit, Op::BranchConditional, &onward);
+        arena.rewrite(function[test].terminator, Op::BranchConditional, &onward);
     }
 }
 
 /// The condition on which `source` branches to `target`.
 fn is_taken(arena: &mut Arena, function: &mut Function, source: Block, target: Block) -> Id {
-    let exit = function[source].exit;
-    let condition = arena.arg(exit, 0);
-    let other_way = arena.targets(exit).position(|other| other != target);
+    let terminator = function[source].terminator;
+    let condition = arena.arg(terminator, 0);
+    let other_way = arena.targets(terminator).position(|other| other != target);
     match other_way {
         None => arena.bool_constant(true),
         Some(0) => {

@@ -7,7 +7,7 @@ mod blocks;
 mod constructs;
 mod escapes;
 mod exits;
-mod select;
+mod if_conversion;
 mod sink;
 mod unreachable;
 
@@ -15,7 +15,7 @@ pub(crate) use blocks::tidy_blocks;
 pub(crate) use constructs::dissolve_constructs;
 pub(crate) use escapes::escape;
 pub(crate) use exits::{branches_from_switch, has_conditional_fallthrough, has_continues};
-pub(crate) use select::{convert_to_selects, may_not_wrap, may_speculate};
+pub(crate) use if_conversion::{convert_to_selects, may_not_wrap, may_speculate};
 pub(crate) use sink::sink;
 pub(crate) use unreachable::break_from_unreachable;
 

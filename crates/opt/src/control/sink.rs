@@ -8,9 +8,9 @@ use crate::context::Context;
 use crate::memory;
 
 pub(crate) fn sink(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let (arena, cfg, facts) = (&*cx.arena, &*cx.cfg, cx.facts);
+    let (arena, cfg, info) = (&*cx.arena, &*cx.cfg, cx.info);
     // The nearest block that dominates all uses of each value.
-    let needed = &mut cx.scratch.homes;
+    let needed = &mut cx.scratch.def_blocks;
     needed.clear();
     let need = |needed: &mut IdMap<Block>, value: Id, block: Block| {
         if cfg.is_reachable(block) {
@@ -25,13 +25,13 @@ pub(crate) fn sink(cx: &mut Context<'_>, function: &mut Function) -> bool {
     }
     let may_sink = |id: Id| match arena.op(id) {
         Op::AccessChain => true,
-        Op::Load => memory::reads_fixed_memory(arena, facts, id),
+        Op::Load => memory::reads_fixed_memory(arena, info, id),
         _ => false,
     };
     // Going backwards meets each user before what it uses.
     let mut changed = false;
     for block in function.block_ids().rev() {
-        arena.args(function[block].exit).for_each(|value| need(needed, value, block));
+        arena.args(function[block].terminator).for_each(|value| need(needed, value, block));
         let mut kept = Vec::new();
         for id in std::mem::take(&mut function[block].body).into_iter().rev() {
             let target =
@@ -52,13 +52,13 @@ pub(crate) fn sink(cx: &mut Context<'_>, function: &mut Function) -> bool {
     changed
 }
 
-/// The last block on the way from `home` down to `user` that lies in no further loop.
-fn destination(cfg: &Cfg, home: Block, user: Block) -> Block {
+/// The last block on the way from `def_block` down to `user` that lies in no further loop.
+fn destination(cfg: &Cfg, def_block: Block, user: Block) -> Block {
     let above = std::iter::successors(Some(user), |&block| cfg.dominators().parent(block));
     let mut target = user;
-    for block in above.take_while(|&block| block != home) {
+    for block in above.take_while(|&block| block != def_block) {
         if cfg.loop_end(block).is_some_and(|end| target < end) {
-            target = cfg.dominators().parent(block).unwrap_or(home);
+            target = cfg.dominators().parent(block).unwrap_or(def_block);
         }
     }
     target

@@ -4,17 +4,17 @@ use spirel_core::grammar::Op;
 use spirel_ir::{Block, Function, Operands};
 
 use crate::context::Context;
-use crate::{memory, spill};
+use crate::{demote, memory};
 
 /// Normalising the function would undo part of this, so no other pass may follow in the same step.
 pub(crate) fn break_from_unreachable(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let reachable = dead_ends(cx, function, true);
-    let can_mend = !reachable.is_empty() && spill::stuck_uses(cx, function).is_empty();
-    if can_mend {
+    let can_fix = !reachable.is_empty() && demote::stuck_uses(cx, function).is_empty();
+    if can_fix {
         reachable.iter().for_each(|&(block, merge)| function.jump(cx.arena, block, merge));
-        cx.normalise(function);
+        cx.normalize(function);
         let variables = function.locals.len();
-        spill::spill(cx, function, |cfg, home, user| !cfg.dominates(home, user));
+        demote::demote(cx, function, |cfg, def_block, user| !cfg.dominates(def_block, user));
         if function.locals.len() > variables {
             memory::promote(cx, function);
         }
@@ -28,13 +28,13 @@ pub(crate) fn break_from_unreachable(cx: &mut Context<'_>, function: &mut Functi
             cx.arena.rewrite(phi, Op::Phi, &operands);
         }
     }
-    can_mend || !stubs.is_empty()
+    can_fix || !stubs.is_empty()
 }
 
 /// The blocks in loops that end in `OpUnreachable`, each with its loop's merge block.
 fn dead_ends(cx: &Context<'_>, function: &Function, reachable: bool) -> Vec<(Block, Block)> {
     let is_dead_end = |&block: &Block| {
-        cx.arena.op(function[block].exit) == Op::Unreachable
+        cx.arena.op(function[block].terminator) == Op::Unreachable
             && cx.cfg.is_reachable(block) == reachable
             && !cx.cfg.in_continue(block)
     };

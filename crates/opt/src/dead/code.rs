@@ -10,33 +10,33 @@ use spirel_ir::{Arena, Block, BlockData, Cfg, Construct, Function, Id, IdMap};
 
 use super::lanes::{self, ALL, Lanes};
 use crate::context::{Context, Scratch};
-use crate::facts::Facts;
+use crate::info::ModuleInfo;
 use crate::{Change, debug, memory};
 
 pub(crate) fn remove_code(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let Scratch { homes, ids: stores, numbers: lanes, .. } = &mut *cx.scratch;
-    homes.clear();
+    let Scratch { def_blocks, ids: stores, numbers: lanes, .. } = &mut *cx.scratch;
+    def_blocks.clear();
     stores.clear();
     lanes.clear();
     let nowhere = vec![false; function.blocks.len()];
-    let live = Live { arena: cx.arena, homes, lanes, pending: Vec::new(), passed: Block(u32::MAX) };
-    let (arena, cfg, facts) = (&*cx.arena, &*cx.cfg, cx.facts);
-    let mut marker = Marker {
+    let live = Live { arena: cx.arena, def_blocks, lanes, pending: Vec::new(), passed: Block(u32::MAX) };
+    let (arena, cfg, info) = (&*cx.arena, &*cx.cfg, cx.info);
+    let mut liveness = Liveness {
         arena,
         cfg,
-        facts,
+        info,
         function,
         live,
         stores,
         is_needed: nowhere.clone(),
         has_live_phi: nowhere,
     };
-    marker.mark_roots();
+    liveness.mark_roots();
     // Going backwards meets most users before what they use, and keeps to memory that is close together.
     for block in function.block_ids().rev() {
-        marker.live.enter(block, &function[block]);
-        while let Some(id) = marker.live.pending.pop() {
-            marker.propagate(id);
+        liveness.live.enter(block, &function[block]);
+        while let Some(id) = liveness.live.pending.pop() {
+            liveness.propagate(id);
         }
     }
     sweep(cx, function)
@@ -45,7 +45,7 @@ pub(crate) fn remove_code(cx: &mut Context<'_>, function: &mut Function) -> bool
 /// The live components of each instruction.
 struct Live<'a> {
     arena: &'a Arena,
-    homes: &'a mut IdMap<Block>,
+    def_blocks: &'a mut IdMap<Block>,
     lanes: &'a mut IdMap<Lanes>,
     /// The instructions whose operands have yet to learn of that.
     pending: Vec<Id>,
@@ -59,11 +59,10 @@ impl Live<'_> {
         let old = self.lanes.get(id).unwrap_or(0);
         if old | lanes != old {
             self.lanes.insert(id, old | lanes);
-            if self
-                .homes
-                .get(id)
-                .map_or_else(|| self.arena.effect(id) == Effect::Allocates, |home| home >= self.passed)
-            {
+            if self.def_blocks.get(id).map_or_else(
+                || self.arena.effect(id) == Effect::Allocates,
+                |def_block| def_block >= self.passed,
+            ) {
                 self.pending.push(id);
             }
         }
@@ -75,10 +74,10 @@ impl Live<'_> {
     }
 }
 
-struct Marker<'a> {
+struct Liveness<'a> {
     arena: &'a Arena,
     cfg: &'a Cfg,
-    facts: &'a Facts,
+    info: &'a ModuleInfo,
     function: &'a Function,
     live: Live<'a>,
     /// Links each local variable to a store into it, and each store to the next.
@@ -88,11 +87,11 @@ struct Marker<'a> {
     has_live_phi: Vec<bool>,
 }
 
-impl Marker<'_> {
+impl Liveness<'_> {
     fn mark_roots(&mut self) {
         for block in self.function.block_ids() {
             let data = &self.function[block];
-            data.insts().for_each(|id| self.live.homes.insert(id, block));
+            data.insts().for_each(|id| self.live.def_blocks.insert(id, block));
             for &id in &data.body {
                 if let Some(variable) = self.local_written_by(id) {
                     self.stores.insert(id, self.stores.get(variable).unwrap_or(Id::NONE));
@@ -108,10 +107,10 @@ impl Marker<'_> {
                 // Control that goes in never comes out, so the construct cannot be skipped.
                 Some(merge) => !cfg.is_reachable(merge),
                 None if cfg.parent(block).is_none() => true,
-                None => cfg.successors(block).is_empty() && arena.op(data.exit) != Op::Unreachable,
+                None => cfg.successors(block).is_empty() && arena.op(data.terminator) != Op::Unreachable,
             };
             if is_root {
-                self.live.mark(data.exit, ALL);
+                self.live.mark(data.terminator, ALL);
             }
         }
     }
@@ -124,23 +123,23 @@ impl Marker<'_> {
         let variable = memory::root(arena, arena.arg(id, 0));
         let is_local = arena.op(variable) == Op::Variable
             && arena.storage_class(variable) == Some(StorageClass::Function);
-        (is_local && (is_lifetime || memory::is_plain_access(arena, self.facts, id))).then_some(variable)
+        (is_local && (is_lifetime || memory::is_plain_access(arena, self.info, id))).then_some(variable)
     }
 
     #[inline]
     fn is_observable(&self, id: Id) -> bool {
-        let (arena, facts) = (self.arena, self.facts);
+        let (arena, info) = (self.arena, self.info);
         match (arena.effect(id), arena.op(id)) {
             (Effect::Debug, _) => false,
-            (_, Op::Load) => !memory::is_plain_access(arena, facts, id),
+            (_, Op::Load) => !memory::is_plain_access(arena, info, id),
             (_, Op::ImageRead | Op::ImageSparseRead) => {
                 let ordered = ImageOperands::VolatileTexel | ImageOperands::MakeTexelVisible;
-                facts.has_ordered_memory
+                info.has_ordered_memory
                     || ImageOperands(arena.literal(id, 2).unwrap_or(0)).intersects(ordered)
             }
             // The literals of other reads are masks, which may make them volatile.
             (Effect::Reads, op) => {
-                facts.has_ordered_memory || op != Op::ExtInst && arena.literals(id).any(|mask| mask != 0)
+                info.has_ordered_memory || op != Op::ExtInst && arena.literals(id).any(|mask| mask != 0)
             }
             (effect, _) => !effect.may_delete(),
         }
@@ -150,8 +149,8 @@ impl Marker<'_> {
     fn propagate(&mut self, id: Id) {
         let (arena, function) = (self.arena, self.function);
         let live = self.live.lanes.get(id).unwrap_or(ALL);
-        lanes::for_each_use(arena, self.facts, id, live, |arg, lanes| self.live.mark(arg, lanes));
-        let Some(block) = self.live.homes.get(id) else {
+        lanes::for_each_use(arena, self.info, id, live, |arg, lanes| self.live.mark(arg, lanes));
+        let Some(block) = self.live.def_blocks.get(id) else {
             let next = |store: Id| self.stores.get(store).filter(|next| next.is_some());
             return std::iter::successors(next(id), |&store| next(store))
                 .for_each(|store| self.live.mark(store, ALL));
@@ -160,12 +159,12 @@ impl Marker<'_> {
             // A loop's header runs as often as the loop says.
             let repeats = arena.op(function[block].merge) == Op::LoopMerge;
             for header in self.cfg.parent(block).into_iter().chain(repeats.then_some(block)) {
-                self.live.mark(function[header].exit, ALL);
+                self.live.mark(function[header].terminator, ALL);
             }
         }
         if arena.op(id) == Op::Phi && !std::mem::replace(&mut self.has_live_phi[block.index()], true) {
             self.need_edges_to(block, Block::ENTRY);
-        } else if id == function[block].exit && function[block].merge.is_some() {
+        } else if id == function[block].terminator && function[block].merge.is_some() {
             self.need_construct(block);
         }
     }
@@ -173,7 +172,7 @@ impl Marker<'_> {
     /// Needs the branches to `block` from `first` and the blocks after it.
     fn need_edges_to(&mut self, block: Block, first: Block) {
         for &from in self.cfg.predecessors(block).iter().filter(|&&from| from >= first) {
-            self.live.mark(self.function[from].exit, ALL);
+            self.live.mark(self.function[from].terminator, ALL);
         }
     }
 
@@ -198,17 +197,17 @@ fn may_return_instead(arena: &Arena, cfg: &Cfg, function: &Function, header: Blo
 }
 
 fn sweep(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let Context { arena, facts, scratch, cfg, .. } = cx;
+    let Context { arena, info, scratch, cfg, .. } = cx;
     let mut removed = function.locals.extract_if(.., |local| !scratch.numbers.contains(*local)).count();
     let mut skips_construct = false;
     for block in function.block_ids() {
         let data = &mut function[block];
         removed += data.phis.extract_if(.., |phi| !scratch.numbers.contains(*phi)).count();
-        let is_dead = |arg: Id| scratch.homes.contains(arg) && !scratch.numbers.contains(arg);
+        let is_dead = |arg: Id| scratch.def_blocks.contains(arg) && !scratch.numbers.contains(arg);
         let mut has_debug = false;
         data.body.retain(|&id| {
             let keep = match scratch.numbers.get(id) {
-                Some(live) => lanes::prune(arena, facts, id, live, is_dead),
+                Some(live) => lanes::prune(arena, info, id, live, is_dead),
                 None => arena.effect(id) == Effect::Debug,
             };
             has_debug |= arena.effect(id) == Effect::Debug;
@@ -218,12 +217,12 @@ fn sweep(cx: &mut Context<'_>, function: &mut Function) -> bool {
         if has_debug {
             debug::salvage(arena, &mut data.body, is_dead);
         }
-        let is_dead_header = cfg.is_structured() && !scratch.numbers.contains(data.exit);
+        let is_dead_header = cfg.is_structured() && !scratch.numbers.contains(data.terminator);
         if let Some(merge) = function.merge_target(arena, block).filter(|_| is_dead_header) {
             if cfg.is_reachable(merge) {
                 function.jump(arena, block, merge);
             } else {
-                arena.rewrite(function[block].exit, Op::Return, &[]);
+                arena.rewrite(function[block].terminator, Op::Return, &[]);
             }
             function[block].merge = Id::NONE;
             skips_construct = true;
@@ -231,7 +230,7 @@ fn sweep(cx: &mut Context<'_>, function: &mut Function) -> bool {
     }
     cx.stats.count(Change::DeadCode, removed);
     if skips_construct {
-        cx.normalise(function);
+        cx.normalize(function);
     }
     removed > 0 || skips_construct
 }

@@ -4,7 +4,7 @@ use spirel_core::effects::Effect;
 use spirel_core::grammar::{
     BuiltIn, Class, Decoration, LinkageType, Op, Results, ShaderDebugInfo as Debug, StorageClass,
 };
-use spirel_ir::{Arena, Id, IdMap, Module, Operands, Place};
+use spirel_ir::{Arena, DebugLoc, Id, IdMap, Module, Operands};
 
 use crate::{Change, Options, Stats, debug};
 
@@ -118,8 +118,10 @@ fn stays_in_interface(arena: &Arena, options: &Options, variable: Id) -> bool {
     let is_untyped = arena.op(variable) == Op::UntypedVariableKHR;
     let held = if is_untyped { arena.arg(variable, 1) } else { arena.pointee(variable) };
     let has = |decoration| [variable, held].iter().any(|&id| arena.has_decoration(id, decoration));
-    let built_in =
-        arena.decoration(variable, Decoration::BuiltIn).and_then(|note| arena.literal(note, 1)).map(BuiltIn);
+    let built_in = arena
+        .decoration(variable, Decoration::BuiltIn)
+        .and_then(|annotation| arena.literal(annotation, 1))
+        .map(BuiltIn);
     let makes_per_sample =
         matches!(built_in, Some(BuiltIn::SampleId | BuiltIn::SamplePosition)) || has(Decoration::Sample);
     let reaches_next_stage =
@@ -127,18 +129,18 @@ fn stays_in_interface(arena: &Arena, options: &Options, variable: Id) -> bool {
     // Workgroup blocks share their memory, so the initialiser of one clears the others.
     let clears_aliases = has(Decoration::Block)
         && arena.storage_class(variable) == Some(StorageClass::Workgroup)
-        && arena.initialiser_position(variable).is_some();
+        && arena.initializer_position(variable).is_some();
     options.preserve_interface || makes_per_sample || reaches_next_stage || clears_aliases
 }
 
-struct Marker<'a> {
+struct Liveness<'a> {
     arena: &'a Arena,
     live: IdMap<()>,
     pending: Vec<Id>,
-    last_place: Place,
+    last_debug_loc: DebugLoc,
 }
 
-impl Marker<'_> {
+impl Liveness<'_> {
     #[inline]
     fn mark(&mut self, id: Id) {
         if !self.live.contains(id) {
@@ -155,17 +157,20 @@ impl Marker<'_> {
         for arg in arena.args(id).filter(|&arg| !(is_debug && is_weakly_used(arena, arg))) {
             self.mark(arg);
         }
-        self.visit_notes(id);
-        if std::mem::replace(&mut self.last_place, arena.place(id)) != arena.place(id) {
-            arena.position(arena.place(id)).into_iter().for_each(|marker| self.mark(marker));
+        self.visit_annotations(id);
+        if std::mem::replace(&mut self.last_debug_loc, arena.debug_loc(id)) != arena.debug_loc(id) {
+            arena.debug_loc_data(arena.debug_loc(id)).into_iter().for_each(|marker| self.mark(marker));
         }
     }
 
     #[inline]
-    fn visit_notes(&mut self, id: Id) {
+    fn visit_annotations(&mut self, id: Id) {
         let arena = self.arena;
-        for note in arena.notes(id).filter(|&note| !matches!(arena.op(note), Op::Name | Op::MemberName)) {
-            arena.args(note).for_each(|arg| self.mark(arg));
+        for annotation in arena
+            .annotations(id)
+            .filter(|&annotation| !matches!(arena.op(annotation), Op::Name | Op::MemberName))
+        {
+            arena.args(annotation).for_each(|arg| self.mark(arg));
         }
     }
 }
@@ -177,7 +182,8 @@ fn is_weakly_used(arena: &Arena, id: Id) -> bool {
 
 fn mark(module: &Module, options: &Options, may_go: Choice<'_>) -> IdMap<()> {
     let arena = &module.arena;
-    let mut marker = Marker { arena, live: IdMap::default(), pending: Vec::new(), last_place: Place::ANY };
+    let mut marker =
+        Liveness { arena, live: IdMap::default(), pending: Vec::new(), last_debug_loc: DebugLoc::ANY };
     for &id in module
         .preamble
         .iter()
@@ -210,7 +216,7 @@ fn mark(module: &Module, options: &Options, may_go: Choice<'_>) -> IdMap<()> {
         {
             functions[at].insts().for_each(|id| marker.live.insert(id, ()));
             functions[at].insts().for_each(|id| marker.visit(id));
-            functions[at].blocks.iter().for_each(|block| marker.visit_notes(block.label));
+            functions[at].blocks.iter().for_each(|block| marker.visit_annotations(block.label));
         }
     }
     marker.live

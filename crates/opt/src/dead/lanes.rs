@@ -5,7 +5,7 @@ use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Id};
 
 use crate::control::may_not_wrap;
-use crate::facts::Facts;
+use crate::info::ModuleInfo;
 
 /// A bit for each lane, column, element or member.
 pub(super) type Lanes = u32;
@@ -14,10 +14,10 @@ pub(super) const ALL: Lanes = Lanes::MAX;
 
 /// How many components `value` has, if they are tracked. One that is dead may be left undefined.
 #[inline]
-fn tracked(arena: &Arena, facts: &Facts, value: Id) -> Option<u32> {
+fn tracked(arena: &Arena, info: &ModuleInfo, value: Id) -> Option<u32> {
     arena
         .element_count(arena.ty(value))
-        .filter(|&count| count <= Lanes::BITS && facts.is_plain(arena, arena.ty(value)))
+        .filter(|&count| count <= Lanes::BITS && info.is_plain(arena, arena.ty(value)))
 }
 
 #[inline]
@@ -29,7 +29,7 @@ fn bit(index: u32) -> Lanes {
 #[inline]
 pub(super) fn for_each_use(
     arena: &Arena,
-    facts: &Facts,
+    info: &ModuleInfo,
     id: Id,
     live: Lanes,
     mut need: impl FnMut(Id, Lanes),
@@ -40,9 +40,9 @@ pub(super) fn for_each_use(
         return arena.args(id).for_each(|arg| need(arg, ALL));
     }
     let (first, second) = (arena.arg(id, 0), || arena.arg(id, 1));
-    let own_count = || tracked(arena, facts, id);
+    let own_count = || tracked(arena, info, id);
     match arena.op(id) {
-        Op::CompositeExtract if tracked(arena, facts, first).is_some() => {
+        Op::CompositeExtract if tracked(arena, info, first).is_some() => {
             need(first, arena.literal(id, 1).map_or(ALL, bit))
         }
         Op::CompositeInsert if own_count().is_some() => {
@@ -53,7 +53,7 @@ pub(super) fn for_each_use(
         }
         Op::VectorShuffle
             if own_count().is_some()
-                && tracked(arena, facts, second()).and(tracked(arena, facts, first)).is_some() =>
+                && tracked(arena, info, second()).and(tracked(arena, info, first)).is_some() =>
         {
             let width = arena.lane_count(arena.ty(first)).unwrap_or(0);
             for (pick, _) in arena.literals(id).zip(0..).filter(|&(_, lane)| live & bit(lane) != 0) {
@@ -92,17 +92,17 @@ pub(super) fn for_each_use(
 #[inline]
 pub(super) fn prune(
     arena: &mut Arena,
-    facts: &Facts,
+    info: &ModuleInfo,
     id: Id,
     live: Lanes,
     is_dead: impl Fn(Id) -> bool,
 ) -> bool {
     match arena.op(id) {
         Op::CompositeInsert
-            if tracked(arena, facts, id).is_some()
+            if tracked(arena, info, id).is_some()
                 && arena.literal(id, 2).is_some_and(|index| live & bit(index) == 0) =>
         {
-            arena.forward(id, arena.arg(id, 1));
+            arena.replace_all_uses(id, arena.arg(id, 1));
             return false;
         }
         Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle => {

@@ -10,7 +10,7 @@ pub(crate) fn remove_if_unused(module: &mut Module, candidates: &[Id]) {
     candidates.iter().for_each(|&id| doubtful.insert(id, ()));
     let arena = &module.arena;
     let uses = |id: Id| {
-        let others = arena.notes(id).chain(arena.position(arena.place(id)));
+        let others = arena.annotations(id).chain(arena.debug_loc_data(arena.debug_loc(id)));
         arena.args(id).chain([arena.ty(id)]).chain(others.flat_map(|other| arena.args(other)))
     };
     let code = module

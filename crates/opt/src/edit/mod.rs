@@ -3,15 +3,16 @@
 //! Such a pass may declare things in any order, and leave forwarded types behind: [`settle`] runs after it.
 //! It sees functions as they were loaded, so a block follows its dominators, but may be unreachable.
 
+mod annotations;
 mod builder;
 mod conversion;
 mod declarations;
 mod images;
 mod masks;
-mod notes;
 mod pointers;
 mod users;
 
+pub(crate) use annotations::{built_in, decorate, retain_annotations, set_decoration, set_name};
 pub(crate) use builder::{Builder, rewrite_body, rewrite_code};
 pub(crate) use conversion::is_convertible;
 pub(crate) use declarations::{
@@ -20,7 +21,6 @@ pub(crate) use declarations::{
 };
 pub(crate) use images::ImageType;
 pub(crate) use masks::{Access, copy_masks, edit_accesses, mask_position, set_flag, words_below};
-pub(crate) use notes::{built_in, decorate, retain_notes, set_decoration, set_name};
 pub(crate) use pointers::{
     chain_type, flatten_chain, is_access_chain, is_array, retype_chains, set_pointee, type_at, without_arrays,
 };

@@ -9,7 +9,7 @@ use spirel_core::scalar::ScalarType;
 use spirel_ir::{Id, Module, Operands};
 
 use crate::edit::{self, Builder};
-use crate::steps::Job;
+use crate::steps::PassContext;
 
 const GROUP_OPERATIONS: [(Op, Op); 8] = [
     (Op::GroupIAddNonUniformAMD, Op::GroupNonUniformIAdd),
@@ -36,8 +36,8 @@ struct Needs {
     inputs: Vec<Id>,
 }
 
-pub(crate) fn to_khronos(job: &mut Job<'_>) -> Result<bool> {
-    let (module, mut needs) = (&mut *job.module, Needs::default());
+pub(crate) fn to_khronos(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (module, mut needs) = (&mut *pcx.module, Needs::default());
     edit::rewrite_code(module, |code, id| {
         let args: Vec<Id> = code.arena.args(id).skip(1).collect();
         let ty = code.arena.ty(id);
@@ -69,7 +69,7 @@ pub(crate) fn to_khronos(job: &mut Job<'_>) -> Result<bool> {
     let uses_subgroups =
         needs.capabilities.iter().any(|&capability| capability != Capability::ShaderClockKHR);
     if uses_subgroups {
-        super::require_1_3(module, job.env, "what replaces AMD's ballot instructions")?;
+        super::require_1_3(module, pcx.env, "what replaces AMD's ballot instructions")?;
     }
     let before = module.preamble.clone();
     needs.declare(module);

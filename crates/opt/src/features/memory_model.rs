@@ -13,15 +13,15 @@ use spirel_ir::{Arena, Id, Operands};
 
 use super::qualifiers::{Declared, Qualifiers};
 use crate::edit::{self, Access};
-use crate::steps::Job;
+use crate::steps::PassContext;
 
-pub(crate) fn upgrade(job: &mut Job<'_>) -> Result<bool> {
-    let module = &mut *job.module;
+pub(crate) fn upgrade(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let module = &mut *pcx.module;
     let Some(model) = module.preamble_of(Op::MemoryModel).next() else { return Ok(false) };
     if module.arena.literal(model, 1) != Some(MemoryModel::GLSL450.0) {
         return Ok(false);
     }
-    super::require_1_3(module, job.env, "the Vulkan memory model")?;
+    super::require_1_3(module, pcx.env, "the Vulkan memory model")?;
     module.arena.operands_mut(model)[1] = MemoryModel::Vulkan.0.into();
     module.require(Capability::VulkanMemoryModel);
     if module.header.version < Version::V1_5 {

@@ -13,7 +13,7 @@ use spirel_core::{Diagnostic, Result, TargetEnv, Version};
 use spirel_ir::{Arena, Id, Module};
 
 use crate::edit;
-use crate::steps::Job;
+use crate::steps::PassContext;
 
 /// Reads `add` or `remove`.
 pub(crate) fn is_addition(argument: &str) -> Result<bool> {
@@ -23,12 +23,12 @@ pub(crate) fn is_addition(argument: &str) -> Result<bool> {
     }
 }
 
-pub(crate) fn modify_maximal_reconvergence(job: &mut Job<'_>) -> Result<bool> {
-    let (module, mode) = (&mut *job.module, ExecutionMode::MaximallyReconvergesKHR.0);
+pub(crate) fn modify_maximal_reconvergence(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (module, mode) = (&mut *pcx.module, ExecutionMode::MaximallyReconvergesKHR.0);
     let is_mode =
         |arena: &Arena, id: Id| arena.op(id) == Op::ExecutionMode && arena.literal(id, 1) == Some(mode);
     let before = module.preamble.len();
-    if !is_addition(job.argument)? {
+    if !is_addition(pcx.argument)? {
         module.preamble.retain(|&id| !is_mode(&module.arena, id));
         edit::remove_extension(module, Extension::SPV_KHR_maximal_reconvergence);
         return Ok(module.preamble.len() < before);

@@ -125,7 +125,7 @@ impl Flow {
         match op {
             Op::Variable | Op::UntypedVariableKHR => {
                 arena
-                    .initialiser_position(id)
+                    .initializer_position(id)
                     .into_iter()
                     .for_each(|at| self.store(arena, id, arena.arg(id, at)));
             }
@@ -252,10 +252,10 @@ impl Declared {
         for &ty in arena.globals().iter().filter(|&&ty| is_aggregate(arena, ty)) {
             let mut within =
                 arena.args(ty).fold(Qualifiers::default(), |all, part| all | declared.within(part));
-            for (decoration, note) in arena.decorations(ty) {
+            for (decoration, annotation) in arena.decorations(ty) {
                 let own = Qualifiers::from_fn(|wanted| wanted == decoration);
                 within = within | own;
-                if let Some(member) = arena.member_of(note).filter(|_| own != Qualifiers::default()) {
+                if let Some(member) = arena.member_of(annotation).filter(|_| own != Qualifiers::default()) {
                     let known = declared.members.entry((ty, member)).or_default();
                     *known = *known | own;
                 }

@@ -10,11 +10,11 @@ use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id};
 
 use crate::edit::{self, Builder, ImageType};
-use crate::steps::Job;
+use crate::steps::PassContext;
 
-pub(crate) fn clamp_indices(job: &mut Job<'_>) -> Result<bool> {
-    let (capabilities, arena) = (job.module.capabilities(), &job.module.arena);
-    let addressing = job.module.preamble_of(Op::MemoryModel).find_map(|id| arena.literal(id, 0));
+pub(crate) fn clamp_indices(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (capabilities, arena) = (pcx.module.capabilities(), &pcx.module.arena);
+    let addressing = pcx.module.preamble_of(Op::MemoryModel).find_map(|id| arena.literal(id, 0));
     let obstacle = if addressing == Some(AddressingModel::PhysicalStorageBuffer64.0) {
         Some("it has physical storage buffers, whose sizes a shader cannot know")
     } else if !capabilities.contains(&Capability::Shader) || addressing != Some(AddressingModel::Logical.0) {
@@ -32,7 +32,7 @@ pub(crate) fn clamp_indices(job: &mut Job<'_>) -> Result<bool> {
     }
 
     let (mut changed, mut queries, mut unbounded) = (false, false, None);
-    edit::rewrite_code(job.module, |code, id| {
+    edit::rewrite_code(pcx.module, |code, id| {
         let (op, first) = (code.arena.op(id), code.arena.arg(id, 0));
         let mut give_up = |pointer: Id, reason: String| _ = unbounded.get_or_insert((pointer, reason));
         let mut clamp_operand = |code: &mut Builder<'_>, position: usize, ty: Id| {
@@ -65,14 +65,14 @@ pub(crate) fn clamp_indices(job: &mut Job<'_>) -> Result<bool> {
         true
     });
     if let Some((pointer, reason)) = unbounded {
-        let root = job.module.describe(edit::flatten_chain(&job.module.arena, pointer).0);
+        let root = pcx.module.describe(edit::flatten_chain(&pcx.module.arena, pointer).0);
         return Err(Diagnostic::new(
             "not-robust",
             format!("the accesses to {root} cannot be bounded: {reason}"),
         ));
     }
     if queries {
-        job.module.require(Capability::ImageQuery);
+        pcx.module.require(Capability::ImageQuery);
     }
     Ok(changed || queries)
 }

@@ -8,7 +8,7 @@ use spirel_core::grammar::{Capability, Class, Extension, Op, StorageClass};
 use spirel_ir::{Arena, Function, Id, Module, Operand, Operands};
 
 use crate::edit::{self, Builder};
-use crate::steps::Job;
+use crate::steps::PassContext;
 use crate::tidy::duplicates;
 
 /// The instructions that name the type which their pointer no longer has, in front of their other operands.
@@ -40,8 +40,8 @@ fn typed_classes(module: &Module) -> BTreeMap<StorageClass, Op> {
     classes
 }
 
-pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
-    let (capabilities, module) = (job.module.capabilities(), &mut *job.module);
+pub(crate) fn convert(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (capabilities, module) = (pcx.module.capabilities(), &mut *pcx.module);
     let mut classes = vec![
         StorageClass::StorageBuffer,
         StorageClass::Uniform,
@@ -53,7 +53,7 @@ pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
     }
     for (class, op) in typed_classes(module) {
         if classes.extract_if(.., |other| *other == class).count() > 0 {
-            job.stats.warnings.push(format!("{class} pointers keep their types, on which {op} depends"));
+            pcx.stats.warnings.push(format!("{class} pointers keep their types, on which {op} depends"));
         }
     }
     let is_converted = |arena: &Arena, ty: Id| {

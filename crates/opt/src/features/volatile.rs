@@ -8,7 +8,7 @@ use spirel_ir::{Arena, Id};
 
 use super::qualifiers::{Flow, Qualifiers};
 use crate::edit::{self, EntryPoint};
-use crate::steps::Job;
+use crate::steps::PassContext;
 
 /// A ray tracing invocation can move to another subgroup, and a fragment can be demoted.
 fn can_change(built_in: BuiltIn, model: Model, version: Version) -> bool {
@@ -39,12 +39,14 @@ fn can_change(built_in: BuiltIn, model: Model, version: Version) -> bool {
 fn built_ins(arena: &Arena, variable: Id) -> impl Iterator<Item = BuiltIn> {
     let block = edit::without_arrays(arena, arena.pointee(variable));
     let members = arena.decorations(block).filter(|&(decoration, _)| decoration == Decoration::BuiltIn);
-    members.filter_map(|(_, note)| arena.literal(note, 2).map(BuiltIn)).chain(edit::built_in(arena, variable))
+    members
+        .filter_map(|(_, annotation)| arena.literal(annotation, 2).map(BuiltIn))
+        .chain(edit::built_in(arena, variable))
 }
 
 /// The Vulkan memory model has no `Volatile` decoration, so there each read says it.
-pub(crate) fn spread(job: &mut Job<'_>) -> Result<bool> {
-    let (module, mut changed) = (&mut *job.module, false);
+pub(crate) fn spread(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (module, mut changed) = (&mut *pcx.module, false);
     let (version, mut stages) = (module.header.version, BTreeMap::<Model, Vec<EntryPoint>>::new());
     edit::entry_points(module)
         .into_iter()

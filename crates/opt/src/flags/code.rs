@@ -4,7 +4,7 @@ use super::Run::{Edit, Functions, Stages, Whole};
 use super::{Check, Family, Phase, Run, arguments, flag};
 use crate::pieces::{self, calls};
 use crate::simplify::{Tasks, run_only};
-use crate::{Level, control, dead, half, interface, legalise, loops, memory, pipeline, rules};
+use crate::{Level, control, dead, half, interface, legalize, loops, memory, pipeline, rules};
 
 /// The simplifier's sweep, with only some of its tasks.
 macro_rules! sweep {
@@ -14,9 +14,9 @@ macro_rules! sweep {
 /// A pass on each function that takes the flag's number.
 macro_rules! with_number {
     ($name:literal, $pass:path) => {
-        Stages(|job| {
-            let number = arguments::positive(job.argument)?;
-            job.each_function($name, |cx, function| $pass(cx, function, number));
+        Stages(|pcx| {
+            let number = arguments::positive(pcx.argument)?;
+            pcx.each_function($name, |cx, function| $pass(cx, function, number));
             Ok(())
         })
     };
@@ -31,13 +31,13 @@ pub(super) static PIPELINES: Family = Family {
     flags: &[
         flag("-O", "-O optimises for speed, and -Os for size", Whole(pipeline::step))
             .optional("s", |suffix| Level::from_suffix(suffix).map(drop))
-            .in_phase(Phase::Optimise),
+            .in_phase(Phase::Optimize),
         flag(
             "--legalize-hlsl",
             "Optimise what an HLSL front end wrote until it is legal",
-            Stages(legalise::hlsl),
+            Stages(legalize::hlsl),
         )
-        .mending_hlsl(),
+        .accepting_hlsl(),
         flag(
             "--convert-relaxed-to-half",
             "Compute what is RelaxedPrecision in 16 bits: all of it, or where it is `profitable`",
@@ -104,7 +104,7 @@ pub(super) static VARIABLES: Family = Family {
         flag(
             "--copy-propagate-arrays",
             "Read an array's source in place of its copy",
-            Stages(|job| pieces::replace_copies(job).map(drop)),
+            Stages(|pcx| pieces::replace_copies(pcx).map(drop)),
         ),
         flag(
             "--reduce-load-size",
@@ -171,9 +171,9 @@ pub(super) static LOOPS: Family = Family {
         flag(
             "--loop-peeling",
             "Split a loop where a branch in it changes its way",
-            Stages(|job| {
-                let limit = job.options.loop_peeling_threshold as usize;
-                job.each_function("loop-peeling", |cx, function| loops::peel(cx, function, limit));
+            Stages(|pcx| {
+                let limit = pcx.options.loop_peeling_threshold as usize;
+                pcx.each_function("loop-peeling", |cx, function| loops::peel(cx, function, limit));
                 Ok(())
             }),
         ),

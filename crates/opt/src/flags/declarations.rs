@@ -3,12 +3,12 @@
 use spirel_core::TargetEnv;
 
 use super::Run::{Edit, Stages, Whole, Words};
-use super::{Behaviour, Check, Family, Phase, arguments, flag};
+use super::{Behavior, Check, Family, Phase, arguments, flag};
 use crate::features::{self, amd, memory_model, robust, untyped, volatile};
 use crate::resources::{arrays, bindings, combine, indexing, packing, separate};
 use crate::tidy::strip::Strip;
 use crate::tidy::{duplicates, ids, lines, strip};
-use crate::{constants, legalise, needs};
+use crate::{constants, legalize, needs};
 
 const ASSIGNMENTS: Check = |text| arguments::assignments(text).map(drop);
 const PRINTING: &str = "what DebugPrintf prints";
@@ -19,7 +19,7 @@ pub(super) static CONSTANTS: Family = Family {
     flags: &[
         flag("--specialize", "Freeze these constants, and remove what dies", Stages(constants::specialize))
             .required("ID=VALUE,...", ASSIGNMENTS)
-            .behaving(Behaviour::KeptForValues),
+            .behaving(Behavior::KeptForValues),
         flag(
             "--set-spec-const-default-value",
             "Give constants other defaults",
@@ -28,7 +28,7 @@ pub(super) static CONSTANTS: Family = Family {
         .required("ID:VALUE ...", ASSIGNMENTS)
         .changing("the defaults of constants"),
         flag("--freeze-spec-const", "Freeze all at their defaults", Edit(constants::freeze))
-            .behaving(Behaviour::KeptForDefaults),
+            .behaving(Behavior::KeptForDefaults),
         flag(
             "--fold-spec-const-op-composite",
             "Fold those that are computed from frozen ones",
@@ -112,19 +112,19 @@ pub(super) static LEGALITY: Family = Family {
         flag(
             "--fix-storage-class",
             "Give derived pointers the class and type of their base",
-            Edit(legalise::types::fix),
+            Edit(legalize::types::fix),
         )
         .on_all_code(),
         flag(
             "--fix-func-call-param",
             "Pass variables in place of access chains",
-            Edit(legalise::fix_call_arguments),
+            Edit(legalize::fix_call_arguments),
         )
         .on_all_code(),
         flag(
             "--interpolate-fixup",
             "Interpolate pointers in place of loaded values",
-            Edit(legalise::origins::take_pointers),
+            Edit(legalize::origins::take_pointers),
         )
         .on_all_code(),
         flag(
@@ -135,7 +135,7 @@ pub(super) static LEGALITY: Family = Family {
         flag(
             "--replace-invalid-opcode",
             "Remove the instructions that the stage does not have",
-            Edit(legalise::stages::replace_invalid),
+            Edit(legalize::stages::replace_invalid),
         )
         .on_all_code(),
         flag(
@@ -151,7 +151,7 @@ pub(super) static FEATURES: Family = Family {
     title: "Passes on features",
     flags: &[
         flag("--trim-capabilities", "Remove needless capabilities and extensions", Words(needs::trim)),
-        flag("--infer-capabilities", "Also add the missing ones", Words(needs::infer)).mending_declarations(),
+        flag("--infer-capabilities", "Also add the missing ones", Words(needs::infer)).adding_declarations(),
         flag("--retarget", "Move the module to the SPIR-V version of ENV", Whole(needs::retarget))
             .required("ENV", |env| env.parse::<TargetEnv>().map(drop))
             .in_phase(Phase::Retarget),
@@ -197,7 +197,7 @@ pub(super) static FORM: Family = Family {
         flag(
             "--canonicalize-ids",
             "Number them so that like modules compress well together",
-            Words(ids::canonicalise),
+            Words(ids::canonicalize),
         ),
         flag(
             "--flatten-decorations",

@@ -18,7 +18,7 @@ use spirel_ir::{Function, Module};
 
 use crate::constants;
 use crate::context::Context;
-use crate::steps::Job;
+use crate::steps::PassContext;
 use crate::tidy::strip::Strip;
 
 /// Flags that belong together.
@@ -47,7 +47,7 @@ pub static FAMILIES: &[&Family] = &[
 
 /// What a pass means for the behaviour of a module, and so for testing it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Behaviour {
+pub enum Behavior {
     /// The result does what the input does.
     Kept,
     /// It does so where the specialisation constants have their defaults.
@@ -67,9 +67,9 @@ pub struct Flag {
     /// What follows it.
     pub argument: Argument,
     /// What it means for the module's behaviour.
-    pub behaviour: Behaviour,
-    mends_declarations: bool,
-    mends_hlsl: bool,
+    pub behavior: Behavior,
+    adds_declarations: bool,
+    accepts_hlsl: bool,
     pub(crate) phase: Option<Phase>,
     /// The debug information that it removes, which is then gone before the first step.
     pub(crate) strips: Option<Strip>,
@@ -85,7 +85,7 @@ pub struct Flag {
 /// to its version.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Phase {
-    Optimise,
+    Optimize,
     Strip,
     Retarget,
 }
@@ -108,18 +108,18 @@ type Check = fn(&str) -> Result<()>;
 pub(crate) enum Run {
     /// Works on each function that may be optimised, and says whether it changed it.
     Functions(fn(&mut Context<'_>, &mut Function) -> bool),
-    /// Works on the module, and ends each of its stages with [`Job::ended`], or through [`Job::runner`].
-    Stages(fn(&mut Job<'_>) -> Result<()>),
-    /// The same, but takes the module as it is, and calls [`Job::prepare`] only if it must.
-    Whole(fn(&mut Job<'_>) -> Result<()>),
+    /// Works on the module, and ends each of its stages with [`PassContext::ended`], or through [`PassContext::runner`].
+    Stages(fn(&mut PassContext<'_>) -> Result<()>),
+    /// The same, but takes the module as it is, and calls [`PassContext::prepare`] only if it must.
+    Whole(fn(&mut PassContext<'_>) -> Result<()>),
     /// Works on the whole module in one stage, and says whether it changed it.
     Edit(Edit),
     /// Reads the module as a binary, and gives the words that take its place.
     Words(Rewrite),
 }
 
-pub(crate) type Edit = fn(&mut Job<'_>) -> Result<bool>;
-pub(crate) type Rewrite = fn(&Binary<'_>, &mut Job<'_>) -> Result<Vec<u32>>;
+pub(crate) type Edit = fn(&mut PassContext<'_>) -> Result<bool>;
+pub(crate) type Rewrite = fn(&Binary<'_>, &mut PassContext<'_>) -> Result<Vec<u32>>;
 
 /// A flag that takes no argument.
 pub(crate) const fn flag(name: &'static str, help: &'static str, run: Run) -> Flag {
@@ -127,9 +127,9 @@ pub(crate) const fn flag(name: &'static str, help: &'static str, run: Run) -> Fl
         name,
         help,
         argument: Argument::None,
-        behaviour: Behaviour::Kept,
-        mends_declarations: false,
-        mends_hlsl: false,
+        behavior: Behavior::Kept,
+        adds_declarations: false,
+        accepts_hlsl: false,
         phase: None,
         strips: None,
         needs_all_code: false,
@@ -147,12 +147,12 @@ impl Flag {
         Flag { argument: Argument::Required(name, check), ..self }
     }
 
-    pub(crate) const fn mending_declarations(self) -> Flag {
-        Flag { mends_declarations: true, ..self }
+    pub(crate) const fn adding_declarations(self) -> Flag {
+        Flag { adds_declarations: true, ..self }
     }
 
-    pub(crate) const fn mending_hlsl(self) -> Flag {
-        Flag { mends_hlsl: true, ..self }
+    pub(crate) const fn accepting_hlsl(self) -> Flag {
+        Flag { accepts_hlsl: true, ..self }
     }
 
     pub(crate) const fn in_phase(self, phase: Phase) -> Flag {
@@ -167,12 +167,12 @@ impl Flag {
         Flag { needs_all_code: true, ..self }
     }
 
-    pub(crate) const fn behaving(self, behaviour: Behaviour) -> Flag {
-        Flag { behaviour, ..self }
+    pub(crate) const fn behaving(self, behavior: Behavior) -> Flag {
+        Flag { behavior, ..self }
     }
 
     pub(crate) const fn changing(self, what: &'static str) -> Flag {
-        self.behaving(Behaviour::Changes(what))
+        self.behaving(Behavior::Changes(what))
     }
 
     pub(crate) const fn only_if(self, applies: fn(&Module) -> bool) -> Flag {
@@ -207,8 +207,8 @@ impl Step {
     }
 
     /// Whether it takes what HLSL front ends write, so that the module is validated by their rules.
-    pub fn mends_hlsl(&self) -> bool {
-        self.flag.mends_hlsl
+    pub fn accepts_hlsl(&self) -> bool {
+        self.flag.accepts_hlsl
     }
 
     /// The file that it names as the next stage.
@@ -218,7 +218,7 @@ impl Step {
 
     /// The bits to which it freezes specialisation constants of `binary`, by `SpecId`.
     pub fn frozen_values(&self, binary: &Binary<'_>) -> Result<BTreeMap<u32, u64>> {
-        if self.flag.behaviour != Behaviour::KeptForValues {
+        if self.flag.behavior != Behavior::KeptForValues {
             return Ok(BTreeMap::new());
         }
         let mut module = Module::load(binary)?;
@@ -227,8 +227,8 @@ impl Step {
     }
 
     /// Whether it takes a module that lacks capabilities or extensions, so that it is validated as if it had them.
-    pub fn mends_declarations(&self) -> bool {
-        self.flag.mends_declarations
+    pub fn adds_declarations(&self) -> bool {
+        self.flag.adds_declarations
     }
 
     /// The environment to which it moves the module, if it does.

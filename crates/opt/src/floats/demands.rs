@@ -16,7 +16,7 @@ use spirel_core::grammar::{Glsl, Op, OpenCl, StorageClass};
 use spirel_core::scalar::number::{decode_float, float_format, power_of_two};
 use spirel_core::scalar::{Operation, ScalarType};
 use spirel_ir::{Arena, Function, Id, IdMap};
-use spirel_rules::Freedoms;
+use spirel_rules::FastMathFlags;
 
 use super::{FloatRules, float_width};
 
@@ -32,14 +32,14 @@ impl Demand {
     /// No bit may change on any device.
     pub const AS_WRITTEN: Demand = Demand(u8::MAX);
     /// Only the result of IEEE 754 will do.
-    const IEEE: Demand = Demand(Freedoms::ALL.0);
+    const IEEE: Demand = Demand(FastMathFlags::ALL.0);
     /// The same, but for the sign of a zero.
-    const SAME_NUMBER: Demand = Demand(Freedoms::ALL.0 & !Freedoms::NO_SIGNED_ZERO.0);
+    const SAME_NUMBER: Demand = Demand(FastMathFlags::ALL.0 & !FastMathFlags::NO_SIGNED_ZERO.0);
     /// A finite number must stay the same.
-    const SAME_ROUNDING: Demand = Demand(Freedoms::ROUNDING.0);
+    const SAME_ROUNDING: Demand = Demand(FastMathFlags::ROUNDING.0);
 
     /// Whether it forbids a rewrite that needs these freedoms.
-    pub fn forbids(self, needed: Freedoms) -> bool {
+    pub fn forbids(self, needed: FastMathFlags) -> bool {
         self == Demand::AS_WRITTEN || self.0 & needed.0 != 0
     }
 
@@ -134,7 +134,7 @@ impl Demands {
         self.hoisted.clear();
     }
 
-    pub fn note_hoisted(&mut self, id: Id) {
+    pub fn record_hoisted(&mut self, id: Id) {
         self.hoisted.push(id);
     }
 
@@ -145,7 +145,7 @@ impl Demands {
         rules: &FloatRules,
         function: &Function,
         id: Id,
-        needed: Freedoms,
+        needed: FastMathFlags,
     ) -> bool {
         rules.demanded.forbids(needed) && self.on(arena, rules, function, id).forbids(needed)
     }

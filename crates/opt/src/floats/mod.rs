@@ -16,7 +16,7 @@ use spirel_core::scalar::number::sign_bit;
 use spirel_core::scalar::{self, Agreement, Operation, ScalarType, Value};
 use spirel_core::target::Api;
 use spirel_ir::{Arena, Function, Id, Module};
-use spirel_rules::{Freedoms, Plan};
+use spirel_rules::{FastMathFlags, Plan};
 
 use self::demands::Demand;
 pub(crate) use self::demands::Demands;
@@ -31,7 +31,7 @@ struct Width {
     rounds_otherwise: bool,
     flushes_denormals: bool,
     /// What an instruction with no decoration grants.
-    freedoms: Freedoms,
+    fast_math_flags: FastMathFlags,
 }
 
 pub(crate) struct FloatRules {
@@ -39,7 +39,7 @@ pub(crate) struct FloatRules {
     fast_math: bool,
     is_shader: bool,
     /// What a decoration can grant at most.
-    limit: Freedoms,
+    limit: FastMathFlags,
     /// For 16, 32 and 64 bits.
     widths: [Width; 3],
     /// Whether `FPFastMathDefault` grants nothing, which makes every undecorated instruction precise.
@@ -92,7 +92,7 @@ pub(crate) fn as_written(module: &Module) -> FxHashSet<Id> {
     for function in module.functions.iter().filter(|_| rules.has_code_as_written()) {
         demands.forget();
         let values = function.insts().flat_map(|id| arena.args(id).chain([id]));
-        found.extend(values.filter(|&id| demands.forbid(arena, &rules, function, id, Freedoms::NONE)));
+        found.extend(values.filter(|&id| demands.forbid(arena, &rules, function, id, FastMathFlags::NONE)));
     }
     found
 }
@@ -122,16 +122,16 @@ fn obeys_denorm_preserve(operation: Operation) -> bool {
 }
 
 /// `AllowReassoc` alone allows neither reciprocals nor factoring, and so grants nothing.
-fn granted_by(mode: FPFastMathMode) -> Freedoms {
+fn granted_by(mode: FPFastMathMode) -> FastMathFlags {
     let rows = [
-        (FPFastMathMode::NotNaN, Freedoms::NO_NAN),
-        (FPFastMathMode::NotInf, Freedoms::NO_INF),
-        (FPFastMathMode::NSZ, Freedoms::NO_SIGNED_ZERO),
-        (FPFastMathMode::AllowContract, Freedoms::CONTRACT),
-        (FPFastMathMode::AllowTransform, Freedoms::ROUNDING),
-        (FPFastMathMode::Fast, Freedoms::ALL),
+        (FPFastMathMode::NotNaN, FastMathFlags::NO_NAN),
+        (FPFastMathMode::NotInf, FastMathFlags::NO_INF),
+        (FPFastMathMode::NSZ, FastMathFlags::NO_SIGNED_ZERO),
+        (FPFastMathMode::AllowContract, FastMathFlags::CONTRACT),
+        (FPFastMathMode::AllowTransform, FastMathFlags::ROUNDING),
+        (FPFastMathMode::Fast, FastMathFlags::ALL),
     ];
-    rows.into_iter().filter(|row| mode.intersects(row.0)).fold(Freedoms::NONE, |all, row| all | row.1)
+    rows.into_iter().filter(|row| mode.intersects(row.0)).fold(FastMathFlags::NONE, |all, row| all | row.1)
 }
 
 impl FloatRules {
@@ -144,10 +144,13 @@ impl FloatRules {
         };
         // OpenCL's full profile requires infinities at each width, and denormals in double precision.
         let is_kernel = !module.is_structured();
-        let freedoms = if is_kernel { Freedoms::CONTRACT } else { Freedoms::ALL };
-        let mut widths =
-            [Width { preserves_specials: opencl, rounds_to_nearest: opencl, freedoms, ..Width::default() };
-                3];
+        let fast_math_flags = if is_kernel { FastMathFlags::CONTRACT } else { FastMathFlags::ALL };
+        let mut widths = [Width {
+            preserves_specials: opencl,
+            rounds_to_nearest: opencl,
+            fast_math_flags,
+            ..Width::default()
+        }; 3];
         widths[2].preserves_denormals = opencl;
 
         let entry_points: FxHashSet<Id> =
@@ -167,14 +170,14 @@ impl FloatRules {
                 (ModeRole::RoundsToNearest, Some(at)) => promises[at][2] += 1,
                 (ModeRole::PreservesSpecials, Some(at)) => {
                     promises[at][1] += 1;
-                    widths[at].freedoms = widths[at].freedoms & Freedoms::ROUNDING;
+                    widths[at].fast_math_flags = widths[at].fast_math_flags & FastMathFlags::ROUNDING;
                 }
                 (ModeRole::RestrictsFloats, _) => {
                     // Only `FPFastMathDefault` has a mask. It is for one type, and is taken for all.
                     let left = granted_by(FPFastMathMode(
                         arena.constant_bits(arena.arg(mode, 3)).unwrap_or(0) as u32,
                     ));
-                    widths.iter_mut().for_each(|width| width.freedoms = width.freedoms & left);
+                    widths.iter_mut().for_each(|width| width.fast_math_flags = width.fast_math_flags & left);
                 }
                 _ => {}
             }
@@ -188,9 +191,11 @@ impl FloatRules {
         // Two shaders must round an invariant output alike, whatever else each of them does with its parts.
         let is_invariant = arena.globals().iter().any(|&id| arena.has_decoration(id, Decoration::Invariant));
         let limit = match options.strict_float {
-            true => Freedoms::NONE,
-            false if is_invariant => Freedoms::NO_NAN | Freedoms::NO_INF | Freedoms::NO_SIGNED_ZERO,
-            false => Freedoms::ALL,
+            true => FastMathFlags::NONE,
+            false if is_invariant => {
+                FastMathFlags::NO_NAN | FastMathFlags::NO_INF | FastMathFlags::NO_SIGNED_ZERO
+            }
+            false => FastMathFlags::ALL,
         };
         let mut rules = FloatRules {
             strict: options.strict_float,
@@ -198,7 +203,8 @@ impl FloatRules {
             is_shader: !is_kernel,
             limit,
             widths,
-            is_precise_by_default: !is_kernel && widths.iter().all(|width| width.freedoms == Freedoms::NONE),
+            is_precise_by_default: !is_kernel
+                && widths.iter().all(|width| width.fast_math_flags == FastMathFlags::NONE),
             demanded: Demand::NONE,
             entry_points,
             invariants: if is_invariant { invariant_outputs(arena) } else { FxHashSet::default() },
@@ -238,9 +244,9 @@ impl FloatRules {
     /// Whether `id` is `precise`: it has `NoContraction`, or in a shader a fast-math mode that grants nothing.
     #[inline]
     fn is_precise(&self, arena: &Arena, id: Id) -> bool {
-        let own = arena.decorations(id).find_map(|(decoration, note)| match decoration {
+        let own = arena.decorations(id).find_map(|(decoration, annotation)| match decoration {
             Decoration::NoContraction => Some(true),
-            Decoration::FPFastMathMode => Some(self.is_shader && arena.literal(note, 1) == Some(0)),
+            Decoration::FPFastMathMode => Some(self.is_shader && arena.literal(annotation, 1) == Some(0)),
             _ => None,
         });
         own.unwrap_or_else(|| {
@@ -255,7 +261,7 @@ impl FloatRules {
 
     /// Whether `id`, in the function that is being swept, must keep every bit.
     pub fn is_as_written(&self, arena: &Arena, demands: &Demands, function: &Function, id: Id) -> bool {
-        self.strict || demands.forbid(arena, self, function, id, Freedoms::NONE)
+        self.strict || demands.forbid(arena, self, function, id, FastMathFlags::NONE)
     }
 
     /// Whether a built-in rule may fire, given that the module grants what it needs.
@@ -266,8 +272,8 @@ impl FloatRules {
         function: &Function,
         plan: &Plan<Id>,
     ) -> bool {
-        let (root, needed) = (plan.replacements[0].0, plan.freedoms);
-        if needed == Freedoms::NONE && !self.has_code_as_written() {
+        let (root, needed) = (plan.replacements[0].0, plan.fast_math_flags);
+        if needed == FastMathFlags::NONE && !self.has_code_as_written() {
             return true;
         }
         let mut arithmetic =
@@ -277,21 +283,22 @@ impl FloatRules {
         }
         // Nothing says what is granted for a float that has no scalar semantics, such as a `bfloat16`.
         let is_obstacle = |id: Id| {
-            self.is_precise(arena, id) || needed != Freedoms::NONE && float_widths(arena, id).next().is_none()
+            self.is_precise(arena, id)
+                || needed != FastMathFlags::NONE && float_widths(arena, id).next().is_none()
         };
-        let is_withheld = self.strict || !self.fast_math && needed.intersects(Freedoms::LOSSY);
+        let is_withheld = self.strict || !self.fast_math && needed.intersects(FastMathFlags::LOSSY);
         !(is_withheld || arithmetic.any(is_obstacle) || demands.forbid(arena, self, function, root, needed))
     }
 
     /// What rules may assume of the floats of `width` bits in `id`. Where arithmetic is not that of the
     /// scalar semantics, no rule holds.
-    pub fn freedoms(&self, arena: &Arena, id: Id, width: u8) -> Option<Freedoms> {
+    pub fn fast_math_flags(&self, arena: &Arena, id: Id, width: u8) -> Option<FastMathFlags> {
         let width = self.widths[slot(width.into())?];
         let granted = match arena.decoration(id, Decoration::FPFastMathMode) {
             _ if width.rounds_otherwise || width.flushes_denormals => return None,
-            _ if arena.has_decoration(id, Decoration::NoContraction) => Freedoms::NONE,
-            Some(note) => granted_by(FPFastMathMode(arena.literal(note, 1)?)),
-            None => width.freedoms,
+            _ if arena.has_decoration(id, Decoration::NoContraction) => FastMathFlags::NONE,
+            Some(annotation) => granted_by(FPFastMathMode(arena.literal(annotation, 1)?)),
+            None => width.fast_math_flags,
         };
         Some(granted & self.limit)
     }

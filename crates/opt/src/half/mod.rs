@@ -22,7 +22,7 @@ use spirel_ir::{Arena, Id, Module};
 pub(crate) use self::relax::relax_float_ops;
 pub use self::relax::{mark_relaxed, relaxable};
 use self::web::Web;
-use crate::steps::Job;
+use crate::steps::PassContext;
 use crate::{Change, dead, floats};
 
 /// The largest finite half.
@@ -48,13 +48,13 @@ impl Policy {
     }
 }
 
-pub(crate) fn convert(job: &mut Job<'_>) -> Result<()> {
-    let (policy, module) = (Policy::from_argument(job.argument)?, &mut *job.module);
+pub(crate) fn convert(pcx: &mut PassContext<'_>) -> Result<()> {
+    let (policy, module) = (Policy::from_argument(pcx.argument)?, &mut *pcx.module);
     // What is precise or invariant keeps its width and its marks, so that each device computes it as before.
     let (as_written, mut marked) = (floats::as_written(module), marked(module));
     marked.retain(|id| !as_written.contains(id));
     let web = Web::of(module);
-    let permitted = permit::permitted(module, &web, &as_written, &mut job.stats.warnings);
+    let permitted = permit::permitted(module, &web, &as_written, &mut pcx.stats.warnings);
     let narrow = choose::choose(&module.arena, &web, &permitted, policy);
     let narrowed = narrow.iter().filter(|&&is_narrow| is_narrow).count();
     marked.iter().for_each(|&id| module.arena.remove_decoration(id, Decoration::RelaxedPrecision));
@@ -62,10 +62,10 @@ pub(crate) fn convert(job: &mut Job<'_>) -> Result<()> {
         let replaced = rewrite::rewrite(module, &web, &narrow);
         dead::remove_if_unused(module, &replaced);
         module.require(Capability::Float16);
-        job.stats.count(Change::Narrowed, narrowed);
-        job.stats.warnings.extend(lost_controls(module));
+        pcx.stats.count(Change::Narrowed, narrowed);
+        pcx.stats.warnings.extend(lost_controls(module));
     }
-    job.ended("convert-relaxed-to-half", !marked.is_empty());
+    pcx.ended("convert-relaxed-to-half", !marked.is_empty());
     Ok(())
 }
 

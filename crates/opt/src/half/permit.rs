@@ -61,9 +61,9 @@ pub(super) fn permitted(
         let follows_users = !users[node].is_empty() && users[node].iter().all(|&user| permitted[user]);
         if !permitted[node] && (follows_inputs || follows_users) {
             permitted[node] = true;
-            let neighbours =
+            let neighbors =
                 inputs[node].iter().map(|&value| web.owner(value)).chain(users[node].iter().copied());
-            pending.extend(neighbours.filter(|&other| may_follow[other] && !permitted[other]));
+            pending.extend(neighbors.filter(|&other| may_follow[other] && !permitted[other]));
         }
     }
     // These round nothing either way. They come last, as being one does not make a value relaxed.

@@ -6,22 +6,22 @@ use spirel_ir::{Arena, Function, Id, Module};
 
 use super::kinds::{Kind, is_wide, kind_of};
 use super::{is_relaxed, marked};
-use crate::steps::Job;
+use crate::steps::PassContext;
 use crate::{Change, floats};
 
 /// `--relax-float-ops`
-pub(crate) fn relax_float_ops(job: &mut Job<'_>) -> Result<()> {
-    let module = &mut *job.module;
+pub(crate) fn relax_float_ops(pcx: &mut PassContext<'_>) -> Result<()> {
+    let module = &mut *pcx.module;
     let (arena, as_written) = (&module.arena, floats::as_written(module));
     let is_new =
         |&id: &Id| is_float_operation(arena, id) && !is_relaxed(arena, id) && !as_written.contains(&id);
     let mut found: Vec<Id> = module.functions.iter().flat_map(Function::insts).filter(is_new).collect();
     if !module.is_structured() && !std::mem::take(&mut found).is_empty() {
-        job.stats.warnings.push("nothing is relaxed: only a shader can have RelaxedPrecision".into());
+        pcx.stats.warnings.push("nothing is relaxed: only a shader can have RelaxedPrecision".into());
     }
     found.iter().for_each(|&id| module.arena.decorate(id, Decoration::RelaxedPrecision, &[]));
-    job.stats.count(Change::Relaxed, found.len());
-    job.ended("relax-float-ops", !found.is_empty());
+    pcx.stats.count(Change::Relaxed, found.len());
+    pcx.ended("relax-float-ops", !found.is_empty());
     Ok(())
 }
 

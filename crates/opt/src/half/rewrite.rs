@@ -28,7 +28,7 @@ pub(super) fn rewrite(module: &mut Module, web: &Web, narrow: &[bool]) -> Vec<Id
         rewriter.convert_all(&mut module.arena, &mut module.functions[uses[0].function], &crossing);
     }
     for function in module.functions.iter_mut().filter(|function| !function.blocks.is_empty()) {
-        rewriter.mend_signature(&mut module.arena, function);
+        rewriter.fix_signature(&mut module.arena, function);
         for block in &mut function.blocks {
             block.body.retain(|&id| {
                 let (source, arena) = (module.arena.arg(id, 0), &mut module.arena);
@@ -48,7 +48,7 @@ struct Rewriter {
     arrays: FxHashMap<Id, Id>,
     /// The type that each narrowed value had.
     wide_types: IdMap<Id>,
-    homes: IdMap<Block>,
+    def_blocks: IdMap<Block>,
     replaced: Vec<Id>,
 }
 
@@ -77,7 +77,7 @@ impl Rewriter {
         }
     }
 
-    fn mend_signature(&mut self, arena: &mut Arena, function: &Function) {
+    fn fix_signature(&mut self, arena: &mut Arena, function: &Function) {
         if [&function.id].into_iter().chain(&function.params).any(|&id| self.wide_types.contains(id)) {
             self.replaced.push(arena.arg(function.id, 1));
             function.update_signature(arena);
@@ -86,10 +86,10 @@ impl Rewriter {
 
     /// `uses` are sorted by value.
     fn convert_all(&mut self, arena: &mut Arena, function: &mut Function, uses: &[Use]) {
-        self.cfg.analyse(arena, function);
-        self.homes.clear();
+        self.cfg.analyze(arena, function);
+        self.def_blocks.clear();
         for block in function.block_ids() {
-            function[block].insts().for_each(|id| self.homes.insert(id, block));
+            function[block].insts().for_each(|id| self.def_blocks.insert(id, block));
         }
         // What goes after an instruction of a block's body, or with none at its start.
         let mut added = FxHashMap::<(Block, Id), Vec<Id>>::default();
@@ -98,7 +98,7 @@ impl Rewriter {
             let ty = self.wide_types.get(value).unwrap_or_else(|| self.narrow_type(arena, arena.ty(value)));
             let converted = self.fold(arena, value, ty).unwrap_or_else(|| {
                 let block = self.place(uses);
-                let is_in_body = self.homes.get(value) == Some(block) && arena.op(value) != Op::Phi;
+                let is_in_body = self.def_blocks.get(value) == Some(block) && arena.op(value) != Op::Phi;
                 convert(
                     arena,
                     value,
@@ -134,10 +134,10 @@ impl Rewriter {
 
     /// The last block that serves all `uses`, outside each loop in which their value does not change.
     fn place(&self, uses: &[Use]) -> Block {
-        let (cfg, home) = (&self.cfg, self.homes.get(uses[0].value).unwrap_or(Block::ENTRY));
+        let (cfg, def_block) = (&self.cfg, self.def_blocks.get(uses[0].value).unwrap_or(Block::ENTRY));
         let blocks = uses.iter().map(|used| used.block).filter(|&block| cfg.is_reachable(block));
-        let mut block = blocks.reduce(|a, b| cfg.dominators().common(a, b)).unwrap_or(home);
-        while let Some(header) = cfg.loop_around(block).filter(|&header| !cfg.dominates(header, home))
+        let mut block = blocks.reduce(|a, b| cfg.dominators().common(a, b)).unwrap_or(def_block);
+        while let Some(header) = cfg.loop_around(block).filter(|&header| !cfg.dominates(header, def_block))
             && let Some(before) = cfg.dominators().parent(header)
         {
             block = before;

@@ -66,7 +66,7 @@ impl Web {
         let mut cfg = Cfg::new(module.is_structured());
         let mut depths_of = |function: &mut Function| {
             if !function.blocks.is_empty() {
-                cfg.normalise(&mut module.arena, function);
+                cfg.normalize(&mut module.arena, function);
             }
             let mut depths: Vec<u32> = Vec::new();
             for block in function.block_ids() {
@@ -257,7 +257,7 @@ fn is_local_memory(arena: &Arena, id: Id) -> bool {
     let mut ty = arena.pointee(id);
     // No instruction can convert an initialiser, so it must be one that folds.
     let has_odd_start =
-        arena.initialiser_position(id).is_some_and(|at| arena.constant_value(arena.arg(id, at)).is_none());
+        arena.initializer_position(id).is_some_and(|at| arena.constant_value(arena.arg(id, at)).is_none());
     for _ in 0..MAX_DIMENSIONS {
         ty = if arena.op(ty) == Op::TypeArray { arena.arg(ty, 0) } else { ty };
     }

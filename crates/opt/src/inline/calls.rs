@@ -30,8 +30,10 @@ impl CallGraph {
         };
         // Only calls and their like name functions, and none of those can be deleted at will.
         let may_name = |&id: &Id| {
-            !matches!(arena.effect(id), Effect::Debug | Effect::Pure | Effect::Guarded | Effect::Control)
-                && !matches!(arena.op(id), Op::Load | Op::Store)
+            !matches!(
+                arena.effect(id),
+                Effect::Debug | Effect::Pure | Effect::NotSpeculatable | Effect::Control
+            ) && !matches!(arena.op(id), Op::Load | Op::Store)
         };
 
         let entries: Vec<usize> = module.preamble_of(Op::EntryPoint).flat_map(named).collect();

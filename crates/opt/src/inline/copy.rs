@@ -21,7 +21,7 @@ pub(crate) fn copy_block(arena: &mut Arena, copies: &mut IdMap<Id>, block: &Bloc
         phis: copy_all(arena, copies, &block.phis),
         body: copy_all(arena, copies, &block.body),
         merge: copy_one(arena, copies, block.merge),
-        exit: copy_one(arena, copies, block.exit),
+        terminator: copy_one(arena, copies, block.terminator),
     }
 }
 
@@ -50,7 +50,7 @@ pub(crate) fn copy_function(arena: &mut Arena, copies: &mut IdMap<Id>, function:
         blocks: function.blocks.iter().map(|block| copy_block(arena, copies, block)).collect(),
         ..Function::default()
     };
-    crate::edit::retain_notes(arena, copy.id, |arena, note| arena.op(note) == Op::Name);
+    crate::edit::retain_annotations(arena, copy.id, |arena, annotation| arena.op(annotation) == Op::Name);
     copy.blocks.iter().for_each(|block| link_block(arena, copies, block, |same| same));
     copy
 }

@@ -43,9 +43,9 @@ const MAX_COPIED: usize = 1 << 21;
 const USUAL_NESTING: usize = 128;
 
 /// Why a call stays a call.
-type Refusal = &'static str;
+type NotInlined = &'static str;
 
-const TOO_DEEP: Refusal = "its constructs would nest too deep";
+const TOO_DEEP: NotInlined = "its constructs would nest too deep";
 
 /// Which of the calls that can be inlined are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,8 +87,8 @@ pub(crate) struct Inliner<'a> {
     /// Those of them whose own calls are yet to be inlined.
     deferred: FxHashSet<usize>,
     /// By callee, and by whether the call is in a continue construct.
-    bodies: FxHashMap<(usize, bool), Result<Body, Refusal>>,
-    reported: FxHashSet<(usize, Refusal)>,
+    bodies: FxHashMap<(usize, bool), Result<Body, NotInlined>>,
+    reported: FxHashSet<(usize, NotInlined)>,
 }
 
 impl<'a> Inliner<'a> {
@@ -136,7 +136,7 @@ impl<'a> Inliner<'a> {
                     }
                 }
                 Err(reason) if self.reported.insert((callee, reason)) => {
-                    runner.leave_alone(callee, &format!("is not inlined: {reason}"))
+                    runner.remark(callee, &format!("is not inlined: {reason}"))
                 }
                 Err(_) => {}
             }
@@ -148,7 +148,7 @@ impl<'a> Inliner<'a> {
     }
 
     /// The function to copy in for a call.
-    fn body_for(&mut self, runner: &mut Runner<'_>, site: Site, callee: usize) -> Result<usize, Refusal> {
+    fn body_for(&mut self, runner: &mut Runner<'_>, site: Site, callee: usize) -> Result<usize, NotInlined> {
         check_call(&runner.module.arena, &runner.module.functions[callee], site.call, self.policy)?;
         if !self.finished.contains(&callee) {
             return Err("it is recursive");
@@ -180,7 +180,7 @@ impl<'a> Inliner<'a> {
     }
 
     /// Gives a function that does what `callee` does, and has one way out.
-    fn prepare(&self, runner: &mut Runner<'_>, callee: usize, in_continue: bool) -> Result<Body, Refusal> {
+    fn prepare(&self, runner: &mut Runner<'_>, callee: usize, in_continue: bool) -> Result<Body, NotInlined> {
         let added = runner.with_context(callee, |cx, function, _| {
             if !returns::needs_one_exit(cx, function, in_continue)? {
                 return Ok(Vec::new());
@@ -205,7 +205,7 @@ impl<'a> Inliner<'a> {
             if is_deferred
                 && splice::empty_loop_headers(cx, function, |cx, id| cx.arena.op(id) == Op::FunctionCall)
             {
-                cx.normalise(function);
+                cx.normalize(function);
             }
             Body {
                 index,
@@ -259,7 +259,7 @@ pub(crate) fn is_in_continue(cfg: &Cfg, block: Block) -> bool {
     cfg.in_continue(block) || cfg.continue_of(block) == Some(block) && !cfg.successors(block).contains(&block)
 }
 
-fn check_call(arena: &Arena, callee: &Function, call: Id, policy: Policy) -> Result<(), Refusal> {
+fn check_call(arena: &Arena, callee: &Function, call: Id, policy: Policy) -> Result<(), NotInlined> {
     let control = FunctionControl(arena.literal(callee.id, 0).unwrap_or(0));
     // Of the parameter attributes only `ByVal` has an effect, and `splice` gives it that.
     let has_meaning = |&decoration: &Decoration| {

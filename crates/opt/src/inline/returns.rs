@@ -5,21 +5,21 @@
 
 use spirel_core::effects::{Effect, ends_invocation};
 use spirel_core::grammar::{Decoration, FunctionControl, Op};
-use spirel_ir::{Arena, Block, BlockData, Cfg, Function, Id, Operands, Place};
+use spirel_ir::{Arena, Block, BlockData, Cfg, DebugLoc, Function, Id, Operands};
 
 use crate::context::Context;
-use crate::{control, spill};
+use crate::{control, demote};
 
 fn returns<'a>(arena: &'a Arena, function: &'a Function) -> impl Iterator<Item = Block> + 'a {
     function
         .block_ids()
-        .filter(|&block| matches!(arena.op(function[block].exit), Op::Return | Op::ReturnValue))
+        .filter(|&block| matches!(arena.op(function[block].terminator), Op::Return | Op::ReturnValue))
 }
 
 /// The blocks that leave the function without returning, which nothing in a continue construct may do.
 fn aborts<'a>(arena: &'a Arena, cfg: &'a Cfg, function: &'a Function) -> impl Iterator<Item = Block> + 'a {
     function.block_ids().filter(|&block| {
-        let op = arena.op(function[block].exit);
+        let op = arena.op(function[block].terminator);
         cfg.is_reachable(block) && (ends_invocation(op) || op == Op::Unreachable)
     })
 }
@@ -34,8 +34,8 @@ pub(crate) fn needs_one_exit(
         .enumerate()
         .any(|(count, block)| count > 0 || cx.cfg.parent(block).is_some())
         || in_continue && aborts(cx.arena, cx.cfg, function).next().is_some();
-    let can_store_result = cx.facts.legalises() || cx.facts.is_plain(cx.arena, cx.arena.ty(function.id));
-    if needed && !(can_store_result && spill::stuck_uses(cx, function).is_empty()) {
+    let can_store_result = cx.info.legalizes() || cx.info.is_plain(cx.arena, cx.arena.ty(function.id));
+    if needed && !(can_store_result && demote::stuck_uses(cx, function).is_empty()) {
         return Err("it returns early, and has a value that no phi can carry");
     } else if needed && function.block_ids().any(|block| cx.cfg.depth(block) >= control::MAX_NESTING) {
         return Err(super::TOO_DEEP);
@@ -47,13 +47,13 @@ pub(crate) fn needs_one_exit(
 pub(crate) fn outline_aborts(arena: &mut Arena, cfg: &Cfg, function: &mut Function) -> Vec<Function> {
     let mut outlined = Vec::new();
     for block in aborts(arena, cfg, function).collect::<Vec<_>>() {
-        let exit = function[block].exit;
-        if arena.op(exit) != Op::Unreachable {
-            let callee = outline(arena, exit);
+        let terminator = function[block].terminator;
+        if arena.op(terminator) != Op::Unreachable {
+            let callee = outline(arena, terminator);
             let operands: Operands =
-                [callee.id].into_iter().chain(passed(arena, exit)).map(Into::into).collect();
+                [callee.id].into_iter().chain(passed(arena, terminator)).map(Into::into).collect();
             function[block].body.push(arena.create_at(
-                exit,
+                terminator,
                 Op::FunctionCall,
                 arena.ty(callee.id),
                 &operands,
@@ -61,36 +61,36 @@ pub(crate) fn outline_aborts(arena: &mut Arena, cfg: &Cfg, function: &mut Functi
             outlined.push(callee);
         }
         if arena.op(arena.ty(function.id)) == Op::TypeVoid {
-            arena.rewrite(exit, Op::Return, &[]);
+            arena.rewrite(terminator, Op::Return, &[]);
         } else {
             let value = arena.undef(arena.ty(function.id));
-            arena.rewrite(exit, Op::ReturnValue, &[value.into()]);
+            arena.rewrite(terminator, Op::ReturnValue, &[value.into()]);
         }
     }
     outlined
 }
 
-/// A function that holds only a copy of `exit`, and takes the values that it needs.
-fn outline(arena: &mut Arena, exit: Id) -> Function {
+/// A function that holds only a copy of `terminator`, and takes the values that it needs.
+fn outline(arena: &mut Arena, terminator: Id) -> Function {
     let void = arena.intern(Op::TypeVoid, Id::NONE, &[]);
-    let args: Vec<Id> = passed(arena, exit).collect();
+    let args: Vec<Id> = passed(arena, terminator).collect();
     let params: Vec<Id> =
         args.iter().map(|&arg| arena.create(Op::FunctionParameter, arena.ty(arg), &[])).collect();
     let signature: Operands =
         [void].into_iter().chain(params.iter().map(|&param| arena.ty(param))).map(Into::into).collect();
     let signature = arena.intern(Op::TypeFunction, Id::NONE, &signature);
     let id = arena.create(Op::Function, void, &[FunctionControl::DontInline.0.into(), signature.into()]);
-    let copy = arena.duplicate(exit);
-    arena.set_place(copy, Place::ANY);
+    let copy = arena.duplicate(terminator);
+    arena.set_debug_loc(copy, DebugLoc::ANY);
     arena.map_args(copy, |arg| args.iter().position(|&other| other == arg).map_or(arg, |at| params[at]));
     let mut function = Function { id, params, ..Function::default() };
-    function.push_block(BlockData { exit: copy, ..BlockData::default() });
+    function.push_block(BlockData { terminator: copy, ..BlockData::default() });
     function
 }
 
 /// The operands of an abort that are values, and not types or global variables.
-fn passed(arena: &Arena, exit: Id) -> impl Iterator<Item = Id> {
-    arena.args(exit).filter(|&arg| arena.ty(arg).is_some() && arena.effect(arg) != Effect::Allocates)
+fn passed(arena: &Arena, terminator: Id) -> impl Iterator<Item = Id> {
+    arena.args(terminator).filter(|&arg| arena.ty(arg).is_some() && arena.effect(arg) != Effect::Allocates)
 }
 
 pub(crate) fn merge_returns(cx: &mut Context<'_>, function: &mut Function) -> bool {
@@ -98,27 +98,31 @@ pub(crate) fn merge_returns(cx: &mut Context<'_>, function: &mut Function) -> bo
         let start = function.split(cx.arena, Block::ENTRY, 0);
         let end = function.add_block(cx.arena, Op::Unreachable, &[]);
         function.open_breakable(cx.arena, Block::ENTRY, start, end);
-        cx.normalise(function);
+        cx.normalize(function);
     }
     let arena = &mut *cx.arena;
     let returns: Vec<Block> = returns(arena, function).collect();
     let end = function.merge_target(arena, Block::ENTRY).filter(|_| cx.cfg.is_structured());
     let end = end.unwrap_or_else(|| function.add_block(arena, Op::Return, &[]));
-    arena.rewrite(function[end].exit, Op::Return, &[]);
+    arena.rewrite(function[end].terminator, Op::Return, &[]);
 
     let ty = arena.ty(function.id);
     if arena.op(ty) != Op::TypeVoid {
         let result = function.add_local(arena, ty);
         arena.inherit(function.id, result, &[Decoration::RelaxedPrecision]);
         for &block in &returns {
-            let exit = function[block].exit;
-            let store =
-                arena.create_at(exit, Op::Store, Id::NONE, &[result.into(), arena.arg(exit, 0).into()]);
+            let terminator = function[block].terminator;
+            let store = arena.create_at(
+                terminator,
+                Op::Store,
+                Id::NONE,
+                &[result.into(), arena.arg(terminator, 0).into()],
+            );
             function[block].body.push(store);
         }
         let value = arena.create(Op::Load, ty, &[result.into()]);
         function[end].body.push(value);
-        arena.rewrite(function[end].exit, Op::ReturnValue, &[value.into()]);
+        arena.rewrite(function[end].terminator, Op::ReturnValue, &[value.into()]);
     }
     returns.iter().for_each(|&block| function.jump(arena, block, end));
     // A break may leave a loop from inside a switch, but not a switch from inside anything breakable.
@@ -129,7 +133,7 @@ pub(crate) fn merge_returns(cx: &mut Context<'_>, function: &mut Function) -> bo
             .filter(|&header| header != Block::ENTRY)
     };
     control::escape(arena, cx.cfg, function, &returns, [Block::ENTRY, end], around);
-    cx.normalise(function);
-    spill::spill(cx, function, |cfg, home, user| !cfg.dominates(home, user));
+    cx.normalize(function);
+    demote::demote(cx, function, |cfg, def_block, user| !cfg.dominates(def_block, user));
     true
 }

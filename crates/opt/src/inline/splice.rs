@@ -9,7 +9,7 @@ use spirel_ir::{Block, BlockData, Function, Id, Operands};
 use super::copy::{copy_block, link_values};
 use crate::Change;
 use crate::context::{Context, Scratch, replace};
-use crate::debug::InlinedPlaces;
+use crate::debug::InlinedDebugLocs;
 
 /// What is yet to be written.
 enum Pending {
@@ -17,7 +17,7 @@ enum Pending {
     /// The end of a block, and its position in [`Splicer::last_pieces`].
     End {
         merge: Id,
-        exit: Id,
+        terminator: Id,
         source: usize,
     },
     /// Go on in this block.
@@ -61,7 +61,7 @@ pub(crate) fn splice(
         cx.arena.map_targets(phi, |source| last_pieces[source.index()]);
     }
     cx.stats.count(Change::Inlined, plan.len());
-    cx.normalise(function);
+    cx.normalize(function);
     true
 }
 
@@ -83,7 +83,7 @@ pub(super) fn empty_loop_headers(
 
 /// A loop's header must stay one block, so its code moves into the loop's body.
 pub(crate) fn empty_loop_header(cx: &mut Context<'_>, function: &mut Function, header: Block) {
-    let is_whole_loop = cx.arena.targets(function[header].exit).any(|target| target == header);
+    let is_whole_loop = cx.arena.targets(function[header].terminator).any(|target| target == header);
     if is_whole_loop && function.continue_target(cx.arena, header) == Some(header) {
         let latch = function.split(cx.arena, header, function[header].body.len());
         cx.arena.operands_mut(function[header].merge)[1] = latch.into();
@@ -96,7 +96,7 @@ impl Splicer<'_, '_> {
     fn reopen_if_cut(&mut self, block: Block, source: usize) {
         let data = &mut self.function[block];
         if data.body.iter().any(|&id| self.cx.scratch.numbers.contains(id)) {
-            self.pending.push(Pending::End { merge: data.merge, exit: data.exit, source });
+            self.pending.push(Pending::End { merge: data.merge, terminator: data.terminator, source });
             self.reopen(block);
         }
     }
@@ -115,8 +115,8 @@ impl Splicer<'_, '_> {
                     Some(body) => self.expand(piece, id, &self.bodies[body as usize]),
                     None => self.function[piece].body.push(id),
                 },
-                Pending::End { merge, exit, source } => {
-                    (self.function[piece].merge, self.function[piece].exit) = (merge, exit);
+                Pending::End { merge, terminator, source } => {
+                    (self.function[piece].merge, self.function[piece].terminator) = (merge, terminator);
                     self.last_pieces[source] = piece;
                 }
                 Pending::Return { call, value } => {
@@ -142,10 +142,11 @@ impl Splicer<'_, '_> {
         let entry = blocks.next().expect("a body has an entry block");
         self.function.blocks.extend(blocks);
 
-        let returns =
-            |block: &Block| matches!(self.cx.arena.op(callee[*block].exit), Op::Return | Op::ReturnValue);
+        let returns = |block: &Block| {
+            matches!(self.cx.arena.op(callee[*block].terminator), Op::Return | Op::ReturnValue)
+        };
         let last = callee.block_ids().rfind(returns);
-        let value = last.map_or(Id::NONE, |last| self.cx.arena.arg(callee[last].exit, 0));
+        let value = last.map_or(Id::NONE, |last| self.cx.arena.arg(callee[last].terminator, 0));
         self.pending.push(Pending::Return { call, value: self.cx.scratch.ids.get(value).unwrap_or(value) });
         if last != Some(Block::ENTRY) {
             // Where the callee never returns, the caller goes on in a block that nothing reaches.
@@ -154,7 +155,11 @@ impl Splicer<'_, '_> {
             for block in callee.block_ids().skip(1).rev().filter(|&block| Some(block) != last) {
                 self.reopen_if_cut(renumber(block), first_source + block.index());
             }
-            self.pending.push(Pending::End { merge: entry.merge, exit: entry.exit, source: first_source });
+            self.pending.push(Pending::End {
+                merge: entry.merge,
+                terminator: entry.terminator,
+                source: first_source,
+            });
         }
         self.pending.extend(entry.body.into_iter().rev().map(Pending::Inst));
     }
@@ -170,16 +175,16 @@ impl Splicer<'_, '_> {
             (&mut *self.cx.arena, &mut *self.cx.scratch);
         let mut blocks: Vec<BlockData> =
             callee.blocks.iter().map(|block| copy_block(arena, copies, block)).collect();
-        let mut places = InlinedPlaces::new(arena, call);
+        let mut debug_locs = InlinedDebugLocs::new(arena, call);
         for (block, original) in blocks.iter_mut().zip(&callee.blocks) {
             link_values(arena, copies, block);
             block.phis.iter().for_each(|&phi| arena.map_targets(phi, |from| Block(first_source + from.0)));
-            [block.merge, block.exit].into_iter().for_each(|id| arena.map_targets(id, &renumber));
+            [block.merge, block.terminator].into_iter().for_each(|id| arena.map_targets(id, &renumber));
             for (&copy, &id) in block.body.iter().zip(&original.body) {
                 plan.get(id).into_iter().for_each(|body| plan.insert(copy, body));
             }
-            if let Some(places) = &mut places {
-                block.insts().for_each(|id| places.apply(arena, id));
+            if let Some(debug_locs) = &mut debug_locs {
+                block.insts().for_each(|id| debug_locs.apply(arena, id));
             }
             block.body.retain(|&id| arena.debug_op(id) != Some(ShaderDebugInfo::DebugFunctionDefinition));
         }
@@ -194,7 +199,7 @@ fn copy_locals(cx: &mut Context<'_>, function: &mut Function, piece: Block, call
         cx.scratch.ids.insert(local, copy);
         function.locals.push(copy);
         // A variable is now made once for all runs of this code, so it must be initialised here.
-        if let Some(position) = arena.initialiser_position(local) {
+        if let Some(position) = arena.initializer_position(local) {
             let mut operands = Operands::from_slice(arena.operands(local));
             let store = [copy.into(), operands.remove(position)];
             arena.rewrite(copy, arena.op(local), &operands);
@@ -207,9 +212,9 @@ fn bind_parameters(cx: &mut Context<'_>, function: &mut Function, piece: Block, 
     let arena = &mut *cx.arena;
     for (position, &param) in callee.params.iter().enumerate() {
         let mut value = arena.arg(call, 1 + position);
-        let by_value = arena.decorations(param).any(|(decoration, note)| {
+        let by_value = arena.decorations(param).any(|(decoration, annotation)| {
             decoration == Decoration::FuncParamAttr
-                && arena.literal(note, 1) == Some(FunctionParameterAttribute::ByVal.0)
+                && arena.literal(annotation, 1) == Some(FunctionParameterAttribute::ByVal.0)
         });
         if by_value {
             let copy = function.add_local(arena, arena.pointee(param));

@@ -7,7 +7,7 @@ use spirel_core::grammar::{Capability, Decoration, Op, StorageClass};
 use spirel_ir::{Arena, Id, Module, Operand, Operands};
 
 use crate::edit;
-use crate::steps::Job;
+use crate::steps::PassContext;
 
 /// For each struct that loses members, the new index of each old one.
 type Renumbering = FxHashMap<Id, Vec<Option<u32>>>;
@@ -118,14 +118,14 @@ impl Liveness {
     }
 }
 
-pub(crate) fn remove_dead(job: &mut Job<'_>) -> Result<bool> {
-    let capabilities = job.module.capabilities();
+pub(crate) fn remove_dead(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let capabilities = pcx.module.capabilities();
     // Other modules may share its types, and a kernel's structs are laid out by their members.
     if !capabilities.contains(&Capability::Shader) || capabilities.contains(&Capability::Addresses) {
         return Ok(false);
     }
-    let (arena, mut live) = (&job.module.arena, Liveness::default());
-    for id in edit::all_insts(job.module) {
+    let (arena, mut live) = (&pcx.module.arena, Liveness::default());
+    for id in edit::all_insts(pcx.module) {
         live.visit(arena, id);
         if arena.linkage(id).is_some() {
             live.keep_whole(
@@ -148,7 +148,7 @@ pub(crate) fn remove_dead(job: &mut Job<'_>) -> Result<bool> {
         }
     }
     if !renumbering.is_empty() {
-        apply(job.module, &renumbering);
+        apply(pcx.module, &renumbering);
     }
     Ok(!renumbering.is_empty())
 }
@@ -160,7 +160,7 @@ fn apply(module: &mut Module, renumbering: &Renumbering) {
             let Some(numbers) = renumbering.get(&ty) else { continue };
             let Some(&Some(new)) = numbers.get(member as usize) else {
                 // Only an insertion can name a dead member.
-                arena.forward(id, arena.arg(id, 1));
+                arena.replace_all_uses(id, arena.arg(id, 1));
                 return false;
             };
             arena.operands_mut(id)[position] = match arena.operands(id)[position] {

@@ -9,15 +9,15 @@ use spirel_ir::Id;
 
 use crate::edit::{self, Users};
 use crate::memory::Splitter;
-use crate::steps::Job;
+use crate::steps::PassContext;
 
 /// An output that has an initialiser is written, and so counts as used.
-pub(crate) fn remove_unused_variables(job: &mut Job<'_>) -> Result<bool> {
+pub(crate) fn remove_unused_variables(pcx: &mut PassContext<'_>) -> Result<bool> {
     let mut changed = false;
-    for entry in edit::entry_points(job.module).iter().filter(|_| !job.options.preserve_interface) {
-        let (mut used, arena) = (job.module.reached_from([entry.function]), &mut job.module.arena);
+    for entry in edit::entry_points(pcx.module).iter().filter(|_| !pcx.options.preserve_interface) {
+        let (mut used, arena) = (pcx.module.reached_from([entry.function]), &mut pcx.module.arena);
         let is_written = |&id: &Id| {
-            arena.storage_class(id) == Some(StorageClass::Output) && arena.initialiser_position(id).is_some()
+            arena.storage_class(id) == Some(StorageClass::Output) && arena.initializer_position(id).is_some()
         };
         used.extend(entry.interface.iter().copied().filter(|id| is_written(id) || arena.is_pinned(*id)));
         let kept: Vec<Id> =
@@ -29,11 +29,11 @@ pub(crate) fn remove_unused_variables(job: &mut Job<'_>) -> Result<bool> {
 }
 
 /// Shortens the input arrays of vertex shaders. Any other stage's must match what the stage before it writes.
-pub(crate) fn shorten_inputs(job: &mut Job<'_>) -> Result<bool> {
-    let (entries, users) = (edit::entry_points(job.module), Users::of(job.module));
+pub(crate) fn shorten_inputs(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (entries, users) = (edit::entry_points(pcx.module), Users::of(pcx.module));
     let mut changed = false;
-    for variable in edit::variables(job.module).into_iter().filter(|_| !job.options.preserve_interface) {
-        let (arena, ty) = (&job.module.arena, job.module.arena.pointee(variable));
+    for variable in edit::variables(pcx.module).into_iter().filter(|_| !pcx.options.preserve_interface) {
+        let (arena, ty) = (&pcx.module.arena, pcx.module.arena.pointee(variable));
         let stages = || entries.iter().filter(|entry| entry.interface.contains(&variable));
         let is_candidate = arena.storage_class(variable) == Some(StorageClass::Input)
             && arena.op(ty) == Op::TypeArray
@@ -46,7 +46,7 @@ pub(crate) fn shorten_inputs(job: &mut Job<'_>) -> Result<bool> {
         };
         let length = indices.last().map_or(1, |last| last + 1);
         if Some(length) < arena.element_count(ty) {
-            let arena = &mut job.module.arena;
+            let arena = &mut pcx.module.arena;
             let shorter = arena.duplicate(ty);
             arena.operands_mut(shorter)[1] = arena.u32_constant(length).into();
             arena.push_global(shorter);

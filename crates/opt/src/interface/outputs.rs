@@ -13,7 +13,7 @@ use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id, IdMap, Module};
 
 use crate::edit::{self, EntryPoint, Users};
-use crate::steps::Job;
+use crate::steps::PassContext;
 use crate::{NextStage, dead, debug, groups, pieces};
 
 /// Each stage that has a next one, and those that can be it.
@@ -143,10 +143,10 @@ fn load(stage: &NextStage, is_trusted: bool) -> Result<Module> {
 }
 
 /// The entry points of the next stages, each of which must be able to follow one of `stages`.
-fn readers(job: &Job<'_>, stages: &BTreeSet<Model>) -> Result<Readers> {
+fn readers(pcx: &PassContext<'_>, stages: &BTreeSet<Model>) -> Result<Readers> {
     let mut readers = Readers::default();
-    for stage in &job.options.next_stages {
-        let next = load(stage, job.options.trust_input)?;
+    for stage in &pcx.options.next_stages {
+        let next = load(stage, pcx.options.trust_input)?;
         let mut entries = edit::entry_points(&next);
         entries.retain(|entry| stages.iter().any(|&own| successors(own).contains(&entry.model)));
         if entries.is_empty() {
@@ -159,21 +159,21 @@ fn readers(job: &Job<'_>, stages: &BTreeSet<Model>) -> Result<Readers> {
     if readers.inputs.is_empty() {
         return Err(Diagnostic::new(
             "bad-next-stage",
-            format!("the next stage, {}, has not been read", job.argument),
+            format!("the next stage, {}, has not been read", pcx.argument),
         ));
     }
     Ok(readers)
 }
 
-pub(crate) fn remove_unread(job: &mut Job<'_>) -> Result<()> {
-    let entries = edit::entry_points(job.module);
+pub(crate) fn remove_unread(pcx: &mut PassContext<'_>) -> Result<()> {
+    let entries = edit::entry_points(pcx.module);
     let mut stages: BTreeSet<Model> = entries.iter().map(|entry| entry.model).collect();
-    let mut readers = readers(job, &stages)?;
+    let mut readers = readers(pcx, &stages)?;
     stages.retain(|&model| readers.after(model).next().is_some());
     // The module's own entry points may follow too.
-    readers.add(job.module, &entries);
+    readers.add(pcx.module, &entries);
 
-    let (arena, users) = (&job.module.arena, Users::of(job.module));
+    let (arena, users) = (&pcx.module.arena, Users::of(pcx.module));
     let counts = location_counts(arena);
     // Whether a next stage declares each output, and whether one or something else reads it.
     let mut fates = FxHashMap::<Id, (bool, bool)>::default();
@@ -203,16 +203,16 @@ pub(crate) fn remove_unread(job: &mut Job<'_>) -> Result<()> {
         {
             unread.extend(writes);
             undeclared
-                .extend((!is_declared && !job.options.preserve_interface).then_some((output, Vec::new())));
+                .extend((!is_declared && !pcx.options.preserve_interface).then_some((output, Vec::new())));
         }
     }
-    edit::rewrite_code(job.module, |_, id| !unread.contains(&id));
-    debug::forget_missing(job.module);
-    edit::replace_variables(job.module, &undeclared);
-    job.ended("next-stage", !unread.is_empty() || !undeclared.is_empty());
+    edit::rewrite_code(pcx.module, |_, id| !unread.contains(&id));
+    debug::forget_missing(pcx.module);
+    edit::replace_variables(pcx.module, &undeclared);
+    pcx.ended("next-stage", !unread.is_empty() || !undeclared.is_empty());
     if !unread.is_empty() {
-        job.each_function("dead-code", dead::remove_code);
-        pieces::remove_unused(job, |arena, id| arena.is_constant(id));
+        pcx.each_function("dead-code", dead::remove_code);
+        pieces::remove_unused(pcx, |arena, id| arena.is_constant(id));
     }
     Ok(())
 }

@@ -6,11 +6,11 @@
 use spirel_core::grammar::Op;
 use spirel_ir::{Block, BlockData, Function, Id};
 
-use super::shape::Extent;
+use super::shape::LoopRange;
 use crate::context::Context;
 use crate::inline::{copy_block, link_block};
 use crate::simplify::{self, Tasks};
-use crate::{pieces, spill};
+use crate::{demote, pieces};
 
 /// The most loops that one pass changes in a function. Each change is followed by a new analysis.
 const MAX_CHANGES: usize = 32;
@@ -19,17 +19,17 @@ const MAX_CHANGES: usize = 32;
 pub(super) fn each_loop(
     cx: &mut Context<'_>,
     function: &mut Function,
-    mut change: impl FnMut(&mut Context<'_>, &mut Function, Extent) -> bool,
+    mut change: impl FnMut(&mut Context<'_>, &mut Function, LoopRange) -> bool,
 ) -> bool {
-    if function.block_ids().all(|header| Extent::of(cx, function, header).is_none()) {
+    if function.block_ids().all(|header| LoopRange::of(cx, function, header).is_none()) {
         return false;
     }
     let mut changed = pieces::promote_all(cx, function);
     for _ in 0..MAX_CHANGES {
         let mut headers = function.block_ids();
-        if !headers
-            .any(|header| Extent::of(cx, function, header).is_some_and(|extent| change(cx, function, extent)))
-        {
+        if !headers.any(|header| {
+            LoopRange::of(cx, function, header).is_some_and(|range| change(cx, function, range))
+        }) {
             break;
         }
         changed = true;
@@ -48,15 +48,15 @@ pub(crate) fn tidy_copies(cx: &mut Context<'_>, function: &mut Function) {
 }
 
 /// Readies a loop for copying, if that can be done. The header's phis become loads of their variables.
-pub(super) fn isolate(cx: &mut Context<'_>, function: &mut Function, extent: Extent) -> bool {
-    let leaves = |home, user| extent.contains(home) && !extent.contains(user);
-    if spill::stuck_uses(cx, function).into_iter().any(|(home, user)| leaves(home, user)) {
+pub(super) fn isolate(cx: &mut Context<'_>, function: &mut Function, range: LoopRange) -> bool {
+    let leaves = |def_block, user| range.contains(def_block) && !range.contains(user);
+    if demote::stuck_uses(cx, function).into_iter().any(|(def_block, user)| leaves(def_block, user)) {
         return false;
     }
-    for block in [extent.header, extent.merge] {
-        spill::demote_phis(cx.arena, function, block, |_, _| true);
+    for block in [range.header, range.merge] {
+        demote::demote_phis(cx.arena, function, block, |_, _| true);
     }
-    spill::spill(cx, function, |_, home, user| leaves(home, user));
+    demote::demote(cx, function, |_, def_block, user| leaves(def_block, user));
     true
 }
 
@@ -70,15 +70,12 @@ pub(super) struct Copy {
 }
 
 impl Copy {
-    pub fn new(cx: &mut Context<'_>, function: &mut Function, extent: Extent, next: Block) -> Copy {
+    pub fn new(cx: &mut Context<'_>, function: &mut Function, range: LoopRange, next: Block) -> Copy {
         let header = Block(function.blocks.len() as u32);
-        let copy = Copy {
-            header,
-            merge: Block(header.0 + extent.merge.0 - extent.header.0),
-            original: extent.header,
-        };
+        let copy =
+            Copy { header, merge: Block(header.0 + range.merge.0 - range.header.0), original: range.header };
         cx.scratch.ids.clear();
-        for block in extent.blocks() {
+        for block in range.blocks() {
             let data = copy_block(cx.arena, &mut cx.scratch.ids, &function[block]);
             function.push_block(data);
         }
@@ -96,13 +93,13 @@ impl Copy {
 }
 
 /// Empties the old header, which then branches to `first`.
-pub(super) fn enter(cx: &mut Context<'_>, function: &mut Function, extent: Extent, first: Block) {
-    let exit = cx.arena.create(Op::Branch, Id::NONE, &[first.into()]);
-    function[extent.header] =
-        BlockData { label: function[extent.header].label, exit, ..BlockData::default() };
+pub(super) fn enter(cx: &mut Context<'_>, function: &mut Function, range: LoopRange, first: Block) {
+    let terminator = cx.arena.create(Op::Branch, Id::NONE, &[first.into()]);
+    function[range.header] =
+        BlockData { label: function[range.header].label, terminator, ..BlockData::default() };
 }
 
 /// Makes the conditional branch that ends `block` always go one way.
 pub(super) fn decide(cx: &mut Context<'_>, function: &Function, block: Block, outcome: bool) {
-    cx.arena.operands_mut(function[block].exit)[0] = cx.arena.bool_constant(outcome).into();
+    cx.arena.operands_mut(function[block].terminator)[0] = cx.arena.bool_constant(outcome).into();
 }

@@ -7,7 +7,7 @@ use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Function, Id};
 
 use super::copies::{self, Copy};
-use super::shape::{Plain, may_conflict};
+use super::shape::{CanonicalLoop, may_conflict};
 use crate::context::Context;
 use crate::dead;
 
@@ -16,25 +16,27 @@ const MAX_ACCESSES: usize = 256;
 
 /// Takes the outermost loops that hold more than `limit` values at once.
 pub(crate) fn fission(cx: &mut Context<'_>, function: &mut Function, limit: usize) -> bool {
-    copies::each_loop(cx, function, |cx, function, extent| {
+    copies::each_loop(cx, function, |cx, function, range| {
         let is_wanted =
-            cx.cfg.innermost_loop(extent.header).is_none() && extent.pressure(cx.arena, function) > limit;
-        let Some(plain) = Plain::of(cx, function, extent).filter(|_| is_wanted) else { return false };
-        let Some([early, late]) = partition(cx, function, plain) else { return false };
-        let phis = function[extent.header].phis.iter();
+            cx.cfg.innermost_loop(range.header).is_none() && range.pressure(cx.arena, function) > limit;
+        let Some(canonical) = CanonicalLoop::of(cx, function, range).filter(|_| is_wanted) else {
+            return false;
+        };
+        let Some([early, late]) = partition(cx, function, canonical) else { return false };
+        let phis = function[range.header].phis.iter();
         let starts: Vec<(Id, Id)> =
-            phis.filter_map(|&phi| Some((phi, plain.first_and_next(cx.arena, phi)?.0))).collect();
-        if !copies::isolate(cx, function, extent) {
+            phis.filter_map(|&phi| Some((phi, canonical.first_and_next(cx.arena, phi)?.0))).collect();
+        if !copies::isolate(cx, function, range) {
             return false;
         }
-        let second = copy_without(cx, function, plain, extent.merge, &early);
-        let first = copy_without(cx, function, plain, second.header, &late);
+        let second = copy_without(cx, function, canonical, range.merge, &early);
+        let first = copy_without(cx, function, canonical, second.header, &late);
         for (load, value) in starts {
             let restart = cx.arena.create(Op::Store, Id::NONE, &[cx.arena.arg(load, 0).into(), value.into()]);
             function[first.merge].body.push(restart);
         }
-        copies::enter(cx, function, extent, first.header);
-        cx.normalise(function);
+        copies::enter(cx, function, range, first.header);
+        cx.normalize(function);
         copies::tidy_copies(cx, function);
         // What only the other half needs is now unused, but must not be taken for what this one holds.
         dead::remove_code(cx, function);
@@ -45,13 +47,16 @@ pub(crate) fn fission(cx: &mut Context<'_>, function: &mut Function, limit: usiz
 fn copy_without(
     cx: &mut Context<'_>,
     function: &mut Function,
-    plain: Plain,
+    canonical: CanonicalLoop,
     next: Block,
     stores: &[Id],
 ) -> Copy {
-    let copy = Copy::new(cx, function, plain.extent, next);
+    let copy = Copy::new(cx, function, canonical.range, next);
     let unwanted: Vec<Id> = stores.iter().filter_map(|&store| cx.scratch.ids.get(store)).collect();
-    plain.extent.blocks().for_each(|block| function[copy.of(block)].body.retain(|id| !unwanted.contains(id)));
+    canonical
+        .range
+        .blocks()
+        .for_each(|block| function[copy.of(block)].body.retain(|id| !unwanted.contains(id)));
     copy
 }
 
@@ -68,16 +73,16 @@ fn accesses_behind(arena: &Arena, inside: &FxHashSet<Id>, mut roots: Vec<Id>) ->
 }
 
 /// The stores of the first loop and of the second.
-fn partition(cx: &Context<'_>, function: &Function, plain: Plain) -> Option<[Vec<Id>; 2]> {
-    let (arena, extent) = (&*cx.arena, plain.extent);
-    let mut stores = extent.accesses(cx, function).filter(|all| all.len() <= MAX_ACCESSES)?;
+fn partition(cx: &Context<'_>, function: &Function, canonical: CanonicalLoop) -> Option<[Vec<Id>; 2]> {
+    let (arena, range) = (&*cx.arena, canonical.range);
+    let mut stores = range.accesses(cx, function).filter(|all| all.len() <= MAX_ACCESSES)?;
     stores.retain(|&id| arena.op(id) == Op::Store);
-    let inside: FxHashSet<Id> = extent.insts(arena, function).collect();
+    let inside: FxHashSet<Id> = range.insts(arena, function).collect();
     let meet = |a: &[Id], b: &[Id]| a.iter().any(|&a| b.iter().any(|&b| may_conflict(cx, a, b)));
 
     // Both loops take the branches, and the second gives the results.
-    let mut shared = extent.results(arena, function);
-    shared.extend(extent.blocks().map(|block| function[block].exit));
+    let mut shared = range.results(arena, function);
+    shared.extend(range.blocks().map(|block| function[block].terminator));
     if meet(&accesses_behind(arena, &inside, shared), &stores) {
         return None;
     }

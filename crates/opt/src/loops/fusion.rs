@@ -8,7 +8,7 @@ use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Function, Id};
 
 use super::copies;
-use super::shape::{Extent, Plain, may_conflict};
+use super::shape::{CanonicalLoop, LoopRange, may_conflict};
 use crate::context::{Context, code};
 use crate::control::has_continues;
 use crate::edit;
@@ -18,7 +18,7 @@ const MAX_PAIRS: usize = 1 << 16;
 
 /// A loop whose test compares a counter with a value from outside.
 struct Counted {
-    plain: Plain,
+    canonical: CanonicalLoop,
     counter: Id,
     step: i64,
     /// The comparison, whether the counter is on its left, the other side, and the counter's first value.
@@ -41,34 +41,34 @@ fn offset(arena: &Arena, value: Id, counter: Id) -> Option<i64> {
 }
 
 impl Counted {
-    fn of(cx: &Context<'_>, function: &Function, extent: Extent) -> Option<Counted> {
-        let (arena, plain) = (&*cx.arena, Plain::of(cx, function, extent)?);
-        let condition = arena.arg(function[plain.test].exit, 0);
+    fn of(cx: &Context<'_>, function: &Function, range: LoopRange) -> Option<Counted> {
+        let (arena, canonical) = (&*cx.arena, CanonicalLoop::of(cx, function, range)?);
+        let condition = arena.arg(function[canonical.test].terminator, 0);
         let sides = [0, 1].map(|position| arena.arg(condition, position));
-        let is_left = function[extent.header].phis.contains(&sides[0]);
+        let is_left = function[range.header].phis.contains(&sides[0]);
         let (counter, bound) = if is_left { (sides[0], sides[1]) } else { (sides[1], sides[0]) };
-        let is_counted = function[extent.header].phis.contains(&counter)
+        let is_counted = function[range.header].phis.contains(&counter)
             && arena.operands(condition).len() == 2
             && arena.effect(condition).may_merge()
-            && extent.insts(arena, function).all(|id| id != bound)
-            && arena.op(function[plain.latch].exit) == Op::Branch
-            && !has_continues(arena, cx.cfg, function, extent.header);
-        let (first, next) = plain.first_and_next(arena, counter).filter(|_| is_counted)?;
+            && range.insts(arena, function).all(|id| id != bound)
+            && arena.op(function[canonical.latch].terminator) == Op::Branch
+            && !has_continues(arena, cx.cfg, function, range.header);
+        let (first, next) = canonical.first_and_next(arena, counter).filter(|_| is_counted)?;
         let step = offset(arena, next, counter).filter(|&step| step != 0)?;
-        Some(Counted { plain, counter, step, course: (arena.op(condition), is_left, bound, first) })
+        Some(Counted { canonical, counter, step, course: (arena.op(condition), is_left, bound, first) })
     }
 }
 
 /// The joined loop may hold at most `limit` values at once.
 pub(crate) fn fusion(cx: &mut Context<'_>, function: &mut Function, limit: usize) -> bool {
-    copies::each_loop(cx, function, |cx, function, extent| {
-        let Some(first) = Counted::of(cx, function, extent) else { return false };
-        let Some(second) = following(cx, function, extent).and_then(|next| Counted::of(cx, function, next))
+    copies::each_loop(cx, function, |cx, function, range| {
+        let Some(first) = Counted::of(cx, function, range) else { return false };
+        let Some(second) = following(cx, function, range).and_then(|next| Counted::of(cx, function, next))
         else {
             return false;
         };
-        let both = Extent { header: extent.header, merge: second.plain.extent.merge };
-        let phis = function[second.plain.extent.header].phis.len() - 1;
+        let both = LoopRange { header: range.header, merge: second.canonical.range.merge };
+        let phis = function[second.canonical.range.header].phis.len() - 1;
         if both.pressure(cx.arena, function) + phis > limit || !may_fuse(cx, function, &first, &second) {
             return false;
         }
@@ -78,11 +78,11 @@ pub(crate) fn fusion(cx: &mut Context<'_>, function: &mut Function, limit: usize
 }
 
 /// The loop that only empty blocks part from this one.
-fn following(cx: &Context<'_>, function: &Function, extent: Extent) -> Option<Extent> {
-    let mut block = extent.merge;
-    while cx.cfg.continue_of(block).is_none() && (block == extent.merge || cx.cfg.merge_of(block).is_none()) {
+fn following(cx: &Context<'_>, function: &Function, range: LoopRange) -> Option<LoopRange> {
+    let mut block = range.merge;
+    while cx.cfg.continue_of(block).is_none() && (block == range.merge || cx.cfg.merge_of(block).is_none()) {
         if function[block].merge.is_some() {
-            return Extent::of(cx, function, block);
+            return LoopRange::of(cx, function, block);
         }
         let is_empty =
             function[block].phis.is_empty() && code(cx.arena, &function[block].body).next().is_none();
@@ -95,14 +95,14 @@ fn following(cx: &Context<'_>, function: &Function, extent: Extent) -> Option<Ex
 }
 
 fn may_fuse(cx: &Context<'_>, function: &Function, first: &Counted, second: &Counted) -> bool {
-    let (arena, [early, late]) = (&*cx.arena, [first.plain.extent, second.plain.extent]);
+    let (arena, [early, late]) = (&*cx.arena, [first.canonical.range, second.canonical.range]);
     let made_early: FxHashSet<Id> = early.insts(arena, function).collect();
     let is_independent =
         late.insts(arena, function).flat_map(|id| arena.args(id)).all(|arg| !made_early.contains(&arg))
             && function[late.merge].phis.is_empty()
             && late.results(arena, function).iter().all(|result| function[late.header].phis.contains(result));
-    let counts_alike = (first.course, first.step, first.plain.stays_on)
-        == (second.course, second.step, second.plain.stays_on);
+    let counts_alike = (first.course, first.step, first.canonical.stays_on)
+        == (second.course, second.step, second.canonical.stays_on);
     let (Some(before), Some(after)) = (early.accesses(cx, function), late.accesses(cx, function)) else {
         return false;
     };
@@ -138,20 +138,20 @@ fn may_fuse(cx: &Context<'_>, function: &Function, first: &Counted, second: &Cou
 }
 
 fn fuse(cx: &mut Context<'_>, function: &mut Function, first: &Counted, second: &Counted) {
-    let (arena, (early, late)) = (&mut *cx.arena, (first.plain, second.plain));
-    let (header, inner) = (early.extent.header, late.extent.header);
+    let (arena, (early, late)) = (&mut *cx.arena, (first.canonical, second.canonical));
+    let (header, inner) = (early.range.header, late.range.header);
     function.rename_predecessor(arena, header, early.latch, late.latch);
     function.rename_predecessor(arena, inner, late.entry, early.entry);
     let phis = std::mem::take(&mut function[inner].phis);
     function[header].phis.extend(phis.into_iter().filter(|&phi| phi != second.counter));
-    arena.forward(second.counter, first.counter);
+    arena.replace_all_uses(second.counter, first.counter);
 
     let merge = std::mem::take(&mut function[inner].merge);
     let (end, continue_target) = (arena.operands(merge)[0], arena.operands(merge)[1]);
     arena.operands_mut(function[header].merge)[..2].copy_from_slice(&[end, continue_target]);
-    function.redirect(arena, early.test, early.extent.merge, late.extent.merge);
+    function.redirect(arena, early.test, early.range.merge, late.range.merge);
     function.jump(arena, early.latch, inner);
     function.jump(arena, late.test, late.body);
     function.jump(arena, late.latch, header);
-    cx.normalise(function);
+    cx.normalize(function);
 }

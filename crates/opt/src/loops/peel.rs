@@ -4,7 +4,7 @@ use spirel_core::grammar::Op;
 use spirel_ir::{Block, Function};
 
 use super::copies::{self, Copy};
-use super::shape::Plain;
+use super::shape::CanonicalLoop;
 use super::trips::Trace;
 use crate::context::{Context, code_size};
 
@@ -14,38 +14,46 @@ const MAX_TRIPS: usize = 1 << 12;
 /// No more than `limit` instructions are added to the function.
 pub(crate) fn peel(cx: &mut Context<'_>, function: &mut Function, limit: usize) -> bool {
     let mut room = limit;
-    copies::each_loop(cx, function, |cx, function, extent| {
-        let size = code_size(cx.arena, function, extent.blocks());
-        let Some(plain) = Plain::of(cx, function, extent).filter(|_| size <= room) else { return false };
-        let Some((branch, at_first, trips)) = find_turn(cx, function, plain) else { return false };
-        if !copies::isolate(cx, function, extent) {
+    copies::each_loop(cx, function, |cx, function, range| {
+        let size = code_size(cx.arena, function, range.blocks());
+        let Some(canonical) = CanonicalLoop::of(cx, function, range).filter(|_| size <= room) else {
+            return false;
+        };
+        let Some((branch, at_first, trips)) = find_turn(cx, function, canonical) else { return false };
+        if !copies::isolate(cx, function, range) {
             return false;
         }
         room -= size;
-        let second = Copy::new(cx, function, extent, extent.merge);
-        let first = Copy::new(cx, function, extent, second.header);
+        let second = Copy::new(cx, function, range, range.merge);
+        let first = Copy::new(cx, function, range, second.header);
         copies::decide(cx, function, first.of(branch), at_first);
         copies::decide(cx, function, second.of(branch), !at_first);
-        copies::enter(cx, function, extent, first.header);
-        stop_after(cx, function, plain, first, trips);
-        cx.normalise(function);
+        copies::enter(cx, function, range, first.header);
+        stop_after(cx, function, canonical, first, trips);
+        cx.normalize(function);
         copies::tidy_copies(cx, function);
         true
     })
 }
 
 /// A branch that changes its way just once: its block, its first outcome, and how many iterations have that.
-fn find_turn(cx: &Context<'_>, function: &Function, plain: Plain) -> Option<(Block, bool, u32)> {
+fn find_turn(cx: &Context<'_>, function: &Function, canonical: CanonicalLoop) -> Option<(Block, bool, u32)> {
     let trace = |block: Block| {
-        Trace::of(cx, function, plain.extent.header, plain.latch, cx.arena.arg(function[block].exit, 0))
+        Trace::of(
+            cx,
+            function,
+            canonical.range.header,
+            canonical.latch,
+            cx.arena.arg(function[block].terminator, 0),
+        )
     };
-    let trips = trace(plain.test)?.take(MAX_TRIPS).position(|outcome| outcome != plain.stays_on)?;
+    let trips = trace(canonical.test)?.take(MAX_TRIPS).position(|outcome| outcome != canonical.stays_on)?;
     let is_branch = |&block: &Block| {
-        block > plain.test
-            && cx.arena.op(function[block].exit) == Op::BranchConditional
+        block > canonical.test
+            && cx.arena.op(function[block].terminator) == Op::BranchConditional
             && cx.arena.op(function[block].merge) == Op::SelectionMerge
     };
-    plain.extent.blocks().filter(is_branch).find_map(|block| {
+    canonical.range.blocks().filter(is_branch).find_map(|block| {
         let outcomes: Vec<bool> = trace(block)?.take(trips).collect();
         let runs: Vec<&[bool]> = outcomes.chunk_by(|a, b| a == b).collect();
         (outcomes.len() == trips && runs.len() == 2).then(|| (block, outcomes[0], runs[0].len() as u32))
@@ -53,7 +61,13 @@ fn find_turn(cx: &Context<'_>, function: &Function, plain: Plain) -> Option<(Blo
 }
 
 /// Gives the copy a counter in place of its test. The next loop starts the iteration again, which has had no effect.
-fn stop_after(cx: &mut Context<'_>, function: &mut Function, plain: Plain, copy: Copy, trips: u32) {
+fn stop_after(
+    cx: &mut Context<'_>,
+    function: &mut Function,
+    canonical: CanonicalLoop,
+    copy: Copy,
+    trips: u32,
+) {
     let arena = &mut *cx.arena;
     let [zero, one, end] = [0, 1, trips].map(|value| arena.u32_constant(value));
     let (uint, truth) = (arena.ty(zero), arena.bool_type());
@@ -62,15 +76,15 @@ fn stop_after(cx: &mut Context<'_>, function: &mut Function, plain: Plain, copy:
     arena.rewrite(
         count,
         Op::Phi,
-        &[zero.into(), plain.extent.header.into(), next.into(), copy.of(plain.latch).into()],
+        &[zero.into(), canonical.range.header.into(), next.into(), copy.of(canonical.latch).into()],
     );
     let condition = arena.create(
-        if plain.stays_on { Op::ULessThan } else { Op::UGreaterThanEqual },
+        if canonical.stays_on { Op::ULessThan } else { Op::UGreaterThanEqual },
         truth,
         &[count.into(), end.into()],
     );
     function[copy.header].phis.push(count);
-    function[copy.of(plain.latch)].body.push(next);
-    function[copy.of(plain.test)].body.push(condition);
-    arena.operands_mut(function[copy.of(plain.test)].exit)[0] = condition.into();
+    function[copy.of(canonical.latch)].body.push(next);
+    function[copy.of(canonical.test)].body.push(condition);
+    arena.operands_mut(function[copy.of(canonical.test)].terminator)[0] = condition.into();
 }

@@ -10,17 +10,17 @@ use crate::memory::{self, Location, Space};
 
 /// A structured loop, which is the blocks from its header up to its merge block.
 #[derive(Clone, Copy)]
-pub(super) struct Extent {
+pub(super) struct LoopRange {
     pub header: Block,
     pub merge: Block,
 }
 
-impl Extent {
-    pub fn of(cx: &Context<'_>, function: &Function, header: Block) -> Option<Extent> {
+impl LoopRange {
+    pub fn of(cx: &Context<'_>, function: &Function, header: Block) -> Option<LoopRange> {
         let is_loop = cx.cfg.is_structured() && cx.arena.op(function[header].merge) == Op::LoopMerge;
         let merge =
             function.merge_target(cx.arena, header).filter(|&merge| is_loop && cx.cfg.is_reachable(merge))?;
-        Some(Extent { header, merge })
+        Some(LoopRange { header, merge })
     }
 
     pub fn blocks(self) -> impl Iterator<Item = Block> + Clone {
@@ -58,10 +58,10 @@ impl Extent {
         let mut accesses = Vec::new();
         for id in self.insts(cx.arena, function) {
             match (cx.arena.op(id), cx.arena.effect(id)) {
-                (Op::Load | Op::Store, _) if memory::is_plain_access(cx.arena, cx.facts, id) => {
+                (Op::Load | Op::Store, _) if memory::is_plain_access(cx.arena, cx.info, id) => {
                     accesses.push(id)
                 }
-                (_, Effect::Pure | Effect::Guarded | Effect::Control) => {}
+                (_, Effect::Pure | Effect::NotSpeculatable | Effect::Control) => {}
                 _ => return None,
             }
         }
@@ -95,8 +95,8 @@ impl Extent {
 
 /// A loop that is entered from one block, and left only by a test that comes before all its effects.
 #[derive(Clone, Copy)]
-pub(super) struct Plain {
-    pub extent: Extent,
+pub(super) struct CanonicalLoop {
+    pub range: LoopRange,
     pub entry: Block,
     pub test: Block,
     pub latch: Block,
@@ -105,35 +105,42 @@ pub(super) struct Plain {
     pub body: Block,
 }
 
-impl Plain {
-    pub fn of(cx: &Context<'_>, function: &Function, extent: Extent) -> Option<Plain> {
+impl CanonicalLoop {
+    pub fn of(cx: &Context<'_>, function: &Function, range: LoopRange) -> Option<CanonicalLoop> {
         let (arena, cfg) = (&*cx.arena, &*cx.cfg);
         let ((&[entry], &[latch]), &[test]) =
-            (cfg.entries_and_latches(extent.header), cfg.entries_and_latches(extent.merge).0)
+            (cfg.entries_and_latches(range.header), cfg.entries_and_latches(range.merge).0)
         else {
             return None;
         };
-        let mut before = (extent.header.0..=test.0).map(Block);
+        let mut before = (range.header.0..=test.0).map(Block);
         let is_first = before.all(|block| {
             let is_straight = block == test || cfg.successors(block) == [Block(block.0 + 1)];
             let is_harmless = |id| {
                 arena.effect(id).may_merge()
-                    || arena.op(id) == Op::Load && memory::is_plain_access(arena, cx.facts, id)
+                    || arena.op(id) == Op::Load && memory::is_plain_access(arena, cx.info, id)
             };
             is_straight
-                && (block == extent.header || !function[block].merge.is_some())
+                && (block == range.header || !function[block].merge.is_some())
                 && code(arena, &function[block].body).all(is_harmless)
         });
         let never_returns =
-            extent.blocks().all(|block| !cfg.is_reachable(block) || !cfg.successors(block).is_empty());
-        let exit = function[test].exit;
-        let is_plain = is_first
+            range.blocks().all(|block| !cfg.is_reachable(block) || !cfg.successors(block).is_empty());
+        let terminator = function[test].terminator;
+        let is_canonical = is_first
             && never_returns
             && test != latch
             && cfg.is_reachable(latch)
-            && arena.op(exit) == Op::BranchConditional;
-        let body = arena.targets(exit).find(|&target| is_plain && target != extent.merge)?;
-        Some(Plain { extent, entry, test, latch, stays_on: arena.targets(exit).next() == Some(body), body })
+            && arena.op(terminator) == Op::BranchConditional;
+        let body = arena.targets(terminator).find(|&target| is_canonical && target != range.merge)?;
+        Some(CanonicalLoop {
+            range,
+            entry,
+            test,
+            latch,
+            stays_on: arena.targets(terminator).next() == Some(body),
+            body,
+        })
     }
 
     /// The value that a phi of the header starts with, and the one that comes back to it.
@@ -146,11 +153,11 @@ impl Plain {
 
 /// Whether the order of two loads or stores may matter, in whichever iterations they run.
 pub(super) fn may_conflict(cx: &Context<'_>, a: Id, b: Id) -> bool {
-    let (arena, facts) = (&*cx.arena, cx.facts);
+    let (arena, info) = (&*cx.arena, cx.info);
     let [here, there] =
-        [a, b].map(|access| Location::of(arena, facts, memory::root(arena, arena.arg(access, 0))));
+        [a, b].map(|access| Location::of(arena, info, memory::root(arena, arena.arg(access, 0))));
     let is_fixed = [here, there].iter().any(|location| location.space == Space::ReadOnly);
     (arena.op(a) == Op::Store || arena.op(b) == Op::Store)
         && !is_fixed
-        && !here.is_apart_from(&there, arena, facts)
+        && !here.is_apart_from(&there, arena, info)
 }

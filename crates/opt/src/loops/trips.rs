@@ -9,14 +9,14 @@ use spirel_core::scalar::Value;
 use spirel_ir::{Arena, Block, Function, Id};
 
 use crate::context::Context;
-use crate::facts::Facts;
+use crate::info::ModuleInfo;
 use crate::simplify::{evaluate, evaluate_anyway};
 
 /// The most instructions that may take part in deciding the exit.
 const MAX_SLICE: usize = 64;
 
 /// How often the branch that ends `test` stays in the loop before `condition` sends it to `exit`, if at most `limit`
-/// times. If it is more, the trips that were counted are taken from `vain_trips`.
+/// times. If it is more, the trips that were counted are taken from `wasted_trips`.
 pub(super) fn count(
     cx: &Context<'_>,
     function: &Function,
@@ -24,16 +24,16 @@ pub(super) fn count(
     condition: Id,
     is_required: bool,
     limit: usize,
-    vain_trips: &mut usize,
+    wasted_trips: &mut usize,
 ) -> Option<usize> {
-    let leaves_on = cx.arena.targets(function[test].exit).next() == Some(exit);
+    let leaves_on = cx.arena.targets(function[test].terminator).next() == Some(exit);
     let mut trace = Trace { is_required, ..Trace::of(cx, function, header, latch, condition)? };
     for trips in 0..=limit {
         if trace.next()? == leaves_on {
             return Some(trips);
         }
     }
-    *vain_trips = vain_trips.saturating_sub(limit);
+    *wasted_trips = wasted_trips.saturating_sub(limit);
     None
 }
 
@@ -51,7 +51,7 @@ pub(super) fn exit_conditions(arena: &Arena, branch: Id, exit: Block) -> Vec<Id>
 /// The value of a condition in each iteration of a loop, for as long as constants decide it.
 pub(super) struct Trace<'a> {
     arena: &'a Arena,
-    facts: &'a Facts,
+    info: &'a ModuleInfo,
     condition: Id,
     slice: Slice,
     values: FxHashMap<Id, Value>,
@@ -68,14 +68,14 @@ impl<'a> Trace<'a> {
         latch: Block,
         condition: Id,
     ) -> Option<Trace<'a>> {
-        let (arena, facts) = (&*cx.arena, cx.facts);
+        let (arena, info) = (&*cx.arena, cx.info);
         let slice = Slice::of(arena, &function[header].phis, latch, condition)?;
         let values = slice
             .phis
             .iter()
             .map(|&(phi, first, _)| Some((phi, arena.constant_value(first)?)))
             .collect::<Option<_>>()?;
-        Some(Trace { arena, facts, condition, slice, values, has_begun: false, is_required: false })
+        Some(Trace { arena, info, condition, slice, values, has_begun: false, is_required: false })
     }
 
     fn value(&self, id: Id) -> Option<Value> {
@@ -98,7 +98,7 @@ impl Iterator for Trace<'_> {
             let inputs: Option<SmallVec<[Value; 3]>> = args.map(|arg| self.value(arg)).collect();
             let evaluate = |inputs: SmallVec<_>| match self.is_required {
                 true => evaluate_anyway(self.arena, id, &inputs),
-                false => evaluate(self.arena, self.facts, id, &inputs),
+                false => evaluate(self.arena, self.info, id, &inputs),
             };
             match inputs.and_then(evaluate) {
                 Some(result) => self.values.insert(id, result),

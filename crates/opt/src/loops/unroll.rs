@@ -14,7 +14,7 @@ use super::trips;
 use crate::context::{Context, LABEL_WORDS, code_size, word_count, words_in};
 use crate::control::{self, MAX_NESTING, branches_from_switch, has_continues};
 use crate::inline::{copy_block, link_block};
-use crate::{Change, Level, legalise, pieces, spill};
+use crate::{Change, Level, demote, legalize, pieces};
 
 /// The budget: how many instructions unrolling may copy in a module, and for each instruction of the input.
 const BUDGET: usize = 1 << 17;
@@ -36,7 +36,7 @@ struct Budget {
     copied: usize,
     limit: usize,
     /// Trips to count of loops that then turn out to be too long.
-    vain_trips: usize,
+    wasted_trips: usize,
 }
 
 struct Loop {
@@ -85,7 +85,7 @@ pub(crate) fn unroll_partly(cx: &mut Context<'_>, function: &mut Function, facto
 }
 
 fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bool {
-    let required = legalise::required_loops(cx, function);
+    let required = legalize::required_loops(cx, function);
     let is_required = |header: &Block| required.binary_search(header).is_ok();
     let headers: Vec<Block> = function
         .block_ids()
@@ -95,21 +95,21 @@ fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bo
         return false;
     }
     let limit = MAX_COPIED.min(BUDGET + BUDGET_PER_INSTRUCTION * cx.stats.instructions_before);
-    let mut budget = Budget { copied: cx.stats.unrolled, limit, vain_trips: limit };
+    let mut budget = Budget { copied: cx.stats.unrolled, limit, wasted_trips: limit };
     let mut owners: Vec<Option<Block>> = vec![None; function.blocks.len()];
     let mut loops = Vec::new();
     for &header in headers.iter().rev() {
-        if let Some(found) = analyse(cx, function, header, is_required(&header), &owners, &mut budget) {
+        if let Some(found) = analyze(cx, function, header, is_required(&header), &owners, &mut budget) {
             found.blocks.iter().for_each(|block| owners[block.index()] = Some(header));
             loops.push(found);
         }
     }
-    let stuck = if loops.is_empty() { Vec::new() } else { spill::stuck_uses(cx, function) };
+    let stuck = if loops.is_empty() { Vec::new() } else { demote::stuck_uses(cx, function) };
     if stuck.is_empty() && continue_outside_switches(cx, function, &loops) {
         return true;
     }
-    let leaving = stuck.iter().filter(|(home, user)| owners[home.index()] != owners[user.index()]);
-    let refused: FxHashSet<Block> = leaving.filter_map(|(home, _)| owners[home.index()]).collect();
+    let leaving = stuck.iter().filter(|(def_block, user)| owners[def_block.index()] != owners[user.index()]);
+    let refused: FxHashSet<Block> = leaving.filter_map(|(def_block, _)| owners[def_block.index()]).collect();
     loops.retain(|found| !refused.contains(&found.blocks[0]) && found.continues_in_switches.is_empty());
     if loops.is_empty() {
         return false;
@@ -122,16 +122,16 @@ fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bo
         for &block in
             exits.filter(|&&block| block == found.blocks[0] || found.blocks.binary_search(&block).is_err())
         {
-            spill::demote_phis(cx.arena, function, block, |_, _| true);
+            demote::demote_phis(cx.arena, function, block, |_, _| true);
         }
     }
-    spill::spill(cx, function, |_, home, user| {
-        owners[home.index()].is_some() && owners[home.index()] != owners[user.index()]
+    demote::demote(cx, function, |_, def_block, user| {
+        owners[def_block.index()].is_some() && owners[def_block.index()] != owners[user.index()]
     });
     loops.iter().for_each(|found| expand(cx, function, found, factor));
     cx.stats.count(Change::Unrolled, loops.len());
     cx.stats.unrolled = budget.copied;
-    cx.normalise(function);
+    cx.normalize(function);
     true
 }
 
@@ -141,14 +141,14 @@ fn continue_outside_switches(cx: &mut Context<'_>, function: &mut Function, loop
     let mut changed = false;
     for found in loops.iter().filter(|found| !found.continues_in_switches.is_empty()) {
         let (header, Some(target)) = (found.blocks[0], found.continued_at) else { continue };
-        spill::demote_phis(cx.arena, function, target, |_, _| true);
+        demote::demote_phis(cx.arena, function, target, |_, _| true);
         let around = |block: Block| cx.cfg.innermost_breakable(block).filter(|&around| around != header);
         control::escape(cx.arena, cx.cfg, function, &found.continues_in_switches, [header, target], around);
         changed = true;
     }
     if changed {
-        cx.normalise(function);
-        spill::spill(cx, function, |cfg, home, user| !cfg.dominates(home, user));
+        cx.normalize(function);
+        demote::demote(cx, function, |cfg, def_block, user| !cfg.dominates(def_block, user));
     }
     changed
 }
@@ -157,15 +157,19 @@ fn continue_outside_switches(cx: &mut Context<'_>, function: &mut Function, loop
 /// merge instruction, the counter, and the blocks that only lead on.
 fn trips_without_growth(arena: &Arena, function: &Function, blocks: &[Block]) -> usize {
     let (header, whole) = (&function[blocks[0]], words_in(arena, function, blocks.iter().copied()));
-    let chained =
-        blocks.iter().filter(|&&block| block == blocks[0] || arena.op(function[block].exit) == Op::Branch);
+    let chained = blocks
+        .iter()
+        .filter(|&&block| block == blocks[0] || arena.op(function[block].terminator) == Op::Branch);
     let frame = header.phis.iter().chain([&header.merge]).map(|&id| word_count(arena, id)).sum::<usize>()
-        + chained.take(3).map(|&block| LABEL_WORDS + word_count(arena, function[block].exit)).sum::<usize>()
+        + chained
+            .take(3)
+            .map(|&block| LABEL_WORDS + word_count(arena, function[block].terminator))
+            .sum::<usize>()
         + WORDS_OF_COUNTER;
     whole / whole.saturating_sub(frame).max(1)
 }
 
-fn analyse(
+fn analyze(
     cx: &Context<'_>,
     function: &Function,
     header: Block,
@@ -189,7 +193,7 @@ fn analyse(
     let continues_in_switches: Vec<Block> =
         branches_from_switch(arena, cfg, function, header, target).filter(|_| is_continued).collect();
     if is_continued && blocks.iter().any(|&block| cfg.depth(block) >= MAX_NESTING)
-        || continues_in_switches.iter().any(|&from| arena.op(function[from].exit) == Op::Switch)
+        || continues_in_switches.iter().any(|&from| arena.op(function[from].terminator) == Op::Switch)
     {
         return None;
     }
@@ -199,7 +203,7 @@ fn analyse(
         blocks[1..].iter().any(|&inner| inner <= test && cfg.loop_end(inner).is_some_and(|end| test < end))
     };
     let is_test = |&test: &Block| {
-        arena.op(function[test].exit) == Op::BranchConditional
+        arena.op(function[test].terminator) == Op::BranchConditional
             && cfg.successors(test).len() == 2
             && cfg.dominates(test, latch)
             && blocks.binary_search(&test).is_ok()
@@ -217,12 +221,12 @@ fn analyse(
         Level::Speed if blocks.iter().filter(leaves).count() > 1 => MAX_UNCERTAIN_TRIPS,
         Level::Speed => usize::MAX,
     };
-    let affordable = if is_required { usize::MAX } else { budget.vain_trips.max(MAX_UNCERTAIN_TRIPS) };
+    let affordable = if is_required { usize::MAX } else { budget.wasted_trips.max(MAX_UNCERTAIN_TRIPS) };
     let room = if is_required { MAX_COPIED } else { budget.limit }.saturating_sub(budget.copied);
     let limit = (room / size).min(profitable).min(affordable);
     let tests = cfg.predecessors(merge).iter().copied().filter(is_test);
     let conditions = |test: Block| {
-        let all = trips::exit_conditions(arena, function[test].exit, merge).into_iter();
+        let all = trips::exit_conditions(arena, function[test].terminator, merge).into_iter();
         all.take(if is_required { usize::MAX } else { 1 })
             .enumerate()
             .map(move |(at, term)| (test, term, at > 0))
@@ -232,7 +236,7 @@ fn analyse(
         .filter_map(|(test, condition, is_term)| {
             let blocks = [header, latch, test, merge];
             Some((
-                trips::count(cx, function, blocks, condition, is_required, limit, &mut budget.vain_trips)?,
+                trips::count(cx, function, blocks, condition, is_required, limit, &mut budget.wasted_trips)?,
                 is_term,
                 test,
             ))
@@ -290,7 +294,7 @@ fn expand(cx: &mut Context<'_>, function: &mut Function, found: &Loop, factor: u
 
         let (start, test, latch) = (copy_of(header), copy_of(found.test), copy_of(found.latch));
         function[start].merge = Id::NONE;
-        let stay = arena.targets(function[test].exit).find(|&target| target != found.merge);
+        let stay = arena.targets(function[test].terminator).find(|&target| target != found.merge);
         let keeps_test =
             if repeats { trip == found.trips % factor } else { found.may_end_sooner && trip < found.trips };
         if !keeps_test {
@@ -309,7 +313,7 @@ fn expand(cx: &mut Context<'_>, function: &mut Function, found: &Loop, factor: u
     let old = std::mem::take(&mut function[header]);
     function[header] = BlockData {
         label: old.label,
-        exit: arena.create(Op::Branch, Id::NONE, &[first.into()]),
+        terminator: arena.create(Op::Branch, Id::NONE, &[first.into()]),
         ..BlockData::default()
     };
     if cx.cfg.is_structured() || repeats {

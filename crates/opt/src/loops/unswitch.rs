@@ -8,7 +8,7 @@ use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_ir::{Arena, Function, Id, Operands};
 
 use super::copies::{self, Copy};
-use super::shape::Extent;
+use super::shape::LoopRange;
 use crate::context::{Context, code_size};
 use crate::memory::{self, Location, Space};
 
@@ -16,11 +16,11 @@ use crate::memory::{self, Location, Space};
 const MAX_SIZE: usize = 1 << 14;
 
 pub(crate) fn unswitch(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    copies::each_loop(cx, function, |cx, function, extent| {
-        let Some(branch) = find_branch(cx, function, extent) else { return false };
+    copies::each_loop(cx, function, |cx, function, range| {
+        let Some(branch) = find_branch(cx, function, range) else { return false };
         let (op, operands) = (cx.arena.op(branch), Operands::from_slice(cx.arena.operands(branch)));
         let (selector, cases) = (cx.arena.arg(branch, 0), cases(cx.arena, branch));
-        if !copies::isolate(cx, function, extent) {
+        if !copies::isolate(cx, function, range) {
             return false;
         }
         // A value of the selector for each target, in their order.
@@ -29,49 +29,51 @@ pub(crate) fn unswitch(cx: &mut Context<'_>, function: &mut Function) -> bool {
             if op == Op::Switch { other.into_iter().chain(cases.clone()).collect() } else { vec![1, 0] };
         let mut headers = Vec::new();
         for value in values {
-            let copy = Copy::new(cx, function, extent, extent.merge);
-            for exit in extent.blocks().map(|block| function[copy.of(block)].exit) {
+            let copy = Copy::new(cx, function, range, range.merge);
+            for terminator in range.blocks().map(|block| function[copy.of(block)].terminator) {
                 let arena = &mut *cx.arena;
                 // The default stands for many values, which another switch may tell apart.
-                let is_decided = arena.op(exit) == op
-                    && arena.arg(exit, 0) == selector
+                let is_decided = arena.op(terminator) == op
+                    && arena.arg(terminator, 0) == selector
                     && (Some(value) != other
-                        || self::cases(arena, exit).iter().all(|case| cases.contains(case)));
+                        || self::cases(arena, terminator).iter().all(|case| cases.contains(case)));
                 if is_decided {
-                    arena.operands_mut(exit)[0] = arena.scalar_constant(arena.ty(selector), value).into();
+                    arena.operands_mut(terminator)[0] =
+                        arena.scalar_constant(arena.ty(selector), value).into();
                 }
             }
             headers.push(copy.header);
         }
-        copies::enter(cx, function, extent, headers[0]);
-        let (exit, mut headers) = (function[extent.header].exit, headers.into_iter());
-        cx.arena.rewrite(exit, op, &operands);
-        cx.arena.map_targets(exit, |old| headers.next().unwrap_or(old));
-        function[extent.header].merge =
-            cx.arena.create(Op::SelectionMerge, Id::NONE, &[extent.merge.into(), 0.into()]);
-        cx.normalise(function);
+        copies::enter(cx, function, range, headers[0]);
+        let (terminator, mut headers) = (function[range.header].terminator, headers.into_iter());
+        cx.arena.rewrite(terminator, op, &operands);
+        cx.arena.map_targets(terminator, |old| headers.next().unwrap_or(old));
+        function[range.header].merge =
+            cx.arena.create(Op::SelectionMerge, Id::NONE, &[range.merge.into(), 0.into()]);
+        cx.normalize(function);
         copies::tidy_copies(cx, function);
         true
     })
 }
 
-/// The bits of each case, if `exit` is a switch.
-fn cases(arena: &Arena, exit: Id) -> Vec<u64> {
-    let width = arena.literal(arena.ty(arena.arg(exit, 0)), 0).filter(|_| arena.op(exit) == Op::Switch);
+/// The bits of each case, if `terminator` is a switch.
+fn cases(arena: &Arena, terminator: Id) -> Vec<u64> {
+    let width =
+        arena.literal(arena.ty(arena.arg(terminator, 0)), 0).filter(|_| arena.op(terminator) == Op::Switch);
     let Some(width @ 1..=64) = width else { return Vec::new() };
-    let words: Vec<u32> = arena.literals(exit).collect();
+    let words: Vec<u32> = arena.literals(terminator).collect();
     let bits = |case: &[u32]| case.iter().rfold(0, |high, &word| high << 32 | u64::from(word));
     words.chunks(width.div_ceil(32) as usize).map(|case| bits(case) & u64::MAX >> (64 - width)).collect()
 }
 
-fn find_branch(cx: &Context<'_>, function: &Function, extent: Extent) -> Option<Id> {
+fn find_branch(cx: &Context<'_>, function: &Function, range: LoopRange) -> Option<Id> {
     let arena = &*cx.arena;
-    let inside: FxHashSet<Id> = extent.insts(arena, function).collect();
+    let inside: FxHashSet<Id> = range.insts(arena, function).collect();
     let room = MAX_SIZE.checked_sub(code_size(arena, function, function.block_ids()))?;
-    let most_ways = 1 + room / code_size(arena, function, extent.blocks());
-    extent.blocks().map(|block| function[block].exit).find(|&exit| {
-        let selector = arena.arg(exit, 0);
-        (2..=most_ways).contains(&arena.targets(exit).count())
+    let most_ways = 1 + room / code_size(arena, function, range.blocks());
+    range.blocks().map(|block| function[block].terminator).find(|&terminator| {
+        let selector = arena.arg(terminator, 0);
+        (2..=most_ways).contains(&arena.targets(terminator).count())
             && !(inside.contains(&selector) || arena.is_constant(selector) || arena.is_undef(selector))
             && is_uniform(cx, selector)
     })
@@ -85,14 +87,14 @@ fn is_uniform(cx: &Context<'_>, value: Id) -> bool {
             matches!(
                 arena.storage_class(id),
                 Some(StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::PushConstant)
-            ) && Location::of(arena, cx.facts, id).space == Space::ReadOnly
+            ) && Location::of(arena, cx.info, id).space == Space::ReadOnly
         };
         match arena.effect(id) {
             _ if !seen.insert(id) || arena.has_decoration(id, Decoration::Uniform) => {}
             Effect::Declaration if arena.op(id) != Op::FunctionParameter => {}
             Effect::Allocates if is_shared() => {}
-            Effect::Pure | Effect::Guarded if !arena.is_undef(id) => pending.extend(arena.args(id)),
-            _ if arena.op(id) == Op::Load && memory::is_plain_access(arena, cx.facts, id) => {
+            Effect::Pure | Effect::NotSpeculatable if !arena.is_undef(id) => pending.extend(arena.args(id)),
+            _ if arena.op(id) == Op::Load && memory::is_plain_access(arena, cx.info, id) => {
                 pending.extend(arena.args(id))
             }
             _ => return false,

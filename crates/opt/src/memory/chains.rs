@@ -26,17 +26,17 @@ fn fixed_path(arena: &Arena, pointer: Id) -> Option<(Id, Operands)> {
 
 /// Makes each access to a fixed part of a local variable an access to the whole.
 pub(crate) fn convert_local_chains(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let (facts, mut changed) = (cx.facts, false);
-    let escaped = escaped_locals(cx.arena, facts, function);
+    let (info, mut changed) = (cx.info, false);
+    let escaped = escaped_locals(cx.arena, info, function);
     edit::rewrite_body(cx.arena, function, |code, id| {
         let op = code.arena.op(id);
-        if !matches!(op, Op::Load | Op::Store) || !is_plain_access(code.arena, facts, id) {
+        if !matches!(op, Op::Load | Op::Store) || !is_plain_access(code.arena, info, id) {
             return true;
         }
         let Some((variable, path)) = fixed_path(code.arena, code.arena.arg(id, 0)) else { return true };
         let (ty, stored) = (code.arena.pointee(variable), code.arena.arg(id, 1));
         let is_exact = op == Op::Load || code.arena.ty(stored) == code.arena.pointee(code.arena.arg(id, 0));
-        if !is_exact || !facts.is_plain(code.arena, ty) || escaped.contains(&variable) {
+        if !is_exact || !info.is_plain(code.arena, ty) || escaped.contains(&variable) {
             return true;
         }
         let whole = code.load(variable);

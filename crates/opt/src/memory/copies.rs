@@ -10,8 +10,8 @@ use spirel_core::Version;
 use spirel_core::grammar::{Decoration, MemoryAccess, Op, StorageClass};
 use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
 
-use super::forward::Memory;
 use super::pointers::{Location, Space, is_chain, is_plain_access, root};
+use super::store_forwarding::Memory;
 use crate::Change;
 use crate::context::Context;
 use crate::edit::{self, Builder};
@@ -95,10 +95,10 @@ pub(crate) fn split_copy(cx: &mut Context<'_>, copy: Id) -> Option<Id> {
     let arena = &mut *cx.arena;
     let &[Operand::Id(target), Operand::Id(source)] = arena.operands(copy) else { return None };
     let ty = arena.pointee(target);
-    let is_wanted = cx.facts.logical
+    let is_wanted = cx.info.logical
         && is_local_aggregate(arena, target)
         && arena.pointee(source) == ty
-        && cx.facts.is_plain(arena, ty)
+        && cx.info.is_plain(arena, ty)
         && can_index(arena, source);
     let load = is_wanted.then(|| arena.create_at(copy, Op::Load, ty, &[source.into()]))?;
     arena.rewrite(copy, Op::Store, &[target.into(), load.into()]);
@@ -106,7 +106,7 @@ pub(crate) fn split_copy(cx: &mut Context<'_>, copy: Id) -> Option<Id> {
 }
 
 impl Memory {
-    pub(super) fn note_copy(&mut self, cx: &Context<'_>, target: &Location, value: Id) {
+    pub(super) fn record_copy(&mut self, cx: &Context<'_>, target: &Location, value: Id) {
         let arena = &*cx.arena;
         if is_local_aggregate(arena, target.pointer) {
             self.copies.extend(origin(arena, value, MAX_DEPTH).map(|copy| (value, copy)));
@@ -124,11 +124,11 @@ impl Memory {
         {
             return None;
         }
-        let target = Some(Location::of(cx.arena, cx.facts, variable))
+        let target = Some(Location::of(cx.arena, cx.info, variable))
             .filter(|at| at.space == Space::Function && !at.ordered)?;
         let content = self.lookup(cx, &target, block)?.value;
         let copy = self.copies.get(&content)?.clone();
-        let source = Location::of(cx.arena, cx.facts, cx.arena.arg(copy.load, 0));
+        let source = Location::of(cx.arena, cx.info, cx.arena.arg(copy.load, 0));
         let is_unchanged = self.lookup(cx, &source, block)?.value == copy.load;
         if !is_unchanged
             || source.ordered
@@ -149,7 +149,7 @@ impl Memory {
             hints.extend([MemoryAccess::Aligned.0.into(), (bits / 8).into()]);
         }
         let is_aggregate =
-            matches!(arena.op(found), Op::TypeStruct | Op::TypeArray) && cx.facts.is_plain(arena, found);
+            matches!(arena.op(found), Op::TypeStruct | Op::TypeArray) && cx.info.is_plain(arena, found);
         if indices.is_empty()
             || found != wanted && !(is_aggregate && edit::is_convertible(arena, found, wanted, MAX_CONVERTED))
         {
@@ -162,7 +162,7 @@ impl Memory {
         code.arena.inherit(source.pointer, pointer, &[Decoration::NonUniform]);
         hints.insert(0, pointer.into());
         let part = code.emit(Op::Load, found, &hints);
-        if found != wanted && cx.facts.declared.version >= Version::V1_4 {
+        if found != wanted && cx.info.declared.version >= Version::V1_4 {
             code.op(Op::CopyLogical, wanted, &[part]);
         } else {
             code.convert(part, wanted);
@@ -203,7 +203,7 @@ pub(crate) fn replace_copies(cx: &mut Context<'_>, function: &mut Function) -> b
             .iter()
             .for_each(|&(_, user)| arena.inherit(pointer, user, &[Decoration::NonUniform]));
         function.locals.retain(|&local| local != variable);
-        arena.forward(variable, pointer);
+        arena.replace_all_uses(variable, pointer);
         cx.stats.count(Change::CopyPropagated, accesses[&variable].len() - 1);
         changed = true;
     }
@@ -212,16 +212,16 @@ pub(crate) fn replace_copies(cx: &mut Context<'_>, function: &mut Function) -> b
 
 /// The store that fills `variable`, if all its other accesses follow that, and only read.
 fn only_copy(cx: &Context<'_>, variable: Id, accesses: &[(Block, Id)]) -> Option<(Block, Id, Origin)> {
-    let (arena, (&(home, store), reads)) = (&*cx.arena, accesses.split_first()?);
+    let (arena, (&(def_block, store), reads)) = (&*cx.arena, accesses.split_first()?);
     let is_read = |&(block, id): &(Block, Id)| {
         let only_reads = is_chain(arena.op(id))
             || arena.op(id) == Op::ImageTexelPointer
-            || arena.op(id) == Op::Load && is_plain_access(arena, cx.facts, id);
-        only_reads && cx.cfg.dominates(home, block)
+            || arena.op(id) == Op::Load && is_plain_access(arena, cx.info, id);
+        only_reads && cx.cfg.dominates(def_block, block)
     };
     let is_filled = arena.op(store) == Op::Store
         && arena.arg(store, 0) == variable
-        && is_plain_access(arena, cx.facts, store);
+        && is_plain_access(arena, cx.info, store);
     let is_wanted = matches!(
         arena.op(arena.pointee(variable)),
         Op::TypeArray | Op::TypeStruct | Op::TypeMatrix | Op::TypeImage
@@ -230,9 +230,9 @@ fn only_copy(cx: &Context<'_>, variable: Id, accesses: &[(Block, Id)]) -> Option
         return None;
     }
     let copy = origin(arena, arena.arg(store, 1), MAX_DEPTH)?;
-    let source = Location::of(arena, cx.facts, arena.arg(copy.load, 0));
+    let source = Location::of(arena, cx.info, arena.arg(copy.load, 0));
     let is_fixed = source.space == Space::ReadOnly
-        && is_plain_access(arena, cx.facts, copy.load)
+        && is_plain_access(arena, cx.info, copy.load)
         && arena.pointee(source.pointer).is_some();
-    (is_fixed && can_index(arena, source.pointer)).then_some((home, store, copy))
+    (is_fixed && can_index(arena, source.pointer)).then_some((def_block, store, copy))
 }

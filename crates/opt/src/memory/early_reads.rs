@@ -18,9 +18,9 @@ use crate::edit::Users;
 const MAX_MOVED: usize = 32;
 
 pub(crate) fn read_copies_early(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let (arena, facts) = (&*cx.arena, cx.facts);
+    let (arena, info) = (&*cx.arena, cx.info);
     let fills_copy =
-        |&id: &Id| arena.op(id) == Op::Store && is_copy(arena, id) && is_plain_access(arena, facts, id);
+        |&id: &Id| arena.op(id) == Op::Store && is_copy(arena, id) && is_plain_access(arena, info, id);
     if function.locals.is_empty() || !function.blocks.iter().flat_map(|block| &block.body).any(fills_copy) {
         return false;
     }
@@ -36,7 +36,7 @@ pub(crate) fn read_copies_early(cx: &mut Context<'_>, function: &mut Function) -
             .map(|(at, &id)| (id, [at, at]))
             .collect();
         let writes_shared = |&at: &usize| match arena.op(block.body[at]) {
-            Op::Store => Location::of(arena, facts, arena.arg(block.body[at], 0)).space != Space::Function,
+            Op::Store => Location::of(arena, info, arena.arg(block.body[at], 0)).space != Space::Function,
             _ => matches!(arena.effect(block.body[at]), Effect::Writes | Effect::Opaque),
         };
         let writes: Vec<usize> = (0..order.len()).filter(writes_shared).collect();
@@ -62,7 +62,7 @@ pub(crate) fn read_copies_early(cx: &mut Context<'_>, function: &mut Function) -
 fn reads(cx: &Context<'_>, users: &Users, store: Id) -> Option<Vec<Id>> {
     let (arena, mut reads) = (&*cx.arena, Vec::new());
     for &chain in users.get(arena.arg(store, 0)).iter().filter(|&&user| user != store) {
-        let is_read = |&id: &Id| arena.op(id) == Op::Load && is_plain_access(arena, cx.facts, id);
+        let is_read = |&id: &Id| arena.op(id) == Op::Load && is_plain_access(arena, cx.info, id);
         (arena.op(chain) == Op::AccessChain && users.get(chain).iter().all(is_read)).then_some(())?;
         reads.extend(users.get(chain));
     }
@@ -79,7 +79,7 @@ fn slices(
 ) -> Option<Vec<Id>> {
     let arena = &*cx.arena;
     let is_later = |id: &Id| order.get(id).is_some_and(|position| position[0] > target);
-    let is_unchanged = |load: Id| match Location::of(arena, cx.facts, arena.arg(load, 0)).space {
+    let is_unchanged = |load: Id| match Location::of(arena, cx.info, arena.arg(load, 0)).space {
         Space::ReadOnly => true,
         Space::Function | Space::Generic => false,
         _ => order[&load][1] < next_write,
@@ -91,8 +91,8 @@ fn slices(
         moved.push(read);
         let mut pending: Vec<Id> = arena.args(read).filter(is_later).collect();
         while let Some(id) = pending.pop() {
-            let is_free = matches!(arena.effect(id), Effect::Pure | Effect::Guarded)
-                || arena.op(id) == Op::Load && is_plain_access(arena, cx.facts, id) && is_unchanged(id);
+            let is_free = matches!(arena.effect(id), Effect::Pure | Effect::NotSpeculatable)
+                || arena.op(id) == Op::Load && is_plain_access(arena, cx.info, id) && is_unchanged(id);
             (is_free && moved.len() - first < MAX_MOVED).then(|| moved.push(id))?;
             pending.extend(arena.args(id).filter(is_later));
         }

@@ -7,23 +7,23 @@
 mod chains;
 mod copies;
 mod early_reads;
-mod forward;
 mod narrow;
 mod pointers;
 mod private;
-mod promote;
 mod split;
+mod sroa;
+mod store_forwarding;
 mod stores;
 
 pub(crate) use chains::{convert_local_chains, join_pointer_chains};
 pub(crate) use copies::{replace_copies, split_copy};
 pub(crate) use early_reads::read_copies_early;
-pub(crate) use forward::Memory;
 pub(crate) use narrow::{narrow_loads, narrow_module_loads, narrow_wide_loads, reduce_load_size};
 pub(crate) use pointers::{
     Location, Space, is_always_readable, is_plain_access, lane_of, reads_fixed_memory, root,
 };
 pub(crate) use private::Privates;
-pub(crate) use promote::promote;
 pub(crate) use split::{Splitter, replace_scalars};
+pub(crate) use sroa::promote;
+pub(crate) use store_forwarding::Memory;
 pub(crate) use stores::Stores;

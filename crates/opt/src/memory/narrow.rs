@@ -10,22 +10,22 @@ use spirel_ir::{Arena, Function, Id, Module, Operand};
 use super::pointers::is_plain_access;
 use crate::context::Context;
 use crate::edit::{self, Users};
-use crate::facts::Facts;
 use crate::flags::arguments;
-use crate::steps::Job;
+use crate::info::ModuleInfo;
+use crate::steps::PassContext;
 use crate::{Level, debug};
 
 /// `-O` narrows a load of at least this many leaves, if at most half of them are used.
 const WIDE: u16 = 64;
 
 pub(crate) fn narrow_wide_loads(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let facts = cx.facts;
-    let leaves = |arena: &Arena, id: Id| facts.traits(arena, arena.ty(id)).leaves;
+    let info = cx.info;
+    let leaves = |arena: &Arena, id: Id| info.type_flags(arena, arena.ty(id)).leaves;
     cx.level == Level::Speed
         && narrow_loads(
             cx.arena,
             function,
-            |arena, load| leaves(arena, load) >= WIDE && is_plain_access(arena, facts, load),
+            |arena, load| leaves(arena, load) >= WIDE && is_plain_access(arena, info, load),
             |arena, load, extracts| {
                 let used: usize = extracts.iter().map(|&extract| usize::from(leaves(arena, extract))).sum();
                 2 * used <= leaves(arena, load).into()
@@ -33,14 +33,14 @@ pub(crate) fn narrow_wide_loads(cx: &mut Context<'_>, function: &mut Function) -
         )
 }
 
-pub(crate) fn reduce_load_size(job: &mut Job<'_>) -> Result<bool> {
-    let (threshold, facts) = (arguments::threshold(job.argument)?, Facts::of(job.module, job.options));
+pub(crate) fn reduce_load_size(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (threshold, info) = (arguments::threshold(pcx.argument)?, ModuleInfo::of(pcx.module, pcx.options));
     let is_outside = |arena: &Arena, load: Id| {
         let class = arena.storage_class(arena.arg(load, 0));
         matches!(class, Some(StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::Input))
-            && is_plain_access(arena, &facts, load)
+            && is_plain_access(arena, &info, load)
     };
-    Ok(narrow_module_loads(job.module, is_outside, |arena, load, extracts| {
+    Ok(narrow_module_loads(pcx.module, is_outside, |arena, load, extracts| {
         let used: FxHashSet<_> = extracts.iter().map(|&extract| arena.literal(extract, 1)).collect();
         used.len() as f64 / f64::from(arena.element_count(arena.ty(load)).unwrap_or(u32::MAX)) < threshold
     }))

@@ -13,7 +13,7 @@ use spirel_core::grammar::{BuiltIn, Decoration, MemoryAccess, Op, StorageClass};
 use spirel_ir::{Arena, Function, Id, Operand, Operands};
 
 use crate::edit;
-use crate::facts::{Facts, Traits, is_ordered};
+use crate::info::{ModuleInfo, TypeFlags, is_ordered};
 
 /// Whether `op` gives a pointer into what its first operand points to, by the indices that follow.
 #[inline]
@@ -54,9 +54,9 @@ pub(super) fn is_in_bounds(arena: &Arena, ty: Id, indices: impl IntoIterator<Ite
 
 /// The local variables in which a pointer to one part may reach another, or see it as another type. They must stay
 /// in one piece. Logical addressing has none.
-pub(super) fn escaped_locals(arena: &Arena, facts: &Facts, function: &Function) -> FxHashSet<Id> {
+pub(super) fn escaped_locals(arena: &Arena, info: &ModuleInfo, function: &Function) -> FxHashSet<Id> {
     let mut escaped = FxHashSet::default();
-    if facts.logical {
+    if info.logical {
         return escaped;
     }
     for user in function.insts().filter(|&id| arena.effect(id) != Effect::Debug) {
@@ -105,10 +105,10 @@ pub(crate) fn lane_of(arena: &Arena, pointer: Id) -> Option<(&[Operand], u32)> {
 /// Whether `load` reads an input or a push constant at a fixed place. Those are there on every path, which
 /// a descriptor need not be.
 #[inline]
-pub(crate) fn is_always_readable(arena: &Arena, facts: &Facts, load: Id) -> bool {
+pub(crate) fn is_always_readable(arena: &Arena, info: &ModuleInfo, load: Id) -> bool {
     let pointer = arena.arg(load, 0);
     matches!(arena.storage_class(pointer), Some(StorageClass::Input | StorageClass::PushConstant)) && {
-        let location = Location::of(arena, facts, pointer);
+        let location = Location::of(arena, info, pointer);
         let is_fixed = arena.op(location.root) == Op::Variable
             && is_in_bounds(arena, arena.pointee(location.root), path(arena, pointer));
         is_fixed
@@ -120,9 +120,9 @@ pub(crate) fn is_always_readable(arena: &Arena, facts: &Facts, load: Id) -> bool
 }
 
 /// Whether `load` gives the same whenever it runs.
-pub(crate) fn reads_fixed_memory(arena: &Arena, facts: &Facts, load: Id) -> bool {
-    Location::of(arena, facts, arena.arg(load, 0)).space == Space::ReadOnly
-        && is_plain_access(arena, facts, load)
+pub(crate) fn reads_fixed_memory(arena: &Arena, info: &ModuleInfo, load: Id) -> bool {
+    Location::of(arena, info, arena.arg(load, 0)).space == Space::ReadOnly
+        && is_plain_access(arena, info, load)
 }
 
 /// Whether the memory operands of a load, store or copy are at most hints.
@@ -138,9 +138,9 @@ pub(crate) fn has_plain_operands(arena: &Arena, access: Id) -> bool {
 
 /// Whether a load, store or copy may be dropped, or stand in for another.
 #[inline]
-pub(crate) fn is_plain_access(arena: &Arena, facts: &Facts, access: Id) -> bool {
+pub(crate) fn is_plain_access(arena: &Arena, info: &ModuleInfo, access: Id) -> bool {
     let pointers = if arena.op(access) == Op::CopyMemory { 2 } else { 1 };
-    let is_plain = |position| !Location::of(arena, facts, arena.arg(access, position)).ordered;
+    let is_plain = |position| !Location::of(arena, info, arena.arg(access, position)).ordered;
     has_plain_operands(arena, access) && (0..pointers).all(is_plain)
 }
 
@@ -172,20 +172,22 @@ pub(crate) struct Location {
 
 impl Location {
     #[inline]
-    pub fn of(arena: &Arena, facts: &Facts, pointer: Id) -> Location {
+    pub fn of(arena: &Arena, info: &ModuleInfo, pointer: Id) -> Location {
         let root = root(arena, pointer);
         let is_variable = arena.op(root) == Op::Variable;
-        let traits = facts.traits(arena, arena.pointee(root));
+        let type_flags = info.type_flags(arena, arena.pointee(root));
         let ordered = is_ordered(arena, root)
-            || if is_variable { traits.has(Traits::ORDERED) } else { facts.has_ordered_memory };
+            || if is_variable { type_flags.has(TypeFlags::ORDERED) } else { info.has_ordered_memory };
         let space = match arena.storage_class(root).unwrap_or(StorageClass::Generic) {
             StorageClass::Function => Space::Function,
-            StorageClass::Input if can_change(arena, facts, root) => Space::Separate(StorageClass::Input),
+            StorageClass::Input if can_change(arena, info, root) => Space::Separate(StorageClass::Input),
             StorageClass::Input
             | StorageClass::UniformConstant
             | StorageClass::PushConstant
             | StorageClass::ShaderRecordBufferKHR => Space::ReadOnly,
-            StorageClass::Uniform if is_variable && !traits.has(Traits::BUFFER_BLOCK) => Space::ReadOnly,
+            StorageClass::Uniform if is_variable && !type_flags.has(TypeFlags::BUFFER_BLOCK) => {
+                Space::ReadOnly
+            }
             class @ (StorageClass::Private | StorageClass::Output | StorageClass::Workgroup) => {
                 Space::Separate(class)
             }
@@ -203,9 +205,9 @@ impl Location {
     }
 
     /// Whether a write to one of the two cannot change the other.
-    pub fn is_apart_from(&self, other: &Location, arena: &Arena, facts: &Facts) -> bool {
+    pub fn is_apart_from(&self, other: &Location, arena: &Arena, info: &ModuleInfo) -> bool {
         if self.root == other.root {
-            return self.has_other_path(other, arena, facts);
+            return self.has_other_path(other, arena, info);
         } else if self.space != other.space {
             return self.space != Space::Generic && other.space != Space::Generic;
         }
@@ -213,9 +215,9 @@ impl Location {
         roots.iter().all(|&root| arena.op(root) == Op::Variable)
             && match self.space {
                 // Workgroup variables that are blocks all start at the same address.
-                Space::Separate(StorageClass::Workgroup) => {
-                    !roots.iter().any(|&root| facts.traits(arena, arena.pointee(root)).has(Traits::BLOCK))
-                }
+                Space::Separate(StorageClass::Workgroup) => !roots
+                    .iter()
+                    .any(|&root| info.type_flags(arena, arena.pointee(root)).has(TypeFlags::BLOCK)),
                 // Two views of one binding are the same memory, whatever they promise.
                 Space::Overlapping(_) => {
                     roots.iter().any(|&root| arena.has_decoration(root, Decoration::Restrict))
@@ -227,9 +229,9 @@ impl Location {
             }
     }
 
-    fn has_other_path(&self, other: &Location, arena: &Arena, facts: &Facts) -> bool {
+    fn has_other_path(&self, other: &Location, arena: &Arena, info: &ModuleInfo) -> bool {
         let (a, b) = (path(arena, self.pointer), path(arena, other.pointer));
-        if is_physical(arena, facts, self.root) {
+        if is_physical(arena, info, self.root) {
             let Some(fork) = a.iter().zip(&b).position(|(a, b)| a != b) else { return false };
             let ty = edit::type_at(arena, arena.pointee(self.root), &a[..fork]);
             return [&a, &b].iter().all(|path| is_in_bounds(arena, ty, path[fork..].iter().copied()))
@@ -254,12 +256,13 @@ impl Location {
 }
 
 /// Whether `pointer` is an address, which may have been cast from any other.
-pub(super) fn is_physical(arena: &Arena, facts: &Facts, pointer: Id) -> bool {
-    !facts.logical || arena.storage_class(pointer) == Some(StorageClass::PhysicalStorageBuffer)
+pub(super) fn is_physical(arena: &Arena, info: &ModuleInfo, pointer: Id) -> bool {
+    !info.logical || arena.storage_class(pointer) == Some(StorageClass::PhysicalStorageBuffer)
 }
 
 /// Whether an input can have another value after a demote, or after a ray is traced or reported.
-fn can_change(arena: &Arena, facts: &Facts, input: Id) -> bool {
-    let built_in = arena.decoration(input, Decoration::BuiltIn).and_then(|note| arena.literal(note, 1));
-    facts.has_ray_tracing || built_in == Some(BuiltIn::HelperInvocation.0) || arena.op(input) != Op::Variable
+fn can_change(arena: &Arena, info: &ModuleInfo, input: Id) -> bool {
+    let built_in =
+        arena.decoration(input, Decoration::BuiltIn).and_then(|annotation| arena.literal(annotation, 1));
+    info.has_ray_tracing || built_in == Some(BuiltIn::HelperInvocation.0) || arena.op(input) != Op::Variable
 }

@@ -53,7 +53,7 @@ impl Privates {
         self.movable.contains(&variable)
     }
 
-    pub fn localise(&self, cx: &mut Context<'_>, function: &mut Function) -> bool {
+    pub fn localize(&self, cx: &mut Context<'_>, function: &mut Function) -> bool {
         let arena = &mut *cx.arena;
         let variables = self.used_plainly(arena, function);
         let moved = &mut cx.scratch.ids;
@@ -78,7 +78,7 @@ impl Privates {
                 retype(arena, id);
             }
         }
-        cx.stats.count(Change::Localised, variables.len());
+        cx.stats.count(Change::Localized, variables.len());
         !variables.is_empty()
     }
 

@@ -11,9 +11,9 @@ use spirel_ir::{Arena, Id, Module, Operands};
 use super::pointers::{escaped_locals, has_plain_operands};
 use crate::context::replace;
 use crate::edit::{self, Builder, Users};
-use crate::facts::{Facts, Traits};
 use crate::flags::arguments;
-use crate::steps::Job;
+use crate::info::{ModuleInfo, TypeFlags};
+use crate::steps::PassContext;
 use crate::{Change, constants, debug};
 
 /// The most elements to put together for one access to a whole, whatever the limit says.
@@ -103,16 +103,16 @@ impl Splitter {
 }
 
 /// Splits the local structs and arrays of at most so many elements, level by level.
-pub(crate) fn replace_scalars(job: &mut Job<'_>) -> Result<bool> {
-    let (limit, facts) = (arguments::element_limit(job.argument)?, Facts::of(job.module, job.options));
+pub(crate) fn replace_scalars(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (limit, info) = (arguments::element_limit(pcx.argument)?, ModuleInfo::of(pcx.module, pcx.options));
     let mut changed = false;
     loop {
-        let (users, mut splitter) = (Users::of(job.module), Splitter::default());
-        for function in &mut job.module.functions {
-            let escaped = escaped_locals(&job.module.arena, &facts, function);
+        let (users, mut splitter) = (Users::of(pcx.module), Splitter::default());
+        for function in &mut pcx.module.functions {
+            let escaped = escaped_locals(&pcx.module.arena, &info, function);
             for variable in std::mem::take(&mut function.locals) {
                 let parts = (!escaped.contains(&variable)).then(|| {
-                    split_local(&mut job.module.arena, &facts, &users, &mut splitter, variable, limit)
+                    split_local(&mut pcx.module.arena, &info, &users, &mut splitter, variable, limit)
                 });
                 match parts.flatten() {
                     Some(parts) => function.locals.extend(parts),
@@ -123,35 +123,35 @@ pub(crate) fn replace_scalars(job: &mut Job<'_>) -> Result<bool> {
         if splitter.parts.is_empty() {
             return Ok(changed);
         }
-        splitter.rewrite_uses(job.module);
-        debug::forget_missing(job.module);
-        job.stats.count(Change::Promoted, splitter.parts.len());
+        splitter.rewrite_uses(pcx.module);
+        debug::forget_missing(pcx.module);
+        pcx.stats.count(Change::Promoted, splitter.parts.len());
         changed = true;
     }
 }
 
 fn split_local(
     arena: &mut Arena,
-    facts: &Facts,
+    info: &ModuleInfo,
     users: &Users,
     splitter: &mut Splitter,
     variable: Id,
     limit: u32,
 ) -> Option<Vec<Id>> {
-    let (ty, initialiser) = (arena.pointee(variable), arena.arg(variable, 1));
+    let (ty, initializer) = (arena.pointee(variable), arena.arg(variable, 1));
     let is_candidate = matches!(arena.op(ty), Op::TypeStruct | Op::TypeArray)
         && (1..=limit).contains(&arena.element_count(ty)?)
         && !arena.has_role(variable, DecorationRole::Opaque)
-        && !facts.traits(arena, ty).has(Traits::ORDERED);
+        && !info.type_flags(arena, ty).has(TypeFlags::ORDERED);
     if !is_candidate {
         return None;
     }
     let indices =
-        Splitter::accessed(arena, users, variable, !facts.traits(arena, ty).has(Traits::STORAGE_ONLY))?;
-    let values: Vec<Id> = match initialiser.is_some() {
+        Splitter::accessed(arena, users, variable, !info.type_flags(arena, ty).has(TypeFlags::STORAGE_ONLY))?;
+    let values: Vec<Id> = match initializer.is_some() {
         true => indices
             .iter()
-            .map(|&index| constants::element(arena, initialiser, index))
+            .map(|&index| constants::element(arena, initializer, index))
             .collect::<Option<_>>()?,
         false => Vec::new(),
     };

@@ -36,17 +36,17 @@ impl Stores {
         if self.pending.is_empty() {
             return;
         }
-        let read = Location::of(cx.arena, cx.facts, cx.arena.arg(load, 0));
+        let read = Location::of(cx.arena, cx.info, cx.arena.arg(load, 0));
         let is_plain = !read.ordered && has_plain_operands(cx.arena, load);
         self.pending.retain(|(_, written)| {
-            is_plain && (read.space == Space::ReadOnly || written.is_apart_from(&read, cx.arena, cx.facts))
+            is_plain && (read.space == Space::ReadOnly || written.is_apart_from(&read, cx.arena, cx.info))
         });
     }
 
     /// Takes note of a store that stays.
     pub fn add(&mut self, cx: &Context<'_>, store: Id) {
         let (arena, pointer) = (&*cx.arena, cx.arena.arg(store, 0));
-        let location = Location::of(arena, cx.facts, pointer);
+        let location = Location::of(arena, cx.info, pointer);
         if location.ordered || !has_plain_operands(arena, store) {
             return self.observe_all();
         }
@@ -60,7 +60,7 @@ impl Stores {
                 || lane_of(arena, written.pointer)
                     .is_some_and(|(vector, _)| *vector == *spelling(arena, pointer));
             self.dead.extend(is_covered.then_some(*earlier));
-            !is_covered && written.is_apart_from(&location, arena, cx.facts)
+            !is_covered && written.is_apart_from(&location, arena, cx.info)
         });
         if self.pending.len() == MAX_PENDING {
             self.pending.remove(0);
@@ -78,12 +78,12 @@ impl Stores {
                 && !arena.has_decoration(arena.arg(store, 0), Decoration::NonUniform)
                 && !arena.has_role(arena.arg(store, 1), DecorationRole::Alters)
         };
-        if self.pending.is_empty() || !is_simple(arena, store) || !cx.facts.is_plain(arena, arena.ty(value)) {
+        if self.pending.is_empty() || !is_simple(arena, store) || !cx.info.is_plain(arena, arena.ty(value)) {
             return None;
         }
         let (vector, lane) = lane_of(arena, chain)?;
         // Behind a cast, the lanes need not have a vector's alignment, nor its padding after them.
-        if is_physical(arena, cx.facts, chain) && arena.op(root(arena, chain)) != Op::Variable {
+        if is_physical(arena, cx.info, chain) && arena.op(root(arena, chain)) != Op::Variable {
             return None;
         }
         let (vector, ty) = (Operands::from_slice(vector), parent_type(arena, chain));

@@ -7,16 +7,16 @@ use spirel_ir::{Arena, Function, Id};
 use crate::Level;
 use crate::context::Context;
 use crate::inline::{self, CallGraph, Inliner, Outcome, Policy};
-use crate::steps::Job;
+use crate::steps::PassContext;
 
-pub(crate) fn inline_all(job: &mut Job<'_>) -> Result<()> {
-    inline_calls(job, Policy::Speed, &|_, _| true);
+pub(crate) fn inline_all(pcx: &mut PassContext<'_>) -> Result<()> {
+    inline_calls(pcx, Policy::Speed, &|_, _| true);
     Ok(())
 }
 
 /// Inlines the calls that take or give an image or a sampler. Those calls are illegal, so no budget applies.
-pub(crate) fn inline_opaque(job: &mut Job<'_>) -> Result<()> {
-    inline_calls(job, Policy::Legality, &|arena, call| {
+pub(crate) fn inline_opaque(pcx: &mut PassContext<'_>) -> Result<()> {
+    inline_calls(pcx, Policy::Legality, &|arena, call| {
         let mut pending: Vec<Id> = arena.args(call).skip(1).chain([call]).map(|id| arena.ty(id)).collect();
         let mut seen = rustc_hash::FxHashSet::default();
         while let Some(ty) = pending.pop() {
@@ -38,17 +38,21 @@ fn is_kept_apart(arena: &Arena, function: Id) -> bool {
 }
 
 /// Says whether there was a call to inline.
-pub(crate) fn inline_calls(job: &mut Job<'_>, policy: Policy, wanted: &dyn Fn(&Arena, Id) -> bool) -> bool {
-    let (calls, count) = (CallGraph::of(job.module), job.module.functions.len());
-    let (mut runner, mut callers) = (job.runner(Level::Speed), Vec::new());
+pub(crate) fn inline_calls(
+    pcx: &mut PassContext<'_>,
+    policy: Policy,
+    wanted: &dyn Fn(&Arena, Id) -> bool,
+) -> bool {
+    let (calls, count) = (CallGraph::of(pcx.module), pcx.module.functions.len());
+    let (mut runner, mut callers) = (pcx.runner(Level::Speed), Vec::new());
     Inliner::new(&calls, policy, wanted).run(&mut runner, |_, index, outcome| {
         callers.extend((outcome == Outcome::Complete { has_changed: true }).then_some(index));
     });
     runner.finish(&callers);
     // The copies that were given one exit have served.
-    let added: Vec<Id> = job.module.functions[count..].iter().map(|function| function.id).collect();
-    let changed = !added.is_empty() && super::remove_unused(job, |_, id| added.contains(&id));
-    job.ended("dead-globals", changed);
+    let added: Vec<Id> = pcx.module.functions[count..].iter().map(|function| function.id).collect();
+    let changed = !added.is_empty() && super::remove_unused(pcx, |_, id| added.contains(&id));
+    pcx.ended("dead-globals", changed);
     !callers.is_empty()
 }
 
@@ -57,9 +61,9 @@ pub(crate) fn merge_returns(cx: &mut Context<'_>, function: &mut Function) -> bo
 }
 
 /// Moves each kill that a continue construct can reach into a function of its own.
-pub(crate) fn wrap_kills(job: &mut Job<'_>) -> Result<()> {
+pub(crate) fn wrap_kills(pcx: &mut PassContext<'_>) -> Result<()> {
     let mut callees = Vec::new();
-    job.each_function("find-continues", |cx, function| {
+    pcx.each_function("find-continues", |cx, function| {
         let continues = function.block_ids().filter(|&block| inline::is_in_continue(cx.cfg, block));
         let code = continues.flat_map(|block| &function[block].body);
         callees.extend(
@@ -67,8 +71,8 @@ pub(crate) fn wrap_kills(job: &mut Job<'_>) -> Result<()> {
         );
         false
     });
-    let (reached, mut added) = (job.module.reached_from(callees), Vec::new());
-    job.each_function("wrap-opkill", |cx, function| {
+    let (reached, mut added) = (pcx.module.reached_from(callees), Vec::new());
+    pcx.each_function("wrap-opkill", |cx, function| {
         let is_wrapper =
             function.insts().count() == 1 + function.params.len() && is_kept_apart(cx.arena, function.id);
         let before = added.len();
@@ -77,13 +81,13 @@ pub(crate) fn wrap_kills(job: &mut Job<'_>) -> Result<()> {
         }
         added.len() > before
     });
-    job.module.functions.extend(added);
+    pcx.module.functions.extend(added);
     Ok(())
 }
 
-pub(crate) fn remove_dont_inline(job: &mut Job<'_>) -> Result<bool> {
-    let (arena, mut changed) = (&mut job.module.arena, false);
-    for function in &job.module.functions {
+pub(crate) fn remove_dont_inline(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (arena, mut changed) = (&mut pcx.module.arena, false);
+    for function in &pcx.module.functions {
         let control = arena.literal(function.id, 0).unwrap_or(0);
         arena.operands_mut(function.id)[0] = (control & !FunctionControl::DontInline.0).into();
         changed |= FunctionControl(control).intersects(FunctionControl::DontInline);

@@ -12,8 +12,8 @@ use crate::context::Context;
 use crate::inline::CallGraph;
 use crate::memory::Privates;
 use crate::simplify::{self, Tasks};
-use crate::steps::Job;
-use crate::{Options, dead, edit, legalise, loops, memory};
+use crate::steps::PassContext;
+use crate::{Options, dead, edit, legalize, loops, memory};
 
 /// Folds what is constant on every path that can be taken. Branches stay.
 pub(crate) fn propagate_constants(cx: &mut Context<'_>, function: &mut Function) -> bool {
@@ -27,7 +27,7 @@ pub(crate) fn propagate_constants(cx: &mut Context<'_>, function: &mut Function)
 }
 
 pub(crate) fn simplify_instructions(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    simplify::run_only(cx, function, Tasks::FOLD | Tasks::REWRITE) | legalise::constant_offsets(cx, function)
+    simplify::run_only(cx, function, Tasks::FOLD | Tasks::REWRITE) | legalize::constant_offsets(cx, function)
 }
 
 pub(crate) fn combine_chains(cx: &mut Context<'_>, function: &mut Function) -> bool {
@@ -40,15 +40,15 @@ pub(crate) fn combine_chains(cx: &mut Context<'_>, function: &mut Function) -> b
 }
 
 /// Gives whether a variable went.
-pub(crate) fn replace_copies(job: &mut Job<'_>) -> Result<bool> {
-    let (mut changed, tolerated) = (false, std::mem::replace(&mut job.tolerates_wrong_types, true));
-    job.each_function("copy-propagate-arrays", |cx, function| {
+pub(crate) fn replace_copies(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (mut changed, tolerated) = (false, std::mem::replace(&mut pcx.tolerates_wrong_types, true));
+    pcx.each_function("copy-propagate-arrays", |cx, function| {
         let replaced = memory::replace_copies(cx, function);
         changed |= replaced;
         replaced
     });
-    job.tolerates_wrong_types = tolerated;
-    Ok(job.edit("fix-storage-class", legalise::types::fix)? || changed)
+    pcx.tolerates_wrong_types = tolerated;
+    Ok(pcx.edit("fix-storage-class", legalize::types::fix)? || changed)
 }
 
 /// Promoting a variable that holds a pointer can free the variable that it points to.
@@ -73,43 +73,43 @@ pub(crate) fn unroll(cx: &mut Context<'_>, function: &mut Function) -> bool {
     changed
 }
 
-pub(crate) fn remove_dead(job: &mut Job<'_>) -> Result<()> {
-    job.each_function("dead-code", dead::remove_code);
-    let changed = dead::remove_globals(job.module, job.options, job.stats);
-    job.ended("dead-globals", changed);
+pub(crate) fn remove_dead(pcx: &mut PassContext<'_>) -> Result<()> {
+    pcx.each_function("dead-code", dead::remove_code);
+    let changed = dead::remove_globals(pcx.module, pcx.options, pcx.stats);
+    pcx.ended("dead-globals", changed);
     Ok(())
 }
 
-pub(crate) fn remove_dead_constants(job: &mut Job<'_>) -> Result<bool> {
-    Ok(remove_unused(job, |arena, id| arena.op(id).class() == Some(Class::ConstantCreation)))
+pub(crate) fn remove_dead_constants(pcx: &mut PassContext<'_>) -> Result<bool> {
+    Ok(remove_unused(pcx, |arena, id| arena.op(id).class() == Some(Class::ConstantCreation)))
 }
 
-pub(crate) fn remove_dead_functions(job: &mut Job<'_>) -> Result<bool> {
-    Ok(remove_unused(job, |arena, id| arena.op(id) == Op::Function))
+pub(crate) fn remove_dead_functions(pcx: &mut PassContext<'_>) -> Result<bool> {
+    Ok(remove_unused(pcx, |arena, id| arena.op(id) == Op::Function))
 }
 
-pub(crate) fn remove_dead_variables(job: &mut Job<'_>) -> Result<bool> {
-    Ok(remove_unused(job, |arena, id| matches!(arena.op(id), Op::Variable | Op::UntypedVariableKHR)))
+pub(crate) fn remove_dead_variables(pcx: &mut PassContext<'_>) -> Result<bool> {
+    Ok(remove_unused(pcx, |arena, id| matches!(arena.op(id), Op::Variable | Op::UntypedVariableKHR)))
 }
 
 /// Being listed by an entry point is a use here.
-pub(crate) fn remove_unused(job: &mut Job<'_>, may_go: impl Fn(&Arena, Id) -> bool) -> bool {
-    let options = Options { preserve_interface: true, ..job.options.clone() };
-    dead::remove_some_globals(job.module, &options, job.stats, &may_go)
+pub(crate) fn remove_unused(pcx: &mut PassContext<'_>, may_go: impl Fn(&Arena, Id) -> bool) -> bool {
+    let options = Options { preserve_interface: true, ..pcx.options.clone() };
+    dead::remove_some_globals(pcx.module, &options, pcx.stats, &may_go)
 }
 
-pub(crate) fn private_to_local(job: &mut Job<'_>) -> Result<()> {
-    let calls = CallGraph::of(job.module);
-    let privates = Privates::of(job.module, &calls);
-    let before = edit::Users::of(job.module);
-    job.some_functions(
+pub(crate) fn private_to_local(pcx: &mut PassContext<'_>) -> Result<()> {
+    let calls = CallGraph::of(pcx.module);
+    let privates = Privates::of(pcx.module, &calls);
+    let before = edit::Users::of(pcx.module);
+    pcx.some_functions(
         "private-to-local",
         |index| calls.is_only_entered(index),
-        |cx, function| privates.localise(cx, function),
+        |cx, function| privates.localize(cx, function),
     );
     let was_used =
         |arena: &Arena, id: Id| privates.is_movable(id) && !arena.is_pinned(id) && !before.get(id).is_empty();
-    let changed = dead::remove_some_globals(job.module, job.options, job.stats, &was_used);
-    job.ended("dead-globals", changed);
+    let changed = dead::remove_some_globals(pcx.module, pcx.options, pcx.stats, &was_used);
+    pcx.ended("dead-globals", changed);
     Ok(())
 }

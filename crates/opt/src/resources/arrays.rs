@@ -9,19 +9,19 @@ use spirel_ir::{Arena, Id, IdMap, Module, Operands};
 
 use crate::edit::{self, Builder, Users};
 use crate::memory::{self, Splitter};
-use crate::steps::Job;
+use crate::steps::PassContext;
 
-pub(crate) fn split_all(job: &mut Job<'_>) -> Result<bool> {
-    split(job, |_, _| true)
+pub(crate) fn split_all(pcx: &mut PassContext<'_>) -> Result<bool> {
+    split(pcx, |_, _| true)
 }
 
-pub(crate) fn split_arrays(job: &mut Job<'_>) -> Result<bool> {
-    split(job, |arena, ty| arena.op(ty) == Op::TypeArray)
+pub(crate) fn split_arrays(pcx: &mut PassContext<'_>) -> Result<bool> {
+    split(pcx, |arena, ty| arena.op(ty) == Op::TypeArray)
 }
 
 /// An array of structs is split too, as there is no other way to reach them.
-pub(crate) fn split_structs(job: &mut Job<'_>) -> Result<bool> {
-    split(job, |arena, ty| {
+pub(crate) fn split_structs(pcx: &mut PassContext<'_>) -> Result<bool> {
+    split(pcx, |arena, ty| {
         let element = edit::without_arrays(arena, ty);
         arena.op(element) == Op::TypeStruct && !is_buffer(arena, element)
     })
@@ -51,20 +51,20 @@ fn binding_counts(arena: &Arena) -> IdMap<u32> {
 
 /// Splits one level of the `wanted` types in each round. The application expects a binding for each part, so a
 /// variable that must stay whole is an error.
-fn split(job: &mut Job<'_>, wanted: fn(&Arena, Id) -> bool) -> Result<bool> {
-    let (counts, mut changed) = (binding_counts(&job.module.arena), false);
+fn split(pcx: &mut PassContext<'_>, wanted: fn(&Arena, Id) -> bool) -> Result<bool> {
+    let (counts, mut changed) = (binding_counts(&pcx.module.arena), false);
     loop {
-        let mut candidates = super::descriptors(job.module);
+        let mut candidates = super::descriptors(pcx.module);
         candidates.retain(|&variable| {
-            let (arena, ty) = (&job.module.arena, job.module.arena.pointee(variable));
+            let (arena, ty) = (&pcx.module.arena, pcx.module.arena.pointee(variable));
             counts.contains(ty) && wanted(arena, ty)
         });
         let wholes: FxHashSet<Id> = candidates.iter().copied().collect();
         let loads_one = |arena: &Arena, load: Id| wholes.contains(&arena.arg(load, 0));
-        changed |= memory::narrow_module_loads(job.module, loads_one, |_, _, _| true);
-        let (users, mut splitter, mut refused) = (Users::of(job.module), Splitter::default(), Vec::new());
+        changed |= memory::narrow_module_loads(pcx.module, loads_one, |_, _, _| true);
+        let (users, mut splitter, mut refused) = (Users::of(pcx.module), Splitter::default(), Vec::new());
         for variable in candidates {
-            let arena = &mut job.module.arena;
+            let arena = &mut pcx.module.arena;
             let Some(indices) = Splitter::accessed(arena, &users, variable, false) else {
                 refused.push(variable);
                 continue;
@@ -79,12 +79,12 @@ fn split(job: &mut Job<'_>, wanted: fn(&Arena, Id) -> bool) -> Result<bool> {
             let Some(&variable) = refused.first() else { return Ok(changed) };
             let reason = "cannot be split: it is used whole, or its length or an index is not constant";
             let help = "put -O and --replace-desc-array-access-using-var-index before this flag";
-            return Err(job.error_about(variable, reason).with_help(help));
+            return Err(pcx.error_about(variable, reason).with_help(help));
         }
-        splitter.rewrite_uses(job.module);
+        splitter.rewrite_uses(pcx.module);
         let heirs =
             splitter.parts.into_iter().map(|(variable, parts)| (variable, parts.into_values().collect()));
-        edit::replace_variables(job.module, &heirs.collect());
+        edit::replace_variables(pcx.module, &heirs.collect());
         changed = true;
     }
 }
@@ -94,17 +94,18 @@ fn declare_part(arena: &mut Arena, counts: &IdMap<u32>, variable: Id, index: u32
     let (before, suffix) = if arena.op(ty) == Op::TypeArray {
         (count_of(arena.arg(ty, 0)).saturating_mul(index), format!("[{index}]"))
     } else {
-        let is_its_name =
-            |&note: &Id| arena.op(note) == Op::MemberName && arena.member_of(note) == Some(index);
+        let is_its_name = |&annotation: &Id| {
+            arena.op(annotation) == Op::MemberName && arena.member_of(annotation) == Some(index)
+        };
         let name = arena
-            .notes(ty)
+            .annotations(ty)
             .find(is_its_name)
-            .map(|note| decode_string(&arena.literals(note).skip(1).collect::<Vec<_>>()));
+            .map(|annotation| decode_string(&arena.literals(annotation).skip(1).collect::<Vec<_>>()));
         let before = arena.args(ty).take(index as usize).map(count_of).fold(0, u32::saturating_add);
         (before, format!(".{}", name.unwrap_or_else(|| index.to_string())))
     };
     arena.push_global(part);
-    arena.share_notes(variable, part);
+    arena.share_annotations(variable, part);
     let binding = arena.decoration_value(variable, Decoration::Binding).unwrap_or(0);
     edit::set_decoration(arena, part, Decoration::Binding, binding.saturating_add(before));
     if let Some(name) = arena.name(variable) {
@@ -134,10 +135,10 @@ fn dimensions(arena: &Arena, mut ty: Id) -> (Vec<Option<u32>>, Id) {
 }
 
 /// Gives each array of arrays of resources one dimension.
-pub(crate) fn flatten_all(job: &mut Job<'_>) -> Result<bool> {
-    let changed = flatten(job)?;
-    match edit::variables(job.module).into_iter().find(|&it| is_multidimensional(&job.module.arena, it)) {
-        Some(variable) => Err(job.error_about(variable, NOT_FLATTENED)),
+pub(crate) fn flatten_all(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let changed = flatten(pcx)?;
+    match edit::variables(pcx.module).into_iter().find(|&it| is_multidimensional(&pcx.module.arena, it)) {
+        Some(variable) => Err(pcx.error_about(variable, NOT_FLATTENED)),
         None => Ok(changed),
     }
 }
@@ -154,10 +155,10 @@ fn is_multidimensional(arena: &Arena, variable: Id) -> bool {
 }
 
 /// Flattens those that it can, for a caller that checks its own result.
-pub(crate) fn flatten(job: &mut Job<'_>) -> Result<bool> {
-    let (users, mut flattened) = (Users::of(job.module), FxHashMap::default());
-    for variable in edit::variables(job.module) {
-        let arena = &mut job.module.arena;
+pub(crate) fn flatten(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (users, mut flattened) = (Users::of(pcx.module), FxHashMap::default());
+    for variable in edit::variables(pcx.module) {
+        let arena = &mut pcx.module.arena;
         if !is_multidimensional(arena, variable) {
             continue;
         }
@@ -166,7 +167,7 @@ pub(crate) fn flatten(job: &mut Job<'_>) -> Result<bool> {
         let (Some(partial), Some(ty)) =
             (partial, flat_type(arena, arena.pointee(variable), &lengths, element))
         else {
-            job.warn(variable, NOT_FLATTENED);
+            pcx.warn(variable, NOT_FLATTENED);
             continue;
         };
         flattened.insert(variable, (lengths, partial, ty));
@@ -174,13 +175,13 @@ pub(crate) fn flatten(job: &mut Job<'_>) -> Result<bool> {
     if flattened.is_empty() {
         return Ok(false);
     }
-    rewrite_chains(job.module, &flattened);
-    for variable in edit::variables(job.module) {
+    rewrite_chains(pcx.module, &flattened);
+    for variable in edit::variables(pcx.module) {
         if let Some(&(_, _, ty)) = flattened.get(&variable) {
-            edit::set_pointee(&mut job.module.arena, variable, ty);
+            edit::set_pointee(&mut pcx.module.arena, variable, ty);
         }
     }
-    crate::debug::forget_missing(job.module);
+    crate::debug::forget_missing(pcx.module);
     Ok(true)
 }
 

@@ -8,10 +8,10 @@ use spirel_ir::Id;
 
 use crate::edit;
 use crate::flags::arguments;
-use crate::steps::Job;
+use crate::steps::PassContext;
 
-pub(crate) fn switch_set(job: &mut Job<'_>) -> Result<bool> {
-    let ((from, to), arena) = (arguments::pair(job.argument)?, &mut job.module.arena);
+pub(crate) fn switch_set(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let ((from, to), arena) = (arguments::pair(pcx.argument)?, &mut pcx.module.arena);
     let mut variables = arena.globals().to_vec();
     variables.retain(|&id| arena.decoration_value(id, Decoration::DescriptorSet) == Some(from));
     variables
@@ -22,10 +22,10 @@ pub(crate) fn switch_set(job: &mut Job<'_>) -> Result<bool> {
 
 /// Where an entry point uses a sampler and another resource at one binding, the sampler moves up by one, and
 /// pushes on what it meets there. Other resources that share a binding are aliases, and move together.
-pub(crate) fn resolve_conflicts(job: &mut Job<'_>) -> Result<bool> {
-    let entries = edit::entry_points(job.module);
-    let reached: Vec<_> = entries.iter().map(|entry| job.module.reached_from([entry.function])).collect();
-    let (variables, arena) = (super::descriptors(job.module), &mut job.module.arena);
+pub(crate) fn resolve_conflicts(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let entries = edit::entry_points(pcx.module);
+    let reached: Vec<_> = entries.iter().map(|entry| pcx.module.reached_from([entry.function])).collect();
+    let (variables, arena) = (super::descriptors(pcx.module), &mut pcx.module.arena);
     let mut slots: BTreeMap<(u32, u32), Vec<Id>> = BTreeMap::new();
     for variable in variables {
         if let Some(slot) =

@@ -7,42 +7,42 @@ use spirel_ir::{Arena, Id, Operands};
 
 use crate::edit::{self, ImageType, Users};
 use crate::flags::arguments;
-use crate::steps::Job;
+use crate::steps::PassContext;
 use crate::{debug, pieces};
 
-pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
-    let (slots, users) = (arguments::pairs(job.argument)?, Users::of(job.module));
-    let mut chosen = super::descriptors(job.module);
+pub(crate) fn convert(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (slots, users) = (arguments::pairs(pcx.argument)?, Users::of(pcx.module));
+    let mut chosen = super::descriptors(pcx.module);
     chosen
-        .retain(|&variable| job.module.arena.binding_of(variable).is_some_and(|slot| slots.contains(&slot)));
+        .retain(|&variable| pcx.module.arena.binding_of(variable).is_some_and(|slot| slots.contains(&slot)));
     let element = |arena: &Arena, variable: Id| edit::without_arrays(arena, arena.pointee(variable));
     let (mut images, mut samplers, mut image_slots) = (Vec::new(), Vec::new(), Vec::new());
     for variable in chosen {
-        let (arena, ty) = (&job.module.arena, element(&job.module.arena, variable));
+        let (arena, ty) = (&pcx.module.arena, element(&pcx.module.arena, variable));
         let ImageType { dim, is_storage, .. } = ImageType::of(arena, ty);
         let can_sample = !is_storage
             && dim != Dim::SubpassData
-            && (dim != Dim::Buffer || job.module.header.version < Version::V1_6);
+            && (dim != Dim::Buffer || pcx.module.header.version < Version::V1_6);
         image_slots.extend(
             matches!(arena.op(ty), Op::TypeImage | Op::TypeSampledImage).then(|| arena.binding_of(variable)),
         );
         match arena.op(ty) {
             Op::TypeSampler => samplers.push(variable),
             Op::TypeImage if !can_sample => {
-                return Err(cannot_combine(job, variable, "it cannot be sampled"));
+                return Err(cannot_combine(pcx, variable, "it cannot be sampled"));
             }
             Op::TypeImage if is_only_loaded(arena, &users, variable) => images.push(variable),
             // An image may be read from a combined descriptor, so the module still suits the new layout.
-            Op::TypeImage => job.warn(variable, "stays an image: it is not only loaded"),
+            Op::TypeImage => pcx.warn(variable, "stays an image: it is not only loaded"),
             _ => {}
         }
     }
     if let Some(&sampler) =
-        samplers.iter().find(|&&id| !image_slots.contains(&job.module.arena.binding_of(id)))
+        samplers.iter().find(|&&id| !image_slots.contains(&pcx.module.arena.binding_of(id)))
     {
-        return Err(cannot_combine(job, sampler, "it is a sampler, and there is no image at its binding"));
+        return Err(cannot_combine(pcx, sampler, "it is a sampler, and there is no image at its binding"));
     }
-    let arena = &mut job.module.arena;
+    let arena = &mut pcx.module.arena;
     for &variable in &images {
         let combined = sampled_image_type(arena, element(arena, variable));
         let ty = with_elements(arena, arena.pointee(variable), combined);
@@ -50,16 +50,16 @@ pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
     }
     let slots: Vec<_> = images.iter().map(|&image| arena.binding_of(image)).collect();
     for sampler in samplers
-        .extract_if(.., |sampler| !slots.contains(&job.module.arena.binding_of(*sampler)))
+        .extract_if(.., |sampler| !slots.contains(&pcx.module.arena.binding_of(*sampler)))
         .collect::<Vec<_>>()
     {
-        job.warn(sampler, "stays a sampler: no image at its binding is converted");
+        pcx.warn(sampler, "stays a sampler: no image at its binding is converted");
     }
     if images.is_empty() {
         return Ok(false);
     }
-    edit::retype_chains(job.module);
-    rewrite_loads(job, &images);
+    edit::retype_chains(pcx.module);
+    rewrite_loads(pcx, &images);
 
     // A sampler that other images use stays, and reads the sampler of the combined descriptor.
     let is_of_sampler = |arena: &Arena, id: Id| {
@@ -67,8 +67,8 @@ pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
         samplers.contains(&edit::flatten_chain(arena, pointer).0)
     };
     let mut used: FxHashSet<Id> = FxHashSet::default();
-    let arena = &job.module.arena;
-    for function in &job.module.functions {
+    let arena = &pcx.module.arena;
+    for function in &pcx.module.functions {
         let code =
             function.insts().collect::<Vec<_>>().into_iter().rev().filter(|&id| arena.debug_op(id).is_none());
         for id in code {
@@ -77,18 +77,18 @@ pub(crate) fn convert(job: &mut Job<'_>) -> Result<bool> {
             }
         }
     }
-    edit::rewrite_code(job.module, |code, id| used.contains(&id) || !is_of_sampler(code.arena, id));
-    debug::forget_missing(job.module);
-    edit::edit_interfaces(job.module, |id| {
+    edit::rewrite_code(pcx.module, |code, id| used.contains(&id) || !is_of_sampler(code.arena, id));
+    debug::forget_missing(pcx.module);
+    edit::edit_interfaces(pcx.module, |id| {
         if samplers.contains(&id) && !used.contains(&id) { vec![] } else { vec![id] }
     });
-    pieces::remove_unused(job, |_, id| samplers.contains(&id));
+    pieces::remove_unused(pcx, |_, id| samplers.contains(&id));
     Ok(true)
 }
 
-fn cannot_combine(job: &Job<'_>, variable: Id, reason: &str) -> Diagnostic {
+fn cannot_combine(pcx: &PassContext<'_>, variable: Id, reason: &str) -> Diagnostic {
     let message =
-        format!("the variable {} cannot become a sampled image: {reason}", job.module.describe(variable));
+        format!("the variable {} cannot become a sampled image: {reason}", pcx.module.describe(variable));
     Diagnostic::new("cannot-combine", message)
 }
 
@@ -122,10 +122,10 @@ pub(super) fn with_elements(arena: &mut Arena, ty: Id, element: Id) -> Id {
     })
 }
 
-fn rewrite_loads(job: &mut Job<'_>, images: &[Id]) {
+fn rewrite_loads(pcx: &mut PassContext<'_>, images: &[Id]) {
     // The pointer to the sampled image from which each image is now taken.
     let mut pointers = FxHashMap::default();
-    edit::rewrite_code(job.module, |code, id| {
+    edit::rewrite_code(pcx.module, |code, id| {
         let (first, second) = (code.arena.arg(id, 0), code.arena.arg(id, 1));
         match (code.arena.op(id), pointers.get(&first)) {
             (Op::Load, _) if images.contains(&edit::flatten_chain(code.arena, first).0) => {

@@ -11,8 +11,8 @@ use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_ir::{Arena, Block, BlockData, Function, Id, Operand, Operands};
 
 use crate::context::Context;
-use crate::facts::Traits;
-use crate::steps::Job;
+use crate::info::TypeFlags;
+use crate::steps::PassContext;
 use crate::{dead, edit, inline};
 
 /// The most cases of one switch.
@@ -27,19 +27,19 @@ struct Access {
     count: u32,
 }
 
-pub(crate) fn replace_variable_indices(job: &mut Job<'_>) -> Result<()> {
-    job.each_function("replace-desc-array-access-using-var-index", replace_in);
-    let arena = &job.module.arena;
-    let chains = edit::all_insts(job.module).filter(|&id| chooses_descriptor(arena, id));
+pub(crate) fn replace_variable_indices(pcx: &mut PassContext<'_>) -> Result<()> {
+    pcx.each_function("replace-desc-array-access-using-var-index", replace_in);
+    let arena = &pcx.module.arena;
+    let chains = edit::all_insts(pcx.module).filter(|&id| chooses_descriptor(arena, id));
     for variable in chains.map(|chain| arena.arg(chain, 0)).collect::<BTreeSet<_>>() {
-        if job.module.arena.op(job.module.arena.pointee(variable)) == Op::TypeArray {
+        if pcx.module.arena.op(pcx.module.arena.pointee(variable)) == Op::TypeArray {
             let reason = "keeps a variable index: no switch can cover its length, or a handle from it leaves the function";
-            return Err(job
+            return Err(pcx
                 .error_about(variable, reason)
                 .with_help("put -O before this flag, and specialise the length"));
         }
         // A device that has such arrays can index them.
-        job.warn(variable, "keeps a variable index, as its length is unbounded");
+        pcx.warn(variable, "keeps a variable index, as its length is unbounded");
     }
     Ok(())
 }
@@ -72,7 +72,7 @@ fn replace_in(cx: &mut Context<'_>, function: &mut Function) -> bool {
         }
     }
     if changed {
-        cx.normalise(function);
+        cx.normalize(function);
         dead::remove_code(cx, function);
     }
     changed
@@ -85,11 +85,11 @@ fn is_step(cx: &Context<'_>, id: Id) -> bool {
             true
         }
         Op::Load => {
-            cx.facts.traits(cx.arena, cx.arena.ty(id)).has(Traits::HANDLE)
+            cx.info.type_flags(cx.arena, cx.arena.ty(id)).has(TypeFlags::HANDLE)
                 && cx.arena.storage_class(cx.arena.arg(id, 0)) == Some(StorageClass::UniformConstant)
         }
         Op::CopyObject => {
-            cx.facts.traits(cx.arena, cx.arena.ty(id)).has(Traits::HANDLE | Traits::VARIABLE_POINTER)
+            cx.info.type_flags(cx.arena, cx.arena.ty(id)).has(TypeFlags::HANDLE | TypeFlags::VARIABLE_POINTER)
         }
         _ => false,
     }
@@ -97,7 +97,7 @@ fn is_step(cx: &Context<'_>, id: Id) -> bool {
 
 fn access(cx: &Context<'_>, user: Id) -> Option<Access> {
     let arena = &*cx.arena;
-    let can_join = || !arena.ty(user).is_some() || cx.facts.is_plain(arena, arena.ty(user));
+    let can_join = || !arena.ty(user).is_some() || cx.info.is_plain(arena, arena.ty(user));
     if is_step(cx, user) || arena.effect(user) == Effect::Debug || !can_join() {
         return None;
     }
@@ -135,8 +135,8 @@ fn expand(arena: &mut Arena, function: &mut Function, block: Block, at: usize, a
             body.push(copy);
         }
         let result = body[body.len() - 1];
-        let exit = arena.create(Op::Branch, Id::NONE, &[rest.into()]);
-        let case = function.push_block(BlockData { body, exit, ..BlockData::default() });
+        let terminator = arena.create(Op::Branch, Id::NONE, &[rest.into()]);
+        let case = function.push_block(BlockData { body, terminator, ..BlockData::default() });
         results.extend([result.into(), case.into()]);
         if element + 1 == access.count {
             cases.insert_many(0, [index.into(), case.into()]);
@@ -148,14 +148,14 @@ fn expand(arena: &mut Arena, function: &mut Function, block: Block, at: usize, a
             cases.push(case.into());
         }
     }
-    arena.rewrite(function[block].exit, Op::Switch, &cases);
+    arena.rewrite(function[block].terminator, Op::Switch, &cases);
     function[block].merge = arena.create(Op::SelectionMerge, Id::NONE, &[rest.into(), 0.into()]);
     if !matches!(arena.op(arena.ty(user)), Op::Nop | Op::TypeVoid) {
         arena.rewrite(user, Op::Phi, &results);
-        edit::retain_notes(arena, user, |arena, note| {
-            arena.op(note) == Op::Name
+        edit::retain_annotations(arena, user, |arena, annotation| {
+            arena.op(annotation) == Op::Name
                 || matches!(
-                    arena.literal(note, 0).map(Decoration),
+                    arena.literal(annotation, 0).map(Decoration),
                     Some(Decoration::RelaxedPrecision | Decoration::NonUniform)
                 )
         });

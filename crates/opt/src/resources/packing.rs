@@ -8,7 +8,7 @@ use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id, IdMap};
 
 use crate::edit;
-use crate::steps::Job;
+use crate::steps::PassContext;
 
 /// The bytes of four floats, to which the rules for uniform buffers round up.
 const REGISTER: u32 = 16;
@@ -147,8 +147,8 @@ impl Layouts<'_> {
     }
 }
 
-pub(crate) fn pack(job: &mut Job<'_>) -> Result<bool> {
-    let (Request { name, rule, keeps_gaps }, arena) = (Request::parse(job.argument)?, &mut job.module.arena);
+pub(crate) fn pack(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (Request { name, rule, keeps_gaps }, arena) = (Request::parse(pcx.argument)?, &mut pcx.module.arena);
     let (mut layouts, mut plans) = (Layouts { arena, rule, known: IdMap::default() }, Vec::new());
     for &ty in arena.globals() {
         let scalar = |size: u32| Layout { alignment: size, size };
@@ -176,12 +176,12 @@ pub(crate) fn pack(job: &mut Job<'_>) -> Result<bool> {
     for (ty, offsets) in plans {
         arena.remove_decoration(ty, Decoration::Offset);
         for (offset, member) in offsets.into_iter().zip(0u32..) {
-            let note = arena.create(
+            let annotation = arena.create(
                 Op::MemberDecorate,
                 Id::NONE,
                 &[member.into(), Decoration::Offset.0.into(), offset.into()],
             );
-            arena.attach(ty, note);
+            arena.attach(ty, annotation);
         }
     }
     Ok(true)

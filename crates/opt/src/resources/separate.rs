@@ -10,7 +10,7 @@ use spirel_ir::{Arena, Function, Id, Operands};
 
 use super::combine::with_elements;
 use crate::edit::{self, Builder};
-use crate::steps::Job;
+use crate::steps::PassContext;
 use crate::{debug, pieces};
 
 const SUFFIXES: [&str; 2] = ["_image", "_sampler"];
@@ -30,37 +30,37 @@ fn combined(arena: &Arena, mut ty: Id) -> Option<Id> {
     Some(edit::without_arrays(arena, ty)).filter(|&ty| arena.op(ty) == Op::TypeSampledImage)
 }
 
-pub(crate) fn split(job: &mut Job<'_>) -> Result<bool> {
+pub(crate) fn split(pcx: &mut PassContext<'_>) -> Result<bool> {
     let (mut twins, mut heirs) = (Twins::default(), FxHashMap::default());
-    for variable in edit::variables(job.module) {
-        if let Some(pair) = twins.make(&mut job.module.arena, variable) {
-            pair.iter().for_each(|&twin| job.module.arena.push_global(twin));
+    for variable in edit::variables(pcx.module) {
+        if let Some(pair) = twins.make(&mut pcx.module.arena, variable) {
+            pair.iter().for_each(|&twin| pcx.module.arena.push_global(twin));
             heirs.insert(variable, pair.to_vec());
         }
     }
-    for function in &mut job.module.functions {
-        twins.split_parameters(&mut job.module.arena, function);
+    for function in &mut pcx.module.functions {
+        twins.split_parameters(&mut pcx.module.arena, function);
     }
     if twins.of.is_empty() {
-        return Ok(remove_old_types(job));
+        return Ok(remove_old_types(pcx));
     }
-    edit::rewrite_code(job.module, |code, id| twins.rewrite(code, id));
-    let arena = &job.module.arena;
+    edit::rewrite_code(pcx.module, |code, id| twins.rewrite(code, id));
+    let arena = &pcx.module.arena;
     let code =
-        || job.module.functions.iter().flat_map(Function::insts).filter(|&id| arena.debug_op(id).is_none());
+        || pcx.module.functions.iter().flat_map(Function::insts).filter(|&id| arena.debug_op(id).is_none());
     let is_gone = |arg: Id| twins.of.contains_key(&arg) && arena.op(arg) != Op::SampledImage;
     if let Some(user) = twins.stuck.or_else(|| code().find(|&id| arena.args(id).any(is_gone))) {
         let message = format!("a sampled image cannot be split where it passes through {}", arena.op(user));
         return Err(Diagnostic::new("cannot-split", message).with_help("run --legalize-hlsl or -O first"));
     }
-    debug::forget_missing(job.module);
-    edit::replace_variables(job.module, &heirs);
-    remove_old_types(job);
+    debug::forget_missing(pcx.module);
+    edit::replace_variables(pcx.module, &heirs);
+    remove_old_types(pcx);
     Ok(true)
 }
 
-fn remove_old_types(job: &mut Job<'_>) -> bool {
-    pieces::remove_unused(job, |arena, id| {
+fn remove_old_types(pcx: &mut PassContext<'_>) -> bool {
+    pieces::remove_unused(pcx, |arena, id| {
         combined(arena, id).is_some()
             || arena.op(id) == Op::TypeFunction && arena.args(id).any(|ty| combined(arena, ty).is_some())
     })
@@ -143,7 +143,7 @@ impl Twins {
                 arena.op(arena.ty(arg)) == Op::TypeSampledImage && arena.op(arg) != Op::SampledImage;
             if let Some(pair) = self.of.get(&arg).filter(|_| is_split_value) {
                 let joined = code.op(Op::SampledImage, code.arena.ty(arg), pair);
-                code.arena.share_notes(arg, joined);
+                code.arena.share_annotations(arg, joined);
                 code.arena.operands_mut(user)[position] = joined.into();
             }
         }

@@ -13,9 +13,9 @@ use spirel_needs::Feature;
 use spirel_rules::{Input, NewType, Opcode, Plan, Step};
 
 use crate::context::Context;
-use crate::facts::Facts;
 use crate::floats::float_widths;
 use crate::half::LARGEST_HALF;
+use crate::info::ModuleInfo;
 
 pub(super) struct Built {
     /// The new instructions, each after those that it uses.
@@ -26,7 +26,7 @@ pub(super) struct Built {
 
 struct Builder<'a> {
     arena: &'a mut Arena,
-    facts: &'a Facts,
+    info: &'a ModuleInfo,
     plan: &'a Plan<Id>,
     /// What each step made.
     made: SmallVec<[Id; 4]>,
@@ -45,7 +45,7 @@ pub(super) fn build(cx: &mut Context<'_>, plan: &Plan<Id>) -> Option<Built> {
         return None;
     }
     let mut builder =
-        Builder { arena, facts: cx.facts, plan, made: SmallVec::new(), insts: Vec::new(), is_relaxed };
+        Builder { arena, info: cx.info, plan, made: SmallVec::new(), insts: Vec::new(), is_relaxed };
     for step in &plan.steps {
         let id = match step {
             Step::Constant(ty, value) => builder.constant(*ty, value)?,
@@ -72,7 +72,9 @@ pub(super) fn build(cx: &mut Context<'_>, plan: &Plan<Id>) -> Option<Built> {
 
 /// The new instructions get one mode between them, and in a shader having none may be the looser.
 fn agree_on_fast_math(arena: &Arena, matched: &[Id]) -> bool {
-    let mode = |&id: &Id| arena.decoration(id, Decoration::FPFastMathMode).map(|note| arena.operands(note));
+    let mode = |&id: &Id| {
+        arena.decoration(id, Decoration::FPFastMathMode).map(|annotation| arena.operands(annotation))
+    };
     let Some(first) = matched.iter().find_map(mode) else { return true };
     matched.iter().filter(|&&id| is_float_arithmetic(arena, id)).all(|id| mode(id) == Some(first))
 }
@@ -108,7 +110,7 @@ impl Builder<'_> {
             return None;
         }
         let ty = self.ty(ty)?;
-        self.facts.is_plain(self.arena, ty).then(|| self.arena.constant(ty, value))
+        self.info.is_plain(self.arena, ty).then(|| self.arena.constant(ty, value))
     }
 
     fn instruction(&mut self, ty: NewType<Id>, opcode: Opcode, inputs: &[Input<Id>]) -> Option<Id> {
@@ -208,7 +210,7 @@ impl Builder<'_> {
             _ => None,
         };
         let mut needed = of_lane.into_iter().chain((shape.rows > 4).then_some(Capability::Vector16));
-        if shape.columns > 1 || !needed.all(|capability| self.facts.has(capability)) {
+        if shape.columns > 1 || !needed.all(|capability| self.info.has(capability)) {
             return None;
         }
         let lane = match like {
@@ -219,23 +221,23 @@ impl Builder<'_> {
     }
 
     fn is_allowed(&self, opcode: Opcode, ty: Id, operands: &[Operand]) -> bool {
-        let (arena, facts) = (&*self.arena, self.facts);
+        let (arena, info) = (&*self.arena, self.info);
         let is_enabled = match opcode.set() {
-            None => facts.declared.enables(Feature::Opcode(opcode.op())),
+            None => info.declared.enables(Feature::Opcode(opcode.op())),
             Some((set, number)) => {
                 let is_at_hand = match set {
-                    ExtSet::Glsl => facts.has(Capability::Shader),
-                    ExtSet::OpenCl => facts.has(Capability::Kernel) && !facts.has(Capability::Shader),
+                    ExtSet::Glsl => info.has(Capability::Shader),
+                    ExtSet::OpenCl => info.has(Capability::Kernel) && !info.has(Capability::Shader),
                     _ => arena.has_import(set),
                 };
-                is_at_hand && facts.declared.enables(Feature::Extended(set, number))
+                is_at_hand && info.declared.enables(Feature::Extended(set, number))
             }
         };
         let first = operands.first().and_then(|operand| operand.id()).map_or(Id::NONE, |id| arena.ty(id));
         let width = arena.shape(first).map_or(32, |shape| shape.scalar.width());
         let suits_types = match opcode.operation() {
             Operation::Core(Op::Select) => {
-                facts.declared.version >= Version::V1_4
+                info.declared.version >= Version::V1_4
                     || arena.shape(ty).map(|shape| shape.lanes())
                         == arena.shape(first).map(|shape| shape.lanes())
             }
@@ -251,7 +253,7 @@ impl Builder<'_> {
                 | Op::BitFieldInsert
                 | Op::BitFieldUExtract
                 | Op::BitFieldSExtract,
-            ) => width == 32 || !facts.has(Capability::Shader),
+            ) => width == 32 || !info.has(Capability::Shader),
             Operation::Glsl(Glsl::FindILsb | Glsl::FindUMsb | Glsl::FindSMsb) => width == 32,
             Operation::Glsl(Glsl(number)) if (Glsl::Radians.0..=Glsl::Log2.0).contains(&number) => {
                 width <= 32
@@ -259,7 +261,7 @@ impl Builder<'_> {
             _ => true,
         };
         // A type that is only for storage allows no arithmetic.
-        let is_usable = |ty: Id| arena.shape(ty).is_none() || facts.is_plain(arena, ty);
+        let is_usable = |ty: Id| arena.shape(ty).is_none() || info.is_plain(arena, ty);
         is_enabled && suits_types && is_usable(ty) && is_usable(first)
     }
 }

@@ -7,11 +7,11 @@ use spirel_core::effects::{DecorationRole, Effect};
 use spirel_core::grammar::{Decoration, Op};
 use spirel_core::scalar::{ScalarType, Shape, Value};
 use spirel_ir::{Arena, Function, Id, IdMap};
-use spirel_rules::{Freedoms, Opcode, Operand, Subject};
+use spirel_rules::{FastMathFlags, Opcode, Operand, Subject};
 
 use crate::context::Context;
-use crate::facts::Facts;
 use crate::floats::float_widths;
+use crate::info::ModuleInfo;
 
 /// The instructions that use each value, in order.
 pub(super) type Users = FxHashMap<Id, Vec<Id>>;
@@ -51,7 +51,7 @@ impl UseCounts {
 
 pub(super) struct Code<'a> {
     arena: &'a Arena,
-    facts: &'a Facts,
+    info: &'a ModuleInfo,
     function: &'a Function,
     counts: &'a UseCounts,
     root: Id,
@@ -61,7 +61,7 @@ pub(super) struct Code<'a> {
 impl<'a> Code<'a> {
     #[inline]
     pub fn new(cx: &'a Context<'_>, function: &'a Function, root: Id, users: Option<&'a Users>) -> Self {
-        Code { arena: cx.arena, facts: cx.facts, function, counts: &cx.scratch.use_counts, root, users }
+        Code { arena: cx.arena, info: cx.info, function, counts: &cx.scratch.use_counts, root, users }
     }
 
     /// How many operands come before those that rules see.
@@ -126,7 +126,7 @@ impl Subject for Code<'_> {
         self.arena.has_decoration(id, decoration)
     }
 
-    fn grants(&self, id: Id, needed: Freedoms) -> bool {
+    fn grants(&self, id: Id, needed: FastMathFlags) -> bool {
         let arena = self.arena;
         let is_obstacle = |(decoration, _)| match DecorationRole::of(decoration) {
             DecorationRole::Alters | DecorationRole::Opaque => true,
@@ -139,11 +139,11 @@ impl Subject for Code<'_> {
         // Whoever writes an infinity or a NaN relies on it, whatever the environment would allow.
         let is_special =
             |arg| arena.constant_value(arg).is_some_and(|value| value.has_nan() || value.has_infinity());
-        if needed != Freedoms::NONE && arena.args(id).any(is_special) {
+        if needed != FastMathFlags::NONE && arena.args(id).any(is_special) {
             return false;
         }
         let is_free = |width| {
-            self.facts.floats.freedoms(arena, id, width).is_some_and(|granted| granted.contains(needed))
+            self.info.floats.fast_math_flags(arena, id, width).is_some_and(|granted| granted.contains(needed))
         };
         arena.is_constant(id)
             || !arena.is_pinned(id)

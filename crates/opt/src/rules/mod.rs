@@ -42,8 +42,8 @@ pub(crate) fn rewrite(
     root: Id,
     fuel: &mut u32,
 ) -> Option<Rewritten> {
-    let facts = cx.facts;
-    for set in facts.rules.as_deref().into_iter().chain([&BUILT_IN]) {
+    let info = cx.info;
+    for set in info.rules.as_deref().into_iter().chain([&BUILT_IN]) {
         let is_built_in = std::ptr::eq(set, &BUILT_IN);
         for found in set.matches(&Code::new(cx, function, root, None), root) {
             // What the folder left of an operation on constants, such as 0.0 / 0.0, is meant for the device.
@@ -52,7 +52,7 @@ pub(crate) fn rewrite(
             }
             let plan = set.plan(&Code::new(cx, function, root, None), &found);
             let Some(plan) = plan.filter(|plan| plan.replacements.len() == 1) else { continue };
-            if is_built_in && !facts.floats.allows_built_in(cx.arena, &cx.scratch.demands, function, &plan) {
+            if is_built_in && !info.floats.allows_built_in(cx.arena, &cx.scratch.demands, function, &plan) {
                 continue;
             }
             let Some(built) = build::build(cx, &plan) else { continue };

@@ -17,14 +17,14 @@ use crate::{Change, dead};
 
 /// Applies the rules that have several roots, which the simplifier cannot.
 pub(crate) fn apply_joint(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let facts = cx.facts;
-    facts.rules.as_deref().filter(|set| set.has_joint_rules()).is_some_and(|set| rounds(cx, function, set, 2))
+    let info = cx.info;
+    info.rules.as_deref().filter(|set| set.has_joint_rules()).is_some_and(|set| rounds(cx, function, set, 2))
 }
 
 /// Applies all of them, and removes what that leaves unused.
 pub(crate) fn apply_alone(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let facts = cx.facts;
-    let changed = facts.rules.as_deref().is_some_and(|set| rounds(cx, function, set, 1));
+    let info = cx.info;
+    let changed = info.rules.as_deref().is_some_and(|set| rounds(cx, function, set, 1));
     if changed {
         dead::remove_code(cx, function);
     }
@@ -58,23 +58,23 @@ fn rounds(cx: &mut Context<'_>, function: &mut Function, set: &RuleSet, least_ro
 }
 
 /// Where an instruction stands: its block, and a position that rises through the function.
-type Spot = (Block, usize);
+type ProgramPoint = (Block, usize);
 
 /// The instructions to put before a root, and the value that replaces it.
 type Edit = (Vec<Id>, Id);
 
 struct Round<'a> {
     users: Users,
-    spots: FxHashMap<Id, Spot>,
+    points: FxHashMap<Id, ProgramPoint>,
     fuel: &'a mut FxHashMap<Id, u32>,
     edits: FxHashMap<Id, Edit>,
 }
 
 impl<'a> Round<'a> {
     fn of(cx: &Context<'_>, function: &Function, fuel: &'a mut FxHashMap<Id, u32>) -> Self {
-        let (mut users, mut spots) = (Users::default(), FxHashMap::default());
+        let (mut users, mut points) = (Users::default(), FxHashMap::default());
         for block in function.block_ids() {
-            function[block].insts().for_each(|id| _ = spots.insert(id, (block, spots.len())));
+            function[block].insts().for_each(|id| _ = points.insert(id, (block, points.len())));
             for &user in function[block].body.iter().filter(|&&id| cx.arena.effect(id) != Effect::Debug) {
                 for arg in cx.arena.args(user) {
                     let list = users.entry(arg).or_default();
@@ -82,7 +82,7 @@ impl<'a> Round<'a> {
                 }
             }
         }
-        Round { users, spots, fuel, edits: FxHashMap::default() }
+        Round { users, points, fuel, edits: FxHashMap::default() }
     }
 
     fn fire(
@@ -121,10 +121,10 @@ impl<'a> Round<'a> {
         let mut roots: Vec<(Id, Id)> =
             plan.replacements.iter().map(|pair| pair.0).zip(built.results).collect();
         roots.retain(|(root, result)| root != result);
-        roots.sort_by_key(|(root, _)| self.spots.get(root).map(|spot| spot.1));
-        let (mut placed, mut edits) = (FxHashMap::<Id, Spot>::default(), Vec::new());
+        roots.sort_by_key(|(root, _)| self.points.get(root).map(|point| point.1));
+        let (mut placed, mut edits) = (FxHashMap::<Id, ProgramPoint>::default(), Vec::new());
         for (root, result) in roots {
-            let (here, mut needed) = (*self.spots.get(&root)?, FxHashSet::from_iter([result]));
+            let (here, mut needed) = (*self.points.get(&root)?, FxHashSet::from_iter([result]));
             let mut insts = Vec::new();
             for &id in built.insts.iter().rev() {
                 if !placed.contains_key(&id) && needed.remove(&id) {
@@ -132,8 +132,8 @@ impl<'a> Round<'a> {
                     insts.insert(0, id);
                 }
             }
-            let is_before = |there: &Spot| there.1 < here.1 && cx.cfg.dominates(there.0, here.0);
-            if !needed.iter().all(|id| placed.get(id).or(self.spots.get(id)).is_none_or(is_before)) {
+            let is_before = |there: &ProgramPoint| there.1 < here.1 && cx.cfg.dominates(there.0, here.0);
+            if !needed.iter().all(|id| placed.get(id).or(self.points.get(id)).is_none_or(is_before)) {
                 return None;
             }
             placed.extend(insts.iter().map(|&id| (id, here)));
@@ -150,7 +150,7 @@ impl<'a> Round<'a> {
                     block.body.push(id);
                     continue;
                 };
-                insts.iter().for_each(|&new| cx.arena.set_place(new, cx.arena.place(id)));
+                insts.iter().for_each(|&new| cx.arena.set_debug_loc(new, cx.arena.debug_loc(id)));
                 block.body.extend(insts);
                 if !replace(cx.arena, id, result) {
                     block.body.push(id);

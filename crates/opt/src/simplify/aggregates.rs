@@ -6,7 +6,7 @@ use spirel_ir::{Arena, Id, Operand, Operands};
 
 use super::Simpler;
 use super::vectors::{Lane, is_transparent, trace};
-use crate::facts::{Facts, Traits};
+use crate::info::{ModuleInfo, TypeFlags};
 
 /// How many instructions are looked through in search of an element.
 const MAX_STEPS: usize = 64;
@@ -24,10 +24,10 @@ fn extraction(composite: Id, path: &[u32]) -> Simpler {
 }
 
 /// Takes an element from the instruction that put it there.
-pub(super) fn extract(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Simpler> {
+pub(super) fn extract(arena: &mut Arena, info: &ModuleInfo, id: Id) -> Option<Simpler> {
     let (ty, mut composite) = (arena.ty(id), arena.arg(id, 0));
     let mut path: Path = arena.literals(id).collect();
-    let is_plain = facts.is_plain(arena, ty);
+    let is_plain = info.is_plain(arena, ty);
     for _ in 0..MAX_STEPS {
         let Some(&index) = path.first().filter(|_| is_transparent(arena, composite)) else { break };
         let kind = arena.op(arena.ty(composite));
@@ -72,11 +72,12 @@ pub(super) fn extract(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Simple
 }
 
 /// The constant made of `elements`, if each is constant or undefined.
-pub(super) fn constant_of(arena: &mut Arena, facts: &Facts, ty: Id, elements: &[Id]) -> Option<Id> {
+pub(super) fn constant_of(arena: &mut Arena, info: &ModuleInfo, ty: Id, elements: &[Id]) -> Option<Id> {
     let is_known = |&element: &Id| arena.is_constant(element) || arena.is_undef(element);
     let is_complete = || arena.element_count(ty) == Some(elements.len() as u32);
-    let can_declare =
-        || !facts.traits(arena, ty).has(Traits::HANDLE | Traits::STORAGE_ONLY | Traits::COOPERATIVE);
+    let can_declare = || {
+        !info.type_flags(arena, ty).has(TypeFlags::HANDLE | TypeFlags::STORAGE_ONLY | TypeFlags::COOPERATIVE)
+    };
     if !(elements.iter().all(is_known) && is_complete() && can_declare()) {
         return None;
     } else if elements.iter().all(|&element| arena.is_undef(element)) {
@@ -95,9 +96,9 @@ pub(super) fn constant_of(arena: &mut Arena, facts: &Facts, ty: Id, elements: &[
 }
 
 /// A construct of constants is a constant, and one of all the elements of a composite is that composite.
-pub(super) fn construct(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Simpler> {
+pub(super) fn construct(arena: &mut Arena, info: &ModuleInfo, id: Id) -> Option<Simpler> {
     let (ty, elements) = (arena.ty(id), arena.args(id).collect::<SmallVec<[Id; 8]>>());
-    if let Some(constant) = constant_of(arena, facts, ty, &elements) {
+    if let Some(constant) = constant_of(arena, info, ty, &elements) {
         return Some(Simpler::Value(constant));
     }
     // Extraction looks through a logical copy for some members, and not for others.

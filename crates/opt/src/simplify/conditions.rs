@@ -45,13 +45,13 @@ pub(super) fn select_from_phi(cx: &mut Context<'_>, function: &Function, phi: Id
 }
 
 /// Branches on what a negation negates, and says whether it did.
-pub(super) fn skip_negation(cx: &mut Context<'_>, exit: Id) -> bool {
-    let negation = cx.arena.arg(exit, 0);
+pub(super) fn skip_negation(cx: &mut Context<'_>, terminator: Id) -> bool {
+    let negation = cx.arena.arg(terminator, 0);
     let is_negated =
         cx.arena.op(negation) == Op::LogicalNot && cx.arena.decorations(negation).next().is_none();
     if is_negated {
         let condition = cx.arena.arg(negation, 0);
-        let operands = cx.arena.operands_mut(exit);
+        let operands = cx.arena.operands_mut(terminator);
         operands[0] = condition.into();
         // The targets, and then their weights.
         operands[1..].chunks_mut(2).for_each(<[_]>::reverse);
@@ -61,8 +61,9 @@ pub(super) fn skip_negation(cx: &mut Context<'_>, exit: Id) -> bool {
 
 /// The condition on which `block` goes one of two ways, and those ways.
 fn choice(cx: &Context<'_>, function: &Function, block: Block) -> Option<(Id, [Block; 2])> {
-    let exit = function[block].exit;
-    let mut targets = cx.arena.targets(exit);
+    let terminator = function[block].terminator;
+    let mut targets = cx.arena.targets(terminator);
     let arms = [targets.next()?, targets.next()?];
-    (cx.arena.op(exit) == Op::BranchConditional && arms[0] != arms[1]).then(|| (cx.arena.arg(exit, 0), arms))
+    (cx.arena.op(terminator) == Op::BranchConditional && arms[0] != arms[1])
+        .then(|| (cx.arena.arg(terminator, 0), arms))
 }

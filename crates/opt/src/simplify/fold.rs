@@ -11,40 +11,34 @@ use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
 
 use super::vectors::is_transparent;
 use crate::context::Context;
-use crate::facts::Facts;
+use crate::info::ModuleInfo;
 
 /// The constant that `id` gives when each of its operands is what `value_of` says.
 ///
 /// It does not know the uses of `id`. So if any code of the module must keep every bit, it takes `id` for such.
 #[inline]
-pub(crate) fn fold(arena: &mut Arena, facts: &Facts, id: Id, value_of: impl Fn(Id) -> Id) -> Option<Id> {
-    fold_with(arena, facts, id, value_of, |_| facts.floats.has_code_as_written())
+pub(crate) fn fold(arena: &mut Arena, info: &ModuleInfo, id: Id, value_of: impl Fn(Id) -> Id) -> Option<Id> {
+    fold_with(arena, info, id, value_of, |_| info.floats.has_code_as_written())
 }
 
 /// The constant that `id` gives, in the function that is being swept.
 #[inline]
 pub(super) fn fold_in_sweep(cx: &mut Context<'_>, function: &Function, id: Id) -> Option<Id> {
-    let (facts, demands) = (cx.facts, &cx.scratch.demands);
-    fold_with(
-        cx.arena,
-        facts,
-        id,
-        |arg| arg,
-        |arena| facts.floats.is_as_written(arena, demands, function, id),
-    )
+    let (info, demands) = (cx.info, &cx.scratch.demands);
+    fold_with(cx.arena, info, id, |arg| arg, |arena| info.floats.is_as_written(arena, demands, function, id))
 }
 
 #[inline]
 fn fold_with(
     arena: &mut Arena,
-    facts: &Facts,
+    info: &ModuleInfo,
     id: Id,
     value_of: impl Fn(Id) -> Id,
     is_as_written: impl FnOnce(&Arena) -> bool,
 ) -> Option<Id> {
     let skipped = usize::from(arena.op(id) == Op::ExtInst);
     let inputs = arena.args(id).skip(skipped).map(&value_of);
-    if !inputs.clone().all(|input| arena.is_constant(input)) || !facts.is_plain(arena, arena.ty(id)) {
+    if !inputs.clone().all(|input| arena.is_constant(input)) || !info.is_plain(arena, arena.ty(id)) {
         return None;
     }
     let mut operands = SmallVec::<[Value; 3]>::new();
@@ -54,20 +48,20 @@ fn fold_with(
     let ty = arena.ty(id);
     if arena.op(ty) != Op::TypeStruct {
         let value = compute(arena, id, &operands)?;
-        return admits(arena, facts, id, &operands, &[value], is_as_written)
+        return admits(arena, info, id, &operands, &[value], is_as_written)
             .then(|| arena.constant(ty, &value));
     }
     let (operation, types) = (arena.operation(id).0, [0, 1].map(|member| arena.element_type(ty, member)));
     let results =
         scalar::evaluate_pair(operation, [arena.shape(types[0])?, arena.shape(types[1])?], &operands).ok()?;
-    admits(arena, facts, id, &operands, &results, is_as_written).then_some(())?;
+    admits(arena, info, id, &operands, &results, is_as_written).then_some(())?;
     let members = [0, 1].map(|member| arena.constant(types[member], &results[member]).into());
     Some(arena.intern(Op::ConstantComposite, ty, &members))
 }
 
 /// An operation on constants and one choice between two constants is a choice between its two results.
 #[inline]
-pub(super) fn fold_both_ways(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Operands> {
+pub(super) fn fold_both_ways(arena: &mut Arena, info: &ModuleInfo, id: Id) -> Option<Operands> {
     let select = {
         let is_input = |&arg: &Id| !arena.is_constant(arg) && arena.op(arg) != Op::ExtInstImport;
         let mut inputs = arena.args(id).filter(is_input);
@@ -82,14 +76,14 @@ pub(super) fn fold_both_ways(arena: &mut Arena, facts: &Facts, id: Id) -> Option
     {
         return None;
     }
-    let mut result = |arm: Id| fold(arena, facts, id, |arg| if arg == select { arm } else { arg });
+    let mut result = |arm: Id| fold(arena, info, id, |arg| if arg == select { arm } else { arg });
     Some(Operands::from_slice(&[condition.into(), result(yes)?.into(), result(no)?.into()]))
 }
 
 /// The value that `id` gives for these operands, if it only moves lanes or [`fold`] would fold it.
-pub(crate) fn evaluate(arena: &Arena, facts: &Facts, id: Id, operands: &[Value]) -> Option<Value> {
-    let is_as_written = |_: &Arena| facts.floats.has_code_as_written();
-    let is_admitted = |&value: &Value| admits(arena, facts, id, operands, &[value], is_as_written);
+pub(crate) fn evaluate(arena: &Arena, info: &ModuleInfo, id: Id, operands: &[Value]) -> Option<Value> {
+    let is_as_written = |_: &Arena| info.floats.has_code_as_written();
+    let is_admitted = |&value: &Value| admits(arena, info, id, operands, &[value], is_as_written);
     move_lanes(arena, id, operands).or_else(|| compute(arena, id, operands).filter(is_admitted))
 }
 
@@ -125,30 +119,31 @@ fn compute(arena: &Arena, id: Id, operands: &[Value]) -> Option<Value> {
 
 fn admits(
     arena: &Arena,
-    facts: &Facts,
+    info: &ModuleInfo,
     id: Id,
     operands: &[Value],
     results: &[Value],
     is_as_written: impl FnOnce(&Arena) -> bool,
 ) -> bool {
     let is_altered = arena.has_role(id, DecorationRole::Alters) || arena.has_role(id, DecorationRole::Opaque);
-    !is_altered && facts.floats.may_fold(arena, id, operands, results, is_as_written)
+    !is_altered && info.floats.may_fold(arena, id, operands, results, is_as_written)
 }
 
 /// The one block that a terminator can go to, when its condition is what `value_of` says.
-pub(crate) fn taken_target(arena: &Arena, exit: Id, value_of: impl FnOnce(Id) -> Id) -> Option<Block> {
-    let first = arena.targets(exit).next()?;
-    if arena.targets(exit).all(|target| target == first) {
+pub(crate) fn taken_target(arena: &Arena, terminator: Id, value_of: impl FnOnce(Id) -> Id) -> Option<Block> {
+    let first = arena.targets(terminator).next()?;
+    if arena.targets(terminator).all(|target| target == first) {
         return Some(first);
     }
-    let selector = value_of(arena.arg(exit, 0));
+    let selector = value_of(arena.arg(terminator, 0));
     let bits = arena.constant_bits(selector)?;
-    if arena.op(exit) == Op::BranchConditional {
-        return arena.targets(exit).nth(usize::from(bits == 0));
+    if arena.op(terminator) == Op::BranchConditional {
+        return arena.targets(terminator).nth(usize::from(bits == 0));
     }
     // A narrow literal is sign-extended to a word, and the selector's bits are not.
     let mask = u64::MAX >> (64 - arena.literal(arena.ty(selector), 0)?.clamp(1, 64));
-    let mut cases = arena.operands(exit)[2..].split_inclusive(|operand| matches!(operand, Operand::Block(_)));
+    let mut cases =
+        arena.operands(terminator)[2..].split_inclusive(|operand| matches!(operand, Operand::Block(_)));
     let label = |case: &[Operand]| {
         case.iter()
             .rev()

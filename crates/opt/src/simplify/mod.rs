@@ -7,10 +7,10 @@
 
 mod aggregates;
 mod conditions;
+mod dirty_set;
 mod fold;
-mod motion;
-mod numbering;
-mod settled;
+mod gvn;
+mod licm;
 mod tasks;
 mod vectors;
 
@@ -18,10 +18,10 @@ use spirel_core::effects::{DecorationRole, Effect};
 use spirel_core::grammar::{Decoration, Op};
 use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
 
+pub(crate) use dirty_set::DirtySet;
 pub(crate) use fold::{evaluate, evaluate_anyway, fold, taken_target};
-use motion::Motion;
-use numbering::Numbering;
-pub(crate) use settled::Settled;
+use gvn::Gvn;
+use licm::Licm;
 pub(crate) use tasks::Tasks;
 
 use crate::context::{Context, replace, replace_phis};
@@ -54,10 +54,10 @@ enum Flow {
 struct Sweep<'a, 'b> {
     cx: &'a mut Context<'b>,
     tasks: Tasks,
-    numbering: Numbering,
+    gvn: Gvn,
     memory: Memory,
     stores: Stores,
-    motion: Motion,
+    licm: Licm,
     flows: Vec<Flow>,
     block: Block,
     /// The new body of the current block.
@@ -65,7 +65,7 @@ struct Sweep<'a, 'b> {
     /// How often rules may still fire on the current instruction.
     fuel: u32,
     /// A sweep with fewer tasks settles nothing, and a rule of the user's may look at anything.
-    skips_settled: bool,
+    skips_clean: bool,
     changes: usize,
     changed_edges: bool,
 }
@@ -86,24 +86,20 @@ pub(crate) fn run_only(cx: &mut Context<'_>, function: &mut Function, tasks: Tas
 /// Says whether it changed anything, and whether it changed an edge.
 fn sweep(cx: &mut Context<'_>, function: &mut Function, tasks: Tasks) -> (bool, bool) {
     cx.scratch.numbers.clear();
-    cx.scratch.homes.clear();
+    cx.scratch.def_blocks.clear();
     cx.scratch.use_counts.forget();
     cx.scratch.demands.forget();
     let mut sweep = Sweep {
         tasks,
-        numbering: if tasks.has(Tasks::NUMBER) {
-            Numbering::for_function(function)
-        } else {
-            Numbering::default()
-        },
+        gvn: if tasks.has(Tasks::NUMBER) { Gvn::for_function(function) } else { Gvn::default() },
         memory: Memory::default(),
         stores: Stores::default(),
-        motion: Motion::default(),
+        licm: Licm::default(),
         flows: vec![Flow::Unreached; function.blocks.len()],
         block: Block::ENTRY,
         body: Vec::new(),
         fuel: 0,
-        skips_settled: tasks == Tasks::ALL && cx.facts.rules.is_none(),
+        skips_clean: tasks == Tasks::ALL && cx.info.rules.is_none(),
         changes: 0,
         changed_edges: false,
         cx,
@@ -114,10 +110,10 @@ fn sweep(cx: &mut Context<'_>, function: &mut Function, tasks: Tasks) -> (bool, 
             sweep.block(function);
         }
     }
-    let Sweep { changes, changed_edges, motion, .. } = sweep;
-    motion.finish(cx, function);
+    let Sweep { changes, changed_edges, licm, .. } = sweep;
+    licm.finish(cx, function);
     if changed_edges {
-        cx.normalise(function);
+        cx.normalize(function);
     }
     let dissolved = tasks.has(Tasks::BRANCHES) && control::dissolve_constructs(cx, function);
     (changes > 0 || dissolved, changed_edges)
@@ -180,8 +176,8 @@ impl Sweep<'_, '_> {
         function[self.block].body.splice(0..0, selects);
         function[self.block].phis = phis;
 
-        let &mut Sweep { ref mut cx, ref flows, ref mut numbering, block, .. } = self;
-        let Context { arena, cfg, scratch, facts, .. } = &mut **cx;
+        let &mut Sweep { ref mut cx, ref flows, ref mut gvn, block, .. } = self;
+        let Context { arena, cfg, scratch, info, .. } = &mut **cx;
         // A block that only later ones enter may be on a dead cycle, where each value would replace itself.
         let is_entered =
             cfg.entries_and_latches(block).0.iter().any(|&from| is_taken(flows, cfg, from, block));
@@ -192,8 +188,8 @@ impl Sweep<'_, '_> {
                 .filter(|&(value, from)| value != phi && is_taken(flows, cfg, from, block));
             let values = taken.map(|(value, _)| value);
             let mut defined = values.clone().filter(|&value| !arena.is_undef(value));
-            let is_above = |value: Id| match scratch.homes.get(value) {
-                Some(home) => home != block && cfg.dominates(home, block),
+            let is_above = |value: Id| match scratch.def_blocks.get(value) {
+                Some(def_block) => def_block != block && cfg.dominates(def_block, block),
                 None => arena.effect(value) == Effect::Declaration || arena.op(value) == Op::Variable,
             };
             let only = match defined.next() {
@@ -203,10 +199,10 @@ impl Sweep<'_, '_> {
                     Some(first).filter(|_| is_above(first) || values.clone().all(|value| value == first))
                 }
             };
-            scratch.homes.insert(phi, block);
+            scratch.def_blocks.insert(phi, block);
             only.filter(|_| is_entered).or_else(|| {
-                let slot = numbering.slot(arena, facts, phi);
-                if scratch.homes.get(*slot) != Some(block) {
+                let slot = gvn.slot(arena, info, phi);
+                if scratch.def_blocks.get(*slot) != Some(block) {
                     *slot = phi;
                 }
                 Some(*slot).filter(|&other| other != phi)
@@ -234,21 +230,21 @@ impl Sweep<'_, '_> {
             self.cx.arena.refresh(id);
             self.count(Change::Simplified);
         }
-        let mut home = self.block;
+        let mut def_block = self.block;
         match (self.cx.arena.op(id), self.cx.arena.effect(id)) {
-            (Op::Load, _) | (_, Effect::Pure | Effect::Guarded) if !self.tasks.has(Tasks::MEMORY) => {
-                home = self.hoist(id)
+            (Op::Load, _) | (_, Effect::Pure | Effect::NotSpeculatable) if !self.tasks.has(Tasks::MEMORY) => {
+                def_block = self.hoist(id)
             }
             _ if !self.tasks.has(Tasks::MEMORY) => {}
-            (Op::Store, _) if self.memory.is_redundant(self.cx, id, home) => {
+            (Op::Store, _) if self.memory.is_redundant(self.cx, id, def_block) => {
                 return self.count(Change::DeadCode);
             }
             (Op::Store, _) => self.store(function, id),
             (Op::Load, _) => {
                 self.stores.observe(self.cx, id);
-                home = self.hoist(id);
+                def_block = self.hoist(id);
             }
-            (_, Effect::Pure | Effect::Guarded) => home = self.hoist(id),
+            (_, Effect::Pure | Effect::NotSpeculatable) => def_block = self.hoist(id),
             (_, Effect::Reads) => self.stores.observe_all(),
             (_, Effect::Writes | Effect::Opaque) => {
                 self.stores.observe_all();
@@ -256,11 +252,11 @@ impl Sweep<'_, '_> {
             }
             _ => {}
         }
-        self.cx.scratch.homes.insert(id, home);
-        if home == self.block {
+        self.cx.scratch.def_blocks.insert(id, def_block);
+        if def_block == self.block {
             self.body.push(id);
         } else {
-            self.cx.scratch.demands.note_hoisted(id);
+            self.cx.scratch.demands.record_hoisted(id);
             self.count(Change::Hoisted);
         }
     }
@@ -269,7 +265,7 @@ impl Sweep<'_, '_> {
     #[inline]
     fn hoist(&mut self, id: Id) -> Block {
         if self.tasks.has(Tasks::HOIST) {
-            self.motion.out_of_loops(self.cx, id, self.block)
+            self.licm.out_of_loops(self.cx, id, self.block)
         } else {
             self.block
         }
@@ -295,27 +291,27 @@ impl Sweep<'_, '_> {
         if self.cx.arena.decorations(id).any(is_special) {
             return None;
         }
-        if !(self.skips_settled && self.cx.scratch.settled.renew(self.cx.arena, id)) {
+        if !(self.skips_clean && self.cx.scratch.dirty_set.renew(self.cx.arena, id)) {
             let before = (self.changes, self.cx.scratch.use_counts.questions());
             if let Some(found) = self.rewrite(function, id) {
                 return Some(found);
             }
-            if self.skips_settled && self.changes != before.0 {
-                self.cx.scratch.settled.renew(self.cx.arena, id);
+            if self.skips_clean && self.changes != before.0 {
+                self.cx.scratch.dirty_set.renew(self.cx.arena, id);
             }
             // Uses and known conditions are no part of the expression.
-            if self.skips_settled
+            if self.skips_clean
                 && self.cx.scratch.use_counts.questions() == before.1
                 && !takes_condition(self.cx.arena.op(id))
             {
-                self.cx.scratch.settled.settle(id);
+                self.cx.scratch.dirty_set.settle(id);
             }
         }
         match self.cx.arena.op(id) {
             Op::Load if self.tasks.has(Tasks::MEMORY) => self.load(function, id),
             Op::Load
                 if self.tasks.has(Tasks::NUMBER)
-                    && memory::reads_fixed_memory(self.cx.arena, self.cx.facts, id) =>
+                    && memory::reads_fixed_memory(self.cx.arena, self.cx.info, id) =>
             {
                 self.number(id)
             }
@@ -348,13 +344,14 @@ impl Sweep<'_, '_> {
     /// Finds an instruction that computes the same, and is or can be made available.
     #[inline]
     fn number(&mut self, id: Id) -> Option<(Id, Change)> {
-        let slot = self.numbering.slot(self.cx.arena, self.cx.facts, id);
+        let slot = self.gvn.slot(self.cx.arena, self.cx.info, id);
         let other = Some(*slot).filter(|&other| other != id)?;
-        let serves = |home: Block| {
-            home == self.block || !self.tasks.has(Tasks::IN_BLOCK) && self.cx.cfg.dominates(home, self.block)
+        let serves = |def_block: Block| {
+            def_block == self.block
+                || !self.tasks.has(Tasks::IN_BLOCK) && self.cx.cfg.dominates(def_block, self.block)
         };
-        let is_above = self.cx.scratch.homes.get(other).is_some_and(serves);
-        if is_above || self.tasks.has(Tasks::HOIST) && self.motion.share(self.cx, other, self.block) {
+        let is_above = self.cx.scratch.def_blocks.get(other).is_some_and(serves);
+        if is_above || self.tasks.has(Tasks::HOIST) && self.licm.share(self.cx, other, self.block) {
             return Some((other, Change::Merged));
         }
         *slot = id;
@@ -370,7 +367,7 @@ impl Sweep<'_, '_> {
                 return self.replacement(function, load);
             }
         }
-        let is_fixed = memory::is_always_readable(self.cx.arena, self.cx.facts, load);
+        let is_fixed = memory::is_always_readable(self.cx.arena, self.cx.info, load);
         let lane = if is_fixed && self.tasks.has(Tasks::REWRITE) {
             self.load_whole_input(function, load)
         } else {
@@ -393,7 +390,7 @@ impl Sweep<'_, '_> {
         let (chain, arena) = (self.cx.arena.arg(load, 0), &mut *self.cx.arena);
         let ([Operand::Id(input)], lane) = memory::lane_of(arena, chain)? else { return None };
         let (input, ty) = (*input, arena.pointee(*input));
-        if !self.cx.facts.is_plain(arena, ty) {
+        if !self.cx.info.is_plain(arena, ty) {
             return None;
         }
         let whole = arena.create_at(load, Op::Load, ty, &[input.into()]);
@@ -435,7 +432,7 @@ impl Sweep<'_, '_> {
 
     #[inline]
     fn simpler(&mut self, id: Id) -> Option<Simpler> {
-        let (arena, facts) = (&mut *self.cx.arena, self.cx.facts);
+        let (arena, info) = (&mut *self.cx.arena, self.cx.info);
         let is_vector = |id: Id| arena.op(arena.ty(id)) == Op::TypeVector;
         match arena.op(id) {
             Op::Undef => Some(Simpler::Value(arena.undef(arena.ty(id)))),
@@ -445,41 +442,41 @@ impl Sweep<'_, '_> {
             Op::CopyLogical => aggregates::copy_logical(arena, id),
             Op::Select => vectors::select(arena, id),
             Op::VectorExtractDynamic | Op::VectorInsertDynamic => vectors::make_static(arena, id),
-            Op::CompositeExtract => aggregates::extract(arena, facts, id),
+            Op::CompositeExtract => aggregates::extract(arena, info, id),
             Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle if is_vector(id) => {
-                vectors::rebuild(arena, facts, id)
+                vectors::rebuild(arena, info, id)
             }
             Op::CompositeInsert => aggregates::insert(arena, id),
-            Op::CompositeConstruct => aggregates::construct(arena, facts, id),
-            _ => Some(Simpler::Inst(Op::Select, fold::fold_both_ways(arena, facts, id)?)),
+            Op::CompositeConstruct => aggregates::construct(arena, info, id),
+            _ => Some(Simpler::Inst(Op::Select, fold::fold_both_ways(arena, info, id)?)),
         }
     }
 
     fn branch(&mut self, function: &mut Function) -> Flow {
-        let exit = function[self.block].exit;
-        if self.cx.arena.op(exit) == Op::BranchConditional {
-            if conditions::skip_negation(self.cx, exit) {
+        let terminator = function[self.block].terminator;
+        if self.cx.arena.op(terminator) == Op::BranchConditional {
+            if conditions::skip_negation(self.cx, terminator) {
                 self.count(Change::Simplified);
             }
-            conditions::substitute(self.cx, exit, self.block);
+            conditions::substitute(self.cx, terminator, self.block);
         }
         let (arena, block) = (&mut *self.cx.arena, self.block);
         let structured = self.cx.cfg.is_structured();
-        let Some(target) = taken_target(arena, exit, |arg| arg) else { return Flow::AnyTarget };
+        let Some(target) = taken_target(arena, terminator, |arg| arg) else { return Flow::AnyTarget };
         // A loop must keep its back edge for as long as it is a loop.
         let drops_back_edge =
             target > block && self.cx.cfg.successors(block).iter().any(|&other| other <= block);
-        match arena.op(exit) {
+        match arena.op(terminator) {
             Op::Branch => return Flow::AnyTarget,
             _ if structured
                 && (drops_back_edge || control::has_conditional_fallthrough(self.cx.cfg, block)) =>
             {
                 return Flow::AnyTarget;
             }
-            Op::Switch if structured && arena.operands(exit).len() == 2 => return Flow::AnyTarget,
+            Op::Switch if structured && arena.operands(terminator).len() == 2 => return Flow::AnyTarget,
             Op::Switch if structured => {
                 let selector = arena.u32_constant(0);
-                arena.rewrite(exit, Op::Switch, &[selector.into(), target.into()]);
+                arena.rewrite(terminator, Op::Switch, &[selector.into(), target.into()]);
             }
             _ => function.jump(arena, block, target),
         }

@@ -9,7 +9,7 @@ use spirel_ir::{Arena, Id, Operand, Operands};
 
 use super::Simpler;
 use super::aggregates::constant_of;
-use crate::facts::Facts;
+use crate::info::ModuleInfo;
 
 const MAX_LANES: u32 = 16;
 
@@ -94,16 +94,16 @@ fn source(arena: &Arena, lane: Lane) -> Option<(Id, u32)> {
 }
 
 /// The simplest form of an insert, construct or shuffle that gives a vector.
-pub(super) fn rebuild(arena: &mut Arena, facts: &Facts, id: Id) -> Option<Simpler> {
+pub(super) fn rebuild(arena: &mut Arena, info: &ModuleInfo, id: Id) -> Option<Simpler> {
     let ty = arena.ty(id);
-    let count = arena.lane_count(ty).filter(|&count| count <= MAX_LANES && facts.is_plain(arena, ty))?;
+    let count = arena.lane_count(ty).filter(|&count| count <= MAX_LANES && info.is_plain(arena, ty))?;
     let lanes = (0..count).map(|lane| step(arena, id, lane).map(|lane| trace(arena, lane)));
     let lanes: SmallVec<[Lane; 4]> = lanes.collect::<Option<_>>()?;
     as_shuffle(arena, id, &lanes)
-        .or_else(|| as_constant(arena, facts, ty, &lanes))
+        .or_else(|| as_constant(arena, info, ty, &lanes))
         .or_else(|| as_insert(arena, ty, &lanes))
-        .or_else(|| with_constants(arena, facts, ty, &lanes))
-        .or_else(|| as_construct(arena, facts, ty, &lanes))
+        .or_else(|| with_constants(arena, info, ty, &lanes))
+        .or_else(|| as_construct(arena, info, ty, &lanes))
 }
 
 /// The scalar that a lane holds, if there is one at hand.
@@ -123,13 +123,13 @@ fn is_known(arena: &Arena, lane: Lane) -> bool {
     }
 }
 
-fn as_constant(arena: &mut Arena, facts: &Facts, ty: Id, lanes: &[Lane]) -> Option<Simpler> {
+fn as_constant(arena: &mut Arena, info: &ModuleInfo, ty: Id, lanes: &[Lane]) -> Option<Simpler> {
     if !lanes.iter().all(|&lane| is_known(arena, lane)) {
         return None;
     }
     let scalars: SmallVec<[Id; 4]> =
         lanes.iter().map(|&lane| scalar(arena, ty, lane)).collect::<Option<_>>()?;
-    constant_of(arena, facts, ty, &scalars).map(Simpler::Value)
+    constant_of(arena, info, ty, &scalars).map(Simpler::Value)
 }
 
 /// A vector with one lane replaced.
@@ -148,9 +148,9 @@ fn as_insert(arena: &Arena, ty: Id, lanes: &[Lane]) -> Option<Simpler> {
 }
 
 /// Scalars, and whole vectors.
-fn as_construct(arena: &mut Arena, facts: &Facts, ty: Id, mut lanes: &[Lane]) -> Option<Simpler> {
+fn as_construct(arena: &mut Arena, info: &ModuleInfo, ty: Id, mut lanes: &[Lane]) -> Option<Simpler> {
     // OpenCL's drivers take every part for one lane, and fail to build a module in which one is a vector.
-    let may_hold_vectors = !facts.has(Capability::Kernel);
+    let may_hold_vectors = !info.has(Capability::Kernel);
     let mut parts = Operands::new();
     while let Some(&lane) = lanes.first() {
         let is_whole = |&(vector, _): &(Id, u32)| {
@@ -168,7 +168,7 @@ fn as_construct(arena: &mut Arena, facts: &Facts, ty: Id, mut lanes: &[Lane]) ->
 }
 
 /// Some lanes of one vector, and constants. With all its lanes, a construct is plainer.
-fn with_constants(arena: &mut Arena, facts: &Facts, ty: Id, lanes: &[Lane]) -> Option<Simpler> {
+fn with_constants(arena: &mut Arena, info: &ModuleInfo, ty: Id, lanes: &[Lane]) -> Option<Simpler> {
     let (vector, _) =
         lanes.iter().filter(|&&lane| !is_known(arena, lane)).find_map(|&lane| source(arena, lane))?;
     if lanes.iter().filter(|&&lane| !is_known(arena, lane)).count() >= width(arena, vector) as usize {
@@ -180,7 +180,7 @@ fn with_constants(arena: &mut Arena, facts: &Facts, ty: Id, lanes: &[Lane]) -> O
         picks.push(own.map_or(width(arena, vector) + at, |(_, index)| index).into());
         constants.push(if own.is_some() { Lane::Undefined } else { lane });
     }
-    let Simpler::Value(constant) = as_constant(arena, facts, ty, &constants)? else { return None };
+    let Simpler::Value(constant) = as_constant(arena, info, ty, &constants)? else { return None };
     picks.insert_many(0, [vector.into(), constant.into()]);
     Some(Simpler::Inst(Op::VectorShuffle, picks))
 }

@@ -6,25 +6,25 @@ use spirel_core::grammar::{Class, Op};
 use spirel_core::section::type_may_repeat;
 use spirel_ir::{Arena, Id, Module, Operands};
 
-use crate::steps::Job;
+use crate::steps::PassContext;
 use crate::{edit, pieces};
 
 /// The groups were applied when the module was prepared.
-pub(crate) fn flatten_decorations(job: &mut Job<'_>) -> Result<bool> {
-    let had_groups = !job.module.groups.is_empty();
-    pieces::remove_unused(job, |_, _| false);
+pub(crate) fn flatten_decorations(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let had_groups = !pcx.module.groups.is_empty();
+    pieces::remove_unused(pcx, |_, _| false);
     Ok(had_groups)
 }
 
-pub(crate) fn unify_constants(job: &mut Job<'_>) -> Result<bool> {
-    Ok(merge_globals(job.module, |arena, id| {
+pub(crate) fn unify_constants(pcx: &mut PassContext<'_>) -> Result<bool> {
+    Ok(merge_globals(pcx.module, |arena, id| {
         let is_derived = matches!(arena.op(id), Op::SpecConstantOp | Op::SpecConstantComposite);
         (arena.is_constant(id) || is_derived) && arena.decorations(id).next().is_none()
     }))
 }
 
-pub(crate) fn remove_duplicates(job: &mut Job<'_>) -> Result<bool> {
-    let module = &mut *job.module;
+pub(crate) fn remove_duplicates(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let module = &mut *pcx.module;
     let (arena, mut first, before) = (&mut module.arena, FxHashMap::default(), module.preamble.len());
     module.preamble.retain(|&id| {
         if !matches!(arena.op(id), Op::Capability | Op::Extension | Op::ExtInstImport) || arena.is_pinned(id)
@@ -33,15 +33,15 @@ pub(crate) fn remove_duplicates(job: &mut Job<'_>) -> Result<bool> {
         }
         let kept = *first.entry((arena.op(id), Operands::from_slice(arena.operands(id)))).or_insert(id);
         if kept != id {
-            arena.forward(id, kept);
+            arena.replace_all_uses(id, kept);
         }
         kept == id
     });
     let mut changed = module.preamble.len() < before;
     for target in edit::all_insts(module).collect::<Vec<_>>() {
         let mut seen = FxHashSet::default();
-        changed |= edit::retain_notes(&mut module.arena, target, |arena, note| {
-            seen.insert((arena.op(note), Operands::from_slice(arena.operands(note))))
+        changed |= edit::retain_annotations(&mut module.arena, target, |arena, annotation| {
+            seen.insert((arena.op(annotation), Operands::from_slice(arena.operands(annotation))))
         });
     }
     Ok(changed | merge_globals(module, is_type))
@@ -71,7 +71,7 @@ pub(crate) fn merge_globals(module: &mut Module, wanted: impl Fn(&Arena, Id) -> 
                 alike.push(id);
                 return true;
             };
-            arena.forward(id, first);
+            arena.replace_all_uses(id, first);
             false
         });
     });

@@ -5,7 +5,7 @@ use spirel_core::Result;
 use spirel_core::binary::{Binary, Header, Inst};
 use spirel_core::grammar::{Category, Op};
 
-use crate::steps::Job;
+use crate::steps::PassContext;
 
 /// Canonical numbers are spread over at least this range, which keeps the upper bytes of each word zero.
 const MIN_RANGE: usize = 1 << 13;
@@ -44,7 +44,7 @@ fn renumber(binary: &Binary<'_>, mut number_of: impl FnMut(u32) -> u32) -> Resul
 }
 
 /// Numbers them from 1, in the order in which they first appear.
-pub(crate) fn compact(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u32>> {
+pub(crate) fn compact(binary: &Binary<'_>, _: &mut PassContext<'_>) -> Result<Vec<u32>> {
     let mut numbers = FxHashMap::default();
     renumber(binary, |id| {
         let next = numbers.len() as u32 + 1;
@@ -53,9 +53,9 @@ pub(crate) fn compact(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u32>> 
 }
 
 /// Numbers each by a hash of what it is, so that modules with like parts have like words.
-pub(crate) fn canonicalise(binary: &Binary<'_>, job: &mut Job<'_>) -> Result<Vec<u32>> {
+pub(crate) fn canonicalize(binary: &Binary<'_>, pcx: &mut PassContext<'_>) -> Result<Vec<u32>> {
     let hashes = hashes(binary)?;
-    let limit = job.options.max_id_bound.saturating_sub(1) as usize;
+    let limit = pcx.options.max_id_bound.saturating_sub(1) as usize;
     let range = (2 * hashes.len()).next_power_of_two().max(MIN_RANGE).min(limit).max(hashes.len());
     let (mut is_taken, mut numbers) = (vec![false; range], FxHashMap::default());
     for (id, hash) in hashes {

@@ -5,10 +5,10 @@ use spirel_core::binary::{Binary, Inst};
 use spirel_core::effects::is_terminator;
 use spirel_core::grammar::Op;
 
-use crate::steps::Job;
+use crate::steps::PassContext;
 
 /// Writes the line that is in force before each instruction, except between a merge instruction and its branch.
-pub(crate) fn propagate(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u32>> {
+pub(crate) fn propagate(binary: &Binary<'_>, _: &mut PassContext<'_>) -> Result<Vec<u32>> {
     let mut words = binary.header().words().to_vec();
     let (mut line, mut previous): (Option<Inst<'_>>, _) = (None, Op::Nop);
     for inst in binary.insts() {
@@ -28,7 +28,7 @@ pub(crate) fn propagate(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u32>
 }
 
 /// A module that has been prepared for a pass is written with a marker only where the position changes.
-pub(crate) fn remove_redundant(job: &mut Job<'_>) -> Result<()> {
-    job.ended("lines", true);
+pub(crate) fn remove_redundant(pcx: &mut PassContext<'_>) -> Result<()> {
+    pcx.ended("lines", true);
     Ok(())
 }

@@ -9,7 +9,7 @@ use spirel_core::grammar::{Category, Class, Decoration, Extension, Import, Op};
 use spirel_core::{Diagnostic, Location, Result};
 
 use crate::Options;
-use crate::steps::Job;
+use crate::steps::PassContext;
 
 /// The debug information that a flag removes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,8 +110,8 @@ fn without<'a>(binary: &Binary<'a>, unwanted: impl Fn(Inst<'a>) -> bool) -> Vec<
         if unwanted(inst) || uses_gone { gone.extend(inst.result()) } else { kept.push(inst) }
     }
     kept.retain(|inst| {
-        let is_note = inst.op() == Op::Name || inst.op().class() == Some(Class::Annotation);
-        !(is_note && inst.operands().first().is_some_and(|target| gone.contains(target)))
+        let is_annotation = inst.op() == Op::Name || inst.op().class() == Some(Class::Annotation);
+        !(is_annotation && inst.operands().first().is_some_and(|target| gone.contains(target)))
     });
     if !kept.iter().any(|inst| inst.op() == Op::ExtInstWithForwardRefsKHR) {
         kept.retain(|&inst| !declares(inst, Extension::SPV_KHR_relaxed_extended_instruction));
@@ -123,16 +123,16 @@ fn without<'a>(binary: &Binary<'a>, unwanted: impl Fn(Inst<'a>) -> bool) -> Vec<
 }
 
 /// Strings stay where something else needs them, as `DebugPrintf` does.
-pub(crate) fn debug(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u32>> {
+pub(crate) fn debug(binary: &Binary<'_>, _: &mut PassContext<'_>) -> Result<Vec<u32>> {
     let mut kept = without(binary, |inst| is_debug(binary, inst));
     let mut used = FxHashSet::default();
     for &inst in &kept {
-        let note = |operand: Operand<'_>| {
+        let annotation = |operand: Operand<'_>| {
             if operand.kind.category() == Category::Id {
                 used.insert(operand.words[0]);
             }
         };
-        if binary.walk(inst, note).is_err() {
+        if binary.walk(inst, annotation).is_err() {
             used.extend(inst.operands());
         }
     }
@@ -140,7 +140,7 @@ pub(crate) fn debug(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u32>> {
     Ok(join(binary, kept))
 }
 
-pub(crate) fn non_semantic(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u32>> {
+pub(crate) fn non_semantic(binary: &Binary<'_>, _: &mut PassContext<'_>) -> Result<Vec<u32>> {
     const DECORATIONS: [Decoration; 3] =
         [Decoration::UserSemantic, Decoration::UserTypeGOOGLE, Decoration::CounterBuffer];
     const EXTENSIONS: [Extension; 2] =
@@ -159,7 +159,7 @@ pub(crate) fn non_semantic(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u
 }
 
 /// Gives each non-semantic instruction the opcode that says whether it names something later.
-pub(crate) fn fix_extended_opcodes(binary: &Binary<'_>, _: &mut Job<'_>) -> Result<Vec<u32>> {
+pub(crate) fn fix_extended_opcodes(binary: &Binary<'_>, _: &mut PassContext<'_>) -> Result<Vec<u32>> {
     let extension = Extension::SPV_KHR_relaxed_extended_instruction;
     let opcode = |inst: Inst<'_>| {
         if !is_extended(inst) || !is_non_semantic(binary, inst) {

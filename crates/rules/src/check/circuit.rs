@@ -129,7 +129,7 @@ impl<'a> Circuit<'a> {
         }
         let zeros: Vec<Value> =
             operands.iter().map(|&operand| Value::from_fn(self.instance.shapes[operand], |_| 0)).collect();
-        if scalar::evaluate(operation, shape, &zeros) == Err(Failure::Unmodelled) {
+        if scalar::evaluate(operation, shape, &zeros) == Err(Failure::Unmodeled) {
             return None;
         }
         let types: Vec<ScalarType> = zeros.iter().map(|zero| zero.shape.scalar).collect();

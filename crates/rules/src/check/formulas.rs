@@ -238,7 +238,7 @@ mod tests {
         let (width, is_float) = (types[0].width(), matches!(types[0], Float(_)));
         let Formula { value, undefined, fails } = formula(operation, width, &operands)?;
         Some(match function.apply(bits) {
-            Err(Failure::UndefinedBehaviour) => fails,
+            Err(Failure::UndefinedBehavior) => fails,
             Err(_) => format!("(and {undefined} (not {fails}))"),
             Ok(bits) => {
                 let sides = [value, constant(bits, width)]

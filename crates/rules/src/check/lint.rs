@@ -52,7 +52,8 @@ fn may_fire_wherever(first: &Rule, second: &Rule) -> bool {
         let built = (0..rule.nodes.len()).filter(|&node| !rule.is_constant(node));
         built.filter_map(|node| Some(rule.opcode(node)?.set()?.0)).collect()
     };
-    second.freedoms.contains(first.freedoms) && sets(first).iter().all(|set| sets(second).contains(set))
+    second.fast_math_flags.contains(first.fast_math_flags)
+        && sets(first).iter().all(|set| sets(second).contains(set))
 }
 
 /// Rewrites an example of the rule's own pattern.

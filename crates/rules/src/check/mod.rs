@@ -25,7 +25,7 @@ pub use self::lint::lint;
 use self::solver::Answer;
 pub use self::solver::Solver;
 use self::trial::{Outcome, Trial};
-use crate::{Freedoms, Rule};
+use crate::{FastMathFlags, Rule};
 
 /// Circuits with this many input bits are tried on every input before the solver is asked, and after it.
 const QUICK_BITS: u32 = 16;
@@ -103,7 +103,7 @@ pub fn judge(rule: &Rule, solver: Option<&Solver>, max_width: u8) -> Verdict {
     let (mut session, mut widths) = (solver.map(Solver::session), BTreeMap::new());
     for (width, circuits) in by_width {
         let mut is_proved =
-            is_complete && width <= max_width && !rule.freedoms.intersects(Freedoms::ROUNDING);
+            is_complete && width <= max_width && !rule.fast_math_flags.intersects(FastMathFlags::ROUNDING);
         for circuit in circuits {
             if !is_proved {
                 break;

@@ -7,7 +7,7 @@ use spirel_core::scalar::ScalarType;
 use spirel_core::scalar::number::{encode_float, sign_bit, smallest_normal, truncate};
 
 use super::circuit::Circuit;
-use crate::Freedoms;
+use crate::FastMathFlags;
 
 /// The bits of each input gate.
 pub(super) type Input = SmallVec<[u64; 6]>;
@@ -25,7 +25,7 @@ pub(super) fn every(circuit: &Circuit<'_>) -> impl Iterator<Item = Input> {
 
 /// `count` inputs: combinations of edge values, and then random ones.
 pub(super) fn mixed(circuit: &Circuit<'_>, count: usize) -> impl Iterator<Item = Input> {
-    let is_lossy = circuit.rule.freedoms.intersects(Freedoms::LOSSY);
+    let is_lossy = circuit.rule.fast_math_flags.intersects(FastMathFlags::LOSSY);
     let edges: Vec<Vec<u64>> = circuit.inputs().map(|ty| edges(ty, is_lossy)).collect();
     let combinations =
         edges.iter().fold(1, |product: usize, edges| product.saturating_mul(edges.len())).min(count / 2);
@@ -40,7 +40,7 @@ pub(super) fn mixed(circuit: &Circuit<'_>, count: usize) -> impl Iterator<Item =
 
 /// Guards often want two constants to be related, so one input may be derived from another.
 pub(super) fn random(circuit: &Circuit<'_>) -> impl Iterator<Item = Input> {
-    let is_lossy = circuit.rule.freedoms.intersects(Freedoms::LOSSY);
+    let is_lossy = circuit.rule.fast_math_flags.intersects(FastMathFlags::LOSSY);
     let types: Vec<(ScalarType, Vec<u64>)> = circuit.inputs().map(|ty| (ty, edges(ty, is_lossy))).collect();
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     std::iter::repeat_with(move || {

@@ -12,7 +12,7 @@ use spirel_core::scalar::{Operation, ScalarType};
 use super::circuit::{Circuit, Gate, GateId, GateKind, Role};
 use super::formulas::{Bits, Formula, constant, float, formula};
 use super::samples::Input;
-use crate::Freedoms;
+use crate::FastMathFlags;
 
 /// About a second.
 const BUDGET: u32 = 3_000_000;
@@ -94,7 +94,8 @@ impl Drop for Session {
 
 /// A script that is satisfiable if the rule can go wrong. `gN` is a gate's value, and `uN` says that it has none.
 fn query(circuit: &Circuit<'_>) -> Option<String> {
-    let (mut script, mut faults, freedoms) = (String::new(), String::new(), circuit.rule.freedoms);
+    let (mut script, mut faults, fast_math_flags) =
+        (String::new(), String::new(), circuit.rule.fast_math_flags);
     let bits = |gate: GateId| Bits(format!("g{gate}"), circuit.gates[gate].ty.width());
     for (at, gate) in circuit.gates.iter().enumerate() {
         let width = gate.ty.width();
@@ -122,10 +123,10 @@ fn query(circuit: &Circuit<'_>) -> Option<String> {
                 Role::Built => faults += &fails,
             }
         }
-        for (freedom, class) in [(Freedoms::NO_NAN, "isNaN"), (Freedoms::NO_INF, "isInfinite")] {
+        for (freedom, class) in [(FastMathFlags::NO_NAN, "isNaN"), (FastMathFlags::NO_INF, "isInfinite")] {
             if gate.role == Role::Matched
                 && matches!(gate.ty, ScalarType::Float(_))
-                && freedoms.contains(freedom)
+                && fast_math_flags.contains(freedom)
             {
                 _ = writeln!(script, "(assert (or u{at} (not (fp.{class} {}))))", float(&bits(at)));
             }
@@ -137,7 +138,7 @@ fn query(circuit: &Circuit<'_>) -> Option<String> {
     for (old, new) in circuit.replacements() {
         let (a, b) = (float(&bits(old)), float(&bits(new)));
         let alike = match circuit.gates[old].ty {
-            ScalarType::Float(_) if freedoms.contains(Freedoms::NO_SIGNED_ZERO) => {
+            ScalarType::Float(_) if fast_math_flags.contains(FastMathFlags::NO_SIGNED_ZERO) => {
                 format!("(or (= {a} {b}) (fp.eq {a} {b}))")
             }
             ScalarType::Float(_) => format!("(= {a} {b})"),

@@ -8,7 +8,7 @@ use spirel_core::scalar::{self, Failure, Operation, ScalarType, Value};
 
 use super::circuit::{Circuit, Gate, GateId, GateKind, Role};
 use crate::rule::{Kind, NodeId};
-use crate::{Argument, Freedoms};
+use crate::{Argument, FastMathFlags};
 
 /// Where a rule may lose accuracy, results may be this many bits apart, at the scale of the largest value met.
 const SLACK_BITS: i32 = 5;
@@ -50,7 +50,7 @@ impl<'a> Trial<'a> {
         }
         if circuit.conditions.iter().any(|&(a, b)| self.values[a] != self.values[b]) {
             return Outcome::Excluded;
-        } else if self.values.contains(&Err(Failure::UndefinedBehaviour)) {
+        } else if self.values.contains(&Err(Failure::UndefinedBehavior)) {
             return Outcome::Undefined;
         }
         let mut outcomes =
@@ -75,7 +75,7 @@ impl<'a> Trial<'a> {
                 function.apply([operand(0)?, operand(1)?, operand(2)?, operand(3)?])
             }
             GateKind::Whole(node, lane) => Ok(self.whole(node)?.lanes[lane]),
-            GateKind::Input => Err(Failure::Unmodelled),
+            GateKind::Input => Err(Failure::Unmodeled),
         }
     }
 
@@ -94,7 +94,7 @@ impl<'a> Trial<'a> {
                 let operands: Vec<Value> = operands.map(|node| self.value(node)).collect::<Result<_, _>>()?;
                 scalar::evaluate(opcode.operation(), self.circuit.instance.shapes[node], &operands)
             }
-            _ => Err(Failure::Unmodelled),
+            _ => Err(Failure::Unmodeled),
         }
     }
 
@@ -108,19 +108,19 @@ impl<'a> Trial<'a> {
     }
 
     fn excludes(&self, gate: &Gate, value: Result<u64, Failure>) -> bool {
-        let freedoms = self.circuit.rule.freedoms;
+        let fast_math_flags = self.circuit.rule.fast_math_flags;
         match (value, gate.ty) {
             (Err(Failure::UndefinedValue), _) => gate.role == Role::Computed,
             (Err(_), _) => gate.role != Role::Built,
             (Ok(bits), ScalarType::Float(width)) => {
                 let x = decode_float(bits, width);
-                let is_assumed_away = x.is_nan() && freedoms.contains(Freedoms::NO_NAN)
-                    || x.is_infinite() && freedoms.contains(Freedoms::NO_INF);
+                let is_assumed_away = x.is_nan() && fast_math_flags.contains(FastMathFlags::NO_NAN)
+                    || x.is_infinite() && fast_math_flags.contains(FastMathFlags::NO_INF);
                 // Other rounding moves the points at which values overflow and underflow.
                 let is_extreme = x.is_infinite() || x != 0.0 && x.abs() < smallest_normal(width);
                 match gate.role {
-                    _ if freedoms.intersects(Freedoms::LOSSY) && is_extreme => true,
-                    Role::Matched if freedoms.contains(Freedoms::APPROXIMATE) => {
+                    _ if fast_math_flags.intersects(FastMathFlags::LOSSY) && is_extreme => true,
+                    Role::Matched if fast_math_flags.contains(FastMathFlags::APPROXIMATE) => {
                         is_assumed_away || is_extreme || x == 0.0 && self.may_underflow(gate, width)
                     }
                     role => role == Role::Matched && is_assumed_away,
@@ -138,9 +138,10 @@ impl<'a> Trial<'a> {
 
     fn are_alike(&self, ty: ScalarType, a: u64, b: u64) -> bool {
         let (ScalarType::Float(width), true) = (ty, a != b) else { return a == b };
-        let (a, b, freedoms) = (decode_float(a, width), decode_float(b, width), self.circuit.rule.freedoms);
+        let (a, b, fast_math_flags) =
+            (decode_float(a, width), decode_float(b, width), self.circuit.rule.fast_math_flags);
         if a == b {
-            return freedoms.contains(Freedoms::NO_SIGNED_ZERO);
+            return fast_math_flags.contains(FastMathFlags::NO_SIGNED_ZERO);
         }
         let error = |(gate, value): (&Gate, &Result<u64, Failure>)| match (gate.ty, *value) {
             (ScalarType::Float(width), Ok(bits)) => {
@@ -151,12 +152,12 @@ impl<'a> Trial<'a> {
         let tolerance = || self.circuit.gates.iter().zip(&self.values).map(error).fold(0.0, f64::max);
         // Infinity is the neighbour of the largest number.
         let largest = decode_float(encode_float(f64::INFINITY, width) - 1, width);
-        let limit = match freedoms.intersects(Freedoms::LOSSY) {
+        let limit = match fast_math_flags.intersects(FastMathFlags::LOSSY) {
             true => tolerance(),
             false => a.abs() * power_of_two(APPROXIMATE_BITS - float_format(width).1),
         };
         let is_near = (a - b.clamp(-largest, largest)).abs() <= limit;
-        a.is_nan() && b.is_nan() || freedoms.intersects(Freedoms::ROUNDING) && is_near
+        a.is_nan() && b.is_nan() || fast_math_flags.intersects(FastMathFlags::ROUNDING) && is_near
     }
 
     /// Describes the last run.
@@ -168,7 +169,7 @@ impl<'a> Trial<'a> {
         });
         let side =
             |nodes: &[NodeId]| nodes.iter().map(|&node| self.show(node)).collect::<Vec<_>>().join(", ");
-        let right = match self.values.contains(&Err(Failure::UndefinedBehaviour)) {
+        let right = match self.values.contains(&Err(Failure::UndefinedBehavior)) {
             true => "has undefined behaviour".into(),
             false => format!("gives {}", side(&rule.results)),
         };

@@ -35,7 +35,7 @@ impl RuleSet {
         let row = |rule: &Rule| {
             let name = Span(names.len() as u32, rule.name.len() as u32);
             names += &rule.name;
-            RuleRow { name, freedoms: rule.freedoms }
+            RuleRow { name, fast_math_flags: rule.fast_math_flags }
         };
         let rules: Vec<RuleRow> = rules.iter().map(row).collect();
         let tree = tree::merge(predicates);

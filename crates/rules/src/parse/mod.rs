@@ -20,7 +20,7 @@ use self::infer::Annotation;
 pub(crate) use self::infer::{Bounds, Demand, Types};
 use self::lex::Token;
 use crate::rule::{Guard, NodeId};
-use crate::{Freedoms, Natives, Rule, compile};
+use crate::{FastMathFlags, Natives, Rule, compile};
 
 /// The newest version of the language. A file that names no version is of the first.
 pub const FORMAT_VERSION: u32 = 1;
@@ -160,12 +160,15 @@ impl<'a> Parser<'a> {
                 self.rule.benefit =
                     number.text.parse().map_err(|_| self.unexpected(number, "a whole number"))?;
             } else {
-                let found = Freedoms::NAMES.iter().find(|known| known.0 == name.text).ok_or_else(|| {
-                    self.error(name, "unknown-name", format!("unknown freedom `{}`", name.text)).with_help(
-                        format!("the freedoms are {}", Freedoms::NAMES.map(|known| known.0).join(", ")),
-                    )
-                })?;
-                self.rule.freedoms = self.rule.freedoms | found.1;
+                let found =
+                    FastMathFlags::NAMES.iter().find(|known| known.0 == name.text).ok_or_else(|| {
+                        self.error(name, "unknown-name", format!("unknown freedom `{}`", name.text))
+                            .with_help(format!(
+                                "the freedoms are {}",
+                                FastMathFlags::NAMES.map(|known| known.0).join(", ")
+                            ))
+                    })?;
+                self.rule.fast_math_flags = self.rule.fast_math_flags | found.1;
             }
             self.take(",");
         }

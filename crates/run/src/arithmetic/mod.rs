@@ -15,7 +15,7 @@ use spirel_core::scalar::number::{decode_float, encode_float};
 use spirel_core::scalar::{Conversion, Failure, LaneFunction, Operation, ScalarType};
 
 use crate::types::Scalar;
-use crate::{Cell, Slack};
+use crate::{Cell, ErrorBound};
 
 /// What to assume of floats.
 #[derive(Clone, Copy)]
@@ -30,8 +30,12 @@ pub(crate) struct Floats {
 
 impl Floats {
     /// The slack of a short sum of floats whose magnitudes add up to `size`.
-    pub fn slack_of_sum(self, size: f64, width: u8) -> Slack {
-        if self.tracks_rounding { Slack::within(4.0 * rounding::ulp(width) * size) } else { Slack::EXACT }
+    pub fn error_of_sum(self, size: f64, width: u8) -> ErrorBound {
+        if self.tracks_rounding {
+            ErrorBound::within(4.0 * rounding::ulp(width) * size)
+        } else {
+            ErrorBound::EXACT
+        }
     }
 
     fn preserves(self, width: u8) -> bool {
@@ -119,9 +123,9 @@ impl Arithmetic {
     #[inline(always)]
     pub fn apply(&self, operands: [Cell; 4], floats: Floats) -> Result<Cell, Forbidden> {
         let [a, b, c, d] = operands;
-        let worst = a.slack.max(b.slack).max(c.slack.max(d.slack));
+        let worst = a.error_bound.max(b.error_bound).max(c.error_bound.max(d.error_bound));
         match self.evaluate([a.bits, b.bits, c.bits, d.bits]) {
-            Ok(bits) if worst == Slack::EXACT && self.stays_exact(floats) => Ok(Cell::exact(bits)),
+            Ok(bits) if worst == ErrorBound::EXACT && self.stays_exact(floats) => Ok(Cell::exact(bits)),
             outcome => self.with_doubt(outcome, &operands, worst, floats),
         }
     }
@@ -151,7 +155,7 @@ impl Arithmetic {
         &self,
         outcome: Result<u64, Failure>,
         operands: &[Cell; 4],
-        worst: Slack,
+        worst: ErrorBound,
         floats: Floats,
     ) -> Result<Cell, Forbidden> {
         let bits = match outcome {
@@ -160,24 +164,24 @@ impl Arithmetic {
             }
             Ok(bits) => bits,
             // A float that does not fit an integer harms no device, and compilers speculate the conversion.
-            Err(Failure::UndefinedBehaviour) if worst == Slack::EXACT && !self.has_floats => {
+            Err(Failure::UndefinedBehavior) if worst == ErrorBound::EXACT && !self.has_floats => {
                 return Err(Forbidden);
             }
-            Err(_) if worst == Slack::EXACT => return Ok(Cell::UNDEFINED),
-            Err(_) => return Ok(Cell { bits: 0, slack: worst.of_bits() }),
+            Err(_) if worst == ErrorBound::EXACT => return Ok(Cell::UNDEFINED),
+            Err(_) => return Ok(Cell { bits: 0, error_bound: worst.of_bits() }),
         };
         let absorbing = match self.operation {
             Operation::Core(Op::LogicalAnd | Op::BitwiseAnd | Op::IMul) => Some(Cell::exact(0)),
             Operation::Core(Op::LogicalOr) => Some(Cell::exact(1)),
             _ => None,
         };
-        let slack = match absorbing {
-            Some(cell) if operands[..2].contains(&cell) => Slack::EXACT,
-            _ if worst == Slack::EXACT && !floats.tracks_rounding => Slack::EXACT,
-            _ if worst >= Slack::UNSURE || !self.has_floats => worst.of_bits(),
+        let error_bound = match absorbing {
+            Some(cell) if operands[..2].contains(&cell) => ErrorBound::EXACT,
+            _ if worst == ErrorBound::EXACT && !floats.tracks_rounding => ErrorBound::EXACT,
+            _ if worst >= ErrorBound::UNSURE || !self.has_floats => worst.of_bits(),
             _ => self.rounding(bits, operands, floats),
         };
-        Ok(Cell { bits, slack })
+        Ok(Cell { bits, error_bound })
     }
 }
 

@@ -11,7 +11,7 @@ use spirel_core::scalar::number::{decode_float, encode_float, float_format, powe
 use spirel_core::scalar::{self, Operation, ScalarType};
 
 use super::{Arithmetic, Floats};
-use crate::{Cell, Slack};
+use crate::{Cell, ErrorBound};
 
 /// The gap between floats, relative to their size.
 pub(super) fn ulp(width: u8) -> f64 {
@@ -29,15 +29,19 @@ fn is_short(x: f64, width: u8) -> bool {
 }
 
 /// The slack of a computed float `x` that is within `distance` of the truth.
-pub(super) fn float_slack(x: f64, width: u8, distance: f64, floats: Floats) -> Slack {
+pub(super) fn float_error_bound(x: f64, width: u8, distance: f64, floats: Floats) -> ErrorBound {
     if !x.is_finite() {
-        return if distance == 0.0 && floats.preserves(width) { Slack::EXACT } else { Slack::UNSURE };
+        return if distance == 0.0 && floats.preserves(width) {
+            ErrorBound::EXACT
+        } else {
+            ErrorBound::UNSURE
+        };
     }
     if x == 0.0 && distance == 0.0 {
-        return if floats.preserves(width) { Slack::EXACT } else { Slack::EITHER_ZERO };
+        return if floats.preserves(width) { ErrorBound::EXACT } else { ErrorBound::EITHER_ZERO };
     }
     let may_flush = x.abs() < smallest_normal(width);
-    Slack::within(if may_flush { distance + smallest_normal(width) } else { distance })
+    ErrorBound::within(if may_flush { distance + smallest_normal(width) } else { distance })
 }
 
 /// What Vulkan lets a device add to the error that is in proportion to the result.
@@ -65,23 +69,23 @@ fn absolute_error(operation: Operation, [a, b, ..]: [f64; 4], result: f64, width
 
 impl Arithmetic {
     /// No operand is unsure or undefined.
-    pub(super) fn rounding(&self, bits: u64, operands: &[Cell; 4], floats: Floats) -> Slack {
+    pub(super) fn rounding(&self, bits: u64, operands: &[Cell; 4], floats: Floats) -> ErrorBound {
         use Operation::{Core, Glsl as G, OpenCl as Cl};
 
         let (mut xs, mut distances) = ([0.0; 4], [0.0; 4]);
         let mut is_plain = true;
         for (at, cell) in operands.iter().enumerate().take(self.count.into()) {
             let ScalarType::Float(width) = self.operands[at] else {
-                if cell.slack != Slack::EXACT {
-                    return Slack::UNSURE;
+                if cell.error_bound != ErrorBound::EXACT {
+                    return ErrorBound::UNSURE;
                 }
                 continue;
             };
-            (xs[at], distances[at]) = (cell.float(width), cell.slack.distance());
+            (xs[at], distances[at]) = (cell.float(width), cell.error_bound.distance());
             let sees_sign = matches!(self.operation, Core(Op::SignBitSet) | G(Glsl::Atan2));
             let is_lost = xs[at].is_nan() || xs[at].is_infinite() && !self.only_orders();
             if is_lost && !floats.preserves(width) || sees_sign && xs[at] == 0.0 && !floats.preserves(width) {
-                return Slack::UNSURE;
+                return ErrorBound::UNSURE;
             }
             if xs[at] != 0.0 && xs[at].abs() < smallest_normal(width) {
                 distances[at] += smallest_normal(width);
@@ -94,16 +98,16 @@ impl Arithmetic {
                 (ScalarType::Bool, 2) => da + db > 0.0 && (a - b).abs() <= da + db,
                 _ => self.spread(bits, operands, distances, 0.0) > 0.0,
             };
-            return if tips { Slack::UNSURE } else { Slack::EXACT };
+            return if tips { ErrorBound::UNSURE } else { ErrorBound::EXACT };
         };
 
         let r = decode_float(bits, width);
         if !r.is_finite() {
             let is_passed_on = self.only_orders() && !r.is_nan();
             return if is_passed_on {
-                Slack::EXACT
+                ErrorBound::EXACT
             } else {
-                float_slack(r, width, distances.iter().sum(), floats)
+                float_error_bound(r, width, distances.iter().sum(), floats)
             };
         }
         is_plain &= is_short(r, width);
@@ -118,7 +122,7 @@ impl Arithmetic {
             {
                 a.abs() * db + b.abs() * da + da * db + own(a * b == r, r.abs())
             }
-            Core(Op::FDiv) if 2.0 * db >= b.abs() => return Slack::UNSURE,
+            Core(Op::FDiv) if 2.0 * db >= b.abs() => return ErrorBound::UNSURE,
             Core(Op::FDiv) => {
                 let is_scaling = b.to_bits().trailing_zeros() >= 52;
                 (da + r.abs() * db) / (b.abs() - db) + own(is_scaling && r * b == a, 3.0 * r.abs())
@@ -136,7 +140,7 @@ impl Arithmetic {
             {
                 self.spread(bits, operands, distances, 0.0)
             }
-            _ if self.stray(bits, operands).is_some() => return Slack::UNSURE,
+            _ if self.stray(bits, operands).is_some() => return ErrorBound::UNSURE,
             operation => {
                 let repeats = matches!(
                     operation,
@@ -150,7 +154,7 @@ impl Arithmetic {
                     + absolute_error(operation, xs, r, width)
             }
         };
-        float_slack(r, width, distance, floats)
+        float_error_bound(r, width, distance, floats)
     }
 
     /// Whether it only compares or chooses, so that an infinity that it is given is as good as any number.

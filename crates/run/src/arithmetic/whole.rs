@@ -6,9 +6,9 @@ use spirel_core::scalar::number::{decode_float, encode_float, narrow, sign_bit};
 use spirel_core::scalar::{self, Failure, Operation, ScalarType, Shape, Value};
 
 use super::Floats;
-use super::rounding::{float_slack, gap, ulp};
+use super::rounding::{float_error_bound, gap, ulp};
 use super::steps::whole_stray;
-use crate::{Cell, Slack};
+use crate::{Cell, ErrorBound};
 
 type Lanes<T> = [T; Value::MAX_LANES];
 
@@ -16,27 +16,28 @@ type Lanes<T> = [T; Value::MAX_LANES];
 #[derive(Default)]
 pub(crate) struct Operands {
     values: SmallVec<[Value; 3]>,
-    slack: SmallVec<[Lanes<Slack>; 3]>,
+    error_bound: SmallVec<[Lanes<ErrorBound>; 3]>,
 }
 
 impl Operands {
     pub fn push(&mut self, shape: Shape, cell: impl Fn(usize) -> Cell) {
         self.values.push(Value::from_fn(shape, |at| cell(at).bits));
-        self.slack
-            .push(std::array::from_fn(|at| if at < shape.lanes() { cell(at).slack } else { Slack::EXACT }));
+        self.error_bound.push(std::array::from_fn(|at| {
+            if at < shape.lanes() { cell(at).error_bound } else { ErrorBound::EXACT }
+        }));
     }
 
     /// The lanes of the result, unless the operands do not suit the operation.
     pub fn apply(&self, operation: Operation, shape: Shape, floats: Floats) -> Option<Lanes<Cell>> {
-        let worst = self.slack.iter().flatten().copied().max().unwrap_or_default();
+        let worst = self.error_bound.iter().flatten().copied().max().unwrap_or_default();
         let mut result = match scalar::evaluate(operation, shape, &self.values) {
             Ok(result) => result,
-            Err(Failure::Unmodelled) => return None,
-            Err(_) if worst == Slack::EXACT => return Some([Cell::UNDEFINED; Value::MAX_LANES]),
-            Err(_) => return Some([Cell { bits: 0, slack: worst.of_bits() }; Value::MAX_LANES]),
+            Err(Failure::Unmodeled) => return None,
+            Err(_) if worst == ErrorBound::EXACT => return Some([Cell::UNDEFINED; Value::MAX_LANES]),
+            Err(_) => return Some([Cell { bits: 0, error_bound: worst.of_bits() }; Value::MAX_LANES]),
         };
         let is_half = shape.scalar == ScalarType::Float(16) && !scalar::is_exact(operation);
-        if floats.narrows_steps && is_half && worst < Slack::UNSURE {
+        if floats.narrows_steps && is_half && worst < ErrorBound::UNSURE {
             self.narrow_steps(operation, &mut result);
         }
         let has_floats = self
@@ -44,33 +45,35 @@ impl Operands {
             .iter()
             .chain([&result])
             .any(|value| matches!(value.shape.scalar, ScalarType::Float(_)));
-        let slack = match operation {
-            _ if worst == Slack::EXACT && !(has_floats && floats.tracks_rounding) => {
+        let error_bound = match operation {
+            _ if worst == ErrorBound::EXACT && !(has_floats && floats.tracks_rounding) => {
                 [worst; Value::MAX_LANES]
             }
             Operation::Core(Op::Bitcast) => self.reinterpreted(shape),
             Operation::OpenCl(OpenCl::select | OpenCl::shuffle | OpenCl::shuffle2) => {
                 self.chosen(operation, shape)
             }
-            _ if worst >= Slack::UNSURE || !has_floats || scalar::is_exact(operation) => {
+            _ if worst >= ErrorBound::UNSURE || !has_floats || scalar::is_exact(operation) => {
                 [worst.of_bits(); Value::MAX_LANES]
             }
             _ => self.rounding(operation, &result, floats),
         };
-        Some(std::array::from_fn(|at| Cell { bits: result.lanes[at], slack: slack[at] }))
+        Some(std::array::from_fn(|at| Cell { bits: result.lanes[at], error_bound: error_bound[at] }))
     }
 
     /// Each lane is as doubtful as those whose bits it has.
-    fn reinterpreted(&self, shape: Shape) -> Lanes<Slack> {
+    fn reinterpreted(&self, shape: Shape) -> Lanes<ErrorBound> {
         let [from, to] = [self.values[0].shape, shape].map(|shape| usize::from(shape.scalar.width()));
         std::array::from_fn(|at| {
-            let sources = self.slack[0].get(at * to / from..((at + 1) * to).div_ceil(from));
-            sources.and_then(|slack| slack.iter().max()).map_or(Slack::EXACT, |slack| slack.of_bits())
+            let sources = self.error_bound[0].get(at * to / from..((at + 1) * to).div_ceil(from));
+            sources
+                .and_then(|error_bound| error_bound.iter().max())
+                .map_or(ErrorBound::EXACT, |error_bound| error_bound.of_bits())
         })
     }
 
     /// The last operand picks lanes of the others. Picking among their numbers shows which.
-    fn chosen(&self, operation: Operation, shape: Shape) -> Lanes<Slack> {
+    fn chosen(&self, operation: Operation, shape: Shape) -> Lanes<ErrorBound> {
         let (mut numbered, last) = (self.values.clone(), self.values.len() - 1);
         for (position, value) in numbered[..last].iter_mut().enumerate() {
             *value = Value::from_fn(value.shape, |at| (position * Value::MAX_LANES + at) as u64);
@@ -78,21 +81,21 @@ impl Operands {
         let picks =
             scalar::evaluate(operation, shape, &numbered).map_or([0; Value::MAX_LANES], |value| value.lanes);
         std::array::from_fn(|at| {
-            self.slack.as_flattened()[picks[at] as usize].max(self.slack[last][at].of_bits())
+            self.error_bound.as_flattened()[picks[at] as usize].max(self.error_bound[last][at].of_bits())
         })
     }
 
-    fn rounding(&self, operation: Operation, result: &Value, floats: Floats) -> Lanes<Slack> {
+    fn rounding(&self, operation: Operation, result: &Value, floats: Floats) -> Lanes<ErrorBound> {
         let is_lost = |value: &Value| value.has_nan() || value.has_infinity();
-        let has_doubtful_integers = self.values.iter().zip(&self.slack).any(|(value, slack)| {
+        let has_doubtful_integers = self.values.iter().zip(&self.error_bound).any(|(value, error_bound)| {
             !matches!(value.shape.scalar, ScalarType::Float(_))
-                && slack.iter().any(|&slack| slack != Slack::EXACT)
+                && error_bound.iter().any(|&error_bound| error_bound != ErrorBound::EXACT)
         });
         if has_doubtful_integers
             || self.values.iter().any(is_lost)
             || whole_stray(operation, &self.values, result).is_some()
         {
-            return [Slack::UNSURE; Value::MAX_LANES];
+            return [ErrorBound::UNSURE; Value::MAX_LANES];
         }
         let distances = match operation {
             Operation::Core(_) => self.product_distances(operation, result.shape),
@@ -102,15 +105,15 @@ impl Operands {
             ScalarType::Float(width) => {
                 let x = decode_float(result.lanes[at], width);
                 let rounds = operation != Operation::Glsl(Glsl::UnpackHalf2x16);
-                float_slack(
+                float_error_bound(
                     x,
                     width,
                     distances[at] + if rounds { 4.0 * ulp(width) * x.abs() } else { 0.0 },
                     floats,
                 )
             }
-            _ if distances[at] == 0.0 => Slack::EXACT,
-            _ => Slack::UNSURE,
+            _ if distances[at] == 0.0 => ErrorBound::EXACT,
+            _ => ErrorBound::UNSURE,
         })
     }
 
@@ -134,10 +137,10 @@ impl Operands {
     fn product_distances(&self, operation: Operation, shape: Shape) -> Lanes<f64> {
         let (width, wide) = (shape.scalar.width(), ScalarType::Float(64));
         let [plain, grown] = [0.0, 1.0].map(|growth| {
-            let magnitudes = self.values.iter().zip(&self.slack).map(|(value, slack)| {
+            let magnitudes = self.values.iter().zip(&self.error_bound).map(|(value, error_bound)| {
                 Value::from_fn(Shape { scalar: wide, ..value.shape }, |at| {
                     let x = decode_float(value.lanes[at] & !sign_bit(width), width);
-                    (x + growth * (slack[at].distance() + 2.0 * ulp(width) * x)).to_bits()
+                    (x + growth * (error_bound[at].distance() + 2.0 * ulp(width) * x)).to_bits()
                 })
             });
             scalar::evaluate(
@@ -159,10 +162,10 @@ impl Operands {
         for (position, value) in self.values.iter().enumerate() {
             let ScalarType::Float(width) = value.shape.scalar else { continue };
             for (lane, bits) in value.used().enumerate() {
-                let (x, slack) = (decode_float(bits, width), self.slack[position][lane]);
-                let step = slack.distance() + 4.0 * ulp(width) * x.abs();
+                let (x, error_bound) = (decode_float(bits, width), self.error_bound[position][lane]);
+                let step = error_bound.distance() + 4.0 * ulp(width) * x.abs();
                 let mut furthest = [0f64; Value::MAX_LANES];
-                for end in if step == 0.0 && slack == Slack::EITHER_ZERO {
+                for end in if step == 0.0 && error_bound == ErrorBound::EITHER_ZERO {
                     [0.0, -0.0]
                 } else {
                     [x - step, x + step]

@@ -49,9 +49,12 @@ impl<'a> Decoder<'a> {
             }
         }
         if body.blocks.is_empty() {
-            let name = self.module.notes.name(id).unwrap_or_else(|| format!("%{id}"));
-            let link =
-                if self.module.notes.has(id, Decoration::LinkageAttributes) { "imported" } else { "empty" };
+            let name = self.module.annotations.name(id).unwrap_or_else(|| format!("%{id}"));
+            let link = if self.module.annotations.has(id, Decoration::LinkageAttributes) {
+                "imported"
+            } else {
+                "empty"
+            };
             self.code.blocks.push(self.code.actions.len() as u32);
             self.attempt(insts[0], |_| Err(unsupported(format!("a call of the {link} function `{name}`"))));
             return Ok(());
@@ -126,9 +129,9 @@ impl<'a> Decoder<'a> {
                 Action::Branch { condition: self.slot(condition)?, edges }
             }
             Op::Switch => {
-                let (default, labelled) = self.cases(inst)?;
+                let (default, labeled) = self.cases(inst)?;
                 let (mut edges, mut cases) = (vec![self.edge(body, from, default)?], Vec::new());
-                for (value, label) in labelled {
+                for (value, label) in labeled {
                     self.code.literals.push(value);
                     cases.push((value, edges.len()));
                     edges.push(self.edge(body, from, label)?);
@@ -138,7 +141,9 @@ impl<'a> Decoder<'a> {
             Op::Return => Action::Return(Span::default()),
             Op::ReturnValue => Action::Return(self.span(first::<1>(operands)?[0])?),
             Op::Kill | Op::TerminateInvocation => Action::Kill,
-            Op::Unreachable => Action::Stop(Cause::UndefinedBehaviour, "unreachable code is reached".into()),
+            Op::Unreachable => {
+                Action::RunError(Cause::UndefinedBehavior, "unreachable code is reached".into())
+            }
             op => return Err(unsupported(op)),
         };
         self.emit(action);

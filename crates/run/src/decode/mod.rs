@@ -119,7 +119,7 @@ impl<'a> Decoder<'a> {
         let start = self.code.actions.len();
         if let Err(error) = work(self) {
             self.code.actions.truncate(start);
-            self.emit(Action::Stop(Cause::Unsupported, error.message().into()));
+            self.emit(Action::RunError(Cause::Unsupported, error.message().into()));
         }
         let result = inst.result().zip(inst.result_type().and_then(|ty| self.module.ty(ty).ok()));
         let span = result.and_then(|(id, _)| self.spans.get(&id)).copied().unwrap_or_default();
@@ -272,7 +272,7 @@ impl<'a> Decoder<'a> {
         if u64::from(size) > self.module.addressing.reach() {
             return Err(unsupported(format!("a variable of {size} bytes or more")));
         }
-        let name = self.module.notes.name(id).unwrap_or_else(|| format!("%{id}"));
+        let name = self.module.annotations.name(id).unwrap_or_else(|| format!("%{id}"));
         let region = Addressing::variable_region(index);
         self.code.variables.push(Variable { id, name, region, class, size, initial: Vec::new() });
         Ok(self.code.variables.last_mut().expect("one was just added"))

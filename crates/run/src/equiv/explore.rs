@@ -1,7 +1,7 @@
 //! The search for jobs that a program runs cleanly, and that reach much of it.
 
 use crate::generate::Generator;
-use crate::{Cause, Executor, Interpreter, Job, Outcome, Program, Stop};
+use crate::{Cause, Executor, Interpreter, Job, Outcome, Program, RunError};
 
 /// How hard to search.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,7 @@ pub struct Exploration {
     /// For each block, whether one of them reached it.
     pub covered: Vec<bool>,
     /// The first job that needed something unsupported, or else the first that stopped at all.
-    pub failure: Option<(Job, Stop)>,
+    pub failure: Option<(Job, RunError)>,
 }
 
 /// Tries new jobs and, by turns, variations of the last that reached a new block.
@@ -41,7 +41,7 @@ pub fn explore(
     let mut found = Exploration::default();
     let (mut steps, mut sure, mut frontier, mut last_gain) = (0, 0, None, 0);
     let (mut deepest, mut deep) = (0, 0);
-    let is_unsupported = |stop: &Stop| stop.cause == Cause::Unsupported;
+    let is_unsupported = |stop: &RunError| stop.cause == Cause::Unsupported;
     for attempt in 0..effort.attempts {
         let is_covered = found.covered.iter().all(|&covered| covered);
         if steps > effort.steps

@@ -15,7 +15,7 @@ use spirel_core::{Diagnostic, Result};
 
 use crate::compare::{self, Tolerance};
 use crate::generate::{Fixed, Generator};
-use crate::{Cause, EntryPoint, Executor, Interpreter, Job, Outcome, Program, Setup, Stop};
+use crate::{Cause, EntryPoint, Executor, Interpreter, Job, Outcome, Program, RunError, Setup};
 
 /// A variant runs far past the original if it takes this many times its steps, and [`STEP_ALLOWANCE`] more.
 const STEP_FACTOR: u64 = 50;
@@ -290,7 +290,7 @@ impl Reference {
         let actual =
             match (Interpreter { max_steps, ..self.settings.interpreter() }).execute(programs[1], job) {
                 Ok(actual) => actual,
-                Err(Stop {
+                Err(RunError {
                     cause: Cause::Unsupported | Cause::MemoryLimit | Cause::BadJob | Cause::Device,
                     diagnostic,
                     ..
@@ -309,7 +309,7 @@ impl Reference {
         let mut outcomes = [Cow::Borrowed(expected), Cow::Owned(actual)];
         if let Some(device) = device {
             for (outcome, program) in outcomes.iter_mut().zip(programs) {
-                *outcome = Cow::Owned(device.execute(program, job)?.with_slack_of(outcome));
+                *outcome = Cow::Owned(device.execute(program, job)?.with_error_of(outcome));
             }
         }
         Ok(self.judge(programs, job, [&outcomes[0], &outcomes[1]]))
@@ -334,7 +334,7 @@ impl Reference {
     }
 }
 
-fn in_clause(stop: &Stop) -> String {
+fn in_clause(stop: &RunError) -> String {
     if stop.cause == Cause::StepLimit {
         stop.to_string()
     } else {

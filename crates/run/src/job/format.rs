@@ -4,7 +4,7 @@ use spirel_core::grammar::{ImageFormat, Kind};
 use spirel_core::scalar::number::{decode_float, encode_float, sign_extend, truncate};
 
 use crate::types::Scalar;
-use crate::{Cell, Slack};
+use crate::{Cell, ErrorBound};
 
 /// How a channel's bits are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,40 +123,48 @@ impl Format {
         }
     }
 
-    /// The texel at `offset`. Missing channels are 0, or 1 for alpha. Empty `slack` stands for exact bytes.
-    pub fn read(self, texels: &[u8], slack: &[Slack], offset: usize) -> [Cell; 4] {
+    /// The texel at `offset`. Missing channels are 0, or 1 for alpha. Empty `error_bound` stands for exact bytes.
+    pub fn read(self, texels: &[u8], error_bound: &[ErrorBound], offset: usize) -> [Cell; 4] {
         std::array::from_fn(|channel| {
             let width = self.widths[channel];
             if width == 0 {
                 return Cell::exact(self.scalar().encode(if channel == 3 { 1.0 } else { 0.0 }));
             }
             let (start, size, shift) = self.field(channel);
-            let cell = Cell::read(texels, slack, offset + start, size);
+            let cell = Cell::read(texels, error_bound, offset + start, size);
             Cell { bits: self.decode(truncate(cell.bits >> shift, width), width), ..cell }
         })
     }
 
     /// Stores a texel at `offset`. An integer that does not fit is undefined.
-    pub fn write(self, texel: [Cell; 4], texels: &mut [u8], slack: &mut Vec<Slack>, offset: usize) {
+    pub fn write(
+        self,
+        texel: [Cell; 4],
+        texels: &mut [u8],
+        error_bound: &mut Vec<ErrorBound>,
+        offset: usize,
+    ) {
         let mut field = Cell::default();
         for (channel, cell) in texel.into_iter().enumerate().take(self.channels()) {
             let (width, (start, size, shift)) = (self.widths[channel], self.field(channel));
             let bits = self.encode(cell.bits, width);
             let stored = self.decode(bits, width);
             let doubt = match self.scalar() {
-                Scalar::Float(_) if cell.slack >= Slack::UNSURE => cell.slack,
-                Scalar::Float(_) if cell.slack == Slack::EXACT && stored == cell.bits => cell.slack,
+                Scalar::Float(_) if cell.error_bound >= ErrorBound::UNSURE => cell.error_bound,
+                Scalar::Float(_) if cell.error_bound == ErrorBound::EXACT && stored == cell.bits => {
+                    cell.error_bound
+                }
                 // The value may round to the other side, and a device may take either neighbour.
                 Scalar::Float(_) => {
                     let step = (f64::from_bits(self.decode(bits ^ 1, width)) - f64::from_bits(stored)).abs();
-                    Slack::within(cell.slack.distance() + step)
+                    ErrorBound::within(cell.error_bound.distance() + step)
                 }
-                _ if stored != cell.bits => Slack::UNDEFINED,
-                _ => cell.slack,
+                _ if stored != cell.bits => ErrorBound::UNDEFINED,
+                _ => cell.error_bound,
             };
             let lower = if shift == 0 { Cell::default() } else { field };
-            field = Cell { bits: lower.bits | bits << shift, slack: lower.slack.max(doubt) };
-            field.write(texels, slack, offset + start, size);
+            field = Cell { bits: lower.bits | bits << shift, error_bound: lower.error_bound.max(doubt) };
+            field.write(texels, error_bound, offset + start, size);
         }
     }
 

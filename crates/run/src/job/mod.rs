@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 pub use format::{Format, Numeric};
 pub use image::{Comparison, Image, Sampler, Wrap};
 
-use crate::{Cause, Interface, Key, Resource, Role, Stage, Stop};
+use crate::{Cause, Interface, Key, Resource, Role, RunError, Stage};
 
 /// What must be chosen before a module can be decoded or compiled.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -105,10 +105,10 @@ impl Job {
     }
 
     /// Fails unless it gives all that an entry point takes, each in the right form. It may give more.
-    pub fn check(&self, interface: &Interface) -> Result<(), Stop> {
+    pub fn check(&self, interface: &Interface) -> Result<(), RunError> {
         for resource in interface.resources.iter().filter(|resource| resource.role != Role::Output) {
             if let Some(problem) = self.misfit(interface, resource) {
-                return Err(Stop::new(
+                return Err(RunError::new(
                     Cause::BadJob,
                     format!("the job does not suit {}: {problem}", resource.label()),
                 ));
@@ -122,7 +122,7 @@ impl Job {
                     .map(|data| data.bytes().len())
             };
             if length(from).is_none_or(|length| *offset as usize + 8 > length) || length(to).is_none() {
-                return Err(Stop::new(
+                return Err(RunError::new(
                     Cause::BadJob,
                     format!("the link from byte {offset} of {from} to {to} has a loose end"),
                 ));

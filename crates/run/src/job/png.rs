@@ -6,7 +6,7 @@ use png::{BitDepth, ColorType, Decoder, Encoder, Transformations};
 use spirel_core::{Diagnostic, Result};
 
 use crate::types::Scalar;
-use crate::{Cell, Interface, Job, Key, Outcome, Port, Slack};
+use crate::{Cell, ErrorBound, Interface, Job, Key, Outcome, Port};
 
 /// Eight bits each of red, green, blue and alpha, row by row from the top.
 pub struct Picture {
@@ -52,18 +52,18 @@ impl Picture {
     /// What a fragment shader drew to its lowest location. A discarded pixel is transparent. A channel that is
     /// missing or undefined is 0, or opaque for alpha.
     pub fn of_frame(interface: &Interface, job: &Job, outcome: &Outcome) -> Result<Picture> {
-        let colour = interface
+        let color = interface
             .resources
             .iter()
             .find(|resource| matches!(resource.key, Key::Output(Port::Location { .. })));
-        let drawn = colour.and_then(|colour| Some((colour, outcome.resources.get(&colour.key)?)));
-        let (colour, contents) = drawn.ok_or_else(|| refuse("the shader has no colour output to draw"))?;
-        let (types, size) = (&interface.types, interface.types[colour.ty].size as usize);
-        let leaves = types.leaves(colour.ty, 0);
+        let drawn = color.and_then(|color| Some((color, outcome.resources.get(&color.key)?)));
+        let (color, contents) = drawn.ok_or_else(|| refuse("the shader has no colour output to draw"))?;
+        let (types, size) = (&interface.types, interface.types[color.ty].size as usize);
+        let leaves = types.leaves(color.ty, 0);
         let channel = |pixel: usize, at: usize| {
             let leaf = leaves.get(at)?;
             let cell = contents.cell(pixel * size + leaf.offset as usize, leaf.size as usize)?;
-            (cell.slack != Slack::UNDEFINED).then_some(to_byte(types.scalar(leaf.ty)?, cell))
+            (cell.error_bound != ErrorBound::UNDEFINED).then_some(to_byte(types.scalar(leaf.ty)?, cell))
         };
         let pixel = |(pixel, &is_discarded): (usize, &bool)| match is_discarded {
             true => [0; 4],

@@ -3,14 +3,14 @@
 use spirel_core::grammar::StorageClass;
 use spirel_core::scalar::number::sign_extend;
 
-use super::memory::Blemish;
+use super::memory::UndefStore;
 use super::races::{Accessor, Conflict};
 use super::subgroup::Subgroup;
 use super::{Faulty, Machine, fault, select};
 use crate::address::Addressing;
 use crate::code::{Index, Sharing, Slot, Update};
 use crate::types::Leaf;
-use crate::{Cause, Cell, Slack};
+use crate::{Cause, Cell, ErrorBound};
 
 /// Bytes that are known to exist, and who accesses them.
 #[derive(Clone, Copy)]
@@ -43,12 +43,12 @@ impl Machine<'_> {
     ) {
         let addressing = self.code.addressing;
         for lane in subgroup.active {
-            let Cell { bits: mut pointer, mut slack } = subgroup[(base, lane)];
+            let Cell { bits: mut pointer, mut error_bound } = subgroup[(base, lane)];
             let mut bytes = offset;
             for index in indexes {
                 let cell = subgroup[(index.slot, lane)];
                 let position = sign_extend(cell.bits, index.width);
-                slack = slack.max(cell.slack);
+                error_bound = error_bound.max(cell.error_bound);
                 if index.limit.is_some_and(|limit| position as u64 >= limit.into()) {
                     (pointer, bytes) = (Addressing::WILD, 0);
                 } else if !index.is_descriptor {
@@ -57,7 +57,7 @@ impl Machine<'_> {
                     pointer = pointer.wrapping_add_signed(position * index.stride);
                 }
             }
-            subgroup[(result, lane)] = Cell { bits: addressing.advance(pointer, bytes), slack };
+            subgroup[(result, lane)] = Cell { bits: addressing.advance(pointer, bytes), error_bound };
         }
     }
 
@@ -88,17 +88,17 @@ impl Machine<'_> {
         let (region, offset) = self.code.addressing.split(pointer);
         let (cause, problem) = match self.regions.get(region).filter(|region| !region.name.is_empty()) {
             Some(found) => (
-                if found.sharing == Sharing::Job { Cause::OutOfBounds } else { Cause::UndefinedBehaviour },
+                if found.sharing == Sharing::Job { Cause::OutOfBounds } else { Cause::UndefinedBehavior },
                 format!(
                     "an access of {extent} bytes at offset {} is out of bounds: `{}` has {} bytes",
                     offset as i64, found.name, found.size
                 ),
             ),
             None if pointer < Addressing::WILD / 2 => {
-                (Cause::UndefinedBehaviour, "a null pointer is used".into())
+                (Cause::UndefinedBehavior, "a null pointer is used".into())
             }
-            None if region == 0 => (Cause::UndefinedBehaviour, "an index is out of bounds".into()),
-            None => (Cause::UndefinedBehaviour, "a pointer to no object is used".into()),
+            None if region == 0 => (Cause::UndefinedBehavior, "an index is out of bounds".into()),
+            None => (Cause::UndefinedBehavior, "a pointer to no object is used".into()),
         };
         fault(cause, lane, problem)
     }
@@ -115,7 +115,7 @@ impl Machine<'_> {
     }
 
     /// A race is an error in workgroup memory. Elsewhere it gives the slack that this returns.
-    fn judge(&mut self, conflict: Option<Conflict>, place: Place) -> Faulty<Slack> {
+    fn judge(&mut self, conflict: Option<Conflict>, place: Place) -> Faulty<ErrorBound> {
         let region = &self.regions[place.region];
         self.outcome.contended |= conflict.is_some();
         match conflict {
@@ -125,15 +125,15 @@ impl Machine<'_> {
                     "a race with {other} on byte {} of the workgroup's `{}`",
                     place.offset, region.name
                 );
-                fault(Cause::UndefinedBehaviour, place.lane, problem)
+                fault(Cause::UndefinedBehavior, place.lane, problem)
             }
-            Some(Conflict::Race(_)) => Ok(Slack::UNSURE),
-            _ => Ok(Slack::EXACT),
+            Some(Conflict::Race(_)) => Ok(ErrorBound::UNSURE),
+            _ => Ok(ErrorBound::EXACT),
         }
     }
 
     /// Enters a read in the region's history, and gives the slack that a race adds to its value.
-    pub(super) fn note_read(&mut self, subgroup: &Subgroup, place: Place, size: u32) -> Faulty<Slack> {
+    pub(super) fn record_read(&mut self, subgroup: &Subgroup, place: Place, size: u32) -> Faulty<ErrorBound> {
         let by = self.accessor(subgroup, place);
         let history = self.regions[place.region].history.as_mut();
         let conflict = history.and_then(|history| history.read(&by, place.offset, size));
@@ -141,26 +141,26 @@ impl Machine<'_> {
     }
 
     /// The same for a write. One that changes nothing races with nothing.
-    pub(super) fn note_write(
+    pub(super) fn record_write(
         &mut self,
         subgroup: &Subgroup,
         place: Place,
         size: u32,
         changes: bool,
-    ) -> Faulty<Slack> {
+    ) -> Faulty<ErrorBound> {
         let by = self.accessor(subgroup, place);
-        let Some(history) = &mut self.regions[place.region].history else { return Ok(Slack::EXACT) };
+        let Some(history) = &mut self.regions[place.region].history else { return Ok(ErrorBound::EXACT) };
         let [with_write, with_read] =
             history.write(&by, place.offset, size).map(|conflict| conflict.filter(|_| changes));
         self.judge(with_read, place)?;
         self.judge(with_write, place)
     }
 
-    pub(super) fn note_undefined(&mut self, subgroup: &Subgroup, place: Place) {
+    pub(super) fn record_undefined(&mut self, subgroup: &Subgroup, place: Place) {
         let region = &mut self.regions[place.region];
-        if region.is_result && region.lasting_blemish().is_none() {
+        if region.is_result && region.lasting_undef_store().is_none() {
             let (action, local) = (subgroup.next - 1, subgroup.first + place.lane);
-            region.blemish = Some(Blemish { offset: place.offset, action, group: self.group, local });
+            region.undef_store = Some(UndefStore { offset: place.offset, action, group: self.group, local });
         }
     }
 
@@ -169,7 +169,7 @@ impl Machine<'_> {
         let region = &self.regions[place.region];
         let mut cell = region.read(place.offset, size);
         if region.history.is_some() {
-            cell.slack = cell.slack.max(self.note_read(subgroup, place, size)?);
+            cell.error_bound = cell.error_bound.max(self.record_read(subgroup, place, size)?);
         }
         Ok(cell)
     }
@@ -182,10 +182,10 @@ impl Machine<'_> {
         }
         if region.history.is_some() {
             let changes = region.read(place.offset, size) != cell;
-            cell.slack = cell.slack.max(self.note_write(subgroup, place, size, changes)?);
+            cell.error_bound = cell.error_bound.max(self.record_write(subgroup, place, size, changes)?);
         }
-        if cell.slack == Slack::UNDEFINED && !subgroup.helpers.has(place.lane) {
-            self.note_undefined(subgroup, place);
+        if cell.error_bound == ErrorBound::UNDEFINED && !subgroup.helpers.has(place.lane) {
+            self.record_undefined(subgroup, place);
         }
         self.regions[place.region].write(place.offset, size, cell);
         Ok(())
@@ -240,12 +240,12 @@ impl Machine<'_> {
             }
             let (to, from) =
                 (self.resolve(subgroup, target, lane, size)?, self.resolve(subgroup, source, lane, size)?);
-            let blemish = self.regions[to.region].blemish;
+            let undef_store = self.regions[to.region].undef_store;
             for byte in 0..size as u32 {
                 let cell = self.read(subgroup, from.after(byte), 1)?;
                 self.write(subgroup, to.after(byte), 1, cell)?;
             }
-            self.regions[to.region].blemish = blemish;
+            self.regions[to.region].undef_store = undef_store;
             self.outcome.steps += size / 8;
         }
         Ok(())
@@ -304,7 +304,7 @@ impl Machine<'_> {
                         let expected = subgroup[(expected, lane)];
                         let equal = Cell {
                             bits: (old.bits == expected.bits).into(),
-                            slack: old.slack.max(expected.slack),
+                            error_bound: old.error_bound.max(expected.error_bound),
                         };
                         Some(select(equal, subgroup[(value, lane)], old))
                     }

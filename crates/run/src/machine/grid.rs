@@ -2,7 +2,7 @@
 
 use spirel_core::grammar::BuiltIn;
 
-use crate::{Cause, Interface, Job, Stage, Stop};
+use crate::{Cause, Interface, Job, RunError, Stage};
 
 const MAX_WORKGROUP: u64 = 1 << 16;
 
@@ -47,8 +47,8 @@ impl Grid {
         job: &Job,
         subgroup_size: u32,
         has_square_quads: bool,
-    ) -> Result<Grid, Stop> {
-        let refuse = |problem: String| Err(Stop::new(Cause::BadJob, problem));
+    ) -> Result<Grid, RunError> {
+        let refuse = |problem: String| Err(RunError::new(Cause::BadJob, problem));
         if !matches!(subgroup_size, 4 | 8 | 16 | 32 | 64) {
             return refuse(format!(
                 "the subgroup size is {subgroup_size}, and not a power of two from 4 to 64"

@@ -5,7 +5,7 @@ use spirel_core::grammar::GroupOperation;
 use super::Machine;
 use super::subgroup::{Lanes, Subgroup};
 use crate::code::{Collective, Partner, Span};
-use crate::{Cell, Slack};
+use crate::{Cell, ErrorBound};
 
 impl Machine<'_> {
     pub(super) fn collective(&self, subgroup: &mut Subgroup, kind: &Collective, result: Span, value: Span) {
@@ -46,10 +46,17 @@ impl Machine<'_> {
         let from_ballot = |answer: &dyn Fn(Lanes) -> Option<u64>| {
             let words = [0, 1].map(|word| subgroup[(value.lane(word), lane)]);
             let ballot = Lanes((words[0].bits | words[1].bits << 32) & Lanes::below(size).0);
-            let slack = words[0].slack.max(words[1].slack).of_bits();
+            let error_bound = words[0].error_bound.max(words[1].error_bound).of_bits();
             answer(ballot).map_or(
-                Cell { bits: 0, slack: if slack == Slack::EXACT { Slack::UNDEFINED } else { slack } },
-                |bits| Cell { bits, slack },
+                Cell {
+                    bits: 0,
+                    error_bound: if error_bound == ErrorBound::EXACT {
+                        ErrorBound::UNDEFINED
+                    } else {
+                        error_bound
+                    },
+                },
+                |bits| Cell { bits, error_bound },
             )
         };
         match *kind {
@@ -60,7 +67,7 @@ impl Machine<'_> {
                     .flat_map(|slot| active.map(move |other| [other, lane].map(|who| subgroup[(slot, who)])));
                 pairs.map(|[a, b]| equal.combine(a, b, self.floats)).fold(Cell::exact(1), |all, one| Cell {
                     bits: all.bits & one.bits,
-                    slack: all.slack.max(one.slack),
+                    error_bound: all.error_bound.max(one.error_bound),
                 })
             }
             Collective::Take(partner, selector) => {
@@ -68,7 +75,9 @@ impl Machine<'_> {
                 match find(partner, selector.bits as usize, lane, active, size)
                     .filter(|&other| active.has(other))
                 {
-                    _ if selector.slack != Slack::EXACT => Cell { bits: 0, slack: selector.slack.of_bits() },
+                    _ if selector.error_bound != ErrorBound::EXACT => {
+                        Cell { bits: 0, error_bound: selector.error_bound.of_bits() }
+                    }
                     Some(other) => subgroup[(value.lane(at), other)],
                     None => Cell::UNDEFINED,
                 }
@@ -76,7 +85,10 @@ impl Machine<'_> {
             Collective::Ballot => {
                 active.filter(|other| other / 32 == at as usize).fold(Cell::exact(0), |word, other| {
                     let vote = subgroup[(value.slot, other)];
-                    Cell { bits: word.bits | vote.bits << (other % 32), slack: word.slack.max(vote.slack) }
+                    Cell {
+                        bits: word.bits | vote.bits << (other % 32),
+                        error_bound: word.error_bound.max(vote.error_bound),
+                    }
                 })
             }
             Collective::BallotBit(index) => {
@@ -84,7 +96,7 @@ impl Machine<'_> {
                 let bit = from_ballot(&|ballot| {
                     (index.bits < size as u64).then(|| ballot.has(index.bits as usize).into())
                 });
-                Cell { slack: bit.slack.max(index.slack.of_bits()), ..bit }
+                Cell { error_bound: bit.error_bound.max(index.error_bound.of_bits()), ..bit }
             }
             Collective::BallotCount(operation) => {
                 let counted = match operation {

@@ -14,7 +14,7 @@ use crate::address::{Addressing, split_handle};
 use crate::code::{ImageAccess, ImageOperand, ImageVerb};
 use crate::job::Image;
 use crate::types::Scalar;
-use crate::{Cause, Cell, Slack, Stage};
+use crate::{Cause, Cell, ErrorBound, Stage};
 
 /// How far a device may misplace a sample, in texels.
 const SUBTEXEL: f64 = 1.0 / 128.0;
@@ -29,7 +29,7 @@ struct Reader<'a> {
     subgroup: &'a Subgroup,
     lane: usize,
     /// Exact, unsure or undefined.
-    doubt: Slack,
+    doubt: ErrorBound,
 }
 
 impl Reader<'_> {
@@ -45,16 +45,16 @@ impl Reader<'_> {
             return (0.0, 0.0);
         };
         let cell = self.subgroup[(numbers.span.slot + at as u32, self.lane)];
-        let (value, slack) = match numbers.scalar {
-            Scalar::Float(width) if cell.float(width).is_finite() => (cell.float(width), cell.slack),
-            Scalar::Float(_) if cell.slack == Slack::EXACT => (0.0, Slack::UNDEFINED),
-            scalar => (sign_extend(cell.bits, scalar.lane().width()) as f64, cell.slack.of_bits()),
+        let (value, error_bound) = match numbers.scalar {
+            Scalar::Float(width) if cell.float(width).is_finite() => (cell.float(width), cell.error_bound),
+            Scalar::Float(_) if cell.error_bound == ErrorBound::EXACT => (0.0, ErrorBound::UNDEFINED),
+            scalar => (sign_extend(cell.bits, scalar.lane().width()) as f64, cell.error_bound.of_bits()),
         };
-        if slack >= Slack::UNSURE {
-            self.doubt = self.doubt.max(slack);
+        if error_bound >= ErrorBound::UNSURE {
+            self.doubt = self.doubt.max(error_bound);
             return (value, 0.0);
         }
-        (value, slack.distance())
+        (value, error_bound.distance())
     }
 
     fn integer(&mut self, operand: ImageOperand, at: usize) -> i64 {
@@ -74,7 +74,8 @@ impl Reader<'_> {
         }
         let (divisor, its_distance) = self.number(ImageOperand::Coordinate, self.axes());
         if 2.0 * its_distance >= divisor.abs() {
-            self.doubt = self.doubt.max(if its_distance == 0.0 { Slack::UNDEFINED } else { Slack::UNSURE });
+            self.doubt =
+                self.doubt.max(if its_distance == 0.0 { ErrorBound::UNDEFINED } else { ErrorBound::UNSURE });
             return (0.0, 0.0);
         }
         let quotient = value / divisor;
@@ -92,8 +93,8 @@ impl Reader<'_> {
     /// The gradients of the position across the quad.
     fn quad_gradients(&mut self) -> [([f64; 3], f64); 2] {
         let (own, corner) = (self.lane, self.lane & !3);
-        if self.subgroup.neighbours(0, own, 1, false).is_none() {
-            self.doubt = Slack::UNDEFINED;
+        if self.subgroup.neighbors(0, own, 1, false).is_none() {
+            self.doubt = ErrorBound::UNDEFINED;
             return Default::default();
         }
         let [origin, right, below] = [0, 1, 2].map(|step| {
@@ -164,11 +165,16 @@ impl Machine<'_> {
                 split_handle(self.steering(subgroup, access.handle, lane, "which image is used")?);
             let Some((found, image)) = self.regions.get(region).and_then(|found| Some((found, found.image?)))
             else {
-                return fault(Cause::UndefinedBehaviour, lane, "a handle names no image");
+                return fault(Cause::UndefinedBehavior, lane, "a handle names no image");
             };
-            let texture =
-                Texture { ty: access.ty, image, texels: &found.bytes, slack: &found.slack, sampler };
-            let mut reader = Reader { access, subgroup, lane, doubt: Slack::EXACT };
+            let texture = Texture {
+                ty: access.ty,
+                image,
+                texels: &found.bytes,
+                error_bound: &found.error_bound,
+                sampler,
+            };
+            let mut reader = Reader { access, subgroup, lane, doubt: ErrorBound::EXACT };
             let count = |number: u32| [Cell::exact(number.into()); 4];
             let cells = match access.verb {
                 ImageVerb::Sample | ImageVerb::Gather => {
@@ -184,8 +190,9 @@ impl Machine<'_> {
             };
             let doubt = reader.doubt;
             if access.verb != ImageVerb::Write {
-                let spoil =
-                    |cell: Cell| if doubt == Slack::EXACT { cell } else { Cell { slack: doubt, ..cell } };
+                let spoil = |cell: Cell| {
+                    if doubt == ErrorBound::EXACT { cell } else { Cell { error_bound: doubt, ..cell } }
+                };
                 subgroup.write(access.value.span, lane, &cells.map(spoil));
             }
         }
@@ -197,16 +204,17 @@ impl Machine<'_> {
         texel.map(|cell| match access.value.scalar {
             Scalar::Float(width) => {
                 let (x, bits) = (cell.float(64), access.value.scalar.encode(cell.float(64)));
-                let is_kept =
-                    Cell::exact(bits).float(width) == x || !x.is_finite() || cell.slack >= Slack::UNSURE;
+                let is_kept = Cell::exact(bits).float(width) == x
+                    || !x.is_finite()
+                    || cell.error_bound >= ErrorBound::UNSURE;
                 let rounding =
-                    if is_kept { 0.0 } else { self.floats.slack_of_sum(x.abs(), width).distance() };
+                    if is_kept { 0.0 } else { self.floats.error_of_sum(x.abs(), width).distance() };
                 Cell {
                     bits,
-                    slack: if rounding == 0.0 {
-                        cell.slack
+                    error_bound: if rounding == 0.0 {
+                        cell.error_bound
                     } else {
-                        Slack::within(cell.slack.distance() + rounding)
+                        ErrorBound::within(cell.error_bound.distance() + rounding)
                     },
                 }
             }
@@ -218,9 +226,12 @@ impl Machine<'_> {
         let position = reader.vector(ImageOperand::Coordinate).0;
         let lods = reader.lod(texture, position);
         let [level, lod] = [lods.map(|lod| texture.level(lod)), lods].map(|[value, least, greatest]| {
-            let slack =
-                if self.floats.tracks_rounding { Slack::within(greatest - least) } else { Slack::EXACT };
-            Cell { bits: value.to_bits(), slack }
+            let error_bound = if self.floats.tracks_rounding {
+                ErrorBound::within(greatest - least)
+            } else {
+                ErrorBound::EXACT
+            };
+            Cell { bits: value.to_bits(), error_bound }
         });
         [level, lod, Cell::UNDEFINED, Cell::UNDEFINED]
     }
@@ -277,7 +288,7 @@ impl Machine<'_> {
         for axis in 0..reader.axes() {
             let texel_size = reach / scale[if texture.ty.dim == Dim::Cube { 0 } else { axis }];
             if distance > 0.25 * texel_size {
-                reader.doubt = reader.doubt.max(Slack::UNSURE);
+                reader.doubt = reader.doubt.max(ErrorBound::UNSURE);
             }
             let step = distance + SUBTEXEL * texel_size + position[axis].abs() * f64::from(f32::EPSILON);
             try_both([-step, step].map(|step| Probe {
@@ -296,8 +307,10 @@ impl Machine<'_> {
             try_both([value - step, value + step].map(|value| Probe { reference: Some(value), ..probe }));
         }
         let own = if texture.blends() && !is_gather { FILTER_ERROR } else { 0.0 };
-        for (cell, spread) in texel.iter_mut().zip(spread).filter(|(cell, _)| cell.slack < Slack::UNSURE) {
-            cell.slack = Slack::within(cell.slack.distance() + spread + own);
+        for (cell, spread) in
+            texel.iter_mut().zip(spread).filter(|(cell, _)| cell.error_bound < ErrorBound::UNSURE)
+        {
+            cell.error_bound = ErrorBound::within(cell.error_bound.distance() + spread + own);
         }
         texel
     }
@@ -319,19 +332,19 @@ impl Machine<'_> {
             }
             (ImageVerb::Read, None) => Ok([Cell::UNDEFINED; 4]),
             (ImageVerb::Read, Some(place)) => {
-                reader.doubt = reader.doubt.max(self.note_read(subgroup, place, size)?);
+                reader.doubt = reader.doubt.max(self.record_read(subgroup, place, size)?);
                 let found = &self.regions[region];
-                Ok(self.narrowed(format.read(&found.bytes, &found.slack, place.offset), access))
+                Ok(self.narrowed(format.read(&found.bytes, &found.error_bound, place.offset), access))
             }
             _ if subgroup.helpers.has(lane) => Ok([Cell::UNDEFINED; 4]),
-            _ if reader.doubt == Slack::UNDEFINED => {
-                fault(Cause::UndefinedBehaviour, lane, "an undefined value decides which texel is written")
+            _ if reader.doubt == ErrorBound::UNDEFINED => {
+                fault(Cause::UndefinedBehavior, lane, "an undefined value decides which texel is written")
             }
             (_, None) if self.program.interface().stage == Stage::Kernel => {
                 fault(Cause::OutOfBounds, lane, "a texel is out of bounds")
             }
             (_, place) => {
-                self.outcome.tipped |= reader.doubt != Slack::EXACT;
+                self.outcome.tipped |= reader.doubt != ErrorBound::EXACT;
                 place.map_or(Ok(()), |place| self.write_texel(subgroup, place, image, access))?;
                 Ok([Cell::UNDEFINED; 4])
             }
@@ -357,22 +370,24 @@ impl Machine<'_> {
             *channel = Cell { bits, ..cell };
         }
         let given = span.len.min(format.channels() as u32) as usize;
-        if let Some(channel) = texel[..given].iter().position(|cell| cell.slack == Slack::UNDEFINED) {
-            self.note_undefined(
+        if let Some(channel) =
+            texel[..given].iter().position(|cell| cell.error_bound == ErrorBound::UNDEFINED)
+        {
+            self.record_undefined(
                 subgroup,
                 Place { offset: place.offset + channel * usize::from(format.width() / 8), ..place },
             );
         }
-        let mut put = |machine: &mut Self, doubt: Slack| {
+        let mut put = |machine: &mut Self, doubt: ErrorBound| {
             let region = &mut machine.regions[place.region];
-            let before = format.read(&region.bytes, &region.slack, place.offset);
-            texel.iter_mut().for_each(|cell| cell.slack = cell.slack.max(doubt));
-            format.write(texel, region.bytes.to_mut(), &mut region.slack, place.offset);
-            before != format.read(&region.bytes, &region.slack, place.offset)
+            let before = format.read(&region.bytes, &region.error_bound, place.offset);
+            texel.iter_mut().for_each(|cell| cell.error_bound = cell.error_bound.max(doubt));
+            format.write(texel, region.bytes.to_mut(), &mut region.error_bound, place.offset);
+            before != format.read(&region.bytes, &region.error_bound, place.offset)
         };
-        let changes = put(self, Slack::EXACT);
-        if self.note_write(subgroup, place, format.size() as u32, changes)? != Slack::EXACT {
-            put(self, Slack::UNSURE);
+        let changes = put(self, ErrorBound::EXACT);
+        if self.record_write(subgroup, place, format.size() as u32, changes)? != ErrorBound::EXACT {
+            put(self, ErrorBound::UNSURE);
         }
         Ok(())
     }

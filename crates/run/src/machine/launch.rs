@@ -14,11 +14,12 @@ use crate::arithmetic::Floats;
 use crate::code::{Sharing, Span, Variable};
 use crate::types::{Leaf, Scalar};
 use crate::{
-    Cause, Cell, Contents, Data, Job, Key, Outcome, Port, Program, Resource, Role, Slack, Stage, Stop,
+    Cause, Cell, Contents, Data, ErrorBound, Job, Key, Outcome, Port, Program, Resource, Role, RunError,
+    Stage,
 };
 
 /// An input or an output, with where its variable is.
-struct Wire<'a> {
+struct InterfaceVariable<'a> {
     resource: &'a Resource,
     region: usize,
     size: usize,
@@ -30,8 +31,9 @@ impl<'a> Machine<'a> {
         settings: &'a Interpreter,
         program: &'a Program,
         job: &'a Job,
-    ) -> Result<Machine<'a>, Stop> {
-        let code = program.code.as_ref().map_err(|error| Stop::new(Cause::Unsupported, error.message()))?;
+    ) -> Result<Machine<'a>, RunError> {
+        let code =
+            program.code.as_ref().map_err(|error| RunError::new(Cause::Unsupported, error.message()))?;
         let interface = program.interface();
         job.check(interface)?;
         let grid = Grid::new(interface, job, settings.subgroup_size, code.has_square_quads)?;
@@ -66,7 +68,7 @@ impl<'a> Machine<'a> {
         Ok(machine)
     }
 
-    fn check_memory(&self) -> Result<(), Stop> {
+    fn check_memory(&self) -> Result<(), RunError> {
         let (group_size, types) = (self.grid.group_size as u64, &self.program.interface().types);
         let copies =
             |variable: &Variable| if variable.sharing() == Sharing::Invocation { group_size } else { 1 };
@@ -77,14 +79,14 @@ impl<'a> Machine<'a> {
         let bytes = variables
             .chain(outputs)
             .fold(0, u64::saturating_add)
-            .saturating_mul(1 + size_of::<Slack>() as u64);
+            .saturating_mul(1 + size_of::<ErrorBound>() as u64);
         let needed = bytes.saturating_add(size_of_val(&self.code.registers[..]) as u64 * group_size);
         if needed > self.settings.max_memory {
             let problem = format!(
                 "the job needs {needed} bytes of memory, and the limit is {}",
                 self.settings.max_memory
             );
-            return Err(Stop::new(Cause::MemoryLimit, problem));
+            return Err(RunError::new(Cause::MemoryLimit, problem));
         }
         Ok(())
     }
@@ -97,7 +99,7 @@ impl<'a> Machine<'a> {
         let region = self.fresh_region(&variable.name, variable.size as usize, variable.sharing());
         self.regions[variable.region] =
             Region { is_result: variable.class == StorageClass::Output, ..region };
-        self.initialise(variable);
+        self.initialize(variable);
     }
 
     fn fresh_region(&self, name: &'a str, size: usize, sharing: Sharing) -> Region<'a> {
@@ -106,7 +108,7 @@ impl<'a> Machine<'a> {
         Region { history, ..Region::undefined(name.into(), size, sharing, self.grid.group_size) }
     }
 
-    fn initialise(&mut self, variable: &Variable) {
+    fn initialize(&mut self, variable: &Variable) {
         let region = &mut self.regions[variable.region];
         for start in (0..region.bytes.len()).step_by(region.size.max(1)) {
             for &(leaf, cell) in &variable.initial {
@@ -120,14 +122,14 @@ impl<'a> Machine<'a> {
     }
 
     /// Gives each of the job's resources its region, and each handle and link its value.
-    fn bind(&mut self) -> Result<(), Stop> {
+    fn bind(&mut self) -> Result<(), RunError> {
         let keys: Vec<Key> = self.job.resources.keys().copied().collect();
         let region_of = |key| keys.binary_search(&key).map_or(0, Addressing::resource_region);
         for (&key, data) in &self.job.resources {
             let (bytes, resource) = (data.bytes(), self.program.interface().resource(key));
             let name = resource.map_or_else(|| key.to_string().into(), |resource| Cow::from(&resource.name));
             if bytes.len() as u64 > self.code.addressing.reach() {
-                return Err(Stop::new(
+                return Err(RunError::new(
                     Cause::MemoryLimit,
                     format!("`{name}` is too large for the interpreter's pointers"),
                 ));
@@ -206,18 +208,18 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) fn run(&mut self, watcher: &mut impl Watcher) -> Result<(), Stop> {
+    pub(super) fn run(&mut self, watcher: &mut impl Watcher) -> Result<(), RunError> {
         let (group_size, width) = (self.grid.group_size, self.settings.subgroup_size as usize);
         let mut subgroups: Vec<_> = (0..group_size)
             .step_by(width)
             .map(|first| Subgroup::new(&self.code.registers, first, width.min(group_size - first)))
             .collect();
         let types = &self.program.interface().types;
-        let wire = |resource: &'a Resource| {
+        let to_variable = |resource: &'a Resource| {
             let region = self
                 .variable_region(resource.id)
                 .filter(|_| matches!(resource.role, Role::Input { .. } | Role::Output))?;
-            Some(Wire {
+            Some(InterfaceVariable {
                 resource,
                 region,
                 size: types[resource.ty].size as usize,
@@ -227,8 +229,8 @@ impl<'a> Machine<'a> {
         let (outputs, inputs): (Vec<_>, Vec<_>) = self
             .resources()
             .chain(&self.code.derived)
-            .filter_map(wire)
-            .partition(|wire| wire.resource.role == Role::Output);
+            .filter_map(to_variable)
+            .partition(|variable| variable.resource.role == Role::Output);
         if self.program.interface().stage == Stage::Fragment {
             self.outcome.discarded = vec![false; self.grid.records()];
         }
@@ -262,16 +264,20 @@ impl<'a> Machine<'a> {
         }
         for variable in &self.code.variables {
             if matches!(variable.class, StorageClass::Private | StorageClass::Output) {
-                self.regions[variable.region].slack.fill(Slack::UNDEFINED);
-                self.regions[variable.region].blemish = None;
+                self.regions[variable.region].error_bound.fill(ErrorBound::UNDEFINED);
+                self.regions[variable.region].undef_store = None;
             }
             if variable.sharing() != Sharing::Job {
-                self.initialise(variable);
+                self.initialize(variable);
             }
         }
     }
 
-    fn run_workgroup(&mut self, subgroups: &mut [Subgroup], watcher: &mut impl Watcher) -> Result<(), Stop> {
+    fn run_workgroup(
+        &mut self,
+        subgroups: &mut [Subgroup],
+        watcher: &mut impl Watcher,
+    ) -> Result<(), RunError> {
         loop {
             subgroups.iter_mut().try_for_each(|subgroup| self.advance(subgroup, watcher))?;
             let Some(waiting) = subgroups.iter().find(|subgroup| !subgroup.active.is_empty()) else {
@@ -281,7 +287,7 @@ impl<'a> Machine<'a> {
                 subgroups.iter().find(|other| other.active.is_empty() || other.next != waiting.next)
             {
                 return Err(self.stop(
-                    Cause::UndefinedBehaviour,
+                    Cause::UndefinedBehavior,
                     waiting.next - 1,
                     stray.first,
                     DIVERGENT_BARRIER,
@@ -293,7 +299,11 @@ impl<'a> Machine<'a> {
     }
 
     /// Writes one invocation's value of an input.
-    fn feed(&mut self, Wire { resource, region, size, leaves }: &Wire<'_>, local: usize) {
+    fn feed(
+        &mut self,
+        InterfaceVariable { resource, region, size, leaves }: &InterfaceVariable<'_>,
+        local: usize,
+    ) {
         let interface = self.program.interface();
         let derived = match resource.key {
             Key::Input(Port::BuiltIn(built_in)) => self.grid.built_in(built_in, self.group, local),
@@ -328,41 +338,44 @@ impl<'a> Machine<'a> {
         let ([origin, right, below], [x, y]) =
             (corners.map(|cell| cell.float(width)), self.grid.position(self.group, local));
         let bits = Scalar::Float(width).encode(origin + (right - origin) * x + (below - origin) * y);
-        Cell { bits, slack: self.floats.slack_of_sum(origin.abs() + right.abs() + below.abs(), width) }
+        Cell { bits, error_bound: self.floats.error_of_sum(origin.abs() + right.abs() + below.abs(), width) }
     }
 
     /// Copies out the outputs of the vertices or fragments that have just run.
-    fn collect(&mut self, outputs: &[Wire<'_>], subgroup: &Subgroup) {
+    fn collect(&mut self, outputs: &[InterfaceVariable<'_>], subgroup: &Subgroup) {
         let places =
             || subgroup.launched.filter_map(|lane| Some((lane, self.grid.record(self.group, lane)?)));
         for (_, record) in places().filter(|&(lane, _)| subgroup.discarded.has(lane)) {
             self.outcome.discarded.get_mut(record).into_iter().for_each(|discarded| *discarded = true);
         }
-        for &Wire { resource, region, size, .. } in outputs {
+        for &InterfaceVariable { resource, region, size, .. } in outputs {
             let (region, total) = (&self.regions[region], size * self.grid.records());
-            let unwritten = || Contents { bytes: vec![0; total], slack: vec![Slack::UNDEFINED; total] };
+            let unwritten =
+                || Contents { bytes: vec![0; total], error_bound: vec![ErrorBound::UNDEFINED; total] };
             let contents = self.outcome.resources.entry(resource.key).or_insert_with(unwritten);
             for (lane, record) in places().filter(|&(lane, _)| total > 0 && !subgroup.discarded.has(lane)) {
                 let from = lane * region.stride + resource.offset as usize;
                 contents.bytes[record * size..][..size].copy_from_slice(&region.bytes[from..][..size]);
-                contents.slack[record * size..][..size].copy_from_slice(&region.slack[from..][..size]);
+                contents.error_bound[record * size..][..size]
+                    .copy_from_slice(&region.error_bound[from..][..size]);
             }
         }
         for output in outputs {
-            let blemish = self.regions[output.region].lasting_blemish();
-            if blemish.is_some_and(|blemish| !subgroup.discarded.has(blemish.local)) {
-                self.report_blemish(output.region);
+            let undef_store = self.regions[output.region].lasting_undef_store();
+            if undef_store.is_some_and(|undef_store| !subgroup.discarded.has(undef_store.local)) {
+                self.report_undef_store(output.region);
             }
         }
     }
 
-    fn report_blemish(&mut self, region: usize) {
+    fn report_undef_store(&mut self, region: usize) {
         let region = &self.regions[region];
-        if let (Some(blemish), None) = (region.lasting_blemish(), &self.outcome.undefined) {
-            let running = std::mem::replace(&mut self.group, blemish.group);
+        if let (Some(undef_store), None) = (region.lasting_undef_store(), &self.outcome.undefined) {
+            let running = std::mem::replace(&mut self.group, undef_store.group);
             let problem = format!("an undefined value reaches `{}`", region.name);
             self.outcome.undefined = Some(
-                self.stop(Cause::UndefinedBehaviour, blemish.action, blemish.local, &problem).diagnostic,
+                self.stop(Cause::UndefinedBehavior, undef_store.action, undef_store.local, &problem)
+                    .diagnostic,
             );
             self.group = running;
         }
@@ -371,7 +384,7 @@ impl<'a> Machine<'a> {
     pub(super) fn finish(mut self) -> Outcome {
         for (position, &key) in self.job.resources.keys().enumerate() {
             let region = Addressing::resource_region(position);
-            self.report_blemish(region);
+            self.report_undef_store(region);
             // A link is no change, and a driver would have another address there.
             let is_read_only = self
                 .program

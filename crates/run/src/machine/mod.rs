@@ -29,7 +29,7 @@ use self::subgroup::{Lanes, Subgroup};
 use crate::arithmetic::whole::Operands;
 use crate::arithmetic::{Arithmetic, Floats};
 use crate::code::{Action, Code, Site, Slot, Span};
-use crate::{Cause, Cell, Executor, Job, Outcome, Program, Slack, Stop};
+use crate::{Cause, Cell, ErrorBound, Executor, Job, Outcome, Program, RunError};
 
 /// The interpreter's settings.
 #[derive(Clone, Copy, Debug)]
@@ -63,18 +63,25 @@ impl Default for Interpreter {
 }
 
 impl Executor for Interpreter {
-    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, Stop> {
+    fn execute(&mut self, program: &Program, job: &Job) -> Result<Outcome, RunError> {
         self.watch(program, job, &mut ())
     }
 }
 
 impl Interpreter {
     /// Runs `job`, and shows `watcher` each instruction.
-    pub fn watch(&self, program: &Program, job: &Job, watcher: &mut impl Watcher) -> Result<Outcome, Stop> {
+    pub fn watch(
+        &self,
+        program: &Program,
+        job: &Job,
+        watcher: &mut impl Watcher,
+    ) -> Result<Outcome, RunError> {
         let mut machine = Machine::new(self, program, job)?;
         match machine.run(watcher) {
             Ok(()) => Ok(machine.finish()),
-            Err(stop) => Err(Stop { tipped: machine.outcome.tipped, steps: machine.outcome.steps, ..stop }),
+            Err(stop) => {
+                Err(RunError { tipped: machine.outcome.tipped, steps: machine.outcome.steps, ..stop })
+            }
         }
     }
 }
@@ -123,17 +130,17 @@ impl Event<'_> {
 }
 
 /// What stops one invocation of a subgroup.
-struct Fault {
+struct InvocationError {
     cause: Cause,
     lane: usize,
     problem: String,
 }
 
-type Faulty<T = ()> = Result<T, Box<Fault>>;
+type Faulty<T = ()> = Result<T, Box<InvocationError>>;
 
 #[cold]
 fn fault<T>(cause: Cause, lane: usize, problem: impl Into<String>) -> Faulty<T> {
-    Err(Box::new(Fault { cause, lane, problem: problem.into() }))
+    Err(Box::new(InvocationError { cause, lane, problem: problem.into() }))
 }
 
 struct Machine<'a> {
@@ -155,7 +162,7 @@ struct Machine<'a> {
 
 impl Machine<'_> {
     /// Runs a subgroup to its end, or to a barrier of the whole workgroup.
-    fn advance(&mut self, subgroup: &mut Subgroup, watcher: &mut impl Watcher) -> Result<(), Stop> {
+    fn advance(&mut self, subgroup: &mut Subgroup, watcher: &mut impl Watcher) -> Result<(), RunError> {
         while !subgroup.active.is_empty() {
             let (at, lanes) = (subgroup.next, subgroup.active);
             subgroup.next += 1;
@@ -173,13 +180,13 @@ impl Machine<'_> {
     }
 
     /// `local` is the invocation's position in the workgroup that is running.
-    fn stop(&self, cause: Cause, at: usize, local: usize, problem: &str) -> Stop {
+    fn stop(&self, cause: Cause, at: usize, local: usize, problem: &str) -> RunError {
         let site = &self.code.sites[at];
         let result = site.result.map(|(id, _)| format!("%{id} = ")).unwrap_or_default();
         let line =
             site.line.map(|line| format!(", from {}", self.program.show_line(line))).unwrap_or_default();
         let who = self.grid.describe(self.group, local);
-        let mut stop = Stop::new(cause, format!("{problem}, in {who} at {result}{}{line}", site.op));
+        let mut stop = RunError::new(cause, format!("{problem}, in {who} at {result}{}{line}", site.op));
         stop.diagnostic = stop.diagnostic.at(Location::Word(site.offset as usize));
         stop
     }
@@ -235,7 +242,7 @@ impl Machine<'_> {
             Action::Image(ref access) => self.image(subgroup, access)?,
             Action::Derivative { result, value, ref subtract, across, is_fine } => {
                 for (at, lane) in (0..result.len).flat_map(|at| active.map(move |lane| (at, lane))) {
-                    let pair = subgroup.neighbours(value.lane(at), lane, across, is_fine);
+                    let pair = subgroup.neighbors(value.lane(at), lane, across, is_fine);
                     let slope = pair.map(|[near, far]| subtract.combine(far, near, self.floats));
                     subgroup[(result.slot + at, lane)] = slope.unwrap_or(Cell::UNDEFINED);
                 }
@@ -250,7 +257,7 @@ impl Machine<'_> {
                         let problem = "a barrier beside a loop with several entries is not modelled";
                         return fault(Cause::Unsupported, lane, problem);
                     }
-                    return fault(Cause::UndefinedBehaviour, lane, DIVERGENT_BARRIER);
+                    return fault(Cause::UndefinedBehavior, lane, DIVERGENT_BARRIER);
                 }
                 self.clock += 1;
                 subgroup.met = self.clock;
@@ -261,7 +268,7 @@ impl Machine<'_> {
                     subgroup[(result, lane)] = Cell::exact(subgroup.helpers.has(lane).into())
                 });
             }
-            Action::Stop(cause, ref problem) => return fault(cause, active.lowest(), problem),
+            Action::RunError(cause, ref problem) => return fault(cause, active.lowest(), problem),
             Action::Jump(_)
             | Action::Branch { .. }
             | Action::Switch { .. }
@@ -295,9 +302,9 @@ impl Machine<'_> {
                 {
                     Ok(cell) => cells[target + lane] = cell,
                     Err(_) if cells[b + lane].bits == 0 => {
-                        return fault(Cause::UndefinedBehaviour, lane, "division by zero");
+                        return fault(Cause::UndefinedBehavior, lane, "division by zero");
                     }
-                    Err(_) => return fault(Cause::UndefinedBehaviour, lane, "a signed division overflows"),
+                    Err(_) => return fault(Cause::UndefinedBehavior, lane, "a signed division overflows"),
                 }
             }
         }
@@ -308,15 +315,11 @@ impl Machine<'_> {
     #[inline]
     fn steering(&mut self, subgroup: &Subgroup, slot: Slot, lane: usize, use_of: &str) -> Faulty<u64> {
         let cell = subgroup[(slot, lane)];
-        match cell.slack {
-            Slack::EXACT => {}
+        match cell.error_bound {
+            ErrorBound::EXACT => {}
             // What a helper gets from an atomic is undefined through no fault of the shader's.
-            Slack::UNDEFINED if !subgroup.helpers.has(lane) => {
-                return fault(
-                    Cause::UndefinedBehaviour,
-                    lane,
-                    format!("an undefined value decides {use_of}"),
-                );
+            ErrorBound::UNDEFINED if !subgroup.helpers.has(lane) => {
+                return fault(Cause::UndefinedBehavior, lane, format!("an undefined value decides {use_of}"));
             }
             _ => self.outcome.tipped = true,
         }
@@ -339,7 +342,7 @@ fn exact_lanes(
     for lane in lanes {
         let (a, b) = (cells[a + lane], cells[b + lane]);
         match function.apply([a.bits, b.bits, 0, 0]) {
-            Ok(bits) if a.slack == Slack::EXACT && b.slack == Slack::EXACT => {
+            Ok(bits) if a.error_bound == ErrorBound::EXACT && b.error_bound == ErrorBound::EXACT => {
                 cells[target + lane] = Cell::exact(bits)
             }
             _ => rest.add(Lanes(1 << lane)),
@@ -350,10 +353,10 @@ fn exact_lanes(
 
 fn select(condition: Cell, a: Cell, b: Cell) -> Cell {
     let chosen = if condition.bits != 0 { a } else { b };
-    match condition.slack {
-        Slack::EXACT => chosen,
-        _ if a.bits == b.bits => Cell { slack: a.slack.max(b.slack), ..chosen },
+    match condition.error_bound {
+        ErrorBound::EXACT => chosen,
+        _ if a.bits == b.bits => Cell { error_bound: a.error_bound.max(b.error_bound), ..chosen },
         // An unsure choice of an undefined value may as well have gone the other way.
-        doubt => Cell { slack: doubt.of_bits(), ..chosen },
+        doubt => Cell { error_bound: doubt.of_bits(), ..chosen },
     }
 }

@@ -6,7 +6,7 @@ use super::subgroup::Subgroup;
 use super::{Faulty, Machine, fault};
 use crate::code::{Numbers, PrintFormat, Slot};
 use crate::types::Scalar;
-use crate::{Cause, Cell, Printed, Slack, Stage};
+use crate::{Cause, Cell, ErrorBound, Printed, Stage};
 
 /// A wider field or a greater precision is cut to this.
 const MAX_WIDTH: usize = 1024;
@@ -138,7 +138,7 @@ impl Machine<'_> {
             let exact = arguments
                 .iter()
                 .flat_map(|argument| argument.span.slots())
-                .all(|slot| subgroup[(slot, lane)].slack == Slack::EXACT);
+                .all(|slot| subgroup[(slot, lane)].error_bound == ErrorBound::EXACT);
             self.outcome.steps += STEPS_PER_BYTE * text.len() as u64;
             self.outcome.printed.push(Printed {
                 invocation: self.grid.number(self.group, subgroup.first + lane),
@@ -167,7 +167,7 @@ impl Machine<'_> {
                 continue;
             }
             let Some((conversion, &Numbers { span, scalar })) = conversion.zip(arguments.next()) else {
-                return fault(Cause::UndefinedBehaviour, lane, "the format does not match its arguments");
+                return fault(Cause::UndefinedBehavior, lane, "the format does not match its arguments");
             };
             if conversion.letter == 's' {
                 let string: String = self

@@ -4,14 +4,14 @@ use spirel_core::grammar::Dim;
 
 use crate::job::{Comparison, Image, Numeric, Sampler, Wrap};
 use crate::types::{ImageType, Scalar};
-use crate::{Cell, Slack};
+use crate::{Cell, ErrorBound};
 
 /// An image with a sampler.
 pub(super) struct Texture<'a> {
     pub ty: ImageType,
     pub image: &'a Image,
     pub texels: &'a [u8],
-    pub slack: &'a [Slack],
+    pub error_bound: &'a [ErrorBound],
     pub sampler: Sampler,
 }
 
@@ -62,7 +62,7 @@ fn wrap(mode: Wrap, at: i64, length: i64) -> i64 {
 }
 
 /// A probe within one level of one layer, in texels.
-struct Spot {
+struct TexelCoord {
     level: u32,
     layer: i64,
     position: [f64; 3],
@@ -103,19 +103,19 @@ impl Texture<'_> {
         if self.blends() { lod } else { libm::ceil(lod + 0.5).max(1.0) - 1.0 }
     }
 
-    fn spot(&self, probe: &Probe, level: u32) -> Spot {
+    fn coord(&self, probe: &Probe, level: u32) -> TexelCoord {
         let (faces, (face, position)) =
             if self.is_cube() { (6, project(probe.position)) } else { (1, (0, probe.position)) };
         let layer = (libm::roundeven(probe.layer) as i64).clamp(0, i64::from(self.image.layers / faces) - 1);
         let scale = self.scale(level);
         let position = [0, 1, 2]
             .map(|axis| (position[axis] * scale[axis] + probe.offset[axis] as f64).clamp(-1e15, 1e15));
-        Spot { level, layer: layer * i64::from(faces) + face as i64, position }
+        TexelCoord { level, layer: layer * i64::from(faces) + face as i64, position }
     }
 
     /// One texel, after wrapping and the depth comparison.
-    fn texel(&self, spot: &Spot, mut at: [i64; 3], reference: Option<f64>) -> [Cell; 4] {
-        let (size, mut layer) = (self.image.level_size(spot.level).map(i64::from), spot.layer);
+    fn texel(&self, coord: &TexelCoord, mut at: [i64; 3], reference: Option<f64>) -> [Cell; 4] {
+        let (size, mut layer) = (self.image.level_size(coord.level).map(i64::from), coord.layer);
         // Past the edge of a face lies the next face.
         if self.is_cube() && at[..2].iter().any(|at| !(0..size[0]).contains(at)) {
             let [s, t, _] = at.map(|at| (2 * at + 1) as f64 / size[0] as f64 - 1.0);
@@ -132,8 +132,8 @@ impl Texture<'_> {
         let at =
             [0, 1, 2].map(|axis| if axis < self.ty.axes() { wrap(mode, at[axis], size[axis]) } else { 0 });
         let format = self.image.format;
-        let texel = match self.image.texel_offset(spot.level.into(), layer, at, 0) {
-            Some(offset) => format.read(self.texels, self.slack, offset),
+        let texel = match self.image.texel_offset(coord.level.into(), layer, at, 0) {
+            Some(offset) => format.read(self.texels, self.error_bound, offset),
             None => [0, 0, 0, u8::from(format.channels() < 4)]
                 .map(|channel| Cell::exact(format.scalar().encode(channel.into()))),
         };
@@ -148,44 +148,49 @@ impl Texture<'_> {
             Comparison::Greater => reference > depth,
             Comparison::GreaterOrEqual => reference >= depth,
         };
-        [Cell { bits: f64::from(u8::from(passes)).to_bits(), slack: texel[0].slack.of_bits() }; 4]
+        [Cell { bits: f64::from(u8::from(passes)).to_bits(), error_bound: texel[0].error_bound.of_bits() }; 4]
     }
 
     pub fn sample(&self, probe: &Probe) -> [Cell; 4] {
         let level = self.level(probe.lod);
         if !self.blends() {
-            let spot = self.spot(probe, level as u32);
-            return self.texel(&spot, spot.position.map(|along| libm::floor(along) as i64), probe.reference);
+            let coord = self.coord(probe, level as u32);
+            return self.texel(
+                &coord,
+                coord.position.map(|along| libm::floor(along) as i64),
+                probe.reference,
+            );
         }
-        let mut blend = [(0.0, Slack::EXACT); 4];
+        let mut blend = [(0.0, ErrorBound::EXACT); 4];
         let upper = level - libm::floor(level);
         for (level, weight) in
             [(level as u32, 1.0 - upper), (level as u32 + 1, upper)].into_iter().filter(|pair| pair.1 > 0.0)
         {
-            let spot = self.spot(probe, level);
+            let coord = self.coord(probe, level);
             for corner in 0..1 << self.ty.axes() {
                 let (mut at, mut weight) = ([0; 3], weight);
                 for (axis, at) in at.iter_mut().enumerate().take(self.ty.axes()) {
-                    let (along, is_far) = (spot.position[axis] - 0.5, corner >> axis & 1 == 1);
+                    let (along, is_far) = (coord.position[axis] - 0.5, corner >> axis & 1 == 1);
                     *at = libm::floor(along) as i64 + i64::from(is_far);
                     weight *=
                         if is_far { along - libm::floor(along) } else { 1.0 - (along - libm::floor(along)) };
                 }
-                for ((sum, slack), cell) in
-                    blend.iter_mut().zip(self.texel(&spot, at, probe.reference)).filter(|_| weight != 0.0)
+                for ((sum, error_bound), cell) in
+                    blend.iter_mut().zip(self.texel(&coord, at, probe.reference)).filter(|_| weight != 0.0)
                 {
-                    (*sum, *slack) = (*sum + weight * cell.float(64), cell.slack.max(*slack));
+                    (*sum, *error_bound) =
+                        (*sum + weight * cell.float(64), cell.error_bound.max(*error_bound));
                 }
             }
         }
-        blend.map(|(sum, slack)| Cell { bits: f64::to_bits(sum), slack })
+        blend.map(|(sum, error_bound)| Cell { bits: f64::to_bits(sum), error_bound })
     }
 
     /// One channel of four texels of the first level. With `offsets`, each is the first of its own square.
     pub fn gather(&self, probe: &Probe, channel: usize, offsets: Option<[[i64; 2]; 4]>) -> [Cell; 4] {
-        let spot = self.spot(probe, 0);
-        let [x, y, _] = spot.position.map(|along| libm::floor(along - 0.5) as i64);
+        let coord = self.coord(probe, 0);
+        let [x, y, _] = coord.position.map(|along| libm::floor(along - 0.5) as i64);
         let offsets = offsets.unwrap_or([[0, 1], [1, 1], [1, 0], [0, 0]]);
-        offsets.map(|[dx, dy]| self.texel(&spot, [x + dx, y + dy, 0], probe.reference)[channel])
+        offsets.map(|[dx, dy]| self.texel(&coord, [x + dx, y + dy, 0], probe.reference)[channel])
     }
 }

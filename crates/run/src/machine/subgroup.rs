@@ -153,7 +153,7 @@ impl Subgroup {
     }
 
     /// The two values whose difference is a derivative, if the whole quad is active. `across` is 1 for x, 2 for y.
-    pub fn neighbours(&self, slot: Slot, lane: usize, across: usize, is_fine: bool) -> Option<[Cell; 2]> {
+    pub fn neighbors(&self, slot: Slot, lane: usize, across: usize, is_fine: bool) -> Option<[Cell; 2]> {
         let near = lane & !if is_fine { across } else { 3 };
         (self.active.0 >> (lane & !3) & 15 == 15).then(|| [self[(slot, near)], self[(slot, near + across)]])
     }

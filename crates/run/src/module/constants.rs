@@ -56,13 +56,13 @@ impl Module<'_> {
 
     fn literal(&mut self, id: u32, ty: TypeId, default: u64, setup: &Setup) -> Option<Cells> {
         let scalar = self.types.scalar(ty)?;
-        let spec_id = self.notes.get(id, Decoration::SpecId);
+        let spec_id = self.annotations.get(id, Decoration::SpecId);
         let given = spec_id.and_then(|spec_id| setup.constants.get(&spec_id));
         let bits = truncate(given.copied().unwrap_or(default), scalar.lane().width());
         if let Some(spec_id) = spec_id {
             self.constants.push(Constant {
                 id: spec_id,
-                name: self.notes.name(id).unwrap_or_default(),
+                name: self.annotations.name(id).unwrap_or_default(),
                 scalar,
                 bits,
             });
@@ -144,7 +144,7 @@ impl Module<'_> {
             values.push(Value::from_fn(self.types.shape(self.type_of(id).ok()?)?, |at| cells[at].bits));
         }
         match scalar::evaluate(Operation::Core(op), shape, &values) {
-            Err(Failure::Unmodelled) => None,
+            Err(Failure::Unmodeled) => None,
             Ok(value) if is_defined => Some(value.used().map(Cell::exact).collect()),
             _ => Some(smallvec![Cell::UNDEFINED; shape.lanes()]),
         }

@@ -4,7 +4,7 @@ use spirel_core::binary::Inst;
 use spirel_core::grammar::{Decoration, Dim, FPEncoding, ImageFormat, Op, StorageClass};
 
 use super::Module;
-use crate::types::{Elements, ImageType, Kind, Member, Obstacle, Scalar, Type, TypeId};
+use crate::types::{Elements, ImageType, Kind, Member, Scalar, Type, TypeError, TypeId};
 
 const HANDLE_SIZE: u32 = 8;
 
@@ -13,9 +13,9 @@ fn leaf(kind: Kind, size: u32) -> Type {
 }
 
 /// Limits on bytes bound the time of a walk only if parts take room.
-fn uncrowded(ty: Type) -> Result<Type, Obstacle> {
+fn uncrowded(ty: Type) -> Result<Type, TypeError> {
     const SPARE_PARTS: u64 = 1 << 16;
-    if ty.parts > 4 * u64::from(ty.size) + SPARE_PARTS { Err(Obstacle::Crowded) } else { Ok(ty) }
+    if ty.parts > 4 * u64::from(ty.size) + SPARE_PARTS { Err(TypeError::Crowded) } else { Ok(ty) }
 }
 
 impl Module<'_> {
@@ -35,9 +35,9 @@ impl Module<'_> {
         }
     }
 
-    fn build_type(&mut self, id: u32, inst: Inst<'_>) -> Result<Type, Obstacle> {
+    fn build_type(&mut self, id: u32, inst: Inst<'_>) -> Result<Type, TypeError> {
         let op = inst.op();
-        let stride = self.notes.get(id, Decoration::ArrayStride);
+        let stride = self.annotations.get(id, Decoration::ArrayStride);
         let pointer_size = u32::from(self.addressing.width / 8);
         Ok(match (op, inst.operands()) {
             (Op::TypeVoid | Op::TypeFunction, _) => leaf(Kind::Void, 0),
@@ -45,7 +45,7 @@ impl Module<'_> {
             (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), 0]) => self.scalar(Scalar::Unsigned(width as u8)),
             (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), _]) => self.scalar(Scalar::Signed(width as u8)),
             (Op::TypeFloat, &[width @ (16 | 32 | 64)]) => self.scalar(Scalar::Float(width as u8)),
-            (Op::TypeFloat, &[_, encoding]) => return Err(Obstacle::Encoding(FPEncoding(encoding))),
+            (Op::TypeFloat, &[_, encoding]) => return Err(TypeError::Encoding(FPEncoding(encoding))),
             (Op::TypeVector, &[lane, count @ 2..=16]) => {
                 let ty = self.part_type(lane, op)?;
                 let Kind::Scalar(scalar) = self.types[ty].kind else { return Err(op.into()) };
@@ -65,7 +65,7 @@ impl Module<'_> {
             (Op::TypeArray, &[element, length]) => {
                 let (element, value) = (self.part_type(element, op)?, self.number(length));
                 let count = value.and_then(|count| u32::try_from(count).ok()).filter(|&count| count > 0);
-                let count = count.ok_or(Obstacle::Length { id: length, value })?;
+                let count = count.ok_or(TypeError::Length { id: length, value })?;
                 self.sequence(Kind::Array, element, Some(count), stride)
             }
             (Op::TypeRuntimeArray, &[element]) => {
@@ -104,7 +104,7 @@ impl Module<'_> {
         })
     }
 
-    fn part_type(&self, id: u32, whole: Op) -> Result<TypeId, Obstacle> {
+    fn part_type(&self, id: u32, whole: Op) -> Result<TypeId, TypeError> {
         let ty = self.ty(id).map_err(|_| whole)?;
         match self.types[ty].kind {
             Kind::Opaque(obstacle) => Err(obstacle),
@@ -135,18 +135,19 @@ impl Module<'_> {
         Type { kind, size, align: element.align, cells: element.cells.saturating_mul(length), parts }
     }
 
-    fn structure(&mut self, id: u32, member_types: &[u32]) -> Result<Type, Obstacle> {
-        let is_packed = self.notes.has(id, Decoration::CPacked);
+    fn structure(&mut self, id: u32, member_types: &[u32]) -> Result<Type, TypeError> {
+        let is_packed = self.annotations.has(id, Decoration::CPacked);
         let aligned = |size: u32, align| size.checked_next_multiple_of(align).unwrap_or(u32::MAX);
         let (mut size, mut align, mut cells, mut is_explicit) = (0u32, 1, 0u32, false);
         let mut members = Vec::with_capacity(member_types.len());
         for (position, &declared) in (0..).zip(member_types) {
             let mut ty = self.part_type(declared, Op::TypeStruct)?;
-            if let Some(stride) = self.notes.of_member(id, position, Decoration::MatrixStride) {
-                let is_row_major = self.notes.of_member(id, position, Decoration::RowMajor).is_some();
+            if let Some(stride) = self.annotations.of_member(id, position, Decoration::MatrixStride) {
+                let is_row_major = self.annotations.of_member(id, position, Decoration::RowMajor).is_some();
                 ty = self.with_matrix_layout(ty, stride, is_row_major);
             }
-            let (part, explicit) = (&self.types[ty], self.notes.of_member(id, position, Decoration::Offset));
+            let (part, explicit) =
+                (&self.types[ty], self.annotations.of_member(id, position, Decoration::Offset));
             let part_align = if is_packed { 1 } else { part.align };
             // Transform feedback gives offsets to some members only, and those say nothing of the others.
             let explicit = explicit.filter(|_| position == 0 || is_explicit);
@@ -155,7 +156,7 @@ impl Module<'_> {
             size = size.max(offset.saturating_add(part.size));
             align = align.max(part_align);
             cells = cells.saturating_add(part.cells);
-            let name = self.notes.member_name(id, position).unwrap_or_else(|| position.to_string());
+            let name = self.annotations.member_name(id, position).unwrap_or_else(|| position.to_string());
             members.push(Member { name, ty, offset });
         }
         Ok(Type {

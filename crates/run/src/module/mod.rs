@@ -1,12 +1,12 @@
 //! What a module declares outside its functions, with specialisation constants applied.
 //!
 //! The module need not be valid. A declaration that is malformed or not modelled is left out, and whatever
-//! uses it says so. `notes` holds names and decorations, `layout` builds types, `constants` evaluates
+//! uses it says so. `annotations` holds names and decorations, `layout` builds types, `constants` evaluates
 //! constants, and `reflect` finds an entry point's interface.
 
+mod annotations;
 mod constants;
 mod layout;
-mod notes;
 mod reflect;
 
 use rustc_hash::FxHashMap;
@@ -15,12 +15,12 @@ use spirel_core::binary::{Binary, Inst, decode_string, string_len};
 use spirel_core::grammar::{AddressingModel, Class, ExecutionModel, Op, StorageClass};
 use spirel_core::{Diagnostic, Result};
 
-use notes::Notes;
+use annotations::Annotations;
 pub(crate) use reflect::{RUNTIME_DESCRIPTORS, Reflection};
 
 use crate::address::Addressing;
 use crate::interface::Constant;
-use crate::types::{Kind, Obstacle, TypeId, Types};
+use crate::types::{Kind, TypeError, TypeId, Types};
 use crate::{Cell, Setup, Stage};
 
 /// The most cells in one value, and in all the registers of one invocation.
@@ -95,7 +95,7 @@ pub(crate) struct Global {
 
 pub(crate) struct Module<'a> {
     pub binary: &'a Binary<'a>,
-    pub notes: Notes<'a>,
+    pub annotations: Annotations<'a>,
     pub addressing: Addressing,
     /// Whether pointers may leave the array that they point into.
     pub is_physical: bool,
@@ -116,7 +116,7 @@ impl<'a> Module<'a> {
     pub fn read(binary: &'a Binary<'a>, setup: &Setup) -> Module<'a> {
         let mut module = Module {
             binary,
-            notes: Notes::default(),
+            annotations: Annotations::default(),
             addressing: Addressing::WIDE,
             is_physical: false,
             types: Types::default(),
@@ -137,7 +137,7 @@ impl<'a> Module<'a> {
                     _ = module.declare_constant(inst, setup)
                 }
                 (_, Some(Class::TypeDeclaration)) => module.declare_type(inst),
-                _ => module.notes.record(inst),
+                _ => module.annotations.record(inst),
             }
         }
         module
@@ -216,13 +216,13 @@ pub(crate) fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::new("unsupported", format!("{what} is not modelled"))
 }
 
-impl From<Obstacle> for Diagnostic {
-    fn from(obstacle: Obstacle) -> Diagnostic {
+impl From<TypeError> for Diagnostic {
+    fn from(obstacle: TypeError) -> Diagnostic {
         match obstacle {
-            Obstacle::Opcode(op) => unsupported(op),
-            Obstacle::Encoding(encoding) => unsupported(format!("the float encoding {encoding}")),
-            Obstacle::Crowded => unsupported("a type with far more parts than bytes"),
-            Obstacle::Length { id, value } => {
+            TypeError::Opcode(op) => unsupported(op),
+            TypeError::Encoding(encoding) => unsupported(format!("the float encoding {encoding}")),
+            TypeError::Crowded => unsupported("a type with far more parts than bytes"),
+            TypeError::Length { id, value } => {
                 let value = value.map_or("undefined".into(), |value| value.to_string());
                 let problem =
                     format!("the length of an array, %{id}, is {value} with these specialisation constants");

@@ -83,7 +83,8 @@ impl<'a> Module<'a> {
     }
 
     fn local_size(&self, entry: &EntryPoint) -> Option<[u32; 3]> {
-        let is_size = |&id: &u32| self.notes.has_with(id, Decoration::BuiltIn, BuiltIn::WorkgroupSize.0);
+        let is_size =
+            |&id: &u32| self.annotations.has_with(id, Decoration::BuiltIn, BuiltIn::WorkgroupSize.0);
         let constants = self.values.iter().filter(|(id, cells)| cells.len() == 3 && is_size(id));
         if let Some((_, cells)) = constants.max_by_key(|(id, _)| **id) {
             return Some([0, 1, 2].map(|axis| cells[axis].bits as u32));
@@ -189,11 +190,11 @@ impl<'a> Module<'a> {
     }
 
     pub fn is_block(&self, variable: u32) -> bool {
-        self.block_id(variable).is_some_and(|block| self.notes.has(block, Decoration::Block))
+        self.block_id(variable).is_some_and(|block| self.annotations.has(block, Decoration::Block))
     }
 
     fn resource(&self, id: u32, key: Key, role: Role, ty: TypeId) -> Resource {
-        let name = self.notes.name(id).or_else(|| self.notes.name(self.block_id(id)?));
+        let name = self.annotations.name(id).or_else(|| self.annotations.name(self.block_id(id)?));
         let name = name.unwrap_or_else(|| key.to_string());
         Resource { key, role, name, ty, id, offset: 0, flat_members: Vec::new() }
     }
@@ -203,7 +204,7 @@ impl<'a> Module<'a> {
         let (Kind::Struct(members), Some(block)) = (&self.types[ty].kind, self.block_id(id)) else {
             return Vec::new();
         };
-        let is_flat = |position| self.notes.of_member(block, position, Decoration::Flat).is_some();
+        let is_flat = |position| self.annotations.of_member(block, position, Decoration::Flat).is_some();
         let flat = (0..).zip(members).filter(|&(position, _)| is_flat(position));
         flat.map(|(_, member)| member.offset..member.offset.saturating_add(self.types[member.ty].size))
             .collect()
@@ -217,7 +218,7 @@ impl<'a> Module<'a> {
             ty = elements.ty;
         }
         let is_storage = class == StorageClass::StorageBuffer
-            || self.block_id(id).is_some_and(|block| self.notes.has(block, Decoration::BufferBlock));
+            || self.block_id(id).is_some_and(|block| self.annotations.has(block, Decoration::BufferBlock));
         let roles: &[Role] = match self.types[ty].kind {
             Kind::Opaque(obstacle) => return Err(obstacle.into()),
             Kind::Image(ty) => &[Role::Image { ty, combined: false }],
@@ -232,9 +233,9 @@ impl<'a> Module<'a> {
         if count.saturating_add(resources.len() as u32) > MAX_DESCRIPTORS {
             return Err(unsupported(format!("an entry point with more than {MAX_DESCRIPTORS} descriptors")));
         }
-        let set = self.notes.get(id, Decoration::DescriptorSet).unwrap_or(0);
+        let set = self.annotations.get(id, Decoration::DescriptorSet).unwrap_or(0);
         let binding = self
-            .notes
+            .annotations
             .get(id, Decoration::Binding)
             .ok_or_else(|| malformed(format!("%{id} has no binding")))?;
         for (element, &role) in (0..count).flat_map(|element| roles.iter().map(move |role| (element, role))) {
@@ -244,7 +245,7 @@ impl<'a> Module<'a> {
                 _ => Key::Buffer,
             };
             let mut resource = self.resource(id, key(Binding { set, binding, element }), role, ty);
-            if ty != global.pointee && self.notes.name(id).is_some() {
+            if ty != global.pointee && self.annotations.name(id).is_some() {
                 resource.name += &format!("[{element}]");
             }
             resources.push(resource);
@@ -258,26 +259,27 @@ impl<'a> Module<'a> {
         Global { id, class, pointee, .. }: Global,
         resources: &mut Vec<Resource>,
     ) -> Result<()> {
-        let describe = |note: &dyn Fn(Decoration) -> Option<u32>, ty| {
+        let describe = |annotation: &dyn Fn(Decoration) -> Option<u32>, ty| {
             let [component, index] =
-                [Decoration::Component, Decoration::Index].map(|which| note(which).unwrap_or(0));
-            let port = match note(Decoration::BuiltIn) {
+                [Decoration::Component, Decoration::Index].map(|which| annotation(which).unwrap_or(0));
+            let port = match annotation(Decoration::BuiltIn) {
                 Some(built_in) => Port::BuiltIn(BuiltIn(built_in)),
-                None => Port::Location { location: note(Decoration::Location)?, component, index },
+                None => Port::Location { location: annotation(Decoration::Location)?, component, index },
             };
-            let flat = note(Decoration::Flat).is_some() || self.notes.has(id, Decoration::Flat);
+            let flat = annotation(Decoration::Flat).is_some() || self.annotations.has(id, Decoration::Flat);
             Some(match class {
                 StorageClass::Input => self.resource(id, Key::Input(port), Role::Input { flat }, ty),
                 _ => self.resource(id, Key::Output(port), Role::Output, ty),
             })
         };
         // A block starts where its first member does, whatever its variable says.
-        let of_whole = |decoration| match (decoration, self.notes.get(id, decoration), self.block_id(id)) {
-            (Decoration::Location, Some(own), Some(block)) => {
-                self.notes.of_member(block, 0, decoration).or(Some(own))
-            }
-            (_, own, _) => own,
-        };
+        let of_whole =
+            |decoration| match (decoration, self.annotations.get(id, decoration), self.block_id(id)) {
+                (Decoration::Location, Some(own), Some(block)) => {
+                    self.annotations.of_member(block, 0, decoration).or(Some(own))
+                }
+                (_, own, _) => own,
+            };
         if let Some(whole) = describe(&of_whole, pointee) {
             resources.push(Resource { flat_members: self.flat_members(id, pointee), ..whole });
             return Ok(());
@@ -287,16 +289,17 @@ impl<'a> Module<'a> {
             return Err(unplaced());
         };
         for (position, member) in (0..).zip(members) {
-            let part = describe(&|decoration| self.notes.of_member(block, position, decoration), member.ty);
+            let part =
+                describe(&|decoration| self.annotations.of_member(block, position, decoration), member.ty);
             let part = part.ok_or_else(unplaced)?;
-            let name = self.notes.member_name(block, position).unwrap_or_else(|| part.key.to_string());
+            let name = self.annotations.member_name(block, position).unwrap_or_else(|| part.key.to_string());
             resources.push(Resource { name, offset: member.offset, ..part });
         }
         Ok(())
     }
 
     pub fn is_by_value(&self, parameter: u32) -> bool {
-        self.notes.has_with(parameter, Decoration::FuncParamAttr, FunctionParameterAttribute::ByVal.0)
+        self.annotations.has_with(parameter, Decoration::FuncParamAttr, FunctionParameterAttribute::ByVal.0)
     }
 
     fn describe_argument(&mut self, position: u32, id: u32) -> Result<Resource> {

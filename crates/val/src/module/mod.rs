@@ -127,7 +127,7 @@ impl<'a> Module<'a> {
         module.read_sections(report);
         if report.is_empty() {
             module.attach_decorations();
-            module.summarise_types();
+            module.summarize_types();
             module.trace_entries();
         }
         module

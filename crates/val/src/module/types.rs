@@ -67,7 +67,7 @@ impl Holds {
     pub const RUNTIME_ARRAY: Holds = Holds(1 << 9);
     pub const MATRIX: Holds = Holds(1 << 10);
     pub const COOPERATIVE_MATRIX: Holds = Holds(1 << 11);
-    pub const SPECIALISED_VECTOR: Holds = Holds(1 << 12);
+    pub const SPECIALIZED_VECTOR: Holds = Holds(1 << 12);
     pub const LOGICAL_POINTER: Holds = Holds(1 << 13);
     pub const PHYSICAL_POINTER: Holds = Holds(1 << 14);
     /// An opaque type that a descriptor heap can hold.
@@ -83,7 +83,7 @@ impl Holds {
     pub const LOCATION: Holds = Holds(1 << 22);
     pub const IMAGE_OR_SAMPLER: Holds = Holds(1 << 23);
     /// An array whose length specialisation decides.
-    pub const SPECIALISED_ARRAY: Holds = Holds(1 << 24);
+    pub const SPECIALIZED_ARRAY: Holds = Holds(1 << 24);
     pub const NOTHING: Holds = Holds(0);
 
     fn when(self, condition: bool) -> Holds {
@@ -101,7 +101,7 @@ impl BitOr for Holds {
 
 impl Module<'_> {
     /// Fills in the summary of each type, the root of each pointer, and which values have rules on their uses.
-    pub(super) fn summarise_types(&mut self) {
+    pub(super) fn summarize_types(&mut self) {
         for index in 0..self.records.len() - 1 {
             let node = self.at(index as u32);
             if node.id == 0 {
@@ -189,9 +189,9 @@ fn holds(ty: Node<'_>) -> Holds {
             _ => Holds::MICROSCALING | Holds::SUB_BYTE.when(width < 8),
         },
         (Op::TypeVector, _) => part(ty.arg(0)),
-        (Op::TypeArray, _) => part(ty.arg(0)) | Holds::SPECIALISED_ARRAY.when(ty.arg(1).is_spec_constant()),
+        (Op::TypeArray, _) => part(ty.arg(0)) | Holds::SPECIALIZED_ARRAY.when(ty.arg(1).is_spec_constant()),
         (Op::TypeVectorIdEXT, _) => {
-            part(ty.arg(0)) | Holds::SPECIALISED_VECTOR.when(ty.arg(1).value().is_none())
+            part(ty.arg(0)) | Holds::SPECIALIZED_VECTOR.when(ty.arg(1).value().is_none())
         }
         (Op::TypeMatrix, _) => part(ty.arg(0)) | Holds::MATRIX,
         (Op::TypeRuntimeArray, _) => part(ty.arg(0)) | Holds::RUNTIME_ARRAY | Holds::NO_NULL,

@@ -26,10 +26,10 @@ const VULKAN_STORAGE: Semantics = Semantics(
 fn fixed(inst: Node<'_>, value: Node<'_>, name: &str) -> Result<Option<u32>> {
     let module = inst.module;
     I32.require(inst, value, name)?;
-    let may_specialise =
+    let may_specialize =
         module.has(Capability::CooperativeMatrixNV) || module.has(Capability::CooperativeMatrixKHR);
     ensure!(
-        !module.is_shader || value.value().is_some() || may_specialise && value.is_constant(),
+        !module.is_shader || value.value().is_some() || may_specialize && value.is_constant(),
         "in a shader, {name} must be a constant"
     );
     Ok(value.value().map(|value| value as u32))

@@ -99,7 +99,7 @@ impl Constructs {
             self.graph.successors.push(declared.chain(plain.successors.of(block).iter().copied()));
             self.facts.push(facts);
         }
-        self.graph.analyse();
+        self.graph.analyze();
         self.graph.order.iter().zip(0..).for_each(|(block, rank)| self.facts[block.index()].rank = rank);
         self.each(body, |this, block| this.find_back_edges(body, plain, block))?;
         self.constructs.clear();

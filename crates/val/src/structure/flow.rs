@@ -20,7 +20,7 @@ pub struct Graph {
 
 impl Graph {
     /// Derives the rest from the successors.
-    pub fn analyse(&mut self) {
+    pub fn analyze(&mut self) {
         self.predecessors.fill_reversed(&self.successors);
         self.successors.reverse_postorder(Block::ENTRY, &mut self.order);
         self.dominators.compute(&self.order, &self.predecessors);
@@ -108,9 +108,9 @@ impl Flow {
             return;
         }
         self.first = Some(body.first);
-        report.note(function, self.check_order(body));
+        report.record(function, self.check_order(body));
         if function.module.is_shader {
-            report.note(function, self.constructs.check(body, &self.graph));
+            report.record(function, self.constructs.check(body, &self.graph));
         }
     }
 
@@ -128,7 +128,7 @@ impl Flow {
             self.targets.dedup();
             self.graph.successors.push(self.targets.iter().copied());
         }
-        self.graph.analyse();
+        self.graph.analyze();
         Ok(())
     }
 

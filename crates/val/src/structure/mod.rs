@@ -49,7 +49,7 @@ pub fn check(module: &Module<'_>, report: &mut Report) -> Option<Usage> {
                 let outcome = signature::check(inst).and_then(|()| rules::check(inst, &mut state));
                 let outcome =
                     if inst.op == Op::Phi { outcome.and_then(|()| flow.check_phi(inst)) } else { outcome };
-                if !report.note(inst, outcome) && !inst.is_variable() && inst.op != Op::Function {
+                if !report.record(inst, outcome) && !inst.is_variable() && inst.op != Op::Function {
                     inst.mark(Mark::Faulty);
                 }
             }

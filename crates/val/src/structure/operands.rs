@@ -142,18 +142,18 @@ pub fn check(
     if let Some(error) = decoded.err().map(|fault| fault.diagnose(raw)).or(unsound) {
         // A literal's width cannot be known from a type that is already reported.
         if !uses_faulty || report.is_empty() {
-            report.note(inst, Err(error));
+            report.record(inst, Err(error));
         }
         return Outcome::Unsound;
     }
     if let Some(unmet) = unmet {
-        report.note(inst, Err(unmet.into()));
+        report.record(inst, Err(unmet.into()));
     }
     if uses_faulty {
         return Outcome::UsesFaulty;
     }
     if let Some(error) = misuse {
-        report.note(inst, Err(error));
+        report.record(inst, Err(error));
     }
     Outcome::Sound
 }

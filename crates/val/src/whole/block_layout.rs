@@ -93,7 +93,7 @@ pub fn check(module: &Module<'_>, is_exact: bool, report: &mut Report) {
         };
         if data.is_type() && !data.is(Mark::Faulty) {
             let outcome = layouts.instance(inst, class, data, report);
-            report.note(inst, outcome);
+            report.record(inst, outcome);
         }
     }
 }
@@ -143,7 +143,7 @@ impl<'m> Layouts<'m> {
         vulkan!(
             inst,
             "Function-12294",
-            !data.holds(Holds::SPECIALISED_VECTOR),
+            !data.holds(Holds::SPECIALIZED_VECTOR),
             "a vector of specialised length has no layout"
         );
         let is_scalar = if class == StorageClass::Workgroup {

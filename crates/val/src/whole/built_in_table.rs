@@ -18,7 +18,7 @@ pub enum Way {
     Heap,
 }
 
-pub struct Row {
+pub struct BuiltInInfo {
     pub ty: Want,
     pub type_vuid: u16,
     /// Of the rule that it is used only in the stages of `ways`.
@@ -30,25 +30,30 @@ pub struct Row {
 const NO_WAY: (Stages, Way, u16) = (Stages::ALL.without(Stages::ALL), Way::Either, 0);
 
 /// Most built-ins go one way, and have three VUIDs in a row: for stages, storage class and type.
-const fn regular(stages: Stages, way: Way, ty: Want, first: u16) -> Row {
-    Row { ty, type_vuid: first + 2, stage_vuid: first, ways: [(stages, way, first + 1), NO_WAY, NO_WAY] }
+const fn regular(stages: Stages, way: Way, ty: Want, first: u16) -> BuiltInInfo {
+    BuiltInInfo {
+        ty,
+        type_vuid: first + 2,
+        stage_vuid: first,
+        ways: [(stages, way, first + 1), NO_WAY, NO_WAY],
+    }
 }
 
-const fn input(stages: Stages, ty: Want, first: u16) -> Row {
+const fn input(stages: Stages, ty: Want, first: u16) -> BuiltInInfo {
     regular(stages, Way::In, ty, first)
 }
 
-const fn output(stages: Stages, ty: Want, first: u16) -> Row {
+const fn output(stages: Stages, ty: Want, first: u16) -> BuiltInInfo {
     regular(stages, Way::Out, ty, first)
 }
 
 /// An input of every stage, which has no VUID for stages.
-const fn everywhere(ty: Want, first: u16) -> Row {
+const fn everywhere(ty: Want, first: u16) -> BuiltInInfo {
     input(Stages::ALL, ty, first - 1)
 }
 
-const fn row(ty: Want, stage_vuid: u16, type_vuid: u16, ways: [(Stages, Way, u16); 3]) -> Row {
-    Row { ty, type_vuid, stage_vuid, ways }
+const fn row(ty: Want, stage_vuid: u16, type_vuid: u16, ways: [(Stages, Way, u16); 3]) -> BuiltInInfo {
+    BuiltInInfo { ty, type_vuid, stage_vuid, ways }
 }
 
 const VERTEX: Stages = stages!(Vertex);
@@ -74,7 +79,7 @@ const MASK: Want = I32.times(&[4]);
 use Way::{Either, Heap, In, Out};
 
 table! {
-    pub fn row_of(BuiltIn) -> Row {
+    pub fn row_of(BuiltIn) -> BuiltInInfo {
         Position => row(VEC4, 4318, 4321, [(FIRST, Out, 4319), (MIDDLE, Either, 4320), NO_WAY]);
         PointSize => row(F32, 4314, 4317, [(FIRST, Out, 4315), (MIDDLE, Either, 4316), NO_WAY]);
         ClipDistance => row(Array(0, &F32), 4187, 4191, [(FIRST, Out, 4188), (FRAGMENT, In, 4189), (MIDDLE, Either, 4190)]);
@@ -175,7 +180,7 @@ table! {
 
 table! {
     /// Built-ins whose rules spirv-val does not check.
-    pub fn strict_row_of(BuiltIn) -> Row {
+    pub fn strict_row_of(BuiltIn) -> BuiltInInfo {
         BaryCoordNoPerspAMD => input(FRAGMENT, VEC2, 4157);
         BaryCoordNoPerspSampleAMD => input(FRAGMENT, VEC2, 4166);
         BaryCoordPullModelAMD => input(FRAGMENT, VEC3, 4169);

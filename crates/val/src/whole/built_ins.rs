@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use spirel_core::grammar::BuiltIn;
 
 use super::Shader;
-use super::built_in_table::{Row, Way, indices_of, per_primitive_of, row_of, strict_row_of};
+use super::built_in_table::{BuiltInInfo, Way, indices_of, per_primitive_of, row_of, strict_row_of};
 use crate::module::{Applied, Mark, NONE};
 use crate::prelude::*;
 
@@ -14,7 +14,7 @@ fn vuid(built_in: BuiltIn, number: u16) -> String {
     format!("{built_in}-{built_in}-{number:05}")
 }
 
-fn row(module: &Module<'_>, built_in: BuiltIn) -> Option<&'static Row> {
+fn row(module: &Module<'_>, built_in: BuiltIn) -> Option<&'static BuiltInInfo> {
     row_of(built_in).or_else(|| strict_row_of(built_in).filter(|_| module.options.strict))
 }
 
@@ -34,7 +34,7 @@ pub fn declarations(module: &Module<'_>, report: &mut Report) {
         if !target.is(Mark::Faulty)
             && (applied.is_on_member() || target.is_variable() || target.is_constant())
         {
-            report.note(target, declaration(target, applied));
+            report.record(target, declaration(target, applied));
         }
     }
 }
@@ -124,20 +124,20 @@ pub fn check(shader: &Shader<'_>, report: &mut Report) {
                     StorageClass::Input => "OpEntryPoint-09658",
                     _ => "OpEntryPoint-09659",
                 };
-                report.note(
+                report.record(
                     variable,
                     Err(fault!(vuid vuid, "the entry point has two {class} variables for {built_in}")),
                 );
             }
             let target = shader.module.at(applied.target);
             if is_typed_on_use(built_in) && shader.uses(variable) && !target.is(Mark::Faulty) {
-                report.note(target, data_type(target, applied));
+                report.record(target, data_type(target, applied));
             }
-            if report.note(variable, storage(variable, built_in)) && shader.uses(variable) {
-                report.note(variable, usage(shader, variable, built_in));
+            if report.record(variable, storage(variable, built_in)) && shader.uses(variable) {
+                report.record(variable, usage(shader, variable, built_in));
             }
             if shader.is(stages!(MeshEXT)) && (shader.uses(variable) || shader.module.options.strict) {
-                report.note(variable, mesh(shader, variable, applied));
+                report.record(variable, mesh(shader, variable, applied));
             }
         }
     }

@@ -78,7 +78,7 @@ pub fn check(module: &Module<'_>, report: &mut Report) {
             let outcome = company(target, applied, is_repeated)
                 .and_then(|()| if is_direct { placement(target, applied) } else { Ok(()) })
                 .and_then(|()| meaning(target, applied));
-            report.note(source, outcome);
+            report.record(source, outcome);
         }
     }
 }

@@ -22,7 +22,7 @@ pub fn check(shader: &Shader<'_>, report: &mut Report) {
     }
     let mut buffers = FxHashMap::default();
     for variable in shader.interface().filter(|variable| variable.class() == StorageClass::Output) {
-        report.note(variable, capture(variable, &mut buffers));
+        report.record(variable, capture(variable, &mut buffers));
     }
     for (number, mut buffer) in buffers {
         buffer.ranges.sort_unstable();
@@ -31,7 +31,7 @@ pub fn check(shader: &Shader<'_>, report: &mut Report) {
             if start.saturating_add(size) > next {
                 let error =
                     fault!(vuid "XfbBuffer-04696", "two outputs overlap at offset {next} of buffer {number}");
-                report.note(shader.module.at(variable), Err(error));
+                report.record(shader.module.at(variable), Err(error));
             }
         }
     }

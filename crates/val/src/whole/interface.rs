@@ -23,21 +23,21 @@ pub fn check(shader: &Shader<'_>, report: &mut Report) {
     let mut listed = FxHashSet::default();
     for variable in shader.entry.interface(shader.module) {
         let is_new = listed.insert(variable.index);
-        if report.note(shader.inst, listing(variable, is_new)) {
-            report.note(variable, qualifiers(shader, variable));
+        if report.record(shader.inst, listing(variable, is_new)) {
+            report.record(variable, qualifiers(shader, variable));
         }
     }
     for &variable in &shader.used {
         if must_be_listed(variable) && !listed.contains(&variable.index) {
             let name = shader.entry.name(shader.module);
-            report.note(
+            report.record(
                 variable,
                 Err(fault!("the entry point `{name}` uses {variable}, but does not list it")),
             );
         }
     }
     for rule in [counts, workgroup_blocks] {
-        report.note(shader.inst, rule(shader));
+        report.record(shader.inst, rule(shader));
     }
 }
 
@@ -78,7 +78,7 @@ pub fn check_stages(module: &Module<'_>, usage: &Usage, report: &mut Report) {
     for &(function, index) in usage.pairs() {
         let (variable, users) = (module.at(index), module.functions[function as usize].reach.stages);
         if users.meets(Stages::ALL) {
-            report.note(variable, suits_stages(variable, users));
+            report.record(variable, suits_stages(variable, users));
         }
     }
 }

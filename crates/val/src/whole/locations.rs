@@ -37,7 +37,7 @@ pub fn check(shader: &Shader<'_>, report: &mut Report) {
     variables.dedup();
     let mut taken = Taken::default();
     for variable in variables {
-        report.note(variable, assign(shader, variable, &mut taken));
+        report.record(variable, assign(shader, variable, &mut taken));
     }
 }
 

@@ -61,12 +61,12 @@ pub fn check(module: &Module<'_>, usage: &Usage, report: &mut Report) {
     for entry in &module.entries {
         let (inst, function) = (module.at(entry.index), entry.function(module));
         if function.op != Op::Function {
-            report.note(inst, Err(fault!("{function} is not a function")));
+            report.record(inst, Err(fault!("{function} is not a function")));
             continue;
         }
         if let Some(recursive) = calls.recursion(function.function).filter(|_| module.is_vulkan) {
             let recursive = module.at(module.functions[recursive as usize].start);
-            report.note(inst, Err(fault!(vuid "None-04634", "{recursive} calls itself, directly or not")));
+            report.record(inst, Err(fault!(vuid "None-04634", "{recursive} calls itself, directly or not")));
         }
         let used = calls.items(function.function).into_iter().map(|index| module.at(index)).collect();
         let shader = Shader { module, entry, inst, used };

@@ -103,7 +103,7 @@ pub fn check_module(module: &Module<'_>, report: &mut Report) {
             }
             _ => continue,
         };
-        report.note(inst, outcome);
+        report.record(inst, outcome);
     }
 }
 
@@ -166,10 +166,10 @@ fn operands(inst: Node<'_>, mode: ExecutionMode) -> Check {
 pub fn check(shader: &Shader<'_>, report: &mut Report) {
     for &index in &shader.entry.modes {
         let inst = shader.module.at(index);
-        report.note(inst, suits_stage(shader, inst));
+        report.record(inst, suits_stage(shader, inst));
     }
     for rule in [function, choices, workgroup_size] {
-        report.note(shader.inst, rule(shader));
+        report.record(shader.inst, rule(shader));
     }
 }
 

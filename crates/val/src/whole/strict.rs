@@ -31,14 +31,14 @@ pub fn module(module: &Module<'_>, report: &mut Report) {
         declarations(module, report);
     }
     for inst in module.nodes_from(0).filter(|inst| inst.block != NONE) {
-        report.note(inst, handles_in_block(inst));
+        report.record(inst, handles_in_block(inst));
     }
     if !module.is_vulkan {
         return;
     }
     for inst in module.nodes_from(0) {
         let outcome = match inst.op {
-            op!(Variable | UntypedVariableKHR) => specialised_array(inst),
+            op!(Variable | UntypedVariableKHR) => specialized_array(inst),
             Op::Load => volatile_load(inst),
             op!(ImageQuerySizeLod
                 | ImageQuerySize
@@ -47,7 +47,7 @@ pub fn module(module: &Module<'_>, report: &mut Report) {
                 | ImageQuerySamples) => tile_query(inst),
             _ => continue,
         };
-        report.note(inst, outcome);
+        report.record(inst, outcome);
     }
 }
 
@@ -91,7 +91,7 @@ fn handles_in_block(inst: Node<'_>) -> Check {
     }
 }
 
-fn specialised_array(variable: Node<'_>) -> Check {
+fn specialized_array(variable: Node<'_>) -> Check {
     const CODE: &str = "bad-variable";
     let data = variable.data_type();
     let inner = match variable.class() {
@@ -101,7 +101,7 @@ fn specialised_array(variable: Node<'_>) -> Check {
         class!(Input | Output) => data.without_array().without_array(),
         _ => data.without_array(),
     };
-    ensure!(!inner.holds(Holds::SPECIALISED_ARRAY), vuid "Function-04681", "in {}, an array of specialised length cannot be part of {data}", variable.class());
+    ensure!(!inner.holds(Holds::SPECIALIZED_ARRAY), vuid "Function-04681", "in {}, an array of specialised length cannot be part of {data}", variable.class());
     Ok(())
 }
 
@@ -122,14 +122,14 @@ pub fn shader(shader: &Shader<'_>, report: &mut Report) {
     let mut interpolations = FxHashMap::default();
     for variable in shader.interface() {
         for rule in [components, relative_viewport] {
-            report.note(variable, rule(shader, variable));
+            report.record(variable, rule(shader, variable));
         }
         if shader.is(Stages::FRAGMENT) && variable.class() == StorageClass::Input {
-            report.note(variable, interpolation(variable, &mut interpolations));
+            report.record(variable, interpolation(variable, &mut interpolations));
         }
     }
     for &variable in &shader.used {
-        report.note(variable, volatile_variable(shader, variable));
+        report.record(variable, volatile_variable(shader, variable));
     }
 }
 

@@ -111,7 +111,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let is_timed = args.variants.is_none() && args.duration.is_some();
     let campaign = Campaign {
         plan: Plan {
-            target: other.unwrap_or(Target::Optimiser(flags)),
+            target: other.unwrap_or(Target::Optimizer(flags)),
             seed: args.seed,
             steps: args.count,
             compares_results: !args.ignore_results,

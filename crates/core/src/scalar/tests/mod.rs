@@ -1,6 +1,6 @@
 //! Each expected result is worked out from the specifications' text.
 
-use super::Failure::{UndefinedBehaviour, UndefinedValue, Unmodelled};
+use super::Failure::{UndefinedBehavior, UndefinedValue, Unmodeled};
 use super::ScalarType::{Bool, Float, Int};
 use super::number::{decode_float, encode_float};
 use super::*;
@@ -81,11 +81,11 @@ fn integer_arithmetic() {
         SDiv i32[-7, 7], i32[2, -2] => i32[-3, -3];
         SRem i32[-7, 7, -6], i32[3, -3, 3] => i32[-1, 1, 0];
         SMod i32[-7, 7, -7, 6], i32[3, -3, -3, -3] => i32[2, -2, -1, 0];
-        UDiv i32[1], i32[0] => i32[0] else UndefinedBehaviour;
-        UMod i32[1], i32[0] => i32[0] else UndefinedBehaviour;
-        SDiv i8[-128], i8[-1] => i8[0] else UndefinedBehaviour;
-        SRem i64[i64::MIN], i64[-1] => i64[0] else UndefinedBehaviour;
-        SMod i16[1, 1], i16[1, 0] => i16[0, 0] else UndefinedBehaviour;
+        UDiv i32[1], i32[0] => i32[0] else UndefinedBehavior;
+        UMod i32[1], i32[0] => i32[0] else UndefinedBehavior;
+        SDiv i8[-128], i8[-1] => i8[0] else UndefinedBehavior;
+        SRem i64[i64::MIN], i64[-1] => i64[0] else UndefinedBehavior;
+        SMod i16[1, 1], i16[1, 0] => i16[0, 0] else UndefinedBehavior;
         SDot i32[0x80FF_0201], i32[0x0102_03FF] => i32[-1 + 6 - 2 - 128];
         UDot i32[0x80FF_0201], i32[0x0102_03FF] => i32[255 + 6 + 510 + 128];
         SUDot i8[-1, 2], i8[-1, 3] => i16[-255 + 6];
@@ -185,9 +185,9 @@ fn comparisons_and_selection() {
         Select bool[1, 0], x32[0x7F80_0001, 1], x32[2, 3] => x32[0x7F80_0001, 3];
         Select bool[0], bool[1, 0], bool[0, 1] => bool[0, 1];
         VectorExtractDynamic i8[4, 5], i64[1] => i8[5];
-        VectorExtractDynamic i8[4, 5], i8[-1] => i8[0] else UndefinedBehaviour;
+        VectorExtractDynamic i8[4, 5], i8[-1] => i8[0] else UndefinedBehavior;
         VectorInsertDynamic i8[4, 5], i8[6], i32[0] => i8[6, 5];
-        VectorInsertDynamic i8[4, 5], i8[6], i32[2] => i8[0, 0] else UndefinedBehaviour;
+        VectorInsertDynamic i8[4, 5], i8[6], i32[2] => i8[0, 0] else UndefinedBehavior;
     }
 }
 
@@ -202,10 +202,10 @@ fn conversions() {
         ConvertFToU f32[-0.9, 255.9] => i8[0, 255];
         ConvertFToU f64[two(64) - 2048.0] => i64[-2048];
         ConvertFToS f64[-two(63), -1.9] => i64[i64::MIN, -1];
-        ConvertFToU f32[-1.0] => i32[0] else UndefinedBehaviour;
-        ConvertFToU f32[256.0] => i8[0] else UndefinedBehaviour;
-        ConvertFToS f64[two(63)] => i64[0] else UndefinedBehaviour;
-        ConvertFToS f16[NAN] => i32[0] else UndefinedBehaviour;
+        ConvertFToU f32[-1.0] => i32[0] else UndefinedBehavior;
+        ConvertFToU f32[256.0] => i8[0] else UndefinedBehavior;
+        ConvertFToS f64[two(63)] => i64[0] else UndefinedBehavior;
+        ConvertFToS f16[NAN] => i32[0] else UndefinedBehavior;
         ConvertSToF i8[-1] => f16[-1.0];
         ConvertUToF i32[2049, 2051, 65519, 65520] => f16[2048.0, 2052.0, 65504.0, INF];
         FConvert x16[1, 0xFBFF] => f32[two(-24), -65504.0];
@@ -390,17 +390,17 @@ fn an_undefined_lane_leaves_the_others_alone() {
 }
 
 #[test]
-fn ill_typed_operands_are_unmodelled() {
+fn ill_typed_operands_are_unmodeled() {
     cases! { Core Op:
-        IAdd i32[1] => i32[0] else Unmodelled;
-        IAdd i32[1], i16[1] => i32[0] else Unmodelled;
-        IAdd i32[1, 2], i32[1] => i32[0, 0] else Unmodelled;
-        IAdd f32[1.0], f32[1.0] => f32[0.0] else Unmodelled;
-        IEqual i32[1], i32[1] => i32[0] else Unmodelled;
-        Select bool[1], i32[1], f32[1.0] => i32[0] else Unmodelled;
-        Bitcast i32[1] => i16[0, 0, 0] else Unmodelled;
-        Dot f32[1.0, 2.0], f32[1.0, 2.0, 3.0] => f32[0.0] else Unmodelled;
-        Load i32[1] => i32[0] else Unmodelled;
+        IAdd i32[1] => i32[0] else Unmodeled;
+        IAdd i32[1], i16[1] => i32[0] else Unmodeled;
+        IAdd i32[1, 2], i32[1] => i32[0, 0] else Unmodeled;
+        IAdd f32[1.0], f32[1.0] => f32[0.0] else Unmodeled;
+        IEqual i32[1], i32[1] => i32[0] else Unmodeled;
+        Select bool[1], i32[1], f32[1.0] => i32[0] else Unmodeled;
+        Bitcast i32[1] => i16[0, 0, 0] else Unmodeled;
+        Dot f32[1.0, 2.0], f32[1.0, 2.0, 3.0] => f32[0.0] else Unmodeled;
+        Load i32[1] => i32[0] else Unmodeled;
     }
 }
 

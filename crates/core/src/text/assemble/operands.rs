@@ -5,7 +5,7 @@ use super::{Assembler, Mode};
 use crate::binary::{NumberType, decode_string, encode_string};
 use crate::grammar::{Category, Entry, ExtSet, Kind, Op, OperandSpec, Quantifier, Results, Table};
 use crate::suggest;
-use crate::text::literal::{self, Refusal};
+use crate::text::literal::{self, LiteralError};
 use crate::{Diagnostic, Location, Result};
 
 impl<'a> Assembler<'a> {
@@ -238,7 +238,7 @@ fn unknown_name(table: Table, what: &str, token: &Token<'_>, name: &[u8]) -> Dia
 }
 
 #[cold]
-fn bad_literal(token: &Token<'_>, ty: NumberType, refusal: Refusal) -> Diagnostic {
+fn bad_literal(token: &Token<'_>, ty: NumberType, refusal: LiteralError) -> Diagnostic {
     let name = match ty {
         NumberType::Int { width, signed: true } => format!("{width}-bit signed integer"),
         NumberType::Int { width, signed: false } => format!("{width}-bit unsigned integer"),
@@ -248,10 +248,10 @@ fn bad_literal(token: &Token<'_>, ty: NumberType, refusal: Refusal) -> Diagnosti
     let text = token.quoted();
     let error = |message: String| token.error("bad-literal", message);
     match refusal {
-        Refusal::Malformed => error(format!("{text} is not a valid {name}")),
-        Refusal::OutOfRange => error(format!("{text} is outside the range of {name}s")),
-        Refusal::Inexact => error(format!("no {name} is exactly {text}")),
-        Refusal::Unsupported => {
+        LiteralError::Malformed => error(format!("{text} is not a valid {name}")),
+        LiteralError::OutOfRange => error(format!("{text} is outside the range of {name}s")),
+        LiteralError::Inexact => error(format!("no {name} is exactly {text}")),
+        LiteralError::Unsupported => {
             error(format!("{name}s have no literals")).with_help("give each word as `!word`, lowest first")
         }
     }

@@ -15,7 +15,7 @@ use self::comments::Comments;
 use self::names::Names;
 use super::literal::write_decimal;
 use crate::Result;
-use crate::binary::{Binary, Fault, Inst};
+use crate::binary::{Binary, DecodeError, Inst};
 use crate::grammar::Op;
 
 /// The column at which opcodes start.
@@ -176,8 +176,8 @@ impl<'a, 'b> Printer<'a, 'b> {
     }
 
     #[inline]
-    fn instruction(&mut self, inst: Inst<'a>, nesting: usize) -> Result<(), Fault> {
-        let entry = inst.op().entry().ok_or(Fault::UnknownOpcode(inst.op()))?;
+    fn instruction(&mut self, inst: Inst<'a>, nesting: usize) -> Result<(), DecodeError> {
+        let entry = inst.op().entry().ok_or(DecodeError::UnknownOpcode(inst.op()))?;
         if let Some(id) = inst.result() {
             self.color(Color::Blue);
             let mut buffer = itoa::Buffer::new();

@@ -1,14 +1,14 @@
 //! Writes the operands of one instruction.
 
 use super::{Color, Printer};
-use crate::binary::{Fault, Inst, Operand, string_bytes};
+use crate::binary::{DecodeError, Inst, Operand, string_bytes};
 use crate::grammar::{Category, Entry, ExtSet, Kind, Op, Quantifier, Table};
 use crate::text::literal::{self, write_decimal};
 
 impl<'a> Printer<'a, '_> {
     /// Writes those that follow the result id, less the first `skip`, each after a space.
     #[inline]
-    pub(super) fn operands(&mut self, inst: Inst<'a>, mut skip: usize) -> Result<(), Fault> {
+    pub(super) fn operands(&mut self, inst: Inst<'a>, mut skip: usize) -> Result<(), DecodeError> {
         let mut raw = false;
         let walked = self.binary.walk(inst, |operand| {
             if skip > 0 {
@@ -21,7 +21,7 @@ impl<'a> Printer<'a, '_> {
         });
         match (inst.op(), walked) {
             // A phi that lacks its last parent is left to the validator.
-            (Op::Phi, Err(Fault::Missing(_))) => Ok(()),
+            (Op::Phi, Err(DecodeError::Missing(_))) => Ok(()),
             _ => walked,
         }
     }

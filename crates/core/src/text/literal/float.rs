@@ -9,7 +9,7 @@
 use std::io::{Cursor, Write};
 use std::str::FromStr;
 
-use super::{Refusal, digits, split_sign, write_decimal, write_hex};
+use super::{LiteralError, digits, split_sign, write_decimal, write_hex};
 use crate::binary::NumberType;
 use crate::grammar::FPEncoding;
 
@@ -90,8 +90,9 @@ impl Real {
     }
 
     /// Reads what follows `0x`.
-    fn parse_hex(negative: bool, text: &[u8]) -> Result<Real, Refusal> {
-        let p = text.iter().position(|byte| byte.eq_ignore_ascii_case(&b'p')).ok_or(Refusal::Malformed)?;
+    fn parse_hex(negative: bool, text: &[u8]) -> Result<Real, LiteralError> {
+        let p =
+            text.iter().position(|byte| byte.eq_ignore_ascii_case(&b'p')).ok_or(LiteralError::Malformed)?;
         let (mut integer, mut scale, mut in_fraction) = (0u64, 0, false);
         for &byte in &text[..p] {
             if byte == b'.' && !in_fraction {
@@ -110,7 +111,7 @@ impl Real {
         }
         let (exponent_negative, exponent) = split_sign(&text[p + 1..]);
         if exponent.is_empty() || !exponent.iter().all(u8::is_ascii_digit) {
-            return Err(Refusal::Malformed);
+            return Err(LiteralError::Malformed);
         }
         let exponent = digits(exponent, 10).unwrap_or(u64::MAX).min(1 << 48) as i64;
         Ok(Real::new(negative, integer, if exponent_negative { scale - exponent } else { scale + exponent }))
@@ -172,24 +173,26 @@ impl Format {
     }
 
     /// With `finite`, the value is a quantity, and may not spell an infinity or a NaN.
-    fn encode(&self, real: Real, finite: bool) -> Result<u64, Refusal> {
+    fn encode(&self, real: Real, finite: bool) -> Result<u64, LiteralError> {
         let sign = if real.negative { self.sign_bit() } else { 0 };
         let fraction = i64::from(self.fraction);
         match self.layout {
-            Layout::PowerOfTwo if real.negative || real.significand != 1 << 63 => Err(Refusal::Inexact),
+            Layout::PowerOfTwo if real.negative || real.significand != 1 << 63 => Err(LiteralError::Inexact),
             Layout::PowerOfTwo => match u8::try_from(real.exponent + self.bias()) {
                 Ok(bits) if !finite || bits != u8::MAX => Ok(bits.into()),
-                _ => Err(Refusal::OutOfRange),
+                _ => Err(LiteralError::OutOfRange),
             },
             Layout::Fixed => match real.units(-fraction) {
-                (units, _) if units > self.sign_bit() - u64::from(!real.negative) => Err(Refusal::OutOfRange),
-                (_, false) => Err(Refusal::Inexact),
+                (units, _) if units > self.sign_bit() - u64::from(!real.negative) => {
+                    Err(LiteralError::OutOfRange)
+                }
+                (_, false) => Err(LiteralError::Inexact),
                 (units, true) if real.negative => Ok(units.wrapping_neg() % (1 << self.width)),
                 (units, true) => Ok(units),
             },
             _ if real.significand == 0 => Ok(sign),
             Layout::Ieee if !finite && real.exponent > self.bias() + 1 => Ok(sign | self.infinity()),
-            _ if real.exponent > self.bias() + 1 => Err(Refusal::OutOfRange),
+            _ if real.exponent > self.bias() + 1 => Err(LiteralError::OutOfRange),
             _ => {
                 let steps = (real.exponent + self.bias() - 1).max(0);
                 let (units, exact) = real.units(steps + 1 - self.bias() - fraction);
@@ -199,13 +202,13 @@ impl Format {
                     Layout::OneNan => magnitude + u64::from(!exact) >= self.sign_bit() - 1,
                     _ => magnitude + u64::from(!exact) >= self.sign_bit(),
                 };
-                if finite && too_large { Err(Refusal::OutOfRange) } else { Ok(sign | magnitude) }
+                if finite && too_large { Err(LiteralError::OutOfRange) } else { Ok(sign | magnitude) }
             }
         }
     }
 
-    pub fn parse(&self, text: &[u8]) -> Result<u64, Refusal> {
-        let finite = |is_finite: bool| is_finite.then_some(()).ok_or(Refusal::OutOfRange);
+    pub fn parse(&self, text: &[u8]) -> Result<u64, LiteralError> {
+        let finite = |is_finite: bool| is_finite.then_some(()).ok_or(LiteralError::OutOfRange);
         match split_sign(text) {
             (negative, [b'0', b'x' | b'X', rest @ ..]) => {
                 self.encode(Real::parse_hex(negative, rest)?, false)
@@ -219,7 +222,7 @@ impl Format {
                 finite(value.is_finite())?;
                 self.encode(SINGLE.decode(value.to_bits().into()), true)
             }
-            _ => Err(Refusal::Malformed),
+            _ => Err(LiteralError::Malformed),
         }
     }
 
@@ -235,8 +238,8 @@ impl Format {
     }
 }
 
-fn parse_decimal<F: FromStr>(text: &[u8]) -> Result<F, Refusal> {
-    str::from_utf8(text).ok().and_then(|text| text.parse().ok()).ok_or(Refusal::Malformed)
+fn parse_decimal<F: FromStr>(text: &[u8]) -> Result<F, LiteralError> {
+    str::from_utf8(text).ok().and_then(|text| text.parse().ok()).ok_or(LiteralError::Malformed)
 }
 
 /// C's `%.*g`.

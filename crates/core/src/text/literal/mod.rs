@@ -15,7 +15,7 @@ pub(super) const FLOAT: NumberType = NumberType::Float { width: 32, encoding: No
 
 /// Why a text is not a literal of some type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Refusal {
+pub(super) enum LiteralError {
     Malformed,
     OutOfRange,
     /// The format takes only the values that it holds exactly.
@@ -34,10 +34,10 @@ pub fn parse_number(text: &str, ty: NumberType) -> Option<u64> {
     parse(text.as_bytes(), ty).ok()
 }
 
-pub(super) fn parse(text: &[u8], ty: NumberType) -> Result<u64, Refusal> {
+pub(super) fn parse(text: &[u8], ty: NumberType) -> Result<u64, LiteralError> {
     match ty {
         NumberType::Int { width: width @ 1..=64, signed } => parse_integer(text, width, signed),
-        _ => Format::of(ty).ok_or(Refusal::Unsupported)?.parse(text),
+        _ => Format::of(ty).ok_or(LiteralError::Unsupported)?.parse(text),
     }
 }
 
@@ -87,12 +87,12 @@ pub(super) fn plain_number(text: &[u8]) -> Option<u32> {
 
 /// The value of one or more digits.
 #[inline]
-pub(super) fn digits(text: &[u8], radix: u32) -> Result<u64, Refusal> {
-    let empty = if text.is_empty() { Err(Refusal::Malformed) } else { Ok(0u64) };
+pub(super) fn digits(text: &[u8], radix: u32) -> Result<u64, LiteralError> {
+    let empty = if text.is_empty() { Err(LiteralError::Malformed) } else { Ok(0u64) };
     text.iter().try_fold(empty?, |value, &byte| {
-        let digit = char::from(byte).to_digit(radix).ok_or(Refusal::Malformed)?;
+        let digit = char::from(byte).to_digit(radix).ok_or(LiteralError::Malformed)?;
         let value = value.checked_mul(radix.into()).and_then(|value| value.checked_add(digit.into()));
-        value.ok_or(Refusal::OutOfRange)
+        value.ok_or(LiteralError::OutOfRange)
     })
 }
 
@@ -114,7 +114,7 @@ fn sign_extend(value: u64, width: u32) -> i64 {
 }
 
 /// Integers are written as in C. Hexadecimal gives the bits, so `0xff` is a signed byte's -1.
-fn parse_integer(text: &[u8], width: u32, signed: bool) -> Result<u64, Refusal> {
+fn parse_integer(text: &[u8], width: u32, signed: bool) -> Result<u64, LiteralError> {
     let (negative, text) = split_sign(text);
     let (magnitude, is_bits) = match text {
         [b'0', b'x' | b'X', rest @ ..] => (digits(rest, 16)?, true),
@@ -127,6 +127,6 @@ fn parse_integer(text: &[u8], width: u32, signed: bool) -> Result<u64, Refusal> 
             Ok(sign_extend(magnitude, width) as u64)
         }
         (true, true) if magnitude <= 1 << (width - 1) => Ok(magnitude.wrapping_neg()),
-        _ => Err(Refusal::OutOfRange),
+        _ => Err(LiteralError::OutOfRange),
     }
 }

@@ -241,7 +241,7 @@ fn rows(form: &Form) -> Vec<Vec<u64>> {
         let row: Vec<u64> = values.iter().enumerate().map(|(at, edges)| edges[pick(at)]).collect();
         let operands = std::array::from_fn(|at| row.get(at).copied().unwrap_or(0));
         match function.map(|function| function.apply(operands)) {
-            Some(Err(Failure::UndefinedBehaviour)) => vec![1; row.len()],
+            Some(Err(Failure::UndefinedBehavior)) => vec![1; row.len()],
             _ => row,
         }
     };

@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 use spirel_core::scalar::is_exact;
 use spirel_run::compare::Tolerance;
 use spirel_run::types::Scalar;
-use spirel_run::{Cell, Executor, Interpreter, Setup, Slack, Stage};
+use spirel_run::{Cell, ErrorBound, Executor, Interpreter, Setup, Stage};
 
 use self::batch::{Batch, ROWS};
 use self::excuses::{is_denormal, is_excused};
@@ -40,7 +40,9 @@ pub fn check(selector: &str, stage: Stage) {
                 let results =
                     batch.results(at, row, &expected).into_iter().zip(batch.results(at, row, &actual));
                 for (ours @ (scalar, cell), (_, theirs)) in results {
-                    if cell.slack >= Slack::UNSURE || is_excused(form.operation, &operands, ours, theirs) {
+                    if cell.error_bound >= ErrorBound::UNSURE
+                        || is_excused(form.operation, &operands, ours, theirs)
+                    {
                         continue;
                     }
                     values += 1;

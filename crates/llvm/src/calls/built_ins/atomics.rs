@@ -7,7 +7,7 @@ use spirel_ir::Id;
 
 use super::Use;
 use super::groups::fenced_memory;
-use crate::build::{Atomic, Builder, Memory, semantics};
+use crate::builder::{Atomic, Builder, Memory, semantics};
 use crate::model::{MODIFICATIONS, Modify, Ordering, by_keyword};
 
 /// Reads a `memory_order`.

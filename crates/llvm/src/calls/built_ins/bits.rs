@@ -4,7 +4,7 @@ use spirel_core::grammar::{Op, OpenCl};
 use spirel_ir::Id;
 
 use super::Use;
-use crate::build::Builder;
+use crate::builder::Builder;
 
 pub fn reverse(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     let &[value] = call.args else { return None };

@@ -4,7 +4,7 @@ use spirel_core::grammar::{Decoration, FPRoundingMode, Op, StorageClass};
 use spirel_ir::Id;
 
 use super::Use;
-use crate::build::Builder;
+use crate::builder::Builder;
 
 pub fn rounding_named(suffix: &str) -> Option<FPRoundingMode> {
     Some(match suffix {

@@ -8,7 +8,7 @@ use spirel_ir::{Id, Operand, Operands};
 
 use super::relations::{condition, truth};
 use super::{Use, conversions};
-use crate::build::Builder;
+use crate::builder::Builder;
 
 /// The instructions that compute, rather than declare something or steer control.
 const CLASSES: &[Class] = &[

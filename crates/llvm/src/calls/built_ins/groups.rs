@@ -6,7 +6,7 @@ use spirel_ir::{Id, Operand};
 use super::direct::opcode_named;
 use super::relations::{condition, truth};
 use super::{Use, atomics};
-use crate::build::{Builder, operands, semantics};
+use crate::builder::{Builder, operands, semantics};
 use crate::model::Ordering;
 
 /// The memory that `cl_mem_fence_flags` name.

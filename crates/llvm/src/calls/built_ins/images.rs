@@ -5,7 +5,7 @@ use spirel_core::grammar::{AccessQualifier, Dim, ImageOperands, Op};
 use spirel_ir::{Id, Operand, Operands};
 
 use super::Use;
-use crate::build::{Builder, Ids, operands};
+use crate::builder::{Builder, Ids, operands};
 
 /// The positions of `OpTypeImage`'s operands.
 const DIM: usize = 1;
@@ -54,10 +54,10 @@ pub fn sampler(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     let bits = b.constant_index(*call.args.first()?)?;
     // The fields of OpenCL's `CLK_` flags.
     let addressing = bits >> 1 & 7;
-    let normalised = bits & 1;
+    let normalized = bits & 1;
     let filter = bits >> 5 & 1;
     let ty = b.handle_type(Op::TypeSampler, &[]);
-    Some(b.create(Op::ConstantSampler, ty, &[addressing, normalised, filter].map(Operand::Literal)))
+    Some(b.create(Op::ConstantSampler, ty, &[addressing, normalized, filter].map(Operand::Literal)))
 }
 
 /// The image operands for the arguments that follow the usual ones. Integer texels say whether they are signed.

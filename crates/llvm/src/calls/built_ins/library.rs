@@ -5,7 +5,7 @@ use spirel_ir::{Id, Operand};
 
 use super::Use;
 use super::conversions::rounding_named;
-use crate::build::{Builder, Ids, operands};
+use crate::builder::{Builder, Ids, operands};
 
 pub fn library_named(name: &str) -> Option<OpenCl> {
     ExtSet::OpenCl.table().by_name(name).map(|entry| OpenCl(entry.value()))

@@ -21,7 +21,7 @@ pub use work_items::built_in_named;
 
 use super::Call;
 use super::mangling::{Demangled, Parameter, demangle};
-use crate::build::Builder;
+use crate::builder::Builder;
 
 /// A call, with what its mangled name says.
 struct Use<'a> {

@@ -4,7 +4,7 @@ use spirel_core::grammar::Op;
 use spirel_ir::Id;
 
 use super::{Use, look_up};
-use crate::build::Builder;
+use crate::builder::Builder;
 
 #[rustfmt::skip]
 const TESTS: &[(&str, Op)] = &[

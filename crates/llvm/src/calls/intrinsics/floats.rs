@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use spirel_core::grammar::{Decoration, Op, OpenCl};
 use spirel_ir::Id;
 
-use crate::build::{Builder, Ids, Memory};
+use crate::builder::{Builder, Ids, Memory};
 use crate::calls::built_ins::library_named;
 
 /// Those that `OpenCL.std` has under the same name, with the same meaning.

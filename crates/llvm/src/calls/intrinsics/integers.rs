@@ -3,7 +3,7 @@
 use spirel_core::grammar::{Op, OpenCl};
 use spirel_ir::Id;
 
-use crate::build::Builder;
+use crate::builder::Builder;
 use crate::model::{INTEGER_OPS, by_keyword};
 
 /// Each with how many of the intrinsic's arguments it takes.

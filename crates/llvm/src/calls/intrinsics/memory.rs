@@ -3,7 +3,7 @@
 use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_ir::Id;
 
-use crate::build::{Builder, Memory};
+use crate::builder::{Builder, Memory};
 use crate::calls::Call;
 
 /// A longer `memset` is a loop, as constant memory is scarce.

@@ -9,7 +9,7 @@ use spirel_core::grammar::Op;
 use spirel_ir::Id;
 
 use super::{Call, built_ins};
-use crate::build::Builder;
+use crate::builder::Builder;
 
 /// Intrinsics that only inform an optimiser or a debugger. One that has a result may give zero.
 #[rustfmt::skip]
@@ -63,10 +63,10 @@ pub(super) fn expand(b: &mut Builder, name: &str, call: &Call<'_>) -> Option<Id>
 fn trap(b: &mut Builder) -> Id {
     let ty = b.ty(b.function.id);
     if b.op(ty) == Op::TypeVoid {
-        b.exit(Op::Return, &[]);
+        b.terminator(Op::Return, &[]);
     } else {
         let result = b.undef(ty);
-        b.exit(Op::ReturnValue, &[result.into()]);
+        b.terminator(Op::ReturnValue, &[result.into()]);
     }
     b.block = b.new_block();
     Id::NONE

@@ -3,7 +3,7 @@
 use spirel_ir::Id;
 
 use super::{floats, integers};
-use crate::build::Builder;
+use crate::builder::Builder;
 use crate::model::{FLOAT_OPS, INTEGER_OPS, by_keyword};
 
 pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id> {

@@ -8,7 +8,7 @@ use spirel_core::grammar::Op;
 use spirel_ir::{Id, IdMap};
 
 use super::{Signatures, is_offset};
-use crate::build::Builder;
+use crate::builder::Builder;
 
 #[derive(Clone, Copy, Default)]
 struct Class {

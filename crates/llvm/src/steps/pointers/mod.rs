@@ -9,7 +9,7 @@ use spirel_core::Result;
 use spirel_core::grammar::Op;
 use spirel_ir::{Block, Id, Operand};
 
-use crate::build::{Builder, Ids};
+use crate::builder::{Builder, Ids};
 
 /// The parameters of each function.
 type Signatures = FxHashMap<Id, Vec<Id>>;
@@ -23,7 +23,7 @@ pub fn run(b: &mut Builder) -> Result<()> {
         b.module.functions.iter().map(|function| (function.id, function.params.clone())).collect();
     deduce::run(b, &signatures);
     b.each_function(|b| {
-        b.cfg.analyse(&b.module.arena, &b.function);
+        b.cfg.analyze(&b.module.arena, &b.function);
         let mut casts = Casts { signatures: &signatures, made: FxHashMap::default() };
         b.replace_in_function(|b, id| Ok(casts.lower(b, id)))
     })
@@ -88,8 +88,9 @@ impl Casts<'_> {
         None
     }
 
-    fn cast_for_phis(&mut self, b: &mut Builder, exit: Id) {
-        let phis: Ids = b.targets(exit).flat_map(|target| b.function[target].phis.iter().copied()).collect();
+    fn cast_for_phis(&mut self, b: &mut Builder, terminator: Id) {
+        let phis: Ids =
+            b.targets(terminator).flat_map(|target| b.function[target].phis.iter().copied()).collect();
         for phi in phis {
             if !b.is_pointer(b.ty(phi)) && !is_handle(b, b.ty(phi)) {
                 continue;

@@ -14,7 +14,7 @@ use crate::compare::{owner, show};
 use crate::job::png::Picture;
 use crate::job::{Format, Image, Link, Sampler};
 use crate::types::{ImageType, Scalar, TypeId, Types};
-use crate::{Cell, Contents, Data, Interface, Job, Key, Outcome, Resource, Role, Slack};
+use crate::{Cell, Contents, Data, ErrorBound, Interface, Job, Key, Outcome, Resource, Role};
 
 /// Of one resource, and of all of a job.
 pub(super) const MAX_BYTES: usize = 1 << 30;
@@ -44,13 +44,13 @@ pub(super) struct Given {
 }
 
 /// Where a scalar lies.
-type Spot = (usize, Scalar);
+type ScalarLocation = (usize, Scalar);
 
 /// A resource's type.
 type Typed<'a> = (&'a Types, TypeId);
 
 /// The first `count` scalars of a resource, or fewer if it has none. After its end, the type repeats.
-fn spots((types, ty): Typed<'_>, count: usize) -> Result<Vec<Spot>> {
+fn locations((types, ty): Typed<'_>, count: usize) -> Result<Vec<ScalarLocation>> {
     let size = types[ty].size as usize;
     let room = types.runtime_array(ty).map(|(elements, offset)| {
         offset as usize + elements.stride as usize * count.div_ceil(types[elements.ty].cells.max(1) as usize)
@@ -61,13 +61,13 @@ fn spots((types, ty): Typed<'_>, count: usize) -> Result<Vec<Spot>> {
     }
     let leaves = types.leaves(ty, room.unwrap_or(0));
     let records = if room.is_some() { 1 } else { count.div_ceil(leaves.len().max(1)) };
-    let spots = (0..records).flat_map(|record| {
+    let locations = (0..records).flat_map(|record| {
         let scalar = |leaf: &crate::types::Leaf| {
             types.scalar(leaf.ty).unwrap_or(Scalar::Unsigned(8 * leaf.size as u8))
         };
         leaves.iter().map(move |leaf| (record * size + leaf.offset as usize, scalar(leaf)))
     });
-    Ok(spots.take(count).collect())
+    Ok(locations.take(count).collect())
 }
 
 fn bounded(bytes: usize) -> Result<usize> {
@@ -123,15 +123,15 @@ impl Given {
     }
 
     fn readable(typed: Typed<'_>, bytes: &[u8]) -> Option<Given> {
-        let spots = spots(typed, bytes.len())
+        let locations = locations(typed, bytes.len())
             .ok()?
             .into_iter()
             .take_while(|&(offset, scalar)| offset + scalar.size() as usize <= bytes.len());
-        let value = |(offset, scalar): Spot| {
+        let value = |(offset, scalar): ScalarLocation| {
             let text = scalar.show(Cell::read(bytes, &[], offset, scalar.size() as usize).bits);
             text.parse().unwrap_or(Value::String(text))
         };
-        let given = Given { values: Some(Value::Array(spots.map(value).collect())), ..Given::default() };
+        let given = Given { values: Some(Value::Array(locations.map(value).collect())), ..Given::default() };
         (given.bytes(Some(typed), Path::new("")).ok()? == bytes).then_some(given)
     }
 
@@ -209,10 +209,10 @@ impl Given {
     }
 
     /// Where its first `count` values go.
-    fn layout(&self, typed: Option<Typed<'_>>, count: usize) -> Result<Vec<Spot>> {
+    fn layout(&self, typed: Option<Typed<'_>>, count: usize) -> Result<Vec<ScalarLocation>> {
         match (self.packed_type()?, typed) {
             (Some(scalar), _) => Ok((0..count).map(|at| (at * scalar.size() as usize, scalar)).collect()),
-            (None, Some(typed)) => spots(typed, count),
+            (None, Some(typed)) => locations(typed, count),
             (None, None) => Ok(Vec::new()),
         }
     }
@@ -226,8 +226,8 @@ impl Given {
             (None, None) => (0, 1),
         };
         let (start, stride, values) = (start as usize, stride.max(1) as usize, self.flat_values());
-        let spots = self.layout(typed, values.len())?;
-        let end = spots.iter().map(|&(offset, scalar)| offset + scalar.size() as usize).max();
+        let locations = self.layout(typed, values.len())?;
+        let end = locations.iter().map(|&(offset, scalar)| offset + scalar.size() as usize).max();
         let is_array =
             self.scalar.is_some() || typed.is_none_or(|(types, ty)| types.runtime_array(ty).is_some());
         if let Some(cells) = typed
@@ -249,7 +249,7 @@ impl Given {
         }
         let mut bytes = raw.unwrap_or_default();
         bytes.resize(bounded(length)?, 0);
-        for (&(offset, scalar), text) in spots.iter().zip(&values) {
+        for (&(offset, scalar), text) in locations.iter().zip(&values) {
             parse(scalar, text)?.write(&mut bytes, &mut Vec::new(), offset, scalar.size() as usize);
         }
         Ok(bytes)
@@ -302,12 +302,12 @@ impl Given {
                 channels.len()
             )));
         }
-        let mut slack = Vec::new();
+        let mut error_bound = Vec::new();
         for (at, given) in
             channels.chunks(format.channels()).enumerate().take(image.texels.len() / format.size())
         {
             let texel = std::array::from_fn(|channel| given.get(channel).copied().unwrap_or_default());
-            format.write(texel, &mut image.texels, &mut slack, at * format.size());
+            format.write(texel, &mut image.texels, &mut error_bound, at * format.size());
         }
         Ok(image)
     }
@@ -342,7 +342,8 @@ impl Given {
             let margin = self.tolerance.unwrap_or(DEFAULT_TOLERANCE) * a.abs().max(1.0);
             let is_close = matches!(scalar, Scalar::Float(_))
                 && (a.is_finite() && (a - b).abs() <= margin || a.is_nan() && b.is_nan());
-            let is_met = actual.slack != Slack::UNDEFINED && (expected.bits == actual.bits || is_close);
+            let is_met =
+                actual.error_bound != ErrorBound::UNDEFINED && (expected.bits == actual.bits || is_close);
             (!is_met)
                 .then(|| format!("is {}, and should be {}", show(scalar, actual), show(scalar, expected)))
         };
@@ -359,8 +360,8 @@ impl Given {
                     let (texel, channel) = (at / format.channels(), at % format.channels());
                     let offset = Some(texel * format.size())
                         .filter(|offset| offset + format.size() <= contents.bytes.len());
-                    let actual =
-                        offset.map(|offset| format.read(&contents.bytes, &contents.slack, offset)[channel]);
+                    let actual = offset
+                        .map(|offset| format.read(&contents.bytes, &contents.error_bound, offset)[channel]);
                     Some(format!(
                         "channel {channel} of texel {texel} of `{}` {}",
                         resource.name,

@@ -1,0 +1,164 @@
+//! A child process that runs our optimiser, or a driver, on one module after another.
+//!
+//! Starting a process costs more than optimising a small module, so one child serves until it dies or hangs. Each
+//! request and each reply is a line of JSON. A driver may print too, so a reply starts with a mark.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use spirel_core::binary::Binary;
+use spirel_core::{Diagnostic, Result};
+use spirel_device::{Device, Selector};
+use spirel_run::equiv::{Reference, Settings, Verdict};
+
+use super::{Response, settings};
+use crate::files::cannot;
+use crate::steps::json;
+use crate::{KnownUniform, Original, interrupt};
+
+const MARK: &str = "spirel-reply ";
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Request {
+    Optimize { flags: Vec<String>, env: String, words: Vec<u32> },
+    Execute { device: String, original: Vec<u32>, uniforms: Vec<KnownUniform>, variant: Vec<u32> },
+}
+
+pub(super) struct Worker {
+    child: Child,
+    requests: ChildStdin,
+    replies: Receiver<Response>,
+}
+
+impl Worker {
+    /// Starts this program again, as `fuzz worker`, which must call [`serve`].
+    pub fn start() -> Result<Worker> {
+        let program = std::env::current_exe().map_err(cannot("find", "spirel".as_ref()))?;
+        let mut command = Command::new(&program);
+        command.args(["fuzz", "worker"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        // Ctrl-C must not reach it, or its end would look like a crash.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut child = command.spawn().map_err(cannot("run", &program))?;
+        let (requests, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
+        let (sender, replies) = mpsc::channel();
+        std::thread::spawn(move || {
+            for line in BufReader::new(stdout).split(b'\n').map_while(io::Result::ok) {
+                let line = String::from_utf8_lossy(&line);
+                if let Some(Ok(reply)) = line.strip_prefix(MARK).map(serde_json::from_str) {
+                    let _ = sender.send(reply);
+                }
+            }
+        });
+        Ok(Worker { child, requests, replies })
+    }
+
+    /// The reply. After a crash or a hang, the worker is of no more use.
+    pub fn ask(&mut self, request: &Request, limit: Duration) -> Result<Response> {
+        // A child that has died closes the channel too.
+        let _ = self.requests.write_all((json(request) + "\n").as_bytes());
+        let reply = interrupt::wait(Some(limit), |time| {
+            Ok(match self.replies.recv_timeout(time) {
+                Ok(reply) => Some(reply),
+                Err(RecvTimeoutError::Timeout) => None,
+                Err(RecvTimeoutError::Disconnected) => Some(Response::Crash(
+                    self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string()),
+                )),
+            })
+        });
+        Ok(reply?.unwrap_or(Response::Hang))
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// An original, and what is known of its uniforms.
+type Promised = (Vec<u32>, Vec<KnownUniform>);
+
+/// What a worker keeps between requests.
+#[derive(Default)]
+struct Server {
+    device: Option<Device>,
+    reference: Option<(Promised, Reference)>,
+}
+
+/// Answers requests on standard input until that closes.
+pub fn serve() -> io::Result<()> {
+    let last_panic = Arc::new(Mutex::new(String::new()));
+    let record = Arc::clone(&last_panic);
+    panic::set_hook(Box::new(move |info| {
+        record.lock().into_iter().for_each(|mut last| *last = info.to_string())
+    }));
+    let mut server = Server::default();
+    for line in io::stdin().lines() {
+        let request = serde_json::from_str(&line?)?;
+        let reply = panic::catch_unwind(AssertUnwindSafe(|| server.answer(request))).unwrap_or_else(|_| {
+            Response::Crash(last_panic.lock().map(|last| last.replace('\n', " ")).unwrap_or_default())
+        });
+        io::stdout().write_all(format!("\n{MARK}{}\n", json(&reply)).as_bytes())?;
+    }
+    Ok(())
+}
+
+impl Server {
+    fn answer(&mut self, request: Request) -> Response {
+        match request {
+            Request::Optimize { flags, env, words } => optimize(&flags, &env, &words)
+                .map_or_else(|error| Response::Crash(error.to_string()), Response::Module),
+            Request::Execute { device, original, uniforms, variant } => {
+                match self.execute(&device, (original, uniforms), &variant) {
+                    Ok(Verdict::Same(_)) => Response::Same,
+                    Ok(Verdict::Different(witness)) => Response::Differs(witness.difference),
+                    Ok(Verdict::Unknown(reason)) if reason.code() == "device" => {
+                        Response::Crash(reason.to_string())
+                    }
+                    Ok(Verdict::Unknown(_)) | Err(_) => Response::Untested,
+                }
+            }
+        }
+    }
+
+    fn execute(&mut self, selector: &str, promised: Promised, variant: &[u32]) -> Result<Verdict> {
+        let device = match &mut self.device {
+            Some(device) => device,
+            empty => empty.insert(open_device(selector)?),
+        };
+        let known = self.reference.take().filter(|known| known.0 == promised);
+        let reference = match known {
+            Some((_, reference)) => reference,
+            None => {
+                let binary = Binary::parse(&promised.0)?;
+                let mut original = Original::new(&binary, None)?;
+                original.assume(promised.1.clone())?;
+                let usual = settings(&original);
+                let subgroup_size = device.description().subgroup_size.unwrap_or(usual.subgroup_size);
+                Reference::new(&binary, &Settings { subgroup_size, ..usual })?
+            }
+        };
+        let verdict = reference.check_on(&Binary::parse(variant)?, Some(device));
+        self.reference = Some((promised, reference));
+        Ok(verdict)
+    }
+}
+
+pub(super) fn open_device(selector: &str) -> Result<Device> {
+    selector.parse::<Selector>().map_err(|error| Diagnostic::new("bad-argument", error.to_string()))?.open()
+}
+
+fn optimize(flags: &[String], env: &str, words: &[u32]) -> Result<Vec<u32>> {
+    let steps = flags.iter().map(|flag| flag.parse()).collect::<Result<_>>()?;
+    let target_env =
+        spirel_core::TargetEnv::ALL.iter().copied().find(|known| known.name == env).unwrap_or_default();
+    let options = spirel_opt::Options { steps, target_env, trust_input: true, ..Default::default() };
+    Ok(spirel_opt::optimize(&Binary::parse(words)?, &options, &mut ())?.words)
+}

@@ -1,0 +1,130 @@
+//! New blocks and loops, and the walk in which a step replaces instructions.
+
+use spirel_core::Result;
+use spirel_core::grammar::Op;
+use spirel_ir::{Block, BlockData, Id, Operand};
+
+use super::{Builder, Ids};
+
+impl Builder {
+    pub fn new_block(&mut self) -> Block {
+        self.function.push_block(BlockData::default())
+    }
+
+    /// Ends the current block.
+    pub fn terminator(&mut self, op: Op, operands: &[Operand]) {
+        let terminator = self.make(op, Id::NONE, operands);
+        self.function[self.block].terminator = terminator;
+    }
+
+    /// A loop that runs once at least. `body` takes the state, and gives whether to go round again and the
+    /// next state. The last state is the result, and what follows goes in a block after the loop.
+    pub fn repeat<const N: usize>(
+        &mut self,
+        initial: [Id; N],
+        body: impl FnOnce(&mut Builder, [Id; N]) -> (Id, [Id; N]),
+    ) -> [Id; N] {
+        let before = self.block;
+        let header = self.new_block();
+        let after = self.new_block();
+        self.terminator(Op::Branch, &[header.into()]);
+        let phis = initial.map(|value| self.make(Op::Phi, self.ty(value), &[]));
+        self.function[header].phis.extend(phis);
+        self.block = header;
+        let (again, next) = body(self, phis);
+        let latch = self.block;
+        for index in 0..N {
+            let incoming = [initial[index].into(), before.into(), next[index].into(), latch.into()];
+            self.rewrite(phis[index], Op::Phi, &incoming);
+        }
+        self.terminator(Op::BranchConditional, &[again.into(), header.into(), after.into()]);
+        self.block = after;
+        next
+    }
+
+    /// Runs `body` for each index below `count`, which may be zero.
+    pub fn for_each_index(&mut self, count: Id, body: impl FnOnce(&mut Builder, Id)) {
+        let start = self.new_block();
+        let after = self.new_block();
+        let zero = self.int(self.ty(count), 0);
+        let is_empty = self.compare(Op::IEqual, count, zero);
+        self.terminator(Op::BranchConditional, &[is_empty.into(), after.into(), start.into()]);
+        self.block = start;
+        self.repeat([zero], |b, [index]| {
+            body(b, index);
+            let next = b.add(index, 1);
+            (b.compare(Op::INotEqual, next, count), [next])
+        });
+        self.terminator(Op::Branch, &[after.into()]);
+        self.block = after;
+    }
+
+    /// Drops unreachable blocks, and puts each of the rest after its dominators.
+    pub fn normalize(&mut self) {
+        self.cfg.normalize(&mut self.module.arena, &mut self.function);
+    }
+
+    /// Makes each function that has a body the current one in turn.
+    pub fn each_function(&mut self, mut visit: impl FnMut(&mut Builder) -> Result<()>) -> Result<()> {
+        for index in 0..self.module.functions.len() {
+            if !self.module.functions[index].blocks.is_empty() {
+                self.function = std::mem::take(&mut self.module.functions[index]);
+                visit(self)?;
+                self.module.functions[index] = std::mem::take(&mut self.function);
+            }
+        }
+        Ok(())
+    }
+
+    /// Offers `lower` each instruction of the current function but the phis, definitions before uses. What it
+    /// writes goes before the instruction. If it gives a value, that replaces the instruction, and
+    /// [`Id::NONE`] just removes it. A terminator stays, and can be changed in place.
+    pub fn replace_in_function(
+        &mut self,
+        mut lower: impl FnMut(&mut Builder, Id) -> Result<Option<Id>>,
+    ) -> Result<()> {
+        let count = self.function.blocks.len();
+        for block in self.function.block_ids() {
+            let body = std::mem::take(&mut self.function[block].body);
+            let terminator = self.function[block].terminator;
+            self.function[block].body.reserve(body.len());
+            self.block = block;
+            for id in body {
+                self.debug_loc = self.module.arena.debug_loc(id);
+                self.check_growth()?;
+                match lower(self, id)? {
+                    None => self.function[self.block].body.push(id),
+                    Some(Id::NONE) => {}
+                    Some(value) => self.replace_all_uses(id, value),
+                }
+            }
+            lower(self, terminator)?;
+            if self.block != block {
+                self.function[self.block].terminator = terminator;
+                for target in self.targets(terminator).collect::<Vec<Block>>() {
+                    self.function.rename_predecessor(&mut self.module.arena, target, block, self.block);
+                }
+            }
+        }
+        if self.function.blocks.len() != count {
+            self.normalize();
+        }
+        Ok(())
+    }
+
+    /// [`Builder::replace_in_function`], for the whole module.
+    pub fn replace(&mut self, mut lower: impl FnMut(&mut Builder, Id) -> Result<Option<Id>>) -> Result<()> {
+        self.each_function(|b| b.replace_in_function(&mut lower))
+    }
+
+    pub fn arg_list(&self, id: Id) -> Ids {
+        self.args(id).collect()
+    }
+
+    /// Puts a new block on the edges from `from` to `to`, as far as the phis of `to` can tell.
+    pub fn detour(&mut self, from: Block, to: Block) -> Block {
+        let between = self.function.add_block(&mut self.module.arena, Op::Branch, &[to.into()]);
+        self.function.rename_predecessor(&mut self.module.arena, to, from, between);
+        between
+    }
+}

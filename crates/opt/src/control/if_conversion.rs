@@ -1,0 +1,157 @@
+//! If-conversion: a branch whose arms only compute a few values becomes selects.
+
+use smallvec::SmallVec;
+use spirel_core::Version;
+use spirel_core::grammar::{Decoration, Op, SelectionControl};
+use spirel_ir::{Arena, Block, Construct, Function, Id};
+
+use crate::context::{Context, code};
+use crate::info::TypeFlags;
+use crate::{Change, Level, memory};
+
+/// How many instructions both arms together may hold. A branch and its two labels cost about as much as
+/// the first limit; past it, the code is smaller, but does more work where the branch was uniform.
+const MAX_FOR_SPEED: usize = 4;
+const MAX_FOR_SIZE: usize = 16;
+const MAX_ON_REQUEST: usize = 64;
+
+/// The blocks on one side of a branch, and the block at which they end.
+struct Arm {
+    blocks: SmallVec<[Block; 2]>,
+    end: Block,
+}
+
+pub(crate) fn convert_to_selects(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    // The blocks that have one predecessor left. Inner branches come first, and so become parts of arms.
+    let mut is_joined = vec![false; function.blocks.len()];
+    let mut count = 0;
+    for header in function.block_ids().rev() {
+        if let Some(arms) = convertible(cx, function, header, &is_joined) {
+            convert(cx, function, header, &arms);
+            is_joined[arms[0].end.index()] = true;
+            count += 1;
+        }
+    }
+    if count > 0 {
+        cx.stats.count(Change::IfConverted, count);
+        cx.normalize(function);
+    }
+    count > 0
+}
+
+fn convertible(cx: &Context<'_>, function: &Function, header: Block, is_joined: &[bool]) -> Option<[Arm; 2]> {
+    let (arena, data) = (&*cx.arena, &function[header]);
+    let is_selection =
+        function.construct(arena, header).map_or(!cx.cfg.is_structured(), |kind| kind == Construct::If);
+    let control = SelectionControl(arena.literal(data.merge, 1).unwrap_or(0));
+    if arena.op(data.terminator) != Op::BranchConditional
+        || !is_selection
+        || control.intersects(SelectionControl::DontFlatten)
+    {
+        return None;
+    }
+    let mut budget = match cx.level {
+        _ if control.intersects(SelectionControl::Flatten) => MAX_ON_REQUEST,
+        Level::Speed => MAX_FOR_SPEED,
+        Level::Size => MAX_FOR_SIZE,
+    };
+    let mut follow = |start: Block| {
+        let mut arm = Arm { blocks: SmallVec::new(), end: start };
+        while is_joined[arm.end.index()] || cx.cfg.predecessors(arm.end).len() == 1 {
+            let data = &function[arm.end];
+            let is_straight =
+                arena.op(data.terminator) == Op::Branch && !data.merge.is_some() && data.phis.is_empty();
+            (is_straight && arm.end > header && arm.blocks.len() < MAX_ON_REQUEST).then_some(())?;
+            for id in code(arena, &data.body) {
+                budget = budget.checked_sub(cost(cx, id)?)?;
+            }
+            arm.blocks.push(arm.end);
+            arm.end = arena.targets(data.terminator).next()?;
+        }
+        Some(arm)
+    };
+    // The graph does not say which edge is which: a pass may swap a branch's targets and keep its analysis.
+    let mut targets = arena.targets(data.terminator);
+    let (yes, no) = targets.next().zip(targets.next()).filter(|(yes, no)| yes != no)?;
+    let arms = [follow(yes)?, follow(no)?];
+    let end = arms[0].end;
+    let is_diamond = end == arms[1].end && end > header && cx.cfg.predecessors(end).len() == 2;
+    let is_own_merge = cx.cfg.merge_of(end) == data.merge.is_some().then_some(header)
+        && function.merge_target(arena, header).is_none_or(|merge| merge == end);
+    let can_select = |&phi: &Id| {
+        arena.shape(arena.ty(phi)).is_some_and(|shape| shape.columns == 1)
+            && cx.info.is_plain(arena, arena.ty(phi))
+    };
+    (is_diamond && is_own_merge && function[end].phis.iter().all(can_select)).then_some(arms)
+}
+
+/// Whether `id` is cheap, and may run on paths that did not run it.
+pub(crate) fn may_speculate(cx: &Context<'_>, id: Id) -> bool {
+    let arena = &*cx.arena;
+    let is_cooperative = |id: Id| cx.info.type_flags(arena, arena.ty(id)).has(TypeFlags::COOPERATIVE);
+    match arena.op(id) {
+        Op::Load => memory::is_always_readable(arena, cx.info, id),
+        _ => {
+            arena.effect(id).may_speculate()
+                && !may_not_wrap(arena, id)
+                && !is_cooperative(id)
+                && !arena.args(id).any(is_cooperative)
+        }
+    }
+}
+
+/// What it costs to run `id` for nothing, if that is safe. Moving lanes about costs a device nothing.
+fn cost(cx: &Context<'_>, id: Id) -> Option<usize> {
+    let arena = &*cx.arena;
+    let is_move = matches!(
+        arena.op(id),
+        Op::CompositeExtract | Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle
+    );
+    may_speculate(cx, id).then_some(usize::from(!is_move))
+}
+
+/// Whether overflow in `id` is undefined behaviour.
+pub(crate) fn may_not_wrap(arena: &Arena, id: Id) -> bool {
+    arena
+        .decorations(id)
+        .any(|(decoration, _)| matches!(decoration, Decoration::NoSignedWrap | Decoration::NoUnsignedWrap))
+}
+
+fn convert(cx: &mut Context<'_>, function: &mut Function, header: Block, arms: &[Arm; 2]) {
+    let (arena, end) = (&mut *cx.arena, arms[0].end);
+    let mut body = std::mem::take(&mut function[header].body);
+    for &block in arms.iter().flat_map(|arm| &arm.blocks) {
+        body.extend(code(arena, &function[block].body));
+    }
+    let condition = arena.arg(function[header].terminator, 0);
+    let last_of_yes = arms[0].blocks.last().copied().unwrap_or(header);
+    let mut splats = SmallVec::<[(u32, Id); 2]>::new();
+    for phi in std::mem::take(&mut function[end].phis) {
+        let value = |yes: bool| {
+            arena
+                .incoming(phi)
+                .find(|&(_, from)| (from == last_of_yes) == yes)
+                .map_or(Id::NONE, |found| found.0)
+        };
+        let (yes, no) = (value(true), value(false));
+        // Before SPIR-V 1.4, vectors are selected only by vectors.
+        let chooser =
+            match arena.lane_count(arena.ty(phi)).filter(|_| cx.info.declared.version < Version::V1_4) {
+                None => condition,
+                Some(lanes) => {
+                    splats.iter().find(|splat| splat.0 == lanes).map(|splat| splat.1).unwrap_or_else(|| {
+                        let ty = arena.vector_type(arena.ty(condition), lanes);
+                        let splat =
+                            arena.create(Op::CompositeConstruct, ty, &vec![condition.into(); lanes as usize]);
+                        splats.push((lanes, splat));
+                        body.push(splat);
+                        splat
+                    })
+                }
+            };
+        arena.rewrite(phi, Op::Select, &[chooser.into(), yes.into(), no.into()]);
+        body.push(phi);
+    }
+    (function[header].body, function[header].merge) = (body, Id::NONE);
+    function.jump(arena, header, end);
+}

@@ -1,0 +1,202 @@
+//! What holds for the whole module, worked out once: above all, what may be done with values of each type.
+
+use std::sync::Arc;
+
+use spirel_core::effects::DecorationRole;
+use spirel_core::grammar::{AddressingModel, Capability, Decoration, Extension, Op, StorageClass};
+use spirel_ir::{Arena, Id, IdMap, Module};
+use spirel_needs::Declared;
+use spirel_rules::RuleSet;
+
+use crate::Options;
+use crate::floats::FloatRules;
+use crate::legalize::Legalization;
+
+/// What a type is or contains.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TypeFlags {
+    flags: u8,
+    /// How many scalars, vectors and other indivisible values it holds, up to `u16::MAX`.
+    pub leaves: u16,
+}
+
+impl TypeFlags {
+    /// An image, a logical pointer or the like, which may not pass through a phi.
+    pub const HANDLE: u8 = 1;
+    /// An 8- or 16-bit number that the module may load, store and convert, and nothing else.
+    pub const STORAGE_ONLY: u8 = 2;
+    /// A value that a whole subgroup holds between them, and must compute together.
+    pub const COOPERATIVE: u8 = 4;
+    /// A `Volatile` or `Coherent` member.
+    pub const ORDERED: u8 = 8;
+    /// A struct decorated `BufferBlock`.
+    pub const BUFFER_BLOCK: u8 = 16;
+    /// A struct decorated `Block`.
+    pub const BLOCK: u8 = 32;
+    /// A logical pointer that may pass through a phi, but is then bound by the rules for variable pointers.
+    pub const VARIABLE_POINTER: u8 = 64;
+    /// A descriptor or a logical pointer, which Vulkan does not let a shader store, return or choose.
+    pub const RESOURCE: u8 = 128;
+
+    pub fn has(self, flags: u8) -> bool {
+        self.flags & flags != 0
+    }
+}
+
+pub(crate) struct ModuleInfo {
+    pub declared: Declared,
+    /// The user's rules.
+    pub rules: Option<Arc<RuleSet>>,
+    pub floats: FloatRules,
+    /// Whether anything is decorated `Volatile` or `Coherent`, so that an unknown pointer might lead there.
+    pub has_ordered_memory: bool,
+    /// Whether an invocation can be moved to another subgroup, which changes some of its inputs.
+    pub has_ray_tracing: bool,
+    /// Whether the input has phis of handles itself, so that its consumer must take them.
+    pub has_handle_phis: bool,
+    pub legalization: Legalization,
+    /// Whether addressing is logical, so that a pointer never leaves the part of a variable that it was made for.
+    pub logical: bool,
+    type_flags: IdMap<TypeFlags>,
+}
+
+impl ModuleInfo {
+    pub fn of(module: &Module, options: &Options) -> ModuleInfo {
+        let arena = &module.arena;
+        let addressing =
+            module.preamble_of(Op::MemoryModel).find_map(|id| arena.literal(id, 0)).map(AddressingModel);
+        let mut declared = Declared::new(module.header.version);
+        module.capabilities().into_iter().for_each(|capability| declared.capabilities.cover(capability));
+        declared
+            .extensions
+            .extend(module.preamble_of(Op::Extension).filter_map(|id| Extension::named(&arena.string(id))));
+        let mut info = ModuleInfo {
+            declared,
+            rules: options.rules.clone(),
+            floats: FloatRules::of(module, options),
+            has_ordered_memory: false,
+            has_ray_tracing: false,
+            has_handle_phis: false,
+            legalization: Legalization::Off,
+            logical: !matches!(addressing, Some(AddressingModel::Physical32 | AddressingModel::Physical64)),
+            type_flags: IdMap::default(),
+        };
+        info.has_ray_tracing = info.has(Capability::RayTracingKHR) || info.has(Capability::RayTracingNV);
+        let objects =
+            module.functions.iter().flat_map(|function| [&function.params, &function.locals]).flatten();
+        info.has_ordered_memory = arena.globals().iter().chain(objects).any(|&id| is_ordered(arena, id));
+        for &id in arena.globals().iter().filter(|&&id| !arena.ty(id).is_some()) {
+            let type_flags = info.derive(arena, id);
+            info.type_flags.insert(id, type_flags);
+        }
+        let mut phis =
+            module.functions.iter().flat_map(|function| &function.blocks).flat_map(|block| &block.phis);
+        info.has_handle_phis = phis.any(|&phi| info.type_flags(arena, arena.ty(phi)).has(TypeFlags::HANDLE));
+        info
+    }
+
+    pub fn has(&self, capability: Capability) -> bool {
+        self.declared.has(capability)
+    }
+
+    pub fn legalizes(&self) -> bool {
+        self.legalization != Legalization::Off
+    }
+
+    /// Types that a pass made are not in the table. They are never aggregates, so this does not go deep.
+    #[inline]
+    pub fn type_flags(&self, arena: &Arena, ty: Id) -> TypeFlags {
+        self.type_flags.get(ty).unwrap_or_else(|| self.derive(arena, ty))
+    }
+
+    /// Whether values of `ty` are plain data: they can be put in variables and phis, and be undefined.
+    #[inline]
+    pub fn is_plain(&self, arena: &Arena, ty: Id) -> bool {
+        !self.type_flags(arena, ty).has(TypeFlags::HANDLE | TypeFlags::STORAGE_ONLY)
+    }
+
+    /// Whether a pass may send `value` through a variable or a phi that the input did not have.
+    pub fn may_store(&self, arena: &Arena, value: Id) -> bool {
+        match arena.op(value) {
+            Op::Phi => true,
+            // These are variable pointers already. An access chain would only become one.
+            Op::Select | Op::Load | Op::FunctionCall => self.is_plain(arena, arena.ty(value)),
+            _ => !self
+                .type_flags(arena, arena.ty(value))
+                .has(TypeFlags::HANDLE | TypeFlags::STORAGE_ONLY | TypeFlags::VARIABLE_POINTER),
+        }
+    }
+
+    fn derive(&self, arena: &Arena, ty: Id) -> TypeFlags {
+        let shader = self.has(Capability::Shader);
+        let flag = |flag: u8, holds: bool| if holds { flag } else { 0 };
+        let lacks = |capability| flag(TypeFlags::STORAGE_ONLY, shader && !self.has(capability));
+        let flags = match (arena.op(ty), arena.operands(ty).len(), arena.literal(ty, 0)) {
+            (Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix, ..) => {
+                return self.derive_aggregate(arena, ty);
+            }
+            (Op::TypeVector | Op::TypeVectorIdEXT, ..) => {
+                self.type_flags.get(arena.arg(ty, 0)).unwrap_or_default().flags
+            }
+            (Op::TypeInt, _, Some(8)) => lacks(Capability::Int8),
+            (Op::TypeInt, _, Some(16)) => lacks(Capability::Int16),
+            (Op::TypeFloat, 1, Some(16)) => lacks(Capability::Float16),
+            (Op::TypeInt | Op::TypeFloat | Op::TypeBool | Op::TypeVoid, ..) => 0,
+            (Op::TypeTensorLayoutNV | Op::TypeTensorViewNV, ..) => 0,
+            (Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV, ..) => TypeFlags::COOPERATIVE,
+            (Op::TypePointer | Op::TypeUntypedPointerKHR, _, Some(class)) => {
+                self.pointer_flags(StorageClass(class))
+            }
+            (
+                Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeAccelerationStructureKHR,
+                ..,
+            ) if shader => {
+                TypeFlags::HANDLE | flag(TypeFlags::RESOURCE, !self.has(Capability::BindlessTextureNV))
+            }
+            (op, ..) => flag(TypeFlags::HANDLE, shader || op == Op::TypeSampledImage),
+        };
+        TypeFlags { flags, leaves: 1 }
+    }
+
+    fn derive_aggregate(&self, arena: &Arena, ty: Id) -> TypeFlags {
+        let is_struct = arena.op(ty) == Op::TypeStruct;
+        let repeats = if is_struct { 1 } else { arena.element_count(ty).unwrap_or(u32::MAX) };
+        let mut type_flags = TypeFlags::default();
+        for part in arena.args(ty).take(if is_struct { usize::MAX } else { 1 }) {
+            // A part that is not in the table yet is a forward pointer.
+            let part = self.type_flags.get(part).unwrap_or(TypeFlags { flags: 0, leaves: 1 });
+            type_flags.flags |= part.flags;
+            type_flags.leaves = type_flags
+                .leaves
+                .saturating_add(part.leaves.max(1).saturating_mul(repeats.try_into().unwrap_or(u16::MAX)));
+        }
+        for (decoration, _) in arena.decorations(ty) {
+            type_flags.flags |= match decoration {
+                Decoration::Block => TypeFlags::BLOCK,
+                Decoration::BufferBlock => TypeFlags::BUFFER_BLOCK,
+                _ if DecorationRole::of(decoration) == DecorationRole::Opaque => TypeFlags::ORDERED,
+                _ => 0,
+            };
+        }
+        type_flags
+    }
+
+    fn pointer_flags(&self, class: StorageClass) -> u8 {
+        match class {
+            _ if !self.logical => 0,
+            StorageClass::PhysicalStorageBuffer => 0,
+            StorageClass::StorageBuffer if self.has(Capability::VariablePointersStorageBuffer) => {
+                TypeFlags::VARIABLE_POINTER
+            }
+            StorageClass::Workgroup if self.has(Capability::VariablePointers) => TypeFlags::VARIABLE_POINTER,
+            _ => TypeFlags::HANDLE | TypeFlags::RESOURCE,
+        }
+    }
+}
+
+/// Whether `id`, or a member of it, is decorated so that each access to it must happen as written.
+pub(crate) fn is_ordered(arena: &Arena, id: Id) -> bool {
+    arena
+        .decorations(id)
+        .any(|(decoration, _)| matches!(decoration, Decoration::Volatile | Decoration::Coherent))
+}

@@ -1,0 +1,198 @@
+//! Remembers what is in memory during one sweep over a function's blocks, in their order.
+//!
+//! Each write that the sweep passes goes on a log. What was loaded or stored earlier is still there if
+//! that access dominates this one, and no write logged since may overlap it. Every path between the two
+//! is covered: forward paths run through blocks that the sweep passed in between, and the writes of a
+//! whole loop are logged on entering its header.
+
+use rustc_hash::FxHashMap;
+use spirel_core::effects::{DecorationRole, Effect};
+use spirel_core::grammar::Op;
+use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
+
+use super::copies::Origin;
+use super::pointers::{
+    Location, Space, has_plain_operands, is_in_bounds, is_plain_access, lane_of, spelling,
+};
+use crate::context::Context;
+
+/// How many writes a look-up reads before it gives up. This keeps the sweep linear.
+const MAX_WRITES_SEARCHED: usize = 48;
+
+#[derive(Clone, Copy)]
+enum Write {
+    To(Location),
+    /// To anything but the function's own variables.
+    Shared,
+    Anywhere,
+}
+
+/// A value that was at some pointer, and where and when it was seen there.
+#[derive(Clone, Copy)]
+pub(super) struct Known {
+    pub value: Id,
+    block: Block,
+    /// The length of the log at that time.
+    time: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    log: Vec<Write>,
+    known: FxHashMap<Id, Known>,
+    /// Those of its pointers that lead to vectors, by the hash of their spelling.
+    vectors: FxHashMap<u64, Id>,
+    /// For each aggregate that was stored in a local variable, the memory that it is a copy of.
+    pub(super) copies: FxHashMap<Id, Origin>,
+    /// Every instruction that may write, in order. It is filled when the first loop is met.
+    writers: Option<Vec<(Block, Id)>>,
+}
+
+impl Memory {
+    pub fn enter(&mut self, cx: &Context<'_>, function: &Function, block: Block) {
+        if block == Block::ENTRY {
+            let initialized = function
+                .locals
+                .iter()
+                .filter_map(|&local| Some((local, cx.arena.initializer_position(local)?)));
+            initialized.for_each(|(local, position)| {
+                self.remember(cx.arena, local, cx.arena.arg(local, position), block)
+            });
+        }
+        let Some(end) = cx.cfg.loop_end(block) else { return };
+        let writers = self.writers.take().unwrap_or_else(|| {
+            let later = function.block_ids().skip(block.index());
+            let insts = later.flat_map(|block| function[block].body.iter().map(move |&id| (block, id)));
+            insts.filter(|&(_, id)| matches!(cx.arena.effect(id), Effect::Writes | Effect::Opaque)).collect()
+        });
+        let first_in = |block: Block| writers.partition_point(|writer| writer.0 < block);
+        match &writers[first_in(block)..first_in(end)] {
+            many if many.len() > MAX_WRITES_SEARCHED => self.log.push(Write::Anywhere),
+            few => few.iter().for_each(|&(_, id)| self.clobber(cx, id)),
+        }
+        self.writers = Some(writers);
+    }
+
+    /// Gives the value that `load` would read if that is known, and otherwise remembers the load.
+    pub fn load(&mut self, cx: &Context<'_>, load: Id, block: Block) -> Option<Id> {
+        let arena = &*cx.arena;
+        let location = Location::of(arena, cx.info, arena.arg(load, 0));
+        if location.ordered || !has_plain_operands(arena, load) {
+            return None;
+        }
+        let fits = |known: &Known| {
+            let is_alike = arena.op(known.value) != Op::Load || arena.same_decorations(known.value, load);
+            // Elsewhere, a later change of the graph might need a phi of it.
+            let can_travel = known.block == block
+                || location.space == Space::ReadOnly && arena.shape(arena.ty(load)).is_none()
+                || cx.info.is_plain(arena, arena.ty(load));
+            arena.ty(known.value) == arena.ty(load) && is_alike && can_travel
+        };
+        let found = self.lookup(cx, &location, block).filter(fits).map(|known| known.value);
+        if found.is_none() {
+            self.remember(arena, location.pointer, load, block);
+        }
+        found
+    }
+
+    /// The vector and the lane that `load` would read, if the vector is known.
+    #[inline]
+    pub fn load_lane(&mut self, cx: &Context<'_>, load: Id, block: Block) -> Option<(Id, u32)> {
+        let arena = &*cx.arena;
+        let (vector, lane) = lane_of(arena, Some(arena.arg(load, 0)).filter(|_| !self.vectors.is_empty())?)?;
+        let pointer =
+            *self.vectors.get(&hash_of(vector)).filter(|&&pointer| *spelling(arena, pointer) == *vector)?;
+        let location = Location::of(arena, cx.info, pointer);
+        let is_plain =
+            !location.ordered && has_plain_operands(arena, load) && cx.info.is_plain(arena, arena.ty(load));
+        Some((self.lookup(cx, &location, block).filter(|_| is_plain)?.value, lane))
+    }
+
+    /// The constant in a local aggregate of which `load` reads a fixed part, and the path to that part.
+    pub fn load_from_table(&mut self, cx: &Context<'_>, load: Id, block: Block) -> Option<Operands> {
+        let (arena, chain) = (&*cx.arena, cx.arena.arg(load, 0));
+        let variable = arena.arg(chain, 0);
+        let is_known = |known: &Known| arena.op(known.value) == Op::ConstantComposite;
+        self.known.get(&variable).filter(|known| arena.op(chain) == Op::AccessChain && is_known(known))?;
+        (arena.operands(chain).len() > 1).then_some(())?;
+        let location = Location::of(arena, cx.info, variable);
+        let is_fixed = location.space == Space::Function
+            && is_plain_access(arena, cx.info, load)
+            && is_in_bounds(arena, arena.pointee(variable), arena.args(chain).skip(1));
+        let table = self.lookup(cx, &location, block).filter(|_| is_fixed)?.value;
+        let path =
+            arena.args(chain).skip(1).filter_map(|index| arena.constant_index(index)).map(Operand::Literal);
+        Some([table.into()].into_iter().chain(path).collect())
+            .filter(|_| arena.ty(table) == arena.pointee(variable))
+    }
+
+    /// Whether `store` would write what is there already.
+    pub fn is_redundant(&mut self, cx: &Context<'_>, store: Id, block: Block) -> bool {
+        let (arena, pointer, value) = (&*cx.arena, cx.arena.arg(store, 0), cx.arena.arg(store, 1));
+        // Whatever is in memory is one of the values that an undefined one may have.
+        let is_undef = arena.is_undef(value);
+        let was_there = self.known.get(&pointer).is_some_and(|known| arena.resolve(known.value) == value);
+        (is_undef || was_there)
+            && is_plain_access(arena, cx.info, store)
+            && (is_undef || self.lookup(cx, &Location::of(arena, cx.info, pointer), block).is_some())
+    }
+
+    /// Takes note of a store.
+    pub fn store(&mut self, cx: &Context<'_>, store: Id, block: Block) {
+        let (arena, value) = (&*cx.arena, cx.arena.arg(store, 1));
+        let location = Location::of(arena, cx.info, arena.arg(store, 0));
+        self.log.push(Write::To(location));
+        // A conversion with its own rounding mode may be used by nothing but stores.
+        if has_plain_operands(arena, store) && !arena.has_role(value, DecorationRole::Alters) {
+            self.remember(arena, location.pointer, value, block);
+            self.record_copy(cx, &location, value);
+        }
+    }
+
+    /// Takes note of an instruction that may write.
+    pub fn clobber(&mut self, cx: &Context<'_>, id: Id) {
+        let (arena, op) = (&*cx.arena, cx.arena.op(id));
+        if matches!(op, Op::Store | Op::CopyMemory) {
+            return self.log.push(Write::To(Location::of(arena, cx.info, arena.arg(id, 0))));
+        }
+        if arena.effect(id) == Effect::Opaque {
+            // With physical addressing, a pointer to a local variable can be hidden anywhere.
+            let reaches_locals = op == Op::FunctionCall || !cx.info.logical;
+            self.log.push(if reaches_locals { Write::Anywhere } else { Write::Shared });
+        }
+        for pointer in arena.args(id).filter(|&arg| arena.storage_class(arg).is_some()) {
+            let location = Location::of(arena, cx.info, pointer);
+            self.log.push(Write::To(Location { pointer: location.root, ..location }));
+        }
+    }
+
+    fn remember(&mut self, arena: &Arena, pointer: Id, value: Id, block: Block) {
+        if arena.op(arena.ty(value)) == Op::TypeVector {
+            self.vectors.insert(hash_of(&spelling(arena, pointer)), pointer);
+        }
+        self.known.insert(pointer, Known { value, block, time: self.log.len() as u32 });
+    }
+
+    /// What is at `location` when `block` runs, if that is known.
+    pub(super) fn lookup(&mut self, cx: &Context<'_>, location: &Location, block: Block) -> Option<Known> {
+        let known =
+            self.known.get_mut(&location.pointer).filter(|known| cx.cfg.dominates(known.block, block))?;
+        let is_harmless = |write: &Write| match write {
+            Write::To(target) => target.is_apart_from(location, cx.arena, cx.info),
+            Write::Shared => location.space == Space::Function,
+            Write::Anywhere => false,
+        };
+        let since = &self.log[known.time as usize..];
+        if location.space != Space::ReadOnly
+            && (since.len() > MAX_WRITES_SEARCHED || !since.iter().all(is_harmless))
+        {
+            return None;
+        }
+        known.time = self.log.len() as u32;
+        Some(Known { value: cx.arena.resolve(known.value), ..*known })
+    }
+}
+
+fn hash_of(spelling: &[Operand]) -> u64 {
+    Arena::hash_of(Op::AccessChain, Id::NONE, spelling)
+}

@@ -1,0 +1,95 @@
+//! Moves cheap, safe instructions up the dominator tree: out of loops, and to where two blocks can share one.
+//!
+//! The sweep has written the earlier blocks already, so a move only changes an instruction's home. The lists
+//! catch up at the end.
+
+use spirel_core::grammar::Op;
+use spirel_ir::{Block, Function, Id};
+
+use crate::context::Context;
+use crate::control::may_speculate;
+
+/// How many dominators are passed on the way up. A value that is far from its users holds a register.
+const MAX_CLIMB: usize = 24;
+
+#[derive(Default)]
+pub(super) struct Licm {
+    /// In order, so each follows its operands.
+    moves: Vec<(Block, Id)>,
+}
+
+impl Licm {
+    /// Moves `id` before the loops that run it in every iteration with the same operands. Gives its home.
+    #[inline]
+    pub fn out_of_loops(&mut self, cx: &Context<'_>, id: Id, block: Block) -> Block {
+        let mut def_block = block;
+        while let Some(header) = cx.cfg.loop_around(def_block) {
+            let Some(before) = cx.cfg.dominators().parent(header) else { break };
+            let always_runs = || {
+                cx.cfg.entries_and_latches(header).1.iter().all(|&latch| cx.cfg.dominates(def_block, latch))
+            };
+            let is_outside = || cx.cfg.loop_around(before) == cx.cfg.innermost_loop(header);
+            if !(has_operands_in(cx, id, before) && always_runs() && is_outside() && may_move(cx, id)) {
+                break;
+            }
+            def_block = before;
+        }
+        if def_block != block {
+            self.moves.push((def_block, id));
+        }
+        def_block
+    }
+
+    /// Moves `id` up until `block` can use it too, if that takes it into no other loop.
+    pub fn share(&mut self, cx: &mut Context<'_>, id: Id, block: Block) -> bool {
+        let (cfg, Some(def_block)) = (&*cx.cfg, cx.scratch.def_blocks.get(id)) else { return false };
+        let encloses = |header: Block| cfg.loop_end(header).is_some_and(|end| block < end);
+        let serves_both =
+            |&above: &Block| cfg.dominates(above, block) && cfg.loop_around(above).is_none_or(encloses);
+        let mut above =
+            std::iter::successors(Some(def_block), |&block| cfg.dominators().parent(block)).take(MAX_CLIMB);
+        let Some(target) = above
+            .find(serves_both)
+            .filter(|&target| cfg.is_structured() && has_operands_in(cx, id, target) && may_move(cx, id))
+        else {
+            return false;
+        };
+        cx.scratch.def_blocks.insert(id, target);
+        self.moves.push((target, id));
+        true
+    }
+
+    /// Puts each instruction that has moved at the end of its new home.
+    pub fn finish(self, cx: &Context<'_>, function: &mut Function) {
+        if self.moves.is_empty() {
+            return;
+        }
+        let is_def_block =
+            |block: Block, id: Id| cx.scratch.def_blocks.get(id).is_none_or(|def_block| def_block == block);
+        for block in function.block_ids() {
+            function[block].body.retain(|&id| is_def_block(block, id));
+        }
+        for (block, id) in self.moves.into_iter().filter(|&(block, id)| is_def_block(block, id)) {
+            function[block].body.push(id);
+        }
+    }
+}
+
+#[inline]
+fn has_operands_in(cx: &Context<'_>, id: Id, block: Block) -> bool {
+    cx.arena
+        .args(id)
+        .all(|arg| cx.scratch.def_blocks.get(arg).is_none_or(|def_block| cx.cfg.dominates(def_block, block)))
+}
+
+/// An access chain costs nothing until it is used. Images stay where their users are.
+fn may_move(cx: &Context<'_>, id: Id) -> bool {
+    let arena = &*cx.arena;
+    match arena.op(id) {
+        Op::AccessChain => {
+            arena.args(id).skip(1).all(|index| arena.is_constant(index))
+                && arena.op(arena.arg(id, 0)) == Op::Variable
+        }
+        _ => may_speculate(cx, id) && cx.info.may_store(arena, id),
+    }
+}
