@@ -1,7 +1,7 @@
 //! The built-in rules are right, and keep out of each other's way.
 
 use spirel_opt::{BUILT_IN_RULE_FILES, BUILT_IN_RULES};
-use spirel_rules::check::{self, Solver, Verdict};
+use spirel_rules::check::{self, Verdict, Z3};
 use spirel_rules::{Natives, Rule, RuleSet, TreeFormat, parse};
 use spirel_testing::peer;
 
@@ -27,8 +27,8 @@ fn names_are_unique_and_no_rule_is_shadowed_or_loops() {
 
 #[test]
 fn none_is_refuted_and_those_on_integers_and_booleans_are_proved() {
-    let solver = peer::program("z3").and_then(|_| Solver::find());
-    let is_sound = |rule: &Rule| match check::judge(rule, solver.as_ref(), 8) {
+    let solver = peer::program("z3").and_then(|_| Z3::find());
+    let is_sound = |rule: &Rule| match check::judge(rule, solver.as_ref().map(|z3| z3 as _), 8) {
         // A rule that names a float has no width below 16.
         Verdict::Holds(widths) if solver.is_none() || widths.range(..=8).all(|(_, &is_proved)| is_proved) => {
             None

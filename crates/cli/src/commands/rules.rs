@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use spirel_opt::BUILT_IN_RULES;
-use spirel_rules::check::{self, Solver, Verdict};
+use spirel_rules::check::{self, Verdict, Z3};
 use spirel_rules::{Rule, TreeFormat};
 
 use crate::failure::Failure;
@@ -59,13 +59,13 @@ fn check(path: Option<&Path>, max_width: u8) -> Result<(), Failure> {
     for (position, warning) in check::lint(&rules, path.map(|_| &BUILT_IN_RULES)) {
         message::warning_at(&homes[position].name, homes[position].text.as_bytes(), &warning);
     }
-    let solver = Solver::find();
+    let solver = Z3::find();
     if solver.is_none() {
         message::note("z3", "not on PATH, so only rules with few input bits are proved");
     }
 
     let bar = progress::bar("rules", Some(rules.len() as u64));
-    let judge = |rule| check::judge(rule, solver.as_ref(), max_width);
+    let judge = |rule| check::judge(rule, solver.as_ref().map(|z3| z3 as _), max_width);
     let verdicts: Vec<Verdict> =
         rules.par_iter().with_max_len(1).map(judge).inspect(|_| bar.inc(1)).collect();
     drop(bar);

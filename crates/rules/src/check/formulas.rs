@@ -219,9 +219,9 @@ mod tests {
     use spirel_core::scalar::ScalarType::{Bool, Float, Int};
     use spirel_core::scalar::{self, Failure, LaneFunction, ScalarType};
 
-    use super::super::Solver;
     use super::super::samples::edges;
     use super::*;
+    use crate::check::{Answer, Solver, Z3};
 
     /// A claim that the formula gives what `function` does on one input.
     fn agreement(
@@ -250,7 +250,7 @@ mod tests {
 
     #[test]
     fn formulas_agree_with_the_scalar_semantics() {
-        let Some(solver) = spirel_testing::peer::program("z3").and_then(|_| Solver::find()) else { return };
+        let Some(solver) = spirel_testing::peer::program("z3").and_then(|_| Z3::find()) else { return };
         let (mut session, mut checked) = (solver.session(), 0);
         let core = Op::all().map(Operation::Core);
         for operation in
@@ -276,8 +276,8 @@ mod tests {
                     .step_by((total / 500) | 1)
                     .map(|code| agreement(operation, function, &types, input(code)));
                 let Some(claims) = claims.collect::<Option<String>>() else { continue };
-                let answer = session.ask(&format!("(assert (not (and {claims})))\n(check-sat)\n"));
-                assert_eq!(answer.as_deref(), Some("unsat"), "{operation:?} at {types:?}");
+                let answer = session.solve(&format!("(assert (not (and {claims})))\n(check-sat)\n"), &[]);
+                assert_eq!(answer, Answer::Unsat, "{operation:?} at {types:?}");
                 checked += 1;
             }
         }

@@ -1,20 +1,28 @@
-//! Judges rules: does each right side refine its left side, and do the rules get in each other's way?
+//! The rule checker: proves or refutes that each right side refines its left side, and lints sets of rules.
 //!
 //! A right side refines a left side if, wherever the left has no undefined behaviour and the guards hold,
-//! the right has none either, and gives the same in every lane that the left defines.
+//! the right has none either, and gives the same value in every lane that the left defines.
 //!
-//! `circuit` turns a rule into gates on single lanes, once for each choice of types that `instances` makes.
-//! `trial` runs a circuit on values, `samples` picks those, and `solver` proves it with the `formulas` of
-//! its gates. `examples` makes code that a rule matches, and `lint` looks at rules together.
+//! A rule is tested on samples first. It is then proved by exhaustive testing if it has few input bits, and
+//! otherwise by the caller's SMT [`Solver`]. The feature `z3` provides one, and is the only part of this crate
+//! that starts a process.
+//!
+//! `instances` chooses concrete types for a rule, and `circuit` lowers each choice to gates on single lanes.
+//! `trial` evaluates a circuit on the inputs that `samples` picks, and `query` encodes it for the solver with the
+//! `formulas` of its gates. `examples` generates code that a rule matches, and `lint` finds rules that are
+//! shadowed or loop.
 
 mod circuit;
 mod examples;
 mod formulas;
 mod instances;
 mod lint;
+mod query;
 mod samples;
 mod solver;
 mod trial;
+#[cfg(feature = "z3")]
+mod z3;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -22,9 +30,10 @@ use std::fmt;
 use self::circuit::Circuit;
 pub use self::examples::examples;
 pub use self::lint::lint;
-use self::solver::Answer;
-pub use self::solver::Solver;
+pub use self::solver::{Answer, Session, Solver};
 use self::trial::{Outcome, Trial};
+#[cfg(feature = "z3")]
+pub use self::z3::Z3;
 use crate::{FastMathFlags, Rule};
 
 /// Circuits with this many input bits are tried on every input before the solver is asked, and after it.
@@ -79,7 +88,7 @@ impl fmt::Display for Verdict {
 }
 
 /// Checks one rule. Proofs are tried up to `max_width` bits, and wider types are only tested.
-pub fn judge(rule: &Rule, solver: Option<&Solver>, max_width: u8) -> Verdict {
+pub fn judge(rule: &Rule, solver: Option<&dyn Solver>, max_width: u8) -> Verdict {
     let (circuits, is_complete) = instances::circuits(rule);
     if circuits.is_empty() {
         return Verdict::Unchecked("it has a range, or an instruction or type with no modelled meaning");
@@ -109,12 +118,15 @@ pub fn judge(rule: &Rule, solver: Option<&Solver>, max_width: u8) -> Verdict {
                 break;
             }
             let bits = circuit.input_bits();
-            let answer =
-                session.as_mut().filter(|_| bits > QUICK_BITS).map(|session| session.refute(circuit));
-            session = session.filter(|_| answer != Some(Answer::GaveUp));
+            let answer = session
+                .as_mut()
+                .filter(|_| bits > QUICK_BITS)
+                .and_then(|session| query::find_counterexample(circuit, &mut **session));
+            session = session.filter(|_| answer != Some(Answer::Unknown));
             let tried = match answer {
-                Some(Answer::Proved) => continue,
-                Some(Answer::Suspect(input)) => try_all(circuit, [input].into_iter()).map(|_| false),
+                Some(Answer::Unsat) => continue,
+                // The solver may choose the bits of a NaN, so only evaluating its model can refute the rule.
+                Some(Answer::Sat(input)) => try_all(circuit, [input.into()].into_iter()).map(|_| false),
                 _ if bits <= SLOW_BITS => try_all(circuit, samples::every(circuit))
                     .inspect(|witnessed| applies |= witnessed)
                     .map(|_| true),

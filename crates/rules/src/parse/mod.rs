@@ -153,7 +153,7 @@ impl<'a> Parser<'a> {
 
     fn attributes(&mut self) -> Result<()> {
         while !self.take("]") {
-            let name = self.name("a freedom, `benefit` or `]`")?;
+            let name = self.name("a fast-math flag, `benefit` or `]`")?;
             if name.text == "benefit" {
                 self.expect("=")?;
                 let number = self.next();
@@ -162,9 +162,9 @@ impl<'a> Parser<'a> {
             } else {
                 let found =
                     FastMathFlags::NAMES.iter().find(|known| known.0 == name.text).ok_or_else(|| {
-                        self.error(name, "unknown-name", format!("unknown freedom `{}`", name.text))
+                        self.error(name, "unknown-name", format!("unknown fast-math flag `{}`", name.text))
                             .with_help(format!(
-                                "the freedoms are {}",
+                                "the fast-math flags are {}",
                                 FastMathFlags::NAMES.map(|known| known.0).join(", ")
                             ))
                     })?;
