@@ -8,16 +8,11 @@ use std::fs;
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use spirel_core::binary::{Binary, words_from_bytes};
-use spirel_opt::{Argument, Behavior, FAMILIES, Options, Step, optimize};
+use spirel_opt::{Argument, Behavior, FAMILIES, Options, Pass, optimize};
 use spirel_run::equiv::{Reference, Settings, Verdict};
 
 use crate::bench::Selection;
 use crate::bench::corpus::{self, Module};
-
-/// `--retarget` has no argument that suits all modules, and half precision changes results within its own bounds.
-const LEFT_OUT: [&str; 3] = ["--retarget", "--convert-relaxed-to-half", "--relax-float-ops"];
-const ARGUMENTS: [(&str, &str); 3] =
-    [("--loop-unroll-partial", "2"), ("--loop-fission", "4"), ("--loop-fusion", "64")];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,10 +20,10 @@ pub struct Args {
     selection: Selection,
     /// Try only this flag. It may be repeated.
     #[arg(long, allow_hyphen_values = true)]
-    flag: Vec<Step>,
+    flag: Vec<Pass>,
     /// Run this flag on each module first, and test the others on its result.
     #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
-    after: Vec<Step>,
+    after: Vec<Pass>,
 }
 
 #[derive(Clone, Copy)]
@@ -40,37 +35,43 @@ enum Outcome {
     Different,
 }
 
-fn all_steps() -> Result<Vec<Step>> {
-    let flags = FAMILIES.iter().flat_map(|family| family.flags).filter(|flag| {
-        matches!(flag.behavior, Behavior::Kept | Behavior::KeptForDefaults) && !LEFT_OUT.contains(&flag.name)
+/// Every pass that keeps behaviour. Of those that need an argument, only the loop passes have one that suits all
+/// modules, and half precision changes results within its own bounds.
+fn all_passes() -> Result<Vec<Pass>> {
+    let rows = FAMILIES.iter().flat_map(|family| family.flags);
+    let bare = rows.filter(|row| !matches!(row.argument, Argument::Required(_))).map(|row| row.parse(""));
+    let mut passes = bare.collect::<Result<Vec<_>, _>>()?;
+    passes.retain(|pass| {
+        matches!(pass.info().behavior, Behavior::Kept | Behavior::KeptForDefaults)
+            && !matches!(pass, Pass::ConvertRelaxedToHalf(_) | Pass::RelaxFloatOps)
     });
-    let argument = |name| ARGUMENTS.iter().find(|row| row.0 == name).map_or("", |row| row.1);
-    let steps = flags.map(|flag| match flag.argument {
-        Argument::Required(..) => flag.step(argument(flag.name)),
-        _ => flag.step(""),
-    });
-    Ok(steps.collect::<Result<_, _>>()?)
+    passes.extend([
+        Pass::LoopUnrollPartial(2.try_into()?),
+        Pass::LoopFission(4.try_into()?),
+        Pass::LoopFusion(64.try_into()?),
+    ]);
+    Ok(passes)
 }
 
-/// What each of `steps` does to a module.
-fn try_module(module: &Module, first: &[Step], steps: &[Step]) -> Result<Vec<Outcome>> {
+/// What each of `passes` does to a module.
+fn try_module(module: &Module, first: &[Pass], passes: &[Pass]) -> Result<Vec<Outcome>> {
     let (bytes, target_env) = (fs::read(&module.path)?, module.env.parse()?);
-    let run = |binary: &Binary<'_>, steps: &[Step]| {
-        let options = Options { steps: steps.into(), target_env, ..Options::default() };
+    let run = |binary: &Binary<'_>, passes: &[Pass]| {
+        let options = Options { passes: passes.into(), target_env, ..Options::default() };
         optimize(binary, &options, &mut ()).map(|optimized| optimized.words)
     };
     let Ok(words) = run(&Binary::parse(&words_from_bytes(&bytes)?)?, first) else {
-        return Ok(vec![Outcome::Refused; steps.len()]);
+        return Ok(vec![Outcome::Refused; passes.len()]);
     };
     let original = Binary::parse(&words)?;
     let (mut references, mut known) = (HashMap::new(), HashMap::from([(words.clone(), Outcome::Unchanged)]));
-    let mut try_step = |step: &Step| {
-        let Ok(result) = run(&original, std::slice::from_ref(step)) else { return Ok(Outcome::Refused) };
+    let mut try_pass = |pass: &Pass| {
+        let Ok(result) = run(&original, std::slice::from_ref(pass)) else { return Ok(Outcome::Refused) };
         if let Some(&outcome) = known.get(&result) {
             return Ok(outcome);
         }
         let usual = Settings::default();
-        let variations = if step.flag().behavior == Behavior::Kept { usual.variations } else { 0 };
+        let variations = if pass.info().behavior == Behavior::Kept { usual.variations } else { 0 };
         let reference = references
             .entry(variations)
             .or_insert_with(|| Reference::new(&original, &Settings { variations, ..usual }));
@@ -78,7 +79,7 @@ fn try_module(module: &Module, first: &[Step], steps: &[Step]) -> Result<Vec<Out
         let outcome = match reference.as_ref().map(|reference| reference.check(&variant)) {
             Ok(Verdict::Same(_)) => Outcome::Same,
             Ok(Verdict::Different(witness)) => {
-                eprintln!("{} differs after {step:?}: {}", module.name, witness.difference);
+                eprintln!("{} differs after {pass}: {}", module.name, witness.difference);
                 Outcome::Different
             }
             Ok(Verdict::Unknown(_)) | Err(_) => Outcome::Untestable,
@@ -86,23 +87,23 @@ fn try_module(module: &Module, first: &[Step], steps: &[Step]) -> Result<Vec<Out
         known.insert(result, outcome);
         Ok(outcome)
     };
-    steps.iter().map(&mut try_step).collect()
+    passes.iter().map(&mut try_pass).collect()
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let steps = if args.flag.is_empty() { all_steps()? } else { args.flag };
+    let passes = if args.flag.is_empty() { all_passes()? } else { args.flag };
     let modules = corpus::find(&args.selection)?;
     let outcomes: Vec<Vec<Outcome>> =
-        modules.par_iter().map(|module| try_module(module, &args.after, &steps)).collect::<Result<_>>()?;
+        modules.par_iter().map(|module| try_module(module, &args.after, &passes)).collect::<Result<_>>()?;
 
     const ALL: &str = "all";
     let mut counts = BTreeMap::<String, [usize; 5]>::new();
-    for (step, &outcome) in outcomes.iter().flat_map(|outcomes| steps.iter().zip(outcomes)) {
-        for row in [format!("`{step:?}`"), ALL.into()] {
+    for (pass, &outcome) in outcomes.iter().flat_map(|outcomes| passes.iter().zip(outcomes)) {
+        for row in [format!("`{pass}`"), ALL.into()] {
             counts.entry(row).or_default()[outcome as usize] += 1;
         }
     }
-    println!("{} flags on {} modules\n", steps.len(), modules.len());
+    println!("{} flags on {} modules\n", passes.len(), modules.len());
     println!("| Flag | Unchanged | Refused | Untestable | Same | Different |\n|---|--:|--:|--:|--:|--:|");
     for (flag, counts) in &counts {
         println!("| {flag} | {} |", counts.map(|count| count.to_string()).join(" | "));

@@ -7,7 +7,7 @@ use spirel_core::text::quoter;
 use spirel_core::{Diagnostic, TargetEnv};
 use spirel_ir::Module;
 use spirel_needs::{Completed, Declared};
-use spirel_opt::{Behavior, Observer, Optimized, Options, Stage, Step, Stripped};
+use spirel_opt::{Behavior, Observer, Optimized, Options, Pass, Stage, Stripped};
 use spirel_val::{validate, validate_binary};
 
 /// Why there is no result.
@@ -39,13 +39,13 @@ pub fn optimize(
     if options.trust_input {
         return Ok(optimized);
     }
-    let new_env = options.steps.iter().rev().find_map(Step::new_env);
+    let new_env = options.passes.iter().rev().find_map(Pass::new_env);
     // The user's own values, offsets or bindings may be what is invalid.
     let is_own_choice =
-        new_env.is_some() || options.steps.iter().any(|step| step.flag().behavior != Behavior::Kept);
+        new_env.is_some() || options.passes.iter().any(|step| step.info().behavior != Behavior::Kept);
     let env = new_env.unwrap_or(rules.target_env);
     let result_rules = spirel_val::Options { target_env: env, ..rules.clone() };
-    if options.steps.iter().any(Step::accepts_hlsl) {
+    if options.passes.iter().any(Pass::accepts_hlsl) {
         check_legal(&optimized.words, options, &result_rules).map_err(OptimizeError::Input)?;
     }
     match validate(&optimized.words, &result_rules) {
@@ -92,7 +92,7 @@ fn check_legal(words: &[u32], options: &Options, rules: &spirel_val::Options) ->
 /// A module that is to be legalised is held to the front ends' rules until the last step.
 fn rules_for(options: &Options, rules: &spirel_val::Options) -> spirel_val::Options {
     let before_hlsl_legalization =
-        rules.before_hlsl_legalization || options.steps.iter().any(Step::accepts_hlsl);
+        rules.before_hlsl_legalization || options.passes.iter().any(Pass::accepts_hlsl);
     spirel_val::Options { before_hlsl_legalization, ..rules.clone() }
 }
 
@@ -114,13 +114,13 @@ impl Observer for EachStep<'_> {
         self.inner.after(stage, module);
     }
 
-    fn after_step(&mut self, step: &Step, module: &Module) -> spirel_core::Result<()> {
+    fn after_pass(&mut self, step: &Pass, module: &Module) -> spirel_core::Result<()> {
         self.rules.target_env = step.new_env().unwrap_or(self.rules.target_env);
         let words = module.emit(self.rules.limits.id_bound)?;
         let errors = validate(&words, &self.rules).err().unwrap_or_default();
         match obstacles(&words, self.rules.target_env, errors).first() {
-            Some(first) => Err(Diagnostic::new(first.code(), format!("after {step:?}, {}", first.message()))),
-            None => self.inner.after_step(step, module),
+            Some(first) => Err(Diagnostic::new(first.code(), format!("after {step}, {}", first.message()))),
+            None => self.inner.after_pass(step, module),
         }
     }
 }
@@ -145,7 +145,7 @@ fn validate_completed(
     rules: &spirel_val::Options,
 ) -> Result<(), Vec<Diagnostic>> {
     let verdict = validate_binary(binary, rules);
-    if verdict.is_ok() || !options.steps.iter().any(Step::adds_declarations) {
+    if verdict.is_ok() || !options.passes.iter().any(Pass::adds_declarations) {
         return verdict;
     }
     let Ok(completed) = Completed::new(binary, rules.target_env) else { return verdict };

@@ -6,7 +6,7 @@
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::Module;
-use spirel_opt::{Behavior, Observer, Options, Stage, Step, optimize};
+use spirel_opt::{Behavior, Observer, Options, Pass, Stage, optimize};
 use spirel_run::compare::Tolerance;
 use spirel_run::equiv::{Agreement, Reference, Settings, Verdict};
 
@@ -24,19 +24,19 @@ pub enum Verified {
 /// A step that freezes constants is tested on its own, with those values. One that changes behaviour on purpose
 /// cannot be tested, and makes the verdict unknown; the steps before and after it are tested all the same.
 pub fn optimized(input: &Binary<'_>, options: &Options, output: &[u32]) -> Result<Verified> {
-    let keeps = |step: &Step| step.flag().behavior == Behavior::Kept;
-    let mut runs: Vec<&[Step]> = options.steps.chunk_by(|a, b| keeps(a) && keeps(b)).collect();
+    let keeps = |step: &Pass| step.info().behavior == Behavior::Kept;
+    let mut runs: Vec<&[Pass]> = options.passes.chunk_by(|a, b| keeps(a) && keeps(b)).collect();
     // Rules that no -O applies come last.
-    let has_late_rules = options.rules.is_some() && options.steps.iter().all(|step| step.flag().name != "-O");
-    if runs.is_empty() || has_late_rules && !options.steps.last().is_some_and(keeps) {
+    let has_late_rules = options.rules.is_some() && options.passes.iter().all(|step| step.level().is_none());
+    if runs.is_empty() || has_late_rules && !options.passes.last().is_some_and(keeps) {
         runs.push(&[]);
     }
     let (mut words, mut part, mut unknown) = (input.words().to_vec(), options.clone(), None);
     loop {
         let steps = runs.remove(0);
         let applies_rules =
-            runs.is_empty() && has_late_rules || steps.iter().any(|step| step.flag().name == "-O");
-        (part.steps, part.rules) = (steps.to_vec(), options.rules.clone().filter(|_| applies_rules));
+            runs.is_empty() && has_late_rules || steps.iter().any(|step| step.level().is_some());
+        (part.passes, part.rules) = (steps.to_vec(), options.rules.clone().filter(|_| applies_rules));
         let before = Binary::parse_with_max_id_bound(&words, u32::MAX)?;
         let after = if runs.is_empty() { output.to_vec() } else { optimize(&before, &part, &mut ())?.words };
         match (one_run(&before, &part, &after)?, runs.is_empty()) {
@@ -44,7 +44,7 @@ pub fn optimized(input: &Binary<'_>, options: &Options, output: &[u32]) -> Resul
             (verdict @ Verified::Unknown(_), false) => _ = unknown.get_or_insert(verdict),
             (Verified::Same(_), false) => {}
         }
-        part.target_env = steps.iter().rev().find_map(Step::new_env).unwrap_or(part.target_env);
+        part.target_env = steps.iter().rev().find_map(Pass::new_env).unwrap_or(part.target_env);
         words = after;
     }
 }
@@ -55,14 +55,14 @@ fn one_run(input: &Binary<'_>, options: &Options, output: &[u32]) -> Result<Veri
     if options.strict_float {
         settings.tolerance = Tolerance::Exact;
     }
-    for step in &options.steps {
-        match step.flag().behavior {
+    for step in &options.passes {
+        match step.info().behavior {
             Behavior::Kept => {}
             Behavior::KeptForDefaults => settings.variations = 0,
             Behavior::KeptForValues => settings.setup.constants = step.frozen_values(input)?,
             Behavior::Changes(_) if output == input.words() => {}
             Behavior::Changes(what) => {
-                let reason = format!("{} changes {what} on purpose", step.flag().name);
+                let reason = format!("{} changes {what} on purpose", step.info().name);
                 return Ok(Verified::Unknown(Diagnostic::new("unverifiable", reason)));
             }
         }

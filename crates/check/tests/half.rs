@@ -20,7 +20,7 @@ const PROFITABLE: &str = "--convert-relaxed-to-half=profitable";
 
 /// The result must be valid, and a second run must leave it alone.
 fn lower(words: &[u32], target_env: TargetEnv, step: &str) -> Optimized {
-    let options = Options { steps: vec![step.parse().unwrap()], target_env, ..Options::default() };
+    let options = Options { passes: vec![step.parse().unwrap()], target_env, ..Options::default() };
     let once = |words: &[u32]| optimize(&Binary::parse(words).unwrap(), &options, &mut ()).unwrap();
     let lowered = once(words);
     peer::assert_valid(&lowered.words, target_env, "the lowered module");

@@ -31,9 +31,9 @@ fn each_gives_its_right_result() {
         let text = std::fs::read_to_string(format!("tests/passes/{name}.spvasm")).unwrap();
         let target_env = setting(&text, "ENV").unwrap().parse().unwrap();
         let flags = setting(&text, "RUN").unwrap().split(' ').skip(1);
-        let steps = flags.map(|flag| flag.parse().unwrap()).collect();
+        let passes = flags.map(|flag| flag.parse().unwrap()).collect();
         let words = assemble(&text, &AssembleOptions { target_env, ..Default::default() }).unwrap();
-        let options = Options { steps, target_env, ..Options::default() };
+        let options = Options { passes, target_env, ..Options::default() };
         let words = optimize(&Binary::parse(&words).unwrap(), &options, &mut ()).unwrap().words;
         peer::assert_valid(&words, target_env, name);
         let binary = Binary::parse(&words).unwrap();

@@ -15,8 +15,8 @@ const FETCH: &str =
 
 fn legalize(short: &str, flags: &str, rules: spirel_val::Options) -> Result<(), String> {
     let words = Source::new(short).words;
-    let steps = flags.split(' ').map(|flag| flag.parse().unwrap()).collect();
-    let options = Options { steps, ..Options::default() };
+    let passes = flags.split(' ').map(|flag| flag.parse().unwrap()).collect();
+    let options = Options { passes, ..Options::default() };
     match validated::optimize(&Binary::parse(&words).unwrap(), &options, &rules, &mut ()) {
         Ok(_) => Ok(()),
         Err(OptimizeError::Input(errors)) => Err(errors[0].message().into()),

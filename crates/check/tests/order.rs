@@ -22,7 +22,7 @@ const DESCRIBED: &str = "OpName %local \"local\"
 
 fn optimize(words: &[u32], flags: &[&str]) -> Result<Vec<u32>, Vec<Diagnostic>> {
     let options =
-        Options { steps: flags.iter().map(|flag| flag.parse().unwrap()).collect(), ..Options::default() };
+        Options { passes: flags.iter().map(|flag| flag.parse().unwrap()).collect(), ..Options::default() };
     match validated::optimize(&Binary::parse(words).unwrap(), &options, &Default::default(), &mut ()) {
         Ok(optimized) => Ok(optimized.words),
         Err(OptimizeError::Input(errors)) => Err(errors),

@@ -2,17 +2,17 @@
 
 use spirel_check::verify::{self, Verified};
 use spirel_core::binary::Binary;
-use spirel_opt::{Behavior, Options, Step, optimize};
+use spirel_opt::{Behavior, Options, Pass, optimize};
 use spirel_testing::cases;
 use spirel_testing::source::{Source, setting};
 
-fn verdict(source: &Source, steps: Vec<Step>) -> spirel_core::Result<Verified> {
-    let options = Options { steps, target_env: source.env, ..Options::default() };
+fn verdict(source: &Source, passes: Vec<Pass>) -> spirel_core::Result<Verified> {
+    let options = Options { passes, target_env: source.env, ..Options::default() };
     let input = Binary::parse(&source.words).unwrap();
     verify::optimized(&input, &options, &optimize(&input, &options, &mut ()).unwrap().words)
 }
 
-fn steps(request: &str) -> Vec<Step> {
+fn passes(request: &str) -> Vec<Pass> {
     request.split_whitespace().filter_map(|flag| flag.parse().ok()).collect()
 }
 
@@ -25,11 +25,11 @@ fn single_passes_keep_behavior() {
         for request in case.requests.iter().filter(|request| {
             !request.contains("-O") && !request.contains("half") && !request.ends_with("refused")
         }) {
-            let steps = steps(request);
-            if !steps.is_empty()
-                && steps.iter().all(|step| !matches!(step.flag().behavior, Behavior::Changes(_)))
+            let passes = passes(request);
+            if !passes.is_empty()
+                && passes.iter().all(|pass| !matches!(pass.info().behavior, Behavior::Changes(_)))
             {
-                let verdict = verdict(&Source::new(&case.source), steps);
+                let verdict = verdict(&Source::new(&case.source), passes);
                 let verdict =
                     verdict.unwrap_or_else(|error| panic!("`{}` with {request}: {error}", case.title));
                 same += usize::from(matches!(verdict, Verified::Same(_)));
@@ -46,7 +46,7 @@ const SPECIALISABLE: &str =
 fn frozen_constants_are_not_varied() {
     for request in ["--freeze-spec-const -O", "-O --specialize=0=-7 -O"] {
         assert!(
-            matches!(verdict(&Source::new(SPECIALISABLE), steps(request)), Ok(Verified::Same(_))),
+            matches!(verdict(&Source::new(SPECIALISABLE), passes(request)), Ok(Verified::Same(_))),
             "{request}"
         );
     }
@@ -57,7 +57,7 @@ fn a_wrong_frozen_value_is_found() {
     let source = Source::new(SPECIALISABLE);
     let input = Binary::parse(&source.words).unwrap();
     let [asked, other] = ["--specialize=0=3", "--specialize=0=2"]
-        .map(|flag| Options { steps: steps(flag), ..Options::default() });
+        .map(|flag| Options { passes: passes(flag), ..Options::default() });
     let wrong = optimize(&input, &other, &mut ()).unwrap().words;
     assert_eq!(verify::optimized(&input, &asked, &wrong).unwrap_err().code(), "changed-behaviour");
 }
@@ -65,7 +65,7 @@ fn a_wrong_frozen_value_is_found() {
 #[test]
 fn a_change_on_purpose_cannot_be_verified() {
     let Ok(Verified::Unknown(reason)) =
-        verdict(&Source::new(SPECIALISABLE), steps("-O --switch-descriptorset=0:1 -O"))
+        verdict(&Source::new(SPECIALISABLE), passes("-O --switch-descriptorset=0:1 -O"))
     else {
         panic!("it was verified, or found to differ");
     };

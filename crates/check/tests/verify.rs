@@ -10,7 +10,7 @@ use spirel_testing::generate;
 use spirel_testing::source::Source;
 
 fn options() -> Options {
-    Options { steps: vec!["-O".parse().unwrap()], ..Options::default() }
+    Options { passes: vec!["-O".parse().unwrap()], ..Options::default() }
 }
 
 /// The module with each sum made a difference.

@@ -148,7 +148,7 @@ pub fn optimize(input: &[u8]) -> Option<()> {
     let binary = Binary::parse(&words).ok()?;
     let rules = rules_for(&binary);
     let options = spirel_opt::Options {
-        steps: vec![if choice(&binary, 1) { Level::Size } else { Level::Speed }.into()],
+        passes: vec![if choice(&binary, 1) { Level::Size } else { Level::Speed }.into()],
         target_env: rules.target_env,
         preserve_interface: choice(&binary, 2),
         strict_float: choice(&binary, 3),

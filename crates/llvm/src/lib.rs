@@ -80,7 +80,7 @@ fn optimize(
     observer: &mut dyn Observer,
 ) -> Result<Vec<u32>> {
     let options = spirel_opt::Options {
-        steps: vec![level.into()],
+        passes: vec![level.into()],
         target_env: target.features.env,
         fast_math,
         ..Default::default()

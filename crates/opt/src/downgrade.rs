@@ -8,7 +8,7 @@ use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Id, Module};
 
 use crate::edit::{self, Builder};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 /// The most parts into which one value is taken.
 const MAX_PARTS: usize = 1 << 14;

@@ -1,6 +1,6 @@
 //! The optimiser.
 //!
-//! [`optimize`] is the whole job. `flags` is the table of what a user can ask for, `steps` runs those
+//! [`optimize`] is the whole job. `passes` is the table of what a user can ask for, `pass_manager` runs those
 //! requests in order, and `pipeline` decides what `-O` runs when. The passes are grouped by family in
 //! `inline`, `memory`, `simplify`, `loops`, `control` and `dead`, and `pieces` runs them one at a time. Those that
 //! `-O` does not run are in `constants`, `resources`, `interface`, `legalize`, `features`, `half` and `tidy`, and
@@ -18,7 +18,6 @@ mod downgrade;
 mod edit;
 mod features;
 mod finish;
-mod flags;
 mod floats;
 mod groups;
 pub mod half;
@@ -31,6 +30,9 @@ mod memory;
 mod needs;
 mod observer;
 mod options;
+mod pass_context;
+mod pass_manager;
+mod passes;
 mod pieces;
 mod pipeline;
 mod resources;
@@ -39,7 +41,6 @@ mod runner;
 mod schedule;
 mod simplify;
 mod stats;
-mod steps;
 mod tidy;
 
 use spirel_core::binary::Binary;
@@ -47,11 +48,14 @@ use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Module, Verifier};
 
 pub use constants::Specializer;
-pub use flags::{Argument, Behavior, FAMILIES, Family, Flag, Step};
 pub use groups::flatten as flatten_groups;
 pub use legalize::check_legal;
 pub use observer::{Observer, Stage};
-pub use options::{Level, NextStage, Options};
+pub use options::{NextStage, Options};
+pub use passes::{
+    Argument, Behavior, DescriptorBinding, FAMILIES, Family, HalfPolicy, Level, PackingRule, Pass, PassInfo,
+    Reconvergence, SetSwitch, SpecValues, StructPacking,
+};
 pub use rules::{BUILT_IN as BUILT_IN_RULES, FILES as BUILT_IN_RULE_FILES};
 pub use stats::{Change, Stats};
 pub use tidy::strip::Stripped;
@@ -132,7 +136,7 @@ fn load_and_run(
 
     let mut stats = Stats::default();
     stats.instructions_before = stats::count_instructions(&module);
-    steps::run(binary, &mut module, options, &mut stats, observer)?;
+    pass_manager::run(binary, &mut module, options, &mut stats, observer)?;
     stats.instructions_after = stats::count_instructions(&module);
     stats.remarks.sort_unstable();
     stats.remarks.dedup();

@@ -5,7 +5,7 @@ use spirel_core::{Result, TargetEnv, Version};
 use spirel_needs::Target;
 
 use crate::downgrade;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 fn target(pcx: &PassContext<'_>, env: TargetEnv, version: Version) -> Target {
     let (allowed, avoided) = (pcx.options.allowed_extensions, pcx.options.avoided_capabilities);
@@ -28,8 +28,8 @@ pub(crate) fn infer(binary: &Binary<'_>, pcx: &mut PassContext<'_>) -> Result<Ve
     Ok(spirel_needs::infer(binary, &target(pcx, pcx.env, binary.header().version))?)
 }
 
-pub(crate) fn retarget(pcx: &mut PassContext<'_>) -> Result<()> {
-    pcx.env = pcx.argument.parse()?;
+pub(crate) fn retarget(pcx: &mut PassContext<'_>, env: TargetEnv) -> Result<()> {
+    pcx.env = env;
     if pcx.env.spirv < Version::V1_4 && downgrade::is_needed(pcx.module) {
         pcx.prepare();
         pcx.edit("downgrade", downgrade::to_1_3)?;

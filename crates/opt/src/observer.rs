@@ -3,7 +3,7 @@
 use spirel_core::Result;
 use spirel_ir::{Id, Module};
 
-use crate::Step;
+use crate::passes::Pass;
 
 /// One piece of work that has just ended.
 #[derive(Clone, Copy, Debug)]
@@ -27,8 +27,8 @@ pub trait Observer {
     /// Called when `stage` has ended, with the module as it left it.
     fn after(&mut self, stage: Stage, module: &Module);
 
-    /// Called when all stages of `step` have ended. Only then must the module be valid. An error ends the run.
-    fn after_step(&mut self, _step: &Step, _module: &Module) -> Result<()> {
+    /// Called when all stages of `pass` have ended. Only then must the module be valid. An error ends the run.
+    fn after_pass(&mut self, _pass: &Pass, _module: &Module) -> Result<()> {
         Ok(())
     }
 }

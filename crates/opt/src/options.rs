@@ -2,42 +2,12 @@
 
 use std::sync::Arc;
 
+use spirel_core::TargetEnv;
 use spirel_core::binary::DEFAULT_MAX_ID_BOUND;
-use spirel_core::{Diagnostic, Result, TargetEnv};
 use spirel_needs::{CapabilitySet, ExtensionSet};
 use spirel_rules::RuleSet;
 
-use crate::Step;
-
-/// What to optimise for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Level {
-    /// `-O`.
-    Speed,
-    /// `-Os`, which inlines and unrolls only where that shrinks the module, and never grows it.
-    Size,
-}
-
-impl Level {
-    /// Reads what follows `-O`.
-    pub(crate) fn from_suffix(suffix: &str) -> Result<Level> {
-        match suffix {
-            "" => Ok(Level::Speed),
-            "s" => Ok(Level::Size),
-            _ => Err(Diagnostic::new("bad-argument", "the levels are -O and -Os")),
-        }
-    }
-}
-
-impl From<Level> for Step {
-    fn from(level: Level) -> Step {
-        let flag = match level {
-            Level::Speed => "-O",
-            Level::Size => "-Os",
-        };
-        flag.parse().expect("the table of flags has -O")
-    }
-}
+use crate::passes::Pass;
 
 /// A module that may follow the one that is optimised in a pipeline.
 #[derive(Clone, Debug)]
@@ -52,7 +22,7 @@ pub struct NextStage {
 #[derive(Clone, Debug)]
 pub struct Options {
     /// What to do, in order. With none, the module is loaded and written unchanged.
-    pub steps: Vec<Step>,
+    pub passes: Vec<Pass>,
     /// The user's rules. `-O` tries them before the built-in ones; without it, they are applied alone, last.
     pub rules: Option<Arc<RuleSet>>,
     /// What will consume the module.
@@ -65,7 +35,7 @@ pub struct Options {
     pub preserve_spec_constants: bool,
     /// Change no bit of any floating-point result.
     pub strict_float: bool,
-    /// The modules that the `--next-stage` steps name, which the caller reads. Each step keeps what any of them reads.
+    /// The modules that the `--next-stage` passes name, which the caller reads. Each such pass keeps what any of them reads.
     pub next_stages: Vec<NextStage>,
     /// Let the built-in rules take every freedom that the module grants, at a cost in accuracy and range.
     pub fast_math: bool,
@@ -84,7 +54,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Options {
-            steps: Vec::new(),
+            passes: Vec::new(),
             rules: None,
             target_env: TargetEnv::default(),
             preserve_bindings: false,

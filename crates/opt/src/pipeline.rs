@@ -6,13 +6,13 @@ use spirel_core::Result;
 
 use crate::inline::{CallGraph, Inliner, Outcome, Policy};
 use crate::memory::Privates;
+use crate::pass_context::PassContext;
 use crate::runner::Runner;
-use crate::steps::PassContext;
 use crate::{Level, dead, loops, memory, pieces};
 
-/// The step `-O` or `-Os`.
-pub(crate) fn step(pcx: &mut PassContext<'_>) -> Result<()> {
-    match Level::from_suffix(pcx.argument)? {
+/// The pass `-O` or `-Os`.
+pub(crate) fn optimize(pcx: &mut PassContext<'_>, level: Level) -> Result<()> {
+    match level {
         Level::Speed => run(pcx, Level::Speed),
         Level::Size => run_without_growth(pcx)?,
     }

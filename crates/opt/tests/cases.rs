@@ -45,7 +45,7 @@ fn answer(short: &str, request: &str) -> String {
             "--skip-validation" => options.trust_input = true,
             "rules-alone" | "refused" => {}
             "globals" => show = Source::show_with_globals,
-            _ => options.steps.push(flag.parse().unwrap()),
+            _ => options.passes.push(flag.parse().unwrap()),
         }
     }
 

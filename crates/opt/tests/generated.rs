@@ -15,8 +15,8 @@ fn random_shaders_pass_the_checks() {
     let fails = |&seed: &u64| {
         let short = generate::shader(seed);
         let source = Source::new(&short);
-        let steps = vec![if seed % 3 == 0 { Level::Size } else { Level::Speed }.into()];
-        let options = Options { steps, target_env: source.env, ..Options::default() };
+        let passes = vec![if seed % 3 == 0 { Level::Size } else { Level::Speed }.into()];
+        let options = Options { passes, target_env: source.env, ..Options::default() };
         catch_unwind(|| checks::optimize_checked(&short, &source, &options)).is_err()
     };
     let failed: Vec<u64> = (first.parse().unwrap()..end.parse().unwrap()).filter(fails).collect();

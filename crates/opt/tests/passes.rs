@@ -1,13 +1,13 @@
 //! What the case files cannot show: the numbers of ids, and the specialiser. Also that no flag is left untested.
 
 use spirel_core::binary::Binary;
-use spirel_opt::{FAMILIES, Options, Specializer, optimize};
+use spirel_opt::{Argument, FAMILIES, Options, Pass, Specializer, optimize};
 use spirel_testing::source::Source;
 use spirel_testing::{cases, peer};
 
 fn options(flags: &str) -> Options {
     Options {
-        steps: flags.split_whitespace().map(|flag| flag.parse().unwrap()).collect(),
+        passes: flags.split_whitespace().map(|flag| flag.parse().unwrap()).collect(),
         ..Options::default()
     }
 }
@@ -85,6 +85,30 @@ fn a_specializer_gives_what_the_flag_gives() {
 }
 
 #[test]
+fn a_pass_prints_as_the_flag_that_it_is_parsed_from() {
+    let with_arguments = [
+        "-Os",
+        "--convert-relaxed-to-half=profitable",
+        "--scalar-replacement=0",
+        "--reduce-load-size=0.25",
+        "--loop-unroll-partial=2",
+        "--next-stage=a=b.spv",
+        "--specialize=1=true,4=-3",
+        "--specialize=,",
+        "--convert-to-sampled-image=0:1,2:3",
+        "--switch-descriptorset=0:1",
+        "--struct-packing=a::S:hlslCbufferPackOffset",
+        "--retarget=vulkan1.1",
+        "--modify-maximal-reconvergence=remove",
+    ];
+    let rows = FAMILIES.iter().flat_map(|family| family.flags);
+    let bare = rows.filter(|row| !matches!(row.argument, Argument::Required(_))).map(|row| row.name);
+    for flag in bare.chain(with_arguments) {
+        assert_eq!(flag.parse::<Pass>().unwrap().to_string(), flag);
+    }
+}
+
+#[test]
 fn bad_arguments_are_refused_before_any_module_is_read() {
     for flag in [
         "--specialize=1",
@@ -100,6 +124,6 @@ fn bad_arguments_are_refused_before_any_module_is_read() {
         "--modify-maximal-reconvergence=toggle",
         "--ccp=1",
     ] {
-        assert_eq!(flag.parse::<spirel_opt::Step>().unwrap_err().code(), "bad-argument", "{flag}");
+        assert_eq!(flag.parse::<Pass>().unwrap_err().code(), "bad-argument", "{flag}");
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use spirel_check::validated::{self, OptimizeError};
 use spirel_core::Diagnostic;
 use spirel_core::text::escaped;
-use spirel_opt::{Options, Step};
+use spirel_opt::Options;
 use spirel_rules::{Natives, Rule, RuleSet};
 
 use crate::{Error, Result, TargetEnv, Validator, ir, parse};
@@ -35,7 +35,7 @@ pub struct Optimizer {
 /// Some flags, and then a pass of the user's.
 #[derive(Clone)]
 struct Stage {
-    steps: Vec<Step>,
+    steps: Vec<spirel_opt::Pass>,
     name: String,
     pass: Arc<Pass>,
 }
@@ -69,12 +69,12 @@ impl Optimizer {
     /// Appends a pass, by its flag: `-O`, `-Os`, `--convert-relaxed-to-half=profitable`. The flags of `spirel opt`
     /// that are settings or name a file are refused here; the other methods stand for most of them.
     pub fn flag(mut self, flag: &str) -> Result<Self> {
-        let step: Step = flag.parse().map_err(Error::one)?;
+        let step: spirel_opt::Pass = flag.parse().map_err(Error::one)?;
         if step.next_stage_file().is_some() {
             let error = Diagnostic::new("bad-argument", "the library reads no file for --next-stage");
             return Err(Error::one(error.with_help("call `Optimizer::next_stage`")));
         }
-        self.options.steps.push(step);
+        self.options.passes.push(step);
         Ok(self)
     }
 
@@ -85,8 +85,8 @@ impl Optimizer {
         let name = format!("number {}", self.options.next_stages.len() + 1);
         self.options.next_stages.push(spirel_opt::NextStage { name, words: words.into() });
         // One step heeds all the stages.
-        if self.options.steps.last().and_then(Step::next_stage_file).is_none() {
-            self.options.steps.push("--next-stage=given".parse().expect("the table of flags has it"));
+        if self.options.passes.last().and_then(spirel_opt::Pass::next_stage_file).is_none() {
+            self.options.passes.push(spirel_opt::Pass::NextStage("given".into()));
         }
         self
     }
@@ -98,7 +98,7 @@ impl Optimizer {
         name: &str,
         pass: impl Fn(&mut ir::Module) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
-        let steps = std::mem::take(&mut self.options.steps);
+        let steps = std::mem::take(&mut self.options.passes);
         self.stages.push(Stage { steps, name: name.into(), pass: Arc::new(pass) });
         self
     }
@@ -191,17 +191,17 @@ impl Optimizer {
     /// Runs the passes, in the order in which they were added.
     pub fn optimize(&self, words: &[u32]) -> Result<Optimized> {
         let mut result = Optimized { words: words.into(), warnings: Vec::new() };
-        let runs: Vec<&[Step]> =
-            self.stages.iter().map(|stage| &stage.steps[..]).chain([&self.options.steps[..]]).collect();
+        let runs: Vec<&[spirel_opt::Pass]> =
+            self.stages.iter().map(|stage| &stage.steps[..]).chain([&self.options.passes[..]]).collect();
         let mut rules = self.validator.options.clone();
-        rules.before_hlsl_legalization |= runs.iter().copied().flatten().any(Step::accepts_hlsl);
-        let has_level = |steps: &[Step]| steps.iter().any(|step| step.flag().name == "-O");
+        rules.before_hlsl_legalization |= runs.iter().copied().flatten().any(spirel_opt::Pass::accepts_hlsl);
+        let has_level = |steps: &[spirel_opt::Pass]| steps.iter().any(|step| step.level().is_some());
         for (at, &steps) in runs.iter().enumerate() {
             let stage = self.stages.get(at);
             // Rules that no -O applies come last.
             let applies_rules = has_level(steps) || stage.is_none() && !runs.iter().any(|run| has_level(run));
             let options = Options {
-                steps: steps.into(),
+                passes: steps.into(),
                 rules: self.options.rules.clone().filter(|_| applies_rules),
                 target_env: rules.target_env,
                 ..self.options.clone()
@@ -212,7 +212,7 @@ impl Optimizer {
             pass(&mut module)?;
             result.words = module.emit(self.options.max_id_bound)?;
             // A pass may leave it to `--infer-capabilities` to declare what it uses.
-            if !self.options.trust_input && !runs[at + 1].iter().any(Step::adds_declarations) {
+            if !self.options.trust_input && !runs[at + 1].iter().any(spirel_opt::Pass::adds_declarations) {
                 spirel_val::validate_binary(&parse(&result.words)?, &rules).map_err(|errors| {
                     Error::within("invalid-result", &format!("after the pass `{name}`"), &errors)
                 })?;
@@ -246,7 +246,8 @@ impl Optimizer {
                 result.warnings.push(Warning(format!("not verified: {}", reason.message())));
             }
         }
-        rules.target_env = options.steps.iter().rev().find_map(Step::new_env).unwrap_or(rules.target_env);
+        rules.target_env =
+            options.passes.iter().rev().find_map(spirel_opt::Pass::new_env).unwrap_or(rules.target_env);
         result.warnings.extend(optimized.stats.warnings.into_iter().map(Warning));
         result.words = optimized.words;
         Ok(())
@@ -257,8 +258,8 @@ impl fmt::Debug for Optimizer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut list = f.debug_list();
         for stage in &self.stages {
-            list.entries(&stage.steps).entry(&stage.name);
+            list.entries(stage.steps.iter().map(spirel_opt::Pass::to_string)).entry(&stage.name);
         }
-        list.entries(&self.options.steps).finish()
+        list.entries(self.options.passes.iter().map(spirel_opt::Pass::to_string)).finish()
     }
 }

@@ -16,7 +16,7 @@ impl Specializer {
     /// is done once.
     pub fn new(words: &[u32], optimizer: &Optimizer) -> Result<Specializer> {
         let Optimized { words, warnings } = optimizer.optimize(words)?;
-        let options = spirel_opt::Options { steps: Vec::new(), ..optimizer.options.clone() };
+        let options = spirel_opt::Options { passes: Vec::new(), ..optimizer.options.clone() };
         let loaded = spirel_opt::Specializer::new(&parse(&words)?, &options).map_err(Error::one)?;
         Ok(Specializer { loaded, warnings })
     }

@@ -64,7 +64,7 @@ fn ratio(module: &Module, level: &str) -> Result<Option<f64>> {
     }
 
     let options =
-        Options { steps: vec![level.parse()?], target_env: module.env.parse()?, ..Options::default() };
+        Options { passes: vec![level.parse()?], target_env: module.env.parse()?, ..Options::default() };
     let ours = spirel_opt::optimize(&Binary::parse(&words)?, &options, &mut ())?.words;
     let mut peer = Command::new("spirv-opt");
     peer.args([level, &format!("--target-env={}", module.env), "-o", "-"])

@@ -86,8 +86,8 @@ impl Study {
     }
 
     fn transform(&self, words: &[u32], steps: &[&str]) -> Result<Narrowed> {
-        let steps = steps.iter().map(|step| step.parse()).collect::<Result<_>>()?;
-        transform(words, self.program.setup(), &Options { steps, ..Options::default() })
+        let passes = steps.iter().map(|step| step.parse()).collect::<Result<_>>()?;
+        transform(words, self.program.setup(), &Options { passes, ..Options::default() })
     }
 
     /// The form that `step` makes when just `ids` are relaxed.

@@ -20,7 +20,7 @@ const MARGIN: f64 = 0.8;
 pub fn tune(program: &Program, jobs: &Jobs, interpreter: Interpreter, max_error: f64) -> Result<Report> {
     // Until locals are values, each operation lies between two conversions, and none is profitable.
     let options = Options {
-        steps: vec![Level::Speed.into()],
+        passes: vec![Level::Speed.into()],
         strict_float: true,
         preserve_bindings: true,
         preserve_interface: true,

@@ -22,7 +22,7 @@ mod xref;
 use std::ffi::OsString;
 
 use clap::{ArgMatches, FromArgMatches};
-use spirel_opt::Flag;
+use spirel_opt::PassInfo;
 
 use crate::alias;
 use crate::failure::Failure;
@@ -88,7 +88,7 @@ pub fn all() -> clap::Command {
     declare(|_| true, &|_| true)
 }
 
-fn declare(is_wanted: impl Fn(&str) -> bool, is_wanted_pass: &dyn Fn(&Flag) -> bool) -> clap::Command {
+fn declare(is_wanted: impl Fn(&str) -> bool, is_wanted_pass: &dyn Fn(&PassInfo) -> bool) -> clap::Command {
     let commands = COMMANDS.iter().filter(|command| is_wanted(command.name)).map(|command| {
         let declared =
             (command.declare)(clap::Command::new(command.name)).about(command.about).long_about(None);

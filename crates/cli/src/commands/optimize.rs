@@ -1,9 +1,10 @@
 //! `spirel opt`
 
+use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 
 use spirel_core::TargetEnv;
-use spirel_opt::{NextStage, Options, Step};
+use spirel_opt::{NextStage, Options, Pass};
 
 use crate::batch::{Files, Kinds, Work};
 use crate::declarations::Choices;
@@ -74,13 +75,15 @@ pub struct Args {
 impl Args {
     /// Scripts for spirv-opt may give a setting without its pass, so that is no error.
     fn warn_of_idle_settings(&self) {
-        const CHOOSERS: [&str; 3] = ["--infer-capabilities", "--retarget", "--trim-capabilities"];
+        let choosers = [Pass::InferCapabilities, Pass::Retarget(Default::default()), Pass::TrimCapabilities];
         for (setting, is_given, readers) in [
-            ("--loop-peeling-threshold", self.loop_peeling_threshold.is_some(), &["--loop-peeling"][..]),
-            ("--allow-extension", self.choices.allowed().is_some(), &CHOOSERS[..2]),
-            ("--avoid-capability", self.choices.avoided().is_some(), &CHOOSERS),
+            ("--loop-peeling-threshold", self.loop_peeling_threshold.is_some(), &[Pass::LoopPeeling][..]),
+            ("--allow-extension", self.choices.allowed().is_some(), &choosers[..2]),
+            ("--avoid-capability", self.choices.avoided().is_some(), &choosers),
         ] {
-            if is_given && !self.steps.0.iter().any(|step| readers.contains(&step.flag().name)) {
+            let is_read = |pass| readers.iter().any(|reader| discriminant(reader) == discriminant(pass));
+            if is_given && !self.steps.0.iter().any(is_read) {
+                let readers: Vec<&str> = readers.iter().map(|reader| reader.info().name).collect();
                 message::warning(setting, &format!("it has no effect without {}", readers.join(" or ")));
             }
         }
@@ -93,14 +96,14 @@ pub fn run(mut args: Args) -> Result<(), Failure> {
         let words = Source::read(Path::new(path), args.limits, args.target_env)?.words()?.into();
         Ok(NextStage { name: path.into(), words })
     };
-    let next_stages = args.steps.0.iter().filter_map(Step::next_stage_file).map(read_stage);
+    let next_stages = args.steps.0.iter().filter_map(Pass::next_stage_file).map(read_stage);
     let next_stages = next_stages.collect::<Result<_, Failure>>()?;
     // One step heeds all the stages.
     args.steps.0.dedup_by(|a, b| a.next_stage_file().and(b.next_stage_file()).is_some());
     let usual = Options::default();
     let options = Options {
         loop_peeling_threshold: args.loop_peeling_threshold.unwrap_or(usual.loop_peeling_threshold),
-        steps: args.steps.0,
+        passes: args.steps.0,
         next_stages,
         rules: if args.rules.is_empty() { None } else { Some(rule_file::compile(&args.rules)?.into()) },
         target_env: args.target_env.unwrap_or_default(),

@@ -4,19 +4,19 @@ use std::ffi::OsString;
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command};
-use spirel_opt::{Argument, FAMILIES, Flag, Step};
+use spirel_opt::{Argument, FAMILIES, Pass, PassInfo};
 
 const CONFIG: &str = "-Oconfig=";
 
 /// The steps that were asked for, in order. [`declare`] adds their flags to the command.
-pub struct Steps(pub Vec<Step>);
+pub struct Steps(pub Vec<Pass>);
 
 impl clap::FromArgMatches for Steps {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Steps, clap::Error> {
         let mut steps = Vec::new();
         for name in matches.ids().map(clap::Id::as_str) {
             // Any other flag has a value of another type.
-            if let Ok(Some(values)) = matches.try_get_many::<Step>(name) {
+            if let Ok(Some(values)) = matches.try_get_many::<Pass>(name) {
                 steps.extend(matches.indices_of(name).into_iter().flatten().zip(values.cloned()));
             }
         }
@@ -40,31 +40,31 @@ impl clap::Args for Steps {
 }
 
 /// Adds the flags that are `wanted` to `command`.
-pub fn declare(command: Command, wanted: &dyn Fn(&Flag) -> bool) -> Command {
+pub fn declare(command: Command, wanted: &dyn Fn(&PassInfo) -> bool) -> Command {
     let rows = FAMILIES.iter().flat_map(|family| family.flags.iter().map(|flag| (family.title, flag)));
     command.args(rows.filter(|(_, flag)| wanted(flag)).map(|(title, flag)| to_arg(flag).help_heading(title)))
 }
 
-fn to_arg(flag: &'static Flag) -> Arg {
+fn to_arg(flag: &'static PassInfo) -> Arg {
     let arg = Arg::new(flag.name)
         .help(flag.help)
         .action(ArgAction::Append)
-        .value_parser(|argument: &str| flag.step(argument));
+        .value_parser(|argument: &str| flag.parse(argument));
     let arg = match flag.name.strip_prefix("--") {
         Some(long) => arg.long(long),
         None => arg.short(flag.name.chars().last()),
     };
     match flag.argument {
         Argument::None => arg.num_args(0).default_missing_value(""),
-        Argument::Optional(name, _) => {
+        Argument::Optional(name) => {
             arg.value_name(name).num_args(0..=1).require_equals(true).default_missing_value("")
         }
-        Argument::Required(name, _) => arg.value_name(name),
+        Argument::Required(name) => arg.value_name(name),
     }
 }
 
 /// Whether any of `args` may be `flag`.
-pub fn is_among(flag: &Flag, args: &[OsString]) -> bool {
+pub fn is_among(flag: &PassInfo, args: &[OsString]) -> bool {
     args.iter().any(|arg| arg.as_encoded_bytes().starts_with(flag.name.as_bytes()))
 }
 

@@ -272,7 +272,7 @@ fn load(words: &[u32]) -> Module {
 }
 
 pub fn optimize(words: &[u32], options: &Options) -> Optimized {
-    let options = Options { steps: vec![Level::Speed.into()], preserve_bindings: true, ..options.clone() };
+    let options = Options { passes: vec![Level::Speed.into()], preserve_bindings: true, ..options.clone() };
     spirel_opt::optimize(&Binary::parse(words).unwrap(), &options, &mut ()).unwrap()
 }
 

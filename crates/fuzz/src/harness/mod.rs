@@ -58,7 +58,7 @@ impl Target {
     pub(crate) fn check(&self, words: &[u32], limit: Duration) -> Result<()> {
         match self {
             Target::Optimizer(flags) => {
-                flags.iter().try_for_each(|flag| match flag.parse::<spirel_opt::Step>()?.next_stage_file() {
+                flags.iter().try_for_each(|flag| match flag.parse::<spirel_opt::Pass>()?.next_stage_file() {
                     Some(_) => Err(Diagnostic::new("bad-argument", "--flags reads no file for --next-stage")
                         .with_help("give the whole command as --target")),
                     None => Ok(()),

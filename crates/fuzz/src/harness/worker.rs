@@ -156,9 +156,9 @@ pub(super) fn open_device(selector: &str) -> Result<Device> {
 }
 
 fn optimize(flags: &[String], env: &str, words: &[u32]) -> Result<Vec<u32>> {
-    let steps = flags.iter().map(|flag| flag.parse()).collect::<Result<_>>()?;
+    let passes = flags.iter().map(|flag| flag.parse()).collect::<Result<_>>()?;
     let target_env =
         spirel_core::TargetEnv::ALL.iter().copied().find(|known| known.name == env).unwrap_or_default();
-    let options = spirel_opt::Options { steps, target_env, trust_input: true, ..Default::default() };
+    let options = spirel_opt::Options { passes, target_env, trust_input: true, ..Default::default() };
     Ok(spirel_opt::optimize(&Binary::parse(words)?, &options, &mut ())?.words)
 }

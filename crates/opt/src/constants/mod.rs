@@ -7,7 +7,7 @@ mod variants;
 
 use std::collections::BTreeMap;
 
-use spirel_core::binary::NumberType;
+use spirel_core::binary::{Binary, NumberType};
 use spirel_core::grammar::{Decoration, Op};
 use spirel_core::text::parse_number;
 use spirel_core::{Diagnostic, Result};
@@ -17,11 +17,11 @@ pub(crate) use fold::element;
 pub use variants::Specializer;
 
 use crate::context::Context;
-use crate::flags::arguments;
 use crate::info::ModuleInfo;
+use crate::pass_context::PassContext;
+use crate::passes::{Pass, SpecValues};
 use crate::simplify::{self, Tasks};
-use crate::steps::PassContext;
-use crate::{Change, control, dead, edit, finish, loops, pieces};
+use crate::{Change, control, dead, edit, finish, groups, loops, pieces};
 
 /// The constants that can be set from outside, each with its `SpecId`.
 fn settable(arena: &Arena) -> impl Iterator<Item = (Id, u32)> {
@@ -39,10 +39,10 @@ fn frozen_opcode(op: Op) -> Option<Op> {
 }
 
 /// Reads each value as the type of the constants that have its id. An id that the module lacks is left out.
-pub(crate) fn read_values(module: &Module, assignments: &[(u32, &str)]) -> Result<BTreeMap<u32, u64>> {
+fn read_values(module: &Module, assignments: &SpecValues) -> Result<BTreeMap<u32, u64>> {
     let (arena, mut values) = (&module.arena, BTreeMap::new());
     for (constant, spec_id) in settable(arena) {
-        let Some(&(_, text)) = assignments.iter().find(|assignment| assignment.0 == spec_id) else {
+        let Some(text) = assignments.get(&spec_id).map(String::as_str) else {
             continue;
         };
         let ty = arena.ty(constant);
@@ -62,6 +62,16 @@ pub(crate) fn read_values(module: &Module, assignments: &[(u32, &str)]) -> Resul
         values.insert(spec_id, bits & u64::MAX >> (64 - number.map_or(1, NumberType::width).clamp(1, 64)));
     }
     Ok(values)
+}
+
+impl Pass {
+    /// The bits to which the pass freezes specialisation constants of `binary`, by `SpecId`.
+    pub fn frozen_values(&self, binary: &Binary<'_>) -> Result<BTreeMap<u32, u64>> {
+        let Pass::Specialize(assignments) = self else { return Ok(BTreeMap::new()) };
+        let mut module = Module::load(binary)?;
+        groups::flatten(&mut module);
+        read_values(&module, assignments)
+    }
 }
 
 /// Gives the constants that it set.
@@ -90,8 +100,8 @@ fn freeze_one(arena: &mut Arena, id: Id) -> bool {
     true
 }
 
-pub(crate) fn set_defaults(pcx: &mut PassContext<'_>) -> Result<bool> {
-    let values = read_values(pcx.module, &arguments::assignments(pcx.argument)?)?;
+pub(crate) fn set_defaults(pcx: &mut PassContext<'_>, assignments: &SpecValues) -> Result<bool> {
+    let values = read_values(pcx.module, assignments)?;
     Ok(!set_values(&mut pcx.module.arena, &values).is_empty())
 }
 
@@ -121,10 +131,9 @@ pub(crate) fn fold_derived(pcx: &mut PassContext<'_>) -> Result<bool> {
     Ok(folded > 0)
 }
 
-pub(crate) fn specialize(pcx: &mut PassContext<'_>) -> Result<()> {
-    let assignments = arguments::assignments(pcx.argument)?;
-    let values = read_values(pcx.module, &assignments)?;
-    for (spec_id, _) in assignments.iter().filter(|assignment| !values.contains_key(&assignment.0)) {
+pub(crate) fn specialize(pcx: &mut PassContext<'_>, assignments: &SpecValues) -> Result<()> {
+    let values = read_values(pcx.module, assignments)?;
+    for spec_id in assignments.keys().filter(|spec_id| !values.contains_key(spec_id)) {
         pcx.stats.warnings.push(format!("there is no specialisation constant {spec_id}"));
     }
     specialize_to(pcx, &values);

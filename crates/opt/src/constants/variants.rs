@@ -6,7 +6,7 @@ use spirel_core::Result;
 use spirel_core::binary::Binary;
 use spirel_ir::Module;
 
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 use crate::{Options, Stats};
 
 /// A module that is ready to be specialised. It can be shared between threads.
@@ -17,14 +17,14 @@ pub struct Specializer {
 }
 
 impl Specializer {
-    /// Loads a module, and runs the steps of `options` on it. With `-O` there, the work that all variants share
+    /// Loads a module, and runs the passes of `options` on it. With `-O` there, the work that all variants share
     /// is done once, and a variant has only to remove what its constants make dead.
     pub fn new(binary: &Binary<'_>, options: &Options) -> Result<Specializer> {
         let (module, _) = crate::transform(binary, !options.trust_input, options, &mut ())?;
-        // Loading it again leaves behind the nodes that the steps discarded, which each variant would copy.
+        // Loading it again leaves behind the nodes that the passes discarded, which each variant would copy.
         let words = module.emit(u32::MAX)?;
         let module = Module::load(&Binary::parse_with_max_id_bound(&words, u32::MAX)?)?;
-        Ok(Specializer { module, options: Options { steps: Vec::new(), ..options.clone() } })
+        Ok(Specializer { module, options: Options { passes: Vec::new(), ..options.clone() } })
     }
 
     /// The `SpecId` of each constant that can be set, in ascending order.

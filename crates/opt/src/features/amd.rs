@@ -9,7 +9,7 @@ use spirel_core::scalar::ScalarType;
 use spirel_ir::{Id, Module, Operands};
 
 use crate::edit::{self, Builder};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 const GROUP_OPERATIONS: [(Op, Op); 8] = [
     (Op::GroupIAddNonUniformAMD, Op::GroupNonUniformIAdd),

@@ -13,7 +13,7 @@ use spirel_ir::{Arena, Id, Operands};
 
 use super::qualifiers::{Declared, Qualifiers};
 use crate::edit::{self, Access};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 pub(crate) fn upgrade(pcx: &mut PassContext<'_>) -> Result<bool> {
     let module = &mut *pcx.module;

@@ -13,22 +13,15 @@ use spirel_core::{Diagnostic, Result, TargetEnv, Version};
 use spirel_ir::{Arena, Id, Module};
 
 use crate::edit;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
+use crate::passes::Reconvergence;
 
-/// Reads `add` or `remove`.
-pub(crate) fn is_addition(argument: &str) -> Result<bool> {
-    match argument {
-        "add" | "remove" => Ok(argument == "add"),
-        _ => Err(Diagnostic::new("bad-argument", "expected `add` or `remove`")),
-    }
-}
-
-pub(crate) fn modify_maximal_reconvergence(pcx: &mut PassContext<'_>) -> Result<bool> {
+pub(crate) fn modify_maximal_reconvergence(pcx: &mut PassContext<'_>, change: Reconvergence) -> Result<bool> {
     let (module, mode) = (&mut *pcx.module, ExecutionMode::MaximallyReconvergesKHR.0);
     let is_mode =
         |arena: &Arena, id: Id| arena.op(id) == Op::ExecutionMode && arena.literal(id, 1) == Some(mode);
     let before = module.preamble.len();
-    if !is_addition(pcx.argument)? {
+    if change == Reconvergence::Remove {
         module.preamble.retain(|&id| !is_mode(&module.arena, id));
         edit::remove_extension(module, Extension::SPV_KHR_maximal_reconvergence);
         return Ok(module.preamble.len() < before);

@@ -10,7 +10,7 @@ use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id};
 
 use crate::edit::{self, Builder, ImageType};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 pub(crate) fn clamp_indices(pcx: &mut PassContext<'_>) -> Result<bool> {
     let (capabilities, arena) = (pcx.module.capabilities(), &pcx.module.arena);

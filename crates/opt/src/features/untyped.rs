@@ -8,7 +8,7 @@ use spirel_core::grammar::{Capability, Class, Extension, Op, StorageClass};
 use spirel_ir::{Arena, Function, Id, Module, Operand, Operands};
 
 use crate::edit::{self, Builder};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 use crate::tidy::duplicates;
 
 /// The instructions that name the type which their pointer no longer has, in front of their other operands.

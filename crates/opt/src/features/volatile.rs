@@ -8,7 +8,7 @@ use spirel_ir::{Arena, Id};
 
 use super::qualifiers::{Flow, Qualifiers};
 use crate::edit::{self, EntryPoint};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 /// A ray tracing invocation can move to another subgroup, and a fragment can be demoted.
 fn can_change(built_in: BuiltIn, model: Model, version: Version) -> bool {

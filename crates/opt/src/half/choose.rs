@@ -6,10 +6,10 @@
 use spirel_core::grammar::Op;
 use spirel_ir::Arena;
 
-use super::Policy;
 use super::cut::{Network, UNLIMITED, Vertex};
 use super::kinds::{Kind, lanes, wide_shape};
 use super::web::{Node, NodeId, Role, Web};
+use crate::passes::HalfPolicy;
 
 /// What it costs to convert one lane, and what a lane of the cheapest arithmetic saves.
 const CONVERSION: u64 = 64;
@@ -22,7 +22,7 @@ fn frequency(depth: u32) -> u64 {
     TRIPS.pow(depth.min(MAX_DEPTH))
 }
 
-pub(super) fn choose(arena: &Arena, web: &Web, permitted: &[bool], policy: Policy) -> Vec<bool> {
+pub(super) fn choose(arena: &Arena, web: &Web, permitted: &[bool], policy: HalfPolicy) -> Vec<bool> {
     let mut network = Network::new(web.nodes.len());
     let vertex = |node: NodeId| if permitted[node] { Network::vertex(node) } else { Network::SINK };
     for (node, data) in web.nodes.iter().enumerate().filter(|&(node, _)| permitted[node]) {
@@ -59,16 +59,18 @@ pub(super) fn choose(arena: &Arena, web: &Web, permitted: &[bool], policy: Polic
     (0..web.nodes.len()).map(|node| sides[vertex(node)]).collect()
 }
 
-fn saving(arena: &Arena, node: &Node, policy: Policy) -> u64 {
+fn saving(arena: &Arena, node: &Node, policy: HalfPolicy) -> u64 {
     let work = || u64::from(lanes(arena, node.members[0])) * frequency(node.depth);
     let is_comparison = || arena.op(arena.lane_type(arena.ty(node.members[0]))) == Op::TypeBool;
     let is_marked = || node.members.iter().any(|&id| super::is_relaxed(arena, id));
     match (node.role, policy) {
         (Role::Inst(Kind::Boundary), _) => CONVERSION * work(),
-        (Role::Inst(Kind::Arithmetic(1..)), Policy::All) => UNLIMITED,
-        (Role::Memory | Role::Signature, Policy::All) if is_marked() => UNLIMITED,
-        (Role::Inst(Kind::Exact), Policy::All) if is_comparison() && is_marked() => UNLIMITED,
-        (Role::Inst(Kind::Arithmetic(cost @ 1..)), Policy::Profitable) => SAVING * u64::from(cost) * work(),
+        (Role::Inst(Kind::Arithmetic(1..)), HalfPolicy::All) => UNLIMITED,
+        (Role::Memory | Role::Signature, HalfPolicy::All) if is_marked() => UNLIMITED,
+        (Role::Inst(Kind::Exact), HalfPolicy::All) if is_comparison() && is_marked() => UNLIMITED,
+        (Role::Inst(Kind::Arithmetic(cost @ 1..)), HalfPolicy::Profitable) => {
+            SAVING * u64::from(cost) * work()
+        }
         // Where it makes no difference, narrow values take less room.
         _ => 1,
     }

@@ -15,41 +15,22 @@ mod relax;
 mod rewrite;
 mod web;
 
+use spirel_core::Result;
 use spirel_core::grammar::{Capability, Decoration, ExecutionMode, Op};
-use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id, Module};
 
 pub(crate) use self::relax::relax_float_ops;
 pub use self::relax::{mark_relaxed, relaxable};
 use self::web::Web;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
+use crate::passes::HalfPolicy;
 use crate::{Change, dead, floats};
 
 /// The largest finite half.
 pub(crate) const LARGEST_HALF: f64 = 65504.0;
 
-/// Which relaxed arithmetic is narrowed.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Policy {
-    All,
-    Profitable,
-}
-
-impl Policy {
-    pub fn from_argument(argument: &str) -> Result<Policy> {
-        match argument {
-            "" => Ok(Policy::All),
-            "profitable" => Ok(Policy::Profitable),
-            _ => Err(Diagnostic::new(
-                "bad-argument",
-                "the only argument of --convert-relaxed-to-half is `profitable`",
-            )),
-        }
-    }
-}
-
-pub(crate) fn convert(pcx: &mut PassContext<'_>) -> Result<()> {
-    let (policy, module) = (Policy::from_argument(pcx.argument)?, &mut *pcx.module);
+pub(crate) fn convert(pcx: &mut PassContext<'_>, policy: HalfPolicy) -> Result<()> {
+    let module = &mut *pcx.module;
     // What is precise or invariant keeps its width and its marks, so that each device computes it as before.
     let (as_written, mut marked) = (floats::as_written(module), marked(module));
     marked.retain(|id| !as_written.contains(id));

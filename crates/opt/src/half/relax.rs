@@ -6,7 +6,7 @@ use spirel_ir::{Arena, Function, Id, Module};
 
 use super::kinds::{Kind, is_wide, kind_of};
 use super::{is_relaxed, marked};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 use crate::{Change, floats};
 
 /// `--relax-float-ops`

@@ -7,7 +7,7 @@ use spirel_core::grammar::{Capability, Decoration, Op, StorageClass};
 use spirel_ir::{Arena, Id, Module, Operand, Operands};
 
 use crate::edit;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 /// For each struct that loses members, the new index of each old one.
 type Renumbering = FxHashMap<Id, Vec<Option<u32>>>;

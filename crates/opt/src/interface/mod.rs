@@ -9,7 +9,7 @@ use spirel_ir::Id;
 
 use crate::edit::{self, Users};
 use crate::memory::Splitter;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 /// An output that has an initialiser is written, and so counts as used.
 pub(crate) fn remove_unused_variables(pcx: &mut PassContext<'_>) -> Result<bool> {

@@ -13,7 +13,7 @@ use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id, IdMap, Module};
 
 use crate::edit::{self, EntryPoint, Users};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 use crate::{NextStage, dead, debug, groups, pieces};
 
 /// Each stage that has a next one, and those that can be it.
@@ -143,7 +143,7 @@ fn load(stage: &NextStage, is_trusted: bool) -> Result<Module> {
 }
 
 /// The entry points of the next stages, each of which must be able to follow one of `stages`.
-fn readers(pcx: &PassContext<'_>, stages: &BTreeSet<Model>) -> Result<Readers> {
+fn readers(pcx: &PassContext<'_>, name: &str, stages: &BTreeSet<Model>) -> Result<Readers> {
     let mut readers = Readers::default();
     for stage in &pcx.options.next_stages {
         let next = load(stage, pcx.options.trust_input)?;
@@ -157,18 +157,15 @@ fn readers(pcx: &PassContext<'_>, stages: &BTreeSet<Model>) -> Result<Readers> {
         readers.add(&next, &entries);
     }
     if readers.inputs.is_empty() {
-        return Err(Diagnostic::new(
-            "bad-next-stage",
-            format!("the next stage, {}, has not been read", pcx.argument),
-        ));
+        return Err(Diagnostic::new("bad-next-stage", format!("the next stage, {name}, has not been read")));
     }
     Ok(readers)
 }
 
-pub(crate) fn remove_unread(pcx: &mut PassContext<'_>) -> Result<()> {
+pub(crate) fn remove_unread(pcx: &mut PassContext<'_>, name: &str) -> Result<()> {
     let entries = edit::entry_points(pcx.module);
     let mut stages: BTreeSet<Model> = entries.iter().map(|entry| entry.model).collect();
-    let mut readers = readers(pcx, &stages)?;
+    let mut readers = readers(pcx, name, &stages)?;
     stages.retain(|&model| readers.after(model).next().is_some());
     // The module's own entry points may follow too.
     readers.add(pcx.module, &entries);

@@ -29,8 +29,8 @@ pub(crate) use violations::violation;
 use crate::context::Context;
 use crate::info::ModuleInfo;
 use crate::inline::Policy;
+use crate::pass_context::PassContext;
 use crate::resources::arrays;
-use crate::steps::PassContext;
 use crate::{Level, edit, interface, pieces, pipeline};
 
 /// How far the passes go for the sake of a legal module.

@@ -9,7 +9,7 @@ use spirel_core::scalar::Operation;
 use spirel_ir::{Arena, Id};
 
 use crate::edit::{self, Builder};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 /// How many instructions may move the lanes of an interpolant about.
 const MAX_MOVES: usize = 64;

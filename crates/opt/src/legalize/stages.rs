@@ -8,7 +8,7 @@ use spirel_core::{Diagnostic, Result, Version};
 use spirel_ir::{Arena, Id};
 
 use crate::edit;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 const DERIVATIVES: [Op; 16] = [
     Op::DPdx,

@@ -5,7 +5,7 @@ use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Id, Module};
 
 use crate::edit;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 /// The most extractions with which one value is rebuilt.
 const MAX_CONVERTED: usize = 1 << 20;

@@ -10,9 +10,8 @@ use spirel_ir::{Arena, Function, Id, Module, Operand};
 use super::pointers::is_plain_access;
 use crate::context::Context;
 use crate::edit::{self, Users};
-use crate::flags::arguments;
 use crate::info::ModuleInfo;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 use crate::{Level, debug};
 
 /// `-O` narrows a load of at least this many leaves, if at most half of them are used.
@@ -33,8 +32,8 @@ pub(crate) fn narrow_wide_loads(cx: &mut Context<'_>, function: &mut Function) -
         )
 }
 
-pub(crate) fn reduce_load_size(pcx: &mut PassContext<'_>) -> Result<bool> {
-    let (threshold, info) = (arguments::threshold(pcx.argument)?, ModuleInfo::of(pcx.module, pcx.options));
+pub(crate) fn reduce_load_size(pcx: &mut PassContext<'_>, threshold: Option<f64>) -> Result<bool> {
+    let (threshold, info) = (threshold.unwrap_or(0.9), ModuleInfo::of(pcx.module, pcx.options));
     let is_outside = |arena: &Arena, load: Id| {
         let class = arena.storage_class(arena.arg(load, 0));
         matches!(class, Some(StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::Input))

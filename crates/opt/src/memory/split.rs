@@ -11,9 +11,8 @@ use spirel_ir::{Arena, Id, Module, Operands};
 use super::pointers::{escaped_locals, has_plain_operands};
 use crate::context::replace;
 use crate::edit::{self, Builder, Users};
-use crate::flags::arguments;
 use crate::info::{ModuleInfo, TypeFlags};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 use crate::{Change, constants, debug};
 
 /// The most elements to put together for one access to a whole, whatever the limit says.
@@ -102,9 +101,14 @@ impl Splitter {
     }
 }
 
-/// Splits the local structs and arrays of at most so many elements, level by level.
-pub(crate) fn replace_scalars(pcx: &mut PassContext<'_>) -> Result<bool> {
-    let (limit, info) = (arguments::element_limit(pcx.argument)?, ModuleInfo::of(pcx.module, pcx.options));
+/// Splits the local structs and arrays of at most `limit` elements, level by level.
+pub(crate) fn replace_scalars(pcx: &mut PassContext<'_>, limit: Option<u32>) -> Result<bool> {
+    let limit = match limit {
+        None => 100,
+        Some(0) => u32::MAX,
+        Some(limit) => limit,
+    };
+    let info = ModuleInfo::of(pcx.module, pcx.options);
     let mut changed = false;
     loop {
         let (users, mut splitter) = (Users::of(pcx.module), Splitter::default());

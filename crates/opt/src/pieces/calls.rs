@@ -7,7 +7,7 @@ use spirel_ir::{Arena, Function, Id};
 use crate::Level;
 use crate::context::Context;
 use crate::inline::{self, CallGraph, Inliner, Outcome, Policy};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 pub(crate) fn inline_all(pcx: &mut PassContext<'_>) -> Result<()> {
     inline_calls(pcx, Policy::Speed, &|_, _| true);

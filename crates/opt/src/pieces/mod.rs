@@ -11,8 +11,8 @@ use spirel_ir::{Arena, Function, Id};
 use crate::context::Context;
 use crate::inline::CallGraph;
 use crate::memory::Privates;
+use crate::pass_context::PassContext;
 use crate::simplify::{self, Tasks};
-use crate::steps::PassContext;
 use crate::{Options, dead, edit, legalize, loops, memory};
 
 /// Folds what is constant on every path that can be taken. Branches stay.

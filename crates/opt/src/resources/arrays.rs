@@ -9,7 +9,7 @@ use spirel_ir::{Arena, Id, IdMap, Module, Operands};
 
 use crate::edit::{self, Builder, Users};
 use crate::memory::{self, Splitter};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 pub(crate) fn split_all(pcx: &mut PassContext<'_>) -> Result<bool> {
     split(pcx, |_, _| true)

@@ -7,11 +7,11 @@ use spirel_core::grammar::{Decoration, Op};
 use spirel_ir::Id;
 
 use crate::edit;
-use crate::flags::arguments;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
+use crate::passes::SetSwitch;
 
-pub(crate) fn switch_set(pcx: &mut PassContext<'_>) -> Result<bool> {
-    let ((from, to), arena) = (arguments::pair(pcx.argument)?, &mut pcx.module.arena);
+pub(crate) fn switch_set(pcx: &mut PassContext<'_>, SetSwitch { from, to }: SetSwitch) -> Result<bool> {
+    let arena = &mut pcx.module.arena;
     let mut variables = arena.globals().to_vec();
     variables.retain(|&id| arena.decoration_value(id, Decoration::DescriptorSet) == Some(from));
     variables

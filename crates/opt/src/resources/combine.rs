@@ -6,12 +6,13 @@ use spirel_core::{Diagnostic, Result, Version};
 use spirel_ir::{Arena, Id, Operands};
 
 use crate::edit::{self, ImageType, Users};
-use crate::flags::arguments;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
+use crate::passes::DescriptorBinding;
 use crate::{debug, pieces};
 
-pub(crate) fn convert(pcx: &mut PassContext<'_>) -> Result<bool> {
-    let (slots, users) = (arguments::pairs(pcx.argument)?, Users::of(pcx.module));
+pub(crate) fn convert(pcx: &mut PassContext<'_>, bindings: &[DescriptorBinding]) -> Result<bool> {
+    let slots: Vec<(u32, u32)> = bindings.iter().map(|slot| (slot.set, slot.binding)).collect();
+    let users = Users::of(pcx.module);
     let mut chosen = super::descriptors(pcx.module);
     chosen
         .retain(|&variable| pcx.module.arena.binding_of(variable).is_some_and(|slot| slots.contains(&slot)));

@@ -12,7 +12,7 @@ use spirel_ir::{Arena, Block, BlockData, Function, Id, Operand, Operands};
 
 use crate::context::Context;
 use crate::info::TypeFlags;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 use crate::{dead, edit, inline};
 
 /// The most cases of one switch.

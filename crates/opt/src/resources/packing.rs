@@ -8,48 +8,11 @@ use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id, IdMap};
 
 use crate::edit;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
+use crate::passes::{PackingRule, StructPacking};
 
 /// The bytes of four floats, to which the rules for uniform buffers round up.
 const REGISTER: u32 = 16;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Rule {
-    Std140,
-    Std430,
-    HlslCbuffer,
-    Scalar,
-}
-
-/// Each rule's name, and the name of its variant that only ever moves a member up.
-const RULES: [(Rule, &str, &str); 4] = [
-    (Rule::Std140, "std140", "std140EnhancedLayout"),
-    (Rule::Std430, "std430", "std430EnhancedLayout"),
-    (Rule::HlslCbuffer, "hlslCbuffer", "hlslCbufferPackOffset"),
-    (Rule::Scalar, "scalar", "scalarEnhancedLayout"),
-];
-
-pub(crate) struct Request<'a> {
-    name: &'a str,
-    rule: Rule,
-    keeps_gaps: bool,
-}
-
-impl Request<'_> {
-    pub fn parse(argument: &str) -> Result<Request<'_>> {
-        let found = argument.rsplit_once(':').and_then(|(name, wanted)| {
-            let &(rule, _, enhanced) = RULES.iter().find(|row| row.1 == wanted || row.2 == wanted)?;
-            Some(Request { name, rule, keeps_gaps: wanted == enhanced })
-        });
-        found.ok_or_else(|| {
-            let names: Vec<&str> = RULES.iter().flat_map(|row| [row.1, row.2]).collect();
-            Diagnostic::new(
-                "bad-argument",
-                format!("expected NAME:RULE, where RULE is one of {}", names.join(", ")),
-            )
-        })
-    }
-}
 
 #[derive(Clone, Copy, Default)]
 struct Layout {
@@ -59,7 +22,7 @@ struct Layout {
 
 struct Layouts<'a> {
     arena: &'a Arena,
-    rule: Rule,
+    rule: PackingRule,
     /// Of scalars and structs. The others depend on the member that they are the type of.
     known: IdMap<Layout>,
 }
@@ -67,7 +30,7 @@ struct Layouts<'a> {
 impl Layouts<'_> {
     fn of_vector(&self, lane: Id, count: u32) -> Layout {
         let size = self.known.get(lane).unwrap_or_default().size;
-        let is_packed = matches!(self.rule, Rule::Scalar | Rule::HlslCbuffer);
+        let is_packed = matches!(self.rule, PackingRule::Scalar | PackingRule::HlslCbuffer);
         Layout {
             alignment: if is_packed { size } else { size * count.next_power_of_two() },
             size: size * count,
@@ -75,7 +38,11 @@ impl Layouts<'_> {
     }
 
     fn aggregate_alignment(&self, of_parts: u32) -> u32 {
-        if matches!(self.rule, Rule::Std140 | Rule::HlslCbuffer) { of_parts.max(REGISTER) } else { of_parts }
+        if matches!(self.rule, PackingRule::Std140 | PackingRule::HlslCbuffer) {
+            of_parts.max(REGISTER)
+        } else {
+            of_parts
+        }
     }
 
     /// `count` elements, `stride` apart. Only some rules let the next member into the last one's padding.
@@ -83,7 +50,9 @@ impl Layouts<'_> {
         let alignment = self.aggregate_alignment(element.alignment).max(1);
         let stride = stride.unwrap_or(element.size.next_multiple_of(alignment));
         let size = match self.rule {
-            Rule::HlslCbuffer => stride.saturating_mul(count.saturating_sub(1)).saturating_add(element.size),
+            PackingRule::HlslCbuffer => {
+                stride.saturating_mul(count.saturating_sub(1)).saturating_add(element.size)
+            }
             _ => stride.saturating_mul(count),
         };
         Layout { alignment, size }
@@ -125,7 +94,7 @@ impl Layouts<'_> {
                 size: whole.size.max(offset.saturating_add(size)),
             };
         }
-        if self.rule != Rule::HlslCbuffer {
+        if self.rule != PackingRule::HlslCbuffer {
             whole.size = whole.size.checked_next_multiple_of(whole.alignment).unwrap_or(u32::MAX);
         }
         whole
@@ -137,7 +106,7 @@ impl Layouts<'_> {
             let Layout { alignment, size } = self.of_member(ty, member);
             let old = self.arena.member_value(ty, member, Decoration::Offset).filter(|_| keeps_gaps);
             let mut offset = end.max(old.unwrap_or(0)).checked_next_multiple_of(alignment.max(1))?;
-            if self.rule == Rule::HlslCbuffer && (offset % REGISTER).saturating_add(size) > REGISTER {
+            if self.rule == PackingRule::HlslCbuffer && (offset % REGISTER).saturating_add(size) > REGISTER {
                 offset = offset.checked_next_multiple_of(REGISTER)?;
             }
             offsets.push(offset);
@@ -147,8 +116,9 @@ impl Layouts<'_> {
     }
 }
 
-pub(crate) fn pack(pcx: &mut PassContext<'_>) -> Result<bool> {
-    let (Request { name, rule, keeps_gaps }, arena) = (Request::parse(pcx.argument)?, &mut pcx.module.arena);
+pub(crate) fn pack(pcx: &mut PassContext<'_>, request: &StructPacking) -> Result<bool> {
+    let StructPacking { ref name, rule, keeps_gaps } = *request;
+    let arena = &mut pcx.module.arena;
     let (mut layouts, mut plans) = (Layouts { arena, rule, known: IdMap::default() }, Vec::new());
     for &ty in arena.globals() {
         let scalar = |size: u32| Layout { alignment: size, size };
@@ -164,7 +134,7 @@ pub(crate) fn pack(pcx: &mut PassContext<'_>) -> Result<bool> {
             _ => continue,
         };
         layouts.known.insert(ty, layout);
-        if arena.op(ty) == Op::TypeStruct && arena.name(ty).as_deref() == Some(name) {
+        if arena.op(ty) == Op::TypeStruct && arena.name(ty).as_deref() == Some(name.as_str()) {
             let too_large =
                 || Diagnostic::new("too-large", format!("`{name}` would be larger than an offset can say"));
             plans.push((ty, layouts.offsets(ty, keeps_gaps).ok_or_else(too_large)?));

@@ -10,7 +10,7 @@ use spirel_ir::{Arena, Function, Id, Operands};
 
 use super::combine::with_elements;
 use crate::edit::{self, Builder};
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 use crate::{debug, pieces};
 
 const SUFFIXES: [&str; 2] = ["_image", "_sampler"];

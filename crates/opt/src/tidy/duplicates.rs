@@ -6,7 +6,7 @@ use spirel_core::grammar::{Class, Op};
 use spirel_core::section::type_may_repeat;
 use spirel_ir::{Arena, Id, Module, Operands};
 
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 use crate::{edit, pieces};
 
 /// The groups were applied when the module was prepared.

@@ -5,7 +5,7 @@ use spirel_core::Result;
 use spirel_core::binary::{Binary, Header, Inst};
 use spirel_core::grammar::{Category, Op};
 
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 /// Canonical numbers are spread over at least this range, which keeps the upper bytes of each word zero.
 const MIN_RANGE: usize = 1 << 13;

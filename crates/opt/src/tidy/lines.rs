@@ -5,7 +5,7 @@ use spirel_core::binary::{Binary, Inst};
 use spirel_core::effects::is_terminator;
 use spirel_core::grammar::Op;
 
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
 
 /// Writes the line that is in force before each instruction, except between a merge instruction and its branch.
 pub(crate) fn propagate(binary: &Binary<'_>, _: &mut PassContext<'_>) -> Result<Vec<u32>> {

@@ -1,7 +1,7 @@
 //! Removes instructions that have no meaning for execution.
 //!
-//! Debug information keeps types and constants alive, and compilers often write it wrongly. So what a step will remove
-//! of it is [removed](Stripped) before the first step, and is not validated.
+//! Debug information keeps types and constants alive, and compilers often write it wrongly. So what a pass will remove
+//! of it is [removed](Stripped) before the first pass, and is not validated.
 
 use rustc_hash::FxHashSet;
 use spirel_core::binary::{Binary, Header, Inst, Operand, decode_string, encode_string, first_word};
@@ -9,18 +9,10 @@ use spirel_core::grammar::{Category, Class, Decoration, Extension, Import, Op};
 use spirel_core::{Diagnostic, Location, Result};
 
 use crate::Options;
-use crate::steps::PassContext;
+use crate::pass_context::PassContext;
+use crate::passes::Strip;
 
-/// The debug information that a flag removes.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Strip {
-    /// The non-semantic DebugInfo sets.
-    NonSemantic,
-    /// All of it.
-    Debug,
-}
-
-/// A module without the debug information that the steps of a run will remove.
+/// A module without the debug information that the passes of a run will remove.
 pub struct Stripped {
     /// The module.
     pub words: Vec<u32>,
@@ -29,12 +21,12 @@ pub struct Stripped {
 }
 
 impl Stripped {
-    /// There is none if the steps remove nothing.
+    /// There is none if the passes remove nothing.
     pub fn of(binary: &Binary<'_>, options: &Options) -> Option<Stripped> {
         Stripped::keeping(binary, options, |_| false)
     }
 
-    /// The same with the names, which messages and `--struct-packing` need until the step removes them.
+    /// The same with the names, which messages and `--struct-packing` need until the pass removes them.
     pub(crate) fn with_names(binary: &Binary<'_>, options: &Options) -> Option<Stripped> {
         Stripped::keeping(binary, options, |inst| {
             matches!(inst.op(), Op::Name | Op::MemberName)
@@ -43,7 +35,7 @@ impl Stripped {
     }
 
     fn keeping(binary: &Binary<'_>, options: &Options, stays: impl Fn(Inst<'_>) -> bool) -> Option<Stripped> {
-        let strip = options.steps.iter().filter_map(|step| step.flag.strips).max()?;
+        let strip = options.passes.iter().filter_map(|pass| pass.info().strips).max()?;
         let kept = without(binary, |inst| match strip {
             Strip::NonSemantic => is_debug_info(binary, inst) && is_non_semantic(binary, inst),
             Strip::Debug => is_debug(binary, inst) && !stays(inst),

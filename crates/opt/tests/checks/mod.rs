@@ -30,7 +30,7 @@ pub fn optimize_checked(short: &str, source: &Source, options: &Options) -> Opti
     if !is_refused {
         peer::assert_valid(words, source.env, &format!("this output:\n{}", source.show(words)));
     }
-    if matches!(&options.steps[..], [step] if format!("{step:?}") == "-Os") {
+    if options.passes == [spirel_opt::Level::Size.into()] {
         assert!(words.len() <= source.words.len(), "-Os grows the module");
     }
     assert!(optimize(words, &Options::default()).words == *words, "the output changes on being loaded");

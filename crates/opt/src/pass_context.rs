@@ -1,23 +1,23 @@
-//! Runs the steps that a user asked for.
+//! The state of a module pass, and the ways in which it runs and reports its stages.
 
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Location, Result, TargetEnv};
 use spirel_ir::{Function, Id, Module, Verifier};
 
 use crate::context::Context;
-use crate::flags::{Edit, Rewrite, Run};
 use crate::info::ModuleInfo;
 use crate::legalize::Legalization;
 use crate::runner::Runner;
-use crate::{Level, Observer, Options, Stage, Stats, Step, edit, groups, rules};
+use crate::{Level, Observer, Options, Stage, Stats, edit, groups};
 
-/// What a step works with.
+/// A pass that reads the module as a binary, and returns the words that replace it.
+pub(crate) type BinaryPass = fn(&Binary<'_>, &mut PassContext<'_>) -> Result<Vec<u32>>;
+
+/// What a module pass works with.
 pub(crate) struct PassContext<'a> {
     pub module: &'a mut Module,
-    /// What followed the flag, which has passed the flag's check, or nothing.
-    pub argument: &'a str,
     pub options: &'a Options,
-    /// The environment of the options, until a step moves the module to another.
+    /// The environment of the options, until a pass moves the module to another.
     pub env: TargetEnv,
     pub stats: &'a mut Stats,
     /// Whether the types in the module may disagree for now, so that it cannot be verified.
@@ -25,9 +25,9 @@ pub(crate) struct PassContext<'a> {
     /// Facts that still hold, which the next runner takes in place of finding them again.
     pub info: Option<ModuleInfo>,
     pub legalization: Legalization,
-    /// The module as a binary, while no step has touched it.
-    input: Option<&'a Binary<'a>>,
-    observer: &'a mut dyn Observer,
+    /// The module as a binary, while no pass has touched it.
+    pub input: Option<&'a Binary<'a>>,
+    pub observer: &'a mut dyn Observer,
 }
 
 impl<'a> PassContext<'a> {
@@ -39,7 +39,6 @@ impl<'a> PassContext<'a> {
     ) -> Self {
         PassContext {
             module,
-            argument: "",
             options,
             env: options.target_env,
             stats,
@@ -96,7 +95,7 @@ impl<'a> PassContext<'a> {
     }
 
     /// Runs a pass that edits the whole module, and gives whether it changed anything.
-    pub fn edit(&mut self, name: &'static str, pass: Edit) -> Result<bool> {
+    pub fn edit(&mut self, name: &'static str, pass: impl FnOnce(&mut Self) -> Result<bool>) -> Result<bool> {
         let changed = pass(self)?;
         if changed {
             edit::settle(self.module);
@@ -130,7 +129,7 @@ impl<'a> PassContext<'a> {
     }
 
     /// Runs a pass that reads the module as a binary.
-    pub fn rewrite(&mut self, name: &'static str, pass: Rewrite) -> Result<()> {
+    pub fn rewrite(&mut self, name: &'static str, pass: BinaryPass) -> Result<()> {
         let (input, emitted, parsed);
         input = self.input.take();
         let binary = match input {
@@ -158,65 +157,4 @@ impl<'a> PassContext<'a> {
         self.ended(name, changed);
         Ok(())
     }
-}
-
-pub(crate) fn run(
-    input: &Binary<'_>,
-    module: &mut Module,
-    options: &Options,
-    stats: &mut Stats,
-    observer: &mut dyn Observer,
-) -> Result<()> {
-    let mut pcx = PassContext::new(module, options, stats, observer);
-    pcx.input = Some(input);
-    let mut steps: Vec<&Step> = options.steps.iter().collect();
-    for run in steps.chunk_by_mut(|a, b| a.flag.phase.and(b.flag.phase).is_some()) {
-        run.sort_by_key(|step| step.flag.phase);
-    }
-    for step in steps {
-        let flag = step.flag;
-        let name = flag.name.trim_start_matches('-');
-        pcx.argument = &step.argument;
-        if !(flag.applies)(pcx.module) {
-            pcx.ended(name, false);
-            continue;
-        }
-        if flag.needs_all_code {
-            require_all_code(pcx.module, flag.name)?;
-        }
-        match flag.run {
-            Run::Functions(pass) => {
-                pcx.prepare();
-                pcx.each_function(name, pass);
-            }
-            Run::Stages(stages) => {
-                pcx.prepare();
-                stages(&mut pcx)?;
-            }
-            Run::Whole(stages) => stages(&mut pcx)?,
-            Run::Edit(pass) => {
-                pcx.prepare();
-                pcx.edit(name, pass)?;
-            }
-            Run::Words(pass) => pcx.rewrite(name, pass)?,
-        }
-        pcx.observer.after_step(step, pcx.module)?;
-    }
-    if options.rules.is_some() && options.steps.iter().all(|step| step.flag.name != "-O") {
-        pcx.prepare();
-        pcx.each_function("rules", rules::apply_alone);
-    }
-    Ok(())
-}
-
-/// A pass that must change every use of something cannot leave a function alone.
-fn require_all_code(module: &Module, flag: &str) -> Result<()> {
-    let Some(function) = module.functions.iter().find(|function| !function.verbatim.is_empty()) else {
-        return Ok(());
-    };
-    let message = format!(
-        "{flag} must edit the function {}, which has an instruction that cannot be modelled",
-        module.describe(function.id)
-    );
-    Err(Diagnostic::new("unmodelled", message))
 }
