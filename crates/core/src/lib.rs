@@ -14,6 +14,7 @@ pub mod section;
 mod suggest;
 pub mod target;
 pub mod text;
+pub mod view;
 
 pub use diagnostic::{Diagnostic, Location, Result};
 pub use suggest::suggest;

@@ -21,7 +21,6 @@ mod rules;
 mod scan;
 mod sets;
 mod target;
-mod view;
 pub mod vulkan;
 
 pub use declare::{Completed, Declarations, Violations, infer, trim};

@@ -243,6 +243,12 @@ impl<'a> Binary<'a> {
         (0..self.offsets.len() as u32).map(|index| self.inst(index))
     }
 
+    /// The instructions before the first function.
+    #[inline]
+    pub fn preamble(&self) -> impl Iterator<Item = Inst<'a>> + Clone {
+        self.insts().take_while(|inst| inst.op() != Op::Function)
+    }
+
     /// The instruction at this position.
     #[inline]
     pub fn inst(&self, index: u32) -> Inst<'a> {

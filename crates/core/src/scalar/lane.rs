@@ -5,7 +5,7 @@
 //! check of operand types all follow from that signature.
 
 use super::number::{decode_float, encode_float, sign_extend, truncate};
-use super::{Failure, Operation, ScalarType, tables};
+use super::{Failure, ScalarType};
 
 type Operands<T> = [T; LaneFunction::MAX_OPERANDS];
 
@@ -30,22 +30,6 @@ pub(super) struct Widths {
 impl LaneFunction {
     /// The most operands that one takes.
     pub const MAX_OPERANDS: usize = 4;
-
-    /// The function for each lane of `operation`, if it works lane by lane and takes these types.
-    pub fn new(operation: Operation, result: ScalarType, operands: &[ScalarType]) -> Option<Self> {
-        tables::single(operation)?.bind(result, operands.iter().copied())
-    }
-
-    /// The same for each member of what [`evaluate_pair`](super::evaluate_pair) gives.
-    pub fn pair(
-        operation: Operation,
-        results: [ScalarType; 2],
-        operands: &[ScalarType],
-    ) -> Option<[Self; 2]> {
-        let rows = tables::pair(operation)?;
-        let member = |at: usize| rows[at].bind(results[at], operands.iter().copied());
-        Some([member(0)?, member(1)?])
-    }
 
     /// One lane of the result, from the zero-extended bits of that lane of each operand. A scalar
     /// operand serves every lane, and unused places are ignored. It never fails as `Unmodeled`.

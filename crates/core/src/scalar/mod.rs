@@ -11,13 +11,14 @@
 //! Operands are checked as far as their meaning depends on it, which is less than validation.
 //!
 //! `lane` is the machinery for operations that work on each lane alone, and `tables` and `opencl` define
-//! them. `whole` and `linear` define those that mix lanes, and `conversion` the decorated conversions.
+//! them, with the help of `float`. `whole` and `linear` define those that mix lanes, and `conversion` the decorated conversions.
 //! `number` converts between bits and numbers, and `agreement` says how far a device may be from a result.
 
 #[macro_use]
 mod lane;
 mod agreement;
 mod conversion;
+mod float;
 mod linear;
 pub mod number;
 mod opencl;

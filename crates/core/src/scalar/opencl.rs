@@ -4,9 +4,9 @@
 
 use std::f64::consts::PI;
 
+use super::float::{fused, max, min, smooth_step, unordered};
 use super::lane::{AnyWidth, Bits, FloatBits, Lane, Semantics};
 use super::number::{decode_float, encode_float, power_of_two, sign_bit, sign_extend, truncate};
-use super::tables::{fused, max, min, smooth_step, unordered};
 use super::{Failure, defined_unless};
 use crate::grammar::OpenCl;
 

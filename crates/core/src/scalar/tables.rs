@@ -2,10 +2,29 @@
 
 use std::f64::consts::PI;
 
-use super::lane::{AnyWidth, Bits, FloatBits, Lane, Semantics};
+use super::float::{fused, max, min, smooth_step, unordered};
+use super::lane::{AnyWidth, Bits, FloatBits, Lane, LaneFunction, Semantics};
 use super::number::{float_format, narrow, power_of_two, sign_bit, sign_extend, smallest_normal, truncate};
-use super::{Failure, Operation, defined_unless, opencl};
+use super::{Failure, Operation, ScalarType, defined_unless, opencl};
 use crate::grammar::{Glsl, Op};
+
+impl LaneFunction {
+    /// The function for each lane of `operation`, if it works lane by lane and takes these types.
+    pub fn new(operation: Operation, result: ScalarType, operands: &[ScalarType]) -> Option<Self> {
+        single(operation)?.bind(result, operands.iter().copied())
+    }
+
+    /// The lane functions for the two results that [`evaluate_pair`](super::evaluate_pair) gives.
+    pub fn pair(
+        operation: Operation,
+        results: [ScalarType; 2],
+        operands: &[ScalarType],
+    ) -> Option<[Self; 2]> {
+        let rows = pair(operation)?;
+        let member = |at: usize| rows[at].bind(results[at], operands.iter().copied());
+        Some([member(0)?, member(1)?])
+    }
+}
 
 pub(super) fn single(operation: Operation) -> Option<Semantics> {
     exact(operation).or_else(|| approximate(operation))
@@ -343,11 +362,6 @@ fn field(offset: u64, count: u64, width: u8) -> Result<u64, Failure> {
     Ok((((1u128 << count) - 1) << offset) as u64)
 }
 
-pub(super) fn smooth_step(low: f64, high: f64, x: f64) -> Result<f64, Failure> {
-    let t = ((x - low) / (high - low)).clamp(0.0, 1.0);
-    defined_unless(low >= high, t * t * (3.0 - 2.0 * t))
-}
-
 fn highest_bit(x: u64) -> i64 {
     x.checked_ilog2().map_or(-1, i64::from)
 }
@@ -356,26 +370,4 @@ fn highest_bit(x: u64) -> i64 {
 #[inline]
 fn whole_within(x: f64, low: f64, high: f64) -> Result<f64, Failure> {
     Some(libm::trunc(x)).filter(|whole| (low..high).contains(whole)).ok_or(Failure::UndefinedBehavior)
-}
-
-/// At 16 bits the sum is exact in `f64`, unless one term is too small to bring the other near a tie.
-#[inline]
-pub(super) fn fused(a: f64, b: f64, c: f64, width: u8) -> f64 {
-    if width == 32 { libm::fmaf(a as f32, b as f32, c as f32).into() } else { libm::fma(a, b, c) }
-}
-
-#[inline]
-pub(super) fn unordered(a: f64, b: f64) -> bool {
-    a.is_nan() || b.is_nan()
-}
-
-/// Prefers a number to a NaN, and unlike `f64::min` always puts -0 below +0.
-#[inline]
-pub(super) fn min(x: f64, y: f64) -> f64 {
-    if x.is_nan() || y < x || y == x && y.is_sign_negative() { y } else { x }
-}
-
-#[inline]
-pub(super) fn max(x: f64, y: f64) -> f64 {
-    -min(-x, -y)
 }

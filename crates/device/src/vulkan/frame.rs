@@ -8,10 +8,11 @@ use std::collections::BTreeMap;
 
 use ash::vk;
 use spirel_core::binary::Binary;
-use spirel_core::grammar::{BuiltIn, ExecutionMode, ImageFormat, Op};
+use spirel_core::grammar::{BuiltIn, ExecutionMode, ImageFormat};
+use spirel_core::view::View;
 use spirel_run::job::{Format, Image};
 use spirel_run::types::{Kind, Scalar, Visit};
-use spirel_run::{Cause, Contents, EntryPoint, Interface, Job, Key, Outcome, Port, RunError};
+use spirel_run::{Cause, Contents, Interface, Job, Key, Outcome, Port, RunError};
 
 use super::gpu::{Commands, Objects};
 use super::instance::Adapter;
@@ -73,12 +74,9 @@ fn channels(interface: &Interface, key: Key, mut location: u32, first: u32) -> V
 }
 
 fn tests_early(binary: &Binary<'_>, interface: &Interface) -> bool {
-    let entries = binary.insts().filter(|inst| inst.op() == Op::EntryPoint).zip(EntryPoint::all(binary));
-    let mut ours = entries.filter(|(_, entry)| entry.name == interface.name);
-    ours.any(|(entry, _)| {
-        let mode = [entry.operands()[1], ExecutionMode::EarlyFragmentTests.0];
-        binary.insts().any(|inst| inst.op() == Op::ExecutionMode && inst.operands() == mode)
-    })
+    let view = View::new(binary);
+    let mut named = view.entry_points.iter().filter(|entry| entry.name() == interface.name);
+    named.any(|entry| !view.mode(entry.function, ExecutionMode::EarlyFragmentTests).is_empty())
 }
 
 impl Drawing {

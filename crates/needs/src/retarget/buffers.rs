@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use spirel_core::Diagnostic;
 use spirel_core::binary::Inst;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
+use spirel_core::view::View;
 
 use super::Edits;
-use crate::view::View;
 
 /// The words of `OpTypePointer` and `OpVariable` that hold their storage class.
 const TYPE_CLASS: usize = 2;

@@ -4,9 +4,9 @@
 use std::collections::BTreeSet;
 
 use spirel_core::grammar::StorageClass;
+use spirel_core::view::{EntryPoint, View};
 
 use super::Edits;
-use crate::view::{EntryPoint, View};
 
 pub(super) fn list_inputs_and_outputs(view: &View<'_, '_>, edits: &mut Edits) {
     let stays = |&id: &u32| matches!(class_of(view, id), Some(StorageClass::Input | StorageClass::Output));

@@ -11,9 +11,9 @@ use std::collections::BTreeMap;
 
 use spirel_core::binary::{Binary, Header, MAX_INSTRUCTION_WORDS, first_word};
 use spirel_core::grammar::{Decoration, Op, StorageClass};
+use spirel_core::view::View;
 use spirel_core::{Diagnostic, Location, Version};
 
-use crate::view::View;
 use crate::{Needs, Target, Violations, infer};
 
 /// For the position of an instruction, the instructions that take its place.

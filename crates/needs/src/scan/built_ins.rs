@@ -1,6 +1,7 @@
 //! Built-ins whose need depends on whether they are used, or on the stage.
 
 use spirel_core::grammar::{BuiltIn, Class, ExecutionModel, Op, StorageClass};
+use spirel_core::view::Applied;
 
 use super::Scan;
 use crate::{Force, Rule};
@@ -32,16 +33,14 @@ impl Scan<'_, '_> {
 
     fn interface_variable(&mut self) {
         let (view, variable) = (self.view, self.inst.words[2]);
-        for built_in in view.annotations(variable).iter().filter_map(|annotation| annotation.built_in()) {
+        for built_in in view.built_ins(variable) {
             self.own_marks().has_built_in = true;
             // A variable of its own is no accident, and its mere presence may enable the feature.
             self.used(built_in, Some(variable), Force::Possible);
         }
         let block =
             view.pointer_of(variable).and_then(|pointer| pointer.pointee).map(|ty| view.without_arrays(ty));
-        let annotations =
-            view.annotations(variable).iter().chain(block.map_or(&[][..], |block| view.annotations(block)));
-        for built_in in annotations.filter_map(|annotation| annotation.built_in()) {
+        for built_in in [Some(variable), block].into_iter().flatten().flat_map(|id| view.built_ins(id)) {
             let rule = match built_in {
                 BuiltIn::Layer => Rule::EarlyLayer,
                 BuiltIn::ViewportIndex => Rule::EarlyViewport,
@@ -58,7 +57,7 @@ impl Scan<'_, '_> {
             && self.inst.op().class() != Some(Class::Annotation)
             && !self.is_non_semantic();
         if is_use {
-            for built_in in self.view.annotations(id).iter().filter_map(|annotation| annotation.built_in()) {
+            for built_in in self.view.built_ins(id) {
                 self.used(built_in, Some(id), Force::Stated);
             }
         }
@@ -85,9 +84,8 @@ impl Scan<'_, '_> {
             Some(Some(&index)) => view.constant(index),
             None => None,
         };
-        let annotations =
-            view.annotations(ty).iter().filter(|annotation| member.is_none() || annotation.member == member);
-        for built_in in annotations.filter_map(|annotation| annotation.built_in()) {
+        let is_reached = |applied: &&Applied<'_>| member.is_none_or(|member| applied.member == member);
+        for built_in in view.decorations(ty).iter().filter(is_reached).filter_map(Applied::built_in) {
             self.used(built_in, self.marks(pointer).root, Force::Stated);
         }
     }

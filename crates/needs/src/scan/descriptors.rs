@@ -1,10 +1,10 @@
 //! Arrays of descriptors, and how they are indexed.
 
 use spirel_core::grammar::{Decoration, Dim, Op, StorageClass};
+use spirel_core::view::Pointer;
 
 use super::Scan;
 use super::images::Image;
-use crate::view::Pointer;
 use crate::{Force, Rule};
 
 /// A kind of descriptor, as the rules for indexing an array of them.

@@ -2,9 +2,9 @@
 
 use spirel_core::binary::NumberType;
 use spirel_core::grammar::{AccessQualifier, Class, Dim, ImageFormat, ImageOperands, Op};
+use spirel_core::view::View;
 
 use super::Scan;
-use crate::view::View;
 use crate::{Force, Rule};
 
 const HALF: NumberType = NumberType::Float { width: 16, encoding: None };

@@ -16,11 +16,11 @@ use spirel_core::grammar::{
     AddressingModel, BuiltIn, Capability, Category, Class, GroupOperation, ImageOperands, Kind, MemoryModel,
     MemorySemantics, Op, Scope,
 };
+use spirel_core::view::View;
 use spirel_core::{Result, Version};
 
 pub(crate) use self::built_ins::is_free_until_used;
 pub(crate) use self::images::Image;
-use crate::view::View;
 use crate::{Feature, Force, Need, Needs, Requirement, Rule, Site, Subject};
 
 /// What is known of the type or value that an instruction defines.

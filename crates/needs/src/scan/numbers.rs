@@ -6,10 +6,10 @@
 use spirel_core::Version;
 use spirel_core::binary::NumberType;
 use spirel_core::grammar::{Class, Decoration, Op, StorageClass};
+use spirel_core::view::Pointer;
 
 use super::Scan;
 use crate::Rule;
-use crate::view::Pointer;
 
 /// What a type holds, short of its pointers.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -129,12 +129,12 @@ impl Scan<'_, '_> {
     }
 
     fn composite(&mut self, parts: &[u32]) {
-        let annotations = self.view.annotations(self.inst.words[1]);
-        let is_laid_out = annotations
+        let decorations = self.view.decorations(self.inst.words[1]);
+        let is_laid_out = decorations
             .iter()
-            .any(|annotation| matches!(annotation.decoration, Decoration::Offset | Decoration::ArrayStride));
+            .any(|applied| matches!(applied.kind, Decoration::Offset | Decoration::ArrayStride));
         let mut contents = if is_laid_out { Contents::LAYOUT } else { Contents::default() };
-        let mut has_built_in = annotations.iter().any(|annotation| annotation.built_in().is_some());
+        let mut has_built_in = decorations.iter().any(|applied| applied.built_in().is_some());
         for &part in parts {
             let marks = self.marks(part);
             contents = contents.and(marks.contents);

@@ -9,30 +9,22 @@ use spirel_core::Version;
 use spirel_core::binary::Inst;
 use spirel_core::grammar::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 use spirel_core::scalar::{Operation, ScalarType, Shape, Value, evaluate};
+use spirel_core::view::layout::{Layout, LayoutRules};
+use spirel_core::view::{EntryPoint, Pointer, View};
 
 use super::{Demand, Provider, Setting, Way};
-use crate::view::{EntryPoint, Pointer, View};
-
-/// A type's size and alignment in bytes, under the standard layout of storage buffers.
-#[derive(Clone, Copy)]
-struct Layout {
-    size: u64,
-    alignment: u64,
-}
 
 #[derive(Default)]
 struct Sizes<'a> {
     values: BTreeMap<u32, Value>,
     layouts: BTreeMap<u32, Layout>,
-    /// For an entry point's function, its workgroup size as literals or ids.
-    modes: BTreeMap<u32, Inst<'a>>,
-    /// The constant that overrides those.
+    /// The `WorkgroupSize` constant, which overrides the execution modes.
     built_in: Option<Inst<'a>>,
 }
 
 pub(super) fn demands(view: &View<'_, '_>) -> Vec<Demand> {
     let mut sizes = Sizes::default();
-    view.binary.insts().take_while(|inst| inst.op() != Op::Function).for_each(|inst| sizes.read(view, inst));
+    view.binary.preamble().for_each(|inst| sizes.read(view, inst));
     let (mut demands, usage) = (Vec::new(), view.usage(|class| class == StorageClass::Workgroup));
     for entry in &view.entry_points {
         let [size, invocations, memory] = match entry.model {
@@ -54,7 +46,7 @@ pub(super) fn demands(view: &View<'_, '_>) -> Vec<Demand> {
             };
             demands.push(Demand { ways: vec![way], cause: cause.into(), site: Some(inst.into()) });
         };
-        if let Some((extent, inst)) = sizes.workgroup(entry) {
+        if let Some((extent, inst)) = sizes.workgroup(view, entry) {
             for (axis, length) in extent.into_iter().enumerate().filter(|&(_, length)| length > 1) {
                 add(size, Some(axis), length, "the workgroup size", inst);
             }
@@ -72,15 +64,8 @@ pub(super) fn demands(view: &View<'_, '_>) -> Vec<Demand> {
 
 impl<'a> Sizes<'a> {
     fn read(&mut self, view: &View<'a, '_>, inst: Inst<'a>) {
-        if let (Op::ExecutionMode | Op::ExecutionModeId, &[function, mode, ..]) = (inst.op(), inst.operands())
-            && matches!(ExecutionMode(mode), ExecutionMode::LocalSize | ExecutionMode::LocalSizeId)
-        {
-            self.modes.insert(function, inst);
-        }
         let Some(id) = inst.result() else { return };
-        if view.annotations(id).iter().any(|annotation| annotation.built_in() == Some(BuiltIn::WorkgroupSize))
-            && view.is_constant(id)
-        {
+        if view.is_decorated_with(id, Decoration::BuiltIn, BuiltIn::WorkgroupSize.0) && view.is_constant(id) {
             self.built_in = Some(inst);
         }
         self.values.extend(self.value(view, inst).map(|value| (id, value)));
@@ -120,45 +105,35 @@ impl<'a> Sizes<'a> {
         self.values.get(&id).map(|value| value.lanes[0] as u32)
     }
 
+    /// Workgroup memory is measured by the standard layout of storage buffers.
     fn layout(&self, view: &View<'_, '_>, inst: Inst<'_>) -> Option<Layout> {
-        let of = |ty| self.layouts.get(&ty).copied();
-        let scalar = |size: u64| Layout { size, alignment: size.max(1) };
-        let annotations = view.annotations(inst.result()?);
-        let stated = |member, decoration| {
-            annotations
-                .iter()
-                .find(|annotation| (annotation.member, annotation.decoration) == (member, decoration))
-                .map(|annotation| u64::from(annotation.value))
-        };
-        let repeated = |element: Layout, count: u32| {
-            let stride =
-                stated(None, Decoration::ArrayStride).unwrap_or(align(element.size, element.alignment));
-            Layout { size: stride.saturating_mul(count.into()), ..element }
-        };
+        let (id, rules, of) = (inst.result()?, LayoutRules::Std430, |ty| self.layouts.get(&ty).copied());
         Some(match (inst.op(), inst.operands()) {
-            (Op::TypeBool, _) => scalar(4),
-            (Op::TypePointer | Op::TypeUntypedPointerKHR, _) => scalar(8),
-            (Op::TypeInt | Op::TypeFloat, &[width, ..]) => scalar(width.div_ceil(8).into()),
-            (Op::TypeVector, &[component, count]) => {
-                let component = of(component)?;
-                let alignment = component.alignment.saturating_mul(if count == 2 { 2 } else { 4 });
-                Layout { alignment, ..repeated(component, count) }
+            (Op::TypeBool, _) => Layout::BOOL,
+            (Op::TypePointer | Op::TypeUntypedPointerKHR, _) => Layout::POINTER,
+            (Op::TypeInt | Op::TypeFloat, &[width, ..]) => Layout::scalar(width.div_ceil(8).into()),
+            (Op::TypeVector, &[component, count]) => rules.vector(of(component)?.size, count),
+            (Op::TypeMatrix, &[column, count]) => rules.array(of(column)?, count, None),
+            (Op::TypeArray, &[element, length]) => {
+                let stride = view.decoration(id, Decoration::ArrayStride).map(u64::from);
+                rules.array(of(element)?, self.number(length)?, stride)
             }
-            (Op::TypeMatrix, &[column, count]) => repeated(of(column)?, count),
-            (Op::TypeArray, &[element, length]) => repeated(of(element)?, self.number(length)?),
             (Op::TypeStruct, members) => {
-                let mut whole = Layout { size: 0, alignment: 1 };
+                let mut whole = Layout::EMPTY;
                 for (index, &member) in (0..).zip(members) {
-                    whole = whole.with(of(member)?, stated(Some(index), Decoration::Offset));
+                    let offset = view.member_decoration(id, index, Decoration::Offset);
+                    whole.add_member(of(member)?, offset.map(u64::from));
                 }
-                Layout { size: align(whole.size, whole.alignment), ..whole }
+                rules.structure(whole)
             }
             _ => return None,
         })
     }
 
-    fn workgroup(&self, entry: &EntryPoint<'_>) -> Option<([u64; 3], Inst<'a>)> {
-        let inst = self.built_in.or(self.modes.get(&entry.function).copied())?;
+    fn workgroup(&self, view: &View<'a, '_>, entry: &EntryPoint<'_>) -> Option<([u64; 3], Inst<'a>)> {
+        let modes = [ExecutionMode::LocalSize, ExecutionMode::LocalSizeId];
+        let modes = modes.into_iter().filter_map(|kind| view.mode(entry.function, kind).last());
+        let inst = self.built_in.or(modes.map(|mode| mode.inst).max_by_key(|inst| inst.index))?;
         let &[x, y, z] = inst.operands().last_chunk()?;
         let of = |word: u32| if inst.op() == Op::ExecutionMode { Some(word) } else { self.number(word) };
         Some(([of(x)?, of(y)?, of(z)?].map(u64::from), inst))
@@ -166,29 +141,17 @@ impl<'a> Sizes<'a> {
 
     /// Variables lie one after another, except that blocks all begin at the same place.
     fn shared_memory(&self, view: &View<'a, '_>, variables: &[u32]) -> Option<(u64, Inst<'a>)> {
-        let (mut total, mut parts) = (Layout { size: 0, alignment: 1 }, Vec::new());
+        let (mut total, mut parts) = (Layout::EMPTY, Vec::new());
         let mut variables: Vec<_> = variables.iter().filter_map(|&id| view.binary.definition(id)).collect();
         variables.sort_by_key(|inst| inst.index);
         for inst in variables {
             if let Some(Pointer { class: StorageClass::Workgroup, pointee: Some(ty) }) = view.variable(inst)
                 && let Some(&layout) = self.layouts.get(&ty)
             {
-                total = total.with(layout, view.is_decorated(ty, Decoration::Block).then_some(0));
+                total.add_member(layout, view.is_decorated(ty, Decoration::Block).then_some(0));
                 parts.push((layout.size, inst));
             }
         }
         parts.into_iter().max_by_key(|&(size, _)| size).map(|(_, largest)| (total.size, largest))
     }
-}
-
-impl Layout {
-    /// With `member` added at `offset`, or else at the end.
-    fn with(self, member: Layout, offset: Option<u64>) -> Layout {
-        let end = offset.unwrap_or(align(self.size, member.alignment)).saturating_add(member.size);
-        Layout { size: self.size.max(end), alignment: self.alignment.max(member.alignment) }
-    }
-}
-
-fn align(size: u64, alignment: u64) -> u64 {
-    size.checked_next_multiple_of(alignment).unwrap_or(u64::MAX)
 }

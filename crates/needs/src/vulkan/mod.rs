@@ -17,12 +17,12 @@ use std::fmt;
 use spirel_core::Version;
 use spirel_core::binary::Binary;
 use spirel_core::grammar::Capability;
+use spirel_core::view::View;
 
 pub use self::plan::{Item, Plan};
 #[cfg(feature = "reports")]
 pub use self::profile::{Profile, ProfileFile};
 use self::registry::REGISTRY;
-use crate::view::View;
 use crate::{Declarations, Resolution, Site};
 
 /// A member of one of the structures that enable features.

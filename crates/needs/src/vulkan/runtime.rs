@@ -1,22 +1,20 @@
 //! The features and properties that Vulkan ties to what a module does, and not to a capability alone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use spirel_core::binary::{Inst, NumberType};
 use spirel_core::grammar::{
     Capability, Class, Decoration, Dim, ExecutionMode, FPFastMathMode, ImageOperands, Kind, Op, Scope,
     StorageClass,
 };
+use spirel_core::view::{Pointer, View};
 
 use super::registry::REGISTRY;
 use super::{Demand, Way};
 use crate::scan::Image;
-use crate::view::{Pointer, View};
 
 pub(super) struct Runtime<'a, 'b> {
     pub view: &'b View<'a, 'b>,
-    /// By function and mode, for `stages`.
-    pub modes: BTreeMap<(u32, u32), Inst<'a>>,
     /// The declaration of `TileShadingQCOM`.
     pub tile_shading: Option<Inst<'a>>,
     demands: Vec<Demand>,
@@ -24,8 +22,8 @@ pub(super) struct Runtime<'a, 'b> {
 }
 
 pub(super) fn demands(view: &View<'_, '_>) -> Vec<Demand> {
-    let (modes, tile_shading, demands, seen) = Default::default();
-    let mut runtime = Runtime { view, modes, tile_shading, demands, seen };
+    let (tile_shading, demands, seen) = Default::default();
+    let mut runtime = Runtime { view, tile_shading, demands, seen };
     for inst in view.binary.insts() {
         runtime.instruction(inst);
         runtime.resource(inst);
@@ -64,8 +62,7 @@ impl<'a> Runtime<'a, '_> {
 
     fn instruction(&mut self, inst: Inst<'a>) {
         let (name, cause) = match (inst.op(), inst.operands()) {
-            (Op::ExecutionMode | Op::ExecutionModeId, [function, mode, operands @ ..]) => {
-                self.modes.insert((*function, *mode), inst);
+            (Op::ExecutionMode | Op::ExecutionModeId, [_, mode, operands @ ..]) => {
                 return self.mode(ExecutionMode(*mode), operands, inst);
             }
             (Op::Capability, &[capability]) if Capability(capability) == Capability::VariablePointers => {
@@ -162,12 +159,7 @@ impl<'a> Runtime<'a, '_> {
     fn fast_math(&mut self, inst: Inst<'_>) {
         let view = self.view;
         let Some(result) = inst.result() else { return };
-        let mut annotations = view.annotations(result).iter();
-        let Some(annotation) =
-            annotations.find(|annotation| annotation.decoration == Decoration::FPFastMathMode)
-        else {
-            return;
-        };
+        let Some(flags) = view.decoration(result, Decoration::FPFastMathMode) else { return };
         let mut types = vec![inst.result_type()];
         // The analysis of the module's needs reports any fault.
         _ = view.binary.walk(inst, |operand| {
@@ -176,7 +168,7 @@ impl<'a> Runtime<'a, '_> {
             }
         });
         for ty in types.into_iter().flatten() {
-            self.special_values(ty, annotation.value, inst);
+            self.special_values(ty, flags, inst);
         }
     }
 

@@ -3,12 +3,12 @@
 use spirel_core::Version;
 use spirel_core::binary::Inst;
 use spirel_core::grammar::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
+use spirel_core::view::{EntryPoint, Pointer};
 
 use super::registry::REGISTRY;
 use super::runtime::{Runtime, is_subgroup_operation};
 use super::{Provider, Setting, Way};
 use crate::scan::Image;
-use crate::view::{EntryPoint, Pointer};
 
 const SUBGROUPS: Provider = Provider::Core(Version::V1_1);
 
@@ -112,15 +112,14 @@ impl<'a> Runtime<'a, '_> {
 
     /// The instruction that gives `entry` one of `modes`.
     fn mode_of(&self, entry: &EntryPoint<'_>, modes: &[ExecutionMode]) -> Option<Inst<'a>> {
-        modes.iter().find_map(|mode| self.modes.get(&(entry.function, mode.0)).copied())
+        modes.iter().find_map(|&mode| self.view.mode(entry.function, mode).last().map(|mode| mode.inst))
     }
 
     fn has_built_in(&self, entry: &EntryPoint<'_>, built_in: BuiltIn) -> bool {
         let view = self.view;
         let pointees = entry.interface.iter().filter_map(|&variable| view.pointer_of(variable)?.pointee);
         let mut decorated = pointees.map(|ty| view.without_arrays(ty)).chain(entry.interface.iter().copied());
-        decorated
-            .any(|id| view.annotations(id).iter().any(|annotation| annotation.built_in() == Some(built_in)))
+        decorated.any(|id| view.built_ins(id).any(|other| other == built_in))
     }
 
     /// Whether `variable` is a storage buffer or image that is not marked as only read.
@@ -135,11 +134,10 @@ impl<'a> Runtime<'a, '_> {
             class == StorageClass::StorageBuffer || view.is_decorated(ty, Decoration::BufferBlock);
         match view.definition(ty) {
             Some((Op::TypeStruct, members)) if is_buffer => {
-                view.annotations(ty)
-                    .iter()
-                    .filter(|annotation| annotation.decoration == Decoration::NonWritable)
-                    .count()
-                    < members.len()
+                let by_member = view.decorations(ty).chunk_by(|a, b| a.member == b.member);
+                let read_only =
+                    by_member.filter(|all| all.iter().any(|it| it.kind == Decoration::NonWritable));
+                read_only.count() < members.len()
             }
             _ => Image::of(view, ty).is_some_and(|image| image.is_storage),
         }

@@ -49,8 +49,8 @@ impl<'a> Decoder<'a> {
             }
         }
         if body.blocks.is_empty() {
-            let name = self.module.annotations.name(id).unwrap_or_else(|| format!("%{id}"));
-            let link = if self.module.annotations.has(id, Decoration::LinkageAttributes) {
+            let name = self.module.names.get(id).unwrap_or_else(|| format!("%{id}"));
+            let link = if self.module.view.is_decorated(id, Decoration::LinkageAttributes) {
                 "imported"
             } else {
                 "empty"

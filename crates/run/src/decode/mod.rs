@@ -272,7 +272,7 @@ impl<'a> Decoder<'a> {
         if u64::from(size) > self.module.addressing.reach() {
             return Err(unsupported(format!("a variable of {size} bytes or more")));
         }
-        let name = self.module.annotations.name(id).unwrap_or_else(|| format!("%{id}"));
+        let name = self.module.names.get(id).unwrap_or_else(|| format!("%{id}"));
         let region = Addressing::variable_region(index);
         self.code.variables.push(Variable { id, name, region, class, size, initial: Vec::new() });
         Ok(self.code.variables.last_mut().expect("one was just added"))

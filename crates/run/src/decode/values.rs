@@ -167,8 +167,8 @@ impl<'a> Decoder<'a> {
             return Ok(());
         }
         let (result, operands) = (self.numbers(id)?, self.all_numbers(operands)?);
-        let rounding = self.module.annotations.get(id, Decoration::FPRoundingMode).map(FPRoundingMode);
-        let saturates = self.module.annotations.has(id, Decoration::SaturatedConversion);
+        let rounding = self.module.view.decoration(id, Decoration::FPRoundingMode).map(FPRoundingMode);
+        let saturates = self.module.view.is_decorated(id, Decoration::SaturatedConversion);
         let arithmetic = match (operation, &operands[..]) {
             (Operation::Core(op), [operand]) if rounding.is_some() || saturates => {
                 Arithmetic::conversion(op, result.scalar, operand.scalar, rounding, saturates)

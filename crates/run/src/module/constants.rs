@@ -56,13 +56,13 @@ impl Module<'_> {
 
     fn literal(&mut self, id: u32, ty: TypeId, default: u64, setup: &Setup) -> Option<Cells> {
         let scalar = self.types.scalar(ty)?;
-        let spec_id = self.annotations.get(id, Decoration::SpecId);
+        let spec_id = self.view.decoration(id, Decoration::SpecId);
         let given = spec_id.and_then(|spec_id| setup.constants.get(&spec_id));
         let bits = truncate(given.copied().unwrap_or(default), scalar.lane().width());
         if let Some(spec_id) = spec_id {
             self.constants.push(Constant {
                 id: spec_id,
-                name: self.annotations.name(id).unwrap_or_default(),
+                name: self.names.get(id).unwrap_or_default(),
                 scalar,
                 bits,
             });

@@ -2,11 +2,16 @@
 
 use spirel_core::binary::Inst;
 use spirel_core::grammar::{Decoration, Dim, FPEncoding, ImageFormat, Op, StorageClass};
+use spirel_core::view::layout::{Layout, LayoutRules, array_extent};
 
 use super::Module;
 use crate::types::{Elements, ImageType, Kind, Member, Scalar, Type, TypeError, TypeId};
 
 const HANDLE_SIZE: u32 = 8;
+
+fn saturate(bytes: u64) -> u32 {
+    bytes.try_into().unwrap_or(u32::MAX)
+}
 
 fn leaf(kind: Kind, size: u32) -> Type {
     Type { kind, size, align: size.max(1), cells: size.min(1), parts: 1 }
@@ -24,7 +29,7 @@ impl Module<'_> {
         let ty = self
             .build_type(id, inst)
             .and_then(uncrowded)
-            .unwrap_or_else(|obstacle| leaf(Kind::Opaque(obstacle), 0));
+            .unwrap_or_else(|error| leaf(Kind::Opaque(error), 0));
         match self.type_ids.get(&id) {
             // Only a pointer that was declared ahead can be completed, or a type could come to hold itself.
             Some(&ahead) if inst.op() == Op::TypePointer && matches!(ty.kind, Kind::Pointer { .. }) => {
@@ -37,7 +42,7 @@ impl Module<'_> {
 
     fn build_type(&mut self, id: u32, inst: Inst<'_>) -> Result<Type, TypeError> {
         let op = inst.op();
-        let stride = self.annotations.get(id, Decoration::ArrayStride);
+        let stride = self.view.decoration(id, Decoration::ArrayStride);
         let pointer_size = u32::from(self.addressing.width / 8);
         Ok(match (op, inst.operands()) {
             (Op::TypeVoid | Op::TypeFunction, _) => leaf(Kind::Void, 0),
@@ -50,9 +55,9 @@ impl Module<'_> {
                 let ty = self.part_type(lane, op)?;
                 let Kind::Scalar(scalar) = self.types[ty].kind else { return Err(op.into()) };
                 let kind = Kind::Vector(Elements { ty, count: Some(count), stride: scalar.size() });
-                let padded = scalar.size() * count.next_power_of_two();
-                let (size, align) =
-                    if self.is_physical { (padded, padded) } else { (scalar.size() * count, scalar.size()) };
+                let rules = if self.is_physical { LayoutRules::OpenCl } else { LayoutRules::Scalar };
+                let layout = rules.vector(scalar.size().into(), count);
+                let (size, align) = (saturate(layout.size), saturate(layout.alignment));
                 Type { kind, size, align, cells: count, parts: 1 + u64::from(count) }
             }
             (Op::TypeMatrix, &[column, count @ 2..=4]) => {
@@ -107,7 +112,7 @@ impl Module<'_> {
     fn part_type(&self, id: u32, whole: Op) -> Result<TypeId, TypeError> {
         let ty = self.ty(id).map_err(|_| whole)?;
         match self.types[ty].kind {
-            Kind::Opaque(obstacle) => Err(obstacle),
+            Kind::Opaque(error) => Err(error),
             _ => Ok(ty),
         }
     }
@@ -127,43 +132,41 @@ impl Module<'_> {
         let element = &self.types[ty];
         let (stride, length) = (stride.unwrap_or(element.size), count.unwrap_or(0));
         let kind = kind(Elements { ty, count, stride });
-        let to_last = length.saturating_sub(1).saturating_mul(stride);
         // The columns of a row-major matrix interleave, so their strides must add nothing at the end.
         let last = if matches!(kind, Kind::Array(_)) { stride.max(element.size) } else { element.size };
-        let size = if length == 0 { 0 } else { to_last.saturating_add(last) };
+        let size =
+            if length == 0 { 0 } else { saturate(array_extent(last.into(), length.into(), stride.into())) };
         let parts = element.parts.saturating_mul(length.max(1).into()).saturating_add(1);
         Type { kind, size, align: element.align, cells: element.cells.saturating_mul(length), parts }
     }
 
     fn structure(&mut self, id: u32, member_types: &[u32]) -> Result<Type, TypeError> {
-        let is_packed = self.annotations.has(id, Decoration::CPacked);
-        let aligned = |size: u32, align| size.checked_next_multiple_of(align).unwrap_or(u32::MAX);
-        let (mut size, mut align, mut cells, mut is_explicit) = (0u32, 1, 0u32, false);
+        let is_packed = self.view.is_decorated(id, Decoration::CPacked);
+        let (mut whole, mut cells, mut is_explicit) = (Layout::EMPTY, 0u32, false);
         let mut members = Vec::with_capacity(member_types.len());
         for (position, &declared) in (0..).zip(member_types) {
             let mut ty = self.part_type(declared, Op::TypeStruct)?;
-            if let Some(stride) = self.annotations.of_member(id, position, Decoration::MatrixStride) {
-                let is_row_major = self.annotations.of_member(id, position, Decoration::RowMajor).is_some();
+            if let Some(stride) = self.view.member_decoration(id, position, Decoration::MatrixStride) {
+                let is_row_major = self.view.member_decoration(id, position, Decoration::RowMajor).is_some();
                 ty = self.with_matrix_layout(ty, stride, is_row_major);
             }
             let (part, explicit) =
-                (&self.types[ty], self.annotations.of_member(id, position, Decoration::Offset));
-            let part_align = if is_packed { 1 } else { part.align };
+                (&self.types[ty], self.view.member_decoration(id, position, Decoration::Offset));
+            let layout =
+                Layout { size: part.size.into(), alignment: if is_packed { 1 } else { part.align.into() } };
             // Transform feedback gives offsets to some members only, and those say nothing of the others.
             let explicit = explicit.filter(|_| position == 0 || is_explicit);
             is_explicit = explicit.is_some();
-            let offset = explicit.unwrap_or(aligned(size, part_align));
-            size = size.max(offset.saturating_add(part.size));
-            align = align.max(part_align);
+            let offset = saturate(whole.add_member(layout, explicit.map(u64::from)));
             cells = cells.saturating_add(part.cells);
-            let name = self.annotations.member_name(id, position).unwrap_or_else(|| position.to_string());
+            let name = self.names.member(id, position).unwrap_or_else(|| position.to_string());
             members.push(Member { name, ty, offset });
         }
         Ok(Type {
             parts: members.iter().map(|member| self.types[member.ty].parts).fold(1, u64::saturating_add),
             kind: Kind::Struct(members),
-            size: if is_explicit { size } else { aligned(size, align) },
-            align,
+            size: saturate(if is_explicit { whole.size } else { whole.padded_size() }),
+            align: saturate(whole.alignment),
             cells,
         })
     }

@@ -1,88 +1,33 @@
 //! What a module declares outside its functions, with specialisation constants applied.
 //!
-//! The module need not be valid. A declaration that is malformed or not modelled is left out, and whatever
-//! uses it says so. `annotations` holds names and decorations, `layout` builds types, `constants` evaluates
-//! constants, and `reflect` finds an entry point's interface.
+//! The module need not be valid. A declaration that is malformed or not modelled is skipped, and a use of it is
+//! an error. Decorations, names and execution modes come from the shared [`View`]. `layout` builds types,
+//! `constants` evaluates constants, and `reflect` finds an entry point's interface.
 
-mod annotations;
 mod constants;
+mod entry_point;
+mod errors;
 mod layout;
 mod reflect;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirel_core::binary::{Binary, Inst, decode_string, string_len};
-use spirel_core::grammar::{AddressingModel, Class, ExecutionModel, Op, StorageClass};
-use spirel_core::{Diagnostic, Result};
+use spirel_core::Result;
+use spirel_core::binary::{Binary, Inst};
+use spirel_core::grammar::{AddressingModel, Class, Op, StorageClass};
+use spirel_core::view::{Names, View};
 
-use annotations::Annotations;
+pub use entry_point::EntryPoint;
+pub(crate) use errors::{malformed, unsupported};
 pub(crate) use reflect::{RUNTIME_DESCRIPTORS, Reflection};
 
 use crate::address::Addressing;
 use crate::interface::Constant;
-use crate::types::{Kind, TypeError, TypeId, Types};
-use crate::{Cell, Setup, Stage};
+use crate::types::{Kind, TypeId, Types};
+use crate::{Cell, Setup};
 
 /// The most cells in one value, and in all the registers of one invocation.
 pub(crate) const MAX_CELLS: u32 = 1 << 22;
-
-/// An `OpEntryPoint`.
-#[derive(Clone, Debug)]
-pub struct EntryPoint {
-    /// Its name.
-    pub name: String,
-    /// What it declares itself to be.
-    pub model: ExecutionModel,
-    pub(crate) function: u32,
-    pub(crate) variables: Vec<u32>,
-}
-
-impl EntryPoint {
-    /// All that a module has.
-    pub fn all(binary: &Binary<'_>) -> Vec<EntryPoint> {
-        let preamble = binary.insts().take_while(|inst| inst.op() != Op::Function);
-        preamble.filter(|inst| inst.op() == Op::EntryPoint).filter_map(EntryPoint::read).collect()
-    }
-
-    fn read(inst: Inst<'_>) -> Option<EntryPoint> {
-        let (&[model, function], rest) = inst.operands().split_first_chunk()?;
-        let variables = rest[string_len(rest)?..].to_vec();
-        Some(EntryPoint { name: decode_string(rest), model: ExecutionModel(model), function, variables })
-    }
-
-    /// Its stage, if jobs exist for it.
-    pub fn stage(&self) -> Result<Stage> {
-        match self.model {
-            ExecutionModel::GLCompute => Ok(Stage::Compute),
-            ExecutionModel::Vertex => Ok(Stage::Vertex),
-            ExecutionModel::Fragment => Ok(Stage::Fragment),
-            ExecutionModel::Kernel => Ok(Stage::Kernel),
-            model => Err(unsupported(format!("the {model} stage"))),
-        }
-    }
-
-    /// Whether `setup` could mean it.
-    pub fn matches(&self, setup: &Setup) -> bool {
-        setup.entry.as_ref().is_none_or(|name| *name == self.name)
-            && setup.stage.is_none_or(|stage| self.stage().ok() == Some(stage))
-    }
-
-    pub(crate) fn choose(binary: &Binary<'_>, setup: &Setup) -> Result<EntryPoint> {
-        let all = EntryPoint::all(binary);
-        let mut matching = all.iter().filter(|entry| entry.matches(setup));
-        let problem = match (matching.next(), matching.next(), &setup.entry) {
-            (Some(entry), None, _) => return Ok(entry.clone()),
-            _ if all.is_empty() => {
-                return Err(Diagnostic::new("entry-point", "the module has no entry point"));
-            }
-            (None, _, Some(name)) => format!("there is no entry point `{name}`"),
-            (None, _, None) => "there is no entry point of that stage".into(),
-            _ => "there are several entry points, so one must be chosen with --entry".into(),
-        };
-        let names: Vec<_> = all.iter().map(|entry| format!("`{}` ({})", entry.name, entry.model)).collect();
-        Err(Diagnostic::new("entry-point", problem).with_help(format!("the module has {}", names.join(", "))))
-    }
-}
 
 /// A variable outside any function.
 #[derive(Clone, Copy)]
@@ -95,7 +40,8 @@ pub(crate) struct Global {
 
 pub(crate) struct Module<'a> {
     pub binary: &'a Binary<'a>,
-    pub annotations: Annotations<'a>,
+    pub view: View<'a, 'a>,
+    pub names: Names<'a>,
     pub addressing: Addressing,
     /// Whether pointers may leave the array that they point into.
     pub is_physical: bool,
@@ -107,7 +53,6 @@ pub(crate) struct Module<'a> {
     value_cells: u32,
     pub globals: Vec<Global>,
     pub constants: Vec<Constant>,
-    pub modes: Vec<Inst<'a>>,
     /// The size of the smallest number, up to 4 bytes.
     pub granule: u32,
 }
@@ -116,7 +61,8 @@ impl<'a> Module<'a> {
     pub fn read(binary: &'a Binary<'a>, setup: &Setup) -> Module<'a> {
         let mut module = Module {
             binary,
-            annotations: Annotations::default(),
+            view: View::new(binary),
+            names: Names::new(binary),
             addressing: Addressing::WIDE,
             is_physical: false,
             types: Types::default(),
@@ -125,19 +71,17 @@ impl<'a> Module<'a> {
             value_cells: 0,
             globals: Vec::new(),
             constants: Vec::new(),
-            modes: Vec::new(),
             granule: 4,
         };
-        for inst in binary.insts().take_while(|inst| inst.op() != Op::Function) {
+        for inst in binary.preamble() {
             match (inst.op(), inst.op().class()) {
                 (Op::MemoryModel, _) => module.read_memory_model(inst),
-                (Op::ExecutionMode | Op::ExecutionModeId, _) => module.modes.push(inst),
                 (Op::Variable | Op::UntypedVariableKHR, _) => _ = module.declare_variable(inst),
                 (Op::Undef, _) | (_, Some(Class::ConstantCreation)) => {
                     _ = module.declare_constant(inst, setup)
                 }
                 (_, Some(Class::TypeDeclaration)) => module.declare_type(inst),
-                _ => module.annotations.record(inst),
+                _ => {}
             }
         }
         module
@@ -210,28 +154,4 @@ impl<'a> Module<'a> {
         let rest = (start.index..binary.insts().len() as u32).map(move |index| binary.inst(index));
         Ok(rest.take_while(|inst| inst.op() != Op::FunctionEnd))
     }
-}
-
-pub(crate) fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::new("unsupported", format!("{what} is not modelled"))
-}
-
-impl From<TypeError> for Diagnostic {
-    fn from(obstacle: TypeError) -> Diagnostic {
-        match obstacle {
-            TypeError::Opcode(op) => unsupported(op),
-            TypeError::Encoding(encoding) => unsupported(format!("the float encoding {encoding}")),
-            TypeError::Crowded => unsupported("a type with far more parts than bytes"),
-            TypeError::Length { id, value } => {
-                let value = value.map_or("undefined".into(), |value| value.to_string());
-                let problem =
-                    format!("the length of an array, %{id}, is {value} with these specialisation constants");
-                Diagnostic::new("unsupported", problem)
-            }
-        }
-    }
-}
-
-pub(crate) fn malformed(problem: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::new("invalid", format!("the module is invalid: {problem}"))
 }

@@ -78,13 +78,12 @@ impl<'a> Module<'a> {
 
     /// The operands of each declaration of `mode` for an entry point.
     pub fn modes(&self, entry: &EntryPoint, mode: ExecutionMode) -> impl Iterator<Item = &'a [u32]> {
-        let wanted = [entry.function, mode.0];
-        self.modes.iter().filter_map(move |inst| inst.operands().strip_prefix(&wanted))
+        self.view.mode(entry.function, mode).iter().map(|mode| mode.args)
     }
 
     fn local_size(&self, entry: &EntryPoint) -> Option<[u32; 3]> {
         let is_size =
-            |&id: &u32| self.annotations.has_with(id, Decoration::BuiltIn, BuiltIn::WorkgroupSize.0);
+            |&id: &u32| self.view.is_decorated_with(id, Decoration::BuiltIn, BuiltIn::WorkgroupSize.0);
         let constants = self.values.iter().filter(|(id, cells)| cells.len() == 3 && is_size(id));
         if let Some((_, cells)) = constants.max_by_key(|(id, _)| **id) {
             return Some([0, 1, 2].map(|axis| cells[axis].bits as u32));
@@ -178,23 +177,16 @@ impl<'a> Module<'a> {
 
     /// The id of the type that a variable holds, within any arrays.
     fn block_id(&self, variable: u32) -> Option<u32> {
-        let variable = self.binary.definition(variable)?;
-        let is_untyped = variable.op() == Op::UntypedVariableKHR;
-        let holder = if is_untyped { variable } else { self.binary.definition(variable.result_type()?)? };
-        let mut ty = self.binary.definition(*holder.operands().get(1)?)?;
-        while matches!(ty.op(), Op::TypeArray | Op::TypeRuntimeArray) {
-            ty =
-                self.binary.definition(*ty.operands().first()?).filter(|element| element.index < ty.index)?;
-        }
-        ty.result()
+        let pointee = self.view.variable(self.binary.definition(variable)?)?.pointee?;
+        Some(self.view.without_arrays(pointee))
     }
 
     pub fn is_block(&self, variable: u32) -> bool {
-        self.block_id(variable).is_some_and(|block| self.annotations.has(block, Decoration::Block))
+        self.block_id(variable).is_some_and(|block| self.view.is_decorated(block, Decoration::Block))
     }
 
     fn resource(&self, id: u32, key: Key, role: Role, ty: TypeId) -> Resource {
-        let name = self.annotations.name(id).or_else(|| self.annotations.name(self.block_id(id)?));
+        let name = self.names.get(id).or_else(|| self.names.get(self.block_id(id)?));
         let name = name.unwrap_or_else(|| key.to_string());
         Resource { key, role, name, ty, id, offset: 0, flat_members: Vec::new() }
     }
@@ -204,7 +196,7 @@ impl<'a> Module<'a> {
         let (Kind::Struct(members), Some(block)) = (&self.types[ty].kind, self.block_id(id)) else {
             return Vec::new();
         };
-        let is_flat = |position| self.annotations.of_member(block, position, Decoration::Flat).is_some();
+        let is_flat = |position| self.view.member_decoration(block, position, Decoration::Flat).is_some();
         let flat = (0..).zip(members).filter(|&(position, _)| is_flat(position));
         flat.map(|(_, member)| member.offset..member.offset.saturating_add(self.types[member.ty].size))
             .collect()
@@ -218,9 +210,9 @@ impl<'a> Module<'a> {
             ty = elements.ty;
         }
         let is_storage = class == StorageClass::StorageBuffer
-            || self.block_id(id).is_some_and(|block| self.annotations.has(block, Decoration::BufferBlock));
+            || self.block_id(id).is_some_and(|block| self.view.is_decorated(block, Decoration::BufferBlock));
         let roles: &[Role] = match self.types[ty].kind {
-            Kind::Opaque(obstacle) => return Err(obstacle.into()),
+            Kind::Opaque(error) => return Err(error.into()),
             Kind::Image(ty) => &[Role::Image { ty, combined: false }],
             Kind::Sampler => &[Role::Sampler { combined: false }],
             Kind::SampledImage(ty) => &[Role::Image { ty, combined: true }, Role::Sampler { combined: true }],
@@ -233,10 +225,10 @@ impl<'a> Module<'a> {
         if count.saturating_add(resources.len() as u32) > MAX_DESCRIPTORS {
             return Err(unsupported(format!("an entry point with more than {MAX_DESCRIPTORS} descriptors")));
         }
-        let set = self.annotations.get(id, Decoration::DescriptorSet).unwrap_or(0);
+        let set = self.view.decoration(id, Decoration::DescriptorSet).unwrap_or(0);
         let binding = self
-            .annotations
-            .get(id, Decoration::Binding)
+            .view
+            .decoration(id, Decoration::Binding)
             .ok_or_else(|| malformed(format!("%{id} has no binding")))?;
         for (element, &role) in (0..count).flat_map(|element| roles.iter().map(move |role| (element, role))) {
             let key = match role {
@@ -245,7 +237,7 @@ impl<'a> Module<'a> {
                 _ => Key::Buffer,
             };
             let mut resource = self.resource(id, key(Binding { set, binding, element }), role, ty);
-            if ty != global.pointee && self.annotations.name(id).is_some() {
+            if ty != global.pointee && self.names.get(id).is_some() {
                 resource.name += &format!("[{element}]");
             }
             resources.push(resource);
@@ -259,14 +251,14 @@ impl<'a> Module<'a> {
         Global { id, class, pointee, .. }: Global,
         resources: &mut Vec<Resource>,
     ) -> Result<()> {
-        let describe = |annotation: &dyn Fn(Decoration) -> Option<u32>, ty| {
+        let describe = |decoration: &dyn Fn(Decoration) -> Option<u32>, ty| {
             let [component, index] =
-                [Decoration::Component, Decoration::Index].map(|which| annotation(which).unwrap_or(0));
-            let port = match annotation(Decoration::BuiltIn) {
+                [Decoration::Component, Decoration::Index].map(|which| decoration(which).unwrap_or(0));
+            let port = match decoration(Decoration::BuiltIn) {
                 Some(built_in) => Port::BuiltIn(BuiltIn(built_in)),
-                None => Port::Location { location: annotation(Decoration::Location)?, component, index },
+                None => Port::Location { location: decoration(Decoration::Location)?, component, index },
             };
-            let flat = annotation(Decoration::Flat).is_some() || self.annotations.has(id, Decoration::Flat);
+            let flat = decoration(Decoration::Flat).is_some() || self.view.is_decorated(id, Decoration::Flat);
             Some(match class {
                 StorageClass::Input => self.resource(id, Key::Input(port), Role::Input { flat }, ty),
                 _ => self.resource(id, Key::Output(port), Role::Output, ty),
@@ -274,9 +266,9 @@ impl<'a> Module<'a> {
         };
         // A block starts where its first member does, whatever its variable says.
         let of_whole =
-            |decoration| match (decoration, self.annotations.get(id, decoration), self.block_id(id)) {
+            |decoration| match (decoration, self.view.decoration(id, decoration), self.block_id(id)) {
                 (Decoration::Location, Some(own), Some(block)) => {
-                    self.annotations.of_member(block, 0, decoration).or(Some(own))
+                    self.view.member_decoration(block, 0, decoration).or(Some(own))
                 }
                 (_, own, _) => own,
             };
@@ -290,22 +282,22 @@ impl<'a> Module<'a> {
         };
         for (position, member) in (0..).zip(members) {
             let part =
-                describe(&|decoration| self.annotations.of_member(block, position, decoration), member.ty);
+                describe(&|decoration| self.view.member_decoration(block, position, decoration), member.ty);
             let part = part.ok_or_else(unplaced)?;
-            let name = self.annotations.member_name(block, position).unwrap_or_else(|| part.key.to_string());
+            let name = self.names.member(block, position).unwrap_or_else(|| part.key.to_string());
             resources.push(Resource { name, offset: member.offset, ..part });
         }
         Ok(())
     }
 
     pub fn is_by_value(&self, parameter: u32) -> bool {
-        self.annotations.has_with(parameter, Decoration::FuncParamAttr, FunctionParameterAttribute::ByVal.0)
+        self.view.is_decorated_with(parameter, Decoration::FuncParamAttr, FunctionParameterAttribute::ByVal.0)
     }
 
     fn describe_argument(&mut self, position: u32, id: u32) -> Result<Resource> {
         let declared = self.type_of(id)?;
         let (role, ty) = match self.types[declared].kind {
-            Kind::Opaque(obstacle) => return Err(obstacle.into()),
+            Kind::Opaque(error) => return Err(error.into()),
             Kind::Pointer { class: StorageClass::Function, pointee, .. } => (Role::Value, pointee),
             Kind::Pointer { class, pointee, .. } => {
                 let role = match class {

@@ -5,10 +5,9 @@
 
 use std::fmt;
 
-use spirel_core::binary::{decode_string, string_len};
 use spirel_core::grammar::{BuiltIn, ExecutionModel};
+use spirel_core::view::{Applied, EntryPoint};
 
-use super::Applied;
 use crate::prelude::*;
 use crate::report::any_of;
 
@@ -102,14 +101,13 @@ pub struct Overview {
 
 impl Overview {
     fn of(module: &Module<'_>) -> Overview {
-        let is_size =
-            |it: &&Applied<'_>| it.kind == Decoration::BuiltIn && it.value() == BuiltIn::WorkgroupSize.0;
+        let is_size = |it: &&Applied<'_>| it.built_in() == Some(BuiltIn::WorkgroupSize);
         let entries = module.entries.iter();
-        let by_id = |entry: &Entry| entry.mode(module, ExecutionMode::LocalSizeId);
+        let by_id = |entry: &Entry<'_>| entry.mode(module, ExecutionMode::LocalSizeId);
         let mut meshes = (0..entries.len()).filter(|&at| module.entries[at].stage == stages!(MeshEXT));
         Overview {
             stages: entries.clone().fold(Stages::default(), |all, entry| all.and(entry.stage)),
-            workgroup_size: module.decorations().iter().find(is_size).map(|applied| applied.target),
+            workgroup_size: module.view.all_decorations().iter().find(is_size).map(|applied| applied.target),
             lacks_size_mode: entries
                 .clone()
                 .any(|it| by_id(it).or(it.mode(module, ExecutionMode::LocalSize)).is_none()),
@@ -124,40 +122,32 @@ impl Overview {
 }
 
 /// One `OpEntryPoint`.
-pub struct Entry {
-    /// Its position.
-    pub index: u32,
+pub struct Entry<'a> {
+    pub point: EntryPoint<'a>,
     pub stage: Stages,
-    /// The positions of the execution modes of its function.
-    pub modes: Vec<u32>,
 }
 
-impl Entry {
-    pub fn name(&self, module: &Module<'_>) -> String {
-        decode_string(module.at(self.index).words_from(2))
-    }
-
+impl Entry<'_> {
     pub fn function<'m>(&self, module: &'m Module<'m>) -> Node<'m> {
-        module.at(self.index).arg(1)
+        module.node(self.point.function)
     }
 
-    /// The variables that it lists.
-    pub fn interface<'m>(&self, module: &'m Module<'m>) -> impl Iterator<Item = Node<'m>> + Clone + use<'m> {
-        let inst = module.at(self.index);
-        inst.args_from(2 + string_len(inst.words_from(2)).unwrap_or(0))
+    /// The variables that the entry point lists.
+    pub fn interface<'m>(&self, module: &'m Module<'m>) -> impl Iterator<Item = Node<'m>> + Clone {
+        self.point.interface.iter().map(|&id| module.node(id))
     }
 
-    /// The instruction that declares a mode.
+    /// The first instruction that declares an execution mode.
     pub fn mode<'m>(&self, module: &'m Module<'m>, mode: ExecutionMode) -> Option<Node<'m>> {
-        self.modes.iter().map(|&index| module.at(index)).find(|inst| inst.word(1) == mode.0)
+        module.view.mode(self.point.function, mode).first().map(|mode| module.at(mode.inst.index))
     }
 
     fn reach(&self, module: &Module<'_>) -> Reach {
         let (all, none) = (self.stage, Stages::default());
         let mut reach =
             Reach { stages: all, without_derivative_groups: all, without_interlock: all, ..Reach::default() };
-        for &index in &self.modes {
-            match ExecutionMode(module.at(index).word(1)) {
+        for mode in module.view.modes(self.point.function) {
+            match mode.kind {
                 mode!(DerivativeGroupQuadsKHR | DerivativeGroupLinearKHR) => {
                     reach.without_derivative_groups = none
                 }
@@ -175,14 +165,8 @@ impl Entry {
 
 impl Module<'_> {
     pub(super) fn trace_entries(&mut self) {
-        let modes = self.globals().filter(|inst| matches!(inst.op, op!(ExecutionMode | ExecutionModeId)));
-        let mut modes: Vec<(u32, u32)> = modes.map(|inst| (inst.word(0), inst.index)).collect();
-        modes.sort_unstable();
-        let entries = self.globals().filter(|inst| inst.op == Op::EntryPoint).map(|inst| {
-            let own = modes[modes.partition_point(|mode| mode.0 < inst.word(1))..].iter();
-            let modes = own.take_while(|mode| mode.0 == inst.word(1)).map(|mode| mode.1).collect();
-            Entry { index: inst.index, stage: Stages::of(&[ExecutionModel(inst.word(0))]), modes }
-        });
+        let entries = self.view.entry_points.iter().filter(|point| !point.is_conditional());
+        let entries = entries.map(|&point| Entry { point, stage: Stages::of(&[point.model]) });
         self.entries = entries.collect();
         self.overview = Overview::of(self);
         for at in 0..self.entries.len() {
@@ -215,7 +199,7 @@ impl Module<'_> {
 
 impl<'m> Node<'m> {
     /// The entry points of the function that it is or lies in.
-    pub fn entries(self) -> impl Iterator<Item = &'m Entry> + Clone {
+    pub fn entries(self) -> impl Iterator<Item = &'m Entry<'m>> + Clone {
         let (module, function) = (self.module, self.function as usize);
         let own = module.functions.get(function).map_or(&[][..], |function| &function.entries);
         own.iter().map(|&at| &module.entries[at as usize])

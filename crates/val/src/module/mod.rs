@@ -15,9 +15,9 @@ use std::ops::Range;
 use spirel_core::binary::{Binary, string_bytes};
 use spirel_core::grammar::{AddressingModel, Extension, MemoryModel};
 use spirel_core::target::Api;
+use spirel_core::view::View;
 use spirel_needs::Declared;
 
-pub use decorations::Applied;
 pub use entries::{Entry, Overview, Reach, Stages};
 pub use node::{Mark, Node};
 pub use types::{Form, Holds, Scalar, Shape};
@@ -25,7 +25,7 @@ pub use types::{Form, Holds, Scalar, Shape};
 use crate::Options;
 use crate::prelude::*;
 
-/// Stands for no function, no block or no member.
+/// Stands for no instruction, no function or no block.
 pub const NONE: u32 = u32::MAX;
 
 /// What is known of one instruction.
@@ -80,6 +80,7 @@ pub struct Function {
 /// An indexed module.
 pub struct Module<'a> {
     pub binary: &'a Binary<'a>,
+    pub view: View<'a, 'a>,
     pub options: &'a Options,
     pub declared: Declared,
     pub version: Version,
@@ -91,14 +92,12 @@ pub struct Module<'a> {
     pub functions: Vec<Function>,
     /// The positions of each block's label and terminator.
     pub blocks: Vec<(u32, u32)>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<Entry<'a>>,
     pub overview: Overview,
     /// The sentinel is last.
     records: Vec<Record<'a>>,
     /// The first is blank, and shared.
     details: Vec<Details>,
-    /// Sorted by target, then member.
-    decorations: Vec<Applied<'a>>,
 }
 
 impl<'a> Module<'a> {
@@ -108,6 +107,7 @@ impl<'a> Module<'a> {
         let api = options.target_env.api;
         let mut module = Module {
             binary,
+            view: View::new(binary),
             options,
             declared,
             version: declared.version,
@@ -122,7 +122,6 @@ impl<'a> Module<'a> {
             overview: Overview::default(),
             records: Vec::with_capacity(binary.insts().len() + 1),
             details: vec![Details::default()],
-            decorations: Vec::new(),
         };
         module.read_sections(report);
         if report.is_empty() {

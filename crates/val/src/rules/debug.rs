@@ -255,14 +255,14 @@ pub fn check(inst: Node<'_>, set: ExtSet, state: &mut State<'_>) -> Check {
 }
 
 fn kernel(inst: Node<'_>) -> Check {
-    let (module, function, name) = (inst.module, inst.arg(2), decode_string(inst.arg(3).args));
+    let (function, name) = (inst.arg(2), decode_string(inst.arg(3).args));
     let mut entries = function.entries().filter(|_| function.op == Op::Function);
     ensure!(
         entries.clone().all(|entry| entry.stage == stages!(GLCompute)),
         "{function} must be only a GLCompute entry point"
     );
     ensure!(
-        entries.any(|entry| entry.name(module) == name),
+        entries.any(|entry| entry.point.name() == name),
         "{function} is not an entry point named `{name}`"
     );
     ensure!(

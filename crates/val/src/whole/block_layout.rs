@@ -5,9 +5,11 @@
 //! a vector must not straddle 16 bytes, is carried up as the set of offsets modulo 16 at which it would.
 
 use rustc_hash::FxHashMap;
+use spirel_core::view::NO_MEMBER;
+use spirel_core::view::layout::{Layout, LayoutRules, align_up, array_extent, matrix_vectors, straddles};
 
 use crate::DescriptorLayout;
-use crate::module::{Mark, NONE};
+use crate::module::Mark;
 use crate::prelude::*;
 
 const CODE: &str = "bad-block-layout";
@@ -20,6 +22,16 @@ enum Rules {
     Base,
     /// Arrays, structures and matrices are aligned to 16 bytes.
     Extended,
+}
+
+impl Rules {
+    fn alignments(self) -> LayoutRules {
+        match self {
+            Rules::Scalar => LayoutRules::Scalar,
+            Rules::Decorated | Rules::Base => LayoutRules::Std430,
+            Rules::Extended => LayoutRules::Std140,
+        }
+    }
 }
 
 /// A type, with what its structure says of the matrices in it.
@@ -216,40 +228,34 @@ impl<'m> Layouts<'m> {
     fn extent(&self, placed: Placed) -> Result<Extent> {
         let (ty, rules, options) = (self.module.at(placed.ty), placed.rules, self.module.options);
         let scalar = u64::from(ty.shape().width / 8).max(1);
-        let vector_alignment = |lanes: u32| {
-            if rules == Rules::Scalar {
-                scalar
-            } else {
-                scalar * u64::from(lanes.clamp(1, 4).next_power_of_two())
-            }
-        };
-        let plain = |size, alignment| Extent { size, alignment, straddles: 0 };
+        let vector = |lanes| rules.alignments().vector(scalar, lanes);
+        let plain = |Layout { size, alignment }| Extent { size, alignment, straddles: 0 };
         let descriptor = |layout: Option<DescriptorLayout>| {
-            layout.map_or(Extent::UNKNOWN, |it| plain(it.size.into(), it.alignment.max(1).into()))
+            layout.map_or(Extent::UNKNOWN, |it| {
+                plain(Layout { size: it.size.into(), alignment: it.alignment.max(1).into() })
+            })
         };
         Ok(match ty.op {
-            op!(TypeInt | TypeFloat) => plain(scalar, scalar),
-            op!(TypePointer | TypeUntypedPointerKHR) => plain(8, 8),
-            op!(TypeVector | TypeVectorIdEXT) => {
-                plain(scalar * u64::from(ty.shape().lanes), vector_alignment(ty.shape().lanes))
-            }
+            op!(TypeInt | TypeFloat) => plain(Layout::scalar(scalar)),
+            op!(TypePointer | TypeUntypedPointerKHR) => plain(Layout::POINTER),
+            op!(TypeVector | TypeVectorIdEXT) => plain(vector(ty.shape().lanes)),
             Op::TypeMatrix => {
                 let (columns, rows, stride) =
                     (ty.shape().lanes, ty.element().shape().lanes, u64::from(placed.matrix_stride));
-                let (lines, lanes) = if placed.is_row_major { (rows, columns) } else { (columns, rows) };
-                let alignment = rounded(vector_alignment(lanes), rules);
+                let (lines, lanes) = matrix_vectors(columns, rows, placed.is_row_major);
+                let alignment = rules.alignments().aggregate_alignment(vector(lanes).alignment);
                 ensure!(
                     rules == Rules::Decorated || stride % alignment == 0,
                     "the MatrixStride {stride} of {ty} is not a multiple of {alignment}"
                 );
-                let line = scalar * u64::from(lanes);
+                let line = vector(lanes).size;
                 // A matrix outside a structure has no stride.
                 ensure!(
                     rules == Rules::Decorated || stride == 0 || stride >= line,
                     "the MatrixStride {stride} of {ty} is below the {line} bytes of a column or row"
                 );
                 let last = if placed.is_row_major { line } else { stride };
-                plain(stride * u64::from(lines.saturating_sub(1)) + last, alignment)
+                plain(Layout { size: array_extent(last, lines.into(), stride), alignment })
             }
             op!(TypeArray | TypeRuntimeArray) => self.array(placed, ty)?,
             Op::TypeStruct => self.structure(placed, ty)?,
@@ -280,8 +286,8 @@ impl<'m> Layouts<'m> {
 
     fn array(&self, placed: Placed, ty: Node<'_>) -> Result<Extent> {
         let element = self.known[&self.part(placed, 0)];
-        let alignment = rounded(element.alignment, placed.rules);
-        let stride = self.number(ty, NONE, Decoration::ArrayStride, Decoration::ArrayStrideIdEXT);
+        let alignment = placed.rules.alignments().aggregate_alignment(element.alignment);
+        let stride = self.number(ty, NO_MEMBER, Decoration::ArrayStride, Decoration::ArrayStrideIdEXT);
         ensure!(stride.is_some() || ty.element().is_block(), "{ty} needs an ArrayStride");
         let Some(Some(stride)) = stride else { return Ok(Extent { alignment, ..Extent::UNKNOWN }) };
         ensure!(stride > 0, "the ArrayStride of {ty} cannot be 0");
@@ -300,14 +306,13 @@ impl<'m> Layouts<'m> {
         // Of a runtime array, spirv-val looks only at the first element.
         let distinct = count.unwrap_or(if self.is_exact { 16 } else { 1 }).min(16);
         let straddles = (0..distinct).fold(0, |all, at| all | shifted(element.straddles, at * stride));
-        let size = count
-            .map_or(0, |count| stride.saturating_mul(count.saturating_sub(1)).saturating_add(element.size));
+        let size = count.map_or(0, |count| array_extent(element.size, count, stride));
         Ok(Extent { size, alignment, straddles })
     }
 
     fn structure(&self, placed: Placed, ty: Node<'_>) -> Result<Extent> {
         let (rules, mut whole, mut members) = (placed.rules, Extent::UNKNOWN, Vec::new());
-        for (member, at) in ty.members().zip(0..NONE) {
+        for (member, at) in ty.members().zip(0..NO_MEMBER) {
             let has = |kind| ty.member_decoration(at, kind).is_some();
             let Some(offset) = self.offset(ty, at) else { fail!("member {at} of {ty} needs an Offset") };
             if member.without_arrays().op == Op::TypeMatrix {
@@ -330,8 +335,7 @@ impl<'m> Layouts<'m> {
             let base_alignment = extent.alignment;
             if self.is_relaxed && rules != Rules::Scalar && member.is_vector() {
                 extent.alignment = u64::from(member.shape().width / 8).max(1);
-                let straddles =
-                    |start: &u64| if extent.size <= 16 { start + extent.size > 16 } else { *start != 0 };
+                let straddles = |&start: &u64| straddles(start, extent.size);
                 extent.straddles = (0..16).filter(straddles).fold(0, |all, start| all | 1 << start);
             }
             // Relaxing a vector does not relax its structure, but spirv-val has it so, and DXC relies on that.
@@ -355,17 +359,10 @@ impl<'m> Layouts<'m> {
             whole.straddles |= shifted(extent.straddles, offset);
             whole.size = offset.saturating_add(extent.size);
             let is_padded = rules != Rules::Scalar && matches!(member.op, op!(TypeArray | TypeStruct));
-            free = whole
-                .size
-                .checked_next_multiple_of(if is_padded { extent.alignment } else { 1 })
-                .unwrap_or(u64::MAX);
+            free = align_up(whole.size, if is_padded { extent.alignment } else { 1 });
         }
-        Ok(Extent { alignment: rounded(whole.alignment, rules), ..whole })
+        Ok(Extent { alignment: rules.alignments().aggregate_alignment(whole.alignment), ..whole })
     }
-}
-
-fn rounded(alignment: u64, rules: Rules) -> u64 {
-    if rules == Rules::Extended { alignment.next_multiple_of(16) } else { alignment }
 }
 
 /// The straddling starts of a whole, given those of a part at `offset` in it.

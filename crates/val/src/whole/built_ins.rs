@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashSet;
 use spirel_core::grammar::BuiltIn;
+use spirel_core::view::Applied;
 
 use super::Shader;
 use super::built_in_table::{BuiltInInfo, Way, indices_of, per_primitive_of, row_of, strict_row_of};
-use crate::module::{Applied, Mark, NONE};
+use crate::module::Mark;
 use crate::prelude::*;
 
 const CODE: &str = "bad-built-in";
@@ -29,7 +30,8 @@ fn goes(way: Way, class: StorageClass) -> bool {
 
 /// Checks what does not depend on the stage.
 pub fn declarations(module: &Module<'_>, report: &mut Report) {
-    for applied in module.decorations().iter().filter(|applied| applied.kind == Decoration::BuiltIn) {
+    for applied in module.view.all_decorations().iter().filter(|applied| applied.kind == Decoration::BuiltIn)
+    {
         let target = module.at(applied.target);
         if !target.is(Mark::Faulty)
             && (applied.is_on_member() || target.is_variable() || target.is_constant())
@@ -188,7 +190,7 @@ fn mesh(shader: &Shader<'_>, variable: Node<'_>, applied: &Applied<'_>) -> Check
         let is_marked = variable.has(Decoration::PerPrimitiveEXT)
             || target.member_decoration(applied.member, Decoration::PerPrimitiveEXT).is_some();
         ensure!(is_marked, vuid vuid(built_in, vuids.decoration), "in a mesh shader, {built_in} must be PerPrimitiveEXT");
-        ensure!(data.is_array() && (applied.member == NONE || target.is_block()), vuid vuid(built_in, vuids.ty), "in a mesh shader, {built_in} is an array, or in an array of blocks");
+        ensure!(data.is_array() && (!applied.is_on_member() || target.is_block()), vuid vuid(built_in, vuids.ty), "in a mesh shader, {built_in} is an array, or in an array of blocks");
         if applied.is_on_member() { vuids.block_size } else { vuids.array_size }
     } else {
         return Ok(());

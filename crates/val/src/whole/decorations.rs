@@ -1,8 +1,9 @@
 //! What each decoration may be applied to, and which exclude each other.
 
 use spirel_core::grammar::{Class, FPFastMathMode, FPRoundingMode, MemoryModel};
+use spirel_core::view::Applied;
 
-use crate::module::{Applied, Mark};
+use crate::module::Mark;
 use crate::prelude::*;
 use crate::rules::scopes;
 use crate::signature::want::I32;
@@ -64,7 +65,7 @@ table! {
 
 pub fn check(module: &Module<'_>, report: &mut Report) {
     let mut previous = None;
-    for applied in module.decorations() {
+    for applied in module.view.all_decorations() {
         let (target, key) = (module.at(applied.target), (applied.target, applied.member, applied.kind));
         if target.op != Op::DecorationGroup
             && !target.is(Mark::Faulty)

@@ -29,7 +29,7 @@ pub fn check(shader: &Shader<'_>, report: &mut Report) {
     }
     for &variable in &shader.used {
         if must_be_listed(variable) && !listed.contains(&variable.index) {
-            let name = shader.entry.name(shader.module);
+            let name = shader.entry.point.name();
             report.record(
                 variable,
                 Err(fault!("the entry point `{name}` uses {variable}, but does not list it")),

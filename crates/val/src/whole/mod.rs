@@ -21,7 +21,7 @@ const CODE: &str = "bad-entry-point";
 /// An entry point, with the global variables that its code names and that are [tracked](interface::is_tracked).
 pub struct Shader<'m> {
     module: &'m Module<'m>,
-    entry: &'m Entry,
+    entry: &'m Entry<'m>,
     inst: Node<'m>,
     used: Vec<Node<'m>>,
 }
@@ -59,7 +59,7 @@ pub fn check(module: &Module<'_>, usage: &Usage, report: &mut Report) {
     interface::check_stages(module, usage, report);
     let calls = call_graph(module, usage);
     for entry in &module.entries {
-        let (inst, function) = (module.at(entry.index), entry.function(module));
+        let (inst, function) = (module.at(entry.point.inst.index), entry.function(module));
         if function.op != Op::Function {
             report.record(inst, Err(fault!("{function} is not a function")));
             continue;

@@ -62,14 +62,7 @@ const CHOICES: &[(Stages, usize, &[ExecutionMode])] = choices! {
 /// Checks each mode by itself, and that entry points are distinct.
 pub fn check_module(module: &Module<'_>, report: &mut Report) {
     let (mut names, mut modes) = (FxHashSet::default(), FxHashSet::default());
-    let functions: FxHashSet<u32> = module
-        .globals()
-        .filter_map(|inst| match inst.op {
-            Op::EntryPoint => Some(inst.word(1)),
-            Op::ConditionalEntryPointINTEL => Some(inst.word(2)),
-            _ => None,
-        })
-        .collect();
+    let functions: FxHashSet<u32> = module.view.entry_points.iter().map(|entry| entry.function).collect();
     for inst in module.globals().take_while(|inst| !inst.is_type()) {
         let outcome = match inst.op {
             Op::EntryPoint if !names.insert((inst.word(0), decode_string(inst.words_from(2)))) => {
@@ -164,8 +157,11 @@ fn operands(inst: Node<'_>, mode: ExecutionMode) -> Check {
 }
 
 pub fn check(shader: &Shader<'_>, report: &mut Report) {
-    for &index in &shader.entry.modes {
-        let inst = shader.module.at(index);
+    // The report may have room for only the first error.
+    let mut modes = shader.module.view.modes(shader.entry.point.function).to_vec();
+    modes.sort_unstable_by_key(|mode| mode.inst.index);
+    for mode in modes {
+        let inst = shader.module.at(mode.inst.index);
         report.record(inst, suits_stage(shader, inst));
     }
     for rule in [function, choices, workgroup_size] {
