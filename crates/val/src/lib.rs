@@ -19,6 +19,7 @@
 mod macros;
 
 mod layouts;
+mod message;
 mod module;
 mod options;
 mod report;

@@ -5,8 +5,8 @@
 
 /// A diagnostic, from an optional `vuid NAME` and a message.
 macro_rules! fault {
-    (vuid $vuid:expr, $($message:tt)*) => { $crate::report::fault(CODE, &$vuid, format_args!($($message)*)) };
-    ($($message:tt)*) => { $crate::report::fault(CODE, "", format_args!($($message)*)) };
+    (vuid $vuid:expr, $($message:tt)*) => { $crate::message::fault(CODE, &$vuid, format_args!($($message)*)) };
+    ($($message:tt)*) => { $crate::message::fault(CODE, "", format_args!($($message)*)) };
 }
 
 /// Returns a `fault!`.

@@ -8,8 +8,8 @@ use std::fmt;
 use spirel_core::grammar::{BuiltIn, ExecutionModel};
 use spirel_core::view::{Applied, EntryPoint};
 
+use crate::message::any_of;
 use crate::prelude::*;
-use crate::report::any_of;
 
 const CODE: &str = "wrong-stage";
 

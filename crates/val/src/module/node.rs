@@ -121,6 +121,13 @@ impl<'m> Node<'m> {
         self.record.ty != NONE
     }
 
+    /// Whether the instruction only describes its operands: a name, a decoration or debug information.
+    pub fn is_metadata(self) -> bool {
+        matches!(self.op.class(), Some(Class::Debug | Class::Annotation))
+            || self.import().is_some_and(|import| import.non_semantic)
+            || self.is_debug_info()
+    }
+
     pub fn previous(self) -> Node<'m> {
         self.module.at(self.index.wrapping_sub(1))
     }

@@ -33,7 +33,7 @@ fn contents(section: Section) -> &'static str {
 
 /// Where the reader is within a function.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+enum Position {
     Outside,
     Parameters,
     /// In the first block, with nothing but variables so far.
@@ -47,14 +47,14 @@ enum Place {
 
 struct Reader {
     section: Section,
-    place: Place,
+    position: Position,
     has_memory_model: bool,
 }
 
 impl<'a> Module<'a> {
     pub(super) fn read_sections(&mut self, report: &mut Report) {
         let mut reader =
-            Reader { section: Section::Capabilities, place: Place::Outside, has_memory_model: false };
+            Reader { section: Section::Capabilities, position: Position::Outside, has_memory_model: false };
         let blank = |op, args, index| Record {
             args,
             op,
@@ -68,7 +68,7 @@ impl<'a> Module<'a> {
             marks: Cell::new(0),
         };
         for inst in self.binary.insts() {
-            let before = reader.place;
+            let before = reader.position;
             // After the first fault every place is in doubt.
             if let Err(error) = reader.advance(self, inst) {
                 let malformed = self.binary.walk(inst, |_| ()).err().map(|fault| fault.diagnose(inst));
@@ -78,26 +78,26 @@ impl<'a> Module<'a> {
             let mut record = blank(inst.op(), inst.operands(), inst.index);
             record.id = inst.result().unwrap_or(0);
             record.ty = inst.result_type().and_then(|ty| self.binary.definition_index(ty)).unwrap_or(NONE);
-            if before != Place::Outside || reader.place != Place::Outside {
+            if before != Position::Outside || reader.position != Position::Outside {
                 record.function = self.functions.len() as u32 - 1;
             }
-            if before.is_in_block() || reader.place.is_in_block() {
+            if before.is_in_block() || reader.position.is_in_block() {
                 record.block = self.blocks.len() as u32 - 1;
             }
             self.records.push(record);
         }
         self.records.push(blank(Op::Nop, &[], NONE));
-        match reader.place {
-            Place::Outside if reader.has_memory_model => {}
-            Place::Outside => report.add(fault!("the module has no OpMemoryModel")),
+        match reader.position {
+            Position::Outside if reader.has_memory_model => {}
+            Position::Outside => report.add(fault!("the module has no OpMemoryModel")),
             _ => report.add(fault!("the module ends inside a function or graph")),
         }
     }
 }
 
-impl Place {
+impl Position {
     fn is_in_block(self) -> bool {
-        matches!(self, Place::Variables | Place::Phis | Place::Body)
+        matches!(self, Position::Variables | Position::Phis | Position::Body)
     }
 }
 
@@ -106,38 +106,38 @@ impl Reader {
     fn advance(&mut self, module: &mut Module<'_>, inst: Inst<'_>) -> Check {
         let op = inst.op();
         // Most instructions are these, and leave the reader where it is.
-        if self.place == Place::Body && is_computation(op) {
+        if self.position == Position::Body && is_computation(op) {
             return Ok(());
         }
-        if self.place != Place::Outside && self.place != Place::Graph && is_always_local(op) {
+        if self.position != Position::Outside && self.position != Position::Graph && is_always_local(op) {
             return self.local(module, inst);
         }
         if let Some(section) = Section::of(op) {
-            ensure!(self.place == Place::Outside, "{op} cannot be inside a function or graph");
+            ensure!(self.position == Position::Outside, "{op} cannot be inside a function or graph");
             return self.global(module, inst, section);
         }
-        match (op, self.place) {
-            (op!(Line | NoLine), Place::Outside) => self.enter(op, self.section.max(Section::Globals)),
+        match (op, self.position) {
+            (op!(Line | NoLine), Position::Outside) => self.enter(op, self.section.max(Section::Globals)),
             (op!(Line | NoLine), _) => Ok(()),
             (op!(ExtInst | ExtInstWithForwardRefsKHR), _) => self.extended(module, inst),
-            (op!(Variable | UntypedVariableKHR | Undef | PoisonKHR), Place::Outside) => {
+            (op!(Variable | UntypedVariableKHR | Undef | PoisonKHR), Position::Outside) => {
                 self.enter(op, Section::Globals)
             }
-            (op!(Function | GraphARM), Place::Outside) => {
+            (op!(Function | GraphARM), Position::Outside) => {
                 let blocks = module.blocks.len()..module.blocks.len();
                 module.functions.push(Function { start: inst.index, blocks, ..Function::default() });
                 if op == Op::GraphARM {
-                    self.place = Place::Graph;
+                    self.position = Position::Graph;
                     return self.enter(op, Section::Graphs);
                 }
-                self.place = Place::Parameters;
+                self.position = Position::Parameters;
                 ensure!(self.section != Section::Graphs, "functions must come before graphs");
                 self.enter(op, self.section.max(Section::Declarations))
             }
-            (_, Place::Outside) => fail!("{op} must be inside a function"),
-            (Op::GraphEndARM, Place::Graph) => self.move_to(Place::Outside),
-            (op!(GraphInputARM | GraphSetOutputARM | CompositeExtract), Place::Graph) => Ok(()),
-            (_, Place::Graph) => fail!("{op} cannot be inside a graph"),
+            (_, Position::Outside) => fail!("{op} must be inside a function"),
+            (Op::GraphEndARM, Position::Graph) => self.move_to(Position::Outside),
+            (op!(GraphInputARM | GraphSetOutputARM | CompositeExtract), Position::Graph) => Ok(()),
+            (_, Position::Graph) => fail!("{op} cannot be inside a graph"),
             (op!(GraphARM | GraphInputARM | GraphSetOutputARM | GraphEndARM | Function), _) => {
                 fail!("{op} cannot be inside a function")
             }
@@ -145,8 +145,8 @@ impl Reader {
         }
     }
 
-    fn move_to(&mut self, place: Place) -> Check {
-        self.place = place;
+    fn move_to(&mut self, position: Position) -> Check {
+        self.position = position;
         Ok(())
     }
 
@@ -172,7 +172,9 @@ impl Reader {
 
     fn extended(&mut self, module: &mut Module<'_>, inst: Inst<'_>) -> Check {
         let op = inst.op();
-        let (&[set, number, ..], place) = (inst.operands(), self.place) else { fail!("{op} is too short") };
+        let (&[set, number, ..], position) = (inst.operands(), self.position) else {
+            fail!("{op} is too short")
+        };
         let Some(import) = module.binary.import(set) else { fail!("%{set} is not an import") };
         if import.set.is_some_and(ExtSet::is_debug_info) {
             // The three sets number their common instructions alike.
@@ -188,9 +190,12 @@ impl Reader {
                     | Debug::DebugFunctionDefinition
             );
             if is_local {
-                ensure!(place != Place::Outside, "this debug instruction must be inside a function");
-                if import.non_semantic && matches!(place, Place::Phis) && !is_marker(Debug(number)) {
-                    self.place = Place::Body;
+                ensure!(position != Position::Outside, "this debug instruction must be inside a function");
+                if import.non_semantic
+                    && matches!(position, Position::Phis)
+                    && !is_debug_location(Debug(number))
+                {
+                    self.position = Position::Body;
                 }
                 return Ok(());
             }
@@ -200,9 +205,9 @@ impl Reader {
             );
             return self.enter(op, Section::Globals);
         }
-        match place {
-            Place::Graph => Ok(()),
-            Place::Outside => {
+        match position {
+            Position::Graph => Ok(()),
+            Position::Outside => {
                 ensure!(import.non_semantic, "this extended instruction must be inside a function");
                 ensure!(self.section >= Section::Globals, "{op} must come after its result type");
                 Ok(())
@@ -213,43 +218,46 @@ impl Reader {
 
     #[inline]
     fn local(&mut self, module: &mut Module<'_>, inst: Inst<'_>) -> Check {
-        let (op, place) = (inst.op(), self.place);
+        let (op, position) = (inst.op(), self.position);
         let Some(function) = module.functions.last_mut() else { fail!("{op} must be inside a function") };
         match op {
             Op::FunctionParameter => {
-                ensure!(place == Place::Parameters, "parameters must directly follow OpFunction")
+                ensure!(position == Position::Parameters, "parameters must directly follow OpFunction")
             }
-            op!(Label | FunctionEnd) if place.is_in_block() => {
+            op!(Label | FunctionEnd) if position.is_in_block() => {
                 fail!("the block before this {op} has no terminator")
             }
             Op::FunctionEnd => {
-                let is_late = place == Place::Parameters && self.section == Section::Definitions;
+                let is_late = position == Position::Parameters && self.section == Section::Definitions;
                 ensure!(!is_late, "a function without a body must come before those that have one");
-                self.place = Place::Outside;
+                self.position = Position::Outside;
             }
             Op::Label => {
                 module.blocks.push((inst.index, inst.index));
                 function.blocks.end += 1;
                 self.section = Section::Definitions;
-                self.place = if place == Place::Parameters { Place::Variables } else { Place::Phis };
+                self.position =
+                    if position == Position::Parameters { Position::Variables } else { Position::Phis };
             }
-            _ if !place.is_in_block() => fail!("{op} must be inside a block"),
+            _ if !position.is_in_block() => fail!("{op} must be inside a block"),
             op!(Variable | UntypedVariableKHR) => {
                 ensure!(
-                    place == Place::Variables,
+                    position == Position::Variables,
                     "variables must come first in their function's first block"
                 );
             }
-            Op::Phi => ensure!(place == Place::Phis, "OpPhi must come first in a block other than the first"),
+            Op::Phi => {
+                ensure!(position == Position::Phis, "OpPhi must come first in a block other than the first")
+            }
             _ if is_terminator(op) => {
                 module.blocks[function.blocks.end - 1].1 = inst.index;
-                self.place = Place::BetweenBlocks;
+                self.position = Position::BetweenBlocks;
             }
             Op::FunctionCall => {
                 function.callees.extend(inst.operands().first());
-                self.place = Place::Body;
+                self.position = Position::Body;
             }
-            _ => self.place = Place::Body,
+            _ => self.position = Position::Body,
         }
         Ok(())
     }
@@ -268,7 +276,7 @@ fn is_always_local(op: Op) -> bool {
 }
 
 /// Whether a debug instruction only says where the code after it comes from.
-fn is_marker(inst: ShaderDebugInfo) -> bool {
+fn is_debug_location(inst: ShaderDebugInfo) -> bool {
     use ShaderDebugInfo as Debug;
     matches!(inst, Debug::DebugScope | Debug::DebugNoScope | Debug::DebugLine | Debug::DebugNoLine)
 }

@@ -2,8 +2,8 @@
 
 use spirel_core::grammar::{AddressingModel, Class, Extension};
 
-use super::constants::Operation;
 use super::cooperative;
+use super::operation::Operation;
 use crate::module::{Form, Scalar};
 use crate::prelude::*;
 

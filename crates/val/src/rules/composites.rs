@@ -1,7 +1,7 @@
 //! Building composites and taking them apart (specification, section 3.3.12).
 
-use super::constants::Operation;
-use super::types::match_logically;
+use super::logical_match::match_logically;
+use super::operation::Operation;
 use crate::module::Form;
 use crate::prelude::*;
 

@@ -2,6 +2,7 @@
 
 use spirel_core::grammar::Extension;
 
+use super::operation::Operation;
 use super::{arithmetic, composites, cooperative, tensors};
 use crate::prelude::*;
 use crate::signature;
@@ -140,29 +141,6 @@ fn operation(inst: Node<'_>) -> Check {
         "this module's version and capabilities do not allow {op} in a specialisation constant"
     );
     signature::check_operation(inst)?;
-    let operation = Operation { inst, op, first: 1 };
+    let operation = Operation::inside(inst);
     composites::select_parts(operation).and_then(|()| arithmetic::operation(operation))
-}
-
-/// An instruction, or the operation inside an `OpSpecConstantOp`.
-#[derive(Clone, Copy)]
-pub struct Operation<'m> {
-    pub inst: Node<'m>,
-    pub op: Op,
-    /// Where its operands start.
-    first: usize,
-}
-
-impl<'m> Operation<'m> {
-    pub fn of(inst: Node<'m>) -> Self {
-        Operation { inst, op: inst.op, first: 0 }
-    }
-
-    pub fn type_of(self, at: usize) -> Node<'m> {
-        self.inst.arg(self.first + at).ty()
-    }
-
-    pub fn words_from(self, at: usize) -> &'m [u32] {
-        self.inst.words_from(self.first + at)
-    }
 }

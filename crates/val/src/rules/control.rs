@@ -3,7 +3,7 @@
 use spirel_core::grammar::{AddressingModel, LinkageType, LoopControl};
 
 use super::State;
-use super::types::match_logically;
+use super::logical_match::match_logically;
 use crate::module::Mark;
 use crate::prelude::*;
 

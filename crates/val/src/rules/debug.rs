@@ -9,8 +9,8 @@ use spirel_core::grammar::{
 
 use super::State;
 use super::preamble::import_version;
+use crate::message::any_of;
 use crate::prelude::*;
-use crate::report::any_of;
 use crate::signature::want::U32;
 
 const CODE: &str = "bad-debug-info";

@@ -2,7 +2,7 @@
 
 use spirel_core::grammar::{Dim, ImageOperands as Flag};
 
-use super::images::{Access, CODE, Image, Kind, format_scalar};
+use super::image_access::{Access, CODE, Image, Kind, format_scalar};
 use super::scopes;
 use crate::module::Scalar;
 use crate::prelude::*;

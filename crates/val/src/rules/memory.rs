@@ -2,8 +2,8 @@
 
 use spirel_core::grammar::{AddressingModel, BuiltIn, MemoryAccess, RawAccessChainOperands};
 
+use super::logical_match::match_with;
 use super::scopes;
-use super::types::match_with;
 use crate::module::Mark;
 use crate::prelude::*;
 use crate::signature::want::INT;

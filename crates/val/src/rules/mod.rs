@@ -4,15 +4,20 @@
 //! signature holds.
 
 mod arithmetic;
+mod atomics;
 mod composites;
 mod constants;
 mod control;
 mod cooperative;
 mod debug;
 mod extended;
+mod groups;
+mod image_access;
 mod image_operands;
 mod images;
+mod logical_match;
 mod memory;
+mod operation;
 pub mod pointers;
 mod preamble;
 pub mod scopes;
@@ -78,8 +83,8 @@ pub fn check<'m>(inst: Node<'m>, state: &mut State<'m>) -> Check {
             Some(Class::Barrier) if op == Op::ControlBarrier && inst.module.version < Version::V1_3 => {
                 inst.only_in(scopes::SHARING.and(stages!(Kernel)), "", "before SPIR-V 1.3, OpControlBarrier")
             }
-            Some(Class::Atomic) => scopes::atomic(inst),
-            Some(Class::NonUniform | Class::Group | Class::Pipe) => scopes::group(inst),
+            Some(Class::Atomic) => atomics::check(inst),
+            Some(Class::NonUniform | Class::Group | Class::Pipe) => groups::check(inst),
             Some(Class::Tensor | Class::Graph) => tensors::check(inst, state),
             Some(Class::ModeSetting | Class::Extension | Class::Debug | Class::Annotation) => {
                 preamble::check(inst)

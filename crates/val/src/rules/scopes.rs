@@ -1,10 +1,9 @@
-//! Scopes and memory semantics, and the atomic and group instructions that take them.
+//! Scopes and memory semantics, as operands of barriers, atomics, group operations and memory accesses.
 
-use spirel_core::grammar::{Class, GroupOperation, MemoryModel, MemorySemantics as Semantics, Scope};
+use spirel_core::grammar::{Class, MemoryModel, MemorySemantics as Semantics, Scope};
 
-use super::arithmetic::ordinary_floats;
 use crate::prelude::*;
-use crate::signature::want::{I32, U32, UINT, Want};
+use crate::signature::want::I32;
 
 const CODE: &str = "bad-scope";
 /// The stages whose invocations can wait for each other.
@@ -13,9 +12,9 @@ const ORDERS: u32 = Semantics::Acquire.0
     | Semantics::Release.0
     | Semantics::AcquireRelease.0
     | Semantics::SequentiallyConsistent.0;
-const ACQUIRES: Semantics = Semantics(Semantics::Acquire.0 | Semantics::AcquireRelease.0);
-const RELEASES: Semantics = Semantics(Semantics::Release.0 | Semantics::AcquireRelease.0);
-const VULKAN_STORAGE: Semantics = Semantics(
+pub(super) const ACQUIRES: Semantics = Semantics(Semantics::Acquire.0 | Semantics::AcquireRelease.0);
+pub(super) const RELEASES: Semantics = Semantics(Semantics::Release.0 | Semantics::AcquireRelease.0);
+pub(super) const VULKAN_STORAGE: Semantics = Semantics(
     Semantics::UniformMemory.0
         | Semantics::WorkgroupMemory.0
         | Semantics::ImageMemory.0
@@ -168,116 +167,4 @@ pub fn clock(inst: Node<'_>) -> Check {
         "a clock's scope is Subgroup, Workgroup or Device, not {scope}"
     );
     Ok(())
-}
-
-pub fn atomic(inst: Node<'_>) -> Check {
-    const CODE: &str = "bad-atomic";
-    let (module, op, class) = (inst.module, inst.op, inst.arg(0).ty().class());
-    let data = if op == Op::AtomicStore { inst.arg(3).ty() } else { inst.ty() };
-    ordinary_floats(inst, data)?;
-    let needed = match (op, data.shape().width) {
-        _ if data.is_vector() => Some(Capability::AtomicFloat16VectorNV),
-        (_, 64) if data.is_int() => Some(Capability::Int64Atomics),
-        (Op::AtomicFAddEXT, 16) => Some(Capability::AtomicFloat16AddEXT),
-        (Op::AtomicFAddEXT, 32) => Some(Capability::AtomicFloat32AddEXT),
-        (Op::AtomicFAddEXT, 64) => Some(Capability::AtomicFloat64AddEXT),
-        (op!(AtomicFMinEXT | AtomicFMaxEXT), 16) => Some(Capability::AtomicFloat16MinMaxEXT),
-        (op!(AtomicFMinEXT | AtomicFMaxEXT), 32) => Some(Capability::AtomicFloat32MinMaxEXT),
-        (op!(AtomicFMinEXT | AtomicFMaxEXT), 64) => Some(Capability::AtomicFloat64MinMaxEXT),
-        _ => None,
-    };
-    if let Some(needed) = needed {
-        ensure!(module.has(needed), "{op} on {data} needs the capability {needed}");
-    }
-    let is_allowed = match class {
-        StorageClass::Workgroup => true,
-        class!(Uniform | StorageBuffer | Image | PhysicalStorageBuffer | TaskPayloadWorkgroupEXT) => {
-            !module.is_opencl
-        }
-        StorageClass::AtomicCounter => !module.is_opencl && !module.is_vulkan,
-        StorageClass::Function => !module.is_shader,
-        StorageClass::Generic => !module.is_opencl || module.options.target_env.api_version > Version::V1_2,
-        StorageClass::CrossWorkgroup => true,
-        _ => false,
-    };
-    ensure!(is_allowed, vuid "None-04686", "there are no atomics on {class} here");
-    if matches!(op, op!(AtomicCompareExchange | AtomicCompareExchangeWeak))
-        && let (Some(equal), Some(unequal)) = (inst.arg(2).value(), inst.arg(3).value())
-    {
-        let (equal, unequal) = (Semantics(equal as u32), Semantics(unequal as u32));
-        let extra = Semantics(unequal.0 & !equal.0);
-        ensure!(!unequal.intersects(RELEASES), vuid "UnequalMemorySemantics-10875", "a failed exchange cannot release");
-        let is_weaker =
-            !unequal.intersects(ACQUIRES) || equal.intersects(ACQUIRES | Semantics::SequentiallyConsistent);
-        vulkan!(
-            inst,
-            "UnequalMemorySemantics-10876",
-            is_weaker,
-            "a failed exchange cannot be more ordered than a successful one"
-        );
-        vulkan!(
-            inst,
-            "UnequalMemorySemantics-10877",
-            !extra.intersects(VULKAN_STORAGE),
-            "a failed exchange cannot order more storage classes"
-        );
-        vulkan!(
-            inst,
-            "UnequalMemorySemantics-10878",
-            !extra.intersects(Semantics::MakeVisible),
-            "MakeVisible cannot be for a failed exchange alone"
-        );
-        let differing = Semantics(equal.0 ^ unequal.0);
-        ensure!(!differing.intersects(Semantics::Volatile), vuid "UnequalMemorySemantics-10879", "both semantics are Volatile, or neither");
-    }
-    Ok(())
-}
-
-pub fn group(inst: Node<'_>) -> Check {
-    const CODE: &str = "bad-group-operation";
-    let op = inst.op;
-    let operation = GroupOperation(inst.word(1));
-    let access = |at: usize, expected: u32| -> Check {
-        ensure!(
-            inst.arg(at).ty().word(0) == expected,
-            "{op} needs a pipe that is {}",
-            if expected == 0 { "ReadOnly" } else { "WriteOnly" }
-        );
-        Ok(())
-    };
-    match op {
-        op!(GroupNonUniformBroadcast | GroupNonUniformQuadBroadcast)
-            if inst.module.version < Version::V1_5 =>
-        {
-            Want::Constant(&UINT).require(inst, inst.arg(2), "before SPIR-V 1.5, the index")?;
-        }
-        Op::GroupNonUniformQuadSwap => Want::Constant(&UINT).require(inst, inst.arg(2), "the direction")?,
-        Op::GroupNonUniformBallotBitCount => {
-            vulkan!(
-                inst,
-                "OpGroupNonUniformBallotBitCount-04685",
-                operation <= GroupOperation::ExclusiveScan,
-                "{op} cannot do {operation}"
-            );
-        }
-        _ if (Op::GroupNonUniformIAdd..=Op::GroupNonUniformLogicalXor).contains(&op) => match operation {
-            GroupOperation::ClusteredReduce => {
-                Want::Constant(&UINT).require(inst, inst.arg(3), "the cluster size")?
-            }
-            _ if operation > GroupOperation::ClusteredReduce => {
-                const { U32.times(&[4]) }.require(inst, inst.arg(3), "the ballot")?
-            }
-            _ if inst.arg(3).exists() => {
-                Want::Constant(&UINT).require(inst, inst.arg(3), "the cluster size")?
-            }
-            _ => {}
-        },
-        op!(ReadPipe | ReservedReadPipe | ReserveReadPipePackets | CommitReadPipe) => access(0, 0)?,
-        op!(WritePipe | ReservedWritePipe | ReserveWritePipePackets | CommitWritePipe) => access(0, 1)?,
-        op!(GroupReserveReadPipePackets | GroupCommitReadPipe) => access(1, 0)?,
-        op!(GroupReserveWritePipePackets | GroupCommitWritePipe) => access(1, 1)?,
-        op!(GetNumPipePackets | GetMaxPipePackets) => access(0, 0).or_else(|_| access(0, 1))?,
-        _ => {}
-    }
-    ordinary_floats(inst, inst.ty())
 }

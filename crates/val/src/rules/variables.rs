@@ -4,7 +4,7 @@ use spirel_core::grammar::{BuiltIn, Dim};
 
 use super::State;
 use super::control::is_imported;
-use super::images::Image;
+use super::image_access::Image;
 use crate::module::{Mark, NONE};
 use crate::prelude::*;
 

@@ -12,6 +12,7 @@ pub mod want;
 use spirel_core::grammar::{ExtSet, Glsl, OpenCl};
 
 use crate::prelude::*;
+use crate::rules::scopes;
 use want::Want;
 
 const CODE: &str = "wrong-type";
@@ -53,8 +54,16 @@ fn apply(row: &[Want], inst: Node<'_>, operands: &[u32]) -> Check {
     let Some(last) = wants.last() else { return Ok(()) };
     for (at, &id) in operands.iter().enumerate() {
         let want = wants.get(at).unwrap_or(last);
-        if !matches!(want, Want::Any) {
-            context.require(want, inst.module.node(id), at)?;
+        if matches!(want, Want::Any) {
+            continue;
+        }
+        let value = inst.module.node(id);
+        context.require(want, value, at)?;
+        match *want {
+            Want::ExecutionScope => scopes::execution(inst, value)?,
+            Want::MemoryScope => scopes::memory(inst, value)?,
+            Want::Semantics(scope) => scopes::semantics(inst, value, context.operand(scope))?,
+            _ => {}
         }
     }
     Ok(())

@@ -3,10 +3,9 @@
 use std::fmt;
 
 use super::CODE;
+use crate::message::any_of;
 use crate::module::{Form, Scalar};
 use crate::prelude::*;
-use crate::report::any_of;
-use crate::rules::scopes;
 
 /// A width or a number of components.
 #[derive(Clone, Copy)]
@@ -209,7 +208,7 @@ pub(super) struct Context<'m> {
 }
 
 impl<'m> Context<'m> {
-    fn operand(&self, at: usize) -> Node<'m> {
+    pub fn operand(&self, at: usize) -> Node<'m> {
         self.inst.module.node(self.operands.get(at).copied().unwrap_or(0))
     }
 
@@ -226,12 +225,7 @@ impl<'m> Context<'m> {
             at + 1,
             inst.name()
         );
-        match *want {
-            Want::ExecutionScope => scopes::execution(inst, value),
-            Want::MemoryScope => scopes::memory(inst, value),
-            Want::Semantics(scope) => scopes::semantics(inst, value, self.operand(scope)),
-            _ => Ok(()),
-        }
+        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@
 
 use spirel_core::graph::Block;
 
-use super::flow::{Body, Graph, target_operands};
+use super::body::{Body, Graph, target_operands};
 use crate::module::NONE;
 use crate::prelude::*;
 

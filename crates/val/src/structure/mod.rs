@@ -3,13 +3,13 @@
 //! Each instruction's operands are decoded once. If they are sound, its signature and its rules follow. An
 //! instruction that uses a faulty one is not judged, so one mistake gives one error.
 
+mod body;
 mod constructs;
 mod flow;
 mod operands;
 mod uses;
 
 use flow::Flow;
-pub use operands::is_remark;
 
 use crate::module::{Mark, NONE};
 use crate::prelude::*;

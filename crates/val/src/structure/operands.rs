@@ -220,13 +220,6 @@ fn may_come_later(inst: Node<'_>, at: usize, used: Node<'_>) -> bool {
     }
 }
 
-/// Whether the instruction only talks about its operands.
-pub fn is_remark(inst: Node<'_>) -> bool {
-    matches!(inst.op.class(), Some(Class::Debug | Class::Annotation))
-        || inst.import().is_some_and(|import| import.non_semantic)
-        || inst.is_debug_info()
-}
-
 fn takes_types(inst: Node<'_>, at: usize) -> bool {
     match inst.op {
         op!(Function | TypeForwardPointer | ExecutionModeId | SizeOf | ConstantSizeOfEXT | AsmINTEL)
@@ -236,7 +229,7 @@ fn takes_types(inst: Node<'_>, at: usize) -> bool {
         | op!(UntypedInBoundsPtrAccessChainKHR | UntypedArrayLengthKHR | UntypedImageTexelPointerEXT) => {
             at == 0
         }
-        _ => inst.is_type() || is_remark(inst),
+        _ => inst.is_type() || inst.is_metadata(),
     }
 }
 
@@ -250,6 +243,6 @@ fn takes_non_values(inst: Node<'_>) -> bool {
                 | AliasScopeDeclINTEL
                 | AliasScopeListDeclINTEL)
     ) || inst.is_type()
-        || is_remark(inst)
+        || inst.is_metadata()
         || inst.module.has(Capability::MemoryAccessAliasingINTEL)
 }

@@ -2,7 +2,6 @@
 
 use spirel_core::grammar::Class;
 
-use super::operands::is_remark;
 use crate::module::Mark;
 use crate::prelude::*;
 use crate::rules::pointers;
@@ -20,7 +19,7 @@ pub fn check(inst: Node<'_>, at: usize, used: Node<'_>) -> Check {
         ),
         Op::TypeFunction => ensure!(
             matches!(op, op!(Function | AsmINTEL))
-                || is_remark(inst)
+                || inst.is_metadata()
                 || op == Op::TypePointer && inst.module.has(Capability::FunctionPointersINTEL),
             "{op} cannot take the function type {used}"
         ),
@@ -31,7 +30,7 @@ pub fn check(inst: Node<'_>, at: usize, used: Node<'_>) -> Check {
             "{op} has meaning, so it cannot take the non-semantic {used}"
         ),
         _ if ty.is_pointer() => pointers::operand(inst, used)?,
-        _ if is_remark(inst) => {}
+        _ if inst.is_metadata() => {}
         _ if used.has(Decoration::BuiltIn) => crate::whole::built_ins::workgroup_size_use(inst)?,
         Op::SpecConstantOp if used.has(Decoration::NoContraction) => {
             ensure!(
@@ -67,7 +66,7 @@ fn takes_functions(inst: Node<'_>, at: usize) -> bool {
             | CooperativeMatrixReduceEXT
             | CooperativeMatrixLoadTensorNV)
         | op!(TaskSequenceCreateALTERA) => true,
-        op => op.class() == Some(Class::DeviceSideEnqueue) || is_remark(inst),
+        op => op.class() == Some(Class::DeviceSideEnqueue) || inst.is_metadata(),
     }
 }
 

@@ -6,8 +6,8 @@ use spirel_core::grammar::{Category, FPFastMathMode};
 
 use super::Shader;
 use super::decorations::fast_math;
+use crate::message::any_of;
 use crate::prelude::*;
-use crate::report::any_of;
 
 const CODE: &str = "bad-execution-mode";
 const GEOMETRY: Stages = stages!(Geometry);

@@ -6,10 +6,9 @@ use spirel_needs::{Needs, Rule, Subject};
 
 use super::Shader;
 use super::locations::is_arrayed;
+use crate::message::fault;
 use crate::module::NONE;
 use crate::prelude::*;
-use crate::report::fault;
-use crate::structure::is_remark;
 
 const CODE: &str = "bad-interface";
 
@@ -68,7 +67,9 @@ fn declarations(module: &Module<'_>, report: &mut Report) {
 fn handles_in_block(inst: Node<'_>) -> Check {
     const CODE: &str = "bad-use";
     let module = inst.module;
-    if module.options.before_hlsl_legalization || module.has(Capability::BindlessTextureNV) || is_remark(inst)
+    if module.options.before_hlsl_legalization
+        || module.has(Capability::BindlessTextureNV)
+        || inst.is_metadata()
     {
         return Ok(());
     }
