@@ -1,27 +1,27 @@
-//! What each function reaches through its calls, such as the global variables of an entry point.
+//! Transitive closure over a call graph: what each function reaches, such as an entry point's global variables.
 //!
 //! A walk for each entry point is quadratic where many share their callees, and a set for each function is quadratic
-//! where one long chain keeps adding to it. So sets are built bottom-up, and shared where a function adds nothing, for
-//! as long as a linear budget lasts. A query walks only what lies above them.
+//! where one long chain keeps adding to it. So sets are built bottom-up, and shared where a function adds nothing,
+//! for as long as a linear budget lasts. A query walks only the functions that have no complete set.
 
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-/// How many steps of building sets each function, call and item pays for.
+/// The budget for building sets, in steps for each function, call and item.
 const BUDGET_FACTOR: usize = 16;
 
-/// A function, or anything else that names others of its kind.
+/// A node of the call graph: usually a function.
 #[derive(Clone, Default)]
 pub struct Caller {
-    /// Their positions in the graph.
+    /// The positions of its callees in the graph.
     pub callees: Vec<u32>,
-    /// What it names itself, in any numbering.
+    /// The items that it uses directly, in any numbering.
     pub items: Vec<u32>,
 }
 
 struct Summary {
-    /// Those whose items are not among its own yet.
+    /// The callees whose items have not yet been merged into `items`.
     callees: Vec<u32>,
     /// Sorted.
     items: Rc<[u32]>,
@@ -32,7 +32,7 @@ struct Summary {
 pub struct CallGraph(Vec<Summary>);
 
 impl CallGraph {
-    /// Prepares for queries about so many `roots`.
+    /// Builds the graph, to be queried for about `roots` roots.
     pub fn new(callers: impl IntoIterator<Item = Caller>, roots: usize) -> CallGraph {
         let summary = |Caller { callees, mut items }| {
             items.sort_unstable();
@@ -48,7 +48,7 @@ impl CallGraph {
         graph
     }
 
-    /// Callees before their callers, as far as recursion allows. It records that recursion.
+    /// Orders callees before their callers, as far as recursion allows, and records any recursion.
     fn postorder(&mut self) -> Vec<usize> {
         #[derive(Clone, Copy, PartialEq)]
         enum Visit {
@@ -118,7 +118,7 @@ impl CallGraph {
         items
     }
 
-    /// A function that calls itself, directly or not, and that `root` leads to.
+    /// A directly or indirectly recursive function that is reachable from `root`.
     pub fn recursion(&self, root: u32) -> Option<u32> {
         self.0.get(root as usize)?.recursion
     }

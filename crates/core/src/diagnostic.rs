@@ -52,7 +52,7 @@ impl Diagnostic {
         }))
     }
 
-    /// For `what`, a stored file, whose format's `version` is later than the `newest` that is known.
+    /// The error for a stored file, `what`, whose format `version` is later than the `newest` that is known.
     pub fn newer_format(what: &str, version: impl fmt::Display, newest: u32) -> Self {
         let message = format!("this is {what} of version {version}, and this release reads up to {newest}");
         Self::new("newer-format", message).with_help("a newer Spirel can read it")

@@ -143,7 +143,7 @@ struct TreeNode {
 
 /// A dominator tree that answers queries in constant time.
 ///
-/// It is found by the iteration of Cooper, Harvey and Kennedy, which settles in one round on the
+/// It is built by the iterative algorithm of Cooper, Harvey and Kennedy, which converges in one round on the
 /// reducible graphs that shaders have.
 #[derive(Clone, Debug, Default)]
 pub struct Dominators {
@@ -181,7 +181,8 @@ impl Dominators {
     fn refine(&mut self, blocks: &[Block], predecessors: &Adjacency) -> bool {
         let mut changed = false;
         for (&block, rank) in blocks.iter().zip(1..) {
-            // Latest first: the many exits of one construct then climb the tree once between them.
+            // Predecessors are intersected latest first, so that the many exits of one construct climb the tree only
+            // once in all.
             let known =
                 predecessors.of(block).iter().rev().copied().filter(|&from| self.rank(from) != UNREACHED);
             let parent =
@@ -207,7 +208,7 @@ impl Dominators {
         }
     }
 
-    /// The nearest block that dominates two reachable blocks.
+    /// The nearest common dominator of two reachable blocks.
     pub fn common(&self, mut a: Block, mut b: Block) -> Block {
         while a != b {
             let later = if self.rank(a) > self.rank(b) { &mut a } else { &mut b };

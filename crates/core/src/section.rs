@@ -2,7 +2,7 @@
 
 use crate::grammar::{Class, Op, Results};
 
-/// In the order of a module.
+/// A section of a module. The variants are in the required order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Section {

@@ -12,7 +12,7 @@ pub fn suggest<'a>(
 ) -> Diagnostic {
     let wrong = String::from_utf8_lossy(wrong);
     let (lower, limit) = (wrong.to_lowercase(), (wrong.len() / 3).max(1));
-    // A slip of case costs nothing, except to break a tie.
+    // A difference of case adds no edit distance, and only breaks ties.
     let distances =
         |name: &str| (strsim::osa_distance(&lower, &name.to_lowercase()), strsim::osa_distance(&wrong, name));
     let near = names.filter(|name| name.len().abs_diff(wrong.len()) <= limit);

@@ -3,9 +3,9 @@
 //! A [`Selector`] names a device, and opening it gives a [`Device`], which is an [`Executor`] like the
 //! interpreter. The loaders are opened only then, so nothing else in Spirel needs them.
 //!
-//! This is the only crate with `unsafe`. It upholds the rules of the APIs, but it cannot contain a module: a
-//! driver trusts it to be valid and free of undefined behaviour, and one that runs on the processor shares our
-//! memory. Run a doubtful job in the interpreter first, or in a process of its own.
+//! This is the only crate with `unsafe`. It upholds the rules of the APIs, but it cannot sandbox a module: a driver
+//! trusts it to be valid and free of undefined behaviour, and one that runs on the processor shares our memory. Run
+//! an untrusted job in the interpreter first, or in a process of its own.
 //!
 //! `select` finds devices, `opencl` runs kernels, `vulkan` runs shaders, and `recent` keeps what they compiled.
 //!
@@ -45,7 +45,7 @@ impl Executor for Device {
     }
 }
 
-/// Runs a Vulkan device under the validation layer, for checks of Spirel itself. Clones share their complaints.
+/// Runs a Vulkan device under the validation layer, for checks of Spirel itself. Clones share their list of errors.
 #[derive(Clone, Default)]
 pub struct Audit {
     withheld: Option<&'static str>,
@@ -53,7 +53,7 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// One that never enables this feature, to show that the layer would notice. It compiles a program, but runs
+    /// An audit that never enables this feature, to show that the layer would notice. It compiles a program, but runs
     /// no job.
     pub fn withholding(feature: &'static str) -> Audit {
         Audit { withheld: Some(feature), ..Audit::default() }
@@ -65,12 +65,12 @@ impl Audit {
     }
 }
 
-/// The stop for something that this device, or its API, does not have.
+/// The error for something that this device, or its API, does not have.
 fn lacks(what: impl Display) -> RunError {
     RunError::new(Cause::Unsupported, format!("the device lacks {what}"))
 }
 
-/// Turns a driver's error into a stop.
+/// Converts a driver's error into a [`RunError`].
 trait Attempt<T> {
     /// `aim` completes "the driver failed to".
     fn to(self, aim: &str) -> Result<T, RunError>;

@@ -1,11 +1,11 @@
-//! Keeps what a driver compiled, since compiling takes far longer than most jobs do.
+//! A cache of what a driver compiled, since compiling takes far longer than most jobs do.
 
 use spirel_run::RunError;
 
-/// A comparison of two modules runs them by turns.
+/// Comparing two modules runs them alternately.
 const CAPACITY: usize = 2;
 
-/// The values of the keys that were last asked for.
+/// A least-recently-used cache.
 pub(crate) struct Recent<K, V>(Vec<(K, V)>);
 
 impl<K: PartialEq, V> Recent<K, V> {

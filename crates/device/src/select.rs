@@ -41,7 +41,7 @@ impl Api {
     /// All of them.
     pub const ALL: [Api; 2] = [Api::Vulkan, Api::OpenCl];
 
-    /// What a [`Selector`] calls it.
+    /// The name of the API in a [`Selector`].
     pub fn word(self) -> &'static str {
         match self {
             Self::Vulkan => "vulkan",
@@ -84,7 +84,7 @@ impl Selector {
         self.open_under(None)
     }
 
-    /// The same, under `audit` if it is a Vulkan device.
+    /// Opens the first matching device, under `audit` if it is a Vulkan device.
     pub fn open_under(&self, audit: Option<&Audit>) -> Result<Device> {
         let mut all = self.api.devices()?;
         let index = self.position(&all)?;

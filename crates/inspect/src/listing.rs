@@ -17,14 +17,14 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// It is empty if the text cannot be assembled.
+    /// The listing of a source text. It is empty if the text cannot be assembled.
     pub fn of_text(text: Vec<u8>, options: &AssembleOptions) -> Listing {
         let map = assemble_mapped(&text, options).map(|(_, map)| map).unwrap_or_default();
         let breaks = text.iter().enumerate().filter(|(_, byte)| **byte == b'\n').map(|(at, _)| at + 1);
         Listing { line_starts: [0].into_iter().chain(breaks).collect(), text, map, is_source: true }
     }
 
-    /// It is empty if the module is too broken to be disassembled.
+    /// The listing of a binary. It is empty if the module is too broken to be disassembled.
     pub fn of_binary(words: &[u32]) -> Listing {
         let binary = Binary::parse_with_max_id_bound(words, u32::MAX);
         let text = binary.and_then(|binary| disassemble_bytes(&binary, &DisassembleOptions::default()));
@@ -49,7 +49,7 @@ impl Listing {
         String::from_utf8_lossy(&self.text[range]).lines().next().unwrap_or_default().trim_end().to_owned()
     }
 
-    /// What it calls an id, with the `%`.
+    /// The listing's name for an id, with the `%`.
     pub fn name(&self, binary: &Binary<'_>, id: u32) -> Option<String> {
         let line = self.excerpt(self.map.range(binary.definition(id)?.offset as usize)?);
         line.split([' ', '\t', '=']).next().filter(|name| name.starts_with('%')).map(str::to_owned)

@@ -20,7 +20,7 @@ pub enum Role {
 }
 
 impl Role {
-    /// As a word.
+    /// The role's name in the output.
     pub fn name(self) -> &'static str {
         match self {
             Role::Global => "global",

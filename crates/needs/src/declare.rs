@@ -1,4 +1,4 @@
-//! Reads a module's capabilities and extensions, and writes better ones in their place.
+//! Reads a module's capabilities and extensions, and replaces them with those that it needs.
 
 use spirel_core::binary::{Binary, Header, decode_string, encode_string, first_word};
 use spirel_core::grammar::{Capability, Extension, Op};
@@ -45,8 +45,8 @@ impl Declarations {
     }
 }
 
-/// The module without the capabilities and extensions that it does not need. One capability may give way to
-/// a weaker one that it implies, but nothing new is enabled. Its version stays, whatever `target` says.
+/// The module without the capabilities and extensions that it does not need. One capability may be replaced by a
+/// weaker one that it implies, but nothing new is enabled. Its version stays, whatever `target` says.
 pub fn trim(binary: &Binary<'_>, target: &Target) -> Result<Vec<u32>> {
     let version = binary.header().version;
     let target = Target { version: Some(version), allowed: ExtensionSet::all(), ..*target };
@@ -58,8 +58,8 @@ pub fn trim(binary: &Binary<'_>, target: &Target) -> Result<Vec<u32>> {
 /// The module with just the capabilities and extensions that it needs, whichever it had. It gets the target's
 /// version, or else the least that will do.
 ///
-/// Only the header's version changes: [`retarget`](crate::retarget) also mends what the versions spell
-/// differently. A module that is free to have any version must list only inputs and outputs in its entry points.
+/// Only the header's version changes: [`retarget`](crate::retarget) also rewrites the constructs that differ between
+/// versions. A module that is free to have any version must list only inputs and outputs in its entry points.
 pub fn infer(binary: &Binary<'_>, target: &Target) -> Result<Vec<u32>, Violations> {
     let needs = Needs::of(binary)?;
     let mut declared = Declarations::of(binary);
@@ -98,7 +98,7 @@ impl Completed {
         Ok(Completed { added: words.len() - binary.words().len(), words, body })
     }
 
-    /// Moves an error about these words to its place in the original. One about a declaration has none.
+    /// Maps an error's location back to the original module. An error about a declaration gets no location.
     pub fn in_original(&self, error: Diagnostic) -> Diagnostic {
         let Location::Word(word) = *error.location() else { return error };
         let word = word.checked_sub(self.added).filter(|&word| word >= self.body);
@@ -106,7 +106,7 @@ impl Completed {
     }
 }
 
-/// All that keeps a module from its target. It is never empty.
+/// The reasons why a module cannot be made to fit its target. There is at least one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Violations(pub Vec<Diagnostic>);
 
@@ -117,7 +117,7 @@ impl From<Diagnostic> for Violations {
 }
 
 impl From<Violations> for Diagnostic {
-    /// Several become one error, with a note for each.
+    /// Several violations become one error, with a note for each.
     fn from(Violations(mut errors): Violations) -> Diagnostic {
         if errors.len() == 1 {
             return errors.remove(0);
@@ -135,7 +135,7 @@ fn rewrite(binary: &Binary<'_>, resolution: &Resolution, version: Version, keep_
     let copy = |words: &mut Vec<u32>, site: Site| words.extend(binary.inst(site.index).words);
 
     let is_there = |capability| declared.names(capability) || keep_all && declared.enabled.has(capability);
-    // New ones go first, as a conditional declaration may depend on one.
+    // New capabilities go first, as a conditional declaration may depend on one.
     for capability in resolution.capabilities.keys().filter(|&&capability| !is_there(capability)) {
         words.extend([first_word(Op::Capability, 2), capability.0]);
     }

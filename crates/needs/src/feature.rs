@@ -1,4 +1,4 @@
-//! The things that the grammar sets conditions on, and those conditions.
+//! The opcodes, enumerants and other features that the grammar sets conditions on, and those conditions.
 
 use std::fmt;
 
@@ -33,7 +33,7 @@ pub struct Requirement {
 }
 
 impl Requirement {
-    /// What always holds.
+    /// The requirement that always holds.
     pub const NONE: Requirement =
         Requirement { capabilities: &[], extensions: &[], first: Some(Version::V1_0), last: None };
 
@@ -67,7 +67,7 @@ impl Feature {
         }
     }
 
-    /// What it requires. That is nothing if it is outside the grammar.
+    /// The feature's requirement. A feature outside the grammar requires nothing.
     #[inline]
     pub fn requirement(self) -> Requirement {
         let Some(entry) = self.entry() else { return Requirement::NONE };

@@ -8,12 +8,12 @@ use spirel_core::{Diagnostic, Location, Result};
 
 use crate::{Declared, Feature, Force, Requirement, Rule, scan};
 
-/// What has a requirement.
+/// The feature or rule that has a requirement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Subject {
     /// Something that the grammar sets conditions on.
     Feature(Feature),
-    /// Something that it does not.
+    /// Something that the grammar is silent about.
     Rule(Rule),
 }
 
@@ -75,11 +75,11 @@ impl From<Inst<'_>> for Site {
 /// A requirement, and the first instruction that has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Need {
-    /// What has it.
+    /// The feature or rule that has the requirement.
     pub subject: Subject,
     /// What must hold.
     pub requirement: Requirement,
-    /// How surely.
+    /// How certain the need is.
     pub force: Force,
     /// The instruction.
     pub site: Site,
@@ -130,7 +130,7 @@ impl Needs {
         self.list.iter()
     }
 
-    /// Each need that `declared` does not meet, with its error.
+    /// Each need that `declared` does not satisfy, with its error.
     pub fn unmet(&self, declared: &Declared) -> impl Iterator<Item = (&Need, Diagnostic)> {
         self.iter().filter_map(|need| {
             if need.force == Force::Possible || declared.extensions.contains_any(need.waivers()) {

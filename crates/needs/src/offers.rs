@@ -6,12 +6,12 @@ use spirel_core::{TargetEnv, Version};
 
 use crate::{CapabilitySet, Feature};
 
-/// What an environment makes of a capability.
+/// Whether and how an environment supports a capability.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Offer {
-    /// It has it, at least as an optional feature.
+    /// The environment has the capability, at least as an optional feature.
     Core,
-    /// It has it where it has `ImageBasic`.
+    /// The environment has the capability wherever it has `ImageBasic`.
     WithImages,
     /// An extension of the client API adds it, such as `cl_khr_mipmap_image`. A module shows no sign of that, so
     /// spirv-val refuses it.
@@ -34,7 +34,7 @@ const NOT_IN_VULKAN: &[Capability] = &[
     Capability::UniformDecoration,
 ];
 
-/// What `env` makes of `capability`.
+/// Whether and how `env` supports `capability`.
 pub fn offer(env: TargetEnv, capability: Capability) -> Offer {
     let requirement = Feature::Capability(capability).requirement();
     let mut implied = CapabilitySet::default();

@@ -1,8 +1,8 @@
 //! Chooses the capabilities, extensions and versions that meet a module's needs on a target.
 //!
-//! Needs with few ways to meet them go first, so that the others find what they can share. All choices follow
-//! the order of the subjects, never that of the instructions. A need that the target cannot meet is reported
-//! and then met anyway, so that one run finds every violation.
+//! The choice is a greedy set cover. Needs with the fewest alternatives go first, so that later needs can reuse their
+//! choices. All choices follow the order of the subjects, never that of the instructions. A need that the target
+//! cannot meet is reported and then met anyway, so that one run finds every violation.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ pub struct Resolution {
     pub extensions: BTreeMap<Extension, Need>,
     /// The oldest version that will do with those extensions, unless that is 1.0.
     pub oldest: Option<(Version, Need)>,
-    /// The newest, unless all will.
+    /// The newest version that will do, unless all will.
     pub newest: Option<(Version, Need)>,
     /// All that the target cannot give.
     pub violations: Vec<Diagnostic>,
@@ -195,7 +195,7 @@ impl Resolver<'_> {
         best
     }
 
-    /// Lower is better.
+    /// The rank of a candidate capability. Lower is better.
     fn rank(&self, capability: Capability) -> impl Ord + use<> {
         let implied = CapabilitySet::from_iter([capability]).covered();
         let crosses =

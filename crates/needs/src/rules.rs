@@ -12,14 +12,14 @@ impl Rule {
     }
 }
 
-/// How surely a module has a need.
+/// How certain it is that a module has a need.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Force {
     /// spirv-val refuses a module that does not meet it.
     Enforced,
     /// Only the specifications of SPIR-V or of its clients state it.
     Stated,
-    /// The module does not show whether it has it. What is declared is kept, and nothing is added.
+    /// The module does not show whether it has the need. What is declared is kept, and nothing is added.
     Possible,
 }
 

@@ -1,4 +1,4 @@
-//! What a module may use, and what it had better not.
+//! The target of a module: the versions and extensions that it may use, and the capabilities to avoid.
 
 use spirel_core::grammar::{Capability, Extension};
 use spirel_core::{Diagnostic, Result, TargetEnv, Version, suggest};

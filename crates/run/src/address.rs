@@ -1,8 +1,8 @@
-//! Pointers and handles as bits.
+//! How pointers and handles are encoded as integers.
 //!
-//! A pointer is the number of a region above an offset. The offset starts in the middle of its range, so a
-//! pointer can stray to either side, and come back, and still name its region. Odd regions are the job's
-//! resources in the order of their keys, so two modules store the same pointers. Even ones are variables.
+//! A pointer has a region number in its high bits and an offset in its low bits. The offset starts in the middle of
+//! its range, so a pointer can stray to either side, and come back, and still name its region. Odd regions are the
+//! job's resources in the order of their keys, so two modules store the same pointers. Even ones are variables.
 
 use crate::job::{Comparison, Sampler, Wrap};
 
@@ -17,7 +17,7 @@ pub(crate) struct Addressing {
 impl Addressing {
     pub const WIDE: Addressing = Addressing { width: 64, offset_bits: 32 };
     pub const NARROW: Addressing = Addressing { width: 32, offset_bits: 22 };
-    /// What an index outside its array leads to. Like null, it lies in region 0, which is empty.
+    /// The pointer that an out-of-bounds index gives. Like null, it lies in region 0, which is empty.
     pub const WILD: u64 = 1 << 20;
 
     pub fn resource_region(resource: usize) -> usize {

@@ -1,10 +1,10 @@
-//! One scalar, with what is known of how far another valid execution could be from it.
+//! The interpreter's scalar: its bits, and a bound on how far another valid execution could be from them.
 
 use spirel_core::scalar::number::decode_float;
 
-/// How far a scalar may be from the result of exact arithmetic. More doubt compares as greater.
+/// How far a scalar may be from the result of exact arithmetic. A wider bound compares as greater.
 ///
-/// It is the bits of an `f32`, so that one `max` joins the slack of several operands.
+/// It is the bits of an `f32`, so that one `max` joins the bounds of several operands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ErrorBound(u32);
 
@@ -18,7 +18,7 @@ impl ErrorBound {
     /// An undefined value.
     pub const UNDEFINED: ErrorBound = ErrorBound(u32::MAX);
 
-    /// The slack of a float that is within `distance` of the truth.
+    /// The bound of a float that is within `distance` of the exact result.
     pub fn within(distance: f64) -> ErrorBound {
         match distance {
             0.0 => ErrorBound::EXACT,
@@ -36,7 +36,7 @@ impl ErrorBound {
         }
     }
 
-    /// The slack of what depends on the very bits of a value that has this slack.
+    /// The bound of a result that depends on the exact bits of a value with this bound.
     pub fn of_bits(self) -> ErrorBound {
         if self == ErrorBound::EXACT { self } else { self.max(ErrorBound::UNSURE) }
     }
@@ -47,7 +47,7 @@ impl ErrorBound {
 pub struct Cell {
     /// Its bits, zero-extended. True is 1.
     pub bits: u64,
-    /// How far they can be trusted.
+    /// How far the value may be from the exact result.
     pub error_bound: ErrorBound,
 }
 
@@ -55,7 +55,7 @@ impl Cell {
     /// An undefined value.
     pub const UNDEFINED: Cell = Cell { bits: 0, error_bound: ErrorBound::UNDEFINED };
 
-    /// A value that is beyond doubt.
+    /// A value that every valid execution gives.
     pub fn exact(bits: u64) -> Cell {
         Cell { bits, error_bound: ErrorBound::EXACT }
     }

@@ -1,8 +1,8 @@
-//! The register form that the interpreter executes.
+//! The register-based bytecode that the interpreter executes.
 //!
-//! Every value is flattened into consecutive slots, one for each scalar, pointer or handle. SPIR-V forbids
-//! recursion, so each id has its slots, and each variable its region, for good. Blocks are numbered so that
-//! running the lowest one that any invocation waits for makes them reconverge.
+//! Every value is flattened into consecutive slots, one for each scalar, pointer or handle. SPIR-V forbids recursion,
+//! so slots for ids and regions for variables are allocated statically. Blocks are numbered so that running the
+//! lowest one that any invocation waits for makes them reconverge.
 
 use std::sync::Arc;
 
@@ -49,18 +49,18 @@ pub(crate) struct Numbers {
 /// Copies, made one after the other. Each is a target and a source.
 pub(crate) type Moves = Box<[(Slot, Slot)]>;
 
-/// The way to a block, with the copies that its phis need.
+/// A control-flow edge, with the copies that its target's phis need.
 pub(crate) struct Edge {
     pub block: u32,
     pub moves: Moves,
 }
 
-/// An index of an access chain that is not known in advance.
+/// A dynamic index of an access chain.
 pub(crate) struct Index {
     pub slot: Slot,
     pub width: u8,
     pub stride: i64,
-    /// It must lie from 0 to below this.
+    /// The exclusive upper bound of the index.
     pub limit: Option<u32>,
     /// Whether it chooses among buffers.
     pub is_descriptor: bool,
@@ -241,7 +241,7 @@ pub(crate) struct ImageAccess {
     pub is_projective: bool,
     /// Whether the level of detail comes from the neighbours in the quad.
     pub is_implicit: bool,
-    /// By [`ImageOperand`].
+    /// Indexed by [`ImageOperand`].
     pub operands: [Option<Numbers>; ImageOperand::COUNT],
 }
 
@@ -269,7 +269,7 @@ impl ImageOperand {
 pub struct Line {
     /// The id of the `OpString` that names the file.
     pub file: u32,
-    /// From 1.
+    /// The line number, from 1.
     pub line: u32,
 }
 
@@ -340,8 +340,8 @@ pub(crate) struct Code {
     pub granule: usize,
     /// Whether invocations 0 to 3 of a compute shader are the square at the origin.
     pub has_square_quads: bool,
-    /// Whether a loop has several entries, so that invocations may fail to meet where they should.
+    /// Whether a loop has several entries, so that invocations may fail to reconverge where they should.
     pub is_irreducible: bool,
-    /// The integers that the code mentions, for generated inputs to meet.
+    /// The integer constants in the code, which generated inputs try to match.
     pub literals: Vec<u64>,
 }

@@ -17,7 +17,7 @@ use crate::{Cell, Contents, Data, ErrorBound, Interface, Job, Key, Outcome, Reso
 pub enum Tolerance {
     /// Bit for bit.
     Exact,
-    /// Within twice the sum of their slack, and two units in the last place.
+    /// Within twice the sum of their error bounds, and two units in the last place.
     #[default]
     Rounding,
 }
@@ -60,7 +60,7 @@ pub fn show(scalar: Scalar, cell: Cell) -> String {
     if cell.error_bound == ErrorBound::UNDEFINED { "undefined".into() } else { scalar.show(cell.bits) }
 }
 
-/// Who has the value at `record` of an output.
+/// Names the vertex or fragment whose value is at `record` of an output.
 pub fn owner(interface: &Interface, job: &Job, record: usize) -> String {
     let width = job.size[0].max(1) as usize;
     match interface.stage {
@@ -190,7 +190,7 @@ impl Pair<'_> {
         (!is_link).then_some(Scalar::Unsigned(8 * size as u8))
     }
 
-    /// Only a float has slack, so bytes that have some are part of one, whatever their type says.
+    /// Only a float has a finite error bound, so bytes that have one are part of one, whatever their type says.
     fn is_within_close_float(&self, offset: usize, least: usize, [a, b]: [Cell; 2]) -> bool {
         a.error_bound.max(b.error_bound) != ErrorBound::EXACT
             && [2, 4, 8].into_iter().filter(|&size| size >= least.min(4)).any(|size| {

@@ -1,7 +1,8 @@
-//! Makes up jobs.
+//! Generates random jobs.
 //!
-//! Random bits would send most shaders out of bounds or into endless loops. So each job draws its numbers in a
-//! few styles, most of them tame, and the numbers that tend to steer a shader apart from the bulk of its data.
+//! Random bits would send most shaders out of bounds or into endless loops. So each job draws its numbers from a few
+//! distributions, most of them narrow. Parameters, which tend to steer control flow, get a different distribution
+//! from the bulk of the data.
 
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
@@ -19,17 +20,17 @@ const GREATEST_LENGTH: usize = 1 << 14;
 const MAX_ARRAY_BYTES: usize = 1 << 18;
 /// A resource that declares more bytes is cut short.
 const MAX_BYTES: usize = 1 << 24;
-/// The same for all the buffers of a job, which get equal shares.
+/// The limit for all the buffers of a job, which get equal shares.
 const MAX_JOB_BYTES: usize = 1 << 28;
 /// An input attachment is cut short at this width and height.
 const MAX_FRAME: u32 = 4096;
 
 #[derive(Clone, Copy)]
 enum Integers {
-    /// From the first to the second.
+    /// Integers from the first bound to the second.
     Between(u64, u64),
     PowersOfTwo,
-    /// Small ones, and those in the code, give or take one.
+    /// Small integers, and the constants in the code, give or take one.
     Mentioned,
     /// Any bits, and the ends of the range.
     Wild,
@@ -87,7 +88,7 @@ pub struct Generator {
 }
 
 impl Generator {
-    /// One whose first job is tame.
+    /// A generator whose first job has only moderate values.
     pub fn new(seed: u64) -> Generator {
         let styles = [(1, 3), (0, 7)]
             .map(|(low, high)| Style { integers: Integers::Between(low, high), floats: Floats::Unit });
@@ -100,7 +101,7 @@ impl Generator {
         }
     }
 
-    /// The same, with these bytes in each job.
+    /// This generator, with these bytes in each job.
     pub fn fixing(self, fixed: &[Fixed]) -> Generator {
         Generator { fixed: fixed.into(), ..self }
     }
@@ -204,7 +205,7 @@ impl Generator {
     /// A job like `job`, with some of its numbers drawn again.
     pub fn vary(&mut self, program: &Program, job: &Job) -> Job {
         self.restyle();
-        // What keeps a job from a block is most often a comparison with a constant.
+        // A block that was not reached is most often guarded by a comparison with a constant.
         if self.below(2) == 0 {
             self.styles.iter_mut().for_each(|style| style.integers = Integers::Mentioned);
         }

@@ -30,7 +30,7 @@ pub struct Binding {
     pub element: u32,
 }
 
-/// Where an input or output meets the rest of a pipeline.
+/// The location or built-in through which an input or output connects to the rest of a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Port {
@@ -38,7 +38,7 @@ pub enum Port {
     BuiltIn(BuiltIn),
 }
 
-/// What names a resource, alike in every module that has it.
+/// The identity of a resource, which is the same in every module that has it.
 ///
 /// As text it is `buffer 0.1`, `image 0.2.5` (set, binding, element), `sampler 0.2`, `push constants`,
 /// `input 3`, `output 1.2` (location, component, index), `output FragDepth`, `argument 0` or `addressed 0`.
@@ -160,7 +160,7 @@ pub struct Resource {
     pub ty: TypeId,
     /// The id of its variable or parameter, or else 0.
     pub id: u32,
-    /// Where it lies within an input or output block, in bytes.
+    /// Its offset within an input or output block, in bytes.
     pub offset: u32,
     /// The bytes of those members of an input block that are themselves `Flat`.
     pub(crate) flat_members: Vec<Range<u32>>,
@@ -173,7 +173,7 @@ impl Resource {
             || self.flat_members.iter().any(|bytes| bytes.contains(&offset))
     }
 
-    /// What a message calls it.
+    /// The resource's name in messages.
     pub fn label(&self) -> String {
         let key = self.key.to_string();
         if self.name == key { key } else { format!("`{}` ({key})", self.name) }
@@ -198,7 +198,7 @@ pub struct Constant {
 pub struct Interface {
     /// Its name.
     pub name: String,
-    /// Its kind.
+    /// Its stage.
     pub stage: Stage,
     /// The size of a workgroup, if the module fixes one.
     pub local_size: Option<[u32; 3]>,

@@ -1,13 +1,13 @@
 //! Executes SPIR-V, and compares modules by what they do.
 //!
-//! A [`Program`] is one entry point of a module, and its [`Interface`] says what it takes. A [`Job`] gives that
-//! as bytes. An [`Executor`], which is the [`Interpreter`] or a driver, turns the two into an [`Outcome`].
-//! [`generate`] makes up jobs, [`compare`] finds where two outcomes differ, and [`equiv`] joins these into a
-//! test of two modules.
+//! A [`Program`] is one entry point of a module, and its [`Interface`] says what it takes. A [`Job`] gives that as
+//! bytes. An [`Executor`], which is the [`Interpreter`] or a driver, turns the two into an [`Outcome`]. [`generate`]
+//! creates random jobs, [`compare`] finds where two outcomes differ, and [`equiv`] joins these into differential
+//! testing of two modules.
 //!
 //! The interpreter reads the binary and not the IR, so that it can catch the IR's own faults. `module` reads
-//! declarations, `decode` turns functions into the register form of `code`, and `machine` executes that, with
-//! `arithmetic` on each `cell` and pointers as in `address`.
+//! declarations, `decode` turns functions into the bytecode of `code`, and `machine` executes that, with `arithmetic`
+//! on each `cell` and pointers as in `address`.
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 

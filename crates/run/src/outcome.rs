@@ -18,12 +18,12 @@ pub trait Executor {
 pub struct Contents {
     /// Laid out as in the job. An output has one value for each vertex, or for each pixel, row by row.
     pub bytes: Vec<u8>,
-    /// For each byte, the slack of the scalar that it belongs to. It is empty if all are exact.
+    /// For each byte, the error bound of the scalar that it belongs to. It is empty if all are exact.
     pub error_bound: Vec<ErrorBound>,
 }
 
 impl Contents {
-    /// Bytes that are beyond doubt, as all from a driver are.
+    /// Exact bytes, as all from a driver are.
     pub fn exact(bytes: Vec<u8>) -> Contents {
         Contents { bytes, error_bound: Vec::new() }
     }
@@ -54,9 +54,9 @@ pub struct Outcome {
     pub discarded: Vec<bool>,
     /// By invocation, and then in order.
     pub printed: Vec<Printed>,
-    /// Tells of the first undefined value that was stored to a resource which still holds one at the end.
+    /// Describes the first undefined value that was stored to a resource which still holds one at the end.
     pub undefined: Option<Diagnostic>,
-    /// Whether a branch or an address hung on an unsure value, so that any result might have been otherwise.
+    /// Whether a branch or an address depended on an unsure value, so that rounding could have changed any result.
     pub tipped: bool,
     /// Whether results may depend on the order of invocations, through atomics or a race on a buffer.
     pub contended: bool,
@@ -90,7 +90,7 @@ impl Outcome {
         self.resources.values().any(|contents| contents.error_bound.contains(&ErrorBound::UNSURE))
     }
 
-    /// The same, with each unsure value taken to be what it happened to be.
+    /// This outcome, with each unsure value taken to be what it happened to be.
     pub(crate) fn at_face_value(&self) -> Outcome {
         let mut outcome = self.clone();
         let all = outcome.resources.values_mut().flat_map(|contents| &mut contents.error_bound);
@@ -99,7 +99,7 @@ impl Outcome {
         outcome
     }
 
-    /// A driver's outcome, with the doubts that the interpreter had of the same program and job.
+    /// A driver's outcome, with the error bounds that the interpreter found for the same program and job.
     pub fn with_error_of(mut self, interpreted: &Outcome) -> Outcome {
         for (key, contents) in &mut self.resources {
             let known =
@@ -115,13 +115,13 @@ impl Outcome {
 pub enum Cause {
     /// The module did what the specification forbids.
     UndefinedBehavior,
-    /// The same, by reaching outside an object. A longer buffer might cure it.
+    /// The module accessed memory out of bounds. A longer buffer might prevent that.
     OutOfBounds,
-    /// It ran for more steps than it was given.
+    /// The job ran for more steps than it was given.
     StepLimit,
-    /// It needs more memory than it was given.
+    /// The job needs more memory than it was given.
     MemoryLimit,
-    /// It needs something that this executor lacks.
+    /// The job needs something that this executor lacks.
     Unsupported,
     /// The job does not suit the module.
     BadJob,
@@ -143,7 +143,7 @@ pub struct RunError {
 }
 
 impl RunError {
-    /// A stop whose diagnostic has the code that goes with `cause`.
+    /// An error whose diagnostic has the code that goes with `cause`.
     pub fn new(cause: Cause, message: impl Into<String>) -> RunError {
         let code = match cause {
             Cause::UndefinedBehavior | Cause::OutOfBounds => "undefined-behaviour",

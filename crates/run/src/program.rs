@@ -12,7 +12,7 @@ pub struct Program {
     words: Vec<u32>,
     setup: Setup,
     interface: Interface,
-    /// A driver may be able to run what the interpreter cannot.
+    /// The bytecode, or why there is none. A driver may still be able to run what the interpreter cannot.
     pub(crate) code: Result<Code>,
 }
 

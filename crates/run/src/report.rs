@@ -25,7 +25,7 @@ impl Watcher for Counts {
 }
 
 impl Counts {
-    /// The most frequent first.
+    /// The counts, the most frequent opcode first.
     fn sorted(&self) -> Vec<(Op, u64)> {
         let mut counts: Vec<_> = self.0.iter().map(|(&op, &count)| (op, count)).collect();
         counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
@@ -33,7 +33,7 @@ impl Counts {
     }
 }
 
-/// What there is to tell of one execution.
+/// The report on one execution.
 #[allow(missing_docs)]
 pub struct Report<'a> {
     pub interface: &'a Interface,
@@ -128,7 +128,7 @@ impl Report<'_> {
             .collect()
     }
 
-    /// For people.
+    /// The report as text.
     pub fn text(&self) -> String {
         let mut text = String::new();
         for printed in &self.outcome.printed {
@@ -167,7 +167,7 @@ impl Report<'_> {
         text
     }
 
-    /// For programs. Values are written as they are met, since a tree of them could be too deep to drop.
+    /// The report as JSON. Values are written as they are met, since a tree of them could be too deep to drop.
     pub fn json(&self) -> String {
         let results = self.results().map(|(resource, contents)| {
             let value = if resource.role == Role::Output {

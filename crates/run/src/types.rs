@@ -12,7 +12,7 @@ use spirel_core::scalar::{ScalarType, Shape};
 
 use crate::Cell;
 
-/// A type's place in [`Types`].
+/// A type's index in [`Types`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TypeId(u32);
 
@@ -222,7 +222,7 @@ pub struct Leaf {
     pub ty: TypeId,
 }
 
-/// What [`Types::walk`] meets.
+/// An event of [`Types::walk`].
 #[derive(Clone, Copy, Debug)]
 pub enum Visit<'a> {
     /// A composite begins.
@@ -319,7 +319,7 @@ impl Types {
         }
     }
 
-    /// Shows `visit` a value of `bytes` bytes, part by part. A runtime array takes what room there is.
+    /// Calls `visit` on a value of `bytes` bytes, part by part. A runtime array takes what room there is.
     pub fn walk<'a>(&'a self, ty: TypeId, bytes: usize, mut visit: impl FnMut(Visit<'a>)) {
         let mut open: Vec<(TypeId, u32, u32)> = Vec::new();
         let mut next = Some((ty, 0));
@@ -366,7 +366,7 @@ impl Types {
         leaves
     }
 
-    /// The way to the leaf at `offset`, such as `.lights[2].color[0]`.
+    /// The access path to the leaf at `offset`, such as `.lights[2].color[0]`.
     pub fn path(&self, ty: TypeId, bytes: usize, offset: u32) -> Option<String> {
         let (mut steps, mut found) = (Vec::new(), None);
         self.walk(ty, bytes, |visit| match visit {

@@ -11,12 +11,12 @@ use spirel_needs::{Completed, Site};
 use crate::prelude::*;
 use crate::{Options, structure, whole};
 
-/// The loosest go first, so that one is kept only where no stricter one will do.
+/// The loosest layouts are tried first, so that a layout is kept only where no stricter one will do.
 const LAYOUTS: [BlockLayout; 4] =
     [BlockLayout::Scalar, BlockLayout::WorkgroupScalar, BlockLayout::UniformStandard, BlockLayout::Relaxed];
 
-/// What the offsets and strides of a module's blocks ask of a Vulkan device. The module may lack declarations.
-/// A type that is invalid under every layout asks for none.
+/// The layout features that a Vulkan device needs for the offsets and strides of a module's blocks. The module may
+/// lack capabilities and extensions. A type that is invalid under every layout asks for none.
 pub fn layout_demands(binary: &Binary<'_>) -> Vec<Demand> {
     let env: TargetEnv = "vulkan1.0".parse().expect("that is an environment");
     let Ok(completed) = Completed::new(binary, TargetEnv::default()) else { return Vec::new() };

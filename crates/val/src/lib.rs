@@ -45,15 +45,15 @@ mod prelude {
 
 /// Validates a module whose words are in the host's byte order.
 ///
-/// The errors are independent of each other, and in the order of their places in the module. There is at
-/// least one, and at most [`Options::max_errors`].
+/// The errors are independent of each other, and sorted by location. There is at least one, and at most
+/// [`Options::max_errors`].
 pub fn validate(words: &[u32], options: &Options) -> Result<(), Vec<Diagnostic>> {
     let binary =
         Binary::parse_with_max_id_bound(words, options.limits.id_bound).map_err(|error| vec![error])?;
     validate_binary(&binary, options)
 }
 
-/// The same for a module that is framed already.
+/// Like [`validate`], for a module that is already parsed.
 pub fn validate_binary(binary: &Binary<'_>, options: &Options) -> Result<(), Vec<Diagnostic>> {
     if binary.header().bound > options.limits.id_bound {
         return validate(binary.words(), options);
@@ -70,8 +70,8 @@ pub fn validate_binary(binary: &Binary<'_>, options: &Options) -> Result<(), Vec
     report.finish().map_err(|errors| root_causes(binary, errors))
 }
 
-/// A module that is cut short, or that has an unknown opcode, also seems to lack definitions. Those errors would only
-/// mislead.
+/// Picks the errors to report. A truncated module, or one with an unknown opcode, also seems to lack definitions, and
+/// those follow-on errors would only mislead.
 fn root_causes(binary: &Binary<'_>, errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
     let (unknown, others): (Vec<_>, Vec<_>) =
         errors.into_iter().partition(|error| error.code() == "unknown-opcode");

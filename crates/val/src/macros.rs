@@ -1,4 +1,4 @@
-//! The notation of the rules.
+//! The macros in which validation rules are written.
 //!
 //! A file of rules declares `const CODE`, which is the stable code of its diagnostics. A VUID is written
 //! without `VUID-`, and without `StandaloneSpirv-` where it has that.
@@ -14,7 +14,7 @@ macro_rules! fail {
     ($($fault:tt)*) => { return Err(fault!($($fault)*)) };
 }
 
-/// A rule of every environment.
+/// Checks a rule that applies in every environment.
 macro_rules! ensure {
     ($holds:expr, $($fault:tt)*) => {{
         let holds: bool = $holds;
@@ -24,7 +24,7 @@ macro_rules! ensure {
     }};
 }
 
-/// A rule of Vulkan alone.
+/// Checks a rule that applies only in Vulkan.
 macro_rules! vulkan {
     ($node:expr, $vuid:expr, $holds:expr, $($message:tt)*) => {
         ensure!(!$node.module.is_vulkan || $holds, vuid $vuid, $($message)*)

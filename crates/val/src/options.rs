@@ -36,13 +36,13 @@ pub struct Options {
     pub allow_offset_texture_operand: bool,
     /// Allow bit-field instructions on integers of any width in Vulkan.
     pub allow_vulkan_32_bit_bitwise: bool,
-    /// Of buffers and acceleration structures in a descriptor heap.
+    /// The layout of buffers and acceleration structures in a descriptor heap.
     pub buffer_descriptor_layout: Option<DescriptorLayout>,
-    /// Of images and sampled images in a descriptor heap.
+    /// The layout of images and sampled images in a descriptor heap.
     pub image_descriptor_layout: Option<DescriptorLayout>,
-    /// Of samplers in a descriptor heap.
+    /// The layout of samplers in a descriptor heap.
     pub sampler_descriptor_layout: Option<DescriptorLayout>,
-    /// Of tensors in a descriptor heap.
+    /// The layout of tensors in a descriptor heap.
     pub tensor_descriptor_layout: Option<DescriptorLayout>,
 }
 
@@ -53,7 +53,7 @@ impl Options {
     }
 }
 
-/// The room that a descriptor takes in a heap, in bytes.
+/// The size and alignment of a descriptor in a heap, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub struct DescriptorLayout {

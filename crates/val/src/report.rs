@@ -7,13 +7,13 @@ use spirel_core::{Diagnostic, Location};
 use crate::Options;
 use crate::module::Node;
 
-/// The outcome of a rule. An error without a place is put at the instruction that was being checked.
+/// The outcome of a rule. An error without a location gets that of the instruction being checked.
 pub type Check = spirel_core::Result<()>;
 
 /// The errors so far.
 pub struct Report {
     errors: Vec<Diagnostic>,
-    /// Several entry points may meet the same fault.
+    /// Removes duplicates, since several entry points may report the same error.
     seen: FxHashSet<(usize, String)>,
     max_errors: usize,
     is_vulkan: bool,

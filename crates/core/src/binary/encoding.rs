@@ -1,4 +1,4 @@
-//! Between bytes and words: whole modules in either byte order, and literal strings.
+//! Converts between bytes and words: whole modules in either byte order, and literal strings.
 
 use std::borrow::Cow;
 

@@ -32,7 +32,7 @@ impl IdTable {
         }
     }
 
-    /// Apart, so that the usual lookup is small enough to be inlined everywhere.
+    /// Kept out of line, so that the dense look-up is small enough to inline everywhere.
     #[cold]
     fn get_sparse(&self, id: u32) -> Option<u32> {
         self.sparse.get(&id).copied()

@@ -1,8 +1,8 @@
 //! A read-only view of a module's words.
 //!
-//! [`Binary::parse`] checks only the framing: the header, and that instructions tile the rest. It
-//! records where each instruction starts and which one defines each id. Operands are decoded on demand,
-//! by [`Binary::walk`], so a tool pays for them once, in its own pass over the module.
+//! [`Binary::parse`] checks only the header, and that the instructions' word counts add up to the rest. It records
+//! where each instruction starts and which one defines each id. Operands are decoded on demand, by [`Binary::walk`],
+//! so a tool pays for them once, in its own pass over the module.
 //!
 //! The input is untrusted. No table is sized by a number that the module merely claims.
 
@@ -193,12 +193,12 @@ pub struct Binary<'a> {
 }
 
 impl<'a> Binary<'a> {
-    /// Frames a module whose id bound is within [`DEFAULT_MAX_ID_BOUND`].
+    /// Parses a module whose id bound is within [`DEFAULT_MAX_ID_BOUND`].
     pub fn parse(words: &'a [u32]) -> Result<Self> {
         Self::parse_with_max_id_bound(words, DEFAULT_MAX_ID_BOUND)
     }
 
-    /// Frames a module whose id bound is within `max_id_bound`.
+    /// Parses a module whose id bound is within `max_id_bound`.
     pub fn parse_with_max_id_bound(words: &'a [u32], max_id_bound: u32) -> Result<Self> {
         let header = Header::parse(words, max_id_bound)?;
         if u32::try_from(words.len()).is_err() {

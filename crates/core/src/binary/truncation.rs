@@ -1,8 +1,8 @@
 //! Recognises a module that was cut short between two instructions.
 //!
-//! The header does not give a module's length, so the evidence is what the first part promises: the end of a function,
-//! the ids that it names ahead of their definitions, and the id bound. A module with one misspelt id also has an
-//! undefined one, but then the bound leaves no room for the others that a lost part would have defined.
+//! The header does not give a module's length, so the evidence is what the first part promises: the end of a
+//! function, the ids that it names ahead of their definitions, and the id bound. A single corrupt id is undefined
+//! too, but then the bound leaves no room for the other ids that a lost part would have defined.
 
 use std::collections::{BTreeMap, BTreeSet};
 

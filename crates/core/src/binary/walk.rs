@@ -23,7 +23,7 @@ pub struct Operand<'a> {
 pub enum DecodeError {
     /// The opcode is outside the grammar.
     UnknownOpcode(Op),
-    /// So is this enumerant, flag or extended instruction, which decides what follows it.
+    /// This enumerant, flag or extended instruction is outside the grammar, so the operands after it are unknown.
     UnknownValue(Kind, u32),
     /// The words ran out before this operand was complete.
     Missing(Kind),
@@ -41,7 +41,7 @@ impl DecodeError {
         matches!(self, Self::UnknownOpcode(_) | Self::UnknownValue(..))
     }
 
-    /// The fault as an error in `inst`.
+    /// This error as a diagnostic located at `inst`.
     pub fn diagnose(self, inst: Inst<'_>) -> Diagnostic {
         let error = match self {
             Self::UnknownOpcode(op) if op == inst.op() => Diagnostic::new("unknown-opcode", self.to_string()),
@@ -70,16 +70,17 @@ impl fmt::Display for DecodeError {
 }
 
 impl<'a> Binary<'a> {
-    /// Shows `visit` each operand of `inst` that follows its result type and result id.
+    /// Calls `visit` with each operand of `inst` that follows its result type and result id.
     ///
-    /// On a fault, `visit` has seen the operands before the faulty one.
+    /// On an error, `visit` has seen the operands before the faulty one.
     #[inline]
     pub fn walk(&self, inst: Inst<'a>, mut visit: impl FnMut(Operand<'a>)) -> Result<(), DecodeError> {
         inst.leading_ids().chunks(1).for_each(|words| visit(Operand { kind: Kind::IdRef, words }));
         self.walk_rest(inst, visit)
     }
 
-    /// The same for those after the [leading ids](Inst::leading_ids), which a hot loop can take more cheaply.
+    /// Like [`Binary::walk`], for the operands after the [leading ids](Inst::leading_ids), which a hot loop can take
+    /// more cheaply.
     #[inline(always)]
     pub fn walk_rest(&self, inst: Inst<'a>, visit: impl FnMut(Operand<'a>)) -> Result<(), DecodeError> {
         if inst.has_only_leading_ids() { Ok(()) } else { self.decode(inst, visit) }
@@ -92,7 +93,7 @@ impl<'a> Binary<'a> {
         if walker.rest.is_empty() { Ok(()) } else { Err(DecodeError::Excess(walker.rest.len())) }
     }
 
-    /// Shows `visit` the position among the words of `inst` of each id, its result type and result id included.
+    /// Calls `visit` with the position among the words of `inst` of each id, its result type and result id included.
     pub fn id_positions(&self, inst: Inst<'a>, mut visit: impl FnMut(usize)) -> Result<(), DecodeError> {
         let mut at = 1 + inst.op().results() as usize;
         (1..at).for_each(&mut visit);
@@ -104,7 +105,7 @@ impl<'a> Binary<'a> {
         })
     }
 
-    /// Shows `visit` each label that `terminator` branches to, as far as it can be decoded.
+    /// Calls `visit` with each label that `terminator` branches to, as far as it can be decoded.
     pub fn for_each_target(&self, terminator: Inst<'a>, mut visit: impl FnMut(u32)) {
         let first = match terminator.op() {
             Op::Branch => 1,
@@ -183,7 +184,7 @@ impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
             }
             (Kind::LiteralExtInstInteger, _) => self.extended(word),
             (Kind::LiteralSpecConstantOpInteger, _) => {
-                // Refusing the operation itself here bounds the recursion.
+                // Refusing a nested `OpSpecConstantOp` bounds the recursion.
                 let op = u16::try_from(word).map(Op).ok().filter(|&op| op != Op::SpecConstantOp);
                 let specs =
                     op.and_then(|op| own_operands(op).ok()).ok_or(DecodeError::UnknownValue(kind, word))?;

@@ -24,7 +24,7 @@ pub(super) fn row(import: Import, number: u32) -> Option<EffectEntry> {
             Lanewise => FMin3AMD UMin3AMD SMin3AMD FMax3AMD UMax3AMD SMax3AMD FMid3AMD UMid3AMD SMid3AMD;
         },
         Some(set) if set.is_debug_info() => Some(Is(Debug)),
-        // These could go without changing the module's meaning, but someone put them there to be seen.
+        // Deleting a non-semantic instruction would not change the module's meaning, but its author wants it kept.
         _ => import.non_semantic.then_some(Is(Writes)),
     }
 }

@@ -1,4 +1,4 @@
-//! What each instruction, decoration and execution mode asks of a transformation.
+//! The side effects of each instruction, and how each decoration and execution mode restricts a transformation.
 //!
 //! The grammar says nothing of effects, so these tables are written by hand. Whatever they do not name
 //! is opaque, and a test fails until each value of the grammar is named.
@@ -35,8 +35,8 @@ use crate::scalar::Operation;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Effect {
-    /// It is not executed: a type, constant, annotation, mode or name, or the frame of a function,
-    /// block or graph.
+    /// The instruction is not executed: a type, constant, annotation, mode or name, or the start or end of a
+    /// function, block or graph.
     Declaration,
     /// A terminator, a merge instruction or `OpPhi`.
     Control,
@@ -47,23 +47,23 @@ pub enum Effect {
     /// A function of its operands, or of memory that never changes, that is costly or has undefined
     /// behaviour on some of them.
     NotSpeculatable,
-    /// It has no side effect, but its result depends on which invocations are active.
+    /// The instruction has no side effect, but its result depends on which invocations are active.
     Convergent,
-    /// It reads state that can change, and writes none.
+    /// The instruction reads state that can change, and writes none.
     Reads,
-    /// It gives a new object each time.
+    /// Each execution creates a new object.
     Allocates,
-    /// It must stay, but orders nothing, and changes state only through its own pointer operands. As
-    /// with `vstoren` or a cooperative store, it may reach past the element that one points to.
+    /// The instruction must stay, but is no barrier, and changes state only through its own pointer operands. As with
+    /// `vstoren` or a cooperative store, it may reach past the element that one points to.
     Writes,
-    /// It may do anything.
+    /// The instruction may do anything.
     Opaque,
 }
 
 /// What the tables hold for an instruction.
 #[derive(Clone, Copy)]
 enum EffectEntry {
-    /// It is pure, and works on each lane of a vector separately.
+    /// The instruction is pure, and works on each lane of a vector separately.
     Lanewise,
     Is(Effect),
 }
@@ -92,19 +92,19 @@ impl Effect {
         EffectEntry::effect(extended::row(import, number))
     }
 
-    /// Whether the instruction may go once its result is unused.
+    /// Whether the instruction may be deleted once its result is unused.
     #[inline]
     pub fn may_delete(self) -> bool {
         matches!(self, Self::Pure | Self::NotSpeculatable | Self::Convergent | Self::Reads | Self::Allocates)
     }
 
-    /// Whether an equal instruction that dominates it may take its place.
+    /// Whether CSE may replace the instruction with an equal one that dominates it.
     #[inline]
     pub fn may_merge(self) -> bool {
         matches!(self, Self::Pure | Self::NotSpeculatable)
     }
 
-    /// Whether it may be executed on paths that did not execute it.
+    /// Whether the instruction may be speculated: executed on paths that did not execute it.
     #[inline]
     pub fn may_speculate(self) -> bool {
         self == Self::Pure
@@ -146,7 +146,7 @@ pub fn commutes(op: Op) -> bool {
     listed.is_some()
 }
 
-/// The comparisons that say the same of swapped operands.
+/// Pairs of comparisons that are equivalent when their operands are swapped.
 const MIRRORS: [[Op; 2]; 8] = [
     [Op::ULessThan, Op::UGreaterThan],
     [Op::ULessThanEqual, Op::UGreaterThanEqual],

@@ -4,7 +4,7 @@ use super::Effect::*;
 use super::EffectEntry::{self, Is, Lanewise};
 use crate::grammar::{Class, Op};
 
-/// The answers of [`listed`] for the opcodes that need no extension, which cost one load this way.
+/// The answers of [`listed`] for the opcodes that need no extension, precomputed so that a look-up is one load.
 static COMMON: [Option<EffectEntry>; 512] = {
     let mut rows = [None; 512];
     let mut op = 0;
@@ -23,7 +23,7 @@ pub(super) fn row(op: Op) -> Option<EffectEntry> {
     }
 }
 
-/// A class stands for its members only where that is safe for any that a later grammar adds.
+/// The effect of a whole class. A class has one only if it is safe for any opcode that a later grammar adds.
 fn of_class(class: Class) -> Option<EffectEntry> {
     classify! { class, Class:
         Is(Declaration) => Annotation ConstantCreation Debug ModeSetting TypeDeclaration;

@@ -1,20 +1,20 @@
-//! What decorations and execution modes ask of the optimiser.
+//! What decorations and execution modes mean for the optimiser.
 
 use crate::grammar::{Decoration, ExecutionMode};
 
-/// What a decoration asks of the optimiser.
+/// How a decoration restricts the optimiser.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DecorationRole {
-    /// It has no meaning for execution, or describes a type, a layout or the interface.
+    /// The decoration has no meaning for execution, or describes a type, a layout or the interface.
     Inert,
     /// A permission or promise, which a rewritten value need not keep.
     Freedom,
-    /// It restricts how the value is computed or used, so values that differ in it are not the same.
+    /// The decoration restricts how the value is computed or used, so values that differ in it are not the same.
     /// Constant evaluation is unaffected.
     Constraint,
-    /// It changes the result, so the instruction must not be folded.
+    /// The decoration changes the result, so the instruction must not be folded.
     Alters,
-    /// Its target must stay exactly as it is.
+    /// The decoration's target must stay exactly as it is.
     Opaque,
 }
 
@@ -76,7 +76,7 @@ impl DecorationRole {
 /// What an execution mode means for floating-point arithmetic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ModeRole {
-    /// Nothing.
+    /// The mode does not affect floats.
     Inert,
     /// Denormals become zero, at the width that is the mode's first operand.
     FlushesDenormals,
@@ -88,7 +88,7 @@ pub enum ModeRole {
     RoundsToNearest,
     /// Results round in another direction, at that width.
     RoundsOtherwise,
-    /// It limits rewriting, for all floats or for one type. Constant evaluation is unaffected.
+    /// The mode limits rewriting, for all floats or for one type. Constant evaluation is unaffected.
     RestrictsFloats,
     /// Arithmetic may not be IEEE 754's, so no float may be folded.
     AltersFloats,

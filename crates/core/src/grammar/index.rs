@@ -33,7 +33,7 @@ static RESULTS: [Results; OPCODE_LIMIT] = {
     results
 };
 
-/// An unknown opcode has none, and is never complete.
+/// An unknown opcode has no leading ids, and is never complete.
 const UNKNOWN: LeadingIds = LeadingIds { count: 0, repeats: false, may_end: false };
 
 static LEADING_IDS: [LeadingIds; OPCODE_LIMIT] = {

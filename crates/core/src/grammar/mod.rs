@@ -57,7 +57,7 @@ pub use constants::*;
 
 use crate::Version;
 
-/// A run in one of the pools: its start and length.
+/// A slice of one of the pools: its start and length.
 #[derive(Clone, Copy)]
 struct Span(u16, u16);
 
@@ -120,12 +120,12 @@ impl Entry {
     }
 }
 
-/// One place in an [`Entry`]'s list of operands.
+/// One item in an [`Entry`]'s list of operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OperandSpec {
-    /// What stands there.
+    /// The kind of operand.
     pub kind: Kind,
-    /// How many times.
+    /// How many times the operand appears.
     pub quantifier: Quantifier,
 }
 

@@ -1,9 +1,9 @@
 //! How closely devices agree with a result of the scalar semantics.
 //!
 //! Vulkan defines many instructions by a formula, which a device may evaluate in any order, at the operands' width,
-//! with a division that is a few units in the last place (ULP) off. Near a jump or a cancellation, or where a step
-//! overflows, that gives a quite different number. One test finds jumps and cancellations alike: the operation is
-//! evaluated again with each operand moved by a few ULP, and the result must move little.
+//! with a division that is a few units in the last place (ULP) off. Near a discontinuity or a cancellation, or where
+//! a step overflows, that gives a quite different number. One test finds discontinuities and cancellations alike: the
+//! operation is evaluated again with each operand moved by a few ULP, and the result must move little.
 
 use super::number::{
     decode_float, encode_float, float_format, narrow, power_of_two, sign_extend, smallest_normal,
@@ -93,13 +93,14 @@ pub fn agreement(operation: Operation, operands: &[Value], result: &Value) -> Ag
                 Divergent
             }
         }
-        // It jumps on the negative half of the x axis, and some devices take -0 for a point there.
+        // `atan2` is discontinuous on the negative half of the x axis, and some devices take -0 for a point there.
         G(Glsl::Atan2)
             if has(0, &|y| y == 0.0) && (has(0, &f64::is_sign_negative) || has(1, &|x| x < 0.0)) =>
         {
             Divergent
         }
-        // Its formula subtracts terms that are far larger than their difference, unless the vectors are of length 1.
+        // The formula of `refract` subtracts terms that are far larger than their difference, unless the vectors are
+        // of length 1.
         G(Glsl::Refract) if operands.iter().flat_map(floats).any(|x| x.abs() > 4.0) => Divergent,
         // Their steps are powers of e, and of two.
         G(Glsl::Tanh) if has(0, &|x| !is_in_range(libm::exp(x), width, 2)) => Divergent,
@@ -160,7 +161,8 @@ fn is_short(x: f64) -> bool {
     x.abs() <= 64.0 && libm::trunc(x * 16.0) == x * 16.0
 }
 
-/// Whether an error in an operand costs the result at most a third of its bits. An integer may not change at all.
+/// Whether the operation is well conditioned: an error in an operand costs the result at most a third of its bits. An
+/// integer result may not change at all.
 fn is_well_conditioned(operation: Operation, operands: &[Value], result: &Value) -> bool {
     let is_near = |other: Value| match result.shape.scalar {
         ScalarType::Float(width) => {

@@ -13,7 +13,7 @@ pub struct Conversion {
     pub from: ScalarType,
     /// The result's type.
     pub to: ScalarType,
-    /// Without one, floats round to nearest and integers towards zero.
+    /// The rounding mode. By default, floats round to nearest and integers towards zero.
     pub rounding: Option<FPRoundingMode>,
     /// Whether an integer result that is out of range becomes the nearest that is within it.
     pub saturates: bool,
@@ -71,7 +71,7 @@ impl Conversion {
         Ok(truncate(if self.saturates { clamped } else { n } as u64, width))
     }
 
-    /// Moves the `nearest` float to its neighbour, if it lies on the wrong side of the true value.
+    /// Directed rounding: moves the `nearest` float to its neighbour, if it lies on the wrong side of the true value.
     fn direct(&self, nearest: u64, too_high: bool, too_low: bool) -> u64 {
         let negative = nearest & sign_bit(self.to.width()) != 0;
         let (too_far, too_near) = if negative { (too_low, too_high) } else { (too_high, too_low) };

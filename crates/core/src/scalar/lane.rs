@@ -31,15 +31,15 @@ impl LaneFunction {
     /// The most operands that one takes.
     pub const MAX_OPERANDS: usize = 4;
 
-    /// One lane of the result, from the zero-extended bits of that lane of each operand. A scalar
-    /// operand serves every lane, and unused places are ignored. It never fails as `Unmodeled`.
+    /// One lane of the result, from the zero-extended bits of that lane of each operand. A scalar operand serves
+    /// every lane, and unused operands are ignored. It never fails as `Unmodeled`.
     #[inline]
     pub fn apply(&self, operands: [u64; Self::MAX_OPERANDS]) -> Result<u64, Failure> {
         (self.body)(&operands, self.widths)
     }
 }
 
-/// The types that a place in a signature admits.
+/// The types that an operand or result in a signature admits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Sort {
@@ -78,7 +78,7 @@ impl std::fmt::Display for Sort {
 pub struct Place {
     /// What its lanes may be.
     pub sort: Sort,
-    /// All tied places of a signature have one type.
+    /// All tied operands and results of a signature have the same type.
     pub tied: bool,
 }
 

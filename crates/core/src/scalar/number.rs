@@ -1,4 +1,4 @@
-//! Between the bits of a lane and the host's widest numbers.
+//! Converts between the bits of a lane and the host's widest numbers.
 //!
 //! Every float widens to `f64` exactly. That has more than twice the precision of the narrower formats,
 //! so a sum, product, quotient or square root that is rounded to it and then narrowed is still correctly

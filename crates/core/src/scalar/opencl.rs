@@ -250,7 +250,7 @@ fn next_after(from: u64, towards: u64, width: u8) -> u64 {
     }
 }
 
-/// It stays below one, even where the difference rounds up to that.
+/// The fractional part. It stays below 1, even where the subtraction rounds up to 1.
 fn fraction(x: f64, width: u8) -> f64 {
     if x.is_nan() || x == 0.0 {
         return x;
@@ -274,7 +274,7 @@ fn cos_pi(x: f64) -> f64 {
     libm::sin(PI * (0.5 - libm::remainder(x, 2.0).abs()))
 }
 
-/// Where `pow` has a convention, this has a NaN.
+/// OpenCL's `powr`, which gives NaN in the special cases that `pow` defines by convention.
 fn power_of_positive(x: f64, y: f64) -> f64 {
     let indeterminate = y == 0.0 && (x == 0.0 || x.is_infinite()) || x == 1.0 && y.is_infinite();
     if x < 0.0 || indeterminate || unordered(x, y) { f64::NAN } else { libm::pow(x.abs(), y) }

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-/// `text`, in which no character but those `kept` acts on a terminal, reorders a line or is barred from XML.
-/// The others are escaped as JSON would do it, which lets JSON itself pass the same way.
+/// Escapes each character that controls a terminal, reorders a line or is barred from XML, unless it is in `kept`.
+/// The escapes are JSON's, so JSON text stays valid.
 pub fn escaped<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
     let acts = |character: char| {
         let is_special =
@@ -23,7 +23,7 @@ pub fn escaped<'a>(text: &'a str, kept: &[char]) -> Cow<'a, str> {
     shown.into()
 }
 
-/// The same for a phrase, which must not start a line that could pass for another message.
+/// Like [`escaped`], for a phrase. Line breaks are escaped too, so that it cannot pass for another message.
 pub fn one_line(phrase: &str) -> String {
     escaped(phrase, &['\t']).into_owned()
 }

@@ -113,7 +113,7 @@ impl Executor for Driver {
         let [groups, local, offset] =
             [job.size, job.workgroup_size(interface), job.global_offset].map(|axes| axes.map(|n| n as usize));
         let global = [0, 1, 2].map(|axis| groups[axis].saturating_mul(local[axis]));
-        // The interpreter runs every axis, whatever the job says that there are.
+        // The interpreter runs every axis, whatever number of dimensions the job gives.
         let used = global.iter().rposition(|&length| length > 1).map_or(1, |axis| axis as u32 + 1);
         let dimensions = job.dimensions.clamp(used, 3);
         let offset = if offset == [0; 3] { ptr::null() } else { offset.as_ptr() };

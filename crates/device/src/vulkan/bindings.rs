@@ -72,7 +72,8 @@ impl Bound {
                     if compares && (floats || integers) || given.linear && floats && integers {
                         return Err(two_ways(&aliases[0].label()));
                     }
-                    // One that is only fetched through may still be paired with integers, which cannot blend.
+                    // A sampler whose image is only fetched from may still be paired with an integer image, which
+                    // cannot be filtered.
                     let given = Sampler {
                         linear: given.linear && !integers && (floats || compares || is_read(Reading::Level)),
                         ..given

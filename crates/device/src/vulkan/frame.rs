@@ -1,4 +1,4 @@
-//! Draws a fragment shader over a frame, and catches its outputs.
+//! Draws a fragment shader over a frame, and captures its outputs.
 //!
 //! Each location has an attachment of four 32-bit channels, which holds any output exactly. A fragment that is
 //! kept writes the stencil. With early tests every fragment does, so there one counts as discarded if it leaves
@@ -22,7 +22,7 @@ use crate::lacks;
 
 const DEPTH: Key = Key::Output(Port::BuiltIn(BuiltIn::FragDepth));
 const DEPTH_FORMAT: vk::Format = vk::Format::D32_SFLOAT_S8_UINT;
-/// Every byte of an attachment at the start.
+/// The value to which every byte of an attachment is cleared.
 const UNWRITTEN: u8 = 0xa5;
 
 /// The extension that keeps a written depth from being clamped, if there is one to keep.

@@ -111,7 +111,8 @@ pub(super) struct Commands<'a> {
 }
 
 impl Commands<'_> {
-    /// Finishes all that came before, and shows its writes to all that follows, and to the host.
+    /// A full pipeline barrier: finishes all earlier commands, and makes their writes visible to later ones and to
+    /// the host.
     pub fn barrier(self, transitions: &[vk::ImageMemoryBarrier<'_>]) {
         use vk::{AccessFlags as Access, PipelineStageFlags as Stage};
         let memory = vk::MemoryBarrier::default()

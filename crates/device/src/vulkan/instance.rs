@@ -15,7 +15,7 @@ const NEWEST: Version = Version::V1_4;
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
-/// It is never unloaded, since a driver may leave threads behind.
+/// The loader is never unloaded, since a driver may leave threads behind.
 static LOADER: LazyLock<Option<Entry>> = LazyLock::new(|| {
     // lavapipe's code for 16-bit floats calls `cosf` and the like, and expects the process to have them.
     #[cfg(target_os = "linux")]
@@ -24,7 +24,7 @@ static LOADER: LazyLock<Option<Entry>> = LazyLock::new(|| {
         // SAFETY: Loading the C maths library has no preconditions.
         std::mem::forget(unsafe { Library::open(Some("libm.so.6"), RTLD_NOW | RTLD_GLOBAL) });
     }
-    // SAFETY: Nor has loading the system's Vulkan loader, which outlives all that is made with it.
+    // SAFETY: Loading the system's Vulkan loader has no preconditions, and it outlives all that is made with it.
     unsafe { Entry::load() }.ok()
 });
 
@@ -149,11 +149,11 @@ pub(super) struct Adapter {
     pub version: Version,
     pub properties: vk::PhysicalDeviceProperties,
     pub subgroups: vk::PhysicalDeviceSubgroupProperties<'static>,
-    /// All false before Vulkan 1.2.
+    /// The float controls, which are all false before Vulkan 1.2.
     pub floats: vk::PhysicalDeviceFloatControlsProperties<'static>,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     pub extensions: Vec<String>,
-    /// One that can both draw and dispatch.
+    /// A queue family that can both draw and dispatch.
     pub queue_family: u32,
     driver: String,
 }

@@ -1,4 +1,4 @@
-//! Buffers that the host can reach, and textures that are filled from one and copied back to it.
+//! Host-visible buffers, and textures that are uploaded from one and read back to it.
 
 use std::ptr;
 
@@ -11,10 +11,10 @@ use super::gpu::{Commands, Objects};
 use super::whole_image;
 use crate::{Attempt, lacks};
 
-/// It must not be used once its [`Objects`] is gone.
+/// A host-visible buffer. It must not be used once its [`Objects`] is gone.
 pub(super) struct Buffer {
     pub handle: vk::Buffer,
-    /// It is 0 unless the device has physical pointers.
+    /// The device address, or 0 without physical pointers.
     pub address: u64,
     mapped: *mut u8,
     length: usize,

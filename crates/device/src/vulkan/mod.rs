@@ -6,7 +6,7 @@
 //! `instance` loads Vulkan, `features` chooses what to enable, and `gpu` owns a logical device and its objects.
 //! `pipeline` compiles a program, and `bindings` gives it a job, in the buffers and textures of `memory`, with
 //! `sampling` to tell how each sampler is used. For a fragment shader, `vertex` writes the stage before it, and
-//! `frame` catches its outputs.
+//! `frame` captures its outputs.
 
 mod bindings;
 mod features;
@@ -68,7 +68,7 @@ impl Executor for Driver {
         let key = (program.words().to_vec(), program.setup().clone());
         let pipeline = &*self.built.get(key, || Pipeline::new(&self.adapter, program))?;
         if let Some(Audit { withheld: Some(feature), .. }) = self.adapter.instance.audit {
-            // Running it would be undefined: without addresses, it writes through null pointers.
+            // Running the job would be undefined: without addresses, it writes through null pointers.
             return Err(lacks(feature));
         }
 

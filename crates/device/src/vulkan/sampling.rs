@@ -1,7 +1,7 @@
 //! Finds how each image and sampler is used.
 //!
-//! A job's sampler serves every instruction. Vulkan's compares depths or does not, and must not blend integers;
-//! and only a depth format can be compared.
+//! A job's sampler serves every instruction. A Vulkan sampler either compares depths or does not, and must not filter
+//! integers. Only a depth format can be compared.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -36,7 +36,7 @@ const PRELUDE: &str = "
 /// One scalar of an input.
 struct Source {
     key: Key,
-    /// That of the whole input, in bytes.
+    /// The size of the whole input, in bytes.
     size: usize,
     leaf: Leaf,
     scalar: Scalar,
@@ -46,7 +46,7 @@ struct Source {
 /// A vertex shader, with what it reads.
 pub(super) struct Feed {
     pub words: Vec<u32>,
-    /// That of its buffer, in set 0.
+    /// The binding of its buffer, in set 0.
     pub binding: u32,
     sources: Vec<Source>,
 }

@@ -3,7 +3,7 @@
 use super::{Edge, Graph, Tie};
 
 impl Graph {
-    /// As input for Graphviz.
+    /// The graph as input for Graphviz.
     pub fn dot(&self) -> String {
         let mut out = "digraph {\n  node [shape=box, style=filled, fontname=monospace];\n".to_owned();
         for (at, block) in self.blocks.iter().enumerate() {

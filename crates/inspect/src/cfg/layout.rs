@@ -1,15 +1,15 @@
-//! Arranges a graph in rows, in a time that is about linear in its size.
+//! Layered graph drawing with orthogonal edges, in time that is about linear in the graph's size.
 //!
-//! A block lies below all that lead to it, but for the ends of loops, and each function below the one before. An
-//! edge leaves the bottom of its box, and turns in the gap under that row. Unless it is for the next row, it goes
-//! along a lane beside the function: down on the right, or up on the left. So no edge crosses a box.
+//! A block lies below all its predecessors, back edges aside, and each function below the one before. An edge leaves
+//! the bottom of its box, and turns in the gap under that row. Unless it is for the next row, it goes along a lane
+//! beside the function: down on the right, or up on the left. So no edge crosses a box.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::Graph;
 
-/// Between boxes, and between parallel edges.
+/// The space between boxes, and between parallel edges.
 const SPACE: usize = 24;
 const TRACK: usize = 8;
 
@@ -63,7 +63,7 @@ impl Lanes {
 }
 
 impl Layout {
-    /// `boxes` have their sizes already.
+    /// Positions the `boxes`, which have their sizes already, and routes the edges.
     pub fn of(graph: &Graph, mut boxes: Vec<Rect>) -> Layout {
         let (mut rows, row_of) = rows(graph);
         let mut groups = vec![Group::default(); rows.last().map_or(0, |row| row.group + 1)];
@@ -124,7 +124,7 @@ impl Layout {
     }
 }
 
-/// Where each edge meets the top or the bottom of its box. Those that meet one side are spread along it.
+/// Where each edge attaches to the top or bottom of its box. The edges on one side are spread along it.
 fn ports(graph: &Graph, boxes: &[Rect], is_top: bool) -> Vec<usize> {
     let ends = || graph.edges.iter().map(|edge| if is_top { edge.to } else { edge.from });
     let (mut counts, mut placed) = (vec![0; boxes.len()], vec![0; boxes.len()]);
@@ -145,7 +145,7 @@ fn rows(graph: &Graph) -> (Vec<Rank>, Vec<usize>) {
     let mut start = 0;
     for (group, function) in graph.blocks.chunk_by(|_, next| next.function.is_none()).enumerate() {
         let (blocks, first_row) = (start..start + function.len(), rows.len());
-        // A block is finished after all that it leads to, unless they lead back to it.
+        // Depth-first post-order: a block is finished after all its successors, back edges aside.
         let (mut finished, mut stack) =
             (Vec::new(), Vec::from_iter(blocks.clone().rev().map(|at| (at, false))));
         while let Some((at, is_finished)) = stack.pop() {

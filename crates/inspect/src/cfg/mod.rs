@@ -27,7 +27,7 @@ struct Block {
     function: Option<String>,
     /// Its label, and its instructions. They hold no control characters.
     lines: Vec<String>,
-    /// What it is to the constructs around it.
+    /// The block's roles in the structured constructs around it.
     marks: Vec<String>,
     color: &'static str,
 }

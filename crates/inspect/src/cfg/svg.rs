@@ -14,7 +14,7 @@ const LOOKS: [(Tie, &str, &str); 3] =
     [(Tie::Branch, "black", "none"), (Tie::Merge, "darkorange", "6 4"), (Tie::Continue, "steelblue", "2 3")];
 
 impl Graph {
-    /// As an SVG picture.
+    /// The graph as an SVG picture.
     pub fn svg(&self) -> String {
         let size = |block: &Block| Rect {
             width: block.text().map(|line| line.chars().count()).max().unwrap_or(0) * TEN_COLUMNS / 10

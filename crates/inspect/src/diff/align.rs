@@ -1,7 +1,7 @@
 //! Aligns two sequences, in a time that is about linear in their lengths.
 //!
-//! A shortest edit takes quadratic time where much differs. So long sequences are first pinned together at the
-//! items that each has once, and what lies between those is compared through a window.
+//! A shortest edit script takes quadratic time where much differs. So, as in patience diff, long sequences are first
+//! anchored at the items that are unique in both, and what lies between those is compared through a window.
 
 use std::hash::Hash;
 use std::ops::Range;
@@ -75,7 +75,7 @@ impl Alignment {
     }
 }
 
-/// The positions of the most items that each side has just once, and in the same order.
+/// The positions of the longest common subsequence among the items that are unique on both sides.
 fn anchors<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<(usize, usize)> {
     let [ours, theirs] = [old, new].map(|side| {
         let mut positions = FxHashMap::default();
@@ -86,7 +86,7 @@ fn anchors<T: Hash + Eq>(old: &[T], new: &[T]) -> Vec<(usize, usize)> {
     });
     let pairs: Vec<(usize, usize)> =
         old.iter().filter_map(|item| ours[item].zip(*theirs.get(item)?)).collect();
-    // For each length, the pair that ends the rising series of that length which ends lowest.
+    // The longest increasing subsequence: for each length, the pair that ends such a subsequence lowest.
     let (mut ends, mut before) = (Vec::<usize>::new(), Vec::new());
     for (at, pair) in pairs.iter().enumerate() {
         let length = ends.partition_point(|&end| pairs[end].1 < pair.1);

@@ -134,7 +134,8 @@ impl Output {
         }
     }
 
-    /// Their order means nothing. A changed one follows its partner, and new ones come last.
+    /// Compares the declarations, whose order means nothing. A changed one follows its partner, and new ones come
+    /// last.
     fn declarations(
         &mut self,
         section: Section,

@@ -1,7 +1,8 @@
-//! Decides which definition of one module is which of the other.
+//! Matches the definitions of one module with those of the other.
 //!
-//! Global ones are paired by a list of keys, the surest first. A pair makes a pair of what both use in the same
-//! place, which finds the types of variables, and functions without names. Bodies are aligned as sequences.
+//! Globals are paired by a list of keys, the most reliable first. Pairing two instructions also pairs their
+//! corresponding operands, which finds the types of variables, and functions without names. Bodies are aligned as
+//! sequences.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -34,7 +35,7 @@ impl Pairing {
 struct Matcher<'a> {
     sides: &'a [Side<'a>; 2],
     pairing: Pairing,
-    /// The pairs whose consequences are yet to be drawn.
+    /// The worklist of pairs whose operands are yet to be paired.
     pending: VecDeque<[usize; 2]>,
 }
 
@@ -112,7 +113,7 @@ impl Matcher<'_> {
                 self.align([old.function_at(ours), new.function_at(theirs)], Likeness::Structure);
             }
             for (ours, theirs) in old.used(ours).into_iter().zip(new.used(theirs)) {
-                // Another constant is another value, and no edit of this one.
+                // A different constant is a different value, and not an edit of this one.
                 let is_free = |&(ours, theirs): &(usize, usize)| {
                     old.is_global(ours) && new.is_global(theirs) && old.inst(ours).op() != Op::Constant
                 };

@@ -12,14 +12,14 @@ pub(super) fn hash(value: impl Hash) -> u64 {
     FxBuildHasher.hash_one(value)
 }
 
-/// Instructions go by their positions.
+/// One module. Instructions are identified by their positions.
 pub(super) struct Side<'a> {
     pub binary: &'a Binary<'a>,
     /// Each from its `OpFunction` to the next.
     pub functions: Vec<Range<usize>>,
     /// A hash of the opcode and the literals.
     pub shapes: Vec<u64>,
-    /// A hash of those, and of the structure of each earlier instruction that it uses.
+    /// A hash of the shape, and of the structure of each earlier instruction that it uses.
     pub structures: Vec<u64>,
     /// The names, decorations and entry points of each.
     annotations: Vec<Vec<usize>>,
@@ -95,7 +95,7 @@ impl<'a> Side<'a> {
         found.map_or(0..0, |at| self.functions[at].clone())
     }
 
-    /// A hash of its notes that have this opcode, if there are any.
+    /// A hash of an instruction's annotations that have this opcode, if there are any.
     pub fn annotations(&self, index: usize, op: Op) -> Option<u64> {
         self.hash_annotations(index, |annotation| annotation.op() == op)
     }
@@ -110,7 +110,7 @@ impl<'a> Side<'a> {
 
     fn hash_annotations(&self, index: usize, is_wanted: impl Fn(Inst<'a>) -> bool) -> Option<u64> {
         let wanted = self.annotations[index].iter().filter(|&&annotation| is_wanted(self.inst(annotation)));
-        // An entry point's length, which is in its first word, follows its interface.
+        // An entry point's word count depends on its interface, so only its model and name are hashed.
         let of_annotation =
             |&annotation: &usize| match (self.inst(annotation).op(), self.inst(annotation).operands()) {
                 (Op::EntryPoint, [model, _, name @ ..]) => {

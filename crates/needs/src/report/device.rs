@@ -78,7 +78,7 @@ impl Device {
                 }
                 Item::Setting(setting @ Setting::Limit { name, element, least }) => {
                     let name = element.map_or_else(|| name.into(), |element| format!("{name}[{element}]"));
-                    // They ascend, and only the largest counts.
+                    // The values of a limit are sorted, and only the largest counts.
                     device.limits.pop_if(|smaller| smaller.name == name);
                     device.limits.push(DeviceRequirement {
                         value: Some(least.into()),

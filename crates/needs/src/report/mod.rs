@@ -1,4 +1,4 @@
-//! What `spirel needs` tells. These types are its JSON, and `text` lays them out for people.
+//! The report of `spirel needs`. These types are its JSON, and `text` lays them out for people.
 
 mod device;
 mod text;
@@ -81,7 +81,7 @@ impl ModuleReport {
         profile: Option<&Profile>,
         layouts: fn(&Binary<'_>) -> Vec<Demand>,
     ) -> Result<ModuleReport> {
-        // The report on a part of a module would pass for that on the whole.
+        // A report on a truncated module would be mistaken for one on the whole module.
         binary.truncation().map_or(Ok(()), Err)?;
         let (needs, declared, version) =
             (Needs::of(binary)?, Declarations::of(binary), binary.header().version);

@@ -1,4 +1,4 @@
-//! A report for people: all of one module, or for several their union and what each has amiss.
+//! The report as text: one module in full, or for several modules their union and each one's problems.
 
 use std::fmt;
 

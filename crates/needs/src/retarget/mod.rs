@@ -1,8 +1,9 @@
 //! Moves a module to another version of SPIR-V.
 //!
-//! Version 1.4 changed two spellings, which `interfaces` and `buffers` mend. All else is a matter of what the
-//! contents need. An edit keeps each instruction's place of origin, so that a violation points into the input.
-//! What an environment forbids besides, such as a block's layout, is for the validator to say of the result.
+//! Version 1.4 changed how interfaces and storage buffers are declared, which `interfaces` and `buffers` rewrite. All
+//! else is a matter of what the contents need. An edit keeps each instruction's original offset, so that a violation
+//! points into the input. What an environment forbids besides, such as a block's layout, is for the validator to say
+//! of the result.
 
 mod buffers;
 mod interfaces;
@@ -16,7 +17,7 @@ use spirel_core::{Diagnostic, Location, Version};
 
 use crate::{Needs, Target, Violations, infer};
 
-/// For the position of an instruction, the instructions that take its place.
+/// For the position of an instruction, the instructions that replace it.
 type Edits = BTreeMap<u32, Vec<Vec<u32>>>;
 
 /// The module in the target's version, or else the newest that it takes, with just the declarations that it

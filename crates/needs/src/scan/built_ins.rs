@@ -35,7 +35,7 @@ impl Scan<'_, '_> {
         let (view, variable) = (self.view, self.inst.words[2]);
         for built_in in view.built_ins(variable) {
             self.own_marks().has_built_in = true;
-            // A variable of its own is no accident, and its mere presence may enable the feature.
+            // A built-in declared as a separate variable is deliberate, and its mere presence may enable the feature.
             self.used(built_in, Some(variable), Force::Possible);
         }
         let block =

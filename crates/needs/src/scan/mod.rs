@@ -1,6 +1,6 @@
 //! One pass over a module that collects its needs.
 //!
-//! This file reads those that the grammar states. Each of the others applies one family of [`Rule`]s.
+//! This file collects the needs that the grammar states. Each other file applies one family of [`Rule`]s.
 
 mod built_ins;
 mod descriptors;
@@ -42,7 +42,7 @@ struct Marks {
 
 struct Scan<'a, 'b> {
     view: &'b View<'a, 'b>,
-    /// The instruction in hand.
+    /// The current instruction.
     inst: Inst<'a>,
     /// By the position of the instruction.
     marks: Vec<Marks>,

@@ -11,7 +11,7 @@ use spirel_core::view::Pointer;
 use super::Scan;
 use crate::Rule;
 
-/// What a type holds, short of its pointers.
+/// The kinds of number that a type contains, without following pointers.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Contents(u8);
 
@@ -64,7 +64,7 @@ impl Scan<'_, '_> {
                     self.marks[index as usize].is_forward = true;
                 }
             }
-            // spirv-val looks through the pointers of a bitcast, except for those that are announced.
+            // spirv-val looks through the pointers of a bitcast, except for those that are forward-declared.
             (Op::Bitcast, &[value]) if !self.is_kernel() => {
                 for ty in [self.inst.result_type(), self.view.type_of(value)].into_iter().flatten() {
                     if !self.marks(ty).is_forward {

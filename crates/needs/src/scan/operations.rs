@@ -50,7 +50,7 @@ impl Scan<'_, '_> {
         }
     }
 
-    /// The places that only AMD's extensions open to 16-bit numbers.
+    /// The GLSL.std.450 instructions that take 16-bit numbers only with AMD's extensions.
     fn glsl(&mut self, function: Glsl, operands: &[u32]) {
         let (view, result_type) = (self.view, self.inst.result_type());
         let (ty, rule) = match (function, operands) {

@@ -139,7 +139,8 @@ impl<'a> Sizes<'a> {
         Some(([of(x)?, of(y)?, of(z)?].map(u64::from), inst))
     }
 
-    /// Variables lie one after another, except that blocks all begin at the same place.
+    /// The total workgroup memory, and its largest variable. Variables are consecutive, but blocks all alias at
+    /// offset 0.
     fn shared_memory(&self, view: &View<'a, '_>, variables: &[u32]) -> Option<(u64, Inst<'a>)> {
         let (mut total, mut parts) = (Layout::EMPTY, Vec::new());
         let mut variables: Vec<_> = variables.iter().filter_map(|&id| view.binary.definition(id)).collect();

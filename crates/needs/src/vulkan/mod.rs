@@ -96,7 +96,7 @@ pub enum BlockLayout {
     UniformStandard,
     /// Everything is aligned as its components are.
     Scalar,
-    /// The same in workgroup memory.
+    /// The scalar layout in workgroup memory.
     WorkgroupScalar,
 }
 
@@ -150,8 +150,8 @@ pub fn takes(capability: Capability) -> bool {
     !REGISTRY.capability(capability).is_empty()
 }
 
-/// What a module asks of a device, given the `resolution` of its needs. A device must also have whatever the
-/// module declares in vain.
+/// What a module asks of a device, given the `resolution` of its needs. A device must also support every declared
+/// capability and extension, even an unused one.
 pub fn demands(binary: &Binary<'_>, resolution: &Resolution) -> Vec<Demand> {
     let declared = Declarations::of(binary);
     let mut demands = vec![spirv_version(binary.header().version)];

@@ -33,7 +33,7 @@ impl Plan {
     /// A plan for Vulkan `least`, or the first later version for which there is one.
     pub fn new(demands: &[Demand], least: Version) -> Plan {
         let mut order: Vec<usize> = (0..demands.len()).collect();
-        // One with few choices goes first, so that it also serves those that have more.
+        // A demand with few alternatives goes first, so that its choice also serves those that have more.
         order.sort_by_key(|&index| demands[index].ways.len());
         let mut version = least;
         loop {
@@ -83,7 +83,8 @@ impl Plan {
         REGISTRY.promotions.get(name).is_some_and(|&version| version <= self.version)
     }
 
-    /// Nothing for what is there already, and far more for a newer version than for an extension.
+    /// The cost of adding a provider: zero if the plan has it, and far more for a newer version than for an
+    /// extension.
     fn cost(&self, provider: Provider) -> u32 {
         match provider {
             Provider::Core(version) if version <= self.version => 0,

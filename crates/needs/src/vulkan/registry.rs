@@ -162,7 +162,8 @@ impl Registry {
         self.homes(self.structures.iter().find(|row| row.name == structure), name)
     }
 
-    /// A feature that Vulkan took into its core lies in two structures. Other namesakes are not the same feature.
+    /// The ways to have a feature. One that Vulkan promoted to its core is in two structures. A member of the same
+    /// name in any other structure is a different feature.
     fn homes(&self, structure: Option<&Structure>, name: &str) -> Vec<Way> {
         let Some(structure) = structure else { return Vec::new() };
         let mut ways = Vec::new();

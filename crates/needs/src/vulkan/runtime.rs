@@ -38,7 +38,7 @@ pub(super) fn demands(view: &View<'_, '_>) -> Vec<Demand> {
     runtime.demands
 }
 
-/// The grammar files rotation under the groups of kernels.
+/// The grammar classes `OpGroupNonUniformRotateKHR` with the group instructions of kernels.
 pub(super) fn is_subgroup_operation(op: Op) -> bool {
     op.class() == Some(Class::NonUniform) || op == Op::GroupNonUniformRotateKHR
 }
@@ -172,7 +172,7 @@ impl<'a> Runtime<'a, '_> {
         }
     }
 
-    /// Fast-math `flags` that do not give up zeros' signs, infinities and NaNs ask that they be kept.
+    /// Fast-math `flags` that do not waive signed zeros, infinities and NaNs require a device to preserve them.
     fn special_values(&mut self, ty: u32, flags: u32, inst: Inst<'_>) {
         let all = FPFastMathMode::NotNaN.0 | FPFastMathMode::NotInf.0 | FPFastMathMode::NSZ.0;
         let ty = match self.view.definition(ty) {

@@ -1,10 +1,10 @@
 //! The scalar semantics, applied to cells.
 //!
-//! The bits of a result come from `core::scalar`. What is added here is its slack. An undefined operand
-//! makes the result undefined. If rounding is tracked, a float's slack bounds its distance from the result of
-//! exact arithmetic, so two modules that are equal as real formulas differ by no more than the sum of theirs.
-//! `rounding` finds that bound for one lane, and `whole` for the operations that mix lanes. `steps` knows
-//! where a device may overflow inside an operation, and replaces the bits if the settings ask for that.
+//! The bits of a result come from `core::scalar`. What is added here is its error bound, by running error analysis.
+//! An undefined operand makes the result undefined. If rounding is tracked, a float's error bound limits its distance
+//! from the result of exact arithmetic, so two modules that are equal as real formulas differ by no more than the sum
+//! of their bounds. `rounding` finds that bound for one lane, and `whole` for the operations that mix lanes. `steps`
+//! knows where a device may overflow inside an operation, and replaces the bits if the settings ask for that.
 
 mod rounding;
 mod steps;
@@ -20,7 +20,7 @@ use crate::{Cell, ErrorBound};
 /// What to assume of floats.
 #[derive(Clone, Copy)]
 pub(crate) struct Floats {
-    /// Whether results get slack for their rounding.
+    /// Whether results get an error bound for their rounding.
     pub tracks_rounding: bool,
     /// As in the interpreter's settings.
     pub narrows_steps: bool,
@@ -29,7 +29,7 @@ pub(crate) struct Floats {
 }
 
 impl Floats {
-    /// The slack of a short sum of floats whose magnitudes add up to `size`.
+    /// The error bound of a short sum of floats whose magnitudes add up to `size`.
     pub fn error_of_sum(self, size: f64, width: u8) -> ErrorBound {
         if self.tracks_rounding {
             ErrorBound::within(4.0 * rounding::ulp(width) * size)
@@ -43,7 +43,7 @@ impl Floats {
     }
 }
 
-/// Executing the operation is an error.
+/// Executing the operation is undefined behaviour.
 pub(crate) struct Forbidden;
 
 #[derive(Clone, Copy)]
@@ -113,7 +113,7 @@ impl Arithmetic {
         }
     }
 
-    /// Whether exact operands give just what the scalar semantics say, with no slack.
+    /// Whether exact operands give just what the scalar semantics say, with no error bound.
     #[inline(always)]
     fn stays_exact(&self, floats: Floats) -> bool {
         !(self.has_floats && (floats.tracks_rounding | floats.narrows_steps))
@@ -138,12 +138,12 @@ impl Arithmetic {
         }
     }
 
-    /// For the operations that are never forbidden.
+    /// Applies a binary operation that cannot have undefined behaviour.
     pub fn combine(&self, a: Cell, b: Cell, floats: Floats) -> Cell {
         self.apply([a, b, Cell::default(), Cell::default()], floats).unwrap_or(Cell::UNDEFINED)
     }
 
-    /// What a device that takes the steps at the width of the result may give in place of `bits`.
+    /// What a device that computes intermediate results at the width of the result may give in place of `bits`.
     fn stray(&self, bits: u64, operands: &[Cell; 4]) -> Option<f64> {
         let ScalarType::Float(width) = self.result else { return None };
         let operands = std::array::from_fn(|at| decode_float(operands[at].bits, width));

@@ -1,10 +1,10 @@
-//! The slack of one lane's result, when floats are involved.
+//! The error bound of one lane's result, when floats are involved.
 //!
 //! Sums, products and comparisons have formulas. Any other operation is evaluated again at both ends of each
-//! operand's range, which finds a steep slope, a jump and the edge of a domain alike.
+//! operand's range, which finds a steep slope, a discontinuity and the edge of a domain alike.
 //!
-//! Arithmetic on short numbers that loses nothing gets no slack, so that a loop can count in floats. A long
-//! number always gets some, since it may be a constant that an optimiser has rounded.
+//! Exact arithmetic on numbers with few significant bits adds no error, so that a loop can count in floats. A number
+//! that uses all its bits always gets an error bound, since it may be a constant that an optimiser has rounded.
 
 use spirel_core::grammar::{Glsl, Op, OpenCl};
 use spirel_core::scalar::number::{decode_float, encode_float, float_format, power_of_two, smallest_normal};
@@ -13,7 +13,7 @@ use spirel_core::scalar::{self, Operation, ScalarType};
 use super::{Arithmetic, Floats};
 use crate::{Cell, ErrorBound};
 
-/// The gap between floats, relative to their size.
+/// One ULP at this width, relative to a float's magnitude.
 pub(super) fn ulp(width: u8) -> f64 {
     power_of_two(-float_format(width).1)
 }
@@ -28,7 +28,7 @@ fn is_short(x: f64, width: u8) -> bool {
     x.to_bits().trailing_zeros() >= 52 - used
 }
 
-/// The slack of a computed float `x` that is within `distance` of the truth.
+/// The error bound of a computed float `x` that is within `distance` of the exact result.
 pub(super) fn float_error_bound(x: f64, width: u8, distance: f64, floats: Floats) -> ErrorBound {
     if !x.is_finite() {
         return if distance == 0.0 && floats.preserves(width) {
@@ -44,7 +44,7 @@ pub(super) fn float_error_bound(x: f64, width: u8, distance: f64, floats: Floats
     ErrorBound::within(if may_flush { distance + smallest_normal(width) } else { distance })
 }
 
-/// What Vulkan lets a device add to the error that is in proportion to the result.
+/// The absolute error that Vulkan allows a device, on top of the relative error.
 fn absolute_error(operation: Operation, [a, b, ..]: [f64; 4], result: f64, width: u8) -> f64 {
     let angle = power_of_two(if width == 16 { -7 } else { -11 });
     match operation {
@@ -53,7 +53,7 @@ fn absolute_error(operation: Operation, [a, b, ..]: [f64; 4], result: f64, width
         Operation::Glsl(
             Glsl::Log | Glsl::Log2 | Glsl::Sinh | Glsl::Tanh | Glsl::Asinh | Glsl::Acosh | Glsl::Atanh,
         ) => 8.0 * ulp(width),
-        // It is `a - b * floor(a / b)`, and that product is as large as `a`.
+        // The remainder is `a - b * floor(a / b)`, and that product is as large as `a`.
         Operation::Core(Op::FMod | Op::FRem) => 2.0 * ulp(width) * a.abs(),
         Operation::Glsl(Glsl::Pow) if a > 0.0 => 4.0 * ulp(width) * (result * b * libm::log2(a)).abs(),
         Operation::Glsl(Glsl::FMix) | Operation::OpenCl(OpenCl::mix) => {
@@ -68,7 +68,7 @@ fn absolute_error(operation: Operation, [a, b, ..]: [f64; 4], result: f64, width
 }
 
 impl Arithmetic {
-    /// No operand is unsure or undefined.
+    /// The error bound of a result, none of whose operands is unsure or undefined.
     pub(super) fn rounding(&self, bits: u64, operands: &[Cell; 4], floats: Floats) -> ErrorBound {
         use Operation::{Core, Glsl as G, OpenCl as Cl};
 
@@ -129,7 +129,7 @@ impl Arithmetic {
             }
             Core(Op::FConvert) => da + own(a == r, a.abs()),
             Core(Op::ConvertUToF | Op::ConvertSToF) => own(r.abs() * ulp(width) < 1.0, r.abs()),
-            // These repeat themselves, so the ends of a wide range may happen to agree.
+            // These functions are periodic, so the ends of a wide range may happen to agree.
             G(Glsl::Fract | Glsl::ModfStruct)
             | Cl(OpenCl::fract | OpenCl::modf | OpenCl::fmod | OpenCl::remainder) => {
                 self.spread(bits, operands, distances, 0.0) + da + own(true, r.abs())
@@ -157,7 +157,7 @@ impl Arithmetic {
         float_error_bound(r, width, distance, floats)
     }
 
-    /// Whether it only compares or chooses, so that an infinity that it is given is as good as any number.
+    /// Whether the operation only compares or selects, so that an infinite operand is as good as any number.
     fn only_orders(&self) -> bool {
         self.result == ScalarType::Bool && self.count == 2
             || matches!(

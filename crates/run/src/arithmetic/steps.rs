@@ -1,4 +1,4 @@
-//! Formulas whose steps may leave the range of their result.
+//! Formulas whose intermediate results may overflow although the final result does not.
 //!
 //! A device may take each step at the width of the result, whereas the interpreter takes them in double
 //! precision. The formulas are those from which Vulkan says that an instruction inherits its precision.
@@ -10,7 +10,7 @@ use spirel_core::scalar::Operation::{Core, Glsl as G, OpenCl as Cl};
 use spirel_core::scalar::number::{decode_float, narrow, smallest_normal};
 use spirel_core::scalar::{self, Operation, ScalarType, Shape, Value};
 
-/// For an operation on one lane.
+/// What a device may give for a lanewise operation.
 pub(super) fn lane_stray(operation: Operation, width: u8, [a, b, c]: [f64; 3]) -> Option<f64> {
     let largest = |steps: &[f64]| steps.iter().fold(0.0, |largest, step| step.abs().max(largest));
     let largest_step = match operation {
@@ -25,7 +25,7 @@ pub(super) fn lane_stray(operation: Operation, width: u8, [a, b, c]: [f64; 3]) -
     narrow(largest_step, width).is_infinite().then_some(f64::NAN)
 }
 
-/// For an operation that mixes lanes.
+/// What a device may give for an operation that mixes lanes.
 pub(super) fn whole_stray(operation: Operation, operands: &[Value], result: &Value) -> Option<f64> {
     let ScalarType::Float(width) = result.shape.scalar else { return None };
     let length = |value: &Value| value.used().map(|bits| decode_float(bits, width)).fold(0.0, libm::hypot);

@@ -61,7 +61,7 @@ impl Operands {
         Some(std::array::from_fn(|at| Cell { bits: result.lanes[at], error_bound: error_bound[at] }))
     }
 
-    /// Each lane is as doubtful as those whose bits it has.
+    /// A bit cast. Each result lane inherits the uncertainty of the lanes whose bits it has.
     fn reinterpreted(&self, shape: Shape) -> Lanes<ErrorBound> {
         let [from, to] = [self.values[0].shape, shape].map(|shape| usize::from(shape.scalar.width()));
         std::array::from_fn(|at| {
@@ -72,7 +72,7 @@ impl Operands {
         })
     }
 
-    /// The last operand picks lanes of the others. Picking among their numbers shows which.
+    /// A shuffle or select, whose last operand picks lanes of the others. Applying it to lane numbers shows which.
     fn chosen(&self, operation: Operation, shape: Shape) -> Lanes<ErrorBound> {
         let (mut numbered, last) = (self.values.clone(), self.values.len() - 1);
         for (position, value) in numbered[..last].iter_mut().enumerate() {
@@ -156,7 +156,7 @@ impl Operands {
         })
     }
 
-    /// How far each lane of the result moves as each lane of the operands moves by its slack and a little more.
+    /// How far each lane of the result moves as each lane of the operands moves by its error bound and a little more.
     fn spread(&self, operation: Operation, result: &Value) -> Lanes<f64> {
         let (mut total, mut moved) = ([0.0; Value::MAX_LANES], self.values.clone());
         for (position, value) in self.values.iter().enumerate() {

@@ -162,7 +162,7 @@ impl<'a> Decoder<'a> {
             let value = pair.ok_or_else(|| malformed(format!("a phi of %{to} has no value for %{from}")))?[0];
             copies.extend(moves(self.result(phi)?, self.span(value)?.slots())?);
         }
-        // Phis read their operands at once, so one that another has just overwritten needs a detour.
+        // Phis are a parallel copy, so a source that an earlier move overwrites goes through a temporary.
         let mut written = FxHashSet::default();
         let overlaps = copies.iter().any(|&(target, source)| {
             written.insert(target);

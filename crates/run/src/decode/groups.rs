@@ -12,7 +12,7 @@ use crate::code::{Action, Collective, Numbers, Partner, Span};
 use crate::module::unsupported;
 use crate::types::Scalar;
 
-/// A cluster that holds any subgroup.
+/// A cluster size that covers any subgroup.
 const EVERYONE: usize = 64;
 
 impl<'a> Decoder<'a> {

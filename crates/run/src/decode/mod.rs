@@ -1,7 +1,7 @@
-//! From a module's words to the register form.
+//! Translates a module's functions into the interpreter's bytecode.
 //!
-//! An instruction that is malformed or not modelled becomes a stop, so it matters only if it is reached.
-//! Whatever the input, every slot that an action names exists. `control` decodes functions and branches,
+//! An instruction that is malformed or not modelled becomes an action that fails, so it matters only if it is
+//! reached. Whatever the input, every slot that an action names exists. `control` decodes functions and branches,
 //! with `order` for their blocks. `values`, `memory`, `groups` and `images` decode the rest.
 
 mod control;
@@ -34,7 +34,7 @@ struct Decoder<'a> {
     leaves: FxHashMap<TypeId, Arc<[Leaf]>>,
     /// The functions that are called, in the order of `code.functions`.
     functions: Vec<u32>,
-    /// The position of each of them.
+    /// The position of each function in `functions`.
     positions: FxHashMap<u32, usize>,
     line: Option<Line>,
     /// How many variables there are, the global ones included.
@@ -114,7 +114,7 @@ fn moves(target: Span, sources: impl IntoIterator<Item = Slot>) -> Result<Moves>
 }
 
 impl<'a> Decoder<'a> {
-    /// Adds the actions that `work` makes for `inst`, or else a stop.
+    /// Adds the actions that `work` makes for `inst`, or else an action that fails with its error.
     fn attempt(&mut self, inst: Inst<'a>, work: impl FnOnce(&mut Self) -> Result<()>) {
         let start = self.code.actions.len();
         if let Err(error) = work(self) {

@@ -8,7 +8,7 @@ use spirel_core::graph::{Adjacency, Block, Dominators};
 
 pub(super) struct Order {
     pub blocks: Vec<Block>,
-    /// Whether a loop has several entries. No order is right for all paths through such a one.
+    /// Whether a loop has several entries. No block order is right for all paths through an irreducible loop.
     pub is_irreducible: bool,
 }
 

@@ -1,4 +1,4 @@
-//! The search for jobs that a program runs cleanly, and that reach much of it.
+//! A coverage-guided search for jobs that a program runs without error.
 
 use crate::generate::Generator;
 use crate::{Cause, Executor, Interpreter, Job, Outcome, Program, RunError};
@@ -6,11 +6,11 @@ use crate::{Cause, Executor, Interpreter, Job, Outcome, Program, RunError};
 /// How hard to search.
 #[derive(Clone, Copy, Debug)]
 pub struct Effort {
-    /// It keeps this many jobs, and also any that reaches a new block.
+    /// The search keeps this many jobs, and also any that reaches a new block.
     pub jobs: usize,
-    /// The most jobs that it tries.
+    /// The most jobs that the search tries.
     pub attempts: usize,
-    /// It starts no job after this many steps in all.
+    /// The search starts no job after this many steps in all.
     pub steps: u64,
 }
 

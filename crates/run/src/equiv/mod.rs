@@ -1,4 +1,4 @@
-//! Tests whether one module may stand for another.
+//! Differential testing: checks whether one module may replace another.
 //!
 //! A [`Reference`] holds jobs that the original runs cleanly, and what they gave. Any number of variants can
 //! then be checked against it, each at the cost of decoding it and running those jobs. It is testing, and no
@@ -40,7 +40,7 @@ pub struct Settings {
     pub subgroup_size: u32,
     /// The most steps of one job of the original.
     pub max_steps: u64,
-    /// The inputs that are not made up.
+    /// The inputs that the user fixes, and that are not generated.
     pub fixed: Vec<Fixed>,
 }
 
@@ -138,10 +138,10 @@ pub struct Reference {
 /// What one job showed.
 enum Finding {
     Agrees,
-    /// Nothing can be told from it.
+    /// The job is inconclusive.
     Open,
-    /// They differ only where the original is sure and the variant is not. On extreme inputs a sound rewrite may
-    /// cause that, so it counts only if more jobs show it than agree on some sure result.
+    /// The modules differ only where the original is sure and the variant is not. On extreme inputs a sound rewrite
+    /// may cause that, so it counts only if more jobs show it than agree on some sure result.
     Doubts(String),
     Differs(String),
 }
@@ -187,7 +187,7 @@ impl Reference {
     }
 
     /// Runs the jobs on both modules on `device`, if there is one. The interpreter still runs them too, to keep
-    /// undefined behaviour from the device and to find the slack of each result.
+    /// undefined behaviour from the device and to find the error bound of each result.
     pub fn check_on(&self, variant: &Binary<'_>, mut device: Option<&mut dyn Executor>) -> Verdict {
         let (mut agreement, mut unknown) = (Agreement::default(), None);
         for suites in &self.entries {
@@ -342,7 +342,7 @@ fn in_clause(stop: &RunError) -> String {
     }
 }
 
-/// A reason with what it is a reason for. It loses its location, which could be in either module.
+/// Prefixes `reason` with its consequence. The location is dropped, since it could be in either module.
 fn about(consequence: &str, reason: &Diagnostic) -> Diagnostic {
     Diagnostic::new(reason.code(), format!("{consequence}: {}", reason.message())).with_notes(reason.notes())
 }

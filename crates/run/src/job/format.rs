@@ -27,7 +27,8 @@ pub struct Format {
 }
 
 impl Format {
-    /// The format of that name, unless it is `Unknown`. The name spells out all that there is to know.
+    /// The format of that name, unless it is `Unknown`. Channels, widths and numeric type are all parsed from the
+    /// name.
     pub fn new(name: ImageFormat) -> Option<Format> {
         let text = name.entry()?.name();
         let suffixes = [

@@ -22,7 +22,7 @@ use crate::{Cause, Interface, Key, Resource, Role, RunError, Stage};
 pub struct Setup {
     /// The entry point's name. It may be left out if there is only one.
     pub entry: Option<String>,
-    /// The entry point's kind, where several have one name.
+    /// The entry point's stage, where several have one name.
     pub stage: Option<Stage>,
     /// The bits of specialisation constants, by `SpecId`. The others keep their defaults.
     pub constants: BTreeMap<u32, u64>,
@@ -67,8 +67,7 @@ pub struct Link {
 /// One dispatch or draw.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
-    /// The number of workgroups, the width and height of the frame, or the number of vertices.
-    /// The remaining places hold 1.
+    /// The number of workgroups, the width and height of the frame, or the number of vertices. Unused axes are 1.
     pub size: [u32; 3],
     /// The size of a workgroup, for a kernel that does not fix one.
     pub local_size: [u32; 3],

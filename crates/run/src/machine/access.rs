@@ -12,7 +12,7 @@ use crate::code::{Index, Sharing, Slot, Update};
 use crate::types::Leaf;
 use crate::{Cause, Cell, ErrorBound};
 
-/// Bytes that are known to exist, and who accesses them.
+/// A bounds-checked range of bytes, and the invocation that accesses it.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
     pub region: usize,
@@ -61,7 +61,7 @@ impl Machine<'_> {
         }
     }
 
-    /// The place of `extent` bytes at the pointer in `slot`.
+    /// Resolves the pointer in `slot` for an access of `extent` bytes.
     #[inline(always)]
     pub(super) fn resolve(
         &mut self,
@@ -114,7 +114,7 @@ impl Machine<'_> {
         }
     }
 
-    /// A race is an error in workgroup memory. Elsewhere it gives the slack that this returns.
+    /// A race is an error in workgroup memory. Elsewhere it adds the error bound that this returns.
     fn judge(&mut self, conflict: Option<Conflict>, place: Place) -> Faulty<ErrorBound> {
         let region = &self.regions[place.region];
         self.outcome.contended |= conflict.is_some();
@@ -132,7 +132,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Enters a read in the region's history, and gives the slack that a race adds to its value.
+    /// Enters a read in the region's history, and gives the error bound that a race adds to its value.
     pub(super) fn record_read(&mut self, subgroup: &Subgroup, place: Place, size: u32) -> Faulty<ErrorBound> {
         let by = self.accessor(subgroup, place);
         let history = self.regions[place.region].history.as_mut();
@@ -140,7 +140,7 @@ impl Machine<'_> {
         self.judge(conflict, place)
     }
 
-    /// The same for a write. One that changes nothing races with nothing.
+    /// Records a write likewise. A write that changes nothing races with nothing.
     pub(super) fn record_write(
         &mut self,
         subgroup: &Subgroup,
@@ -225,7 +225,8 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// Padding is copied too, so an undefined byte is no blemish.
+    /// Padding is copied too, so copying an undefined byte does not count as an
+    /// [`UndefStore`](super::memory::UndefStore).
     pub(super) fn copy_bytes(
         &mut self,
         subgroup: &Subgroup,

@@ -14,7 +14,7 @@ pub(super) struct Grid {
     dimensions: u32,
     subgroup_size: u64,
     has_square_quads: bool,
-    /// With the helpers that fill the quads at a frame's edge.
+    /// The number of invocations, including the helpers that fill the quads at a frame's edge.
     pub invocations: u64,
     /// How many invocations a workgroup has, if it is full.
     pub group_size: usize,
@@ -119,7 +119,7 @@ impl Grid {
         }
     }
 
-    /// An invocation's place among the values of an output. A helper outside the frame has none.
+    /// An invocation's index among the values of an output. A helper outside the frame has none.
     pub fn record(&self, group: u64, local: usize) -> Option<usize> {
         if self.stage != Stage::Fragment {
             return Some(self.number(group, local) as usize);

@@ -40,7 +40,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Component `at` of what one invocation gets from anything but a fold.
+    /// Component `at` of what one invocation gets from any operation but a reduction or scan.
     fn share(&self, subgroup: &Subgroup, kind: &Collective, value: Span, at: u32, lane: usize) -> Cell {
         let (active, size) = (subgroup.active, self.settings.subgroup_size as usize);
         let from_ballot = |answer: &dyn Fn(Lanes) -> Option<u64>| {

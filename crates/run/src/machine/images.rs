@@ -1,7 +1,7 @@
 //! The actions on images.
 //!
-//! A read outside an image is undefined, and in a shader a write there does nothing. The slack of a sample
-//! comes from sampling again a little to each side, by the operands' slack and the precision that Vulkan asks.
+//! A read outside an image is undefined, and in a shader a write there does nothing. The error bound of a sample
+//! comes from sampling again a little to each side, by the operands' error bounds and the precision that Vulkan asks.
 
 use spirel_core::grammar::Dim;
 use spirel_core::scalar::number::{sign_extend, truncate};
@@ -23,7 +23,7 @@ const LOD_ERRORS: [f64; 2] = [1.0 / 16.0, 0.6];
 /// The error of a blend, or of the conversion of a normalised channel.
 const FILTER_ERROR: f64 = 1.0 / 128.0;
 
-/// Reads one invocation's operands, and gathers their doubt.
+/// Reads one invocation's operands, and joins their uncertainty.
 struct Reader<'a> {
     access: &'a ImageAccess,
     subgroup: &'a Subgroup,
@@ -37,7 +37,7 @@ impl Reader<'_> {
         self.access.operands[operand as usize].is_some()
     }
 
-    /// A component, or 0 if there is none, and its slack as a distance.
+    /// A component, or 0 if there is none, and its error bound as a distance.
     fn number(&mut self, operand: ImageOperand, at: usize) -> (f64, f64) {
         let Some(numbers) =
             self.access.operands[operand as usize].filter(|numbers| at < numbers.span.len as usize)

@@ -165,7 +165,7 @@ impl<'a> Machine<'a> {
                 continue;
             };
             let (region, offset) = (&mut self.regions[region], 8 * binding.element as usize);
-            // A combined image and sampler comes here twice.
+            // A combined image and sampler is bound twice: once as each.
             if offset + 8 <= region.size {
                 region.write(offset, 8, Cell::exact(region.read(offset, 8).bits | handle));
             }
@@ -385,7 +385,8 @@ impl<'a> Machine<'a> {
         for (position, &key) in self.job.resources.keys().enumerate() {
             let region = Addressing::resource_region(position);
             self.report_undef_store(region);
-            // A link is no change, and a driver would have another address there.
+            // A pointer that the executor wrote does not count as a change, and a driver would have another address
+            // there.
             let is_read_only = self
                 .program
                 .interface()

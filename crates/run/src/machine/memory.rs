@@ -32,7 +32,7 @@ pub(super) struct Region<'a> {
     pub history: Option<History>,
     /// Whether the host sees it after the job.
     pub is_result: bool,
-    /// The first one whose value is still there.
+    /// The first store of an undefined value that has not been overwritten.
     pub undef_store: Option<UndefStore>,
 }
 
@@ -60,7 +60,7 @@ impl Region<'_> {
         cell.write(self.bytes.to_mut(), &mut self.error_bound, offset, size as usize);
     }
 
-    /// The blemish, unless its value has been overwritten.
+    /// The store of an undefined value, unless it has been overwritten.
     pub fn lasting_undef_store(&self) -> Option<UndefStore> {
         self.undef_store
             .filter(|undef_store| self.error_bound.get(undef_store.offset) == Some(&ErrorBound::UNDEFINED))

@@ -4,9 +4,9 @@
 //! executes each action for all its active invocations. Vertices and quads of fragments are grouped as if
 //! each subgroup were a workgroup.
 //!
-//! `launch` binds a job and collects its results, with `grid` for who is who. `subgroup` holds registers and
-//! follows divergence. `memory` holds regions, `access` the actions on them, and `races` their history.
-//! `groups`, `images`, `sampling` and `print` execute the rest.
+//! `launch` binds a job and collects its results, with `grid` for the ids of invocations. `subgroup` holds registers
+//! and follows divergence. `memory` holds regions, `access` the actions on them, and `races` their history. `groups`,
+//! `images`, `sampling` and `print` execute the rest.
 
 mod access;
 mod grid;
@@ -40,12 +40,12 @@ pub struct Interpreter {
     pub max_steps: u64,
     /// The most bytes for registers and variables.
     pub max_memory: u64,
-    /// Whether floats get slack for their rounding.
+    /// Whether floats get an error bound for their rounding.
     pub tracks_rounding: bool,
     /// Whether a formula on halves fails where a device that takes its steps in half precision may, as `length`
     /// does on a vector longer than 255. Otherwise only its result is rounded.
     pub narrows_steps: bool,
-    /// Whether a race on a buffer or an image makes a value unsure. One on workgroup memory is always an error.
+    /// Whether a race on a buffer or an image makes a value unsure. A race on workgroup memory is always an error.
     pub tracks_races: bool,
 }
 
@@ -69,7 +69,7 @@ impl Executor for Interpreter {
 }
 
 impl Interpreter {
-    /// Runs `job`, and shows `watcher` each instruction.
+    /// Runs `job`, and calls `watcher` with each instruction.
     pub fn watch(
         &self,
         program: &Program,
@@ -86,7 +86,7 @@ impl Interpreter {
     }
 }
 
-/// Is shown each instruction that a subgroup has executed, except phis. `()` watches nothing, at no cost.
+/// An observer of each instruction that a subgroup has executed, except phis. `()` watches nothing, at no cost.
 pub trait Watcher {
     /// A call is shown as it starts, and so has no result.
     fn executed(&mut self, event: Event<'_>);
@@ -116,8 +116,8 @@ impl Event<'_> {
         self.lanes.len()
     }
 
-    /// Shows `visit` each scalar of each invocation's result, with its position in the result. What it
-    /// changes, later instructions see.
+    /// Calls `visit` with each scalar of each invocation's result, with its position in the result. Later
+    /// instructions see any changes.
     pub fn results(&mut self, mut visit: impl FnMut(u32, &mut Cell)) {
         if matches!(self.code.actions[self.at], Action::Call { .. }) {
             return;
@@ -153,9 +153,9 @@ struct Machine<'a> {
     regions: Vec<Region<'a>>,
     /// The number of the workgroup that is running.
     group: u64,
-    /// It advances at each barrier.
+    /// The logical clock of race detection. It advances at each barrier.
     clock: u32,
-    /// When the whole workgroup last met.
+    /// The time of the last barrier of the whole workgroup.
     met: u32,
     outcome: Outcome,
 }
@@ -330,7 +330,7 @@ impl Machine<'_> {
 const DIVERGENT_BARRIER: &str = "a divergent barrier: not every invocation reaches it";
 
 /// Applies `function` to two rows of `cells`, in each lane where they are exact and it is defined, and gives the
-/// other lanes. Most of a job's time is spent here, and apart from its caller the loop stays in registers.
+/// other lanes. Most of a job's time is spent here, and out of line the loop stays in registers.
 #[inline(never)]
 fn exact_lanes(
     function: LaneFunction,

@@ -1,8 +1,8 @@
-//! Finds accesses to shared memory that no barrier orders.
+//! Detects data races with shadow memory: accesses to shared memory that no barrier orders.
 //!
-//! Each granule remembers its last write, and the last read by each of two invocations. So a race may be
-//! missed, but none is made up. Atomics do not order other accesses here, so memory that a lock of the
-//! shader's own protects is taken to race.
+//! Each granule remembers its last write, and the last read by each of two invocations. So a race may be missed, but
+//! none is reported falsely. Atomics do not order other accesses here, so memory that a lock of the shader's own
+//! protects is taken to race.
 
 use std::ops::Range;
 
@@ -20,7 +20,7 @@ pub(super) struct Accessor {
     pub number: u32,
     pub now: u32,
     pub is_atomic: bool,
-    /// The numbers of its subgroup, and when that last met.
+    /// The invocation numbers of its subgroup, and the time of that subgroup's last barrier.
     pub subgroup: (Range<u32>, u32),
     /// The same for its workgroup.
     pub workgroup: (Range<u32>, u32),
@@ -42,7 +42,7 @@ impl Accessor {
     }
 }
 
-/// What an access meets. The graver compares as greater.
+/// The conflict that an access has. A more serious one compares as greater.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Conflict {
     /// Another atomic, which might have come later.
@@ -71,7 +71,7 @@ impl History {
         &mut self.records[offset >> self.shift..=(offset + size as usize - 1) >> self.shift]
     }
 
-    /// Notes a read, and gives the write that it conflicts with.
+    /// Records a read, and gives the write that it conflicts with.
     #[inline]
     pub fn read(&mut self, by: &Accessor, offset: usize, size: u32) -> Option<Conflict> {
         let mut conflict = None;
@@ -85,7 +85,7 @@ impl History {
         conflict
     }
 
-    /// Notes a write, and gives the write and the read that it conflicts with.
+    /// Records a write, and gives the write and the read that it conflicts with.
     pub fn write(&mut self, by: &Accessor, offset: usize, size: u32) -> [Option<Conflict>; 2] {
         let (mut with_write, mut with_read) = (None, None);
         for [write, latest, earlier] in self.records(offset, size) {

@@ -9,7 +9,7 @@ use super::{Faulty, Machine, fault};
 use crate::code::{Action, Edge, Slot, Span};
 use crate::{Cause, Cell};
 
-/// Each call searches the open ones for recursion.
+/// The limit on call depth, because each call searches the call stack for recursion.
 const MAX_CALL_DEPTH: usize = 1024;
 
 /// A set of a subgroup's invocations. As an iterator it gives their positions, in order.
@@ -79,7 +79,7 @@ pub(super) struct Subgroup {
     pub launched: Lanes,
     pub helpers: Lanes,
     pub discarded: Lanes,
-    /// Those that execute the next action. With none, the subgroup has ended.
+    /// The invocations that execute the next action. With none, the subgroup has ended.
     pub active: Lanes,
     pub next: usize,
     /// When it last passed a barrier.
@@ -181,7 +181,7 @@ impl Subgroup {
         }
     }
 
-    /// Chooses who goes next, and gives their block unless they are returning from a call.
+    /// Chooses the invocations that run next, and gives their block unless they are returning from a call.
     fn reschedule(&mut self) -> Option<u32> {
         self.active = Lanes(0);
         while self.active.is_empty() {

@@ -17,7 +17,8 @@ fn leaf(kind: Kind, size: u32) -> Type {
     Type { kind, size, align: size.max(1), cells: size.min(1), parts: 1 }
 }
 
-/// Limits on bytes bound the time of a walk only if parts take room.
+/// Rejects a type with far more parts than bytes. Limits on size bound the time of a walk only if parts take up
+/// bytes.
 fn uncrowded(ty: Type) -> Result<Type, TypeError> {
     const SPARE_PARTS: u64 = 1 << 16;
     if ty.parts > 4 * u64::from(ty.size) + SPARE_PARTS { Err(TypeError::Crowded) } else { Ok(ty) }
@@ -31,7 +32,7 @@ impl Module<'_> {
             .and_then(uncrowded)
             .unwrap_or_else(|error| leaf(Kind::Opaque(error), 0));
         match self.type_ids.get(&id) {
-            // Only a pointer that was declared ahead can be completed, or a type could come to hold itself.
+            // Only a forward-declared pointer can be redefined. Otherwise a type could come to contain itself.
             Some(&ahead) if inst.op() == Op::TypePointer && matches!(ty.kind, Kind::Pointer { .. }) => {
                 self.types.redefine(ahead, ty.kind);
             }

@@ -20,7 +20,7 @@ const MAX_DESCRIPTORS: u32 = 1 << 16;
 
 /// What [`Module::reflect`] finds.
 pub(crate) struct Reflection {
-    /// It lacks its types, which the module still needs.
+    /// The interface, still without its types, which the module needs for decoding.
     pub interface: Interface,
     /// The built-in inputs that follow from the job's size.
     pub derived: Vec<Resource>,
@@ -65,7 +65,8 @@ impl<'a> Module<'a> {
         Ok(Reflection { interface, derived, globals })
     }
 
-    /// One that cannot be described is left out, since no job needs it.
+    /// The inputs that the entry point lists but never reads. One that cannot be described is skipped, since no job
+    /// needs it.
     fn idle_inputs(&self, entry: &EntryPoint, used: &[usize]) -> Vec<Resource> {
         let mut inputs = Vec::new();
         for index in entry.variables.iter().filter_map(|&id| self.global_index(id)) {

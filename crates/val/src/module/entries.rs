@@ -1,7 +1,7 @@
-//! Entry points, and which of them lead to each function.
+//! Entry points, and the stages from which each function is reachable in the call graph.
 //!
-//! That is known before any instruction is checked, so a rule that limits an instruction to some stages is
-//! one test of a mask, made where the instruction is.
+//! Reachability is propagated with a worklist before any instruction is checked. A rule that limits an instruction to
+//! some stages is then a single test of a mask.
 
 use std::fmt;
 
@@ -21,7 +21,7 @@ impl Stages {
     pub const ALL: Stages = Stages(u32::MAX);
     pub const FRAGMENT: Stages = stages!(Fragment);
     pub const MESH: Stages = stages!(MeshNV | MeshEXT);
-    /// Those that run in workgroups, other than kernels.
+    /// The stages that run in workgroups, other than kernels.
     pub const WORKGROUP: Stages = stages!(GLCompute | TaskNV | TaskEXT | MeshNV | MeshEXT);
     pub const TESSELLATION: Stages = stages!(TessellationControl | TessellationEvaluation);
     pub const RAY: Stages =
@@ -30,7 +30,7 @@ impl Stages {
     pub const fn of(mut models: &[ExecutionModel]) -> Stages {
         let mut bits = 0;
         while let [ExecutionModel(model), rest @ ..] = models {
-            // The numbers come in four runs.
+            // The enumerants of execution models lie in four contiguous ranges.
             bits |= 1
                 << match *model {
                     0..=6 => *model,
@@ -63,7 +63,7 @@ impl fmt::Display for Stages {
     }
 }
 
-/// The stages of the entry points that lead to a function: all of them, and those in some condition.
+/// The stages of the entry points that reach a function: all of them, and those with or without certain modes.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Reach {
     pub stages: Stages,
@@ -85,13 +85,13 @@ impl Reach {
     }
 }
 
-/// What holds of all entry points together, so that no rule has to go through them.
+/// A summary of all entry points, so that no rule has to loop over them.
 #[derive(Default)]
 pub struct Overview {
     pub stages: Stages,
-    /// The position of what is decorated `WorkgroupSize`.
+    /// The position of the instruction that is decorated with the `WorkgroupSize` built-in.
     pub workgroup_size: Option<u32>,
-    /// Whether one has neither `LocalSize` nor `LocalSizeId`.
+    /// Whether some entry point has neither `LocalSize` nor `LocalSizeId`.
     pub lacks_size_mode: bool,
     /// The position of the last constant that a `LocalSizeId` names.
     pub last_size: Option<u32>,
@@ -198,20 +198,21 @@ impl Module<'_> {
 }
 
 impl<'m> Node<'m> {
-    /// The entry points of the function that it is or lies in.
+    /// The entry points whose function is, or contains, this instruction.
     pub fn entries(self) -> impl Iterator<Item = &'m Entry<'m>> + Clone {
         let (module, function) = (self.module, self.function as usize);
         let own = module.functions.get(function).map_or(&[][..], |function| &function.entries);
         own.iter().map(|&at| &module.entries[at as usize])
     }
 
-    /// The entry points that lead to it.
+    /// The stages from which this instruction is reachable.
     #[inline]
     pub fn reach(self) -> Reach {
         self.module.functions.get(self.function as usize).map(|it| it.reach).unwrap_or_default()
     }
 
-    /// Requires that only entry points of the `allowed` stages lead to it. `what` is the thing so limited.
+    /// Requires that only entry points of the `allowed` stages reach this instruction. `what` names the restricted
+    /// thing in the error.
     #[inline]
     pub fn only_in(self, allowed: Stages, vuid: &str, what: impl fmt::Display) -> Check {
         let wrong = self.reach().stages.without(allowed);

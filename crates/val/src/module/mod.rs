@@ -1,7 +1,7 @@
 //! The module as the rules see it: one dense record for each instruction, reached through a [`Node`].
 //!
-//! The index is built before any id is known to be sound. So what is missing resolves to one sentinel
-//! record, which is no type and has no operands, and a rule that meets it fails rather than panics.
+//! The index is built before any id is known to be sound. An undefined id therefore resolves to a sentinel record,
+//! which is not a type and has no operands, so a rule that reads it fails and does not panic.
 
 mod decorations;
 mod entries;
@@ -50,8 +50,8 @@ pub struct Record<'a> {
     marks: Cell<u8>,
 }
 
-/// What only types and decorated instructions have. It is kept apart because the first touch of a page costs as much as
-/// checking the records in it.
+/// The data that only types and decorated instructions have. It is kept out of [`Record`] to keep records small: a
+/// page fault costs as much as checking all the records in the page.
 #[derive(Default)]
 struct Details {
     shape: Shape,
@@ -70,9 +70,9 @@ pub struct Function {
     pub blocks: Range<usize>,
     /// The functions that it calls.
     pub callees: Vec<u32>,
-    /// The entry points that lead to it.
+    /// The stages from which the function is reachable.
     pub reach: Reach,
-    /// The positions in [`Module::entries`] of those that start in it.
+    /// The positions in [`Module::entries`] of the entry points that name this function.
     pub entries: Vec<u32>,
     pub is_called: bool,
 }
@@ -94,9 +94,9 @@ pub struct Module<'a> {
     pub blocks: Vec<(u32, u32)>,
     pub entries: Vec<Entry<'a>>,
     pub overview: Overview,
-    /// The sentinel is last.
+    /// One record for each instruction, and then the sentinel.
     records: Vec<Record<'a>>,
-    /// The first is blank, and shared.
+    /// The first element is blank, and is shared by all records without details.
     details: Vec<Details>,
 }
 
@@ -179,7 +179,7 @@ impl<'a> Module<'a> {
         self.declared.extensions.contains(extension)
     }
 
-    /// The same, for an extension that the grammar does not mention.
+    /// Whether the module declares an extension, which may be one that the grammar does not mention.
     pub fn names_extension(&self, name: &str) -> bool {
         let extensions = self.globals().take_while(|inst| inst.op != Op::MemoryModel);
         extensions
@@ -196,7 +196,7 @@ impl<'a> Module<'a> {
         self.options.relax_logical_pointer || self.options.before_hlsl_legalization
     }
 
-    /// Whether pointers into `class` may be chosen at run time.
+    /// Whether the module may have variable pointers into `class`.
     pub fn has_variable_pointers(&self, class: StorageClass) -> bool {
         match class {
             StorageClass::StorageBuffer => self.has(Capability::VariablePointersStorageBuffer),

@@ -16,20 +16,20 @@ pub struct Node<'m> {
     record: &'m Record<'m>,
 }
 
-/// What the pass over the instructions has learnt of one.
+/// A flag that the pass over the instructions sets on an instruction.
 #[derive(Clone, Copy)]
 pub enum Mark {
-    /// It broke a rule, or is built on something that did. Its users are not judged.
+    /// The instruction broke a rule, or depends on one that did. Its users are not checked.
     Faulty = 1,
-    /// An `OpTypeForwardPointer` has announced it.
+    /// An `OpTypeForwardPointer` has forward-declared the type.
     Announced = 2,
-    /// Each use of it is subject to a rule.
+    /// Each use of the result is subject to a rule.
     Restricted = 4,
-    /// It is a logical pointer that is chosen at run time.
+    /// The result is a variable pointer: a logical pointer that is chosen at run time.
     VariablePointer = 8,
-    /// It is a label that a merge instruction names as its merge block.
+    /// The label is the merge block of a construct.
     Merge = 16,
-    /// It is a texture or sampler that is reserved for image processing, or comes from one.
+    /// The result is a texture or sampler that is reserved for image processing, or comes from one.
     ImageProcessing = 32,
 }
 
@@ -60,7 +60,7 @@ impl<'m> Node<'m> {
         &self.module.details[self.record.details as usize]
     }
 
-    /// Of a type.
+    /// The shape of a type.
     #[inline]
     pub fn shape(self) -> Shape {
         self.details().shape
@@ -88,7 +88,7 @@ impl<'m> Node<'m> {
         self.record.args.get(at..).unwrap_or_default()
     }
 
-    /// What an operand names.
+    /// The instruction that defines an id operand.
     #[inline]
     pub fn arg(self, at: usize) -> Node<'m> {
         match self.args.get(at) {
@@ -97,14 +97,14 @@ impl<'m> Node<'m> {
         }
     }
 
-    /// What an operand names if that comes earlier, so that a chain of these always ends.
+    /// Like [`Node::arg`], but only if the definition comes earlier, so that a chain of these look-ups always ends.
     #[inline]
     pub fn earlier(self, at: usize) -> Node<'m> {
         let arg = self.arg(at);
         if arg.index < self.index { arg } else { self.module.missing() }
     }
 
-    /// What the operands from `at` on name.
+    /// The instructions that define the operands from `at` on.
     pub fn args_from(self, at: usize) -> impl ExactSizeIterator<Item = Node<'m>> + Clone {
         self.words_from(at).iter().map(move |&id| self.module.node(id))
     }
@@ -214,7 +214,7 @@ impl<'m> Node<'m> {
         self.import().and_then(|import| import.set).is_some_and(ExtSet::is_debug_info)
     }
 
-    /// The pointer from which an access chain or a copy takes its own.
+    /// The base pointer of an access chain, or the operand of a copy.
     #[inline]
     pub fn base(self) -> Option<Node<'m>> {
         match self.op {
@@ -226,7 +226,7 @@ impl<'m> Node<'m> {
         }
     }
 
-    /// Where a pointer comes from, before all access chains and copies.
+    /// The origin of a pointer, found by looking through all access chains and copies.
     pub fn root(self) -> Node<'m> {
         self.module.at(self.record.root)
     }

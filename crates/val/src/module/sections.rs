@@ -69,7 +69,7 @@ impl<'a> Module<'a> {
         };
         for inst in self.binary.insts() {
             let before = reader.position;
-            // After the first fault every place is in doubt.
+            // After one misplaced instruction, the section and function of every later one are unknown.
             if let Err(error) = reader.advance(self, inst) {
                 let malformed = self.binary.walk(inst, |_| ()).err().map(|fault| fault.diagnose(inst));
                 report.add(malformed.unwrap_or(error.at(inst.location())));
@@ -105,7 +105,7 @@ impl Reader {
     #[inline]
     fn advance(&mut self, module: &mut Module<'_>, inst: Inst<'_>) -> Check {
         let op = inst.op();
-        // Most instructions are these, and leave the reader where it is.
+        // The fast path: most instructions are computations, which do not change the reader's state.
         if self.position == Position::Body && is_computation(op) {
             return Ok(());
         }
@@ -275,7 +275,7 @@ fn is_always_local(op: Op) -> bool {
     (Op::Phi..=Op::Unreachable).contains(&op) || is_computation(op)
 }
 
-/// Whether a debug instruction only says where the code after it comes from.
+/// Whether a debug instruction only sets the source line or scope of the code after it.
 fn is_debug_location(inst: ShaderDebugInfo) -> bool {
     use ShaderDebugInfo as Debug;
     matches!(inst, Debug::DebugScope | Debug::DebugNoScope | Debug::DebugLine | Debug::DebugNoLine)

@@ -1,4 +1,5 @@
-//! Facts about types. What a type holds at any depth is gathered once, in order of declaration.
+//! Type queries. What each type contains at any depth is summarised once, in order of declaration, so no query
+//! recurses.
 
 use std::ops::BitOr;
 
@@ -44,7 +45,7 @@ pub struct Shape {
     pub width: u32,
     /// The components of a vector or the columns of a matrix. It is 0 if specialisation decides.
     pub lanes: u32,
-    /// How many structures deep it goes.
+    /// The nesting depth of structures.
     pub depth: u32,
 }
 
@@ -82,7 +83,7 @@ impl Holds {
     pub const SAMPLED_IMAGE: Holds = Holds(1 << 21);
     pub const LOCATION: Holds = Holds(1 << 22);
     pub const IMAGE_OR_SAMPLER: Holds = Holds(1 << 23);
-    /// An array whose length specialisation decides.
+    /// An array whose length is a specialisation constant.
     pub const SPECIALIZED_ARRAY: Holds = Holds(1 << 24);
     pub const NOTHING: Holds = Holds(0);
 
@@ -172,7 +173,7 @@ fn holds(ty: Node<'_>) -> Holds {
         16 => Holds::BITS_16 | Holds::STORAGE_ONLY_16.when(module.is_shader && !module.has(capability)),
         _ => Holds::NOTHING,
     };
-    // A member may be a pointer that is announced, and declared later.
+    // A member may be a forward-declared pointer, which has no summary yet.
     let part = |part: Node<'_>| if part.is_pointer() { pointer_holds(part) } else { part.details().holds };
     let own = match (ty.op, ty.args) {
         (Op::TypeBool, _) => Holds::BOOL,
@@ -327,7 +328,7 @@ impl<'m> Node<'m> {
         (0..if self.op == Op::TypeStruct { self.args.len() } else { 0 }).map(move |at| self.member(at))
     }
 
-    /// The scalar of a vector or matrix. Any other type is its own.
+    /// The scalar of a vector or matrix. Any other type is returned as it is.
     #[inline]
     pub fn scalar_type(self) -> Node<'m> {
         match self.shape().form {
@@ -337,17 +338,17 @@ impl<'m> Node<'m> {
         }
     }
 
-    /// The element of an array. Any other type is its own.
+    /// The element of an array. Any other type is returned as it is.
     pub fn without_array(self) -> Node<'m> {
         if self.is_array() { self.element() } else { self }
     }
 
-    /// What is left below all levels of arrays.
+    /// The innermost element type, below all levels of arrays.
     pub fn without_arrays(self) -> Node<'m> {
         self.module.at(self.root)
     }
 
-    /// How many parts a composite has, unless specialisation or the run decides.
+    /// The number of parts in a composite, unless it depends on specialisation or is known only at run time.
     pub fn count(self) -> Option<u64> {
         match self.op {
             op!(TypeVector | TypeMatrix) => Some(self.word(1).into()),
@@ -364,7 +365,7 @@ impl<'m> Node<'m> {
         a.form == b.form && (a.lanes == b.lanes || a.lanes == 0 || b.lanes == 0)
     }
 
-    /// A type in a few words.
+    /// A short description of a type, for messages.
     pub(super) fn describe(self) -> String {
         let Shape { scalar, form, width, lanes, .. } = self.shape();
         let scalar = match scalar {

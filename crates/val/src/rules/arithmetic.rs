@@ -14,7 +14,7 @@ pub fn check(inst: Node<'_>) -> Check {
     operation(Operation::of(inst))
 }
 
-/// Floats with an encoding can be converted and moved, but hardly computed with.
+/// Rejects floats with an encoding, such as bfloat16 and FP8. Most instructions can only convert and move them.
 pub fn ordinary_floats(inst: Node<'_>, ty: Node<'_>) -> Check {
     ensure!(
         !ty.holds(Holds::BFLOAT | Holds::FLOAT8 | Holds::MICROSCALING),

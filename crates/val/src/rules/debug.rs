@@ -22,13 +22,13 @@ enum Is {
     Text,
     /// A literal in OpenCL.DebugInfo.100, and an unsigned 32-bit `OpConstant` in the non-semantic sets.
     Number,
-    /// The same, or a specialisation constant.
+    /// Like `Number`, or a specialisation constant.
     Extent,
     Defined(&'static [Op]),
     /// An instruction of the same set. The debug sets number their common instructions alike.
     Own(&'static [u32]),
     Type,
-    /// A type, none, or `OpTypeVoid`.
+    /// A return type: a debug type, `DebugInfoNone` or `OpTypeVoid`.
     Returned,
     /// A number of elements, or an index.
     Count,
@@ -110,7 +110,7 @@ table! {
 }
 
 table! {
-    /// Where OpenCL.DebugInfo.100 differs from that.
+    /// The operands of OpenCL.DebugInfo.100, where they differ from the non-semantic set's.
     fn opencl(OpenClDebugInfo) -> [Is] {
         DebugTypeMember => [Text, Type, SOURCE, Number, Number, COMPOSITE, SIZE, SIZE, Number, SIZE];
         DebugTypeInheritance => [COMPOSITE, COMPOSITE, SIZE, SIZE, Number];

@@ -20,7 +20,7 @@ pub struct Image<'m> {
 }
 
 impl<'m> Image<'m> {
-    /// Of an image type or a sampled image type.
+    /// Decodes an image type, or the image of a sampled image type.
     pub fn of(ty: Node<'m>) -> Option<Image<'m>> {
         let ty = if ty.op == Op::TypeSampledImage { ty.arg(0) } else { ty };
         let (Op::TypeImage, &[_, dim, depth, arrayed, multisampled, sampled, format, ..]) = (ty.op, ty.args)
@@ -31,7 +31,7 @@ impl<'m> Image<'m> {
             texel: ty.arg(0),
             dim: Dim(dim),
             depth,
-            // It is added to numbers of axes.
+            // Clamped, because it is added to the number of coordinates.
             arrayed: arrayed.min(1),
             multisampled,
             sampled,
@@ -39,7 +39,7 @@ impl<'m> Image<'m> {
         })
     }
 
-    /// The coordinates within one layer.
+    /// The number of coordinates within one layer.
     pub fn axes(self) -> u32 {
         match self.dim {
             dim!(Dim1D | Buffer) => 1,
@@ -53,7 +53,7 @@ impl<'m> Image<'m> {
     }
 }
 
-/// How an instruction reaches texels.
+/// How an instruction accesses texels.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
     ImplicitLod,
@@ -64,7 +64,7 @@ pub enum Access {
     Write,
 }
 
-/// One kind of instruction that reaches texels.
+/// A class of instructions that access texels.
 pub struct Kind {
     pub access: Access,
     pub traits: u8,

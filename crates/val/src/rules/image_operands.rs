@@ -1,4 +1,4 @@
-//! The optional operands of instructions that reach texels (specification, section 3.2.13).
+//! The optional operands of instructions that access texels (specification, section 3.2.13).
 
 use spirel_core::grammar::{Dim, ImageOperands as Flag};
 

@@ -284,7 +284,7 @@ fn access(inst: Node<'_>, kind: &Kind) -> Check {
     image_operands::check(inst, kind, image, texel)
 }
 
-/// Checks the type of what is read or written, and gives it.
+/// Checks and returns the type of the texel that is read or written.
 fn texel<'m>(inst: Node<'m>, kind: &Kind, image: Image<'m>) -> Result<Node<'m>> {
     let module = inst.module;
     let mut texel = if kind.access == Access::Write { inst.arg(2).ty() } else { inst.ty() };

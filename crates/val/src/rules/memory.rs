@@ -101,7 +101,7 @@ pub fn check(inst: Node<'_>) -> Check {
 fn pointer_type(pointer: Node<'_>) -> Result<Node<'_>> {
     let ty = pointer.ty();
     ensure!(ty.is_pointer(), "{pointer} is not a pointer, but has the type {ty}");
-    // The flags that let such pointers be made do not let them be accessed.
+    // The options that allow such pointers to be created do not allow loads or stores through them.
     let is_usable = match pointer.op {
         op!(Undef | CompositeExtract) => false,
         Op::Load => pointer.module.has(Capability::VariablePointersStorageBuffer),
@@ -285,7 +285,7 @@ pub(super) fn storage_capabilities(class: StorageClass) -> Option<[Capability; 2
     })
 }
 
-/// In bytes.
+/// The size in bytes of the smallest access that the module may make to a storage class.
 fn smallest_access(module: &Module<'_>, class: StorageClass) -> u64 {
     use Capability as Has;
     let [for_8, for_16] = storage_capabilities(class).unwrap_or([Has::Int8, Has::Int16]);

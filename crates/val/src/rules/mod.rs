@@ -1,4 +1,4 @@
-//! What a signature cannot say, by family of instructions.
+//! The rules that a type signature cannot express, by family of instructions.
 //!
 //! A rule runs after the instruction's operands have decoded, its ids are known to be defined, and its
 //! signature holds.

@@ -1,4 +1,4 @@
-//! Logical pointers: what may make one, and what may take one (specification, section 2.16.1).
+//! Logical pointers: which instructions may produce one, and which may consume one (specification, section 2.16.1).
 
 use crate::module::Mark;
 use crate::prelude::*;

@@ -21,7 +21,7 @@ pub(super) const VULKAN_STORAGE: Semantics = Semantics(
         | Semantics::OutputMemory.0,
 );
 
-/// The value of a scope or of semantics, if the module fixes it.
+/// The value of a scope or memory semantics operand, if it is a constant.
 fn fixed(inst: Node<'_>, value: Node<'_>, name: &str) -> Result<Option<u32>> {
     let module = inst.module;
     I32.require(inst, value, name)?;

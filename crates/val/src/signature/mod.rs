@@ -1,8 +1,8 @@
 //! The types that instructions take and give, as rows of tables.
 //!
-//! A row lists what is wanted of the result, then of each word of the operands. The last entry repeats, and
-//! an optional operand that is absent is not missed. `want` has the vocabulary, `basic` the core
-//! specification, `vendor` its extensions, and `extended` the sets of `OpExtInst`.
+//! A row lists the constraint on the result, and then on each operand word. The last constraint repeats, and an
+//! absent optional operand is not checked. `want` has the vocabulary, `basic` the core specification, `vendor` its
+//! extensions, and `extended` the sets of `OpExtInst`.
 
 mod basic;
 mod extended;

@@ -1,4 +1,4 @@
-//! The vocabulary of signatures. Each term can test a value, and say in words what it wants.
+//! The type constraints from which signatures are built. Each can test a value, and describe itself in an error.
 
 use std::fmt;
 
@@ -14,9 +14,9 @@ pub enum Size {
     OneOf(&'static [u32]),
     OfResult,
     HalfOfResult,
-    /// That of the operand at this position.
+    /// The size of the operand at this position.
     Of(usize),
-    /// That of a pointer.
+    /// The width of a pointer.
     Address,
 }
 
@@ -29,7 +29,7 @@ pub struct Number {
     lanes: Size,
 }
 
-/// What is wanted of a value.
+/// A constraint on a value's type.
 #[derive(Clone, Copy)]
 pub enum Want {
     Any,
@@ -69,7 +69,7 @@ const fn number(scalars: u8, forms: u8) -> Want {
     Want::Number(Number { scalars, forms, width: Size::Any, lanes: Size::Any })
 }
 
-// A plural is a scalar or a vector.
+// A plural name, such as `FLOATS`, admits a scalar or a vector.
 pub const ANY: Want = Want::Any;
 pub const RESULT: Want = Want::Result;
 pub const COMPONENT: Want = Want::Component;
@@ -131,29 +131,29 @@ impl Want {
         self.vector().lanes(Size::OneOf(lanes))
     }
 
-    /// With as many components as the result.
+    /// This constraint, with as many components as the result.
     pub const fn per_lane(self) -> Want {
         self.lanes(Size::OfResult)
     }
 
-    /// With as many components as the result, and as wide.
+    /// This constraint, with the component count and width of the result.
     pub const fn sized_as_result(self) -> Want {
         self.per_lane().width(Size::OfResult)
     }
 
-    /// Whether a type is as wanted, for terms that refer to nothing else.
+    /// Whether a type satisfies the constraint, which must not refer to other operands or the result.
     pub fn fits(&self, ty: Node<'_>) -> bool {
         self.admits(ty, ty, &Context { inst: ty, operands: &[] })
     }
 
-    /// Requires that an operand of `inst`, which the specification calls `name`, is as wanted.
+    /// Requires that an operand of `inst`, which the specification calls `name`, satisfies the constraint.
     pub fn require(&self, inst: Node<'_>, value: Node<'_>, name: &str) -> Check {
         let (context, ty) = (Context { inst, operands: inst.args }, value.ty());
         ensure!(self.admits(value, ty, &context), "{name} must be {self}, but {value} has the type {ty}");
         Ok(())
     }
 
-    /// Whether `value`, taken to be of the type `ty`, is as wanted.
+    /// Whether `value`, taken to be of the type `ty`, satisfies the constraint.
     #[inline]
     pub(super) fn admits(&self, value: Node<'_>, ty: Node<'_>, context: &Context<'_>) -> bool {
         match self {

@@ -17,7 +17,7 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// Derives the rest from the successors.
+    /// Computes the predecessors, the block order and the dominator tree from the successors.
     pub fn analyze(&mut self) {
         self.predecessors.fill_reversed(&self.successors);
         self.successors.reverse_postorder(Block::ENTRY, &mut self.order);

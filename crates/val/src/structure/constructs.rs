@@ -74,7 +74,7 @@ const UNKNOWN: Facts = Facts {
 
 #[derive(Default)]
 pub struct Constructs {
-    /// With an edge from each header to its merge block and continue target.
+    /// The structural CFG, which adds an edge from each header to its merge block and continue target.
     graph: Graph,
     facts: Vec<Facts>,
     constructs: Vec<Construct>,

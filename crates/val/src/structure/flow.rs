@@ -75,7 +75,7 @@ impl Flow {
         Ok(())
     }
 
-    /// Whether `value` has been computed whenever the block of `user` runs. Both are in this function.
+    /// Whether the block of `value` dominates that of `user`, or `user` is unreachable. Both are in this function.
     #[inline]
     pub fn is_available(&self, value: Node<'_>, user: Node<'_>) -> bool {
         let Some(first) = self.first.filter(|_| value.block != NONE && user.block != NONE) else {

@@ -35,8 +35,8 @@ impl Usage {
     }
 }
 
-/// Checks each instruction. There is no result if ids are unsound, as rules that span the module would
-/// then only repeat that.
+/// Checks each instruction. Returns `None` if an id is unsound, since the whole-module rules would only repeat that
+/// error.
 pub fn check(module: &Module<'_>, report: &mut Report) -> Option<Usage> {
     let (mut flow, mut usage, mut state) = (Flow::default(), Usage::default(), rules::State::default());
     let (mut enabled, mut ids_are_sound) = (operands::Enabled::default(), true);

@@ -16,8 +16,7 @@ pub enum Outcome {
     Unsound,
 }
 
-/// Opcodes and enumerants that were found to be enabled, since modules repeat a few of them. Each slot holds
-/// the last that fell into it.
+/// A direct-mapped cache of the opcodes and enumerants found to be enabled. Modules repeat the same few.
 pub struct Enabled {
     opcodes: [Option<Op>; 256],
     operands: [Option<(Kind, u32)>; 64],
@@ -81,8 +80,8 @@ impl Findings {
     }
 }
 
-/// Whether no rule about ids can object to this use. That is so for most: a branch's target, or a sound
-/// value that is at hand.
+/// The fast path: whether this use cannot break any rule about ids. That holds for most uses, namely branch targets
+/// and valid values that are available.
 #[inline(always)]
 fn is_plain(inst: Node<'_>, used: Node<'_>, flow: &Flow) -> bool {
     if used.op == Op::Label {

@@ -1,8 +1,9 @@
 //! Explicit layouts: where offsets and strides must be, where they must not, and Vulkan's alignment rules.
 //!
-//! Each type is measured once for each set of rules and way of storing matrices, from a work list. So the
-//! time is linear however deeply types are shared. The one rule that depends on a type's absolute offset, that
-//! a vector must not straddle 16 bytes, is carried up as the set of offsets modulo 16 at which it would.
+//! The alignments come from `core::view::layout`. Each type is measured once for each set of rules and matrix layout,
+//! from a worklist. So the time is linear however deeply types are shared. The one rule that depends on a type's
+//! absolute offset, that a vector must not straddle 16 bytes, is carried up as the set of offsets modulo 16 at which
+//! it would.
 
 use rustc_hash::FxHashMap;
 use spirel_core::view::NO_MEMBER;
@@ -34,7 +35,7 @@ impl Rules {
     }
 }
 
-/// A type, with what its structure says of the matrices in it.
+/// A type, with the rules that apply and the matrix layout that its enclosing struct member declares.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Placed {
     ty: u32,
@@ -52,7 +53,7 @@ struct Extent {
 }
 
 impl Extent {
-    /// Of what has no layout, or a faulty one.
+    /// The extent of a type with no layout, or an invalid one.
     const UNKNOWN: Extent = Extent { size: 0, alignment: 1, straddles: 0 };
 }
 
@@ -195,7 +196,7 @@ impl<'m> Layouts<'m> {
             if !parts_are_known {
                 work.push((placed, true));
                 let count = if ty.is_array() { 1 } else { ty.members().len() };
-                // spirv-val leaves out a member whose offset specialisation decides.
+                // spirv-val leaves out a member whose offset is a specialisation constant.
                 let is_placed = |&at: &usize| self.offset(ty, at as u32) != Some(None);
                 work.extend((0..count).filter(is_placed).map(|at| (self.part(placed, at), false)));
                 continue;
@@ -267,7 +268,7 @@ impl<'m> Layouts<'m> {
         })
     }
 
-    /// A decoration's number, which may be given by an id. The inner `None` is one that is not yet known.
+    /// A decoration's number, which may be given by an id. The inner `None` stands for a specialisation constant.
     fn number(
         &self,
         ty: Node<'_>,
@@ -365,7 +366,7 @@ impl<'m> Layouts<'m> {
     }
 }
 
-/// The straddling starts of a whole, given those of a part at `offset` in it.
+/// Converts the `straddles` mask of a part at `offset` into a mask for the enclosing type.
 fn shifted(straddles: u16, offset: u64) -> u16 {
     straddles.rotate_right((offset % 16) as u32)
 }

@@ -8,7 +8,7 @@ use crate::prelude::*;
 use crate::signature::want::Want::{Array, Matrix};
 use crate::signature::want::{BOOL, F32, I32, INT, VEC3, Want};
 
-/// Which way a built-in goes.
+/// Whether a built-in is an input or an output.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Way {
     In,
@@ -21,15 +21,15 @@ pub enum Way {
 pub struct BuiltInInfo {
     pub ty: Want,
     pub type_vuid: u16,
-    /// Of the rule that it is used only in the stages of `ways`.
+    /// The VUID of the rule that the built-in is used only in the stages of `ways`.
     pub stage_vuid: u16,
-    /// Those that are not needed have no stages.
+    /// Unused elements have no stages.
     pub ways: [(Stages, Way, u16); 3],
 }
 
 const NO_WAY: (Stages, Way, u16) = (Stages::ALL.without(Stages::ALL), Way::Either, 0);
 
-/// Most built-ins go one way, and have three VUIDs in a row: for stages, storage class and type.
+/// Most built-ins have one direction, and have three VUIDs in a row: for stages, storage class and type.
 const fn regular(stages: Stages, way: Way, ty: Want, first: u16) -> BuiltInInfo {
     BuiltInInfo {
         ty,

@@ -10,7 +10,7 @@ use crate::signature::want::I32;
 
 const CODE: &str = "bad-decoration";
 
-/// What a decoration is for, when it is not on a member.
+/// The kind of target that a decoration allows, when it is not on a member.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Target {
     MemberOnly,

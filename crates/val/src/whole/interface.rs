@@ -63,8 +63,9 @@ fn must_be_listed(variable: Node<'_>) -> bool {
     lists_all(variable.module) || matches!(variable.class(), class!(Input | Output))
 }
 
-/// Whether some rule asks which entry points use the variable. A valid entry point lists all such that it uses, but for
-/// a few, so these sets are no larger than the module. For the rest it is enough to know the stages.
+/// Whether some rule needs to know which entry points use the variable. With few exceptions a valid entry point lists
+/// every such variable that it uses, so these sets are no larger than the module. For other variables it is enough to
+/// know the stages.
 pub fn is_tracked(variable: Node<'_>) -> bool {
     must_be_listed(variable)
         || variable.class() == StorageClass::PushConstant

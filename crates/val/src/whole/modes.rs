@@ -41,7 +41,7 @@ macro_rules! choices {
     ($($stages:expr, $least:literal: $($mode:ident)+;)*) => { &[$(($stages, $least, &[$(ExecutionMode::$mode),+])),*] };
 }
 
-/// Modes of which an entry point has at most one, and at least so many.
+/// Groups of mutually exclusive modes, each with the least number that an entry point of those stages must have.
 const CHOICES: &[(Stages, usize, &[ExecutionMode])] = choices! {
     Stages::FRAGMENT, 1: OriginUpperLeft OriginLowerLeft;
     Stages::FRAGMENT, 0: DepthGreater DepthLess DepthUnchanged;

@@ -50,7 +50,7 @@ pub fn module(module: &Module<'_>, report: &mut Report) {
     }
 }
 
-/// All that the analysis of the module's needs finds missing.
+/// Reports every capability and extension that the analysis of needs finds missing.
 fn declarations(module: &Module<'_>, report: &mut Report) {
     let Ok(needs) = Needs::of(module.binary) else { return };
     for (need, error) in needs.unmet(&module.declared) {
@@ -173,7 +173,7 @@ fn interpolation(input: Node<'_>, seen: &mut FxHashMap<u32, [bool; 5]>) -> Check
     Ok(())
 }
 
-/// Whether `variable` can change while one of `stages` runs. A ray's invocation may move to another subgroup.
+/// Whether `variable` can change while one of `stages` runs. A ray-tracing invocation may move to another subgroup.
 fn can_change(variable: Node<'_>, stages: Stages) -> bool {
     let is_subgroups = match built_in(variable) {
         Some(BuiltIn::RayTmaxKHR) => return stages.meets(stages!(IntersectionKHR)),

@@ -57,7 +57,7 @@ const COMMENT: u8 = 3;
 const QUOTE: u8 = 4;
 const MAYBE_BLANK: u8 = 5;
 
-/// Web pages and chat programs put it in place of a space.
+/// Web pages and chat programs substitute a no-break space for a space.
 const NO_BREAK_SPACE: &[u8] = "\u{a0}".as_bytes();
 
 /// Zero for the bytes that simply continue a token.

@@ -103,7 +103,7 @@ pub(super) fn has_bare(source: &[u8], byte: u8) -> bool {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
     Grammar,
-    /// After a `!word`, the grammar is set aside, and each token is encoded by its looks.
+    /// After a `!word`, the grammar is set aside, and each token is encoded by its syntax alone.
     Raw,
     /// The instruction takes no more.
     Complete,

@@ -145,7 +145,7 @@ impl<'a> Assembler<'a> {
     }
 
     fn spec_constant_op(&mut self, token: &Token<'a>) -> Result<()> {
-        // Refusing the operation itself bounds the recursion.
+        // Refusing a nested `OpSpecConstantOp` bounds the recursion.
         let entry =
             Table::OPCODES.by_name(token.text).filter(|entry| entry.value() != Op::SpecConstantOp.0.into());
         let entry = entry.ok_or_else(|| {

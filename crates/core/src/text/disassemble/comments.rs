@@ -1,4 +1,4 @@
-//! The comments: the header, the headings of sections, and the notes at the ends of lines.
+//! The comments in a disassembly: the header, section headings and trailing comments.
 
 use super::{Color, Printer};
 use crate::binary::{Binary, Inst};
@@ -7,7 +7,7 @@ use crate::text::literal::{write_decimal, write_hex};
 
 const MIN_COLUMN: usize = 50;
 
-/// One long line pushes the notes after it no further than this.
+/// One long line pushes the trailing comments after it no further than this column.
 const MAX_INHERITED_COLUMN: usize = 256;
 
 /// What comments need to remember from line to line.
@@ -17,7 +17,7 @@ pub(super) struct Comments {
     decorations: Vec<(u32, u32)>,
     /// Which of the sections that appear once have had their heading.
     headed: [bool; 3],
-    /// The column of the last line's note. In a run of notes it only grows.
+    /// The column of the previous line's trailing comment. Over consecutive commented lines it only grows.
     column: usize,
 }
 
@@ -107,7 +107,7 @@ impl<'a> Printer<'a, '_> {
     }
 }
 
-/// Whether `spirv-dis` heads the types at this opcode.
+/// Whether `spirv-dis` writes the heading of the types section at this opcode.
 fn opens_types(op: Op) -> bool {
     match op {
         Op::TypeNodePayloadArrayAMDX | Op::TypeTaskSequenceALTERA => true,

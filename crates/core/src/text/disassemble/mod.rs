@@ -1,4 +1,4 @@
-//! From words to text.
+//! The disassembler.
 //!
 //! This file lays out the lines. `names` chooses what to call each id, `blocks` orders and nests a
 //! function, and `operands` and `comments` fill in the rest. All append to one buffer of bytes.
@@ -40,9 +40,9 @@ pub struct DisassembleOptions {
     pub nested_indent: bool,
     /// Show blocks in the order of structured control flow.
     pub reorder_blocks: bool,
-    /// Note each instruction's offset in bytes.
+    /// Add a comment with each instruction's offset in bytes.
     pub offsets: bool,
-    /// Head the sections, and note each definition's decorations.
+    /// Add section headings, and a comment with each definition's decorations.
     pub comment: bool,
     /// Show an instruction that is newer than the grammar as `OpUnknown`, instead of failing.
     pub handle_unknown_opcodes: bool,
@@ -72,7 +72,7 @@ pub fn quoter<'a>(binary: &Binary<'a>) -> impl FnMut(Inst<'a>) -> String {
     quoter_with(binary, &OPTIONS)
 }
 
-/// The same in another style. Only the options that concern a single line count.
+/// Like [`quoter`], with other options. Only the options that concern a single line count.
 pub fn quoter_with<'a, 'b>(
     binary: &'b Binary<'a>,
     options: &'b DisassembleOptions,
@@ -227,7 +227,7 @@ impl<'a, 'b> Printer<'a, 'b> {
     #[inline]
     fn color(&mut self, color: Color) {
         if self.options.color {
-            // These are the very bytes of spirv-dis, which a library would spell otherwise.
+            // The escape sequences match spirv-dis byte for byte, which a colour library's would not.
             let escape = match color {
                 Color::Reset => "\x1b[0m",
                 Color::Grey => "\x1b[1;30m",

@@ -6,7 +6,7 @@ use crate::grammar::{Category, Entry, ExtSet, Kind, Op, Quantifier, Table};
 use crate::text::literal::{self, write_decimal};
 
 impl<'a> Printer<'a, '_> {
-    /// Writes those that follow the result id, less the first `skip`, each after a space.
+    /// Writes the operands that follow the result id, less the first `skip`, each after a space.
     #[inline]
     pub(super) fn operands(&mut self, inst: Inst<'a>, mut skip: usize) -> Result<(), DecodeError> {
         let mut raw = false;
@@ -106,7 +106,7 @@ impl<'a> Printer<'a, '_> {
         for byte in string_bytes(words) {
             match byte {
                 b'"' | b'\\' => self.out.extend([b'\\', byte]),
-                // It could not be told from the colours, and could hide what follows.
+                // An escape character could not be told from the colours, and could hide what follows.
                 0x1B if self.options.color => self.out.extend(b"\\u001b"),
                 _ => self.out.push(byte),
             }

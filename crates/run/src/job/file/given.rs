@@ -16,7 +16,7 @@ use crate::job::{Format, Image, Link, Sampler};
 use crate::types::{ImageType, Scalar, TypeId, Types};
 use crate::{Cell, Contents, Data, ErrorBound, Interface, Job, Key, Outcome, Resource, Role};
 
-/// Of one resource, and of all of a job.
+/// The size limit of one resource, and of all of a job's resources together.
 pub(super) const MAX_BYTES: usize = 1 << 30;
 /// A saved resource that has more bytes than this is written as hex.
 const MAX_READABLE_BYTES: usize = 1024;
@@ -43,7 +43,7 @@ pub(super) struct Given {
     pub links: BTreeMap<String, String>,
 }
 
-/// Where a scalar lies.
+/// The byte offset and type of a scalar.
 type ScalarLocation = (usize, Scalar);
 
 /// A resource's type.
@@ -80,7 +80,7 @@ fn bounded(bytes: usize) -> Result<usize> {
 
 fn read(folder: &Path, path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    // A device may never end.
+    // A device file may never end.
     File::open(folder.join(path))
         .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| refuse(format!("cannot read {}: {error}", path.display())))?;
@@ -321,7 +321,8 @@ impl Given {
         })
     }
 
-    /// Tells of the first result that is not as this says. Results beyond those that it gives are not checked.
+    /// Describes the first result that differs from this expectation. Results beyond those that it gives are not
+    /// checked.
     pub fn mismatch(
         &self,
         interface: &Interface,

@@ -184,7 +184,7 @@ impl JobFile {
         Ok(job)
     }
 
-    /// A sentence for each expected result that `outcome` does not meet.
+    /// A sentence for each expected result that `outcome` does not match.
     pub fn unmet(&self, interface: &Interface, job: &Job, outcome: &Outcome) -> Result<Vec<String>> {
         let mut unmet = Vec::new();
         for (name, given) in &self.expect {
