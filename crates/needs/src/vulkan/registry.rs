@@ -154,27 +154,28 @@ impl Registry {
 
     /// The ways to have the feature of this name, taken from the first structure that has one.
     pub fn feature(&self, name: &str) -> Vec<Way> {
-        self.homes(self.structures.iter().find(|structure| structure.feature(name).is_some()), name)
+        self.feature_ways(self.structures.iter().find(|structure| structure.feature(name).is_some()), name)
     }
 
     pub fn feature_in(&self, structure: &str, name: &str) -> Vec<Way> {
         let structure = self.structure_name(structure);
-        self.homes(self.structures.iter().find(|row| row.name == structure), name)
+        self.feature_ways(self.structures.iter().find(|row| row.name == structure), name)
     }
 
     /// The ways to have a feature. One that Vulkan promoted to its core is in two structures. A member of the same
     /// name in any other structure is a different feature.
-    fn homes(&self, structure: Option<&Structure>, name: &str) -> Vec<Way> {
+    fn feature_ways(&self, structure: Option<&Structure>, name: &str) -> Vec<Way> {
         let Some(structure) = structure else { return Vec::new() };
         let mut ways = Vec::new();
-        for home in self
+        for holder in self
             .structures
             .iter()
-            .filter(|home| home.name == structure.name || home.is_core() && structure.is_core())
+            .filter(|holder| holder.name == structure.name || holder.is_core() && structure.is_core())
         {
-            let Some(feature) = home.feature(name) else { continue };
+            let Some(feature) = holder.feature(name) else { continue };
             ways.extend(
-                home.providers
+                holder
+                    .providers
                     .iter()
                     .map(|&provider| Way { provider, setting: Some(Setting::Feature(feature)) }),
             );

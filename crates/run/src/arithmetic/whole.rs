@@ -66,13 +66,11 @@ impl Operands {
         let [from, to] = [self.values[0].shape, shape].map(|shape| usize::from(shape.scalar.width()));
         std::array::from_fn(|at| {
             let sources = self.error_bound[0].get(at * to / from..((at + 1) * to).div_ceil(from));
-            sources
-                .and_then(|error_bound| error_bound.iter().max())
-                .map_or(ErrorBound::EXACT, |error_bound| error_bound.of_bits())
+            sources.and_then(|bounds| bounds.iter().max()).map_or(ErrorBound::EXACT, |bound| bound.of_bits())
         })
     }
 
-    /// A shuffle or select, whose last operand picks lanes of the others. Applying it to lane numbers shows which.
+    /// An operation whose last operand picks lanes of the others. Applying it to lane numbers shows which.
     fn chosen(&self, operation: Operation, shape: Shape) -> Lanes<ErrorBound> {
         let (mut numbered, last) = (self.values.clone(), self.values.len() - 1);
         for (position, value) in numbered[..last].iter_mut().enumerate() {
@@ -89,7 +87,7 @@ impl Operands {
         let is_lost = |value: &Value| value.has_nan() || value.has_infinity();
         let has_doubtful_integers = self.values.iter().zip(&self.error_bound).any(|(value, error_bound)| {
             !matches!(value.shape.scalar, ScalarType::Float(_))
-                && error_bound.iter().any(|&error_bound| error_bound != ErrorBound::EXACT)
+                && error_bound.iter().any(|&bound| bound != ErrorBound::EXACT)
         });
         if has_doubtful_integers
             || self.values.iter().any(is_lost)

@@ -35,8 +35,8 @@ impl<'a> Decoder<'a> {
                 .insert(id, Pointee { ty: pointee, is_descriptors: matches!(ty.kind, Kind::Array(_)) });
             return Ok(());
         }
-        if let Kind::Opaque(obstacle) = ty.kind {
-            return Err(obstacle.into());
+        if let Kind::Opaque(error) = ty.kind {
+            return Err(error.into());
         }
         if class == StorageClass::Workgroup
             && module.is_block(id)
@@ -62,7 +62,7 @@ impl<'a> Decoder<'a> {
         match (self.pointees.get(&pointer), self.kind_of(pointer)?) {
             (Some(&pointee), _) => Ok(pointee),
             (None, &Kind::Pointer { pointee: ty, .. }) => Ok(Pointee { ty, is_descriptors: false }),
-            (None, &Kind::Opaque(obstacle)) => Err(obstacle.into()),
+            (None, &Kind::Opaque(error)) => Err(error.into()),
             _ => ill_typed(None),
         }
     }
@@ -76,8 +76,8 @@ impl<'a> Decoder<'a> {
     /// Gives a function's variable its region, and returns the address.
     fn local(&mut self, id: u32) -> Result<u64> {
         let ty = &self.module.types[self.pointee(id)?.ty];
-        if let Kind::Opaque(obstacle) = ty.kind {
-            return Err(obstacle.into());
+        if let Kind::Opaque(error) = ty.kind {
+            return Err(error.into());
         }
         let region = self.add_variable(id, self.variable_count, StorageClass::Function, ty.size)?.region;
         self.variable_count += 1;
@@ -205,7 +205,7 @@ impl<'a> Decoder<'a> {
                 continue;
             }
             let elements = match module.types[ty].kind {
-                Kind::Opaque(obstacle) => return Err(obstacle.into()),
+                Kind::Opaque(error) => return Err(error.into()),
                 _ => ill_typed(module.types[ty].elements())?,
             };
             let mut index = self.index(index, elements.stride.into())?;

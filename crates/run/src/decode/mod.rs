@@ -207,8 +207,8 @@ impl<'a> Decoder<'a> {
         }
         let module = self.module;
         let ty = &module.types[module.type_of(id)?];
-        if let Kind::Opaque(obstacle) = ty.kind {
-            return Err(obstacle.into());
+        if let Kind::Opaque(error) = ty.kind {
+            return Err(error.into());
         }
         let span = self.temporary(ty.cells)?;
         match (module.value(id), module.binary.definition(id).map(Inst::op)) {

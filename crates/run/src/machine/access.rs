@@ -109,8 +109,8 @@ impl Machine<'_> {
             number: first + place.lane as u32,
             now: self.clock,
             is_atomic: place.is_atomic,
-            subgroup: (first..first.saturating_add(subgroup.launched.len()), subgroup.met),
-            workgroup: (group..group.saturating_add(self.grid.group_size as u32), self.met),
+            subgroup: (first..first.saturating_add(subgroup.launched.len()), subgroup.last_barrier),
+            workgroup: (group..group.saturating_add(self.grid.group_size as u32), self.last_barrier),
         }
     }
 

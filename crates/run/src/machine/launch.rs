@@ -54,7 +54,7 @@ impl<'a> Machine<'a> {
             regions: Vec::new(),
             group: 0,
             clock: 1,
-            met: 1,
+            last_barrier: 1,
             outcome,
         };
         machine.check_memory()?;
@@ -294,7 +294,7 @@ impl<'a> Machine<'a> {
                 ));
             }
             self.clock += 1;
-            self.met = self.clock;
+            self.last_barrier = self.clock;
         }
     }
 

@@ -156,7 +156,7 @@ struct Machine<'a> {
     /// The logical clock of race detection. It advances at each barrier.
     clock: u32,
     /// The time of the last barrier of the whole workgroup.
-    met: u32,
+    last_barrier: u32,
     outcome: Outcome,
 }
 
@@ -260,7 +260,7 @@ impl Machine<'_> {
                     return fault(Cause::UndefinedBehavior, lane, DIVERGENT_BARRIER);
                 }
                 self.clock += 1;
-                subgroup.met = self.clock;
+                subgroup.last_barrier = self.clock;
             }
             Action::Demote => subgroup.discard(),
             Action::IsHelper(result) => {

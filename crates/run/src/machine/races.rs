@@ -33,8 +33,9 @@ impl Accessor {
 
     #[inline]
     fn conflict(&self, [number, time]: Stamp) -> Option<Conflict> {
-        let is_ordered =
-            |(numbers, met): &(Range<u32>, u32)| time & !ATOMIC < *met && numbers.contains(&number);
+        let is_ordered = |(numbers, last_barrier): &(Range<u32>, u32)| {
+            time & !ATOMIC < *last_barrier && numbers.contains(&number)
+        };
         if time == 0 || number == self.number || is_ordered(&self.workgroup) || is_ordered(&self.subgroup) {
             return None;
         }

@@ -83,7 +83,7 @@ pub(super) struct Subgroup {
     pub active: Lanes,
     pub next: usize,
     /// When it last passed a barrier.
-    pub met: u32,
+    pub last_barrier: u32,
     /// For each frame, the blocks that are waited for, with the lowest last.
     waiting: Vec<(u32, Lanes)>,
     frames: Vec<Frame>,

@@ -37,7 +37,7 @@ impl Rules {
 
 /// A type, with the rules that apply and the matrix layout that its enclosing struct member declares.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Placed {
+struct TypeInLayout {
     ty: u32,
     rules: Rules,
     matrix_stride: u32,
@@ -64,7 +64,7 @@ struct Layouts<'m> {
     is_exact: bool,
     /// The layout of a bindless handle.
     handle: Option<DescriptorLayout>,
-    known: FxHashMap<Placed, Extent>,
+    known: FxHashMap<TypeInLayout, Extent>,
 }
 
 pub fn check(module: &Module<'_>, is_exact: bool, report: &mut Report) {
@@ -175,7 +175,7 @@ impl<'m> Layouts<'m> {
             _ => Rules::Base,
         };
         let extent = self.measure(
-            Placed { ty: data.index, rules, matrix_stride: 0, is_row_major: false },
+            TypeInLayout { ty: data.index, rules, matrix_stride: 0, is_row_major: false },
             class,
             report,
         );
@@ -183,7 +183,7 @@ impl<'m> Layouts<'m> {
         Ok(())
     }
 
-    fn measure(&mut self, root: Placed, class: StorageClass, report: &mut Report) -> Extent {
+    fn measure(&mut self, root: TypeInLayout, class: StorageClass, report: &mut Report) -> Extent {
         if let Some(&extent) = self.known.get(&root) {
             return extent;
         }
@@ -210,14 +210,14 @@ impl<'m> Layouts<'m> {
         self.known[&root]
     }
 
-    fn part(&self, whole: Placed, at: usize) -> Placed {
+    fn part(&self, whole: TypeInLayout, at: usize) -> TypeInLayout {
         let ty = self.module.at(whole.ty);
         if ty.is_array() {
-            return Placed { ty: ty.element().index, ..whole };
+            return TypeInLayout { ty: ty.element().index, ..whole };
         }
         let of = |kind| ty.member_decoration(at as u32, kind);
         let matrix_stride = of(Decoration::MatrixStride).map_or(0, |applied| applied.value());
-        Placed {
+        TypeInLayout {
             ty: ty.member(at).index,
             matrix_stride,
             is_row_major: of(Decoration::RowMajor).is_some(),
@@ -226,7 +226,7 @@ impl<'m> Layouts<'m> {
     }
 
     /// Measures a type whose parts are known.
-    fn extent(&self, placed: Placed) -> Result<Extent> {
+    fn extent(&self, placed: TypeInLayout) -> Result<Extent> {
         let (ty, rules, options) = (self.module.at(placed.ty), placed.rules, self.module.options);
         let scalar = u64::from(ty.shape().width / 8).max(1);
         let vector = |lanes| rules.alignments().vector(scalar, lanes);
@@ -285,7 +285,7 @@ impl<'m> Layouts<'m> {
         self.number(ty, member, Decoration::Offset, Decoration::OffsetIdEXT)
     }
 
-    fn array(&self, placed: Placed, ty: Node<'_>) -> Result<Extent> {
+    fn array(&self, placed: TypeInLayout, ty: Node<'_>) -> Result<Extent> {
         let element = self.known[&self.part(placed, 0)];
         let alignment = placed.rules.alignments().aggregate_alignment(element.alignment);
         let stride = self.number(ty, NO_MEMBER, Decoration::ArrayStride, Decoration::ArrayStrideIdEXT);
@@ -311,7 +311,7 @@ impl<'m> Layouts<'m> {
         Ok(Extent { size, alignment, straddles })
     }
 
-    fn structure(&self, placed: Placed, ty: Node<'_>) -> Result<Extent> {
+    fn structure(&self, placed: TypeInLayout, ty: Node<'_>) -> Result<Extent> {
         let (rules, mut whole, mut members) = (placed.rules, Extent::UNKNOWN, Vec::new());
         for (member, at) in ty.members().zip(0..NO_MEMBER) {
             let has = |kind| ty.member_decoration(at, kind).is_some();

@@ -65,7 +65,7 @@ impl<'a> Printer<'a, '_> {
     }
 
     /// Ends the line of `inst`, which is `width` wide so far, with its offset, id and decorations.
-    pub(super) fn notes(&mut self, inst: Inst<'a>, width: usize) {
+    pub(super) fn trailing_comment(&mut self, inst: Inst<'a>, width: usize) {
         let column = (width + 2).max(self.comments.column).max(MIN_COLUMN).next_multiple_of(4);
         let mut any = false;
         let mut separate = |this: &mut Self| {

@@ -159,7 +159,7 @@ impl<'a, 'b> Printer<'a, 'b> {
         self.escapes = 0;
         match self.instruction(inst, nesting) {
             Ok(()) if self.options.comment || self.options.offsets => {
-                self.notes(inst, self.out.len() - start - self.escapes);
+                self.trailing_comment(inst, self.out.len() - start - self.escapes);
             }
             Ok(()) => {}
             Err(fault) if fault.is_unknown() && self.options.handle_unknown_opcodes => {
