@@ -1,8 +1,12 @@
-//! Outside programs and drivers. Where one is absent, or of a version that the tests do not suit, what needs it is
-//! skipped, and says so. With `SPIREL_REQUIRE_PEERS=1` it fails instead.
+//! Finds the outside programs and drivers that tests compare with.
+//!
+//! Where one is absent, or of a version that the tests do not suit, the checks that need it are skipped. With
+//! `SPIREL_REQUIRE_PEERS=1` they fail instead. Each must have a row in [`PEERS`], from which the workspace's last test
+//! target lists what was skipped.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -13,85 +17,165 @@ use spirel_core::TargetEnv;
 
 const ANY: u32 = u32::MAX;
 
-/// How the names of some programs start, the words that precede their version, and the versions that suit the tests.
-/// Those have an upper end where a test depends on the program's verdict or on its format.
-type Suitable = (&'static str, &'static str, RangeInclusive<[u32; 2]>);
+/// Something outside the project that some tests need.
+pub struct Peer {
+    /// The name by which tests ask for it.
+    pub name: &'static str,
+    /// How it is found.
+    pub probe: Probe,
+    /// What goes untested without it.
+    pub tests: &'static str,
+}
 
-const PROGRAMS: [Suitable; 8] = [
-    ("spirv-", "SPIRV-Tools", [2026, 4]..=[2026, 4]),
-    ("clang", "clang version", [22, 0]..=[22, ANY]),
-    ("llvm-as", "LLVM version", [22, 0]..=[22, ANY]),
-    ("lli", "LLVM version", [22, 0]..=[22, ANY]),
-    ("glslang", "glslang Khronos.", [16, 0]..=[ANY, ANY]),
-    ("z3", "Z3 version", [4, 8]..=[ANY, ANY]),
-    ("cmake", "cmake version", [3, 16]..=[ANY, ANY]),
-    ("parallel", "GNU parallel", [20_161_222, 0]..=[ANY, ANY]),
-];
+/// How a [`Peer`] is found.
+pub enum Probe {
+    /// A program on `PATH`: the words that precede its version in the output of `--version`, and the versions that
+    /// suit the tests. The range has an upper end where a test depends on the program's verdict or on its format.
+    Program(&'static str, RangeInclusive<[u32; 2]>),
+    /// The device that the peer's name selects.
+    Driver,
+    /// The device that this selects, under the Vulkan validation layer.
+    ValidationLayer(&'static str),
+    /// A folder that this environment variable names.
+    Variable(&'static str),
+}
+
+const LAVAPIPE: &str = "vulkan:llvmpipe";
+
+/// Every peer.
+#[rustfmt::skip]
+pub static PEERS: [Peer; 14] = {
+    use Probe::{Driver, Program, ValidationLayer, Variable};
+    const fn peer(name: &'static str, probe: Probe, tests: &'static str) -> Peer {
+        Peer { name, probe, tests }
+    }
+    [
+        peer("spirv-val", Program("SPIRV-Tools", [2026, 4]..=[2026, 4]), "a second verdict on the validity of modules"),
+        peer("clang", Program("clang version", [22, 0]..=[22, ANY]), "compiling OpenCL C by way of LLVM IR"),
+        peer("llvm-as", Program("LLVM version", [22, 0]..=[22, ANY]), "reading LLVM bitcode"),
+        peer("lli", Program("LLVM version", [22, 0]..=[22, ANY]), "the results of compiled LLVM IR"),
+        peer("glslang", Program("glslang Khronos.", [16, 0]..=[ANY, ANY]), "the Vulkan features of GLSL shaders"),
+        peer("z3", Program("Z3 version", [4, 8]..=[ANY, ANY]), "the proofs of rewrite rules"),
+        peer("cmake", Program("cmake version", [3, 16]..=[ANY, ANY]), "replacing SPIRV-Tools in a CMake build"),
+        peer("parallel", Program("GNU parallel", [20_161_222, 0]..=[ANY, ANY]), "sharding a fuzzing campaign"),
+        peer(LAVAPIPE, Driver, "the interpreter, float rules and --device on lavapipe"),
+        peer("vulkan:swiftshader", Driver, "float folds and rules on a second Vulkan driver"),
+        peer("lavapipe with the validation layer", ValidationLayer(LAVAPIPE), "the features that `needs` reports"),
+        peer("opencl:intel(r) opencl", Driver, "the interpreter and compiled kernels on Intel's runtime"),
+        peer("opencl:portable", Driver, "compiled kernels on PoCL"),
+        peer("validusage.json", Variable("PEER_VULKAN_REGISTRY"), "the validator's coverage of Vulkan's VUIDs"),
+    ]
+};
+
+/// Why a peer cannot be used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PeerError {
+    /// It is not installed, or does not start.
+    Absent,
+    /// Its version does not suit the tests.
+    Unsuitable,
+}
+
+fn peer_named(name: &str) -> &'static Peer {
+    PEERS
+        .iter()
+        .find(|peer| peer.name == name)
+        .unwrap_or_else(|| panic!("{name} needs a row in `peer::PEERS`"))
+}
+
+/// The list of the peers for which `check` fails, and of what they would have tested.
+pub fn skipped(check: impl Fn(&Peer) -> Result<(), PeerError>) -> String {
+    let line = |peer: &Peer| {
+        let reason = match check(peer).err()? {
+            PeerError::Absent => "absent",
+            PeerError::Unsuitable => "unsuitable version",
+        };
+        Some(format!("  {:<38}{}\n", format!("{} ({reason}): ", peer.name), peer.tests))
+    };
+    match PEERS.iter().filter_map(line).collect::<String>().as_str() {
+        "" => "No check was skipped: every outside program and driver was found.\n".into(),
+        lines => format!(
+            "The checks that need these programs and drivers were skipped:\n{lines}\
+             crates/testing/src/peer.rs lists the suitable versions.\n"
+        ),
+    }
+}
+
+/// The environment variable that shows the Vulkan loader the manifest named by `PEER_SWIFTSHADER`, beside the drivers
+/// that it already knows.
+pub fn swiftshader_variable() -> Option<(&'static str, OsString)> {
+    let manifest = env::var_os("PEER_SWIFTSHADER")?;
+    let name =
+        if env::var_os("VK_DRIVER_FILES").is_some() { "VK_DRIVER_FILES" } else { "VK_ADD_DRIVER_FILES" };
+    let known = env::var_os(name).unwrap_or_default();
+    let all = env::split_paths(&known).filter(|path| !path.as_os_str().is_empty()).chain([manifest.into()]);
+    Some((name, env::join_paths(all).unwrap()))
+}
 
 /// The words that precede a driver's version in its description, and the oldest version that suits the tests.
 const DRIVERS: [(&str, [u32; 2]); 3] =
     [("Mesa", [26, 0]), ("Portable Computing Language", [7, 0]), ("Intel(R) OpenCL", [2026, 0])];
 
-/// The major and minor numbers of the first version after `marker`.
-fn version_after(marker: &str, text: &str) -> Option<[u32; 2]> {
-    let version = text.split_once(marker)?.1.trim_start_matches([' ', 'v']);
+/// The major and minor numbers of the first version after `prefix`.
+fn version_after(prefix: &str, text: &str) -> Option<[u32; 2]> {
+    let version = text.split_once(prefix)?.1.trim_start_matches([' ', 'v']);
     let mut numbers = version.split(|c: char| !c.is_ascii_digit()).map(str::parse);
     Some([numbers.next()?.ok()?, numbers.next().and_then(Result::ok).unwrap_or(0)])
 }
 
-/// Passes on what a search for `name` found, and deals with its absence.
+/// Passes on what a search for the peer `name` found. If that is nothing, it reports the skip or fails the test.
 pub fn optional<T>(name: &str, found: Option<T>) -> Option<T> {
     static REPORTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let Peer { tests, .. } = peer_named(name);
     if found.is_none() {
         let is_required = env::var_os("SPIREL_REQUIRE_PEERS").is_some_and(|value| value == "1");
         assert!(!is_required, "no suitable {name} was found, and SPIREL_REQUIRE_PEERS is 1");
         if REPORTED.lock().unwrap().insert(name.into()) {
             // The test harness would hide what `eprintln!` writes in a test that passes.
-            _ = writeln!(
-                io::stderr(),
-                "skipped: the checks that need {name}, of which no suitable version was found"
-            );
+            _ = writeln!(io::stderr(), "skipped, as no suitable {name} was found: {tests}");
         }
     }
     found
 }
 
-/// The same for a driver, which `describe` puts as `spirel devices` does.
+/// [`optional`] for a driver, whose version must also suit. `describe` gives its line in `spirel devices`.
 pub fn driver<T>(name: &str, found: Option<T>, describe: impl Fn(&T) -> String) -> Option<T> {
     optional(name, found.filter(|found| driver_suits(&describe(found))))
 }
 
-fn driver_suits(description: &str) -> bool {
-    let mut rows = DRIVERS.iter().filter(|(marker, _)| description.contains(marker));
-    rows.all(|&(marker, oldest)| version_after(marker, description) >= Some(oldest))
+/// Whether a driver's version suits the tests, given its description.
+pub fn driver_suits(description: &str) -> bool {
+    let mut rows = DRIVERS.iter().filter(|(prefix, _)| description.contains(prefix));
+    rows.all(|&(prefix, oldest)| version_after(prefix, description) >= Some(oldest))
 }
 
 /// The line for lavapipe in what `spirel devices` printed.
 pub fn lavapipe(devices: &str) -> Option<&str> {
-    driver("lavapipe", devices.lines().find(|line| line.contains("llvmpipe")), |&line| line.into())
+    driver(LAVAPIPE, devices.lines().find(|line| line.contains("llvmpipe")), |&line| line.into())
 }
 
 /// A command that runs the program `name`, if the first one on `PATH` is of a suitable version.
 pub fn program(name: &str) -> Option<Command> {
     static FOUND: Mutex<BTreeMap<String, Option<PathBuf>>> = Mutex::new(BTreeMap::new());
-    let path = FOUND.lock().unwrap().entry(name.into()).or_insert_with(|| find(name)).clone();
+    let path = FOUND.lock().unwrap().entry(name.into()).or_insert_with(|| find(name).ok()).clone();
     optional(name, path).map(Command::new)
 }
 
-fn find(name: &str) -> Option<PathBuf> {
-    let (file, folders) = (format!("{name}{}", env::consts::EXE_SUFFIX), env::var_os("PATH")?);
-    let path = env::split_paths(&folders).map(|folder| folder.join(&file)).find(|path| path.is_file())?;
-    let output = Command::new(&path).arg("--version").stdin(Stdio::null()).output().ok()?;
-    program_suits(name, &String::from_utf8_lossy(&output.stdout)).then_some(path)
+/// The path of the first program `name` on `PATH`, if its version suits the tests.
+pub fn find(name: &str) -> Result<PathBuf, PeerError> {
+    let (file, folders) =
+        (format!("{name}{}", env::consts::EXE_SUFFIX), env::var_os("PATH").unwrap_or_default());
+    let path = env::split_paths(&folders).map(|folder| folder.join(&file)).find(|path| path.is_file());
+    let path = path.ok_or(PeerError::Absent)?;
+    let output =
+        Command::new(&path).arg("--version").stdin(Stdio::null()).output().or(Err(PeerError::Absent))?;
+    program_suits(name, &String::from_utf8_lossy(&output.stdout)).then_some(path).ok_or(PeerError::Unsuitable)
 }
 
 /// Whether the program `name` suits the tests, given what its `--version` printed.
 fn program_suits(name: &str, banner: &str) -> bool {
-    let (_, marker, versions) = PROGRAMS
-        .iter()
-        .find(|row| name.starts_with(row.0))
-        .unwrap_or_else(|| panic!("{name} needs a row that says which of its versions suit the tests"));
-    version_after(marker, banner).is_some_and(|version| versions.contains(&version))
+    let Probe::Program(prefix, versions) = &peer_named(name).probe else { panic!("{name} is no program") };
+    version_after(prefix, banner).is_some_and(|version| versions.contains(&version))
 }
 
 /// What a peer writes when it is given `input`, if it is there to ask.
@@ -129,6 +213,24 @@ pub fn assert_valid(words: &[u32], env: TargetEnv, what: &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_summary_names_only_the_peers_that_failed() {
+        let summary = skipped(|peer| match peer.name {
+            "z3" => Err(PeerError::Absent),
+            "clang" => Err(PeerError::Unsuitable),
+            _ => Ok(()),
+        });
+        let lines: Vec<&str> = summary.lines().filter(|line| line.starts_with(' ')).collect();
+        assert_eq!(
+            lines,
+            [
+                "  clang (unsuitable version):           compiling OpenCL C by way of LLVM IR",
+                "  z3 (absent):                          the proofs of rewrite rules",
+            ]
+        );
+        assert!(skipped(|_| Ok(())).starts_with("No check was skipped"));
+    }
 
     #[test]
     fn a_version_is_read_from_what_a_program_or_driver_says() {

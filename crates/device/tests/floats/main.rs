@@ -38,13 +38,9 @@ impl Driver {
 
 /// Shows the Vulkan loader the driver whose manifest `PEER_SWIFTSHADER` names, beside those that it knows.
 fn list_swiftshader() {
-    let Some(manifest) = env::var_os("PEER_SWIFTSHADER") else { return };
-    let name =
-        if env::var_os("VK_DRIVER_FILES").is_some() { "VK_DRIVER_FILES" } else { "VK_ADD_DRIVER_FILES" };
-    let known = env::var_os(name).unwrap_or_default();
-    let all = env::split_paths(&known).filter(|path| !path.as_os_str().is_empty()).chain([manifest.into()]);
+    let Some((name, value)) = peer::swiftshader_variable() else { return };
     // SAFETY: every test waits for this before it loads a driver, so no C code is reading the environment.
-    unsafe { env::set_var(name, env::join_paths(all).unwrap()) };
+    unsafe { env::set_var(name, value) };
 }
 
 /// Fails on any fault, and otherwise gives a figure for the docs, which `--nocapture` shows.
