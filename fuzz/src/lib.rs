@@ -38,7 +38,7 @@ pub fn mutate(target: &Target, buffer: &mut [u8], size: usize, room: usize, seed
     if seed.is_multiple_of(3) {
         return libfuzzer_sys::fuzzer_mutate(buffer, size, room);
     }
-    let damaged = (target.damage)(&mut Mutator::new(seed.into()), &buffer[..size]);
+    let damaged = (target.mutate)(&mut Mutator::new(seed.into()), &buffer[..size]);
     let size = damaged.len().min(room);
     buffer[..size].copy_from_slice(&damaged[..size]);
     size

@@ -1,4 +1,4 @@
-//! What each target does with an input: all that the commands would. `None` means that the input was refused.
+//! The bodies of the fuzz targets, which do all that the commands would. `None` means that the input was refused.
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -18,7 +18,7 @@ use spirel_run::{Executor, Interpreter, Job, Outcome, Program, Setup, report};
 
 use crate::seeds::{ORIGINAL, PROGRAMS};
 
-/// An error must point at something, as the command shows an excerpt.
+/// Checks that an error's location lies within the text, as the command shows an excerpt.
 fn located<T>(result: Result<T>, text: &[u8]) -> Option<T> {
     if let Err(error) = &result
         && let Location::Text(range) = error.location()
@@ -47,7 +47,7 @@ fn needs(binary: &Binary<'_>, profile: Option<&Profile>) -> Option<()> {
     Some(())
 }
 
-/// All that reads a binary which nobody has validated.
+/// Runs every tool that reads an unvalidated binary.
 pub fn binary(input: &[u8]) -> Option<()> {
     let input = Input::new(input.into());
     let words = located(input.binary(), input.bytes())??;
@@ -142,7 +142,7 @@ pub fn profiles(input: &[u8]) -> Option<()> {
     needs(&Binary::parse(&MODULE).unwrap(), Some(&profile))
 }
 
-/// What is made of a valid module must be valid.
+/// Checks that optimising a valid module gives a valid one.
 pub fn optimize(input: &[u8]) -> Option<()> {
     let words = words_from_bytes(input).ok()?;
     let binary = Binary::parse(&words).ok()?;

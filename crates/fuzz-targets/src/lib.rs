@@ -1,9 +1,9 @@
-//! Holds Spirel to its promises on damaged input: an error or a result, but no panic and no hang.
+//! The fuzz targets, which check that malformed input gives an error or a result, and never a panic or a hang.
 //!
-//! A [`Target`] is one way into Spirel, with sound inputs to start from and a way to damage them. The fuzzers in
-//! `fuzz/` steer that damage by coverage, and the tests of this crate apply it from fixed seeds.
+//! A [`Target`] is one of Spirel's input formats or commands, with seed inputs and a mutator. The fuzzers in `fuzz/`
+//! guide the mutations by coverage, and the tests of this crate apply them from fixed random seeds.
 //!
-//! A broken promise is a failed test, so these functions panic instead of returning errors.
+//! A fault in Spirel is a failed test, so these functions panic instead of returning errors.
 
 mod bodies;
 mod mutate;
@@ -11,30 +11,30 @@ mod seeds;
 
 pub use mutate::Mutator;
 
-/// One way into Spirel.
+/// One fuzz target.
 pub struct Target {
-    /// What `cargo fuzz` calls it.
+    /// The target's name for `cargo fuzz`.
     pub name: &'static str,
-    /// Takes any bytes, and says whether they were sound enough to get through. It panics on a fault in Spirel.
+    /// Runs on any bytes, and returns whether Spirel accepted them. It panics on a fault in Spirel.
     pub body: fn(&[u8]) -> bool,
-    /// Sound inputs, from the project's examples and tests.
+    /// Makes well-formed seed inputs, from the project's examples and tests.
     pub seeds: fn() -> Vec<Vec<u8>>,
-    /// Damages an input a little, with regard to its format.
-    pub damage: fn(&mut Mutator, &[u8]) -> Vec<u8>,
+    /// Mutates an input, with regard to its format.
+    pub mutate: fn(&mut Mutator, &[u8]) -> Vec<u8>,
 }
 
 macro_rules! targets {
-    ($($name:ident: $seeds:ident, $damage:ident;)*) => {
+    ($($name:ident: $seeds:ident, $mutate:ident;)*) => {
         [$(Target {
             name: stringify!($name),
             body: |input| bodies::$name(input).is_some(),
             seeds: seeds::$seeds,
-            damage: Mutator::$damage,
+            mutate: Mutator::$mutate,
         }),*]
     };
 }
 
-/// All of them.
+/// All fuzz targets.
 pub static TARGETS: [Target; 10] = targets! {
     binary: modules, module;
     assembly: assembly, text;

@@ -1,4 +1,4 @@
-//! Small damage that knows a format, so that much of it gets past the first check.
+//! Structure-aware mutators, whose results mostly get past the first check.
 
 use std::ops::Range;
 
@@ -31,11 +31,11 @@ const EDGES: [i128; 20] = [
     -1,
 ];
 
-/// Damages inputs, as its seed decides.
+/// Mutates inputs at random.
 pub struct Mutator(Xoshiro256PlusPlus);
 
 impl Mutator {
-    /// The same seed gives the same damage.
+    /// The same seed gives the same mutations.
     pub fn new(seed: u64) -> Mutator {
         Mutator(Xoshiro256PlusPlus::seed_from_u64(seed))
     }
@@ -111,7 +111,7 @@ impl Mutator {
         Some(())
     }
 
-    /// Changes an instruction or an operand of a binary, and keeps it framed.
+    /// Changes an instruction or an operand of a binary, and keeps its word counts consistent.
     pub fn module(&mut self, input: &[u8]) -> Vec<u8> {
         let mut words = input.chunks_exact(4).map(bytemuck::pod_read_unaligned).collect();
         self.edit_module(&mut words)

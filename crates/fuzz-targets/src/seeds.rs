@@ -1,5 +1,5 @@
-//! Sound inputs, made from the project's examples and tests. Those that need clang or llvm-as are left out where
-//! these are absent.
+//! Seed inputs, made from the project's examples and tests. Those that need clang or llvm-as are left out where these
+//! are absent.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -94,7 +94,9 @@ pub fn llvm_text() -> Vec<Vec<u8>> {
 }
 
 pub fn bitcode() -> Vec<Vec<u8>> {
-    let sound = llvm_text().into_iter().filter(|text| crate::bodies::llvm_text(text).is_some());
+    let sound = llvm_text()
+        .into_iter()
+        .filter(|text| spirel_llvm::compile(text, &Default::default(), &mut ()).is_ok());
     sound.filter_map(|text| peer::pipe("llvm-as", &["-", "-o", "-"], &text)).collect()
 }
 

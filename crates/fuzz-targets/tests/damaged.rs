@@ -16,7 +16,7 @@ fn damage(target: &Target) -> Result<(), Failed> {
     let (mut passed, mut refused) = (0, 0);
     for (round, seed) in (0..rounds).zip(seeds.iter().cycle()) {
         let mut mutator = Mutator::new(round);
-        let input = (0..=round % 3).fold(seed.clone(), |input, _| (target.damage)(&mut mutator, &input));
+        let input = (0..=round % 3).fold(seed.clone(), |input, _| (target.mutate)(&mut mutator, &input));
         match catch_unwind(|| (target.body)(&input)) {
             Ok(true) => passed += 1,
             Ok(false) => refused += 1,

@@ -9,7 +9,7 @@ use spirel_ir::Id;
 
 use crate::uniforms::KnownUniform;
 
-/// Values that are equal, and those that are known to be their components.
+/// An equivalence class of synonyms, and the values that are known to be their components.
 #[derive(Clone, Default)]
 struct Class {
     values: Vec<Id>,
@@ -22,9 +22,9 @@ pub(crate) struct Facts {
     pub dead_blocks: FxHashSet<Id>,
     /// Values that may change without changing the program's results.
     pub irrelevant_values: FxHashSet<Id>,
-    /// Pointers to memory whose contents may.
+    /// Pointers to memory whose contents are irrelevant in the same way.
     pub irrelevant_pointees: FxHashSet<Id>,
-    /// Functions that end, and have no effect, whatever defined arguments they are given.
+    /// Live-safe functions: they terminate and have no side effect, whatever defined arguments they are given.
     pub live_safe: Vec<Id>,
     pub uniforms: Vec<KnownUniform>,
     /// Each value is the result of this operation on these others.
@@ -52,7 +52,8 @@ impl Facts {
         })
     }
 
-    /// Their components are then synonyms too. That recurses only as deep as a plain type nests.
+    /// Records that two values are equal, and so their components too. That recurses only as deep as a plain type
+    /// nests.
     pub fn add_synonym(&mut self, a: Id, b: Id) {
         let (kept, merged) = (self.class(a), self.class(b));
         let Class { values, parts } = std::mem::take(&mut self.classes[merged]);
@@ -84,7 +85,7 @@ impl Facts {
         self.equations.insert(value, (op, operands));
     }
 
-    /// Drops what is known to equal `value`, which is about to be computed where it has another.
+    /// Drops the facts about `value`, which is about to be computed on paths where they may not hold.
     pub fn forget(&mut self, value: Id) {
         self.equations.remove(&value);
         if let Some(class) = self.class_of.remove(&value) {

@@ -1,4 +1,4 @@
-//! What makes a module interesting, to the shrinker and the reducer.
+//! The interestingness tests of the shrinker and the reducer.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -18,7 +18,7 @@ use crate::{files, interrupt};
 pub enum Criterion {
     /// The command succeeds.
     Succeeds(Template),
-    /// The command fails, or passes the time limit.
+    /// The command fails, or exceeds the time limit.
     Fails(Template),
     /// The command prints this text, whatever its status.
     Prints(Template, String),
@@ -50,7 +50,7 @@ impl Interest {
         Interest { criterion, rules, limit, prefix, files_made: AtomicU32::new(0), fixed: Vec::new() }
     }
 
-    /// The same, for modules that rely on these inputs.
+    /// Fixes these inputs in every job, for modules that rely on them.
     pub fn fixing(self, fixed: Vec<Fixed>) -> Self {
         Interest { fixed, ..self }
     }
@@ -78,7 +78,7 @@ impl Interest {
         })
     }
 
-    /// A file that did not exist, and that goes when it is dropped.
+    /// Creates a new file, which is removed when the result is dropped.
     fn new_file(&self, usual: PathBuf) -> Result<TempPath> {
         loop {
             let numbered =
@@ -95,8 +95,8 @@ impl Interest {
         }
     }
 
-    /// Only jobs that the module runs cleanly count, and any value may stand for one that it leaves undefined.
-    /// So a reduction cannot get its difference from undefined behaviour.
+    /// Whether the command miscompiles the module. Only jobs that the module runs cleanly count, and any value may
+    /// stand for one that it leaves undefined. So a reduction cannot get its difference from undefined behaviour.
     fn is_miscompiled(&self, command: &Template, words: &[u32]) -> Result<bool> {
         let Response::Module(output) = respond(command, words, self.limit)? else { return Ok(false) };
         if [words, &output].iter().any(|words| spirel_val::validate(words, &self.rules).is_err()) {

@@ -1,4 +1,4 @@
-//! Cancelling, which must leave no child running and no temporary file.
+//! Cooperative cancellation, which must leave no child running and no temporary file.
 //!
 //! The caller only sets a flag. Whatever waits or loops looks at it, and gives up with an error that unwinds the work.
 
@@ -10,7 +10,7 @@ use spirel_core::{Diagnostic, Result};
 
 static FLAG: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
-/// The work of this crate fails once this is not 0. A signal handler can store its signal there.
+/// The cancellation flag. This crate's work fails once it is not 0, so a signal handler can store its signal there.
 pub fn flag() -> Arc<AtomicUsize> {
     Arc::clone(&FLAG)
 }
@@ -23,7 +23,7 @@ pub fn check() -> Result<()> {
     }
 }
 
-/// Lets `poll` wait for short whiles, until it gives something. Past `limit`, this gives `None`.
+/// Calls `poll` with short timeouts until it returns something. Returns `None` once `limit` has passed.
 pub(crate) fn wait<T>(
     limit: Option<Duration>,
     mut poll: impl FnMut(Duration) -> Result<Option<T>>,

@@ -1,24 +1,26 @@
 //! Finds bugs in compilers by metamorphic, transformation-based fuzzing.
 //!
-//! The fuzzer changes a module by small steps that keep its meaning, so a compiler that fails on a variant, or
-//! makes it compute something else, has a bug. Any subsequence of the steps is as good as all of them, which
-//! is what lets a finding be shrunk.
+//! The fuzzer changes a module by small steps that preserve its semantics, so a compiler that fails on a variant, or
+//! makes it compute something else, has a bug. A step whose precondition does not hold is skipped, so any subsequence
+//! of the steps also gives a sound variant, which is what lets a finding be shrunk.
+//!
+//! Steps are a stored format: a transformation must never change what it does.
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `kinds` | The transformations, by family. |
-//! | `program` | The module under transformation, and the queries and edits that the kinds share. |
+//! | `transformations` | The transformations, by family. |
+//! | `program` | The module under transformation, and the queries and edits that transformations share. |
 //! | `facts`, `uniforms` | What earlier steps have established, and what is known of the inputs. |
 //! | `original`, `steps` | Mutating and replaying, and the file of steps. |
-//! | `shrink` | The fewest steps that still show something. |
-//! | `interest` | The tests that shrinking and reducing keep true. |
-//! | `target` | What is tested, in a child process, and the oracle that judges it. |
+//! | `shrink` | Delta debugging over the steps of a variant. |
+//! | `interest` | The interestingness tests of shrinking and reducing. |
+//! | `harness` | The compiler under test, in a child process, and the oracle that judges it. |
 //! | [`campaign`] | Many variants, a folder of findings, and reports. |
 //! | [`interrupt`] | Ending cleanly when the caller cancels. |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
-/// Gives up, with `None`, unless a condition holds.
+/// Returns `None` from the enclosing function unless a condition holds.
 macro_rules! require {
     ($condition:expr) => {
         match $condition {
@@ -34,6 +36,7 @@ mod files;
 mod harness;
 mod interest;
 pub mod interrupt;
+mod json;
 mod name;
 mod original;
 mod program;
@@ -50,7 +53,7 @@ pub use shrink::{difference, shrink};
 pub use steps::{Step, StepsFile};
 pub use uniforms::KnownUniform;
 
-/// The name of each kind of step.
+/// The name of each transformation.
 pub fn kinds() -> impl Iterator<Item = &'static str> {
     transformations::TRANSFORMATIONS.iter().map(|row| row.name)
 }

@@ -1,4 +1,4 @@
-//! How a step refers to an instruction, in a way that does not depend on which other steps were applied.
+//! Stable names, by which a step refers to an instruction whichever other steps were applied.
 
 use std::fmt;
 use std::str::FromStr;
@@ -24,12 +24,13 @@ pub(crate) struct Use {
     pub operand: usize,
 }
 
-/// A stretch of code that starts at `first`, and ends after `count` instructions of a body, or with the body.
+/// A range of code that starts at `first`, and ends after `count` instructions of a block, or with the block.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Run {
     pub first: Name,
     pub count: usize,
-    /// The label of a later block. With it, the run takes all up to there, and it is that body which is counted.
+    /// The label of a later block. If present, the range extends into that block, and `count` is counted from its
+    /// start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub into: Option<Name>,
 }

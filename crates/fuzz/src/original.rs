@@ -14,7 +14,7 @@ use spirel_val::{Options, validate};
 use crate::program::Program;
 use crate::rng::Rng;
 use crate::steps::{Step, StepsFile, fingerprint};
-use crate::transformations::{Donor, TRANSFORMATIONS, TransformationInfo};
+use crate::transformations::{Donor, Sampler, TRANSFORMATIONS, TransformationInfo};
 use crate::uniforms::KnownUniform;
 
 /// Functions that may be added to a variant.
@@ -35,7 +35,7 @@ impl Donors {
 pub struct Variant {
     /// The module.
     pub words: Vec<u32>,
-    /// The steps that made it, without those that were skipped.
+    /// The steps that made the variant, without those that were skipped.
     pub steps: Vec<Step>,
     /// The steps that were skipped only because the validator refused their result, each with its complaint.
     pub refused: Vec<(Step, Diagnostic)>,
@@ -46,8 +46,8 @@ pub struct Original {
     words: Vec<u32>,
     program: Program,
     rules: Options,
-    /// It is its own donor, unless others are given.
-    donations: Vec<Donor>,
+    /// The module's own functions, which are donated unless other donors are given.
+    own_donors: Vec<Donor>,
 }
 
 impl Original {
@@ -75,11 +75,11 @@ impl Original {
     /// Variants will be valid for `env`. Without it, the strictest one that takes the module is used.
     pub fn new(binary: &Binary<'_>, env: Option<TargetEnv>) -> Result<Original> {
         let (rules, program) = (Original::rules_for(binary, env)?, Program::load(binary)?);
-        let donations = Donor::all_of(&program.module).collect();
-        Ok(Original { words: binary.words().to_vec(), program, rules, donations })
+        let own_donors = Donor::all_of(&program.module).collect();
+        Ok(Original { words: binary.words().to_vec(), program, rules, own_donors })
     }
 
-    /// Lets steps rely on these promises.
+    /// Lets steps rely on the values of these uniforms.
     pub fn assume(&mut self, uniforms: Vec<KnownUniform>) -> Result<()> {
         if let Some(KnownUniform { set, binding, path, bits }) =
             uniforms.iter().find(|fact| fact.locate(&self.program).is_none())
@@ -96,24 +96,24 @@ impl Original {
     /// Lets steps rely on a few uniforms, which `seed` decides. Whoever runs a variant must [fix](Self::fixed) them.
     pub fn assume_some(&mut self, seed: u64) {
         const COUNT: usize = 2;
-        let mut rng = Rng::new(seed, &[]);
+        let mut rng = Rng::new(seed);
         let mut chosen: Vec<_> =
             (0..COUNT).filter_map(|_| KnownUniform::choose(&self.program, &mut rng)).collect();
         chosen.dedup_by(|a, b| (a.set, a.binding, &a.path) == (b.set, b.binding, &b.path));
         self.program.facts.uniforms = chosen;
     }
 
-    /// The promises that steps may rely on.
+    /// The uniforms whose values steps may rely on.
     pub fn uniforms(&self) -> &[KnownUniform] {
         &self.program.facts.uniforms
     }
 
-    /// What a job must hold, to keep them.
+    /// The inputs that a job must have, so that the known uniforms have their values.
     pub fn fixed(&self) -> Vec<Fixed> {
         self.uniforms().iter().filter_map(|known| Some(known.locate(&self.program)?.fixed)).collect()
     }
 
-    /// Checks that a steps file belongs to this module, and assumes what it does.
+    /// Checks that a steps file belongs to this module, and assumes its known uniforms.
     pub fn adopt(&mut self, file: &StepsFile) -> Result<()> {
         if file.module != fingerprint(&self.words) {
             let message = format!(
@@ -131,7 +131,7 @@ impl Original {
         &self.words
     }
 
-    /// The rules under which it and its variants are valid.
+    /// The validator's options, under which the module and its variants are valid.
     pub fn rules(&self) -> &Options {
         &self.rules
     }
@@ -145,8 +145,9 @@ impl Original {
     /// Applies up to `count` random steps, which `seed` decides.
     pub fn mutate(&self, seed: u64, count: u32, donors: &Donors) -> Result<Variant> {
         const ATTEMPTS_PER_STEP: u32 = 12;
-        let mut rng = Rng::new(seed, if donors.0.is_empty() { &self.donations } else { &donors.0 });
-        // Each run does without some kinds, so that the rest meet each other more often.
+        let donors = if donors.0.is_empty() { &self.own_donors } else { &donors.0 };
+        let mut rng = Sampler { rng: Rng::new(seed), donors };
+        // Swarm testing: each run disables some transformations, so that the rest are combined more often.
         let enabled = TRANSFORMATIONS.iter().filter(|_| !rng.one_in(3));
         let menu: Vec<&TransformationInfo> =
             enabled.flat_map(|row| std::iter::repeat_n(row, row.weight)).collect();
@@ -205,6 +206,6 @@ fn apply(program: &mut Program, step: &Step) -> bool {
         debug_assert_eq!(nodes, program.node_count(), "{} failed after it had an effect", step.kind());
         return false;
     }
-    program.settle();
+    program.reindex();
     true
 }

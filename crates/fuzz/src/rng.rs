@@ -1,19 +1,15 @@
-//! Random choices, which only the proposing of steps makes.
+//! The random number generator. Steps use it only when they are proposed, and never when they are applied.
 
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
 
-use crate::transformations::Donor;
-
-pub(crate) struct Rng<'a> {
+pub(crate) struct Rng {
     random: Xoshiro256PlusPlus,
-    /// The functions that may be donated.
-    pub donations: &'a [Donor],
 }
 
-impl<'a> Rng<'a> {
-    pub fn new(seed: u64, donations: &'a [Donor]) -> Self {
-        Rng { random: Xoshiro256PlusPlus::seed_from_u64(seed), donations }
+impl Rng {
+    pub fn new(seed: u64) -> Self {
+        Rng { random: Xoshiro256PlusPlus::seed_from_u64(seed) }
     }
 
     /// A number below `end`, or 0 if that is 0.
@@ -38,8 +34,8 @@ impl<'a> Rng<'a> {
         choices.get(self.below(choices.len())).cloned()
     }
 
-    /// All of `items`, from a random one on and round to the one before it.
-    pub fn round<'b, T: Copy>(&mut self, items: &'b [T]) -> impl Iterator<Item = T> + use<'b, T> {
+    /// All of `items`, rotated to start at a random one.
+    pub fn rotation<'b, T: Copy>(&mut self, items: &'b [T]) -> impl Iterator<Item = T> + use<'b, T> {
         let (early, late) = items.split_at(self.below(items.len()));
         late.iter().chain(early).copied()
     }

@@ -1,4 +1,4 @@
-//! Finds the few steps of many that matter.
+//! Shrinks a variant, by delta debugging over its steps.
 
 use spirel_core::Result;
 use spirel_core::binary::Binary;
@@ -8,8 +8,8 @@ use crate::{Original, Variant};
 
 /// Removes steps from an interesting variant while it stays interesting, in at most `budget` tests.
 ///
-/// Chunks go from the end backwards, since late steps depend on early ones. Unless the budget runs out, no single
-/// step of the result can be removed.
+/// Chunks are removed from the end backwards, since late steps depend on early ones. Unless the budget runs out, the
+/// result is 1-minimal: no single step can be removed.
 pub fn shrink(
     original: &Original,
     mut best: Variant,
@@ -28,8 +28,8 @@ pub fn shrink(
             }
             end = start.min(best.steps.len());
         }
-        let is_settled = best.steps.len() == before;
-        size = if size == 1 && !is_settled { 1 } else { (size / 2).min(best.steps.len()) };
+        let is_minimal = best.steps.len() == before;
+        size = if size == 1 && !is_minimal { 1 } else { (size / 2).min(best.steps.len()) };
     }
     Ok(best)
 }

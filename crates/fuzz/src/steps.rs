@@ -1,11 +1,11 @@
 //! The steps file: a list of transformations, and the module that they belong to.
 
 use std::borrow::Cow;
-use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 use spirel_core::{Diagnostic, Result};
 
+use crate::json::{json, parse_versioned};
 use crate::name::stable_hash;
 use crate::transformations::Transformation;
 use crate::uniforms::KnownUniform;
@@ -23,7 +23,7 @@ pub struct Step {
 }
 
 impl Step {
-    /// The name of its kind.
+    /// The name of the step's transformation.
     pub fn kind(&self) -> &'static str {
         self.transformation.kind()
     }
@@ -34,7 +34,7 @@ impl Step {
 pub struct StepsFile<S = Step> {
     /// The fingerprint of the module.
     pub(crate) module: String,
-    /// What the user promised of its uniforms.
+    /// The known uniforms on which the steps may rely.
     #[serde(default)]
     pub uniforms: Vec<KnownUniform>,
     /// The steps, in order.
@@ -43,24 +43,6 @@ pub struct StepsFile<S = Step> {
 
 pub(crate) fn fingerprint(words: &[u32]) -> String {
     format!("{:016x}", stable_hash(words.iter().flat_map(|word| word.to_le_bytes())))
-}
-
-/// Reads a JSON file whose `format` field may be at most `newest`. Messages call it `what`.
-pub(crate) fn parse_versioned<'a, T: Deserialize<'a>>(text: &'a [u8], what: &str, newest: u32) -> Result<T> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        format: NonZeroU32,
-    }
-    let malformed = |error| Diagnostic::new("bad-file", format!("this is not {what}: {error}"));
-    let Versioned { format } = serde_json::from_slice(text).map_err(malformed)?;
-    if format.get() > newest {
-        return Err(Diagnostic::newer_format(what, format, newest));
-    }
-    serde_json::from_slice(text).map_err(malformed)
-}
-
-pub(crate) fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("every key is a string")
 }
 
 /// Whoever deletes the line of the last step leaves a comma before the closing `]}`, which JSON forbids.
@@ -72,7 +54,7 @@ fn without_last_comma(text: &[u8]) -> Cow<'_, [u8]> {
 }
 
 impl StepsFile {
-    /// Reads one.
+    /// Parses a steps file.
     pub fn parse(text: &[u8]) -> Result<StepsFile> {
         let StepsFile::<serde_json::Value> { module, uniforms, steps } =
             parse_versioned(&without_last_comma(text), "a steps file", FORMAT_VERSION)?;
@@ -89,7 +71,7 @@ impl StepsFile {
         })
     }
 
-    /// Writes it, with one step to a line.
+    /// Writes the file, with one step to a line.
     pub fn to_text(&self) -> String {
         let (module, uniforms) = (json(&self.module), json(&self.uniforms));
         let steps: Vec<String> = self.steps.iter().map(|step| format!("\n  {}", json(step))).collect();

@@ -1,4 +1,4 @@
-//! Calls of a function whose pointers point to other types than its import says.
+//! Fixes the calls of a function whose pointers have other pointees than its import declares.
 //!
 //! LLVM's pointers have no pointee, so two modules that were compiled from it may each have guessed another.
 
@@ -23,15 +23,15 @@ pub(crate) fn only_pointers_differ(pool: &Pool<'_>, a: Id, b: Id) -> bool {
         && ours.iter().zip(&theirs).all(agree)
 }
 
-/// Casts the arguments and results of each call of `callees` to suit their heirs.
-pub(crate) fn mend_calls(pool: &mut Pool<'_>, mut callees: Vec<Id>) {
+/// Casts the arguments and results of each call of `callees` to suit the definitions that replace them.
+pub(crate) fn fix_calls(pool: &mut Pool<'_>, mut callees: Vec<Id>) {
     callees.sort_unstable();
     let is_mismatched = |callee: Id| callees.binary_search(&callee).is_ok();
     let calls = pool.live().filter(|(_, item)| item.op == Op::FunctionCall);
     let calls: Vec<(Id, Id)> =
         calls.filter_map(|(call, item)| Some((call, item.id(0).filter(|&id| is_mismatched(id))?))).collect();
     for (call, callee) in calls {
-        let wanted = parts(pool, pool[callee].heir);
+        let wanted = parts(pool, pool[callee].replacement);
         for (position, &ty) in wanted.iter().enumerate().skip(1) {
             if let Some(argument) = pool[call].id(position).filter(|&argument| pool[argument].ty != Some(ty))
             {

@@ -1,4 +1,4 @@
-//! Puts types into words, for messages.
+//! Describes types, for messages.
 
 use rustc_hash::FxHashSet;
 use spirel_core::grammar::{Op, StorageClass};
@@ -38,18 +38,18 @@ fn describe_within(pool: &Pool<'_>, ty: Id, depth: usize) -> String {
     if pool.decorations(ty).next().is_some() { format!("decorated {text}") } else { text }
 }
 
-/// Where two types part, for when they look alike as far as they are shown.
+/// Describes the first difference between two types, for when their abbreviated descriptions are equal.
 pub(crate) fn difference(pool: &Pool<'_>, mut a: Id, mut b: Id) -> String {
     let mut seen = FxHashSet::from_iter([(a, b)]);
-    let frame = |ty: Id| (pool[ty].op, pool[ty].operands.iter().map(Word::literal).collect::<Vec<_>>());
-    while frame(a) == frame(b)
+    let outline = |ty: Id| (pool[ty].op, pool[ty].operands.iter().map(Word::literal).collect::<Vec<_>>());
+    while outline(a) == outline(b)
         && let Some(parts) = pool[a].ids().zip(pool[b].ids()).find(|&(a, b)| a != b && seen.insert((a, b)))
     {
         (a, b) = parts;
     }
     let [first, second] = [a, b].map(|ty| describe(pool, ty));
     match pool[a].op {
-        op if frame(a) != frame(b) && first == second => format!("an {op} has more parts in one of them"),
+        op if outline(a) != outline(b) && first == second => format!("an {op} has more parts in one of them"),
         _ if first == second => format!("the two `{first}` are decorated differently, or specialised apart"),
         _ => format!("the first has `{first}` where the second has `{second}`"),
     }

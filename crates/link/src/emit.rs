@@ -39,8 +39,8 @@ pub(crate) fn emit(pool: &Pool<'_>, version: Version, max_id_bound: u32) -> Resu
 fn order(pool: &Pool<'_>) -> Vec<Id> {
     let mut sections: Vec<Section> = pool.items.iter().map(|item| item.section).collect();
     for (id, _) in pool.live().filter(|(_, item)| item.op == Op::Function) {
-        if !pool.extent(id).any(|part| pool[part].op == Op::Label) {
-            sections[pool.extent(id)].fill(Section::Declarations);
+        if !pool.span(id).any(|part| pool[part].op == Op::Label) {
+            sections[pool.span(id)].fill(Section::Declarations);
         }
     }
     let mut ids: Vec<Id> = pool.live().map(|(id, _)| id).collect();
@@ -50,8 +50,8 @@ fn order(pool: &Pool<'_>) -> Vec<Id> {
     [&ids[..start], &definitions_first(pool, &ids[start..end]), &ids[end..]].concat()
 }
 
-/// An initialiser may name a variable that a later input defines, and a pointer that was declared forward may
-/// have been merged with one that is defined already.
+/// Sorts the globals topologically. An initialiser may name a variable that a later input defines, and a pointer that
+/// was declared forward may have been merged with one that is defined already.
 fn definitions_first(pool: &Pool<'_>, globals: &[Id]) -> Vec<Id> {
     let mut is_entered = vec![false; pool.items.len()];
     // Whether an id may be used: it is written, or declared forward.

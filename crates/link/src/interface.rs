@@ -1,7 +1,8 @@
-//! Gives each entry point the variables that it reaches once its imports are resolved.
+//! Recomputes the interface of each entry point once its imports are resolved.
 //!
 //! A library declares its own variable for each built-in, location or resource that it uses. An entry point can have
-//! only one of each, and its code must see what the library's code writes, so equal ones are merged where they meet.
+//! only one of each, and its code must see what the library's code writes, so equal variables that one entry point
+//! reaches are merged.
 
 use std::collections::hash_map::Entry;
 
@@ -19,9 +20,9 @@ use crate::types;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Slot {
     BuiltIn(StorageClass, BuiltIn),
-    /// With its component, its index and whether it is per patch.
+    /// A location, with its component, its index and whether it is per patch.
     Location(StorageClass, u32, [u32; 3]),
-    /// Variables of different types may share one.
+    /// A descriptor binding. Variables of different types may share one.
     Binding {
         set: Option<u32>,
         binding: u32,
@@ -45,7 +46,7 @@ pub(crate) fn complete(pool: &mut Pool<'_>, version: Version) -> Vec<Diagnostic>
     let (mut errors, mut reported) = (Vec::new(), FxHashSet::default());
     for (&entry_point, variables) in entry_points.iter().zip(&reached) {
         if pool[entry_point].operands[0] != Word::Literal(ExecutionModel::Kernel.0) {
-            let clashes = merge_rivals(pool, entry_point, variables, &slots).into_iter();
+            let clashes = merge_aliases(pool, entry_point, variables, &slots).into_iter();
             errors.extend(
                 clashes
                     .filter(|&(_, pair)| reported.insert(pair))
@@ -54,12 +55,12 @@ pub(crate) fn complete(pool: &mut Pool<'_>, version: Version) -> Vec<Diagnostic>
         }
     }
     for &variable in slots.keys() {
-        pool.items[variable].heir = heir(pool, variable);
+        pool.items[variable].replacement = replacement(pool, variable);
     }
-    pool.settle();
+    pool.replace_uses();
     for (entry_point, mut variables) in entry_points.into_iter().zip(reached) {
         let mut seen = FxHashSet::default();
-        variables.iter_mut().for_each(|variable| *variable = pool[*variable].heir);
+        variables.iter_mut().for_each(|variable| *variable = pool[*variable].replacement);
         variables.retain(|&variable| is_listed(pool, variable) && seen.insert(variable));
         let name_end = 2 + pool[entry_point].literals(2).len();
         pool.items[entry_point].operands.splice(name_end.., variables.into_iter().map(Word::Id));
@@ -75,9 +76,9 @@ fn class(pool: &Pool<'_>, variable: Id) -> StorageClass {
     pool[variable].operands.first().and_then(Word::literal).map_or(StorageClass::Function, StorageClass)
 }
 
-fn heir(pool: &Pool<'_>, mut id: Id) -> Id {
-    while pool[id].heir != id {
-        id = pool[id].heir;
+fn replacement(pool: &Pool<'_>, mut id: Id) -> Id {
+    while pool[id].replacement != id {
+        id = pool[id].replacement;
     }
     id
 }
@@ -97,7 +98,7 @@ fn reached(pool: &Pool<'_>, entry_points: &[Id], wanted: impl Fn(Id) -> bool) ->
         pool.live().map(|(id, _)| id).filter(|&id| is_node(id)).chain(entry_points.iter().copied()).collect();
     let positions: FxHashMap<Id, u32> = nodes.iter().copied().zip(0..).collect();
     let caller = |&id: &Id| {
-        let parts = pool.extent(id).flat_map(|part| pool[part].prelude.iter().copied().chain([part]));
+        let parts = pool.span(id).flat_map(|part| pool[part].prelude.iter().copied().chain([part]));
         let mut callees: Vec<u32> = parts
             .flat_map(|part| pool[part].ids())
             .filter_map(|used| positions.get(&used).copied())
@@ -162,8 +163,9 @@ fn slots(pool: &Pool<'_>, variable: Id) -> Vec<Slot> {
     }
 }
 
-/// Merges the equal variables of one entry point that share a slot. Gives those that differ, and cannot share it.
-fn merge_rivals(
+/// Merges the equal variables of one entry point that share a slot. Returns the pairs that differ, and so cannot share
+/// it.
+fn merge_aliases(
     pool: &mut Pool<'_>,
     entry_point: Id,
     variables: &[Id],
@@ -175,9 +177,9 @@ fn merge_rivals(
             Entry::Vacant(entry) => *entry.insert(variable),
             Entry::Occupied(entry) => *entry.get(),
         };
-        let [first, second] = [holder, variable].map(|id| heir(pool, id));
+        let [first, second] = [holder, variable].map(|id| replacement(pool, id));
         let [here, there] = [holder, variable].map(|id| pool[id].input);
-        // What an input does by itself is no fault of linking, and variants never meet on a device.
+        // A clash within one input is not caused by linking, and no device runs two variants together.
         let is_own = here == there && (here == pool[entry_point].input || slot == Slot::WorkgroupBlocks);
         if first == second || is_own || [first, second].iter().any(|&id| pool[id].condition.is_some()) {
             continue;

@@ -1,15 +1,19 @@
-//! Links modules into one.
+//! The linker: merges modules into one, and resolves their imports.
 //!
-//! It works on words, since it changes no code: `pool` holds the instructions of all inputs in one space of
-//! ids, and the later steps only remove instructions and say which id stands for which.
+//! It works on words and not on the IR, since it optimises no code. `pool` holds the instructions of all inputs in one
+//! space of ids, and the later steps mostly remove instructions and record which id replaces which. Recursive types are
+//! merged by partition refinement.
+//!
+//! The hazard is state that belongs to a whole module: a `WorkgroupSize` constant, a `SpecId` or a built-in variable of
+//! one input must not change what another input's entry points do.
 //!
 //! | Module | Job |
 //! |---|---|
 //! | `workgroup` | Keeps one input's `WorkgroupSize` constant from sizing the entry points of another. |
 //! | `types` | Merges equal types and constants, and `describe` puts them into words. |
-//! | `symbols` | Gives each import its definition, and `casts` mends the calls whose pointers differ. |
+//! | `symbols` | Gives each import its definition, and `casts` fixes the calls whose pointers differ. |
 //! | `variants` | Makes what the later inputs bring depend on the device, if that is asked for. |
-//! | `preamble` | Joins capabilities, the memory model and entry points. |
+//! | `preamble` | Merges capabilities, the memory model and entry points. |
 //! | `interface` | Lists what each entry point now reaches, and merges the variables that it can have only once. |
 //! | `specialization` | Refuses a `SpecId` that the inputs disagree on. |
 //! | `emit` | Orders and numbers what is left. |
@@ -39,7 +43,7 @@ pub use variants::Devices;
 /// One module to link. It must be valid.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
-    /// What errors call it.
+    /// The input's name in errors.
     pub name: &'a str,
     /// The module.
     pub binary: &'a Binary<'a>,
@@ -76,8 +80,8 @@ impl Default for Options {
 }
 
 impl Options {
-    /// Of the environment that was asked for, the one whose rules the result must keep. Vulkan forbids linkage, so
-    /// none holds for a result that may still have some, just as none holds for the inputs.
+    /// The environment in which the result must be valid, given the one that was asked for. Vulkan forbids linkage, so
+    /// a result that may still have some is held only to the universal rules, as the inputs are.
     pub fn result_env(&self, env: TargetEnv) -> TargetEnv {
         if self.create_library || self.allow_partial_linkage { TargetEnv::default() } else { env }
     }
@@ -123,7 +127,8 @@ fn common_version(inputs: &[Input<'_>], options: &Options) -> Result<Version> {
     Ok(version(&newest))
 }
 
-/// `BufferBlock` is the one thing in common use that later versions have dropped.
+/// Adds an input to the pool, and upgrades it if it uses `BufferBlock`. That is the only feature in common use that
+/// later versions have dropped.
 fn add<'a>(pool: &mut Pool<'a>, input: Input<'a>, version: Version) -> Result<()> {
     let has_buffer_block = input
         .binary

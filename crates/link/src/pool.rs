@@ -24,15 +24,15 @@ impl Word {
 pub(crate) struct Item {
     pub op: Op,
     pub ty: Option<Id>,
-    /// What follows its result.
+    /// The operands after the result id.
     pub operands: Vec<Word>,
     pub section: Section,
-    /// The position of its input.
+    /// The position of the input that the instruction came from.
     pub input: usize,
-    /// What stands for it: itself, unless it was merged with another.
-    pub heir: Id,
+    /// The id that replaces this one: itself, unless it was merged with another.
+    pub replacement: Id,
     pub is_removed: bool,
-    /// Its names and decorations.
+    /// The instruction's names and decorations.
     pub annotations: Vec<Id>,
     /// New instructions to write just before it. They count as removed, so that they are written only there.
     pub prelude: Vec<Id>,
@@ -53,12 +53,12 @@ impl Item {
         }
     }
 
-    /// Its type, and those of its operands that are ids.
+    /// The instruction's result type, and those of its operands that are ids.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = Id> {
         self.ty.into_iter().chain((0..self.operands.len()).filter_map(|position| self.id(position)))
     }
 
-    /// Its literals from `position` on.
+    /// The instruction's literals from `position` on.
     pub fn literals(&self, position: usize) -> Vec<u32> {
         self.operands.iter().skip(position).map_while(Word::literal).collect()
     }
@@ -91,7 +91,7 @@ impl<'a> Pool<'a> {
         for inst in binary.insts() {
             let mut words: Vec<Word> = inst.words.iter().map(|&word| Word::Literal(word)).collect();
             positions.clear();
-            binary.id_positions(inst, |at| positions.push(at)).map_err(|fault| fault.diagnose(inst))?;
+            binary.id_positions(inst, |at| positions.push(at)).map_err(|error| error.diagnose(inst))?;
             for &at in &positions {
                 let undefined =
                     || Diagnostic::new("undefined-id", format!("%{} is not defined", inst.words[at]));
@@ -123,7 +123,7 @@ impl<'a> Pool<'a> {
         section: Section,
         input: usize,
     ) -> Id {
-        let heir = self.items.len();
+        let replacement = self.items.len();
         let (annotations, prelude) = (Vec::new(), Vec::new());
         self.items.push(Item {
             op,
@@ -131,13 +131,13 @@ impl<'a> Pool<'a> {
             operands,
             section,
             input,
-            heir,
+            replacement,
             is_removed: false,
             annotations,
             prelude,
             condition: None,
         });
-        heir
+        replacement
     }
 
     /// Makes an instruction in the section and the input of `origin`.
@@ -224,29 +224,29 @@ impl<'a> Pool<'a> {
     }
 
     /// The instructions of a function, or else just `id`.
-    pub fn extent(&self, id: Id) -> std::ops::RangeInclusive<Id> {
+    pub fn span(&self, id: Id) -> std::ops::RangeInclusive<Id> {
         let is_last = |&at: &Id| self[id].op != Op::Function || self[at].op == Op::FunctionEnd;
         id..=(id..self.items.len()).find(is_last).unwrap_or(id)
     }
 
-    /// Makes `heir` stand for `id`, which goes with its body, names and decorations.
-    pub fn merge(&mut self, id: Id, heir: Id) {
-        self.items[id].heir = heir;
-        for part in self.extent(id) {
+    /// Records that `replacement` replaces `id`, and removes `id` with its body, names and decorations.
+    pub fn merge(&mut self, id: Id, replacement: Id) {
+        self.items[id].replacement = replacement;
+        for part in self.span(id) {
             for removed in std::mem::take(&mut self.items[part].annotations).into_iter().chain([part]) {
                 self.items[removed].is_removed = true;
             }
         }
     }
 
-    /// Replaces every use of an id by that of its heir.
-    pub fn settle(&mut self) {
-        let heirs: Vec<Id> = self.items.iter().map(|item| item.heir).collect();
+    /// Replaces all uses of each id that was merged.
+    pub fn replace_uses(&mut self) {
+        let replacements: Vec<Id> = self.items.iter().map(|item| item.replacement).collect();
         for item in &mut self.items {
-            item.ty = item.ty.map(|ty| heirs[ty]);
+            item.ty = item.ty.map(|ty| replacements[ty]);
             for word in &mut item.operands {
                 if let Word::Id(id) = word {
-                    *id = heirs[*id];
+                    *id = replacements[*id];
                 }
             }
         }

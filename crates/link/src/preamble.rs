@@ -1,4 +1,4 @@
-//! Joins what each input says of itself as a whole.
+//! Merges the inputs' capabilities, extensions, memory models and entry points.
 
 use std::collections::hash_map::Entry;
 
@@ -18,7 +18,7 @@ pub(crate) fn join(pool: &mut Pool<'_>) -> Vec<Diagnostic> {
     errors.extend(clashing_models(pool, &pool.all(Op::MemoryModel)));
     errors.extend(clashing_handles(pool, &pool.all(Op::SamplerImageAddressingModeNV)));
 
-    // A module without an entry point must declare it.
+    // `Linkage` is dropped if it is unused, but a module without an entry point must declare it.
     if !entry_points.is_empty() && !symbols::remain(pool) {
         for id in capabilities {
             pool.items[id].is_removed = pool[id].literals(0) == [Capability::Linkage.0];

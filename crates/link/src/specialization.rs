@@ -13,17 +13,18 @@ use spirel_core::grammar::{Decoration, Op};
 use crate::describe::describe;
 use crate::pool::{Id, Pool};
 
-/// What of a constant decides whether another may share its number.
+/// The properties of a constant that decide whether another may share its `SpecId`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Kind {
+struct ConstantClass {
     op: Op,
     width: u32,
-    /// Whether its input imports or exports something. Only so can an entry point come to run another input's code.
+    /// Whether the constant's input imports or exports something. Only then can an entry point run another input's
+    /// code.
     is_linked: bool,
 }
 
-impl Kind {
-    fn clashes_with(self, other: Kind) -> bool {
+impl ConstantClass {
+    fn clashes_with(self, other: ConstantClass) -> bool {
         self.width != other.width || self.op != other.op && self.is_linked && other.is_linked
     }
 }
@@ -32,21 +33,21 @@ pub(crate) fn clashes(pool: &Pool<'_>) -> Vec<Diagnostic> {
     let linkages =
         pool.live().filter(|&(annotation, _)| pool.is_decoration(annotation, Decoration::LinkageAttributes));
     let linked: BTreeSet<usize> = linkages.map(|(_, item)| item.input).collect();
-    // For each number, the type of the first constant of each kind.
-    let mut uses = BTreeMap::<u32, BTreeMap<Kind, Id>>::new();
+    // For each number, the type of the first constant of each class.
+    let mut uses = BTreeMap::<u32, BTreeMap<ConstantClass, Id>>::new();
     for (id, item) in pool.live() {
         if let (Some(number), Some(ty)) = (pool.decoration_value(id, Decoration::SpecId), item.ty) {
             // Vulkan gives a Boolean in 32 bits.
             let width = pool[ty].literals(0).first().copied().unwrap_or(32);
-            let kind = Kind { op: pool[ty].op, width, is_linked: linked.contains(&item.input) };
-            uses.entry(number).or_default().entry(kind).or_insert(ty);
+            let class = ConstantClass { op: pool[ty].op, width, is_linked: linked.contains(&item.input) };
+            uses.entry(number).or_default().entry(class).or_insert(ty);
         }
     }
-    uses.iter().filter_map(|(&number, kinds)| clash(pool, number, kinds)).collect()
+    uses.iter().filter_map(|(&number, classes)| clash(pool, number, classes)).collect()
 }
 
-fn clash(pool: &Pool<'_>, number: u32, kinds: &BTreeMap<Kind, Id>) -> Option<Diagnostic> {
-    let mut pairs = kinds.iter().flat_map(|first| kinds.iter().map(move |second| (first, second)));
+fn clash(pool: &Pool<'_>, number: u32, classes: &BTreeMap<ConstantClass, Id>) -> Option<Diagnostic> {
+    let mut pairs = classes.iter().flat_map(|first| classes.iter().map(move |second| (first, second)));
     let ((_, &first), (_, &second)) = pairs
         .find(|&((&a, &first), (&b, &second))| pool[first].input < pool[second].input && a.clashes_with(b))?;
     let [first, second] =

@@ -1,4 +1,4 @@
-//! Chooses one definition for each name, and makes it stand for the imports and the other definitions.
+//! Symbol resolution: chooses one definition for each name, which replaces the imports and the other definitions.
 
 use std::collections::BTreeMap;
 
@@ -13,15 +13,15 @@ use crate::{Options, casts};
 
 #[derive(Clone, Copy)]
 struct Symbol {
-    /// Its variable or function.
+    /// The symbol's variable or function.
     id: Id,
-    /// Its `LinkageAttributes`.
+    /// The symbol's `LinkageAttributes` decoration.
     annotation: Id,
     linkage: LinkageType,
 }
 
 impl Symbol {
-    /// The lowest is chosen.
+    /// Of the symbols with one name, the one with the lowest rank is chosen.
     fn rank(&self) -> u8 {
         match self.linkage {
             LinkageType::Export => 0,
@@ -41,7 +41,7 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
             let is_same = type_of(pool, chosen.id) == type_of(pool, other.id);
             let may_cast = !is_same && casts::only_pointers_differ(pool, chosen.id, other.id);
             if pool[other.id].condition.is_some() && pool[chosen.id].condition.is_some() {
-                // Variants of one function never meet on a device.
+                // No device has two variants of one function.
                 pool.items[other.annotation].is_removed = !options.create_library;
             } else if other.linkage == LinkageType::Export {
                 errors.push(Diagnostic::new(
@@ -79,8 +79,8 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
             );
         }
     }
-    casts::mend_calls(pool, mismatched);
-    pool.settle();
+    casts::fix_calls(pool, mismatched);
+    pool.replace_uses();
     errors
 }
 
@@ -109,7 +109,7 @@ pub(crate) fn is_import(pool: &Pool<'_>, id: Id) -> bool {
         .is_some_and(|annotation| pool[annotation].literals(2).last() == Some(&LinkageType::Import.0))
 }
 
-/// Its name for linking, or else its `OpName`.
+/// The linkage name of `id`, or else its `OpName`.
 pub(crate) fn name(pool: &Pool<'_>, id: Id) -> Option<String> {
     let debug = || {
         pool[id]

@@ -1,7 +1,7 @@
 //! Merges the types and constants that are equal, decorations included.
 //!
-//! Those that reach no cycle are looked up once, after their parts. For the recursive ones this refines a
-//! partition: all start in one class, and a class is split until its members agree. Every cycle passes through a
+//! Those that reach no cycle are hash-consed, each after its parts. The recursive ones are merged by partition
+//! refinement: all start in one class, and a class is split until its members agree. Every cycle passes through a
 //! pointer. So a pointer looks at the classes of the last round, and everything else at those of this round, which
 //! leaves about one round for each level of pointers.
 
@@ -24,7 +24,7 @@ struct Key {
 pub(crate) fn merge(pool: &mut Pool<'_>) {
     let candidates: Vec<Id> = pool.live().map(|(id, _)| id).filter(|&id| may_merge(pool, id)).collect();
     let (finite, mut recursive) = partition(pool, &candidates);
-    // A class goes by its first member.
+    // A class is represented by its first member.
     let (mut classes, mut firsts) = (Vec::from_iter(0..pool.items.len()), FxHashMap::default());
     for id in finite {
         classes[id] = *firsts.entry(key(pool, id, &classes, &classes)).or_insert(id);
@@ -46,8 +46,8 @@ pub(crate) fn merge(pool: &mut Pool<'_>) {
     for id in candidates.into_iter().filter(|&id| classes[id] != id) {
         pool.merge(id, classes[id]);
     }
-    pool.settle();
-    // It demands two types, which may now be one.
+    pool.replace_uses();
+    // `OpCopyLogical` demands two different types, which may have been merged.
     for id in 0..pool.items.len() {
         if pool[id].op == Op::CopyLogical && pool[id].id(0).is_some_and(|from| pool[from].ty == pool[id].ty) {
             pool.items[id].op = Op::CopyObject;
@@ -55,7 +55,7 @@ pub(crate) fn merge(pool: &mut Pool<'_>) {
     }
 }
 
-/// Those that reach no cycle, each after its parts, and the others.
+/// Splits the candidates into those that reach no cycle, in topological order, and the others.
 fn partition(pool: &Pool<'_>, candidates: &[Id]) -> (Vec<Id>, Vec<Id>) {
     let (mut users, mut waits) = (FxHashMap::<Id, Vec<Id>>::default(), vec![0; pool.items.len()]);
     for &id in candidates {

@@ -22,7 +22,7 @@ struct Size {
 
 /// The size along one axis, in a form that can be compared between inputs.
 #[derive(Clone, Copy, PartialEq)]
-enum Extent {
+enum AxisSize {
     Fixed(u32),
     Specialized { spec_id: u32, default: u32 },
     Computed(Id),
@@ -30,9 +30,9 @@ enum Extent {
 
 /// The function of an entry point that runs in workgroups.
 struct Entry {
-    /// Its `LocalSize` or `LocalSizeId`.
+    /// The function's `LocalSize` or `LocalSizeId` mode.
     mode: Option<Id>,
-    /// The constant that overrides that.
+    /// The constant that overrides the mode.
     size: Option<Size>,
 }
 
@@ -43,16 +43,16 @@ pub(crate) fn localize_sizes(pool: &mut Pool<'_>, version: Version) -> Option<Di
     }
     let entries = entries(pool, &sizes);
     let wanted = |entry: &Entry| match (entry.size, entry.mode) {
-        (Some(size), _) => Some(extents(pool, size.constant)),
-        (None, mode) => mode.map(|mode| extents(pool, mode)),
+        (Some(size), _) => Some(axis_sizes(pool, size.constant)),
+        (None, mode) => mode.map(|mode| axis_sizes(pool, mode)),
     };
     let common = entries
         .values()
         .find_map(|entry| entry.size)
         .or(sizes.first().copied().filter(|_| entries.is_empty()));
     let common = common.filter(|size| match entries.is_empty() {
-        true => sizes.iter().all(|other| extents(pool, other.constant) == extents(pool, size.constant)),
-        false => entries.values().all(|entry| wanted(entry) == Some(extents(pool, size.constant))),
+        true => sizes.iter().all(|other| axis_sizes(pool, other.constant) == axis_sizes(pool, size.constant)),
+        false => entries.values().all(|entry| wanted(entry) == Some(axis_sizes(pool, size.constant))),
     });
     sizes.retain(|size| common.is_none_or(|common| common.decoration != size.decoration));
     for Size { constant, decoration } in sizes {
@@ -123,27 +123,27 @@ fn parts(pool: &Pool<'_>, id: Id) -> Option<[Word; 3]> {
     }
 }
 
-fn extents(pool: &Pool<'_>, id: Id) -> [Extent; 3] {
-    let extent = |word: Word| match word {
-        Word::Literal(size) => Extent::Fixed(size),
+fn axis_sizes(pool: &Pool<'_>, id: Id) -> [AxisSize; 3] {
+    let axis_size = |word: Word| match word {
+        Word::Literal(size) => AxisSize::Fixed(size),
         Word::Id(part) => {
             match (pool[part].op, &pool[part].operands[..], pool.decoration_value(part, Decoration::SpecId)) {
-                (Op::Constant | Op::SpecConstant, &[Word::Literal(size)], None) => Extent::Fixed(size),
+                (Op::Constant | Op::SpecConstant, &[Word::Literal(size)], None) => AxisSize::Fixed(size),
                 (Op::SpecConstant, &[Word::Literal(default)], Some(spec_id)) => {
-                    Extent::Specialized { spec_id, default }
+                    AxisSize::Specialized { spec_id, default }
                 }
-                _ => Extent::Computed(part),
+                _ => AxisSize::Computed(part),
             }
         }
     };
-    parts(pool, id).map_or([Extent::Computed(id); 3], |parts| parts.map(extent))
+    parts(pool, id).map_or([AxisSize::Computed(id); 3], |parts| parts.map(axis_size))
 }
 
 /// Replaces the entry point's mode by one that says what its constant does.
 fn set_mode(pool: &mut Pool<'_>, function: Id, entry: &Entry, version: Version) -> spirel_core::Result<()> {
     let Some(Size { constant, .. }) = entry.size else { return Ok(()) };
-    let (op, mode, sizes) = match extents(pool, constant) {
-        [Extent::Fixed(x), Extent::Fixed(y), Extent::Fixed(z)] => {
+    let (op, mode, sizes) = match axis_sizes(pool, constant) {
+        [AxisSize::Fixed(x), AxisSize::Fixed(y), AxisSize::Fixed(z)] => {
             (Op::ExecutionMode, ExecutionMode::LocalSize, [x, y, z].map(Word::Literal))
         }
         _ if version < Version::V1_2 => {

@@ -1,11 +1,15 @@
-//! Compiles LLVM IR to SPIR-V kernels, without LLVM.
+//! Compiles LLVM IR to SPIR-V kernels, without LLVM: a direct import, followed by type and operation legalisation.
+//!
+//! The input is untrusted, so the model is type-checked before the import, and nesting and growth are bounded. The
+//! hazards are where LLVM and SPIR-V differ: poison and `freeze`, opaque pointers, the layout of odd types, and
+//! `alloca` in loops.
 //!
 //! | Module | Job |
 //! |---|---|
 //! | `text`, `bitcode` | Read the two forms of LLVM IR into one `model`. |
 //! | `import` | Turns that into Spirel's IR, with types and operations that SPIR-V does not allow. |
-//! | `calls`, `steps` | Remove those, one kind in each step. |
-//! | `build` | Writes instructions, for all of them. |
+//! | `calls`, `steps` | Legalise the IR: each step removes one such thing. |
+//! | `builder` | Writes instructions, for the importer and the steps. |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
@@ -32,7 +36,7 @@ use target::Target;
 /// The settings of one run.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
-    /// What will consume the module.
+    /// The environment that will consume the module.
     pub target_env: Option<TargetEnv>,
     /// The version to write. Without it, the newest that the environment takes, and without that, 1.4.
     pub version: Option<Version>,
@@ -42,7 +46,7 @@ pub struct Options {
     pub avoided_capabilities: CapabilitySet,
     /// How to optimise the result, if at all.
     pub level: Option<Level>,
-    /// Whether the optimiser may take every freedom that the fast-math flags of the IR grant.
+    /// Whether the optimiser may use every fast-math flag that the IR grants.
     pub fast_math: bool,
 }
 
@@ -56,7 +60,7 @@ pub fn compile(input: &[u8], options: &Options, observer: &mut dyn Observer) -> 
 
     let mut b = Builder::new(Module::new(target.version), target);
     let mut show = |name: &'static str, b: &mut Builder| {
-        steps::layout::settle(b);
+        steps::layout::finalize_declarations(b);
         observer.after(Stage { name, function: None, changed: true }, &b.module);
     };
     let origins = import::run(&source, &mut b)?;
@@ -86,7 +90,7 @@ fn optimize(
         ..Default::default()
     };
     let optimized = spirel_opt::optimize(&Binary::parse(words)?, &options, observer)?;
-    // The optimiser removes the blocks that keep edges apart.
+    // The optimiser removes the blocks that split duplicate edges, so they are split again.
     let mut b = Builder::new(Module::load(&Binary::parse(&optimized.words)?)?, target);
     b.module.markers_as_loaded = false;
     steps::edges::run(&mut b)?;
@@ -112,7 +116,7 @@ fn read(input: &[u8]) -> Result<model::Module> {
 /// The module's words, with the capabilities and extensions that it needs, if they are valid.
 fn finish(b: &Builder) -> Result<Vec<u32>> {
     let words = b.module.emit(DEFAULT_MAX_ID_BOUND)?;
-    // A place in these words would mean nothing to someone who sees only the LLVM IR.
+    // A location in these words would mean nothing to someone who sees only the LLVM IR.
     let mut words = declare_needs(&words, &b.target).map_err(|error| error.at(Location::Module))?;
     declare_kernel(&mut words);
     let options = spirel_val::Options { target_env: b.target.features.env, ..Default::default() };

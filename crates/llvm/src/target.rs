@@ -1,4 +1,4 @@
-//! What the steps need to know of the two ends: the module's triple and layout, and the user's choices.
+//! The target's properties, from the module's triple and data layout and from the user's options.
 
 use spirel_core::grammar::{Capability, Decoration, Extension, Kind, Op};
 use spirel_core::target::Api;

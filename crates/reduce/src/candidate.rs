@@ -1,4 +1,4 @@
-//! What the passes, the search and its judges hand to each other.
+//! Candidates, and the interfaces between the passes, the search and its judges.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
@@ -11,20 +11,20 @@ use spirel_core::grammar::{Category, Op};
 /// The edits that a pass offers for one module.
 pub(crate) struct Offer {
     pub count: usize,
-    /// The module with some of them made.
+    /// Builds the module with a range of the edits applied.
     pub build: Box<dyn Fn(Range<usize>) -> Option<Vec<u32>>>,
 }
 
-/// What an instruction keeps through the edits of others: its opcode, and its result or else its first operand.
-pub(crate) type Mark = (Op, Option<u32>);
+/// Identifies an instruction across edits to others: its opcode, and its result id or else its first operand.
+pub(crate) type InstKey = (Op, Option<u32>);
 
-/// Those of a module's instructions.
+/// The keys of a module's instructions.
 #[derive(Clone)]
-pub(crate) struct Marks(pub FxHashSet<Mark>);
+pub(crate) struct InstKeys(pub FxHashSet<InstKey>);
 
-impl Marks {
-    pub fn of(binary: &Binary<'_>) -> Marks {
-        Marks(
+impl InstKeys {
+    pub fn of(binary: &Binary<'_>) -> InstKeys {
+        InstKeys(
             binary
                 .insts()
                 .map(|inst| (inst.op(), inst.result().or(inst.operands().first().copied())))
@@ -33,8 +33,8 @@ impl Marks {
     }
 }
 
-/// What must fall with each step, so that a reduction ends: the instructions of functions, then the uses of their
-/// values and their returns of any, then the words.
+/// The measure that must decrease lexicographically with each step, so that a reduction terminates: the instructions of
+/// functions, then the uses of their values and their returns of any, then the words.
 pub(crate) type Size = [usize; 3];
 
 fn size(binary: &Binary<'_>) -> Size {
@@ -51,12 +51,12 @@ fn size(binary: &Binary<'_>) -> Size {
     [binary.insts().len() - first, uses, binary.words().len()]
 }
 
-/// A module, and what tells it from others.
+/// A module that the search has produced.
 #[derive(Clone)]
 pub(crate) struct Candidate {
     pub words: Vec<u32>,
     pub hash: u64,
-    pub marks: Marks,
+    pub keys: InstKeys,
     pub size: Size,
 }
 
@@ -64,18 +64,18 @@ impl Candidate {
     pub fn new(binary: &Binary<'_>) -> Candidate {
         // The header is left out, since its bound grows with constants that come and go.
         let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&binary.words()[Header::LEN..]);
-        Candidate { words: binary.words().into(), hash, marks: Marks::of(binary), size: size(binary) }
+        Candidate { words: binary.words().into(), hash, keys: InstKeys::of(binary), size: size(binary) }
     }
 }
 
 /// Decides which candidates are interesting.
 pub(crate) trait Judge {
-    /// How many candidates it takes at once, which is none if it has to stop.
+    /// How many candidates the judge takes at once. With 0, the search stops.
     fn capacity(&self) -> usize;
 
-    /// Whether the candidate is worth its time.
+    /// Whether the candidate is worth testing.
     fn wants(&self, candidate: &Candidate) -> bool;
 
-    /// The position of the first that may take the place of `best`.
+    /// The position of the first candidate that may replace `best`.
     fn choose(&mut self, best: &Candidate, candidates: &[Candidate]) -> Result<Option<usize>>;
 }

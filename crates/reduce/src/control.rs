@@ -1,4 +1,4 @@
-//! Passes that simplify control flow. Blocks that they leave unreachable go when the draft is finished.
+//! Passes that simplify control flow. Blocks that they leave unreachable are removed when the draft is finished.
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Function, Id};
@@ -113,7 +113,7 @@ pub(crate) fn loops(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     }
 }
 
-/// Joins a block with its successor, where that has no other role.
+/// Merges a block with its successor, where that has no other role.
 pub(crate) fn joins(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let arena = scope.arena;
     for (index, function) in scope.functions() {

@@ -7,7 +7,7 @@ use spirel_ir::{Arena, Function, Id, Module};
 use crate::draft::{Draft, Edit, Scope, has_zero, simplest};
 use crate::values::removal;
 
-/// In an `OpEntryPoint`.
+/// The position of the function among the operands of `OpEntryPoint`.
 const ENTRY_FUNCTION: usize = 1;
 
 /// Removes an entry point, with its execution modes.
@@ -42,7 +42,7 @@ fn calls(draft: &Draft, callee: Id) -> Vec<Id> {
     code
 }
 
-/// Removes those of `items` that `roots` do not need. Users come first, so that any first part of them can go.
+/// Removes those of `items` that `roots` do not need. Users come first, so that any prefix of the edits is valid.
 fn unused(arena: &Arena, mut roots: Vec<Id>, items: &[Id], edits: &mut Vec<Edit>) {
     let mut used = FxHashSet::default();
     while let Some(id) = roots.pop() {
@@ -111,7 +111,7 @@ pub(crate) fn parameters(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     }
 }
 
-/// An operand that chooses a member of a struct.
+/// An index that selects a member of a struct.
 struct Choice {
     user: Id,
     position: usize,
@@ -145,7 +145,7 @@ fn choices(module: &Module) -> Vec<Choice> {
     choices
 }
 
-/// Removes a member of a struct that nothing chooses.
+/// Removes a member of a struct that no index selects.
 pub(crate) fn members(scope: &Scope<'_>, edits: &mut Vec<Edit>) {
     let (arena, choices) = (scope.arena, choices(scope.module));
     for &ty in arena.globals().iter().filter(|&&ty| scope.is_whole() && arena.op(ty) == Op::TypeStruct) {

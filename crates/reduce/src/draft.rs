@@ -1,7 +1,7 @@
-//! A module on its way to being a candidate.
+//! Applies edits to a copy of a module, to make a candidate.
 //!
 //! Several edits are made to one draft, each found in the module as it was. So nothing moves until the end: an
-//! edit only marks what it removes, and blocks keep their numbers.
+//! edit only keys what it removes, and blocks keep their numbers.
 
 use std::ops::Range;
 
@@ -107,7 +107,8 @@ impl Draft {
         {
             cfg.normalize(arena, function);
         }
-        // What is still used of all that went, in unreachable blocks too, gives way to the simplest value.
+        // Each remaining use of a removed value, also of one in an unreachable block, gets the simplest value of its
+        // type.
         let after = self.code();
         let mut lost: FxHashSet<Id> = before.functions.iter().flat_map(Function::insts).collect();
         after.iter().for_each(|id| _ = lost.remove(id));

@@ -1,8 +1,11 @@
-//! The test-case reducer: makes a module as small as it can be while it stays interesting. Its meaning is not kept.
+//! The test-case reducer: makes a module as small as it can be while it stays interesting. It does not preserve
+//! semantics.
 //!
 //! The method is delta debugging over structured edits. Runs of the user's test cost more than all else, so the search
 //! learns from them. It first skips the candidates that it expects to fail, and now and then leaps to the smallest
 //! module that it expects to pass. Only at the end, when the module is small, does it test everything.
+//!
+//! An edit need not keep the module valid, and may even make the IR panic: such candidates are discarded.
 //!
 //! `search` makes candidates, `tester` tests them, and `suspects` holds what was learnt. `draft` applies edits, and
 //! `words`, `values`, `control` and `declarations` hold the passes.
@@ -36,15 +39,15 @@ pub struct Options {
     pub step_limit: u32,
     /// The id of the only function that may change.
     pub function: Option<u32>,
-    /// How many candidates are tested at once.
+    /// How many candidates are tested at once. With 1, no thread is started.
     pub threads: usize,
-    /// What counts as valid.
+    /// The validator's options.
     pub rules: spirel_val::Options,
-    /// Is called before each candidate is made. An error ends the reduction.
+    /// Called before each candidate is made. An error ends the reduction.
     pub check_cancelled: fn() -> Result<()>,
 }
 
-/// What a reduction gave.
+/// The result of a reduction.
 pub struct Reduced {
     /// The smallest interesting module.
     pub words: Vec<u32>,
@@ -73,7 +76,7 @@ pub fn reduce(
     let (mut search, mut tester) = (Search::new(binary, options), Tester::new(is_interesting, options, save));
     // Leaps grow rarer, since they keep failing for a test that needs more than certain instructions.
     let (mut next_leap, mut pause) = (0, 1);
-    search.settle(&mut tester, |search, tester| {
+    search.run_to_fixed_point(&mut tester, |search, tester| {
         if tester.steps() >= next_leap && tester.capacity() > 0 && !tester.suspects.is_empty() {
             leap(search, tester)?;
             (next_leap, pause) = (tester.steps() + pause, pause.saturating_mul(2));
@@ -81,14 +84,14 @@ pub fn reduce(
         Ok(())
     })?;
     tester.is_thorough = true;
-    search.settle(&mut tester, |_, _| Ok(()))?;
+    search.run_to_fixed_point(&mut tester, |_, _| Ok(()))?;
     Ok(Reduced { is_complete: tester.capacity() > 0, words: search.best.words, steps: tester.steps() })
 }
 
-/// Does the whole rest of the search on suspicion alone, and tests only where that ends.
+/// Runs the rest of the search on predictions alone, and tests only its final module.
 fn leap(search: &mut Search<'_>, tester: &mut Tester<'_>) -> Result<()> {
     let mut guess = search.clone();
-    guess.settle(&mut tester.suspects, |_, _| Ok(()))?;
+    guess.run_to_fixed_point(&mut tester.suspects, |_, _| Ok(()))?;
     if guess.best.hash != search.best.hash
         && tester.choose(&search.best, std::slice::from_ref(&guess.best))?.is_some()
     {

@@ -1,4 +1,4 @@
-//! Goes through the edits that the passes offer, in chunks that halve.
+//! Delta debugging: tries the edits that each pass offers, in chunks of halving size.
 //!
 //! An edit need not be right: a candidate is validated here, and is shown to a [`Judge`] only if it is smaller and no
 //! less valid than the input.
@@ -14,12 +14,12 @@ use crate::draft::{self, Finder};
 use crate::{Options, control, declarations, values, words};
 
 enum Pass {
-    /// Deletes instructions of the binary that have such an opcode. It works on any module that can be framed.
+    /// Deletes instructions of the binary that have such an opcode. It works on any module that parses.
     Delete(fn(Op) -> bool),
     Edit(Finder),
 }
 
-/// What removes most comes first.
+/// The passes that remove most come first.
 const PASSES: &[Pass] = &[
     Pass::Edit(declarations::entry_points),
     Pass::Edit(declarations::functions),
@@ -86,7 +86,7 @@ impl<'a> Search<'a> {
     }
 
     /// Runs the passes in turn, until all in a row have failed. `between` is called after each.
-    pub fn settle<J: Judge>(
+    pub fn run_to_fixed_point<J: Judge>(
         &mut self,
         judge: &mut J,
         mut between: impl FnMut(&mut Self, &mut J) -> Result<()>,

@@ -1,7 +1,7 @@
-//! Gives candidates to the user's test.
+//! Runs the user's interestingness test on candidates.
 //!
-//! Several are tested at once, on the guess that each will fail. The first in order that passes wins, and only those
-//! up to it count as steps or raise suspicion. So the result does not depend on the number of threads.
+//! Several are tested at once, speculating that each will fail. The first in order that passes wins, and only those up
+//! to it count as steps or add suspects. So the result does not depend on the number of threads.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::Result;
@@ -15,7 +15,7 @@ pub(crate) struct Tester<'a> {
     options: &'a Options,
     save: &'a mut dyn FnMut(&[u32]) -> Result<()>,
     pub suspects: Suspects,
-    /// Whether it tests even what it expects to fail.
+    /// Whether to test even the candidates that are predicted to fail.
     pub is_thorough: bool,
     /// The verdict on each candidate that was tested, and which of them have been counted as a step.
     verdicts: FxHashMap<u64, bool>,
@@ -65,7 +65,7 @@ impl Judge for Tester<'_> {
     fn choose(&mut self, best: &Candidate, candidates: &[Candidate]) -> Result<Option<usize>> {
         self.test(candidates)?;
         for (position, candidate) in candidates.iter().enumerate() {
-            // One thread alone would have passed it over, after the failure of an earlier one.
+            // A single thread would have skipped this candidate, after the failure of an earlier one.
             if !self.wants(candidate) {
                 continue;
             }

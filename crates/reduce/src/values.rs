@@ -1,4 +1,4 @@
-//! Passes that remove instructions, and cut the ties between them.
+//! Passes that remove instructions, and simplify their operands.
 
 use spirel_core::grammar::{Op, Quantifier};
 use spirel_ir::{Arena, Id};

@@ -1,4 +1,4 @@
-//! Deletes instructions from the binary itself, and so needs no more of a module than that it can be framed.
+//! Deletes instructions from the binary itself, and so works on any module that parses.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use spirel_core::grammar::{Class, Op};
 
 use crate::candidate::Offer;
 
-/// Whether it only says something about the module, so that many such can usually go at once.
+/// Whether `op` is a debug instruction or an annotation, of which many can usually be removed at once.
 pub(crate) fn is_annotation(op: Op) -> bool {
     matches!(op.class(), Some(Class::Debug | Class::Annotation))
 }

@@ -1,7 +1,7 @@
 //! Rules that are equations, and so can be run backwards.
 //!
-//! A rule may turn undefined behaviour into a value, which must not be undone. So only rules over operations
-//! that are defined everywhere count, with no guard, no freedom and at most one integer type.
+//! A rule may turn undefined behaviour into a value, which must not be reversed. So a rule counts only if its
+//! operations are total, and it has no guard, no fast-math flag and at most one integer type.
 
 use std::fmt;
 
@@ -10,7 +10,8 @@ use spirel_core::grammar::{Class, Op};
 use spirel_core::scalar::{ScalarType, Sort};
 
 use crate::Rule;
-use crate::rule::{Binds, Guard, Kind, NodeId, Number};
+use crate::number::Number;
+use crate::rule::{Binds, Guard, NodeId, NodeKind};
 
 /// Two expressions that are equal for all values of their variables, at any integer type and number of lanes.
 #[derive(Clone, Debug)]
@@ -21,20 +22,20 @@ pub struct Identity {
     pub terms: Vec<Term>,
     /// The term that the rule matches.
     pub pattern: usize,
-    /// The term that it gives.
+    /// The term that replaces it.
     pub result: usize,
 }
 
 /// One part of an [`Identity`].
 #[derive(Clone, Debug)]
 pub struct Term {
-    /// Whether it is a boolean, and not an integer.
+    /// Whether the term is a boolean rather than an integer.
     pub is_bool: bool,
-    /// What it is.
+    /// The term's operation.
     pub form: Form,
 }
 
-/// What a [`Term`] is.
+/// The operation of a [`Term`].
 #[derive(Clone, Debug)]
 pub enum Form {
     /// Any value.
@@ -70,9 +71,9 @@ impl Rule {
             return None;
         }
         let form = match self.nodes[node].kind {
-            Kind::Variable(_, Binds::Value | Binds::Constant) => Form::Variable,
-            Kind::Number(number) => Form::Number(number),
-            Kind::Inst(opcode) if is_total(opcode.op()) && is_lanewise(opcode.operation()) => {
+            NodeKind::Variable(_, Binds::Value | Binds::Constant) => Form::Variable,
+            NodeKind::Number(number) => Form::Number(number),
+            NodeKind::Inst(opcode) if is_total(opcode.op()) && is_lanewise(opcode.operation()) => {
                 Form::Inst(opcode.op(), self.nodes[node].operands.clone())
             }
             _ => return None,
@@ -104,7 +105,7 @@ impl Identity {
     }
 }
 
-/// Writes it as a rule.
+/// Writes the identity as a rule.
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:", self.name)?;

@@ -1,12 +1,12 @@
 //! Rewrite rules: their language, their compiler, and the checker that proves or refutes them.
 //!
-//! [`parse`] turns text into typed [`Rule`]s. [`RuleSet::compile`] turns each into predicates, and merges
-//! those of all rules into one decision tree. The matcher walks that tree over any [`Subject`], and says
-//! in a [`Plan`] what to build; the subject's owner builds it. [`check`] judges rules by the same scalar
-//! semantics that fold constants.
+//! [`parse`] turns text into typed [`Rule`]s. [`RuleSet::compile`] lowers each rule to predicates, and merges those of
+//! all rules into one decision tree. The matcher walks that tree over any [`Subject`], and returns a [`Plan`] of what
+//! to build, which the subject's owner carries out. [`check`] verifies rules against the scalar semantics that constant
+//! folding uses.
 //!
-//! The contract of the tree: it finds just the matches that trying the rules one by one would, and gives
-//! them in the same order, which is by falling benefit and then as written.
+//! The tree must find exactly the matches that trying the rules one by one would, in the same order: by falling
+//! benefit, and then as written. Recursion over a rule is bounded by the parser's limits on its size.
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
@@ -16,6 +16,7 @@ mod fast_math_flags;
 mod identity;
 mod matcher;
 mod native;
+mod number;
 mod opcode;
 mod parse;
 mod plan;
@@ -30,11 +31,12 @@ pub use fast_math_flags::FastMathFlags;
 pub use identity::{Form, Identity, Term};
 pub use matcher::Match;
 pub use native::{Argument, Natives};
+pub use number::Number;
 pub use opcode::Opcode;
 pub use parse::{FORMAT_VERSION, parse};
-pub use plan::{Input, NewType, Plan, Step};
+pub use plan::{Input, NewType, Plan, PlanStep};
 pub use print::TreeFormat;
-pub use rule::{Number, Rule};
+pub use rule::Rule;
 pub use signature::is_move;
 pub use sketch::Sketch;
 pub use subject::{Operand, Subject};

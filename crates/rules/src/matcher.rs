@@ -1,17 +1,17 @@
-//! Walks the decision tree.
+//! The matcher, which interprets the decision tree.
 
 use smallvec::SmallVec;
 use spirel_core::grammar::Decoration;
 use spirel_core::scalar::number::{decode_float, sign_extend};
 use spirel_core::scalar::{self, ScalarType, Shape, Value};
 
-use crate::rule::Number;
+use crate::number::Number;
 use crate::tables::{Lanes, NEAR, Node, Question, Scalar, Span, Term, TermId, Type};
 use crate::{Argument, Opcode, Operand, RuleSet, Subject};
 
 const WORD: Shape = Shape::vector(ScalarType::Int(32), 1);
 
-/// A place where the pattern and the guards of a rule hold.
+/// A root at which the pattern and the guards of a rule hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Match<I> {
     pub(crate) variant: u32,
@@ -33,7 +33,7 @@ impl RuleSet {
         matches
     }
 
-    /// Every rule asks for the root's opcode first, and most instructions get no further.
+    /// The subtree for a root's opcode. Every rule tests that first, and most instructions get no further.
     #[inline]
     fn rules_of(&self, opcode: Opcode) -> Option<Span> {
         if let Some(&nodes) = self.roots.0.get(opcode.0 as usize) {
@@ -57,8 +57,8 @@ impl RuleSet {
     }
 }
 
-/// All that gives terms a meaning. Most questions are about the root's first operands, so those are at hand.
-/// Other positions are found afresh at each use.
+/// The context in which terms are evaluated. Most questions are about the root and its first two operands, so those are
+/// cached. Other positions are looked up at each use.
 pub(crate) struct Scope<'a, S: Subject> {
     pub rules: &'a RuleSet,
     pub subject: &'a S,
@@ -97,7 +97,7 @@ impl<'a, S: Subject> Scope<'a, S> {
         }
     }
 
-    /// The commonest questions, and the commonest answers to two others.
+    /// Answers a question. This is the fast path, for the commonest cases.
     #[inline(always)]
     fn ask(&self, question: Question) -> Option<u64> {
         match question {
@@ -158,7 +158,7 @@ impl<'a, S: Subject> Scope<'a, S> {
         self.rules.terms[term as usize]
     }
 
-    /// What is at a position. Other terms give nothing.
+    /// The operand at a position. Terms that are not positions give `None`.
     pub fn position(&self, term: TermId) -> Option<Operand<S::Id>> {
         match self.term(term) {
             Term::Root => Some(Operand::Id(self.root)),
@@ -229,7 +229,7 @@ impl<'a, S: Subject> Scope<'a, S> {
             Term::Compute(opcode, ty, operands) => {
                 let (operation, shape) = (opcode.operation(), self.shape(ty)?);
                 let evaluate = |values: &[Value]| scalar::evaluate(operation, shape, values).ok();
-                // Values are large, so the usual ones are computed where they are needed.
+                // Values are large, so one or two operands are passed without an allocation.
                 match *operands.of(&self.rules.lists) {
                     [a] => evaluate(&[self.constant(a)?]),
                     [a, b] => evaluate(&[self.constant(a)?, self.constant(b)?]),

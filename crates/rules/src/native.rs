@@ -9,9 +9,9 @@ use spirel_core::scalar::{ScalarType, Shape, Value};
 /// What a native constraint learns of one argument. It sees no IR, so the checker can call it too.
 #[derive(Clone, Copy, Debug)]
 pub struct Argument {
-    /// Its type, if that is a scalar, vector or matrix.
+    /// The argument's type, if that is a scalar, vector or matrix.
     pub shape: Option<Shape>,
-    /// Its value, if it is a constant. A literal is a 32-bit integer.
+    /// The argument's value, if it is a constant. A literal is a 32-bit integer.
     pub constant: Option<Value>,
 }
 

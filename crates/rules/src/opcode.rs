@@ -1,4 +1,4 @@
-//! One name for an opcode or an extended instruction.
+//! One type for core opcodes and extended instructions.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use spirel_core::grammar::{Entry, ExtSet, Glsl, Import, Kind, Op, OpenCl, Operan
 use spirel_core::scalar::Operation;
 use spirel_core::{Diagnostic, suggest};
 
-/// An opcode, or an extended instruction: then the high half is one more than the set's index.
+/// A core opcode, or an extended instruction, whose high half is one more than its set's index.
 ///
 /// Rules do not see the set and number in an `OpExtInst`, so its operands start after them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,13 +32,13 @@ impl Opcode {
         u16::try_from(self.0).map_or(Op::ExtInst, Op)
     }
 
-    /// The set and number, if it is extended.
+    /// The set and number of an extended instruction.
     #[inline]
     pub fn set(self) -> Option<(ExtSet, u32)> {
         Some((ExtSet::all().nth((self.0 as usize >> 16).checked_sub(1)?)?, self.0 & 0xFFFF))
     }
 
-    /// What it computes, in the terms of the scalar semantics.
+    /// The operation in the scalar semantics.
     #[inline]
     pub fn operation(self) -> Operation {
         match self.set() {
@@ -48,7 +48,7 @@ impl Opcode {
         }
     }
 
-    /// What the grammar says of it.
+    /// The instruction's entry in the grammar.
     pub fn entry(self) -> Option<&'static Entry> {
         self.set().map_or_else(|| self.op().entry(), |(set, number)| set.table().by_value(number))
     }
@@ -64,13 +64,13 @@ impl Opcode {
         self.op().results() == Results::Typed
     }
 
-    /// The operands after its result.
+    /// The instruction's operands, without its result type and result.
     pub(crate) fn operands(self) -> impl DoubleEndedIterator<Item = OperandSpec> {
         let all = self.entry().map_or(&[][..], Entry::operands).iter().copied();
         all.filter(|spec| !matches!(spec.kind, Kind::IdResultType | Kind::IdResult))
     }
 
-    /// What says the same with its first two operands swapped.
+    /// The opcode that computes the same when the first two operands are swapped.
     pub(crate) fn swapped(self) -> Option<Opcode> {
         effects::swapped(self.operation()).map(|other| match other {
             Operation::Core(op) => Opcode::core(op),

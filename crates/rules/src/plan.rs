@@ -13,17 +13,17 @@ use crate::{FastMathFlags, Match, Opcode, Operand, RuleSet, Subject};
 pub struct Plan<I> {
     /// The position of the rule.
     pub rule: usize,
-    /// What the rule assumes of floats.
+    /// The fast-math flags that the rule needs.
     pub fast_math_flags: FastMathFlags,
     /// Every instruction that the pattern matched.
     pub matched: SmallVec<[I; 4]>,
-    /// What to make, each after what it uses.
-    pub steps: Vec<Step<I>>,
-    /// Each root, and what takes its place. The two may differ in signedness.
+    /// The new constants and instructions, each after its operands.
+    pub steps: Vec<PlanStep<I>>,
+    /// Each root, and its replacement. The two may differ in signedness.
     pub replacements: SmallVec<[(I, Input<I>); 1]>,
 }
 
-/// An operand of something new.
+/// An operand of a new instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input<I> {
     /// A value that exists, or a word.
@@ -32,7 +32,7 @@ pub enum Input<I> {
     New(usize),
 }
 
-/// The type of something new. Rules know nothing of signedness, so that is taken from a matched value.
+/// The type of a new value. Rules know nothing of signedness, so that is taken from a matched value.
 #[derive(Clone, Copy, Debug)]
 pub enum NewType<I> {
     /// The type of this value.
@@ -41,9 +41,9 @@ pub enum NewType<I> {
     Shaped(Shape, Option<I>),
 }
 
-/// Something to make.
+/// A constant or instruction to create.
 #[derive(Clone, Debug)]
-pub enum Step<I> {
+pub enum PlanStep<I> {
     /// A constant.
     Constant(NewType<I>, Box<Value>),
     /// An instruction.
@@ -51,7 +51,7 @@ pub enum Step<I> {
 }
 
 impl RuleSet {
-    /// What `found` would do. It does nothing if the subject lacks a freedom that the rule needs, if a
+    /// Plans the rewrite of a match. Returns `None` if the subject lacks a fast-math flag that the rule needs, if a
     /// constant is undefined, or if a new instruction would be ill-typed.
     pub fn plan<S: Subject>(&self, subject: &S, found: &Match<S::Id>) -> Option<Plan<S::Id>> {
         let variant = self.variants[found.variant as usize];
@@ -81,7 +81,7 @@ impl RuleSet {
 
 struct Planner<'a, S: Subject> {
     scope: Scope<'a, S>,
-    steps: Vec<Step<S::Id>>,
+    steps: Vec<PlanStep<S::Id>>,
     /// The term from which each step came. One that is used twice is made once.
     terms: SmallVec<[TermId; 4]>,
 }
@@ -110,7 +110,7 @@ impl<S: Subject> Planner<'_, S> {
                     | Term::LaneCount(_, ty) => self.new_type(ty)?,
                     _ => NewType::Shaped(value.shape, None),
                 };
-                Step::Constant(ty, Box::new(value))
+                PlanStep::Constant(ty, Box::new(value))
             }
         };
         self.steps.push(step);
@@ -118,7 +118,7 @@ impl<S: Subject> Planner<'_, S> {
         Some(Input::New(self.steps.len() - 1))
     }
 
-    fn instruction(&mut self, opcode: Opcode, ty: Type, operands: Span) -> Option<Step<S::Id>> {
+    fn instruction(&mut self, opcode: Opcode, ty: Type, operands: Span) -> Option<PlanStep<S::Id>> {
         let mut inputs = SmallVec::new();
         for &term in operands.of(&self.scope.rules.lists) {
             match self.scope.term(term) {
@@ -137,7 +137,7 @@ impl<S: Subject> Planner<'_, S> {
             (scalar::evaluate(operation, self.shape(ty)?, &operands) != Err(Failure::Unmodeled))
                 .then_some(())?;
         }
-        Some(Step::Inst(ty, opcode, inputs))
+        Some(PlanStep::Inst(ty, opcode, inputs))
     }
 
     fn new_type(&self, ty: Type) -> Option<NewType<S::Id>> {
@@ -160,7 +160,7 @@ impl<S: Subject> Planner<'_, S> {
             Input::Old(Operand::Id(id)) => self.scope.subject.shape(id),
             Input::Old(Operand::Word(_)) => None,
             Input::New(step) => {
-                let (Step::Constant(ty, _) | Step::Inst(ty, ..)) = self.steps[step];
+                let (PlanStep::Constant(ty, _) | PlanStep::Inst(ty, ..)) = self.steps[step];
                 self.shape(ty)
             }
         }

@@ -1,15 +1,15 @@
-//! Shows the decision tree.
+//! Prints the decision tree.
 
 use std::fmt::Write;
 
 use spirel_core::grammar::Decoration;
 use spirel_core::scalar::Sort;
 
-use crate::rule::Number;
+use crate::number::Number;
 use crate::tables::{Node, Question, Span, Term, TermId};
 use crate::{Opcode, RuleSet};
 
-/// How [`RuleSet::tree`] writes.
+/// The output format of [`RuleSet::tree`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TreeFormat {
     /// Indented lines.

@@ -1,18 +1,17 @@
 //! A rule as it was written, with its names resolved and its types inferred.
 //!
-//! A rule is a small graph. A name that is used twice is one node with two users, and each node comes after
-//! its operands. The nodes of the pattern come first.
+//! A rule is a small DAG. A name that is used twice is one node with two users, and each node comes after its operands.
+//! The nodes of the pattern come first.
 
-use std::fmt;
 use std::ops::Range;
 
 use spirel_core::grammar::Decoration;
-use spirel_core::scalar::number::{encode_float, sign_bit};
-use spirel_core::scalar::{ScalarType, Shape, Sort, Value};
+use spirel_core::scalar::{ScalarType, Sort};
 use spirel_core::{Diagnostic, Location};
 
 use crate::native::Native;
-use crate::parse::Types;
+use crate::number::Number;
+use crate::tables::Type;
 use crate::{FastMathFlags, Opcode};
 
 pub(crate) type NodeId = usize;
@@ -21,7 +20,7 @@ pub(crate) type NodeId = usize;
 #[derive(Clone, Debug, Default)]
 pub struct Rule {
     pub(crate) name: String,
-    /// Where its name stands.
+    /// The location of the rule's name.
     pub(crate) span: Range<usize>,
     pub(crate) benefit: u32,
     pub(crate) fast_math_flags: FastMathFlags,
@@ -37,13 +36,13 @@ pub struct Rule {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
-    pub kind: Kind,
+    pub kind: NodeKind,
     pub operands: Vec<NodeId>,
     pub span: Range<usize>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Kind {
+pub(crate) enum NodeKind {
     Variable(String, Binds),
     Number(Number),
     /// A literal operand or an enumerant.
@@ -80,69 +79,49 @@ pub(crate) enum Guard {
     Decorated(NodeId, Decoration, bool),
 }
 
-/// A constant of no fixed type, which has the same value in every lane.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Number {
-    Bool(bool),
-    Int(i64),
-    /// The bits of an `f64`.
-    Float(u64),
-    IntMin,
-    IntMax,
+/// A type constraint that the matcher must test, as a valid module does not guarantee it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Demand {
+    Sort(NodeId, Sort),
+    Scalar(NodeId, ScalarType),
+    Lanes(NodeId, u8),
+    SameScalar(NodeId, NodeId),
+    SameLanes(NodeId, NodeId),
 }
 
-impl Number {
-    pub(crate) fn sort(self) -> Sort {
-        match self {
-            Number::Bool(_) => Sort::Bool,
-            Number::Float(_) => Sort::Float,
-            Number::Int(_) | Number::IntMin | Number::IntMax => Sort::Int,
-        }
-    }
-
-    /// Its value at one type, if it fits. An integer may fit with a sign or without.
-    pub fn at(self, shape: Shape) -> Option<Value> {
-        let bits = match (self, shape.scalar) {
-            (Number::Bool(truth), ScalarType::Bool) => truth.into(),
-            (Number::Int(int), ScalarType::Int(width)) => {
-                (-1 << (width - 1)..1 << width).contains(&i128::from(int)).then_some(int as u64)?
-            }
-            (Number::IntMin, ScalarType::Int(width)) => sign_bit(width),
-            (Number::IntMax, ScalarType::Int(width)) => sign_bit(width) - 1,
-            (Number::Float(bits), ScalarType::Float(width)) => encode_float(f64::from_bits(bits), width),
-            _ => return None,
-        };
-        let value = Value::from_fn(shape, |_| bits);
-        (!value.has_infinity() || matches!(self, Number::Float(bits) if f64::from_bits(bits).is_infinite()))
-            .then_some(value)
-    }
+/// The results of type inference, by node.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Types {
+    /// The node's type, in terms of the pattern's nodes.
+    pub of: Vec<Type>,
+    pub bounds: Vec<Bounds>,
+    pub constants: Vec<bool>,
+    pub demands: Vec<Demand>,
 }
 
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Number::Bool(truth) => write!(f, "{truth}"),
-            Number::Int(int) => write!(f, "{int}"),
-            Number::Float(bits) => write!(f, "{:?}", f64::from_bits(bits)),
-            Number::IntMin => f.write_str("INT_MIN"),
-            Number::IntMax => f.write_str("INT_MAX"),
-        }
-    }
+/// The types that a node may have.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bounds {
+    pub sort: Sort,
+    pub scalar: Option<ScalarType>,
+    pub lanes: Option<u8>,
+    /// Nodes with the same number here have the same type of lane.
+    pub scalar_class: NodeId,
+    pub lanes_class: NodeId,
 }
 
 impl Rule {
-    /// Its name.
+    /// The rule's name.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// What it assumes of floats.
+    /// The fast-math flags that the rule needs.
     pub fn fast_math_flags(&self) -> FastMathFlags {
         self.fast_math_flags
     }
 
-    /// A diagnostic that points at its name.
+    /// A diagnostic that points at the rule's name.
     pub(crate) fn diagnostic(&self, code: &'static str, message: String) -> Diagnostic {
         Diagnostic::new(code, message).at(Location::Text(self.span.clone()))
     }
@@ -155,15 +134,18 @@ impl Rule {
     /// Whether `node` matches an id, and not literals.
     pub(crate) fn is_matched_value(&self, node: NodeId) -> bool {
         node < self.matched
-            && !matches!(self.nodes[node].kind, Kind::Word(_) | Kind::Variable(_, Binds::Word | Binds::Range))
+            && !matches!(
+                self.nodes[node].kind,
+                NodeKind::Word(_) | NodeKind::Variable(_, Binds::Word | Binds::Range)
+            )
     }
 
     /// The opcode of `node`, if it is an instruction.
     pub(crate) fn opcode(&self, node: NodeId) -> Option<Opcode> {
-        if let Kind::Inst(opcode) = self.nodes[node].kind { Some(opcode) } else { None }
+        if let NodeKind::Inst(opcode) = self.nodes[node].kind { Some(opcode) } else { None }
     }
 
-    /// How many steps down from `top` each node lies, at the least.
+    /// The length of the shortest path from `top` down to each node.
     pub(crate) fn depths(&self, top: NodeId) -> Vec<Option<u32>> {
         let mut depths = vec![None; self.nodes.len()];
         depths[top] = Some(0);

@@ -1,15 +1,15 @@
-//! How the types of an instruction's result and operands hang together.
+//! Type signatures: how the types of an instruction's result and operands constrain each other.
 //!
-//! The scalar semantics know this for what works lane by lane. The rows here add what mixes lanes. Nothing
-//! is assumed of any other instruction.
+//! The scalar semantics have the signatures of lanewise operations. The rows here add operations that mix lanes.
+//! Nothing is assumed of any other instruction.
 
 use spirel_core::grammar::{Glsl, Op, OpenCl};
 use spirel_core::scalar::{self, Operation, Sort};
 
 /// How many lanes the result or an operand has.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Extent {
-    /// As many as every other tied one.
+pub(crate) enum LaneConstraint {
+    /// As many as every other tied slot.
     Tied,
     One,
     Free,
@@ -18,37 +18,38 @@ pub(crate) enum Extent {
 #[derive(Clone, Copy)]
 pub(crate) struct Slot {
     pub sort: Sort,
-    /// Whether its lanes have the type of every other tied one.
+    /// Whether the slot has the same scalar type as every other tied slot.
     pub tied: bool,
-    pub extent: Extent,
+    pub lanes: LaneConstraint,
 }
 
-const fn slot(sort: Sort, tied: bool, extent: Extent) -> Slot {
-    Slot { sort, tied, extent }
+const fn slot(sort: Sort, tied: bool, lanes: LaneConstraint) -> Slot {
+    Slot { sort, tied, lanes }
 }
 
-const FLOAT: Slot = slot(Sort::Float, true, Extent::One);
-const FLOATS: Slot = slot(Sort::Float, true, Extent::Tied);
-const OTHER_FLOATS: Slot = slot(Sort::Float, true, Extent::Free);
-const LANE: Slot = slot(Sort::Any, true, Extent::One);
-const LANES: Slot = slot(Sort::Any, true, Extent::Tied);
-const OTHER_LANES: Slot = slot(Sort::Any, true, Extent::Free);
-const INDEX: Slot = slot(Sort::Int, false, Extent::One);
-const ANYTHING: Slot = slot(Sort::Any, false, Extent::Free);
+const FLOAT: Slot = slot(Sort::Float, true, LaneConstraint::One);
+const FLOATS: Slot = slot(Sort::Float, true, LaneConstraint::Tied);
+const OTHER_FLOATS: Slot = slot(Sort::Float, true, LaneConstraint::Free);
+const LANE: Slot = slot(Sort::Any, true, LaneConstraint::One);
+const LANES: Slot = slot(Sort::Any, true, LaneConstraint::Tied);
+const OTHER_LANES: Slot = slot(Sort::Any, true, LaneConstraint::Free);
+const INDEX: Slot = slot(Sort::Int, false, LaneConstraint::One);
+const ANYTHING: Slot = slot(Sort::Any, false, LaneConstraint::Free);
 
 /// The slots of the result and of the leading operands.
 pub(crate) fn signature(operation: Operation) -> Option<Vec<Slot>> {
     use Operation::{Core, Glsl as G, OpenCl as Cl};
 
     if let Some((result, operands)) = scalar::signature(operation) {
-        let extent = |position| match scalar::takes_scalar(operation, position) {
-            true if operation == Core(Op::Select) => Extent::Free,
-            true => Extent::One,
-            false => Extent::Tied,
+        let lanes = |position| match scalar::takes_scalar(operation, position) {
+            true if operation == Core(Op::Select) => LaneConstraint::Free,
+            true => LaneConstraint::One,
+            false => LaneConstraint::Tied,
         };
-        let operands =
-            operands.iter().enumerate().map(|(at, place)| slot(place.sort, place.tied, extent(at)));
-        return Some([slot(result.sort, result.tied, Extent::Tied)].into_iter().chain(operands).collect());
+        let operands = operands.iter().enumerate().map(|(at, place)| slot(place.sort, place.tied, lanes(at)));
+        return Some(
+            [slot(result.sort, result.tied, LaneConstraint::Tied)].into_iter().chain(operands).collect(),
+        );
     }
     let slots: &[Slot] = match operation {
         Core(Op::Dot) | G(Glsl::Distance) | Cl(OpenCl::distance | OpenCl::fast_distance) => {
@@ -66,7 +67,7 @@ pub(crate) fn signature(operation: Operation) -> Option<Vec<Slot>> {
             &[OTHER_FLOATS; 3]
         }
         Core(Op::Any | Op::All) => {
-            &[slot(Sort::Bool, false, Extent::One), slot(Sort::Bool, false, Extent::Free)]
+            &[slot(Sort::Bool, false, LaneConstraint::One), slot(Sort::Bool, false, LaneConstraint::Free)]
         }
         Core(Op::VectorExtractDynamic) => &[LANE, LANES, INDEX],
         Core(Op::VectorInsertDynamic) => &[LANES, LANES, LANE, INDEX],

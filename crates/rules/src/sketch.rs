@@ -1,11 +1,11 @@
-//! The least code that rules can be matched in and applied to. The checker tries rules out on it.
+//! A minimal IR in which rules can be matched and applied. The checker tries rules out on it.
 
 use spirel_core::grammar::{Decoration, Op};
 use spirel_core::scalar::{Shape, Value};
 
-use crate::{FastMathFlags, Input, NewType, Opcode, Operand, Plan, RuleSet, Step, Subject};
+use crate::{FastMathFlags, Input, NewType, Opcode, Operand, Plan, PlanStep, RuleSet, Subject};
 
-/// Instructions that are named by their position. They have no blocks or decorations, and grant every freedom.
+/// Instructions that are named by their position. They have no blocks or decorations, and grant every fast-math flag.
 #[derive(Clone, Debug, Default)]
 pub struct Sketch {
     insts: Vec<Inst>,
@@ -88,8 +88,8 @@ impl Sketch {
         };
         for step in plan.steps {
             match step {
-                Step::Constant(_, value) => self.add_constant(*value),
-                Step::Inst(ty, opcode, inputs) => {
+                PlanStep::Constant(_, value) => self.add_constant(*value),
+                PlanStep::Inst(ty, opcode, inputs) => {
                     let shape = match ty {
                         NewType::Of(id) => self.insts[id].shape,
                         NewType::Shaped(shape, _) => Some(shape),

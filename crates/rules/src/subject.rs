@@ -1,4 +1,4 @@
-//! What the matcher needs to know of the code that it looks at.
+//! The matcher's interface to an IR.
 
 use spirel_core::grammar::Decoration;
 use spirel_core::scalar::{ScalarType, Shape, Value};
@@ -27,41 +27,41 @@ pub trait Subject {
     /// An instruction, and the value that it gives.
     type Id: Copy + Eq;
 
-    /// What an instruction does.
+    /// The instruction's opcode.
     fn opcode(&self, id: Self::Id) -> Opcode;
 
-    /// How many operands it has.
+    /// How many operands the instruction has.
     fn operand_count(&self, id: Self::Id) -> usize;
 
-    /// One of them, unless it is of a kind that rules cannot name.
+    /// One operand, unless it is of a kind that rules cannot name.
     fn operand(&self, id: Self::Id, position: usize) -> Option<Operand<Self::Id>>;
 
-    /// Its type, if that is a scalar, vector or matrix.
+    /// The value's type, if that is a scalar, vector or matrix.
     fn shape(&self, id: Self::Id) -> Option<Shape>;
 
     /// Whether two values have the very same type.
     fn same_type(&self, a: Self::Id, b: Self::Id) -> bool;
 
-    /// Whether it is a constant. This is asked far more often than for the value.
+    /// Whether the value is a constant. This is asked far more often than [`Subject::constant`].
     fn is_constant(&self, id: Self::Id) -> bool;
 
-    /// Its value, if it is a constant that has a shape.
+    /// The value of a constant that has a shape.
     fn constant(&self, id: Self::Id) -> Option<Value>;
 
-    /// The type and bits of its lanes, if it is a constant whose lanes are all equal.
+    /// The type and bits of a constant whose lanes are all equal.
     fn splat(&self, id: Self::Id) -> Option<(ScalarType, u64)> {
         self.constant(id)?.splat()
     }
 
-    /// Whether it has a decoration.
+    /// Whether the instruction has a decoration.
     fn has_decoration(&self, id: Self::Id, decoration: Decoration) -> bool;
 
-    /// Whether a rule that needs these freedoms may match this instruction.
+    /// Whether the instruction grants these fast-math flags.
     fn grants(&self, id: Self::Id, needed: FastMathFlags) -> bool;
 
-    /// Whether it has one use. The answer decides only whether a rule pays, so it may be out of date.
+    /// Whether the value has one use. The answer decides only whether a rule is profitable, so it may be stale.
     fn is_used_once(&self, id: Self::Id) -> bool;
 
-    /// The instructions that use it. Only rules with several roots ask, and with no answer they do not match.
+    /// The users of the value. Only rules with several roots ask, and they do not match if this is empty.
     fn users(&self, id: Self::Id) -> &[Self::Id];
 }

@@ -1,4 +1,4 @@
-//! Compiled rules.
+//! The tables into which rules are compiled.
 //!
 //! Rows refer to each other by position and hold no pointers, so built-in rules are static data that cost
 //! nothing at start-up. The rows are public only for the code that [`RuleSet::to_rust`] writes.
@@ -10,7 +10,7 @@ use std::borrow::Cow;
 pub use spirel_core::scalar::{ScalarType, Sort};
 
 use crate::native::Native;
-pub use crate::rule::Number;
+pub use crate::number::Number;
 pub use crate::{FastMathFlags, Opcode};
 
 /// A position in the `terms`.
@@ -54,8 +54,8 @@ pub struct Type {
     pub lanes: Lanes,
 }
 
-/// A position in the code around the root, or something that is made from such. Rules share equal terms.
-/// A `Span` here is of the `lists`.
+/// A position in the code around the root, or a value that is computed from such positions. Rules share equal terms.
+/// Each `Span` here indexes `lists`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Term {
     Root,
@@ -79,7 +79,8 @@ pub enum Term {
 /// The first terms of every set.
 pub(crate) const NEAR: [Term; 3] = [Term::Root, Term::Operand(0, 0), Term::Operand(0, 1)];
 
-/// A question has a number for an answer, or no answer where it makes no sense. Yes is 1 and no is 0.
+/// A test in the decision tree. Its answer is a number, with 1 for yes and 0 for no, or none if the test does not
+/// apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Question {
     Opcode(TermId),
@@ -107,7 +108,7 @@ pub enum Question {
 /// The tree is made of lists of nodes. Every node of a list is visited, whatever came of those before.
 #[derive(Clone, Copy, Debug)]
 pub enum Node {
-    /// Goes on with the one of these `cases` that has the answer.
+    /// Continues with the case that has the question's answer, among these `cases`.
     Switch(Question, Span),
     /// This variant matches.
     Match(u32),
@@ -237,12 +238,12 @@ impl RuleSet {
         self.natives.is_empty().then(|| format!("{{ use spirel_rules::tables::*; {call} }}"))
     }
 
-    /// How many rules it has.
+    /// The number of rules.
     pub fn len(&self) -> usize {
         self.rules.len()
     }
 
-    /// Whether it has no rule.
+    /// Whether the set has no rules.
     pub fn is_empty(&self) -> bool {
         self.rules.is_empty()
     }

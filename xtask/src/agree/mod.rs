@@ -1,4 +1,4 @@
-//! Holds the interpreter against a real driver, on a whole corpus.
+//! Differential testing of the interpreter against a real driver, on a whole corpus.
 //!
 //! Drivers crash and hang, so each file is tried in a process of its own: `trial` is that process. `piglit`
 //! reads the jobs that piglit's kernels come with.

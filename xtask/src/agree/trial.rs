@@ -63,9 +63,9 @@ impl fmt::Display for Class {
 pub struct Report {
     pub class: Class,
     pub detail: String,
-    /// How many agreed.
+    /// How many jobs agreed.
     pub jobs: usize,
-    /// The validation layer's first, for each rule.
+    /// The validation layer's first complaint under each rule.
     pub complaints: Vec<String>,
 }
 

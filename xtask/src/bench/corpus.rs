@@ -29,11 +29,11 @@ pub struct Selection {
 }
 
 pub struct Module {
-    /// Its path within the folder.
+    /// The module's path within the folder.
     pub name: String,
     pub path: PathBuf,
     pub bytes: u64,
-    /// The environment that it is optimised and validated for.
+    /// The environment that the module is optimised and validated for.
     pub env: String,
     /// The environment that names its version of SPIR-V.
     pub version_env: String,
@@ -41,7 +41,7 @@ pub struct Module {
 }
 
 impl Module {
-    /// The flags under which it is valid.
+    /// The validator's flags under which the module is valid.
     pub fn validator_flags(&self) -> impl Iterator<Item = &str> {
         ["--target-env", &self.env].into_iter().chain(self.val_flags.iter().map(String::as_str))
     }
@@ -109,7 +109,7 @@ fn parse<T>(bytes: &[u8], read: impl FnOnce(&Binary<'_>) -> T) -> spirel_core::R
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {
     pub bytes: u64,
-    /// Those in functions, without debug information. Only a binary has any.
+    /// The instructions in functions, without debug information. They are counted only in a binary.
     pub instructions: Option<usize>,
 }
 

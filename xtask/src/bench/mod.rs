@@ -44,25 +44,25 @@ pub struct Args {
     time_limit: u64,
 }
 
-/// A job that both sides can do.
+/// An operation that both Spirel and SPIRV-Tools offer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Job {
+enum Operation {
     Opt,
     Val,
     Dis,
     As,
 }
 
-impl Job {
+impl Operation {
     /// In an order in which the text that `as` reads has been made by then.
-    const ALL: [Job; 4] = [Job::Opt, Job::Val, Job::Dis, Job::As];
+    const ALL: [Operation; 4] = [Operation::Opt, Operation::Val, Operation::Dis, Operation::As];
 
     fn verb(self) -> &'static str {
         match self {
-            Job::Opt => "opt",
-            Job::Val => "val",
-            Job::Dis => "dis",
-            Job::As => "as",
+            Operation::Opt => "opt",
+            Operation::Val => "val",
+            Operation::Dis => "dis",
+            Operation::As => "as",
         }
     }
 
@@ -78,7 +78,7 @@ pub fn run(args: &Args) -> Result<()> {
     let tool = args.tool.clone().map_or_else(build, Ok)?;
     let mut versions = vec![version(&tool).with_context(|| format!("cannot run {}", tool.display()))?];
     let (mut peers, mut missing) = (Vec::new(), Vec::new());
-    for peer in Job::ALL.map(Job::peer) {
+    for peer in Operation::ALL.map(Operation::peer) {
         match version(Path::new(&peer)) {
             Ok(version) => {
                 versions.push(version);
@@ -131,7 +131,7 @@ fn version(program: &Path) -> Result<String> {
 struct Bench<'a> {
     args: &'a Args,
     tool: PathBuf,
-    /// Those that can be run.
+    /// The peers that can be run.
     peers: Vec<String>,
     scratch: tempfile::TempDir,
 }
@@ -146,50 +146,53 @@ impl Bench<'_> {
         // Both assemblers read one text: the peer's, if it made one.
         let text = self.scratch.path().join("input.spvasm");
         remove(&text)?;
-        for job in Job::ALL {
-            let input = if job == Job::As { &text } else { &module.path };
+        for operation in Operation::ALL {
+            let input = if operation == Operation::As { &text } else { &module.path };
             if !input.exists() {
                 continue;
             }
             let attempt = |command: Vec<OsString>| {
                 let output = self.scratch.path().join("output");
-                let outcome = self.attempt(job, command, module, input, &output)?;
-                if job == Job::Dis && outcome.size.is_some() && !text.exists() {
+                let outcome = self.attempt(operation, command, module, input, &output)?;
+                if operation == Operation::Dis && outcome.size.is_some() && !text.exists() {
                     fs::rename(&output, &text)?;
                 }
                 anyhow::Ok(outcome)
             };
-            let peer =
-                self.peers.contains(&job.peer()).then(|| attempt(vec![job.peer().into()])).transpose()?;
-            let ours = attempt(vec![self.tool.clone().into(), job.verb().into()])?;
-            report.add(module.bytes, job, ours, peer);
+            let peer = self
+                .peers
+                .contains(&operation.peer())
+                .then(|| attempt(vec![operation.peer().into()]))
+                .transpose()?;
+            let ours = attempt(vec![self.tool.clone().into(), operation.verb().into()])?;
+            report.add(module.bytes, operation, ours, peer);
         }
         Ok(())
     }
 
     fn attempt(
         &self,
-        job: Job,
+        operation: Operation,
         mut command: Vec<OsString>,
         module: &Module,
         input: &Path,
         output: &Path,
     ) -> Result<Outcome> {
-        match job {
-            Job::Opt => {
+        match operation {
+            Operation::Opt => {
                 command.extend(self.args.flags.split_whitespace().map(OsString::from));
                 command.push(format!("--target-env={}", module.env).into());
                 command.extend(module.val_flags.iter().map(OsString::from));
             }
-            Job::Val => {
+            Operation::Val => {
                 command.extend(module.validator_flags().map(OsString::from).chain([input.into()]));
                 // It writes nothing, and is right if it accepts the module.
                 let usage = process::measure(&command, self.args.time_limit)?;
                 let is_right = usage.verdict.is_ok();
                 return Ok(Outcome { usage, size: is_right.then(|| Size::of(&[])), valid: Some(is_right) });
             }
-            Job::Dis => {}
-            Job::As => command.extend(["--target-env".into(), module.version_env.clone().into()]),
+            Operation::Dis => {}
+            Operation::As => command.extend(["--target-env".into(), module.version_env.clone().into()]),
         }
         command.extend([input.into(), "-o".into(), output.into()]);
         remove(output)?;
@@ -197,11 +200,11 @@ impl Bench<'_> {
         let made = usage.verdict.clone().and_then(|()| fs::read(output).map_err(|_| "no output".into()));
         let verdict = match &made {
             Err(why) => Some(Err(why.clone())),
-            Ok(_) if job == Job::Dis => self.validate_text(module, output)?,
+            Ok(_) if operation == Operation::Dis => self.validate_text(module, output)?,
             Ok(_) => self.validate(module, output)?,
         };
         if let Some(Err(why)) = &verdict {
-            eprintln!("{}: {} ({}): {why}", module.name, command[0].display(), job.verb());
+            eprintln!("{}: {} ({}): {why}", module.name, command[0].display(), operation.verb());
         }
         let size = made.ok().map(|bytes| Size::of(&bytes));
         Ok(Outcome { usage, size, valid: verdict.map(|verdict| verdict.is_ok()) })
@@ -215,7 +218,9 @@ impl Bench<'_> {
     fn validate_text(&self, module: &Module, text: &Path) -> Result<Option<process::Verdict>> {
         let binary = self.scratch.path().join("assembled.spv");
         let flags = ["--target-env", &module.version_env, "-o"].map(OsString::from);
-        match self.ask(&Job::As.peer(), flags.into_iter().chain([binary.clone().into(), text.into()]))? {
+        match self
+            .ask(&Operation::As.peer(), flags.into_iter().chain([binary.clone().into(), text.into()]))?
+        {
             Some(Ok(())) => self.validate(module, &binary),
             other => Ok(other),
         }

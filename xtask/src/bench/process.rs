@@ -1,4 +1,4 @@
-//! What one command costs.
+//! Measures the time and memory of one command.
 //!
 //! On Linux a child's peak memory starts at its parent's. So the benchmark, which grows as it reads
 //! modules, has each timed command started by a fresh copy of this program that does nothing else.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Command;
 use std::{env, fmt, fs};
 
-use super::Job;
+use super::Operation;
 use super::corpus::Size;
 use super::process::Usage;
 
@@ -21,13 +21,13 @@ information, as a geometric mean. Bytes are summed. Peak memory is the largest r
 /// What one tool did with one module.
 pub struct Outcome {
     pub usage: Usage,
-    /// That of its output, if it finished.
+    /// The size of the tool's output, if it finished.
     pub size: Option<Size>,
-    /// Unknown without the peers that judge it.
+    /// Whether the output is valid, which is unknown without the peers that judge it.
     pub valid: Option<bool>,
 }
 
-/// One tool's work on one job and class of modules.
+/// One tool's work on one operation and class of modules.
 #[derive(Default)]
 struct Totals {
     attempts: u32,
@@ -63,7 +63,7 @@ impl Totals {
         &self,
         f: &mut fmt::Formatter<'_>,
         name: &str,
-        job: Job,
+        operation: Operation,
         peer: Option<&Totals>,
     ) -> fmt::Result {
         let valid = match self.unjudged {
@@ -77,12 +77,12 @@ impl Totals {
         let relative = |figure: fn(&Totals) -> f64| {
             peer.map(|peer| format!(" ({:.3}×)", figure(self) / figure(peer))).unwrap_or_default()
         };
-        let instructions = match job {
-            Job::Opt => format!("{:.1}{}", self.instructions(), relative(Totals::instructions)),
+        let instructions = match operation {
+            Operation::Opt => format!("{:.1}{}", self.instructions(), relative(Totals::instructions)),
             _ => String::new(),
         };
-        let bytes = match job {
-            Job::Val => String::new(),
+        let bytes = match operation {
+            Operation::Val => String::new(),
             _ => format!("{}{}", self.bytes, relative(|totals| totals.bytes as f64)),
         };
         let (seconds, (peak, inherited)) = (self.seconds, self.memory);
@@ -99,8 +99,8 @@ pub struct Report {
     versions: Vec<String>,
     missing_peers: Vec<String>,
     pub invalid_inputs: usize,
-    /// Spirel's totals and the peer's, by whether the modules are large, and by job.
-    classes: BTreeMap<bool, BTreeMap<Job, (Totals, Option<Totals>)>>,
+    /// Spirel's totals and the peer's, by whether the modules are large, and by operation.
+    classes: BTreeMap<bool, BTreeMap<Operation, (Totals, Option<Totals>)>>,
 }
 
 impl Report {
@@ -112,8 +112,9 @@ impl Report {
         self.classes.is_empty()
     }
 
-    pub fn add(&mut self, input_bytes: u64, job: Job, ours: Outcome, peer: Option<Outcome>) {
-        let totals = self.classes.entry(input_bytes >= LARGE_KIB << 10).or_default().entry(job).or_default();
+    pub fn add(&mut self, input_bytes: u64, operation: Operation, ours: Outcome, peer: Option<Outcome>) {
+        let totals =
+            self.classes.entry(input_bytes >= LARGE_KIB << 10).or_default().entry(operation).or_default();
         // Giving up early must not count as speed.
         let comparable = peer.iter().chain([&ours]).all(|outcome| outcome.size.is_some());
         totals.0.add(&ours, comparable);
@@ -133,11 +134,12 @@ impl fmt::Display for Report {
             }
             writeln!(f, "| Command | CPU time | Speed-up | Valid | Instructions | Bytes | Peak memory |")?;
             writeln!(f, "|---|--:|--:|--:|--:|--:|--:|")?;
-            for (&job, (ours, peer)) in jobs {
-                let flags = if job == Job::Opt { format!(" {}", self.flags) } else { String::new() };
-                ours.write_row(f, &format!("spirel {}{flags}", job.verb()), job, peer.as_ref())?;
+            for (&operation, (ours, peer)) in jobs {
+                let flags =
+                    if operation == Operation::Opt { format!(" {}", self.flags) } else { String::new() };
+                ours.write_row(f, &format!("spirel {}{flags}", operation.verb()), operation, peer.as_ref())?;
                 if let Some(peer) = peer {
-                    peer.write_row(f, &(job.peer() + &flags), job, None)?;
+                    peer.write_row(f, &(operation.peer() + &flags), operation, None)?;
                 }
             }
             writeln!(f)?;
@@ -184,10 +186,10 @@ mod tests {
     #[test]
     fn a_failure_counts_against_validity_and_towards_nothing_else() {
         let mut report = Report::new("-O", vec![], vec![]);
-        report.add(32767, Job::Opt, outcome(1.0, Some(2)), Some(outcome(10.0, Some(4))));
-        report.add(100, Job::Opt, outcome(2.0, Some(8)), Some(outcome(20.0, Some(16))));
-        report.add(100, Job::Opt, outcome(0.0, None), Some(outcome(99.0, Some(1))));
-        report.add(32768, Job::Dis, Outcome { valid: None, ..outcome(1.0, Some(1)) }, None);
+        report.add(32767, Operation::Opt, outcome(1.0, Some(2)), Some(outcome(10.0, Some(4))));
+        report.add(100, Operation::Opt, outcome(2.0, Some(8)), Some(outcome(20.0, Some(16))));
+        report.add(100, Operation::Opt, outcome(0.0, None), Some(outcome(99.0, Some(1))));
+        report.add(32768, Operation::Dis, Outcome { valid: None, ..outcome(1.0, Some(1)) }, None);
         let text = report.to_string();
         for line in [
             "### Small modules: 3 under 32 KiB",

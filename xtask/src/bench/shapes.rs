@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-/// Its name, and what adds one more unit of it.
+/// A shape's name, and the function that adds one more unit of it.
 pub type Shape = (&'static str, fn(&mut Text));
 
 pub const SHADERS: [Shape; 8] = [

@@ -15,8 +15,9 @@ use spirel_core::{Diagnostic, Result};
 use super::{Campaign, Plan, Tally};
 use crate::files::{self, cannot};
 use crate::harness::TargetFailure;
+use crate::json::{json, parse_versioned};
 use crate::name::stable_hash;
-use crate::steps::{fingerprint, json, parse_versioned};
+use crate::steps::fingerprint;
 use crate::{KnownUniform, Original, Variant, difference};
 
 /// The newest format of campaign folders.

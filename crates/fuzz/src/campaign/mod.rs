@@ -33,9 +33,9 @@ const HANG_SHRINK_BUDGET: usize = 20;
 /// What decides the variants and their verdicts. All shards and resumptions of a campaign must agree on it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
-    /// What is tested.
+    /// The compiler under test.
     pub target: Target,
-    /// Decides the steps.
+    /// The random seed, which decides the steps.
     pub seed: u64,
     /// The most steps of a variant.
     pub steps: u32,
@@ -45,7 +45,7 @@ pub struct Plan {
 
 /// A valid module to make variants of.
 pub struct Seed {
-    /// What reports call it.
+    /// The module's name in reports.
     pub name: String,
     /// The module.
     pub words: Vec<u32>,
@@ -53,11 +53,11 @@ pub struct Seed {
 
 /// One run of a campaign.
 pub struct Campaign {
-    /// What it tests.
+    /// The settings that all shards share.
     pub plan: Plan,
     /// The originals, in any order. There must be one at least.
     pub seeds: Vec<Seed>,
-    /// The functions that variants may get.
+    /// The functions that may be donated to variants.
     pub donors: Donors,
     /// As for [`Original::new`].
     pub env: Option<TargetEnv>,
@@ -73,26 +73,26 @@ pub struct Campaign {
     pub duration: Option<Duration>,
 }
 
-/// What a batch has shown.
+/// The counts of one batch, or the sums of several.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Tally {
     /// The variants that the target was given.
     pub tested: u64,
-    /// Those whose results were compared, and the same.
+    /// The variants whose results were compared, and agreed.
     pub compared: u64,
     /// The variants that were left out, as the target fails on their original.
     pub skipped: u64,
-    /// Those that were left out, as the target is a driver that could not be given their original.
+    /// The variants that were left out, as the target is a driver that could not be given their original.
     #[serde(default)]
     pub unfit: u64,
     /// Failures that did not happen again, such as a time-out on a busy machine.
     pub unrepeated: u64,
-    /// The message of the first of them.
+    /// The message of the first failure that did not happen again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_unrepeated: Option<String>,
     /// Steps that the validator refused, although their preconditions held.
     pub refused_steps: u64,
-    /// How often each kind of step was applied.
+    /// How often each transformation was applied.
     pub kinds: BTreeMap<String, u64>,
 }
 
@@ -209,7 +209,7 @@ impl Batch<'_, '_> {
         self.oracle.judge(self.runner, words)
     }
 
-    /// The fault of a module, if it is like `model`.
+    /// Tests a module, and returns its failure if that is like `model`.
     fn fails_like(&mut self, words: &[u32], model: &TargetFailure) -> Result<Option<TargetFailure>> {
         Ok(match self.judge(words)? {
             Judgement::Failed(fault) if fault.is_like(model) => Some(fault),
@@ -233,7 +233,7 @@ impl Batch<'_, '_> {
         Ok(())
     }
 
-    /// Shrinks and stores a finding, if it happens again.
+    /// Shrinks and stores a finding, if it reproduces. Returns whether it did.
     fn keep(&mut self, name: &str, variant: Variant, fault: &TargetFailure) -> Result<bool> {
         let Some(mut last) = self.fails_like(&variant.words, fault)? else {
             self.tally.unrepeated += 1;

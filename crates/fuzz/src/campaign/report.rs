@@ -1,7 +1,7 @@
-//! Adds up the folders of a campaign, and sorts its findings into groups that probably have one cause each.
+//! Sums the folders of a campaign, and deduplicates its findings into groups that probably have one cause each.
 //!
-//! Findings with a telling message are grouped by that. The others are grouped by their kinds of step: the finding
-//! with the fewest starts a group, which takes every finding that has all of those kinds.
+//! Findings whose message has a signature are grouped by that. The others are grouped by their sets of transformations:
+//! the finding with the fewest starts a group, which takes every finding whose set is a superset.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -18,9 +18,9 @@ use crate::name::stable_hash;
 
 /// Findings that probably have one cause.
 pub struct Group {
-    /// The name of its folder.
+    /// The name of the group's folder.
     name: String,
-    /// Its smallest finding, and where that is stored.
+    /// The group's smallest finding, and where that is stored.
     example: Finding,
     folder: PathBuf,
     count: usize,
@@ -45,7 +45,7 @@ impl Group {
             }
             kinds => kinds.iter().take(8).fold(symptom.to_string(), |name, kind| format!("{name}-{kind}")),
         };
-        // It was read from a file, and must not lead out of the folder.
+        // The name comes from a file, and must not lead out of the folder.
         let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-', "_");
         Group { name, example, folder, count: 1 }
     }
@@ -167,7 +167,7 @@ impl fmt::Display for Report {
     }
 }
 
-/// What a target said. Its later lines are indented, so that none can pass for a line of the report.
+/// Formats a target's message. Later lines are indented, so that none can pass for a line of the report.
 fn indented(message: &str) -> String {
     message.lines().map(one_line).collect::<Vec<_>>().join("\n    ")
 }

@@ -19,11 +19,11 @@ pub struct Template(Vec<String>);
 
 /// How a command ended.
 pub(crate) struct Ended {
-    /// It has none if the command was stopped for taking too long.
+    /// The exit status, or `None` if the command was stopped for taking too long.
     pub status: Option<ExitStatus>,
-    /// If it was asked for: its standard output and error, with `{in}` and `{out}` for the files.
+    /// The command's standard output and error, if captured, with `{in}` and `{out}` in place of the files' names.
     pub printed: String,
-    /// What it wrote to `{out}`.
+    /// What the command wrote to `{out}`.
     pub output: Option<Vec<u8>>,
 }
 
@@ -49,7 +49,7 @@ impl Template {
         self.0.iter().any(|word| word.contains("{out}"))
     }
 
-    /// Its words, with these files. Their names are not searched for placeholders in turn.
+    /// The command's words, with the placeholders replaced. The files' names are not searched for placeholders in turn.
     fn words(&self, input: &Path, output: &Path) -> impl Iterator<Item = OsString> {
         self.0.iter().map(|word| {
             let with_output = |part: &str| {
@@ -59,7 +59,7 @@ impl Template {
         })
     }
 
-    /// The same command for a shell in another folder. So what names a file here becomes an absolute path.
+    /// The command as a line for a shell in another folder, so words that name local files become absolute paths.
     pub(crate) fn for_shell(&self, input: &str, output: &str) -> String {
         let anchored = self.0.iter().enumerate().map(|(position, word)| {
             let (flag, path) =
@@ -74,7 +74,8 @@ impl Template {
         )
     }
 
-    /// Runs it on the module in the file `input`. `{out}` goes in `folder`, as does what it prints if one `listens`.
+    /// Runs the command on the module in the file `input`. `{out}` goes in `folder`, as does the captured output if
+    /// `listens` is set.
     pub(crate) fn run(
         &self,
         input: &Path,
@@ -109,7 +110,7 @@ pub(crate) fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> St
 }
 
 fn wait(command: &mut Command, limit: Option<Duration>) -> Result<Option<ExitStatus>> {
-    // A group of its own lets a script be stopped together with what it started.
+    // A process group of its own lets a script be stopped together with what it started.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
     let spawned = command.spawn();

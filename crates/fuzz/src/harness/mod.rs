@@ -1,4 +1,4 @@
-//! What is tested. It always runs in another process, so that its crashes and hangs can be survived.
+//! Runs the compiler under test. It always runs in another process, so that the fuzzer survives its crashes and hangs.
 //!
 //! `command` runs a user's command, `worker` our optimiser or a driver, and `oracle` judges what they give.
 
@@ -40,21 +40,22 @@ pub(crate) enum Response {
     /// A driver gave the original's results.
     Same,
     Differs(String),
-    /// It took the module, and gave nothing to judge.
+    /// The target accepted the module, and gave no output to judge.
     Untested,
-    /// It crashed, or refused the module.
+    /// The target crashed, or refused the module.
     Crash(String),
     Hang,
 }
 
-/// A quarter of what `equiv` tries: more variants find more than more jobs do.
+/// The settings of differential testing. The effort is a quarter of `equiv`'s, since more variants find more bugs than
+/// more jobs do.
 fn settings(original: &Original) -> Settings {
     let effort = Effort { jobs: 3, attempts: 20, steps: 30_000 };
     Settings { effort, variations: 0, max_steps: 200_000, fixed: original.fixed(), ..Settings::default() }
 }
 
 impl Target {
-    /// Checks that it can be run. A command is tried on the module `words`, whatever it then makes of it.
+    /// Checks that the target can be run. A command is tried on the module `words`, and its result is ignored.
     pub(crate) fn check(&self, words: &[u32], limit: Duration) -> Result<()> {
         match self {
             Target::Optimizer(flags) => {

@@ -1,4 +1,4 @@
-//! Judges what a target makes of a variant.
+//! The test oracle: judges a target's response to a variant.
 
 use std::fmt;
 
@@ -14,13 +14,13 @@ use crate::Original;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Symptom {
-    /// It crashed, or refused a valid module.
+    /// The target crashed, or refused a valid module.
     Crash,
-    /// It passed the time limit.
+    /// The target exceeded the time limit.
     Hang,
-    /// Its output is invalid.
+    /// The target's output is invalid.
     Invalid,
-    /// Its output computes something else.
+    /// The target's output computes something else.
     Different,
     /// The variant itself is wrong, so the fault is the fuzzer's.
     Unsound,
@@ -35,15 +35,15 @@ impl fmt::Display for Symptom {
 /// One failure of a target.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TargetFailure {
-    /// How it failed.
+    /// How the target failed.
     pub symptom: Symptom,
     /// The message of the target, the validator or the comparison.
     pub message: String,
 }
 
 impl TargetFailure {
-    /// What failures with one cause have in common: the message, without ids, names and numbers. A wrong result,
-    /// a hang or a silent crash says nothing of its cause.
+    /// The signature by which failures are deduplicated: the message, without ids, names and numbers. It is empty for a
+    /// wrong result, a hang or a silent crash, which say nothing of their cause.
     pub(crate) fn signature(&self) -> String {
         let is_all = |status| self.message.strip_prefix(status).is_some_and(|rest| !rest.contains(':'));
         let is_silent = ["signal: ", "exit status: ", "exit code: "].into_iter().any(is_all);
@@ -79,7 +79,7 @@ fn failed(symptom: Symptom, message: String) -> Judgement {
 
 pub(crate) struct Oracle {
     pub original: Original,
-    /// It has none if results are ignored, or the interpreter cannot run the original.
+    /// The original's results, unless results are ignored or the interpreter cannot run the original.
     reference: Option<Reference>,
 }
 
@@ -90,7 +90,7 @@ fn reference_of(original: &Original) -> Option<Reference> {
 }
 
 impl Oracle {
-    /// It gives up what is assumed of the uniforms, if only that keeps the original from running cleanly.
+    /// Creates the oracle. It drops the facts about uniforms if they alone keep the original from running cleanly.
     pub fn new(mut original: Original, compares_results: bool) -> Result<Self> {
         let mut reference = compares_results.then(|| reference_of(&original)).flatten();
         let assumed = original.uniforms().to_vec();
@@ -118,7 +118,7 @@ impl Oracle {
                 }
             },
         };
-        // Only now is it worth asking whether the variant was right.
+        // Checking that the variant itself is sound costs a run, so it is done only after a difference.
         if let Judgement::Failed(TargetFailure { symptom: Symptom::Different, .. }) = judgement
             && let unsound @ Judgement::Failed(_) = self.compare(variant, Symptom::Unsound)?
         {

@@ -18,7 +18,7 @@ use spirel_run::equiv::{Reference, Settings, Verdict};
 
 use super::{Response, settings};
 use crate::files::cannot;
-use crate::steps::json;
+use crate::json::json;
 use crate::{KnownUniform, Original, interrupt};
 
 const MARK: &str = "spirel-reply ";
@@ -41,7 +41,7 @@ impl Worker {
         let program = std::env::current_exe().map_err(cannot("find", "spirel".as_ref()))?;
         let mut command = Command::new(&program);
         command.args(["fuzz", "worker"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        // Ctrl-C must not reach it, or its end would look like a crash.
+        // Ctrl-C must not reach the worker, or its exit would look like a crash.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
         let mut child = command.spawn().map_err(cannot("run", &program))?;
@@ -58,7 +58,7 @@ impl Worker {
         Ok(Worker { child, requests, replies })
     }
 
-    /// The reply. After a crash or a hang, the worker is of no more use.
+    /// Sends a request, and waits for the reply. After a crash or a hang, the worker is of no more use.
     pub fn ask(&mut self, request: &Request, limit: Duration) -> Result<Response> {
         // A child that has died closes the channel too.
         let _ = self.requests.write_all((json(request) + "\n").as_bytes());

@@ -1,4 +1,5 @@
-//! Random picks, from which steps are proposed. A pick need not be fit, as the precondition has the last word.
+//! Random choices, from which steps are proposed. A choice need not be suitable, as the step's precondition is checked
+//! later.
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Block, Id, Point, Region, Slot};
@@ -9,15 +10,11 @@ use crate::rng::Rng;
 
 impl Program {
     /// The first answer that `choose` gives, for the members of functions in a random rotation.
-    pub fn any<T>(
-        &self,
-        rng: &mut Rng<'_>,
-        mut choose: impl FnMut(Id, Point, Slot) -> Option<T>,
-    ) -> Option<T> {
+    pub fn any<T>(&self, rng: &mut Rng, mut choose: impl FnMut(Id, Point, Slot) -> Option<T>) -> Option<T> {
         let count = self.module.functions.len();
         let first = rng.below(count);
         (0..count).find_map(|offset| {
-            rng.round(self.members((first + offset) % count)).find_map(|id| {
+            rng.rotation(self.members((first + offset) % count)).find_map(|id| {
                 let (point, slot) = self.site(id)?;
                 require!(self.is_reachable(point));
                 choose(id, point, slot)
@@ -26,24 +23,24 @@ impl Program {
     }
 
     /// A member of a function that `is_fit`.
-    pub fn any_inst(&self, rng: &mut Rng<'_>, is_fit: impl Fn(Id) -> bool) -> Option<Name> {
+    pub fn any_inst(&self, rng: &mut Rng, is_fit: impl Fn(Id) -> bool) -> Option<Name> {
         self.any(rng, |id, _, _| is_fit(id).then(|| self.name(id)))
     }
 
     /// A member of a function that has one of these opcodes.
-    pub fn any_of(&self, rng: &mut Rng<'_>, ops: &[Op]) -> Option<Name> {
+    pub fn any_of(&self, rng: &mut Rng, ops: &[Op]) -> Option<Name> {
         self.any_inst(rng, |id| ops.contains(&self.op(id)))
     }
 
     /// The label of a block whose end `is_fit`.
-    pub fn any_block(&self, rng: &mut Rng<'_>, is_fit: impl Fn(Point) -> bool) -> Option<Name> {
+    pub fn any_block(&self, rng: &mut Rng, is_fit: impl Fn(Point) -> bool) -> Option<Name> {
         self.any(rng, |id, point, slot| {
             (slot == Slot::Label && is_fit(self.end_of(point.function, point.block))).then(|| self.name(id))
         })
     }
 
     /// An instruction or terminator to insert before. Dead code is rare, so it is favoured.
-    pub fn any_point(&self, rng: &mut Rng<'_>) -> Option<(Name, Point)> {
+    pub fn any_point(&self, rng: &mut Rng) -> Option<(Name, Point)> {
         let wants_dead = !self.facts.dead_blocks.is_empty() && rng.one_in(3);
         self.any(rng, |id, point, slot| {
             require!(matches!(slot, Slot::Body | Slot::Terminator) && (!wants_dead || self.is_dead(point)));
@@ -51,8 +48,8 @@ impl Program {
         })
     }
 
-    /// Half of them go on through later blocks, where they can.
-    pub fn any_run(&self, rng: &mut Rng<'_>) -> Option<Run> {
+    /// A range of code. Half of the ranges extend through later blocks, where they can.
+    pub fn any_run(&self, rng: &mut Rng) -> Option<Run> {
         const MAX_BLOCKS: usize = 24;
         let (first, start) = self.any_point(rng)?;
         let function = self.function(start.function);
@@ -65,7 +62,7 @@ impl Program {
     }
 
     /// A replaceable operand that `is_fit`.
-    pub fn any_use(&self, rng: &mut Rng<'_>, is_fit: impl Fn(Operand) -> bool) -> Option<(Use, Operand)> {
+    pub fn any_use(&self, rng: &mut Rng, is_fit: impl Fn(Operand) -> bool) -> Option<(Use, Operand)> {
         let turn = rng.below(12);
         self.any(rng, |id, _, _| {
             let count = self.operands(id).len();
@@ -76,27 +73,27 @@ impl Program {
     }
 
     /// An operand whose type `is_fit`, and whose value may have synonyms.
-    pub fn any_subject(&self, rng: &mut Rng<'_>, is_fit: impl Fn(Id) -> bool) -> Option<(Use, Operand)> {
+    pub fn any_subject(&self, rng: &mut Rng, is_fit: impl Fn(Id) -> bool) -> Option<(Use, Operand)> {
         self.any_use(rng, |operand| is_fit(operand.ty) && self.may_have_synonym(operand.value))
     }
 
     /// A plain value that is available at `point`, and `is_fit`.
-    pub fn any_value(&self, rng: &mut Rng<'_>, point: Point, is_fit: impl Fn(Id) -> bool) -> Option<Id> {
-        let mut values = rng.round(self.members(point.function)).chain(rng.round(self.globals()));
+    pub fn any_value(&self, rng: &mut Rng, point: Point, is_fit: impl Fn(Id) -> bool) -> Option<Id> {
+        let mut values = rng.rotation(self.members(point.function)).chain(rng.rotation(self.globals()));
         values.find(|&id| self.is_plain(self.ty(id)) && self.is_available(id, point) && is_fit(id))
     }
 
-    pub fn any_filler(&self, rng: &mut Rng<'_>, ty: Id, point: Point) -> Filler {
+    pub fn any_filler(&self, rng: &mut Rng, ty: Id, point: Point) -> Filler {
         let value = self.any_value(rng, point, |value| self.ty(value) == ty).filter(|_| !rng.one_in(4));
         value.map_or_else(|| Filler::Number(rng.small()), |value| Filler::Value(self.name(value)))
     }
 
     /// A plain type that `is_fit`.
-    pub fn any_type(&self, rng: &mut Rng<'_>, is_fit: impl Fn(Id) -> bool) -> Option<Name> {
-        rng.round(self.globals()).find(|&ty| self.is_plain(ty) && is_fit(ty)).map(|ty| self.name(ty))
+    pub fn any_type(&self, rng: &mut Rng, is_fit: impl Fn(Id) -> bool) -> Option<Name> {
+        rng.rotation(self.globals()).find(|&ty| self.is_plain(ty) && is_fit(ty)).map(|ty| self.name(ty))
     }
 
-    pub fn any_function(&self, rng: &mut Rng<'_>) -> Option<Name> {
+    pub fn any_function(&self, rng: &mut Rng) -> Option<Name> {
         self.module
             .functions
             .get(rng.below(self.module.functions.len()))

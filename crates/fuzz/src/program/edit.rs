@@ -1,4 +1,4 @@
-//! Edits that several kinds of step share.
+//! Edits that several transformations share.
 
 use rustc_hash::FxHashMap;
 use spirel_core::grammar::{Decoration, Op};
@@ -6,10 +6,10 @@ use spirel_ir::{Arena, Block, BlockData, Function, Id, Operand as Word, Operands
 
 use super::{Operand, Program};
 
-/// What a value that stands for another must have of its decorations.
+/// The decorations that a replacement inherits from the value that it replaces.
 const INHERITED: &[Decoration] = &[Decoration::RelaxedPrecision, Decoration::NonUniform];
 
-/// A region that has been cut loose: `head` branches to its `first` block, and its `last` one to `tail`.
+/// A region in blocks of its own: `head` branches to its `first` block, and its `last` one to `tail`.
 #[derive(Clone, Copy)]
 pub(crate) struct Isolated {
     pub head: Block,
@@ -93,7 +93,7 @@ impl Program {
         self.replace(operand, synonym);
     }
 
-    /// Makes a value of the same type and decorations as `model`, which no list holds yet.
+    /// Creates a value with the type and decorations of `model`, and puts it in no block.
     pub fn create_like(&mut self, model: Id, op: Op, operands: &[Word]) -> Id {
         let ty = self.ty(model);
         let id = self.create(op, ty, operands);
@@ -109,7 +109,7 @@ impl Program {
         }
     }
 
-    /// Cuts a block in two, and gives the second half.
+    /// Splits a block, and returns the second half.
     pub fn split(&mut self, point: Point) -> Block {
         let (arena, function) = self.edit(point.function);
         function.split(arena, point.block, point.index)
@@ -125,8 +125,8 @@ impl Program {
         }
     }
 
-    /// Adds copies of blocks to a function, and records each value's in `copies`. The copies use what that lists.
-    /// They branch to each other, and otherwise where their sources do.
+    /// Clones blocks into a function. `copies` maps old values to new ones: it is extended, and applied to the clones'
+    /// operands. The clones branch to each other, and otherwise where their sources do.
     pub fn copy_blocks(
         &mut self,
         sources: &[(Block, BlockData)],
@@ -185,7 +185,7 @@ impl Program {
         branch_on(self.edit(at.function), at.block, condition, targets, merge);
     }
 
-    /// Makes `header` open a loop, if the module says so of its loops.
+    /// Gives `header` an `OpLoopMerge`, if the module has structured control flow.
     pub fn open_loop(&mut self, function: usize, header: Block, merge: Block, continue_target: Block) {
         if self.is_structured {
             let (arena, function) = self.edit(function);

@@ -1,4 +1,5 @@
-//! Orders that mean nothing to a module, and that the analyses would undo. They are applied only on output.
+//! Reorderings of blocks, functions and phi operands. They do not affect semantics, and normalising the CFG would undo
+//! them, so they are applied only on output.
 
 use spirel_core::Result;
 use spirel_core::binary::DEFAULT_MAX_ID_BOUND;

@@ -1,17 +1,18 @@
 //! A module under transformation, with its facts, its names and an index of where each instruction stands.
 //!
 //! A step reads the index, and then edits. The index and the graphs are stale from its first edit until
-//! [`Program::settle`], so whatever it needs from them it must take beforehand.
+//! [`Program::reindex`], so whatever it needs from them it must take beforehand.
 //!
-//! What any pass could ask is in the IR: see [`Sites`]. `query` adds what names and facts say of places and uses,
-//! `types` about types, `edit` holds the edits that several
-//! kinds share, `choose` picks things at random, and `layout` writes the result.
+//! General queries are in the IR: see [`Sites`]. `query` adds those about names, facts and uses, `types` those about
+//! types, and `uniforms` finds known uniforms. `edit` holds the edits that several transformations share, `choose`
+//! makes random choices, and `layout` writes the result.
 
 mod choose;
 mod edit;
 mod layout;
 mod query;
 mod types;
+mod uniforms;
 
 use std::ops::{Deref, DerefMut};
 
@@ -24,6 +25,7 @@ use spirel_ir::{Arena, Cfg, Function, Id, IdMap, Module, Point, Sites, Slot};
 pub(crate) use self::edit::{Isolated, branch_on};
 use self::layout::Layout;
 pub(crate) use self::query::Operand;
+pub(crate) use self::uniforms::Location;
 use crate::facts::Facts;
 use crate::name::{Name, stable_hash};
 
@@ -89,17 +91,17 @@ impl Program {
             let Some(index) = program.module.loaded_index(id) else { continue };
             program.bind(binary.inst(index).result().map_or(Name::Position(index), Name::Id), id);
         }
-        program.settle();
+        program.reindex();
         Ok(program)
     }
 
-    /// What is made from now on is named after this step.
+    /// Starts a step, after which new instructions are named.
     pub fn begin(&mut self, step: u32) {
         (self.step, self.parts) = (step, 0);
     }
 
     /// Brings the graphs and the index up to date, and names whatever is new.
-    pub fn settle(&mut self) {
+    pub fn reindex(&mut self) {
         let mut edited = std::mem::take(&mut self.edited);
         edited.sort_unstable();
         edited.dedup();
@@ -137,7 +139,7 @@ impl Program {
 
     /// A copy of `source`, whose name does not depend on what else is copied with it.
     pub fn copy(&mut self, source: Id) -> Id {
-        /// Above the parts that are numbered in order.
+        /// Hashed part numbers start above those that are given in order.
         const FIRST_PART: u32 = 1 << 20;
         let copy = self.duplicate(source);
         let Some(Some(known)) = self.names.get(source) else { return copy };
@@ -155,7 +157,7 @@ impl Program {
     }
 
     pub fn name(&self, id: Id) -> Name {
-        self.names.get(id).flatten().expect("everything is named when a step settles")
+        self.names.get(id).flatten().expect("everything is named after each step")
     }
 
     /// Where in a function `id` stands.

@@ -1,4 +1,4 @@
-//! The questions of which preconditions are made: where things are, what is available, what may be replaced.
+//! The queries from which preconditions are made: where things are, what is available, and what may be replaced.
 
 use rustc_hash::FxHashSet;
 use spirel_core::effects::Effect;
@@ -8,7 +8,7 @@ use spirel_ir::{Block, BlockData, Id, Point, Region, Slot};
 use super::Program;
 use crate::name::{Name, Run, Use};
 
-/// A [`Use`] that was found, and that any equal value may take the place of.
+/// A resolved [`Use`], whose value any equal one may replace.
 #[derive(Clone, Copy)]
 pub(crate) struct Operand {
     pub user: Id,
@@ -28,7 +28,7 @@ impl Program {
         self.module.end_of(function, block)
     }
 
-    /// The named instruction and its place, if it stands in one of these slots of a reachable block.
+    /// The named instruction and its position, if it stands in one of these slots of a reachable block.
     pub fn find(&self, name: Name, slots: &[Slot]) -> Option<(Id, Point)> {
         let id = self.id(name)?;
         let (point, slot) = self.site(id)?;
@@ -40,7 +40,7 @@ impl Program {
         !self.function(point.function).blocks.is_empty() && self.cfg(point.function).is_reachable(point.block)
     }
 
-    /// The place before the named instruction or terminator.
+    /// The position before the named instruction or terminator.
     pub fn before(&self, name: Name) -> Option<Point> {
         self.find(name, &[Slot::Body, Slot::Terminator]).map(|found| found.1)
     }
@@ -50,7 +50,7 @@ impl Program {
         self.find(name, &[Slot::Label]).map(|(_, point)| self.end_of(point.function, point.block))
     }
 
-    /// The code that a run names, if it has one way in and one way out.
+    /// The region that a [`Run`] names, if it has a single entry and a single exit.
     pub fn region(&self, run: Run) -> Option<Region> {
         let start = self.before(run.first)?;
         let from = match run.into {
@@ -86,7 +86,7 @@ impl Program {
         self.facts.irrelevant_values.contains(&value)
     }
 
-    /// Whether it has no decoration that a copy would have to have too.
+    /// Whether `id` has no decoration that a copy would need too.
     pub fn is_undecorated(&self, id: Id) -> bool {
         self.decorations(id).all(|(decoration, _)| decoration == Decoration::RelaxedPrecision)
     }
@@ -145,7 +145,7 @@ impl Program {
         self.operand_of(self.id(at.user)?, at.operand)
     }
 
-    /// The same, if its value may have synonyms.
+    /// The operand that a [`Use`] names, if its value may have synonyms.
     pub fn subject(&self, at: Use) -> Option<Operand> {
         self.operand(at).filter(|operand| self.may_have_synonym(operand.value))
     }
@@ -174,7 +174,7 @@ impl Program {
         self.may_split(region.start) && self.may_split(region.end)
     }
 
-    /// The values that a region defines and something outside it uses, provided that all are plain and reach its end.
+    /// The live-out values of a region, provided that all are plain and available at its end.
     pub fn escaping(&self, region: Region) -> Option<Vec<Id>> {
         let inside: FxHashSet<Id> = region.insts(&self.module).into_iter().collect();
         let outside = self.function(region.start.function).insts().filter(|id| !inside.contains(id));

@@ -101,7 +101,7 @@ impl Program {
         }
     }
 
-    /// The same, where the value must be [defined](Program::is_defined).
+    /// [`Program::fill`], where the value must be [defined](Program::is_defined).
     pub fn fill_defined(&mut self, filler: Filler, ty: Id, point: Point) -> Id {
         let value = self.fill(filler, ty, point);
         if self.is_defined(value) { value } else { self.zero(ty) }

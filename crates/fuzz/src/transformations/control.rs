@@ -1,17 +1,17 @@
-//! Blocks that are cut and joined, and edges that are never taken.
+//! Splits and merges blocks, and adds edges that are never taken.
 
 use spirel_core::grammar::ExecutionModel;
 
 use super::prelude::*;
 
-/// Cuts a block in two.
+/// Splits a block in two.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct SplitBlock {
     before: Name,
 }
 
-impl Kind for SplitBlock {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for SplitBlock {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(SplitBlock { before: p.any_point(rng)?.0 })
     }
 
@@ -47,8 +47,8 @@ impl MergeBlocks {
     }
 }
 
-impl Kind for MergeBlocks {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for MergeBlocks {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(MergeBlocks { block: p.any_block(rng, |end| Self::partner(p, end).is_some())? })
     }
 
@@ -62,15 +62,15 @@ impl Kind for MergeBlocks {
     }
 }
 
-/// Leads one edge through a new block. Before a loop's header, that is a preheader.
+/// Splits an edge. Before a loop's header, the new block is a preheader.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct InterposeBlock {
     from: Name,
     to: Name,
 }
 
-impl Kind for InterposeBlock {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for InterposeBlock {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let from = p.any_block(rng, |end| !p.cfg(end.function).successors(end.block).is_empty())?;
         let end = p.labeled(from)?;
         let to = rng.pick(p.cfg(end.function).successors(end.block))?;
@@ -100,8 +100,8 @@ pub(crate) struct AddDeadBlock {
     condition: bool,
 }
 
-impl Kind for AddDeadBlock {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddDeadBlock {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(AddDeadBlock { before: p.any_point(rng)?.0, condition: rng.one_in(2) })
     }
 
@@ -135,7 +135,7 @@ impl AddDeadJump {
                 [cfg.parent(end.block), cfg.innermost_breakable(end.block), cfg.innermost_loop(end.block)];
             headers.into_iter().flatten().flat_map(|header| p.targets(function[header].merge)).collect()
         } else if function.insts().any(|id| matches!(p.effect(id), Effect::Opaque | Effect::Convergent)) {
-            // Where a kernel's invocations meet again follows from its loops, so those must stay as they are.
+            // A kernel's invocations reconverge according to its loops, so those must stay as they are.
             let loops = function.block_ids().filter_map(|header| Some(header..cfg.loop_end(header)?));
             let others: Vec<_> = loops.filter(|range| !range.contains(&end.block)).collect();
             let is_inside = |block: &Block| others.iter().any(|range| range.contains(block));
@@ -149,8 +149,8 @@ impl AddDeadJump {
     }
 }
 
-impl Kind for AddDeadJump {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddDeadJump {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let from = p.any_block(rng, |end| !Self::targets(p, end).is_empty())?;
         let end = p.labeled(from)?;
         let to = p.function(end.function)[rng.pick(&Self::targets(p, end))?].label;
@@ -182,8 +182,8 @@ enum Exit {
     Unreachable,
 }
 
-impl Kind for AddDeadExit {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddDeadExit {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let block = p.any_block(rng, |end| only_successor(p, end).is_some() && p.is_dead(end))?;
         Some(AddDeadExit {
             block,

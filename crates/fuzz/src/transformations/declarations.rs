@@ -21,8 +21,8 @@ enum TypeForm {
     Struct(Vec<Name>),
 }
 
-impl Kind for AddType {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddType {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let count = rng.between(2, 4);
         let form = match rng.below(8) {
             0 => TypeForm::Bool,
@@ -88,8 +88,8 @@ enum Content {
     Undefined,
 }
 
-impl Kind for AddConstant {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddConstant {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let contents = [Content::Number(rng.small()), Content::Null, Content::Undefined];
         Some(AddConstant { ty: p.any_type(rng, |_| true)?, value: rng.pick(&contents)? })
     }
@@ -115,8 +115,8 @@ pub(crate) struct AddVariable {
     private: bool,
 }
 
-impl Kind for AddVariable {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddVariable {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(AddVariable {
             function: p.any_function(rng)?,
             ty: p.any_type(rng, |_| true)?,

@@ -1,4 +1,4 @@
-//! Other ways to write one instruction.
+//! Rewrites one instruction in an equivalent form.
 
 use spirel_core::effects::swapped;
 use spirel_core::scalar::Operation;
@@ -11,8 +11,8 @@ pub(crate) struct Commute {
     inst: Name,
 }
 
-impl Kind for Commute {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for Commute {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(Commute { inst: p.any_inst(rng, |id| swapped(p.operation(id).0).is_some())? })
     }
 
@@ -44,8 +44,8 @@ const OPPOSITES: [[Op; 2]; 6] = [
     [Op::UGreaterThan, Op::ULessThanEqual],
 ];
 
-impl Kind for InvertComparison {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for InvertComparison {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(InvertComparison { inst: p.any_of(rng, OPPOSITES.as_flattened())? })
     }
 
@@ -66,8 +66,8 @@ pub(crate) struct SwapBranches {
     inst: Name,
 }
 
-impl Kind for SwapBranches {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for SwapBranches {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(SwapBranches { inst: p.any_of(rng, &[Op::BranchConditional, Op::Select])? })
     }
 
@@ -148,8 +148,8 @@ impl ExpandLinear {
     }
 }
 
-impl Kind for ExpandLinear {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for ExpandLinear {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(ExpandLinear { inst: p.any_of(rng, LINEAR)? })
     }
 
@@ -160,7 +160,7 @@ impl Kind for ExpandLinear {
                 && p.is_undecorated(inst)
                 && p.args(inst).all(|arg| p.is_plain(p.ty(arg)))
         );
-        // A kernel's sums may not be regrouped.
+        // A kernel's sums may not be reassociated.
         require!(p.is_structured || p.op(inst) != Op::Dot);
 
         let (op, mut terms) = Self::terms(p, &mut point, inst);
@@ -193,8 +193,8 @@ const WIDENED: &[Op] = &[
     Op::BitwiseXor,
 ];
 
-impl Kind for Widen {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for Widen {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let inst = p.any_inst(rng, |id| WIDENED.contains(&p.op(id)) && p.is_scalar(p.ty(id)))?;
         let lanes = rng.between(2, 4);
         Some(Widen { inst, lanes, lane: rng.between(0, lanes - 1) })
@@ -229,8 +229,8 @@ pub(crate) struct ToggleInBounds {
     chain: Name,
 }
 
-impl Kind for ToggleInBounds {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for ToggleInBounds {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let chain = p.any_of(rng, &[Op::AccessChain, Op::InBoundsAccessChain, Op::InBoundsPtrAccessChain])?;
         Some(ToggleInBounds { chain })
     }

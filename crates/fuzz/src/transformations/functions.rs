@@ -1,4 +1,4 @@
-//! Calls that are added or expanded, and code that moves into functions of its own.
+//! Adds calls, inlines them, and outlines code into new functions.
 
 use rustc_hash::FxHashMap;
 use rustc_hash::FxHashSet;
@@ -29,8 +29,8 @@ impl AddCall {
     }
 }
 
-impl Kind for AddCall {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddCall {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let (before, point) = p.any_point(rng)?;
         let callee =
             if p.is_dead(point) { p.id(p.any_function(rng)?)? } else { rng.pick(&p.facts.live_safe)? };
@@ -74,14 +74,14 @@ pub(super) fn is_return(op: Op) -> bool {
     matches!(op, Op::Return | Op::ReturnValue)
 }
 
-/// Replaces a call by a copy of its callee, which must return from one place outside all constructs.
+/// Inlines a call. The callee must have a single return, outside all constructs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Inline {
     call: Name,
 }
 
-impl Kind for Inline {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for Inline {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(Inline { call: p.any_of(rng, &[Op::FunctionCall])? })
     }
 
@@ -167,8 +167,8 @@ impl Outline {
     }
 }
 
-impl Kind for Outline {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for Outline {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(Outline { run: p.any_run(rng)? })
     }
 

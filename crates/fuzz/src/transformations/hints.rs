@@ -1,4 +1,4 @@
-//! Advice to a compiler, which must not change what it computes.
+//! Adds optimisation hints, which must not change what a module computes.
 
 use spirel_core::Version;
 use spirel_core::grammar::{FunctionControl, LoopControl, MemoryAccess, SelectionControl};
@@ -13,8 +13,8 @@ pub(crate) struct SetControl {
     wanted: Option<bool>,
 }
 
-impl Kind for SetControl {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for SetControl {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let target = match rng.below(3) {
             0 => p.any_function(rng)?,
             1 => p.any_of(rng, &[Op::SelectionMerge])?,
@@ -48,8 +48,8 @@ pub(crate) struct SetLoopCounts {
     partial: u8,
 }
 
-impl Kind for SetLoopCounts {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for SetLoopCounts {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let [peel, partial] = [(); 2].map(|()| rng.below(5) as u8);
         Some(SetLoopCounts { target: p.any_of(rng, &[Op::LoopMerge])?, peel, partial })
     }
@@ -81,8 +81,8 @@ pub(crate) struct SetBranchWeights {
     weights: [u16; 2],
 }
 
-impl Kind for SetBranchWeights {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for SetBranchWeights {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let weights = [(); 2].map(|()| rng.below(100) as u16);
         Some(SetBranchWeights { branch: p.any_of(rng, &[Op::BranchConditional])?, weights })
     }
@@ -105,8 +105,8 @@ pub(crate) struct SetMemoryAccess {
     volatile: bool,
 }
 
-impl Kind for SetMemoryAccess {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for SetMemoryAccess {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(SetMemoryAccess { access: p.any_of(rng, &[Op::Load, Op::Store])?, volatile: rng.one_in(2) })
     }
 
@@ -140,8 +140,8 @@ impl Decorate {
     }
 }
 
-impl Kind for Decorate {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for Decorate {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(Decorate { target: p.any_inst(rng, |id| Self::decoration(p, id).is_some())? })
     }
 

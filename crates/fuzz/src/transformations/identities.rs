@@ -50,7 +50,7 @@ pub(crate) struct RunRuleBackwards {
     free: Vec<Filler>,
 }
 
-/// What the terms of a rule's result stand for.
+/// The values that are bound to the terms of a rule's result.
 struct Binding {
     values: Vec<Option<Id>>,
     /// The type of the integer terms, if the result has any.
@@ -85,8 +85,8 @@ fn free_variables(identity: &Identity, binding: &Binding) -> impl Iterator<Item 
     (0..=identity.pattern).filter(is_free)
 }
 
-impl Kind for RunRuleBackwards {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for RunRuleBackwards {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let (at, operand) =
             p.any_subject(rng, |ty| p.has_lanes_of(ty, Op::TypeInt) || p.has_lanes_of(ty, Op::TypeBool))?;
         let bound = |rule: &'static Equation| Some((rule, bind(p, &rule.identity, operand)?));

@@ -1,8 +1,9 @@
-//! Loads, stores and copies that change nothing which matters.
+//! Adds and rewrites loads, stores and copies, without changing any result.
 
 use spirel_core::grammar::{Capability, MemoryAccess, Scope};
 
 use super::prelude::*;
+use crate::rng::Rng;
 
 /// Whether `pointer` may be named at `point`, and leads to plain memory that only this invocation sees.
 fn is_own(p: &Program, pointer: Id, point: Point) -> bool {
@@ -25,13 +26,14 @@ fn is_irrelevant(p: &Program, pointer: Id) -> bool {
     p.facts.irrelevant_pointees.contains(&pointer)
 }
 
-/// A pointer that the program computes may be out of bounds where the program does not follow it.
+/// Whether a load from `pointer` may be added. A computed pointer may be out of bounds where the program does not
+/// dereference it.
 fn may_read(p: &Program, pointer: Id, point: Point) -> bool {
     let is_sound = || p.op(pointer) == Op::Variable || is_irrelevant(p, pointer) || p.is_dead(point);
     p.pointee(pointer).is_some() && is_sound() && is_own(p, pointer, point)
 }
 
-/// Dead code may also write wherever its function writes.
+/// Whether a store to `pointer` may be added: to irrelevant memory, or in dead code to wherever its function stores.
 fn may_overwrite(p: &Program, pointer: Id, point: Point) -> bool {
     if is_irrelevant(p, pointer) {
         return is_own(p, pointer, point);
@@ -44,10 +46,10 @@ fn may_overwrite(p: &Program, pointer: Id, point: Point) -> bool {
         && p.members(point.function).iter().any(is_simple_store)
 }
 
-fn any_pointer(p: &Program, rng: &mut Rng<'_>, point: Point, is_fit: impl Fn(Id) -> bool) -> Option<Id> {
+fn any_pointer(p: &Program, rng: &mut Rng, point: Point, is_fit: impl Fn(Id) -> bool) -> Option<Id> {
     let mut lists = [p.members(point.function), p.globals()];
     lists.rotate_left(rng.below(2));
-    rng.round(lists[0]).chain(rng.round(lists[1])).find(|&id| p.pointee(id).is_some() && is_fit(id))
+    rng.rotation(lists[0]).chain(rng.rotation(lists[1])).find(|&id| p.pointee(id).is_some() && is_fit(id))
 }
 
 /// Loads an irrelevant value.
@@ -57,8 +59,8 @@ pub(crate) struct AddLoad {
     pointer: Name,
 }
 
-impl Kind for AddLoad {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddLoad {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let (before, point) = p.any_point(rng)?;
         Some(AddLoad { before, pointer: p.name(any_pointer(p, rng, point, |id| may_read(p, id, point))?) })
     }
@@ -81,8 +83,8 @@ pub(crate) struct AddStore {
     value: Filler,
 }
 
-impl Kind for AddStore {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddStore {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let (before, point) = p.any_point(rng)?;
         let pointer = any_pointer(p, rng, point, |id| may_overwrite(p, id, point))?;
         Some(AddStore {
@@ -111,8 +113,8 @@ pub(crate) struct AddAccessChain {
     computed: Option<Name>,
 }
 
-impl Kind for AddAccessChain {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddAccessChain {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let (before, point) = p.any_point(rng)?;
         let is_fit =
             |id| is_irrelevant(p, id) && p.element_count(p.pointee(id)).is_some() && is_own(p, id, point);
@@ -155,8 +157,8 @@ pub(crate) struct AddCopyMemory {
     private: bool,
 }
 
-impl Kind for AddCopyMemory {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddCopyMemory {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let AddLoad { before, pointer } = AddLoad::propose(p, rng)?;
         Some(AddCopyMemory { before, source: pointer, private: rng.one_in(3) })
     }
@@ -178,8 +180,8 @@ pub(crate) struct ExpandMemoryAccess {
     access: Name,
 }
 
-impl Kind for ExpandMemoryAccess {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for ExpandMemoryAccess {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(ExpandMemoryAccess { access: p.any_of(rng, &[Op::Load, Op::Store, Op::CopyMemory])? })
     }
 
@@ -214,8 +216,8 @@ pub(crate) struct DisturbMemory {
     value: Filler,
 }
 
-impl Kind for DisturbMemory {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for DisturbMemory {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let AddLoad { before, pointer } = AddLoad::propose(p, rng)?;
         Some(DisturbMemory {
             before,
@@ -271,8 +273,8 @@ impl MakeAtomic {
     }
 }
 
-impl Kind for MakeAtomic {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for MakeAtomic {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let access =
             p.any_inst(rng, |id| matches!(p.op(id), Op::Load | Op::Store) && Self::may_change(p, id))?;
         Some(MakeAtomic { access, exchanges: rng.one_in(3) })

@@ -1,7 +1,7 @@
-//! The kinds of transformation, by family.
+//! The transformations, by family.
 //!
-//! Each kind is a record whose name and fields are part of the format of steps files. A stored step must go on
-//! doing what it did, so change a kind only by adding another.
+//! Each transformation is a record whose name and fields are part of the format of steps files. A stored step must go
+//! on doing what it did, so never change a transformation: add another.
 
 mod control;
 mod declarations;
@@ -19,6 +19,8 @@ mod signatures;
 mod synonyms;
 mod variations;
 
+use std::ops::{Deref, DerefMut};
+
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::donors::Donor;
@@ -32,60 +34,80 @@ mod prelude {
     pub(super) use spirel_core::grammar::{Decoration, Op, StorageClass};
     pub(super) use spirel_ir::{Block, Id, Operands, Point, Region, Slot};
 
-    pub(super) use super::Kind;
+    pub(super) use super::{Sampler, Transform};
     pub(super) use crate::name::{Filler, Name, Run, Use};
     pub(super) use crate::program::Program;
-    pub(super) use crate::rng::Rng;
 }
 
-trait Kind: Sized {
-    /// Makes up a step that is likely to apply.
-    fn propose(program: &Program, rng: &mut Rng<'_>) -> Option<Self>;
+/// What proposals are drawn from: random numbers, and the functions that may be donated.
+pub(crate) struct Sampler<'a> {
+    pub rng: Rng,
+    pub donors: &'a [Donor],
+}
 
-    /// Checks the precondition, and has its effect if that holds. Otherwise it gives `None`, and has changed
-    /// nothing. A blank line parts the one from the other.
+impl Deref for Sampler<'_> {
+    type Target = Rng;
+
+    fn deref(&self) -> &Rng {
+        &self.rng
+    }
+}
+
+impl DerefMut for Sampler<'_> {
+    fn deref_mut(&mut self) -> &mut Rng {
+        &mut self.rng
+    }
+}
+
+/// A semantics-preserving transformation.
+trait Transform: Sized {
+    /// Proposes a random step whose precondition is likely to hold.
+    fn propose(program: &Program, rng: &mut Sampler<'_>) -> Option<Self>;
+
+    /// Applies the step if its precondition holds, and otherwise returns `None` with nothing changed. In each
+    /// implementation, a blank line separates the precondition from the effect.
     fn apply(&self, program: &mut Program) -> Option<()>;
 }
 
 /// One row of [`TRANSFORMATIONS`].
 pub(crate) struct TransformationInfo {
     pub name: &'static str,
-    /// How often it is tried, relative to the others.
+    /// How often the transformation is tried, relative to the others.
     pub weight: usize,
-    pub propose: fn(&Program, &mut Rng<'_>) -> Option<Transformation>,
+    pub propose: fn(&Program, &mut Sampler<'_>) -> Option<Transformation>,
 }
 
-macro_rules! kinds {
-    ($($family:ident: $($kind:ident $weight:literal),+;)+) => {
+macro_rules! transformations {
+    ($($family:ident: $($name:ident $weight:literal),+;)+) => {
         #[derive(Clone, Debug, Serialize, Deserialize)]
         #[serde(tag = "kind")]
         pub(crate) enum Transformation {
-            $($($kind($family::$kind),)+)+
+            $($($name($family::$name),)+)+
         }
 
         pub(crate) const TRANSFORMATIONS: &[TransformationInfo] = &[$($(TransformationInfo {
-            name: stringify!($kind),
+            name: stringify!($name),
             weight: $weight,
-            propose: |program, rng| $family::$kind::propose(program, rng).map(Transformation::$kind),
+            propose: |program, rng| $family::$name::propose(program, rng).map(Transformation::$name),
         },)+)+];
 
         impl Transformation {
             pub fn kind(&self) -> &'static str {
                 match self {
-                    $($(Self::$kind(_) => stringify!($kind),)+)+
+                    $($(Self::$name(_) => stringify!($name),)+)+
                 }
             }
 
             pub fn apply(&self, program: &mut Program) -> Option<()> {
                 match self {
-                    $($(Self::$kind(kind) => kind.apply(program),)+)+
+                    $($(Self::$name(record) => record.apply(program),)+)+
                 }
             }
         }
     };
 }
 
-kinds! {
+transformations! {
     declarations: AddType 2, AddConstant 1, AddVariable 3;
     synonyms: CopyValue 1, Compose 3, Decompose 3, ExtractPart 1, Shuffle 2, AddEquation 3, ThroughPhi 2,
         ThroughMemory 3, ThroughLoop 2, ThroughBitcast 1;
@@ -107,7 +129,7 @@ kinds! {
 }
 
 impl Transformation {
-    /// Whether it mostly prepares for other steps, and so says little of why a compiler failed.
+    /// Whether the transformation mostly enables other steps, and so says little of why a compiler failed.
     pub fn is_preparation(&self) -> bool {
         matches!(
             self,

@@ -1,11 +1,12 @@
-//! Operands that give way to other values, on the strength of a fact.
+//! Replaces operands by other values, where a fact permits it.
 
 use spirel_core::scalar::number::truncate;
 use spirel_core::scalar::{Shape, Value};
 
 use super::prelude::*;
+use crate::program::Location;
 use crate::program::Operand;
-use crate::uniforms::{KnownUniform, Location};
+use crate::uniforms::KnownUniform;
 
 /// Uses a known synonym.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,8 +23,8 @@ impl UseSynonym {
     }
 }
 
-impl Kind for UseSynonym {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for UseSynonym {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let (at, operand) = p.any_use(rng, |at| Self::choices(p, at).next().is_some())?;
         Some(UseSynonym { at, synonym: p.name(rng.pick(&Self::choices(p, operand).collect::<Vec<_>>())?) })
     }
@@ -44,8 +45,8 @@ pub(crate) struct UseAnything {
     value: Filler,
 }
 
-impl Kind for UseAnything {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for UseAnything {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let (at, operand) = p.any_use(rng, |at| p.is_irrelevant_use(at))?;
         Some(UseAnything { at, value: p.any_filler(rng, operand.ty, operand.point) })
     }
@@ -94,8 +95,8 @@ impl UseUniform {
     }
 }
 
-impl Kind for UseUniform {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for UseUniform {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let fact = rng.below(p.facts.uniforms.len());
         let known = p.facts.uniforms.get(fact)?;
         let ty = known.locate(p)?.ty;
@@ -136,8 +137,8 @@ pub(crate) struct UseSpecConstant {
     at: Use,
 }
 
-impl Kind for UseSpecConstant {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for UseSpecConstant {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         // Conditions come first, since they keep dead code alive.
         let wants_bool = !rng.one_in(3);
         let is_fit = |at: Operand| constant(p, at).is_some() && wants_bool == (p.op(at.ty) == Op::TypeBool);
@@ -174,8 +175,8 @@ pub(crate) struct UseComparison {
     numbers: [i8; 2],
 }
 
-impl Kind for UseComparison {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for UseComparison {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let (at, _) = p.any_use(rng, |at| p.op(at.ty) == Op::TypeBool && constant(p, at).is_some())?;
         let ty = p.any_type(rng, |ty| matches!(p.op(ty), Op::TypeInt | Op::TypeFloat))?;
         Some(UseComparison { at, ty, numbers: [rng.small(), rng.small()] })
@@ -225,8 +226,8 @@ impl RestateConstant {
     }
 }
 
-impl Kind for RestateConstant {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for RestateConstant {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let operation = ConstantForm::Operation(rng.small());
         let form = rng.pick(&[ConstantForm::Twin, ConstantForm::Null, operation, operation])?;
         Some(RestateConstant { at: p.any_use(rng, |at| Self::suits(p, at, form))?.0, form })

@@ -1,4 +1,4 @@
-//! Instructions, blocks and functions that change places.
+//! Reorders instructions, blocks and functions.
 
 use super::prelude::*;
 
@@ -9,8 +9,8 @@ pub(crate) struct MoveDown {
     distance: usize,
 }
 
-impl Kind for MoveDown {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for MoveDown {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(MoveDown { inst: p.any_inst(rng, |id| p.effect(id).may_merge())?, distance: 1 + rng.below(8) })
     }
 
@@ -45,8 +45,8 @@ impl HoistToPredecessors {
     }
 }
 
-impl Kind for HoistToPredecessors {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for HoistToPredecessors {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let inst = p.any(rng, |id, point, slot| {
             (slot == Slot::Body && Self::may_hoist(p, id, point)).then_some(id)
         })?;
@@ -74,14 +74,14 @@ impl Kind for HoistToPredecessors {
     }
 }
 
-/// Moves a pure instruction into the successor below which all its users are.
+/// Sinks a pure instruction into a successor that dominates all its users.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct SinkToSuccessor {
     inst: Name,
 }
 
-impl Kind for SinkToSuccessor {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for SinkToSuccessor {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let is_last =
             |id, point: Point| point.index + 1 == p.block(point).body.len() && p.effect(id).may_merge();
         let inst = p.any(rng, |id, point, slot| (slot == Slot::Body && is_last(id, point)).then_some(id))?;
@@ -108,14 +108,14 @@ impl Kind for SinkToSuccessor {
     }
 }
 
-/// Writes a block, function or variable later, or turns the operands of a phi.
+/// Emits a block, function or variable later, or rotates the operands of a phi.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Reorder {
     target: Name,
 }
 
-impl Kind for Reorder {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for Reorder {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let target = match rng.pick(&[Op::Function, Op::Variable, Op::Phi, Op::Label, Op::Label])? {
             Op::Function => p.any_function(rng)?,
             op => p.any_of(rng, &[op])?,

@@ -1,4 +1,4 @@
-//! Constructs that are put around a region, or taken away from it.
+//! Wraps regions in constructs, and converts between branches and selects.
 
 use rustc_hash::FxHashMap;
 use spirel_ir::Construct;
@@ -13,8 +13,8 @@ pub(crate) struct WrapInConstruct {
     is_loop: bool,
 }
 
-impl Kind for WrapInConstruct {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for WrapInConstruct {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(WrapInConstruct { run: p.any_run(rng)?, is_loop: !rng.one_in(3) })
     }
 
@@ -46,8 +46,8 @@ pub(crate) struct WrapInBranches {
     duplicates: bool,
 }
 
-impl Kind for WrapInBranches {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for WrapInBranches {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(WrapInBranches { run: p.any_run(rng)?, condition: rng.one_in(2), duplicates: rng.one_in(2) })
     }
 
@@ -82,8 +82,8 @@ impl Kind for WrapInBranches {
     }
 }
 
-/// Runs both arms of a selection, and chooses between their values. What may not run in vain stays under a
-/// selection of its own.
+/// If-conversion: runs both arms of a selection, and selects between their values. An instruction that is not
+/// speculatable stays under a selection of its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Flatten {
     header: Name,
@@ -126,7 +126,7 @@ impl Flatten {
         !p.effect(id).may_speculate() || !p.is_undecorated(id)
     }
 
-    /// Its result must pass through a phi, and the invocations that run it together must not matter.
+    /// Whether `id` may get a selection of its own: its result must pass through a phi, and it must not be convergent.
     fn may_guard(p: &Program, id: Id) -> bool {
         (!p.ty(id).is_some() || p.is_plain_or_void(p.ty(id)))
             && !matches!(p.effect(id), Effect::Opaque | Effect::Convergent)
@@ -149,8 +149,8 @@ impl Flatten {
     }
 }
 
-impl Kind for Flatten {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for Flatten {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(Flatten { header: p.any_block(rng, |end| Self::arms(p, end).is_some())? })
     }
 
@@ -195,8 +195,8 @@ pub(crate) struct SelectToBranch {
     select: Name,
 }
 
-impl Kind for SelectToBranch {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for SelectToBranch {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let select = p.any_inst(rng, |id| p.op(id) == Op::Select && p.is_defined(p.arg(id, 0)))?;
         Some(SelectToBranch { select })
     }

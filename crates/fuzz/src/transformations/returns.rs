@@ -1,4 +1,4 @@
-//! Other ways to leave a function.
+//! Rewrites returns, and the terminators that end an invocation.
 
 use rustc_hash::FxHashSet;
 use spirel_core::effects::ends_invocation;
@@ -14,8 +14,8 @@ pub(crate) struct MergeReturns {
     function: Name,
 }
 
-impl Kind for MergeReturns {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for MergeReturns {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(MergeReturns { function: p.any_function(rng)? })
     }
 
@@ -71,8 +71,8 @@ impl ReturnLater {
     }
 }
 
-impl Kind for ReturnLater {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for ReturnLater {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let is_fit = |id, point| is_return(p.op(id)) && Self::way_out(p, point).is_some();
         Some(ReturnLater { exit: p.any(rng, |id, point, _| is_fit(id, point).then(|| p.name(id)))? })
     }
@@ -109,8 +109,8 @@ pub(crate) struct CallTerminator {
     terminator: Name,
 }
 
-impl Kind for CallTerminator {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for CallTerminator {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(CallTerminator { terminator: p.any_inst(rng, |id| ends_invocation(p.op(id)))? })
     }
 

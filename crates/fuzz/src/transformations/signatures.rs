@@ -1,4 +1,4 @@
-//! Changes to a function's parameters, and to all its calls.
+//! Changes a function's parameters, and all its calls.
 
 use super::prelude::*;
 
@@ -67,8 +67,8 @@ pub(crate) struct AddParameter {
     ty: Name,
 }
 
-impl Kind for AddParameter {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddParameter {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(AddParameter { function: p.any_function(rng)?, ty: p.any_type(rng, |_| true)? })
     }
 
@@ -90,8 +90,8 @@ pub(crate) struct RotateParameters {
     function: Name,
 }
 
-impl Kind for RotateParameters {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for RotateParameters {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(RotateParameters { function: p.any_function(rng)? })
     }
 
@@ -112,8 +112,8 @@ pub(crate) struct ParameterToGlobal {
     position: usize,
 }
 
-impl Kind for ParameterToGlobal {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for ParameterToGlobal {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(ParameterToGlobal { function: p.any_function(rng)?, position: rng.below(2) })
     }
 
@@ -137,8 +137,8 @@ pub(crate) struct ParametersToStruct {
     function: Name,
 }
 
-impl Kind for ParametersToStruct {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for ParametersToStruct {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(ParametersToStruct { function: p.any_function(rng)? })
     }
 

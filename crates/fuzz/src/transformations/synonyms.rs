@@ -1,4 +1,4 @@
-//! Roundabout ways to get a value that the program has already.
+//! Makes synonyms: other ways to compute a value that the program already has.
 //!
 //! Most of these take the operand `at`, make a synonym of its value just before it is needed, and use it there.
 //! So each matters on its own, and a shrunk list has no need of a second step to use what the first made.
@@ -13,8 +13,8 @@ pub(crate) struct CopyValue {
     at: Use,
 }
 
-impl Kind for CopyValue {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for CopyValue {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(CopyValue { at: p.any_subject(rng, |_| true)?.0 })
     }
 
@@ -33,8 +33,8 @@ pub(crate) struct ThroughBitcast {
     at: Use,
 }
 
-impl Kind for ThroughBitcast {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for ThroughBitcast {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(ThroughBitcast { at: p.any_subject(rng, |ty| p.has_lanes_of(ty, Op::TypeInt))?.0 })
     }
 
@@ -59,7 +59,7 @@ pub(crate) struct Compose {
     into: Container,
     others: Vec<Filler>,
     index: u32,
-    /// Whether it is inserted into the finished composite, rather than built in.
+    /// Whether the value is inserted into the finished composite, rather than passed to its constructor.
     inserts: bool,
 }
 
@@ -70,8 +70,8 @@ enum Container {
     Struct,
 }
 
-impl Kind for Compose {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for Compose {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let into = rng.pick(&[Container::Vector, Container::Array, Container::Struct])?;
         let (at, operand) = p.any_subject(rng, |ty| into != Container::Vector || p.is_scalar(ty))?;
         let count = rng.between(2, 4);
@@ -112,8 +112,8 @@ pub(crate) struct Decompose {
     base: Option<Filler>,
 }
 
-impl Kind for Decompose {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for Decompose {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let (at, operand) = p.any_subject(rng, |ty| p.element_count(ty).is_some())?;
         Some(Decompose { at, base: rng.one_in(2).then(|| p.any_filler(rng, operand.ty, operand.point)) })
     }
@@ -149,8 +149,8 @@ pub(crate) struct ExtractPart {
     index: u32,
 }
 
-impl Kind for ExtractPart {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for ExtractPart {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let (before, point) = p.any_point(rng)?;
         let whole = p.any_value(rng, point, |value| p.element_count(p.ty(value)).is_some())?;
         Some(ExtractPart {
@@ -171,7 +171,7 @@ impl Kind for ExtractPart {
     }
 }
 
-/// Turns a vector's lanes by `turn` places, and back.
+/// Rotates a vector's lanes by `turn`, and back.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Shuffle {
     at: Use,
@@ -179,8 +179,8 @@ pub(crate) struct Shuffle {
     turn: u32,
 }
 
-impl Kind for Shuffle {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for Shuffle {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let (at, operand) = p.any_subject(rng, |ty| p.op(ty) == Op::TypeVector)?;
         Some(Shuffle { at, other: p.any_filler(rng, operand.ty, operand.point), turn: rng.between(0, 3) })
     }
@@ -208,12 +208,12 @@ pub(crate) struct AddEquation {
     before: Name,
     opcode: u16,
     first: Name,
-    /// Unary operations ignore it.
+    /// The second operand, which unary operations ignore.
     second: Filler,
 }
 
-impl Kind for AddEquation {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for AddEquation {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let (before, point) = p.any_point(rng)?;
         if let Some(value) = p.any_value(rng, point, |value| p.facts.equation(value).is_some()) {
             let (op, operands) = p.facts.equation(value)?;
@@ -261,8 +261,8 @@ impl ThroughPhi {
     }
 }
 
-impl Kind for ThroughPhi {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for ThroughPhi {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(ThroughPhi { at: p.any_use(rng, |at| Self::comes_from_above(p, at.value, at.point))?.0 })
     }
 
@@ -284,12 +284,12 @@ impl Kind for ThroughPhi {
 pub(crate) struct ThroughMemory {
     at: Use,
     private: bool,
-    /// Whether it is stored as the block starts, or as soon as it can be, rather than just before the load.
+    /// Whether the value is stored as early in the block as it is available, rather than just before the load.
     early: bool,
 }
 
-impl Kind for ThroughMemory {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for ThroughMemory {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(ThroughMemory {
             at: p.any_subject(rng, |_| true)?.0,
             private: rng.one_in(3),
@@ -319,8 +319,8 @@ pub(crate) struct ThroughLoop {
     stride: i8,
 }
 
-impl Kind for ThroughLoop {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for ThroughLoop {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         let at = p.any_subject(rng, |ty| p.op(ty) == Op::TypeInt)?.0;
         Some(ThroughLoop { at, trips: rng.between(1, 6) as i8, stride: rng.small() })
     }

@@ -1,4 +1,4 @@
-//! Instructions that give way to a more general one, which does the same here.
+//! Replaces an instruction by a more general one that computes the same here.
 
 use super::prelude::*;
 
@@ -23,8 +23,8 @@ impl MakeDynamic {
     }
 }
 
-impl Kind for MakeDynamic {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for MakeDynamic {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(MakeDynamic { inst: p.any_inst(rng, |id| Self::form(p, id).is_some())? })
     }
 
@@ -63,8 +63,8 @@ impl UseCarry {
     }
 }
 
-impl Kind for UseCarry {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for UseCarry {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(UseCarry { inst: p.any_inst(rng, |id| Self::form(p, id).is_some())? })
     }
 
@@ -88,8 +88,8 @@ pub(crate) struct SplitBits {
 
 const BITWISE: &[Op] = &[Op::BitwiseAnd, Op::BitwiseOr, Op::BitwiseXor, Op::Not];
 
-impl Kind for SplitBits {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for SplitBits {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(SplitBits { inst: p.any_of(rng, BITWISE)?, offset: rng.between(0, 31) })
     }
 
@@ -118,8 +118,8 @@ pub(crate) struct PadCoordinate {
 
 const SAMPLES: &[Op] = &[Op::ImageSampleImplicitLod, Op::ImageSampleExplicitLod];
 
-impl Kind for PadCoordinate {
-    fn propose(p: &Program, rng: &mut Rng<'_>) -> Option<Self> {
+impl Transform for PadCoordinate {
+    fn propose(p: &Program, rng: &mut Sampler<'_>) -> Option<Self> {
         Some(PadCoordinate { sample: p.any_of(rng, SAMPLES)? })
     }
 

@@ -1,7 +1,8 @@
 //! Builds a multi-target module, as `SPV_INTEL_function_variants` defines it.
 //!
-//! The first input is the fallback. Each other input gets a condition from `devices`, on which all that only it
-//! brings is made to depend. Its functions replace those of the same name in the first, whose calls then choose.
+//! The first input is the fallback. Each other input gets a condition from `devices`, which guards all that only this
+//! input contributes. Its functions are variants of those with the same name in the first, and each call selects among
+//! them.
 
 mod devices;
 
@@ -102,19 +103,19 @@ impl<'a, 'b> Builder<'a, 'b> {
         self.pool.items[id].condition = Some(condition);
     }
 
-    /// A type that was merged is needed by any of the inputs that had it.
+    /// Guards each declaration by its input's condition. A type that was merged is needed if any input that had it is.
     fn guard_declarations(&mut self, loaded: usize, conditions: &[Option<Id>]) {
         let mut wanted = BTreeMap::<Id, Vec<Id>>::new();
         for id in 0..loaded {
             let item = self.pool[id].clone();
             let Some(condition) = conditions[item.input] else { continue };
-            let is_shared = self.pool[item.heir].input == FALLBACK || item.heir == self.boolean;
+            let is_shared = self.pool[item.replacement].input == FALLBACK || item.replacement == self.boolean;
             match item.op {
                 Op::Capability => self.declare_if(id, Op::ConditionalCapabilityINTEL, condition),
                 Op::Extension => self.declare_if(id, Op::ConditionalExtensionINTEL, condition),
                 _ if is_shared || !item.has_result() || symbols::is_import(self.pool, id) => {}
                 _ if item.op == Op::Function || item.section == Section::Globals => {
-                    wanted.entry(item.heir).or_default().push(condition);
+                    wanted.entry(item.replacement).or_default().push(condition);
                 }
                 _ => {}
             }

@@ -1,4 +1,4 @@
-//! Attributes. A group holds those of one slot, and a list names the groups of a function or a call.
+//! Reads attributes. A group holds those of one slot, and a list names the groups of a function or a call.
 
 use spirel_core::Result;
 
@@ -8,7 +8,7 @@ use crate::model::{ATTRIBUTES, Attribute, Attributes, by_number};
 const FUNCTION_SLOT: u64 = u32::MAX as u64;
 const ALIGNMENT: u64 = 1;
 
-/// What follows in a group.
+/// The encodings of an attribute in a group.
 mod form {
     pub const FLAG: u64 = 0;
     pub const NUMBER: u64 = 1;
@@ -45,7 +45,7 @@ impl Reader<'_> {
                         attributes.align = number.min(1 << 31) as u32;
                     }
                 }
-                form::TYPE if matches!(known, Some(Attribute::ByValue | Attribute::StructReturn)) => {
+                form::TYPE if matches!(known, Some(Attribute::BY_VALUE | Attribute::STRUCT_RETURN)) => {
                     attributes.pointee = self.ty()?;
                 }
                 form::TYPE => {
@@ -70,7 +70,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Passes the two bounds of a range of integers of `width` bits.
+    /// Skips the two bounds of a range of integers of `width` bits.
     pub(super) fn skip_range(&mut self, width: u64) -> Result<()> {
         let fields = if width > 64 {
             let lengths = self.record.take()?;

@@ -1,11 +1,11 @@
-//! Constants and constant expressions. They name values by absolute position.
+//! Reads constants and constant expressions, which name values by absolute position.
 
 use spirel_core::Result;
 
 use super::function::{binary_op, cast_op, predicate};
 use super::stream::Block;
 use super::{Reader, damaged, signed};
-use crate::model::{Flags, Kind, Node, Opcode, Type, Value};
+use crate::model::{Flags, Node, Opcode, Type, Value, ValueKind};
 
 mod code {
     pub const SET_TYPE: u64 = 1;
@@ -52,20 +52,20 @@ impl Reader<'_> {
     }
 
     fn constant(&mut self, ty: Type) -> Result<Node> {
-        let plain = |kind: Kind| Node::new(kind, ty, &[]);
+        let plain = |kind: ValueKind| Node::new(kind, ty, &[]);
         Ok(match self.record.code {
-            code::NULL => plain(Kind::Null),
-            code::UNDEF | code::POISON => plain(Kind::Undef),
-            code::ASSEMBLY => plain(Kind::Unsupported("inline assembly")),
-            code::BLOCK_ADDRESS => plain(Kind::Unsupported("`blockaddress`")),
+            code::NULL => plain(ValueKind::Null),
+            code::UNDEF | code::POISON => plain(ValueKind::Undef),
+            code::ASSEMBLY => plain(ValueKind::Unsupported("inline assembly")),
+            code::BLOCK_ADDRESS => plain(ValueKind::Unsupported("`blockaddress`")),
             code::INTEGER | code::WIDE_INTEGER | code::FLOAT => {
                 let decode = if self.record.code == code::FLOAT { std::convert::identity } else { signed };
                 let limbs = self.record.rest().iter().copied().map(decode);
-                // A number of a vector type stands in every lane.
+                // A number with a vector type is a splat.
                 let scalar = self.module.scalar(self.module.types.scalar(ty), limbs);
                 match self.module.types.lanes(ty) {
                     Some(lanes) => {
-                        Node::new(Kind::Aggregate, ty, &vec![self.module.add(scalar); lanes as usize])
+                        Node::new(ValueKind::Aggregate, ty, &vec![self.module.add(scalar); lanes as usize])
                     }
                     None => scalar,
                 }
@@ -77,12 +77,12 @@ impl Reader<'_> {
                 let elements = self.record.rest().iter().copied().chain(end);
                 let operands =
                     elements.map(|bits| self.module.add(self.module.scalar(element, [bits]))).collect();
-                Node { operands, ..plain(Kind::Aggregate) }
+                Node { operands, ..plain(ValueKind::Aggregate) }
             }
             code::AGGREGATE => {
                 let operands =
                     (0..self.record.rest().len()).map(|_| self.absolute()).collect::<Result<_>>()?;
-                Node { operands, ..plain(Kind::Aggregate) }
+                Node { operands, ..plain(ValueKind::Aggregate) }
             }
             _ => self.expression(ty)?,
         })
@@ -119,13 +119,13 @@ impl Reader<'_> {
             | code::ELEMENT_WITH_INDEX
             | code::ELEMENT_WITH_RANGE
             | code::ELEMENT => return self.element_expression(ty),
-            _ => return Ok(Node::new(Kind::Unsupported("a constant of an unknown kind"), ty, &[])),
+            _ => return Ok(Node::new(ValueKind::Unsupported("a constant of an unknown kind"), ty, &[])),
         };
-        Ok(Node::new(Kind::Expression(opcode), ty, &operands))
+        Ok(Node::new(ValueKind::Expression(opcode), ty, &operands))
     }
 
     fn element_expression(&mut self, ty: Type) -> Result<Node> {
-        let mut node = Node::new(Kind::Expression(Opcode::Element(self.ty()?)), ty, &[]);
+        let mut node = Node::new(ValueKind::Expression(Opcode::Element(self.ty()?)), ty, &[]);
         let in_bounds = match self.record.code {
             code::PLAIN_ELEMENT => false,
             code::IN_BOUNDS_ELEMENT => true,

@@ -1,4 +1,4 @@
-//! The body of a function. Instructions name values by how far back they are.
+//! Reads the body of a function, whose instructions name values by relative position.
 
 use spirel_core::Result;
 use spirel_core::grammar::Op;
@@ -72,7 +72,7 @@ impl Reader<'_> {
         let mut blocks: Vec<Vec<Value>> = Vec::new();
         let mut open = Vec::new();
         let mut last = None;
-        let mut line = Md::default();
+        let mut line = MetadataId::default();
         loop {
             match self.stream.next(&mut block, &mut self.record)? {
                 Entry::End => break,
@@ -115,7 +115,7 @@ impl Reader<'_> {
         self.check_defined()
     }
 
-    fn line(&mut self) -> Result<Md> {
+    fn line(&mut self) -> Result<MetadataId> {
         let [line, column, scope] = self.record.take_array()?;
         let scope = self.optional_metadata(scope);
         Ok(self.module.add_metadata(Metadata::Location { line: line as u32, column: column as u32, scope }))
@@ -200,7 +200,7 @@ impl Reader<'_> {
                 let field = self.record.optional().unwrap_or(0);
                 let unsigned = Flags::NO_UNSIGNED_WRAP.only_if(field & 1 != 0);
                 let signed = Flags::NO_SIGNED_WRAP.only_if(field & 2 != 0);
-                Flags(unsigned.0 | signed.0)
+                unsigned | signed
             }
             Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem => self.fast_math(),
             _ => Flags::default(),
@@ -266,7 +266,7 @@ impl Reader<'_> {
                 None => self.typed()?,
                 Some(&ty) if self.module.types[ty] == TypeData::Metadata => {
                     self.record.take()?;
-                    self.module.add(Node::new(Kind::Undef, ty, &[]))
+                    self.module.add(Node::new(ValueKind::Undef, ty, &[]))
                 }
                 Some(_) => self.relative()?,
             };
@@ -309,7 +309,7 @@ impl Reader<'_> {
     }
 
     fn fast_math(&mut self) -> Flags {
-        Flags(self.record.optional().unwrap_or(0) as u16 & Flags::FAST.0)
+        Flags::from_bits_retain(self.record.optional().unwrap_or(0) as u16) & Flags::FAST
     }
 
     /// Distances wrap at 32 bits, which is how they reach forwards.
@@ -322,7 +322,7 @@ impl Reader<'_> {
         Ok(self.value_at(self.position(distance), None))
     }
 
-    /// A value that is followed by its type if it is yet to come.
+    /// Reads a relative value, which is followed by its type if it is a forward reference.
     fn typed(&mut self) -> Result<Value> {
         let distance = self.record.take()?;
         let position = self.position(distance);

@@ -1,10 +1,10 @@
-//! Metadata, and its attachment to functions, variables and instructions.
+//! Reads metadata, and its attachments to functions, variables and instructions.
 
 use spirel_core::Result;
 
 use super::stream::{Block, Stream};
 use super::{Reader, damaged};
-use crate::model::{Attachments, DECORATIONS, Md, Metadata, Value};
+use crate::model::{Attachments, DECORATIONS, Metadata, MetadataId, Value};
 
 mod code {
     pub const VALUE: u64 = 2;
@@ -136,16 +136,16 @@ impl Reader<'_> {
         self.module.set_metadata(md, node);
     }
 
-    fn metadata_at(&mut self, position: u64) -> Md {
+    fn metadata_at(&mut self, position: u64) -> MetadataId {
         self.metadata.get_or_reserve(position, || self.module.add_metadata(Metadata::Other))
     }
 
     /// For a field that holds a position plus one, or 0 for `null`.
-    pub(super) fn optional_metadata(&mut self, field: u64) -> Md {
+    pub(super) fn optional_metadata(&mut self, field: u64) -> MetadataId {
         field.checked_sub(1).map(|position| self.metadata_at(position)).unwrap_or_default()
     }
 
-    fn remaining_metadata(&mut self, decode: fn(&mut Self, u64) -> Md) -> Vec<Md> {
+    fn remaining_metadata(&mut self, decode: fn(&mut Self, u64) -> MetadataId) -> Vec<MetadataId> {
         std::iter::from_fn(|| self.record.optional().map(|field| decode(self, field))).collect()
     }
 }

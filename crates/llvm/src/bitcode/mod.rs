@@ -1,7 +1,7 @@
-//! Reads LLVM's bitcode. `stream` undoes the container, and each other file reads one kind of block.
+//! Reads LLVM's bitcode. `stream` decodes the bitstream, and each other file reads one kind of block.
 //!
-//! Records name values and metadata by their positions in lists that grow as they are defined, and may
-//! name a position that is yet to come. Such a node is reserved, and filled in when its turn comes.
+//! Records name values and metadata by their positions in lists that grow as they are defined. A forward reference
+//! reserves a node, which its definition fills in.
 
 mod attributes;
 mod constants;
@@ -118,7 +118,7 @@ impl<T: Copy> List<T> {
         }
     }
 
-    /// The one at the next position, to be filled in.
+    /// Returns the entry at the next position, to be filled in.
     fn define(&mut self, reserve: impl FnOnce() -> T) -> T {
         let next = self.reserved.remove(&self.len()).unwrap_or_else(reserve);
         self.defined.push(next);
@@ -134,7 +134,7 @@ struct Reader<'a> {
     strings: &'a [u8],
     types: Vec<Type>,
     values: List<Value>,
-    metadata: List<Md>,
+    metadata: List<MetadataId>,
     /// The names under which metadata is attached.
     kinds: FxHashMap<u64, String>,
     scopes: Vec<Scope>,
@@ -150,7 +150,7 @@ fn alignment(encoded: u64) -> u32 {
     if encoded == 0 { 0 } else { 1 << (encoded - 1).min(31) }
 }
 
-/// Undoes the encoding that moves the sign to the lowest bit.
+/// Decodes a signed VBR field, whose lowest bit is the sign.
 fn signed(field: u64) -> u64 {
     match field {
         1 => 1 << 63,
@@ -173,7 +173,7 @@ fn linkage(code: u64) -> Linkage {
 }
 
 impl<'a> Reader<'a> {
-    /// The names follow the module that uses them, so the file is walked twice.
+    /// Reads the whole file. The string table follows the module that uses it, so the file is walked twice.
     fn file(&mut self, bytes: &'a [u8]) -> Result<()> {
         let mut modules = 0;
         for wanted in [block::STRINGS, block::MODULE] {
@@ -257,7 +257,7 @@ impl<'a> Reader<'a> {
                 let [_offset, _size, _content, space, target] = self.record.take_array()?;
                 let ty = self.module.types.intern(TypeData::Pointer(space as u32))?;
                 let target = self.value_at(target, None);
-                self.define(Node::new(Kind::Alias, ty, &[target]))?;
+                self.define(Node::new(ValueKind::Alias, ty, &[target]))?;
             }
             _ => {}
         }
@@ -275,7 +275,7 @@ impl<'a> Reader<'a> {
         let content = self.ty()?;
         let [flags, initializer, linkage_code, align] = self.record.take_array()?;
         let ty = self.module.types.intern(TypeData::Pointer((flags >> 2) as u32))?;
-        let value = self.define(Node::new(Kind::Variable(self.module.variables.len()), ty, &[]))?;
+        let value = self.define(Node::new(ValueKind::Variable(self.module.variables.len()), ty, &[]))?;
         let initializer = initializer.checked_sub(1).map(|position| self.value_at(position, None));
         let linkage = linkage(linkage_code);
         let is_constant = flags & 1 == 1;
@@ -294,7 +294,7 @@ impl<'a> Reader<'a> {
 
     fn function(&mut self) -> Result<()> {
         const SPIR_KERNEL: u64 = 76;
-        /// Counted from the field after the attributes.
+        /// The position of the address space, counted from the field after the attributes.
         const ADDRESS_SPACE_FIELD: usize = 11;
         let name = self.symbol()?;
         let signature = self.ty()?;
@@ -302,12 +302,12 @@ impl<'a> Reader<'a> {
         let [convention, is_declaration, linkage_code, list] = self.record.take_array()?;
         let space = self.record.rest().get(ADDRESS_SPACE_FIELD).copied().unwrap_or(0);
         let ty = self.module.types.intern(TypeData::Pointer(space as u32))?;
-        let value = self.define(Node::new(Kind::Function(index), ty, &[]))?;
+        let value = self.define(Node::new(ValueKind::Function(index), ty, &[]))?;
         let mut params = Vec::new();
         let (_, types, _) = self.module.types.signature(signature)?;
         let types = types.to_vec();
         for (position, ty) in types.into_iter().enumerate() {
-            let param = self.module.add(Node::new(Kind::Parameter, ty, &[]));
+            let param = self.module.add(Node::new(ValueKind::Parameter, ty, &[]));
             params.push((param, self.parameter_attributes(list, position)));
         }
         if is_declaration == 0 {
@@ -332,11 +332,11 @@ impl<'a> Reader<'a> {
         self.types.get(number as usize).copied().ok_or_else(|| damaged("a type is not defined"))
     }
 
-    /// If the value is yet to come, it must turn out to have the type `ty`.
+    /// The value at a position. A forward reference must turn out to have the type `ty`.
     fn value_at(&mut self, position: u64, ty: Option<Type>) -> Value {
         let value = self.values.get_or_reserve(position, || self.module.add(Node::default()));
         let node = &mut self.module[value];
-        if node.kind == Kind::Reserved && node.ty == Type::VOID {
+        if node.kind == ValueKind::Reserved && node.ty == Type::VOID {
             node.ty = ty.unwrap_or_default();
         }
         value

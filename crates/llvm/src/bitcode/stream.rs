@@ -45,7 +45,7 @@ pub struct Block {
     pub id: u64,
     /// The width of an abbreviation's number.
     width: u32,
-    /// The bit at which it ends.
+    /// The bit at which the block ends.
     end: usize,
     abbreviations: Vec<Abbreviation>,
 }
@@ -98,7 +98,7 @@ impl Record<'_> {
 
 pub struct Stream<'a> {
     bytes: &'a [u8],
-    /// In bits.
+    /// The read position, in bits.
     position: usize,
     /// The abbreviations that every block with an id starts with.
     shared: FxHashMap<u64, Vec<Abbreviation>>,
@@ -117,7 +117,7 @@ impl<'a> Stream<'a> {
         (self.bytes.len() * 8).saturating_sub(self.position)
     }
 
-    /// At most 32 bits.
+    /// Reads a fixed-width field of at most 32 bits.
     #[inline]
     pub fn fixed(&mut self, width: u32) -> Result<u64> {
         if width as usize > self.bits_left() {
@@ -133,7 +133,7 @@ impl<'a> Stream<'a> {
         Ok(bits)
     }
 
-    /// Chunks of `width` bits, of which the highest says that another follows.
+    /// Reads a variable-width (VBR) field: chunks of `width` bits, of which the highest says that another follows.
     #[inline]
     pub fn variable(&mut self, width: u32) -> Result<u64> {
         let more = 1 << (width - 1);
@@ -213,7 +213,7 @@ impl<'a> Stream<'a> {
         }
     }
 
-    /// Gives none for the definition of an abbreviation.
+    /// Reads one entry. Returns `None` for the definition of an abbreviation.
     fn step(&mut self, block: &mut Block, record: &mut Record<'a>) -> Result<Option<Entry>> {
         record.fields.clear();
         record.taken = 0;

@@ -38,7 +38,7 @@ impl Builder {
         self.apply(Op::MemoryBarrier, Id::NONE, &args)
     }
 
-    /// The instruction itself, on an object of type `ty`.
+    /// Emits one atomic instruction on an object of type `ty`.
     pub fn atomic_instruction(&mut self, op: Op, atomic: Atomic, ty: Id, rest: &[Id]) -> Id {
         // Intel's runtime has atomics on generic pointers only if the host asks for OpenCL C 2.0.
         let is_cast = self.op(atomic.pointer) == Op::PtrCastToGeneric;
@@ -110,10 +110,10 @@ impl Builder {
         }
     }
 
-    /// Gives the old value, and whether it was the expected one.
+    /// Emits a compare-and-swap. Returns the old value, and whether it was the expected one.
     pub fn compare_exchange(&mut self, atomic: Atomic, failure: Ordering, expected: Id, new: Id) -> [Id; 2] {
         use Ordering::*;
-        // SPIR-V wants a failure that releases nothing and is no stronger than the success.
+        // SPIR-V requires a failure ordering that releases nothing and is no stronger than the success ordering.
         let (ordering, failure) = match (atomic.ordering, failure) {
             (_, Sequential) => (Sequential, Sequential),
             (ordering, Relaxed | Release) => (ordering, Relaxed),
@@ -142,7 +142,7 @@ impl Builder {
         [self.atomic_value(old, ty), self.compare(Op::IEqual, old, expected)]
     }
 
-    /// Gives the old value.
+    /// Emits an atomic read-modify-write, and returns the old value.
     pub fn atomic_modify(&mut self, atomic: Atomic, modify: Modify, value: Id) -> Id {
         let ty = self.ty(value);
         match modify {

@@ -17,8 +17,8 @@ impl Builder {
         self.function[self.block].terminator = terminator;
     }
 
-    /// A loop that runs once at least. `body` takes the state, and gives whether to go round again and the
-    /// next state. The last state is the result, and what follows goes in a block after the loop.
+    /// Emits a do-while loop. `body` takes the state, and returns whether to repeat and the next state. The last state
+    /// is the result, and later instructions go in a block after the loop.
     pub fn repeat<const N: usize>(
         &mut self,
         initial: [Id; N],
@@ -121,8 +121,9 @@ impl Builder {
         self.args(id).collect()
     }
 
-    /// Puts a new block on the edges from `from` to `to`, as far as the phis of `to` can tell.
-    pub fn detour(&mut self, from: Block, to: Block) -> Block {
+    /// Creates a block that splits the edges from `from` to `to`, and updates the phis of `to`. The caller redirects
+    /// the terminator of `from`.
+    pub fn split_edge(&mut self, from: Block, to: Block) -> Block {
         let between = self.function.add_block(&mut self.module.arena, Op::Branch, &[to.into()]);
         self.function.rename_predecessor(&mut self.module.arena, to, from, between);
         between

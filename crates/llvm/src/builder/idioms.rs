@@ -11,7 +11,7 @@ impl Builder {
         self.select(test, negated, value)
     }
 
-    /// A shift amount, brought into range.
+    /// Reduces a shift amount modulo the width of its type.
     pub fn modulo_width(&mut self, amount: Id) -> Id {
         let width = self.width(self.ty(amount));
         if width.is_power_of_two() {
@@ -21,7 +21,7 @@ impl Builder {
         }
     }
 
-    /// How many bits there are from the highest that is set down.
+    /// The bit length of a value: its width, less its leading zeros.
     pub fn significant_bits(&mut self, mut value: Id) -> Id {
         let ty = self.ty(value);
         for power in 0..self.width(ty).next_power_of_two().ilog2() {
@@ -50,7 +50,7 @@ impl Builder {
         self.reinterpret(swapped, ty)
     }
 
-    /// `OpBitReverse` would need the Shader capability or an extension.
+    /// Reverses the bits of each lane. `OpBitReverse` would need the Shader capability or an extension.
     pub fn reverse_bits(&mut self, value: Id) -> Id {
         let ty = self.ty(value);
         let width = self.width(ty);
@@ -69,7 +69,7 @@ impl Builder {
         self.resize(bits, ty)
     }
 
-    /// `fmin` or `fmax`, where -0 is less than 0, and where a NaN may win.
+    /// `fmin` or `fmax` that orders -0 before 0, and propagates a NaN if `keeps_nan` is set.
     pub fn float_extremum(&mut self, inst: OpenCl, keeps_nan: bool, x: Id, y: Id) -> Id {
         let ty = self.ty(x);
         let x_bits = self.bits_of(x);

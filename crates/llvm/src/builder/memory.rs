@@ -8,7 +8,7 @@ use spirel_ir::{Id, Operand, Operands};
 
 use super::{Builder, Ids, operands};
 
-/// What is known of an access.
+/// The memory operands of an access.
 #[derive(Clone, Copy)]
 pub struct Memory {
     pub align: u32,
@@ -46,7 +46,7 @@ impl Builder {
         self.point_to(pointer, byte)
     }
 
-    /// Gives a pointer the type `ty` of the slot that it goes into. Any other value has that type already.
+    /// Casts a pointer to the type `ty` of its destination. Any other value has that type already.
     pub fn fit(&mut self, value: Id, ty: Id) -> Id {
         match self.op(value) {
             op @ (Op::ConstantNull | Op::Undef) => self.intern(op, ty, &[]),

@@ -30,7 +30,8 @@ pub use values::Ids;
 use crate::model::unsupported;
 use crate::target::Target;
 
-/// Twice the ids that a result may have. One short line can expand to hundreds of thousands of instructions.
+/// The limit on growth: twice the ids that a result may have. One short line can expand to hundreds of thousands of
+/// instructions.
 const MAX_NODES: usize = 1 << 23;
 
 /// The module under construction, and a position in it. It derefs to the module's arena.
@@ -91,7 +92,7 @@ impl Builder {
         }
     }
 
-    /// Fails once the module has grown past all use.
+    /// Fails once the module has more than [`MAX_NODES`] nodes.
     pub fn check_growth(&self) -> Result<()> {
         if self.node_count() > MAX_NODES {
             return Err(unsupported(format!("code that expands to more than {MAX_NODES} instructions")));
@@ -141,8 +142,8 @@ impl Builder {
         self.attach(target, annotation);
     }
 
-    /// Adds an instruction to those that precede the names.
-    pub fn announce(&mut self, op: Op, operands: impl IntoIterator<Item = Operand>) -> Id {
+    /// Adds an instruction to the module's preamble, which precedes the names.
+    pub fn push_preamble(&mut self, op: Op, operands: impl IntoIterator<Item = Operand>) -> Id {
         let id = self.create(op, Id::NONE, &operands.into_iter().collect::<Operands>());
         self.module.preamble.push(id);
         id

@@ -1,4 +1,4 @@
-//! Types, and how they lie in memory.
+//! Types, and their layout in memory.
 //!
 //! A type is *plain* if SPIR-V has it and lays it out as LLVM does. Any other is kept in memory as bytes.
 
@@ -9,7 +9,7 @@ use super::{Builder, operands};
 
 #[derive(Clone, Copy, Default)]
 pub struct Layout {
-    /// The distance between two elements of an array.
+    /// The size with padding, which is the stride of an array.
     pub size: u64,
     pub align: u64,
     pub is_plain: bool,
@@ -22,7 +22,7 @@ impl Builder {
         self.intern(Op::TypeVoid, Id::NONE, &[])
     }
 
-    /// One bit is a boolean.
+    /// The integer type of a width, or the boolean type for one bit.
     pub fn int_type(&mut self, width: u32) -> Id {
         if width == 1 {
             self.bool_type()
@@ -159,7 +159,7 @@ impl Builder {
         matches!(self.lane_count(ty), None | Some(2 | 3 | 4 | 8 | 16))
     }
 
-    /// Sizes saturate, so that an absurd type is refused later rather than wrapped.
+    /// The layout of a type. Sizes saturate, so that an absurd type is refused later rather than wrapped.
     pub fn layout(&mut self, ty: Id) -> Layout {
         if let Some(layout) = self.layouts.get(ty) {
             return layout;

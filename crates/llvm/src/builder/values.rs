@@ -43,7 +43,7 @@ macro_rules! binary {
 }
 
 impl Builder {
-    /// The constant in each of whose lanes `word` gives the bits, 32 at a time.
+    /// A splat constant, whose bits `word` gives 32 at a time.
     pub fn constant_from(&mut self, ty: Id, word: impl Fn(u32) -> u32) -> Id {
         let scalar = self.scalar_of(ty);
         let width = self.width(ty);
@@ -100,7 +100,8 @@ impl Builder {
         self.uniform_bits(value) == Some(0)
     }
 
-    /// An operation whose result has the type of its operands. Splitting makes many zeros, and these cost nothing.
+    /// Emits an operation whose result has the type of its operands. Splitting wide integers makes many zero operands,
+    /// so those are folded.
     pub fn binary(&mut self, op: Op, a: Id, b: impl Term) -> Id {
         let ty = self.ty(a);
         let b = b.of_type(self, ty);
@@ -225,7 +226,7 @@ impl Builder {
         self.join_lanes(ty, &lanes)
     }
 
-    /// Repeats a scalar in as many lanes as `model` has. A vector stays as it is.
+    /// Splats a scalar to as many lanes as `model` has. A vector stays as it is.
     pub fn splat(&mut self, value: Id, model: Id) -> Id {
         let Some(lanes) = self.lane_count(model) else { return value };
         if self.lane_count(self.ty(value)).is_some() {

@@ -1,4 +1,4 @@
-//! As much of the Itanium C++ mangling as built-in functions need.
+//! Demangles as much of the Itanium C++ ABI as built-in functions need.
 //!
 //! LLVM's types say all but three things: whether an integer is signed, what a pointer points to, and,
 //! before LLVM 17, which pointers are handles. So only the innermost type of each parameter is kept.
@@ -22,11 +22,11 @@ impl Parameter<'_> {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Demangled<'a> {
     pub name: &'a str,
-    /// As many as could be read.
+    /// The parameters, as far as they could be parsed.
     pub params: Vec<Parameter<'a>>,
 }
 
-/// Gives none for a name that is not mangled, or lies in a namespace.
+/// Returns `None` for a name that is not mangled, or lies in a namespace.
 pub fn demangle(symbol: &str) -> Option<Demangled<'_>> {
     let mut rest = Cursor(symbol.strip_prefix("_Z")?);
     let name = rest.identifier()?;

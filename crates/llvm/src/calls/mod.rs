@@ -1,6 +1,6 @@
 //! The steps that replace calls: `intrinsics` for LLVM's own functions, and `built-ins` for OpenCL's.
 //!
-//! An expansion gives none if it does not know the name, or if the arguments do not suit it.
+//! An expansion returns `None` if it does not know the name, or if the arguments do not suit it.
 
 mod built_ins;
 mod intrinsics;
@@ -16,7 +16,7 @@ pub use intrinsics::is_hint;
 
 use crate::builder::{Builder, Ids};
 use crate::import::Origins;
-use crate::model::{Function, Kind, Node, unsupported};
+use crate::model::{Function, Node, ValueKind, unsupported};
 
 /// A call of a function that has no body.
 struct Call<'a> {
@@ -29,12 +29,12 @@ struct Call<'a> {
 pub fn intrinsics(b: &mut Builder, origins: &Origins<'_>) -> Result<()> {
     each_call(b, origins, |b, call| {
         let Some(name) = call.callee.name.strip_prefix("llvm.") else { return Ok(None) };
-        let refusal = || unsupported(format!("the intrinsic `llvm.{}`", one_line(name)));
-        intrinsics::expand(b, name, call).map(Some).ok_or_else(refusal)
+        let error = || unsupported(format!("the intrinsic `llvm.{}`", one_line(name)));
+        intrinsics::expand(b, name, call).map(Some).ok_or_else(error)
     })
 }
 
-/// Any other function stays an import, for a linker to supply.
+/// Expands the calls of built-in functions. Any other function stays an import, for a linker to supply.
 pub fn built_ins(b: &mut Builder, origins: &Origins<'_>) -> Result<()> {
     each_call(b, origins, |b, call| {
         let expansion = built_ins::expand(b, call);
@@ -56,7 +56,9 @@ fn each_call(
     b.replace(|b, id| {
         let Some(value) = origins.calls.get(id).flatten() else { return Ok(None) };
         let node = &source[value];
-        let Kind::Function(index) = source[source.resolve(node.operands[0])].kind else { return Ok(None) };
+        let ValueKind::Function(index) = source[source.resolve(node.operands[0])].kind else {
+            return Ok(None);
+        };
         let call =
             Call { callee: &source.functions[index], node, args: b.args(id).skip(1).collect(), ty: b.ty(id) };
         let Some(result) = expand(b, &call).map_err(|error| source.locate(value, error))? else {

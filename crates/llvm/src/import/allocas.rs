@@ -1,12 +1,12 @@
-//! Which `alloca`s can become variables.
+//! Decides which `alloca`s can become variables, by liveness and escape analysis.
 //!
-//! A variable exists once in each call, but an `alloca` gives fresh memory each time that it is reached. The
-//! two agree unless the memory from one round of a loop is still in use in a later one.
+//! A variable exists once in each call, but an `alloca` gives fresh memory each time that it is reached. The two agree
+//! unless the memory from one iteration of a loop is still in use in a later one.
 
 use rustc_hash::FxHashSet;
 use spirel_core::graph::{Adjacency, Block};
 
-use crate::model::{ADDRESS_SPACE_CAST, Function, Kind, Module, Node, Opcode, Value};
+use crate::model::{ADDRESS_SPACE_CAST, Function, Module, Node, Opcode, Value, ValueKind};
 
 /// Whether one variable can serve every execution of `alloca`, which lies in `block`.
 pub fn can_share(
@@ -54,7 +54,7 @@ fn recurs_while_live(
     false
 }
 
-/// Whether the address may outlast a round. A value that passes no phi and no memory cannot.
+/// Whether the address may outlive an iteration. A value that passes through no phi and no memory cannot.
 fn escapes(module: &Module, function: &Function, alloca: Value) -> bool {
     let mut addresses = vec![alloca];
     let mut seen = FxHashSet::default();
@@ -82,5 +82,5 @@ fn escapes(module: &Module, function: &Function, alloca: Value) -> bool {
 /// Whether `node` calls a function whose name starts with `prefix`.
 fn calls(module: &Module, node: &Node, prefix: &str) -> bool {
     let Some(Opcode::Call(_)) = node.opcode() else { return false };
-    matches!(module[node.operands[0]].kind, Kind::Function(index) if module.functions[index].name.starts_with(prefix))
+    matches!(module[node.operands[0]].kind, ValueKind::Function(index) if module.functions[index].name.starts_with(prefix))
 }

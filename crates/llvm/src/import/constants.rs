@@ -9,7 +9,7 @@ use spirel_ir::Id;
 use super::Importer;
 use crate::builder::{Builder, Ids, Memory};
 use crate::calls::built_in_named;
-use crate::model::{Function, Kind, MAX_DEPTH, Value, Variable, invalid, unsupported};
+use crate::model::{Function, MAX_DEPTH, Value, ValueKind, Variable, invalid, unsupported};
 
 /// Clang stores this function's address in a block of OpenCL C 2.0, but calls it directly and never reads that.
 fn is_block_body(function: &Function) -> bool {
@@ -19,7 +19,7 @@ fn is_block_body(function: &Function) -> bool {
 impl Importer<'_, '_> {
     pub(super) fn value(&mut self, value: Value) -> Result<Id> {
         let known = self.values[value.index()];
-        if known.is_some() && !matches!(self.source[value].kind, Kind::Function(_)) {
+        if known.is_some() && !matches!(self.source[value].kind, ValueKind::Function(_)) {
             return Ok(known);
         }
         if let Some(&computed) = self.computed.get(&value) {
@@ -44,10 +44,10 @@ impl Importer<'_, '_> {
         let node = &self.source[value];
         let ty = self.ty(node.ty)?;
         Ok(match node.kind {
-            Kind::Scalar => self.b.constant_from(ty, |index| node.numbers[index as usize]),
-            Kind::Undef if !self.frozen.contains(&value) => self.b.undef(ty),
-            Kind::Null | Kind::Undef => self.b.zero(ty),
-            Kind::Aggregate => {
+            ValueKind::Scalar => self.b.constant_from(ty, |index| node.numbers[index as usize]),
+            ValueKind::Undef if !self.frozen.contains(&value) => self.b.undef(ty),
+            ValueKind::Null | ValueKind::Undef => self.b.zero(ty),
+            ValueKind::Aggregate => {
                 let mut parts = Ids::new();
                 for (&part, index) in node.operands.iter().zip(0..) {
                     let part = self.value(part)?;
@@ -55,16 +55,16 @@ impl Importer<'_, '_> {
                 }
                 self.b.construct(ty, &parts)
             }
-            Kind::Expression(_) => self.instruction(value)?,
-            Kind::Alias => self.value(node.operands[0])?,
-            Kind::Variable(index) => self.variable(&source.variables[index])?,
-            Kind::Function(index) if is_block_body(&source.functions[index]) => self.b.zero(ty),
-            Kind::Function(index) => {
+            ValueKind::Expression(_) => self.instruction(value)?,
+            ValueKind::Alias => self.value(node.operands[0])?,
+            ValueKind::Variable(index) => self.variable(&source.variables[index])?,
+            ValueKind::Function(index) if is_block_body(&source.functions[index]) => self.b.zero(ty),
+            ValueKind::Function(index) => {
                 let name = one_line(&source.functions[index].name);
                 return Err(unsupported(format!("the address of the function `{name}`")));
             }
-            Kind::Unsupported(what) => return Err(unsupported(what)),
-            Kind::Reserved | Kind::Parameter | Kind::Instruction(_) => {
+            ValueKind::Unsupported(what) => return Err(unsupported(what)),
+            ValueKind::Reserved | ValueKind::Parameter | ValueKind::Instruction(_) => {
                 return Err(invalid("a value is used where its definition does not reach"));
             }
         })
@@ -133,7 +133,8 @@ impl Importer<'_, '_> {
     }
 }
 
-/// Bitcode shares constants, so without `known` a part could be met an exponential number of times.
+/// Converts a constant to its storage type. Bitcode shares constants, so without the cache `known` a part could be
+/// visited an exponential number of times.
 fn stored(b: &mut Builder, constant: Id, known: &mut FxHashMap<Id, Id>) -> Result<Id> {
     if let Some(&stored) = known.get(&constant) {
         return Ok(stored);

@@ -10,7 +10,7 @@ use spirel_needs::Feature;
 
 use super::Importer;
 use crate::builder::string;
-use crate::model::{DECORATIONS, Function, Md, Metadata, Opcode, Value, invalid, unsupported};
+use crate::model::{DECORATIONS, Function, Metadata, MetadataId, Opcode, Value, invalid, unsupported};
 
 impl Importer<'_, '_> {
     pub(super) fn decorate_symbol(&mut self, symbol: Value, id: Id) -> Result<()> {
@@ -27,7 +27,7 @@ impl Importer<'_, '_> {
         self.decorate_all(id, self.source.tuple(lists.get(position).copied().unwrap_or_default()))
     }
 
-    /// Only an instruction that has become one of its own has a place for decorations.
+    /// Applies the stated decorations, if the LLVM instruction has become a single SPIR-V instruction.
     pub(super) fn decorate_instruction(&mut self, value: Value, id: Id) -> Result<()> {
         let stated = self.source.attached(value, DECORATIONS);
         if stated.is_empty() {
@@ -35,7 +35,7 @@ impl Importer<'_, '_> {
         }
         match self.source[value].opcode() {
             Some(Opcode::Alloca(_)) => self.decorate_all(id, stated),
-            // What a `freeze` depends on must promise nothing.
+            // A value that a `freeze` depends on must get no decoration that could make it poison.
             Some(Opcode::Binary(_)) if !self.frozen.contains(&value) => self.decorate_all(id, stated),
             Some(Opcode::Cast(
                 Op::FConvert | Op::ConvertFToS | Op::ConvertFToU | Op::ConvertSToF | Op::ConvertUToF,
@@ -51,7 +51,7 @@ impl Importer<'_, '_> {
         }
     }
 
-    fn decorate_all(&mut self, id: Id, stated: &[Md]) -> Result<()> {
+    fn decorate_all(&mut self, id: Id, stated: &[MetadataId]) -> Result<()> {
         for &md in stated {
             let (decoration, operands) = self.stated_decoration(md).ok_or_else(|| {
                 invalid("a decoration is not a tuple of its number and then numbers or strings")
@@ -63,7 +63,7 @@ impl Importer<'_, '_> {
         Ok(())
     }
 
-    fn stated_decoration(&self, md: Md) -> Option<(Decoration, Operands)> {
+    fn stated_decoration(&self, md: MetadataId) -> Option<(Decoration, Operands)> {
         let (&number, rest) = self.source.tuple(md).split_first()?;
         let mut operands = Operands::new();
         for &operand in rest {
@@ -75,14 +75,15 @@ impl Importer<'_, '_> {
         Some((Decoration(self.source.metadata_number(number)?), operands))
     }
 
-    /// Metadata cannot name an id.
+    /// Whether the target can express a decoration, and it takes no id, which metadata cannot name.
     fn can_state(&self, decoration: Decoration) -> bool {
         let Some(entry) = decoration.entry() else { return false };
         entry.operands().iter().all(|operand| operand.kind.category() != Category::Id)
             && self.b.target.features.can_express(Feature::Enumerant(Kind::Decoration, decoration.0))
     }
 
-    /// What LLVM's own attributes say goes first. Only these two decorations can stand several times.
+    /// Whether `id` already has the decoration, as LLVM's own attributes take precedence. Only `FuncParamAttr` and
+    /// `UserSemantic` can be repeated.
     fn has_already(&self, id: Id, decoration: Decoration, operands: &Operands) -> bool {
         let can_repeat = matches!(decoration, Decoration::FuncParamAttr | Decoration::UserSemantic);
         let mut present = self.b.decorations(id).filter(|&(found, _)| found == decoration);

@@ -1,12 +1,12 @@
 //! `freeze`, which SPIR-V lacks.
 //!
-//! Most drivers turn SPIR-V back into LLVM IR, where poison would spread again past a `freeze` that was
-//! just dropped. So what a `freeze` depends on is imported in a form that makes none: with no wrap or
-//! fast-math flags, with shift amounts in range, and with zero for `undef` and `poison`.
+//! Most drivers turn SPIR-V back into LLVM IR, where poison would spread again past a `freeze` that was just dropped.
+//! So the values that a `freeze` depends on are imported in a form that makes no poison: with no wrap or fast-math
+//! flags, with shift amounts in range, and with zero for `undef` and `poison`.
 
 use rustc_hash::FxHashSet;
 
-use crate::model::{Kind, Module, Opcode, Value};
+use crate::model::{Module, Opcode, Value, ValueKind};
 
 /// The values from which some `freeze` is computed without passing through memory.
 pub fn sources(module: &Module) -> FxHashSet<Value> {
@@ -20,8 +20,8 @@ pub fn sources(module: &Module) -> FxHashSet<Value> {
         }
         let node = &module[value];
         match node.kind {
-            Kind::Instruction(Opcode::Load) => {}
-            Kind::Undef => {
+            ValueKind::Instruction(Opcode::Load) => {}
+            ValueKind::Undef => {
                 undefined_types.insert(node.ty);
             }
             _ => pending.extend(&node.operands),
@@ -29,8 +29,9 @@ pub fn sources(module: &Module) -> FxHashSet<Value> {
     }
     // Bitcode shares one `undef` among its uses and text does not, yet both must give the same result.
     if !undefined_types.is_empty() {
-        let is_alike =
-            |&value: &Value| module[value].kind == Kind::Undef && undefined_types.contains(&module[value].ty);
+        let is_alike = |&value: &Value| {
+            module[value].kind == ValueKind::Undef && undefined_types.contains(&module[value].ty)
+        };
         found.extend(module.values().filter(is_alike));
     }
     found

@@ -1,4 +1,4 @@
-//! Parameters, blocks, phis and terminators.
+//! Imports a function's parameters, blocks, phis and terminators.
 
 use rustc_hash::FxHashMap;
 use spirel_core::Result;
@@ -8,7 +8,9 @@ use spirel_ir::{Block, BlockData, DebugLoc, DebugLocKind, Id, Operand, Operands}
 
 use super::{Importer, allocas};
 use crate::builder::{Memory, string};
-use crate::model::{Attribute, Attributes, Function, Linkage, Md, Node, Opcode, Value, invalid, unsupported};
+use crate::model::{
+    Attribute, Attributes, Function, Linkage, MetadataId, Node, Opcode, Value, invalid, unsupported,
+};
 
 /// The blocks of the function being imported.
 struct Graph<'a> {
@@ -53,7 +55,7 @@ impl<'a> Importer<'a, '_> {
             return Ok(param);
         }
         if self.b.is_pointer(passed) {
-            let needs_copy = attributes.has(Attribute::ByValue)
+            let needs_copy = attributes.has(Attribute::BY_VALUE)
                 && self.called.contains(&function.value)
                 && self.b.class(passed) == StorageClass::Function;
             return if needs_copy { self.private_copy(param, attributes) } else { Ok(param) };
@@ -68,7 +70,7 @@ impl<'a> Importer<'a, '_> {
     fn passed_type(&mut self, function: &Function, position: usize, seen: Id) -> Result<Id> {
         let attributes = function.params[position].1;
         if self.b.is_pointer(seen) {
-            if !attributes.has(Attribute::ByValue) && !attributes.has(Attribute::StructReturn) {
+            if !attributes.has(Attribute::BY_VALUE) && !attributes.has(Attribute::STRUCT_RETURN) {
                 return Ok(self.handle_parameter(function, position).unwrap_or(seen));
             }
             let content = self.member_type(attributes.pointee)?;
@@ -89,12 +91,12 @@ impl<'a> Importer<'a, '_> {
         let is_pointer = self.b.is_pointer(self.b.ty(param));
         let is_native_integer = self.b.op(seen) == Op::TypeInt && self.b.has_native_width(seen);
         for (attribute, spirv, applies) in [
-            (Attribute::ByValue, Spirv::ByVal, is_pointer && is_visible),
-            (Attribute::StructReturn, Spirv::Sret, is_pointer),
-            (Attribute::NoAlias, Spirv::NoAlias, is_pointer),
-            (Attribute::ReadOnly, Spirv::NoWrite, is_pointer),
-            (Attribute::SignExtend, Spirv::Sext, is_native_integer),
-            (Attribute::ZeroExtend, Spirv::Zext, is_native_integer),
+            (Attribute::BY_VALUE, Spirv::ByVal, is_pointer && is_visible),
+            (Attribute::STRUCT_RETURN, Spirv::Sret, is_pointer),
+            (Attribute::NO_ALIAS, Spirv::NoAlias, is_pointer),
+            (Attribute::READ_ONLY, Spirv::NoWrite, is_pointer),
+            (Attribute::SIGN_EXTEND, Spirv::Sext, is_native_integer),
+            (Attribute::ZERO_EXTEND, Spirv::Zext, is_native_integer),
         ] {
             if applies && attributes.has(attribute) {
                 self.b.decorate(param, Decoration::FuncParamAttr, [spirv.0.into()]);
@@ -143,15 +145,15 @@ impl<'a> Importer<'a, '_> {
     }
 
     /// Makes `location` the source position of what follows. `current` is the one in force.
-    fn move_to(&mut self, location: Md, current: &mut Option<(Md, u32, u32)>) {
+    fn move_to(&mut self, location: MetadataId, current: &mut Option<(MetadataId, u32, u32)>) {
         let next = self.source.source_line(location);
         if std::mem::replace(current, next) == next {
             return;
         }
         self.b.debug_loc = next.map_or(DebugLoc::NOWHERE, |(file, line, column)| {
             let path = self.source.file_path(file);
-            let announce = |path: &String| self.b.announce(Op::String, string(path));
-            let file = *self.files.entry(path).or_insert_with_key(announce);
+            let declare = |path: &String| self.b.push_preamble(Op::String, string(path));
+            let file = *self.files.entry(path).or_insert_with_key(declare);
             let mut position = [Id::NONE; DebugLocKind::ALL.len()];
             position[DebugLocKind::Line as usize] =
                 self.b.create(Op::Line, Id::NONE, &[file.into(), line.into(), column.into()]);
@@ -226,7 +228,7 @@ impl<'a> Importer<'a, '_> {
     fn switch(&mut self, node: &Node) -> Result<(Op, Operands)> {
         let selector = self.value(node.operands[0])?;
         let width = self.b.width(self.b.ty(selector));
-        // A selector that OpSwitch cannot take gives way to the position of the case that it equals.
+        // A selector that `OpSwitch` cannot take is replaced by the position of the case that it equals.
         let by_position = width == 1 || width > 64;
         let mut position = self.b.u32_constant(0);
         let mut operands: Operands = [selector.into(), Block(node.numbers[0]).into()][..].into();

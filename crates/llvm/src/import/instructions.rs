@@ -1,4 +1,4 @@
-//! Computations and calls, as instructions or as constant expressions.
+//! Imports computations and calls, as instructions or as constant expressions.
 
 use spirel_core::Result;
 use spirel_core::grammar::{Decoration, FPFastMathMode, Op};
@@ -8,7 +8,7 @@ use spirel_ir::{Id, Operand};
 use super::Importer;
 use crate::builder::{Ids, operands};
 use crate::calls;
-use crate::model::{ADDRESS_SPACE_CAST, Flags, Kind, Node, Opcode, Value, invalid, unsupported};
+use crate::model::{ADDRESS_SPACE_CAST, Flags, Node, Opcode, Value, ValueKind, invalid, unsupported};
 
 /// The index of a lane of `OpVectorShuffle` whose value does not matter.
 const ANY_LANE: u32 = u32::MAX;
@@ -41,7 +41,7 @@ impl Importer<'_, '_> {
             (Opcode::Select, &[test, a, b]) => self.b.select(test, a, b),
             (Opcode::Element(stepped), _) => {
                 let stepped = self.member_type(stepped)?;
-                self.element(node, stepped, &args, flags.has(Flags::IN_BOUNDS))?
+                self.element(node, stepped, &args, flags.contains(Flags::IN_BOUNDS))?
             }
             (Opcode::ExtractElement, &[vector, index]) => self.extract_element(vector, index, ty),
             (Opcode::InsertElement, &[vector, element, index]) => self.insert_element(vector, element, index),
@@ -77,14 +77,14 @@ impl Importer<'_, '_> {
         let id = self.b.apply(op, ty, &[a, b]);
         if self.b.is_float(ty) {
             self.forbids_contraction |=
-                matches!(op, Op::FAdd | Op::FSub | Op::FMul) && !flags.has(Flags::CONTRACT);
+                matches!(op, Op::FAdd | Op::FSub | Op::FMul) && !flags.contains(Flags::CONTRACT);
             self.fast_math(id, flags);
         } else if self.b.target.has_wrap_flags() && self.b.has_native_width(ty) && !self.b.in_initializer {
             let wraps = [
                 (Flags::NO_SIGNED_WRAP, Decoration::NoSignedWrap),
                 (Flags::NO_UNSIGNED_WRAP, Decoration::NoUnsignedWrap),
             ];
-            for (_, decoration) in wraps.into_iter().filter(|wrap| flags.has(wrap.0)) {
+            for (_, decoration) in wraps.into_iter().filter(|wrap| flags.contains(wrap.0)) {
                 self.b.decorate(id, decoration, []);
             }
         }
@@ -99,7 +99,7 @@ impl Importer<'_, '_> {
             (Flags::RECIPROCAL, FPFastMathMode::AllowRecip),
             (Flags::FAST, FPFastMathMode::Fast),
         ];
-        let mask: u32 = modes.into_iter().filter(|mode| flags.has(mode.0)).map(|mode| mode.1.0).sum();
+        let mask: u32 = modes.into_iter().filter(|mode| flags.contains(mode.0)).map(|mode| mode.1.0).sum();
         if mask != 0 {
             self.b.decorate(id, Decoration::FPFastMathMode, [mask.into()]);
         }
@@ -146,7 +146,8 @@ impl Importer<'_, '_> {
         if is_address { self.b.apply(Op::ConvertUToPtr, ty, &[lane]) } else { lane }
     }
 
-    /// An index that is out of range gives poison in LLVM but undefined behaviour in SPIR-V, so it is clamped.
+    /// An index that is out of range gives poison in LLVM but undefined behaviour in SPIR-V, so it is reduced modulo
+    /// the number of lanes.
     fn lane_index(&mut self, vector: Id, index: Id) -> Id {
         let word = self.b.int_type(32);
         let lanes = self.b.lane_count(self.b.ty(vector)).unwrap_or(1);
@@ -199,8 +200,8 @@ impl Importer<'_, '_> {
         let node = &self.source[value];
         let callee = source.resolve(node.operands[0]);
         let function = match source[callee].kind {
-            Kind::Function(index) => &source.functions[index],
-            Kind::Unsupported(what) => return Err(unsupported(what)),
+            ValueKind::Function(index) => &source.functions[index],
+            ValueKind::Unsupported(what) => return Err(unsupported(what)),
             _ => return Err(unsupported("an indirect call")),
         };
         if node.opcode() != Some(Opcode::Call(function.signature)) {

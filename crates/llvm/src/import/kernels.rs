@@ -6,7 +6,7 @@ use spirel_ir::{Block, BlockData, DebugLoc, Id, Operand};
 use super::Importer;
 use crate::builder::string;
 use crate::calls::handle_named;
-use crate::model::{Function, Md, TypeData};
+use crate::model::{Function, MetadataId, TypeData};
 
 /// The metadata whose numbers are the operands of an execution mode, and how many those are.
 const MODES: [(&str, ExecutionMode, usize); 3] = [
@@ -23,7 +23,7 @@ impl<'a> Importer<'a, '_> {
             }
         }
         if let Some(version) = self.language_version() {
-            self.b.announce(Op::Source, [SourceLanguage::OpenCL_C.0.into(), version.into()]);
+            self.b.push_preamble(Op::Source, [SourceLanguage::OpenCL_C.0.into(), version.into()]);
         }
     }
 
@@ -34,10 +34,10 @@ impl<'a> Importer<'a, '_> {
             self.origins.roots.push(id);
         }
         let head = [ExecutionModel::Kernel.0.into(), id.into()];
-        self.b.announce(Op::EntryPoint, head.into_iter().chain(string(&kernel.name)));
+        self.b.push_preamble(Op::EntryPoint, head.into_iter().chain(string(&kernel.name)));
         for (mode, numbers) in self.modes(kernel) {
             let head = [id.into(), mode.0.into()];
-            self.b.announce(
+            self.b.push_preamble(
                 Op::ExecutionMode,
                 head.into_iter().chain(numbers.into_iter().map(Operand::Literal)),
             );
@@ -53,7 +53,7 @@ impl<'a> Importer<'a, '_> {
         }
     }
 
-    fn numbers(&self, elements: &[Md]) -> Vec<u32> {
+    fn numbers(&self, elements: &[MetadataId]) -> Vec<u32> {
         elements.iter().filter_map(|&md| self.source.metadata_number(md)).collect()
     }
 
@@ -99,7 +99,7 @@ impl<'a> Importer<'a, '_> {
     }
 
     /// Reads `!{ptr @kernel, i32 MODE, i32 OPERAND, …}`, if it is for this kernel.
-    fn stated_mode(&self, kernel: &Function, md: Md) -> Option<(ExecutionMode, Vec<u32>)> {
+    fn stated_mode(&self, kernel: &Function, md: MetadataId) -> Option<(ExecutionMode, Vec<u32>)> {
         let &[target, mode, ref operands @ ..] = self.source.tuple(md) else { return None };
         if self.source.metadata_value(target) != Some(kernel.value) {
             return None;
@@ -130,7 +130,7 @@ impl<'a> Importer<'a, '_> {
         handle_named(self.b, &format!("ocl_{name}{access}"))
     }
 
-    /// An entry point cannot be called, so a kernel that is gets one that only calls it.
+    /// Makes a wrapper for a kernel that is also called, since an entry point cannot be.
     fn wrapper(&mut self, kernel: Id) -> Id {
         let b = &mut *self.b;
         let wrapped = b.module.functions.iter().find(|function| function.id == kernel);

@@ -78,7 +78,7 @@ fn plain_access(b: &mut Builder, node: &Node, args: &[Id], ty: Id) -> Result<Id>
         return Err(unsupported("an access to so large a value"));
     }
     let align = if node.access.align == 0 { layout.align as u32 } else { node.access.align };
-    let memory = Memory { align, is_volatile: node.flags.has(Flags::VOLATILE) };
+    let memory = Memory { align, is_volatile: node.flags.contains(Flags::VOLATILE) };
     let Some(value) = stored else { return Ok(b.load(ty, args[0], memory)) };
     b.store(args[0], value, memory);
     Ok(Id::NONE)
@@ -110,15 +110,15 @@ fn atomic_access(b: &mut Builder, node: &Node, ordering: Ordering, args: &[Id], 
 
 /// What one index of a `getelementptr` selects.
 #[derive(Clone, Copy)]
-enum Step {
+enum GepIndex {
     Element { index: Id, stride: u64 },
     Member { index: Id, offset: u64 },
 }
 
-impl Step {
+impl GepIndex {
     fn index(self) -> Id {
         match self {
-            Step::Element { index, .. } | Step::Member { index, .. } => index,
+            GepIndex::Element { index, .. } | GepIndex::Member { index, .. } => index,
         }
     }
 }
@@ -127,7 +127,7 @@ impl Step {
 fn element(b: &mut Builder, stepped: Id, base: Id, indices: &[Id], in_bounds: bool) -> Result<Id> {
     let size_type = b.size_type();
     let mut ty = stepped;
-    let mut steps = SmallVec::<[Step; 4]>::new();
+    let mut steps = SmallVec::<[GepIndex; 4]>::new();
     let mut is_typed = b.layout(stepped).is_plain && stepped != b.int_type(8);
     for (position, &index) in indices.iter().enumerate() {
         // The first index steps over whole values, and each later one leads into a value.
@@ -136,7 +136,7 @@ fn element(b: &mut Builder, stepped: Id, base: Id, indices: &[Id], in_bounds: bo
             let no_member = || invalid("a struct has no such member");
             let number = b.uniform_bits(index).ok_or_else(no_member)?;
             let &(member, offset) = b.members(ty).get(number as usize).ok_or_else(no_member)?;
-            steps.push(Step::Member { index: b.u32_constant(number as u32), offset });
+            steps.push(GepIndex::Member { index: b.u32_constant(number as u32), offset });
             ty = member;
             continue;
         }
@@ -147,29 +147,30 @@ fn element(b: &mut Builder, stepped: Id, base: Id, indices: &[Id], in_bounds: bo
                 return Err(invalid("an index leads into a scalar"));
             }
         }
-        steps.push(Step::Element { index: sign_extended(b, index, size_type), stride: b.layout(ty).size });
+        steps
+            .push(GepIndex::Element { index: sign_extended(b, index, size_type), stride: b.layout(ty).size });
     }
     if is_typed && !steps.is_empty() {
         let base = b.point_to(base, stepped);
-        let indices: Ids = steps.into_iter().map(Step::index).collect();
+        let indices: Ids = steps.into_iter().map(GepIndex::index).collect();
         return Ok(b.chain(base, ty, &indices, in_bounds));
     }
     let bytes = byte_offset(b, &steps);
     Ok(b.advance(base, bytes, in_bounds))
 }
 
-fn byte_offset(b: &mut Builder, steps: &[Step]) -> Id {
+fn byte_offset(b: &mut Builder, steps: &[GepIndex]) -> Id {
     let size_type = b.size_type();
     let mut fixed = 0u64;
     let mut varying = b.int(size_type, 0);
     for &step in steps {
         match (step, b.constant_bits(step.index())) {
-            (Step::Member { offset, .. }, _) => fixed = fixed.wrapping_add(offset),
-            (Step::Element { stride, .. }, Some(bits)) => {
+            (GepIndex::Member { offset, .. }, _) => fixed = fixed.wrapping_add(offset),
+            (GepIndex::Element { stride, .. }, Some(bits)) => {
                 fixed = fixed.wrapping_add(bits.wrapping_mul(stride))
             }
-            (Step::Element { index, stride: 1 }, None) => varying = b.add(varying, index),
-            (Step::Element { index, stride }, None) => {
+            (GepIndex::Element { index, stride: 1 }, None) => varying = b.add(varying, index),
+            (GepIndex::Element { index, stride }, None) => {
                 let stride = b.int(size_type, stride);
                 let bytes = b.mul(index, stride);
                 varying = b.add(varying, bytes);

@@ -1,4 +1,4 @@
-//! From the model of an LLVM module to the IR, instruction for instruction.
+//! Imports the model of an LLVM module into the IR, instruction for instruction.
 //!
 //! Only what an entry point or an export reaches is imported. Blocks are taken in reverse post-order, so a
 //! value is imported before its uses, and unreachable ones are never looked at.
@@ -22,7 +22,7 @@ use spirel_core::grammar::{AddressingModel, MemoryModel, Op};
 use spirel_ir::{Id, IdMap};
 
 use crate::builder::Builder;
-use crate::model::{self, Kind, Linkage, Value, Variable, unsupported};
+use crate::model::{self, Linkage, Value, ValueKind, Variable, unsupported};
 
 /// What the steps need to know of the LLVM module.
 pub struct Origins<'a> {
@@ -40,7 +40,7 @@ struct Importer<'a, 'b> {
     types: Vec<Id>,
     /// What each value became, unless it is a constant that needs instructions.
     values: Vec<Id>,
-    /// Such constants, as far as they have been computed in the current block or initialiser.
+    /// The constants that need instructions, as far as they have been computed in the current block or initialiser.
     computed: FxHashMap<Value, Id>,
     /// The current function's copies of constants that lie in private memory.
     copies: FxHashMap<Value, Id>,
@@ -86,7 +86,7 @@ impl Importer<'_, '_> {
         } else {
             AddressingModel::Physical32
         };
-        self.b.announce(Op::MemoryModel, [addressing.0.into(), MemoryModel::OpenCL.0.into()]);
+        self.b.push_preamble(Op::MemoryModel, [addressing.0.into(), MemoryModel::OpenCL.0.into()]);
         for variable in &source.variables {
             if matches!(&*variable.name, "llvm.global_ctors" | "llvm.global_dtors") {
                 return Err(
@@ -106,8 +106,8 @@ impl Importer<'_, '_> {
         }
         while let Some(value) = self.pending.pop_front() {
             match source[value].kind {
-                Kind::Function(index) => self.function(&source.functions[index])?,
-                Kind::Variable(index) => {
+                ValueKind::Function(index) => self.function(&source.functions[index])?,
+                ValueKind::Variable(index) => {
                     self.initialize(&source.variables[index]).map_err(|error| source.locate(value, error))?
                 }
                 _ => {}

@@ -7,16 +7,16 @@ use spirel_ir::Id;
 use super::Importer;
 use super::types::storage_class;
 use crate::builder::string;
-use crate::model::{Attribute, Function, Kind, Linkage, TypeData, Value, Variable, unsupported};
+use crate::model::{Attribute, Function, Linkage, TypeData, Value, ValueKind, Variable, unsupported};
 
 impl Importer<'_, '_> {
-    /// Declares a variable or function when it is first met.
+    /// Declares a variable or function at its first use.
     pub(super) fn symbol(&mut self, value: Value) -> Result<Id> {
         let source = self.source;
         if !self.values[value.index()].is_some() {
             let declared = match source[value].kind {
-                Kind::Variable(index) => self.declare_variable(&source.variables[index]),
-                Kind::Function(index) => self.declare_function(&source.functions[index]),
+                ValueKind::Variable(index) => self.declare_variable(&source.variables[index]),
+                ValueKind::Function(index) => self.declare_function(&source.functions[index]),
                 _ => Err(unsupported("an indirect call")),
             };
             self.values[value.index()] = declared.map_err(|error| source.locate(value, error))?;
@@ -62,7 +62,7 @@ impl Importer<'_, '_> {
         if class != StorageClass::Workgroup {
             let initializer = self.initializer(value)?;
             self.b.rewrite(id, Op::Variable, &[class.0.into(), initializer.into()]);
-        } else if self.source[value].kind != Kind::Undef {
+        } else if self.source[value].kind != ValueKind::Undef {
             return Err(unsupported("an initialiser of local memory"));
         }
         Ok(())
@@ -81,18 +81,18 @@ impl Importer<'_, '_> {
             return Err(unsupported("a function with variable arguments"));
         }
         // At -O0 every function is `noinline`, which says nothing of what a driver should do.
-        let is_unoptimized = function.attributes.has(Attribute::NoOptimize);
+        let is_unoptimized = function.attributes.has(Attribute::NO_OPTIMIZE);
         // Clang moves a kernel's body into such a function, and asks for it to be inlined except at -O0.
         // Left out of line, it can crash the vectoriser of Intel's runtime.
         let is_kernel_body = is_unoptimized && function.name.starts_with("__clang_ocl_kern_imp_");
-        let control = if function.attributes.has(Attribute::AlwaysInline) || is_kernel_body {
+        let control = if function.attributes.has(Attribute::ALWAYS_INLINE) || is_kernel_body {
             FunctionControl::Inline
-        } else if function.attributes.has(Attribute::NoInline) && !is_unoptimized && !function.is_kernel {
+        } else if function.attributes.has(Attribute::NO_INLINE) && !is_unoptimized && !function.is_kernel {
             FunctionControl::DontInline
         } else {
             FunctionControl::None
         };
-        // Its type is known only when those of its parameters are final.
+        // The function's type is known only when those of its parameters are final.
         let result = self.ty(result)?;
         let unknown = self.b.void();
         let id = self.b.create(Op::Function, result, &[control.0.into(), unknown.into()]);

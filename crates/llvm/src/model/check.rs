@@ -6,10 +6,10 @@ use spirel_core::Result;
 use spirel_core::grammar::Op;
 
 use super::{ADDRESS_SPACE_CAST, FLOAT_OPS, INTEGER_PREDICATES};
-use super::{Function, Kind, Module, Node, Opcode, Type, TypeData, invalid};
+use super::{Function, Module, Node, Opcode, Type, TypeData, ValueKind, invalid};
 
 impl Module {
-    /// Sets the type of an operation, unless it is of a kind whose type a reader is told.
+    /// Sets the result type of an operation, unless the IR states that type.
     pub fn infer_type(&mut self, node: &mut Node) -> Result<()> {
         let wrong = || invalid("an instruction's operands have the wrong types");
         let operand = |at: usize| node.operands.get(at).map_or(Type::VOID, |&value| self[value].ty);
@@ -41,7 +41,7 @@ impl Module {
     /// Checks every operation, constant and block.
     pub fn check(&mut self) -> Result<()> {
         for value in self.values() {
-            if let Kind::Expression(_) = self[value].kind {
+            if let ValueKind::Expression(_) = self[value].kind {
                 // Its operands may not have been known when it was read.
                 let mut node = self[value].clone();
                 self.infer_type(&mut node)?;
@@ -72,7 +72,8 @@ impl Module {
                 let is_phi = node.opcode() == Some(Opcode::Phi);
                 let names = |test: &dyn Fn(usize) -> bool| node.numbers.iter().any(|&to| test(to as usize));
                 let returned = || node.operands.first().map_or(Type::VOID, |&value| self[value].ty);
-                let fault = if (is_phi || node.is_terminator()) && names(&|to| to >= function.blocks.len()) {
+                let problem = if (is_phi || node.is_terminator()) && names(&|to| to >= function.blocks.len())
+                {
                     "the block does not exist"
                 } else if node.is_terminator() && names(&|to| to == 0) {
                     "the entry block cannot be branched to"
@@ -81,7 +82,7 @@ impl Module {
                 } else {
                     continue;
                 };
-                return Err(self.locate(value, invalid(fault)));
+                return Err(self.locate(value, invalid(problem)));
             }
         }
         Ok(())
@@ -99,11 +100,11 @@ impl Module {
         let is_data = |ty: Type| !matches!(types[ty], TypeData::Void | TypeData::Function { .. });
         let Some(opcode) = node.opcode() else {
             return match node.kind {
-                Kind::Aggregate => {
+                ValueKind::Aggregate => {
                     types.count(node.ty) == Some(operands.len() as u64)
                         && operands.iter().zip(0..).all(|(&ty, index)| types.part(node.ty, index) == Some(ty))
                 }
-                Kind::Alias => operands[0] == node.ty,
+                ValueKind::Alias => operands[0] == node.ty,
                 _ => true,
             };
         };

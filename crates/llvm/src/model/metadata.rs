@@ -6,7 +6,7 @@ use super::{Module, Value};
 
 /// Names a piece of [`Metadata`]. The default is `null`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Md(u32);
+pub struct MetadataId(u32);
 
 #[derive(Clone, Debug, Default)]
 pub enum Metadata {
@@ -15,48 +15,48 @@ pub enum Metadata {
     Other,
     String(String),
     Value(Value),
-    Tuple(Vec<Md>),
+    Tuple(Vec<MetadataId>),
     File {
-        name: Md,
-        directory: Md,
+        name: MetadataId,
+        directory: MetadataId,
     },
     Scope {
-        file: Md,
+        file: MetadataId,
     },
     Location {
         line: u32,
         column: u32,
-        scope: Md,
+        scope: MetadataId,
     },
 }
 
-/// What hangs on a function, a variable or an instruction, by kind.
-pub type Attachments = Vec<(String, Md)>;
+/// The metadata that is attached to a function, a variable or an instruction, by kind.
+pub type Attachments = Vec<(String, MetadataId)>;
 
 /// The one kind of attachment that is kept for instructions, besides their lines.
 pub const DECORATIONS: &str = "spirv.Decorations";
 
-impl Index<Md> for Module {
+impl Index<MetadataId> for Module {
     type Output = Metadata;
 
-    fn index(&self, md: Md) -> &Metadata {
+    fn index(&self, md: MetadataId) -> &Metadata {
         md.0.checked_sub(1).map_or(&Metadata::Other, |index| &self.metadata[index as usize])
     }
 }
 
 impl Module {
-    pub fn add_metadata(&mut self, metadata: Metadata) -> Md {
+    pub fn add_metadata(&mut self, metadata: Metadata) -> MetadataId {
         self.metadata.push(metadata);
-        Md(self.metadata.len() as u32)
+        MetadataId(self.metadata.len() as u32)
     }
 
     /// Fills in what was added as a placeholder.
-    pub fn set_metadata(&mut self, md: Md, metadata: Metadata) {
+    pub fn set_metadata(&mut self, md: MetadataId, metadata: Metadata) {
         self.metadata[md.0 as usize - 1] = metadata;
     }
 
     /// The elements of `!name`, if there is one.
-    pub fn named(&self, name: &str) -> &[Md] {
+    pub fn named(&self, name: &str) -> &[MetadataId] {
         match self.named_metadata.iter().find(|(found, _)| found == name) {
             Some((_, elements)) => elements,
             None => &[],
@@ -69,38 +69,38 @@ impl Module {
         }
     }
 
-    /// The elements of what hangs on `value` as `!kind`, if anything does.
-    pub fn attached(&self, value: Value, kind: &str) -> &[Md] {
+    /// The elements of the attachment `!kind` of `value`, if it has one.
+    pub fn attached(&self, value: Value, kind: &str) -> &[MetadataId] {
         let mut attachments = self.attachments.get(&value).into_iter().flatten();
         attachments.find(|(found, _)| found == kind).map_or(&[], |&(_, md)| self.tuple(md))
     }
 
     /// The elements of a tuple. Anything else has none.
-    pub fn tuple(&self, md: Md) -> &[Md] {
+    pub fn tuple(&self, md: MetadataId) -> &[MetadataId] {
         if let Metadata::Tuple(elements) = &self[md] { elements } else { &[] }
     }
 
     /// The text of a string. Anything else is empty.
-    pub fn string(&self, md: Md) -> &str {
+    pub fn string(&self, md: MetadataId) -> &str {
         if let Metadata::String(text) = &self[md] { text } else { "" }
     }
 
-    pub fn metadata_value(&self, md: Md) -> Option<Value> {
+    pub fn metadata_value(&self, md: MetadataId) -> Option<Value> {
         if let Metadata::Value(value) = self[md] { Some(value) } else { None }
     }
 
-    pub fn metadata_number(&self, md: Md) -> Option<u32> {
+    pub fn metadata_number(&self, md: MetadataId) -> Option<u32> {
         self[self.metadata_value(md)?].bits()?.try_into().ok()
     }
 
     /// The file, line and column of a location.
-    pub fn source_line(&self, location: Md) -> Option<(Md, u32, u32)> {
+    pub fn source_line(&self, location: MetadataId) -> Option<(MetadataId, u32, u32)> {
         let Metadata::Location { line, column, scope } = self[location] else { return None };
         let Metadata::Scope { file } = self[scope] else { return None };
         (line != 0).then_some((file, line, column))
     }
 
-    pub fn file_path(&self, file: Md) -> String {
+    pub fn file_path(&self, file: MetadataId) -> String {
         let Metadata::File { name, directory } = self[file] else { return String::new() };
         let name = self.string(name);
         let directory = self.string(directory);

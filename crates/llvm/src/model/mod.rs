@@ -1,8 +1,8 @@
 //! An LLVM module, as both readers give it.
 //!
-//! Constants, globals, parameters and instructions are all [`Node`]s in one table, so a constant expression
-//! is just an instruction that no block holds. A reader reserves a node when it meets a forward reference
-//! and fills it in later. Readers check syntax only: nothing here can be trusted until `check` has passed.
+//! Constants, globals, parameters and instructions are all [`Node`]s in one table, so a constant expression is just an
+//! instruction that no block holds. A reader reserves a node for a forward reference and fills it in later. Readers
+//! check syntax only: nothing here can be trusted until `check` has passed.
 
 mod check;
 mod metadata;
@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 use spirel_core::text::one_line;
 use spirel_core::{Diagnostic, Location};
 
-pub use metadata::{Attachments, DECORATIONS, Md, Metadata};
+pub use metadata::{Attachments, DECORATIONS, Metadata, MetadataId};
 pub use opcodes::*;
 pub use types::{Type, TypeData, Types};
 
@@ -34,8 +34,8 @@ impl Value {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Kind {
-    /// Mentioned, and not defined so far.
+pub enum ValueKind {
+    /// A forward reference that is not defined yet.
     #[default]
     Reserved,
     /// An index into [`Module::variables`].
@@ -62,32 +62,32 @@ pub enum Kind {
 
 #[derive(Clone, Debug, Default)]
 pub struct Node {
-    pub kind: Kind,
+    pub kind: ValueKind,
     pub ty: Type,
     pub operands: SmallVec<[Value; 4]>,
-    /// Bits, blocks, indices, or the alignments of a call's arguments: see [`Kind`] and [`Opcode`].
+    /// Bits, blocks, indices, or the alignments of a call's arguments: see [`ValueKind`] and [`Opcode`].
     pub numbers: SmallVec<[u32; 4]>,
     pub flags: Flags,
     pub access: Access,
-    /// Its place in the source program.
-    pub line: Md,
-    /// Its place in the text. It is empty for bitcode.
+    /// The node's debug location in the source program.
+    pub line: MetadataId,
+    /// The node's location in the LLVM text. It is empty for bitcode.
     pub span: Range<u32>,
 }
 
 impl Node {
-    pub fn new(kind: Kind, ty: Type, operands: &[Value]) -> Node {
+    pub fn new(kind: ValueKind, ty: Type, operands: &[Value]) -> Node {
         Node { kind, ty, operands: operands.into(), ..Node::default() }
     }
 
     /// An instruction whose type is yet to be stated or [inferred](Module::infer_type).
     pub fn instruction(opcode: Opcode, operands: &[Value]) -> Node {
-        Node::new(Kind::Instruction(opcode), Type::VOID, operands)
+        Node::new(ValueKind::Instruction(opcode), Type::VOID, operands)
     }
 
     pub fn opcode(&self) -> Option<Opcode> {
         match self.kind {
-            Kind::Expression(opcode) | Kind::Instruction(opcode) => Some(opcode),
+            ValueKind::Expression(opcode) | ValueKind::Instruction(opcode) => Some(opcode),
             _ => None,
         }
     }
@@ -99,7 +99,7 @@ impl Node {
     /// The low 64 bits of a scalar constant.
     pub fn bits(&self) -> Option<u64> {
         let word = |at: usize| u64::from(self.numbers.get(at).copied().unwrap_or(0));
-        matches!(self.kind, Kind::Scalar | Kind::Null).then(|| word(1) << 32 | word(0))
+        matches!(self.kind, ValueKind::Scalar | ValueKind::Null).then(|| word(1) << 32 | word(0))
     }
 }
 
@@ -115,8 +115,7 @@ pub enum Linkage {
 /// The attributes of a parameter, a result or a function that SPIR-V can use.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Attributes {
-    /// One bit for each [`Attribute`].
-    present: u64,
+    present: Attribute,
     /// In bytes, or 0.
     pub align: u32,
     /// The type in `byval` or `sret`.
@@ -125,11 +124,11 @@ pub struct Attributes {
 
 impl Attributes {
     pub fn add(&mut self, attribute: Attribute) {
-        self.present |= 1 << attribute as u32;
+        self.present |= attribute;
     }
 
     pub fn has(self, attribute: Attribute) -> bool {
-        self.present >> attribute as u32 & 1 != 0
+        self.present.contains(attribute)
     }
 
     pub fn merge(&mut self, other: Attributes) {
@@ -171,7 +170,7 @@ pub struct Module {
     pub types: Types,
     pub variables: Vec<Variable>,
     pub functions: Vec<Function>,
-    pub named_metadata: Vec<(String, Vec<Md>)>,
+    pub named_metadata: Vec<(String, Vec<MetadataId>)>,
     nodes: Vec<Node>,
     metadata: Vec<Metadata>,
     attachments: FxHashMap<Value, Attachments>,
@@ -213,20 +212,20 @@ impl Module {
     /// A constant from its 64-bit words, low one first. Bits beyond the width of `ty` are dropped.
     pub fn scalar(&self, ty: Type, limbs: impl IntoIterator<Item = u64>) -> Node {
         let (TypeData::Int(width) | TypeData::Float(width)) = self.types[ty] else {
-            return Node::new(Kind::Unsupported("a number of this type"), ty, &[]);
+            return Node::new(ValueKind::Unsupported("a number of this type"), ty, &[]);
         };
         let count = width.div_ceil(32) as usize;
         let words = limbs.into_iter().flat_map(|limb| [limb as u32, (limb >> 32) as u32]);
         let mut numbers: SmallVec<[u32; 4]> = words.take(count).collect();
         numbers.resize(count, 0);
         numbers[count - 1] &= u32::MAX >> (width.next_multiple_of(32) - width);
-        Node { kind: Kind::Scalar, ty, numbers, ..Node::default() }
+        Node { kind: ValueKind::Scalar, ty, numbers, ..Node::default() }
     }
 
     /// Follows aliases.
     pub fn resolve(&self, mut value: Value) -> Value {
         for _ in 0..MAX_DEPTH {
-            if self[value].kind != Kind::Alias {
+            if self[value].kind != ValueKind::Alias {
                 break;
             }
             value = self[value].operands[0];
@@ -239,8 +238,8 @@ impl Module {
         let node = &self[value];
         let holds = |function: &&Function| function.blocks.iter().any(|block| block.contains(&value));
         let owner = match node.kind {
-            Kind::Variable(index) => Some(&self.variables[index].name),
-            Kind::Function(index) => Some(&self.functions[index].name),
+            ValueKind::Variable(index) => Some(&self.variables[index].name),
+            ValueKind::Function(index) => Some(&self.functions[index].name),
             _ => self.functions.iter().find(holds).map(|function| &function.name),
         };
         let mut message = error.message().to_owned();
@@ -261,12 +260,12 @@ impl Module {
     }
 }
 
-/// For well-formed IR that has no form in SPIR-V.
+/// The error for well-formed IR that has no form in SPIR-V.
 pub fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::new("llvm-unsupported", format!("{what} cannot be compiled to SPIR-V"))
 }
 
-/// For IR that breaks LLVM's own rules.
+/// The error for IR that breaks LLVM's own rules.
 pub fn invalid(message: impl Into<String>) -> Diagnostic {
     Diagnostic::new("llvm-invalid", message)
 }

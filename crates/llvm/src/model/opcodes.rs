@@ -2,6 +2,7 @@
 //!
 //! Where SPIR-V has an opcode of the same meaning, that opcode is the operation's name here.
 
+use bitflags::bitflags;
 use spirel_core::grammar::{Op, Scope};
 
 use super::Type;
@@ -149,9 +150,9 @@ pub const ORDERINGS: Table<Ordering> = &[
 /// How an instruction touches memory.
 #[derive(Clone, Copy, Debug)]
 pub struct Access {
-    /// In bytes, or 0 for the type's own.
+    /// The alignment in bytes, or 0 for the type's own.
     pub align: u32,
-    /// Only an atomic access has one.
+    /// The ordering, which only an atomic access has.
     pub ordering: Option<Ordering>,
     /// The ordering of a `cmpxchg` that fails.
     pub failure: Option<Ordering>,
@@ -175,23 +176,28 @@ pub fn scope_named(name: &str) -> Scope {
     }
 }
 
-/// The low byte is the fast-math flags as bitcode has them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Flags(pub u16);
+bitflags! {
+    /// The flags of an instruction. The low byte holds the fast-math flags, as bitcode encodes them.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Flags: u16 {
+        const NO_NANS = 1 << 1;
+        const NO_INFINITIES = 1 << 2;
+        const NO_SIGNED_ZEROS = 1 << 3;
+        const RECIPROCAL = 1 << 4;
+        const CONTRACT = 1 << 5;
+        const APPROXIMATE_FUNCTIONS = 1 << 6;
+        const REASSOCIATE = 1 << 7;
+        /// All the fast-math flags.
+        const FAST = 0xFE;
+        const NO_UNSIGNED_WRAP = 1 << 8;
+        const NO_SIGNED_WRAP = 1 << 9;
+        const IN_BOUNDS = 1 << 10;
+        const VOLATILE = 1 << 11;
+    }
+}
 
 impl Flags {
-    pub const NO_NANS: Flags = Flags(2);
-    pub const NO_INFINITIES: Flags = Flags(4);
-    pub const NO_SIGNED_ZEROS: Flags = Flags(8);
-    pub const RECIPROCAL: Flags = Flags(16);
-    pub const CONTRACT: Flags = Flags(32);
-    pub const FAST: Flags = Flags(254);
-    pub const NO_UNSIGNED_WRAP: Flags = Flags(1 << 8);
-    pub const NO_SIGNED_WRAP: Flags = Flags(1 << 9);
-    pub const IN_BOUNDS: Flags = Flags(1 << 10);
-    pub const VOLATILE: Flags = Flags(1 << 11);
-
-    /// Those with no meaning in SPIR-V are empty.
+    /// The flags of a keyword. They are empty for a keyword that has no meaning in SPIR-V.
     pub fn named(keyword: &str) -> Option<Flags> {
         Some(match keyword {
             "nnan" => Flags::NO_NANS,
@@ -199,46 +205,49 @@ impl Flags {
             "nsz" => Flags::NO_SIGNED_ZEROS,
             "arcp" => Flags::RECIPROCAL,
             "contract" => Flags::CONTRACT,
-            "afn" => Flags(64),
-            "reassoc" => Flags(128),
+            "afn" => Flags::APPROXIMATE_FUNCTIONS,
+            "reassoc" => Flags::REASSOCIATE,
             "fast" => Flags::FAST,
             "nuw" => Flags::NO_UNSIGNED_WRAP,
             "nsw" => Flags::NO_SIGNED_WRAP,
             "inbounds" => Flags::IN_BOUNDS,
             "volatile" => Flags::VOLATILE,
-            "exact" | "disjoint" | "nneg" | "samesign" | "nusw" | "weak" | "atomic" | "inalloca" => Flags(0),
+            "exact" | "disjoint" | "nneg" | "samesign" | "nusw" | "weak" | "atomic" | "inalloca" => {
+                Flags::empty()
+            }
             _ => return None,
         })
     }
 
-    pub fn has(self, flags: Flags) -> bool {
-        self.0 & flags.0 == flags.0
-    }
-
     pub fn only_if(self, condition: bool) -> Flags {
-        if condition { self } else { Flags(0) }
+        if condition { self } else { Flags::empty() }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Attribute {
-    AlwaysInline,
-    NoInline,
-    NoOptimize,
-    ByValue,
-    StructReturn,
-    NoAlias,
-    ReadOnly,
-    SignExtend,
-    ZeroExtend,
+bitflags! {
+    /// The attributes that SPIR-V can use, without their arguments.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Attribute: u16 {
+        const ALWAYS_INLINE = 1 << 0;
+        const NO_INLINE = 1 << 1;
+        const NO_OPTIMIZE = 1 << 2;
+        const BY_VALUE = 1 << 3;
+        const STRUCT_RETURN = 1 << 4;
+        const NO_ALIAS = 1 << 5;
+        const READ_ONLY = 1 << 6;
+        const SIGN_EXTEND = 1 << 7;
+        const ZERO_EXTEND = 1 << 8;
+    }
 }
 
-#[rustfmt::skip]
-pub const ATTRIBUTES: Table<Attribute> = {
-    use Attribute::*;
-    &[
-        ("alwaysinline", 2, AlwaysInline), ("byval", 3, ByValue), ("noalias", 9, NoAlias),
-        ("noinline", 14, NoInline), ("readonly", 21, ReadOnly), ("signext", 24, SignExtend),
-        ("sret", 29, StructReturn), ("zeroext", 34, ZeroExtend), ("optnone", 37, NoOptimize),
-    ]
-};
+pub const ATTRIBUTES: Table<Attribute> = &[
+    ("alwaysinline", 2, Attribute::ALWAYS_INLINE),
+    ("byval", 3, Attribute::BY_VALUE),
+    ("noalias", 9, Attribute::NO_ALIAS),
+    ("noinline", 14, Attribute::NO_INLINE),
+    ("readonly", 21, Attribute::READ_ONLY),
+    ("signext", 24, Attribute::SIGN_EXTEND),
+    ("sret", 29, Attribute::STRUCT_RETURN),
+    ("zeroext", 34, Attribute::ZERO_EXTEND),
+    ("optnone", 37, Attribute::NO_OPTIMIZE),
+];

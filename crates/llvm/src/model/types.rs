@@ -54,7 +54,7 @@ pub enum TypeData {
 /// Every type of a module, each after its parts.
 #[derive(Debug)]
 pub struct Types {
-    /// With how deeply each nests.
+    /// Each type, with its nesting depth.
     all: Vec<(TypeData, u32)>,
     known: FxHashMap<TypeData, Type>,
 }

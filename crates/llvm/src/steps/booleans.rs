@@ -1,4 +1,4 @@
-//! `booleans`: LLVM's `i1` is a number, and SPIR-V's boolean is not.
+//! `booleans`: legalises arithmetic on `i1`, which is a number in LLVM while SPIR-V's boolean is not.
 
 use spirel_core::Result;
 use spirel_core::grammar::{Class, Op};

@@ -1,4 +1,4 @@
-//! `edges`: no two edges from one block lead to the same phi.
+//! `edges`: splits duplicate edges, so that no two from one block lead to the same phi.
 //!
 //! SPIR-V lists such a predecessor once and LLVM once for each edge, and drivers that translate back to
 //! LLVM lose the difference.
@@ -22,7 +22,7 @@ pub fn run(b: &mut Builder) -> Result<()> {
                 if edges.len() == targets.len() && b.op(terminator) != Op::Branch {
                     b.function.jump(&mut b.module.arena, block, edges[0]);
                 } else if edges.len() > 1 && !b.function[edges[0]].phis.is_empty() {
-                    let between = b.detour(block, edges[0]);
+                    let between = b.split_edge(block, edges[0]);
                     b.function.redirect(&mut b.module.arena, block, edges[0], between);
                 }
             }

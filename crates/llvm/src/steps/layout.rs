@@ -1,4 +1,4 @@
-//! `layout`: drops what nothing uses, and puts the rest in the order that SPIR-V prescribes.
+//! `layout`: eliminates dead code and unused globals, and puts the rest in the order that SPIR-V prescribes.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::grammar::{Op, StorageClass};
@@ -25,7 +25,7 @@ pub fn run(b: &mut Builder, roots: &[Id]) -> Result<()> {
     b.module.functions.retain(|function| kept.contains(&function.id));
     // Declarations precede definitions.
     b.module.functions.sort_by_key(|function| !function.blocks.is_empty());
-    settle(b);
+    finalize_declarations(b);
     order_globals(b, roots)?;
     for entry in b.module.preamble_of(Op::EntryPoint).collect::<Ids>() {
         list_interface(b, &uses, entry);
@@ -55,7 +55,7 @@ fn list_interface(b: &mut Builder, uses: &Uses, entry: Id) {
 }
 
 /// Does what is needed to print a module: orders its preamble, and gives each function its present type.
-pub fn settle(b: &mut Builder) {
+pub fn finalize_declarations(b: &mut Builder) {
     b.module.list_imports();
     b.module.preamble.sort_by_key(|&id| PREAMBLE.iter().position(|&op| op == b.module.arena.op(id)));
     for index in 0..b.module.functions.len() {
@@ -74,8 +74,8 @@ fn remove_dead_code(b: &mut Builder, live: &mut IdMap<()>) {
         Op::Load => b.literal(id, 1).is_some(),
         _ => !b.effect(id).may_delete(),
     };
-    let exits = b.function.blocks.iter().map(|block| block.terminator);
-    let mut pending: Vec<Id> = b.function.insts().filter(must_stay).chain(exits).collect();
+    let terminators = b.function.blocks.iter().map(|block| block.terminator);
+    let mut pending: Vec<Id> = b.function.insts().filter(must_stay).chain(terminators).collect();
     while let Some(id) = pending.pop() {
         if !live.contains(id) {
             live.insert(id, ());
@@ -106,7 +106,7 @@ fn reached(b: &Builder, uses: &Uses, roots: &[Id]) -> Vec<Id> {
 
 /// Lists the declarations that are used, each after those that it uses.
 fn order_globals(b: &mut Builder, roots: &[Id]) -> Result<()> {
-    // Whether each id that was met is in place. Those that are no declarations are from the start.
+    // Whether each visited id has been listed. Ids that are not declarations count as listed from the start.
     let mut is_placed: IdMap<bool> = IdMap::default();
     let functions = b.module.functions.iter();
     let code = functions.flat_map(|function| [function.id].into_iter().chain(function.insts()));

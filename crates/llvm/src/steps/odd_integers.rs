@@ -1,7 +1,8 @@
-//! `odd-integers`: an integer moves into the next of 8, 16, 32 and 64 bits, or the next multiple of 64.
+//! `odd-integers`: integer promotion. An integer is widened to the next of 8, 16, 32 and 64 bits, or the next multiple
+//! of 64.
 //!
-//! The spare bits are always zero. So unsigned operations need no change, one that can carry into those
-//! bits masks its result, and a signed one first spreads the sign over them.
+//! The spare bits are always zero. So unsigned operations need no change, one that can carry into those bits masks its
+//! result, and a signed one first sign-extends its operands.
 
 use spirel_core::Result;
 use spirel_core::grammar::Op;

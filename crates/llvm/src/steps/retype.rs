@@ -1,7 +1,7 @@
-//! What the steps that replace types share.
+//! The driver of type legalisation, which the steps that replace types share.
 //!
-//! Such a step names the types that must go and what stands for each. Aggregates that hold them, constants,
-//! and the instructions that only move values then change by themselves, and the step sees the rest.
+//! Such a step names the illegal types and their replacements. Aggregates that hold them, constants, and the
+//! instructions that only move values are then rewritten here, and the step lowers the rest.
 
 use smallvec::SmallVec;
 use spirel_core::Result;
@@ -28,9 +28,9 @@ pub struct Site {
 }
 
 pub struct Retyping {
-    /// What stands for a type, if it must go.
+    /// The replacement of a type, if it is illegal.
     pub ty: fn(&mut Builder, Id) -> Option<Id>,
-    /// What stands for an `OpConstant` of such a type, given the new type.
+    /// The replacement of an `OpConstant` of an illegal type, given the new type.
     pub constant: fn(&mut Builder, Id, Id) -> Id,
     /// Gives the value that replaces an instruction, or none if it can stay with its new types.
     pub lower: fn(&mut Builder, &Site) -> Option<Id>,
@@ -40,7 +40,7 @@ pub struct Retyping {
 
 impl Retyping {
     pub fn run(&self, b: &mut Builder) -> Result<()> {
-        // Nothing is forwarded until the end, because one new value can stand for old ones of several types.
+        // Uses are replaced only at the end, because one new value can stand for old ones of several types.
         let mut new = IdMap::default();
         let mut replaced = Vec::new();
         for index in 0..b.globals().len() {

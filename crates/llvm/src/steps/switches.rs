@@ -1,4 +1,5 @@
-//! `switches`: a chain of blocks that each compare one selector with constants becomes one `OpSwitch`.
+//! `switches`: switch formation. A chain of blocks that each compare one selector with constants becomes one
+//! `OpSwitch`.
 
 use rustc_hash::FxHashSet;
 use spirel_core::Result;
@@ -89,7 +90,7 @@ fn merge(b: &mut Builder, chain: &[Test]) {
     let mask = u64::MAX >> (64 - width);
     // Two tests may lead to one block with different values for its phis.
     let edge = |b: &mut Builder, from: Block, to: Block| {
-        if b.function[to].phis.is_empty() { to } else { b.detour(from, to) }
+        if b.function[to].phis.is_empty() { to } else { b.split_edge(from, to) }
     };
     let mut operands: Operands = [last.selector.into(), edge(b, last.block, last.miss).into()][..].into();
     let mut taken = FxHashSet::default();

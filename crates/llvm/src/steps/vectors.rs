@@ -1,4 +1,5 @@
-//! `vectors`: a vector of a length or an element that SPIR-V lacks becomes an array, worked on lane by lane.
+//! `vectors`: scalarisation. A vector with a length or an element type that SPIR-V lacks becomes an array, and is
+//! computed lane by lane.
 
 use spirel_core::Result;
 use spirel_core::grammar::Op;

@@ -1,4 +1,4 @@
-//! `wide-arithmetic`: division and float conversion beyond 64 bits, in terms of simpler wide operations.
+//! `wide-arithmetic`: expands division and float conversion beyond 64 bits into simpler wide operations.
 
 use spirel_core::Result;
 use spirel_core::grammar::{Op, OpenCl};
@@ -71,7 +71,7 @@ fn divide(b: &mut Builder, dividend: Id, divisor: Id) -> [Id; 2] {
     [quotient, remainder]
 }
 
-/// Converts the highest 64 bits, of which the last stands for all that follow, so that it rounds once.
+/// Converts the highest 64 bits to a float. The last of them is a sticky bit, so that the result is rounded only once.
 fn to_float(b: &mut Builder, value: Id, ty: Id) -> Id {
     let long = b.int_type(64);
     let word = b.int_type(32);

@@ -1,4 +1,5 @@
-//! `wide-integers`: an integer of more than 64 bits becomes an array of 64-bit limbs, the lowest first.
+//! `wide-integers`: integer expansion. An integer of more than 64 bits becomes an array of 64-bit limbs, the lowest
+//! first.
 
 use std::iter::repeat;
 

@@ -73,7 +73,7 @@ impl<'a> Parser<'a> {
             } else if let Some(attribute) = by_keyword(ATTRIBUTES, word) {
                 self.next();
                 attributes.add(attribute);
-                if matches!(attribute, Attribute::ByValue | Attribute::StructReturn) {
+                if matches!(attribute, Attribute::BY_VALUE | Attribute::STRUCT_RETURN) {
                     self.expect(b'(')?;
                     attributes.pointee = self.ty()?;
                     self.expect(b')')?;

@@ -6,7 +6,8 @@ use super::lexer::{Name, Token, unescape_text};
 use super::values::{Sigil, narrow};
 use super::{Parser, Scope, error_at};
 use crate::model::{
-    Attachments, Attributes, Function, Kind, Md, Node, Type, TypeData, Value, Variable, unsupported,
+    Attachments, Attributes, Function, MetadataId, Node, Type, TypeData, Value, ValueKind, Variable,
+    unsupported,
 };
 
 impl<'a> Parser<'a> {
@@ -61,7 +62,7 @@ impl<'a> Parser<'a> {
             self.expect(b',')?;
             // An expression may stand here without its type.
             let target = if self.word() == "ptr" { self.operand()? } else { self.untyped_expression()? };
-            let node = Node::new(Kind::Alias, self.module[target].ty, &[target]);
+            let node = Node::new(ValueKind::Alias, self.module[target].ty, &[target]);
             return self.define(Sigil::Global, name, node, span).map(drop);
         }
         let is_constant = self.eat_word("constant");
@@ -80,7 +81,7 @@ impl<'a> Parser<'a> {
             }
         }
         let ty = self.intern(span.start, TypeData::Pointer(prefix.space))?;
-        let node = Node::new(Kind::Variable(self.module.variables.len()), ty, &[]);
+        let node = Node::new(ValueKind::Variable(self.module.variables.len()), ty, &[]);
         let value = self.define(Sigil::Global, name, node, span)?;
         self.module.attach(value, attachments);
         let name = name.symbol();
@@ -139,7 +140,7 @@ impl<'a> Parser<'a> {
             }
         }
         let ty = self.intern(span.start, TypeData::Pointer(space))?;
-        let value = self.define(Sigil::Global, name, Node::new(Kind::Function(index), ty, &[]), span)?;
+        let value = self.define(Sigil::Global, name, Node::new(ValueKind::Function(index), ty, &[]), span)?;
         self.module.attach(value, attachments);
         let blocks = if has_body { self.body()? } else { Vec::new() };
         self.scope = Scope::default();
@@ -156,13 +157,13 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn attachment(&mut self) -> Result<(String, Md)> {
+    fn attachment(&mut self) -> Result<(String, MetadataId)> {
         let Token::Bang(kind) = self.token() else { return Err(self.expected("metadata")) };
         self.next();
         Ok((unescape_text(kind), self.metadata_operand()?))
     }
 
-    /// Gives none for `...`.
+    /// Parses a parameter, or returns `None` for `...`.
     fn parameter(&mut self) -> Result<Option<(Value, Attributes)>> {
         if self.eat_word("...") {
             return Ok(None);
@@ -173,7 +174,7 @@ impl<'a> Parser<'a> {
         let name = self.local_name();
         let name = self.scope.name_or_next(name);
         let value =
-            self.define(Sigil::Local, name, Node::new(Kind::Parameter, ty, &[]), self.since(start))?;
+            self.define(Sigil::Local, name, Node::new(ValueKind::Parameter, ty, &[]), self.since(start))?;
         Ok(Some((value, attributes)))
     }
 

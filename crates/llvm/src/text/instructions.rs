@@ -40,7 +40,7 @@ impl Parser<'_> {
             }
             Ok(operand)
         })?;
-        Ok(Node { flags, ..Node::new(Kind::Expression(opcode), ty, &operands) })
+        Ok(Node { flags, ..Node::new(ValueKind::Expression(opcode), ty, &operands) })
     }
 
     /// Takes the keyword, flags and predicate of an operation that a constant expression can have.
@@ -72,7 +72,7 @@ impl Parser<'_> {
     fn flags(&mut self) -> Flags {
         let mut flags = Flags::default();
         while let Some(flag) = Flags::named(self.word()) {
-            flags.0 |= flag.0;
+            flags |= flag;
             self.next();
         }
         flags
@@ -252,13 +252,13 @@ impl Parser<'_> {
         Ok(node)
     }
 
-    /// With its alignment.
+    /// Parses an argument of a call, and its alignment.
     fn argument(&mut self) -> Result<(Value, u32)> {
         let ty = self.ty()?;
         let attributes = self.parameter_attributes()?;
         if self.module.types[ty] == TypeData::Metadata {
             self.metadata_operand()?;
-            return Ok((self.module.add(Node::new(Kind::Undef, ty, &[])), 0));
+            return Ok((self.module.add(Node::new(ValueKind::Undef, ty, &[])), 0));
         }
         Ok((self.value(ty)?, attributes.align))
     }

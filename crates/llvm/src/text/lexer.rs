@@ -14,7 +14,7 @@ impl<'a> Name<'a> {
         text.parse().map_or(Name::Text(text), Name::Number)
     }
 
-    /// What it is called outside the module. A numbered name is none.
+    /// The name as a symbol for linking. It is empty for a numbered name.
     pub fn symbol(self) -> String {
         if let Name::Text(text) = self { unescape_text(text) } else { String::new() }
     }
@@ -31,7 +31,7 @@ pub enum Token<'a> {
     Bang(&'a str),
     /// What follows `#`.
     Hash(&'a str),
-    /// Without its quotes.
+    /// A string, without its quotes.
     String(&'a str),
     Punctuation(u8),
     /// A string with no closing quote.

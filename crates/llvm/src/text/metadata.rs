@@ -1,10 +1,10 @@
-//! Metadata.
+//! Parses metadata.
 
 use spirel_core::Result;
 
 use super::Parser;
 use super::lexer::{Name, Token, unescape_text};
-use crate::model::{Md, Metadata};
+use crate::model::{Metadata, MetadataId};
 
 pub fn is_number(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_digit())
@@ -24,7 +24,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    pub(super) fn metadata_operand(&mut self) -> Result<Md> {
+    pub(super) fn metadata_operand(&mut self) -> Result<MetadataId> {
         match self.token() {
             Token::Bang(name) if is_number(name) => {
                 self.next();
@@ -32,7 +32,7 @@ impl<'a> Parser<'a> {
             }
             Token::Word("null") => {
                 self.next();
-                Ok(Md::default())
+                Ok(MetadataId::default())
             }
             _ => {
                 let node = self.nested(Self::metadata_node)?;
@@ -41,7 +41,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn numbered_metadata(&mut self, name: &'a str) -> Md {
+    fn numbered_metadata(&mut self, name: &'a str) -> MetadataId {
         *self.metadata.entry(name).or_insert_with(|| self.module.add_metadata(Metadata::Other))
     }
 
@@ -62,7 +62,7 @@ impl<'a> Parser<'a> {
     fn debug_node(&mut self, kind: &str) -> Result<Metadata> {
         let mut line = 0;
         let mut column = 0;
-        let [mut scope, mut file, mut name, mut directory] = [Md::default(); 4];
+        let [mut scope, mut file, mut name, mut directory] = [MetadataId::default(); 4];
         self.expect(b'(')?;
         self.list(b')', |parser| {
             let Token::Label(Name::Text(field)) = parser.token() else {
@@ -91,7 +91,7 @@ impl<'a> Parser<'a> {
         })
     }
 
-    fn bare_string(&mut self) -> Result<Md> {
+    fn bare_string(&mut self) -> Result<MetadataId> {
         let text = unescape_text(self.string()?);
         Ok(self.module.add_metadata(Metadata::String(text)))
     }

@@ -18,7 +18,7 @@ use std::str::FromStr;
 use rustc_hash::FxHashMap;
 use spirel_core::{Diagnostic, Location, Result};
 
-use crate::model::{Attributes, Kind, MAX_DEPTH, Md, Module, Type, Value, unsupported};
+use crate::model::{Attributes, MAX_DEPTH, MetadataId, Module, Type, Value, ValueKind, unsupported};
 use lexer::{Lexer, Name, Token};
 
 pub fn read(text: &str) -> Result<Module> {
@@ -55,7 +55,7 @@ struct Parser<'a> {
     named_types: FxHashMap<Name<'a>, types::Named<'a>>,
     globals: FxHashMap<Name<'a>, Value>,
     scope: Scope<'a>,
-    metadata: FxHashMap<&'a str, Md>,
+    metadata: FxHashMap<&'a str, MetadataId>,
     groups: FxHashMap<&'a str, Attributes>,
     /// Each function's index, with an attribute group that it names.
     group_uses: Vec<(usize, &'a str)>,
@@ -231,7 +231,8 @@ impl<'a> Parser<'a> {
     }
 
     fn check_defined(&self, values: impl Iterator<Item = Value>) -> Result<()> {
-        let reserved = values.map(|value| &self.module[value]).filter(|node| node.kind == Kind::Reserved);
+        let reserved =
+            values.map(|value| &self.module[value]).filter(|node| node.kind == ValueKind::Reserved);
         match reserved.min_by_key(|node| node.span.start) {
             Some(node) => {
                 Err(error_at(node.span.start as usize..node.span.end as usize, "this is never defined"))

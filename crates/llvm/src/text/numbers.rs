@@ -48,7 +48,7 @@ pub fn float(word: &str, width: u32) -> Option<u64> {
     }
 }
 
-/// Works on the bits, as a conversion would change a signalling NaN.
+/// Narrows a double exactly. It works on the bits, as a conversion would change a signalling NaN.
 fn narrow(double: u64, exponent_bits: u32, fraction_bits: u32) -> Option<u64> {
     let exponent = (double >> 52 & 0x7FF) as i64;
     let fraction = double & ((1 << 52) - 1);

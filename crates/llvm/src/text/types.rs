@@ -1,4 +1,4 @@
-//! Types.
+//! Parses types.
 
 use rustc_hash::FxHashMap;
 use spirel_core::{Location, Result};
@@ -31,7 +31,7 @@ pub fn find_definitions(text: &str) -> FxHashMap<Name<'_>, Named<'_>> {
         let Some(start) = start else { continue };
         let mut lexer = Lexer::new(text, start);
         if let Token::Local(name) = lexer.token {
-            // Passes the name, `=` and `type`.
+            // Skips the name, `=` and `type`.
             for _ in 0..3 {
                 lexer.advance();
             }

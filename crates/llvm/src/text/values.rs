@@ -6,7 +6,7 @@ use spirel_core::{Location, Result};
 
 use super::lexer::{Name, Token, unescape};
 use super::{Parser, error_at, numbers};
-use crate::model::{Kind, Node, Type, TypeData, Value, invalid, unsupported};
+use crate::model::{Node, Type, TypeData, Value, ValueKind, invalid, unsupported};
 
 /// Which table a name is in.
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ impl<'a> Parser<'a> {
         span: Range<usize>,
     ) -> Result<Value> {
         let value = self.mention(sigil, name, node.ty, span.clone())?;
-        if self.module[value].kind != Kind::Reserved {
+        if self.module[value].kind != ValueKind::Reserved {
             return Err(error_at(span, "this name is defined twice"));
         }
         self.module[value] = Node { span: narrow(span), ..node };
@@ -108,16 +108,16 @@ impl<'a> Parser<'a> {
             }
             _ => return self.simple_constant(ty),
         };
-        Ok(Node::new(Kind::Aggregate, ty, &elements))
+        Ok(Node::new(ValueKind::Aggregate, ty, &elements))
     }
 
     fn simple_constant(&mut self, ty: Type) -> Result<Node> {
         let word = self.word();
         let is_number = word.starts_with(|first: char| !first.is_ascii_alphabetic()) || word.contains("0x");
         let node = match (word, &self.module.types[ty]) {
-            ("undef" | "poison", _) => Node::new(Kind::Undef, ty, &[]),
+            ("undef" | "poison", _) => Node::new(ValueKind::Undef, ty, &[]),
             ("zeroinitializer", _) | ("null", TypeData::Pointer(_)) | ("none", TypeData::Other(_)) => {
-                Node::new(Kind::Null, ty, &[])
+                Node::new(ValueKind::Null, ty, &[])
             }
             ("true" | "false", TypeData::Int(1)) => self.module.scalar(ty, [(word == "true").into()]),
             ("asm", _) => return Err(unsupported("inline assembly").at(self.here())),

@@ -10,7 +10,7 @@ use spirel_core::scalar::number::{decode_float, smallest_normal};
 use spirel_core::scalar::{Operation, ScalarType, Shape, Value};
 use spirel_ir::{Arena, Id, Operand, Operands};
 use spirel_needs::Feature;
-use spirel_rules::{Input, NewType, Opcode, Plan, Step};
+use spirel_rules::{Input, NewType, Opcode, Plan, PlanStep};
 
 use crate::context::Context;
 use crate::floats::float_widths;
@@ -48,8 +48,8 @@ pub(super) fn build(cx: &mut Context<'_>, plan: &Plan<Id>) -> Option<Built> {
         Builder { arena, info: cx.info, plan, made: SmallVec::new(), insts: Vec::new(), is_relaxed };
     for step in &plan.steps {
         let id = match step {
-            Step::Constant(ty, value) => builder.constant(*ty, value)?,
-            Step::Inst(ty, opcode, inputs) => builder.instruction(*ty, *opcode, inputs)?,
+            PlanStep::Constant(ty, value) => builder.constant(*ty, value)?,
+            PlanStep::Inst(ty, opcode, inputs) => builder.instruction(*ty, *opcode, inputs)?,
         };
         builder.made.push(id);
     }

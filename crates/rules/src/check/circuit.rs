@@ -1,10 +1,12 @@
-//! A rule at one choice of types, as gates that each give one lane. Moving lanes about takes no gate.
+//! Lowers a rule, at one choice of types, to a circuit of gates that each compute one lane. Instructions that only
+//! rearrange lanes need no gate.
 
 use spirel_core::grammar::Op;
 use spirel_core::scalar::{self, Failure, LaneFunction, Operation, ScalarType, Shape, Value};
 
-use super::instances::Instance;
-use crate::rule::{Binds, Guard, Kind, NodeId, Number};
+use super::instances::{self, Instance};
+use crate::number::Number;
+use crate::rule::{Binds, Guard, NodeId, NodeKind};
 use crate::signature::is_move;
 use crate::tables::Scalar;
 use crate::{Opcode, Rule};
@@ -23,36 +25,42 @@ pub(super) enum GateKind {
     Input,
     Constant(u64),
     Lane(Operation, LaneFunction),
-    /// This lane of a node that needs its operands whole.
+    /// One lane of a node that is not lanewise, and so needs all lanes of its operands.
     Whole(NodeId, usize),
 }
 
-/// What it means for a gate to have no value.
+/// The part of the rule that a gate belongs to, which decides what it means if the gate is undefined.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
-    /// The original was undefined already.
+    /// Part of the pattern: the original code was already undefined.
     Matched,
-    /// The rule does not fire.
+    /// A constant that is computed while matching: the rule does not fire.
     Computed,
-    /// The rule has brought that in.
+    /// A new instruction: the rule has introduced the undefinedness.
     Built,
 }
 
 pub(super) struct Circuit<'a> {
     pub rule: &'a Rule,
     pub instance: Instance,
-    /// Each after its operands.
+    /// The gates, in topological order.
     pub gates: Vec<Gate>,
     /// The gates of each node.
     pub lanes: Vec<Vec<GateId>>,
-    /// The pairs that are equal where the rule fires.
+    /// The guards, as pairs of gates that are equal wherever the rule fires.
     pub conditions: Vec<(GateId, GateId)>,
     /// The width of the widest type that was chosen, or else of the widest that the rule names.
     pub width: u8,
 }
 
 impl<'a> Circuit<'a> {
-    /// Gives none if a node is ill-typed or has no modelled meaning.
+    /// The circuit of each well-typed instance of a rule, and whether no instance was left out.
+    pub fn all(rule: &'a Rule) -> (Vec<Circuit<'a>>, bool) {
+        let (instances, is_complete) = instances::all(rule);
+        (instances.filter_map(|instance| Circuit::of(rule, instance)).collect(), is_complete)
+    }
+
+    /// Returns `None` if a node is ill-typed or has no modelled meaning.
     pub fn of(rule: &'a Rule, instance: Instance) -> Option<Circuit<'a>> {
         let is_chosen = |node: usize| {
             rule.types.of[node].scalar == Scalar::Of(node as u32) && rule.types.bounds[node].scalar.is_none()
@@ -104,20 +112,20 @@ impl<'a> Circuit<'a> {
         let operands = &rule.nodes[node].operands;
         let first = operands.first().map(|&operand| self.instance.shapes[operand]);
         match rule.nodes[node].kind {
-            Kind::Variable(_, Binds::Range) => None,
-            Kind::Variable(_, Binds::Word) => {
+            NodeKind::Variable(_, Binds::Range) => None,
+            NodeKind::Variable(_, Binds::Word) => {
                 self.number(node, Number::Int(self.instance.words[node].into()))
             }
-            Kind::Variable(..) => {
+            NodeKind::Variable(..) => {
                 Some((0..shape.lanes()).map(|_| self.gate(node, GateKind::Input, Vec::new())).collect())
             }
-            Kind::Number(number) => self.number(node, number),
-            Kind::Word(word) => self.number(node, Number::Int(word.into())),
-            Kind::AsWord => Some(self.lanes[operands[0]].clone()),
-            Kind::Width => self.number(node, Number::Int(first?.scalar.width().into())),
-            Kind::Lanes => self.number(node, Number::Int(first?.lanes() as i64)),
-            Kind::Native(_) => Some(self.whole(node)),
-            Kind::Inst(opcode) => self.instruction(node, opcode),
+            NodeKind::Number(number) => self.number(node, number),
+            NodeKind::Word(word) => self.number(node, Number::Int(word.into())),
+            NodeKind::AsWord => Some(self.lanes[operands[0]].clone()),
+            NodeKind::Width => self.number(node, Number::Int(first?.scalar.width().into())),
+            NodeKind::Lanes => self.number(node, Number::Int(first?.lanes() as i64)),
+            NodeKind::Native(_) => Some(self.whole(node)),
+            NodeKind::Inst(opcode) => self.instruction(node, opcode),
         }
     }
 
@@ -208,7 +216,7 @@ impl<'a> Circuit<'a> {
         if let GateKind::Constant(bits) = self.gates[gate].kind { Some(bits) } else { None }
     }
 
-    /// A gate on constants is one too, since a literal operand must be known now.
+    /// Adds a gate. One with constant operands is folded, since literal operands must be known here.
     fn gate(&mut self, node: NodeId, mut kind: GateKind, operands: Vec<GateId>) -> GateId {
         if let GateKind::Lane(_, function) = kind
             && let Some(known) =

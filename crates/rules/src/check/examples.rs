@@ -1,4 +1,4 @@
-//! Code that a rule matches.
+//! Generates code that a rule matches.
 
 use spirel_core::scalar::Value;
 
@@ -6,7 +6,7 @@ use super::circuit::Circuit;
 use super::instances::{self, Instance};
 use super::samples;
 use super::trial::{Outcome, Trial};
-use crate::rule::{Binds, Kind};
+use crate::rule::{Binds, NodeKind};
 use crate::{Operand, Rule, Sketch};
 
 const MAX_SAMPLES: usize = 2000;
@@ -16,7 +16,7 @@ pub(super) fn example(rule: &Rule) -> Option<Sketch> {
     let mut circuits = instances::all(rule).0.filter_map(|instance| Circuit::of(rule, instance)).take(16);
     let witnessed = circuits.find_map(|circuit| {
         let mut trial = Trial::new(&circuit);
-        // Small constants would be taken by more special rules.
+        // Small constants would match more specific rules first.
         let mut inputs: Vec<_> = samples::random(&circuit).take(MAX_SAMPLES).collect();
         inputs.sort_by_key(|input| input.iter().any(|&bits| bits < 3 || bits.count_ones() > 7));
         inputs.iter().find(|input| trial.run(input) != Outcome::Excluded)?;
@@ -46,7 +46,7 @@ pub fn examples(rule: &Rule, count: usize, suits: impl Fn(&Sketch) -> bool) -> V
         }
         Some(found).filter(|found| !found.is_empty())
     };
-    let circuits = instances::with_every_extent(rule).filter_map(|instance| Circuit::of(rule, instance));
+    let circuits = instances::with_every_dimension(rule).filter_map(|instance| Circuit::of(rule, instance));
     circuits
         .filter(|circuit| suits(&outline(rule, &circuit.instance)))
         .find_map(of_circuit)
@@ -56,7 +56,7 @@ pub fn examples(rule: &Rule, count: usize, suits: impl Fn(&Sketch) -> bool) -> V
 /// Code of the rule's shape, with any constants.
 fn outline(rule: &Rule, instance: &Instance) -> Sketch {
     sketch(rule, instance, |node| match rule.nodes[node].kind {
-        Kind::Number(number) => number.at(instance.shapes[node]),
+        NodeKind::Number(number) => number.at(instance.shapes[node]),
         _ => Some(Value::from_fn(instance.shapes[node], |_| 5)),
     })
 }
@@ -66,10 +66,10 @@ fn sketch(rule: &Rule, instance: &Instance, value: impl Fn(usize) -> Option<Valu
     for (node, data) in rule.nodes[..rule.matched].iter().enumerate() {
         let shape = Some(instance.shapes[node]);
         made.push(match (&data.kind, value(node)) {
-            (Kind::Variable(_, Binds::Range), _) => None,
-            (Kind::Variable(_, Binds::Word), _) => Some(Operand::Word(instance.words[node])),
-            (&Kind::Word(word), _) => Some(Operand::Word(word)),
-            (&Kind::Inst(opcode), _) => {
+            (NodeKind::Variable(_, Binds::Range), _) => None,
+            (NodeKind::Variable(_, Binds::Word), _) => Some(Operand::Word(instance.words[node])),
+            (&NodeKind::Word(word), _) => Some(Operand::Word(word)),
+            (&NodeKind::Inst(opcode), _) => {
                 let operands: Vec<_> = data.operands.iter().filter_map(|&operand| made[operand]).collect();
                 Some(Operand::Id(sketch.add(opcode, shape, &operands)))
             }

@@ -1,6 +1,6 @@
-//! Operations on one lane in SMT-LIB. Every lane is a bit vector, a boolean of one bit.
+//! The SMT-LIB formulas of operations on one lane. Every lane is a bit vector, and a boolean has one bit.
 //!
-//! This restates the scalar semantics, which a solver cannot read. A test holds the two together.
+//! This restates the scalar semantics, which a solver cannot read. A test checks that the two agree.
 
 use spirel_core::grammar::{Glsl, Op, OpenCl};
 use spirel_core::scalar::Operation;
@@ -12,9 +12,9 @@ pub(super) struct Bits(pub String, pub u8);
 
 pub(super) struct Formula {
     pub value: String,
-    /// When the value is undefined.
+    /// The condition under which the value is undefined.
     pub undefined: String,
-    /// When the behaviour is.
+    /// The condition under which the behaviour is undefined.
     pub fails: String,
 }
 
@@ -132,7 +132,7 @@ fn row(operation: Operation) -> Option<&'static [&'static str]> {
     })
 }
 
-/// What `operation` gives at a result of `width` bits, if that can be said.
+/// The formula of `operation` at a result of `width` bits, if it has one.
 pub(super) fn formula(operation: Operation, width: u8, operands: &[Bits]) -> Option<Formula> {
     let mut templates = row(operation).into_iter().flatten().map(|template| fill(template, width, operands));
     let value = templates.next().or_else(|| bit_by_bit(operation, width, operands.first()?))?;

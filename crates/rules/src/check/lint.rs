@@ -1,4 +1,4 @@
-//! Finds rules that never get their turn, and rules that never stop.
+//! Finds rules that are shadowed by others, and rules that loop.
 
 use spirel_core::Diagnostic;
 
@@ -46,7 +46,7 @@ fn shadowed(rules: &[Rule]) -> Vec<(usize, Diagnostic)> {
     warnings
 }
 
-/// Whether `first` needs no freedom and no instruction set that `second` does without.
+/// Whether `first` needs no fast-math flag and no instruction set beyond those of `second`.
 fn may_fire_wherever(first: &Rule, second: &Rule) -> bool {
     let sets = |rule: &Rule| -> Vec<_> {
         let built = (0..rule.nodes.len()).filter(|&node| !rule.is_constant(node));
@@ -56,7 +56,7 @@ fn may_fire_wherever(first: &Rule, second: &Rule) -> bool {
         && sets(first).iter().all(|set| sets(second).contains(set))
 }
 
-/// Rewrites an example of the rule's own pattern.
+/// Rewrites an example of the rule's own pattern, and warns if the rule still fires when the fuel runs out.
 fn looping(rule: &Rule, sets: &[&RuleSet]) -> Option<Diagnostic> {
     let fired = example(rule)?.rewrite(sets, FUEL);
     let mut cycle: Vec<String> = fired.get(FUEL / 2..FUEL)?.iter().map(|name| format!("`{name}`")).collect();

@@ -36,27 +36,28 @@ use self::trial::{Outcome, Trial};
 pub use self::z3::Z3;
 use crate::{FastMathFlags, Rule};
 
-/// Circuits with this many input bits are tried on every input before the solver is asked, and after it.
+/// Circuits with up to `QUICK_BITS` input bits are tested exhaustively in place of asking the solver, and those with up
+/// to `SLOW_BITS` if the solver has no answer.
 const QUICK_BITS: u32 = 16;
 const SLOW_BITS: u32 = 24;
 
 /// How many samples a rule gets, over all its types.
 const SAMPLES: usize = 60_000;
 
-/// What was found of one rule.
+/// The result of checking one rule.
 #[derive(Clone, Debug)]
 pub enum Verdict {
-    /// No input refutes it. With each width of lane goes whether that was proved there, or only tested.
-    /// A rule with several widths counts under its widest, and one with only booleans under 1.
+    /// No input refutes the rule. Each lane width maps to whether the rule was proved there, or only tested. An
+    /// instance with several widths counts under its widest, and one with only booleans under 1.
     Holds(BTreeMap<u8, bool>),
-    /// This input refutes it.
+    /// This input refutes the rule.
     Refuted(String),
-    /// Nothing could be found, for this reason.
+    /// The rule could not be checked, for this reason.
     Unchecked(&'static str),
 }
 
 impl Verdict {
-    /// Whether it was proved at some width.
+    /// Whether the rule was proved at some width.
     pub fn is_proved(&self) -> bool {
         matches!(self, Verdict::Holds(widths) if widths.values().any(|&proved| proved))
     }
@@ -89,7 +90,7 @@ impl fmt::Display for Verdict {
 
 /// Checks one rule. Proofs are tried up to `max_width` bits, and wider types are only tested.
 pub fn judge(rule: &Rule, solver: Option<&dyn Solver>, max_width: u8) -> Verdict {
-    let (circuits, is_complete) = instances::circuits(rule);
+    let (circuits, is_complete) = Circuit::all(rule);
     if circuits.is_empty() {
         return Verdict::Unchecked("it has a range, or an instruction or type with no modelled meaning");
     }
@@ -146,7 +147,8 @@ pub fn judge(rule: &Rule, solver: Option<&dyn Solver>, max_width: u8) -> Verdict
     }
 }
 
-/// Says whether the rule applies to any of `inputs`. Of refutations, a wrong value is the most telling.
+/// Returns whether the rule applies to any of `inputs`, or else a counterexample. One with a wrong value is preferred
+/// to one with an undefined value.
 fn try_all(circuit: &Circuit<'_>, inputs: impl Iterator<Item = samples::Input>) -> Result<bool, String> {
     let (mut trial, mut applies, mut undefined) = (Trial::new(circuit), false, None);
     for input in inputs {

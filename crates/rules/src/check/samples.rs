@@ -12,7 +12,7 @@ use crate::FastMathFlags;
 /// The bits of each input gate.
 pub(super) type Input = SmallVec<[u64; 6]>;
 
-/// Every input there is.
+/// All inputs, for exhaustive testing.
 pub(super) fn every(circuit: &Circuit<'_>) -> impl Iterator<Item = Input> {
     let widths: Vec<u8> = circuit.inputs().map(ScalarType::width).collect();
     (0..1u64 << circuit.input_bits()).map(move |code| {
@@ -38,7 +38,7 @@ pub(super) fn mixed(circuit: &Circuit<'_>, count: usize) -> impl Iterator<Item =
     (0..combinations).map(combination).chain(random(circuit).take(count - combinations))
 }
 
-/// Guards often want two constants to be related, so one input may be derived from another.
+/// Random inputs. Guards often require two constants to be related, so one value may be derived from another.
 pub(super) fn random(circuit: &Circuit<'_>) -> impl Iterator<Item = Input> {
     let is_lossy = circuit.rule.fast_math_flags.intersects(FastMathFlags::LOSSY);
     let types: Vec<(ScalarType, Vec<u64>)> = circuit.inputs().map(|ty| (ty, edges(ty, is_lossy))).collect();
@@ -69,7 +69,7 @@ pub(super) fn random(circuit: &Circuit<'_>) -> impl Iterator<Item = Input> {
     })
 }
 
-/// Where a rule may lose accuracy, only moderate values say anything.
+/// The edge values of a type. Extreme floats are left out if the rule may lose accuracy.
 pub(super) fn edges(ty: ScalarType, is_lossy: bool) -> Vec<u64> {
     let (width, sign) = (ty.width(), sign_bit(ty.width()));
     let magnitudes = match ty {

@@ -1,4 +1,4 @@
-//! Runs a circuit on one input.
+//! Evaluates a circuit on one input, and compares the two sides of its rule.
 
 use spirel_core::grammar::Op;
 use spirel_core::scalar::number::{
@@ -7,13 +7,14 @@ use spirel_core::scalar::number::{
 use spirel_core::scalar::{self, Failure, Operation, ScalarType, Value};
 
 use super::circuit::{Circuit, Gate, GateId, GateKind, Role};
-use crate::rule::{Kind, NodeId};
+use crate::rule::{NodeId, NodeKind};
 use crate::{Argument, FastMathFlags};
 
-/// Where a rule may lose accuracy, results may be this many bits apart, at the scale of the largest value met.
-const SLACK_BITS: i32 = 5;
-/// Where it only approximates, they may be this many apart, at their own scale.
-const APPROXIMATE_BITS: i32 = 2;
+/// The error bound of a rule that may lose accuracy: results may differ in this many low bits, at the scale of the
+/// largest intermediate value.
+const LOSSY_ERROR_BITS: i32 = 5;
+/// The error bound of a rule that only approximates: results may differ in this many low bits, at their own scale.
+const APPROXIMATE_ERROR_BITS: i32 = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Outcome {
@@ -83,14 +84,14 @@ impl<'a> Trial<'a> {
         let rule = self.circuit.rule;
         let operands = rule.nodes[node].operands.iter().copied();
         match &rule.nodes[node].kind {
-            Kind::Native(native) => {
+            NodeKind::Native(native) => {
                 let argument = |node: NodeId| Argument {
                     shape: Some(self.circuit.instance.shapes[node]),
                     constant: self.value(node).ok().filter(|_| rule.is_constant(node)),
                 };
                 (native.body)(&operands.map(argument).collect::<Vec<_>>()).ok_or(Failure::UndefinedValue)
             }
-            Kind::Inst(opcode) => {
+            NodeKind::Inst(opcode) => {
                 let operands: Vec<Value> = operands.map(|node| self.value(node)).collect::<Result<_, _>>()?;
                 scalar::evaluate(opcode.operation(), self.circuit.instance.shapes[node], &operands)
             }
@@ -145,7 +146,7 @@ impl<'a> Trial<'a> {
         }
         let error = |(gate, value): (&Gate, &Result<u64, Failure>)| match (gate.ty, *value) {
             (ScalarType::Float(width), Ok(bits)) => {
-                decode_float(bits, width).abs() * power_of_two(SLACK_BITS - float_format(width).1)
+                decode_float(bits, width).abs() * power_of_two(LOSSY_ERROR_BITS - float_format(width).1)
             }
             _ => 0.0,
         };
@@ -154,17 +155,19 @@ impl<'a> Trial<'a> {
         let largest = decode_float(encode_float(f64::INFINITY, width) - 1, width);
         let limit = match fast_math_flags.intersects(FastMathFlags::LOSSY) {
             true => tolerance(),
-            false => a.abs() * power_of_two(APPROXIMATE_BITS - float_format(width).1),
+            false => a.abs() * power_of_two(APPROXIMATE_ERROR_BITS - float_format(width).1),
         };
         let is_near = (a - b.clamp(-largest, largest)).abs() <= limit;
         a.is_nan() && b.is_nan() || fast_math_flags.intersects(FastMathFlags::ROUNDING) && is_near
     }
 
-    /// Describes the last run.
+    /// Describes the last run as a counterexample.
     pub fn refutation(&self) -> String {
         let (rule, shapes) = (self.circuit.rule, &self.circuit.instance.shapes);
         let variables = rule.nodes.iter().enumerate().filter_map(|(node, data)| match &data.kind {
-            Kind::Variable(name, _) => Some(format!("{name}: {} = {}", shapes[node].scalar, self.show(node))),
+            NodeKind::Variable(name, _) => {
+                Some(format!("{name}: {} = {}", shapes[node].scalar, self.show(node)))
+            }
             _ => None,
         });
         let side =
@@ -174,8 +177,9 @@ impl<'a> Trial<'a> {
             false => format!("gives {}", side(&rule.results)),
         };
         let (inputs, left) = (variables.collect::<Vec<_>>().join(", "), side(&rule.roots));
-        let is_shown =
-            |node: NodeId| rule.roots.contains(&node) || matches!(rule.nodes[node].kind, Kind::Variable(..));
+        let is_shown = |node: NodeId| {
+            rule.roots.contains(&node) || matches!(rule.nodes[node].kind, NodeKind::Variable(..))
+        };
         let is_new = |&node: &NodeId| {
             (0..rule.matched).all(|other| !is_shown(other) || shapes[other].scalar != shapes[node].scalar)
         };

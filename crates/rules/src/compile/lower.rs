@@ -1,4 +1,4 @@
-//! Turns one variant of a rule into predicates, and its results into terms.
+//! Lowers one variant of a rule: its pattern and guards to predicates, and its results to terms.
 
 use std::sync::Arc;
 
@@ -9,8 +9,8 @@ use spirel_core::scalar::{ScalarType, Shape, Sort};
 use super::roots::Route;
 use crate::matcher::splat;
 use crate::native::Native;
-use crate::parse::Demand;
-use crate::rule::{Binds, Guard, Kind, NodeId, Number};
+use crate::number::Number;
+use crate::rule::{Binds, Demand, Guard, NodeId, NodeKind};
 use crate::tables::{Lanes, NEAR, Question, Scalar, Span, Term, TermId, Type};
 use crate::{Opcode, Rule};
 
@@ -24,7 +24,7 @@ pub(crate) struct Predicate {
 }
 
 pub(crate) struct Lowered {
-    /// From the root downwards.
+    /// The predicates, from the root downwards.
     pub predicates: Vec<Predicate>,
     pub matched: Vec<TermId>,
     pub roots: Vec<TermId>,
@@ -32,7 +32,7 @@ pub(crate) struct Lowered {
 }
 
 impl Lowered {
-    /// Whether this matches wherever `other` does.
+    /// Whether this variant subsumes `other`, and so matches wherever that does.
     pub fn asks_no_more_than(&self, other: &Lowered) -> bool {
         let follows = |own: &Predicate, from: &Predicate| {
             (own.question, own.answer) == (from.question, from.answer)
@@ -47,7 +47,7 @@ impl Lowered {
     }
 }
 
-/// The terms of all rules, each held once.
+/// The terms of all rules, interned.
 #[derive(Default)]
 pub(crate) struct Pool {
     pub terms: Vec<Term>,
@@ -79,7 +79,7 @@ struct Lowerer<'a> {
     rule: &'a Rule,
     swapped: &'a [NodeId],
     pool: &'a mut Pool,
-    /// Where each node of the pattern was first met, and what each later node became.
+    /// The term of each node. For a node of the pattern, that is the position of its first occurrence.
     terms: Vec<Option<TermId>>,
     predicates: Vec<Predicate>,
     depth: u8,
@@ -127,9 +127,9 @@ impl Lowerer<'_> {
         }
         self.terms[node] = Some(at);
         match self.rule.nodes[node].kind {
-            Kind::Variable(_, Binds::Constant) => self.require(Question::IsConstant(at), true),
-            Kind::Word(word) => self.require(Question::Word(at), word),
-            Kind::Inst(opcode) => self.instruction(node, opcode, at),
+            NodeKind::Variable(_, Binds::Constant) => self.require(Question::IsConstant(at), true),
+            NodeKind::Word(word) => self.require(Question::Word(at), word),
+            NodeKind::Inst(opcode) => self.instruction(node, opcode, at),
             _ => {}
         }
     }
@@ -141,8 +141,8 @@ impl Lowerer<'_> {
             operands.swap(0, 1);
         }
         self.require(Question::Opcode(at), opcode.0);
-        let range =
-            operands.pop_if(|last| matches!(self.rule.nodes[*last].kind, Kind::Variable(_, Binds::Range)));
+        let range = operands
+            .pop_if(|last| matches!(self.rule.nodes[*last].kind, NodeKind::Variable(_, Binds::Range)));
         let count = operands.len() as u32;
         let is_one_id =
             |spec: OperandSpec| spec.quantifier == Quantifier::One && spec.kind.category() == Category::Id;
@@ -159,7 +159,8 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Each user on the way is matched whole, which includes that it uses the value below in the right place.
+    /// Matches upwards from `node` to `top`, through users. Matching each user's operands also checks that it uses the
+    /// value below at the right position.
     fn climb(&mut self, mut node: NodeId, top: NodeId) {
         let depths = self.rule.depths(top);
         while node != top {
@@ -179,9 +180,9 @@ impl Lowerer<'_> {
         }
     }
 
-    /// A number that reads the same at every width can share a switch with others.
+    /// Matches a number. One that has the same value at every width can share a switch with others.
     fn number(&mut self, node: NodeId) {
-        let Kind::Number(number) = self.rule.nodes[node].kind else { return };
+        let NodeKind::Number(number) = self.rule.nodes[node].kind else { return };
         let scalar = |width| match number.sort() {
             Sort::Bool => ScalarType::Bool,
             Sort::Int => ScalarType::Int(width),
@@ -238,17 +239,17 @@ impl Lowerer<'_> {
         let operands: Vec<TermId> =
             rule.nodes[node].operands.iter().map(|&operand| self.term(operand)).collect();
         let term = match &rule.nodes[node].kind {
-            Kind::Variable(..) => unreachable!("every node of the pattern has a position"),
-            &Kind::Number(number) => Term::Number(number, ty),
-            &Kind::Word(word) => Term::Word(word),
-            Kind::AsWord => Term::AsWord(operands[0]),
-            Kind::Width => Term::Width(operands[0], ty),
-            Kind::Lanes => Term::LaneCount(operands[0], ty),
-            Kind::Native(native) => Term::Native(self.pool.native(native), self.pool.list(&operands)),
-            &Kind::Inst(opcode) if rule.is_constant(node) => {
+            NodeKind::Variable(..) => unreachable!("every node of the pattern has a position"),
+            &NodeKind::Number(number) => Term::Number(number, ty),
+            &NodeKind::Word(word) => Term::Word(word),
+            NodeKind::AsWord => Term::AsWord(operands[0]),
+            NodeKind::Width => Term::Width(operands[0], ty),
+            NodeKind::Lanes => Term::LaneCount(operands[0], ty),
+            NodeKind::Native(native) => Term::Native(self.pool.native(native), self.pool.list(&operands)),
+            &NodeKind::Inst(opcode) if rule.is_constant(node) => {
                 Term::Compute(opcode, ty, self.pool.list(&operands))
             }
-            &Kind::Inst(opcode) => Term::Build(opcode, ty, self.pool.list(&operands)),
+            &NodeKind::Inst(opcode) => Term::Build(opcode, ty, self.pool.list(&operands)),
         };
         *self.terms[node].insert(self.pool.term(term))
     }

@@ -1,4 +1,4 @@
-//! From rules to one decision tree.
+//! Compiles rules into one decision tree.
 //!
 //! `roots` decides where a pattern with several roots is entered. `lower` turns each order of its
 //! commutative operands into predicates, and `tree` merges those.
@@ -16,7 +16,7 @@ use crate::rule::NodeId;
 use crate::tables::{RuleRow, Span, Variant};
 use crate::{Rule, RuleSet};
 
-/// Each doubles the number of variants.
+/// The most commutative instructions in a pattern. Each doubles the number of variants.
 const MAX_COMMUTATIVE: usize = 8;
 
 impl RuleSet {
@@ -86,7 +86,7 @@ fn commutative(rule: &Rule) -> Vec<NodeId> {
         .collect()
 }
 
-/// The variants of a rule that ask different things, the one that was written first.
+/// The distinct variants of a rule, starting with the operand order that was written.
 pub(crate) fn lower_all(rule: &Rule, pool: &mut Pool) -> Vec<Lowered> {
     let (commutative, route) = (commutative(rule), roots::route(rule));
     let mut variants: Vec<Lowered> = Vec::new();

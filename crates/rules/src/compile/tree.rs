@@ -19,7 +19,7 @@ pub(super) struct Tree {
     pub top: Span,
 }
 
-/// A variant, and what it has yet to ask.
+/// A variant, and its remaining predicates.
 type Pending = (u32, Vec<Predicate>);
 
 pub(super) fn merge(variants: Vec<Vec<Predicate>>) -> Tree {
@@ -28,7 +28,7 @@ pub(super) fn merge(variants: Vec<Vec<Predicate>>) -> Tree {
     tree
 }
 
-/// Cheap questions come first, and none comes before the loop that gives it a meaning.
+/// The order of predicates: cheap ones first, but none before the loop over users that it depends on.
 fn rank(predicate: &Predicate) -> (u8, u8) {
     let cost = match predicate.question {
         Question::EachUser(..) => 0,
@@ -66,7 +66,8 @@ impl Tree {
         let mut nodes: Vec<Node> = finished.map(|&(variant, _)| Node::Match(variant)).collect();
         let mut variants: Vec<Option<Pending>> = variants.into_iter().map(Some).collect();
 
-        // A count only falls as variants are taken, so one that is still right when it comes up is the greatest.
+        // A lazy priority queue: counts only fall as variants are taken, so a popped count that is still right is the
+        // greatest.
         let mut queue: BinaryHeap<_> =
             questions.iter().enumerate().map(|(at, entry)| (entry.1.len(), Reverse(at))).collect();
         while let Some((count, Reverse(position))) = queue.pop() {

@@ -1,4 +1,4 @@
-//! Reads expressions. The grammar of an instruction says which of its operands are ids, and which are words.
+//! Parses expressions. The grammar of an instruction says which of its operands are ids, and which are literals.
 
 use std::ops::Range;
 
@@ -11,7 +11,8 @@ use super::infer::Annotation;
 use super::lex::{Token, is_name};
 use super::{Definition, Parser};
 use crate::Opcode;
-use crate::rule::{Binds, Kind, Node, NodeId, Number};
+use crate::number::Number;
+use crate::rule::{Binds, Node, NodeId, NodeKind};
 
 /// These bound the depth of every recursion over a rule, and over the tree that it goes into.
 const MAX_DEPTH: usize = 32;
@@ -26,7 +27,7 @@ pub(super) enum Part {
 }
 
 impl<'a> Parser<'a> {
-    /// Reads what stands for an id.
+    /// Parses an expression in the position of an id.
     pub(super) fn value(&mut self) -> Result<NodeId> {
         let token = self.next();
         self.depth += 1;
@@ -40,7 +41,7 @@ impl<'a> Parser<'a> {
         let node = match (token.text, number(token.text)) {
             ("(", _) => self.application()?,
             ("#", _) => self.name("a name").and_then(|name| self.variable(name, Binds::Constant))?,
-            (_, Some(number)) => self.add(Kind::Number(number), Vec::new(), self.span(token))?,
+            (_, Some(number)) => self.add(NodeKind::Number(number), Vec::new(), self.span(token))?,
             _ if !token.is_name() => return Err(self.unexpected(token, "a value")),
             _ if self.part == Part::Pattern && self.take("@") => {
                 let node = self.value()?;
@@ -61,9 +62,9 @@ impl<'a> Parser<'a> {
         let annotations = self.annotations()?;
         let native = self.natives.all().iter().find(|native| native.name == head.text);
         let function = match head.text {
-            "width" => Some((Kind::Width, 1)),
-            "lanes" => Some((Kind::Lanes, 1)),
-            _ => native.map(|native| (Kind::Native(native.clone()), native.arity)),
+            "width" => Some((NodeKind::Width, 1)),
+            "lanes" => Some((NodeKind::Lanes, 1)),
+            _ => native.map(|native| (NodeKind::Native(native.clone()), native.arity)),
         };
         let node = if let Some(definition) = self.definitions.get(head.text).cloned() {
             self.expand(head, definition)?
@@ -92,7 +93,7 @@ impl<'a> Parser<'a> {
                 ));
             }
             let operands = self.operands(opcode)?;
-            self.add(Kind::Inst(opcode), operands, self.span(head))?
+            self.add(NodeKind::Inst(opcode), operands, self.span(head))?
         };
         Ok(self.annotate(node, annotations))
     }
@@ -123,9 +124,10 @@ impl<'a> Parser<'a> {
         Ok(node)
     }
 
-    /// Reads up to and including the `)`.
+    /// Parses an instruction's operands, up to and including the `)`.
     fn operands(&mut self, opcode: Opcode) -> Result<Vec<NodeId>> {
-        // What may come next is on top. It is unknown after a range, or a variable that hides parameters.
+        // A stack of the operands that may come next. They are unknown after a range, or after a variable in place of
+        // an enumerant that may have parameters.
         let mut expected: Option<Vec<OperandSpec>> = Some(opcode.operands().rev().collect());
         let mut operands = Vec::new();
         loop {
@@ -161,10 +163,12 @@ impl<'a> Parser<'a> {
             let node = self.word(kind)?;
             operands.push(node);
             match (&self.rule.nodes[node].kind, kind.category()) {
-                (&Kind::Word(value), Category::ValueEnum) => {
+                (&NodeKind::Word(value), Category::ValueEnum) => {
                     push_parameters(specs, kind.table().by_value(value))
                 }
-                (&Kind::Word(mask), Category::BitEnum) => push_parameters(specs, kind.flags(mask).flatten()),
+                (&NodeKind::Word(mask), Category::BitEnum) => {
+                    push_parameters(specs, kind.flags(mask).flatten())
+                }
                 _ if kind.table().entries().iter().any(|entry| !entry.operands().is_empty()) => {
                     expected = None
                 }
@@ -190,7 +194,7 @@ impl<'a> Parser<'a> {
             Some(Number::Int(int)) if (i32::MIN.into()..=u32::MAX.into()).contains(&int) => int as u32,
             None if self.part != Part::Pattern => {
                 let value = self.value()?;
-                return self.add(Kind::AsWord, vec![value], self.span(token));
+                return self.add(NodeKind::AsWord, vec![value], self.span(token));
             }
             None if token.is_name() => {
                 self.next();
@@ -199,7 +203,7 @@ impl<'a> Parser<'a> {
             _ => return Err(self.unexpected(token, &format!("a {kind}"))),
         };
         self.next();
-        self.add(Kind::Word(word), Vec::new(), self.span(token))
+        self.add(NodeKind::Word(word), Vec::new(), self.span(token))
     }
 
     pub(super) fn enumerant(&self, token: Token<'a>, kind: OperandKind) -> Result<u32> {
@@ -216,19 +220,19 @@ impl<'a> Parser<'a> {
             if self.part != Part::Pattern {
                 return Err(self.unknown(name, "variable", self.names.iter().map(|known| known.0)));
             }
-            let node = self.add(Kind::Variable(name.text.into(), binds), Vec::new(), self.span(name))?;
+            let node = self.add(NodeKind::Variable(name.text.into(), binds), Vec::new(), self.span(name))?;
             return self.bind(name, node).map(|()| node);
         };
         let is_pattern = self.part == Part::Pattern;
         let problem = match (&mut self.rule.nodes[node].kind, binds) {
-            (Kind::Variable(_, first), _) if *first == binds => return Ok(node),
-            (Kind::Variable(_, first @ Binds::Value), Binds::Constant) if is_pattern => {
+            (NodeKind::Variable(_, first), _) if *first == binds => return Ok(node),
+            (NodeKind::Variable(_, first @ Binds::Value), Binds::Constant) if is_pattern => {
                 *first = Binds::Constant;
                 return Ok(node);
             }
-            (Kind::Variable(_, Binds::Range), _) => "is a range, and is written with `...`",
+            (NodeKind::Variable(_, Binds::Range), _) => "is a range, and is written with `...`",
             (_, Binds::Range) => "is not a range",
-            (Kind::Variable(_, Binds::Word), _) if is_pattern => {
+            (NodeKind::Variable(_, Binds::Word), _) if is_pattern => {
                 "is a literal operand, but here stands an id"
             }
             (_, Binds::Word) => "is an id, but here stands a literal operand",
@@ -249,7 +253,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn add(&mut self, kind: Kind, operands: Vec<NodeId>, span: Range<usize>) -> Result<NodeId> {
+    fn add(&mut self, kind: NodeKind, operands: Vec<NodeId>, span: Range<usize>) -> Result<NodeId> {
         let is_too_large = self.rule.nodes.len() >= MAX_NODES || operands.len() > MAX_NODES;
         self.rule.nodes.push(Node { kind, operands, span });
         let node = self.rule.nodes.len() - 1;

@@ -1,4 +1,4 @@
-//! Finds the type of each node of a rule.
+//! Infers the type of each node of a rule, by unification.
 //!
 //! A type has two halves, the type of a lane and the number of lanes, and each is unified separately. What
 //! the pattern's instructions say of them is *given*: it holds in any valid module. What annotations, guards
@@ -13,8 +13,8 @@ use spirel_core::scalar::{self, ScalarType, Sort};
 use spirel_core::{Diagnostic, Location, Result};
 
 use crate::Rule;
-use crate::rule::{Binds, Guard, Kind, NodeId};
-use crate::signature::{Extent, is_move, signature};
+use crate::rule::{Binds, Bounds, Demand, Guard, NodeId, NodeKind, Types};
+use crate::signature::{LaneConstraint, is_move, signature};
 use crate::tables::{Lanes, Scalar, Type};
 
 /// What follows a `:`.
@@ -26,86 +26,55 @@ pub(super) enum Annotation<'a> {
     Variable(&'a str),
 }
 
-/// Something that a match must test of the types of the pattern's values.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Demand {
-    Sort(NodeId, Sort),
-    Scalar(NodeId, ScalarType),
-    Lanes(NodeId, u8),
-    SameScalar(NodeId, NodeId),
-    SameLanes(NodeId, NodeId),
-}
-
-/// What is known of each node.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Types {
-    /// Its type, in terms of the pattern's nodes.
-    pub of: Vec<Type>,
-    pub bounds: Vec<Bounds>,
-    pub constants: Vec<bool>,
-    pub demands: Vec<Demand>,
-}
-
-/// The types that a node may have.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Bounds {
-    pub sort: Sort,
-    pub scalar: Option<ScalarType>,
-    pub lanes: Option<u8>,
-    /// Nodes with the same number here have the same type of lane.
-    scalar_class: NodeId,
-    lanes_class: NodeId,
-}
-
 /// Rules are small, so each node holds all that is known of it, and unifying updates every node of a class.
-struct Solver<'a> {
+struct Unifier<'a> {
     rule: &'a Rule,
     bounds: Vec<Bounds>,
-    /// To what an error points.
+    /// The location of any error.
     span: Range<usize>,
 }
 
 pub(super) fn types(rule: &Rule, annotations: &[(NodeId, Annotation<'_>, Range<usize>)]) -> Result<Types> {
     let open =
         |node| Bounds { sort: Sort::Any, scalar: None, lanes: None, scalar_class: node, lanes_class: node };
-    let mut solver = Solver { rule, bounds: (0..rule.nodes.len()).map(open).collect(), span: 0..0 };
-    (0..rule.matched).try_for_each(|node| solver.node(node))?;
-    let given = solver.bounds.clone();
+    let mut unifier = Unifier { rule, bounds: (0..rule.nodes.len()).map(open).collect(), span: 0..0 };
+    (0..rule.matched).try_for_each(|node| unifier.node(node))?;
+    let given = unifier.bounds.clone();
 
-    (rule.matched..rule.nodes.len()).try_for_each(|node| solver.node(node))?;
+    (rule.matched..rule.nodes.len()).try_for_each(|node| unifier.node(node))?;
     for (node, annotation, span) in annotations {
-        solver.span = span.clone();
+        unifier.span = span.clone();
         let first = annotations.iter().find(|other| other.1 == *annotation).map_or(*node, |other| other.0);
         match *annotation {
-            Annotation::Sort(sort) => solver.narrow(*node, sort, None),
-            Annotation::Scalar(scalar) => solver.narrow(*node, Sort::of(scalar), Some(scalar)),
-            Annotation::Lanes(lanes) => solver.fix_lanes(*node, Some(lanes)),
-            Annotation::Variable(_) => solver.unify(first, *node),
+            Annotation::Sort(sort) => unifier.narrow(*node, sort, None),
+            Annotation::Scalar(scalar) => unifier.narrow(*node, Sort::of(scalar), Some(scalar)),
+            Annotation::Lanes(lanes) => unifier.fix_lanes(*node, Some(lanes)),
+            Annotation::Variable(_) => unifier.unify(first, *node),
         }?;
     }
     let constants = constants(rule)?;
     for &guard in &rule.guards {
-        solver.guard(guard, &constants)?;
+        unifier.guard(guard, &constants)?;
     }
     for (&root, &result) in rule.roots.iter().zip(&rule.results) {
-        solver.point_at(result);
+        unifier.point_at(result);
         let has_value = |node| rule.opcode(node).is_none_or(|opcode| opcode.has_result());
         if has_value(root) != has_value(result) {
             return Err(
-                solver.error("an instruction and its replacement must both give a value, or neither".into())
+                unifier.error("an instruction and its replacement must both give a value, or neither".into())
             );
         }
-        solver.unify(root, result)?;
+        unifier.unify(root, result)?;
     }
-    // A root comes first, so that what is built takes its signedness from there.
+    // Roots come first, so that a new instruction takes its signedness from a root.
     let values: Vec<NodeId> = rule
         .roots
         .iter()
         .copied()
         .chain((0..rule.matched).rev().filter(|&node| rule.is_matched_value(node)))
         .collect();
-    let of = (0..rule.nodes.len()).map(|node| solver.type_of(node, &values)).collect::<Result<_>>()?;
-    Ok(Types { of, demands: demands(&given, &solver.bounds, &values), bounds: solver.bounds, constants })
+    let of = (0..rule.nodes.len()).map(|node| unifier.type_of(node, &values)).collect::<Result<_>>()?;
+    Ok(Types { of, demands: demands(&given, &unifier.bounds, &values), bounds: unifier.bounds, constants })
 }
 
 /// Which nodes are known when the rule fires.
@@ -114,23 +83,23 @@ fn constants(rule: &Rule) -> Result<Vec<bool>> {
     for (id, node) in rule.nodes.iter().enumerate() {
         let of_constants = node.operands.iter().all(|&operand| constants[operand]);
         constants.push(match &node.kind {
-            Kind::Variable(_, binds) => matches!(binds, Binds::Constant | Binds::Word),
-            Kind::Inst(opcode) if id < rule.matched => opcode.op() == Op::ConstantComposite,
-            Kind::Inst(opcode) if matches!(opcode.effect(), Effect::Declaration | Effect::Allocates) => {
+            NodeKind::Variable(_, binds) => matches!(binds, Binds::Constant | Binds::Word),
+            NodeKind::Inst(opcode) if id < rule.matched => opcode.op() == Op::ConstantComposite,
+            NodeKind::Inst(opcode) if matches!(opcode.effect(), Effect::Declaration | Effect::Allocates) => {
                 let error = Diagnostic::new("misplaced", format!("a rule cannot make `{opcode}`"));
                 return Err(error.at(Location::Text(node.span.clone())));
             }
-            Kind::Inst(opcode) => {
+            NodeKind::Inst(opcode) => {
                 let operation = opcode.operation();
                 let takes_words = is_move(operation) && scalar::signature(operation).is_none();
                 of_constants && signature(operation).is_some() && !takes_words
             }
-            Kind::AsWord => require_constant(rule, node.operands[0], &constants).map(|()| true)?,
-            Kind::Width | Kind::Lanes | Kind::Native(_) => {
+            NodeKind::AsWord => require_constant(rule, node.operands[0], &constants).map(|()| true)?,
+            NodeKind::Width | NodeKind::Lanes | NodeKind::Native(_) => {
                 let made = node.operands.iter().find(|&&operand| operand >= rule.matched);
                 made.map_or(Ok(()), |&made| require_constant(rule, made, &constants)).map(|()| true)?
             }
-            Kind::Number(_) | Kind::Word(_) => true,
+            NodeKind::Number(_) | NodeKind::Word(_) => true,
         });
     }
     Ok(constants)
@@ -142,7 +111,7 @@ fn require_constant(rule: &Rule, node: NodeId, constants: &[bool]) -> Result<()>
     }
     let depths = rule.depths(node);
     let culprit = (0..=node).find_map(|below| match &rule.nodes[below].kind {
-        Kind::Variable(name, Binds::Value) if depths[below].is_some() => Some(name),
+        NodeKind::Variable(name, Binds::Value) if depths[below].is_some() => Some(name),
         _ => None,
     });
     let error = Diagnostic::new("not-constant", "this must be known when the rule fires")
@@ -178,31 +147,31 @@ fn demands(given: &[Bounds], all: &[Bounds], values: &[NodeId]) -> Vec<Demand> {
     demands
 }
 
-impl Solver<'_> {
-    /// Applies what a node says of itself and of its operands.
+impl Unifier<'_> {
+    /// Applies the constraints that a node puts on its own type and on those of its operands.
     fn node(&mut self, id: NodeId) -> Result<()> {
         let node = &self.rule.nodes[id];
         self.point_at(id);
         match &node.kind {
-            Kind::Variable(_, Binds::Value | Binds::Constant | Binds::Range) => Ok(()),
-            Kind::Variable(_, Binds::Word) | Kind::Word(_) => {
+            NodeKind::Variable(_, Binds::Value | Binds::Constant | Binds::Range) => Ok(()),
+            NodeKind::Variable(_, Binds::Word) | NodeKind::Word(_) => {
                 self.narrow(id, Sort::Int, Some(ScalarType::Int(32)))?;
                 self.fix_lanes(id, Some(1))
             }
-            Kind::AsWord => {
+            NodeKind::AsWord => {
                 self.narrow(id, Sort::Int, None)?;
                 self.unify(id, node.operands[0])
             }
-            Kind::Number(number) => self.narrow(id, number.sort(), None),
-            Kind::Width | Kind::Lanes => self.narrow(id, Sort::Int, None),
-            Kind::Native(native) => match node.operands.first() {
+            NodeKind::Number(number) => self.narrow(id, number.sort(), None),
+            NodeKind::Width | NodeKind::Lanes => self.narrow(id, Sort::Int, None),
+            NodeKind::Native(native) => match node.operands.first() {
                 Some(&first) if !native.is_test => self.unify(id, first),
                 _ => self.narrow(id, Sort::Bool, None).and_then(|()| self.fix_lanes(id, Some(1))),
             },
-            Kind::Inst(opcode) => {
+            NodeKind::Inst(opcode) => {
                 let (mut tied_scalar, mut tied_lanes) = (None, None);
                 let is_single = |&&operand: &&NodeId| {
-                    !matches!(self.rule.nodes[operand].kind, Kind::Variable(_, Binds::Range))
+                    !matches!(self.rule.nodes[operand].kind, NodeKind::Variable(_, Binds::Range))
                 };
                 let members: Vec<NodeId> =
                     [&id].into_iter().chain(node.operands.iter().take_while(is_single)).copied().collect();
@@ -216,10 +185,12 @@ impl Solver<'_> {
                     if slot.tied {
                         self.unify_scalars(*tied_scalar.get_or_insert(member), member)?;
                     }
-                    match slot.extent {
-                        Extent::Tied => self.unify_lanes(*tied_lanes.get_or_insert(member), member)?,
-                        Extent::One => self.fix_lanes(member, Some(1))?,
-                        Extent::Free => {}
+                    match slot.lanes {
+                        LaneConstraint::Tied => {
+                            self.unify_lanes(*tied_lanes.get_or_insert(member), member)?
+                        }
+                        LaneConstraint::One => self.fix_lanes(member, Some(1))?,
+                        LaneConstraint::Free => {}
                     }
                 }
                 Ok(())
@@ -299,7 +270,7 @@ impl Solver<'_> {
                 describe(sort, scalar),
                 describe(own.sort, own.scalar)
             ));
-            let is_number = matches!(self.rule.nodes[node].kind, Kind::Number(_)) && sort == Sort::Float;
+            let is_number = matches!(self.rule.nodes[node].kind, NodeKind::Number(_)) && sort == Sort::Float;
             return Err(if is_number { error.with_help("a float has a point, as in `1.0`") } else { error });
         }
         let class = self.bounds.iter_mut().filter(|bounds| bounds.scalar_class == own.scalar_class);

@@ -1,10 +1,10 @@
-//! Cuts a rule file into tokens.
+//! The lexer of rule files.
 
 use std::ops::Range;
 
 use spirel_core::{Diagnostic, Location, Result};
 
-/// A sign, or an atom: a name, a number or a mask. The last token of a file is empty.
+/// Punctuation, or an atom: a name, a number or a mask. The last token of a file is empty.
 #[derive(Clone, Copy)]
 pub(super) struct Token<'a> {
     pub text: &'a str,

@@ -1,7 +1,7 @@
-//! From text to typed rules. `docs/rule-language.md` defines the language.
+//! Parses text into typed rules, by recursive descent. `docs/rule-language.md` defines the language.
 //!
-//! `lex` makes tokens, this file reads what stands around expressions, `expression` reads those by the
-//! grammar of each instruction, and `infer` finds their types.
+//! `lex` makes tokens, this file parses the structure of a rule, `expression` parses its expressions by the grammar of
+//! each instruction, and `infer` finds their types.
 
 mod expression;
 mod infer;
@@ -17,7 +17,6 @@ use spirel_core::{Diagnostic, Location, Result, suggest};
 
 use self::expression::Part;
 use self::infer::Annotation;
-pub(crate) use self::infer::{Bounds, Demand, Types};
 use self::lex::Token;
 use crate::rule::{Guard, NodeId};
 use crate::{FastMathFlags, Natives, Rule, compile};
@@ -244,7 +243,7 @@ impl<'a> Parser<'a> {
         found
     }
 
-    /// Takes a word, unless it names a rule.
+    /// Consumes a keyword, unless it is the name of a rule.
     fn keyword(&mut self, word: &str) -> bool {
         !matches!(self.second().text, ":" | "[") && self.take(word)
     }

@@ -1,4 +1,4 @@
-//! From a short source to all the lines of a module.
+//! Completes a short source to all the lines of a module.
 
 use std::collections::{BTreeMap, HashSet};
 

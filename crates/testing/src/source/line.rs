@@ -4,7 +4,7 @@ use std::fmt;
 
 use spirel_core::grammar::{Class, Op, Table};
 
-/// In the order of a module.
+/// The sections, in the order of a module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Section {
     Capabilities,
@@ -62,12 +62,12 @@ impl Line {
         entry.map_or(Op::Nop, |entry| Op(entry.value() as u16))
     }
 
-    /// Its result, and the ids that it uses.
+    /// The instruction's result id, and the ids that it uses.
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = &str> {
         self.0.iter().map(String::as_str).filter(|token| token.starts_with('%'))
     }
 
-    /// The id that it names or decorates.
+    /// The id that the instruction names or decorates.
     pub fn target(&self) -> Option<&str> {
         self.ids().next().filter(|_| matches!(self.section(), Some(Section::Names | Section::Annotations)))
     }
@@ -76,7 +76,7 @@ impl Line {
         matches!(self.op(), Op::Variable | Op::UntypedVariableKHR).then(|| self.body()[2].as_str())
     }
 
-    /// Where it goes when it is written outside a function, unless it may be either global or code.
+    /// The instruction's section when it is written outside a function, unless it may be either global or code.
     pub fn section(&self) -> Option<Section> {
         Some(match (self.op(), self.op().class()?) {
             (Op::Capability, _) => Section::Capabilities,

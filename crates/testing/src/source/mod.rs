@@ -45,11 +45,11 @@ use line::Line;
 /// A module that was made from a short source.
 #[derive(Clone, Debug)]
 pub struct Source {
-    /// The environment that it is for.
+    /// The module's target environment.
     pub env: TargetEnv,
-    /// All its assembly.
+    /// The complete assembly.
     pub text: String,
-    /// Its binary.
+    /// The assembled module.
     pub words: Vec<u32>,
     map: SourceMap,
     /// The name of each id, from 1 on.

@@ -1,4 +1,4 @@
-//! From a module to the lines that matter, with names that do not depend on how its ids are numbered.
+//! Shows the lines of a module that matter, with names that do not depend on how its ids are numbered.
 
 use std::collections::{HashMap, HashSet};
 

@@ -1,7 +1,7 @@
-//! Functions from other modules, made safe to run.
+//! Donates functions from other modules, made live-safe: they terminate and have no side effect.
 //!
-//! `transplant` copies a function without anything that could have an effect or be undefined. It runs twice: to
-//! cut a [`Donor`] out of its donor, and to put the gift into the program. Indices and loops are then bounded here.
+//! `transplant` copies a function without anything that could have a side effect or be undefined. It runs twice: to
+//! extract a [`Donor`] from its module, and to insert that into the program. Indices and loops are then bounded here.
 
 mod transplant;
 
@@ -25,7 +25,8 @@ const MAX_INSTRUCTIONS: usize = 150;
 /// Each level of calls multiplies the trips.
 const MAX_CALLEES: usize = 2;
 
-/// A module of one function after some of its callees, as lines of assembly. A step carries it, so that a replay needs no donors.
+/// A module that holds one function after some of its callees, as lines of assembly. A step stores it, so that a replay
+/// needs no other files.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub(crate) struct Donor(Arc<str>);
@@ -34,44 +35,44 @@ impl TryFrom<Vec<String>> for Donor {
     type Error = String;
 
     fn try_from(lines: Vec<String>) -> Result<Donor, String> {
-        let donation = Donor(lines.join("\n").into());
-        donation.open().map_err(|error| format!("its donated function is damaged: {}", error.message()))?;
-        Ok(donation)
+        let donor = Donor(lines.join("\n").into());
+        donor.open().map_err(|error| format!("its donated function is damaged: {}", error.message()))?;
+        Ok(donor)
     }
 }
 
 impl From<Donor> for Vec<String> {
-    fn from(donation: Donor) -> Vec<String> {
-        donation.0.lines().map(String::from).collect()
+    fn from(donor: Donor) -> Vec<String> {
+        donor.0.lines().map(String::from).collect()
     }
 }
 
 impl Donor {
     /// The functions of a valid module that can be donated.
-    pub fn all_of(donor: &Module) -> impl Iterator<Item = Donor> {
+    pub fn all_of(source: &Module) -> impl Iterator<Item = Donor> {
         let is_fit = |function: &&Function| {
-            function.insts().count() <= MAX_INSTRUCTIONS && transplant::is_possible(&donor.arena, function)
+            function.insts().count() <= MAX_INSTRUCTIONS && transplant::is_possible(&source.arena, function)
         };
-        let fit: Vec<&Function> = donor.functions.iter().filter(is_fit).collect();
+        let fit: Vec<&Function> = source.functions.iter().filter(is_fit).collect();
         let positions: FxHashMap<Id, usize> = fit.iter().map(|function| function.id).zip(0..).collect();
         (0..fit.len()).filter_map(move |at| {
-            let named = fit[at].insts().filter_map(|id| positions.get(&donor.arena.arg(id, 0)).copied());
+            let named = fit[at].insts().filter_map(|id| positions.get(&source.arena.arg(id, 0)).copied());
             let callees: BTreeSet<usize> = named.filter(|&callee| callee != at).collect();
             let functions = callees.into_iter().take(MAX_CALLEES).chain([at]).map(|at| fit[at]);
-            Donor::cut(donor, &functions.collect::<Vec<_>>())
+            Donor::cut(source, &functions.collect::<Vec<_>>())
         })
     }
 
-    fn cut(donor: &Module, functions: &[&Function]) -> Option<Donor> {
-        let mut donation = Module::new(donor.header.version);
-        let is_shader = donor.is_structured();
-        donation.require(if is_shader { Capability::Shader } else { Capability::Kernel });
-        donation.require(Capability::Linkage);
+    fn cut(source: &Module, functions: &[&Function]) -> Option<Donor> {
+        let mut donor = Module::new(source.header.version);
+        let is_shader = source.is_structured();
+        donor.require(if is_shader { Capability::Shader } else { Capability::Kernel });
+        donor.require(Capability::Linkage);
         let memory = if is_shader { MemoryModel::GLSL450 } else { MemoryModel::OpenCL };
         let model = [AddressingModel::Logical.0.into(), memory.0.into()];
-        donation.preamble.push(donation.arena.create(Op::MemoryModel, Id::NONE, &model));
-        donation.functions = transplant(&donor.arena, functions, &mut donation.arena, is_shader);
-        let words = donation.emit(u32::MAX).ok()?;
+        donor.preamble.push(donor.arena.create(Op::MemoryModel, Id::NONE, &model));
+        donor.functions = transplant(&source.arena, functions, &mut donor.arena, is_shader);
+        let words = donor.emit(u32::MAX).ok()?;
         let options =
             DisassembleOptions { raw_id: true, no_header: true, no_indent: true, ..Default::default() };
         Some(Donor(disassemble(&Binary::parse(&words).ok()?, &options).ok()?.into()))
@@ -91,27 +92,26 @@ impl Donor {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Donate {
     #[serde(rename = "gift")]
-    donation: Donor,
+    donor: Donor,
 }
 
-impl Kind for Donate {
-    fn propose(_: &Program, rng: &mut Rng<'_>) -> Option<Self> {
-        Some(Donate { donation: rng.pick(rng.donations)? })
+impl Transform for Donate {
+    fn propose(_: &Program, sampler: &mut Sampler<'_>) -> Option<Self> {
+        Some(Donate { donor: sampler.rng.pick(sampler.donors)? })
     }
 
     fn apply(&self, p: &mut Program) -> Option<()> {
-        let mut donation =
-            self.donation.open().ok().filter(|donation| donation.is_structured() || !p.is_structured)?;
-        let mut cfg = Cfg::new(donation.is_structured());
+        let mut donor = self.donor.open().ok().filter(|donor| donor.is_structured() || !p.is_structured)?;
+        let mut cfg = Cfg::new(donor.is_structured());
         let (is_shader, mut edges) = (p.is_structured, Vec::new());
-        for source in &mut donation.functions {
-            require!(transplant::is_possible(&donation.arena, source));
-            cfg.normalize(&mut donation.arena, source);
-            edges.push(loop_edges(&donation.arena, source, &cfg, is_shader)?);
+        for source in &mut donor.functions {
+            require!(transplant::is_possible(&donor.arena, source));
+            cfg.normalize(&mut donor.arena, source);
+            edges.push(loop_edges(&donor.arena, source, &cfg, is_shader)?);
         }
 
-        let sources: Vec<&Function> = donation.functions.iter().collect();
-        for (function, edges) in transplant(&donation.arena, &sources, p, is_shader).into_iter().zip(edges) {
+        let sources: Vec<&Function> = donor.functions.iter().collect();
+        for (function, edges) in transplant(&donor.arena, &sources, p, is_shader).into_iter().zip(edges) {
             p.declare(function.id);
             p.facts.live_safe.push(function.id);
             let index = p.add_function(function);
@@ -122,7 +122,8 @@ impl Kind for Donate {
     }
 }
 
-/// Edges of which every cycle has one, and on which a test may return. A continue construct allows no return.
+/// The edges on which to count trips: every cycle has one, and a return may be added on each. A continue construct
+/// allows no return.
 fn loop_edges(
     arena: &spirel_ir::Arena,
     function: &Function,
@@ -178,9 +179,9 @@ fn limit_trips(p: &mut Program, index: usize, edges: &[[Block; 2]]) {
         p.store(&mut end, counter, count);
         let is_spent = p.compute(&mut end, Op::UGreaterThan, bool_type, &[count, limit]);
         let onward = p.split(end);
-        let way_out = p.add_block_to(index, onward);
-        p.return_zero(index, p.function(index)[way_out].terminator);
+        let exit_block = p.add_block_to(index, onward);
+        p.return_zero(index, p.function(index)[exit_block].terminator);
         let merge = p.is_structured.then_some(onward);
-        branch_on(p.edit(index), guard, is_spent, [way_out, onward], merge);
+        branch_on(p.edit(index), guard, is_spent, [exit_block, onward], merge);
     }
 }

@@ -19,7 +19,7 @@ pub(super) fn is_possible(arena: &Arena, function: &Function) -> bool {
     !function.blocks.is_empty() && function.blocks.iter().all(|block| has_narrow_selector(block.terminator))
 }
 
-/// The operation that stands for `op`, if any does. Each has the signature of the one that it stands for.
+/// The total operation that replaces `op`, if there is one. It has the same signature.
 fn safe_form(op: Op) -> Option<Op> {
     Some(match op {
         Op::UDiv | Op::SDiv | Op::UMod | Op::SMod | Op::SRem => Op::ISub,

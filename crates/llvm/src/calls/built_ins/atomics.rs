@@ -1,45 +1,21 @@
 //! The atomic functions of OpenCL 1.2 and 2.0.
-//!
-//! An order or scope that is not a constant is taken to be the strongest, which is right for every value.
 
 use spirel_core::grammar::{Op, Scope};
 use spirel_ir::Id;
 
-use super::Use;
-use super::groups::fenced_memory;
+use super::BuiltInCall;
+use super::memory_model::{fenced_memory, ordering, scope};
 use crate::builder::{Atomic, Builder, Memory, semantics};
 use crate::model::{MODIFICATIONS, Modify, Ordering, by_keyword};
 
-/// Reads a `memory_order`.
-fn ordering(b: &Builder, order: Id) -> Ordering {
-    match b.constant_bits(order) {
-        Some(0) => Ordering::Relaxed,
-        Some(2) => Ordering::Acquire,
-        Some(3) => Ordering::Release,
-        Some(4) => Ordering::AcquireRelease,
-        _ => Ordering::Sequential,
-    }
-}
-
-/// Reads a `memory_scope`.
-pub fn scope(b: &Builder, scope: Id) -> Scope {
-    match b.constant_bits(scope) {
-        Some(0) => Scope::Invocation,
-        Some(1) => Scope::Workgroup,
-        Some(2) => Scope::Device,
-        Some(4) => Scope::Subgroup,
-        _ => Scope::CrossDevice,
-    }
-}
-
 /// `atomic_work_item_fence`.
-pub fn fence(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn fence(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let &[flags, order, reach] = call.args else { return None };
     Some(b.fence(scope(b, reach), semantics(ordering(b, order), fenced_memory(b, flags))))
 }
 
-/// The arguments are a pointer, the values, and then perhaps orders and a scope.
-pub fn function(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+/// Expands an atomic function. The arguments are a pointer, the values, and then perhaps orders and a scope.
+pub fn function(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let name = call.rest.strip_suffix("_explicit").unwrap_or(call.rest);
     let (&pointer, rest) = call.args.split_first()?;
     let (value_count, order_count) = match name {

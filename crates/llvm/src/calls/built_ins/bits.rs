@@ -3,16 +3,16 @@
 use spirel_core::grammar::{Op, OpenCl};
 use spirel_ir::Id;
 
-use super::Use;
+use super::BuiltInCall;
 use crate::builder::Builder;
 
-pub fn reverse(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn reverse(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let &[value] = call.args else { return None };
     Some(b.reverse_bits(value))
 }
 
 /// `bitfield_insert`, `bitfield_extract_signed` and `bitfield_extract_unsigned`.
-pub fn field(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn field(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let &[base, ref inserted @ .., offset, count] = call.args else { return None };
     let ty = b.ty(base);
     let [offset, count] = [offset, count].map(|number| {
@@ -46,7 +46,7 @@ pub fn field(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
 }
 
 /// `dot` and `dot_acc_sat` of four bytes, as vectors or packed into words.
-pub fn dot(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn dot(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let &[x, y, ref accumulator @ ..] = call.args else { return None };
     if b.is_float(call.ty) || b.total_width(b.ty(x)) != 32 || b.total_width(b.ty(y)) != 32 {
         return None;

@@ -3,7 +3,7 @@
 use spirel_core::grammar::{Decoration, FPRoundingMode, Op, StorageClass};
 use spirel_ir::Id;
 
-use super::Use;
+use super::BuiltInCall;
 use crate::builder::Builder;
 
 pub fn rounding_named(suffix: &str) -> Option<FPRoundingMode> {
@@ -17,7 +17,7 @@ pub fn rounding_named(suffix: &str) -> Option<FPRoundingMode> {
 }
 
 /// `convert_TYPE`, then perhaps `_sat`, then perhaps a rounding mode.
-pub fn number(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn number(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     const TYPES: [&str; 7] = ["char", "short", "int", "long", "half", "float", "double"];
     let &[value] = call.args else { return None };
     let mut words = call.rest.split('_');
@@ -44,7 +44,7 @@ pub fn number(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
 }
 
 /// A conversion with the saturation and rounding that the call's name asks for.
-pub fn convert(b: &mut Builder, op: Op, value: Id, call: &Use<'_>) -> Id {
+pub fn convert(b: &mut Builder, op: Op, value: Id, call: &BuiltInCall<'_>) -> Id {
     let always_saturates = matches!(op, Op::SatConvertSToU | Op::SatConvertUToS);
     if b.ty(value) == call.ty && !always_saturates {
         return value;
@@ -62,7 +62,7 @@ pub fn convert(b: &mut Builder, op: Op, value: Id, call: &Use<'_>) -> Id {
 }
 
 /// `to_global`, `to_local` and `to_private`.
-pub fn address_space(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn address_space(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let pointer = *call.args.first()?;
     if !b.is_pointer(call.ty) {
         return None;
@@ -75,7 +75,7 @@ pub fn address_space(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
 }
 
 /// `get_fence`. OpenCL's flags are SPIR-V's semantics without their lowest byte.
-pub fn fence_flags(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn fence_flags(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let semantics = b.apply(Op::GenericPtrMemSemantics, call.ty, call.args.get(..1)?);
     Some(b.lshr(semantics, 8))
 }

@@ -7,7 +7,7 @@ use spirel_core::grammar::{Category, Class, Decoration, Kind, Op, Results, Table
 use spirel_ir::{Id, Operand, Operands};
 
 use super::relations::{condition, truth};
-use super::{Use, conversions};
+use super::{BuiltInCall, conversions};
 use crate::builder::Builder;
 
 /// The instructions that compute, rather than declare something or steer control.
@@ -27,7 +27,7 @@ pub fn opcode_named(name: &str) -> Option<Op> {
     Table::OPCODES.by_name(name).map(|entry| Op(entry.value() as u16))
 }
 
-pub fn instruction(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn instruction(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let op = opcode_named(call.rest.split('_').next()?)?;
     match (op, op.class()?, call.args) {
         (Op::GenericCastToPtrExplicit, ..) => return conversions::address_space(b, call),
@@ -37,7 +37,7 @@ pub fn instruction(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
         (_, Class::Conversion, &[value]) => return Some(conversions::convert(b, op, value, call)),
         // The value that a specialisation constant has unless it is specialised.
         (Op::SpecConstant, _, &[id, default]) if b.constant_bits(default).is_some() => {
-            return specialisable(b, id, default);
+            return spec_constant(b, id, default);
         }
         (Op::GenericPtrMemSemantics, ..) => {}
         (_, class, _) if CLASSES.contains(&class) => {}
@@ -66,7 +66,7 @@ pub fn instruction(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     Some(if gives_truth { truth(b, result, call.ty) } else { result })
 }
 
-fn pointer(b: &mut Builder, op: Op, call: &Use<'_>, position: usize) -> Option<Id> {
+fn pointer(b: &mut Builder, op: Op, call: &BuiltInCall<'_>, position: usize) -> Option<Id> {
     let pointee = match op {
         Op::GroupWaitEvents => b.handle_type(Op::TypeEvent, &[]),
         Op::AtomicFlagClear | Op::AtomicFlagTestAndSet => b.int_type(32),
@@ -77,7 +77,7 @@ fn pointer(b: &mut Builder, op: Op, call: &Use<'_>, position: usize) -> Option<I
     Some(b.point_to(call.args[position], pointee))
 }
 
-fn specialisable(b: &mut Builder, id: Id, default: Id) -> Option<Id> {
+fn spec_constant(b: &mut Builder, id: Id, default: Id) -> Option<Id> {
     let op = match b.op(default) {
         Op::ConstantTrue => Op::SpecConstantTrue,
         Op::ConstantFalse => Op::SpecConstantFalse,

@@ -1,26 +1,16 @@
 //! Barriers, fences, asynchronous copies, and the functions of work-groups and subgroups.
 
-use spirel_core::grammar::{GroupOperation, MemorySemantics, Op, Scope};
+use spirel_core::grammar::{GroupOperation, Op, Scope};
 use spirel_ir::{Id, Operand};
 
+use super::BuiltInCall;
 use super::direct::opcode_named;
+use super::memory_model::{self, fenced_memory};
 use super::relations::{condition, truth};
-use super::{Use, atomics};
 use crate::builder::{Builder, operands, semantics};
 use crate::model::Ordering;
 
-/// The memory that `cl_mem_fence_flags` name.
-pub fn fenced_memory(b: &Builder, flags: Id) -> u32 {
-    const FLAGS: [(u64, MemorySemantics); 3] = [
-        (1, MemorySemantics::WorkgroupMemory),
-        (2, MemorySemantics::CrossWorkgroupMemory),
-        (4, MemorySemantics::ImageMemory),
-    ];
-    let flags = b.constant_bits(flags).unwrap_or(u64::MAX);
-    FLAGS.iter().filter(|(flag, _)| flags & flag != 0).map(|(_, memory)| memory.0).sum()
-}
-
-pub fn barrier(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn barrier(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let (waits_for, ordering) = match call.name {
         "barrier" | "work_group_barrier" => (Some(Scope::Workgroup), Ordering::Sequential),
         "sub_group_barrier" => (Some(Scope::Subgroup), Ordering::Sequential),
@@ -31,12 +21,12 @@ pub fn barrier(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     };
     let semantics = semantics(ordering, fenced_memory(b, *call.args.first()?));
     let Some(group) = waits_for else { return Some(b.fence(Scope::Workgroup, semantics)) };
-    let memory = call.args.get(1).map_or(group, |&scope| atomics::scope(b, scope));
+    let memory = call.args.get(1).map_or(group, |&scope| memory_model::scope(b, scope));
     let args = [group.0, memory.0, semantics].map(|number| b.u32_constant(number));
     Some(b.apply(Op::ControlBarrier, Id::NONE, &args))
 }
 
-pub fn copy(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn copy(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let (to, from, count, stride, event) = match (call.rest, call.args) {
         ("copy", &[to, from, count, event]) => (to, from, count, b.int(b.ty(count), 1), event),
         ("strided_copy", &[to, from, count, stride, event]) => (to, from, count, stride, event),
@@ -51,7 +41,7 @@ pub fn copy(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     Some(b.apply(Op::GroupAsyncCopy, ty, &[scope, to, from, count, stride, event]))
 }
 
-pub fn wait(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn wait(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let &[count, events] = call.args else { return None };
     let scope = b.u32_constant(Scope::Workgroup.0);
     let event = b.handle_type(Op::TypeEvent, &[]);
@@ -59,7 +49,7 @@ pub fn wait(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     Some(b.apply(Op::GroupWaitEvents, Id::NONE, &[scope, count, events]))
 }
 
-/// Which of the first argument and the result are booleans in SPIR-V, where OpenCL C has an `int`.
+/// Whether the first argument and the result are booleans in SPIR-V, where OpenCL C has an `int`.
 #[derive(Clone, Copy)]
 enum Truths {
     None,
@@ -107,7 +97,7 @@ const OPERATIONS: &[(&str, GroupOperation, bool)] = &[
     ("ballot_exclusive_scan", GroupOperation::ExclusiveScan, true),
 ];
 
-pub fn function(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn function(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     if let Some(&(_, op, truths)) = SIMPLE.iter().find(|row| row.0 == call.rest) {
         return emit(b, call, op, None, truths);
     }
@@ -120,7 +110,7 @@ pub fn function(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
 
 fn emit(
     b: &mut Builder,
-    call: &Use<'_>,
+    call: &BuiltInCall<'_>,
     op: Op,
     operation: Option<GroupOperation>,
     truths: Truths,
@@ -145,7 +135,7 @@ fn emit(
     Some(truth(b, result, call.ty))
 }
 
-fn combination(b: &Builder, call: &Use<'_>, combiner: &str, non_uniform: bool) -> Option<Op> {
+fn combination(b: &Builder, call: &BuiltInCall<'_>, combiner: &str, non_uniform: bool) -> Option<Op> {
     let (whole, ordered) = match (b.is_float(call.ty), call.is_signed()) {
         (true, _) => ("F", "F"),
         (false, true) => ("I", "S"),

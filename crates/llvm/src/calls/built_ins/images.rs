@@ -4,7 +4,7 @@ use spirel_core::Version;
 use spirel_core::grammar::{AccessQualifier, Dim, ImageOperands, Op};
 use spirel_ir::{Id, Operand, Operands};
 
-use super::Use;
+use super::BuiltInCall;
 use crate::builder::{Builder, Ids, operands};
 
 /// The positions of `OpTypeImage`'s operands.
@@ -41,7 +41,7 @@ pub fn handle_named(b: &mut Builder, class: &str) -> Option<Id> {
 }
 
 /// The argument at `position`, if it is a handle of the kind `op`.
-fn handle(b: &mut Builder, call: &Use<'_>, position: usize, op: Op) -> Option<Id> {
+fn handle(b: &mut Builder, call: &BuiltInCall<'_>, position: usize, op: Op) -> Option<Id> {
     let mut value = *call.args.get(position)?;
     if b.is_pointer(b.ty(value)) {
         let ty = handle_named(b, call.param(position).class)?;
@@ -50,7 +50,7 @@ fn handle(b: &mut Builder, call: &Use<'_>, position: usize, op: Op) -> Option<Id
     (b.op(b.ty(value)) == op).then_some(value)
 }
 
-pub fn sampler(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn sampler(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let bits = b.constant_index(*call.args.first()?)?;
     // The fields of OpenCL's `CLK_` flags.
     let addressing = bits >> 1 & 7;
@@ -61,7 +61,7 @@ pub fn sampler(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
 }
 
 /// The image operands for the arguments that follow the usual ones. Integer texels say whether they are signed.
-fn image_operands(b: &mut Builder, call: &Use<'_>, image: Id, extra: &[Id]) -> Operands {
+fn image_operands(b: &mut Builder, call: &BuiltInCall<'_>, image: Id, extra: &[Id]) -> Operands {
     let mut extra = Ids::from(extra);
     let mut mask = match extra.len() {
         0 => 0,
@@ -102,7 +102,7 @@ fn without_padding(b: &mut Builder, gradient: Id) -> Id {
     b.construct(three, &lanes[..3])
 }
 
-pub fn read(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn read(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let image = handle(b, call, 0, Op::TypeImage)?;
     let Some(sampler) = handle(b, call, 1, Op::TypeSampler) else {
         let (&coordinate, extra) = call.args[1..].split_first()?;
@@ -124,7 +124,7 @@ pub fn read(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
 }
 
 /// A write to a level of a mipmap stays an import, as `OpImageWrite` takes a level only with a vendor extension.
-pub fn write(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn write(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let &[_, coordinate, texel] = call.args else { return None };
     let image = handle(b, call, 0, Op::TypeImage)?;
     let mut all = operands(&[image, coordinate, texel]);
@@ -132,7 +132,7 @@ pub fn write(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     Some(b.emit(Op::ImageWrite, Id::NONE, &all))
 }
 
-pub fn query(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn query(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let image = handle(b, call, 0, Op::TypeImage)?;
     let (op, first) = match call.rest {
         "channel_order" => (Op::ImageQueryOrder, CLK_R),
@@ -145,7 +145,7 @@ pub fn query(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     Some(b.add(answer, first))
 }
 
-fn size(b: &mut Builder, call: &Use<'_>, image: Id) -> Option<Id> {
+fn size(b: &mut Builder, call: &BuiltInCall<'_>, image: Id) -> Option<Id> {
     let dim = Dim(b.literal(b.ty(image), DIM)?);
     let is_arrayed = b.literal(b.ty(image), ARRAYED) == Some(1);
     let dimensions = match dim {

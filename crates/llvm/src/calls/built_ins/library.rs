@@ -3,7 +3,7 @@
 use spirel_core::grammar::{ExtSet, Op, OpenCl, Quantifier};
 use spirel_ir::{Id, Operand};
 
-use super::Use;
+use super::BuiltInCall;
 use super::conversions::rounding_named;
 use crate::builder::{Builder, Ids, operands};
 
@@ -12,7 +12,7 @@ pub fn library_named(name: &str) -> Option<OpenCl> {
 }
 
 /// A function of OpenCL C, whose instruction depends on the type of its first argument.
-pub fn function(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn function(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let name = call.name;
     if name.starts_with("vload") || name.starts_with("vstore") {
         return vector_access(b, call);
@@ -35,7 +35,7 @@ pub fn function(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
 }
 
 /// `__spirv_ocl_NAME`, which takes the instruction's literals as arguments.
-pub fn explicit(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn explicit(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     // `_R` starts the name of the result's type.
     let name = call.rest.split("_R").next()?;
     let inst = library_named(name)?;
@@ -45,11 +45,11 @@ pub fn explicit(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
         return emit(b, inst, call, &[]);
     }
     let (&literal, args) = call.args.split_last()?;
-    emit(b, inst, &Use { args, ..*call }, &[b.constant_index(literal)?])
+    emit(b, inst, &BuiltInCall { args, ..*call }, &[b.constant_index(literal)?])
 }
 
 /// `vloadN`, `vstorea_halfN_rte` and the like.
-fn vector_access(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+fn vector_access(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let (name, rounding) = match call.name.rsplit_once('_') {
         Some((name, suffix)) if suffix.starts_with("rt") => (name, Some(rounding_named(suffix)?)),
         _ => (call.name, None),
@@ -66,7 +66,7 @@ fn vector_access(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
     emit(b, inst, call, literal.as_slice())
 }
 
-fn emit(b: &mut Builder, inst: OpenCl, call: &Use<'_>, literals: &[u32]) -> Option<Id> {
+fn emit(b: &mut Builder, inst: OpenCl, call: &BuiltInCall<'_>, literals: &[u32]) -> Option<Id> {
     let entry = inst.entry()?;
     let required = entry.operands().iter().filter(|operand| operand.quantifier == Quantifier::One).count();
     let given = call.args.len() + literals.len();
@@ -75,7 +75,7 @@ fn emit(b: &mut Builder, inst: OpenCl, call: &Use<'_>, literals: &[u32]) -> Opti
     }
     let name = entry.name();
     let mut args = Ids::from(call.args);
-    // OpenCL C lets a scalar stand for a vector in these.
+    // OpenCL C splats a scalar argument of these functions.
     let spreads = ["clamp", "step", "min", "max", "mix", "ldexp"].iter().any(|part| name.contains(part));
     for (position, arg) in args.iter_mut().enumerate() {
         if b.is_pointer(b.ty(*arg)) {

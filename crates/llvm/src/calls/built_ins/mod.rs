@@ -10,6 +10,7 @@ mod direct;
 mod groups;
 mod images;
 mod library;
+mod memory_model;
 mod relations;
 mod work_items;
 
@@ -24,17 +25,17 @@ use super::mangling::{Demangled, Parameter, demangle};
 use crate::builder::Builder;
 
 /// A call, with what its mangled name says.
-struct Use<'a> {
+struct BuiltInCall<'a> {
     name: &'a str,
-    /// What follows the prefix of its family.
+    /// The part of the name after its family's prefix.
     rest: &'a str,
     params: &'a [Parameter<'a>],
     args: &'a [Id],
-    /// The type of its result.
+    /// The type of the result.
     ty: Id,
 }
 
-type Family = fn(&mut Builder, &Use<'_>) -> Option<Id>;
+type Family = fn(&mut Builder, &BuiltInCall<'_>) -> Option<Id>;
 
 /// Each family whose prefix matches is tried in turn.
 const FAMILIES: &[(&str, Family)] = &[
@@ -75,20 +76,20 @@ pub(super) fn expand(b: &mut Builder, call: &Call<'_>) -> Option<Id> {
     };
     FAMILIES.iter().find_map(|(prefix, family)| {
         let rest = name.strip_prefix(prefix)?;
-        family(b, &Use { name, rest, params: &params, args: &call.args, ty: call.ty })
+        family(b, &BuiltInCall { name, rest, params: &params, args: &call.args, ty: call.ty })
     })
 }
 
 /// `llvm.spv.NAME`, into which clang turns some of the `__spirv_` functions.
 pub(super) fn intrinsic(b: &mut Builder, name: &str, call: &Call<'_>) -> Option<Id> {
-    let call = Use { name, rest: name, params: &[], args: &call.args, ty: call.ty };
+    let call = BuiltInCall { name, rest: name, params: &[], args: &call.args, ty: call.ty };
     match name {
         "generic.cast.to.ptr.explicit" => conversions::address_space(b, &call),
         _ => work_items::intrinsic(b, &call),
     }
 }
 
-impl Use<'_> {
+impl BuiltInCall<'_> {
     fn param(&self, position: usize) -> Parameter<'_> {
         self.params.get(position).copied().unwrap_or_default()
     }

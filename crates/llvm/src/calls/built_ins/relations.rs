@@ -3,7 +3,7 @@
 use spirel_core::grammar::Op;
 use spirel_ir::Id;
 
-use super::{Use, look_up};
+use super::{BuiltInCall, look_up};
 use crate::builder::Builder;
 
 #[rustfmt::skip]
@@ -15,7 +15,7 @@ const TESTS: &[(&str, Op)] = &[
     ("isnormal", Op::IsNormal), ("signbit", Op::SignBitSet), ("any", Op::Any), ("all", Op::All),
 ];
 
-pub fn function(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn function(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let op = look_up(TESTS, call.name)?;
     let first = *call.args.first()?;
     let holds = if matches!(op, Op::Any | Op::All) {

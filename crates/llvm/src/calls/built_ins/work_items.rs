@@ -3,7 +3,7 @@
 use spirel_core::grammar::{BuiltIn, Kind, Op};
 use spirel_ir::Id;
 
-use super::{Use, look_up};
+use super::{BuiltInCall, look_up};
 use crate::builder::Builder;
 
 #[rustfmt::skip]
@@ -36,19 +36,19 @@ pub fn built_in_named(symbol: &str) -> Option<BuiltIn> {
     Kind::BuiltIn.table().by_name(symbol.strip_prefix("__spirv_BuiltIn")?).map(|entry| BuiltIn(entry.value()))
 }
 
-pub fn function(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn function(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     read(b, look_up(FUNCTIONS, call.rest)?, call)
 }
 
-pub fn intrinsic(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn intrinsic(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     read(b, look_up(INTRINSICS, call.name)?, call)
 }
 
-pub fn variable(b: &mut Builder, call: &Use<'_>) -> Option<Id> {
+pub fn variable(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     read(b, built_in_named(call.name)?, call)
 }
 
-fn read(b: &mut Builder, built_in: BuiltIn, call: &Use<'_>) -> Option<Id> {
+fn read(b: &mut Builder, built_in: BuiltIn, call: &BuiltInCall<'_>) -> Option<Id> {
     let value = b.built_in(built_in);
     let &[dimension] = call.args else { return Some(b.resize(value, call.ty)) };
     let ty = b.scalar_of(b.ty(value));

@@ -8,7 +8,7 @@ use spirel_ir::Id;
 use crate::builder::{Builder, Ids, Memory};
 use crate::calls::built_ins::library_named;
 
-/// Those that `OpenCL.std` has under the same name, with the same meaning.
+/// The intrinsics that `OpenCL.std` has under the same name, with the same meaning.
 #[rustfmt::skip]
 const SAME: &[&str] = &[
     "sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "pow", "exp", "exp2",
@@ -66,7 +66,8 @@ fn fraction_bits(width: u32) -> u32 {
     }
 }
 
-/// `OpenCL.std` gives the second through a pointer. Lanes go one by one, as there may be any number.
+/// Expands an intrinsic with two results, of which `OpenCL.std` returns the second through a pointer. It is scalarised,
+/// as there may be any number of lanes.
 fn two_results(b: &mut Builder, inst: OpenCl, value: Id, result: Id) -> Option<Id> {
     let ty = b.ty(value);
     let other = b.element_type(result, 1);
@@ -113,7 +114,8 @@ fn saturate(b: &mut Builder, signed: bool, value: Id, result: Id) -> Id {
     converted
 }
 
-/// Each class is a range of the bits, so this works whatever a device does with subnormal numbers.
+/// Expands `llvm.is.fpclass`. Each class is a range of bit patterns, so this works even if a device flushes subnormal
+/// numbers.
 fn is_in_classes(b: &mut Builder, value: Id, classes: u64) -> Id {
     let bits = b.bits_of(value);
     let ty = b.ty(bits);

@@ -6,7 +6,7 @@ use spirel_ir::Id;
 use crate::builder::Builder;
 use crate::model::{INTEGER_OPS, by_keyword};
 
-/// Each with how many of the intrinsic's arguments it takes.
+/// The intrinsics that `OpenCL.std` has, each with how many of the intrinsic's arguments its instruction takes.
 #[rustfmt::skip]
 const LIBRARY: &[(&str, OpenCl, usize)] = &[
     ("abs", OpenCl::s_abs, 1), ("ctpop", OpenCl::popcount, 1), ("ctlz", OpenCl::clz, 1),

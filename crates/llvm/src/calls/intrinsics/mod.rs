@@ -59,7 +59,8 @@ pub(super) fn expand(b: &mut Builder, name: &str, call: &Call<'_>) -> Option<Id>
     }
 }
 
-/// A kernel cannot abort. Leaving the function at least keeps a driver from assuming that it never gets here.
+/// Expands `llvm.trap` to a return. A kernel cannot abort, and a return at least keeps a driver from assuming that the
+/// code is unreachable.
 fn trap(b: &mut Builder) -> Id {
     let ty = b.ty(b.function.id);
     if b.op(ty) == Op::TypeVoid {

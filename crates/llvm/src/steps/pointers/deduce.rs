@@ -1,4 +1,4 @@
-//! Chooses a pointee for every pointer that has none.
+//! Infers a pointee for every opaque pointer, by union-find and a majority vote.
 //!
 //! Pointers that flow into each other form a class: through phis, selects, casts, calls, returns and
 //! variables that hold one pointer. Each access through a member, and each typed pointer that flows in,
@@ -110,7 +110,7 @@ impl Classes {
             if !class.parent.is_some() {
                 return at;
             }
-            // Halves the path for the next search.
+            // Path splitting, which shortens the next search.
             let grandparent = self.0.get(class.parent).unwrap_or_default().parent;
             if grandparent.is_some() {
                 self.0.insert(at, Class { parent: grandparent, ..class });
@@ -131,7 +131,7 @@ impl Classes {
         self.0.insert(root, class);
     }
 
-    /// Bytes are what remains when nothing else is known, so they need no votes.
+    /// Votes for a pointee. Bytes are the default, so they need no votes.
     fn vote(&mut self, b: &mut Builder, id: Id, pointee: Id) {
         let pointee = b.member_type(pointee);
         if pointee.is_some() && pointee != b.int_type(8) {
@@ -139,7 +139,7 @@ impl Classes {
         }
     }
 
-    /// Notes that `value` flows into `member`.
+    /// Records that `value` flows into `member`.
     fn join(&mut self, b: &mut Builder, member: Id, value: Id) {
         if b.op(b.ty(value)) == Op::TypePointer {
             self.vote(b, member, b.pointee(value));
