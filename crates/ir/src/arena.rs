@@ -4,12 +4,10 @@
 //! its users find out when they next look. So the slice from [`Arena::operands`] may hold stale ids:
 //! read ids through [`Arena::arg`] and [`Arena::args`], or call [`Arena::refresh`] first.
 
-use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use hashbrown::HashTable;
 use rustc_hash::FxHasher;
-use smallvec::SmallVec;
 use spirel_core::binary::encode_string;
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{ExtSet, Glsl, Import, Op, OpenCl};
@@ -17,93 +15,7 @@ use spirel_core::scalar::Operation;
 
 use crate::Block;
 use crate::debug_loc::{DebugLoc, DebugLocData};
-
-/// An instruction, and the value, type or function that it defines.
-///
-/// These are not the numbers of the binary. Those are remembered, and given back on output.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Id(pub(crate) u32);
-
-impl Id {
-    /// No instruction. Queries accept it, and see an `OpNop`, so a chain of them needs one test at its end.
-    pub const NONE: Id = Id(0);
-
-    /// Whether this is an instruction.
-    #[inline]
-    pub fn is_some(self) -> bool {
-        self != Id::NONE
-    }
-
-    #[inline]
-    pub(crate) fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-impl fmt::Debug for Id {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "node{}", self.0)
-    }
-}
-
-/// One word of an instruction, after its result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operand {
-    /// Another instruction.
-    Id(Id),
-    /// A block of the same function, in a terminator, merge instruction or phi.
-    Block(Block),
-    /// A number, an enumerant, or one word of something longer.
-    Literal(u32),
-}
-
-/// A list of operands under construction.
-pub type Operands = SmallVec<[Operand; 8]>;
-
-impl Operand {
-    /// The id, if it is one.
-    #[inline]
-    pub fn id(self) -> Option<Id> {
-        if let Operand::Id(id) = self { Some(id) } else { None }
-    }
-
-    /// The block, if it is one.
-    #[inline]
-    pub fn block(self) -> Option<Block> {
-        if let Operand::Block(block) = self { Some(block) } else { None }
-    }
-
-    /// What tells it from others of its kind, for hashing.
-    #[inline]
-    pub fn bits(self) -> u32 {
-        let (Operand::Id(Id(bits)) | Operand::Block(Block(bits)) | Operand::Literal(bits)) = self;
-        bits
-    }
-
-    /// The word, if it is a literal.
-    #[inline]
-    pub fn literal(self) -> Option<u32> {
-        if let Operand::Literal(word) = self { Some(word) } else { None }
-    }
-}
-
-impl From<Id> for Operand {
-    fn from(id: Id) -> Self {
-        Operand::Id(id)
-    }
-}
-
-impl From<Block> for Operand {
-    fn from(block: Block) -> Self {
-        Operand::Block(block)
-    }
-}
-
-impl From<u32> for Operand {
-    fn from(word: u32) -> Self {
-        Operand::Literal(word)
-    }
-}
+use crate::id::{Id, Operand, Operands};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum State {
@@ -111,7 +23,7 @@ pub(crate) enum State {
     /// Something that the grammar cannot decode may name it, by number.
     Pinned,
     /// Replaced by the node in `ty`.
-    Forwarded,
+    Replaced,
 }
 
 #[derive(Clone, Copy)]
@@ -248,13 +160,13 @@ impl Arena {
         let new = self.resolve(new);
         assert!(old != new && old.is_some(), "a value cannot replace itself");
         self.nodes[old.index()] =
-            Node { op: Op::Nop, effect: Effect::Pure, state: State::Forwarded, ty: new, start: 0, len: 0 };
+            Node { op: Op::Nop, effect: Effect::Pure, state: State::Replaced, ty: new, start: 0, len: 0 };
     }
 
     /// The instruction that now stands for `id`.
     #[inline]
     pub fn resolve(&self, mut id: Id) -> Id {
-        while let Node { state: State::Forwarded, ty: next, .. } = self.nodes[id.index()] {
+        while let Node { state: State::Replaced, ty: next, .. } = self.nodes[id.index()] {
             id = next;
         }
         id
@@ -431,7 +343,7 @@ mod tests {
     }
 
     #[test]
-    fn users_see_a_forwarded_value() {
+    fn users_see_the_replacement_of_a_value() {
         let mut arena = Arena::with_capacity(0, 0);
         let [a, b, c] = [(); 3].map(|()| arena.create(Op::Undef, Id::NONE, &[]));
         let user = arena.create(Op::CompositeExtract, Id::NONE, &[a.into(), 1.into()]);

@@ -4,10 +4,7 @@
 //! each node records the markers in force instead, so that it keeps its position when it is moved or
 //! copied. The emitter writes a marker wherever the position changes.
 
-use spirel_core::effects::Effect;
-use spirel_core::grammar::{ExtSet, Op, ShaderDebugInfo};
-
-use crate::{Arena, Id};
+use crate::Id;
 
 /// A kind of marker. Each kind is in force independently of the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +27,7 @@ pub type DebugLocData = [Id; 3];
 
 /// A handle to a [`DebugLocData`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct DebugLoc(u32);
+pub struct DebugLoc(pub(crate) u32);
 
 impl DebugLoc {
     /// For an instruction that a pass made up: it takes whatever position is in force.
@@ -38,57 +35,4 @@ impl DebugLoc {
     /// No marker is in force.
     pub const NOWHERE: DebugLoc = DebugLoc(1);
     pub(crate) const RESERVED: usize = 2;
-}
-
-impl Arena {
-    /// Where an instruction comes from.
-    #[inline]
-    pub fn debug_loc(&self, id: Id) -> DebugLoc {
-        self.extras[id.index()].debug_loc
-    }
-
-    /// Says where an instruction comes from.
-    #[inline]
-    pub fn set_debug_loc(&mut self, id: Id, debug_loc: DebugLoc) {
-        self.extras[id.index()].debug_loc = debug_loc;
-    }
-
-    /// The markers in force at `debug_loc`.
-    #[inline]
-    pub fn debug_loc_data(&self, debug_loc: DebugLoc) -> DebugLocData {
-        self.debug_locs[debug_loc.0 as usize]
-    }
-
-    /// A handle to `data`.
-    pub fn add_debug_loc(&mut self, data: DebugLocData) -> DebugLoc {
-        self.debug_locs.push(data);
-        DebugLoc(self.debug_locs.len() as u32 - 1)
-    }
-
-    /// Which instruction of a DebugInfo set this is. The three sets agree on the numbers that they share.
-    #[inline]
-    pub fn debug_op(&self, id: Id) -> Option<ShaderDebugInfo> {
-        (self.effect(id) == Effect::Debug).then(|| self.literal(id, 1).map(ShaderDebugInfo)).flatten()
-    }
-
-    /// If `id` is a marker: its kind, and what it puts in force.
-    #[inline]
-    pub(crate) fn as_marker(&self, id: Id) -> Option<(DebugLocKind, Id)> {
-        matches!(self.op(id), Op::Line | Op::NoLine | Op::ExtInst).then(|| self.marker_kind(id))?
-    }
-
-    fn marker_kind(&self, id: Id) -> Option<(DebugLocKind, Id)> {
-        let has_lines = || matches!(self.extended(id), Some((ExtSet::ShaderDebugInfo, _)));
-        match (self.op(id), self.debug_op(id)) {
-            (Op::Line, _) => Some((DebugLocKind::Line, id)),
-            (Op::NoLine, _) => Some((DebugLocKind::Line, Id::NONE)),
-            (_, Some(ShaderDebugInfo::DebugScope)) => Some((DebugLocKind::Scope, id)),
-            (_, Some(ShaderDebugInfo::DebugNoScope)) => Some((DebugLocKind::Scope, Id::NONE)),
-            (_, Some(ShaderDebugInfo::DebugLine)) if has_lines() => Some((DebugLocKind::DebugLine, id)),
-            (_, Some(ShaderDebugInfo::DebugNoLine)) if has_lines() => {
-                Some((DebugLocKind::DebugLine, Id::NONE))
-            }
-            _ => None,
-        }
-    }
 }

@@ -26,7 +26,7 @@ impl Module {
 
 /// Which markers may stand before an instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Markers {
+enum LocInsts {
     All,
     /// Only `OpLine`: before phis and variables, and outside blocks.
     Lines,
@@ -81,9 +81,9 @@ impl<'a> Emitter<'a> {
         self.words.extend(module.header.words());
         module.preamble.iter().for_each(|&id| self.write(id));
         let annotations_at = self.words.len();
-        self.arena.globals.iter().for_each(|&id| self.inst(id, Markers::Lines));
+        self.arena.globals.iter().for_each(|&id| self.inst(id, LocInsts::Lines));
         module.functions.iter().for_each(|function| self.function(function));
-        self.loaded_markers(module.end);
+        self.loaded_loc_insts(module.end);
 
         // Notes come early in a module, but which of them survive is known only now.
         let code_end = self.words.len();
@@ -124,8 +124,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn function(&mut self, function: &Function) {
-        self.inst(function.id, Markers::Lines);
-        function.params.iter().for_each(|&id| self.inst(id, Markers::Lines));
+        self.inst(function.id, LocInsts::Lines);
+        function.params.iter().for_each(|&id| self.inst(id, LocInsts::Lines));
         self.verbatim(&function.verbatim);
         self.labels.clear();
         for block in &function.blocks {
@@ -139,43 +139,43 @@ impl<'a> Emitter<'a> {
             let locals = function.locals.iter().filter(|_| index == 0);
             for &id in [&block.label].into_iter().chain(locals).chain(&block.phis) {
                 while let Some(earlier) = body.next_if(|&other| as_loaded && other < id) {
-                    self.inst(earlier, Markers::Lines);
+                    self.inst(earlier, LocInsts::Lines);
                 }
                 if id == block.label {
-                    self.loaded_markers(id);
+                    self.loaded_loc_insts(id);
                     self.gather_annotations(id);
                     self.words.extend([first_word(Op::Label, 2), self.labels[index]]);
                 } else {
-                    self.inst(id, Markers::Lines);
+                    self.inst(id, LocInsts::Lines);
                 }
             }
-            body.for_each(|id| self.inst(id, Markers::All));
+            body.for_each(|id| self.inst(id, LocInsts::All));
             if block.merge.is_some() {
-                self.inst(block.merge, Markers::All);
+                self.inst(block.merge, LocInsts::All);
             }
-            self.inst(block.terminator, if block.merge.is_some() { Markers::None } else { Markers::All });
+            self.inst(block.terminator, if block.merge.is_some() { LocInsts::None } else { LocInsts::All });
             self.in_force = DebugLocData::default();
         }
-        self.loaded_markers(function.end);
+        self.loaded_loc_insts(function.end);
         self.words.push(first_word(Op::FunctionEnd, 1));
-        function.trailer.iter().for_each(|&id| self.inst(id, Markers::None));
+        function.trailer.iter().for_each(|&id| self.inst(id, LocInsts::None));
     }
 
     /// Nothing in such a function has moved, so its markers are right as they were loaded.
     fn verbatim(&mut self, insts: &[Id]) {
         for &id in insts {
-            self.markers_before(id);
+            self.loc_insts_before(id);
             self.write(id);
             self.in_force = DebugLocData::default();
         }
     }
 
     #[inline]
-    fn inst(&mut self, id: Id, allowed: Markers) {
+    fn inst(&mut self, id: Id, allowed: LocInsts) {
         let debug_loc = self.arena.debug_loc(id);
         if self.module.markers_as_loaded {
-            self.loaded_markers(id);
-        } else if allowed != Markers::None
+            self.loaded_loc_insts(id);
+        } else if allowed != LocInsts::None
             && debug_loc != DebugLoc::ANY
             && self.arena.debug_loc_data(debug_loc) != self.in_force
         {
@@ -184,28 +184,28 @@ impl<'a> Emitter<'a> {
         self.write(id);
     }
 
-    fn loaded_markers(&mut self, id: Id) {
+    fn loaded_loc_insts(&mut self, id: Id) {
         if self.module.markers_as_loaded {
-            self.markers_before(id);
+            self.loc_insts_before(id);
         }
     }
 
-    fn markers_before(&mut self, id: Id) {
+    fn loc_insts_before(&mut self, id: Id) {
         if id <= self.module.end {
             let count =
-                (1..id.0).rev().take_while(|&index| self.arena.as_marker(Id(index)).is_some()).count();
+                (1..id.0).rev().take_while(|&index| self.arena.as_loc_inst(Id(index)).is_some()).count();
             (id.0 - count as u32..id.0).for_each(|index| self.write(Id(index)));
         }
     }
 
-    fn move_to(&mut self, position: DebugLocData, allowed: Markers) {
+    fn move_to(&mut self, position: DebugLocData, allowed: LocInsts) {
         for kind in DebugLocKind::ALL
             .into_iter()
-            .filter(|&kind| allowed == Markers::All || kind == DebugLocKind::Line)
+            .filter(|&kind| allowed == LocInsts::All || kind == DebugLocKind::Line)
         {
             let (old, new) = (self.in_force[kind as usize], position[kind as usize]);
             self.in_force[kind as usize] = new;
-            if self.same_marker(old, new) {
+            if self.same_loc_inst(old, new) {
                 continue;
             } else if new.is_some() {
                 self.write(new);
@@ -226,7 +226,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn same_marker(&self, a: Id, b: Id) -> bool {
+    fn same_loc_inst(&self, a: Id, b: Id) -> bool {
         a == b || self.arena.operands(a) == self.arena.operands(b)
     }
 

@@ -22,7 +22,11 @@ impl<T: Copy + Default> IdMap<T> {
     /// An empty map with room for the ids of `arena`, and as many again. Room that is never touched costs nothing,
     /// while each move to a larger place touches new pages.
     pub fn for_arena(arena: &Arena) -> Self {
-        IdMap { entries: Vec::with_capacity(2 * arena.node_count()), ..IdMap::default() }
+        Self::for_nodes(arena.node_count())
+    }
+
+    pub(crate) fn for_nodes(count: usize) -> Self {
+        IdMap { entries: Vec::with_capacity(2 * count), ..IdMap::default() }
     }
 
     /// Forgets every entry.

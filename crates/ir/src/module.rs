@@ -117,10 +117,10 @@ impl Module {
         let (arena, position) = (&self.arena, self.arena.debug_loc_data(self.arena.debug_loc(id)));
         let (file, line) =
             match (position[DebugLocKind::Line as usize], position[DebugLocKind::DebugLine as usize]) {
-                (Id::NONE, marker) => {
-                    (arena.arg(arena.arg(marker, 2), 2), arena.constant_bits(arena.arg(marker, 3))?)
+                (Id::NONE, loc_inst) => {
+                    (arena.arg(arena.arg(loc_inst, 2), 2), arena.constant_bits(arena.arg(loc_inst, 3))?)
                 }
-                (marker, _) => (arena.arg(marker, 0), arena.literal(marker, 1)?.into()),
+                (loc_inst, _) => (arena.arg(loc_inst, 0), arena.literal(loc_inst, 1)?.into()),
             };
         Some(format!("{}:{line}", one_line(&arena.string(file))))
     }

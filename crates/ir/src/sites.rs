@@ -48,7 +48,7 @@ impl Module {
 pub struct Sites {
     cfgs: Vec<Cfg>,
     members: Vec<Vec<Id>>,
-    places: IdMap<Option<(Point, Slot)>>,
+    sites: IdMap<Option<(Point, Slot)>>,
     positions: IdMap<usize>,
 }
 
@@ -63,7 +63,7 @@ impl Sites {
         }
         // An instruction may have moved from one of them to another.
         for &function in functions {
-            self.members[function].drain(..).for_each(|id| self.places.insert(id, None));
+            self.members[function].drain(..).for_each(|id| self.sites.insert(id, None));
         }
         functions.iter().for_each(|&function| self.survey_one(module, function));
     }
@@ -76,7 +76,7 @@ impl Sites {
         }
         let mut record = |id: Id, block: Block, position: usize, slot: Slot| {
             self.members[index].push(id);
-            self.places.insert(id, Some((Point { function: index, block, index: position }, slot)));
+            self.sites.insert(id, Some((Point { function: index, block, index: position }, slot)));
         };
         for &id in function.params.iter().chain(&function.locals) {
             record(id, Block::ENTRY, 0, Slot::Head);
@@ -95,7 +95,7 @@ impl Sites {
 
     /// Where in a function `id` stands.
     pub fn of(&self, id: Id) -> Option<(Point, Slot)> {
-        self.places.get(id).flatten()
+        self.sites.get(id).flatten()
     }
 
     /// The position in its module of the function that `id` defines.

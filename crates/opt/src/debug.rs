@@ -113,7 +113,7 @@ pub(crate) fn declare_part(arena: &mut Arena, declare: Id, index: u32, part: Id)
 }
 
 /// Removes the debug instructions in functions that name an instruction that is gone.
-pub(crate) fn forget_missing(module: &mut Module) {
+pub(crate) fn remove_dangling(module: &mut Module) {
     let mut listed = IdMap::default();
     edit::all_insts(module).chain(module.preamble.iter().copied()).for_each(|id| listed.insert(id, ()));
     let arena = &module.arena;
@@ -173,10 +173,10 @@ impl InlinedDebugLocs {
     pub fn apply(&mut self, arena: &mut Arena, id: Id) {
         let old = arena.debug_loc(id);
         let mut position = arena.debug_loc_data(old);
-        let marker = position[DebugLocKind::Scope as usize];
-        if marker.is_some() {
+        let scope = position[DebugLocKind::Scope as usize];
+        if scope.is_some() {
             let new = self.debug_locs.get(&old).copied().unwrap_or_else(|| {
-                position[DebugLocKind::Scope as usize] = self.extend(arena, marker);
+                position[DebugLocKind::Scope as usize] = self.extend(arena, scope);
                 arena.add_debug_loc(position)
             });
             self.debug_locs.insert(old, new);
@@ -185,11 +185,11 @@ impl InlinedDebugLocs {
     }
 
     /// A scope marker heads a chain of `DebugInlinedAt`. Copies the chain, with the call at its far end.
-    fn extend(&mut self, arena: &mut Arena, marker: Id) -> Id {
+    fn extend(&mut self, arena: &mut Arena, scope: Id) -> Id {
         let link =
             |arena: &Arena, id: Id| FIRST + if arena.debug_op(id) == Some(Debug::DebugScope) { 1 } else { 2 };
         let mut chain = Vec::new();
-        let mut next = marker;
+        let mut next = scope;
         while next.is_some() && !self.copies.contains_key(&next) && !chain.contains(&next) {
             chain.push(next);
             next = arena.arg(next, link(arena, next));
@@ -199,7 +199,7 @@ impl InlinedDebugLocs {
             let mut operands: Operands = arena.operands(old).iter().copied().take(link(arena, old)).collect();
             operands.push(tail.into());
             tail = arena.create(Op::ExtInst, arena.ty(old), &operands);
-            if old != marker {
+            if old != scope {
                 arena.push_global(tail);
             }
             self.copies.insert(old, tail);

@@ -6,7 +6,7 @@
 
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
-use spirel_ir::{Arena, Block, Cfg, Function, Id};
+use spirel_ir::{Arena, Block, Cfg, Function, Id, PooledMap};
 
 use crate::context::Context;
 
@@ -33,8 +33,7 @@ pub(crate) fn stuck_uses(cx: &mut Context<'_>, function: &Function) -> Vec<(Bloc
     if cx.info.legalizes() {
         return Vec::new();
     }
-    let (arena, stuck) = (&*cx.arena, &mut cx.scratch.def_blocks);
-    stuck.clear();
+    let (arena, mut stuck) = (&*cx.arena, cx.maps.take::<Block>());
     let mut any = false;
     for block in function.block_ids() {
         for &id in
@@ -62,12 +61,13 @@ pub(crate) fn demote(
     function: &mut Function,
     is_cut: impl Fn(&Cfg, Block, Block) -> bool,
 ) {
-    cx.scratch.def_blocks.clear();
+    let mut def_blocks = cx.maps.take();
     for block in function.block_ids() {
-        function[block].insts().for_each(|id| cx.scratch.def_blocks.insert(id, block));
+        function[block].insts().for_each(|id| def_blocks.insert(id, block));
     }
-    cx.scratch.ids.clear();
-    let mut demoter = Demoter { cx, is_cut, demoted_blocks: Vec::new() };
+
+    let mut demoter =
+        Demoter { variables: cx.maps.take(), cx, is_cut, def_blocks, demoted_blocks: Vec::new() };
     for block in function.block_ids() {
         let mut body = Vec::with_capacity(function[block].body.len());
         for id in std::mem::take(&mut function[block].body) {
@@ -87,13 +87,13 @@ pub(crate) fn demote(
         }
     }
 
-    let mut def_blocks = demoter.demoted_blocks;
-    def_blocks.sort_unstable();
-    def_blocks.dedup();
-    for def_block in def_blocks {
+    let Demoter { mut demoted_blocks, variables, .. } = demoter;
+    demoted_blocks.sort_unstable();
+    demoted_blocks.dedup();
+    for def_block in demoted_blocks {
         let data = &mut function[def_block];
         let mut store =
-            |id: Id| Some(cx.arena.create(Op::Store, Id::NONE, &[cx.scratch.ids.get(id)?.into(), id.into()]));
+            |id: Id| Some(cx.arena.create(Op::Store, Id::NONE, &[variables.get(id)?.into(), id.into()]));
         let mut body: Vec<Id> = data.phis.iter().filter_map(|&phi| store(phi)).collect();
         body.extend(data.body.iter().flat_map(|&id| [Some(id), store(id)]).flatten());
         data.body = body;
@@ -103,6 +103,9 @@ pub(crate) fn demote(
 struct Demoter<'a, 'b, F> {
     cx: &'a mut Context<'b>,
     is_cut: F,
+    def_blocks: PooledMap<'b, Block>,
+    /// The variable of each value that has been demoted.
+    variables: PooledMap<'b, Id>,
     /// The blocks that define the values that now have variables.
     demoted_blocks: Vec<Block>,
 }
@@ -117,7 +120,7 @@ impl<F: Fn(&Cfg, Block, Block) -> bool> Demoter<'_, '_, F> {
         block: Block,
         body: &mut Vec<Id>,
     ) {
-        let Context { arena, cfg, info, scratch, .. } = &mut *self.cx;
+        let Context { arena, cfg, info, .. } = &mut *self.cx;
         if arena.effect(user) == Effect::Debug || !cfg.is_reachable(block) {
             return;
         }
@@ -128,16 +131,16 @@ impl<F: Fn(&Cfg, Block, Block) -> bool> Demoter<'_, '_, F> {
             for position in positions.start..positions.end.min(arena.operands(user).len()) {
                 let value = arena.arg(user, position);
                 let Some(def_block) =
-                    scratch.def_blocks.get(value).filter(|&def_block| (self.is_cut)(cfg, def_block, block))
+                    self.def_blocks.get(value).filter(|&def_block| (self.is_cut)(cfg, def_block, block))
                 else {
                     continue;
                 };
                 let again = if info.may_store(arena, value) || !can_recompute(arena, value) {
-                    let variable = scratch.ids.get(value).unwrap_or_else(|| {
+                    let variable = self.variables.get(value).unwrap_or_else(|| {
                         self.demoted_blocks.push(def_block);
                         variable_for(arena, function, value)
                     });
-                    scratch.ids.insert(value, variable);
+                    self.variables.insert(value, variable);
                     let load = arena.create(Op::Load, arena.ty(value), &[variable.into()]);
                     arena.inherit(value, load, CARRIED);
                     load

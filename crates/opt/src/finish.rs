@@ -81,7 +81,8 @@ fn demote_illegal_phis(cx: &mut Context<'_>, function: &mut Function) -> bool {
         TypeFlags::STORAGE_ONLY | TypeFlags::HANDLE
     };
     let is_illegal = |arena: &Arena, phi| {
-        info.type_flags(arena, arena.ty(phi)).has(forbidden) || arena.operands(phi).len() > MAX_OPERANDS
+        info.type_flags(arena, arena.ty(phi)).intersects(forbidden)
+            || arena.operands(phi).len() > MAX_OPERANDS
     };
     function.block_ids().fold(false, |changed, block| {
         let has_phis = !function[block].phis.is_empty();
@@ -103,7 +104,7 @@ fn is_block_local(arena: &Arena, id: Id) -> bool {
 
 /// Gives each block its own copies of the images and samplers that it uses.
 fn localize_images(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let (arena, local) = (&mut *cx.arena, &mut cx.scratch.ids);
+    let (arena, mut local) = (&mut *cx.arena, cx.maps.take::<Id>());
     let mut changed = false;
     for block in &mut function.blocks {
         local.clear();
@@ -137,16 +138,15 @@ fn localize_images(cx: &mut Context<'_>, function: &mut Function) -> bool {
 }
 
 fn remove_unused_images(cx: &mut Context<'_>, function: &mut Function) {
-    let (arena, used) = (&*cx.arena, &mut cx.scratch.numbers);
-    used.clear();
+    let (arena, mut used) = (&*cx.arena, cx.maps.take());
     let others = function.blocks.iter().flat_map(|block| block.phis.iter().chain([&block.terminator]));
-    others.flat_map(|&id| arena.args(id)).for_each(|value| used.insert(value, 0));
+    others.flat_map(|&id| arena.args(id)).for_each(|value| used.insert(value, ()));
     for block in function.blocks.iter_mut().rev() {
         block.body.reverse();
         block.body.retain(|&id| {
             let is_kept = used.contains(id) || !is_block_local(arena, id);
             if is_kept && arena.effect(id) != Effect::Debug {
-                arena.args(id).for_each(|value| used.insert(value, 0));
+                arena.args(id).for_each(|value| used.insert(value, ()));
             }
             is_kept
         });
@@ -156,8 +156,7 @@ fn remove_unused_images(cx: &mut Context<'_>, function: &mut Function) {
 
 /// Debug information keeps no value alive, so some of it now names values that are gone.
 fn fix_debug(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>) -> bool {
-    let (arena, def_blocks) = (&mut *cx.arena, &mut cx.scratch.def_blocks);
-    def_blocks.clear();
+    let (arena, mut def_blocks) = (&mut *cx.arena, cx.maps.take::<Block>());
     let everywhere = function.params.iter().chain(&function.locals).chain([&function.id]);
     everywhere.for_each(|&id| def_blocks.insert(id, Block::ENTRY));
     let (mut changed, mut definitions) = (false, Vec::new());

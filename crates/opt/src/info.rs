@@ -2,45 +2,53 @@
 
 use std::sync::Arc;
 
+use bitflags::bitflags;
 use spirel_core::effects::DecorationRole;
 use spirel_core::grammar::{AddressingModel, Capability, Decoration, Extension, Op, StorageClass};
 use spirel_ir::{Arena, Id, IdMap, Module};
 use spirel_needs::Declared;
 use spirel_rules::RuleSet;
 
-use crate::Options;
 use crate::floats::FloatRules;
-use crate::legalize::Legalization;
+use crate::options::Options;
 
-/// What a type is or contains.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct TypeFlags {
-    flags: u8,
-    /// How many scalars, vectors and other indivisible values it holds, up to `u16::MAX`.
-    pub leaves: u16,
+bitflags! {
+    /// What a type is or contains.
+    #[derive(Clone, Copy, Default)]
+    pub(crate) struct TypeFlags: u8 {
+        /// An image, a logical pointer or the like, which may not pass through a phi.
+        const HANDLE = 1 << 0;
+        /// An 8- or 16-bit number that the module may load, store and convert, and nothing else.
+        const STORAGE_ONLY = 1 << 1;
+        /// A value that a whole subgroup holds between them, and must compute together.
+        const COOPERATIVE = 1 << 2;
+        /// A `Volatile` or `Coherent` member.
+        const ORDERED = 1 << 3;
+        /// A struct decorated `BufferBlock`.
+        const BUFFER_BLOCK = 1 << 4;
+        /// A struct decorated `Block`.
+        const BLOCK = 1 << 5;
+        /// A logical pointer that may pass through a phi, but is then bound by the rules for variable pointers.
+        const VARIABLE_POINTER = 1 << 6;
+        /// A descriptor or a logical pointer, which Vulkan does not let a shader store, return or choose.
+        const RESOURCE = 1 << 7;
+    }
 }
 
-impl TypeFlags {
-    /// An image, a logical pointer or the like, which may not pass through a phi.
-    pub const HANDLE: u8 = 1;
-    /// An 8- or 16-bit number that the module may load, store and convert, and nothing else.
-    pub const STORAGE_ONLY: u8 = 2;
-    /// A value that a whole subgroup holds between them, and must compute together.
-    pub const COOPERATIVE: u8 = 4;
-    /// A `Volatile` or `Coherent` member.
-    pub const ORDERED: u8 = 8;
-    /// A struct decorated `BufferBlock`.
-    pub const BUFFER_BLOCK: u8 = 16;
-    /// A struct decorated `Block`.
-    pub const BLOCK: u8 = 32;
-    /// A logical pointer that may pass through a phi, but is then bound by the rules for variable pointers.
-    pub const VARIABLE_POINTER: u8 = 64;
-    /// A descriptor or a logical pointer, which Vulkan does not let a shader store, return or choose.
-    pub const RESOURCE: u8 = 128;
+#[derive(Clone, Copy, Default)]
+struct TypeInfo {
+    flags: TypeFlags,
+    leaves: u16,
+}
 
-    pub fn has(self, flags: u8) -> bool {
-        self.flags & flags != 0
-    }
+/// How far the passes go for the sake of a legal module.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Legalization {
+    Off,
+    /// They split whatever holds a resource, and send resources through variables and phis, to remove them later.
+    WithinHints,
+    /// They also unroll each loop that holds a violation.
+    OverHints,
 }
 
 pub(crate) struct ModuleInfo {
@@ -57,7 +65,7 @@ pub(crate) struct ModuleInfo {
     pub legalization: Legalization,
     /// Whether addressing is logical, so that a pointer never leaves the part of a variable that it was made for.
     pub logical: bool,
-    type_flags: IdMap<TypeFlags>,
+    types: IdMap<TypeInfo>,
 }
 
 impl ModuleInfo {
@@ -79,19 +87,19 @@ impl ModuleInfo {
             has_handle_phis: false,
             legalization: Legalization::Off,
             logical: !matches!(addressing, Some(AddressingModel::Physical32 | AddressingModel::Physical64)),
-            type_flags: IdMap::default(),
+            types: IdMap::default(),
         };
         info.has_ray_tracing = info.has(Capability::RayTracingKHR) || info.has(Capability::RayTracingNV);
         let objects =
             module.functions.iter().flat_map(|function| [&function.params, &function.locals]).flatten();
         info.has_ordered_memory = arena.globals().iter().chain(objects).any(|&id| is_ordered(arena, id));
         for &id in arena.globals().iter().filter(|&&id| !arena.ty(id).is_some()) {
-            let type_flags = info.derive(arena, id);
-            info.type_flags.insert(id, type_flags);
+            info.types.insert(id, info.derive(arena, id));
         }
         let mut phis =
             module.functions.iter().flat_map(|function| &function.blocks).flat_map(|block| &block.phis);
-        info.has_handle_phis = phis.any(|&phi| info.type_flags(arena, arena.ty(phi)).has(TypeFlags::HANDLE));
+        info.has_handle_phis =
+            phis.any(|&phi| info.type_flags(arena, arena.ty(phi)).intersects(TypeFlags::HANDLE));
         info
     }
 
@@ -105,14 +113,25 @@ impl ModuleInfo {
 
     /// Types that a pass made are not in the table. They are never aggregates, so this does not go deep.
     #[inline]
+    fn type_info(&self, arena: &Arena, ty: Id) -> TypeInfo {
+        self.types.get(ty).unwrap_or_else(|| self.derive(arena, ty))
+    }
+
+    #[inline]
     pub fn type_flags(&self, arena: &Arena, ty: Id) -> TypeFlags {
-        self.type_flags.get(ty).unwrap_or_else(|| self.derive(arena, ty))
+        self.type_info(arena, ty).flags
+    }
+
+    /// How many scalars, vectors and other indivisible values `ty` holds, up to `u16::MAX`.
+    #[inline]
+    pub fn leaves(&self, arena: &Arena, ty: Id) -> u16 {
+        self.type_info(arena, ty).leaves
     }
 
     /// Whether values of `ty` are plain data: they can be put in variables and phis, and be undefined.
     #[inline]
     pub fn is_plain(&self, arena: &Arena, ty: Id) -> bool {
-        !self.type_flags(arena, ty).has(TypeFlags::HANDLE | TypeFlags::STORAGE_ONLY)
+        !self.type_flags(arena, ty).intersects(TypeFlags::HANDLE | TypeFlags::STORAGE_ONLY)
     }
 
     /// Whether a pass may send `value` through a variable or a phi that the input did not have.
@@ -123,26 +142,26 @@ impl ModuleInfo {
             Op::Select | Op::Load | Op::FunctionCall => self.is_plain(arena, arena.ty(value)),
             _ => !self
                 .type_flags(arena, arena.ty(value))
-                .has(TypeFlags::HANDLE | TypeFlags::STORAGE_ONLY | TypeFlags::VARIABLE_POINTER),
+                .intersects(TypeFlags::HANDLE | TypeFlags::STORAGE_ONLY | TypeFlags::VARIABLE_POINTER),
         }
     }
 
-    fn derive(&self, arena: &Arena, ty: Id) -> TypeFlags {
+    fn derive(&self, arena: &Arena, ty: Id) -> TypeInfo {
         let shader = self.has(Capability::Shader);
-        let flag = |flag: u8, holds: bool| if holds { flag } else { 0 };
+        let flag = |flag: TypeFlags, holds: bool| if holds { flag } else { TypeFlags::empty() };
         let lacks = |capability| flag(TypeFlags::STORAGE_ONLY, shader && !self.has(capability));
         let flags = match (arena.op(ty), arena.operands(ty).len(), arena.literal(ty, 0)) {
             (Op::TypeStruct | Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix, ..) => {
                 return self.derive_aggregate(arena, ty);
             }
             (Op::TypeVector | Op::TypeVectorIdEXT, ..) => {
-                self.type_flags.get(arena.arg(ty, 0)).unwrap_or_default().flags
+                self.types.get(arena.arg(ty, 0)).unwrap_or_default().flags
             }
             (Op::TypeInt, _, Some(8)) => lacks(Capability::Int8),
             (Op::TypeInt, _, Some(16)) => lacks(Capability::Int16),
             (Op::TypeFloat, 1, Some(16)) => lacks(Capability::Float16),
-            (Op::TypeInt | Op::TypeFloat | Op::TypeBool | Op::TypeVoid, ..) => 0,
-            (Op::TypeTensorLayoutNV | Op::TypeTensorViewNV, ..) => 0,
+            (Op::TypeInt | Op::TypeFloat | Op::TypeBool | Op::TypeVoid, ..) => TypeFlags::empty(),
+            (Op::TypeTensorLayoutNV | Op::TypeTensorViewNV, ..) => TypeFlags::empty(),
             (Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV, ..) => TypeFlags::COOPERATIVE,
             (Op::TypePointer | Op::TypeUntypedPointerKHR, _, Some(class)) => {
                 self.pointer_flags(StorageClass(class))
@@ -155,36 +174,36 @@ impl ModuleInfo {
             }
             (op, ..) => flag(TypeFlags::HANDLE, shader || op == Op::TypeSampledImage),
         };
-        TypeFlags { flags, leaves: 1 }
+        TypeInfo { flags, leaves: 1 }
     }
 
-    fn derive_aggregate(&self, arena: &Arena, ty: Id) -> TypeFlags {
+    fn derive_aggregate(&self, arena: &Arena, ty: Id) -> TypeInfo {
         let is_struct = arena.op(ty) == Op::TypeStruct;
         let repeats = if is_struct { 1 } else { arena.element_count(ty).unwrap_or(u32::MAX) };
-        let mut type_flags = TypeFlags::default();
+        let mut whole = TypeInfo::default();
         for part in arena.args(ty).take(if is_struct { usize::MAX } else { 1 }) {
             // A part that is not in the table yet is a forward pointer.
-            let part = self.type_flags.get(part).unwrap_or(TypeFlags { flags: 0, leaves: 1 });
-            type_flags.flags |= part.flags;
-            type_flags.leaves = type_flags
+            let part = self.types.get(part).unwrap_or(TypeInfo { flags: TypeFlags::empty(), leaves: 1 });
+            whole.flags |= part.flags;
+            whole.leaves = whole
                 .leaves
                 .saturating_add(part.leaves.max(1).saturating_mul(repeats.try_into().unwrap_or(u16::MAX)));
         }
         for (decoration, _) in arena.decorations(ty) {
-            type_flags.flags |= match decoration {
+            whole.flags |= match decoration {
                 Decoration::Block => TypeFlags::BLOCK,
                 Decoration::BufferBlock => TypeFlags::BUFFER_BLOCK,
                 _ if DecorationRole::of(decoration) == DecorationRole::Opaque => TypeFlags::ORDERED,
-                _ => 0,
+                _ => TypeFlags::empty(),
             };
         }
-        type_flags
+        whole
     }
 
-    fn pointer_flags(&self, class: StorageClass) -> u8 {
+    fn pointer_flags(&self, class: StorageClass) -> TypeFlags {
         match class {
-            _ if !self.logical => 0,
-            StorageClass::PhysicalStorageBuffer => 0,
+            _ if !self.logical => TypeFlags::empty(),
+            StorageClass::PhysicalStorageBuffer => TypeFlags::empty(),
             StorageClass::StorageBuffer if self.has(Capability::VariablePointersStorageBuffer) => {
                 TypeFlags::VARIABLE_POINTER
             }

@@ -5,10 +5,13 @@ use spirel_core::{Diagnostic, Location, Result, TargetEnv};
 use spirel_ir::{Function, Id, Module, Verifier};
 
 use crate::context::Context;
-use crate::info::ModuleInfo;
-use crate::legalize::Legalization;
+use crate::info::{Legalization, ModuleInfo};
+use crate::observer::{Observer, Stage};
+use crate::options::Options;
+use crate::passes::Level;
 use crate::runner::Runner;
-use crate::{Level, Observer, Options, Stage, Stats, edit, groups};
+use crate::stats::Stats;
+use crate::{edit, groups};
 
 /// A pass that reads the module as a binary, and returns the words that replace it.
 pub(crate) type BinaryPass = fn(&Binary<'_>, &mut PassContext<'_>) -> Result<Vec<u32>>;
@@ -59,7 +62,7 @@ impl<'a> PassContext<'a> {
     }
 
     /// Ends a stage that worked on the whole module.
-    pub fn ended(&mut self, name: &'static str, changed: bool) {
+    pub fn end_stage(&mut self, name: &'static str, changed: bool) {
         self.observer.after(Stage::of_module(name, changed), self.module);
         if cfg!(debug_assertions)
             && !(self.options.trust_input || self.tolerates_wrong_types)
@@ -98,9 +101,9 @@ impl<'a> PassContext<'a> {
     pub fn edit(&mut self, name: &'static str, pass: impl FnOnce(&mut Self) -> Result<bool>) -> Result<bool> {
         let changed = pass(self)?;
         if changed {
-            edit::settle(self.module);
+            edit::finalize(self.module);
         }
-        self.ended(name, changed);
+        self.end_stage(name, changed);
         Ok(changed)
     }
 
@@ -154,7 +157,7 @@ impl<'a> PassContext<'a> {
                 Verifier::new(self.module).module(self.module).map_err(|(_, error)| error)?;
             }
         }
-        self.ended(name, changed);
+        self.end_stage(name, changed);
         Ok(())
     }
 }

@@ -10,12 +10,14 @@ use crate::observer::Observer;
 use crate::options::Options;
 use crate::pass_context::{BinaryPass, PassContext};
 use crate::passes::Pass;
-use crate::pieces::{self, calls};
 use crate::resources::{arrays, bindings, combine, indexing, packing, separate};
 use crate::simplify::{self, Tasks};
 use crate::stats::Stats;
 use crate::tidy::{duplicates, ids, lines, strip};
-use crate::{constants, control, dead, half, interface, legalize, loops, memory, needs, pipeline, rules};
+use crate::{
+    constants, control, dce, half, inline, interface, legalize, loops, memory, needs, pipeline, rules, sroa,
+    standalone,
+};
 
 pub(crate) fn run(
     input: &Binary<'_>,
@@ -50,50 +52,50 @@ fn dispatch(pcx: &mut PassContext<'_>, pass: &Pass) -> Result<()> {
     let run = Invocation { pcx, stage: pass.info().name.trim_start_matches('-') };
     match pass {
         Pass::Optimize(level) => pipeline::optimize(run.pcx, *level),
-        Pass::LegalizeHlsl => run.stages(legalize::hlsl),
+        Pass::LegalizeHlsl => run.stages(pipeline::legalize_hlsl),
         // Left unprepared, a module with nothing to convert keeps its words.
         Pass::ConvertRelaxedToHalf(_) if !half::has_relaxed(run.pcx.module) => run.nothing(),
         Pass::ConvertRelaxedToHalf(policy) => run.stages(|pcx| half::convert(pcx, *policy)),
         Pass::RelaxFloatOps => run.stages(half::relax_float_ops),
 
-        Pass::InlineEntryPointsExhaustive => run.stages(calls::inline_all),
-        Pass::InlineEntryPointsOpaque => run.stages(calls::inline_opaque),
-        Pass::MergeReturn => run.functions(calls::merge_returns),
-        Pass::WrapOpKill => run.stages(calls::wrap_kills),
-        Pass::RemoveDontInline => run.edit(calls::remove_dont_inline),
+        Pass::InlineEntryPointsExhaustive => run.stages(inline::inline_all),
+        Pass::InlineEntryPointsOpaque => run.stages(inline::inline_opaque),
+        Pass::MergeReturn => run.functions(inline::merge_returns),
+        Pass::WrapOpKill => run.stages(inline::wrap_kills),
+        Pass::RemoveDontInline => run.edit(inline::remove_dont_inline),
 
         Pass::SsaRewrite | Pass::EliminateLocalMultiStore | Pass::EliminateLocalSingleStore => {
-            run.functions(pieces::promote_all)
+            run.functions(sroa::run_to_fixed_point)
         }
         Pass::EliminateLocalSingleBlock => run.simplify(Tasks::MEMORY),
-        Pass::PrivateToLocal => run.stages(pieces::private_to_local),
+        Pass::PrivateToLocal => run.stages(memory::private_to_local),
         Pass::ScalarReplacement(limit) => run.edit(|pcx| memory::replace_scalars(pcx, *limit)),
         Pass::ConvertLocalAccessChains => run.functions(memory::convert_local_chains),
-        Pass::CombineAccessChains => run.functions(pieces::combine_chains),
-        Pass::CopyPropagateArrays => run.stages(|pcx| pieces::replace_copies(pcx).map(drop)),
+        Pass::CombineAccessChains => run.functions(standalone::combine_chains),
+        Pass::CopyPropagateArrays => run.stages(|pcx| standalone::replace_copies(pcx).map(drop)),
         Pass::ReduceLoadSize(share) => run.edit(|pcx| memory::reduce_load_size(pcx, *share)),
 
         Pass::SimplifyInstructions | Pass::EliminateInsertExtract => {
-            run.functions(pieces::simplify_instructions)
+            run.functions(standalone::simplify_instructions)
         }
-        Pass::Ccp => run.functions(pieces::propagate_constants),
-        Pass::RedundancyElimination => run.simplify(Tasks::NUMBER),
-        Pass::LocalRedundancyElimination => run.simplify(Tasks::NUMBER | Tasks::IN_BLOCK),
+        Pass::Ccp => run.functions(standalone::propagate_constants),
+        Pass::RedundancyElimination => run.simplify(Tasks::GVN),
+        Pass::LocalRedundancyElimination => run.simplify(Tasks::GVN | Tasks::IN_BLOCK),
         Pass::StrengthReduction => run.functions(rules::reduce_strength),
         Pass::CodeSink => run.functions(control::sink),
 
         Pass::EliminateDeadBranches => run.simplify(Tasks::BRANCHES),
         // Normalisation, which precedes every function pass, removes the unreachable blocks.
         Pass::CfgCleanup => run.functions(|_, _| false),
-        Pass::MergeBlocks => run.functions(control::tidy_blocks),
-        Pass::IfConversion => run.functions(control::convert_to_selects),
+        Pass::MergeBlocks => run.functions(control::simplify_cfg),
+        Pass::IfConversion => run.functions(control::if_convert),
         Pass::Workaround1209 => run.functions(control::break_from_unreachable),
 
-        Pass::LoopUnroll => run.functions(pieces::unroll),
+        Pass::LoopUnroll => run.functions(loops::unroll_all),
         Pass::LoopUnrollPartial(factor) => {
             run.functions(|cx, function| loops::unroll_partly(cx, function, factor.get()))
         }
-        Pass::LoopInvariantCodeMotion => run.simplify(Tasks::HOIST),
+        Pass::LoopInvariantCodeMotion => run.simplify(Tasks::LICM),
         Pass::LoopUnswitch => run.functions(loops::unswitch),
         Pass::LoopPeeling => {
             run.functions(|cx, function| loops::peel(cx, function, options.loop_peeling_threshold as usize))
@@ -101,11 +103,11 @@ fn dispatch(pcx: &mut PassContext<'_>, pass: &Pass) -> Result<()> {
         Pass::LoopFission(limit) => run.functions(|cx, function| loops::fission(cx, function, limit.get())),
         Pass::LoopFusion(limit) => run.functions(|cx, function| loops::fusion(cx, function, limit.get())),
 
-        Pass::EliminateDeadCodeAggressive => run.stages(pieces::remove_dead),
-        Pass::VectorDce | Pass::EliminateDeadInserts => run.functions(dead::remove_code),
-        Pass::EliminateDeadFunctions => run.edit(pieces::remove_dead_functions),
-        Pass::EliminateDeadVariables => run.edit(pieces::remove_dead_variables),
-        Pass::EliminateDeadConst => run.edit(pieces::remove_dead_constants),
+        Pass::EliminateDeadCodeAggressive => run.stages(dce::remove_dead),
+        Pass::VectorDce | Pass::EliminateDeadInserts => run.functions(dce::run),
+        Pass::EliminateDeadFunctions => run.edit(dce::remove_dead_functions),
+        Pass::EliminateDeadVariables => run.edit(dce::remove_dead_variables),
+        Pass::EliminateDeadConst => run.edit(dce::remove_dead_constants),
         Pass::EliminateDeadMembers => run.edit(interface::members::remove_dead),
         Pass::EliminateDeadInputComponents => run.edit(interface::shorten_inputs),
         Pass::RemoveUnusedInterfaceVariables => run.edit(interface::remove_unused_variables),
@@ -196,7 +198,7 @@ impl Invocation<'_, '_> {
 
     /// Reports a stage that changed nothing.
     fn nothing(self) -> Result<()> {
-        self.pcx.ended(self.stage, false);
+        self.pcx.end_stage(self.stage, false);
         Ok(())
     }
 }

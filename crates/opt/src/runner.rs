@@ -2,24 +2,28 @@
 //! debug builds, and the observer.
 
 use spirel_core::grammar::{FunctionControl, Op};
-use spirel_ir::{Cfg, Function, Module, Verifier};
+use spirel_ir::{Cfg, Function, MapPool, Module, Verifier};
 
-use crate::context::{Context, Scratch};
+use crate::analysis::Analyses;
+use crate::context::Context;
+use crate::finish;
 use crate::info::ModuleInfo;
-use crate::schedule::Schedule;
-use crate::{Level, Observer, Stage, Stats, finish};
+use crate::observer::{Observer, Stage};
+use crate::passes::Level;
+use crate::stats::Stats;
 
 /// Functions are named by their position in the module.
 pub(crate) struct Runner<'a> {
     pub module: &'a mut Module,
-    info: ModuleInfo,
+    pub info: ModuleInfo,
     level: Level,
     pub stats: &'a mut Stats,
     observer: &'a mut dyn Observer,
     cfg: Cfg,
     /// The function that `cfg` describes.
     analyzed: Option<usize>,
-    scratch: Scratch,
+    analyses: Analyses,
+    maps: MapPool,
     verifier: Option<Verifier>,
 }
 
@@ -33,9 +37,9 @@ impl<'a> Runner<'a> {
         verifies: bool,
     ) -> Self {
         let cfg = Cfg::new(module.is_structured());
-        let scratch = Scratch::new(&module.arena);
+        let (analyses, maps) = (Analyses::new(&module.arena), MapPool::new(&module.arena));
         let verifier = verifies.then(|| Verifier::new(module));
-        Runner { module, info, level, stats, observer, cfg, analyzed: None, scratch, verifier }
+        Runner { module, info, level, stats, observer, cfg, analyzed: None, analyses, maps, verifier }
     }
 
     pub fn can_optimize(&self, index: usize) -> bool {
@@ -58,23 +62,6 @@ impl<'a> Runner<'a> {
             self.report_untouched(index);
         }
         can_optimize
-    }
-
-    /// Repeats the passes of the schedule until none has anything left to do.
-    pub fn simplify(&mut self, index: usize) {
-        let mut schedule = Schedule::everything(self.info.legalizes());
-        while let Some(stage) = schedule.next() {
-            if self.pass(stage.name, index, |cx, function, _| (stage.run)(cx, function)) {
-                schedule.changed(stage);
-            }
-        }
-        if schedule.was_cut_short() {
-            self.remark(index, "is optimised only in part: it needs too many rounds of passes");
-            if self.info.rules.is_some() {
-                let doubt = "does not settle; `spirel rules check` tells whether your rules loop";
-                self.stats.warnings.push(self.sentence(index, doubt));
-            }
-        }
     }
 
     /// Restores the rules that passes may ignore, in functions that no further pass will change.
@@ -122,7 +109,8 @@ impl<'a> Runner<'a> {
             info: &self.info,
             level: self.level,
             stats: self.stats,
-            scratch: &mut self.scratch,
+            analyses: &mut self.analyses,
+            maps: &self.maps,
         };
         let result = work(&mut cx, &mut function, &self.module.functions);
         self.module.functions[index] = function;
@@ -133,6 +121,11 @@ impl<'a> Runner<'a> {
     /// Reports that a function, of which `predicate` is said, or something in it stays as it is.
     pub fn remark(&mut self, index: usize, predicate: &str) {
         self.stats.remarks.push(self.sentence(index, predicate));
+    }
+
+    /// Reports a warning that starts with the name of a function.
+    pub fn warn(&mut self, index: usize, predicate: &str) {
+        self.stats.warnings.push(self.sentence(index, predicate));
     }
 
     fn sentence(&self, index: usize, predicate: &str) -> String {
@@ -149,7 +142,7 @@ impl<'a> Runner<'a> {
                 Some(op) => format!("an {op} with an unknown operand"),
                 None => "an instruction that is tied to its position".into(),
             };
-            self.stats.warnings.push(self.sentence(index, &format!("is not optimised: it has {cause}")));
+            self.warn(index, &format!("is not optimised: it has {cause}"));
         } else if !function.blocks.is_empty() {
             self.remark(index, "is not optimised: it is marked OptNoneEXT");
         }

@@ -1,85 +1,82 @@
-//! The passes that are repeated on one function, and which of them gives work to which.
+//! Runs the function passes of `-O` to a fixed point.
+//!
+//! A worklist holds the stages that may have something to do. A stage that changes the function wakes those to which
+//! that can give work, and the first pending stage in the table's order runs next.
 
+use bitflags::bitflags;
 use spirel_ir::Function;
 
 use crate::context::Context;
-use crate::{control, dead, legalize, loops, memory, rules, simplify};
+use crate::runner::Runner;
+use crate::{control, dce, legalize, loops, rules, sccp, simplify, sroa};
 
-/// A pass, in order of priority: the first that has something to look at runs next.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum StageId {
-    Sroa,
-    Simplify,
-    Sccp,
-    DeadCode,
-    Legalize,
-    Blocks,
-    Unroll,
-    Select,
-    JointRules,
+bitflags! {
+    /// A set of stages. The position of a stage's bit is its position in [`STAGES`].
+    #[derive(Clone, Copy)]
+    struct Stages: u16 {
+        const SROA = 1 << 0;
+        const SIMPLIFY = 1 << 1;
+        const SCCP = 1 << 2;
+        const DCE = 1 << 3;
+        const LEGALIZE = 1 << 4;
+        const SIMPLIFY_CFG = 1 << 5;
+        const UNROLL = 1 << 6;
+        const IF_CONVERT = 1 << 7;
+        const JOINT_RULES = 1 << 8;
+    }
 }
 
-use StageId::*;
-
-pub(crate) struct StageInfo {
-    pub name: &'static str,
-    pub run: fn(&mut Context<'_>, &mut Function) -> bool,
-    /// The passes to run again if this one changes something.
-    wakes: &'static [StageId],
+struct StageInfo {
+    name: &'static str,
+    run: fn(&mut Context<'_>, &mut Function) -> bool,
+    /// The stages to run again if this one changes something.
+    wakes: Stages,
 }
 
-/// Indexed by [`StageId`].
-const STAGES: [StageInfo; 9] = [
-    StageInfo { name: "promote", run: memory::promote, wakes: &[Sroa, Simplify, Sccp, DeadCode, Legalize] },
-    StageInfo {
-        name: "simplify",
-        run: simplify::run,
-        wakes: &[Sroa, Sccp, DeadCode, Legalize, Blocks, Unroll, Select, JointRules],
-    },
-    StageInfo { name: "propagate", run: loops::propagate, wakes: &[Simplify, DeadCode] },
-    StageInfo { name: "dead-code", run: dead::remove_code, wakes: &[Sroa, Blocks, Select] },
-    StageInfo { name: "legalise", run: legalize::stage, wakes: &[Sroa, Simplify, Sccp, DeadCode, Legalize] },
-    StageInfo { name: "merge-blocks", run: control::tidy_blocks, wakes: &[Unroll, Select] },
-    StageInfo { name: "unroll", run: loops::unroll, wakes: &[Sroa, Simplify, DeadCode, Blocks, Unroll] },
-    StageInfo { name: "if-convert", run: control::convert_to_selects, wakes: &[Simplify, Blocks] },
-    StageInfo { name: "joint-rules", run: rules::apply_joint, wakes: &[Simplify, DeadCode] },
-];
+macro_rules! stages {
+    ($($name:literal: $run:path => $($woken:ident)|+;)*) => {
+        &[$(StageInfo { name: $name, run: $run, wakes: Stages::empty()$(.union(Stages::$woken))+ }),*]
+    };
+}
 
-/// Each level of nested unrolled loops takes a round of about ten passes. Every pass leaves the function
-/// correct, so stopping early costs only quality.
+const STAGES: &[StageInfo] = stages! {
+    "promote": sroa::run => SROA | SIMPLIFY | SCCP | DCE | LEGALIZE;
+    "simplify": simplify::run => SROA | SCCP | DCE | LEGALIZE | SIMPLIFY_CFG | UNROLL | IF_CONVERT | JOINT_RULES;
+    "propagate": sccp::run => SIMPLIFY | DCE;
+    "dead-code": dce::run => SROA | SIMPLIFY_CFG | IF_CONVERT;
+    "legalise": legalize::stage => SROA | SIMPLIFY | SCCP | DCE | LEGALIZE;
+    "merge-blocks": control::simplify_cfg => UNROLL | IF_CONVERT;
+    "unroll": loops::unroll => SROA | SIMPLIFY | DCE | SIMPLIFY_CFG | UNROLL;
+    "if-convert": control::if_convert => SIMPLIFY | SIMPLIFY_CFG;
+    "joint-rules": rules::apply_joint => SIMPLIFY | DCE;
+};
+
+/// Each level of nested unrolled loops takes about ten runs. Every pass leaves the function correct, so stopping
+/// early only costs quality.
 const MAX_RUNS: usize = 200;
 
-/// For legalisation it would cost the result. This limit is only for rules of the user's that never settle.
+/// Stopping early would leave the module illegal, so this limit only guards against user's rules that loop.
 const MAX_LEGALIZING_RUNS: usize = 10_000;
 
-/// The passes that have yet to look at a function.
-pub(crate) struct Schedule {
-    pending: u32,
-    enabled: u32,
-    runs_left: usize,
-}
-
-impl Schedule {
-    pub fn everything(legalizes: bool) -> Schedule {
-        let all = (1 << STAGES.len()) - 1;
-        let (enabled, runs_left) =
-            if legalizes { (all, MAX_LEGALIZING_RUNS) } else { (all & !(1 << Legalize as u32), MAX_RUNS) };
-        Schedule { pending: enabled, enabled, runs_left }
+/// Optimises the function at `index` until no stage changes it.
+pub(crate) fn run(runner: &mut Runner<'_>, index: usize) {
+    let (enabled, max_runs) = match runner.info.legalizes() {
+        true => (Stages::all(), MAX_LEGALIZING_RUNS),
+        false => (Stages::all() - Stages::LEGALIZE, MAX_RUNS),
+    };
+    let mut pending = enabled;
+    for _ in 0..max_runs {
+        let Some(next) = pending.iter().next() else { return };
+        pending -= next;
+        let stage = &STAGES[next.bits().trailing_zeros() as usize];
+        if runner.pass(stage.name, index, |cx, function, _| (stage.run)(cx, function)) {
+            pending |= stage.wakes & enabled;
+        }
     }
-
-    pub fn next(&mut self) -> Option<&'static StageInfo> {
-        let stage = STAGES.get(self.pending.trailing_zeros() as usize).filter(|_| self.runs_left > 0)?;
-        self.pending &= self.pending - 1;
-        self.runs_left -= 1;
-        Some(stage)
-    }
-
-    /// Whether it ended with work left.
-    pub fn was_cut_short(&self) -> bool {
-        self.pending != 0
-    }
-
-    pub fn changed(&mut self, stage: &StageInfo) {
-        stage.wakes.iter().for_each(|&pass| self.pending |= 1 << pass as u32 & self.enabled);
+    if !pending.is_empty() {
+        runner.remark(index, "is optimised only in part: it needs too many rounds of passes");
+        if runner.info.rules.is_some() {
+            runner.warn(index, "does not settle; `spirel rules check` tells whether your rules loop");
+        }
     }
 }

@@ -57,7 +57,7 @@ impl Rule {
     pub fn identity(&self) -> Option<Identity> {
         let (&[pattern], &[result]) = (&self.roots[..], &self.results[..]) else { return None };
         let is_about_cost = |guard: &Guard| matches!(guard, Guard::UsedOnce(..) | Guard::Defined(_));
-        if self.fast_math_flags != crate::FastMathFlags::NONE || !self.guards.iter().all(is_about_cost) {
+        if !self.fast_math_flags.is_empty() || !self.guards.iter().all(is_about_cost) {
             return None;
         }
         let terms = (0..self.nodes.len()).map(|node| self.term(node)).collect::<Option<_>>()?;

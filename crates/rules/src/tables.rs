@@ -231,7 +231,7 @@ impl RuleSet {
             rows(&self.nodes, &nodes),
             rows(&self.cases, &[]),
             rows(&self.variants, &[]),
-            rows(&self.rules, &[]),
+            rows(&self.rules, &[("FastMathFlags(", "FastMathFlags::from_bits_retain(")]),
         ];
         let (tables, names, top) = (tables.join("],\n&["), &self.names, self.top);
         let call = format!("RuleSet::from_static(&[{tables}], {names:?}, {top:?})");

@@ -103,7 +103,7 @@ fn judge(rule: &Rule, expression: &Expression, row: usize, mode: Mode, [old, new
     let is_same = old == new || number(old).is_nan() && number(new).is_nan();
     // A comparison that assumes nothing must treat NaNs and infinities as it did.
     let is_test =
-        expression.result().scalar == ScalarType::Bool && rule.fast_math_flags() == FastMathFlags::NONE;
+        expression.result().scalar == ScalarType::Bool && rule.fast_math_flags().is_empty();
     if is_same || is_test || mode == Mode::Precise {
         return is_same;
     }
@@ -155,7 +155,7 @@ pub fn check(driver: &Driver) {
     let tried: BTreeSet<&str> = all.iter().map(|(rule, _)| rule.name()).collect();
     for rule in &rules {
         let (name, fast_math_flags) = (rule.name(), rule.fast_math_flags());
-        let is_for_shaders = fast_math_flags != FastMathFlags::NONE && !name.starts_with("cl_");
+        let is_for_shaders = !fast_math_flags.is_empty() && !name.starts_with("cl_");
         if is_for_shaders && !with_fast_math.contains(name) {
             faults.push(format!("{name} never fired"));
         } else if fast_math_flags.intersects(FastMathFlags::LOSSY) && by_default.contains(name) {

@@ -2,7 +2,6 @@
 
 use spirel_core::grammar::Op;
 
-use super::Cfg;
 use crate::{Arena, Block, Function};
 
 /// What kind of construct a header opens.
@@ -61,9 +60,9 @@ impl Header {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Nesting {
     pub parent: Link,
-    innermost_loop: Link,
-    innermost_breakable: Link,
-    depth: u16,
+    pub innermost_loop: Link,
+    pub innermost_breakable: Link,
+    pub depth: u16,
     pub in_continue: bool,
     pub in_parents_continue: bool,
     /// The header that names this block as its merge block.
@@ -85,92 +84,42 @@ impl Function {
     }
 }
 
-impl Cfg {
-    /// Scans the blocks of `self.order`, keeping a stack of the constructs that are open.
-    pub(super) fn find_nesting(&mut self) {
-        self.nesting.clear();
-        self.nesting.resize(self.headers.len(), Nesting::default());
-        // Each entry is a merge block, and the nesting of the blocks directly inside its construct.
-        let mut open: Vec<(Block, Nesting)> = Vec::new();
-        for &block in &self.order {
-            let own = self.nesting[block.index()];
-            open.pop_if(|top| top.0 == block);
-            if let (Some(_), Some(top)) = (own.continue_of.get(), open.last_mut()) {
-                (top.1.in_continue, top.1.in_parents_continue) = (true, true);
-            }
-            let mut around = open.last().map_or_else(Nesting::default, |top| top.1);
-            self.nesting[block.index()] =
-                Nesting { merge_of: own.merge_of, continue_of: own.continue_of, ..around };
-
-            let header = self.headers[block.index()];
-            let Some(merge) = header.merge.get() else { continue };
-            self.nesting[merge.index()].merge_of = Link::to(block);
-            (around.parent, around.in_parents_continue) = (Link::to(block), false);
-            around.depth = around.depth.saturating_add(1);
-            if header.construct != Some(Construct::If) {
-                around.innermost_breakable = Link::to(block);
-            }
-            if let Some(target) = header.continue_target.get() {
-                self.nesting[target.index()].continue_of = Link::to(block);
-                around.innermost_loop = Link::to(block);
-                around.in_parents_continue = target == block;
-                around.in_continue |= target == block;
-            }
-            if self.structured {
-                open.push((merge, around));
-            }
+/// Scans the blocks of `order`, keeping a stack of the constructs that are open.
+pub(super) fn find_nesting(
+    order: &[Block],
+    headers: &[Header],
+    structured: bool,
+    nesting: &mut Vec<Nesting>,
+) {
+    nesting.clear();
+    nesting.resize(headers.len(), Nesting::default());
+    // Each entry is a merge block, and the nesting of the blocks directly inside its construct.
+    let mut open: Vec<(Block, Nesting)> = Vec::new();
+    for &block in order {
+        let own = nesting[block.index()];
+        open.pop_if(|top| top.0 == block);
+        if let (Some(_), Some(top)) = (own.continue_of.get(), open.last_mut()) {
+            (top.1.in_continue, top.1.in_parents_continue) = (true, true);
         }
-    }
+        let mut around = open.last().map_or_else(Nesting::default, |top| top.1);
+        nesting[block.index()] = Nesting { merge_of: own.merge_of, continue_of: own.continue_of, ..around };
 
-    /// The header of the innermost construct around `block`.
-    #[inline]
-    pub fn parent(&self, block: Block) -> Option<Block> {
-        self.nesting[block.index()].parent.get()
-    }
-
-    /// How many constructs lie around `block`.
-    #[inline]
-    pub fn depth(&self, block: Block) -> usize {
-        self.nesting[block.index()].depth.into()
-    }
-
-    /// The header of the innermost loop around `block`.
-    #[inline]
-    pub fn innermost_loop(&self, block: Block) -> Option<Block> {
-        self.nesting[block.index()].innermost_loop.get()
-    }
-
-    /// The header of the innermost loop that repeats `block`, which may be that header.
-    #[inline]
-    pub fn loop_around(&self, block: Block) -> Option<Block> {
-        if self.structured && self.loop_end(block).is_some() {
-            Some(block)
-        } else {
-            self.innermost_loop(block)
+        let header = headers[block.index()];
+        let Some(merge) = header.merge.get() else { continue };
+        nesting[merge.index()].merge_of = Link::to(block);
+        (around.parent, around.in_parents_continue) = (Link::to(block), false);
+        around.depth = around.depth.saturating_add(1);
+        if header.construct != Some(Construct::If) {
+            around.innermost_breakable = Link::to(block);
         }
-    }
-
-    /// The header of the innermost loop or switch around `block`.
-    #[inline]
-    pub fn innermost_breakable(&self, block: Block) -> Option<Block> {
-        self.nesting[block.index()].innermost_breakable.get()
-    }
-
-    /// Whether a continue construct lies around `block`, at any depth.
-    #[inline]
-    pub fn in_continue(&self, block: Block) -> bool {
-        self.nesting[block.index()].in_continue
-    }
-
-    /// The header whose merge block `block` is.
-    #[inline]
-    pub fn merge_of(&self, block: Block) -> Option<Block> {
-        self.nesting[block.index()].merge_of.get()
-    }
-
-    /// The header whose continue target `block` is.
-    #[inline]
-    pub fn continue_of(&self, block: Block) -> Option<Block> {
-        self.nesting[block.index()].continue_of.get()
+        if let Some(target) = header.continue_target.get() {
+            nesting[target.index()].continue_of = Link::to(block);
+            around.innermost_loop = Link::to(block);
+            around.in_parents_continue = target == block;
+            around.in_continue |= target == block;
+        }
+        if structured {
+            open.push((merge, around));
+        }
     }
 }

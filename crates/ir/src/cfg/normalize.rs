@@ -2,7 +2,7 @@
 
 use spirel_core::grammar::Op;
 
-use super::Cfg;
+use super::graph::Cfg;
 use crate::{Arena, Block, BlockData, Construct, Function, Id, Operand, Operands};
 
 const DROPPED: u32 = u32::MAX;

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use spirel_core::Result;
 use spirel_core::binary::Binary;
 use spirel_core::effects::{Effect, is_terminator};
 use spirel_core::grammar::Op;
 use spirel_core::section::Section;
+use spirel_core::{Diagnostic, Result};
 
-use super::error_at;
 use crate::annotations::is_annotation;
 use crate::arena::State;
 use crate::{Arena, Block, BlockData, Function, Id, Module, Operand};
@@ -38,7 +37,7 @@ pub(super) fn arrange(binary: &Binary<'_>, module: &mut Module) -> Result<()> {
         let (id, arena) = (Id(next), &mut module.arena);
         let op = arena.op(id);
         next += 1;
-        if arena.as_marker(id).is_some() {
+        if arena.as_loc_inst(id).is_some() {
             section = Section::Globals;
         } else if op == Op::Function {
             let end = (next..module.end.0)
@@ -85,7 +84,7 @@ pub(super) fn arrange(binary: &Binary<'_>, module: &mut Module) -> Result<()> {
     }
     if module.preamble_of(Op::MemoryModel).next().is_none() {
         let message = "the module has no OpMemoryModel, so it is truncated or incomplete";
-        return Err(spirel_core::Diagnostic::new("bad-layout", message));
+        return Err(Diagnostic::new("bad-layout", message));
     }
     Ok(())
 }
@@ -106,7 +105,7 @@ fn read_function(binary: &Binary<'_>, arena: &mut Arena, id: Id, end: Id, decode
 }
 
 fn insts(arena: &Arena, range: Range<u32>) -> impl Iterator<Item = Id> {
-    range.map(Id).filter(|&id| arena.as_marker(id).is_none())
+    range.map(Id).filter(|&id| arena.as_loc_inst(id).is_none())
 }
 
 /// Whether a function that holds `id` can be rearranged. It cannot if `id` is tied to the instruction
@@ -196,4 +195,8 @@ fn link_blocks(binary: &Binary<'_>, arena: &mut Arena, function: &Function) -> R
         }
     }
     Ok(())
+}
+
+fn error_at(binary: &Binary<'_>, id: Id, code: &'static str, message: String) -> Diagnostic {
+    Diagnostic::new(code, message).at(binary.inst(id.0 - 1).location())
 }

@@ -7,10 +7,10 @@
 mod layout;
 mod nodes;
 
+use spirel_core::Result;
 use spirel_core::binary::Binary;
-use spirel_core::{Diagnostic, Result};
 
-use crate::{Id, Module};
+use crate::Module;
 
 impl Module {
     /// Reads a module. It is refused only if its ids or its layout make no sense: this is not validation.
@@ -20,8 +20,4 @@ impl Module {
         layout::arrange(binary, &mut module).map_err(root_cause)?;
         Ok(module)
     }
-}
-
-fn error_at(binary: &Binary<'_>, id: Id, code: &'static str, message: String) -> Diagnostic {
-    Diagnostic::new(code, message).at(binary.inst(id.0 - 1).location())
 }

@@ -84,8 +84,8 @@ pub(super) fn read(binary: &Binary<'_>) -> Result<Module> {
         }
 
         let id = arena.finish_node(op, ty, start, DebugLoc::ANY);
-        if let Some((kind, marker)) = arena.as_marker(id) {
-            position[kind as usize] = marker;
+        if let Some((kind, loc_inst)) = arena.as_loc_inst(id) {
+            position[kind as usize] = loc_inst;
             debug_loc = None;
             continue;
         }

@@ -2,8 +2,7 @@
 //!
 //! A constant is changed in place, so two types that were distinct stay so until their constants are merged.
 
-mod fold;
-mod variants;
+mod derived;
 
 use std::collections::BTreeMap;
 
@@ -13,18 +12,16 @@ use spirel_core::text::parse_number;
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Function, Id, Module, Operands};
 
-pub(crate) use fold::element;
-pub use variants::Specializer;
-
 use crate::context::Context;
 use crate::info::ModuleInfo;
 use crate::pass_context::PassContext;
 use crate::passes::{Pass, SpecValues};
 use crate::simplify::{self, Tasks};
-use crate::{Change, control, dead, edit, finish, groups, loops, pieces};
+use crate::stats::Change;
+use crate::{control, dce, edit, finish, groups, sccp};
 
 /// The constants that can be set from outside, each with its `SpecId`.
-fn settable(arena: &Arena) -> impl Iterator<Item = (Id, u32)> {
+pub(crate) fn settable(arena: &Arena) -> impl Iterator<Item = (Id, u32)> {
     let scalars = arena.globals().iter().copied().filter(|&id| frozen_opcode(arena.op(id)).is_some());
     scalars.filter_map(|id| Some((id, arena.decoration_value(id, Decoration::SpecId)?)))
 }
@@ -122,12 +119,12 @@ fn hide_negative_indices(module: &mut Module, info: &ModuleInfo) {
 
 pub(crate) fn fold_derived(pcx: &mut PassContext<'_>) -> Result<bool> {
     let (info, known) = (ModuleInfo::of(pcx.module, pcx.options), pcx.module.arena.globals().len());
-    let folded = fold::derived(&mut pcx.module.arena, &info);
+    let folded = derived::fold_all(&mut pcx.module.arena, &info);
     let scaffolding: rustc_hash::FxHashSet<Id> =
         pcx.module.arena.globals()[known..].iter().copied().collect();
     pcx.stats.count(Change::Folded, folded);
     hide_negative_indices(pcx.module, &info);
-    pieces::remove_unused(pcx, |_, id| scaffolding.contains(&id));
+    dce::remove_unused(pcx, |_, id| scaffolding.contains(&id));
     Ok(folded > 0)
 }
 
@@ -140,29 +137,29 @@ pub(crate) fn specialize(pcx: &mut PassContext<'_>, assignments: &SpecValues) ->
     Ok(())
 }
 
-fn specialize_to(pcx: &mut PassContext<'_>, values: &BTreeMap<u32, u64>) {
+pub(crate) fn specialize_to(pcx: &mut PassContext<'_>, values: &BTreeMap<u32, u64>) {
     for id in set_values(&mut pcx.module.arena, values) {
         freeze_one(&mut pcx.module.arena, id);
     }
     let info = ModuleInfo::of(pcx.module, pcx.options);
-    if fold::derived(&mut pcx.module.arena, &info) > 0 {
+    if derived::fold_all(&mut pcx.module.arena, &info) > 0 {
         edit::order_globals(pcx.module);
     }
     pcx.module.arena.merge_equal_constants();
     hide_negative_indices(pcx.module, &info);
-    pcx.ended("freeze", true);
+    pcx.end_stage("freeze", true);
     pcx.info = Some(info);
-    pcx.each_function("specialize", remove_what_died);
-    let changed = dead::remove_globals(pcx.module, pcx.options, pcx.stats);
-    pcx.ended("dead-globals", changed);
+    pcx.each_function("specialize", fold_and_clean_up);
+    let changed = dce::remove_globals(pcx.module, pcx.options, pcx.stats);
+    pcx.end_stage("dead-globals", changed);
 }
 
-fn remove_what_died(cx: &mut Context<'_>, function: &mut Function) -> bool {
+fn fold_and_clean_up(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let tasks = Tasks::FOLD | Tasks::BRANCHES;
     let mut changed = simplify::run_only(cx, function, tasks);
-    while loops::propagate(cx, function) {
+    while sccp::run(cx, function) {
         simplify::run_only(cx, function, tasks);
         changed = true;
     }
-    changed | dead::remove_code(cx, function) | control::tidy_blocks(cx, function)
+    changed | dce::run(cx, function) | control::simplify_cfg(cx, function)
 }

@@ -7,9 +7,9 @@ use rustc_hash::FxHashSet;
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Cfg, Construct, Function, Id};
 
-use super::{branches_from_switch, has_continues};
+use crate::analysis::constructs::{branches_from_switch, has_continues};
 use crate::context::Context;
-use crate::simplify::taken_target;
+use crate::fold::taken_target;
 
 /// A loop becomes a switch in one round, and a selection in the next. More are needed only where that
 /// frees a construct around it.

@@ -2,12 +2,14 @@
 
 use smallvec::SmallVec;
 use spirel_core::Version;
-use spirel_core::grammar::{Decoration, Op, SelectionControl};
-use spirel_ir::{Arena, Block, Construct, Function, Id};
+use spirel_core::grammar::{Op, SelectionControl};
+use spirel_ir::{Block, Construct, Function, Id};
 
-use crate::context::{Context, code};
-use crate::info::TypeFlags;
-use crate::{Change, Level, memory};
+use crate::analysis::size::code;
+use crate::analysis::speculation::may_speculate;
+use crate::context::Context;
+use crate::passes::Level;
+use crate::stats::Change;
 
 /// How many instructions both arms together may hold. A branch and its two labels cost about as much as
 /// the first limit; past it, the code is smaller, but does more work where the branch was uniform.
@@ -21,7 +23,7 @@ struct Arm {
     end: Block,
 }
 
-pub(crate) fn convert_to_selects(cx: &mut Context<'_>, function: &mut Function) -> bool {
+pub(crate) fn if_convert(cx: &mut Context<'_>, function: &mut Function) -> bool {
     // The blocks that have one predecessor left. Inner branches come first, and so become parts of arms.
     let mut is_joined = vec![false; function.blocks.len()];
     let mut count = 0;
@@ -85,21 +87,6 @@ fn convertible(cx: &Context<'_>, function: &Function, header: Block, is_joined: 
     (is_diamond && is_own_merge && function[end].phis.iter().all(can_select)).then_some(arms)
 }
 
-/// Whether `id` is cheap, and may run on paths that did not run it.
-pub(crate) fn may_speculate(cx: &Context<'_>, id: Id) -> bool {
-    let arena = &*cx.arena;
-    let is_cooperative = |id: Id| cx.info.type_flags(arena, arena.ty(id)).has(TypeFlags::COOPERATIVE);
-    match arena.op(id) {
-        Op::Load => memory::is_always_readable(arena, cx.info, id),
-        _ => {
-            arena.effect(id).may_speculate()
-                && !may_not_wrap(arena, id)
-                && !is_cooperative(id)
-                && !arena.args(id).any(is_cooperative)
-        }
-    }
-}
-
 /// What it costs to run `id` for nothing, if that is safe. Moving lanes about costs a device nothing.
 fn cost(cx: &Context<'_>, id: Id) -> Option<usize> {
     let arena = &*cx.arena;
@@ -107,14 +94,7 @@ fn cost(cx: &Context<'_>, id: Id) -> Option<usize> {
         arena.op(id),
         Op::CompositeExtract | Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle
     );
-    may_speculate(cx, id).then_some(usize::from(!is_move))
-}
-
-/// Whether overflow in `id` is undefined behaviour.
-pub(crate) fn may_not_wrap(arena: &Arena, id: Id) -> bool {
-    arena
-        .decorations(id)
-        .any(|(decoration, _)| matches!(decoration, Decoration::NoSignedWrap | Decoration::NoUnsignedWrap))
+    may_speculate(arena, cx.info, id).then_some(usize::from(!is_move))
 }
 
 fn convert(cx: &mut Context<'_>, function: &mut Function, header: Block, arms: &[Arm; 2]) {

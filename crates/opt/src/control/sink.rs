@@ -2,17 +2,16 @@
 
 use spirel_core::effects::Effect;
 use spirel_core::grammar::Op;
-use spirel_ir::{Block, Cfg, Function, Id, IdMap};
+use spirel_ir::{Block, Cfg, Function, Id, PooledMap};
 
+use crate::analysis::alias;
 use crate::context::Context;
-use crate::memory;
 
 pub(crate) fn sink(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let (arena, cfg, info) = (&*cx.arena, &*cx.cfg, cx.info);
     // The nearest block that dominates all uses of each value.
-    let needed = &mut cx.scratch.def_blocks;
-    needed.clear();
-    let need = |needed: &mut IdMap<Block>, value: Id, block: Block| {
+    let needed = &mut cx.maps.take();
+    let need = |needed: &mut PooledMap<'_, Block>, value: Id, block: Block| {
         if cfg.is_reachable(block) {
             needed.insert(
                 value,
@@ -25,7 +24,7 @@ pub(crate) fn sink(cx: &mut Context<'_>, function: &mut Function) -> bool {
     }
     let may_sink = |id: Id| match arena.op(id) {
         Op::AccessChain => true,
-        Op::Load => memory::reads_fixed_memory(arena, info, id),
+        Op::Load => alias::reads_fixed_memory(arena, info, id),
         _ => false,
     };
     // Going backwards meets each user before what it uses.

@@ -4,7 +4,7 @@ use spirel_core::grammar::Op;
 use spirel_ir::{Block, Function, Operands};
 
 use crate::context::Context;
-use crate::{demote, memory};
+use crate::{demote, sroa};
 
 /// Normalising the function would undo part of this, so no other pass may follow in the same step.
 pub(crate) fn break_from_unreachable(cx: &mut Context<'_>, function: &mut Function) -> bool {
@@ -16,7 +16,7 @@ pub(crate) fn break_from_unreachable(cx: &mut Context<'_>, function: &mut Functi
         let variables = function.locals.len();
         demote::demote(cx, function, |cfg, def_block, user| !cfg.dominates(def_block, user));
         if function.locals.len() > variables {
-            memory::promote(cx, function);
+            sroa::run(cx, function);
         }
     }
     let stubs = dead_ends(cx, function, false);

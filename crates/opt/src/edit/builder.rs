@@ -3,6 +3,8 @@
 use spirel_core::grammar::{ExtSet, Glsl, Op};
 use spirel_ir::{Arena, Function, Id, Module, Operand, Operands};
 
+use super::pointers::chain_type;
+
 /// Makes instructions that stand in for one in the source program.
 pub(crate) struct Builder<'a> {
     pub arena: &'a mut Arena,
@@ -79,7 +81,7 @@ impl<'a> Builder<'a> {
         if indices.is_empty() {
             return base;
         }
-        let ty = super::chain_type(self.arena, base, indices);
+        let ty = chain_type(self.arena, base, indices);
         self.op(Op::AccessChain, ty, &[&[base], indices].concat())
     }
 

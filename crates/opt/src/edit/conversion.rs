@@ -3,7 +3,7 @@
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Id};
 
-use super::Builder;
+use super::builder::Builder;
 
 /// Types can nest without limit. The conversion, which recurses over them, cannot.
 const MAX_DEPTH: u32 = 32;

@@ -1,12 +1,11 @@
 //! The preamble and the global declarations.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{ExecutionModel, Extension, Op};
 use spirel_ir::{Arena, Id, IdMap, Module, Operands};
 
-use super::all_insts;
-use crate::{Options, Stats, dead};
+use super::users::all_insts;
 
 /// The global variables that have a typed pointer.
 pub(crate) fn variables(module: &Module) -> Vec<Id> {
@@ -59,25 +58,8 @@ pub(crate) fn edit_interfaces(module: &mut Module, mut map: impl FnMut(Id) -> Ve
     }
 }
 
-/// Removes global variables that no code uses any more, and lists their heirs in their place.
-pub(crate) fn replace_variables(module: &mut Module, heirs: &FxHashMap<Id, Vec<Id>>) {
-    edit_interfaces(module, |variable| heirs.get(&variable).cloned().unwrap_or_else(|| vec![variable]));
-    // Their types go too, as Vulkan refuses even an unused struct of images.
-    let mut types: FxHashSet<Id> = heirs.keys().map(|&variable| module.arena.ty(variable)).collect();
-    for &ty in module.arena.globals().iter().rev() {
-        if types.contains(&ty) {
-            types.extend(module.arena.args(ty).filter(|&part| module.arena.shape(part).is_none()));
-        }
-    }
-    let is_replaced = |arena: &Arena, id: Id| {
-        let points_there = arena.op(id) == Op::TypePointer && types.contains(&arena.arg(id, 1));
-        heirs.contains_key(&id) || types.contains(&id) || points_there
-    };
-    dead::remove_some_globals(module, &Options::default(), &mut Stats::default(), &is_replaced);
-}
-
 /// Makes result types name what they were forwarded to, and puts each declaration after what it uses.
-pub(crate) fn settle(module: &mut Module) {
+pub(crate) fn finalize(module: &mut Module) {
     module.list_imports();
     for id in all_insts(module).collect::<Vec<_>>() {
         module.arena.set_ty(id, module.arena.resolve(module.arena.ty(id)));

@@ -1,6 +1,6 @@
 //! What the passes that edit a whole module share.
 //!
-//! Such a pass may declare things in any order, and leave forwarded types behind: [`settle`] runs after it.
+//! Such a pass may declare things in any order, and leave forwarded types behind: [`finalize`] runs after it.
 //! It sees functions as they were loaded, so a block follows its dominators, but may be unreachable.
 
 mod annotations;
@@ -10,18 +10,20 @@ mod declarations;
 mod images;
 mod masks;
 mod pointers;
+mod replacement;
 mod users;
 
 pub(crate) use annotations::{built_in, decorate, retain_annotations, set_decoration, set_name};
 pub(crate) use builder::{Builder, rewrite_body, rewrite_code};
 pub(crate) use conversion::is_convertible;
 pub(crate) use declarations::{
-    EntryPoint, add_extension, edit_interfaces, entry_points, order_globals, remove_extension,
-    replace_variables, set_interface, settle, variables,
+    EntryPoint, add_extension, edit_interfaces, entry_points, finalize, order_globals, remove_extension,
+    set_interface, variables,
 };
 pub(crate) use images::ImageType;
 pub(crate) use masks::{Access, copy_masks, edit_accesses, mask_position, set_flag, words_below};
 pub(crate) use pointers::{
     chain_type, flatten_chain, is_access_chain, is_array, retype_chains, set_pointee, type_at, without_arrays,
 };
+pub(crate) use replacement::{replace, replace_phis};
 pub(crate) use users::{Users, all_insts};

@@ -62,11 +62,11 @@ fn upgrade_texel(arena: &mut Arena, qualifiers: Qualifiers, id: Id, operands: &m
     let Some(at) = edit::mask_position(arena, id, Kind::ImageOperands) else { return };
     let mut set =
         |flag: ImageOperands, scope| edit::set_flag(operands, at, Kind::ImageOperands, flag.0, scope);
-    if qualifiers.coherent {
+    if qualifiers.contains(Qualifiers::COHERENT) {
         set(flag, Some(arena.u32_constant(Scope::QueueFamily.0)));
         set(ImageOperands::NonPrivateTexel, None);
     }
-    if qualifiers.volatile {
+    if qualifiers.contains(Qualifiers::VOLATILE) {
         set(ImageOperands::VolatileTexel, None);
     }
 }
@@ -79,7 +79,7 @@ fn upgrade_access(arena: &mut Arena, qualifiers: Qualifiers, mut access: Access<
             Some(StorageClass::Workgroup) => Some(Scope::Workgroup),
             Some(
                 StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer,
-            ) if qualifiers.coherent => Some(Scope::QueueFamily),
+            ) if qualifiers.contains(Qualifiers::COHERENT) => Some(Scope::QueueFamily),
             _ => None,
         };
     if let Some(scope) = scope {
@@ -92,7 +92,7 @@ fn upgrade_access(arena: &mut Arena, qualifiers: Qualifiers, mut access: Access<
         access.set(MemoryAccess::NonPrivatePointer, None);
     }
     // The handle of a volatile image does not change: its texels do.
-    if qualifiers.volatile && class != Some(StorageClass::UniformConstant) {
+    if qualifiers.contains(Qualifiers::VOLATILE) && class != Some(StorageClass::UniformConstant) {
         access.set(MemoryAccess::Volatile, None);
     }
 }
@@ -101,7 +101,8 @@ fn upgrade_access(arena: &mut Arena, qualifiers: Qualifiers, mut access: Access<
 fn upgrade_scopes(arena: &mut Arena, declared: &Declared, in_control: bool, id: Id, operands: &mut Operands) {
     let op = arena.op(id);
     let (Some(Class::Atomic | Class::Barrier), Some(entry)) = (op.class(), op.entry()) else { return };
-    let is_volatile = op.class() == Some(Class::Atomic) && declared.of_value(arena.arg(id, 0)).volatile;
+    let is_volatile = op.class() == Some(Class::Atomic)
+        && declared.of_value(arena.arg(id, 0)).contains(Qualifiers::VOLATILE);
     let orders_outputs = in_control && op == Op::ControlBarrier;
     let kinds = entry
         .operands()

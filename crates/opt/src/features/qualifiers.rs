@@ -8,8 +8,7 @@
 //! have their cells joined by edges in both directions, as in Steensgaard's analysis. Integers are followed too, since
 //! one may be the address of a physical buffer.
 
-use std::ops::BitOr;
-
+use bitflags::bitflags;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use spirel_core::effects::Effect;
@@ -18,24 +17,20 @@ use spirel_ir::{Arena, Function, Id, Module};
 
 use crate::edit::{self, Users};
 
-/// A set of the two qualifiers.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Qualifiers {
-    pub coherent: bool,
-    pub volatile: bool,
-}
-
-impl BitOr for Qualifiers {
-    type Output = Qualifiers;
-
-    fn bitor(self, other: Qualifiers) -> Qualifiers {
-        Qualifiers { coherent: self.coherent || other.coherent, volatile: self.volatile || other.volatile }
+bitflags! {
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    pub(super) struct Qualifiers: u8 {
+        const COHERENT = 1;
+        const VOLATILE = 1 << 1;
     }
 }
 
 impl Qualifiers {
     fn from_fn(has: impl Fn(Decoration) -> bool) -> Qualifiers {
-        Qualifiers { coherent: has(Decoration::Coherent), volatile: has(Decoration::Volatile) }
+        let mut qualifiers = Qualifiers::empty();
+        qualifiers.set(Qualifiers::COHERENT, has(Decoration::Coherent));
+        qualifiers.set(Qualifiers::VOLATILE, has(Decoration::Volatile));
+        qualifiers
     }
 }
 
@@ -205,7 +200,7 @@ impl Flow {
         let mut reached = FxHashMap::<Node, Qualifiers>::default();
         while let Some((node, qualifiers)) = pending.pop() {
             let old = reached.get(&node).copied().unwrap_or_default();
-            if old | qualifiers != old {
+            if !old.contains(qualifiers) {
                 reached.insert(node, old | qualifiers);
                 pending.extend(self.edges.get(&node).into_iter().flatten().map(|&next| (next, qualifiers)));
             }
@@ -251,13 +246,12 @@ impl Declared {
         let mut declared = Declared { within, members, values };
         for &ty in arena.globals().iter().filter(|&&ty| is_aggregate(arena, ty)) {
             let mut within =
-                arena.args(ty).fold(Qualifiers::default(), |all, part| all | declared.within(part));
+                arena.args(ty).fold(Qualifiers::empty(), |all, part| all | declared.within(part));
             for (decoration, annotation) in arena.decorations(ty) {
                 let own = Qualifiers::from_fn(|wanted| wanted == decoration);
-                within = within | own;
-                if let Some(member) = arena.member_of(annotation).filter(|_| own != Qualifiers::default()) {
-                    let known = declared.members.entry((ty, member)).or_default();
-                    *known = *known | own;
+                within |= own;
+                if let Some(member) = arena.member_of(annotation).filter(|_| !own.is_empty()) {
+                    *declared.members.entry((ty, member)).or_default() |= own;
                 }
             }
             declared.within.insert(ty, within);
@@ -299,21 +293,21 @@ impl Declared {
                 let (passed, ty) = self.along(arena, first, indices(3));
                 untyped((passed | self.of_reinterpreted(arena, arena.arg(id, 1), first), ty))
             }
-            Op::UntypedVariableKHR => untyped((Qualifiers::default(), arena.arg(id, 1))),
+            Op::UntypedVariableKHR => untyped((Qualifiers::empty(), arena.arg(id, 1))),
             Op::Bitcast | Op::ConvertPtrToU | Op::RawAccessChainNV => {
                 self.of_reinterpreted(arena, first, arena.pointee(id))
             }
-            _ => Qualifiers::default(),
+            _ => Qualifiers::empty(),
         }
     }
 
     fn of_reinterpreted(&self, arena: &Arena, pointer: Id, ty: Id) -> Qualifiers {
-        if arena.pointee(pointer) == ty { Qualifiers::default() } else { self.within(arena.pointee(pointer)) }
+        if arena.pointee(pointer) == ty { Qualifiers::empty() } else { self.within(arena.pointee(pointer)) }
     }
 
     /// The qualifiers of the members that some indices pass through, and the type that they lead to.
     fn along(&self, arena: &Arena, ty: Id, indices: impl Iterator<Item = Id>) -> (Qualifiers, Id) {
-        indices.fold((Qualifiers::default(), ty), |(passed, ty), index| {
+        indices.fold((Qualifiers::empty(), ty), |(passed, ty), index| {
             let member = arena.constant_index(index).and_then(|member| self.members.get(&(ty, member)));
             (passed | member.copied().unwrap_or_default(), edit::type_at(arena, ty, &[index]))
         })

@@ -62,13 +62,13 @@ pub(crate) fn spread(pcx: &mut PassContext<'_>) -> Result<bool> {
                 .for_each(|id| changed |= edit::decorate(&mut module.arena, id, Decoration::Volatile));
             continue;
         };
-        let volatile = Qualifiers { volatile: true, ..Qualifiers::default() };
-        let pointers = flow.spread(variables.into_iter().map(|id| (id, volatile)));
+
+        let pointers = flow.spread(variables.into_iter().map(|id| (id, Qualifiers::VOLATILE)));
         let reached = module.reached_from(entries.iter().map(|entry| entry.function));
         let functions = module.functions.iter().filter(|function| reached.contains(&function.id));
         for id in functions.flat_map(|function| function.insts()) {
             changed |= edit::edit_accesses(&mut module.arena, version, id, |_, mut access| {
-                if pointers.of(access.pointer).volatile {
+                if pointers.of(access.pointer).contains(Qualifiers::VOLATILE) {
                     access.set(MemoryAccess::Volatile, None);
                 }
             });

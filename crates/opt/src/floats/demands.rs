@@ -8,116 +8,20 @@
 //! demand that the module makes anywhere, so a rewrite in a callee may have to wait until that is inlined.
 
 use std::cell::RefCell;
-use std::ops::BitOr;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::effects::Effect;
-use spirel_core::grammar::{Glsl, Op, OpenCl, StorageClass};
-use spirel_core::scalar::number::{decode_float, float_format, power_of_two};
-use spirel_core::scalar::{Operation, ScalarType};
-use spirel_ir::{Arena, Function, Id, IdMap};
-use spirel_rules::FastMathFlags;
+use spirel_core::grammar::{Op, StorageClass};
+use spirel_ir::{Arena, Function, Id, IdMap, Module};
+use spirel_rules::{FastMathFlags, Plan};
 
-use super::{FloatRules, float_width};
+use super::demand::Demand;
+use super::rules::FloatRules;
+use super::widths::{computes_with_floats, float_widths};
+use crate::options::Options;
 
 /// How far a pointer is followed towards its variable.
 const MAX_STEPS: usize = 16;
-
-/// The freedoms that may not be taken with a value, and whether it may be rewritten at all.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Demand(u8);
-
-impl Demand {
-    pub const NONE: Demand = Demand(0);
-    /// No bit may change on any device.
-    pub const AS_WRITTEN: Demand = Demand(u8::MAX);
-    /// Only the result of IEEE 754 will do.
-    const IEEE: Demand = Demand(FastMathFlags::ALL.0);
-    /// The same, but for the sign of a zero.
-    const SAME_NUMBER: Demand = Demand(FastMathFlags::ALL.0 & !FastMathFlags::NO_SIGNED_ZERO.0);
-    /// A finite number must stay the same.
-    const SAME_ROUNDING: Demand = Demand(FastMathFlags::ROUNDING.0);
-
-    /// Whether it forbids a rewrite that needs these freedoms.
-    pub fn forbids(self, needed: FastMathFlags) -> bool {
-        self == Demand::AS_WRITTEN || self.0 & needed.0 != 0
-    }
-
-    /// What `id` demands of its operands by what it computes. With `fast_math`, only a test for NaN or infinity counts.
-    #[inline]
-    pub(super) fn of_operands(arena: &Arena, id: Id, fast_math: bool) -> Demand {
-        let unless_fast = |demand| if fast_math { Demand::NONE } else { demand };
-        match arena.op(id) {
-            Op::IsNan | Op::IsInf | Op::IsFinite | Op::IsNormal | Op::Ordered | Op::Unordered => Demand::IEEE,
-            op if (Op::FOrdEqual..=Op::FUnordGreaterThanEqual).contains(&op) || op == Op::LessOrGreater => {
-                // Until equal values are merged, any two may turn out to be the `x` of `x != x`.
-                let may_be_reflexive =
-                    op <= Op::FUnordNotEqual && !arena.args(id).any(|arg| arena.is_constant(arg));
-                match may_be_reflexive || arena.args(id).any(|arg| is_huge(arena, arg)) {
-                    true => Demand::IEEE,
-                    false => unless_fast(Demand::SAME_NUMBER),
-                }
-            }
-            Op::Bitcast if float_width(arena, arena.arg(id, 0)).is_some() => unless_fast(Demand::IEEE),
-            Op::SignBitSet => unless_fast(Demand::IEEE),
-            Op::ExtInst if reads_sign_of_zero(arena.operation(id).0) => unless_fast(Demand::IEEE),
-            Op::ConvertFToS | Op::ConvertFToU | Op::FMod | Op::FRem => unless_fast(Demand::SAME_ROUNDING),
-            Op::ExtInst if has_jumps(arena.operation(id).0) => unless_fast(Demand::SAME_ROUNDING),
-            _ => Demand::NONE,
-        }
-    }
-
-    /// What a comparison with the constant `id` would demand, which may reach it through a variable.
-    pub(super) fn of_bound(arena: &Arena, id: Id) -> Demand {
-        if is_huge(arena, id) { Demand::IEEE } else { Demand::NONE }
-    }
-}
-
-impl BitOr for Demand {
-    type Output = Demand;
-
-    fn bitor(self, other: Demand) -> Demand {
-        Demand(self.0 | other.0)
-    }
-}
-
-fn reads_sign_of_zero(operation: Operation) -> bool {
-    matches!(
-        operation,
-        Operation::Glsl(Glsl::Atan2) | Operation::OpenCl(OpenCl::atan2 | OpenCl::atan2pi | OpenCl::copysign)
-    )
-}
-
-fn has_jumps(operation: Operation) -> bool {
-    use Operation::{Glsl as G, OpenCl as Cl};
-    matches!(
-        operation,
-        G(Glsl::Round | Glsl::RoundEven | Glsl::Trunc | Glsl::Floor | Glsl::Ceil | Glsl::Fract)
-            | G(Glsl::Modf | Glsl::ModfStruct | Glsl::Frexp | Glsl::FrexpStruct | Glsl::Step | Glsl::FSign)
-            | Cl(OpenCl::round | OpenCl::rint | OpenCl::trunc | OpenCl::floor | OpenCl::ceil | OpenCl::fract)
-            | Cl(OpenCl::modf
-                | OpenCl::frexp
-                | OpenCl::step
-                | OpenCl::sign
-                | OpenCl::fmod
-                | OpenCl::remainder)
-    )
-}
-
-/// Whether `id` is a constant that only an overflow exceeds, or an infinity that is yet to be folded.
-fn is_huge(arena: &Arena, id: Id) -> bool {
-    match arena.op(id) {
-        Op::Bitcast | Op::FDiv => arena.args(id).all(|arg| arena.is_constant(arg)),
-        Op::Constant | Op::ConstantComposite => match arena.shape(arena.ty(id)).map(|shape| shape.scalar) {
-            Some(ScalarType::Float(width)) => {
-                let is_huge = |bits| decode_float(bits, width).abs() >= power_of_two(float_format(width).0);
-                arena.constant_value(id).is_some_and(|value| value.used().any(is_huge))
-            }
-            _ => false,
-        },
-        _ => false,
-    }
-}
 
 /// The demands on the values of the function that is being swept. They are found when a rewrite first asks.
 #[derive(Default)]
@@ -129,7 +33,7 @@ pub(crate) struct Demands {
 
 impl Demands {
     /// Starts on a function anew.
-    pub fn forget(&mut self) {
+    pub fn invalidate(&mut self) {
         self.slice.get_mut().newest = None;
         self.hoisted.clear();
     }
@@ -139,7 +43,7 @@ impl Demands {
     }
 
     /// Whether the uses of `id` forbid a rewrite of it that needs these freedoms.
-    pub fn forbid(
+    fn forbid(
         &self,
         arena: &Arena,
         rules: &FloatRules,
@@ -148,6 +52,36 @@ impl Demands {
         needed: FastMathFlags,
     ) -> bool {
         rules.demanded.forbids(needed) && self.on(arena, rules, function, id).forbids(needed)
+    }
+
+    /// Whether `id`, in the function that is being swept, must keep every bit.
+    pub fn is_as_written(&self, arena: &Arena, rules: &FloatRules, function: &Function, id: Id) -> bool {
+        rules.strict || self.forbid(arena, rules, function, id, FastMathFlags::empty())
+    }
+
+    /// Whether a built-in rule may fire, given that the module grants what it needs.
+    pub fn allows_built_in(
+        &self,
+        arena: &Arena,
+        rules: &FloatRules,
+        function: &Function,
+        plan: &Plan<Id>,
+    ) -> bool {
+        let (root, needed) = (plan.replacements[0].0, plan.fast_math_flags);
+        if needed.is_empty() && !rules.has_code_as_written() {
+            return true;
+        }
+        let mut arithmetic =
+            plan.matched.iter().copied().filter(|&id| computes_with_floats(arena, id)).peekable();
+        if arithmetic.peek().is_none() {
+            return true;
+        }
+        // Nothing says what is granted for a float that has no scalar semantics, such as a `bfloat16`.
+        let is_obstacle = |id: Id| {
+            rules.is_precise(arena, id) || !needed.is_empty() && float_widths(arena, id).next().is_none()
+        };
+        let is_withheld = rules.strict || !rules.fast_math && needed.intersects(FastMathFlags::LOSSY);
+        !(is_withheld || arithmetic.any(is_obstacle) || self.forbid(arena, rules, function, root, needed))
     }
 
     fn on(&self, arena: &Arena, rules: &FloatRules, function: &Function, id: Id) -> Demand {
@@ -228,7 +162,7 @@ impl Slice {
             Op::BranchConditional | Op::Switch if rules.has_invariants() => Demand::AS_WRITTEN,
             _ => Demand::of_operands(arena, id, rules.fast_math),
         };
-        if demand != Demand::NONE {
+        if !demand.is_empty() {
             self.pending.extend(arena.args(id).map(|arg| (arg, demand)));
         }
     }
@@ -248,7 +182,7 @@ impl Slice {
     fn propagate(&mut self, arena: &Arena) {
         while let Some((id, demand)) = self.pending.pop() {
             let known = self.values.get(id).unwrap_or_default();
-            if known | demand == known || arena.is_constant(id) {
+            if known.contains(demand) || arena.is_constant(id) {
                 continue;
             }
             self.values.insert(id, known | demand);
@@ -266,9 +200,9 @@ impl Slice {
 
     fn demand_writes(&mut self, location: Location, demand: Demand) {
         if let Some((writes, known)) = self.writes.get_mut(&location)
-            && *known | demand != *known
+            && !known.contains(demand)
         {
-            *known = *known | demand;
+            *known |= demand;
             self.pending.extend(writes.iter().map(|&write| (write, demand)));
         }
     }
@@ -297,4 +231,17 @@ fn target(arena: &Arena, mut value: Id) -> Option<(StorageClass, Option<Id>)> {
         };
     }
     Some((class, None))
+}
+
+/// The instructions and variables that `precise` results and invariant outputs are computed from.
+pub(crate) fn as_written(module: &Module) -> FxHashSet<Id> {
+    let (arena, rules) = (&module.arena, FloatRules::of(module, &Options::default()));
+    let (mut demands, mut found) = (Demands::default(), FxHashSet::default());
+    for function in module.functions.iter().filter(|_| rules.has_code_as_written()) {
+        demands.invalidate();
+        let values = function.insts().flat_map(|id| arena.args(id).chain([id]));
+        found
+            .extend(values.filter(|&id| demands.forbid(arena, &rules, function, id, FastMathFlags::empty())));
+    }
+    found
 }

@@ -8,9 +8,9 @@ use spirel_core::grammar::{Op, StorageClass};
 use spirel_core::scalar::number::decode_float;
 use spirel_ir::{Arena, Function, Id, Module};
 
+use super::hazard::Hazard;
 use super::kinds::is_wide;
-use super::ranges::Hazard;
-use crate::memory::root;
+use crate::analysis::alias::root;
 
 /// Every value, pointer and function that may be, hold or return such a constant.
 pub(super) fn carriers(module: &Module) -> FxHashMap<Id, Hazard> {

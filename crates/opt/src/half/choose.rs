@@ -8,6 +8,7 @@ use spirel_ir::Arena;
 
 use super::cut::{Network, UNLIMITED, Vertex};
 use super::kinds::{Kind, lanes, wide_shape};
+use super::marks::is_relaxed;
 use super::web::{Node, NodeId, Role, Web};
 use crate::passes::HalfPolicy;
 
@@ -62,7 +63,7 @@ pub(super) fn choose(arena: &Arena, web: &Web, permitted: &[bool], policy: HalfP
 fn saving(arena: &Arena, node: &Node, policy: HalfPolicy) -> u64 {
     let work = || u64::from(lanes(arena, node.members[0])) * frequency(node.depth);
     let is_comparison = || arena.op(arena.lane_type(arena.ty(node.members[0]))) == Op::TypeBool;
-    let is_marked = || node.members.iter().any(|&id| super::is_relaxed(arena, id));
+    let is_marked = || node.members.iter().any(|&id| is_relaxed(arena, id));
     match (node.role, policy) {
         (Role::Inst(Kind::Boundary), _) => CONVERSION * work(),
         (Role::Inst(Kind::Arithmetic(1..)), HalfPolicy::All) => UNLIMITED,

@@ -8,7 +8,9 @@
 mod carriers;
 mod choose;
 mod cut;
+mod hazard;
 mod kinds;
+mod marks;
 mod permit;
 mod ranges;
 mod relax;
@@ -17,17 +19,18 @@ mod web;
 
 use spirel_core::Result;
 use spirel_core::grammar::{Capability, Decoration, ExecutionMode, Op};
-use spirel_ir::{Arena, Id, Module};
+use spirel_ir::{Id, Module};
 
-pub(crate) use self::relax::relax_float_ops;
-pub use self::relax::{mark_relaxed, relaxable};
+use self::marks::marked;
 use self::web::Web;
 use crate::pass_context::PassContext;
 use crate::passes::HalfPolicy;
-use crate::{Change, dead, floats};
+use crate::stats::Change;
+use crate::{dce, floats};
 
-/// The largest finite half.
-pub(crate) const LARGEST_HALF: f64 = 65504.0;
+pub use self::marks::has_relaxed;
+pub(crate) use self::relax::relax_float_ops;
+pub use self::relax::{mark_relaxed, relaxable};
 
 pub(crate) fn convert(pcx: &mut PassContext<'_>, policy: HalfPolicy) -> Result<()> {
     let module = &mut *pcx.module;
@@ -41,12 +44,12 @@ pub(crate) fn convert(pcx: &mut PassContext<'_>, policy: HalfPolicy) -> Result<(
     marked.iter().for_each(|&id| module.arena.remove_decoration(id, Decoration::RelaxedPrecision));
     if narrowed > 0 {
         let replaced = rewrite::rewrite(module, &web, &narrow);
-        dead::remove_if_unused(module, &replaced);
+        dce::remove_if_unused(module, &replaced);
         module.require(Capability::Float16);
         pcx.stats.count(Change::Narrowed, narrowed);
         pcx.stats.warnings.extend(lost_controls(module));
     }
-    pcx.ended("convert-relaxed-to-half", !marked.is_empty());
+    pcx.end_stage("convert-relaxed-to-half", !marked.is_empty());
     Ok(())
 }
 
@@ -72,39 +75,4 @@ fn lost_controls(module: &Module) -> Vec<String> {
     let warning =
         |control| format!("{control} is set for 32 bits only, and does not hold for what is now half");
     CONTROLS.into_iter().filter(is_lost).map(warning).collect()
-}
-
-/// Whether any float of the module is marked, or may be through a decoration group.
-pub fn has_relaxed(module: &Module) -> bool {
-    let arena = &module.arena;
-    let is_applied = |&id: &Id| arena.op(id) == Op::GroupDecorate && is_relaxed(arena, arena.arg(id, 0));
-    !marked(module).is_empty() || module.groups.iter().any(is_applied)
-}
-
-/// What is relaxed, and has to do with floats. The marks on integers are left for the driver.
-fn marked(module: &Module) -> Vec<Id> {
-    let arena = &module.arena;
-    let functions = module.functions.iter().filter(|function| !function.blocks.is_empty());
-    let local = functions.flat_map(|function| function.insts().chain([function.id]));
-    let is_marked = |&id: &Id| {
-        arena.ty(id).is_some()
-            && is_relaxed(arena, id)
-            && (holds_floats(arena, arena.ty(id)) || arena.args(id).any(|arg| kinds::is_wide(arena, arg)))
-    };
-    arena.globals().iter().copied().chain(local).filter(is_marked).collect()
-}
-
-fn is_relaxed(arena: &Arena, id: Id) -> bool {
-    arena.has_decoration(id, Decoration::RelaxedPrecision)
-}
-
-fn holds_floats(arena: &Arena, mut ty: Id) -> bool {
-    if arena.op(ty) == Op::TypePointer {
-        ty = arena.arg(ty, 1);
-    }
-    while matches!(arena.op(ty), Op::TypeArray | Op::TypeRuntimeArray | Op::TypeSampledImage | Op::TypeImage)
-    {
-        ty = arena.arg(ty, 0);
-    }
-    arena.op(arena.lane_type(ty)) == Op::TypeFloat
 }

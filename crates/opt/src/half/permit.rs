@@ -8,9 +8,10 @@ use spirel_core::grammar::Op;
 use spirel_core::scalar::number::{decode_float, narrow};
 use spirel_ir::{Arena, Id, Module};
 
-use super::is_relaxed;
+use super::hazard::Hazard;
 use super::kinds::{Kind, is_wide};
-use super::ranges::{Hazard, Ranges};
+use super::marks::is_relaxed;
+use super::ranges::Ranges;
 use super::web::{FIXED, Node, NodeId, Role, Web};
 
 pub(super) fn permitted(

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 use spirel_core::grammar::{Glsl, Op};
 use spirel_core::scalar::Operation;
-use spirel_core::scalar::number::{decode_float, smallest_normal};
+use spirel_core::scalar::number::decode_float;
 use spirel_ir::{Arena, Id, IdMap, Module};
 
-use super::LARGEST_HALF;
 use super::carriers::carriers;
+use super::hazard::Hazard;
 use super::kinds::{Kind, is_wide, kind_of, lanes};
 
 /// Bounds on every lane of a value. An infinite one says nothing.
@@ -37,24 +37,6 @@ impl Range {
 
     fn map(self, function: fn(f64) -> f64) -> Range {
         Range::around([function(self.0), function(self.1)].into_iter())
-    }
-}
-
-/// Why a value must not pass through half precision.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Hazard {
-    Overflow(f64),
-    Underflow(f64),
-}
-
-impl Hazard {
-    /// Devices may flush denormal halves, so those count as zero.
-    pub fn of(x: f64) -> Option<Hazard> {
-        match x.abs() {
-            size if size.is_finite() && size > LARGEST_HALF => Some(Hazard::Overflow(x)),
-            size if size != 0.0 && size < smallest_normal(16) => Some(Hazard::Underflow(x)),
-            _ => None,
-        }
     }
 }
 

@@ -5,9 +5,10 @@ use spirel_core::grammar::{Class, Decoration, Op};
 use spirel_ir::{Arena, Function, Id, Module};
 
 use super::kinds::{Kind, is_wide, kind_of};
-use super::{is_relaxed, marked};
+use super::marks::{is_relaxed, marked};
 use crate::pass_context::PassContext;
-use crate::{Change, floats};
+use crate::stats::Change;
+use crate::{floats, groups};
 
 /// `--relax-float-ops`
 pub(crate) fn relax_float_ops(pcx: &mut PassContext<'_>) -> Result<()> {
@@ -21,7 +22,7 @@ pub(crate) fn relax_float_ops(pcx: &mut PassContext<'_>) -> Result<()> {
     }
     found.iter().for_each(|&id| module.arena.decorate(id, Decoration::RelaxedPrecision, &[]));
     pcx.stats.count(Change::Relaxed, found.len());
-    pcx.ended("relax-float-ops", !found.is_empty());
+    pcx.end_stage("relax-float-ops", !found.is_empty());
     Ok(())
 }
 
@@ -54,7 +55,7 @@ pub fn relaxable(module: &Module) -> Vec<Id> {
 /// Makes `ids` the only relaxed floats.
 pub fn mark_relaxed(module: &mut Module, ids: &[Id]) {
     module.markers_as_loaded = false;
-    crate::groups::flatten(module);
+    groups::flatten(module);
     marked(module)
         .into_iter()
         .for_each(|id| module.arena.remove_decoration(id, Decoration::RelaxedPrecision));

@@ -8,7 +8,7 @@ use spirel_core::scalar::{ScalarType, Shape, Value};
 use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap, Module, Operands};
 
 use super::web::{Use, Web};
-use crate::context::replace;
+use crate::edit::replace;
 
 /// Gives the declarations that have lost a use.
 pub(super) fn rewrite(module: &mut Module, web: &Web, narrow: &[bool]) -> Vec<Id> {

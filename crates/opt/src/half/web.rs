@@ -10,7 +10,7 @@ use spirel_core::scalar::ScalarType;
 use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap, Module};
 
 use super::kinds::{Kind, is_wide, kind_of};
-use crate::dead;
+use crate::analysis::call_graph::is_exposed;
 
 pub(super) type NodeId = usize;
 
@@ -243,7 +243,7 @@ fn internal_functions(module: &Module) -> Internal<'_> {
     let named: FxHashSet<Id> =
         users.flat_map(|id| arena.args(id)).filter(|&arg| arena.op(arg) == Op::Function).collect();
     let is_internal = |function: &&Function| {
-        !function.blocks.is_empty() && !named.contains(&function.id) && !dead::is_exposed(arena, function.id)
+        !function.blocks.is_empty() && !named.contains(&function.id) && !is_exposed(arena, function.id)
     };
     module.functions.iter().filter(is_internal).map(|function| (function.id, function)).collect()
 }

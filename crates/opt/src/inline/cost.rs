@@ -3,8 +3,8 @@
 use spirel_core::grammar::{Op, StorageClass};
 use spirel_ir::{Arena, Function, Id};
 
-use crate::context::{LABEL_WORDS, word_count, words_in};
-use crate::memory;
+use crate::analysis::alias;
+use crate::analysis::size::{LABEL_WORDS, word_count, words_in};
 
 /// A call without its arguments.
 const CALL_WORDS: usize = 4;
@@ -40,7 +40,7 @@ fn vanishes(arena: &Arena, id: Id) -> bool {
         Op::AccessChain => id,
         op => return matches!(op, Op::Return | Op::ReturnValue),
     };
-    let root = memory::root(arena, pointer);
+    let root = alias::root(arena, pointer);
     let is_fixed = pointer == root || arena.args(pointer).skip(1).all(|index| arena.is_constant(index));
     let is_shared = matches!(
         arena.storage_class(root),

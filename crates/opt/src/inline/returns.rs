@@ -7,8 +7,14 @@ use spirel_core::effects::{Effect, ends_invocation};
 use spirel_core::grammar::{Decoration, FunctionControl, Op};
 use spirel_ir::{Arena, Block, BlockData, Cfg, DebugLoc, Function, Id, Operands};
 
+use crate::analysis::constructs::MAX_NESTING;
 use crate::context::Context;
 use crate::{control, demote};
+
+/// Why a call stays a call.
+pub(super) type NotInlined = &'static str;
+
+pub(super) const TOO_DEEP: NotInlined = "its constructs would nest too deep";
 
 fn returns<'a>(arena: &'a Arena, function: &'a Function) -> impl Iterator<Item = Block> + 'a {
     function
@@ -25,11 +31,11 @@ fn aborts<'a>(arena: &'a Arena, cfg: &'a Cfg, function: &'a Function) -> impl It
 }
 
 /// Whether a function must be rebuilt before it is inlined, or else why it cannot be.
-pub(crate) fn needs_one_exit(
+pub(crate) fn needs_single_return(
     cx: &mut Context<'_>,
     function: &Function,
     in_continue: bool,
-) -> Result<bool, &'static str> {
+) -> Result<bool, NotInlined> {
     let needed = returns(cx.arena, function)
         .enumerate()
         .any(|(count, block)| count > 0 || cx.cfg.parent(block).is_some())
@@ -37,8 +43,8 @@ pub(crate) fn needs_one_exit(
     let can_store_result = cx.info.legalizes() || cx.info.is_plain(cx.arena, cx.arena.ty(function.id));
     if needed && !(can_store_result && demote::stuck_uses(cx, function).is_empty()) {
         return Err("it returns early, and has a value that no phi can carry");
-    } else if needed && function.block_ids().any(|block| cx.cfg.depth(block) >= control::MAX_NESTING) {
-        return Err(super::TOO_DEEP);
+    } else if needed && function.block_ids().any(|block| cx.cfg.depth(block) >= MAX_NESTING) {
+        return Err(TOO_DEEP);
     }
     Ok(needed)
 }

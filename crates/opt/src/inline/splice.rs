@@ -4,12 +4,13 @@
 //! have calls to inline too, so the code that is yet to be written waits on a stack.
 
 use spirel_core::grammar::{Decoration, FunctionParameterAttribute, Op, ShaderDebugInfo};
-use spirel_ir::{Block, BlockData, Function, Id, Operands};
+use spirel_ir::{Block, BlockData, Function, Id, Operands, PooledMap};
 
-use super::copy::{copy_block, link_values};
-use crate::Change;
-use crate::context::{Context, Scratch, replace};
+use crate::clone::{copy_block, link_values};
+use crate::context::Context;
 use crate::debug::InlinedDebugLocs;
+use crate::edit::replace;
+use crate::stats::Change;
 
 /// What is yet to be written.
 enum Pending {
@@ -33,6 +34,8 @@ struct Splicer<'a, 'b> {
     cx: &'a mut Context<'b>,
     function: &'a mut Function,
     bodies: &'a [Function],
+    /// For each call to inline, the position of its callee in `bodies`.
+    callees: PooledMap<'b, u32>,
     pending: Vec<Pending>,
     /// The last piece of each block of the caller, and of each copy. Until the end, phis name positions in this list.
     last_pieces: Vec<Block>,
@@ -45,13 +48,13 @@ pub(crate) fn splice(
     plan: &[(Id, usize)],
     bodies: &[Function],
 ) -> bool {
-    cx.scratch.numbers.clear();
-    plan.iter().for_each(|&(call, body)| cx.scratch.numbers.insert(call, body as u32));
-    empty_loop_headers(cx, function, |cx, id| cx.scratch.numbers.contains(id));
+    let mut callees = cx.maps.take();
+    plan.iter().for_each(|&(call, body)| callees.insert(call, body as u32));
+    empty_loop_headers(cx, function, |_, id| callees.contains(id));
 
     let blocks = function.block_ids();
     let mut splicer =
-        Splicer { cx, function, bodies, pending: Vec::new(), last_pieces: blocks.clone().collect() };
+        Splicer { cx, function, bodies, callees, pending: Vec::new(), last_pieces: blocks.clone().collect() };
     for block in blocks {
         splicer.reopen_if_cut(block, block.index());
         splicer.drain();
@@ -95,7 +98,7 @@ impl Splicer<'_, '_> {
     /// Moves a block's code to the stack, if it has a call to inline.
     fn reopen_if_cut(&mut self, block: Block, source: usize) {
         let data = &mut self.function[block];
-        if data.body.iter().any(|&id| self.cx.scratch.numbers.contains(id)) {
+        if data.body.iter().any(|&id| self.callees.contains(id)) {
             self.pending.push(Pending::End { merge: data.merge, terminator: data.terminator, source });
             self.reopen(block);
         }
@@ -111,7 +114,7 @@ impl Splicer<'_, '_> {
         while let Some(next) = self.pending.pop() {
             match next {
                 Pending::Start(block) => piece = block,
-                Pending::Inst(id) => match self.cx.scratch.numbers.get(id) {
+                Pending::Inst(id) => match self.callees.get(id) {
                     Some(body) => self.expand(piece, id, &self.bodies[body as usize]),
                     None => self.function[piece].body.push(id),
                 },
@@ -130,15 +133,15 @@ impl Splicer<'_, '_> {
 
     /// Copies the callee. Its entry block goes on the end of `piece`, and the caller goes on where it returns.
     fn expand(&mut self, piece: Block, call: Id, callee: &Function) {
-        self.cx.scratch.ids.clear();
-        bind_parameters(self.cx, self.function, piece, call, callee);
-        copy_locals(self.cx, self.function, piece, call, callee);
+        let copies = &mut self.cx.maps.take();
+        bind_parameters(self.cx, self.function, piece, call, callee, copies);
+        copy_locals(self.cx, self.function, piece, call, callee, copies);
 
         let (before_second, first_source) = (self.function.blocks.len() as u32 - 1, self.last_pieces.len());
         let renumber =
             |block: Block| if block == Block::ENTRY { piece } else { Block(before_second + block.0) };
         self.last_pieces.extend(callee.block_ids().map(renumber));
-        let mut blocks = self.copy_blocks(call, callee, renumber, first_source as u32).into_iter();
+        let mut blocks = self.copy_blocks(call, callee, copies, renumber, first_source as u32).into_iter();
         let entry = blocks.next().expect("a body has an entry block");
         self.function.blocks.extend(blocks);
 
@@ -147,7 +150,7 @@ impl Splicer<'_, '_> {
         };
         let last = callee.block_ids().rfind(returns);
         let value = last.map_or(Id::NONE, |last| self.cx.arena.arg(callee[last].terminator, 0));
-        self.pending.push(Pending::Return { call, value: self.cx.scratch.ids.get(value).unwrap_or(value) });
+        self.pending.push(Pending::Return { call, value: copies.get(value).unwrap_or(value) });
         if last != Some(Block::ENTRY) {
             // Where the callee never returns, the caller goes on in a block that nothing reaches.
             let next = last.map_or_else(|| self.function.push_block(BlockData::default()), renumber);
@@ -168,11 +171,11 @@ impl Splicer<'_, '_> {
         &mut self,
         call: Id,
         callee: &Function,
+        copies: &mut PooledMap<'_, Id>,
         renumber: impl Fn(Block) -> Block,
         first_source: u32,
     ) -> Vec<BlockData> {
-        let (arena, Scratch { ids: copies, numbers: plan, .. }) =
-            (&mut *self.cx.arena, &mut *self.cx.scratch);
+        let (arena, callees) = (&mut *self.cx.arena, &mut self.callees);
         let mut blocks: Vec<BlockData> =
             callee.blocks.iter().map(|block| copy_block(arena, copies, block)).collect();
         let mut debug_locs = InlinedDebugLocs::new(arena, call);
@@ -181,7 +184,7 @@ impl Splicer<'_, '_> {
             block.phis.iter().for_each(|&phi| arena.map_targets(phi, |from| Block(first_source + from.0)));
             [block.merge, block.terminator].into_iter().for_each(|id| arena.map_targets(id, &renumber));
             for (&copy, &id) in block.body.iter().zip(&original.body) {
-                plan.get(id).into_iter().for_each(|body| plan.insert(copy, body));
+                callees.get(id).into_iter().for_each(|body| callees.insert(copy, body));
             }
             if let Some(debug_locs) = &mut debug_locs {
                 block.insts().for_each(|id| debug_locs.apply(arena, id));
@@ -192,11 +195,18 @@ impl Splicer<'_, '_> {
     }
 }
 
-fn copy_locals(cx: &mut Context<'_>, function: &mut Function, piece: Block, call: Id, callee: &Function) {
+fn copy_locals(
+    cx: &mut Context<'_>,
+    function: &mut Function,
+    piece: Block,
+    call: Id,
+    callee: &Function,
+    copies: &mut PooledMap<'_, Id>,
+) {
     let arena = &mut *cx.arena;
     for &local in &callee.locals {
         let copy = arena.duplicate(local);
-        cx.scratch.ids.insert(local, copy);
+        copies.insert(local, copy);
         function.locals.push(copy);
         // A variable is now made once for all runs of this code, so it must be initialised here.
         if let Some(position) = arena.initializer_position(local) {
@@ -208,7 +218,14 @@ fn copy_locals(cx: &mut Context<'_>, function: &mut Function, piece: Block, call
     }
 }
 
-fn bind_parameters(cx: &mut Context<'_>, function: &mut Function, piece: Block, call: Id, callee: &Function) {
+fn bind_parameters(
+    cx: &mut Context<'_>,
+    function: &mut Function,
+    piece: Block,
+    call: Id,
+    callee: &Function,
+    copies: &mut PooledMap<'_, Id>,
+) {
     let arena = &mut *cx.arena;
     for (position, &param) in callee.params.iter().enumerate() {
         let mut value = arena.arg(call, 1 + position);
@@ -237,6 +254,6 @@ fn bind_parameters(cx: &mut Context<'_>, function: &mut Function, piece: Block, 
             arena.inherit(param, value, &[Decoration::NonUniform]);
             function[piece].body.push(value);
         }
-        cx.scratch.ids.insert(param, value);
+        copies.insert(param, value);
     }
 }

@@ -13,8 +13,9 @@ use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id, IdMap, Module};
 
 use crate::edit::{self, EntryPoint, Users};
+use crate::options::NextStage;
 use crate::pass_context::PassContext;
-use crate::{NextStage, dead, debug, groups, pieces};
+use crate::{dce, debug, groups};
 
 /// Each stage that has a next one, and those that can be it.
 const SUCCESSORS: [(Model, &[Model]); 6] = [
@@ -204,12 +205,12 @@ pub(crate) fn remove_unread(pcx: &mut PassContext<'_>, name: &str) -> Result<()>
         }
     }
     edit::rewrite_code(pcx.module, |_, id| !unread.contains(&id));
-    debug::forget_missing(pcx.module);
-    edit::replace_variables(pcx.module, &undeclared);
-    pcx.ended("next-stage", !unread.is_empty() || !undeclared.is_empty());
+    debug::remove_dangling(pcx.module);
+    dce::replace_variables(pcx.module, &undeclared);
+    pcx.end_stage("next-stage", !unread.is_empty() || !undeclared.is_empty());
     if !unread.is_empty() {
-        pcx.each_function("dead-code", dead::remove_code);
-        pieces::remove_unused(pcx, |arena, id| arena.is_constant(id));
+        pcx.each_function("dead-code", dce::run);
+        dce::remove_unused(pcx, |arena, id| arena.is_constant(id));
     }
     Ok(())
 }

@@ -3,8 +3,9 @@
 use spirel_core::grammar::Op;
 use spirel_ir::{Block, Function, Id, Operands};
 
-use super::{Legalization, violation};
+use super::violations::violation;
 use crate::context::Context;
+use crate::info::Legalization;
 
 /// Their headers, if legalisation has no other means left.
 pub(crate) fn required_loops(cx: &Context<'_>, function: &Function) -> Vec<Block> {

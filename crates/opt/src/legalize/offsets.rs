@@ -11,7 +11,7 @@ use spirel_ir::{Arena, Function, Id};
 
 use crate::context::Context;
 use crate::edit;
-use crate::simplify::evaluate_anyway;
+use crate::fold::evaluate_anyway;
 
 fn is_constant(arena: &Arena, id: Id) -> bool {
     arena.op(id).class() == Some(Class::ConstantCreation)

@@ -25,7 +25,7 @@ pub(super) fn pointer_operand(arena: &Arena, id: Id) -> Option<(usize, StorageCl
     }
 }
 
-pub(super) fn take_values(pcx: &mut PassContext<'_>) -> Result<bool> {
+pub(crate) fn take_values(pcx: &mut PassContext<'_>) -> Result<bool> {
     let mut changed = false;
     edit::rewrite_code(pcx.module, |code, id| {
         let Some((position, _)) = pointer_operand(code.arena, id) else { return true };

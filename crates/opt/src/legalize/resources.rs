@@ -23,7 +23,8 @@ struct Web {
 
 pub(super) fn trace_resources(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let info = cx.info;
-    let is_resource = |arena: &Arena, id: Id| info.type_flags(arena, arena.ty(id)).has(TypeFlags::RESOURCE);
+    let is_resource =
+        |arena: &Arena, id: Id| info.type_flags(arena, arena.ty(id)).intersects(TypeFlags::RESOURCE);
     let loads_descriptors =
         |arena: &Arena, load: Id| is_resource(arena, load) && loads_descriptor(arena, load);
     if memory::narrow_loads(cx.arena, function, loads_descriptors, |_, _, _| true) {

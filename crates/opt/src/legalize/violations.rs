@@ -9,9 +9,11 @@ use spirel_ir::{Arena, Id, Module};
 
 use super::offsets::variable_offset;
 use super::origins::pointer_operand;
+use crate::analysis::alias;
+use crate::analysis::call_graph::CallGraph;
+use crate::edit;
 use crate::info::{ModuleInfo, TypeFlags};
-use crate::inline::CallGraph;
-use crate::{Options, edit, memory};
+use crate::options::Options;
 
 /// How an instruction is illegal.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +37,7 @@ fn is_local(arena: &Arena, pointer: Id) -> bool {
 }
 
 pub(crate) fn violation(arena: &Arena, info: &ModuleInfo, id: Id) -> Option<Violation> {
-    let is_resource = |ty: Id| ty.is_some() && info.type_flags(arena, ty).has(TypeFlags::RESOURCE);
+    let is_resource = |ty: Id| ty.is_some() && info.type_flags(arena, ty).intersects(TypeFlags::RESOURCE);
     let holds_resource = |pointer: Id| is_local(arena, pointer) && is_resource(arena.pointee(pointer));
     let is_unassigned = |arg: Id| arena.is_undef(arg) && is_resource(arena.ty(arg));
     let cannot_pass = |(arg, parameter): (Id, Id)| {
@@ -72,7 +74,7 @@ pub(crate) fn violation(arena: &Arena, info: &ModuleInfo, id: Id) -> Option<Viol
 }
 
 /// The functions that hold a violation, or call one that does.
-pub(super) fn illegal_functions(module: &Module, info: &ModuleInfo) -> FxHashSet<Id> {
+pub(crate) fn illegal_functions(module: &Module, info: &ModuleInfo) -> FxHashSet<Id> {
     let (arena, mut illegal) = (&module.arena, FxHashSet::default());
     for &index in CallGraph::of(module).callees_first() {
         let is_illegal = |id: Id| {
@@ -104,7 +106,7 @@ pub fn check_legal(binary: &Binary<'_>, options: &Options, takes_variable_offset
         let ty = edit::without_arrays(arena, arena.pointee(variable));
         arena.storage_class(variable) == Some(StorageClass::UniformConstant)
             && arena.op(ty) == Op::TypeStruct
-            && info.type_flags(arena, ty).has(TypeFlags::RESOURCE)
+            && info.type_flags(arena, ty).intersects(TypeFlags::RESOURCE)
     };
     match edit::variables(module).into_iter().find(is_group) {
         Some(group) => Err(illegal(format!("{} is a struct of resources", describe(module, group)))
@@ -140,8 +142,9 @@ fn explain(module: &Module, info: &ModuleInfo, id: Id, violation: Violation) -> 
         }
         _ => id,
     };
-    let is_followed =
-        |value: Id| is_interpolation || info.type_flags(arena, arena.ty(value)).has(TypeFlags::RESOURCE);
+    let is_followed = |value: Id| {
+        is_interpolation || info.type_flags(arena, arena.ty(value)).intersects(TypeFlags::RESOURCE)
+    };
     let Provenance { variables, indexed_local } = Provenance::of(module, start, is_followed);
     let names: Vec<String> =
         variables.iter().take(MAX_NAMED).map(|&variable| describe(module, variable)).collect();
@@ -203,7 +206,7 @@ impl Provenance {
         for id in edit::all_insts(module)
             .filter(|&id| arena.op(id) == Op::Store || edit::is_access_chain(arena, id))
         {
-            accesses.entry(memory::root(arena, arena.arg(id, 0))).or_default().push(id);
+            accesses.entry(alias::root(arena, arena.arg(id, 0))).or_default().push(id);
         }
         let mut found = Provenance { variables: Vec::new(), indexed_local: None };
         let (mut pending, mut seen) = (vec![start], FxHashSet::default());
@@ -220,7 +223,7 @@ impl Provenance {
                 && is_local(arena, id)
                 && !arena.args(id).skip(1).all(|index| arena.is_constant(index))
             {
-                found.indexed_local = Some(memory::root(arena, id));
+                found.indexed_local = Some(alias::root(arena, id));
             }
         }
         found.variables.sort_unstable();

@@ -4,13 +4,13 @@
 //! plain block that leads to the copies, so it keeps whatever role it has in the constructs around it.
 
 use spirel_core::grammar::Op;
-use spirel_ir::{Block, BlockData, Function, Id};
+use spirel_ir::{Block, BlockData, Function, Id, PooledMap};
 
 use super::shape::LoopRange;
+use crate::clone::{copy_block, link_block};
 use crate::context::Context;
-use crate::inline::{copy_block, link_block};
 use crate::simplify::{self, Tasks};
-use crate::{demote, pieces};
+use crate::{demote, sroa};
 
 /// The most loops that one pass changes in a function. Each change is followed by a new analysis.
 const MAX_CHANGES: usize = 32;
@@ -24,7 +24,7 @@ pub(super) fn each_loop(
     if function.block_ids().all(|header| LoopRange::of(cx, function, header).is_none()) {
         return false;
     }
-    let mut changed = pieces::promote_all(cx, function);
+    let mut changed = sroa::run_to_fixed_point(cx, function);
     for _ in 0..MAX_CHANGES {
         let mut headers = function.block_ids();
         if !headers.any(|header| {
@@ -38,8 +38,8 @@ pub(super) fn each_loop(
 }
 
 /// Turns the variables back into values, and folds what the copies have made constant.
-pub(crate) fn tidy_copies(cx: &mut Context<'_>, function: &mut Function) {
-    pieces::promote_all(cx, function);
+pub(crate) fn simplify_copies(cx: &mut Context<'_>, function: &mut Function) {
+    sroa::run_to_fixed_point(cx, function);
     let tasks = Tasks::FOLD | Tasks::BRANCHES;
     // The phis of a loop that has lost its back edge are behind the first sweep by then.
     if simplify::run_only(cx, function, tasks) {
@@ -60,28 +60,42 @@ pub(super) fn isolate(cx: &mut Context<'_>, function: &mut Function, range: Loop
     true
 }
 
-/// One copy of a loop. `scratch.ids` holds the copy of each instruction until the next is made.
+/// The blocks of one copy of a loop.
 #[derive(Clone, Copy)]
-pub(super) struct Copy {
+pub(super) struct LoopCopy {
     pub header: Block,
     /// An empty block of its own.
     pub merge: Block,
     original: Block,
 }
 
-impl Copy {
-    pub fn new(cx: &mut Context<'_>, function: &mut Function, range: LoopRange, next: Block) -> Copy {
+impl LoopCopy {
+    pub fn new(cx: &mut Context<'_>, function: &mut Function, range: LoopRange, next: Block) -> LoopCopy {
+        LoopCopy::recording(cx, function, range, next, &mut cx.maps.take())
+    }
+
+    /// Like [`new`](Self::new), and records the copy of each instruction in `copies`.
+    pub fn recording(
+        cx: &mut Context<'_>,
+        function: &mut Function,
+        range: LoopRange,
+        next: Block,
+        copies: &mut PooledMap<'_, Id>,
+    ) -> LoopCopy {
         let header = Block(function.blocks.len() as u32);
-        let copy =
-            Copy { header, merge: Block(header.0 + range.merge.0 - range.header.0), original: range.header };
-        cx.scratch.ids.clear();
+        let copy = LoopCopy {
+            header,
+            merge: Block(header.0 + range.merge.0 - range.header.0),
+            original: range.header,
+        };
+
         for block in range.blocks() {
-            let data = copy_block(cx.arena, &mut cx.scratch.ids, &function[block]);
+            let data = copy_block(cx.arena, copies, &function[block]);
             function.push_block(data);
         }
         function.blocks[header.index()..]
             .iter()
-            .for_each(|data| link_block(cx.arena, &cx.scratch.ids, data, |block| copy.of(block)));
+            .for_each(|data| link_block(cx.arena, copies, data, |block| copy.of(block)));
         function.add_block(cx.arena, Op::Branch, &[next.into()]);
         copy
     }

@@ -6,10 +6,10 @@ use rustc_hash::FxHashSet;
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Function, Id};
 
-use super::copies::{self, Copy};
+use super::copies::{self, LoopCopy};
 use super::shape::{CanonicalLoop, may_conflict};
 use crate::context::Context;
-use crate::dead;
+use crate::dce;
 
 /// Each pair of accesses is compared.
 const MAX_ACCESSES: usize = 256;
@@ -17,8 +17,8 @@ const MAX_ACCESSES: usize = 256;
 /// Takes the outermost loops that hold more than `limit` values at once.
 pub(crate) fn fission(cx: &mut Context<'_>, function: &mut Function, limit: usize) -> bool {
     copies::each_loop(cx, function, |cx, function, range| {
-        let is_wanted =
-            cx.cfg.innermost_loop(range.header).is_none() && range.pressure(cx.arena, function) > limit;
+        let is_wanted = cx.cfg.innermost_loop(range.header).is_none()
+            && range.register_pressure(cx.arena, function) > limit;
         let Some(canonical) = CanonicalLoop::of(cx, function, range).filter(|_| is_wanted) else {
             return false;
         };
@@ -37,9 +37,9 @@ pub(crate) fn fission(cx: &mut Context<'_>, function: &mut Function, limit: usiz
         }
         copies::enter(cx, function, range, first.header);
         cx.normalize(function);
-        copies::tidy_copies(cx, function);
+        copies::simplify_copies(cx, function);
         // What only the other half needs is now unused, but must not be taken for what this one holds.
-        dead::remove_code(cx, function);
+        dce::run(cx, function);
         true
     })
 }
@@ -50,9 +50,10 @@ fn copy_without(
     canonical: CanonicalLoop,
     next: Block,
     stores: &[Id],
-) -> Copy {
-    let copy = Copy::new(cx, function, canonical.range, next);
-    let unwanted: Vec<Id> = stores.iter().filter_map(|&store| cx.scratch.ids.get(store)).collect();
+) -> LoopCopy {
+    let mut copies = cx.maps.take();
+    let copy = LoopCopy::recording(cx, function, canonical.range, next, &mut copies);
+    let unwanted: Vec<Id> = stores.iter().filter_map(|&store| copies.get(store)).collect();
     canonical
         .range
         .blocks()
@@ -78,18 +79,18 @@ fn partition(cx: &Context<'_>, function: &Function, canonical: CanonicalLoop) ->
     let mut stores = range.accesses(cx, function).filter(|all| all.len() <= MAX_ACCESSES)?;
     stores.retain(|&id| arena.op(id) == Op::Store);
     let inside: FxHashSet<Id> = range.insts(arena, function).collect();
-    let meet = |a: &[Id], b: &[Id]| a.iter().any(|&a| b.iter().any(|&b| may_conflict(cx, a, b)));
+    let conflict = |a: &[Id], b: &[Id]| a.iter().any(|&a| b.iter().any(|&b| may_conflict(cx, a, b)));
 
     // Both loops take the branches, and the second gives the results.
     let mut shared = range.results(arena, function);
     shared.extend(range.blocks().map(|block| function[block].terminator));
-    if meet(&accesses_behind(arena, &inside, shared), &stores) {
+    if conflict(&accesses_behind(arena, &inside, shared), &stores) {
         return None;
     }
     let mut groups: Vec<Vec<Id>> = Vec::new();
     for &store in &stores {
         let mut group = accesses_behind(arena, &inside, vec![store]);
-        let joined: Vec<Id> = groups.extract_if(.., |other| meet(other, &group)).flatten().collect();
+        let joined: Vec<Id> = groups.extract_if(.., |other| conflict(other, &group)).flatten().collect();
         group.extend(joined);
         groups.push(group);
     }

@@ -9,8 +9,9 @@ use spirel_ir::{Arena, Block, Function, Id};
 
 use super::copies;
 use super::shape::{CanonicalLoop, LoopRange, may_conflict};
-use crate::context::{Context, code};
-use crate::control::has_continues;
+use crate::analysis::constructs::has_continues;
+use crate::analysis::size::code;
+use crate::context::Context;
 use crate::edit;
 
 /// Each access of one loop is compared with each of the other.
@@ -69,7 +70,9 @@ pub(crate) fn fusion(cx: &mut Context<'_>, function: &mut Function, limit: usize
         };
         let both = LoopRange { header: range.header, merge: second.canonical.range.merge };
         let phis = function[second.canonical.range.header].phis.len() - 1;
-        if both.pressure(cx.arena, function) + phis > limit || !may_fuse(cx, function, &first, &second) {
+        if both.register_pressure(cx.arena, function) + phis > limit
+            || !may_fuse(cx, function, &first, &second)
+        {
             return false;
         }
         fuse(cx, function, &first, &second);

@@ -7,16 +7,15 @@ mod copies;
 mod fission;
 mod fusion;
 mod peel;
-mod sccp;
+
 mod shape;
-mod trips;
+mod trip_count;
 mod unroll;
 mod unswitch;
 
-pub(crate) use copies::tidy_copies;
 pub(crate) use fission::fission;
 pub(crate) use fusion::fusion;
 pub(crate) use peel::peel;
-pub(crate) use sccp::propagate;
-pub(crate) use unroll::{has_requests, unroll, unroll_partly};
+
+pub(crate) use unroll::{has_requests, unroll, unroll_all, unroll_partly};
 pub(crate) use unswitch::unswitch;

@@ -3,10 +3,11 @@
 use spirel_core::grammar::Op;
 use spirel_ir::{Block, Function};
 
-use super::copies::{self, Copy};
+use super::copies::{self, LoopCopy};
 use super::shape::CanonicalLoop;
-use super::trips::Trace;
-use crate::context::{Context, code_size};
+use super::trip_count::Trace;
+use crate::analysis::size::code_size;
+use crate::context::Context;
 
 /// The most iterations that are followed.
 const MAX_TRIPS: usize = 1 << 12;
@@ -24,14 +25,14 @@ pub(crate) fn peel(cx: &mut Context<'_>, function: &mut Function, limit: usize) 
             return false;
         }
         room -= size;
-        let second = Copy::new(cx, function, range, range.merge);
-        let first = Copy::new(cx, function, range, second.header);
+        let second = LoopCopy::new(cx, function, range, range.merge);
+        let first = LoopCopy::new(cx, function, range, second.header);
         copies::decide(cx, function, first.of(branch), at_first);
         copies::decide(cx, function, second.of(branch), !at_first);
         copies::enter(cx, function, range, first.header);
         stop_after(cx, function, canonical, first, trips);
         cx.normalize(function);
-        copies::tidy_copies(cx, function);
+        copies::simplify_copies(cx, function);
         true
     })
 }
@@ -65,7 +66,7 @@ fn stop_after(
     cx: &mut Context<'_>,
     function: &mut Function,
     canonical: CanonicalLoop,
-    copy: Copy,
+    copy: LoopCopy,
     trips: u32,
 ) {
     let arena = &mut *cx.arena;

@@ -5,8 +5,9 @@ use spirel_core::effects::Effect;
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Function, Id};
 
-use crate::context::{Context, code};
-use crate::memory::{self, Location, Space};
+use crate::analysis::alias::{self, Location, Space};
+use crate::analysis::size::code;
+use crate::context::Context;
 
 /// A structured loop, which is the blocks from its header up to its merge block.
 #[derive(Clone, Copy)]
@@ -58,7 +59,7 @@ impl LoopRange {
         let mut accesses = Vec::new();
         for id in self.insts(cx.arena, function) {
             match (cx.arena.op(id), cx.arena.effect(id)) {
-                (Op::Load | Op::Store, _) if memory::is_plain_access(cx.arena, cx.info, id) => {
+                (Op::Load | Op::Store, _) if alias::is_plain_access(cx.arena, cx.info, id) => {
                     accesses.push(id)
                 }
                 (_, Effect::Pure | Effect::NotSpeculatable | Effect::Control) => {}
@@ -69,7 +70,7 @@ impl LoopRange {
     }
 
     /// The most values that are live at once, with the blocks taken in order. It stands for registers.
-    pub fn pressure(self, arena: &Arena, function: &Function) -> usize {
+    pub fn register_pressure(self, arena: &Arena, function: &Function) -> usize {
         let insts: Vec<Id> = self.insts(arena, function).collect();
         let mut spans: FxHashMap<Id, (usize, usize)> = FxHashMap::default();
         for (at, &id) in insts.iter().enumerate() {
@@ -118,7 +119,7 @@ impl CanonicalLoop {
             let is_straight = block == test || cfg.successors(block) == [Block(block.0 + 1)];
             let is_harmless = |id| {
                 arena.effect(id).may_merge()
-                    || arena.op(id) == Op::Load && memory::is_plain_access(arena, cx.info, id)
+                    || arena.op(id) == Op::Load && alias::is_plain_access(arena, cx.info, id)
             };
             is_straight
                 && (block == range.header || !function[block].merge.is_some())
@@ -155,9 +156,7 @@ impl CanonicalLoop {
 pub(super) fn may_conflict(cx: &Context<'_>, a: Id, b: Id) -> bool {
     let (arena, info) = (&*cx.arena, cx.info);
     let [here, there] =
-        [a, b].map(|access| Location::of(arena, info, memory::root(arena, arena.arg(access, 0))));
+        [a, b].map(|access| Location::of(arena, info, alias::root(arena, arena.arg(access, 0))));
     let is_fixed = [here, there].iter().any(|location| location.space == Space::ReadOnly);
-    (arena.op(a) == Op::Store || arena.op(b) == Op::Store)
-        && !is_fixed
-        && !here.is_apart_from(&there, arena, info)
+    (arena.op(a) == Op::Store || arena.op(b) == Op::Store) && !is_fixed && here.may_alias(&there, arena, info)
 }

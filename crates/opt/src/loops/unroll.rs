@@ -10,11 +10,15 @@ use rustc_hash::FxHashSet;
 use spirel_core::grammar::{LoopControl, Op};
 use spirel_ir::{Arena, Block, BlockData, Function, Id};
 
-use super::trips;
-use crate::context::{Context, LABEL_WORDS, code_size, word_count, words_in};
-use crate::control::{self, MAX_NESTING, branches_from_switch, has_continues};
-use crate::inline::{copy_block, link_block};
-use crate::{Change, Level, demote, legalize, pieces};
+use super::copies::simplify_copies;
+use super::trip_count;
+use crate::analysis::constructs::{MAX_NESTING, branches_from_switch, has_continues};
+use crate::analysis::size::{LABEL_WORDS, code_size, word_count, words_in};
+use crate::clone::{copy_block, link_block};
+use crate::context::Context;
+use crate::passes::Level;
+use crate::stats::Change;
+use crate::{control, demote, legalize, sroa};
 
 /// The budget: how many instructions unrolling may copy in a module, and for each instruction of the input.
 const BUDGET: usize = 1 << 17;
@@ -76,9 +80,9 @@ pub(crate) fn unroll_partly(cx: &mut Context<'_>, function: &mut Function, facto
     if factor < 2 || !has_requests(cx.arena, function) {
         return false;
     }
-    let mut changed = pieces::promote_all(cx, function);
+    let mut changed = sroa::run_to_fixed_point(cx, function);
     while unroll_by(cx, function, factor) {
-        super::tidy_copies(cx, function);
+        simplify_copies(cx, function);
         changed = true;
     }
     changed
@@ -226,7 +230,7 @@ fn analyze(
     let limit = (room / size).min(profitable).min(affordable);
     let tests = cfg.predecessors(merge).iter().copied().filter(is_test);
     let conditions = |test: Block| {
-        let all = trips::exit_conditions(arena, function[test].terminator, merge).into_iter();
+        let all = trip_count::exit_conditions(arena, function[test].terminator, merge).into_iter();
         all.take(if is_required { usize::MAX } else { 1 })
             .enumerate()
             .map(move |(at, term)| (test, term, at > 0))
@@ -236,7 +240,15 @@ fn analyze(
         .filter_map(|(test, condition, is_term)| {
             let blocks = [header, latch, test, merge];
             Some((
-                trips::count(cx, function, blocks, condition, is_required, limit, &mut budget.wasted_trips)?,
+                trip_count::count(
+                    cx,
+                    function,
+                    blocks,
+                    condition,
+                    is_required,
+                    limit,
+                    &mut budget.wasted_trips,
+                )?,
                 is_term,
                 test,
             ))
@@ -277,7 +289,7 @@ fn natural_loop(cx: &Context<'_>, header: Block, latch: Block) -> Option<Vec<Blo
 /// The loop still repeats if it has more trips than `factor`.
 fn expand(cx: &mut Context<'_>, function: &mut Function, found: &Loop, factor: usize) {
     let repeats = found.trips > factor;
-    let (arena, copies, header) = (&mut *cx.arena, &mut cx.scratch.ids, found.blocks[0]);
+    let (arena, copies, header) = (&mut *cx.arena, &mut cx.maps.take(), found.blocks[0]);
     let mut previous_latch = None;
     let mut first = header;
     for trip in 0..if repeats { factor } else { found.trips + 1 } {
@@ -325,4 +337,17 @@ fn expand(cx: &mut Context<'_>, function: &mut Function, found: &Loop, factor: u
             function.redirect(arena, latch, start, again);
         }
     }
+}
+
+/// Unrolls from the inside out, and folds what each level makes constant.
+pub(crate) fn unroll_all(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    if !has_requests(cx.arena, function) {
+        return false;
+    }
+    let mut changed = sroa::run_to_fixed_point(cx, function);
+    while unroll(cx, function) {
+        simplify_copies(cx, function);
+        changed = true;
+    }
+    changed
 }

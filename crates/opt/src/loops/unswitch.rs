@@ -7,10 +7,11 @@ use spirel_core::effects::Effect;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_ir::{Arena, Function, Id, Operands};
 
-use super::copies::{self, Copy};
+use super::copies::{self, LoopCopy};
 use super::shape::LoopRange;
-use crate::context::{Context, code_size};
-use crate::memory::{self, Location, Space};
+use crate::analysis::alias::{self, Location, Space};
+use crate::analysis::size::code_size;
+use crate::context::Context;
 
 /// The copies bring no function to more instructions than this.
 const MAX_SIZE: usize = 1 << 14;
@@ -29,7 +30,7 @@ pub(crate) fn unswitch(cx: &mut Context<'_>, function: &mut Function) -> bool {
             if op == Op::Switch { other.into_iter().chain(cases.clone()).collect() } else { vec![1, 0] };
         let mut headers = Vec::new();
         for value in values {
-            let copy = Copy::new(cx, function, range, range.merge);
+            let copy = LoopCopy::new(cx, function, range, range.merge);
             for terminator in range.blocks().map(|block| function[copy.of(block)].terminator) {
                 let arena = &mut *cx.arena;
                 // The default stands for many values, which another switch may tell apart.
@@ -51,7 +52,7 @@ pub(crate) fn unswitch(cx: &mut Context<'_>, function: &mut Function) -> bool {
         function[range.header].merge =
             cx.arena.create(Op::SelectionMerge, Id::NONE, &[range.merge.into(), 0.into()]);
         cx.normalize(function);
-        copies::tidy_copies(cx, function);
+        copies::simplify_copies(cx, function);
         true
     })
 }
@@ -94,7 +95,7 @@ fn is_uniform(cx: &Context<'_>, value: Id) -> bool {
             Effect::Declaration if arena.op(id) != Op::FunctionParameter => {}
             Effect::Allocates if is_shared() => {}
             Effect::Pure | Effect::NotSpeculatable if !arena.is_undef(id) => pending.extend(arena.args(id)),
-            _ if arena.op(id) == Op::Load && memory::is_plain_access(arena, cx.info, id) => {
+            _ if arena.op(id) == Op::Load && alias::is_plain_access(arena, cx.info, id) => {
                 pending.extend(arena.args(id))
             }
             _ => return false,

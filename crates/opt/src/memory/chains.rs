@@ -3,7 +3,7 @@
 use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_ir::{Arena, Function, Id, Operand, Operands};
 
-use super::pointers::{escaped_locals, is_plain_access, parent_type};
+use crate::analysis::alias::{escaped_locals, is_plain_access, parent_type};
 use crate::context::Context;
 use crate::edit;
 
@@ -59,10 +59,9 @@ pub(crate) fn convert_local_chains(cx: &mut Context<'_>, function: &mut Function
 }
 
 fn remove_unused_chains(cx: &mut Context<'_>, function: &mut Function) {
-    let (arena, used) = (&*cx.arena, &mut cx.scratch.numbers);
-    used.clear();
+    let (arena, mut used) = (&*cx.arena, cx.maps.take());
     let code = function.insts().filter(|&id| arena.debug_op(id).is_none());
-    code.flat_map(|id| arena.args(id)).for_each(|arg| used.insert(arg, 0));
+    code.flat_map(|id| arena.args(id)).for_each(|arg| used.insert(arg, ()));
     for block in &mut function.blocks {
         block.body.retain(|&id| used.contains(id) || !edit::is_access_chain(arena, id));
     }

@@ -9,8 +9,8 @@ use spirel_core::effects::Effect;
 use spirel_core::grammar::Op;
 use spirel_ir::{Function, Id};
 
-use super::copies::is_copy;
-use super::pointers::{Location, Space, is_plain_access};
+use super::origin::is_copy;
+use crate::analysis::alias::{Location, Space, is_plain_access};
 use crate::context::Context;
 use crate::edit::Users;
 

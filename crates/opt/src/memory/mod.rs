@@ -5,25 +5,22 @@
 //! `pointers` what may alias. `early_reads` gives `copies` more to do, and `narrow` shrinks the loads that are left. `split` and `chains` are single steps towards SSA form, which `-O` does not need.
 
 mod chains;
-mod copies;
+mod copy_propagation;
+mod dead_stores;
 mod early_reads;
 mod narrow;
-mod pointers;
-mod private;
-mod split;
-mod sroa;
+mod origin;
+mod private_to_local;
+mod scalar_replacement;
 mod store_forwarding;
-mod stores;
 
 pub(crate) use chains::{convert_local_chains, join_pointer_chains};
-pub(crate) use copies::{replace_copies, split_copy};
+pub(crate) use copy_propagation::{replace_copies, split_copy};
 pub(crate) use early_reads::read_copies_early;
 pub(crate) use narrow::{narrow_loads, narrow_module_loads, narrow_wide_loads, reduce_load_size};
-pub(crate) use pointers::{
-    Location, Space, is_always_readable, is_plain_access, lane_of, reads_fixed_memory, root,
-};
-pub(crate) use private::Privates;
-pub(crate) use split::{Splitter, replace_scalars};
-pub(crate) use sroa::promote;
-pub(crate) use store_forwarding::Memory;
-pub(crate) use stores::Stores;
+
+pub(crate) use private_to_local::{Privates, private_to_local};
+pub(crate) use scalar_replacement::{Splitter, replace_scalars};
+
+pub(crate) use dead_stores::DeadStores;
+pub(crate) use store_forwarding::StoreForwarding;

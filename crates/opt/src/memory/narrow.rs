@@ -7,19 +7,20 @@ use spirel_core::Result;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_ir::{Arena, Function, Id, Module, Operand};
 
-use super::pointers::is_plain_access;
+use crate::analysis::alias::is_plain_access;
 use crate::context::Context;
+use crate::debug;
 use crate::edit::{self, Users};
 use crate::info::ModuleInfo;
 use crate::pass_context::PassContext;
-use crate::{Level, debug};
+use crate::passes::Level;
 
 /// `-O` narrows a load of at least this many leaves, if at most half of them are used.
 const WIDE: u16 = 64;
 
 pub(crate) fn narrow_wide_loads(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let info = cx.info;
-    let leaves = |arena: &Arena, id: Id| info.type_flags(arena, arena.ty(id)).leaves;
+    let leaves = |arena: &Arena, id: Id| info.leaves(arena, arena.ty(id));
     cx.level == Level::Speed
         && narrow_loads(
             cx.arena,
@@ -56,7 +57,7 @@ pub(crate) fn narrow_module_loads(
         changed |= narrow_loads(&mut module.arena, function, &is_candidate, &is_profitable);
     }
     if changed {
-        debug::forget_missing(module);
+        debug::remove_dangling(module);
     }
     changed
 }

@@ -10,8 +10,8 @@ use spirel_core::effects::{DecorationRole, Effect};
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
 
-use super::copies::Origin;
-use super::pointers::{
+use super::origin::{MAX_DEPTH, Origin, is_local_aggregate, origin};
+use crate::analysis::alias::{
     Location, Space, has_plain_operands, is_in_bounds, is_plain_access, lane_of, spelling,
 };
 use crate::context::Context;
@@ -37,7 +37,7 @@ pub(super) struct Known {
 }
 
 #[derive(Default)]
-pub(crate) struct Memory {
+pub(crate) struct StoreForwarding {
     log: Vec<Write>,
     known: FxHashMap<Id, Known>,
     /// Those of its pointers that lead to vectors, by the hash of their spelling.
@@ -48,7 +48,7 @@ pub(crate) struct Memory {
     writers: Option<Vec<(Block, Id)>>,
 }
 
-impl Memory {
+impl StoreForwarding {
     pub fn enter(&mut self, cx: &Context<'_>, function: &Function, block: Block) {
         if block == Block::ENTRY {
             let initialized = function
@@ -166,6 +166,13 @@ impl Memory {
         }
     }
 
+    fn record_copy(&mut self, cx: &Context<'_>, target: &Location, value: Id) {
+        let arena = &*cx.arena;
+        if is_local_aggregate(arena, target.pointer) {
+            self.copies.extend(origin(arena, value, MAX_DEPTH).map(|copy| (value, copy)));
+        }
+    }
+
     fn remember(&mut self, arena: &Arena, pointer: Id, value: Id, block: Block) {
         if arena.op(arena.ty(value)) == Op::TypeVector {
             self.vectors.insert(hash_of(&spelling(arena, pointer)), pointer);
@@ -178,7 +185,7 @@ impl Memory {
         let known =
             self.known.get_mut(&location.pointer).filter(|known| cx.cfg.dominates(known.block, block))?;
         let is_harmless = |write: &Write| match write {
-            Write::To(target) => target.is_apart_from(location, cx.arena, cx.info),
+            Write::To(target) => !target.may_alias(location, cx.arena, cx.info),
             Write::Shared => location.space == Space::Function,
             Write::Anywhere => false,
         };

@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use spirel_core::{Diagnostic, Result, suggest};
 
-use super::info::{Argument, PassInfo};
-use super::table::{FAMILIES, Pass};
+use crate::passes::info::{Argument, PassInfo};
+use crate::passes::table::{FAMILIES, Pass};
 
 impl PassInfo {
     /// The pass that this flag names with `argument`. An empty string stands for no argument.

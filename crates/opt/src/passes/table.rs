@@ -7,10 +7,10 @@ use std::num::NonZeroUsize;
 
 use spirel_core::{Result, TargetEnv};
 
-use super::arguments::{
+use crate::passes::arguments::{
     DescriptorBinding, HalfPolicy, Level, PassArgument, Reconvergence, SetSwitch, SpecValues, StructPacking,
 };
-use super::info::{Behavior, Family, PassInfo, Phase, Strip};
+use crate::passes::info::{Behavior, Family, PassInfo, Phase, Strip};
 
 macro_rules! passes {
     ($($title:literal {

@@ -10,6 +10,7 @@ use spirel_ir::{Arena, Id, IdMap, Module, Operands};
 use crate::edit::{self, Builder, Users};
 use crate::memory::{self, Splitter};
 use crate::pass_context::PassContext;
+use crate::{dce, debug};
 
 pub(crate) fn split_all(pcx: &mut PassContext<'_>) -> Result<bool> {
     split(pcx, |_, _| true)
@@ -84,7 +85,7 @@ fn split(pcx: &mut PassContext<'_>, wanted: fn(&Arena, Id) -> bool) -> Result<bo
         splitter.rewrite_uses(pcx.module);
         let heirs =
             splitter.parts.into_iter().map(|(variable, parts)| (variable, parts.into_values().collect()));
-        edit::replace_variables(pcx.module, &heirs.collect());
+        dce::replace_variables(pcx.module, &heirs.collect());
         changed = true;
     }
 }
@@ -181,7 +182,7 @@ pub(crate) fn flatten(pcx: &mut PassContext<'_>) -> Result<bool> {
             edit::set_pointee(&mut pcx.module.arena, variable, ty);
         }
     }
-    crate::debug::forget_missing(pcx.module);
+    debug::remove_dangling(pcx.module);
     Ok(true)
 }
 

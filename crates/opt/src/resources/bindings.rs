@@ -38,9 +38,11 @@ pub(crate) fn resolve_conflicts(pcx: &mut PassContext<'_>) -> Result<bool> {
     let (mut changed, mut free) = (false, (0, 0));
     for ((set, old), sharers) in slots {
         let is_sampler = |id: Id| arena.op(edit::without_arrays(arena, arena.pointee(id))) == Op::TypeSampler;
-        let meet = |a: Id, b: Id| reached.iter().any(|used| used.contains(&a) && used.contains(&b));
-        let must_move =
-            |&&id: &&Id| is_sampler(id) && sharers.iter().any(|&other| !is_sampler(other) && meet(id, other));
+        let are_used_together =
+            |a: Id, b: Id| reached.iter().any(|used| used.contains(&a) && used.contains(&b));
+        let must_move = |&&id: &&Id| {
+            is_sampler(id) && sharers.iter().any(|&other| !is_sampler(other) && are_used_together(id, other))
+        };
         let (samplers, others): (Vec<Id>, Vec<Id>) = sharers.iter().partition(must_move);
         for group in [others, samplers].into_iter().filter(|group| !group.is_empty()) {
             let (_, new) = free.max((set, old));

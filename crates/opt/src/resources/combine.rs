@@ -8,7 +8,7 @@ use spirel_ir::{Arena, Id, Operands};
 use crate::edit::{self, ImageType, Users};
 use crate::pass_context::PassContext;
 use crate::passes::DescriptorBinding;
-use crate::{debug, pieces};
+use crate::{dce, debug};
 
 pub(crate) fn convert(pcx: &mut PassContext<'_>, bindings: &[DescriptorBinding]) -> Result<bool> {
     let slots: Vec<(u32, u32)> = bindings.iter().map(|slot| (slot.set, slot.binding)).collect();
@@ -79,11 +79,11 @@ pub(crate) fn convert(pcx: &mut PassContext<'_>, bindings: &[DescriptorBinding])
         }
     }
     edit::rewrite_code(pcx.module, |code, id| used.contains(&id) || !is_of_sampler(code.arena, id));
-    debug::forget_missing(pcx.module);
+    debug::remove_dangling(pcx.module);
     edit::edit_interfaces(pcx.module, |id| {
         if samplers.contains(&id) && !used.contains(&id) { vec![] } else { vec![id] }
     });
-    pieces::remove_unused(pcx, |_, id| samplers.contains(&id));
+    dce::remove_unused(pcx, |_, id| samplers.contains(&id));
     Ok(true)
 }
 

@@ -13,7 +13,7 @@ use spirel_ir::{Arena, Block, BlockData, Function, Id, Operand, Operands};
 use crate::context::Context;
 use crate::info::TypeFlags;
 use crate::pass_context::PassContext;
-use crate::{dead, edit, inline};
+use crate::{dce, edit, inline};
 
 /// The most cases of one switch.
 const MAX_CASES: u32 = 16_000;
@@ -73,7 +73,7 @@ fn replace_in(cx: &mut Context<'_>, function: &mut Function) -> bool {
     }
     if changed {
         cx.normalize(function);
-        dead::remove_code(cx, function);
+        dce::run(cx, function);
     }
     changed
 }
@@ -85,12 +85,13 @@ fn is_step(cx: &Context<'_>, id: Id) -> bool {
             true
         }
         Op::Load => {
-            cx.info.type_flags(cx.arena, cx.arena.ty(id)).has(TypeFlags::HANDLE)
+            cx.info.type_flags(cx.arena, cx.arena.ty(id)).intersects(TypeFlags::HANDLE)
                 && cx.arena.storage_class(cx.arena.arg(id, 0)) == Some(StorageClass::UniformConstant)
         }
-        Op::CopyObject => {
-            cx.info.type_flags(cx.arena, cx.arena.ty(id)).has(TypeFlags::HANDLE | TypeFlags::VARIABLE_POINTER)
-        }
+        Op::CopyObject => cx
+            .info
+            .type_flags(cx.arena, cx.arena.ty(id))
+            .intersects(TypeFlags::HANDLE | TypeFlags::VARIABLE_POINTER),
         _ => false,
     }
 }

@@ -11,7 +11,7 @@ use spirel_ir::{Arena, Function, Id, Operands};
 use super::combine::with_elements;
 use crate::edit::{self, Builder};
 use crate::pass_context::PassContext;
-use crate::{debug, pieces};
+use crate::{dce, debug};
 
 const SUFFIXES: [&str; 2] = ["_image", "_sampler"];
 
@@ -53,14 +53,14 @@ pub(crate) fn split(pcx: &mut PassContext<'_>) -> Result<bool> {
         let message = format!("a sampled image cannot be split where it passes through {}", arena.op(user));
         return Err(Diagnostic::new("cannot-split", message).with_help("run --legalize-hlsl or -O first"));
     }
-    debug::forget_missing(pcx.module);
-    edit::replace_variables(pcx.module, &heirs);
+    debug::remove_dangling(pcx.module);
+    dce::replace_variables(pcx.module, &heirs);
     remove_old_types(pcx);
     Ok(true)
 }
 
 fn remove_old_types(pcx: &mut PassContext<'_>) -> bool {
-    pieces::remove_unused(pcx, |arena, id| {
+    dce::remove_unused(pcx, |arena, id| {
         combined(arena, id).is_some()
             || arena.op(id) == Op::TypeFunction && arena.args(id).any(|ty| combined(arena, ty).is_some())
     })
@@ -118,7 +118,7 @@ impl Twins {
                 return false;
             }
             (Op::Image, Some([image, _])) if code.arena.ty(image) == code.arena.ty(id) => {
-                return !crate::context::replace(code.arena, id, image);
+                return !edit::replace(code.arena, id, image);
             }
             (Op::FunctionCall, _) => {
                 let mut operands = Operands::from_slice(&[code.arena.arg(id, 0).into()]);

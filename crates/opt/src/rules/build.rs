@@ -13,8 +13,7 @@ use spirel_needs::Feature;
 use spirel_rules::{Input, NewType, Opcode, Plan, PlanStep};
 
 use crate::context::Context;
-use crate::floats::float_widths;
-use crate::half::LARGEST_HALF;
+use crate::floats::{LARGEST_HALF, float_widths};
 use crate::info::ModuleInfo;
 
 pub(super) struct Built {
@@ -117,7 +116,7 @@ impl Builder<'_> {
         let mut operands: Operands = inputs.iter().map(|&input| self.operand(input)).collect();
         let mut ty = self.ty(ty)?;
         if matches!(self.arena.shape(ty), Some(Shape { scalar: ScalarType::Int(_), .. })) {
-            ty = self.settle_signedness(opcode.op(), ty, &mut operands)?;
+            ty = self.unify_signedness(opcode.op(), ty, &mut operands)?;
         }
         if !self.is_allowed(opcode, ty, &operands) {
             return None;
@@ -170,7 +169,7 @@ impl Builder<'_> {
     }
 
     /// Gives the type that an instruction must have, and makes its constant operands agree with that.
-    fn settle_signedness(&mut self, op: Op, ty: Id, operands: &mut [Operand]) -> Option<Id> {
+    fn unify_signedness(&mut self, op: Op, ty: Id, operands: &mut [Operand]) -> Option<Id> {
         let arena = &*self.arena;
         let is_exact = |&(position, id): &(usize, Id)| {
             exact_operands(op).contains(&position) && arena.shape(arena.ty(id)).is_some()

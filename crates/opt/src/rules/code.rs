@@ -1,53 +1,19 @@
 //! A function, as the matcher sees it.
 
-use std::cell::{Cell, RefCell};
-
 use rustc_hash::FxHashMap;
-use spirel_core::effects::{DecorationRole, Effect};
+use spirel_core::effects::DecorationRole;
 use spirel_core::grammar::{Decoration, Op};
 use spirel_core::scalar::{ScalarType, Shape, Value};
-use spirel_ir::{Arena, Function, Id, IdMap};
+use spirel_ir::{Arena, Function, Id};
 use spirel_rules::{FastMathFlags, Opcode, Operand, Subject};
 
+use crate::analysis::UseCounts;
 use crate::context::Context;
 use crate::floats::float_widths;
 use crate::info::ModuleInfo;
 
 /// The instructions that use each value, in order.
 pub(super) type Users = FxHashMap<Id, Vec<Id>>;
-
-/// Whether each value has more than one use. It is counted when a rule first asks, and then goes stale.
-pub(crate) struct UseCounts {
-    /// Whether they are counted, and the answers.
-    counts: RefCell<(bool, IdMap<bool>)>,
-    questions: Cell<usize>,
-}
-
-impl UseCounts {
-    pub fn new(arena: &Arena) -> UseCounts {
-        UseCounts { counts: RefCell::new((false, IdMap::for_arena(arena))), questions: Cell::new(0) }
-    }
-
-    pub fn forget(&mut self) {
-        self.counts.get_mut().0 = false;
-    }
-
-    /// How often rules have asked.
-    pub fn questions(&self) -> usize {
-        self.questions.get()
-    }
-
-    fn is_shared(&self, arena: &Arena, function: &Function, id: Id) -> bool {
-        self.questions.set(self.questions.get() + 1);
-        let (is_counted, shared) = &mut *self.counts.borrow_mut();
-        if !std::mem::replace(is_counted, true) {
-            shared.clear();
-            let users = function.insts().filter(|&user| arena.effect(user) != Effect::Debug);
-            users.flat_map(|user| arena.args(user)).for_each(|arg| shared.insert(arg, shared.contains(arg)));
-        }
-        shared.get(id) == Some(true)
-    }
-}
 
 pub(super) struct Code<'a> {
     arena: &'a Arena,
@@ -61,7 +27,7 @@ pub(super) struct Code<'a> {
 impl<'a> Code<'a> {
     #[inline]
     pub fn new(cx: &'a Context<'_>, function: &'a Function, root: Id, users: Option<&'a Users>) -> Self {
-        Code { arena: cx.arena, info: cx.info, function, counts: &cx.scratch.use_counts, root, users }
+        Code { arena: cx.arena, info: cx.info, function, counts: &cx.analyses.use_counts, root, users }
     }
 
     /// How many operands come before those that rules see.
@@ -139,7 +105,7 @@ impl Subject for Code<'_> {
         // Whoever writes an infinity or a NaN relies on it, whatever the environment would allow.
         let is_special =
             |arg| arena.constant_value(arg).is_some_and(|value| value.has_nan() || value.has_infinity());
-        if needed != FastMathFlags::NONE && arena.args(id).any(is_special) {
+        if !needed.is_empty() && arena.args(id).any(is_special) {
             return false;
         }
         let is_free = |width| {

@@ -6,6 +6,7 @@
 
 mod build;
 mod code;
+mod fuel;
 mod pass;
 
 use spirel_core::grammar::Op;
@@ -13,18 +14,17 @@ use spirel_ir::{Arena, Function, Id};
 use spirel_rules::{Plan, RuleSet};
 
 use self::build::Built;
-pub(crate) use self::code::UseCounts;
-use self::code::{Code, Users};
-pub(crate) use self::pass::{apply_alone, apply_joint, reduce_strength};
+use self::code::Code;
+use self::fuel::spend;
 use crate::context::Context;
+
+pub(crate) use self::fuel::FUEL;
+pub(crate) use self::pass::{apply_alone, apply_joint, reduce_strength};
 
 include!("../../rules/files.rs");
 
 /// The built-in rules, which were compiled with this crate.
 pub static BUILT_IN: RuleSet = include!(concat!(env!("OUT_DIR"), "/rules.rs"));
-
-/// How often rules may fire on one instruction and on what they make of it, in one pass.
-pub(crate) const FUEL: u32 = 32;
 
 /// What became of an instruction.
 pub(crate) enum Rewritten {
@@ -52,7 +52,7 @@ pub(crate) fn rewrite(
             }
             let plan = set.plan(&Code::new(cx, function, root, None), &found);
             let Some(plan) = plan.filter(|plan| plan.replacements.len() == 1) else { continue };
-            if is_built_in && !info.floats.allows_built_in(cx.arena, &cx.scratch.demands, function, &plan) {
+            if is_built_in && !cx.analyses.demands.allows_built_in(cx.arena, &info.floats, function, &plan) {
                 continue;
             }
             let Some(built) = build::build(cx, &plan) else { continue };
@@ -64,21 +64,6 @@ pub(crate) fn rewrite(
 
 fn has_only_constants(arena: &Arena, id: Id) -> bool {
     arena.args(id).all(|arg| arena.is_constant(arg) || arena.op(arg) == Op::ExtInstImport)
-}
-
-/// Counts a firing, or says that it may not happen.
-fn spend(cx: &mut Context<'_>, set: &RuleSet, plan: &Plan<Id>, fuel: &mut u32) -> bool {
-    let name = set.name(plan.rule);
-    if *fuel == 0 {
-        let warning = format!("the rule `{name}` was stopped, as it seems to loop");
-        if !cx.stats.warnings.contains(&warning) {
-            cx.stats.warnings.push(warning);
-        }
-        return false;
-    }
-    *fuel -= 1;
-    cx.stats.count_rule(name, 1);
-    true
 }
 
 /// Moves a new result into its root, which so keeps its number and name.

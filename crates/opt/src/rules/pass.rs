@@ -11,9 +11,12 @@ use spirel_ir::{Block, Function, Id};
 use spirel_rules::{Natives, Plan, RuleSet, parse};
 
 use super::build::{self, Built};
-use super::{Code, FUEL, Users, spend};
-use crate::context::{Context, replace};
-use crate::{Change, dead};
+use super::code::{Code, Users};
+use super::fuel::{FUEL, spend};
+use crate::context::Context;
+use crate::dce;
+use crate::edit::replace;
+use crate::stats::Change;
 
 /// Applies the rules that have several roots, which the simplifier cannot.
 pub(crate) fn apply_joint(cx: &mut Context<'_>, function: &mut Function) -> bool {
@@ -26,7 +29,7 @@ pub(crate) fn apply_alone(cx: &mut Context<'_>, function: &mut Function) -> bool
     let info = cx.info;
     let changed = info.rules.as_deref().is_some_and(|set| rounds(cx, function, set, 1));
     if changed {
-        dead::remove_code(cx, function);
+        dce::run(cx, function);
     }
     changed
 }
@@ -45,7 +48,7 @@ fn rounds(cx: &mut Context<'_>, function: &mut Function, set: &RuleSet, least_ro
     let (mut fuel, mut changed) = (FxHashMap::default(), false);
     let limit = cx.arena.node_count().saturating_mul(FUEL as usize);
     loop {
-        cx.scratch.use_counts.forget();
+        cx.analyses.use_counts.invalidate();
         let mut round = Round::of(cx, function, &mut fuel);
         for &id in function.blocks.iter().flat_map(|block| &block.body) {
             round.fire(cx, function, set, id, least_roots, cx.arena.node_count() < limit);

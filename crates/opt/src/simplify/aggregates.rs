@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Id, Operand, Operands};
 
-use super::Simpler;
-use super::vectors::{Lane, is_transparent, trace};
+use super::lanes::{Lane, is_transparent, trace};
+use super::simpler::Simpler;
 use crate::info::{ModuleInfo, TypeFlags};
 
 /// How many instructions are looked through in search of an element.
@@ -76,7 +76,9 @@ pub(super) fn constant_of(arena: &mut Arena, info: &ModuleInfo, ty: Id, elements
     let is_known = |&element: &Id| arena.is_constant(element) || arena.is_undef(element);
     let is_complete = || arena.element_count(ty) == Some(elements.len() as u32);
     let can_declare = || {
-        !info.type_flags(arena, ty).has(TypeFlags::HANDLE | TypeFlags::STORAGE_ONLY | TypeFlags::COOPERATIVE)
+        !info
+            .type_flags(arena, ty)
+            .intersects(TypeFlags::HANDLE | TypeFlags::STORAGE_ONLY | TypeFlags::COOPERATIVE)
     };
     if !(elements.iter().all(is_known) && is_complete() && can_declare()) {
         return None;

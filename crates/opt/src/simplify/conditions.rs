@@ -1,26 +1,52 @@
 //! What the branches that lead to a block say of their conditions.
 
 use spirel_core::grammar::Op;
-use spirel_ir::{Block, Function, Id};
+use spirel_ir::{Block, Function, Id, MapPool, Packed, PooledMap};
 
 use crate::context::Context;
 
-/// For each condition, `scratch.numbers` holds the last block that only one of its values leads to, and that value.
-pub(super) fn enter(cx: &mut Context<'_>, function: &Function, block: Block) {
-    if let &[from] = cx.cfg.predecessors(block)
-        && let Some((condition, [yes, _])) = choice(cx, function, from)
-    {
-        cx.scratch.numbers.insert(condition, block.0 << 1 | u32::from(yes == block));
+/// The value that a condition has in a block, and in all that the block dominates.
+#[derive(Clone, Copy)]
+struct Known {
+    block: Block,
+    value: bool,
+}
+
+impl Packed for Known {
+    fn pack(self) -> u32 {
+        self.block.0 << 1 | u32::from(self.value)
+    }
+
+    fn unpack(word: u32) -> Known {
+        Known { block: Block(word >> 1), value: word & 1 == 1 }
     }
 }
 
-/// Makes the first operand of `id` a constant, if it is a condition that has one value in `block`.
-#[inline]
-pub(super) fn substitute(cx: &mut Context<'_>, id: Id, block: Block) {
-    if let Some(known) = cx.scratch.numbers.get(cx.arena.arg(id, 0))
-        && cx.cfg.dominates(Block(known >> 1), block)
-    {
-        cx.arena.operands_mut(id)[0] = cx.arena.bool_constant(known & 1 == 1).into();
+/// For each condition, the latest block that only one of its values leads to.
+pub(super) struct Conditions<'a>(PooledMap<'a, Known>);
+
+impl<'a> Conditions<'a> {
+    pub fn new(maps: &'a MapPool) -> Self {
+        Conditions(maps.take())
+    }
+
+    /// Records what the branch into `block` implies.
+    pub fn enter(&mut self, cx: &Context<'_>, function: &Function, block: Block) {
+        if let &[from] = cx.cfg.predecessors(block)
+            && let Some((condition, [yes, _])) = choice(cx, function, from)
+        {
+            self.0.insert(condition, Known { block, value: yes == block });
+        }
+    }
+
+    /// Makes the first operand of `id` a constant, if it is a condition whose value is known in `block`.
+    #[inline]
+    pub fn substitute(&self, cx: &mut Context<'_>, id: Id, block: Block) {
+        if let Some(known) = self.0.get(cx.arena.arg(id, 0))
+            && cx.cfg.dominates(known.block, block)
+        {
+            cx.arena.operands_mut(id)[0] = cx.arena.bool_constant(known.value).into();
+        }
     }
 }
 

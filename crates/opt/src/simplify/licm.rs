@@ -4,10 +4,10 @@
 //! catch up at the end.
 
 use spirel_core::grammar::Op;
-use spirel_ir::{Block, Function, Id};
+use spirel_ir::{Block, Function, Id, PooledMap};
 
+use crate::analysis::speculation::may_speculate;
 use crate::context::Context;
-use crate::control::may_speculate;
 
 /// How many dominators are passed on the way up. A value that is far from its users holds a register.
 const MAX_CLIMB: usize = 24;
@@ -21,7 +21,13 @@ pub(super) struct Licm {
 impl Licm {
     /// Moves `id` before the loops that run it in every iteration with the same operands. Gives its home.
     #[inline]
-    pub fn out_of_loops(&mut self, cx: &Context<'_>, id: Id, block: Block) -> Block {
+    pub fn out_of_loops(
+        &mut self,
+        cx: &Context<'_>,
+        def_blocks: &PooledMap<'_, Block>,
+        id: Id,
+        block: Block,
+    ) -> Block {
         let mut def_block = block;
         while let Some(header) = cx.cfg.loop_around(def_block) {
             let Some(before) = cx.cfg.dominators().parent(header) else { break };
@@ -29,7 +35,11 @@ impl Licm {
                 cx.cfg.entries_and_latches(header).1.iter().all(|&latch| cx.cfg.dominates(def_block, latch))
             };
             let is_outside = || cx.cfg.loop_around(before) == cx.cfg.innermost_loop(header);
-            if !(has_operands_in(cx, id, before) && always_runs() && is_outside() && may_move(cx, id)) {
+            if !(has_operands_in(cx, def_blocks, id, before)
+                && always_runs()
+                && is_outside()
+                && may_move(cx, id))
+            {
                 break;
             }
             def_block = before;
@@ -41,31 +51,36 @@ impl Licm {
     }
 
     /// Moves `id` up until `block` can use it too, if that takes it into no other loop.
-    pub fn share(&mut self, cx: &mut Context<'_>, id: Id, block: Block) -> bool {
-        let (cfg, Some(def_block)) = (&*cx.cfg, cx.scratch.def_blocks.get(id)) else { return false };
+    pub fn share(
+        &mut self,
+        cx: &Context<'_>,
+        def_blocks: &mut PooledMap<'_, Block>,
+        id: Id,
+        block: Block,
+    ) -> bool {
+        let (cfg, Some(def_block)) = (&*cx.cfg, def_blocks.get(id)) else { return false };
         let encloses = |header: Block| cfg.loop_end(header).is_some_and(|end| block < end);
         let serves_both =
             |&above: &Block| cfg.dominates(above, block) && cfg.loop_around(above).is_none_or(encloses);
         let mut above =
             std::iter::successors(Some(def_block), |&block| cfg.dominators().parent(block)).take(MAX_CLIMB);
-        let Some(target) = above
-            .find(serves_both)
-            .filter(|&target| cfg.is_structured() && has_operands_in(cx, id, target) && may_move(cx, id))
-        else {
+        let Some(target) = above.find(serves_both).filter(|&target| {
+            cfg.is_structured() && has_operands_in(cx, def_blocks, id, target) && may_move(cx, id)
+        }) else {
             return false;
         };
-        cx.scratch.def_blocks.insert(id, target);
+        def_blocks.insert(id, target);
         self.moves.push((target, id));
         true
     }
 
     /// Puts each instruction that has moved at the end of its new home.
-    pub fn finish(self, cx: &Context<'_>, function: &mut Function) {
+    pub fn finish(self, def_blocks: &PooledMap<'_, Block>, function: &mut Function) {
         if self.moves.is_empty() {
             return;
         }
         let is_def_block =
-            |block: Block, id: Id| cx.scratch.def_blocks.get(id).is_none_or(|def_block| def_block == block);
+            |block: Block, id: Id| def_blocks.get(id).is_none_or(|def_block| def_block == block);
         for block in function.block_ids() {
             function[block].body.retain(|&id| is_def_block(block, id));
         }
@@ -76,10 +91,10 @@ impl Licm {
 }
 
 #[inline]
-fn has_operands_in(cx: &Context<'_>, id: Id, block: Block) -> bool {
+fn has_operands_in(cx: &Context<'_>, def_blocks: &PooledMap<'_, Block>, id: Id, block: Block) -> bool {
     cx.arena
         .args(id)
-        .all(|arg| cx.scratch.def_blocks.get(arg).is_none_or(|def_block| cx.cfg.dominates(def_block, block)))
+        .all(|arg| def_blocks.get(arg).is_none_or(|def_block| cx.cfg.dominates(def_block, block)))
 }
 
 /// An access chain costs nothing until it is used. Images stay where their users are.
@@ -90,6 +105,6 @@ fn may_move(cx: &Context<'_>, id: Id) -> bool {
             arena.args(id).skip(1).all(|index| arena.is_constant(index))
                 && arena.op(arena.arg(id, 0)) == Op::Variable
         }
-        _ => may_speculate(cx, id) && cx.info.may_store(arena, id),
+        _ => may_speculate(arena, cx.info, id) && cx.info.may_store(arena, id),
     }
 }

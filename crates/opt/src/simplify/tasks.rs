@@ -1,38 +1,28 @@
-//! The things that a sweep does, for the flags that ask for only some of them.
+//! The tasks of the simplifier, for the passes that ask for only some of them.
 
-/// A set of tasks. Phis that have only one value go in any sweep.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Tasks(u8);
+use bitflags::bitflags;
 
-impl Tasks {
-    /// Fold constants, and simplify composites.
-    pub const FOLD: Tasks = Tasks(1);
-    /// Apply rules, and form selects and whole vectors.
-    pub const REWRITE: Tasks = Tasks(2);
-    /// Join access chains.
-    pub const CHAINS: Tasks = Tasks(4);
-    /// Merge equal values.
-    pub const NUMBER: Tasks = Tasks(8);
-    /// Forward loads, and remove stores.
-    pub const MEMORY: Tasks = Tasks(16);
-    /// Move instructions up.
-    pub const HOIST: Tasks = Tasks(32);
-    /// Fold branches.
-    pub const BRANCHES: Tasks = Tasks(64);
-    pub const ALL: Tasks = Tasks(127);
-    /// A restriction: merge equal values only within a block.
-    pub const IN_BLOCK: Tasks = Tasks(128);
-
-    #[inline]
-    pub fn has(self, tasks: Tasks) -> bool {
-        self.0 & tasks.0 != 0
-    }
-}
-
-impl std::ops::BitOr for Tasks {
-    type Output = Tasks;
-
-    fn bitor(self, other: Tasks) -> Tasks {
-        Tasks(self.0 | other.0)
+bitflags! {
+    /// A set of tasks. Redundant phis are removed whatever the set.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub(crate) struct Tasks: u8 {
+        /// Fold constants, and simplify composites.
+        const FOLD = 1;
+        /// Apply rules, and form selects and whole vectors.
+        const REWRITE = 1 << 1;
+        /// Join access chains.
+        const CHAINS = 1 << 2;
+        /// Global value numbering.
+        const GVN = 1 << 3;
+        /// Forward stores to loads, and remove dead stores.
+        const MEMORY = 1 << 4;
+        /// Loop-invariant code motion, and hoisting for GVN.
+        const LICM = 1 << 5;
+        /// Fold branches.
+        const BRANCHES = 1 << 6;
+        /// Every task above, as in `-O`.
+        const ALL = (1 << 7) - 1;
+        /// Restricts GVN to one block.
+        const IN_BLOCK = 1 << 7;
     }
 }

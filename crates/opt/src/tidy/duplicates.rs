@@ -7,12 +7,12 @@ use spirel_core::section::type_may_repeat;
 use spirel_ir::{Arena, Id, Module, Operands};
 
 use crate::pass_context::PassContext;
-use crate::{edit, pieces};
+use crate::{dce, edit};
 
 /// The groups were applied when the module was prepared.
 pub(crate) fn flatten_decorations(pcx: &mut PassContext<'_>) -> Result<bool> {
     let had_groups = !pcx.module.groups.is_empty();
-    pieces::remove_unused(pcx, |_, _| false);
+    dce::remove_unused(pcx, |_, _| false);
     Ok(had_groups)
 }
 
@@ -78,7 +78,7 @@ pub(crate) fn merge_globals(module: &mut Module, wanted: impl Fn(&Arena, Id) -> 
     if module.arena.globals().len() == before {
         return false;
     }
-    edit::settle(module);
+    edit::finalize(module);
     // A logical copy must change the type.
     edit::rewrite_code(module, |code, id| {
         let source = code.arena.arg(id, 0);

@@ -29,6 +29,6 @@ pub(crate) fn propagate(binary: &Binary<'_>, _: &mut PassContext<'_>) -> Result<
 
 /// A module that has been prepared for a pass is written with a marker only where the position changes.
 pub(crate) fn remove_redundant(pcx: &mut PassContext<'_>) -> Result<()> {
-    pcx.ended("lines", true);
+    pcx.end_stage("lines", true);
     Ok(())
 }

@@ -8,7 +8,7 @@ use spirel_core::binary::{Binary, Header, Inst, Operand, decode_string, encode_s
 use spirel_core::grammar::{Category, Class, Decoration, Extension, Import, Op};
 use spirel_core::{Diagnostic, Location, Result};
 
-use crate::Options;
+use crate::options::Options;
 use crate::pass_context::PassContext;
 use crate::passes::Strip;
 
@@ -119,12 +119,12 @@ pub(crate) fn debug(binary: &Binary<'_>, _: &mut PassContext<'_>) -> Result<Vec<
     let mut kept = without(binary, |inst| is_debug(binary, inst));
     let mut used = FxHashSet::default();
     for &inst in &kept {
-        let annotation = |operand: Operand<'_>| {
+        let record_use = |operand: Operand<'_>| {
             if operand.kind.category() == Category::Id {
                 used.insert(operand.words[0]);
             }
         };
-        if binary.walk(inst, annotation).is_err() {
+        if binary.walk(inst, record_use).is_err() {
             used.extend(inst.operands());
         }
     }

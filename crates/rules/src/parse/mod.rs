@@ -167,7 +167,7 @@ impl<'a> Parser<'a> {
                                 FastMathFlags::NAMES.map(|known| known.0).join(", ")
                             ))
                     })?;
-                self.rule.fast_math_flags = self.rule.fast_math_flags | found.1;
+                self.rule.fast_math_flags |= found.1;
             }
             self.take(",");
         }

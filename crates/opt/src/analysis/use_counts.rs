@@ -1,0 +1,39 @@
+//! Counts uses on demand, for the rules that fire only on a value with one use.
+
+use std::cell::{Cell, RefCell};
+
+use spirel_core::effects::Effect;
+use spirel_ir::{Arena, Function, Id, IdMap};
+
+/// Whether each value has more than one use. It is counted when a rule first asks, and then goes stale.
+pub(crate) struct UseCounts {
+    /// Whether they are counted, and the answers.
+    counts: RefCell<(bool, IdMap<bool>)>,
+    questions: Cell<usize>,
+}
+
+impl UseCounts {
+    pub fn new(arena: &Arena) -> UseCounts {
+        UseCounts { counts: RefCell::new((false, IdMap::for_arena(arena))), questions: Cell::new(0) }
+    }
+
+    pub fn invalidate(&mut self) {
+        self.counts.get_mut().0 = false;
+    }
+
+    /// How often rules have asked.
+    pub fn questions(&self) -> usize {
+        self.questions.get()
+    }
+
+    pub fn is_shared(&self, arena: &Arena, function: &Function, id: Id) -> bool {
+        self.questions.set(self.questions.get() + 1);
+        let (is_counted, shared) = &mut *self.counts.borrow_mut();
+        if !std::mem::replace(is_counted, true) {
+            shared.clear();
+            let users = function.insts().filter(|&user| arena.effect(user) != Effect::Debug);
+            users.flat_map(|user| arena.args(user)).for_each(|arg| shared.insert(arg, shared.contains(arg)));
+        }
+        shared.get(id) == Some(true)
+    }
+}

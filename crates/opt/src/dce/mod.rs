@@ -1,0 +1,14 @@
+//! Removing what nothing observes, by marking what is live and sweeping the rest.
+
+mod code;
+mod globals;
+mod lanes;
+mod passes;
+mod unused;
+
+pub(crate) use code::run;
+pub(crate) use globals::{remove_globals, remove_some_globals, replace_variables};
+pub(crate) use passes::{
+    remove_dead, remove_dead_constants, remove_dead_functions, remove_dead_variables, remove_unused,
+};
+pub(crate) use unused::remove_if_unused;

@@ -1,0 +1,94 @@
+//! One whole run: strips, loads and verifies the module, runs the passes, and emits the result.
+
+use spirel_core::binary::Binary;
+use spirel_core::{Diagnostic, Result};
+use spirel_ir::{Module, Verifier};
+
+use crate::observer::{Observer, Stage};
+use crate::options::Options;
+use crate::pass_manager;
+use crate::stats::{self, Stats};
+use crate::tidy::strip::Stripped;
+
+/// What [`optimize`] gives.
+#[derive(Clone, Debug)]
+pub struct Optimized {
+    /// The module.
+    pub words: Vec<u32>,
+    /// What changed, and what was left alone.
+    pub stats: Stats,
+}
+
+/// Optimises a module. `observer` sees each stage; `&mut ()` watches nothing.
+///
+/// # Panics
+///
+/// On a fault in Spirel, or possibly on a module that is invalid in a way that only a validator sees.
+pub fn optimize(binary: &Binary<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Optimized> {
+    optimize_input(binary, !options.trust_input, options, observer)
+}
+
+/// The same for a module that the validator has accepted with no rule relaxed, so that it has all that the
+/// passes rely on. Only debug builds check that again.
+pub fn optimize_valid(
+    binary: &Binary<'_>,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Optimized> {
+    optimize_input(binary, cfg!(debug_assertions), options, observer)
+}
+
+fn optimize_input(
+    binary: &Binary<'_>,
+    verifies: bool,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<Optimized> {
+    let (module, stats) = transform(binary, verifies, options, observer)?;
+    let words = module.emit(options.max_id_bound)?;
+    observer.after(Stage::of_module("emit", false), &module);
+    Ok(Optimized { words, stats })
+}
+
+pub(crate) fn transform(
+    binary: &Binary<'_>,
+    verifies: bool,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<(Module, Stats)> {
+    if options.strict_float && options.fast_math {
+        return Err(Diagnostic::new("bad-argument", "--fast-math cannot be used with --strict-float"));
+    }
+    let Some(stripped) = Stripped::with_names(binary, options) else {
+        return load_and_run(binary, verifies, options, observer);
+    };
+    Binary::parse_with_max_id_bound(&stripped.words, u32::MAX)
+        .and_then(|binary| load_and_run(&binary, verifies, options, observer))
+        .map_err(|error| stripped.in_original(error))
+}
+
+fn load_and_run(
+    binary: &Binary<'_>,
+    verifies: bool,
+    options: &Options,
+    observer: &mut dyn Observer,
+) -> Result<(Module, Stats)> {
+    options.target_env.check_version(binary.header().version)?;
+    let mut module = Module::load(binary)?;
+    observer.after(Stage::of_module("load", true), &module);
+    if verifies {
+        Verifier::new(&module).module(&module).map_err(|(id, error)| match module.loaded_index(id) {
+            Some(index) => error.at(binary.inst(index).location()),
+            None => error,
+        })?;
+        observer.after(Stage::of_module("verify", false), &module);
+    }
+
+    let mut stats = Stats::default();
+    stats.instructions_before = stats::count_instructions(&module);
+    pass_manager::run(binary, &mut module, options, &mut stats, observer)?;
+    stats.instructions_after = stats::count_instructions(&module);
+    stats.remarks.sort_unstable();
+    stats.remarks.dedup();
+    Ok((module, stats))
+}

@@ -1,0 +1,47 @@
+//! The pieces of `-O`, each on its own, for those who choose their own passes.
+//!
+//! Those that are one call stand in the table of flags. `calls` has those that work across functions.
+
+use spirel_core::Result;
+use spirel_ir::Function;
+
+use crate::context::Context;
+use crate::pass_context::PassContext;
+use crate::simplify::{self, Tasks};
+use crate::{legalize, memory, sccp};
+
+/// Folds what is constant on every path that can be taken. Branches stay.
+pub(crate) fn propagate_constants(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let mut changed = simplify::run_only(cx, function, Tasks::FOLD);
+    // Each round removes a phi.
+    while sccp::run(cx, function) {
+        simplify::run_only(cx, function, Tasks::FOLD);
+        changed = true;
+    }
+    changed
+}
+
+pub(crate) fn simplify_instructions(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    simplify::run_only(cx, function, Tasks::FOLD | Tasks::REWRITE) | legalize::constant_offsets(cx, function)
+}
+
+pub(crate) fn combine_chains(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    let joined = simplify::run_only(cx, function, Tasks::CHAINS);
+    if !memory::join_pointer_chains(cx, function) {
+        return joined;
+    }
+    simplify::run_only(cx, function, Tasks::CHAINS);
+    true
+}
+
+/// Gives whether a variable went.
+pub(crate) fn replace_copies(pcx: &mut PassContext<'_>) -> Result<bool> {
+    let (mut changed, tolerated) = (false, std::mem::replace(&mut pcx.tolerates_wrong_types, true));
+    pcx.each_function("copy-propagate-arrays", |cx, function| {
+        let replaced = memory::replace_copies(cx, function);
+        changed |= replaced;
+        replaced
+    });
+    pcx.tolerates_wrong_types = tolerated;
+    Ok(pcx.edit("fix-storage-class", legalize::types::fix)? || changed)
+}
