@@ -1,7 +1,7 @@
-//! Names and decorations, which together are an instruction's notes.
+//! Annotations: the names and decorations of an instruction.
 //!
-//! A note is a node whose operands leave out the target. The notes of a target form an immutable linked
-//! list, so a copy of the target shares them for nothing, and they die with the last target that has them.
+//! An annotation is a node whose operands leave out the target. The annotations of a target form an immutable linked
+//! list, so a clone of the target shares them at no cost, and they die with the last target that has them.
 
 use smallvec::SmallVec;
 use spirel_core::effects::DecorationRole;
@@ -33,7 +33,7 @@ impl Arena {
         std::iter::successors(next(target), move |&annotation| next(annotation))
     }
 
-    /// Hangs a note that no list holds yet on `target`.
+    /// Attaches an annotation that is in no list yet to `target`.
     pub fn attach(&mut self, target: Id, annotation: Id) {
         self.extras[annotation.index()].annotations =
             std::mem::replace(&mut self.extras[target.index()].annotations, annotation);
@@ -47,7 +47,8 @@ impl Arena {
         self.attach(target, annotation);
     }
 
-    /// Takes a decoration from `target` and its members. Other targets may share the list, so the notes before it are copied.
+    /// Takes a decoration from `target` and its members. Other targets may share the list, so the annotations before it
+    /// are copied.
     pub fn remove_decoration(&mut self, target: Id, decoration: Decoration) {
         while let Some(unwanted) = self.decoration(target, decoration) {
             let before: SmallVec<[Id; 4]> =
@@ -60,12 +61,12 @@ impl Arena {
         }
     }
 
-    /// Gives `target` the notes of `source`, in place of its own.
+    /// Gives `target` the annotations of `source`, in place of its own.
     pub fn share_annotations(&mut self, source: Id, target: Id) {
         self.extras[target.index()].annotations = self.extras[source.index()].annotations;
     }
 
-    /// The decorations of `target` and of its members, each with its note.
+    /// The decorations of `target` and of its members, each with its annotation.
     #[inline]
     pub fn decorations(&self, target: Id) -> impl Iterator<Item = (Decoration, Id)> + Clone {
         self.annotations(target).filter(|&annotation| !is_name(self.op(annotation))).filter_map(
@@ -76,7 +77,7 @@ impl Arena {
         )
     }
 
-    /// The note that gives `decoration` to `target` or to one of its members.
+    /// The annotation that gives `decoration` to `target` or to one of its members.
     #[inline]
     pub fn decoration(&self, target: Id, decoration: Decoration) -> Option<Id> {
         self.decorations(target).find(|found| found.0 == decoration).map(|found| found.1)
@@ -98,13 +99,13 @@ impl Arena {
         Some(self.literal(annotation, 2).unwrap_or(0))
     }
 
-    /// The member that a note is about, if it is about one. That is its first operand.
+    /// The member that an annotation is about, if it is about one. That is its first operand.
     pub fn member_of(&self, annotation: Id) -> Option<u32> {
         let op = self.op(annotation);
         self.literal(annotation, 0).filter(|_| op == Op::MemberName || is_member_decoration(op))
     }
 
-    /// Moves the notes of each member of `ty` to its new position, and drops them if it has none.
+    /// Moves the annotations of each member of `ty` to its new position, and drops them if it has none.
     pub fn renumber_members(&mut self, ty: Id, new_position: impl Fn(u32) -> Option<u32>) {
         let annotations: Vec<Id> = self.annotations(ty).collect();
         self.share_annotations(Id::NONE, ty);
@@ -163,12 +164,12 @@ impl Arena {
             || covers(a, b) && covers(b, a)
     }
 
-    /// How it is linked with other modules, if at all.
+    /// The linkage type of `target`, if it has one.
     pub fn linkage(&self, target: Id) -> Option<LinkageType> {
         self.literals(self.decoration(target, Decoration::LinkageAttributes)?).last().map(LinkageType)
     }
 
-    /// The text of its `OpName`.
+    /// The text of the `OpName` of `target`.
     pub fn name(&self, target: Id) -> Option<String> {
         self.annotations(target)
             .find(|&annotation| self.op(annotation) == Op::Name)

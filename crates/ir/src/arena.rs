@@ -1,8 +1,8 @@
-//! The nodes, and their operands.
+//! The storage of all instructions and their operands.
 //!
-//! There are no use lists. A value is replaced by [forwarding](Arena::forward) it, in constant time, and
-//! its users find out when they next look. So the slice from [`Arena::operands`] may hold stale ids:
-//! read ids through [`Arena::arg`] and [`Arena::args`], or call [`Arena::refresh`] first.
+//! There are no use lists. [`Arena::replace_all_uses`] takes constant time: it leaves a link to the new value, which
+//! users follow when they next read the operand. So the slice from [`Arena::operands`] may hold stale ids: read ids
+//! through [`Arena::arg`] and [`Arena::args`], or call [`Arena::refresh`] first.
 
 use std::hash::{Hash, Hasher};
 
@@ -20,7 +20,7 @@ use crate::id::{Id, Operand, Operands};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum State {
     Plain,
-    /// Something that the grammar cannot decode may name it, by number.
+    /// An instruction that the grammar cannot decode may name this node by its number.
     Pinned,
     /// Replaced by the node in `ty`.
     Replaced,
@@ -36,10 +36,10 @@ pub(crate) struct Node {
     pub len: u32,
 }
 
-/// What passes seldom read, kept apart so that nodes stay small.
+/// The cold fields of a node, kept apart so that nodes stay small.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Extra {
-    /// The first of its names and decorations; in one of those, the next.
+    /// The node's first annotation. In an annotation, the next one.
     pub annotations: Id,
     pub debug_loc: DebugLoc,
 }
@@ -52,11 +52,11 @@ pub struct Arena {
     pub(crate) pool: Vec<Operand>,
     pub(crate) debug_locs: Vec<DebugLocData>,
     pub(crate) imports: Vec<(Id, Import)>,
-    /// Those that a pass made, and the module has yet to list.
+    /// The imports that a pass created, and that are not in the preamble yet.
     pub(crate) new_imports: Vec<Id>,
     /// Types, constants and global variables, each after what it uses.
     pub(crate) globals: Vec<Id>,
-    /// The shareable ones among the first `interned_up_to` globals.
+    /// The hash-consing table, which holds the shareable declarations among the first `interned_up_to` globals.
     pub(crate) interned: HashTable<Id>,
     pub(crate) interned_up_to: usize,
 }
@@ -91,7 +91,7 @@ impl Arena {
         self.finish_node(op, ty, start, DebugLoc::ANY)
     }
 
-    /// Makes an instruction that stands in for `origin` in the source program.
+    /// Creates an instruction with the debug location of `origin`.
     #[inline]
     pub fn create_at(&mut self, origin: Id, op: Op, ty: Id, operands: &[Operand]) -> Id {
         let id = self.create(op, ty, operands);
@@ -120,7 +120,7 @@ impl Arena {
         }
     }
 
-    /// A copy with the same operands, names, decorations and place.
+    /// Clones an instruction, with its operands, annotations and debug location.
     #[inline]
     pub fn duplicate(&mut self, id: Id) -> Id {
         let (node, copy) = (self.nodes[id.index()], Id(self.nodes.len() as u32));
@@ -143,7 +143,7 @@ impl Arena {
         (node.op, node.effect, node.len) = (op, effect, operands.len() as u32);
     }
 
-    /// Makes `id` do what `source` does, with its decorations. Only its users, name and place stay.
+    /// Gives `id` the opcode, type, operands and decorations of `source`. Its users, name and debug location stay.
     pub fn overwrite(&mut self, id: Id, source: Id) {
         let name = self.annotations(id).find(|&annotation| self.op(annotation) == Op::Name);
         self.nodes[id.index()] = self.nodes[source.index()];
@@ -183,43 +183,43 @@ impl Arena {
         }
     }
 
-    /// Its opcode.
+    /// The opcode of `id`.
     #[inline]
     pub fn op(&self, id: Id) -> Op {
         self.nodes[id.index()].op
     }
 
-    /// What it does besides giving a result.
+    /// The side effects of `id`.
     #[inline]
     pub fn effect(&self, id: Id) -> Effect {
         self.nodes[id.index()].effect
     }
 
-    /// The type of its result.
+    /// The result type of `id`.
     #[inline]
     pub fn ty(&self, id: Id) -> Id {
         self.nodes[id.index()].ty
     }
 
-    /// Changes the type of its result.
+    /// Changes the result type of `id`.
     pub fn set_ty(&mut self, id: Id, ty: Id) {
         self.nodes[id.index()].ty = ty;
     }
 
-    /// Whether it must keep its number and stay as it is, as something outside the grammar may name it.
+    /// Whether `id` must keep its number and stay as it is, as something outside the grammar may name it.
     #[inline]
     pub fn is_pinned(&self, id: Id) -> bool {
         self.nodes[id.index()].state == State::Pinned
     }
 
-    /// Its operands as stored, where ids may be stale.
+    /// The operands of `id` as they are stored, where ids may be stale.
     #[inline]
     pub fn operands(&self, id: Id) -> &[Operand] {
         let node = &self.nodes[id.index()];
         &self.pool[node.start as usize..][..node.len as usize]
     }
 
-    /// Its operands, to change in place.
+    /// The operands of `id`, to change in place.
     #[inline]
     pub fn operands_mut(&mut self, id: Id) -> &mut [Operand] {
         let node = &self.nodes[id.index()];
@@ -235,7 +235,7 @@ impl Arena {
             .map_or(Id::NONE, |arg| self.resolve(arg))
     }
 
-    /// Those of its operands that are ids.
+    /// The operands of `id` that are ids.
     #[inline]
     pub fn args(&self, id: Id) -> impl DoubleEndedIterator<Item = Id> + Clone {
         self.operands(id).iter().filter_map(|operand| operand.id()).map(|arg| self.resolve(arg))
@@ -247,19 +247,19 @@ impl Arena {
         self.operands(id).get(position)?.literal()
     }
 
-    /// Those of its operands that are literals.
+    /// The operands of `id` that are literals.
     #[inline]
     pub fn literals(&self, id: Id) -> impl Iterator<Item = u32> + Clone {
         self.operands(id).iter().filter_map(|operand| operand.literal())
     }
 
-    /// Those of its operands that are blocks. A switch may name one more than once.
+    /// The operands of `id` that are blocks. A switch may name one more than once.
     #[inline]
     pub fn targets(&self, id: Id) -> impl DoubleEndedIterator<Item = Block> + Clone {
         self.operands(id).iter().filter_map(|operand| operand.block())
     }
 
-    /// Passes each block that it names through `map`.
+    /// Passes each block that `id` names through `map`.
     #[inline]
     pub fn map_targets(&mut self, id: Id, mut map: impl FnMut(Block) -> Block) {
         for operand in self.operands_mut(id) {
@@ -269,7 +269,7 @@ impl Arena {
         }
     }
 
-    /// Passes each id among its operands through `map`.
+    /// Passes each id among the operands of `id` through `map`.
     #[inline]
     pub fn map_args(&mut self, id: Id, mut map: impl FnMut(Id) -> Id) {
         let Node { start, len, .. } = self.nodes[id.index()];
@@ -314,7 +314,7 @@ impl Arena {
         Some((self.import(self.arg(id, 0))?.set?, self.literal(id, 1)?))
     }
 
-    /// What it computes, in the terms of the scalar semantics, and the position of its first input.
+    /// What `id` computes, in the terms of the scalar semantics, and the position of its first input.
     pub fn operation(&self, id: Id) -> (Operation, usize) {
         match self.extended(id) {
             Some((ExtSet::Glsl, number)) => (Operation::Glsl(Glsl(number)), 2),

@@ -12,13 +12,13 @@ impl Arena {
         self.extras[id.index()].debug_loc
     }
 
-    /// Says where an instruction comes from.
+    /// Sets where an instruction comes from.
     #[inline]
     pub fn set_debug_loc(&mut self, id: Id, debug_loc: DebugLoc) {
         self.extras[id.index()].debug_loc = debug_loc;
     }
 
-    /// The markers in force at `debug_loc`.
+    /// The location instructions in force at `debug_loc`.
     #[inline]
     pub fn debug_loc_data(&self, debug_loc: DebugLoc) -> DebugLocData {
         self.debug_locs[debug_loc.0 as usize]
@@ -36,7 +36,7 @@ impl Arena {
         (self.effect(id) == Effect::Debug).then(|| self.literal(id, 1).map(ShaderDebugInfo)).flatten()
     }
 
-    /// If `id` is a marker: its kind, and what it puts in force.
+    /// If `id` is a location instruction: its kind, and what it puts in force.
     #[inline]
     pub(crate) fn as_loc_inst(&self, id: Id) -> Option<(DebugLocKind, Id)> {
         matches!(self.op(id), Op::Line | Op::NoLine | Op::ExtInst).then(|| self.loc_inst_kind(id))?

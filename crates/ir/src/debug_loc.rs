@@ -1,12 +1,12 @@
-//! Where in the source program an instruction comes from.
+//! Debug locations: where in the source program an instruction comes from.
 //!
-//! SPIR-V says this with marker instructions that hold until the next one or the end of the block. Here
-//! each node records the markers in force instead, so that it keeps its position when it is moved or
-//! copied. The emitter writes a marker wherever the position changes.
+//! SPIR-V says this with *location instructions* (`OpLine`, `DebugLine` and `DebugScope`), which hold until the next
+//! one or the end of the block. Here each node records those in force instead, so that it keeps its location when it is
+//! moved or cloned. The emitter writes a location instruction wherever the location changes.
 
 use crate::Id;
 
-/// A kind of marker. Each kind is in force independently of the others.
+/// A kind of location instruction. Each kind is in force independently of the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DebugLocKind {
     /// `DebugScope`.
@@ -22,7 +22,7 @@ impl DebugLocKind {
     pub const ALL: [DebugLocKind; 3] = [DebugLocKind::Scope, DebugLocKind::DebugLine, DebugLocKind::Line];
 }
 
-/// The marker of each kind that is in force, or [`Id::NONE`]. It is indexed by `Marker as usize`.
+/// The location instruction of each kind that is in force, or [`Id::NONE`]. It is indexed by `DebugLocKind as usize`.
 pub type DebugLocData = [Id; 3];
 
 /// A handle to a [`DebugLocData`].
@@ -30,9 +30,9 @@ pub type DebugLocData = [Id; 3];
 pub struct DebugLoc(pub(crate) u32);
 
 impl DebugLoc {
-    /// For an instruction that a pass made up: it takes whatever position is in force.
+    /// The location of an instruction that a pass synthesised, which takes whatever location is in force.
     pub const ANY: DebugLoc = DebugLoc(0);
-    /// No marker is in force.
+    /// No location instruction is in force.
     pub const NOWHERE: DebugLoc = DebugLoc(1);
     pub(crate) const RESERVED: usize = 2;
 }

@@ -25,7 +25,7 @@ impl Arena {
 }
 
 impl Function {
-    /// Gives it the type that suits its result and its parameters.
+    /// Gives the function the type that matches its result and its parameters.
     pub fn update_signature(&self, arena: &mut Arena) {
         const TYPE: usize = 1;
         let typed = [&self.id].into_iter().chain(&self.params);

@@ -1,7 +1,7 @@
-//! From a [`Module`] to words.
+//! Emits a [`Module`] as a binary.
 //!
-//! Loaded instructions keep their numbers, and new ones are numbered from the old bound on. Only if that
-//! would pass the limit is everything numbered afresh.
+//! Loaded instructions keep their ids, and new ones are numbered from the old bound on. Everything is renumbered only
+//! if that would exceed the limit on the id bound.
 
 use spirel_core::binary::{Header, MAX_INSTRUCTION_WORDS, first_word};
 use spirel_core::grammar::{Op, Results, ShaderDebugInfo};
@@ -24,7 +24,7 @@ impl Module {
     }
 }
 
-/// Which markers may stand before an instruction.
+/// Which location instructions may stand before an instruction.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum LocInsts {
     All,
@@ -45,7 +45,7 @@ struct Emitter<'a> {
     /// The numbers of the current function's blocks.
     labels: Vec<u32>,
     in_force: DebugLocData,
-    /// Each name and decoration that was met, with the number of its target.
+    /// Each name and decoration that was found, with the number of its target.
     annotations: Vec<(Id, u32)>,
     too_long: Option<Op>,
 }
@@ -85,7 +85,7 @@ impl<'a> Emitter<'a> {
         module.functions.iter().for_each(|function| self.function(function));
         self.loaded_loc_insts(module.end);
 
-        // Notes come early in a module, but which of them survive is known only now.
+        // Annotations come early in a module, but which of them survive is known only now.
         let code_end = self.words.len();
         self.annotation_sections();
         self.words[annotations_at..].rotate_left(code_end - annotations_at);
@@ -161,7 +161,7 @@ impl<'a> Emitter<'a> {
         function.trailer.iter().for_each(|&id| self.inst(id, LocInsts::None));
     }
 
-    /// Nothing in such a function has moved, so its markers are right as they were loaded.
+    /// Nothing in such a function has moved, so its location instructions are right as they were loaded.
     fn verbatim(&mut self, insts: &[Id]) {
         for &id in insts {
             self.loc_insts_before(id);
@@ -209,7 +209,7 @@ impl<'a> Emitter<'a> {
                 continue;
             } else if new.is_some() {
                 self.write(new);
-                // A marker may be written again, and then needs another result id.
+                // A location instruction may be written again, and then needs another result id.
                 self.numbers[new.index()] = 0;
             } else if kind == DebugLocKind::Line {
                 self.words.push(first_word(Op::NoLine, 1));

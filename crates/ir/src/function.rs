@@ -1,9 +1,9 @@
 //! Functions, their blocks, and the primitives that edit edges.
 //!
-//! Removing an edge, or adding one along which no value matters, needs no care: [`Cfg::normalize`]
-//! mends the phis. The primitives here are for edits in which an edge keeps its values.
+//! A pass may simply remove an edge, or add one along which no value matters: [`Cfg::normalize`] fixes the phis. The
+//! primitives here are for edits in which an edge must keep its values.
 //!
-//! [`Cfg::normalize`]: crate::Cfg::normalise
+//! [`Cfg::normalize`]: crate::Cfg::normalize
 
 use std::ops::{Index, IndexMut};
 
@@ -14,20 +14,20 @@ use crate::{Arena, Block, Id, Operand, Operands};
 /// The instructions of one block.
 #[derive(Clone, Debug, Default)]
 pub struct BlockData {
-    /// Its `OpLabel`, which carries its number and name. A new block has none.
+    /// The `OpLabel`, which carries its number and name. A new block has none.
     pub label: Id,
-    /// Its phis.
+    /// The phis.
     pub phis: Vec<Id>,
     /// What lies between the phis and the merge instruction.
     pub body: Vec<Id>,
-    /// Its `OpSelectionMerge` or `OpLoopMerge`, or [`Id::NONE`].
+    /// The `OpSelectionMerge` or `OpLoopMerge`, or [`Id::NONE`].
     pub merge: Id,
-    /// Its terminator.
+    /// The branch, return or other instruction that ends the block.
     pub terminator: Id,
 }
 
 impl BlockData {
-    /// Its instructions after the label, in order.
+    /// The block's instructions after the label, in order.
     #[inline]
     pub fn insts(&self) -> impl DoubleEndedIterator<Item = Id> + Clone {
         self.lists().into_iter().flatten().copied()
@@ -53,19 +53,19 @@ impl BlockData {
 /// A function definition or declaration.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
-    /// Its `OpFunction`.
+    /// The `OpFunction`.
     pub id: Id,
-    /// Its parameters.
+    /// The `OpFunctionParameter` instructions.
     pub params: Vec<Id>,
-    /// Its variables, which are written at the start of the entry block.
+    /// The local variables, which are written at the start of the entry block.
     pub locals: Vec<Id>,
-    /// Its blocks. A declaration has none, and nor has a function that is kept verbatim.
+    /// The basic blocks. A declaration has none, and nor has a function that is kept verbatim.
     pub blocks: Vec<BlockData>,
     /// Everything after the parameters, if the function holds something that cannot be modelled.
     pub verbatim: Vec<Id>,
-    /// Its `OpFunctionEnd`. A new function has none.
+    /// The `OpFunctionEnd`. A new function has none.
     pub end: Id,
-    /// Instructions that follow it outside any function.
+    /// Instructions that follow this function outside any function.
     pub trailer: Vec<Id>,
 }
 
@@ -98,13 +98,13 @@ impl Arena {
 }
 
 impl Function {
-    /// The blocks that it has now, in order.
+    /// The function's current blocks, in order.
     #[inline]
     pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + Clone + use<> {
         Block::first(self.blocks.len())
     }
 
-    /// Its parameters, variables and other instructions, without the labels.
+    /// The function's parameters, variables and other instructions, without the labels.
     #[inline]
     pub fn insts(&self) -> impl Iterator<Item = Id> + Clone {
         let head: [&[Id]; 4] = [&self.params, &self.locals, &self.verbatim, &[]];

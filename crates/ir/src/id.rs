@@ -9,7 +9,7 @@ use crate::Block;
 
 /// An instruction, and the value, type or function that it defines.
 ///
-/// These are not the numbers of the binary. Those are remembered, and given back on output.
+/// An `Id` is not the result id of the binary. Those are recorded on loading, and restored on emission.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Id(pub(crate) u32);
 
@@ -50,26 +50,26 @@ pub enum Operand {
 pub type Operands = SmallVec<[Operand; 8]>;
 
 impl Operand {
-    /// The id, if it is one.
+    /// The id, if the operand is one.
     #[inline]
     pub fn id(self) -> Option<Id> {
         if let Operand::Id(id) = self { Some(id) } else { None }
     }
 
-    /// The block, if it is one.
+    /// The block, if the operand is one.
     #[inline]
     pub fn block(self) -> Option<Block> {
         if let Operand::Block(block) = self { Some(block) } else { None }
     }
 
-    /// What tells it from others of its kind, for hashing.
+    /// The operand's payload, for hashing.
     #[inline]
     pub fn bits(self) -> u32 {
         let (Operand::Id(Id(bits)) | Operand::Block(Block(bits)) | Operand::Literal(bits)) = self;
         bits
     }
 
-    /// The word, if it is a literal.
+    /// The word, if the operand is a literal.
     #[inline]
     pub fn literal(self) -> Option<u32> {
         if let Operand::Literal(word) = self { Some(word) } else { None }

@@ -19,8 +19,8 @@ impl<T> Default for IdMap<T> {
 }
 
 impl<T: Copy + Default> IdMap<T> {
-    /// An empty map with room for the ids of `arena`, and as many again. Room that is never touched costs nothing,
-    /// while each move to a larger place touches new pages.
+    /// An empty map with capacity for twice the ids of `arena`. Capacity that is never touched costs nothing, while
+    /// each reallocation touches new pages.
     pub fn for_arena(arena: &Arena) -> Self {
         Self::for_nodes(arena.node_count())
     }
@@ -29,7 +29,7 @@ impl<T: Copy + Default> IdMap<T> {
         IdMap { entries: Vec::with_capacity(2 * count), ..IdMap::default() }
     }
 
-    /// Forgets every entry.
+    /// Removes every entry, in constant time.
     pub fn clear(&mut self) {
         self.generation = self.generation.checked_add(1).unwrap_or_else(|| {
             self.entries.clear();

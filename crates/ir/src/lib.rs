@@ -1,15 +1,19 @@
-//! The mutable form of a module, on which passes work.
+//! The mutable intermediate representation (IR) of a module, on which passes work. It is in SSA form, as SPIR-V is.
 //!
-//! Every instruction is a node in one [`Arena`], named by an [`Id`]. A [`Module`] and its [`Function`]s
-//! are lists of ids that give the nodes an order; a node that no list holds is dead.
+//! Every instruction is a node in one [`Arena`], named by an [`Id`]. A [`Module`] and its [`Function`]s are lists of
+//! ids that give the nodes an order; a node that no list holds is dead.
 //!
-//! Three things that SPIR-V writes as instructions are attributes here, so that a pass cannot be
-//! swayed by them or forget them: names and decorations hang off their target, source positions are
-//! a [`DebugLoc`] on each node, and a block's phis, merge instruction and terminator have slots of their own.
+//! Three things that SPIR-V writes as instructions are attributes here, so that a pass can neither be affected by them
+//! nor forget them: names and decorations are annotations of their target, source positions are a [`DebugLoc`] on each
+//! node, and a block's phis, merge instruction and terminator have fields of their own.
 //!
-//! What a transformation needs to ask or declare is shared: `types`, `constants` and `declare` find or create
-//! declarations, [`Sites`] says what is available where and which edges keep that so, `uses` which operands may be
-//! replaced, and `regions` where code may be cut.
+//! There are two hazards. The IR has no use lists, so after [`Arena::replace_all_uses`] the raw [`Arena::operands`] may
+//! hold stale ids. And [`Cfg`] needs blocks in structured order, so a pass that changes an edge must call
+//! [`Cfg::normalize`].
+//!
+//! The queries that transformations share are here too: `types`, `constants` and `declare` find or create declarations,
+//! [`Sites`] tells which values are available where, `uses` which operands may be replaced, and `regions` where code
+//! may be split.
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 

@@ -10,27 +10,27 @@ use crate::{Arena, DebugLocKind, Function, Id};
 /// A module that can be changed. [`Module::load`] makes one, and [`Module::emit`] writes it.
 #[derive(Clone)]
 pub struct Module {
-    /// The header that it was loaded with.
+    /// The header that the module was loaded with.
     pub header: Header,
-    /// Its instructions, and its global declarations.
+    /// The instructions, and the list of global declarations.
     pub arena: Arena,
     /// What precedes the names: capabilities, extensions, imports, the memory model, entry points,
     /// execution modes, strings and sources.
     pub preamble: Vec<Id>,
-    /// Its `OpModuleProcessed` instructions.
+    /// The `OpModuleProcessed` instructions.
     pub processes: Vec<Id>,
-    /// What stands among the decorations without hanging off one target: decoration groups.
+    /// The decoration groups, and the instructions that apply them.
     pub groups: Vec<Id>,
-    /// Its functions.
+    /// The functions, in order.
     pub functions: Vec<Function>,
-    /// The instructions of which the grammar could not decode all.
+    /// The instructions that the grammar could not fully decode.
     pub undecoded: Vec<Id>,
-    /// Whether to write each line and scope marker just where it was, redundant or not. This makes an
-    /// unchanged module come out as it went in, and must be turned off by whoever edits the module.
+    /// Whether to write each location instruction exactly where it was, redundant or not. This makes an unchanged
+    /// module come out as it went in, and must be turned off by whoever edits the module.
     pub markers_as_loaded: bool,
     /// The number that each loaded node had in the binary, or 0.
     pub(crate) numbers: Vec<u32>,
-    /// The node after the last instruction, which follows any markers that end the module.
+    /// The node after the last instruction, which follows any location instructions that end the module.
     pub(crate) end: Id,
 }
 
@@ -64,7 +64,7 @@ impl Module {
         }
     }
 
-    /// The capabilities that it declares, and all that those imply.
+    /// The capabilities that the module declares, and all that those imply.
     pub fn capabilities(&self) -> Vec<Capability> {
         let declared = self.preamble_of(Op::Capability).filter_map(|id| self.arena.literal(id, 0));
         let mut pending: Vec<Capability> = declared.map(Capability).collect();
@@ -86,7 +86,8 @@ impl Module {
         }
     }
 
-    /// Finds or adds the `OpExtension` or `OpExtInstImport` of this name. The arena knows no set by a new import.
+    /// Finds or adds the `OpExtension` or `OpExtInstImport` of this name. An import that is added this way is not
+    /// registered with the arena.
     pub fn declare_named(&mut self, op: Op, name: &str) -> Id {
         if let Some(id) = self.preamble_of(op).find(|&id| self.arena.string(id) == name) {
             return id;
@@ -98,7 +99,7 @@ impl Module {
         id
     }
 
-    /// Whether its control flow must be structured, as a shader's must.
+    /// Whether the module's control flow must be structured, as a shader's must.
     pub fn is_structured(&self) -> bool {
         self.capabilities().contains(&Capability::Shader)
     }

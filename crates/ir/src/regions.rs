@@ -1,4 +1,4 @@
-//! Stretches of code with one way in and one way out, and the cutting and joining of blocks.
+//! Single-entry, single-exit (SESE) regions, and the splitting and merging of blocks.
 //!
 //! Blocks are in structured order, so a region's blocks are a range of numbers.
 
@@ -9,19 +9,19 @@ use crate::{Arena, Block, Function, Id, Module, Point, Sites};
 /// The code from one point of a function up to a later one.
 #[derive(Clone, Copy, Debug)]
 pub struct Region {
-    /// The place before its first instruction.
+    /// The point before the region's first instruction.
     pub start: Point,
-    /// The place after its last.
+    /// The point after the region's last instruction.
     pub end: Point,
 }
 
 impl Region {
-    /// Its blocks after the one that it starts in.
+    /// The region's blocks after the one that it starts in.
     pub fn later_blocks(self) -> impl DoubleEndedIterator<Item = Block> + Clone {
         (self.start.block.0 + 1..=self.end.block.0).map(Block)
     }
 
-    /// Its instructions in order, without the labels.
+    /// The region's instructions in order, without the labels.
     pub fn insts(self, module: &Module) -> Vec<Id> {
         let Region { start, end } = self;
         let (function, first, last) =

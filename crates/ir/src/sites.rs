@@ -1,13 +1,13 @@
-//! Where each instruction stands, and so which values may be used where.
+//! The position of each instruction, and so which values are available where.
 //!
 //! [`Sites`] is a snapshot. It is stale from the first edit of a function until [`Sites::survey`] has seen that
-//! function again, so whoever edits must ask beforehand.
+//! function again, so query it before editing.
 
 use spirel_core::grammar::{Class, Op};
 
 use crate::{Arena, Block, BlockData, Cfg, Id, IdMap, Module};
 
-/// The place before the instruction at `index` in a block's body, or before its terminator if there is none.
+/// The program point before the instruction at `index` in a block's body, or before its terminator if there is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Point {
     /// The position of the function in its module.
@@ -37,13 +37,13 @@ impl Module {
         &self.functions[point.function][point.block]
     }
 
-    /// The place before a block's terminator.
+    /// The program point before a block's terminator.
     pub fn end_of(&self, function: usize, block: Block) -> Point {
         Point { function, block, index: self.functions[function][block].body.len() }
     }
 }
 
-/// The graph of each function of a module, and the place of each of their instructions.
+/// The graph of each function of a module, and the position of each of their instructions.
 #[derive(Clone, Default)]
 pub struct Sites {
     cfgs: Vec<Cfg>,
@@ -53,8 +53,8 @@ pub struct Sites {
 }
 
 impl Sites {
-    /// [Normalises](Cfg::normalise) the functions at these positions, gives each block a label, and records
-    /// what they hold.
+    /// [Normalises](Cfg::normalize) the functions at these positions, gives each block a label, and records what they
+    /// hold.
     pub fn survey(&mut self, module: &mut Module, functions: &[usize]) {
         let count = module.functions.len();
         if self.cfgs.len() < count {
@@ -142,7 +142,7 @@ impl Sites {
 }
 
 impl BlockData {
-    /// Its label, which is made if it has none.
+    /// The block's label, which is made if it has none.
     pub fn labeled(&mut self, arena: &mut Arena) -> Id {
         if !self.label.is_some() {
             self.label = arena.create(Op::Label, Id::NONE, &[]);

@@ -1,7 +1,7 @@
-//! Questions about types, and the table that finds or creates global declarations.
+//! Queries on types, and the hash-consing (interning) of global declarations.
 //!
-//! Loading merges nothing, since equal aggregates are distinct types. Only declarations that are
-//! interchangeable whenever they look alike enter the table.
+//! Loading merges nothing, since equal aggregates are distinct types. Only declarations that are interchangeable
+//! whenever they are structurally equal are interned.
 
 use rustc_hash::FxHashSet;
 use spirel_core::grammar::{Op, StorageClass};
@@ -45,7 +45,8 @@ impl Arena {
         })
     }
 
-    /// The same for a type of any kind, such as an image or an array, which the table does not hold. It searches.
+    /// Like [`intern`](Self::intern), by a linear search, for a type that the table does not hold, such as an image or
+    /// an array.
     pub fn unique_type(&mut self, op: Op, operands: &[Operand]) -> Id {
         let is_same = |&id: &Id| self.op(id) == op && self.operands(id) == operands && !self.stands_apart(id);
         self.globals.iter().copied().find(is_same).unwrap_or_else(|| self.intern(op, Id::NONE, operands))
@@ -85,7 +86,7 @@ impl Arena {
         }
     }
 
-    /// Enters a declaration in the table if it can be shared. Gives the one that the table has for it.
+    /// Enters a declaration in the table if it can be shared. Returns the table's representative for it.
     fn register(&mut self, id: Id) -> Id {
         let op = self.op(id);
         let shareable = matches!(

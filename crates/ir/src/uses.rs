@@ -1,4 +1,4 @@
-//! Which operands may be replaced, and what a function reaches through its own.
+//! Which operands accept any value, and which functions and variables a function transitively uses.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::effects::{Effect, is_lanewise};
@@ -7,8 +7,8 @@ use spirel_core::grammar::{Class, Op, StorageClass};
 use crate::{Arena, Function, Id, Module};
 
 impl Arena {
-    /// Whether the operand of `user` at `position` takes any equal value that is no pointer or handle, as opposed
-    /// to only a constant. It says no where it does not know.
+    /// Whether the operand of `user` at `position` takes any equal value that is no pointer or handle, as opposed to
+    /// only a constant. The answer is conservative.
     pub fn takes_any_value(&self, user: Id, position: usize) -> bool {
         const COORDINATE: usize = 1;
         const STORED: usize = 1;

@@ -34,7 +34,7 @@ impl Verifier {
         Verifier { cfg: Cfg::new(module.is_structured()), points: IdMap::default(), globals, globals_seen: 0 }
     }
 
-    /// Checks the global declarations and every function. On a fault it also gives the instruction.
+    /// Checks the global declarations and every function. An error comes with the offending instruction.
     pub fn module(&mut self, module: &Module) -> Result<(), (Id, Diagnostic)> {
         self.declarations(module).map_err(|(id, what)| (id, invalid(module, id, &what)))?;
         module.functions.iter().try_for_each(|function| self.function(module, function))
@@ -173,7 +173,7 @@ impl Verifier {
             Some((def_block, _)) => self.cfg.dominates(def_block, block),
             None => self.globals.contains(value) || arena.op(value) == Op::Function,
         };
-        // Debug information may refer to what comes later, or is gone; it is mended before it is written.
+        // Debug information may refer to what comes later, or is gone; it is fixed before it is written.
         match available || arena.effect(user) == Effect::Debug {
             true => Ok(()),
             false => Err((

@@ -1,5 +1,7 @@
-//! Copying code, in two steps because a phi can name what comes later: first every block is copied, and
-//! then each copy is linked to the other copies.
+//! Clones blocks and functions.
+//!
+//! A phi can name a later value, so cloning has two steps: every block is copied, and then the operands of the copies
+//! are remapped.
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, BlockData, Function, Id, PooledMap};
@@ -42,7 +44,7 @@ pub(crate) fn link_values(arena: &mut Arena, copies: &PooledMap<'_, Id>, block: 
     block.insts().for_each(|id| arena.map_args(id, |arg| copies.get(arg).unwrap_or(arg)));
 }
 
-/// A private copy of a function: it keeps only the name, for messages, and so has no linkage.
+/// Clones a function. Of its annotations the clone keeps only the name, for messages, and so has no linkage.
 pub(crate) fn copy_function(
     arena: &mut Arena,
     copies: &mut PooledMap<'_, Id>,

@@ -1,4 +1,4 @@
-//! What a pass over one function works with.
+//! The state that a function pass works with.
 
 use spirel_ir::{Arena, Cfg, Function, MapPool};
 

@@ -1,6 +1,6 @@
-//! Keeps the DebugInfo sets truthful when code is inlined, or a variable moves or becomes a value.
+//! Keeps the DebugInfo instructions accurate when code is inlined, or a variable moves or is promoted to a value.
 //!
-//! Nothing here is code, and no pass looks at what it adds.
+//! No pass reads the instructions that this module adds.
 
 use rustc_hash::FxHashMap;
 use spirel_core::grammar::{ExtSet, Op, ShaderDebugInfo as Debug};
@@ -31,7 +31,7 @@ fn declare_global(arena: &mut Arena, like: Id, op: Debug, own: &[Operand]) -> Id
     id
 }
 
-/// Says that the part of a `DebugDeclare`'s variable at `path` now has `value`.
+/// Creates a `DebugValue` which says that the part of a `DebugDeclare`'s variable at `path` now has `value`.
 pub(crate) fn value_of(arena: &mut Arena, declare: Id, path: &[u32], value: Id) -> Option<Id> {
     // The oldest set's `DebugValue` cannot name a variable.
     set_of(arena, declare).filter(|&set| set != ExtSet::DebugInfo)?;
@@ -51,7 +51,7 @@ pub(crate) fn described_value(arena: &Arena, id: Id) -> Option<Id> {
     has_indices.then(|| arena.arg(id, FIRST + 1))
 }
 
-/// Says that the part at `path` of what the `DebugValue` `whole` describes has `value`.
+/// Creates a `DebugValue` which says that the part at `path` of what the `DebugValue` `whole` describes has `value`.
 pub(crate) fn value_of_part(arena: &mut Arena, whole: Id, path: &[u32], value: Id) -> Id {
     let mut operands = Operands::from_slice(arena.operands(whole));
     operands[FIRST + 1] = value.into();
@@ -59,8 +59,8 @@ pub(crate) fn value_of_part(arena: &mut Arena, whole: Id, path: &[u32], value: I
     arena.create_at(whole, Op::ExtInst, arena.ty(whole), &operands)
 }
 
-/// Replaces each `DebugValue` of an aggregate that is put together and then dies by one for each of its parts, which
-/// may well live on.
+/// Replaces each `DebugValue` of a dead aggregate by one for each of the values that it was built from, which may still
+/// be live.
 pub(crate) fn salvage(arena: &mut Arena, body: &mut Vec<Id>, is_dead: impl Fn(Id) -> bool) {
     let is_assembled = |arena: &Arena, value: Id| {
         matches!(arena.op(value), Op::CompositeConstruct | Op::CompositeInsert | Op::CopyLogical)
@@ -101,7 +101,8 @@ pub(crate) fn salvage(arena: &mut Arena, body: &mut Vec<Id>, is_dead: impl Fn(Id
     }
 }
 
-/// Says that `part` holds one element of a `DebugDeclare`'s variable. Only the newest set can.
+/// Creates a `DebugDeclare` which says that `part` holds one element of a `DebugDeclare`'s variable. Only the newest
+/// set can.
 pub(crate) fn declare_part(arena: &mut Arena, declare: Id, index: u32, part: Id) -> Option<Id> {
     set_of(arena, declare).filter(|&set| set == ExtSet::ShaderDebugInfo)?;
     let mut own = Operands::from_slice(&arena.operands(declare)[FIRST..]);
@@ -155,12 +156,12 @@ pub(crate) fn declare_as_local(
 pub(crate) struct InlinedDebugLocs {
     call: Id,
     debug_locs: FxHashMap<DebugLoc, DebugLoc>,
-    /// The copy of each scope marker and `DebugInlinedAt`. That of [`Id::NONE`] describes the call itself.
+    /// The copy of each `DebugScope` and `DebugInlinedAt`. That of [`Id::NONE`] describes the call itself.
     copies: FxHashMap<Id, Id>,
 }
 
 impl InlinedDebugLocs {
-    /// There is nothing to do unless the call has a scope.
+    /// Returns `None` if the call has no scope, as there is then nothing to rewrite.
     pub fn new(arena: &Arena, call: Id) -> Option<InlinedDebugLocs> {
         let has_scope = arena.debug_loc_data(arena.debug_loc(call))[DebugLocKind::Scope as usize].is_some();
         has_scope.then(|| InlinedDebugLocs {
@@ -184,7 +185,7 @@ impl InlinedDebugLocs {
         }
     }
 
-    /// A scope marker heads a chain of `DebugInlinedAt`. Copies the chain, with the call at its far end.
+    /// A `DebugScope` heads a chain of `DebugInlinedAt`. Copies the chain, with the call at its far end.
     fn extend(&mut self, arena: &mut Arena, scope: Id) -> Id {
         let link =
             |arena: &Arena, id: Id| FIRST + if arena.debug_op(id) == Some(Debug::DebugScope) { 1 } else { 2 };

@@ -1,8 +1,9 @@
-//! Sends values through variables, so that edges can be added and blocks copied with no thought of phis.
-//! Promotion then builds just the phis that the new graph needs.
+//! Demotes SSA values to memory (reg2mem), so that a pass can add edges and clone blocks without updating phis. SROA
+//! then rebuilds the phis that the new graph needs.
 //!
-//! A handle may not be stored, so it is computed again where it is used. Legalisation stores those that cannot be, as
-//! it knows how to remove their phis.
+//! A handle, such as an image, may not be stored, so it is rematerialised at its uses. A value that can be neither
+//! stored nor rematerialised is *stuck*, and blocks the transformation. Legalisation stores such values anyway, because
+//! it can remove their phis later.
 
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
@@ -28,7 +29,7 @@ fn can_recompute(arena: &Arena, id: Id) -> bool {
             && arena.storage_class(arena.arg(id, 0)) == Some(StorageClass::UniformConstant)
 }
 
-/// The uses, from one block to another, of values that can be neither stored nor computed again.
+/// The defining block and the using block of each use of a stuck value in another block.
 pub(crate) fn stuck_uses(cx: &mut Context<'_>, function: &Function) -> Vec<(Block, Block)> {
     if cx.info.legalizes() {
         return Vec::new();
@@ -55,7 +56,8 @@ pub(crate) fn stuck_uses(cx: &mut Context<'_>, function: &Function) -> Vec<(Bloc
         .collect()
 }
 
-/// Reroutes each use for which `is_cut` holds of the value's block and the user's. None may be [stuck](stuck_uses).
+/// Demotes each use for which `is_cut` holds of the defining block and the using block. No such use may be
+/// [stuck](stuck_uses).
 pub(crate) fn demote(
     cx: &mut Context<'_>,
     function: &mut Function,
@@ -111,7 +113,7 @@ struct Demoter<'a, 'b, F> {
 }
 
 impl<F: Fn(&Cfg, Block, Block) -> bool> Demoter<'_, '_, F> {
-    /// Mends some operands of `user`, and appends the instructions that this takes to `body`.
+    /// Reloads or rematerialises some operands of `user`, and appends the new instructions to `body`.
     fn reload(
         &mut self,
         function: &mut Function,
@@ -153,7 +155,7 @@ impl<F: Fn(&Cfg, Block, Block) -> bool> Demoter<'_, '_, F> {
                 body.push(again);
             }
         }
-        // Each was found through its user, and must come before it.
+        // The instructions were created users first, and must run operands first.
         body[start..].reverse();
     }
 }

@@ -1,7 +1,8 @@
-//! Spells out what SPIR-V 1.4 says in one instruction: a select of a composite on one condition, and `OpCopyLogical`.
+//! Expands two instructions of SPIR-V 1.4 for older versions: a select of a composite on one condition, and
+//! `OpCopyLogical`.
 //!
-//! The optimiser writes these where the version has them, so without this pass it would hold a module to its version.
-//! One on a type that is too large is left, for retargeting to refuse.
+//! The optimiser emits these where the version has them, so without this pass it would tie a module to its version. An
+//! instruction on a type that is too large to expand stays, and retargeting refuses it.
 
 use spirel_core::Result;
 use spirel_core::grammar::Op;

@@ -10,12 +10,12 @@ use crate::pass_manager;
 use crate::stats::{self, Stats};
 use crate::tidy::strip::Stripped;
 
-/// What [`optimize`] gives.
+/// The result of [`optimize`].
 #[derive(Clone, Debug)]
 pub struct Optimized {
     /// The module.
     pub words: Vec<u32>,
-    /// What changed, and what was left alone.
+    /// What changed, with remarks on what was not optimised.
     pub stats: Stats,
 }
 
@@ -23,13 +23,13 @@ pub struct Optimized {
 ///
 /// # Panics
 ///
-/// On a fault in Spirel, or possibly on a module that is invalid in a way that only a validator sees.
+/// On a bug in Spirel, or possibly on a module that is invalid in a way that only a validator sees.
 pub fn optimize(binary: &Binary<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Optimized> {
     optimize_input(binary, !options.trust_input, options, observer)
 }
 
-/// The same for a module that the validator has accepted with no rule relaxed, so that it has all that the
-/// passes rely on. Only debug builds check that again.
+/// Like [`optimize`], for a module that the validator has accepted with no rule relaxed. Such a module meets every
+/// invariant of the IR, so only debug builds verify it again.
 pub fn optimize_valid(
     binary: &Binary<'_>,
     options: &Options,

@@ -1,5 +1,8 @@
-//! Restores the rules of SPIR-V that passes are allowed to ignore. Each repair is another spelling of the same
-//! computation: none may change a value or an address, even one whose use is undefined.
+//! Restores the rules of SPIR-V that passes may break for a while. It runs last on each function that has changed.
+//!
+//! It demotes illegal phis to memory, hides negative constant indices, rematerialises images in the blocks that use
+//! them, and drops stale debug instructions. No repair may change a value or an address, even one whose use is
+//! undefined.
 
 use smallvec::{SmallVec, smallvec};
 use spirel_core::binary::MAX_INSTRUCTION_WORDS;
@@ -70,8 +73,8 @@ pub(crate) fn hide_negative_indices(arena: &mut Arena, info: &ModuleInfo, functi
     true
 }
 
-/// Sends through variables the phis that SPIR-V cannot have: those of handles, whose variables were promoted in the
-/// hope that their branches would fold, and those with more operands than an instruction can hold.
+/// Demotes to memory the phis that SPIR-V cannot have: those of handles, whose variables were promoted in the hope that
+/// their branches would fold, and those with more operands than an instruction can hold.
 fn demote_illegal_phis(cx: &mut Context<'_>, function: &mut Function) -> bool {
     const MAX_OPERANDS: usize = MAX_INSTRUCTION_WORDS - 3;
     let info = cx.info;
@@ -102,7 +105,7 @@ fn is_block_local(arena: &Arena, id: Id) -> bool {
     }
 }
 
-/// Gives each block its own copies of the images and samplers that it uses.
+/// Rematerialises images and samplers in each block that uses them.
 fn localize_images(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let (arena, mut local) = (&mut *cx.arena, cx.maps.take::<Id>());
     let mut changed = false;
@@ -154,7 +157,7 @@ fn remove_unused_images(cx: &mut Context<'_>, function: &mut Function) {
     }
 }
 
-/// Debug information keeps no value alive, so some of it now names values that are gone.
+/// Fixes or drops the debug instructions that name a removed value. Their operands are weak uses.
 fn fix_debug(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>) -> bool {
     let (arena, mut def_blocks) = (&mut *cx.arena, cx.maps.take::<Block>());
     let everywhere = function.params.iter().chain(&function.locals).chain([&function.id]);

@@ -1,7 +1,7 @@
-//! Constant folding, by the scalar semantics.
+//! Constant folding, by the scalar semantics of `spirel_core`.
 //!
-//! An operation whose result is undefined is left for the device, which may have an answer that the
-//! program has come to rely on.
+//! An operation whose result is undefined is not folded, because the program may rely on what the device computes. A
+//! float operation is folded only where `floats` allows it.
 
 use smallvec::SmallVec;
 use spirel_core::effects::DecorationRole;
@@ -11,9 +11,9 @@ use spirel_ir::{Arena, Block, Id, Operand};
 
 use crate::info::ModuleInfo;
 
-/// The constant that `id` gives when each of its operands is what `value_of` says.
+/// Folds `id` to a constant, with its operands mapped through `value_of`.
 ///
-/// It does not know the uses of `id`. So if any code of the module must keep every bit, it takes `id` for such.
+/// The uses of `id` are unknown here. So if any code of the module must keep every bit, `id` is treated as such code.
 #[inline]
 pub(crate) fn fold(arena: &mut Arena, info: &ModuleInfo, id: Id, value_of: impl Fn(Id) -> Id) -> Option<Id> {
     fold_with(arena, info, id, value_of, |_| info.floats.has_code_as_written())
@@ -51,14 +51,14 @@ pub(crate) fn fold_with(
     Some(arena.intern(Op::ConstantComposite, ty, &members))
 }
 
-/// The value that `id` gives for these operands, if it only moves lanes or [`fold`] would fold it.
+/// Evaluates `id` on these operands, if it only moves lanes or [`fold`] would fold it.
 pub(crate) fn evaluate(arena: &Arena, info: &ModuleInfo, id: Id, operands: &[Value]) -> Option<Value> {
     let is_as_written = |_: &Arena| info.floats.has_code_as_written();
     let is_admitted = |&value: &Value| admits(arena, info, id, operands, &[value], is_as_written);
     move_lanes(arena, id, operands).or_else(|| compute(arena, id, operands).filter(is_admitted))
 }
 
-/// The result of IEEE 754, even where a device may give another. It is for values that no device gets to compute.
+/// Evaluates `id` by IEEE 754, even where a device may differ. Use it only for values that no device will compute.
 pub(crate) fn evaluate_anyway(arena: &Arena, id: Id, operands: &[Value]) -> Option<Value> {
     move_lanes(arena, id, operands).or_else(|| compute(arena, id, operands))
 }
@@ -100,7 +100,7 @@ fn admits(
     !is_altered && info.floats.may_fold(arena, id, operands, results, is_as_written)
 }
 
-/// The one block that a terminator can go to, when its condition is what `value_of` says.
+/// The only possible target of a terminator, with its condition mapped through `value_of`.
 pub(crate) fn taken_target(arena: &Arena, terminator: Id, value_of: impl FnOnce(Id) -> Id) -> Option<Block> {
     let first = arena.targets(terminator).next()?;
     if arena.targets(terminator).all(|target| target == first) {

@@ -1,4 +1,4 @@
-//! What holds for the whole module, worked out once: above all, what may be done with values of each type.
+//! Module-wide information that is computed once: capabilities, float semantics, and what values of each type allow.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ bitflags! {
         const HANDLE = 1 << 0;
         /// An 8- or 16-bit number that the module may load, store and convert, and nothing else.
         const STORAGE_ONLY = 1 << 1;
-        /// A value that a whole subgroup holds between them, and must compute together.
+        /// A cooperative matrix, which the invocations of a subgroup hold and compute together.
         const COOPERATIVE = 1 << 2;
         /// A `Volatile` or `Coherent` member.
         const ORDERED = 1 << 3;
@@ -41,13 +41,13 @@ struct TypeInfo {
     leaves: u16,
 }
 
-/// How far the passes go for the sake of a legal module.
+/// How aggressively the passes transform code to make HLSL output legal.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Legalization {
     Off,
-    /// They split whatever holds a resource, and send resources through variables and phis, to remove them later.
+    /// Passes split every aggregate that holds a resource, and may put resources in variables and phis for a while.
     WithinHints,
-    /// They also unroll each loop that holds a violation.
+    /// Passes also unroll each loop that holds a violation, whatever its hints say.
     OverHints,
 }
 
@@ -111,7 +111,7 @@ impl ModuleInfo {
         self.legalization != Legalization::Off
     }
 
-    /// Types that a pass made are not in the table. They are never aggregates, so this does not go deep.
+    /// A type that a pass created is not in the table. It is never an aggregate, so deriving its entry is cheap.
     #[inline]
     fn type_info(&self, arena: &Arena, ty: Id) -> TypeInfo {
         self.types.get(ty).unwrap_or_else(|| self.derive(arena, ty))

@@ -1,10 +1,24 @@
-//! The optimiser.
+//! The optimiser: `-O`, `-Os` and every pass that has a flag of its own.
 //!
-//! [`optimize`] is the whole job. `passes` is the table of what a user can ask for, `pass_manager` runs those
-//! requests in order, and `pipeline` decides what `-O` runs when. The passes are grouped by family in
-//! `inline`, `memory`, `simplify`, `loops`, `control` and `dead`, and `pieces` runs them one at a time. Those that
-//! `-O` does not run are in `constants`, `resources`, `interface`, `legalize`, `features`, `half` and `tidy`, and
-//! share `edit`.
+//! [`optimize`] loads a module into the IR, runs the [`Pass`]es of [`Options`] in order, and emits the result. `-O`
+//! inlines bottom-up over the call graph, and runs SROA, the simplifier (constant folding, rewrite rules, GVN, LICM and
+//! store-to-load forwarding), SCCP, DCE, CFG simplification, unrolling and if-conversion on each function to a fixed
+//! point.
+//!
+//! Three hazards concern every pass. Control flow must stay structured, and invocations must keep reconverging where
+//! they did. A float rewrite needs the permission of `floats`. And debug instructions must not affect any decision, so
+//! that a module gets the same code with and without them.
+//!
+//! The modules form layers, and none imports from a later layer:
+//!
+//! | Layer | Modules |
+//! |---|---|
+//! | Requests and results | `passes`, `options`, `stats`, `observer` |
+//! | Analyses and editing | `floats`, `info`, `analysis`, `fold`, `edit`, `groups`, `debug`, `clone` |
+//! | Running a pass | `context`, `demote`, `finish`, `runner`, `pass_context` |
+//! | The passes of `-O` | `sroa`, `sccp`, `dce`, `memory`, `control`, `rules`, `simplify`, `loops`, `legalize`, `schedule`, `inline` |
+//! | Other passes | `constants`, `resources`, `interface`, `features`, `half`, `tidy`, `needs`, `downgrade`, `standalone` |
+//! | Whole runs | `pipeline`, `pass_manager`, `driver`, `specializer` |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 

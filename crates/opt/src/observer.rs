@@ -1,16 +1,16 @@
-//! Watching a run, to print or time its stages.
+//! A hook that sees each stage of a run, to print or time it.
 
 use spirel_core::Result;
 use spirel_ir::{Id, Module};
 
 use crate::passes::Pass;
 
-/// One piece of work that has just ended.
+/// A stage that has just ended. A pass consists of one or more stages.
 #[derive(Clone, Copy, Debug)]
 pub struct Stage {
-    /// The pass, or `load`, `verify` or `emit`.
+    /// The name of the stage, which may be `load`, `verify` or `emit`.
     pub name: &'static str,
-    /// The function that it worked on, unless that was the whole module.
+    /// The function that the stage ran on, or `None` for the whole module.
     pub function: Option<Id>,
     /// Whether the module is now different.
     pub changed: bool,
@@ -22,7 +22,7 @@ impl Stage {
     }
 }
 
-/// Is told of each stage. One stage starts when the call for the last one returns.
+/// Receives a call after each stage. The next stage starts when that call returns.
 pub trait Observer {
     /// Called when `stage` has ended, with the module as it left it.
     fn after(&mut self, stage: Stage, module: &Module);

@@ -1,4 +1,4 @@
-//! What the user can ask of the optimiser.
+//! The settings of the optimiser.
 
 use std::sync::Arc;
 
@@ -9,12 +9,12 @@ use spirel_rules::RuleSet;
 
 use crate::passes::Pass;
 
-/// A module that may follow the one that is optimised in a pipeline.
+/// A shader that may follow the optimised one in a graphics pipeline.
 #[derive(Clone, Debug)]
 pub struct NextStage {
-    /// What errors call it.
+    /// The name that errors use for the shader.
     pub name: String,
-    /// Its binary.
+    /// The shader's binary.
     pub words: Arc<[u32]>,
 }
 
@@ -37,7 +37,7 @@ pub struct Options {
     pub strict_float: bool,
     /// The modules that the `--next-stage` passes name, which the caller reads. Each such pass keeps what any of them reads.
     pub next_stages: Vec<NextStage>,
-    /// Let the built-in rules take every freedom that the module grants, at a cost in accuracy and range.
+    /// Let the built-in rules use every fast-math flag that the module grants, at a cost in accuracy and range.
     pub fast_math: bool,
     /// The most instructions that `--loop-peeling` adds to a function.
     pub loop_peeling_threshold: u32,
@@ -47,7 +47,7 @@ pub struct Options {
     pub avoided_capabilities: CapabilitySet,
     /// The largest id bound that the result may have.
     pub max_id_bound: u32,
-    /// Do not check even what the passes rely on.
+    /// Skip the IR verifier, which checks the invariants that the passes rely on.
     pub trust_input: bool,
 }
 

@@ -25,7 +25,7 @@ pub(crate) struct PassContext<'a> {
     pub stats: &'a mut Stats,
     /// Whether the types in the module may disagree for now, so that it cannot be verified.
     pub tolerates_wrong_types: bool,
-    /// Facts that still hold, which the next runner takes in place of finding them again.
+    /// A `ModuleInfo` that is still valid, which the next runner reuses.
     pub info: Option<ModuleInfo>,
     pub legalization: Legalization,
     /// The module as a binary, while no pass has touched it.
@@ -53,7 +53,7 @@ impl<'a> PassContext<'a> {
         }
     }
 
-    /// For running passes on single functions.
+    /// A runner for function passes.
     pub fn runner(&mut self, level: Level) -> Runner<'_> {
         let mut info = self.info.take().unwrap_or_else(|| ModuleInfo::of(self.module, self.options));
         info.legalization = self.legalization;
@@ -61,7 +61,7 @@ impl<'a> PassContext<'a> {
         Runner::new(self.module, info, level, self.stats, self.observer, verifies)
     }
 
-    /// Ends a stage that worked on the whole module.
+    /// Reports a stage that ran on the whole module, and verifies the module in debug builds.
     pub fn end_stage(&mut self, name: &'static str, changed: bool) {
         self.observer.after(Stage::of_module(name, changed), self.module);
         if cfg!(debug_assertions)
@@ -81,7 +81,7 @@ impl<'a> PassContext<'a> {
         self.some_functions(name, |_| true, pass);
     }
 
-    /// The same for those whose position is `wanted`.
+    /// Runs a pass on each function that may be optimised and whose position is `wanted`.
     pub fn some_functions(
         &mut self,
         name: &'static str,
@@ -97,7 +97,7 @@ impl<'a> PassContext<'a> {
         runner.finish(&changed);
     }
 
-    /// Runs a pass that edits the whole module, and gives whether it changed anything.
+    /// Runs a pass that edits the whole module, and returns whether it changed anything.
     pub fn edit(&mut self, name: &'static str, pass: impl FnOnce(&mut Self) -> Result<bool>) -> Result<bool> {
         let changed = pass(self)?;
         if changed {
@@ -107,12 +107,12 @@ impl<'a> PassContext<'a> {
         Ok(changed)
     }
 
-    /// Warns that `predicate` holds of a variable.
+    /// Reports a warning that starts with the name of a variable.
     pub fn warn(&mut self, variable: Id, predicate: &str) {
         self.stats.warnings.push(format!("the variable {} {predicate}", self.module.describe(variable)));
     }
 
-    /// The error for a variable that a pass must change for the module to suit its user, and cannot.
+    /// The error for a variable that the pass must convert, and cannot.
     pub fn error_about(&self, variable: Id, predicate: &str) -> Diagnostic {
         Diagnostic::new(
             "cannot-convert",
@@ -120,7 +120,7 @@ impl<'a> PassContext<'a> {
         )
     }
 
-    /// Readies the module for passes on its IR.
+    /// Prepares the module for editing: flattens decoration groups, and stops preserving the input's exact words.
     pub fn prepare(&mut self) {
         (self.input, self.module.markers_as_loaded) = (None, false);
         groups::flatten(self.module);
@@ -143,7 +143,7 @@ impl<'a> PassContext<'a> {
                 &parsed
             }
         };
-        // A place in words that the user has never seen would only mislead.
+        // An offset into an intermediate binary would only mislead the user.
         let unplaced = |error: Diagnostic| error.at(Location::Module);
         let words =
             pass(binary, self).map_err(|error| if input.is_some() { error } else { unplaced(error) })?;

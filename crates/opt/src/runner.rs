@@ -1,5 +1,5 @@
-//! Runs passes on single functions, with what every pass needs around it: the analyses, the verifier in
-//! debug builds, and the observer.
+//! Runs function passes. Around each one it provides the analyses, runs the verifier in debug builds, and calls the
+//! observer.
 
 use spirel_core::grammar::{FunctionControl, Op};
 use spirel_ir::{Cfg, Function, MapPool, Module, Verifier};
@@ -12,7 +12,7 @@ use crate::observer::{Observer, Stage};
 use crate::passes::Level;
 use crate::stats::Stats;
 
-/// Functions are named by their position in the module.
+/// Runs passes on the functions of one module, which are identified by their position.
 pub(crate) struct Runner<'a> {
     pub module: &'a mut Module,
     pub info: ModuleInfo,
@@ -48,7 +48,7 @@ impl<'a> Runner<'a> {
         !function.blocks.is_empty() && !control.intersects(FunctionControl::OptNoneEXT)
     }
 
-    /// Readies a function for passes, and says whether it can be optimised at all. If not, it reports why.
+    /// Normalises a function, and returns whether it can be optimised. If it cannot, this reports why.
     pub fn start(&mut self, index: usize) -> bool {
         let can_optimize = self.can_optimize(index);
         if can_optimize {
@@ -64,7 +64,7 @@ impl<'a> Runner<'a> {
         can_optimize
     }
 
-    /// Restores the rules that passes may ignore, in functions that no further pass will change.
+    /// Runs `finish` on functions that no further pass will change.
     pub fn finish(&mut self, indices: &[usize]) {
         if indices.is_empty() {
             return;
@@ -75,7 +75,7 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Runs one pass on one function, and gives whether it changed anything.
+    /// Runs one pass on one function, and returns whether it changed anything.
     pub fn pass(
         &mut self,
         name: &'static str,
@@ -93,7 +93,7 @@ impl<'a> Runner<'a> {
         changed
     }
 
-    /// Lends `work` a normalised function, its context, and the other functions.
+    /// Calls `work` with a normalised function, its context, and the other functions.
     pub fn with_context<T>(
         &mut self,
         index: usize,
@@ -118,7 +118,7 @@ impl<'a> Runner<'a> {
         result
     }
 
-    /// Reports that a function, of which `predicate` is said, or something in it stays as it is.
+    /// Reports a remark that starts with the name of a function.
     pub fn remark(&mut self, index: usize, predicate: &str) {
         self.stats.remarks.push(self.sentence(index, predicate));
     }

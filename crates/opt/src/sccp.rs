@@ -1,9 +1,9 @@
-//! Optimistic constant and copy propagation: finds the phis of loop headers that never change.
+//! Sparse conditional constant propagation (SCCP) through loop phis: finds the phis of loop headers that never change.
 //!
-//! A sweep cannot see this, as it meets a phi before the values that come back to it. So each phi is
-//! assumed to keep the value that it enters with, and what comes back is worked out under that
-//! assumption, folding constants and branches on the way. Assumptions that fail are dropped until the
-//! rest support each other. Only the instructions that feed the phis are looked at.
+//! The simplifier cannot, because it visits a phi before the values on its back edges. This pass is optimistic: it
+//! assumes that each phi keeps its initial value, and evaluates the back edges under that assumption, folding constants
+//! and branches on the way. It drops the assumptions that fail until the rest are consistent. Evaluation is on demand,
+//! so only the instructions that feed the phis are visited.
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Block, Function, Id, PooledMap};
@@ -16,7 +16,7 @@ use crate::stats::Change;
 /// How far back operands and edges are followed. Beyond that, a value is only known to be itself.
 const MAX_DEPTH: u32 = 40;
 
-/// Each round drops at least one assumption. If this many do not settle it, nothing is changed.
+/// Each round drops at least one assumption. If this many reach no fixed point, nothing is changed.
 const MAX_ROUNDS: usize = 12;
 
 struct Assumption {
@@ -99,7 +99,7 @@ impl Evaluator<'_, '_> {
             .all(|pair| self.incoming(phi, pair, header, 0).is_none_or(|found| found == wanted))
     }
 
-    /// What one edge brings to a phi, unless the edge is never taken or brings an undefined value.
+    /// The incoming value of a phi on one edge, unless the edge is never taken or the value is undefined.
     fn incoming(&mut self, phi: Id, pair: usize, block: Block, depth: u32) -> Option<Id> {
         let from = self.cx.arena.operands(phi)[2 * pair + 1].block()?;
         self.is_taken(from, block, depth).then_some(())?;

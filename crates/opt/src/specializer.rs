@@ -1,4 +1,4 @@
-//! Loading a module once, to write many specialisations of it.
+//! Loads a module once, and emits many specialisations of it.
 
 use std::collections::BTreeMap;
 

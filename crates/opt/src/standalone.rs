@@ -1,6 +1,4 @@
-//! The pieces of `-O`, each on its own, for those who choose their own passes.
-//!
-//! Those that are one call stand in the table of flags. `calls` has those that work across functions.
+//! The passes that combine parts of `-O` from several modules, for users who choose their own passes.
 
 use spirel_core::Result;
 use spirel_ir::Function;
@@ -10,7 +8,7 @@ use crate::pass_context::PassContext;
 use crate::simplify::{self, Tasks};
 use crate::{legalize, memory, sccp};
 
-/// Folds what is constant on every path that can be taken. Branches stay.
+/// Alternates constant folding with SCCP. Branches are not folded.
 pub(crate) fn propagate_constants(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let mut changed = simplify::run_only(cx, function, Tasks::FOLD);
     // Each round removes a phi.
@@ -34,7 +32,7 @@ pub(crate) fn combine_chains(cx: &mut Context<'_>, function: &mut Function) -> b
     true
 }
 
-/// Gives whether a variable went.
+/// Propagates array copies, fixes the pointer types that this changes, and returns whether anything changed.
 pub(crate) fn replace_copies(pcx: &mut PassContext<'_>) -> Result<bool> {
     let (mut changed, tolerated) = (false, std::mem::replace(&mut pcx.tolerates_wrong_types, true));
     pcx.each_function("copy-propagate-arrays", |cx, function| {

@@ -1,4 +1,4 @@
-//! What a run changed, and what it left alone.
+//! Counts of what a run changed, and remarks on what it did not optimise.
 
 use std::collections::BTreeMap;
 
@@ -53,7 +53,7 @@ changes! {
 pub struct Stats {
     /// The instructions in the input's functions, without debug information.
     pub instructions_before: usize,
-    /// The same for the output.
+    /// The instructions in the output's functions, without debug information.
     pub instructions_after: usize,
     /// Each thing that was not optimised, as a sentence that gives the reason.
     pub remarks: Vec<String>,
@@ -61,7 +61,7 @@ pub struct Stats {
     pub warnings: Vec<String>,
     /// How often each rule fired.
     pub rules: BTreeMap<String, usize>,
-    /// The instructions that inlining and unrolling have copied. All steps draw on one budget for each.
+    /// The instructions that inlining and unrolling have copied. All passes draw on one budget for each.
     pub(crate) inlined: usize,
     pub(crate) unrolled: usize,
     counts: [usize; Change::ALL.len()],
@@ -73,7 +73,7 @@ impl Stats {
         Change::ALL.iter().copied().zip(self.counts).filter(|&(_, count)| count > 0)
     }
 
-    /// Adds the figures of another run. Its sentences are not taken over, as they do not name their module.
+    /// Adds the counts of another run. Its remarks and warnings are left out, as they do not name their module.
     pub fn add_figures(&mut self, other: &Stats) {
         self.instructions_before += other.instructions_before;
         self.instructions_after += other.instructions_after;

@@ -102,8 +102,7 @@ fn judge(rule: &Rule, expression: &Expression, row: usize, mode: Mode, [old, new
     };
     let is_same = old == new || number(old).is_nan() && number(new).is_nan();
     // A comparison that assumes nothing must treat NaNs and infinities as it did.
-    let is_test =
-        expression.result().scalar == ScalarType::Bool && rule.fast_math_flags().is_empty();
+    let is_test = expression.result().scalar == ScalarType::Bool && rule.fast_math_flags().is_empty();
     if is_same || is_test || mode == Mode::Precise {
         return is_same;
     }

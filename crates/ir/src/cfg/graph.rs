@@ -25,7 +25,7 @@ pub struct Cfg {
 }
 
 impl Cfg {
-    /// Without `structured`, merge instructions are only hints, and there are no constructs.
+    /// An empty graph. Without `structured`, merge instructions are only hints, and there are no constructs.
     pub fn new(structured: bool) -> Cfg {
         Cfg { structured, ..Cfg::default() }
     }
@@ -178,7 +178,7 @@ impl Cfg {
         Some(Block(self.loop_ends[header.index()])).filter(|&end| end != Block::ENTRY)
     }
 
-    /// Fills `frontiers` with the dominance frontier of each block: where its dominance ends.
+    /// Fills `frontiers` with the dominance frontier of each block.
     pub fn dominance_frontiers(&self, frontiers: &mut Adjacency) {
         let count = self.predecessors.len();
         let (mut edges, mut last_join) = (Vec::new(), vec![None; count]);

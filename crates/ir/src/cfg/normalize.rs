@@ -41,7 +41,7 @@ impl Cfg {
         search.reverse_postorder(Block::ENTRY, &mut self.order);
     }
 
-    /// Marks each block as reached, a stub or dropped. Says whether there is a stub.
+    /// Marks each block as reached, a stub or dropped. Returns whether there is a stub.
     fn mark_survivors(&mut self) -> bool {
         let marks = &mut self.marks;
         marks.clear();

@@ -1,8 +1,8 @@
-//! From a binary to a [`Module`], in two steps: every instruction becomes a node, and then the nodes are
-//! sorted into sections, functions and blocks.
+//! Loads a binary into a [`Module`], in two steps: every instruction becomes a node, and then the nodes are sorted into
+//! sections, functions and blocks.
 //!
-//! Instruction *n* becomes node *n* + 1, so an id is translated by one look-up in the binary's own
-//! table, even where it refers forwards.
+//! Instruction *n* becomes node *n* + 1, so an id is translated by one look-up in the binary's own table, even in a
+//! forward reference.
 
 mod layout;
 mod nodes;

@@ -1,4 +1,4 @@
-//! Makes a node of each instruction, with its ids translated and its place recorded.
+//! Creates a node for each instruction, with its ids translated and its debug location recorded.
 
 use rustc_hash::FxHashMap;
 use spirel_core::binary::{Binary, Inst};

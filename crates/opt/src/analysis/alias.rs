@@ -1,10 +1,10 @@
-//! Where a pointer leads, and whether two pointers can meet.
+//! Alias analysis: the memory that a pointer leads to, and whether two pointers may alias.
 //!
-//! Two buffer variables are taken to overlap unless one is `Restrict`. The specification would let us
-//! assume otherwise without `Aliased`, but real programs bind one buffer twice and do not say so.
+//! Two buffer variables may alias unless one is `Restrict`. The specification would allow the opposite assumption
+//! without `Aliased`, but real programs bind one buffer twice and do not say so.
 //!
-//! A physical pointer is an address. An index may run past its array into the next member or row, as LLVM's do when
-//! it flattens an access, so only constant indices within their bounds tell two such pointers apart.
+//! A physical pointer is an address. An index may run past its array into the next member or row, as LLVM's do when it
+//! flattens an access, so only constant indices within their bounds prove two such pointers disjoint.
 
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -102,8 +102,8 @@ pub(crate) fn lane_of(arena: &Arena, pointer: Id) -> Option<(&[Operand], u32)> {
     (lane < arena.lane_count(parent_type(arena, pointer))?).then_some((vector, lane))
 }
 
-/// Whether `load` reads an input or a push constant at a fixed place. Those are there on every path, which
-/// a descriptor need not be.
+/// Whether `load` reads an input or a push constant through constant indices. Such a load is safe on every path, while
+/// a descriptor may be unbound.
 #[inline]
 pub(crate) fn is_always_readable(arena: &Arena, info: &ModuleInfo, load: Id) -> bool {
     let pointer = arena.arg(load, 0);
@@ -119,7 +119,7 @@ pub(crate) fn is_always_readable(arena: &Arena, info: &ModuleInfo, load: Id) -> 
     }
 }
 
-/// Whether `load` gives the same whenever it runs.
+/// Whether `load` is a plain load from read-only memory.
 pub(crate) fn reads_fixed_memory(arena: &Arena, info: &ModuleInfo, load: Id) -> bool {
     Location::of(arena, info, arena.arg(load, 0)).space == Space::ReadOnly
         && is_plain_access(arena, info, load)
@@ -136,7 +136,7 @@ pub(crate) fn has_plain_operands(arena: &Arena, access: Id) -> bool {
     })
 }
 
-/// Whether a load, store or copy may be dropped, or stand in for another.
+/// Whether a load, store or copy is neither volatile nor coherent, so that it may be removed or forwarded.
 #[inline]
 pub(crate) fn is_plain_access(arena: &Arena, info: &ModuleInfo, access: Id) -> bool {
     let pointers = if arena.op(access) == Op::CopyMemory { 2 } else { 1 };
@@ -144,29 +144,30 @@ pub(crate) fn is_plain_access(arena: &Arena, info: &ModuleInfo, access: Id) -> b
     has_plain_operands(arena, access) && (0..pointers).all(is_plain)
 }
 
-/// Memory in different spaces never overlaps.
+/// A class of memory. Locations in different spaces never alias, unless one is generic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Space {
-    /// Nothing writes it while the shader runs.
+    /// Memory that nothing writes while the shader runs.
     ReadOnly,
-    /// Only this function, and those that it calls, can write it.
+    /// Memory that only this function and its callees can write.
     Function,
     /// Each variable of this class has memory of its own.
     Separate(StorageClass),
     /// Variables of this class may overlap.
     Overlapping(StorageClass),
-    /// It may be any of the others.
+    /// Memory that may be in any of the other spaces.
     Generic,
 }
 
 const BUFFERS: Space = Space::Overlapping(StorageClass::StorageBuffer);
 
 #[derive(Clone, Copy, Debug)]
+/// The memory that a pointer leads to.
 pub(crate) struct Location {
     pub pointer: Id,
     pub root: Id,
     pub space: Space,
-    /// Whether it may be `Volatile` or `Coherent`.
+    /// Whether the memory may be `Volatile` or `Coherent`.
     pub ordered: bool,
 }
 
@@ -204,7 +205,7 @@ impl Location {
         Location { pointer, root, space, ordered }
     }
 
-    /// Whether a write to one of the two cannot change the other.
+    /// Whether a write to one of the two locations may change the other.
     pub fn may_alias(&self, other: &Location, arena: &Arena, info: &ModuleInfo) -> bool {
         if self.root == other.root {
             !self.has_disjoint_path(other, arena, info)
@@ -223,7 +224,7 @@ impl Location {
                 Space::Separate(StorageClass::Workgroup) => !roots
                     .iter()
                     .any(|&root| info.type_flags(arena, arena.pointee(root)).intersects(TypeFlags::BLOCK)),
-                // Two views of one binding are the same memory, whatever they promise.
+                // Two views of one binding are the same memory, even if they are `Restrict`.
                 Space::Overlapping(_) => {
                     roots.iter().any(|&root| arena.has_decoration(root, Decoration::Restrict))
                         && arena

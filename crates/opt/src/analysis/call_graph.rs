@@ -1,4 +1,4 @@
-//! Which functions the outside can reach, and in what order to take them.
+//! The call graph: which functions are reachable from outside the module, and their bottom-up order.
 
 use rustc_hash::FxHashMap;
 use spirel_core::effects::Effect;
@@ -6,14 +6,14 @@ use spirel_core::grammar::{Decoration, LinkageType, Op};
 use spirel_core::graph::{Adjacency, Block};
 use spirel_ir::{Arena, Id, Module};
 
-/// Functions are named by their position in the module.
+/// The call graph of a module, whose functions are identified by their position.
 pub(crate) struct CallGraph {
     indices: FxHashMap<Id, usize>,
     order: Vec<usize>,
     only_entered: Vec<bool>,
-    /// How many instructions of reachable functions name each.
+    /// How many instructions of reachable functions name each function.
     uses: Vec<usize>,
-    /// Whether something other than a function names each.
+    /// Whether something other than a function names each function.
     is_root: Vec<bool>,
 }
 
@@ -26,7 +26,7 @@ impl CallGraph {
             let functions = arena.args(user).filter(|&arg| arena.op(arg) == Op::Function);
             functions.filter_map(|function| indices.get(&function).copied())
         };
-        // Only calls and their like name functions, and none of those can be deleted at will.
+        // Only calls and their like name functions, and all of those have side effects.
         let may_name = |&id: &Id| {
             !matches!(
                 arena.effect(id),

@@ -1,8 +1,8 @@
-//! Which branches depend on a construct, and so limit what can become of it.
+//! The branches that depend on a structured construct, and so limit how it may be transformed.
 
 use spirel_ir::{Arena, Block, Cfg, Construct, Function};
 
-/// Whether a loop's body needs its continue target as a place to jump to, and does not merely run into it.
+/// Whether a loop has a `continue`: a branch to its continue target other than by falling off the end of the body.
 pub(crate) fn has_continues(arena: &Arena, cfg: &Cfg, function: &Function, header: Block) -> bool {
     let merge = function.merge_target(arena, header);
     let target = function.continue_target(arena, header).filter(|&target| target != header);
@@ -32,8 +32,8 @@ pub(crate) fn branches_from_switch<'a>(
     })
 }
 
-/// Whether one arm of a selection runs into another on a condition. That branch has no merge instruction,
-/// which validators allow only for as long as the header names its target.
+/// Whether one arm of a selection conditionally falls through into another. That branch has no merge instruction, which
+/// validators allow only for as long as the header names its target.
 pub(crate) fn has_conditional_fallthrough(cfg: &Cfg, header: Block) -> bool {
     let is_arm =
         |&&block: &&Block| block > header && cfg.merge_of(block).or(cfg.continue_of(block)).is_none();

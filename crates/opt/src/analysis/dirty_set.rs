@@ -1,8 +1,8 @@
-//! Remembers the instructions that folding and the built-in rules have found nothing in.
+//! Tracks which instructions are *clean*: folding and the built-in rules have already found nothing to do on them.
 //!
-//! A function is swept again after any change, and most of it is then as it was. What those two make of an instruction
-//! depends only on the expression that it is the root of. So each instruction has a hash of that expression, and no
-//! pass has to say what it changed. A collision would only miss a simplification.
+//! A function is swept again after any change, when most of it is as it was. The result of folding and of the rules
+//! depends only on the expression tree below an instruction. So each instruction stores a hash of that tree, and no
+//! pass has to report what it changed. A collision would only miss a simplification.
 
 use std::hash::Hasher;
 
@@ -19,7 +19,8 @@ impl DirtySet {
         DirtySet(IdMap::for_arena(arena))
     }
 
-    /// Renews the hash of `id`, whose operands must be fresh and have had theirs renewed. Says whether it is settled.
+    /// Recomputes the hash of `id`, and returns whether `id` is still clean. Its operands must be refreshed and
+    /// rehashed.
     #[inline]
     pub fn rehash(&mut self, arena: &Arena, id: Id) -> bool {
         let mut hasher = FxHasher::default();
@@ -36,7 +37,7 @@ impl DirtySet {
         is_clean
     }
 
-    /// Says that nothing can be made of `id`, as it was when it was last renewed.
+    /// Marks `id` as clean, in the form that it had when it was last hashed.
     #[inline]
     pub fn mark_clean(&mut self, id: Id) {
         self.0.insert(id, self.0.get(id).unwrap_or(0) | IS_CLEAN);

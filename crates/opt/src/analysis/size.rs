@@ -4,7 +4,7 @@ use spirel_core::effects::Effect;
 use spirel_core::grammar::Results;
 use spirel_ir::{Arena, Block, Function, Id};
 
-/// The instructions of a block's body that are code. Debug information must sway no decision.
+/// The instructions of a block's body, without the debug instructions.
 pub(crate) fn code<'a>(arena: &'a Arena, body: &'a [Id]) -> impl Iterator<Item = Id> + 'a {
     body.iter().copied().filter(|&id| arena.effect(id) != Effect::Debug)
 }

@@ -6,7 +6,7 @@ use spirel_ir::{Arena, Id};
 use super::alias;
 use crate::info::{ModuleInfo, TypeFlags};
 
-/// Whether `id` is cheap, and may run on paths that did not run it.
+/// Whether `id` is cheap, and safe to execute on paths that did not execute it before.
 pub(crate) fn may_speculate(arena: &Arena, info: &ModuleInfo, id: Id) -> bool {
     let is_cooperative = |id: Id| info.type_flags(arena, arena.ty(id)).intersects(TypeFlags::COOPERATIVE);
     match arena.op(id) {

@@ -5,9 +5,9 @@ use std::cell::{Cell, RefCell};
 use spirel_core::effects::Effect;
 use spirel_ir::{Arena, Function, Id, IdMap};
 
-/// Whether each value has more than one use. It is counted when a rule first asks, and then goes stale.
+/// Whether each value has more than one use. The uses are counted on the first query, and the counts then go stale.
 pub(crate) struct UseCounts {
-    /// Whether they are counted, and the answers.
+    /// Whether the uses have been counted, and which values have several.
     counts: RefCell<(bool, IdMap<bool>)>,
     questions: Cell<usize>,
 }
@@ -21,7 +21,7 @@ impl UseCounts {
         self.counts.get_mut().0 = false;
     }
 
-    /// How often rules have asked.
+    /// How many queries there have been.
     pub fn questions(&self) -> usize {
         self.questions.get()
     }

@@ -9,7 +9,7 @@ use crate::info::ModuleInfo;
 /// The most elements of a null composite that are spelled out to change one.
 const MAX_SPELLED: u32 = 4096;
 
-/// Gives how many it folded. The constants that it makes on the way follow all others.
+/// Folds each such constant, and returns how many there were. Intermediate constants are appended to the globals.
 pub(super) fn fold_all(arena: &mut Arena, info: &ModuleInfo) -> usize {
     let mut count = 0;
     for id in arena.globals().to_vec() {

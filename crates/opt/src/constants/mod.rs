@@ -71,7 +71,7 @@ impl Pass {
     }
 }
 
-/// Gives the constants that it set.
+/// Sets the values of constants, and returns those constants.
 fn set_values(arena: &mut Arena, values: &BTreeMap<u32, u64>) -> Vec<Id> {
     let chosen: Vec<(Id, u64)> =
         settable(arena).filter_map(|(id, spec_id)| Some((id, *values.get(&spec_id)?))).collect();

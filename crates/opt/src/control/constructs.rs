@@ -1,7 +1,7 @@
-//! Removes constructs that no longer choose or repeat.
+//! Dissolves structured constructs that no longer branch or loop.
 //!
-//! A header's merge instruction is what allows the branches to its merge block. So it can go only when
-//! those are all at the construct's top level, and must move down to the first that is conditional.
+//! A header's merge instruction is what makes the branches to its merge block legal. So it can be removed only if those
+//! branches are all at the construct's top level, and it must move down to the first conditional one.
 
 use rustc_hash::FxHashSet;
 use spirel_core::grammar::Op;
@@ -15,7 +15,8 @@ use crate::fold::taken_target;
 /// frees a construct around it.
 const MAX_ROUNDS: usize = 8;
 
-/// Also mends what folding a branch leaves: a selection's header that ends in a plain branch.
+/// Dissolves constructs, including the invalid ones that branch folding leaves: selections whose header ends in
+/// `OpBranch`.
 pub(crate) fn dissolve_constructs(cx: &mut Context<'_>, function: &mut Function) -> bool {
     if !cx.cfg.is_structured() {
         return drop_stale_hints(cx, function);
@@ -47,7 +48,7 @@ fn drop_stale_hints(cx: &mut Context<'_>, function: &mut Function) -> bool {
     changed
 }
 
-/// Takes inner constructs first, since one that goes lifts its blocks to the top level of the next.
+/// Visits inner constructs first, since dissolving one lifts its blocks to the top level of the next.
 fn round(arena: &mut Arena, cfg: &Cfg, function: &mut Function) -> bool {
     let mut changed = false;
     let mut gone = FxHashSet::default();
@@ -99,7 +100,7 @@ fn dissolve_selection(
     true
 }
 
-/// A loop that cannot repeat only gives its breaks somewhere to go, which a switch does as well.
+/// Turns a loop that cannot repeat into a switch, which gives its breaks the same target.
 fn loop_to_switch(
     arena: &mut Arena,
     cfg: &Cfg,

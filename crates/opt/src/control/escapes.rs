@@ -1,7 +1,7 @@
 //! Leaves several constructs at once, which structured control flow cannot do with one branch.
 //!
 //! A break leaves only one loop or switch. So the branch sets a flag and breaks, and the flag is tested after each
-//! construct on the way out. The flag is a variable, which promotion later turns into phis.
+//! construct on the way out. The flag is a variable, which SROA later turns into phis.
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Cfg, Function, Id};

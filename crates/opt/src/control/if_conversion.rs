@@ -1,4 +1,6 @@
-//! If-conversion: a branch whose arms only compute a few values becomes selects.
+//! If-conversion: replaces a branch whose arms only compute a few values by selects.
+//!
+//! Both arms then always run, so every instruction in them must be speculatable, and their cost is limited.
 
 use smallvec::SmallVec;
 use spirel_core::Version;
@@ -87,7 +89,7 @@ fn convertible(cx: &Context<'_>, function: &Function, header: Block, is_joined: 
     (is_diamond && is_own_merge && function[end].phis.iter().all(can_select)).then_some(arms)
 }
 
-/// What it costs to run `id` for nothing, if that is safe. Moving lanes about costs a device nothing.
+/// The cost of speculating `id`, if that is safe. Moving lanes is free on a device.
 fn cost(cx: &Context<'_>, id: Id) -> Option<usize> {
     let arena = &*cx.arena;
     let is_move = matches!(

@@ -1,7 +1,7 @@
-//! Changes to the shape of the control-flow graph.
+//! Transformations of the control-flow graph: CFG simplification, if-conversion and sinking.
 //!
-//! None of them makes invocations run together that did not before, or the reverse, so all are sound
-//! under maximal reconvergence. The shapes that come out are those that front ends write.
+//! None changes which invocations execute together, so all are sound under maximal reconvergence. They produce only
+//! shapes that front ends also write, because those are what drivers are tested on.
 
 mod constructs;
 mod escapes;

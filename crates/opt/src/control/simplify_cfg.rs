@@ -1,4 +1,4 @@
-//! Merges a block into its only predecessor, and leads branches past empty blocks.
+//! CFG simplification: merges a block into its only predecessor, and bypasses empty blocks.
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Block, Cfg, Function};

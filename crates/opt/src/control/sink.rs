@@ -1,4 +1,5 @@
-//! Moves loads from read-only memory, and access chains, down to the branch that uses them.
+//! Code sinking: moves access chains, and loads from read-only memory, down to the branch that uses them. It never
+//! sinks into a loop.
 
 use spirel_core::effects::Effect;
 use spirel_core::grammar::Op;
@@ -27,7 +28,7 @@ pub(crate) fn sink(cx: &mut Context<'_>, function: &mut Function) -> bool {
         Op::Load => alias::reads_fixed_memory(arena, info, id),
         _ => false,
     };
-    // Going backwards meets each user before what it uses.
+    // Walking backwards visits each user before its operands.
     let mut changed = false;
     for block in function.block_ids().rev() {
         arena.args(function[block].terminator).for_each(|value| need(needed, value, block));

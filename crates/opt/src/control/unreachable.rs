@@ -6,7 +6,7 @@ use spirel_ir::{Block, Function, Operands};
 use crate::context::Context;
 use crate::{demote, sroa};
 
-/// Normalising the function would undo part of this, so no other pass may follow in the same step.
+/// Normalising the function would undo part of this, so this must be the last stage of its pass.
 pub(crate) fn break_from_unreachable(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let reachable = dead_ends(cx, function, true);
     let can_fix = !reachable.is_empty() && demote::stuck_uses(cx, function).is_empty();

@@ -1,8 +1,8 @@
-//! Dead code in one function.
+//! Aggressive dead code elimination (ADCE) in one function.
 //!
-//! Everything is dead until an effect needs it. That goes for three things besides plain values: for each
-//! component of a composite; for the stores to a local variable, which matter only if it is read; and for
-//! whole constructs, whose branches matter only if something inside does, or leaves them early.
+//! Everything is assumed dead until a side effect needs it. Besides whole values, liveness is tracked for each
+//! component of a composite; for the stores to a local variable, which are live only if it is read; and for structured
+//! constructs, whose branches are live only if something inside is, or leaves the construct early.
 
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{ImageOperands, Op, StorageClass};
@@ -31,7 +31,7 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
         has_live_phi: nowhere,
     };
     liveness.mark_roots();
-    // Going backwards meets most users before what they use, and keeps to memory that is close together.
+    // Walking backwards visits most users before their operands, and has good locality.
     for block in function.block_ids().rev() {
         liveness.live.enter(block, &function[block]);
         while let Some(id) = liveness.live.pending.pop() {
@@ -46,7 +46,7 @@ struct Live<'a, 'b> {
     arena: &'a Arena,
     def_blocks: &'a mut PooledMap<'b, Block>,
     lanes: &'a mut PooledMap<'b, Lanes>,
-    /// The instructions whose operands have yet to learn of that.
+    /// The worklist: instructions whose liveness has yet to be propagated to their operands.
     pending: Vec<Id>,
     /// The earliest block that was entered. Instructions before it wait for their turn.
     passed: Block,
@@ -81,7 +81,7 @@ struct Liveness<'a, 'b> {
     live: Live<'a, 'b>,
     /// Links each local variable to a store into it, and each store to the next.
     stores: &'a mut PooledMap<'b, Id>,
-    /// Whether it matters that a block runs.
+    /// Whether each block holds anything live.
     is_needed: Vec<bool>,
     has_live_phi: Vec<bool>,
 }
@@ -168,14 +168,14 @@ impl Liveness<'_, '_> {
         }
     }
 
-    /// Needs the branches to `block` from `first` and the blocks after it.
+    /// Marks as live the branches to `block` from `first` and the blocks after it.
     fn need_edges_to(&mut self, block: Block, first: Block) {
         for &from in self.cfg.predecessors(block).iter().filter(|&&from| from >= first) {
             self.live.mark(self.function[from].terminator, ALL);
         }
     }
 
-    /// Whatever decides how control leaves a live construct, goes round it or falls through in it, is live.
+    /// Marks as live every branch that leaves a live construct, repeats it or falls through in it.
     fn need_construct(&mut self, header: Block) {
         let others = match self.function.construct(self.arena, header) {
             Some(Construct::Switch) => self.cfg.successors(header),

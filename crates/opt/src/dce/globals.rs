@@ -1,4 +1,7 @@
-//! Dead functions, variables, constants and types.
+//! Global DCE: removes unused functions, variables, constants and types.
+//!
+//! The roots are the entry points, the exports, and what the host or another stage can observe without the module using
+//! it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::effects::Effect;
@@ -15,10 +18,10 @@ pub(crate) fn remove_globals(module: &mut Module, options: &Options, stats: &mut
     sweep(module, stats, &live)
 }
 
-/// Chooses the functions and declarations that may go.
+/// Chooses the functions and declarations that may be removed.
 type Choice<'a> = &'a dyn Fn(&Arena, Id) -> bool;
 
-/// Removes only the unused ones for which `may_go` holds. The functions need not have been finished.
+/// Removes only the unused globals for which `may_go` holds. The functions need not have been finished.
 pub(crate) fn remove_some_globals(
     module: &mut Module,
     options: &Options,
@@ -170,7 +173,8 @@ impl Liveness<'_> {
     }
 }
 
-/// Debug information keeps types and constants alive, which cost nothing, but not these.
+/// Whether a use of `id` by debug information is weak. Such a use keeps types and constants alive, which cost nothing,
+/// but not functions or variables.
 fn is_weakly_used(arena: &Arena, id: Id) -> bool {
     arena.op(id) == Op::Function || arena.effect(id) == Effect::Allocates
 }
@@ -237,7 +241,7 @@ fn blank_debug_references(arena: &mut Arena, globals: &mut Vec<Id>, live: &IdMap
     }
 }
 
-/// Removes global variables that no code uses any more, and lists their heirs in their place.
+/// Removes global variables that no code uses any more, and lists their replacements in the entry points.
 pub(crate) fn replace_variables(module: &mut Module, heirs: &FxHashMap<Id, Vec<Id>>) {
     edit::edit_interfaces(module, |variable| heirs.get(&variable).cloned().unwrap_or_else(|| vec![variable]));
     // Their types go too, as Vulkan refuses even an unused struct of images.

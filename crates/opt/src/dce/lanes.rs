@@ -1,4 +1,4 @@
-//! Which components of its operands an instruction needs, given those of its result that are live.
+//! Demanded components: which components of its operands an instruction needs, given the live components of its result.
 
 use spirel_core::effects::is_lanewise;
 use spirel_core::grammar::Op;
@@ -25,7 +25,7 @@ fn bit(index: u32) -> Lanes {
     1u32.checked_shl(index).unwrap_or(0)
 }
 
-/// Shows `need` each operand of `id` with the components that are needed of it, which may be none.
+/// Calls `need` with each operand of `id` and its demanded components, which may be none.
 #[inline]
 pub(super) fn for_each_use(
     arena: &Arena,
@@ -88,7 +88,8 @@ pub(super) fn for_each_use(
     }
 }
 
-/// Takes the dead operands out of an instruction whose result is live. Says whether it is still needed.
+/// Replaces the dead operands of a live instruction by undefined values. Returns whether the instruction is still
+/// needed.
 #[inline]
 pub(super) fn prune(
     arena: &mut Arena,

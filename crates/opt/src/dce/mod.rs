@@ -1,4 +1,4 @@
-//! Removing what nothing observes, by marking what is live and sweeping the rest.
+//! Dead code elimination (DCE), by mark and sweep: `code` within a function, and `globals` across the module.
 
 mod code;
 mod globals;

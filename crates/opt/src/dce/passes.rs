@@ -27,7 +27,7 @@ pub(crate) fn remove_dead_variables(pcx: &mut PassContext<'_>) -> Result<bool> {
     Ok(remove_unused(pcx, |arena, id| matches!(arena.op(id), Op::Variable | Op::UntypedVariableKHR)))
 }
 
-/// Being listed by an entry point is a use here.
+/// Removes the unused globals for which `may_go` holds. Being listed by an entry point counts as a use.
 pub(crate) fn remove_unused(pcx: &mut PassContext<'_>, may_go: impl Fn(&Arena, Id) -> bool) -> bool {
     let options = Options { preserve_interface: true, ..pcx.options.clone() };
     globals::remove_some_globals(pcx.module, &options, pcx.stats, &may_go)

@@ -1,4 +1,4 @@
-//! Declarations that one pass has made useless, for a pass that must remove nothing else.
+//! Removes the declarations that one pass has left unused, for a pass that must remove nothing else.
 
 use spirel_core::effects::Effect;
 use spirel_core::grammar::Op;

@@ -1,4 +1,4 @@
-//! Reading and changing names and decorations. Notes are shared between targets, so none is changed in place.
+//! Reads and changes names and decorations. Annotations are shared between targets, so none is changed in place.
 
 use spirel_core::binary::encode_string;
 use spirel_core::grammar::{BuiltIn, Decoration, Op};
@@ -8,7 +8,7 @@ pub(crate) fn built_in(arena: &Arena, variable: Id) -> Option<BuiltIn> {
     arena.decoration_value(variable, Decoration::BuiltIn).map(BuiltIn)
 }
 
-/// Keeps the notes of `target` for which `keep` holds, and says whether any went.
+/// Keeps the annotations of `target` for which `keep` holds, and returns whether any was removed.
 pub(crate) fn retain_annotations(
     arena: &mut Arena,
     target: Id,
@@ -26,7 +26,7 @@ pub(crate) fn retain_annotations(
     true
 }
 
-/// Adds a decoration that takes no operand, and says whether it is new.
+/// Adds a decoration that takes no operand, and returns whether it is new.
 pub(crate) fn decorate(arena: &mut Arena, target: Id, decoration: Decoration) -> bool {
     let is_new = !arena.has_decoration(target, decoration);
     if is_new {

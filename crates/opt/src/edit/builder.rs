@@ -1,11 +1,11 @@
-//! Replacing each instruction by any number of others.
+//! Builds instructions, to replace each instruction of a body by any number of others.
 
 use spirel_core::grammar::{ExtSet, Glsl, Op};
 use spirel_ir::{Arena, Function, Id, Module, Operand, Operands};
 
 use super::pointers::chain_type;
 
-/// Makes instructions that stand in for one in the source program.
+/// Creates instructions that take the debug location of the one that they replace.
 pub(crate) struct Builder<'a> {
     pub arena: &'a mut Arena,
     /// The new body of the block, so far.
@@ -13,8 +13,8 @@ pub(crate) struct Builder<'a> {
     origin: Id,
 }
 
-/// Shows `visit` each instruction of each body. What it emits comes before the instruction, which stays if
-/// `visit` says so.
+/// Calls `visit` on each instruction of each block. What it emits comes before the instruction, which stays if `visit`
+/// returns true.
 pub(crate) fn rewrite_body(
     arena: &mut Arena,
     function: &mut Function,
@@ -33,7 +33,7 @@ pub(crate) fn rewrite_body(
     }
 }
 
-/// The same for every function.
+/// Runs [`rewrite_body`] on every function.
 pub(crate) fn rewrite_code(module: &mut Module, mut visit: impl FnMut(&mut Builder<'_>, Id) -> bool) {
     for function in &mut module.functions {
         rewrite_body(&mut module.arena, function, &mut visit);
@@ -85,8 +85,8 @@ impl<'a> Builder<'a> {
         self.op(Op::AccessChain, ty, &[&[base], indices].concat())
     }
 
-    /// Makes the instruction that is being visited do what the last emitted one does, in its place. So it keeps
-    /// its number, name and decorations.
+    /// Moves the last emitted instruction into the one that is being visited, which so keeps its id, name and
+    /// decorations.
     pub fn adopt_last(&mut self) {
         let last = self.body.pop().expect("an instruction was emitted");
         let operands = Operands::from_slice(self.arena.operands(last));

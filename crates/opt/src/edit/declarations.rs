@@ -16,7 +16,7 @@ pub(crate) fn add_extension(module: &mut Module, extension: Extension) {
     module.declare_named(Op::Extension, extension.name());
 }
 
-/// Also removes the instruction set of that name. Says whether the module had either.
+/// Removes an extension and the instruction set of the same name. Returns whether the module had either.
 pub(crate) fn remove_extension(module: &mut Module, extension: Extension) -> bool {
     let arena = &module.arena;
     let names_it = |id: &mut Id| {
@@ -58,7 +58,7 @@ pub(crate) fn edit_interfaces(module: &mut Module, mut map: impl FnMut(Id) -> Ve
     }
 }
 
-/// Makes result types name what they were forwarded to, and puts each declaration after what it uses.
+/// Resolves the result types that were replaced, and puts each declaration after what it uses.
 pub(crate) fn finalize(module: &mut Module) {
     module.list_imports();
     for id in all_insts(module).collect::<Vec<_>>() {
@@ -67,7 +67,7 @@ pub(crate) fn finalize(module: &mut Module) {
     order_globals(module);
 }
 
-/// Moves declarations up until each follows what it uses.
+/// Sorts the declarations topologically, so that each follows what it uses.
 pub(crate) fn order_globals(module: &mut Module) {
     module.arena.edit_globals(|arena, globals| {
         let (arena, mut waiting) = (&*arena, IdMap::default());

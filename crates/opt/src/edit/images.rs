@@ -1,4 +1,4 @@
-//! What an image's type says.
+//! The properties of an image type.
 
 use spirel_core::grammar::Dim;
 use spirel_ir::{Arena, Id};

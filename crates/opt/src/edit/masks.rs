@@ -68,7 +68,7 @@ impl Access<'_> {
     }
 }
 
-/// Lets `qualify` add memory operands to each access that `id` makes, and says whether it did.
+/// Lets `qualify` add memory operands to each access that `id` makes, and returns whether it did.
 pub(crate) fn edit_accesses(
     arena: &mut Arena,
     version: Version,

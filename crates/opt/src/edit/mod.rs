@@ -1,7 +1,8 @@
-//! What the passes that edit a whole module share.
+//! Helpers for editing instructions and declarations.
 //!
-//! Such a pass may declare things in any order, and leave forwarded types behind: [`finalize`] runs after it.
-//! It sees functions as they were loaded, so a block follows its dominators, but may be unreachable.
+//! A module pass may add declarations in any order, and leave result types that have been replaced, because
+//! [`finalize`] runs after it. Such a pass sees functions as they were loaded: a block follows its dominators, but may
+//! be unreachable.
 
 mod annotations;
 mod builder;

@@ -52,7 +52,7 @@ pub(crate) fn set_pointee(arena: &mut Arena, variable: Id, pointee: Id) {
     arena.set_ty(variable, ty);
 }
 
-/// Gives each pointer that is derived from another the type that follows from it. Says whether any changed.
+/// Gives each pointer that is derived from another the type that follows from it. Returns whether any changed.
 pub(crate) fn retype_chains(module: &mut Module) -> bool {
     let (arena, mut changed) = (&mut module.arena, false);
     for id in module.functions.iter().flat_map(|function| function.insts()) {

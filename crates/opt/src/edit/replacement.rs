@@ -3,9 +3,9 @@
 use spirel_core::grammar::{Decoration, Op};
 use spirel_ir::{Arena, Block, Function, Id};
 
-/// Makes the users of `old` use `new`, and says whether `old` can now go.
+/// Replaces all uses of `old` by `new`, and returns whether `old` can be removed.
 ///
-/// It cannot if it alone says that the value is not uniform: then it becomes a copy, which goes on saying so.
+/// It cannot if only `old` is decorated `NonUniform`. It then becomes a copy of `new`, which keeps the decoration.
 #[inline]
 #[must_use]
 pub(crate) fn replace(arena: &mut Arena, old: Id, new: Id) -> bool {
@@ -19,7 +19,7 @@ pub(crate) fn replace(arena: &mut Arena, old: Id, new: Id) -> bool {
     !stays
 }
 
-/// Replaces each phi of `block` for which `value_of` gives a value, and says how many that was.
+/// Replaces each phi of `block` for which `value_of` gives a value, and returns how many it replaced.
 pub(crate) fn replace_phis(
     arena: &mut Arena,
     function: &mut Function,

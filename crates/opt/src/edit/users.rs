@@ -1,4 +1,4 @@
-//! Who uses what, across a module.
+//! Use lists, as a snapshot.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -13,7 +13,7 @@ pub(crate) fn all_insts(module: &Module) -> impl Iterator<Item = Id> + Clone {
     module.arena.globals().iter().copied().chain(code)
 }
 
-/// The users of each id when this was made. Debug information, names, decorations and entry points are none.
+/// The users of each id when the snapshot was taken. Debug instructions, annotations and entry points do not count.
 pub(crate) struct Users(FxHashMap<Id, SmallVec<[Id; 2]>>);
 
 impl Users {

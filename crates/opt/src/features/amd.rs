@@ -108,7 +108,8 @@ fn trinary(code: &mut Builder<'_>, number: u32, ty: Id, [a, b, c]: [Id; 3]) {
     }
 }
 
-/// The face of a cube map that a direction points at, or the place on it, by Vulkan's table of face selection.
+/// The face of a cube map that a direction points at, or the coordinates on that face, by Vulkan's table of face
+/// selection.
 fn cube_face(code: &mut Builder<'_>, inst: Gcn, ty: Id, direction: Id) {
     let (float, truth) = (code.arena.lane_type(ty), code.arena.bool_type());
     let number =

@@ -2,7 +2,7 @@
 //!
 //! The GLSL450 memory model says them of variables, members and parameters, and Vulkan's of each access. A missing
 //! qualifier is a race, and a needless one only costs time. So this is a may-analysis: a graph of where values flow,
-//! blind to paths and call sites, along whose edges the qualifiers are pushed in linear time.
+//! insensitive to paths and call sites, along whose edges the qualifiers are pushed in linear time.
 //!
 //! Memory is one cell for each local variable, and one for all buffers and shared memory. Pointers that may be equal
 //! have their cells joined by edges in both directions, as in Steensgaard's analysis. Integers are followed too, since
@@ -232,7 +232,7 @@ impl Spread {
 
 /// The qualifiers that a module's decorations give to its pointers and images.
 pub(super) struct Declared {
-    /// For each type, those of its members at any depth.
+    /// For each type, the qualifiers of its members at any depth.
     within: FxHashMap<Id, Qualifiers>,
     members: FxHashMap<(Id, u32), Qualifiers>,
     values: Spread,
@@ -313,12 +313,12 @@ impl Declared {
         })
     }
 
-    /// Those of an image, or of a pointer to a scalar.
+    /// The qualifiers of an image, or of a pointer to a scalar.
     pub fn of_value(&self, value: Id) -> Qualifiers {
         self.values.of(value)
     }
 
-    /// Those of an access by `inst` to all that `pointer` points to.
+    /// The qualifiers of an access by `inst` to all that `pointer` points to.
     pub fn of_access(&self, arena: &Arena, inst: Id, pointer: Id) -> Qualifiers {
         // An untyped pointer leaves the type to the value, or to the other side of a copy.
         let (first, second) = (arena.arg(inst, 0), arena.arg(inst, 1));

@@ -101,7 +101,7 @@ fn unbounded_access(arena: &Arena, id: Id) -> Option<(Id, String)> {
     takes_offsets.then(|| (pointer, format!("{op} takes an offset, a stride or a size that is not clamped")))
 }
 
-/// The index at `position` of a chain or of an instruction on a vector, which chooses in `ty`, held within that.
+/// Clamps the index at `position` of an access chain or a vector instruction to the bounds of `ty`.
 fn clamp(code: &mut Builder<'_>, chain: Id, position: usize, ty: Id) -> Option<Id> {
     let index = code.arena.arg(chain, position);
     let (index_type, width) =
@@ -172,7 +172,7 @@ fn runtime_length(code: &mut Builder<'_>, chain: Id, position: usize) -> Option<
     Some(code.emit(Op::ArrayLength, ty, &[buffer.into(), member.into()]))
 }
 
-/// Holds the coordinate and the sample within the image, unless that is a sampled one, whose size depends on a level.
+/// Clamps the coordinate and the sample to the image. Returns false for a sampled image, whose size depends on a level.
 fn clamp_texel(code: &mut Builder<'_>, texel: Id) -> bool {
     let [pointer, coordinate, sample] = [0, 1, 2].map(|position| code.arena.arg(texel, position));
     let kind = ImageType::of(code.arena, code.arena.pointee(pointer));
@@ -205,7 +205,8 @@ fn clamp_texel(code: &mut Builder<'_>, texel: Id) -> bool {
     true
 }
 
-/// Both may be vectors. A null descriptor has the size 0, for which `SClamp` would be undefined.
+/// Clamps `value` to `0..count`. Both may be vectors. A null descriptor has the size 0, for which `SClamp` would be
+/// undefined.
 fn clamp_below(code: &mut Builder<'_>, value: Id, count: Id) -> Id {
     let ty = code.arena.ty(value);
     let (zero, mut one) = (code.arena.zero(ty), code.arena.scalar_constant(code.arena.lane_type(ty), 1));

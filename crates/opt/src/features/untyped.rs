@@ -103,7 +103,7 @@ pub(crate) fn convert(pcx: &mut PassContext<'_>) -> Result<bool> {
     Ok(true)
 }
 
-/// A copy needs a type on one side at least.
+/// Turns a copy into a load and a store, since `OpCopyMemory` needs a typed pointer on at least one side.
 fn copy_through_value(code: &mut Builder<'_>, copy: Id) {
     let (target, source) = (code.arena.arg(copy, 0), code.arena.arg(copy, 1));
     let ty = [source, target]
@@ -116,7 +116,7 @@ fn copy_through_value(code: &mut Builder<'_>, copy: Id) {
     code.arena.rewrite(copy, Op::Store, &[&[target.into(), value.into()], &writing[..]].concat());
 }
 
-/// The stride counted elements of the pointer's type.
+/// Converts a stride from elements of the pointer's type to bytes.
 fn count_stride_in_bytes(code: &mut Builder<'_>, access: Id, position: usize) {
     let stride = code.arena.arg(access, position);
     let element = edit::without_arrays(code.arena, code.arena.pointee(code.arena.arg(access, 0)));

@@ -44,7 +44,8 @@ fn built_ins(arena: &Arena, variable: Id) -> impl Iterator<Item = BuiltIn> {
         .chain(edit::built_in(arena, variable))
 }
 
-/// The Vulkan memory model has no `Volatile` decoration, so there each read says it.
+/// Decorates those built-ins as `Volatile`. The Vulkan memory model has no such decoration, so there each read gets the
+/// memory operand.
 pub(crate) fn spread(pcx: &mut PassContext<'_>) -> Result<bool> {
     let (module, mut changed) = (&mut *pcx.module, false);
     let (version, mut stages) = (module.header.version, BTreeMap::<Model, Vec<EntryPoint>>::new());

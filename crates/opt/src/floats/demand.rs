@@ -25,7 +25,7 @@ bitflags! {
 }
 
 impl Demand {
-    /// Whether it forbids a rewrite that needs these freedoms.
+    /// Whether the demand forbids a rewrite that needs these fast-math flags.
     pub fn forbids(self, needed: FastMathFlags) -> bool {
         self == Demand::AS_WRITTEN || self.bits() & needed.bits() != 0
     }

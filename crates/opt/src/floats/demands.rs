@@ -32,7 +32,7 @@ pub(crate) struct Demands {
 }
 
 impl Demands {
-    /// Starts on a function anew.
+    /// Discards the results, before a new sweep.
     pub fn invalidate(&mut self) {
         self.slice.get_mut().newest = None;
         self.hoisted.clear();
@@ -42,7 +42,7 @@ impl Demands {
         self.hoisted.push(id);
     }
 
-    /// Whether the uses of `id` forbid a rewrite of it that needs these freedoms.
+    /// Whether the uses of `id` forbid a rewrite of it that needs these fast-math flags.
     fn forbid(
         &self,
         arena: &Arena,
@@ -96,14 +96,14 @@ impl Demands {
     }
 }
 
-/// Some memory, as far as the slice tells one piece from another.
+/// An abstract memory location.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Location {
     /// A variable, or what a parameter points to.
     Object(Id),
     /// Where the pointers of a class lead that cannot be followed to an object.
     Unknown(StorageClass),
-    /// All of a class.
+    /// All memory of a storage class.
     Class(StorageClass),
 }
 
@@ -121,7 +121,7 @@ impl Slice {
     fn find(&mut self, arena: &Arena, rules: &FloatRules, function: &Function, hoisted: &[Id]) {
         self.values.clear();
         self.writes = FxHashMap::default();
-        // Unless it is an entry point that calls nothing, other code may read what it writes.
+        // Unless the function is an entry point that calls nothing, other code may read what it writes.
         let (mut newest, mut is_open) = (Id::NONE, !rules.is_entry_point(function.id));
         let mut invariants = Vec::new();
         function.insts().chain(hoisted.iter().copied()).for_each(|id| {
@@ -178,7 +178,7 @@ impl Slice {
         }
     }
 
-    /// A demand on a value only grows, and has few steps, so this takes linear time.
+    /// Propagates demands to a fixed point. They are monotone in a lattice of small height, so this takes linear time.
     fn propagate(&mut self, arena: &Arena) {
         while let Some((id, demand)) = self.pending.pop() {
             let known = self.values.get(id).unwrap_or_default();

@@ -1,11 +1,11 @@
-//! Which floating-point results may be computed ahead of time, and what liberties rules may take.
+//! Floating-point semantics: which results may be folded, and which fast-math flags a rewrite may use.
 //!
-//! Three things limit a rewrite. The module *grants* freedoms, by its modes and decorations, and that is all that a
-//! user's rule must obey. The options *withhold* from the built-in rules those that may lose accuracy or range. And
-//! the uses of a value *demand* more of it, which `demands` works out.
+//! Three things limit a rewrite. The module *grants* fast-math flags by its execution modes and decorations, and a
+//! user's rule must obey only those. The options *withhold* from the built-in rules the flags that may lose accuracy or
+//! range. And the uses of a value may *demand* more of it, which `demands` computes.
 //!
-//! The scalar semantics give the IEEE 754 result, rounded to nearest. Folding is sound where every device comes
-//! within rounding of that. For code that must stay as written, every device must give those very bits.
+//! The scalar semantics give the IEEE 754 result, rounded to nearest. Folding is sound where every device is within
+//! rounding of that result. For code that must stay *as written*, every device must give exactly those bits.
 
 mod demand;
 mod demands;

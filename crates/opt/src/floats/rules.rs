@@ -13,7 +13,7 @@ use super::demand::Demand;
 use super::widths::computes_with_floats;
 use crate::options::Options;
 
-/// What the module's modes say of one width. With several entry points, what holds for all of them.
+/// The float controls for one width. With several entry points, only what holds for all of them.
 #[derive(Clone, Copy, Default)]
 struct Width {
     preserves_denormals: bool,
@@ -21,7 +21,7 @@ struct Width {
     rounds_to_nearest: bool,
     rounds_otherwise: bool,
     flushes_denormals: bool,
-    /// What an instruction with no decoration grants.
+    /// The fast-math flags of an instruction with no decoration.
     fast_math_flags: FastMathFlags,
 }
 
@@ -29,9 +29,9 @@ pub(crate) struct FloatRules {
     pub(super) strict: bool,
     pub(super) fast_math: bool,
     is_shader: bool,
-    /// What a decoration can grant at most.
+    /// The most that any decoration can grant.
     limit: FastMathFlags,
-    /// For 16, 32 and 64 bits.
+    /// The controls for 16, 32 and 64 bits.
     widths: [Width; 3],
     /// Whether `FPFastMathDefault` grants nothing, which makes every undecorated instruction precise.
     is_precise_by_default: bool,
@@ -46,7 +46,8 @@ fn slot(width: u32) -> Option<usize> {
     [16, 32, 64].iter().position(|&known| known == width)
 }
 
-/// A struct or array comes after its parts, and a variable after its type.
+/// The output variables that are `Invariant` or have such a member. One scan finds them, since types precede their
+/// uses.
 fn invariant_outputs(arena: &Arena) -> FxHashSet<Id> {
     let mut found = FxHashSet::default();
     for &id in arena.globals() {
@@ -59,7 +60,7 @@ fn invariant_outputs(arena: &Arena) -> FxHashSet<Id> {
     found
 }
 
-/// Whether Vulkan's `DenormPreserve` binds `operation`, and OpenCL's like promise.
+/// Whether Vulkan's `DenormPreserve` binds `operation`, as does OpenCL's equivalent guarantee.
 fn obeys_denorm_preserve(operation: Operation) -> bool {
     match operation {
         Operation::Core(_) => scalar::is_exact(operation),

@@ -1,7 +1,7 @@
 //! Follows the constants that half precision cannot hold, through moves, local memory and calls.
 //!
-//! It tells apart neither the parts of a variable nor the order of its stores, so it may keep a little too much at
-//! 32 bits. A specialisation constant is taken to keep its default.
+//! The analysis is field-insensitive and flow-insensitive, so it may keep a little too much at 32 bits. A
+//! specialisation constant is taken to keep its default.
 
 use rustc_hash::FxHashMap;
 use spirel_core::grammar::{Op, StorageClass};

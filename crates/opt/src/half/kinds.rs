@@ -8,11 +8,11 @@ use spirel_ir::{Arena, Id};
 /// An instruction of any of these kinds has all its 32-bit floats narrowed together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
-    /// It rounds, and so is narrowed only if it is marked. This is its cost for each lane.
+    /// The instruction rounds, and so is narrowed only if it is marked. This is its cost for each lane.
     Arithmetic(u32),
-    /// It loses nothing of operands that are halves already.
+    /// The instruction is exact on operands that are halves already.
     Exact,
-    /// It converts from half or to half, and vanishes if it is narrowed.
+    /// The instruction converts from half or to half, and vanishes if it is narrowed.
     Boundary,
 }
 

@@ -12,7 +12,7 @@ pub fn has_relaxed(module: &Module) -> bool {
     !marked(module).is_empty() || module.groups.iter().any(is_applied)
 }
 
-/// What is relaxed, and has to do with floats. The marks on integers are left for the driver.
+/// The relaxed instructions and variables that involve floats. The decorations on integers are left for the driver.
 pub(super) fn marked(module: &Module) -> Vec<Id> {
     let arena = &module.arena;
     let functions = module.functions.iter().filter(|function| !function.blocks.is_empty());

@@ -1,9 +1,9 @@
-//! Lowers `RelaxedPrecision` to 16-bit floats.
+//! Lowers `RelaxedPrecision` arithmetic to 16-bit floats, choosing what to narrow by a minimum cut.
 //!
-//! `web` cuts the module into nodes, each of which has one width: an instruction, or a variable with all its
-//! accesses. `kinds` says which instructions can be one. `permit` finds the nodes that may be narrow, with
-//! `ranges` and `carriers` to rule out those that would overflow. `choose` picks among them by a minimum `cut`,
-//! and `rewrite` changes types and adds the conversions. `relax` is the pass that marks everything.
+//! `web` partitions the module into nodes that each have one width: an instruction, or a variable with all its
+//! accesses. `kinds` classifies the instructions. `permit` finds the nodes that may be narrowed, and uses `ranges` and
+//! `carriers` to rule out those that would overflow or underflow. `choose` weighs savings against conversions with
+//! `cut`, and `rewrite` changes the types and inserts the conversions. `relax` is the pass that marks everything.
 
 mod carriers;
 mod choose;

@@ -1,7 +1,7 @@
-//! Which nodes may be narrow.
+//! Finds the nodes that may be narrowed.
 //!
-//! Arithmetic must be marked. What only moves or compares values may follow the values: where all that it takes
-//! is relaxed, or all that takes from it, narrowing it rounds nothing that was not allowed to be.
+//! Arithmetic must be marked as relaxed. A move or comparison may also be narrowed if all its inputs or all its users
+//! are relaxed, since that adds no rounding which was not already allowed.
 
 use rustc_hash::FxHashSet;
 use spirel_core::grammar::Op;
@@ -67,7 +67,8 @@ pub(super) fn permitted(
             pending.extend(neighbors.filter(|&other| may_follow[other] && !permitted[other]));
         }
     }
-    // These round nothing either way. They come last, as being one does not make a value relaxed.
+    // Conversions to and from half round the same either way. They come last, since they do not make their neighbours
+    // relaxed.
     for (node, data) in web.nodes.iter().enumerate() {
         permitted[node] |= data.role == Role::Inst(Kind::Boundary);
     }
@@ -92,7 +93,7 @@ fn is_exact(arena: &Arena, value: Id) -> bool {
     arena.is_undef(value) || arena.constant_value(value).is_some_and(|constant| constant.used().all(fits))
 }
 
-/// Moves are not worth a word: the arithmetic beside them gets one.
+/// The warning for a node that stays at 32 bits. A move gets none, because the arithmetic beside it does.
 fn warning(module: &Module, node: &Node, hazard: Hazard) -> Option<String> {
     let id = node.members[0];
     if node.role == Role::Inst(Kind::Exact) && is_wide(&module.arena, id) {

@@ -1,4 +1,4 @@
-//! What can be proved of the size of each float, and so which ones half precision cannot hold.
+//! Interval analysis of floats, to find the values that half precision cannot hold.
 
 use rustc_hash::FxHashMap;
 use spirel_core::grammar::{Glsl, Op};
@@ -74,7 +74,7 @@ impl Ranges {
         ranges
     }
 
-    /// What speaks against holding `value` in half precision.
+    /// Why `value` must not be held in half precision, if there is a reason.
     pub fn hazard(&self, value: Id) -> Option<Hazard> {
         let Range(low, high) = self.ranges.get(value).unwrap_or_default();
         let overflow = [high, low]
@@ -132,7 +132,7 @@ impl Ranges {
             G(Glsl::Exp) => a.map(libm::exp),
             G(Glsl::Exp2) => a.map(libm::exp2),
             G(Glsl::Pow) if b.0 > 0.0 => Range(a.0.max(0.0), a.1.max(0.0)).combine(b, libm::pow),
-            // What comes round a loop has no range yet, and so none at all.
+            // A value on a back edge has no range yet, so its phi is unbounded.
             Core(op) if op != Op::FConvert && kind_of(arena, id) == Some(Kind::Exact) => {
                 let parts =
                     arena.args(id).filter(|&arg| is_wide(arena, arg)).map(|arg| self.range(arena, arg));

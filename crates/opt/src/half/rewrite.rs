@@ -10,7 +10,7 @@ use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap, Module, Operands};
 use super::web::{Use, Web};
 use crate::edit::replace;
 
-/// Gives the declarations that have lost a use.
+/// Narrows the chosen nodes, and returns the declarations that have lost a use.
 pub(super) fn rewrite(module: &mut Module, web: &Web, narrow: &[bool]) -> Vec<Id> {
     let mut rewriter = Rewriter { cfg: Cfg::new(module.is_structured()), ..Rewriter::default() };
     for (node, _) in web.nodes.iter().zip(narrow).filter(|&(_, &is_narrow)| is_narrow) {

@@ -1,7 +1,7 @@
 //! The nodes of a module that each have one width, and the uses that join them.
 //!
-//! A node is an instruction, a parameter, a function's result with its calls, or memory: local variables and
-//! pointer parameters that meet in calls, with their chains, loads and stores. Everything else is [`FIXED`].
+//! A node is an instruction, a parameter, a function's result with its calls, or memory: local variables and pointer
+//! parameters that calls connect, with their chains, loads and stores. Everything else is [`FIXED`].
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::effects::{DecorationRole, Effect};
@@ -28,11 +28,11 @@ pub(super) enum Role {
 
 pub(super) struct Node {
     pub role: Role,
-    /// All that changes with it.
+    /// The instructions whose types change together.
     pub members: Vec<Id>,
     /// The position of the function of its first member.
     pub function: usize,
-    /// How many loops lie around that.
+    /// The loop depth of its first member.
     pub depth: u32,
 }
 
@@ -61,7 +61,7 @@ pub(super) struct Web {
 }
 
 impl Web {
-    /// Also normalises each function.
+    /// Builds the web, and normalises each function.
     pub fn of(module: &mut Module) -> Web {
         let mut cfg = Cfg::new(module.is_structured());
         let mut depths_of = |function: &mut Function| {
@@ -125,7 +125,7 @@ impl Web {
         }
     }
 
-    /// Makes two nodes one. The smaller moves, and is left empty.
+    /// Unites two nodes. The members of the smaller move, and it is left empty.
     fn join(&mut self, a: NodeId, b: NodeId) {
         let size = |node: NodeId| if node == FIXED { usize::MAX } else { self.nodes[node].members.len() };
         let (from, to) = if size(a) < size(b) { (a, b) } else { (b, a) };
@@ -227,7 +227,7 @@ impl Web {
     }
 }
 
-/// The functions that nothing names but the calls that we can see.
+/// The functions that nothing names but calls in modelled code.
 type Internal<'a> = FxHashMap<Id, &'a Function>;
 
 fn internal_functions(module: &Module) -> Internal<'_> {

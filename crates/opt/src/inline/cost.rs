@@ -12,7 +12,8 @@ const CALL_WORDS: usize = 4;
 /// Front ends pass an argument in a variable of its own, whose declaration and store go with the call.
 const TEMPORARY_WORDS: usize = 7;
 
-/// `calls` is their number, if the function is dead without them.
+/// Whether inlining every call of `callee` shrinks the module. `calls` is the number of calls, if the function is dead
+/// without them.
 pub(super) fn inlining_shrinks(arena: &Arena, callee: &Function, calls: Option<usize>) -> bool {
     let words = |ids: &[Id]| ids.iter().map(|&id| word_count(arena, id)).sum::<usize>();
     let body = words(&callee.locals) + words_in(arena, callee, callee.block_ids());
@@ -32,7 +33,8 @@ fn is_temporary(arena: &Arena, id: Id) -> bool {
     arena.op(id) == Op::FunctionParameter && arena.storage_class(id) == Some(StorageClass::Function)
 }
 
-/// Whether a copy of `id` is likely to go: its memory is promoted, or the caller reads the same constant memory.
+/// Whether a copy of `id` is likely to be optimised away: its memory is promoted, or the caller reads the same constant
+/// memory.
 fn vanishes(arena: &Arena, id: Id) -> bool {
     use StorageClass as Class;
     let pointer = match arena.op(id) {

@@ -20,21 +20,22 @@ use crate::schedule;
 const BUDGET: usize = 1 << 13;
 const BUDGET_PER_INSTRUCTION: usize = 32;
 
-/// Not even legalisation copies more. The result would be past the id bound that drivers must accept.
+/// The most instructions that inlining copies, even for legalisation. More would exceed the id bound that drivers must
+/// accept.
 const MAX_COPIED: usize = 1 << 21;
 
 /// Inlining nests constructs no deeper than this, unless it must. The time that drivers and validators take grows far
 /// faster than the depth.
 const USUAL_NESTING: usize = 128;
 
-/// Which of the calls that can be inlined are.
+/// Which calls are inlined, of those that can be.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Policy {
-    /// All that the budget pays for.
+    /// Every call, until the budget is spent.
     Speed,
-    /// Those with which the module shrinks.
+    /// The calls whose inlining shrinks the module.
     Size,
-    /// All, whatever the budget and the `DontInline` hints say.
+    /// Every call, whatever the budget and the `DontInline` hints say.
     Legality,
 }
 
@@ -46,12 +47,12 @@ struct Site {
     depth: usize,
 }
 
-/// A function with one way out, which can be copied into a caller.
+/// A function with a single return, which can be cloned into a caller.
 #[derive(Clone, Copy)]
 struct Body {
     index: usize,
     size: usize,
-    /// How deep its constructs nest.
+    /// How deep the function's constructs nest.
     depth: usize,
     /// Whether the policy wants it inlined.
     is_profitable: bool,
@@ -64,9 +65,9 @@ pub(crate) struct Inliner<'a> {
     wanted: &'a dyn Fn(&Arena, Id) -> bool,
     /// The functions that are ready to be inlined. A call to another closes a cycle.
     finished: FxHashSet<usize>,
-    /// Those of them whose own calls are yet to be inlined.
+    /// The finished functions whose own calls are yet to be inlined.
     deferred: FxHashSet<usize>,
-    /// By callee, and by whether the call is in a continue construct.
+    /// The prepared bodies, by callee and by whether the call is in a continue construct.
     bodies: FxHashMap<(usize, bool), Result<Body, NotInlined>>,
     reported: FxHashSet<(usize, NotInlined)>,
 }
@@ -159,7 +160,7 @@ impl<'a> Inliner<'a> {
         }
     }
 
-    /// Gives a function that does what `callee` does, and has one way out.
+    /// Returns `callee`, or a clone of it that has a single return.
     fn prepare(&self, runner: &mut Runner<'_>, callee: usize, in_continue: bool) -> Result<Body, NotInlined> {
         let added = runner.with_context(callee, |cx, function, _| {
             if !returns::needs_single_return(cx, function, in_continue)? {
@@ -199,16 +200,16 @@ impl<'a> Inliner<'a> {
     }
 }
 
-/// What the inliner has made of a function.
+/// The state in which the inliner leaves a function.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Outcome {
-    /// It will probably move into its only caller, calls and all. If it does not, it is completed later.
+    /// The function will probably move into its only caller, calls and all. If it does not, it is completed later.
     Deferred,
-    /// No further call will be inlined into it.
+    /// No further call will be inlined into the function.
     Complete { has_changed: bool },
 }
 
-/// Whether the shape of a function is no obstacle to inlining it. If it is, simplifying may yet remove that.
+/// Whether a function's control flow allows inlining it. If it does not, simplifying the function may change that.
 fn takes_as_it_is(runner: &mut Runner<'_>, callee: usize) -> bool {
     runner.with_context(callee, |cx, function, _| returns::needs_single_return(cx, function, true).is_ok())
 }
@@ -229,7 +230,7 @@ fn sites(runner: &mut Runner<'_>, index: usize, outer: Site) -> Vec<Site> {
     })
 }
 
-/// How many constructs lie around code that is inlined into `block`. That of a loop's header lands in the loop.
+/// How many constructs lie around code that is inlined into `block`. Code from a loop's header lands inside the loop.
 fn depth_inside(cx: &Context<'_>, function: &Function, block: Block) -> usize {
     cx.cfg.depth(block) + usize::from(cx.arena.op(function[block].merge) == Op::LoopMerge)
 }

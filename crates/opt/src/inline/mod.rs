@@ -1,14 +1,14 @@
-//! Inlining.
+//! Inlining, bottom-up over the call graph.
 //!
-//! Structured control flow cannot jump from the middle of a callee to the code after the call. So a body
-//! is first given one exit (`returns`), once for all its calls, and is then copied in (`splice`).
+//! Structured control flow cannot jump from the middle of a callee to the code after the call. So `returns` first gives
+//! the callee a single return, once for all its calls, and `splice` then clones it into the caller.
 //!
-//! Functions are taken bottom-up, so one with several calls is complete, and can be simplified, before it is copied.
-//! One with a single call is *deferred* instead: its own calls are inlined only where it lands. A chain of such
-//! functions is so copied once, and not once for each level.
+//! A function with several calls is complete, and can be simplified, before it is cloned. A function with a single call
+//! is *deferred* instead: its own calls are inlined only after it has moved into its caller. A chain of such functions
+//! is therefore cloned once, and not once for each level.
 //!
-//! Two limits hold. A call tree can double at each level, so the copies have a budget that follows the size of the
-//! input. And a call stays where its callee's constructs would nest too deep.
+//! Two limits apply. A call tree can double at each level, so cloning has a budget in proportion to the input. And a
+//! call is not inlined where the callee's constructs would nest too deep.
 
 mod cost;
 mod inliner;

@@ -1,4 +1,4 @@
-//! Inlining and what prepares for it, each on its own.
+//! The passes that inline, or prepare for inlining, each on its own.
 
 use spirel_core::Result;
 use spirel_core::grammar::{FunctionControl, Op};
@@ -40,7 +40,7 @@ fn is_kept_apart(arena: &Arena, function: Id) -> bool {
     FunctionControl(arena.literal(function, 0).unwrap_or(0)).intersects(FunctionControl::DontInline)
 }
 
-/// Says whether there was a call to inline.
+/// Inlines the `wanted` calls, and returns whether there was one.
 pub(crate) fn inline_calls(
     pcx: &mut PassContext<'_>,
     policy: Policy,
@@ -52,7 +52,7 @@ pub(crate) fn inline_calls(
         callers.extend((outcome == Outcome::Complete { has_changed: true }).then_some(index));
     });
     runner.finish(&callers);
-    // The copies that were given one exit have served.
+    // The clones that were made to merge returns are now unused.
     let added: Vec<Id> = pcx.module.functions[count..].iter().map(|function| function.id).collect();
     let changed = !added.is_empty() && dce::remove_unused(pcx, |_, id| added.contains(&id));
     pcx.end_stage("dead-globals", changed);

@@ -1,7 +1,7 @@
-//! Gives a function one way out, at its top level.
+//! Return merging: gives a function a single return, at its top level.
 //!
-//! The body is wrapped in a switch with one case, and each return becomes a break, or an [escape](control::escape)
-//! from deeper down. The result is a variable, which promotion later turns into phis.
+//! The body is wrapped in a switch with one case, and each return becomes a break, or an [escape](control::escape) from
+//! deeper down. The result goes through a variable, which SROA later turns into phis.
 
 use spirel_core::effects::{Effect, ends_invocation};
 use spirel_core::grammar::{Decoration, FunctionControl, Op};
@@ -49,7 +49,7 @@ pub(crate) fn needs_single_return(
     Ok(needed)
 }
 
-/// Turns each abort into a return, after a call to a new function that aborts. Gives those functions.
+/// Turns each abort into a return, after a call to a new function that aborts. Returns those functions.
 pub(crate) fn outline_aborts(arena: &mut Arena, cfg: &Cfg, function: &mut Function) -> Vec<Function> {
     let mut outlined = Vec::new();
     for block in aborts(arena, cfg, function).collect::<Vec<_>>() {

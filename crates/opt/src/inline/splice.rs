@@ -1,7 +1,7 @@
-//! Copies bodies that have one exit into their callers.
+//! Clones callees that have a single return into their caller.
 //!
-//! A block is cut at its calls. Its first piece keeps the incoming edges, and its last the outgoing. A copied body may
-//! have calls to inline too, so the code that is yet to be written waits on a stack.
+//! A block is split at its calls. Its first piece keeps the incoming edges, and its last the outgoing ones. A cloned
+//! body may have calls to inline too, so the code that is yet to be written waits on a stack.
 
 use spirel_core::grammar::{Decoration, FunctionParameterAttribute, Op, ShaderDebugInfo};
 use spirel_ir::{Block, BlockData, Function, Id, Operands, PooledMap};
@@ -21,7 +21,7 @@ enum Pending {
         terminator: Id,
         source: usize,
     },
-    /// Go on in this block.
+    /// The start of a block, in which writing continues.
     Start(Block),
     /// The end of a callee.
     Return {
@@ -68,7 +68,7 @@ pub(crate) fn splice(
     true
 }
 
-/// Empties the loop headers that hold a call to inline, and says whether there was one.
+/// Empties the loop headers that hold a call to inline, and returns whether there was one.
 pub(super) fn empty_loop_headers(
     cx: &mut Context<'_>,
     function: &mut Function,

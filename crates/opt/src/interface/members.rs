@@ -101,7 +101,7 @@ impl Liveness {
         }
     }
 
-    /// What others read, or lay out by counting members, must keep its shape.
+    /// A type that the host or another stage reads, or lays out by counting members, must keep all its members.
     fn visit_pointer(&mut self, arena: &Arena, ty: Id) {
         let pointee = arena.arg(ty, 1);
         let may_shrink = match arena.literal(ty, 0).map(StorageClass) {

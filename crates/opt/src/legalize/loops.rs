@@ -7,7 +7,7 @@ use super::violations::violation;
 use crate::context::Context;
 use crate::info::Legalization;
 
-/// Their headers, if legalisation has no other means left.
+/// The headers of the loops that hold a violation, once legalisation has no other means left.
 pub(crate) fn required_loops(cx: &Context<'_>, function: &Function) -> Vec<Block> {
     if cx.info.legalization != Legalization::OverHints {
         return Vec::new();

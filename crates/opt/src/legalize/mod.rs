@@ -1,9 +1,10 @@
-//! Makes legal what HLSL front ends write.
+//! The passes that make the output of HLSL front ends legal for Vulkan.
 //!
-//! They keep resources in local variables and structs, pass pointers of the wrong storage class, and leave it to the
-//! optimiser to remove all that. `-O` does most of it. Around it, `types` fixes the types that then disagree, `origins`
-//! leads instructions back to the inputs and images of which they were given copies, and `resources` removes the phis
-//! of resources. `offsets` and `loops` make texel offsets constant. `violations` says what is still illegal, and explains it to the user.
+//! Those front ends keep resources in local variables and structs, pass pointers of the wrong storage class, and rely
+//! on the optimiser to remove all that. `-O` does most of it, and `pipeline` alternates it with these passes. `types`
+//! fixes the types that then disagree, `origins` traces copies back to the inputs and images that they came from, and
+//! `resources` removes the phis of resources. `offsets` and `loops` make texel offsets constant. `violations` finds
+//! what is still illegal, and explains it to the user.
 
 mod call_arguments;
 pub(crate) mod interlock;

@@ -1,7 +1,7 @@
-//! Leads an instruction that needs a pointer to an input or an image back to that, from the copy that it was given.
+//! Traces the operand of an interpolation or an `OpImageTexelPointer` from a local copy back to the input or image.
 //!
-//! A pointer to a copy would keep the copy in memory. So the instruction is first given the loaded value, which is
-//! illegal but lets promotion remove the copy. Afterwards it is given the pointer from which that value was loaded.
+//! A pointer to the copy would keep it in memory. So the instruction is first given the loaded value, which is illegal
+//! but lets SROA remove the copy. Afterwards it is given the pointer from which that value was loaded.
 
 use spirel_core::Result;
 use spirel_core::grammar::{Decoration, Glsl, Op, StorageClass};

@@ -1,9 +1,9 @@
-//! Removes the phis and selects of resources, by moving the instruction that gives a resource below them.
+//! Removes the phis and selects of resources, by sinking the instruction that produces the resource through them.
 //!
 //! Phis and selects that feed each other form a web. If all values that enter a web are given by the same kind of
-//! instruction, each member becomes that instruction, on a phi or select of its operands:
-//! `phi(load p, load q)` is `load phi(p, q)`. One run moves one instruction. What is left in the end is a phi of array
-//! indices, or none, unless the shader really chooses between two variables. An undefined value agrees with any other.
+//! instruction, each member becomes that instruction, on a phi or select of its operands: `phi(load p, load q)` is
+//! `load phi(p, q)`. One run moves one instruction. What is left in the end is a phi of array indices, or none, unless
+//! the shader really chooses between two variables. An undefined value agrees with any other.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::effects::Effect;
@@ -16,7 +16,7 @@ use crate::{edit, memory};
 
 struct Web {
     members: Vec<Id>,
-    /// The defined values that enter it.
+    /// The defined values that enter the web.
     sources: Vec<Id>,
     is_non_uniform: bool,
 }
@@ -97,7 +97,7 @@ fn webs(arena: &Arena, members: impl Iterator<Item = Id> + Clone) -> Vec<Web> {
     webs
 }
 
-/// Whether `id` is there in every block of its function.
+/// Whether `id` is available in every block of its function.
 fn is_everywhere(arena: &Arena, id: Id) -> bool {
     matches!(arena.effect(id), Effect::Declaration | Effect::Allocates)
 }
@@ -187,7 +187,7 @@ impl Rewriter<'_> {
         true
     }
 
-    /// Copies a web, so that the copy carries the operand at `position` of each source. Gives each member's twin.
+    /// Copies a web, so that the copy carries the operand at `position` of each source. Returns each member's twin.
     fn parallel_web(&mut self, web: &Web, position: usize) -> FxHashMap<Id, Id> {
         let ty = self.arena.ty(self.arena.arg(web.sources[0], position));
         let mut carried = web.sources.iter().map(|&source| self.arena.arg(source, position));

@@ -45,8 +45,8 @@ impl Feature {
     }
 }
 
-/// A result becomes zero, and each removal is a warning. It is an error if another user of the function may have the
-/// instruction, since no one version of the function then suits both.
+/// Removes each such instruction with a warning, and replaces its result by zero. It is an error if another user of the
+/// function may have the instruction, since no one version of the function then suits both.
 pub(crate) fn replace_invalid(pcx: &mut PassContext<'_>) -> Result<bool> {
     let (module, mut changed) = (&mut *pcx.module, false);
     let is_grouping = |&id: &Id| {

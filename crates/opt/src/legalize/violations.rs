@@ -1,4 +1,4 @@
-//! What HLSL front ends write and Vulkan refuses, and the error that tells a user of what could not be removed.
+//! Finds the code of HLSL front ends that Vulkan refuses, and explains what legalisation could not remove.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::binary::Binary;
@@ -18,17 +18,17 @@ use crate::options::Options;
 /// How an instruction is illegal.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Violation {
-    /// It keeps a resource in a variable.
+    /// The instruction keeps a resource in a variable.
     Stored,
-    /// It is a phi or a select of resources.
+    /// The instruction is a phi or a select of resources.
     Chosen,
-    /// It passes a resource into a function or out of one in a way that logical addressing forbids.
+    /// The instruction passes a resource into a function or out of one in a way that logical addressing forbids.
     Passed,
-    /// It uses a resource that was never assigned.
+    /// The instruction uses a resource that was never assigned.
     Unassigned,
-    /// It needs a pointer to an input or an image, and has a copy.
+    /// The instruction needs a pointer to an input or an image, and has a copy.
     Copied,
-    /// Its texel offset is not constant.
+    /// The instruction's texel offset is not constant.
     VariableOffset,
 }
 

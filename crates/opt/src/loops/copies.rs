@@ -1,7 +1,7 @@
-//! Replacing a loop by copies of it.
+//! Replaces a loop by clones of it.
 //!
-//! The values that go round or leave the loop are sent through variables first. The old header then becomes a
-//! plain block that leads to the copies, so it keeps whatever role it has in the constructs around it.
+//! Loop-carried and live-out values are first demoted to memory, so cloning need not update phis. The old header
+//! becomes a plain block that leads to the clones, and so keeps its role in the enclosing constructs.
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Block, BlockData, Function, Id, PooledMap};
@@ -37,17 +37,17 @@ pub(super) fn each_loop(
     changed
 }
 
-/// Turns the variables back into values, and folds what the copies have made constant.
+/// Promotes the demoted values again, and folds what cloning has made constant.
 pub(crate) fn simplify_copies(cx: &mut Context<'_>, function: &mut Function) {
     sroa::run_to_fixed_point(cx, function);
     let tasks = Tasks::FOLD | Tasks::BRANCHES;
-    // The phis of a loop that has lost its back edge are behind the first sweep by then.
+    // The first sweep passes a header's phis before it folds the back edge, so those need a second.
     if simplify::run_only(cx, function, tasks) {
         simplify::run_only(cx, function, tasks);
     }
 }
 
-/// Readies a loop for copying, if that can be done. The header's phis become loads of their variables.
+/// Demotes a loop's carried and live-out values to memory, unless one is stuck. The header's phis become loads.
 pub(super) fn isolate(cx: &mut Context<'_>, function: &mut Function, range: LoopRange) -> bool {
     let leaves = |def_block, user| range.contains(def_block) && !range.contains(user);
     if demote::stuck_uses(cx, function).into_iter().any(|(def_block, user)| leaves(def_block, user)) {
@@ -64,7 +64,7 @@ pub(super) fn isolate(cx: &mut Context<'_>, function: &mut Function, range: Loop
 #[derive(Clone, Copy)]
 pub(super) struct LoopCopy {
     pub header: Block,
-    /// An empty block of its own.
+    /// A new, empty merge block.
     pub merge: Block,
     original: Block,
 }

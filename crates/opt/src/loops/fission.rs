@@ -1,6 +1,6 @@
-//! Splits a loop that holds too many values into two that each do some of its stores.
+//! Loop fission: splits a loop with high register pressure into two loops that each do some of its stores.
 //!
-//! Two stores stay together if one may write what the other writes, or what that is computed from.
+//! Two stores stay in one loop if one may alias the other, or a load that the other depends on.
 
 use rustc_hash::FxHashSet;
 use spirel_core::grammar::Op;
@@ -11,10 +11,10 @@ use super::shape::{CanonicalLoop, may_conflict};
 use crate::context::Context;
 use crate::dce;
 
-/// Each pair of accesses is compared.
+/// The most loads and stores in a loop. The dependence test compares each pair.
 const MAX_ACCESSES: usize = 256;
 
-/// Takes the outermost loops that hold more than `limit` values at once.
+/// Splits the outermost loops in which more than `limit` values are live at once.
 pub(crate) fn fission(cx: &mut Context<'_>, function: &mut Function, limit: usize) -> bool {
     copies::each_loop(cx, function, |cx, function, range| {
         let is_wanted = cx.cfg.innermost_loop(range.header).is_none()
@@ -38,7 +38,7 @@ pub(crate) fn fission(cx: &mut Context<'_>, function: &mut Function, limit: usiz
         copies::enter(cx, function, range, first.header);
         cx.normalize(function);
         copies::simplify_copies(cx, function);
-        // What only the other half needs is now unused, but must not be taken for what this one holds.
+        // Each half's dead code would count towards its register pressure.
         dce::run(cx, function);
         true
     })

@@ -1,7 +1,7 @@
-//! Joins two loops that follow each other and count alike.
+//! Loop fusion: joins two adjacent loops that have the same induction variable and bounds.
 //!
-//! An iteration of the second then runs before the later ones of the first. So where the two may touch the same
-//! memory, both must index it by their counter, and the second must not reach ahead of the first.
+//! An iteration of the second loop then runs before later iterations of the first. So where their accesses may alias,
+//! both must index by their counter, and the second must not reach ahead of the first.
 
 use rustc_hash::FxHashSet;
 use spirel_core::grammar::Op;
@@ -14,7 +14,7 @@ use crate::analysis::size::code;
 use crate::context::Context;
 use crate::edit;
 
-/// Each access of one loop is compared with each of the other.
+/// The most pairs of accesses that the dependence test compares.
 const MAX_PAIRS: usize = 1 << 16;
 
 /// A loop whose test compares a counter with a value from outside.
@@ -60,7 +60,7 @@ impl Counted {
     }
 }
 
-/// The joined loop may hold at most `limit` values at once.
+/// Fuses loops if at most `limit` values are then live at once.
 pub(crate) fn fusion(cx: &mut Context<'_>, function: &mut Function, limit: usize) -> bool {
     copies::each_loop(cx, function, |cx, function, range| {
         let Some(first) = Counted::of(cx, function, range) else { return false };
@@ -80,7 +80,7 @@ pub(crate) fn fusion(cx: &mut Context<'_>, function: &mut Function, limit: usize
     })
 }
 
-/// The loop that only empty blocks part from this one.
+/// The next loop, if only empty blocks lie between the two.
 fn following(cx: &Context<'_>, function: &Function, range: LoopRange) -> Option<LoopRange> {
     let mut block = range.merge;
     while cx.cfg.continue_of(block).is_none() && (block == range.merge || cx.cfg.merge_of(block).is_none()) {

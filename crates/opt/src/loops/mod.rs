@@ -1,7 +1,7 @@
-//! Passes over loops.
+//! Loop transformations.
 //!
-//! `-O` runs `propagate` and `unroll`. The others run only on request, on structured loops. `shape` recognises
-//! the loops that they can take, and `copies` lets them copy one with no thought of phis.
+//! `-O` runs only `unroll`. The others run on request, and only on structured loops. `shape` recognises the loops that
+//! they accept, `trip_count` evaluates exit conditions, and `copies` clones a loop.
 
 mod copies;
 mod fission;

@@ -1,4 +1,5 @@
-//! Splits a loop in two at the iteration where a branch in it changes its way for good, so that neither has it.
+//! Loop peeling: splits a loop at the iteration where the outcome of a branch in it changes for good, so that the
+//! branch folds in both halves.
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Block, Function};
@@ -12,7 +13,7 @@ use crate::context::Context;
 /// The most iterations that are followed.
 const MAX_TRIPS: usize = 1 << 12;
 
-/// No more than `limit` instructions are added to the function.
+/// Peels loops until that would add more than `limit` instructions to the function.
 pub(crate) fn peel(cx: &mut Context<'_>, function: &mut Function, limit: usize) -> bool {
     let mut room = limit;
     copies::each_loop(cx, function, |cx, function, range| {
@@ -37,7 +38,8 @@ pub(crate) fn peel(cx: &mut Context<'_>, function: &mut Function, limit: usize) 
     })
 }
 
-/// A branch that changes its way just once: its block, its first outcome, and how many iterations have that.
+/// Finds a branch whose outcome changes exactly once. Returns its block, its first outcome, and how many iterations
+/// have that outcome.
 fn find_turn(cx: &Context<'_>, function: &Function, canonical: CanonicalLoop) -> Option<(Block, bool, u32)> {
     let trace = |block: Block| {
         Trace::of(
@@ -61,7 +63,8 @@ fn find_turn(cx: &Context<'_>, function: &Function, canonical: CanonicalLoop) ->
     })
 }
 
-/// Gives the copy a counter in place of its test. The next loop starts the iteration again, which has had no effect.
+/// Replaces the copy's exit test by a counter. The next loop repeats the interrupted iteration, which has had no side
+/// effect.
 fn stop_after(
     cx: &mut Context<'_>,
     function: &mut Function,

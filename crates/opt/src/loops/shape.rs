@@ -1,4 +1,4 @@
-//! What kind of loop a header opens, what it does to memory, and how many values it holds at once.
+//! Loop analysis: the blocks of a loop, its canonical form, its memory accesses and its register pressure.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::effects::Effect;
@@ -32,7 +32,7 @@ impl LoopRange {
         (self.header..self.merge).contains(&block)
     }
 
-    /// Its instructions, without debug information.
+    /// The loop's instructions, without debug instructions.
     pub fn insts<'a>(
         self,
         arena: &'a Arena,
@@ -43,7 +43,7 @@ impl LoopRange {
             .filter(|&id| arena.effect(id) != Effect::Debug)
     }
 
-    /// The values that it makes and that are used after it.
+    /// The live-out values: those that the loop defines, and that are used after it.
     pub fn results(self, arena: &Arena, function: &Function) -> Vec<Id> {
         let inside: FxHashSet<Id> = self.insts(arena, function).collect();
         let outside = function
@@ -54,7 +54,7 @@ impl LoopRange {
         users.flat_map(|id| arena.args(id)).filter(|arg| inside.contains(arg)).collect()
     }
 
-    /// Its loads and stores, if it has no other effect, and none of them is volatile.
+    /// The loop's loads and stores, if it has no other side effect and none of them is volatile.
     pub fn accesses(self, cx: &Context<'_>, function: &Function) -> Option<Vec<Id>> {
         let mut accesses = Vec::new();
         for id in self.insts(cx.arena, function) {
@@ -69,7 +69,7 @@ impl LoopRange {
         Some(accesses)
     }
 
-    /// The most values that are live at once, with the blocks taken in order. It stands for registers.
+    /// The most values that are live at once, with the blocks taken in order.
     pub fn register_pressure(self, arena: &Arena, function: &Function) -> usize {
         let insts: Vec<Id> = self.insts(arena, function).collect();
         let mut spans: FxHashMap<Id, (usize, usize)> = FxHashMap::default();
@@ -101,7 +101,7 @@ pub(super) struct CanonicalLoop {
     pub entry: Block,
     pub test: Block,
     pub latch: Block,
-    /// The outcome of the test on which the loop goes on, and where.
+    /// The outcome of the test on which the loop continues, at `body`.
     pub stays_on: bool,
     pub body: Block,
 }
@@ -144,7 +144,7 @@ impl CanonicalLoop {
         })
     }
 
-    /// The value that a phi of the header starts with, and the one that comes back to it.
+    /// The initial value of a header's phi, and its value on the back edge.
     pub fn first_and_next(self, arena: &Arena, phi: Id) -> Option<(Id, Id)> {
         let from =
             |wanted: Block| arena.incoming(phi).find(|&(_, from)| from == wanted).map(|(value, _)| value);

@@ -1,6 +1,6 @@
-//! Counts a loop's iterations by running the instructions that decide its exit.
+//! Computes a loop's trip count by evaluating the backward slice of its exit condition, iteration by iteration.
 //!
-//! That handles any step and any comparison, at any width, with the arithmetic that the loop really has.
+//! Unlike a closed form, this handles any step and any comparison at any width, with the loop's exact arithmetic.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -15,8 +15,8 @@ use crate::info::ModuleInfo;
 /// The most instructions that may take part in deciding the exit.
 const MAX_SLICE: usize = 64;
 
-/// How often the branch that ends `test` stays in the loop before `condition` sends it to `exit`, if at most `limit`
-/// times. If it is more, the trips that were counted are taken from `wasted_trips`.
+/// How many iterations pass the test before `condition` branches to `exit`, if that is at most `limit`. Otherwise
+/// `limit` is subtracted from the budget `wasted_trips`.
 pub(super) fn count(
     cx: &Context<'_>,
     function: &Function,
@@ -109,11 +109,11 @@ impl Iterator for Trace<'_> {
     }
 }
 
-/// What a condition is computed from, over all iterations.
+/// The backward slice of a condition, across iterations.
 struct Slice {
     /// Each phi of the header, with its first value and its next.
     phis: Vec<(Id, Id, Id)>,
-    /// Each after its operands.
+    /// The other instructions, each after its operands.
     insts: Vec<Id>,
 }
 

@@ -1,10 +1,10 @@
-//! Unrolls the loops that ask for it and have a constant trip count. `-Os` takes only those whose copies are smaller
-//! than the loop. Legalisation also takes those that do not ask, if they hold illegal code.
+//! Loop unrolling, for loops that are marked `Unroll` and have a constant trip count. `-Os` unrolls only where the
+//! copies are smaller than the loop. Legalisation also unrolls unmarked loops that hold illegal code.
 //!
-//! The values that go round or leave the loop are first sent through variables. What is left is to chain
-//! plain copies of the blocks; promotion and the next sweep do the rest. Breaks need a construct to
-//! leave, so the copies sit in a loop that never repeats. Continues need one too, so each copy that has
-//! them sits in a switch. Whichever of these is not needed dissolves later.
+//! Loop-carried and live-out values are first demoted to memory, so unrolling only chains clones of the blocks, and
+//! SROA and the simplifier do the rest. A break needs a construct to leave, so the clones sit in a loop that never
+//! repeats. A continue needs one too, so each clone that has one sits in a switch. Constructs that turn out to be
+//! unnecessary are dissolved later.
 
 use rustc_hash::FxHashSet;
 use spirel_core::grammar::{LoopControl, Op};
@@ -39,16 +39,16 @@ struct Budget {
     /// Instructions that were copied in the module so far, and the most that may be unless a loop must be unrolled.
     copied: usize,
     limit: usize,
-    /// Trips to count of loops that then turn out to be too long.
+    /// How many more iterations may be evaluated for loops that then turn out to be too long.
     wasted_trips: usize,
 }
 
 struct Loop {
-    /// In order, the header first.
+    /// The loop's blocks in order, the header first.
     blocks: Vec<Block>,
     latch: Block,
     merge: Block,
-    /// The block whose branch ends the loop, and how often it stays first.
+    /// The block of the exit test, and how many iterations pass it.
     test: Block,
     trips: usize,
     /// Whether the test has other terms than the one that was counted.
@@ -70,12 +70,12 @@ pub(crate) fn has_requests(arena: &Arena, function: &Function) -> bool {
     function.blocks.iter().any(|block| is_requested(arena, block))
 }
 
-/// Takes inner loops first, so that their copies are simplified before they are copied again.
+/// Unrolls the innermost requested loops, so that their copies are simplified before they are copied again.
 pub(crate) fn unroll(cx: &mut Context<'_>, function: &mut Function) -> bool {
     unroll_by(cx, function, usize::MAX)
 }
 
-/// Gives each such loop `factor` copies of its body, of which one keeps the test.
+/// Gives each requested loop `factor` copies of its body, of which one keeps the exit test.
 pub(crate) fn unroll_partly(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bool {
     if factor < 2 || !has_requests(cx.arena, function) {
         return false;
@@ -140,7 +140,7 @@ fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bo
 }
 
 /// In a copy, a continue is a break from the switch around it, which cannot be reached from inside another switch. So
-/// such a continue first leaves its own. Says whether there was one.
+/// such a continue first leaves its own. Returns whether there was one.
 fn continue_outside_switches(cx: &mut Context<'_>, function: &mut Function, loops: &[Loop]) -> bool {
     let mut changed = false;
     for found in loops.iter().filter(|found| !found.continues_in_switches.is_empty()) {
@@ -157,8 +157,8 @@ fn continue_outside_switches(cx: &mut Context<'_>, function: &mut Function, loop
     changed
 }
 
-/// The most trips for which the copies take no more words than the loop. They lose its frame: the header's phis and
-/// merge instruction, the counter, and the blocks that only lead on.
+/// The most trips for which the copies take no more words than the loop. The copies lose the loop's overhead: the
+/// header's phis and merge instruction, the counter, and the blocks that only lead on.
 fn trips_without_growth(arena: &Arena, function: &Function, blocks: &[Block]) -> usize {
     let (header, whole) = (&function[blocks[0]], words_in(arena, function, blocks.iter().copied()));
     let chained = blocks
@@ -286,7 +286,7 @@ fn natural_loop(cx: &Context<'_>, header: Block, latch: Block) -> Option<Vec<Blo
     )
 }
 
-/// The loop still repeats if it has more trips than `factor`.
+/// Unrolls one loop. It remains a loop if it has more trips than `factor`.
 fn expand(cx: &mut Context<'_>, function: &mut Function, found: &Loop, factor: usize) {
     let repeats = found.trips > factor;
     let (arena, copies, header) = (&mut *cx.arena, &mut cx.maps.take(), found.blocks[0]);

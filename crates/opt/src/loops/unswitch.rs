@@ -1,6 +1,7 @@
-//! Takes a branch or a switch that goes the same way in every iteration out of its loop, which is copied for each way.
+//! Loop unswitching: moves a branch or switch on a loop-invariant condition out of the loop, which is cloned for each
+//! target.
 //!
-//! The condition must be the same for all invocations too. Otherwise those that ran the loop together would part.
+//! The condition must also be uniform. Otherwise invocations that ran the loop together would diverge.
 
 use rustc_hash::FxHashSet;
 use spirel_core::effects::Effect;
@@ -13,7 +14,7 @@ use crate::analysis::alias::{self, Location, Space};
 use crate::analysis::size::code_size;
 use crate::context::Context;
 
-/// The copies bring no function to more instructions than this.
+/// The most instructions that unswitching may grow a function to.
 const MAX_SIZE: usize = 1 << 14;
 
 pub(crate) fn unswitch(cx: &mut Context<'_>, function: &mut Function) -> bool {

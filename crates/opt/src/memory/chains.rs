@@ -1,4 +1,4 @@
-//! Trades access chains for extractions, and joins pointer arithmetic with the chain that it starts from.
+//! Replaces access chains by extracts and inserts, and joins pointer arithmetic with the chain that it starts from.
 
 use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_ir::{Arena, Function, Id, Operand, Operands};
@@ -7,7 +7,7 @@ use crate::analysis::alias::{escaped_locals, is_plain_access, parent_type};
 use crate::context::Context;
 use crate::edit;
 
-/// The local variable that `pointer` leads into by constant indices within its bounds, and those.
+/// The local variable that `pointer` leads into by constant indices within its bounds, and those indices.
 fn fixed_path(arena: &Arena, pointer: Id) -> Option<(Id, Operands)> {
     let (variable, indices) = edit::flatten_chain(arena, pointer);
     let is_local =

@@ -1,8 +1,8 @@
-//! Array copy propagation: reads a local copy's source in place of the copy.
+//! Array copy propagation: redirects loads from a local copy to the copy's source.
 //!
-//! Front ends copy a whole array to pass it, or to index it. An array that is indexed dynamically cannot be
-//! promoted, but while neither it nor its source has changed, each read can go to the source. When all
-//! do, the copy is dead.
+//! Front ends copy a whole array to pass it, or to index it. SROA cannot promote an array that is indexed dynamically.
+//! But while neither the copy nor its source has been written, each load can read the source, and once all do, the copy
+//! is dead.
 
 use rustc_hash::FxHashMap;
 use spirel_core::Version;
@@ -19,7 +19,7 @@ use crate::stats::Change;
 /// The most extractions with which a part of the source is given the layout of the copy.
 const MAX_CONVERTED: usize = 64;
 
-/// Turns an `OpCopyMemory` that fills a local aggregate into a store, and gives the load that must come before it.
+/// Turns an `OpCopyMemory` that fills a local aggregate into a store, and returns the load that must come before it.
 pub(crate) fn split_copy(cx: &mut Context<'_>, copy: Id) -> Option<Id> {
     let arena = &mut *cx.arena;
     let &[Operand::Id(target), Operand::Id(source)] = arena.operands(copy) else { return None };
@@ -35,8 +35,9 @@ pub(crate) fn split_copy(cx: &mut Context<'_>, copy: Id) -> Option<Id> {
 }
 
 impl StoreForwarding {
-    /// If `load` reads part of a copy, makes it read the same part of the source. Gives the new instructions that must
-    /// come before it. Where the source has another layout, the load is among those, and `load` becomes a conversion.
+    /// If `load` reads part of a copy, makes it read the same part of the source. Returns the new instructions that
+    /// must come before it. Where the source has another layout, the load is among those, and `load` becomes a
+    /// conversion.
     pub fn redirect(&mut self, cx: &mut Context<'_>, load: Id, block: Block) -> Option<Vec<Id>> {
         let chain = cx.arena.arg(load, 0);
         let variable = cx.arena.arg(chain, 0);

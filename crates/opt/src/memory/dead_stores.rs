@@ -1,7 +1,7 @@
-//! Stores that a later one in the same block makes needless.
+//! Dead store elimination (DSE) within a block, and merging of stores to the lanes of a vector.
 //!
-//! A store is pending for as long as nothing may have seen it. Front ends write a swizzled assignment lane
-//! by lane, so stores to the lanes of one vector are gathered into a store of the whole.
+//! A store is pending until something may read it, and is dead if it is overwritten before that. Front ends write a
+//! swizzled assignment lane by lane, so pending stores to all lanes of a vector are merged into one.
 
 use smallvec::SmallVec;
 use spirel_core::effects::DecorationRole;
@@ -13,24 +13,24 @@ use crate::analysis::alias::{
 };
 use crate::context::Context;
 
-/// This keeps the sweep linear.
+/// The most pending stores, which keeps the sweep linear.
 const MAX_PENDING: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct DeadStores {
     pending: Vec<(Id, Location)>,
-    /// The stores of the current block that have been found needless.
+    /// The stores of the current block that have been found dead.
     pub dead: Vec<Id>,
 }
 
 impl DeadStores {
-    /// Takes note of something that may see any memory.
+    /// Records an instruction that may read any memory.
     #[inline]
     pub fn observe_all(&mut self) {
         self.pending.clear();
     }
 
-    /// Takes note of a load that stays.
+    /// Records a load that was not forwarded.
     #[inline]
     pub fn observe(&mut self, cx: &Context<'_>, load: Id) {
         if self.pending.is_empty() {
@@ -43,7 +43,7 @@ impl DeadStores {
         });
     }
 
-    /// Takes note of a store that stays.
+    /// Records a store, and finds the pending stores that it overwrites.
     pub fn add(&mut self, cx: &Context<'_>, store: Id) {
         let (arena, pointer) = (&*cx.arena, cx.arena.arg(store, 0));
         let location = Location::of(arena, cx.info, pointer);
@@ -68,7 +68,7 @@ impl DeadStores {
         self.pending.push((store, location));
     }
 
-    /// Makes a store to a lane store the whole vector, if pending stores give the other lanes. Gives the new
+    /// Makes a store to a lane store the whole vector, if pending stores give the other lanes. Returns the new
     /// instructions that must come before it.
     pub fn widen(&self, cx: &mut Context<'_>, store: Id) -> Option<SmallVec<[Id; 2]>> {
         let (chain, value, arena) = (cx.arena.arg(store, 0), cx.arena.arg(store, 1), &mut *cx.arena);

@@ -1,8 +1,8 @@
-//! Moves the reads of a local copy up to the store that fills it.
+//! Hoists the loads from a local copy up to the store that fills it.
 //!
-//! Copy propagation reads a copy's source only while nothing may have written there, and any store to a buffer may.
-//! Where all reads lie in the store's block and their indices do not depend on what comes between, they can be done
-//! before the first such store. The copy is then dead.
+//! Copy propagation can read a copy's source only until something may write there, and any store to a buffer may. If
+//! all loads lie in the store's block, and their indices do not depend on what comes between, they can move above the
+//! first such store. The copy is then dead.
 
 use rustc_hash::FxHashMap;
 use spirel_core::effects::Effect;
@@ -27,7 +27,8 @@ pub(crate) fn read_copies_early(cx: &mut Context<'_>, function: &mut Function) -
     let (users, mut changed) = (Users::among(arena, function.insts()), false);
     for block in &mut function.blocks {
         let stores: Vec<Id> = block.body.iter().copied().filter(fills_copy).collect();
-        // An instruction's position, and then its own old one, which keeps those that move in order.
+        // The sort key of each instruction: its new position, and then its old one, which keeps the moved ones in
+        // order.
         let mut order: FxHashMap<Id, [usize; 2]> = block
             .body
             .iter()
@@ -69,8 +70,8 @@ fn reads(cx: &Context<'_>, users: &Users, store: Id) -> Option<Vec<Id>> {
     Some(reads)
 }
 
-/// All that must move to `target` for `reads` to stand there, if that can be done. Memory other than the function's own
-/// keeps its contents from there up to `next_write`.
+/// The backward slices of `reads` that must move to `target` with them, if all can move. Memory other than the
+/// function's own is unchanged from `target` up to `next_write`.
 fn slices(
     cx: &Context<'_>,
     order: &FxHashMap<Id, [usize; 2]>,

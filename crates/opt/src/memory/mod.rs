@@ -1,8 +1,9 @@
-//! Variables, loads and stores.
+//! Optimises the loads and stores that SROA leaves.
 //!
-//! `private` makes global variables local, and `promote` turns local ones into values. What is left in
-//! memory is the business of `forward`, `copies` and `stores`, which run inside the simplifier's sweep and ask
-//! `pointers` what may alias. `early_reads` gives `copies` more to do, and `narrow` shrinks the loads that are left. `split` and `chains` are single steps towards SSA form, which `-O` does not need.
+//! `store_forwarding`, `copy_propagation` and `dead_stores` run inside the simplifier's sweep, and rely on alias
+//! analysis. `early_reads` gives copy propagation more to do, `narrow` shrinks the loads that remain, and
+//! `private_to_local` gives SROA more variables. `scalar_replacement` and `chains` are single steps towards SSA form,
+//! which `-O` does not need.
 
 mod chains;
 mod copy_propagation;

@@ -1,6 +1,6 @@
-//! Narrows the load of a struct or an array that is only taken apart to loads of those parts.
+//! Load narrowing: replaces a load of a struct or an array that only feeds extracts by loads of the extracted parts.
 //!
-//! The new loads stand where the old one did, so they see the same memory.
+//! The new loads take the position of the old one, so they see the same memory.
 
 use rustc_hash::FxHashSet;
 use spirel_core::Result;
@@ -89,7 +89,7 @@ pub(crate) fn narrow_loads(
             && is_profitable(arena, load, extracts)
     });
 
-    // A debugger is told of the parts that are still loaded, where it was told of the whole.
+    // A `DebugValue` of the whole becomes one for each part that is still loaded.
     edit::rewrite_body(arena, function, |code, id| {
         let Some(load) = debug::described_value(code.arena, id).filter(|value| loads.contains(value)) else {
             return true;

@@ -1,4 +1,4 @@
-//! Replaces a variable that holds an aggregate by one variable for each element.
+//! Replaces an aggregate variable by one variable for each element, without promoting them to values.
 
 use std::collections::BTreeMap;
 
@@ -50,7 +50,7 @@ impl Splitter {
         Some(indices)
     }
 
-    /// Makes the variable for one element. The caller lists it.
+    /// Creates the variable for one element. The caller adds it to a function or to the globals.
     pub fn add(&mut self, arena: &mut Arena, variable: Id, index: u32) -> Id {
         let (class, whole) = (arena.operands(variable)[0], arena.ty(variable));
         let part = arena.create_at(variable, Op::Variable, whole, &[class]);

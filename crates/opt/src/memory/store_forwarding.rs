@@ -1,9 +1,9 @@
-//! Remembers what is in memory during one sweep over a function's blocks, in their order.
+//! Store-to-load forwarding and redundant load elimination, during one sweep over a function's blocks.
 //!
-//! Each write that the sweep passes goes on a log. What was loaded or stored earlier is still there if
-//! that access dominates this one, and no write logged since may overlap it. Every path between the two
-//! is covered: forward paths run through blocks that the sweep passed in between, and the writes of a
-//! whole loop are logged on entering its header.
+//! Each write that the sweep passes is appended to a log. A value that was loaded or stored earlier is still available
+//! if that access dominates the current one, and no write logged since may alias it. This covers every path between the
+//! two: forward paths run through blocks that the sweep passed in between, and all writes of a loop are logged on
+//! entering its header.
 
 use rustc_hash::FxHashMap;
 use spirel_core::effects::{DecorationRole, Effect};
@@ -22,7 +22,7 @@ const MAX_WRITES_SEARCHED: usize = 48;
 #[derive(Clone, Copy)]
 enum Write {
     To(Location),
-    /// To anything but the function's own variables.
+    /// A write to anything but the function's own variables.
     Shared,
     Anywhere,
 }
@@ -40,11 +40,11 @@ pub(super) struct Known {
 pub(crate) struct StoreForwarding {
     log: Vec<Write>,
     known: FxHashMap<Id, Known>,
-    /// Those of its pointers that lead to vectors, by the hash of their spelling.
+    /// The known pointers that lead to vectors, by the hash of their base and indices.
     vectors: FxHashMap<u64, Id>,
     /// For each aggregate that was stored in a local variable, the memory that it is a copy of.
     pub(super) copies: FxHashMap<Id, Origin>,
-    /// Every instruction that may write, in order. It is filled when the first loop is met.
+    /// Every instruction that may write, in order. The list is built at the first loop.
     writers: Option<Vec<(Block, Id)>>,
 }
 
@@ -73,7 +73,7 @@ impl StoreForwarding {
         self.writers = Some(writers);
     }
 
-    /// Gives the value that `load` would read if that is known, and otherwise remembers the load.
+    /// Returns the value that `load` would read if that is known, and otherwise records the load.
     pub fn load(&mut self, cx: &Context<'_>, load: Id, block: Block) -> Option<Id> {
         let arena = &*cx.arena;
         let location = Location::of(arena, cx.info, arena.arg(load, 0));
@@ -82,7 +82,7 @@ impl StoreForwarding {
         }
         let fits = |known: &Known| {
             let is_alike = arena.op(known.value) != Op::Load || arena.same_decorations(known.value, load);
-            // Elsewhere, a later change of the graph might need a phi of it.
+            // A value that is used in another block may later need a phi, which a handle cannot have.
             let can_travel = known.block == block
                 || location.space == Space::ReadOnly && arena.shape(arena.ty(load)).is_none()
                 || cx.info.is_plain(arena, arena.ty(load));
@@ -129,7 +129,7 @@ impl StoreForwarding {
     /// Whether `store` would write what is there already.
     pub fn is_redundant(&mut self, cx: &Context<'_>, store: Id, block: Block) -> bool {
         let (arena, pointer, value) = (&*cx.arena, cx.arena.arg(store, 0), cx.arena.arg(store, 1));
-        // Whatever is in memory is one of the values that an undefined one may have.
+        // Storing an undefined value is always redundant: the old contents are one of its possible values.
         let is_undef = arena.is_undef(value);
         let was_there = self.known.get(&pointer).is_some_and(|known| arena.resolve(known.value) == value);
         (is_undef || was_there)
@@ -137,7 +137,7 @@ impl StoreForwarding {
             && (is_undef || self.lookup(cx, &Location::of(arena, cx.info, pointer), block).is_some())
     }
 
-    /// Takes note of a store.
+    /// Records a store.
     pub fn store(&mut self, cx: &Context<'_>, store: Id, block: Block) {
         let (arena, value) = (&*cx.arena, cx.arena.arg(store, 1));
         let location = Location::of(arena, cx.info, arena.arg(store, 0));
@@ -149,7 +149,7 @@ impl StoreForwarding {
         }
     }
 
-    /// Takes note of an instruction that may write.
+    /// Logs the writes of an instruction that may write memory.
     pub fn clobber(&mut self, cx: &Context<'_>, id: Id) {
         let (arena, op) = (&*cx.arena, cx.arena.op(id));
         if matches!(op, Op::Store | Op::CopyMemory) {

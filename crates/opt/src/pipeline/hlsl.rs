@@ -23,7 +23,7 @@ pub(crate) fn legalize_hlsl(pcx: &mut PassContext<'_>) -> Result<()> {
     let (mut is_legal, remarks) = (false, pcx.stats.remarks.len());
     inline::inline_all(pcx)?;
     for _ in 0..MAX_ROUNDS {
-        // Only what the last round leaves alone stays so.
+        // Only the remarks of the last round still hold.
         pcx.stats.remarks.truncate(remarks);
         if round(pcx)? {
             continue;
@@ -51,8 +51,8 @@ pub(crate) fn legalize_hlsl(pcx: &mut PassContext<'_>) -> Result<()> {
     dce::remove_dead(pcx)
 }
 
-/// Says whether another round may find more. A pointer that was kept in a variable shows its type only once that is
-/// promoted, and may free more then.
+/// Runs one round, and returns whether another may find more. The true type of a pointer that was kept in a variable is
+/// known only after SROA, and may then allow more promotion.
 fn round(pcx: &mut PassContext<'_>) -> Result<bool> {
     pcx.edit("fix-storage-class", legalize::types::fix)?;
     pcx.edit("load-copies", legalize::origins::take_values)?;

@@ -1,6 +1,7 @@
-//! `-O` and `-Os`: takes the functions callees first, so that what is copied several times is simplified only once.
+//! `-O` and `-Os`.
 //!
-//! A function with one call is only promoted before it is inlined, as its caller goes over its code anyway.
+//! Functions are optimised bottom-up over the call graph, so that a callee with several calls is simplified only once.
+//! A function with one call only goes through SROA before it is inlined, as its caller simplifies that code anyway.
 
 use spirel_core::Result;
 

@@ -155,7 +155,7 @@ fn is_multidimensional(arena: &Arena, variable: Id) -> bool {
     is_resource && arena.shape(element).is_none() && lengths.len() > 1
 }
 
-/// Flattens those that it can, for a caller that checks its own result.
+/// Flattens the arrays that it can, and only warns of the others, for a caller that checks its own result.
 pub(crate) fn flatten(pcx: &mut PassContext<'_>) -> Result<bool> {
     let (users, mut flattened) = (Users::of(pcx.module), FxHashMap::default());
     for variable in edit::variables(pcx.module) {

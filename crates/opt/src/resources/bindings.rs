@@ -20,8 +20,8 @@ pub(crate) fn switch_set(pcx: &mut PassContext<'_>, SetSwitch { from, to }: SetS
     Ok(!variables.is_empty())
 }
 
-/// Where an entry point uses a sampler and another resource at one binding, the sampler moves up by one, and
-/// pushes on what it meets there. Other resources that share a binding are aliases, and move together.
+/// Where an entry point uses a sampler and another resource at one binding, renumbers the sampler, and any binding that
+/// it then collides with. Other resources that share a binding are aliases, and move together.
 pub(crate) fn resolve_conflicts(pcx: &mut PassContext<'_>) -> Result<bool> {
     let entries = edit::entry_points(pcx.module);
     let reached: Vec<_> = entries.iter().map(|entry| pcx.module.reached_from([entry.function])).collect();

@@ -15,7 +15,7 @@ use crate::passes::{PackingRule, StructPacking};
 struct Layouts<'a> {
     arena: &'a Arena,
     rule: LayoutRules,
-    /// Of scalars and structs. The others depend on the member that they are the type of.
+    /// The layouts of scalars and structs. That of any other type depends on the decorations of the member that has it.
     known: IdMap<Layout>,
 }
 

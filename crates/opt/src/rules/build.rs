@@ -1,7 +1,7 @@
-//! Makes what a match asks for, if the module may hold it.
+//! Builds the replacement of a matched rule, if the module's capabilities and version allow it.
 //!
-//! Rules are silent on three things, which are settled here: signedness, decorations, and what the target
-//! allows. Nothing that is made is put in a block, so giving up half way leaves no trace.
+//! Rules say nothing of signedness, decorations or the target, so those are decided here. New instructions are not put
+//! in any block, so a failure half way leaves the function unchanged.
 
 use smallvec::SmallVec;
 use spirel_core::Version;
@@ -27,7 +27,7 @@ struct Builder<'a> {
     arena: &'a mut Arena,
     info: &'a ModuleInfo,
     plan: &'a Plan<Id>,
-    /// What each step made.
+    /// The result of each step of the plan.
     made: SmallVec<[Id; 4]>,
     insts: Vec<Id>,
     /// Whether every matched instruction may be computed at low precision, so that the new ones may too.
@@ -69,7 +69,8 @@ pub(super) fn build(cx: &mut Context<'_>, plan: &Plan<Id>) -> Option<Built> {
     (!is_useless).then_some(Built { insts: builder.insts, results })
 }
 
-/// The new instructions get one mode between them, and in a shader having none may be the looser.
+/// Whether the matched instructions have one `FPFastMathMode`. The new instructions all get the same, and in a shader,
+/// no mode may allow more than a mode does.
 fn agree_on_fast_math(arena: &Arena, matched: &[Id]) -> bool {
     let mode = |&id: &Id| {
         arena.decoration(id, Decoration::FPFastMathMode).map(|annotation| arena.operands(annotation))
@@ -168,7 +169,7 @@ impl Builder<'_> {
         Some(value)
     }
 
-    /// Gives the type that an instruction must have, and makes its constant operands agree with that.
+    /// Returns the type that an instruction must have, and makes its constant operands agree with that.
     fn unify_signedness(&mut self, op: Op, ty: Id, operands: &mut [Operand]) -> Option<Id> {
         let arena = &*self.arena;
         let is_exact = |&(position, id): &(usize, Id)| {

@@ -1,4 +1,4 @@
-//! A function, as the matcher sees it.
+//! Presents a function to the rule matcher.
 
 use rustc_hash::FxHashMap;
 use spirel_core::effects::DecorationRole;
@@ -96,13 +96,13 @@ impl Subject for Code<'_> {
         let arena = self.arena;
         let is_obstacle = |(decoration, _)| match DecorationRole::of(decoration) {
             DecorationRole::Alters | DecorationRole::Opaque => true,
-            // Only a root can go on saying that its value is not uniform.
+            // Only the root's replacement can keep a `NonUniform` decoration.
             _ => {
                 decoration == Decoration::NonUniform && id != self.root
                     || decoration == Decoration::FPMaxErrorDecorationINTEL
             }
         };
-        // Whoever writes an infinity or a NaN relies on it, whatever the environment would allow.
+        // Code with an explicit infinity or NaN relies on it, whatever the environment would allow.
         let is_special =
             |arg| arena.constant_value(arg).is_some_and(|value| value.has_nan() || value.has_infinity());
         if !needed.is_empty() && arena.args(id).any(is_special) {

@@ -8,7 +8,7 @@ use crate::context::Context;
 /// How often rules may fire on one instruction and on what they make of it, in one pass.
 pub(crate) const FUEL: u32 = 32;
 
-/// Counts a firing, or says that it may not happen.
+/// Spends one unit of fuel on a firing. If none is left, warns and returns false.
 pub(super) fn spend(cx: &mut Context<'_>, set: &RuleSet, plan: &Plan<Id>, fuel: &mut u32) -> bool {
     let name = set.name(plan.rule);
     if *fuel == 0 {

@@ -1,8 +1,8 @@
-//! Applies rewrite rules to the IR: the user's, and then the built-in ones of `rules/*.rules`.
+//! Applies rewrite rules to the IR: the user's first, and then the built-in ones of `rules/*.rules`.
 //!
-//! Rules with one root fire inside the simplifier's sweep, through [`rewrite`]. `pass` is for those with
-//! several, which need to know the users of a value. `code` shows the IR to the matcher, and `build` makes
-//! what a match asks for.
+//! Rules with one root fire inside the simplifier's sweep, through [`rewrite`]. Rules with several roots need the users
+//! of a value, and run in `pass`. `code` presents the IR to the matcher, and `build` creates a rule's replacement. A
+//! user's rules may loop, so `fuel` limits how often they fire.
 
 mod build;
 mod code;
@@ -26,11 +26,11 @@ include!("../../rules/files.rs");
 /// The built-in rules, which were compiled with this crate.
 pub static BUILT_IN: RuleSet = include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 
-/// What became of an instruction.
+/// The result of rewriting an instruction.
 pub(crate) enum Rewritten {
-    /// It is equal to this value, which exists.
+    /// The instruction equals this existing value.
     Value(Id),
-    /// It was changed in place, and now needs these new instructions before it.
+    /// The instruction was changed in place, and now needs these new instructions before it.
     InPlace(Vec<Id>),
 }
 
@@ -46,7 +46,7 @@ pub(crate) fn rewrite(
     for set in info.rules.as_deref().into_iter().chain([&BUILT_IN]) {
         let is_built_in = std::ptr::eq(set, &BUILT_IN);
         for found in set.matches(&Code::new(cx, function, root, None), root) {
-            // What the folder left of an operation on constants, such as 0.0 / 0.0, is meant for the device.
+            // An operation on constants that did not fold, such as 0.0 / 0.0, is left for the device to compute.
             if is_built_in && has_only_constants(cx.arena, root) {
                 return None;
             }

@@ -1,7 +1,7 @@
-//! A pass that applies the user's rules and does nothing else.
+//! A pass that only applies rules.
 //!
-//! It knows every user of every value, so a pattern can climb to further roots. That knowledge is not kept
-//! up to date: once an instruction is replaced, nothing that touches it fires until the next round.
+//! It builds use lists, so that a pattern can climb from a value to further roots. The lists are not kept up to date:
+//! once an instruction is replaced, no rule that touches it fires until the next round.
 
 use std::sync::LazyLock;
 
@@ -24,7 +24,7 @@ pub(crate) fn apply_joint(cx: &mut Context<'_>, function: &mut Function) -> bool
     info.rules.as_deref().filter(|set| set.has_joint_rules()).is_some_and(|set| rounds(cx, function, set, 2))
 }
 
-/// Applies all of them, and removes what that leaves unused.
+/// Applies all of the user's rules, and removes the code that this leaves dead.
 pub(crate) fn apply_alone(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let info = cx.info;
     let changed = info.rules.as_deref().is_some_and(|set| rounds(cx, function, set, 1));

@@ -1,4 +1,4 @@
-//! Taking structs, arrays and matrices apart, and putting them together.
+//! Simplifies the extracts, inserts and constructs of structs, arrays and matrices.
 
 use smallvec::SmallVec;
 use spirel_core::grammar::Op;
@@ -23,7 +23,7 @@ fn extraction(composite: Id, path: &[u32]) -> Simpler {
     }
 }
 
-/// Takes an element from the instruction that put it there.
+/// Forwards an extract to the value that was inserted or constructed there.
 pub(super) fn extract(arena: &mut Arena, info: &ModuleInfo, id: Id) -> Option<Simpler> {
     let (ty, mut composite) = (arena.ty(id), arena.arg(id, 0));
     let mut path: Path = arena.literals(id).collect();

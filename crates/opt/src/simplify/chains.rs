@@ -8,14 +8,14 @@ use super::simpler::Simpler;
 /// SPIR-V's limit on the indices of one access chain.
 const MAX_CHAIN_INDICES: usize = 255;
 
-/// A pointer chain that stays in the element it starts at is a plain chain.
+/// Turns an `OpPtrAccessChain` whose element is 0 into a plain access chain.
 pub(super) fn without_element(arena: &Arena, chain: Id) -> Option<Simpler> {
     let op = if arena.op(chain) == Op::PtrAccessChain { Op::AccessChain } else { Op::InBoundsAccessChain };
     let mut operands = Operands::from_slice(arena.operands(chain));
     (arena.constant_bits(operands.remove(1).id()?) == Some(0)).then_some(Simpler::Inst(op, operands))
 }
 
-/// A chain of a chain is one chain, so that equal addresses get equal ids.
+/// Joins an access chain with the chain that is its base.
 pub(super) fn join_chains(arena: &Arena, chain: Id) -> Option<Simpler> {
     let base = arena.arg(chain, 0);
     if arena.operands(chain).len() == 1 {

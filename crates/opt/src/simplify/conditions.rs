@@ -1,4 +1,4 @@
-//! What the branches that lead to a block say of their conditions.
+//! Propagates branch conditions into the blocks that an edge dominates, and canonicalises conditions.
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Block, Function, Id, MapPool, Packed, PooledMap};
@@ -50,7 +50,7 @@ impl<'a> Conditions<'a> {
     }
 }
 
-/// Turns a phi that only records which way a branch went into a select, and says whether it did.
+/// Turns a phi that only records which way a branch went into a select, and returns whether it did.
 pub(super) fn select_from_phi(cx: &mut Context<'_>, function: &Function, phi: Id, block: Block) -> bool {
     let is_truth = |value: Id| matches!(cx.arena.op(value), Op::ConstantTrue | Op::ConstantFalse);
     if cx.arena.operands(phi).len() != 4 || !cx.arena.args(phi).all(is_truth) {
@@ -70,7 +70,7 @@ pub(super) fn select_from_phi(cx: &mut Context<'_>, function: &Function, phi: Id
     true
 }
 
-/// Branches on what a negation negates, and says whether it did.
+/// Turns a branch on `!c` into a branch on `c` with its targets swapped, and returns whether it did.
 pub(super) fn skip_negation(cx: &mut Context<'_>, terminator: Id) -> bool {
     let negation = cx.arena.arg(terminator, 0);
     let is_negated =
@@ -85,7 +85,7 @@ pub(super) fn skip_negation(cx: &mut Context<'_>, terminator: Id) -> bool {
     is_negated
 }
 
-/// The condition on which `block` goes one of two ways, and those ways.
+/// The condition and the two distinct targets of the conditional branch that ends `block`.
 fn choice(cx: &Context<'_>, function: &Function, block: Block) -> Option<(Id, [Block; 2])> {
     let terminator = function[block].terminator;
     let mut targets = cx.arena.targets(terminator);

@@ -1,7 +1,8 @@
-//! Value numbering: finds an earlier instruction that computes the same.
+//! Global value numbering (GVN): finds an earlier instruction that computes the same value.
 //!
-//! The table holds one instruction for each computation. When that one does not dominate a new one, the
-//! sweep has left its part of the dominator tree, so unless it can be moved up, the new one takes its place.
+//! The hash table holds one leader for each expression. If the leader does not dominate a new instruction, the sweep
+//! has left the leader's subtree of the dominator tree. The new instruction then becomes the leader, unless the old one
+//! can be hoisted.
 
 use hashbrown::HashTable;
 use spirel_core::effects::commutes;
@@ -27,7 +28,7 @@ impl Gvn {
         Gvn { table: HashTable::with_capacity(size * 2 / 3) }
     }
 
-    /// The slot for what `id` computes, whose operands must be fresh. It holds `id` if that is the first.
+    /// The leader's slot for the expression of `id`, whose operands must be refreshed. A new slot holds `id`.
     #[inline]
     pub fn slot(&mut self, arena: &Arena, info: &ModuleInfo, id: Id) -> &mut Id {
         let (op, ty, operands) = (arena.op(id), arena.ty(id), arena.operands(id));
@@ -55,7 +56,8 @@ impl Gvn {
     }
 }
 
-/// Which of two NaNs comes out of a float operation depends on their order, and so may which product a driver fuses.
+/// Whether the operands commute. In float code that must keep every bit they do not: their order decides which NaN
+/// propagates, and may decide which product a driver fuses.
 #[inline]
 fn may_swap(arena: &Arena, info: &ModuleInfo, op: Op, ty: Id) -> bool {
     let is_float = || arena.shape(ty).is_none_or(|shape| matches!(shape.scalar, ScalarType::Float(_)));

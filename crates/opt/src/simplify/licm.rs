@@ -1,7 +1,8 @@
-//! Moves cheap, safe instructions up the dominator tree: out of loops, and to where two blocks can share one.
+//! Loop-invariant code motion (LICM), and hoisting to a common dominator for GVN. Only cheap, speculatable instructions
+//! move.
 //!
-//! The sweep has written the earlier blocks already, so a move only changes an instruction's home. The lists
-//! catch up at the end.
+//! The sweep has already rewritten the earlier blocks, so hoisting only changes an instruction's entry in the map of
+//! defining blocks. The blocks' bodies are updated at the end.
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Block, Function, Id, PooledMap};
@@ -9,17 +10,17 @@ use spirel_ir::{Block, Function, Id, PooledMap};
 use crate::analysis::speculation::may_speculate;
 use crate::context::Context;
 
-/// How many dominators are passed on the way up. A value that is far from its users holds a register.
+/// How far up the dominator tree GVN hoists. A value that is far from its users holds a register for longer.
 const MAX_CLIMB: usize = 24;
 
 #[derive(Default)]
 pub(super) struct Licm {
-    /// In order, so each follows its operands.
+    /// The hoisted instructions with their new blocks, each after its operands.
     moves: Vec<(Block, Id)>,
 }
 
 impl Licm {
-    /// Moves `id` before the loops that run it in every iteration with the same operands. Gives its home.
+    /// Hoists `id` out of each loop in which it is invariant and runs in every iteration. Returns its defining block.
     #[inline]
     pub fn out_of_loops(
         &mut self,
@@ -50,7 +51,7 @@ impl Licm {
         def_block
     }
 
-    /// Moves `id` up until `block` can use it too, if that takes it into no other loop.
+    /// Hoists `id` to a dominator of `block`, unless that would move it into another loop.
     pub fn share(
         &mut self,
         cx: &Context<'_>,
@@ -74,7 +75,7 @@ impl Licm {
         true
     }
 
-    /// Puts each instruction that has moved at the end of its new home.
+    /// Moves each hoisted instruction to the end of its new block.
     pub fn finish(self, def_blocks: &PooledMap<'_, Block>, function: &mut Function) {
         if self.moves.is_empty() {
             return;

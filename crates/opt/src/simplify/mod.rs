@@ -1,9 +1,12 @@
-//! One sweep in dominator order that folds constants, simplifies composites and phis, applies rules, merges equal
-//! values, forwards loads and folds branches.
+//! The simplifier: one sweep in dominator order that does constant folding, peephole simplification, rewrite rules,
+//! global value numbering (GVN), loop-invariant code motion (LICM), store-to-load forwarding and branch folding.
 //!
-//! Each of these exposes work for the others, and by the time the sweep reaches an instruction its
-//! operands are in their final form. So one sweep does what separate passes would need many rounds for.
-//! A block that only folded branches lead to is skipped, and its values are ignored by phis.
+//! Each of these exposes work for the others, and by the time the sweep reaches an instruction, its operands are in
+//! their final form. So one sweep does what separate passes would need many rounds for. A block that only folded
+//! branches lead to is skipped, and phis ignore its values.
+//!
+//! The function is inconsistent during a sweep: the CFG still has the folded edges, and hoisted instructions reach
+//! their new blocks only at the end.
 
 mod aggregates;
 mod branches;

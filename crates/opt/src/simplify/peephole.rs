@@ -32,7 +32,8 @@ pub(super) fn simplify(arena: &mut Arena, info: &ModuleInfo, id: Id) -> Option<S
     }
 }
 
-/// An operation on constants and one choice between two constants is a choice between its two results.
+/// Folds `op(select(c, a, b), k)` into `select(c, op(a, k), op(b, k))`, where `a`, `b` and `k` are constants. Returns
+/// the select's operands.
 #[inline]
 fn fold_both_ways(arena: &mut Arena, info: &ModuleInfo, id: Id) -> Option<Operands> {
     let select = {
@@ -53,7 +54,7 @@ fn fold_both_ways(arena: &mut Arena, info: &ModuleInfo, id: Id) -> Option<Operan
     Some(Operands::from_slice(&[condition.into(), result(yes)?.into(), result(no)?.into()]))
 }
 
-/// The constant that `id` gives, in the function that is being swept.
+/// Folds `id`, with the float demands of the function that is being swept.
 #[inline]
 pub(super) fn fold_in_sweep(cx: &mut Context<'_>, function: &Function, id: Id) -> Option<Id> {
     let (info, demands) = (cx.info, &cx.analyses.demands);

@@ -38,7 +38,8 @@ struct Sweep<'a, 'b> {
     body: Vec<Id>,
     /// How often rules may still fire on the current instruction.
     fuel: u32,
-    /// A sweep with fewer tasks settles nothing, and a rule of the user's may look at anything.
+    /// Whether to use the dirty set. A sweep with fewer tasks cannot prove an instruction clean, and a user's rule may
+    /// depend on more than the expression tree.
     skips_clean: bool,
     changes: usize,
     changed_edges: bool,
@@ -57,7 +58,7 @@ pub(crate) fn run_only(cx: &mut Context<'_>, function: &mut Function, tasks: Tas
     changed
 }
 
-/// Says whether it changed anything, and whether it changed an edge.
+/// Returns whether the function changed, and whether an edge did.
 fn sweep(cx: &mut Context<'_>, function: &mut Function, tasks: Tasks) -> (bool, bool) {
     cx.analyses.use_counts.invalidate();
     cx.analyses.demands.invalidate();
@@ -93,7 +94,7 @@ fn sweep(cx: &mut Context<'_>, function: &mut Function, tasks: Tasks) -> (bool, 
     (changes > 0 || dissolved, changed_edges)
 }
 
-/// Whether a branch above it may have decided its first operand.
+/// Whether the first operand of `op` is a condition, which a dominating branch may have decided.
 fn takes_condition(op: Op) -> bool {
     matches!(op, Op::Select | Op::LogicalNot)
 }
@@ -207,7 +208,7 @@ impl Sweep<'_, '_> {
         }
     }
 
-    /// Gives the block that `id` now belongs to.
+    /// Hoists `id` out of loops where possible, and returns its defining block.
     #[inline]
     fn hoist(&mut self, id: Id) -> Block {
         if self.tasks.intersects(Tasks::LICM) {
@@ -228,7 +229,7 @@ impl Sweep<'_, '_> {
         self.memory.store(self.cx, store, self.block);
     }
 
-    /// Rewrites `id` in place as far as it goes, and gives the value that it then turns out to be.
+    /// Simplifies `id` in place, and returns an existing value that can replace it, if there is one.
     #[inline]
     fn replacement(&mut self, function: &Function, id: Id) -> Option<(Id, Change)> {
         let is_special = |(decoration, _)| {
@@ -245,7 +246,7 @@ impl Sweep<'_, '_> {
             if self.skips_clean && self.changes != before.0 {
                 self.cx.analyses.dirty_set.rehash(self.cx.arena, id);
             }
-            // Uses and known conditions are no part of the expression.
+            // The hash covers neither use counts nor known conditions.
             if self.skips_clean
                 && self.cx.analyses.use_counts.questions() == before.1
                 && !takes_condition(self.cx.arena.op(id))
@@ -268,7 +269,7 @@ impl Sweep<'_, '_> {
         }
     }
 
-    /// Simplifies `id` and applies rules to it, until neither finds more or it turns out to be another value.
+    /// Simplifies `id` and applies rules to it, until neither changes it or it equals an existing value.
     #[inline]
     fn rewrite(&mut self, function: &Function, id: Id) -> Option<(Id, Change)> {
         loop {
@@ -289,7 +290,7 @@ impl Sweep<'_, '_> {
         }
     }
 
-    /// Finds an instruction that computes the same, and is or can be made available.
+    /// Finds an equivalent instruction that dominates `id`, or can be hoisted so that it does.
     #[inline]
     fn value_number(&mut self, id: Id) -> Option<(Id, Change)> {
         let slot = self.gvn.slot(self.cx.arena, self.cx.info, id);

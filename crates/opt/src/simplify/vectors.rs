@@ -1,7 +1,7 @@
-//! Vectors that are only put together from the lanes of others.
+//! Simplifies vectors that are assembled from the lanes of others.
 //!
-//! Inserts, shuffles and constructs say the same in different ways. Tracing each lane to where it was
-//! computed replaces any tree of them by at most one instruction.
+//! Inserts, shuffles and constructs can express the same vector. Tracing each lane to its source replaces any tree of
+//! them by at most one instruction.
 
 use smallvec::SmallVec;
 use spirel_core::grammar::{Capability, Op};
@@ -27,7 +27,7 @@ pub(super) fn rebuild(arena: &mut Arena, info: &ModuleInfo, id: Id) -> Option<Si
         .or_else(|| as_construct(arena, info, ty, &lanes))
 }
 
-/// The scalar that a lane holds, if there is one at hand.
+/// The scalar that a lane holds, if that needs no new instruction.
 fn scalar(arena: &mut Arena, ty: Id, lane: Lane) -> Option<Id> {
     match lane {
         Lane::Scalar(scalar) => Some(scalar),
@@ -53,7 +53,7 @@ fn as_constant(arena: &mut Arena, info: &ModuleInfo, ty: Id, lanes: &[Lane]) -> 
     constant_of(arena, info, ty, &scalars).map(Simpler::Value)
 }
 
-/// A vector with one lane replaced.
+/// An insert, if the lanes are those of one vector with one replaced.
 fn as_insert(arena: &Arena, ty: Id, lanes: &[Lane]) -> Option<Simpler> {
     let mut bases = lanes.iter().filter_map(|&lane| source(arena, lane)).map(|(vector, _)| vector).take(2);
     bases.find_map(|base| {
@@ -68,7 +68,7 @@ fn as_insert(arena: &Arena, ty: Id, lanes: &[Lane]) -> Option<Simpler> {
     })
 }
 
-/// Scalars, and whole vectors.
+/// A construct, if the lanes are scalars and whole vectors.
 fn as_construct(arena: &mut Arena, info: &ModuleInfo, ty: Id, mut lanes: &[Lane]) -> Option<Simpler> {
     // OpenCL's drivers take every part for one lane, and fail to build a module in which one is a vector.
     let may_hold_vectors = !info.has(Capability::Kernel);
@@ -88,7 +88,8 @@ fn as_construct(arena: &mut Arena, info: &ModuleInfo, ty: Id, mut lanes: &[Lane]
     Some(Simpler::Inst(Op::CompositeConstruct, parts))
 }
 
-/// Some lanes of one vector, and constants. With all its lanes, a construct is plainer.
+/// A shuffle, if the lanes are constants and some lanes of one vector. If all its lanes are used, a construct is
+/// simpler.
 fn with_constants(arena: &mut Arena, info: &ModuleInfo, ty: Id, lanes: &[Lane]) -> Option<Simpler> {
     let (vector, _) =
         lanes.iter().filter(|&&lane| !is_known(arena, lane)).find_map(|&lane| source(arena, lane))?;
@@ -131,7 +132,7 @@ fn as_shuffle(arena: &Arena, id: Id, lanes: &[Lane]) -> Option<Simpler> {
     Some(Simpler::Inst(Op::VectorShuffle, [first.into(), second.into()].into_iter().chain(picks).collect()))
 }
 
-/// A dynamic insert or extract whose index is a constant.
+/// Makes a dynamic insert or extract static, if its index is a constant.
 pub(super) fn make_static(arena: &Arena, id: Id) -> Option<Simpler> {
     let (vector, index) = (arena.arg(id, 0), arena.constant_index(arena.args(id).next_back()?)?);
     (index < arena.lane_count(arena.ty(vector))?).then(|| match arena.op(id) {
@@ -145,7 +146,7 @@ pub(super) fn make_static(arena: &Arena, id: Id) -> Option<Simpler> {
     })
 }
 
-/// A select that has no choice to make at run time.
+/// Simplifies a select whose condition is constant, or whose arms are equal or undefined.
 pub(super) fn select(arena: &Arena, id: Id) -> Option<Simpler> {
     let [condition, yes, no] = [0, 1, 2].map(|position| arena.arg(id, position));
     if yes == no || arena.is_undef(no) {

@@ -1,10 +1,11 @@
-//! Splits local aggregates and builds SSA form, in one pass.
+//! Scalar replacement of aggregates (SROA) and promotion to SSA values (mem2reg), in one pass.
 //!
-//! `parts` grows a tree for each variable from the constant indices by which it is accessed, and decides
-//! the fate of each part: it is split further, becomes a value, or stays in memory because something
-//! indexes it dynamically. An access to a whole becomes one to each of its parts, so splitting has a budget, which
-//! keeps the pass linear. `phis` finds where the values of a part meet. `rename` then walks the dominator
-//! tree once for all of them, as Cytron and others describe.
+//! `parts` grows a tree for each local variable from the constant indices that access it, and decides the fate of each
+//! part: it is split further, becomes an SSA value, or stays in memory because it is indexed dynamically. `phis` places
+//! the phis, and `rename` then walks the dominator tree once for all values, as in Cytron et al.
+//!
+//! An access to a whole aggregate becomes one access for each part, so splitting has a budget, which keeps the pass
+//! linear. The pass may create phis of handles, which `finish` demotes again if they survive.
 
 mod parts;
 mod phis;
@@ -24,7 +25,7 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
     true
 }
 
-/// Promoting a variable that holds a pointer can free the variable that it points to.
+/// Promoting a variable that holds a pointer can make the variable that it points to promotable.
 pub(crate) fn run_to_fixed_point(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let mut changed = false;
     while run(cx, function) {

@@ -38,11 +38,11 @@ pub(super) type PointerParts<'a> = PooledMap<'a, PartIndex>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Fate {
-    /// Its children take its place.
+    /// The part is replaced by its children.
     Split,
-    /// It becomes the SSA value in this slot.
+    /// The part becomes the SSA value in this slot.
     Value(u32),
-    /// It stays in memory, in this variable.
+    /// The part stays in memory, in this variable.
     Memory(Id),
 }
 
@@ -50,17 +50,17 @@ pub(super) struct Part {
     pub ty: Id,
     pub variable: Id,
     pub parent: Option<PartIndex>,
-    /// Its position in the parent.
+    /// The part's index in its parent.
     pub index: u32,
     pub depth: u8,
-    /// By ascending index, once it is split. A child that nothing reads may be missing.
+    /// The children, sorted by index once the part is split. A child that nothing reads may be missing.
     pub children: SmallVec<[PartIndex; 4]>,
     /// The part whose fate decides this one's: itself, unless it lies in a value or in memory.
     pub owner: PartIndex,
     pub fate: Fate,
-    /// The slots that lie in it.
+    /// The SSA slots within the part.
     pub slots: Range<u32>,
-    /// Whether it is a vector's lane, chosen by the last index of the chain that leads here.
+    /// Whether the part is a vector's lane, chosen by the last index of the chain that leads here.
     pub is_dynamic_lane: bool,
     needs_address: bool,
     has_addressed_part: bool,
@@ -92,7 +92,7 @@ pub(super) struct Parts {
     /// The variables that have an initialiser, with it.
     pub initialized: Vec<(PartIndex, Id)>,
     roots: u32,
-    /// See [`ModuleInfo::logical`](crate::facts::Facts::logical).
+    /// Whether addressing is logical.
     logical: bool,
     budget: usize,
     children: FxHashMap<(PartIndex, u32), PartIndex>,
@@ -321,7 +321,7 @@ impl Parts {
         }
     }
 
-    /// Follows the indices of `chain` for as long as they are constant, and says whether that was all of them.
+    /// Follows the indices of `chain` for as long as they are constant, and returns whether that was all of them.
     fn descend(&mut self, arena: &Arena, mut part: PartIndex, chain: Id) -> (PartIndex, bool) {
         for index in arena.args(chain).skip(1) {
             let (ty, constant) = (self[part].ty, arena.constant_index(index));
@@ -343,7 +343,7 @@ impl Parts {
         (part, true)
     }
 
-    /// `above` is the traffic of the parts that hold this one.
+    /// Decides the fate of a part and of its descendants. `above` is the traffic of its ancestors.
     fn decide(&mut self, cx: &mut Context<'_>, function: &mut Function, index: PartIndex, above: Traffic) {
         let (part, first_slot) = (&self[index], self.slots.len() as u32);
         let traffic =

@@ -1,7 +1,7 @@
-//! Places phis, at the iterated dominance frontier of each slot's stores.
+//! Places phis at the iterated dominance frontier of each slot's stores (pruned SSA).
 //!
-//! A phi that nothing reads would go again, but N short-lived slots in a loop with N breaks would first get
-//! N² operands. So two cheap bounds on where a slot is live prune them: its scope, and a short search.
+//! DCE would remove an unused phi, but N short-lived slots in a loop with N breaks would first get N² operands. So two
+//! cheap approximations of liveness prune the phis: a slot's scope, and a bounded backward search.
 
 use spirel_core::grammar::{Decoration, Op};
 use spirel_core::graph::Adjacency;
@@ -112,7 +112,8 @@ pub(super) fn place(cx: &mut Context<'_>, function: &Function, parts: &Parts) ->
     Phis { phis, starts }
 }
 
-/// Stamps `live` with the slot of `writes` for each block on entry to which it is live. Says whether that is all.
+/// Writes the slot of `writes` into `live` for each block where it is live on entry. Returns false if the search ran
+/// out of budget.
 fn mark_live(cfg: &Cfg, writes: &[(u32, Block)], all_reads: &[(u32, Block)], live: &mut [u32]) -> bool {
     let slot = writes[0].0;
     let reads =

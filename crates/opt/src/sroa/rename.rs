@@ -1,4 +1,4 @@
-//! Walks the dominator tree with the current value of each slot, and rewrites the accesses.
+//! SSA renaming: walks the dominator tree with the current value of each slot, and rewrites the loads and stores.
 
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{Decoration, Op};
@@ -103,7 +103,7 @@ impl Renamer<'_> {
             .filter(|&part| !matches!(self.parts[self.parts[part].owner].fate, Fate::Memory(_)))
     }
 
-    /// Says whether the instruction stays.
+    /// Rewrites one instruction, and returns whether it stays.
     #[inline]
     fn rewrite(&mut self, id: Id) -> bool {
         let (op, first) = (self.arena.op(id), self.arena.arg(id, 0));
@@ -143,7 +143,8 @@ impl Renamer<'_> {
         false
     }
 
-    /// A chain from a part that is gone stays only if it leads into a part that is now a variable.
+    /// Rebases an access chain from a split part onto the new variable that it leads into. Returns whether the chain
+    /// stays.
     fn rebase(&mut self, chain: Id, base: PartIndex) -> bool {
         let Some(owner) = self.pointers.get(chain).map(|part| &self.parts[self.parts[part].owner]) else {
             return false;
@@ -271,7 +272,7 @@ impl Renamer<'_> {
         }
     }
 
-    /// Tells a debugger that a part has a new value.
+    /// Emits a `DebugValue` for the new value of a part.
     #[inline]
     fn describe(&mut self, part: PartIndex, value: Id) {
         for &declare in self.parts.declares.get(&self.parts[part].variable).into_iter().flatten() {

@@ -1,4 +1,4 @@
-//! Merges declarations that say the same.
+//! Merges equivalent declarations.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::Result;
@@ -9,7 +9,7 @@ use spirel_ir::{Arena, Id, Module, Operands};
 use crate::pass_context::PassContext;
 use crate::{dce, edit};
 
-/// The groups were applied when the module was prepared.
+/// Removes the decoration groups, which were flattened when the module was prepared.
 pub(crate) fn flatten_decorations(pcx: &mut PassContext<'_>) -> Result<bool> {
     let had_groups = !pcx.module.groups.is_empty();
     dce::remove_unused(pcx, |_, _| false);

@@ -1,4 +1,4 @@
-//! Gives the ids other numbers.
+//! Renumbers the ids.
 
 use rustc_hash::FxHashMap;
 use spirel_core::Result;
@@ -43,7 +43,7 @@ fn renumber(binary: &Binary<'_>, mut number_of: impl FnMut(u32) -> u32) -> Resul
     Ok(words)
 }
 
-/// Numbers them from 1, in the order in which they first appear.
+/// Numbers the ids from 1, in the order in which they first appear.
 pub(crate) fn compact(binary: &Binary<'_>, _: &mut PassContext<'_>) -> Result<Vec<u32>> {
     let mut numbers = FxHashMap::default();
     renumber(binary, |id| {
@@ -52,7 +52,7 @@ pub(crate) fn compact(binary: &Binary<'_>, _: &mut PassContext<'_>) -> Result<Ve
     })
 }
 
-/// Numbers each by a hash of what it is, so that modules with like parts have like words.
+/// Numbers each id by a hash of its definition, so that similar modules have similar words.
 pub(crate) fn canonicalize(binary: &Binary<'_>, pcx: &mut PassContext<'_>) -> Result<Vec<u32>> {
     let hashes = hashes(binary)?;
     let limit = pcx.options.max_id_bound.saturating_sub(1) as usize;

@@ -1,4 +1,4 @@
-//! How often `OpLine` is written.
+//! Adds or removes redundant `OpLine` instructions.
 
 use spirel_core::Result;
 use spirel_core::binary::{Binary, Inst};
@@ -27,7 +27,7 @@ pub(crate) fn propagate(binary: &Binary<'_>, _: &mut PassContext<'_>) -> Result<
     Ok(words)
 }
 
-/// A module that has been prepared for a pass is written with a marker only where the position changes.
+/// Has nothing to do itself: a prepared module is emitted with an `OpLine` only where the location changes.
 pub(crate) fn remove_redundant(pcx: &mut PassContext<'_>) -> Result<()> {
     pcx.end_stage("lines", true);
     Ok(())

@@ -21,12 +21,13 @@ pub struct Stripped {
 }
 
 impl Stripped {
-    /// There is none if the passes remove nothing.
+    /// Strips `binary`, or returns `None` if the passes remove nothing from it.
     pub fn of(binary: &Binary<'_>, options: &Options) -> Option<Stripped> {
         Stripped::keeping(binary, options, |_| false)
     }
 
-    /// The same with the names, which messages and `--struct-packing` need until the pass removes them.
+    /// Like [`of`](Self::of), but keeps the names, which messages and `--struct-packing` need until the pass removes
+    /// them.
     pub(crate) fn with_names(binary: &Binary<'_>, options: &Options) -> Option<Stripped> {
         Stripped::keeping(binary, options, |inst| {
             matches!(inst.op(), Op::Name | Op::MemberName)
@@ -48,7 +49,7 @@ impl Stripped {
         (words.len() < binary.words().len()).then_some(Stripped { words, origins })
     }
 
-    /// Moves an error about these words to its place in the original.
+    /// Translates the location of an error from the stripped words to the original.
     pub fn in_original(&self, error: Diagnostic) -> Diagnostic {
         let Location::Word(word) = *error.location() else { return error };
         let found = self.origins.binary_search_by_key(&word, |origin| origin.0);
@@ -77,7 +78,7 @@ fn is_debug_info(binary: &Binary<'_>, inst: Inst<'_>) -> bool {
     import_of(binary, inst).and_then(|import| import.set).is_some_and(|set| set.is_debug_info())
 }
 
-/// A string may have other uses.
+/// Whether `inst` is debug information. `OpString` does not count, as it may have other uses.
 fn is_debug(binary: &Binary<'_>, inst: Inst<'_>) -> bool {
     is_debug_info(binary, inst) || inst.op().class() == Some(Class::Debug) && inst.op() != Op::String
 }
@@ -114,7 +115,7 @@ fn without<'a>(binary: &Binary<'a>, unwanted: impl Fn(Inst<'a>) -> bool) -> Vec<
     kept
 }
 
-/// Strings stay where something else needs them, as `DebugPrintf` does.
+/// Removes debug instructions. A string stays if something else uses it, as `DebugPrintf` does.
 pub(crate) fn debug(binary: &Binary<'_>, _: &mut PassContext<'_>) -> Result<Vec<u32>> {
     let mut kept = without(binary, |inst| is_debug(binary, inst));
     let mut used = FxHashSet::default();
