@@ -1,4 +1,4 @@
-//! Where transforming a module meets judging it.
+//! Runs the optimiser with validation and differential testing.
 //!
 //! [`validated`] validates the optimiser's input and output.
 //! [`verify`] runs the optimiser's input and output in the interpreter, and compares what they do.

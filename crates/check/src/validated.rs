@@ -42,7 +42,7 @@ pub fn optimize(
     let new_env = options.passes.iter().rev().find_map(Pass::new_env);
     // The user's own values, offsets or bindings may be what is invalid.
     let is_own_choice =
-        new_env.is_some() || options.passes.iter().any(|step| step.info().behavior != Behavior::Kept);
+        new_env.is_some() || options.passes.iter().any(|pass| pass.info().behavior != Behavior::Kept);
     let env = new_env.unwrap_or(rules.target_env);
     let result_rules = spirel_val::Options { target_env: env, ..rules.clone() };
     if options.passes.iter().any(Pass::accepts_hlsl) {
@@ -89,43 +89,47 @@ fn check_legal(words: &[u32], options: &Options, rules: &spirel_val::Options) ->
     }
 }
 
-/// A module that is to be legalised is held to the front ends' rules until the last step.
+/// A module that is to be legalised is held to the front ends' rules until the last pass.
 fn rules_for(options: &Options, rules: &spirel_val::Options) -> spirel_val::Options {
     let before_hlsl_legalization =
         rules.before_hlsl_legalization || options.passes.iter().any(Pass::accepts_hlsl);
     spirel_val::Options { before_hlsl_legalization, ..rules.clone() }
 }
 
-/// An observer that validates the module after each step, and tells another of all stages.
-pub struct EachStep<'a> {
+/// An observer that validates the module after each pass, and tells another of all stages.
+pub struct EachPass<'a> {
     rules: spirel_val::Options,
     inner: &'a mut dyn Observer,
 }
 
-impl<'a> EachStep<'a> {
+impl<'a> EachPass<'a> {
     /// For a run with these options and rules.
     pub fn new(options: &Options, rules: &spirel_val::Options, inner: &'a mut dyn Observer) -> Self {
-        EachStep { rules: rules_for(options, rules), inner }
+        EachPass { rules: rules_for(options, rules), inner }
     }
 }
 
-impl Observer for EachStep<'_> {
+impl Observer for EachPass<'_> {
     fn after(&mut self, stage: Stage, module: &Module) {
         self.inner.after(stage, module);
     }
 
-    fn after_pass(&mut self, step: &Pass, module: &Module) -> spirel_core::Result<()> {
-        self.rules.target_env = step.new_env().unwrap_or(self.rules.target_env);
+    fn is_cancelled(&self) -> bool {
+        self.inner.is_cancelled()
+    }
+
+    fn after_pass(&mut self, pass: &Pass, module: &Module) -> spirel_core::Result<()> {
+        self.rules.target_env = pass.new_env().unwrap_or(self.rules.target_env);
         let words = module.emit(self.rules.limits.id_bound)?;
         let errors = validate(&words, &self.rules).err().unwrap_or_default();
         match obstacles(&words, self.rules.target_env, errors).first() {
-            Some(first) => Err(Diagnostic::new(first.code(), format!("after {step}, {}", first.message()))),
-            None => self.inner.after_pass(step, module),
+            Some(first) => Err(Diagnostic::new(first.code(), format!("after {pass}, {}", first.message()))),
+            None => self.inner.after_pass(pass, module),
         }
     }
 }
 
-/// A step that strips debug information excuses whatever is wrong with that.
+/// A pass that strips debug information excuses whatever is wrong with that.
 fn validate_input(
     binary: &Binary<'_>,
     options: &Options,
@@ -138,7 +142,7 @@ fn validate_input(
         .map_err(|errors| errors.into_iter().map(|error| stripped.in_original(error)).collect())
 }
 
-/// A step that adds declarations excuses their absence, and nothing else.
+/// A pass that adds declarations excuses their absence, and nothing else.
 fn validate_completed(
     binary: &Binary<'_>,
     options: &Options,
@@ -153,7 +157,7 @@ fn validate_completed(
         .map_err(|errors| errors.into_iter().map(|error| completed.in_original(error)).collect())
 }
 
-/// What `env` has against a module that the steps made. The user has not seen `words`, so each error quotes
+/// What `env` has against a module that the passes made. The user has not seen `words`, so each error quotes
 /// its instruction in place of a position.
 fn obstacles(words: &[u32], env: TargetEnv, errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
     let Ok(binary) = Binary::parse_with_max_id_bound(words, u32::MAX) else { return errors };

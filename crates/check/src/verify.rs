@@ -21,22 +21,22 @@ pub enum Verified {
 
 /// Tests `output`, which the optimiser made of `input` with `options`. A difference is the error.
 ///
-/// A step that freezes constants is tested on its own, with those values. One that changes behaviour on purpose
-/// cannot be tested, and makes the verdict unknown; the steps before and after it are tested all the same.
+/// A pass that freezes constants is tested on its own, with those values. One that changes behaviour on purpose
+/// cannot be tested, and makes the verdict unknown; the passes before and after it are tested all the same.
 pub fn optimized(input: &Binary<'_>, options: &Options, output: &[u32]) -> Result<Verified> {
-    let keeps = |step: &Pass| step.info().behavior == Behavior::Kept;
+    let keeps = |pass: &Pass| pass.info().behavior == Behavior::Kept;
     let mut runs: Vec<&[Pass]> = options.passes.chunk_by(|a, b| keeps(a) && keeps(b)).collect();
-    // Rules that no -O applies come last.
-    let has_late_rules = options.rules.is_some() && options.passes.iter().all(|step| step.level().is_none());
+    // Without `-O`, the user's rules run after the last pass.
+    let has_late_rules = options.rules.is_some() && options.passes.iter().all(|pass| pass.level().is_none());
     if runs.is_empty() || has_late_rules && !options.passes.last().is_some_and(keeps) {
         runs.push(&[]);
     }
     let (mut words, mut part, mut unknown) = (input.words().to_vec(), options.clone(), None);
     loop {
-        let steps = runs.remove(0);
+        let passes = runs.remove(0);
         let applies_rules =
-            runs.is_empty() && has_late_rules || steps.iter().any(|step| step.level().is_some());
-        (part.passes, part.rules) = (steps.to_vec(), options.rules.clone().filter(|_| applies_rules));
+            runs.is_empty() && has_late_rules || passes.iter().any(|pass| pass.level().is_some());
+        (part.passes, part.rules) = (passes.to_vec(), options.rules.clone().filter(|_| applies_rules));
         let before = Binary::parse_with_max_id_bound(&words, u32::MAX)?;
         let after = if runs.is_empty() { output.to_vec() } else { optimize(&before, &part, &mut ())?.words };
         match (one_run(&before, &part, &after)?, runs.is_empty()) {
@@ -44,25 +44,25 @@ pub fn optimized(input: &Binary<'_>, options: &Options, output: &[u32]) -> Resul
             (verdict @ Verified::Unknown(_), false) => _ = unknown.get_or_insert(verdict),
             (Verified::Same(_), false) => {}
         }
-        part.target_env = steps.iter().rev().find_map(Pass::new_env).unwrap_or(part.target_env);
+        part.target_env = passes.iter().rev().find_map(Pass::new_env).unwrap_or(part.target_env);
         words = after;
     }
 }
 
-/// All steps keep behaviour, or there is only one.
+/// All passes keep behaviour, or there is only one.
 fn one_run(input: &Binary<'_>, options: &Options, output: &[u32]) -> Result<Verified> {
     let mut settings = Settings::default();
     if options.strict_float {
         settings.tolerance = Tolerance::Exact;
     }
-    for step in &options.passes {
-        match step.info().behavior {
+    for pass in &options.passes {
+        match pass.info().behavior {
             Behavior::Kept => {}
             Behavior::KeptForDefaults => settings.variations = 0,
-            Behavior::KeptForValues => settings.setup.constants = step.frozen_values(input)?,
+            Behavior::KeptForValues => settings.setup.constants = pass.frozen_values(input)?,
             Behavior::Changes(_) if output == input.words() => {}
             Behavior::Changes(what) => {
-                let reason = format!("{} changes {what} on purpose", step.info().name);
+                let reason = format!("{} changes {what} on purpose", pass.info().name);
                 return Ok(Verified::Unknown(Diagnostic::new("unverifiable", reason)));
             }
         }

@@ -39,7 +39,7 @@ fn lower_case(text: &str) -> (Vec<u32>, Optimized) {
 /// Runs a job, and gives the bytes of each output.
 fn run(words: &[u32], job: &str) -> Vec<Vec<u8>> {
     let program = Program::new(&Binary::parse(words).unwrap(), &Setup::default()).unwrap();
-    let file = JobFile::parse(&format!("version = 1\n{job}"), "".as_ref()).unwrap();
+    let file = JobFile::parse(&format!("version = 1\n{job}"), Default::default()).unwrap();
     let job = file.job(program.interface()).unwrap();
     let outcome = Interpreter::default().execute(&program, &job).unwrap();
     assert_eq!(file.unmet(program.interface(), &job, &outcome).unwrap(), [""; 0]);

@@ -43,7 +43,7 @@ fn each_gives_its_right_result() {
         let file = format!(
             "version = 1\ninputs.'{input}'.values = [{before}]\nexpect.'{output}'.values = [{after}]"
         );
-        let file = JobFile::parse(&file, "".as_ref()).unwrap();
+        let file = JobFile::parse(&file, Default::default()).unwrap();
         let job = file.job(program.interface()).unwrap();
         let outcome = Interpreter::default().execute(&program, &job).unwrap();
         assert_eq!(file.unmet(program.interface(), &job, &outcome).unwrap(), [""; 0], "{name}");

@@ -12,7 +12,7 @@ fn case(code: &str, [u, v]: [f64; 2]) -> (Program, Jobs) {
     let words = Source::new(&format!("{code}\nOpStore %out_float %r")).words;
     let program = Program::new(&Binary::parse(&words).unwrap(), &Setup::default()).unwrap();
     let job = format!("version = 1\ninputs.'push constants'.values = [0, 0, {u}, {v}, {u}, {v}, 0, 0, 0, 0]");
-    let job = JobFile::parse(&job, "".as_ref()).unwrap().job(program.interface()).unwrap();
+    let job = JobFile::parse(&job, Default::default()).unwrap().job(program.interface()).unwrap();
     (program, Jobs::Given(job))
 }
 

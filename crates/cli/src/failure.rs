@@ -3,13 +3,12 @@
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::cell::Cell;
 use std::io;
-use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Snippet};
-use spirel_core::text::one_line;
-use spirel_core::{Diagnostic, Location};
+use annotate_snippets::{Group, Level};
+use spirel::text::one_line;
+use spirel::{Error, Format};
 
 use crate::{alias, message};
 
@@ -24,31 +23,26 @@ pub struct Failure {
     status: u8,
 }
 
-impl Failure {
-    /// A problem in the file called `name`, into whose `text` the diagnostic may point.
-    pub fn new(name: &str, text: &[u8], diagnostic: &Diagnostic) -> Failure {
-        let Some(alias) = alias::current() else {
-            return Failure::render(report(Level::ERROR, name, text, diagnostic), BAD_INPUT);
-        };
-        let report = match diagnostic.location() {
-            Location::Text(range) => {
-                let (line, before) = position(text, range.start);
-                format!("error: {line}: {}: {}\n", before.len() + 1, one_line(diagnostic.message()))
+/// Lays out an error of the library. An alias shows only the first problem, in the shape of SPIRV-Tools.
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        let first = &error.diagnostics()[0];
+        let (report, status) = match alias::current() {
+            Some(alias) => {
+                let status = if first.code() == "io" { BAD_INPUT } else { alias.bad_input };
+                (first.render(Format::SpirvTools), status)
             }
-            _ => one_line(&format!("error: line 0: {name}: {}", diagnostic.headline())) + "\n",
+            None => (error.render(Format::Colored), BAD_INPUT),
         };
-        let report = report + &message::indented(diagnostic.notes());
-        Failure { report, status: if diagnostic.code() == "io" { BAD_INPUT } else { alias.bad_input } }
+        match error.is_internal() {
+            true => Failure::internal("the result would be invalid, so it was not written".into(), None)
+                .after(report),
+            false => Failure { report, status },
+        }
     }
+}
 
-    /// Problems that concern no single file, each after these words. An alias shows only the first.
-    pub fn all(subject: &str, diagnostics: &[Diagnostic]) -> Failure {
-        let shown = if alias::current().is_some() { 1 } else { diagnostics.len() };
-        let each =
-            diagnostics.iter().take(shown).map(|diagnostic| Failure::new(subject, &[], diagnostic).report);
-        Failure::bad_input(each.collect())
-    }
-
+impl Failure {
     /// A verdict against the input, which the command has given already as its output.
     pub fn told() -> Failure {
         Failure::bad_input(String::new())
@@ -72,7 +66,7 @@ impl Failure {
     }
 
     /// Puts other reports before its own.
-    pub fn after(self, earlier: String) -> Failure {
+    fn after(self, earlier: String) -> Failure {
         Failure { report: earlier + &self.report, ..self }
     }
 
@@ -80,7 +74,7 @@ impl Failure {
     pub fn io(verb: &str, path: &Path, name: &str, error: &io::Error) -> Failure {
         // Windows says of a folder only that access is denied.
         let cause = if path.is_dir() { "it is a folder".into() } else { error.to_string() };
-        Failure::new(name, &[], &Diagnostic::new("io", format!("cannot {verb}: {cause}")))
+        Error::new("io", format!("cannot {verb}: {cause}")).in_file(name).into()
     }
 
     /// Arguments that make no sense together.
@@ -119,38 +113,6 @@ impl Failure {
     pub fn print(&self) {
         message::styled(&self.report);
     }
-}
-
-/// Lays out a diagnostic about the file called `name`, into whose `text` it may point.
-pub fn report<'a>(level: Level<'a>, name: &'a str, text: &[u8], diagnostic: &'a Diagnostic) -> Group<'a> {
-    let title = |title: String| level.primary_title(one_line(&title)).id(diagnostic.code());
-    let group = match diagnostic.location() {
-        Location::Text(range) => {
-            title(diagnostic.message().into()).element(excerpt(text, range.clone()).path(one_line(name)))
-        }
-        _ => Group::with_title(title(format!("{name}: {}", diagnostic.headline()))),
-    };
-    group
-        .elements(diagnostic.notes().iter().map(|note| Level::NOTE.message(one_line(note))))
-        .elements(diagnostic.help().map(|help| Level::HELP.message(one_line(help))))
-}
-
-/// The number of the line that holds the byte at `offset`, and what precedes the byte there.
-fn position(text: &[u8], offset: usize) -> (usize, &[u8]) {
-    let line_end = if text.contains(&b'\n') { b'\n' } else { b'\r' };
-    let number = 1 + text[..offset].iter().filter(|&&byte| byte == line_end).count();
-    (number, text[..offset].rsplit(|&byte| byte == line_end).next().unwrap_or_default())
-}
-
-/// The line on which `range` starts, with carets under it.
-fn excerpt(text: &[u8], range: Range<usize>) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
-    let ((number, before), after) = (position(text, range.start), &text[range.start..]);
-    let after = after.split(|byte| matches!(byte, b'\r' | b'\n')).next().unwrap_or_default();
-    let (marked, after) = after.split_at(range.len().min(after.len()));
-    let [before, marked, after] = [before, marked, after].map(String::from_utf8_lossy);
-    Snippet::source(format!("{before}{marked}{after}"))
-        .line_start(number)
-        .annotation(AnnotationKind::Primary.span(before.len()..before.len() + marked.len()))
 }
 
 thread_local! {

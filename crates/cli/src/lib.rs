@@ -1,28 +1,25 @@
 //! The `spirel` command.
 //!
-//! Each file of `commands` turns its flags into a call of a library. What they share is here: `input`
-//! reads a module in any form, `output` writes one without risk to what was there, `batch` does both for
-//! many files at once, `failure` tells the user what went wrong, and `message` tells the rest. `optimize`
-//! joins these to the optimiser, and reports on its work. `alias` is what changes under the names of SPIRV-Tools.
+//! It holds arguments, files, terminals and signals, and leaves all else to the crate `spirel`.
+//!
+//! Each file of `commands` turns its flags into calls of the library, and `flags` has those that several share. `input`
+//! reads files, `output` writes them without risk to what was there, and `batch` does both for many at once. `failure`
+//! tells the user what went wrong, and `message` tells the rest. `host` is the library's view of this process. `alias`
+//! is what changes under the names of SPIRV-Tools.
 //!
 //! This is a library so that man pages and completions can be made from it. Its API may change in any release.
 
 mod alias;
 mod batch;
 mod commands;
-mod declarations;
-mod execution;
 mod failure;
+mod flags;
+mod host;
 mod input;
-mod interest;
-mod job;
 mod message;
-mod optimize;
 mod output;
 mod progress;
-mod rule_file;
 mod signals;
-mod validate;
 
 use std::path::Path;
 use std::process::ExitCode;

@@ -5,41 +5,34 @@
 //! Names come from files that strangers wrote, so no character in one may act on a terminal.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use annotate_snippets::{Group, Level, Renderer};
-use spirel_core::Diagnostic;
-use spirel_core::text::{escaped, one_line};
-
-use crate::failure;
+use spirel::text::{escaped, one_line};
 
 /// Warns about the file called `name`.
-pub fn warning(name: &str, sentence: &str) {
-    labeled(Level::WARNING, name, sentence);
+pub fn warning(name: &str, sentence: impl Display) {
+    labeled(Level::WARNING, &format!("{name}: {sentence}"));
 }
 
-/// Warns about a place in the `text` of the file called `name`.
-pub fn warning_at(name: &str, text: &[u8], diagnostic: &Diagnostic) {
-    styled(&render(failure::report(Level::WARNING, name, text, diagnostic)));
+/// Warns about the command as a whole.
+pub fn caution(sentence: impl Display) {
+    labeled(Level::WARNING, &sentence.to_string());
 }
 
 /// Remarks on the file called `name`.
-pub fn note(name: &str, sentence: &str) {
-    labeled(Level::NOTE, name, sentence);
+pub fn note(name: &str, sentence: impl Display) {
+    labeled(Level::NOTE, &format!("{name}: {sentence}"));
 }
 
 /// Gives advice about the command as a whole.
 pub fn hint(sentence: &str) {
-    styled(&render(Group::with_title(Level::NOTE.primary_title(sentence))));
+    labeled(Level::NOTE, sentence);
 }
 
-fn labeled(level: Level<'_>, name: &str, sentence: &str) {
-    styled(&render(Group::with_title(level.primary_title(one_line(&format!("{name}: {sentence}"))))));
-}
-
-/// A line for each note, as an alias shows them.
-pub fn indented(notes: &[String]) -> String {
-    notes.iter().map(|note| format!("  {}\n", one_line(note))).collect()
+fn labeled(level: Level<'_>, text: &str) {
+    styled(&render(Group::with_title(level.primary_title(one_line(text)))));
 }
 
 /// Lays out a report, with colours.

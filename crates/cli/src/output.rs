@@ -1,9 +1,5 @@
 //! Writes a result to a file or standard output.
-//!
-//! A regular file is replaced by renaming a finished temporary file over it, so a failure leaves it as it
-//! was. Nothing is synced: the results can be made again, and a build should not wait for the disk.
 
-use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
@@ -90,56 +86,5 @@ fn write_stdout(bytes: &[u8], for_terminal: fn(&str) -> String) -> io::Result<()
 
 fn write_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     signals::survive_size_limit();
-    // Opening what is there proves the right to write to it, which a rename does not ask for.
-    match File::options().append(true).open(path) {
-        Ok(mut file) => {
-            let metadata = file.metadata()?;
-            let target = follow_links(path);
-            if metadata.is_file() && !is_descriptor(&target) {
-                drop(file);
-                replace(&target, bytes, Some(metadata.permissions()))
-            } else {
-                file.write_all(bytes)
-            }
-        }
-        Err(error) if error.kind() == ErrorKind::NotFound => replace(&follow_links(path), bytes, None),
-        Err(error) => Err(error),
-    }
-}
-
-/// Whether `path` names an open descriptor, as `/dev/stdout` does in the end. Its owner would never see a
-/// file that was renamed into place.
-fn is_descriptor(path: &Path) -> bool {
-    path.starts_with("/proc") || path.starts_with("/dev/fd")
-}
-
-/// Where a chain of symbolic links ends, even if nothing is there yet.
-fn follow_links(path: &Path) -> PathBuf {
-    const MAX_LINKS: usize = 64;
-    let mut path = path.to_owned();
-    for _ in 0..MAX_LINKS {
-        match fs::read_link(&path) {
-            Ok(target) if !is_descriptor(&path) => path = folder(&path).join(target),
-            _ => break,
-        }
-    }
-    path
-}
-
-fn folder(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-fn replace(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::Result<()> {
-    let _uninterrupted = signals::Deferral::begin()?;
-    // Created this way, a new file gets the usual permissions, not the private ones of a temporary file.
-    let mut file =
-        tempfile::Builder::new().prefix(".spirel-").make_in(folder(path), |path| File::create_new(path))?;
-    if let Some(permissions) = permissions
-        && file.as_file().metadata()?.permissions() != permissions
-    {
-        file.as_file().set_permissions(permissions)?;
-    }
-    file.as_file_mut().write_all(bytes)?;
-    file.persist(path).map(drop).map_err(|error| error.error)
+    spirel::files::write(path, bytes, signals::Deferral::begin)
 }

@@ -10,22 +10,21 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
-use spirel_fuzz::interrupt;
 
 struct State {
     deferrals: Mutex<usize>,
     /// Whether there are none, in a form that a handler may read.
     is_idle: Arc<AtomicBool>,
-    /// The signal that has come, or 0.
-    pending: Arc<AtomicUsize>,
 }
 
+/// The signal that has come, or 0.
+static PENDING: LazyLock<Arc<AtomicUsize>> = LazyLock::new(spirel::fuzz::interrupt_flag);
+
 static STATE: LazyLock<State> = LazyLock::new(|| {
-    let state =
-        State { deferrals: Mutex::new(0), is_idle: Arc::new(true.into()), pending: interrupt::flag() };
+    let state = State { deferrals: Mutex::new(0), is_idle: Arc::new(true.into()) };
     for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up()) {
-        // A handler sets `pending` and then reads `is_idle`, and a deferral does the reverse, so one sees the other.
-        flag::register_usize(signal, state.pending.clone(), signal as usize)
+        // A handler sets `PENDING` and then reads `is_idle`, and a deferral does the reverse, so one sees the other.
+        flag::register_usize(signal, PENDING.clone(), signal as usize)
             .and_then(|_| flag::register_conditional_default(signal, state.is_idle.clone()))
             .expect("these signals can be caught");
     }
@@ -41,6 +40,11 @@ fn hang_up() -> Option<i32> {
     (ignored & 1 << (SIGHUP - 1) == 0).then_some(SIGHUP)
 }
 
+/// Whether a signal is waiting for a deferral to end.
+pub fn has_come() -> bool {
+    PENDING.load(SeqCst) != 0
+}
+
 /// Whether files may still be written after a signal, as they hold what the work has found so far.
 static IS_WINDING_UP: AtomicBool = AtomicBool::new(false);
 
@@ -52,7 +56,7 @@ pub fn interruptible<T>(work: impl FnOnce() -> T, last_words: impl FnOnce()) -> 
     count(1);
     let _until_done = Deferral(());
     let result = work();
-    if STATE.pending.load(SeqCst) != 0 {
+    if has_come() {
         last_words();
     }
     result
@@ -66,7 +70,7 @@ impl Deferral {
     pub fn begin() -> io::Result<Deferral> {
         count(1);
         let deferral = Deferral(());
-        let may_go_on = STATE.pending.load(SeqCst) == 0 || IS_WINDING_UP.load(SeqCst);
+        let may_go_on = !has_come() || IS_WINDING_UP.load(SeqCst);
         if may_go_on { Ok(deferral) } else { Err(io::ErrorKind::Interrupted.into()) }
     }
 }
@@ -81,7 +85,7 @@ fn count(change: isize) {
     let mut deferrals = STATE.deferrals.lock().unwrap_or_else(PoisonError::into_inner);
     *deferrals = deferrals.saturating_add_signed(change);
     STATE.is_idle.store(*deferrals == 0, SeqCst);
-    if let (0, signal @ 1..) = (*deferrals, STATE.pending.load(SeqCst)) {
+    if let (0, signal @ 1..) = (*deferrals, PENDING.load(SeqCst)) {
         _ = low_level::emulate_default_handler(signal as i32);
     }
 }

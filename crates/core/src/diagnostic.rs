@@ -122,6 +122,18 @@ impl Diagnostic {
         }
     }
 
+    /// The error of a job that its caller has cancelled.
+    pub fn cancelled() -> Self {
+        Diagnostic::new("cancelled", "it was cancelled")
+    }
+
+    /// The same, with `reword` applied to the message and to each note.
+    pub fn reworded(mut self, reword: impl Fn(&str) -> String) -> Self {
+        self.0.message = reword(&self.0.message);
+        self.0.notes.iter_mut().for_each(|note| *note = reword(note));
+        self
+    }
+
     /// The details.
     pub fn notes(&self) -> &[String] {
         &self.0.notes

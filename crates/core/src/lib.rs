@@ -13,7 +13,6 @@ pub mod binary;
 pub mod calls;
 pub mod diagnostic;
 pub mod effects;
-pub mod file;
 pub mod grammar;
 pub mod graph;
 pub mod scalar;

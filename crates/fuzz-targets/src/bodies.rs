@@ -112,7 +112,7 @@ fn execute(program: &Program, job: &Job, tracks: bool) -> Option<Outcome> {
 pub fn jobs(input: &[u8]) -> Option<()> {
     // A job names files, and a damaged one must not reach any. These characters could leave the folder.
     let text = str::from_utf8(input).ok().filter(|text| !text.contains(['/', '\\']))?;
-    let file = located(JobFile::parse(text, Path::new("no such folder")), input)?;
+    let file = located(JobFile::parse(text, Default::default()), input)?;
     let run = |program: &Program| {
         let interface = program.interface();
         file.constants().for_each(|(name, value)| _ = interface.constant(&name, &value));

@@ -30,11 +30,16 @@ macro_rules! require {
     };
 }
 
+#[cfg(feature = "process")]
 pub mod campaign;
 mod facts;
+#[cfg(feature = "process")]
 mod files;
+#[cfg(feature = "process")]
 mod harness;
+#[cfg(feature = "process")]
 mod interest;
+#[cfg(feature = "process")]
 pub mod interrupt;
 mod json;
 mod name;
@@ -46,7 +51,9 @@ mod steps;
 mod transformations;
 mod uniforms;
 
+#[cfg(feature = "process")]
 pub use harness::{Target, Template, serve};
+#[cfg(feature = "process")]
 pub use interest::{Criterion, Interest};
 pub use original::{Donors, Original, Variant};
 pub use shrink::{difference, shrink};

@@ -1,4 +1,4 @@
-//! Tools for looking at modules: [`diff`], [`cfg`](mod@cfg) and [`xref`], which quotes a [`listing`].
+//! Tools for looking at modules: [`diff`], [`cfg`](mod@cfg) and [`xref`].
 //!
 //! They are used on broken modules too, so they ask no more of one than that its instructions can be decoded.
 //!
@@ -6,7 +6,6 @@
 
 pub mod cfg;
 pub mod diff;
-pub mod listing;
 pub mod xref;
 
 use spirel_core::Result;

@@ -6,7 +6,7 @@ use spirel_core::grammar::{Decoration, Op, Table};
 use spirel_core::text::one_line;
 use spirel_core::{Diagnostic, Result};
 
-use crate::listing::Listing;
+use spirel_core::text::Listing;
 
 /// Where the id lives, or with an opcode the instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

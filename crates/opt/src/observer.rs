@@ -31,6 +31,11 @@ pub trait Observer {
     fn after_pass(&mut self, _pass: &Pass, _module: &Module) -> Result<()> {
         Ok(())
     }
+
+    /// Whether the run should hurry to the end of the current pass, where [`Self::after_pass`] can then fail.
+    fn is_cancelled(&self) -> bool {
+        false
+    }
 }
 
 impl Observer for () {

@@ -64,6 +64,10 @@ impl<'a> Runner<'a> {
         can_optimize
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.observer.is_cancelled()
+    }
+
     /// Runs `finish` on functions that no further pass will change.
     pub fn finish(&mut self, indices: &[usize]) {
         if indices.is_empty() {

@@ -66,7 +66,7 @@ pub(crate) fn run(runner: &mut Runner<'_>, index: usize) {
     };
     let mut pending = enabled;
     for _ in 0..max_runs {
-        let Some(next) = pending.iter().next() else { return };
+        let Some(next) = pending.iter().next().filter(|_| !runner.is_cancelled()) else { return };
         pending -= next;
         let stage = &STAGES[next.bits().trailing_zeros() as usize];
         if runner.pass(stage.name, index, |cx, function, _| (stage.run)(cx, function)) {

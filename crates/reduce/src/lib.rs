@@ -22,6 +22,8 @@ mod tester;
 mod values;
 mod words;
 
+use std::sync::Arc;
+
 use spirel_core::binary::Binary;
 use spirel_core::grammar::Op;
 use spirel_core::{Diagnostic, Result};
@@ -44,7 +46,7 @@ pub struct Options {
     /// The validator's options.
     pub rules: spirel_val::Options,
     /// Called before each candidate is made. An error ends the reduction.
-    pub check_cancelled: fn() -> Result<()>,
+    pub check_cancelled: Arc<dyn Fn() -> Result<()> + Send + Sync>,
 }
 
 /// The result of a reduction.

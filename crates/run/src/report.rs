@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// Counts the instructions that all invocations execute.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Counts(BTreeMap<Op, u64>);
 
 impl Watcher for Counts {

@@ -31,7 +31,7 @@ fn main() {
 }
 
 fn run(source: &Source, lines: &str) -> Result<String> {
-    let file = JobFile::parse(&format!("version = 1\n{}", lines.replace(';', "\n")), Path::new(""))?;
+    let file = JobFile::parse(&format!("version = 1\n{}", lines.replace(';', "\n")), Default::default())?;
     let program = Program::new(&Binary::parse(&source.words)?, &Setup::default())?;
     let interface = program.interface();
     let mut job = file.job(interface)?;
@@ -41,7 +41,7 @@ fn run(source: &Source, lines: &str) -> Result<String> {
         Interpreter { subgroup_size, max_steps: 10_000, ..Interpreter::default() }.execute(&program, &job)?;
 
     let saved = JobFile::text_of(interface, program.setup(), &job, subgroup_size);
-    assert_eq!(JobFile::parse(&saved, Path::new(""))?.job(interface)?, job);
+    assert_eq!(JobFile::parse(&saved, Default::default())?.job(interface)?, job);
 
     let mut text =
         Report { interface, job: &job, outcome: &outcome, counts: None, with_outputs: true }.text();

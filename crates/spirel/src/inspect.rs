@@ -1,12 +1,22 @@
 //! Looking at modules, which may be invalid as long as each instruction can be decoded.
 
+use spirel_core::text::Listing;
 use spirel_inspect::cfg::Graph;
-use spirel_inspect::listing::Listing;
 use spirel_inspect::{diff, xref};
 
-use crate::{Error, Result, parse};
+use crate::diagnostic::Result;
+use crate::source::Source;
+use crate::words::parse;
 
 /// Compares modules by structure, as `spirel diff` does.
+///
+/// ```
+/// let old = spirel::Assembler::new().assemble(include_str!("../examples/scale.spvasm"))?;
+/// let new = spirel::Optimizer::new().flag("--strip-debug")?.optimize(&old)?.words;
+/// let text = spirel::inspect::Differ::new().diff(&old, &new)?;
+/// assert!(text.lines().any(|line| line.starts_with('-') && line.contains("OpName")));
+/// # Ok::<(), spirel::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Differ {
     options: diff::Options,
@@ -35,7 +45,14 @@ impl Differ {
 
     /// The text of `old`, with `-` before each line that `new` lacks, and `+` before each that it adds.
     pub fn diff(&self, old: &[u32], new: &[u32]) -> Result<String> {
-        diff::diff(&parse(old)?, &parse(new)?, &self.options).map_err(Error::one)
+        Ok(diff::diff(&parse(old)?, &parse(new)?, &self.options)?)
+    }
+
+    /// The same for files, into which errors then point.
+    pub fn diff_sources(&self, old: &Source, new: &Source) -> Result<String> {
+        [old, new].into_iter().try_for_each(|source| source.with_binary(diff::check))?;
+        let new = new.words()?;
+        old.process(|old| self.diff(old, &new))
     }
 }
 
@@ -46,7 +63,7 @@ pub struct FlowGraph(Graph);
 impl FlowGraph {
     /// Reads all functions.
     pub fn of(words: &[u32]) -> Result<FlowGraph> {
-        Graph::of(&parse(words)?).map(FlowGraph).map_err(Error::one)
+        Ok(FlowGraph(Graph::of(&parse(words)?)?))
     }
 
     /// As input for Graphviz.
@@ -89,10 +106,29 @@ pub enum Role {
     Argument,
 }
 
+impl Role {
+    /// The name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Role::Global => "global",
+            Role::Local => "local",
+            Role::Argument => "argument",
+        }
+    }
+}
+
 /// The definition and every use of a name or of an id such as `%42`, or every instruction with an opcode such as
 /// `OpKill`, as `spirel xref` lists them.
 pub fn references(words: &[u32], subject: &str) -> Result<Vec<Reference>> {
-    let found = xref::find(&parse(words)?, &Listing::of_binary(words), subject).map_err(Error::one)?;
+    Ok(to_public(xref::find(&parse(words)?, &Listing::of_binary(words), subject)?))
+}
+
+/// The same for a file. If that is text, lines and ids are its own.
+pub fn references_in(source: &Source, subject: &str) -> Result<Vec<Reference>> {
+    source.with_binary(|binary| xref::find(binary, &source.listing(binary.words()), subject)).map(to_public)
+}
+
+fn to_public(found: Vec<xref::Reference>) -> Vec<Reference> {
     let public = |xref::Reference { line, instruction, is_definition, function, role }| {
         let role = match role {
             xref::Role::Global => Role::Global,
@@ -101,5 +137,5 @@ pub fn references(words: &[u32], subject: &str) -> Result<Vec<Reference>> {
         };
         Reference { line, instruction, is_definition, function, role }
     };
-    Ok(found.into_iter().map(public).collect())
+    found.into_iter().map(public).collect()
 }

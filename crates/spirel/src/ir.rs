@@ -10,7 +10,8 @@ use std::fmt;
 use spirel_core::grammar::{Capability, Class, Decoration, Op, Table};
 use spirel_ir::{BlockData, Id, Operands};
 
-use crate::{Error, Result, parse};
+use crate::diagnostic::{Error, Result};
+use crate::words::parse;
 
 /// An instruction, and the value or type that it gives. It has a meaning only in the pass that obtained it,
 /// and may cause a panic in another.
@@ -30,7 +31,7 @@ impl Opcode {
     pub fn named(name: &str) -> Result<Opcode> {
         let entry = name.strip_prefix("Op").and_then(|name| Table::OPCODES.by_name(name));
         let unknown =
-            || Error::one(spirel_core::Diagnostic::new("unknown-opcode", format!("`{name}` is no opcode")));
+            || Error::from(spirel_core::Diagnostic::new("unknown-opcode", format!("`{name}` is no opcode")));
         entry.map(|entry| Opcode(entry.value() as u16)).ok_or_else(unknown)
     }
 }
@@ -211,7 +212,7 @@ impl Module {
 
 impl Module {
     pub(crate) fn load(words: &[u32]) -> Result<Module> {
-        let mut inner = spirel_ir::Module::load(&parse(words)?).map_err(Error::one)?;
+        let mut inner = spirel_ir::Module::load(&parse(words)?).map_err(Error::from)?;
         inner.markers_as_loaded = false;
         spirel_opt::flatten_groups(&mut inner);
         Ok(Module { inner, inserted_before: HashMap::new(), removed: HashSet::new() })
@@ -228,7 +229,7 @@ impl Module {
         self.inner.functions = functions;
         self.inner.preamble.retain(|id| !self.removed.contains(id));
         self.inner.arena.edit_globals(|_, globals| globals.retain(|id| !self.removed.contains(id)));
-        self.inner.emit(max_id_bound).map_err(Error::one)
+        self.inner.emit(max_id_bound).map_err(Error::from)
     }
 
     /// Whatever was inserted goes into the body, even if its anchor is among the `leading` instructions or the phis.

@@ -15,15 +15,24 @@
 //!
 //! | Job | Start at | Feature |
 //! |---|---|---|
+//! | Reading a file in any form, with errors that point into it | [`Source`] | |
 //! | Text | [`Assembler`], [`Disassembler`] | |
 //! | Validation | [`Validator`] | |
 //! | Linking | [`Linker`] | |
 //! | Capabilities, extensions and the version | [`Needs`] | |
-//! | Optimisation, with passes of your own | `Optimizer`, `ir` | `opt`, the default |
+//! | Diagnostics with carets or as JSON; Vulkan features and profiles | `Format`, `Requirements` | `reports` |
+//! | Optimisation, with passes of your own | `Optimizer`, `OptimizeOptions`, `Pass`, `ir` | `opt`, the default |
 //! | Many variants of one module | `Specializer` | `opt` |
-//! | Running and comparing | `Runner`, `Comparer` | `run` |
+//! | Checking rewrite rules | `rules` | `opt` |
+//! | Running, comparing and tuning precision | `Runner`, `Comparer` | `run` |
+//! | The same on real drivers | `Device` | `device` |
 //! | LLVM IR to kernels | `Compiler` | `llvm` |
 //! | Differences, control flow and uses | `inspect` | `inspect` |
+//! | Fuzzing and reducing | `fuzz`, `Reducer` | `fuzz`, and `process` for campaigns |
+//!
+//! The `spirel` command is written on this crate alone. The compiler opens no file, reads no clock and starts no
+//! process: a [`Host`] supplies what it needs, and can cancel it. All features but `device` and `process` build for
+//! `wasm32-unknown-unknown`.
 //!
 //! Bad input is an [`Error`], whose [codes](Diagnostic::code) are stable. A panic is a bug in Spirel, unless a method
 //! says otherwise. The wording of messages, and the exact words of an optimised module, may change in any release.
@@ -44,7 +53,12 @@ macro_rules! switches {
 
 #[cfg(feature = "llvm")]
 mod compile;
-mod error;
+mod diagnostic;
+#[cfg(feature = "files")]
+pub mod files;
+#[cfg(feature = "fuzz")]
+pub mod fuzz;
+mod host;
 #[cfg(feature = "inspect")]
 pub mod inspect;
 #[cfg(feature = "opt")]
@@ -53,62 +67,46 @@ mod link;
 mod needs;
 #[cfg(feature = "opt")]
 mod optimize;
+#[cfg(feature = "fuzz")]
+mod reduce;
+#[cfg(feature = "opt")]
+pub mod rules;
 #[cfg(feature = "run")]
 mod run;
+mod source;
 #[cfg(feature = "opt")]
 mod specialize;
-mod text;
+mod target;
+pub mod text;
 mod validate;
-
-use std::fmt;
-use std::str::FromStr;
-
-use spirel_core::binary::{self, Binary};
+mod words;
 
 #[cfg(feature = "llvm")]
 pub use compile::Compiler;
-pub use error::{Diagnostic, Error, Result};
-pub use link::Linker;
-pub use needs::Needs;
+#[cfg(feature = "reports")]
+pub use diagnostic::Format;
+pub use diagnostic::{Diagnostic, Error, Result, Severity, Warning};
+pub use host::Host;
+pub use link::{Linker, Targets};
+#[cfg(feature = "reports")]
+pub use needs::{ModuleRequirements, Profile, Requirements};
+pub use needs::{Needs, Preferences};
 #[cfg(feature = "opt")]
-pub use optimize::{Optimized, Optimizer, Warning};
+pub use optimize::{CommandLine, OptimizeOptions, Optimized, Optimizer, Stage, Statistics, Timings, passes};
+#[cfg(feature = "opt")]
+pub use passes::Pass;
+#[cfg(feature = "fuzz")]
+pub use reduce::{Reduced, Reducer};
+#[cfg(all(feature = "run", feature = "opt"))]
+pub use run::PrecisionReport;
 #[cfg(feature = "run")]
-pub use run::{Comparer, Comparison, Outputs, Runner};
+pub use run::{Comparer, Comparison, Job, Outputs, RunOptions, Runner, Verdict};
+#[cfg(feature = "device")]
+pub use run::{Device, DeviceSelector};
+pub use source::{Reader, Source, TextFile};
 #[cfg(feature = "opt")]
 pub use specialize::Specializer;
+pub use target::TargetEnv;
 pub use text::{Assembler, Disassembler};
-pub use validate::Validator;
-
-/// What will consume a module. It is parsed from a name such as `vulkan1.3`, `opencl2.2` or `spv1.5`. The default
-/// is the newest SPIR-V, with no rules of an API.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct TargetEnv(spirel_core::TargetEnv);
-
-impl FromStr for TargetEnv {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<TargetEnv> {
-        name.parse().map(TargetEnv).map_err(Error::one)
-    }
-}
-
-impl fmt::Display for TargetEnv {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-/// The words of a `.spv` file in either byte order.
-pub fn words_from_bytes(bytes: &[u8]) -> Result<Vec<u32>> {
-    binary::words_from_bytes(bytes).map(|words| words.into_owned()).map_err(Error::one)
-}
-
-/// The contents of a `.spv` file, in little-endian order.
-pub fn words_to_bytes(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
-}
-
-/// The limit on ids is for the validator to apply.
-fn parse(words: &[u32]) -> Result<Binary<'_>> {
-    Binary::parse_with_max_id_bound(words, u32::MAX).map_err(Error::one)
-}
+pub use validate::{DescriptorLayout, Limits, Validator};
+pub use words::{words_from_bytes, words_to_bytes};

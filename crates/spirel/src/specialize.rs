@@ -2,9 +2,19 @@
 
 use std::fmt;
 
-use crate::{Error, Optimized, Optimizer, Result, Warning, parse};
+use crate::diagnostic::{Result, Warning};
+use crate::optimize::{Optimized, Optimizer};
+use crate::words::parse;
 
 /// A module that is loaded once, and gives a variant for each choice of its specialisation constants.
+///
+/// ```
+/// let words = spirel::Assembler::new().assemble(include_str!("../examples/scale.spvasm"))?;
+/// let specializer = spirel::Specializer::new(&words, &spirel::Optimizer::new().flag("-O")?)?;
+/// let variant = specializer.variant(&[(specializer.spec_ids()[0], 2_f32.to_bits().into())])?;
+/// spirel::Validator::new().validate(&variant)?;
+/// # Ok::<(), spirel::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Specializer {
     loaded: spirel_opt::Specializer,
@@ -15,9 +25,8 @@ impl Specializer {
     /// Runs `optimizer` on the module, and keeps its settings. With `-O` there, the work that all variants share
     /// is done once.
     pub fn new(words: &[u32], optimizer: &Optimizer) -> Result<Specializer> {
-        let Optimized { words, warnings } = optimizer.optimize(words)?;
-        let options = spirel_opt::Options { passes: Vec::new(), ..optimizer.options.clone() };
-        let loaded = spirel_opt::Specializer::new(&parse(&words)?, &options).map_err(Error::one)?;
+        let Optimized { words, warnings, .. } = optimizer.optimize(words)?;
+        let loaded = spirel_opt::Specializer::new(&parse(&words)?, &optimizer.settings())?;
         Ok(Specializer { loaded, warnings })
     }
 
@@ -36,7 +45,7 @@ impl Specializer {
     /// Each value is a `SpecId` and its bits, and a Boolean is true unless they are 0. As in Vulkan, an id that the
     /// module lacks has no effect.
     pub fn variant(&self, values: &[(u32, u64)]) -> Result<Vec<u32>> {
-        self.loaded.variant(values).map_err(Error::one)
+        Ok(self.loaded.variant(values)?)
     }
 }
 

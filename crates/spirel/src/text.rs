@@ -1,10 +1,20 @@
-//! Assembly text.
+//! Assembly text, and the escaping that makes a module's strings safe to show.
 
 use spirel_core::text::{self, AssembleOptions, DisassembleOptions};
 
-use crate::{Error, Result, TargetEnv, parse};
+pub use spirel_core::text::{escaped, one_line};
+
+use crate::diagnostic::Result;
+use crate::target::TargetEnv;
+use crate::words::parse;
 
 /// Turns text into words, as `spirel as` does.
+///
+/// ```
+/// let words = spirel::Assembler::new().target_env("vulkan1.1".parse()?).assemble("OpCapability Shader")?;
+/// assert_eq!(words[1], 0x0001_0300);
+/// # Ok::<(), spirel::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Assembler {
     options: AssembleOptions,
@@ -30,14 +40,21 @@ impl Assembler {
 
     /// Assembles a module, which need not be valid. A byte-order mark is no part of the text.
     pub fn assemble(&self, text: &str) -> Result<Vec<u32>> {
-        let text = text::to_utf8(text.as_bytes()).map_err(Error::one)?;
+        let text = text::to_utf8(text.as_bytes())?;
         let env = self.target_env.map(|env| env.0).or_else(|| text::declared_env(&text));
         let options = AssembleOptions { target_env: env.unwrap_or_default(), ..self.options };
-        text::assemble_bytes(&text, &options).map_err(Error::one)
+        Ok(text::assemble_bytes(&text, &options)?)
     }
 }
 
 /// Turns words into text, as `spirel dis` does.
+///
+/// ```
+/// let words = spirel::Assembler::new().assemble("%float = OpTypeFloat 32")?;
+/// let text = spirel::Disassembler::new().no_header(true).no_indent(true).disassemble(&words)?;
+/// assert_eq!(text, "%float = OpTypeFloat 32\n");
+/// # Ok::<(), spirel::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Disassembler {
     options: DisassembleOptions,
@@ -72,6 +89,11 @@ impl Disassembler {
 
     /// Disassembles a module, which need not be valid.
     pub fn disassemble(&self, words: &[u32]) -> Result<String> {
-        text::disassemble(&parse(words)?, &self.options).map_err(Error::one)
+        Ok(text::disassemble(&parse(words)?, &self.options)?)
+    }
+
+    /// The same, but the bytes of each string stay as they are even if they are not UTF-8.
+    pub fn disassemble_to_bytes(&self, words: &[u32]) -> Result<Vec<u8>> {
+        Ok(text::disassemble_bytes(&parse(words)?, &self.options)?)
     }
 }

@@ -1,19 +1,73 @@
 //! Validation.
 
-use crate::{Error, Result, TargetEnv};
+use std::num::NonZeroUsize;
+use std::str::FromStr;
 
+use crate::diagnostic::{Error, Result};
+use crate::source::Source;
+use crate::target::TargetEnv;
+
+/// Declares a method for each limit, and a field of [`Limits`].
 macro_rules! limits {
-    ($($method:ident = $field:ident: $what:literal,)*) => {$(
-        #[doc = concat!("Limits ", $what, ". The default is the specification's.")]
-        #[must_use]
-        pub fn $method(mut self, limit: u32) -> Self {
-            self.options.limits.$field = limit;
-            self
+    ($($method:ident = $field:ident: $what:literal,)*) => {
+        /// The limits of the specification, which are the defaults of a [`Validator`].
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub struct Limits {
+            $(#[doc = concat!("The limit on ", $what, ".")] pub $method: u32,)*
         }
-    )*};
+
+        impl Default for Limits {
+            fn default() -> Limits {
+                let limits = spirel_val::Limits::default();
+                Limits { $($method: limits.$field,)* }
+            }
+        }
+
+        impl Validator {$(
+            #[doc = concat!("Limits ", $what, ". The default is the specification's.")]
+            #[must_use]
+            pub fn $method(mut self, limit: u32) -> Self {
+                self.options.limits.$field = limit;
+                self
+            }
+        )*}
+    };
+}
+
+/// Declares a method for each switch, and the table by which flags find them.
+macro_rules! relaxations {
+    ($($(#[$doc:meta])* $field:ident,)*) => {
+        impl Validator {
+            switches! { $($(#[$doc])* $field,)* }
+
+            #[cfg(feature = "opt")]
+            pub(crate) const RELAXATIONS: &[(&str, fn(Self, bool) -> Self)] = &[$((stringify!($field), Self::$field),)*];
+        }
+    };
+}
+
+macro_rules! descriptor_layouts {
+    ($($field:ident: $what:literal,)*) => {
+        impl Validator {$(
+            #[doc = concat!("Says how many bytes ", $what, " take in a descriptor heap.")]
+            #[must_use]
+            pub fn $field(mut self, layout: DescriptorLayout) -> Self {
+                self.options.$field = Some(layout.0);
+                self
+            }
+        )*}
+    };
 }
 
 /// Checks modules, as `spirel val` does.
+///
+/// ```
+/// let words = spirel::Assembler::new().assemble(include_str!("../examples/scale.spvasm"))?;
+/// spirel::Validator::new().target_env("vulkan1.2".parse()?).validate(&words)?;
+/// assert!(spirel::Validator::new().target_env("opencl2.2".parse()?).validate(&words).is_err());
+/// # Ok::<(), spirel::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Validator {
     pub(crate) options: spirel_val::Options,
@@ -32,47 +86,91 @@ impl Validator {
         self
     }
 
-    limits! {
-        max_id_bound = id_bound: "the id bound",
-        max_struct_members = struct_members: "the members of a struct",
-        max_struct_depth = struct_depth: "the nesting of structs",
-        max_local_variables = local_variables: "the variables of a function",
-        max_global_variables = global_variables: "the global variables",
-        max_switch_branches = switch_branches: "the cases of a switch",
-        max_function_args = function_args: "the parameters of a function",
-        max_control_flow_nesting_depth = control_flow_nesting_depth: "the nesting of control flow",
-        max_access_chain_indexes = access_chain_indexes: "the indices of an access chain",
+    /// Stops after this many errors in a module.
+    #[must_use]
+    pub fn max_errors(mut self, limit: NonZeroUsize) -> Self {
+        self.options.max_errors = Some(limit);
+        self
     }
 
     switches! {
         /// Also refuses what breaks the specifications although spirv-val accepts it.
         strict,
-        /// Accepts what HLSL front ends write before legalisation.
-        before_hlsl_legalization,
-        /// Accepts pointers in variables and as results of functions.
-        relax_logical_pointer,
-        /// Accepts a store between structs that differ but are laid out alike.
-        relax_struct_store,
-        /// Accepts the relaxed block layout.
-        relax_block_layout,
-        /// Accepts the layout of storage buffers in uniform buffers.
-        uniform_buffer_standard_layout,
-        /// Accepts the scalar block layout.
-        scalar_block_layout,
-        /// Accepts the scalar block layout in workgroup memory.
-        workgroup_scalar_block_layout,
-        /// Accepts any block layout.
-        skip_block_layout,
-        /// Accepts `LocalSizeId` in every environment.
-        allow_localsizeid,
-        /// Accepts the `Offset` image operand in every environment.
-        allow_offset_texture_operand,
-        /// Accepts bit instructions of any width under Vulkan.
-        allow_vulkan_32_bit_bitwise,
     }
 
     /// The error holds every independent problem, in the order of the module.
     pub fn validate(&self, words: &[u32]) -> Result<()> {
-        spirel_val::validate(words, &self.options).map_err(Error::all)
+        spirel_val::validate(words, &self.options).map_err(Error::invalid)
+    }
+
+    /// The same for a file, into which the problems then point. A file that cannot be read as a module is invalid too.
+    pub fn validate_source(&self, source: &Source) -> Result<()> {
+        let verdict = source.unchecked_words().and_then(|words| self.validate(&words));
+        verdict
+            .map_err(|error| source.locate(Error::invalid(error.0.into_iter().map(|it| it.inner).collect())))
+    }
+}
+
+relaxations! {
+    /// Accepts what HLSL front ends write before legalisation.
+    before_hlsl_legalization,
+    /// Accepts pointers in variables and as results of functions.
+    relax_logical_pointer,
+    /// Accepts a store between structs that differ but are laid out alike.
+    relax_struct_store,
+    /// Accepts the relaxed block layout.
+    relax_block_layout,
+    /// Accepts the layout of storage buffers in uniform buffers.
+    uniform_buffer_standard_layout,
+    /// Accepts the scalar block layout.
+    scalar_block_layout,
+    /// Accepts the scalar block layout in workgroup memory.
+    workgroup_scalar_block_layout,
+    /// Accepts any block layout.
+    skip_block_layout,
+    /// Accepts `LocalSizeId` in every environment.
+    allow_localsizeid,
+    /// Accepts the `Offset` image operand in every environment.
+    allow_offset_texture_operand,
+    /// Accepts bit instructions of any width under Vulkan.
+    allow_vulkan_32_bit_bitwise,
+}
+
+limits! {
+    max_id_bound = id_bound: "the id bound",
+    max_struct_members = struct_members: "the members of a struct",
+    max_struct_depth = struct_depth: "the nesting of structs",
+    max_local_variables = local_variables: "the variables of a function",
+    max_global_variables = global_variables: "the global variables",
+    max_switch_branches = switch_branches: "the cases of a switch",
+    max_function_args = function_args: "the parameters of a function",
+    max_control_flow_nesting_depth = control_flow_nesting_depth: "the nesting of control flow",
+    max_access_chain_indexes = access_chain_indexes: "the indices of an access chain",
+}
+
+descriptor_layouts! {
+    buffer_descriptor_layout: "buffers and acceleration structures",
+    image_descriptor_layout: "images and sampled images",
+    sampler_descriptor_layout: "samplers",
+    tensor_descriptor_layout: "tensors",
+}
+
+/// The size and alignment of a descriptor in a heap. It is parsed from `SIZE:ALIGN`.
+#[derive(Clone, Copy, Debug)]
+pub struct DescriptorLayout(spirel_val::DescriptorLayout);
+
+impl FromStr for DescriptorLayout {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<DescriptorLayout> {
+        match text.split_once(':').map(|(size, alignment)| (size.parse(), alignment.parse())) {
+            Some((Ok(size @ 1..), Ok(alignment))) if u32::is_power_of_two(alignment) => {
+                Ok(DescriptorLayout(spirel_val::DescriptorLayout { size, alignment }))
+            }
+            _ => Err(Error::new(
+                "bad-argument",
+                "expected a size above 0 and an alignment that is a power of two, as in `32:16`",
+            )),
+        }
     }
 }

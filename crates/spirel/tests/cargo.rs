@@ -7,7 +7,7 @@ use std::process::Command;
 #[test]
 fn a_crate_optimizes_its_shaders_as_it_is_built() {
     let (here, folder) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
-    let page = fs::read_to_string(here.join("../../docs/migrating.md")).unwrap();
+    let page = fs::read_to_string(here.join("../../docs/library.md")).unwrap();
     let snippet =
         |language: &str| page.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap();
     let dependency = snippet("toml").replace("\"../spirel/crates/spirel\"", &format!("'{}'", here.display()));

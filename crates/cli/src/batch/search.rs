@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use spirel_core::Diagnostic;
+use spirel::Error;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Job;
@@ -55,12 +55,10 @@ pub fn jobs(input: &Path, out_dir: Option<&Path>, kinds: Kinds) -> Vec<Result<Jo
         }
     }
     if jobs.is_empty() {
-        let error = Diagnostic::new(
-            "no-modules",
-            format!("the folder holds no .{} or .{} file", kinds.0[0], kinds.0[1]),
-        )
-        .with_help("files with other names are taken when they are given one by one");
-        jobs.push(Err(Failure::new(&input.to_string_lossy(), &[], &error)));
+        let error =
+            Error::new("no-modules", format!("the folder holds no .{} or .{} file", kinds.0[0], kinds.0[1]))
+                .with_help("files with other names are taken when they are given one by one");
+        jobs.push(Err(error.in_file(&input.to_string_lossy()).into()));
     }
     jobs
 }
@@ -68,9 +66,8 @@ pub fn jobs(input: &Path, out_dir: Option<&Path>, kinds: Kinds) -> Vec<Result<Jo
 /// A link that leads in a circle hides no module, nor does a dangling one that is not named like a module.
 fn failure(error: &walkdir::Error, root: &Path, kinds: Kinds) -> Option<Failure> {
     let (path, cause) = (error.path().unwrap_or(root), error.io_error()?);
-    (cause.kind() != ErrorKind::NotFound || kinds.include(path)).then(|| {
-        Failure::new(&path.to_string_lossy(), &[], &Diagnostic::new("io", format!("cannot read: {cause}")))
-    })
+    (cause.kind() != ErrorKind::NotFound || kinds.include(path))
+        .then(|| Error::new("io", format!("cannot read: {cause}")).in_file(&path.to_string_lossy()).into())
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use spirel_core::TargetEnv;
-use spirel_core::binary::DEFAULT_MAX_ID_BOUND;
+use spirel::TargetEnv;
 
 use crate::failure::Failure;
-use crate::input::{Limits, Source, target_env_parser};
+use crate::input::{self, Limits, target_env_parser};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -30,12 +29,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let limits = Limits { max_id_bound: args.max_id_bound.unwrap_or(DEFAULT_MAX_ID_BOUND) };
-    let mut source = Source::read(&args.input, limits, args.target_env)?;
-    source.preserve_numeric_ids = args.preserve_numeric_ids;
-    let words = match args.max_id_bound {
-        Some(_) => source.with_binary(|binary| Ok(binary.words().to_vec().into()))?,
-        None => source.words()?,
-    };
-    output::write_words(&args.output, &words)
+    let limits = Limits { max_id_bound: args.max_id_bound.unwrap_or(spirel::Limits::default().max_id_bound) };
+    let reader = limits.reader(args.target_env).preserve_numeric_ids(args.preserve_numeric_ids);
+    let source = input::module(&args.input, reader)?;
+    if args.max_id_bound.is_some() {
+        // Only this holds text to the limit.
+        input::process(&source, |_| Ok(()))?;
+    }
+    output::write_words(&args.output, &source.words()?)
 }

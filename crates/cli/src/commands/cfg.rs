@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use spirel_inspect::cfg::Graph;
+use spirel::inspect::FlowGraph;
 
 use crate::failure::Failure;
-use crate::input::{Limits, Source};
+use crate::input::{self, Limits};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -32,11 +32,10 @@ enum Format {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let is_named_svg = args.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
-    let text = Source::read(&args.input, args.limits, None)?.with_binary(|binary| {
-        match args.format.unwrap_or(if is_named_svg { Format::Svg } else { Format::Dot }) {
-            Format::Dot => Ok(Graph::of(binary)?.dot()),
-            Format::Svg => Ok(Graph::of(binary)?.svg()),
-        }
-    })?;
+    let graph = input::process(&input::module(&args.input, args.limits.reader(None))?, FlowGraph::of)?;
+    let text = match args.format.unwrap_or(if is_named_svg { Format::Svg } else { Format::Dot }) {
+        Format::Dot => graph.dot(),
+        Format::Svg => graph.svg(),
+    };
     output::write(&args.output, text.as_bytes())
 }

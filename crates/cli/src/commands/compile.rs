@@ -2,16 +2,13 @@
 
 use std::path::Path;
 
-use spirel_core::text::decode;
-use spirel_core::{TargetEnv, Version};
-use spirel_llvm::Options;
-use spirel_opt::Level;
+use spirel::{Compiler, TargetEnv};
 
 use crate::batch::{Files, Kinds, Work};
-use crate::declarations::Choices;
 use crate::failure::{Failure, catch_panic};
+use crate::flags::preferences::Choices;
+use crate::host::Process;
 use crate::input::{read, target_env_parser};
-use crate::optimize::{Reports, Watcher};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -32,7 +29,7 @@ pub struct Args {
     target_env: Option<TargetEnv>,
     /// The version to write [default: the newest that --target-env takes, or else 1.4]
     #[arg(long, value_name = "VERSION", value_parser = parse_version)]
-    spirv_version: Option<Version>,
+    spirv_version: Option<String>,
     #[command(flatten)]
     choices: Choices,
     /// Show the module after each step, on standard error
@@ -40,29 +37,22 @@ pub struct Args {
     print_all: bool,
 }
 
-fn parse_version(text: &str) -> Result<Version, String> {
-    let mut known = (0..=Version::LATEST.minor).map(|minor| Version::new(1, minor));
-    known
-        .find(|version| version.to_string() == text)
-        .ok_or(format!("the versions are 1.0 to {}", Version::LATEST))
+fn parse_version(text: &str) -> spirel::Result<String> {
+    Compiler::new().spirv_version(text).map(|_| text.into())
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let options = Options {
-        target_env: args.target_env,
-        version: args.spirv_version,
-        allowed_extensions: args.choices.allowed().unwrap_or_default(),
-        avoided_capabilities: args.choices.avoided().unwrap_or_default(),
-        level: args.optimize.then_some(Level::Speed),
-        fast_math: args.fast_math,
-    };
+    let compiler = Compiler::new()
+        .optimize(args.optimize)
+        .fast_math(args.fast_math)
+        .preferences(args.choices.preferences()?)
+        .host(Process)
+        .print_all(args.print_all);
+    let compiler = args.target_env.into_iter().fold(compiler, Compiler::target_env);
+    let compiler = args.spirv_version.as_deref().into_iter().try_fold(compiler, Compiler::spirv_version)?;
     let compile = |input: &Path| {
         let (name, bytes) = read(input)?;
-        let mut watcher = Watcher::start(Reports::of_stages(args.print_all));
-        catch_panic(Some(&name), || {
-            spirel_llvm::compile(&bytes, &options, &mut watcher)
-                .map_err(|error| Failure::new(&name, decode(&bytes).unwrap_or_default().as_bytes(), &error))
-        })
+        catch_panic(Some(&name), || Ok(compiler.compile_file(&name, &bytes)?))
     };
     match args.files.work("compile", Kinds::LLVM)? {
         Work::Single { input, output } => output::write_words(output, &compile(input)?),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use spirel_device::Api;
+use spirel::Device;
 
 use crate::failure::Failure;
 use crate::output;
@@ -13,17 +13,17 @@ pub struct Args {}
 /// An API with no device is no failure: its line says what to install.
 pub fn run(_: Args) -> Result<(), Failure> {
     let mut text = String::new();
-    for api in Api::ALL {
-        let word = api.word();
-        match api.devices() {
+    for (api, devices) in Device::list() {
+        match devices {
             Ok(devices) => {
                 text.extend(
-                    devices.iter().enumerate().map(|(index, device)| format!("{word}:{index}  {device}\n")),
+                    devices.iter().enumerate().map(|(index, device)| format!("{api}:{index}  {device}\n")),
                 );
             }
             Err(error) => {
-                let help = error.help().map_or(String::new(), |help| format!("; {help}"));
-                text += &format!("{word}    {}{help}\n", error.message());
+                let reason = &error.diagnostics()[0];
+                let help = reason.help().map_or(String::new(), |help| format!("; {help}"));
+                text += &format!("{api}    {}{help}\n", reason.message());
             }
         }
     }

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use spirel_core::binary::Binary;
-use spirel_inspect::diff::{Options, check, diff};
+use spirel::inspect::Differ;
 
 use crate::failure::Failure;
-use crate::input::{Limits, Source};
+use crate::input::{self, Limits};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -45,22 +44,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let options = Options {
-        color: !args.no_color && (args.color || output::wants_color()),
-        no_indent: args.no_indent,
-        no_header: args.no_header,
-        with_id_map: args.with_id_map,
-        ignore_set_binding: args.ignore_set_binding,
-        ignore_location: args.ignore_location,
-    };
-    let read = |path| {
-        let mut source = Source::read(path, args.limits, None)?;
-        source.preserve_numeric_ids = true;
-        source.with_binary(check).map(|()| source)
-    };
-    let (old, new) = (read(&args.old)?, read(&args.new)?);
-    let words = new.words()?;
-    let text =
-        old.with_binary(|old| diff(old, &Binary::parse_with_max_id_bound(&words, u32::MAX)?, &options))?;
-    output::write_colored(text.as_bytes())
+    let differ = Differ::new()
+        .color(!args.no_color && (args.color || output::wants_color()))
+        .no_indent(args.no_indent)
+        .no_header(args.no_header)
+        .with_id_map(args.with_id_map)
+        .ignore_set_binding(args.ignore_set_binding)
+        .ignore_location(args.ignore_location);
+    let read = |path| input::module(path, args.limits.reader(None).preserve_numeric_ids(true));
+    output::write_colored(differ.diff_sources(&read(&args.old)?, &read(&args.new)?)?.as_bytes())
 }

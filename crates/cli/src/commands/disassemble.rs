@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use spirel_core::text::{DisassembleOptions, disassemble_bytes};
+use spirel::Disassembler;
 
 use crate::failure::Failure;
-use crate::input::{Limits, Source, is_standard_stream};
+use crate::input::{self, Limits, is_standard_stream};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -52,18 +52,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let options = DisassembleOptions {
-        raw_id: args.raw_id,
-        no_header: args.no_header,
-        no_indent: args.no_indent,
-        color: is_standard_stream(&args.output) && !args.no_color && (args.color || output::wants_color()),
-        nested_indent: args.nested_indent,
-        reorder_blocks: args.reorder_blocks,
-        offsets: args.offsets,
-        comment: args.comment,
-        handle_unknown_opcodes: args.handle_unknown_opcodes,
-    };
-    let source = Source::read(&args.input, args.limits, None)?;
-    let text = source.with_binary(|binary| disassemble_bytes(binary, &options))?;
-    if options.color { output::write_colored(&text) } else { output::write(&args.output, &text) }
+    let color = is_standard_stream(&args.output) && !args.no_color && (args.color || output::wants_color());
+    let disassembler = Disassembler::new()
+        .raw_id(args.raw_id)
+        .no_header(args.no_header)
+        .no_indent(args.no_indent)
+        .color(color)
+        .nested_indent(args.nested_indent)
+        .reorder_blocks(args.reorder_blocks)
+        .offsets(args.offsets)
+        .comment(args.comment)
+        .handle_unknown_opcodes(args.handle_unknown_opcodes);
+    let source = input::module(&args.input, args.limits.reader(None))?;
+    let text = input::process(&source, |words| disassembler.disassemble_to_bytes(words))?;
+    if color { output::write_colored(&text) } else { output::write(&args.output, &text) }
 }

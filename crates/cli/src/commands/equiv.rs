@@ -3,15 +3,12 @@
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
-use spirel_fuzz::{KnownUniform, Original};
-use spirel_run::compare::Tolerance;
-use spirel_run::equiv::{Effort, Reference, Settings, Verdict, Witness};
-use spirel_run::job::file::JobFile;
-use spirel_run::{Executor, Program, Setup};
+use spirel::fuzz::Original;
+use spirel::{Comparer, Comparison};
 
-use crate::execution::{Choices, Driver};
 use crate::failure::Failure;
-use crate::input::{Limits, read_with};
+use crate::flags::execution::{Choices, Driver};
+use crate::input::{self, Limits};
 use crate::output::{self, Outputs};
 
 /// The exit status when nothing can be said, whatever the reason. Status 1 means that the modules differ.
@@ -60,69 +57,28 @@ pub fn run(args: Args) -> Result<(), Failure> {
 /// Tells the verdict, and gives whether they are the same.
 fn compare(args: &Args) -> Result<bool, Failure> {
     let mut device = args.driver.open()?;
-    let read = |path| args.choices.read(path, args.limits, device.as_ref());
+    let read = |path| input::module(path, args.limits.reader(None));
     let (first, second) = (read(&args.first)?, read(&args.second)?);
-    let (usual, times) = (Settings::default(), args.effort.get());
-    let Effort { jobs, attempts, steps } = usual.effort;
-    let mut fixed = Vec::new();
+    let mut comparer = Comparer::new()
+        .options(args.choices.options(args.limits, device.as_ref()))
+        .seed(args.seed)
+        .exact(args.exact)
+        .effort(args.effort);
     if let Some(facts) = &args.facts {
-        let mut original = first.with_binary(|binary| Original::new(binary, None))?;
-        read_with(facts, |text| original.assume(KnownUniform::parse_file(text)?))?;
-        fixed = original.fixed();
+        let mut original = input::process(&first, |words| Original::new(words, None))?;
+        original.assume(&input::text(facts)?)?;
+        comparer = comparer.facts_of(&original);
     }
-    let settings = Settings {
-        fixed,
-        seed: args.seed,
-        tolerance: if args.exact { Tolerance::Exact } else { Tolerance::Rounding },
-        setup: first
-            .with_binary(|binary| args.choices.setup(binary, Setup::default(), std::iter::empty()))?,
-        effort: Effort {
-            jobs: jobs * usize::from(times),
-            attempts: attempts * usize::from(times),
-            steps: steps * u64::from(times),
-        },
-        subgroup_size: args.choices.subgroup_size(device.as_ref()).unwrap_or(usual.subgroup_size),
-        max_steps: usual.max_steps * u64::from(times),
-        ..usual
-    };
-    let reference = first.with_binary(|binary| Reference::new(binary, &settings))?;
     let outputs = Outputs::new([args.save_job.as_ref(), None])?;
-    let say = |text: String| outputs.print(&text);
-    let device = device.as_mut().map(|device| device as &mut dyn Executor);
-    match second.with_binary(|binary| Ok(reference.check_on(binary, device)))? {
-        Verdict::Same(agreement) => {
-            let floats = if args.exact {
-                "were compared bit for bit"
-            } else {
-                "may differ by the rounding of their own computation"
-            };
-            say(format!("{agreement}\nFloats {floats}. This is testing, and no proof.\n")).map(|()| true)
-        }
-        Verdict::Different(witness) => {
-            let Witness { setup, job, difference } = *witness;
-            let program = first.with_binary(|binary| Program::new(binary, &setup))?;
-            let interface = program.interface();
-            let set =
-                interface.constants.iter().filter(|constant| setup.constants.contains_key(&constant.id));
-            let constants: String = set
-                .map(|constant| {
-                    format!(", with constant {} = {}", constant.id, constant.scalar.show(constant.bits))
-                })
-                .collect();
-            say(format!("different: {difference}\nThe entry point is `{}`{constants}.\n", interface.name))?;
-            match &args.save_job {
-                Some(path) => output::write(
-                    path,
-                    JobFile::text_of(interface, &setup, &job, settings.subgroup_size).as_bytes(),
-                )?,
-                None => say("--save-job FILE writes the inputs, for `spirel run`.\n".into())?,
-            }
-            Ok(false)
-        }
-        Verdict::Unknown(reason) => Err(Failure::new(
-            &format!("cannot compare {} with {}", first.name(), second.name()),
-            &[],
-            &reason,
-        )),
+    let verdict = match &mut device {
+        Some(device) => comparer.compare_on(&first, &second, device)?,
+        None => comparer.compare_sources(&first, &second)?,
+    };
+    outputs.print(&verdict.to_string())?;
+    let Comparison::Different { job, .. } = verdict.comparison else { return Ok(true) };
+    match &args.save_job {
+        Some(path) => output::write(path, job.as_bytes())?,
+        None => outputs.print("--save-job FILE writes the inputs, for `spirel run`.\n")?,
     }
+    Ok(false)
 }

@@ -1,16 +1,13 @@
 //! `spirel link`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use spirel_core::TargetEnv;
-use spirel_core::binary::Binary;
-use spirel_link::{Devices, Input, Options, link};
+use spirel::{Linker, TargetEnv, Targets};
 
 use crate::failure::Failure;
-use crate::input::{self, Limits, Source, target_env_parser};
+use crate::flags::validation::Relaxations;
+use crate::input::{self, Limits, target_env_parser};
 use crate::output;
-use crate::validate::flags::Relaxations;
-use crate::validate::{invalid_input, invalid_link};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  spirel link kernel.spv library.spv -o program.spv")]
@@ -64,47 +61,31 @@ struct Variants {
 }
 
 impl Variants {
-    fn devices(&self) -> Result<Option<Devices>, Failure> {
-        let mut devices = Devices::default();
-        devices.by_capabilities = self.fnvar_capabilities;
-        let mut read = |path: &Path, table: fn(&mut Devices, &str) -> spirel_core::Result<()>| {
-            let (name, text) = input::read_text(path)?;
-            table(&mut devices, &text).map_err(|error| Failure::new(&name, text.as_bytes(), &error))
-        };
-        self.fnvar_targets.iter().try_for_each(|path| read(path, Devices::read_targets))?;
-        self.fnvar_architectures.iter().try_for_each(|path| read(path, Devices::read_architectures))?;
+    fn targets(&self) -> Result<Option<Targets>, Failure> {
+        let mut targets = Targets::new().by_capabilities(self.fnvar_capabilities);
+        if let Some(path) = &self.fnvar_targets {
+            targets = targets.read_targets(&input::text(path)?)?;
+        }
+        if let Some(path) = &self.fnvar_architectures {
+            targets = targets.read_architectures(&input::text(path)?)?;
+        }
         let is_wanted =
             self.fnvar_capabilities || self.fnvar_targets.is_some() || self.fnvar_architectures.is_some();
-        Ok(is_wanted.then_some(devices))
+        Ok(is_wanted.then_some(targets))
     }
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let read = |path: &PathBuf| Source::read(path, args.limits, args.target_env);
-    let sources: Vec<Source> = args.inputs.iter().map(read).collect::<Result<_, _>>()?;
-    let modules: Vec<_> = sources.iter().map(Source::words).collect::<Result<_, _>>()?;
-    let validate = |words: &[u32], env| match args.skip_validation {
-        true => Ok(()),
-        false => spirel_val::validate(words, &args.relaxations.options(env, args.limits)),
-    };
-    let mut binaries = Vec::new();
-    for (source, words) in sources.iter().zip(&modules) {
-        validate(words, None).map_err(|errors| invalid_input(source, words, &errors))?;
-        binaries
-            .push(Binary::parse_with_max_id_bound(words, u32::MAX).map_err(|error| source.failure(error))?);
-    }
-    let inputs: Vec<_> =
-        sources.iter().zip(&binaries).map(|(source, binary)| Input { name: source.name(), binary }).collect();
-    let options = Options {
-        create_library: args.create_library,
-        allow_partial_linkage: args.allow_partial_linkage,
-        allow_pointer_mismatch: args.allow_pointer_mismatch,
-        use_highest_version: args.use_highest_version,
-        devices: args.variants.devices()?,
-        max_id_bound: args.limits.max_id_bound,
-    };
-    let words = link(&inputs, &options).map_err(|errors| Failure::all("cannot link", &errors))?;
-    validate(&words, args.target_env.map(|env| options.result_env(env)))
-        .map_err(|errors| invalid_link(&words, &errors))?;
+    let read = |path: &PathBuf| input::module(path, args.limits.reader(args.target_env));
+    let sources: Vec<_> = args.inputs.iter().map(read).collect::<Result<_, _>>()?;
+    let linker = Linker::new()
+        .validator(args.relaxations.validator(args.target_env, args.limits))
+        .create_library(args.create_library)
+        .allow_partial_linkage(args.allow_partial_linkage)
+        .allow_pointer_mismatch(args.allow_pointer_mismatch)
+        .use_highest_version(args.use_highest_version)
+        .skip_validation(args.skip_validation);
+    let linker = args.variants.targets()?.into_iter().fold(linker, Linker::targets);
+    let words = linker.link_sources(&sources).map_err(|error| error.in_file("cannot link"))?;
     output::write_words(&args.output, &words)
 }

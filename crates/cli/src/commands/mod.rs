@@ -22,11 +22,11 @@ mod xref;
 use std::ffi::OsString;
 
 use clap::{ArgMatches, FromArgMatches};
-use spirel_opt::PassInfo;
+use spirel::passes::PassInfo;
 
 use crate::alias;
 use crate::failure::Failure;
-use crate::optimize::steps;
+use crate::flags::passes;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -92,7 +92,7 @@ fn declare(is_wanted: impl Fn(&str) -> bool, is_wanted_pass: &dyn Fn(&PassInfo) 
     let commands = COMMANDS.iter().filter(|command| is_wanted(command.name)).map(|command| {
         let declared =
             (command.declare)(clap::Command::new(command.name)).about(command.about).long_about(None);
-        if command.name == "opt" { steps::declare(declared, is_wanted_pass) } else { declared }
+        if command.name == "opt" { passes::declare(declared, is_wanted_pass) } else { declared }
     });
     clap::Command::new("spirel")
         .about("A SPIR-V compiler toolchain")
@@ -117,11 +117,11 @@ pub fn parse() -> Result<Ready, clap::Error> {
         args.splice(..1, ["spirel".into(), alias.command.into()]);
     }
     if args.get(1).is_some_and(|command| command == "opt") {
-        steps::expand(&mut args)?;
+        passes::expand(&mut args)?;
     }
     // Declaring everything would cost more than optimising a small shader, and only help and errors need it.
     let given =
-        declare(|name| args.get(1).is_some_and(|first| first == name), &|flag| steps::is_among(flag, &args));
+        declare(|name| args.get(1).is_some_and(|first| first == name), &|flag| passes::is_among(flag, &args));
     let mut matches = given.try_get_matches_from(&args).or_else(|_| all().try_get_matches_from(&args))?;
     let (name, mut matches) = matches.remove_subcommand().expect("clap demands a command");
     let command = COMMANDS.iter().find(|command| command.name == name).expect("clap knows only these");

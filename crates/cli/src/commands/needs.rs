@@ -2,14 +2,11 @@
 
 use std::path::PathBuf;
 
-use spirel_core::TargetEnv;
-use spirel_needs::report::{ModuleReport, Report};
-use spirel_needs::vulkan::{Profile, ProfileFile};
-use spirel_needs::{ExtensionSet, Target};
+use spirel::{Profile, Requirements, TargetEnv};
 
-use crate::declarations::Choices;
-use crate::failure::Failure;
-use crate::input::{Limits, Source, read_with, target_env_parser};
+use crate::failure::{Failure, catch_panic};
+use crate::flags::preferences::Choices;
+use crate::input::{self, Limits, target_env_parser};
 use crate::{batch, output};
 
 #[derive(clap::Args)]
@@ -37,36 +34,30 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let profile = read_profile(&args.profile, args.profile_name.as_deref())?;
-    let allowed = args.choices.allowed().unwrap_or_else(ExtensionSet::all);
-    let avoided = args.choices.avoided().unwrap_or_default();
-    let target = Target { allowed, avoided, ..Target::new(args.target_env.unwrap_or_default()) };
+    let requirements = Requirements::new().preferences(args.choices.preferences()?);
+    let mut requirements = args.target_env.into_iter().fold(requirements, Requirements::target_env);
+    let profiles: Vec<_> = args.profile.iter().map(|path| input::text(path)).collect::<Result<_, _>>()?;
+    if let [first, others @ ..] = &profiles[..] {
+        requirements = requirements.profile(Profile::new(first, others, args.profile_name.as_deref())?);
+    }
+    // A binary that is too new is no reason to stop: the report tells what makes it so.
+    let reader = args.limits.reader(args.target_env).any_version(true);
     let (mut modules, mut failures) = (Vec::new(), Vec::new());
     for path in batch::modules(&args.inputs) {
-        let examined = path.and_then(|path| {
-            // A binary that is too new is no reason to stop: the report tells what makes it so.
-            let source = Source::read(&path, args.limits, args.target_env)?.of_any_version();
-            let module = source.with_binary(|binary| {
-                ModuleReport::new(
-                    source.name(),
-                    binary,
-                    &target,
-                    profile.as_ref(),
-                    spirel_val::layout_demands,
-                )
-            })?;
-            failures.extend(module.violations().iter().map(|error| source.failure(error.clone())));
-            Ok(module)
-        });
-        match examined {
-            Ok(module) => modules.push(module),
+        let source = path.and_then(|path| input::module(&path, reader));
+        match source
+            .and_then(|source| catch_panic(Some(source.name()), || Ok(requirements.examine(&source)?)))
+        {
+            Ok(module) => {
+                let unmet = module.unmet.iter().flat_map(spirel::Error::diagnostics);
+                failures.extend(unmet.map(|need| Failure::from(spirel::Error::from(need.clone()))));
+                modules.push(module);
+            }
             Err(failure) => failures.push(failure),
         }
     }
     if !modules.is_empty() {
-        let report = Report::new(modules, args.target_env);
-        let text = if args.json { report.to_json() } else { report.to_string() };
-        output::print(&text)?;
+        output::print(&if args.json { requirements.json(modules) } else { requirements.text(modules) })?;
     }
     let Some(status) = failures.iter().map(Failure::status).max() else { return Ok(()) };
     if failures.len() == 1 {
@@ -74,12 +65,4 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
     failures.iter().for_each(Failure::print);
     Err(Failure::summary(format!("there are {} problems", failures.len()), status))
-}
-
-fn read_profile(paths: &[PathBuf], name: Option<&str>) -> Result<Option<Profile>, Failure> {
-    let files =
-        paths.iter().map(|path| read_with(path, ProfileFile::parse)).collect::<Result<Vec<_>, _>>()?;
-    let [first, others @ ..] = &files[..] else { return Ok(None) };
-    let profile = Profile::new(first, others, name);
-    profile.map(Some).map_err(|error| Failure::new(&paths[0].to_string_lossy(), &[], &error))
 }

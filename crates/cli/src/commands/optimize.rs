@@ -1,19 +1,17 @@
 //! `spirel opt`
 
-use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 
-use spirel_core::TargetEnv;
-use spirel_opt::{NextStage, Options, Pass};
+use spirel::{OptimizeOptions, Optimized, Optimizer, Statistics, TargetEnv, Timings};
 
 use crate::batch::{Files, Kinds, Work};
-use crate::declarations::Choices;
 use crate::failure::Failure;
-use crate::input::{Limits, Source, target_env_parser};
-use crate::optimize::steps::Steps;
-use crate::optimize::{Optimizer, Reports};
-use crate::validate::flags::Relaxations;
-use crate::{message, rule_file};
+use crate::flags::passes::Passes;
+use crate::flags::preferences::Choices;
+use crate::flags::validation::Relaxations;
+use crate::host::Process;
+use crate::input::{self, Limits, target_env_parser};
+use crate::{message, output};
 
 #[derive(clap::Args)]
 #[command(after_help = "Passes run in the order given. With none, the module is written back as it is.\n\
@@ -28,7 +26,7 @@ pub struct Args {
     #[command(flatten)]
     files: Files,
     #[command(flatten)]
-    steps: Steps,
+    passes: Passes,
     /// Apply the rewrite rules of this file too. It may be given several times
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
@@ -72,62 +70,89 @@ pub struct Args {
     relaxations: Relaxations,
 }
 
-impl Args {
-    /// Scripts for spirv-opt may give a setting without its pass, so that is no error.
-    fn warn_of_idle_settings(&self) {
-        let choosers = [Pass::InferCapabilities, Pass::Retarget(Default::default()), Pass::TrimCapabilities];
-        for (setting, is_given, readers) in [
-            ("--loop-peeling-threshold", self.loop_peeling_threshold.is_some(), &[Pass::LoopPeeling][..]),
-            ("--allow-extension", self.choices.allowed().is_some(), &choosers[..2]),
-            ("--avoid-capability", self.choices.avoided().is_some(), &choosers),
-        ] {
-            let is_read = |pass| readers.iter().any(|reader| discriminant(reader) == discriminant(pass));
-            if is_given && !self.steps.0.iter().any(is_read) {
-                let readers: Vec<&str> = readers.iter().map(|reader| reader.info().name).collect();
-                message::warning(setting, &format!("it has no effect without {}", readers.join(" or ")));
-            }
+/// What the user wants to be told.
+#[derive(Clone, Copy, clap::Args)]
+struct Reports {
+    /// Tell what changed, and what was not optimised
+    #[arg(long)]
+    stats: bool,
+    /// Tell how long each stage took
+    #[arg(long)]
+    time_report: bool,
+    /// Show the input, and the module after each stage that changed it
+    #[arg(long)]
+    print_all: bool,
+}
+
+impl Reports {
+    fn tell_remarks(self, name: &str, result: &Optimized) {
+        result.warnings.iter().for_each(|warning| message::warning(name, warning));
+        result.remarks.iter().filter(|_| self.stats).for_each(|remark| message::note(name, remark));
+    }
+
+    fn tell_figures(self, timings: &Timings, statistics: &Statistics) {
+        if self.time_report {
+            message::plain(timings.to_string());
+        }
+        if self.stats {
+            message::plain(statistics.to_string());
         }
     }
 }
 
-pub fn run(mut args: Args) -> Result<(), Failure> {
-    args.warn_of_idle_settings();
-    let read_stage = |path: &str| {
-        let words = Source::read(Path::new(path), args.limits, args.target_env)?.words()?.into();
-        Ok(NextStage { name: path.into(), words })
-    };
-    let next_stages = args.steps.0.iter().filter_map(Pass::next_stage_file).map(read_stage);
-    let next_stages = next_stages.collect::<Result<_, Failure>>()?;
-    // One step heeds all the stages.
-    args.steps.0.dedup_by(|a, b| a.next_stage_file().and(b.next_stage_file()).is_some());
-    let usual = Options::default();
-    let options = Options {
-        loop_peeling_threshold: args.loop_peeling_threshold.unwrap_or(usual.loop_peeling_threshold),
-        passes: args.steps.0,
-        next_stages,
-        rules: if args.rules.is_empty() { None } else { Some(rule_file::compile(&args.rules)?.into()) },
-        target_env: args.target_env.unwrap_or_default(),
-        preserve_bindings: args.preserve_bindings,
-        preserve_interface: args.preserve_interface,
-        preserve_spec_constants: args.preserve_spec_constants,
-        strict_float: args.strict_float,
-        fast_math: args.fast_math,
-        allowed_extensions: args.choices.allowed().unwrap_or(usual.allowed_extensions),
-        avoided_capabilities: args.choices.avoided().unwrap_or_default(),
-        max_id_bound: args.limits.max_id_bound,
-        trust_input: args.skip_validation,
-    };
-    let rules = args.relaxations.options(args.target_env, args.limits);
-    let optimizer = Optimizer {
-        options,
-        rules,
-        target_env: args.target_env,
-        reports: args.reports,
-        verifies: args.verify,
-        validates_each_step: args.validate_after_all,
+impl Args {
+    fn options(&self) -> Result<OptimizeOptions, Failure> {
+        let mut options = OptimizeOptions::default();
+        options.passes.clone_from(&self.passes.0);
+        options.rule_files.clone_from(&self.rules);
+        options.target_env = self.target_env;
+        options.validator = self.relaxations.validator(self.target_env, self.limits);
+        options.preferences = self.choices.preferences()?;
+        options.loop_peeling_threshold = self.loop_peeling_threshold;
+        options.preserve_bindings = self.preserve_bindings;
+        options.preserve_interface = self.preserve_interface;
+        options.preserve_spec_constants = self.preserve_spec_constants;
+        options.strict_float = self.strict_float;
+        options.fast_math = self.fast_math;
+        options.skip_validation = self.skip_validation;
+        options.validate_after_all = self.validate_after_all;
+        options.verify = self.verify;
+        options.time_report = self.reports.time_report;
+        options.print_all = self.reports.print_all;
+        Ok(options)
+    }
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let (options, reports) = (args.options()?, args.reports);
+    options.warnings().iter().for_each(message::caution);
+    let optimizer = Optimizer::with_options(options, Process)?;
+    // It gives the words, and apart from them the input's name with the rest of the result.
+    let optimize = |path: &Path| {
+        let source = input::module(path, args.limits.reader(args.target_env))?;
+        let mut result = input::process(&source, |words| optimizer.optimize(words))?;
+        Ok((std::mem::take(&mut result.words), (source.name().to_owned(), result)))
     };
     match args.files.work("optimise", Kinds::SPIR_V)? {
-        Work::Single { input, output } => optimizer.single(input, output),
-        Work::Batch(batch) => optimizer.batch(&batch, args.files.jobs),
+        Work::Single { input, output } => {
+            let (words, (name, result)) = optimize(input)?;
+            output::write_words(output, &words)?;
+            reports.tell_remarks(&name, &result);
+            reports.tell_figures(&result.timings, &result.statistics);
+            Ok(())
+        }
+        Work::Batch(batch) => {
+            let (mut timings, mut statistics) = (Timings::default(), Statistics::default());
+            let summary = batch.run(args.files.jobs, optimize, |outcome| match outcome {
+                Ok((name, result)) => {
+                    reports.tell_remarks(name, result);
+                    timings.add(&result.timings);
+                    statistics.add(&result.statistics);
+                }
+                Err(failure) => failure.print(),
+            })?;
+            reports.tell_figures(&timings, &statistics);
+            summary.conclude()
+        }
     }
 }

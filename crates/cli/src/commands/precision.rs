@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 
-use spirel_check::precision::{self, Jobs};
-
 use crate::failure::Failure;
-use crate::job::{Inputs, Prepared};
+use crate::flags::job::Inputs;
 use crate::output::Outputs;
-use crate::{message, output};
+use crate::{input, message, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,26 +34,17 @@ fn parse_error(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let outputs = Outputs::new([args.image.as_ref(), args.output.as_ref()])?;
-    let prepared = args.inputs.prepare(args.image.is_some(), None)?;
-    let Prepared { source, program, interpreter, job, .. } = &prepared;
-    let jobs = if prepared.is_chosen {
-        Jobs::Given(job.clone())
-    } else {
-        Jobs::Generated(args.inputs.seed.unwrap_or(0))
-    };
-    let (report, png) = source.with_binary(|_| {
-        let report = match args.max_error {
-            Some(max_error) => precision::tune(program, &jobs, *interpreter, max_error)?,
-            None => precision::measure(program, &jobs, *interpreter)?,
-        };
-        let png =
-            args.image.as_ref().map(|_| precision::picture(program, &report, job, *interpreter)?.encode());
-        Ok((report, png.transpose()?))
+    let (source, job) = args.inputs.prepare(args.image.is_some(), None)?;
+    let (report, png) = input::process(&source, |_| {
+        let report =
+            args.max_error.map_or_else(|| job.measure_precision(), |error| job.tune_precision(error))?;
+        let png = args.image.as_ref().map(|_| job.precision_picture(&report)).transpose()?;
+        Ok((report, png))
     })?;
-    report.warnings.iter().for_each(|sentence| message::warning(source.name(), sentence));
+    report.warnings().iter().for_each(|warning| message::warning(source.name(), warning));
     if let Some((path, png)) = args.image.as_deref().zip(png) {
         output::write(path, &png)?;
     }
     outputs.print(&if args.json { report.json() } else { report.to_string() })?;
-    args.output.map_or(Ok(()), |path| output::write_words(&path, &report.words))
+    args.output.map_or(Ok(()), |path| output::write_words(&path, report.words()))
 }

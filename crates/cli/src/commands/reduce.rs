@@ -3,14 +3,15 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use spirel_core::{Diagnostic, TargetEnv};
-use spirel_reduce::{Options, reduce};
+use spirel::fuzz::Interest;
+use spirel::{Error, Reducer, TargetEnv};
 
 use crate::failure::Failure;
-use crate::input::{Limits, Source, is_standard_stream, target_env_parser};
-use crate::progress;
-use crate::validate::flags::Relaxations;
-use crate::{batch, interest, message, output, validate};
+use crate::flags::interest;
+use crate::flags::validation::Relaxations;
+use crate::host::Process;
+use crate::input::{self, Limits, is_standard_stream, target_env_parser};
+use crate::{batch, message, output, progress};
 
 #[derive(clap::Args)]
 #[command(override_usage = "spirel reduce [OPTIONS] <MODULE> -o <FILE> <-- SCRIPT [ARGS] | another test>")]
@@ -28,7 +29,7 @@ pub struct Args {
     #[command(flatten)]
     interest: interest::Flags,
     /// Give up after testing this many candidates
-    #[arg(long, value_name = "N", default_value_t = 2500)]
+    #[arg(long, value_name = "N", default_value_t = Reducer::DEFAULT_STEP_LIMIT)]
     step_limit: u32,
     /// Change only the function with this id, or all if it is 0
     #[arg(long, value_name = "ID", default_value_t = 0)]
@@ -52,32 +53,30 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let mut source = Source::read(&args.input, args.limits, args.target_env)?;
-    source.preserve_numeric_ids = true;
-    let (words, rules) = (source.words()?, args.relaxations.options(args.target_env, args.limits));
+    let source = input::module(&args.input, args.limits.reader(args.target_env).preserve_numeric_ids(true))?;
+    let (words, validator) = (source.words()?, args.relaxations.validator(args.target_env, args.limits));
     if args.fail_on_validation_error {
-        spirel_val::validate(&words, &rules)
-            .map_err(|errors| validate::invalid_input(&source, &words, &errors))?;
+        validator.validate_source(&source)?;
     }
-    let interest = args.interest.interest(rules.clone(), args.temp_file_prefix);
-    let options = Options {
-        step_limit: args.step_limit,
-        function: Some(args.target_function).filter(|&id| id != 0),
-        threads: batch::thread_count(args.jobs),
-        rules,
-        check_cancelled: spirel_fuzz::interrupt::check,
-    };
+    let timeout = args.interest.timeout;
+    let interest = Interest::new(args.interest.criterion(), &validator, timeout, args.temp_file_prefix);
+    let reducer = Reducer::new()
+        .step_limit(args.step_limit)
+        .target_function(args.target_function)
+        .threads(batch::thread_count(args.jobs))
+        .validator(validator)
+        .host(Process);
     let mut unsaved = None;
     let reduced = interest::interruptible("the output has the best result so far, if there is any", || {
         let bar = progress::bar("bytes", None);
-        let mut save = |best: &[u32]| {
+        let save = |best: &[u32]| {
             bar.set_position(size_of_val(best) as u64);
             if !is_standard_stream(&args.output) {
                 unsaved = output::write_words(&args.output, best).err();
             }
-            unsaved.as_ref().map_or(Ok(()), |_| Err(Diagnostic::new("io", "the result cannot be saved")))
+            unsaved.as_ref().map_or(Ok(()), |_| Err(Error::new("io", "the result cannot be saved")))
         };
-        source.with_binary(|binary| reduce(binary, &|words| interest.holds(words), &options, &mut save))
+        input::process(&source, |words| reducer.reduce(words, |words| interest.holds(words), save))
     });
     let reduced = reduced.map_err(|failure| unsaved.unwrap_or(failure))?;
     if is_standard_stream(&args.output) {
@@ -87,7 +86,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let (before, after) = (4 * words.len(), 4 * reduced.words.len());
     message::note(
         source.name(),
-        &format!("from {before} to {after} bytes in {} steps{ending}", reduced.steps),
+        format_args!("from {before} to {after} bytes in {} steps{ending}", reduced.steps),
     );
     Ok(())
 }

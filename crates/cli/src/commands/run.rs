@@ -2,15 +2,9 @@
 
 use std::path::PathBuf;
 
-use spirel_core::Diagnostic;
-use spirel_run::job::file::JobFile;
-use spirel_run::job::png::Picture;
-use spirel_run::report::{Counts, Report};
-use spirel_run::{Executor, RunError};
-
-use crate::execution::Driver;
 use crate::failure::Failure;
-use crate::job::{Inputs, Prepared};
+use crate::flags::execution::Driver;
+use crate::flags::job::Inputs;
 use crate::output::Outputs;
 use crate::{message, output};
 
@@ -39,43 +33,22 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let outputs = Outputs::new([args.image.as_ref(), args.save_job.as_ref()])?;
+    let files = Outputs::new([args.image.as_ref(), args.save_job.as_ref()])?;
     let mut device = args.driver.open()?;
-    let Prepared { source, written, program, mut interpreter, job, .. } =
-        args.inputs.prepare(args.image.is_some(), device.as_ref())?;
-    let interface = program.interface();
+    let (source, job) = args.inputs.prepare(args.image.is_some(), device.as_ref())?;
     if let Some(path) = &args.save_job {
-        output::write(
-            path,
-            JobFile::text_of(interface, program.setup(), &job, interpreter.subgroup_size).as_bytes(),
-        )?;
+        output::write(path, job.to_text().as_bytes())?;
     }
-    let mut counts = args.count.then(Counts::default);
-    let stopped = |stop: RunError| source.failure(stop.into());
-    let outcome = match (&mut device, &mut counts) {
-        (Some(device), _) => args.inputs.choices.execute_on(device, interpreter, &source, &program, &job)?,
-        (None, Some(counts)) => interpreter.watch(&program, &job, counts).map_err(stopped)?,
-        (None, None) => interpreter.execute(&program, &job).map_err(stopped)?,
+    let locate = |error| source.locate(error);
+    let outputs = match &mut device {
+        Some(device) => job.run_on(device, |warning| message::warning(source.name(), warning)),
+        None if args.count => job.run_and_count(),
+        None => job.run(),
     };
-
+    let outputs = outputs.map_err(locate)?;
     if let Some(path) = &args.image {
-        let png = Picture::of_frame(interface, &job, &outcome).and_then(|picture| picture.encode());
-        output::write(path, &png.map_err(|error| source.failure(error))?)?;
+        output::write(path, &job.picture(&outputs).map_err(locate)?)?;
     }
-    let report = Report {
-        interface,
-        job: &job,
-        outcome: &outcome,
-        counts: counts.as_ref(),
-        with_outputs: args.image.is_none(),
-    };
-    outputs.print(&if args.json { report.json() } else { report.text() })?;
-    if let Some(written) = &written {
-        let unmet = written.file.unmet(interface, &job, &outcome).map_err(|error| written.failure(&error))?;
-        if let Some((last, others)) = unmet.split_last() {
-            others.iter().for_each(|sentence| message::note(&written.name, sentence));
-            return Err(written.failure(&Diagnostic::new("unexpected-result", last)));
-        }
-    }
-    outcome.undefined.map_or(Ok(()), |error| Err(source.failure(error)))
+    files.print(&if args.json { job.json(&outputs) } else { job.text(&outputs) })?;
+    Ok(job.check(&outputs).map_err(locate)?)
 }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use serde::Serialize;
-use spirel_inspect::xref::{self, Reference};
+use spirel::inspect::{Reference, references_in};
 
 use crate::failure::Failure;
-use crate::input::{Limits, Source};
+use crate::input::{self, Limits};
 use crate::output;
 
 #[derive(clap::Args)]
@@ -38,10 +38,8 @@ struct Occurrence {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let source = Source::read(&args.input, args.limits, None)?;
-    let found =
-        source.with_binary(|binary| xref::find(binary, &source.listing(binary.words()), &args.subject))?;
-    let row = |Reference { line, instruction, is_definition, function, role }| Occurrence {
+    let found = references_in(&input::module(&args.input, args.limits.reader(None))?, &args.subject)?;
+    let row = |Reference { line, instruction, is_definition, function, role, .. }| Occurrence {
         line,
         kind: if is_definition { "definition" } else { "use" },
         instruction,

@@ -12,6 +12,7 @@ mod fuzz;
 #[cfg(target_os = "linux")]
 mod growth;
 mod inspect;
+mod layers;
 mod link;
 mod names;
 mod needs;

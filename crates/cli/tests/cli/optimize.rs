@@ -1,6 +1,6 @@
 //! `spirel opt` on one module. What the passes do is tested beside them; here, that each flag reaches them.
 
-use spirel_core::binary::words_from_bytes;
+use spirel::words_from_bytes;
 use spirel_testing::peer;
 
 use crate::folder::{Folder, LIGHTING};
@@ -69,7 +69,7 @@ fn the_optimized_example_is_valid() {
     let folder = folder_with(LIGHTING);
     for level in ["-O", "-Os"] {
         folder.ok(&format!("opt {level} shader -o out.spv"), b"");
-        let words = words_from_bytes(&folder.read("out.spv")).unwrap().into_owned();
+        let words = words_from_bytes(&folder.read("out.spv")).unwrap();
         peer::assert_valid(&words, "vulkan1.0".parse().unwrap(), level);
     }
 }

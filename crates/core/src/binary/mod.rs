@@ -55,7 +55,8 @@ impl Header {
         Diagnostic::new("id-bound", message).with_help("--max-id-bound raises the limit")
     }
 
-    fn parse(words: &[u32], max_id_bound: u32) -> Result<Header> {
+    /// Checks the header alone.
+    pub fn parse(words: &[u32], max_id_bound: u32) -> Result<Header> {
         let &[magic, version, generator, bound, schema] = words.first_chunk().ok_or_else(|| match words {
             [] => Diagnostic::new("empty-input", "the input is empty"),
             _ => Diagnostic::new("truncated", "the module is truncated: it ends inside its header"),

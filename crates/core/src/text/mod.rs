@@ -15,6 +15,7 @@ mod disassemble;
 mod escaped;
 mod hex;
 mod input;
+mod listing;
 mod literal;
 mod saved;
 
@@ -24,5 +25,6 @@ pub use assemble::{
 pub use disassemble::{DisassembleOptions, disassemble, disassemble_bytes, quoter, quoter_with};
 pub use escaped::{escaped, one_line};
 pub use input::Input;
+pub use listing::Listing;
 pub use literal::parse_number;
 pub use saved::{decode, to_utf8};

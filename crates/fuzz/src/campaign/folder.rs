@@ -157,9 +157,7 @@ pub(super) fn claim(path: &Path, wanted: &Manifest) -> Result<()> {
         return Ok(());
     }
     // Shards may share a folder, and none of them must see half of this file.
-    let (aside, place) = (path.join(format!(".{MANIFEST}.{}", std::process::id())), path.join(MANIFEST));
-    let written = fs::write(&aside, json(wanted) + "\n").and_then(|()| fs::rename(&aside, &place));
-    written.inspect_err(|_| drop(fs::remove_file(&aside))).map_err(cannot("write", &place))
+    files::replace(&path.join(MANIFEST), json(wanted) + "\n")
 }
 
 /// A folder may come from a stranger, whose links would have us copy, replace or remove files elsewhere.

@@ -55,6 +55,8 @@ pub struct Seed {
 pub struct Campaign {
     /// The settings that all shards share.
     pub plan: Plan,
+    /// The program in which the optimiser and drivers run. Its command `fuzz worker` calls [`crate::serve`].
+    pub worker: std::path::PathBuf,
     /// The originals, in any order. There must be one at least.
     pub seeds: Vec<Seed>,
     /// The functions that may be donated to variants.
@@ -114,7 +116,7 @@ impl Campaign {
         };
         let has_time = || self.duration.is_none_or(|duration| start.elapsed() < duration);
         let work = || -> Result<()> {
-            let mut runner = Runner::new(&self.plan.target, self.limit);
+            let mut runner = Runner::new(&self.plan.target, self.limit, &self.worker);
             while has_time() {
                 let taken = next.fetch_add(1, Ordering::Relaxed);
                 if taken >= own {

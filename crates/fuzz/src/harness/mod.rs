@@ -6,6 +6,7 @@ mod command;
 mod oracle;
 mod worker;
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -100,11 +101,12 @@ pub(crate) struct Runner<'a> {
     target: &'a Target,
     limit: Duration,
     worker: Option<Worker>,
+    worker_program: &'a Path,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(target: &'a Target, limit: Duration) -> Self {
-        Runner { target, limit, worker: None }
+    pub fn new(target: &'a Target, limit: Duration, worker_program: &'a Path) -> Self {
+        Runner { target, limit, worker: None, worker_program }
     }
 
     fn run(&mut self, original: &Original, words: &[u32]) -> Result<Response> {
@@ -121,7 +123,7 @@ impl<'a> Runner<'a> {
                 variant: words.to_vec(),
             },
         };
-        let mut worker = self.worker.take().map_or_else(Worker::start, Ok)?;
+        let mut worker = self.worker.take().map_or_else(|| Worker::start(self.worker_program), Ok)?;
         let response = worker.ask(&request, self.limit)?;
         if !matches!(response, Response::Crash(_) | Response::Hang) {
             self.worker = Some(worker);

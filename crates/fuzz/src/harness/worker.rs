@@ -36,15 +36,14 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    /// Starts this program again, as `fuzz worker`, which must call [`serve`].
-    pub fn start() -> Result<Worker> {
-        let program = std::env::current_exe().map_err(cannot("find", "spirel".as_ref()))?;
-        let mut command = Command::new(&program);
+    /// Starts `program` with the arguments `fuzz worker`, on which it must call [`serve`].
+    pub fn start(program: &std::path::Path) -> Result<Worker> {
+        let mut command = Command::new(program);
         command.args(["fuzz", "worker"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         // Ctrl-C must not reach the worker, or its exit would look like a crash.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut child = command.spawn().map_err(cannot("run", &program))?;
+        let mut child = command.spawn().map_err(cannot("run", program))?;
         let (requests, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
         let (sender, replies) = mpsc::channel();
         std::thread::spawn(move || {

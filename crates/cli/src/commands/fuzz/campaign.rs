@@ -4,15 +4,12 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use spirel_fuzz::campaign::{Campaign, Plan, Report, Seed};
-use spirel_fuzz::{Original, Target};
+use spirel::fuzz::{Campaign, Report, Target, transformations};
 
 use super::Reading;
 use crate::failure::Failure;
-use crate::input::Source;
-use crate::interest::{interruptible, seconds};
-use crate::progress;
-use crate::{batch, message, output};
+use crate::flags::interest::{interruptible, seconds};
+use crate::{batch, output, progress};
 
 /// The exit status when there are findings, which a script can tell from a campaign that could not run.
 const FINDINGS: u8 = 2;
@@ -44,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     variants: Option<u64>,
     /// How many steps each variant has
-    #[arg(long, value_name = "N", default_value_t = 40)]
+    #[arg(long, value_name = "N", default_value_t = Campaign::DEFAULT_STEPS)]
     count: u32,
     /// Decides the steps
     #[arg(long, value_name = "N", default_value_t = 0)]
@@ -88,68 +85,50 @@ fn shard(text: &str) -> Result<(u64, u64), &'static str> {
     }
 }
 
-fn read_seeds(args: &Args) -> Result<Vec<Seed>, Failure> {
-    let (Reading { target_env, limits }, mut seeds) = (args.reading, Vec::new());
-    for path in batch::modules(&args.seeds) {
-        let source = Source::read(&path?, limits, None)?;
-        match source.with_binary(|binary| Ok(Original::rules_for(binary, target_env)))? {
-            Ok(_) => seeds.push(Seed { name: source.name().into(), words: source.words()?.into_owned() }),
-            Err(error) => {
-                message::warning(source.name(), &format!("it is left out, as it is invalid: {error}"))
-            }
-        }
-    }
-    if seeds.is_empty() {
-        return Err(Failure::usage("none of the seeds is valid".into(), "`spirel val` tells why"));
-    }
-    Ok(seeds)
-}
-
 pub fn run(args: Args) -> Result<(), Failure> {
     let flags = args.flags.as_deref().unwrap_or("-O").split_whitespace().map(String::from).collect();
-    let other = args.target.clone().map(Target::Command).or(args.device.clone().map(Target::Device));
+    let target = args.target.map(Target::Command).or(args.device.map(Target::Device));
+    let worker =
+        std::env::current_exe().map_err(|error| Failure::io("find", Path::new(""), "spirel", &error))?;
+    let mut campaign =
+        Campaign::new(target.unwrap_or(Target::Optimizer(flags)), worker, args.reading.target_env);
+    if args.reading.each_valid(&args.seeds, "it is left out", |name, words| campaign.add_seed(name, words))?
+        == 0
+    {
+        return Err(Failure::usage("none of the seeds is valid".into(), "`spirel val` tells why"));
+    }
     let is_timed = args.variants.is_none() && args.duration.is_some();
-    let campaign = Campaign {
-        plan: Plan {
-            target: other.unwrap_or(Target::Optimizer(flags)),
-            seed: args.seed,
-            steps: args.count,
-            compares_results: !args.ignore_results,
-        },
-        seeds: read_seeds(&args)?,
-        donors: args.reading.donors(&args.donors)?,
-        env: args.reading.target_env,
-        variants: args.variants.unwrap_or(if is_timed { u64::MAX } else { 10_000 }),
-        shard: args.shard,
-        threads: batch::thread_count(args.jobs),
-        limit: args.timeout,
-        duration: args.duration,
-    };
+    campaign.seed = args.seed;
+    campaign.steps = args.count;
+    campaign.ignore_results = args.ignore_results;
+    campaign.donors = args.reading.donors(&args.donors)?;
+    campaign.variants = args.variants.unwrap_or(if is_timed { u64::MAX } else { Campaign::DEFAULT_VARIANTS });
+    campaign.shard = args.shard;
+    campaign.threads = batch::thread_count(args.jobs);
+    campaign.timeout = args.timeout;
+    campaign.duration = args.duration;
     let report = interruptible("the same command goes on from here", || {
         let bar = progress::bar("variants", (!is_timed).then_some(0));
-        campaign.run(&args.out, &|done, total| {
+        campaign.run(&args.out, |done, total| {
             bar.set_length(total);
             bar.set_position(done);
         })
     });
-    conclude(&report.map_err(|error| Failure::new("fuzz campaign", &[], &error))?, false)
+    conclude(&report.map_err(|error| error.in_file("fuzz campaign"))?, false)
 }
 
 pub fn report(args: &ReportArgs) -> Result<(), Failure> {
     let folders: Vec<&Path> = args.folders.iter().map(PathBuf::as_path).collect();
     let report = args.out.as_ref().map_or_else(|| Report::of(&folders), |out| Report::merge(&folders, out));
-    conclude(&report.map_err(|error| Failure::new("fuzz report", &[], &error))?, args.kinds)
+    conclude(&report.map_err(|error| error.in_file("fuzz report"))?, args.kinds)
 }
 
-fn conclude(report: &Report, shows_kinds: bool) -> Result<(), Failure> {
+fn conclude(report: &Report, shows_transformations: bool) -> Result<(), Failure> {
     let mut text = report.to_string();
-    if shows_kinds {
+    if shows_transformations {
         text.push('\n');
-        text.extend(
-            spirel_fuzz::kinds()
-                .map(|kind| format!("{:>9} {kind}\n", report.tally.kinds.get(kind).unwrap_or(&0))),
-        );
+        text.extend(transformations().map(|name| format!("{:>9} {name}\n", report.applications(name))));
     }
     output::write(Path::new("-"), text.as_bytes())?;
-    if report.groups.is_empty() { Ok(()) } else { Err(Failure::told().at_least(FINDINGS)) }
+    if report.groups() == 0 { Ok(()) } else { Err(Failure::told().at_least(FINDINGS)) }
 }

@@ -4,13 +4,14 @@ mod campaign;
 
 use std::path::{Path, PathBuf};
 
-use spirel_core::{Diagnostic, TargetEnv};
-use spirel_fuzz::{Donors, KnownUniform, Original, StepsFile, Variant, difference, shrink};
+use spirel::fuzz::{self, Donors, Interest, Original, Variant};
+use spirel::{Error, Source, TargetEnv};
 
 use crate::failure::Failure;
-use crate::input::{self, Limits, Source, read_with, target_env_parser};
+use crate::flags::interest;
+use crate::input::{self, Limits, target_env_parser};
 use crate::output::Outputs;
-use crate::{batch, interest, message, output};
+use crate::{batch, message, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -106,37 +107,52 @@ pub struct Shrink {
 pub fn run(Args { command }: Args) -> Result<(), Failure> {
     match command {
         Command::Mutate(args) => mutate(&args),
-        Command::Replay(args) => output::write_words(&args.files.output, &args.run()?.2.words),
-        Command::Shrink(args) => shrink_steps(args),
+        Command::Replay(args) => output::write_words(&args.files.output, args.run()?.2.words()),
+        Command::Shrink(args) => shrink(args),
         Command::Campaign(args) => campaign::run(args),
         Command::Report(args) => campaign::report(&args),
         Command::Worker => {
-            spirel_fuzz::serve().map_err(|error| Failure::io("read", Path::new("-"), "<stdin>", &error))
+            fuzz::serve().map_err(|error| Failure::io("read", Path::new("-"), "<stdin>", &error))
         }
     }
 }
 
 impl Reading {
     fn original(self, path: &Path) -> Result<(Source, Original), Failure> {
-        let source = Source::read(path, self.limits, self.target_env)?;
-        let original = source.with_binary(|binary| Original::new(binary, self.target_env))?;
+        let source = input::module(path, self.limits.reader(self.target_env))?;
+        let original = input::process(&source, |words| Original::new(words, self.target_env))?;
         Ok((source, original))
     }
 
-    fn donors(self, paths: &[PathBuf]) -> Result<Donors, Failure> {
-        let mut donors = Donors::default();
+    /// Hands `add` each module among `paths`, and counts those that it takes. An invalid one is `left_out`.
+    fn each_valid(
+        self,
+        paths: &[PathBuf],
+        left_out: &str,
+        mut add: impl FnMut(&str, &[u32]) -> spirel::Result<()>,
+    ) -> Result<usize, Failure> {
+        let mut taken = 0;
         for path in batch::modules(paths) {
-            let source = Source::read(&path?, self.limits, None)?;
-            if let Err(error) = source.with_binary(|binary| Ok(donors.add(binary)))? {
-                message::warning(source.name(), &format!("it is no donor, as it is invalid: {error}"));
+            let source = input::module(&path?, self.limits.reader(None))?;
+            match add(source.name(), &source.words()?) {
+                Ok(()) => taken += 1,
+                Err(error) => {
+                    message::warning(source.name(), format_args!("{left_out}, as it is invalid: {error}"))
+                }
             }
         }
+        Ok(taken)
+    }
+
+    fn donors(self, paths: &[PathBuf]) -> Result<Donors, Failure> {
+        let mut donors = Donors::new();
+        self.each_valid(paths, "it is no donor", |_, words| donors.add(words))?;
         Ok(donors)
     }
 }
 
 fn write_steps(path: Option<&Path>, original: &Original, variant: &Variant) -> Result<(), Failure> {
-    path.map_or(Ok(()), |path| output::write(path, original.steps_file(&variant.steps).to_text().as_bytes()))
+    path.map_or(Ok(()), |path| output::write(path, original.steps_file(variant).as_bytes()))
 }
 
 fn mutate(args: &Mutate) -> Result<(), Failure> {
@@ -144,59 +160,50 @@ fn mutate(args: &Mutate) -> Result<(), Failure> {
     Outputs::new([Some(output), args.steps.as_ref()])?;
     let (source, mut original) = reading.original(input)?;
     if let Some(path) = &args.facts {
-        read_with(path, |text| original.assume(KnownUniform::parse_file(text)?))?;
+        original.assume(&input::text(path)?)?;
     }
     let donors = reading.donors(&args.donors)?;
-    let variant = original.mutate(args.seed, args.count, &donors).map_err(|error| source.failure(error))?;
-    for (step, error) in &variant.refused {
-        message::note(
-            source.name(),
-            &format!("a step of the kind {} was left out: {}", step.kind(), error.message()),
-        );
-    }
+    let variant = original.mutate(args.seed, args.count, &donors).map_err(|error| source.locate(error))?;
+    variant.warnings().iter().for_each(|warning| message::note(source.name(), warning));
     write_steps(args.steps.as_deref(), &original, &variant)?;
-    output::write_words(output, &variant.words)
+    output::write_words(output, variant.words())
 }
 
 impl Replay {
     fn run(&self) -> Result<(Source, Original, Variant), Failure> {
         let (source, mut original) = self.files.reading.original(&self.files.input)?;
-        let file = read_with(&self.steps, |bytes| {
-            let file = StepsFile::parse(bytes)?;
-            original.adopt(&file).map(|()| file)
-        })?;
-        let variant = original.replay(&file.steps).map_err(|error| source.failure(error))?;
-        let skipped = file.steps.len() - variant.steps.len();
-        if skipped > 0 {
-            message::note(source.name(), &format!("{skipped} of {} steps did not apply", file.steps.len()));
-        }
+        let variant = original.replay(&input::text(&self.steps)?).map_err(|error| source.locate(error))?;
+        variant.warnings().iter().for_each(|warning| message::note(source.name(), warning));
         Ok((source, original, variant))
     }
 }
 
-fn shrink_steps(args: Shrink) -> Result<(), Failure> {
+fn shrink(args: Shrink) -> Result<(), Failure> {
     let outputs = Outputs::new([Some(&args.replay.files.output), args.shrunk_steps.as_ref()])?;
     let (source, original, variant) = args.replay.run()?;
-    let interest = args.interest.interest(original.rules().clone(), None).fixing(original.fixed());
-    let (before, output) = (variant.steps.len(), &args.replay.files.output);
+    let locate = |error| Failure::from(source.locate(error));
+    let timeout = args.interest.timeout;
+    let interest = Interest::of_variants(args.interest.criterion(), &original, timeout);
+    let (before, output) = (variant.steps().len(), &args.replay.files.output);
     let shrunk = interest::interruptible("if the variant is interesting, the output has it whole", || {
-        if !interest.holds(&variant.words).map_err(|error| source.failure(error))? {
-            let error = Diagnostic::new("not-interesting", "its variant is not interesting to begin with");
-            return Err(source.failure(error));
+        if !interest.holds(variant.words()).map_err(locate)? {
+            return Err(locate(Error::new(
+                "not-interesting",
+                "its variant is not interesting to begin with",
+            )));
         }
-        // A place that cannot be written is better found before the search than after it.
+        // A path that cannot be written is better found before the search than after it.
         if !input::is_standard_stream(output) {
-            output::write_words(output, &variant.words)?;
+            output::write_words(output, variant.words())?;
         }
-        shrink(&original, variant, args.step_limit, |words| interest.holds(words))
-            .map_err(|error| source.failure(error))
+        original.shrink(variant, args.step_limit, |words| interest.holds(words)).map_err(locate)
     })?;
     write_steps(args.shrunk_steps.as_deref(), &original, &shrunk)?;
-    output::write_words(output, &shrunk.words)?;
-    let kinds: Vec<&str> = shrunk.steps.iter().map(|step| step.kind()).collect();
+    output::write_words(output, shrunk.words())?;
+    let left = shrunk.steps();
     message::note(
         source.name(),
-        &format!("{} of {before} steps are left: {}", kinds.len(), kinds.join(", ")),
+        format_args!("{} of {before} steps are left: {}", left.len(), left.join(", ")),
     );
-    outputs.print(&difference(&original, &shrunk).map_err(|error| source.failure(error))?)
+    outputs.print(&original.difference(&shrunk).map_err(locate)?)
 }

@@ -1,8 +1,7 @@
 //! What a job file says of one resource.
 
+use super::files::Files;
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -78,12 +77,9 @@ fn bounded(bytes: usize) -> Result<usize> {
     }
 }
 
-fn read(folder: &Path, path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    // A device file may never end.
-    File::open(folder.join(path))
-        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|error| refuse(format!("cannot read {}: {error}", path.display())))?;
+fn read(files: &Files, path: &Path) -> Result<Vec<u8>> {
+    let bytes =
+        files.read(path).map_err(|error| refuse(format!("cannot read {}: {error}", path.display())))?;
     bounded(bytes.len()).map(|_| bytes)
 }
 
@@ -91,7 +87,15 @@ fn parse(scalar: Scalar, text: &str) -> Result<Cell> {
     scalar.parse(text).map(Cell::exact).ok_or_else(|| refuse(format!("{text} is no {scalar}")))
 }
 
+fn to_hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 impl Given {
+    pub fn of_bytes(bytes: &[u8]) -> Given {
+        Given { hex: Some(to_hex(bytes)), ..Given::default() }
+    }
+
     /// Values, if they are few and give back the very bytes, and otherwise hex.
     pub fn of<'a>(
         interface: &Interface,
@@ -99,7 +103,7 @@ impl Given {
         data: &Data,
         links: impl Iterator<Item = &'a Link>,
     ) -> Given {
-        let hex = Some(data.bytes().iter().map(|byte| format!("{byte:02x}")).collect());
+        let hex = Some(to_hex(data.bytes()));
         let links = links.map(|link| (link.offset.to_string(), link.to.to_string())).collect();
         match data {
             &Data::Sampler(sampler) => Given { sampler: Some(sampler), ..Given::default() },
@@ -132,7 +136,7 @@ impl Given {
             text.parse().unwrap_or(Value::String(text))
         };
         let given = Given { values: Some(Value::Array(locations.map(value).collect())), ..Given::default() };
-        (given.bytes(Some(typed), Path::new("")).ok()? == bytes).then_some(given)
+        (given.bytes(Some(typed), &Files::default()).ok()? == bytes).then_some(given)
     }
 
     /// Fails on a field that means nothing for these resources.
@@ -182,12 +186,12 @@ impl Given {
     }
 
     /// Its bytes, if they are given as such. It then has no values to be written over them.
-    fn raw(&self, folder: &Path) -> Result<Option<Vec<u8>>> {
+    fn raw(&self, files: &Files) -> Result<Option<Vec<u8>>> {
         if self.source_count() > 1 {
             return Err(refuse("give only one of `values`, `hex`, `file` and `png`"));
         }
         let Some(hex) = &self.hex else {
-            return self.file.as_ref().map(|path| read(folder, path)).transpose();
+            return self.file.as_ref().map(|path| read(files, path)).transpose();
         };
         let digits: Option<Vec<_>> =
             hex.chars().filter(|letter| !letter.is_whitespace()).map(|letter| letter.to_digit(16)).collect();
@@ -217,7 +221,7 @@ impl Given {
         }
     }
 
-    pub fn bytes(&self, typed: Option<Typed<'_>>, folder: &Path) -> Result<Vec<u8>> {
+    pub fn bytes(&self, typed: Option<Typed<'_>>, files: &Files) -> Result<Vec<u8>> {
         let (start, stride) = match (self.packed_type()?, typed) {
             (Some(scalar), _) => (0, scalar.size()),
             (None, Some((types, ty))) => types
@@ -236,7 +240,7 @@ impl Given {
         {
             return Err(refuse(format!("it has {cells} scalars, and {} are given", values.len())));
         }
-        let raw = self.raw(folder)?;
+        let raw = self.raw(files)?;
         let natural = match (&raw, end) {
             (Some(raw), _) => raw.len(),
             (None, Some(end)) => start + end.saturating_sub(start).next_multiple_of(stride),
@@ -256,7 +260,7 @@ impl Given {
     }
 
     /// The channels of each texel that its PNG or its values give, and the PNG's size.
-    fn channels(&self, format: Format, folder: &Path) -> Result<(Vec<Cell>, Option<[u32; 2]>)> {
+    fn channels(&self, format: Format, files: &Files) -> Result<(Vec<Cell>, Option<[u32; 2]>)> {
         let scalar = format.scalar();
         let Some(path) = &self.png else {
             return Ok((
@@ -264,20 +268,20 @@ impl Given {
                 None,
             ));
         };
-        let Picture { size, pixels } = Picture::decode(&read(folder, path)?)?;
+        let Picture { size, pixels } = Picture::decode(&read(files, path)?)?;
         let unit = if matches!(scalar, Scalar::Float(_)) { 255.0 } else { 1.0 };
         let channels = pixels.iter().flat_map(|pixel| &pixel[..format.channels()]);
         Ok((channels.map(|&byte| Cell::exact(scalar.encode(f64::from(byte) / unit))).collect(), Some(size)))
     }
 
-    pub fn image(&self, ty: Option<ImageType>, folder: &Path) -> Result<Image> {
+    pub fn image(&self, ty: Option<ImageType>, files: &Files) -> Result<Image> {
         let texel = ty.and_then(|ty| ty.texel).unwrap_or(Scalar::Float(32));
         let format = match &self.format {
             Some(name) => Format::named(name)
                 .ok_or_else(|| refuse(format!("`{name}` is not a format such as Rgba8 or R32f")))?,
             None => ty.and_then(|ty| Format::new(ty.format)).unwrap_or(Format::widest(texel)),
         };
-        let (channels, png_size) = self.channels(format, folder)?;
+        let (channels, png_size) = self.channels(format, files)?;
         let size = self
             .size
             .clone()
@@ -294,7 +298,7 @@ impl Given {
             texels: Vec::new(),
         };
         let length = bounded(image.level_offset(levels.min(32)))?;
-        image.texels = self.raw(folder)?.unwrap_or_else(|| vec![0; length]);
+        image.texels = self.raw(files)?.unwrap_or_else(|| vec![0; length]);
         let needed = length / format.size() * format.channels();
         if !channels.is_empty() && channels.len() != needed {
             return Err(refuse(format!(
@@ -313,11 +317,11 @@ impl Given {
     }
 
     /// For a resource whose type is not known.
-    pub fn untyped(&self, key: Key, folder: &Path) -> Result<Data> {
+    pub fn untyped(&self, key: Key, files: &Files) -> Result<Data> {
         Ok(match (key, self.sampler) {
             (_, Some(sampler)) if self.size.is_none() => Data::Sampler(sampler),
-            (Key::Image(_), _) => Data::Image(self.image(None, folder)?),
-            _ => Data::Bytes(self.bytes(None, folder)?),
+            (Key::Image(_), _) => Data::Image(self.image(None, files)?),
+            _ => Data::Bytes(self.bytes(None, files)?),
         })
     }
 
@@ -329,7 +333,7 @@ impl Given {
         resource: &Resource,
         job: &Job,
         outcome: &Outcome,
-        folder: &Path,
+        files: &Files,
     ) -> Result<Option<String>> {
         let given = job.resources.get(&resource.key);
         let untouched = Contents::exact(given.map_or(&[][..], Data::bytes).into());
@@ -349,7 +353,7 @@ impl Given {
                 .then(|| format!("is {}, and should be {}", show(scalar, actual), show(scalar, expected)))
         };
 
-        if let Some(raw) = self.raw(folder)? {
+        if let Some(raw) = self.raw(files)? {
             let mismatch = raw.iter().enumerate().find_map(|(at, &byte)| {
                 Some((at, differs(Scalar::Unsigned(8), Cell::exact(byte.into()), contents.cell(at, 1))?))
             });
@@ -357,7 +361,7 @@ impl Given {
         }
         if let Some(Data::Image(Image { format, .. })) = given {
             let mismatch =
-                self.channels(*format, folder)?.0.into_iter().enumerate().find_map(|(at, expected)| {
+                self.channels(*format, files)?.0.into_iter().enumerate().find_map(|(at, expected)| {
                     let (texel, channel) = (at / format.channels(), at % format.channels());
                     let offset = Some(texel * format.size())
                         .filter(|offset| offset + format.size() <= contents.bytes.len());

@@ -3,15 +3,16 @@
 //! Users keep these files, so every later release must read them whole: add fields, and change none. `given`
 //! turns what a file says of one resource into bytes, and checks results against it.
 
+mod files;
 mod given;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use spirel_core::{Diagnostic, Location, Result};
 use toml::Value;
 
+pub use self::files::Files;
 use self::given::{Given, MAX_BYTES};
 use crate::job::{Link, Sampler};
 use crate::{Data, Interface, Job, Key, Outcome, Resource, Role, Setup, Stage};
@@ -40,7 +41,7 @@ pub struct JobFile {
     expect: BTreeMap<String, Given>,
     /// What the paths in it are relative to.
     #[serde(skip)]
-    folder: PathBuf,
+    files: Files,
 }
 
 fn refuse(problem: impl Into<String>) -> Diagnostic {
@@ -62,8 +63,13 @@ fn spelling(value: &Value) -> String {
 }
 
 impl JobFile {
-    /// Reads the text of a file that lies in `folder`. An error may point into the text.
-    pub fn parse(text: &str, folder: &Path) -> Result<JobFile> {
+    /// Gives the input called `name` these bytes, in place of what the file says.
+    pub fn set_input(&mut self, name: &str, bytes: &[u8]) {
+        self.inputs.insert(name.into(), Given::of_bytes(bytes));
+    }
+
+    /// Parses the text of a job file. An error may point into the text.
+    pub fn parse(text: &str, files: Files) -> Result<JobFile> {
         #[derive(Deserialize)]
         struct Head {
             version: Option<u32>,
@@ -72,9 +78,7 @@ impl JobFile {
             refuse(error.message()).at(error.span().map_or(Location::Module, Location::Text))
         };
         match toml::from_str::<Head>(text).map_err(malformed)?.version {
-            Some(1..=VERSION) => {
-                Ok(JobFile { folder: folder.into(), ..toml::from_str(text).map_err(malformed)? })
-            }
+            Some(1..=VERSION) => Ok(JobFile { files, ..toml::from_str(text).map_err(malformed)? }),
             Some(version @ 2..) => Err(Diagnostic::newer_format("a job", version, VERSION)),
             _ => Err(refuse("the job has no version")
                 .with_help(format!("begin the file with `version = {VERSION}`"))),
@@ -142,11 +146,9 @@ impl JobFile {
             for resource in &resources {
                 let data = match resource.role {
                     Role::Sampler { .. } => Data::Sampler(given.sampler.unwrap_or_default()),
-                    Role::Image { ty, .. } => {
-                        Data::Image(given.image(Some(ty), &self.folder).map_err(about)?)
-                    }
+                    Role::Image { ty, .. } => Data::Image(given.image(Some(ty), &self.files).map_err(about)?),
                     _ => Data::Bytes(
-                        given.bytes(Some((&interface.types, resource.ty)), &self.folder).map_err(about)?,
+                        given.bytes(Some((&interface.types, resource.ty)), &self.files).map_err(about)?,
                     ),
                 };
                 job.resources.insert(resource.key, data);
@@ -156,7 +158,7 @@ impl JobFile {
                 continue;
             };
             if resources.is_empty() {
-                job.resources.insert(key, given.untyped(key, &self.folder).map_err(about)?);
+                job.resources.insert(key, given.untyped(key, &self.files).map_err(about)?);
             }
             total += job.resources[&key].bytes().len();
             if total > MAX_BYTES {
@@ -193,7 +195,7 @@ impl JobFile {
             })?;
             let resource =
                 resources.first().ok_or_else(|| refuse(format!("the module has no result `{name}`")))?;
-            let mismatch = given.mismatch(interface, resource, job, outcome, &self.folder);
+            let mismatch = given.mismatch(interface, resource, job, outcome, &self.files);
             unmet.extend(
                 mismatch.map_err(|error| refuse(format!("the expected `{name}`: {}", error.message())))?,
             );

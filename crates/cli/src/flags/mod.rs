@@ -1,0 +1,8 @@
+//! The groups of flags that several commands share. Each turns into settings of the library.
+
+pub mod execution;
+pub mod interest;
+pub mod job;
+pub mod passes;
+pub mod preferences;
+pub mod validation;

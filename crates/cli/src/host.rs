@@ -1,0 +1,35 @@
+//! What the library gets from this process: files, the clock, signals and standard error.
+
+use std::io;
+use std::path::Path;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use spirel::{Host, Stage};
+
+use crate::{input, message, signals};
+
+pub struct Process;
+
+impl Host for Process {
+    fn read_file(&self, path: &Path) -> io::Result<Vec<u8>> {
+        input::read_bytes(path)
+            .map_err(|error| if path.is_dir() { io::Error::other("it is a folder") } else { error })
+    }
+
+    fn now(&self) -> Option<Duration> {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        Some(START.elapsed())
+    }
+
+    fn is_cancelled(&self) -> bool {
+        signals::has_come()
+    }
+
+    /// Prints at once, so that the stages before a panic can be seen.
+    fn show(&self, stage: &Stage<'_>) {
+        let function = stage.function().map(|name| format!(" of {name}")).unwrap_or_default();
+        let text = stage.disassemble().unwrap_or_else(|error| format!("; cannot be shown: {error}\n"));
+        message::plain(format!("; ---- after {}{function}\n{text}\n", stage.name()));
+    }
+}

@@ -1,0 +1,70 @@
+//! Replaces a file by renaming a finished temporary file over it.
+//!
+//! Nothing is synced: the results can be made again, and a build should not wait for the disk.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+/// Replaces the file at `path` atomically, so that a failure leaves it as it was. Symbolic links are followed and
+/// permissions are kept. A pipe or a device is written directly.
+///
+/// `guard` is called before a temporary file is made, and what it returns lives until that file is gone. A program can
+/// use it to hold signals back.
+pub fn write<G>(path: &Path, bytes: &[u8], guard: impl FnOnce() -> io::Result<G>) -> io::Result<()> {
+    // Opening what is there proves the right to write to it, which a rename does not ask for.
+    match File::options().append(true).open(path) {
+        Ok(mut file) => {
+            let metadata = file.metadata()?;
+            let target = follow_links(path);
+            if metadata.is_file() && !is_descriptor(&target) {
+                drop(file);
+                let _guard = guard()?;
+                replace(&target, bytes, Some(metadata.permissions()))
+            } else {
+                file.write_all(bytes)
+            }
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            let _guard = guard()?;
+            replace(&follow_links(path), bytes, None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Whether `path` names an open descriptor, as `/dev/stdout` does in the end. Its owner would never see a
+/// file that was renamed into place.
+fn is_descriptor(path: &Path) -> bool {
+    path.starts_with("/proc") || path.starts_with("/dev/fd")
+}
+
+/// Where a chain of symbolic links ends, even if nothing is there yet.
+fn follow_links(path: &Path) -> PathBuf {
+    const MAX_LINKS: usize = 64;
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        match fs::read_link(&path) {
+            Ok(target) if !is_descriptor(&path) => path = folder(&path).join(target),
+            _ => break,
+        }
+    }
+    path
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn replace(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::Result<()> {
+    // Created this way, a new file gets the usual permissions, not the private ones of a temporary file.
+    let mut file =
+        tempfile::Builder::new().prefix(".spirel-").make_in(folder(path), |path| File::create_new(path))?;
+    if let Some(permissions) = permissions
+        && file.as_file().metadata()?.permissions() != permissions
+    {
+        file.as_file().set_permissions(permissions)?;
+    }
+    file.as_file_mut().write_all(bytes)?;
+    file.persist(path).map(drop).map_err(|error| error.error)
+}

@@ -1,0 +1,130 @@
+//! Runs an [`Optimizer`] on one module: validation, the passes, validation again, and perhaps differential testing.
+
+use std::borrow::Cow;
+
+use spirel_check::validated::{self, EachPass, OptimizeError};
+use spirel_opt::{Options, Pass};
+
+use super::report::{Optimized, Statistics};
+use super::watch::Watcher;
+use super::{CustomPass, Optimizer};
+use crate::diagnostic::{Error, INTERNAL_ERROR, Result, Warning};
+use crate::ir;
+use crate::words::parse;
+
+impl Optimizer {
+    /// Runs the passes, in the order in which they were added.
+    pub fn optimize(&self, words: &[u32]) -> Result<Optimized> {
+        let runs: Vec<&[Pass]> =
+            self.custom.iter().map(|custom| &custom.before[..]).chain([&self.options.passes[..]]).collect();
+        let mut rules = self.options.rules();
+        rules.before_hlsl_legalization |= runs.iter().copied().flatten().any(Pass::accepts_hlsl);
+        let has_level = |passes: &[Pass]| passes.iter().any(|pass| pass.level().is_some());
+        let (mut current, mut result) = (Cow::from(words), Optimized::default());
+        for (at, &passes) in runs.iter().enumerate() {
+            let custom = self.custom.get(at);
+            // Without `-O`, the user's rules run after the last pass.
+            let applies_rules =
+                has_level(passes) || custom.is_none() && !runs.iter().any(|run| has_level(run));
+            let mut options =
+                Options { passes: passes.into(), target_env: rules.target_env, ..self.settings() };
+            options.rules.take_if(|_| !applies_rules);
+            let is_first = at == 0;
+            current = self.run_built_in(&current, &options, &rules, is_first, &mut result)?.into();
+            rules.target_env = passes.iter().rev().find_map(Pass::new_env).unwrap_or(rules.target_env);
+            if let Some(custom) = custom {
+                // A pass may leave it to `--infer-capabilities` to declare what it uses.
+                let validates =
+                    !self.options.skip_validation && !runs[at + 1].iter().any(Pass::adds_declarations);
+                current = custom.run(&current, options.max_id_bound, validates.then_some(&rules))?.into();
+            }
+        }
+        result.statistics.bytes_before = size_of_val(words);
+        result.statistics.bytes_after = size_of_val(&current[..]);
+        Ok(Optimized { words: current.into_owned(), ..result })
+    }
+
+    /// The options of the internal optimiser, with no passes.
+    pub(crate) fn settings(&self) -> Options {
+        let (own, usual) = (&self.options, Options::default());
+        Options {
+            passes: Vec::new(),
+            next_stages: self.next_stages.clone(),
+            rules: self.rule_set.clone(),
+            target_env: own.rules().target_env,
+            preserve_bindings: own.preserve_bindings,
+            preserve_interface: own.preserve_interface,
+            preserve_spec_constants: own.preserve_spec_constants,
+            strict_float: own.strict_float,
+            fast_math: own.fast_math,
+            loop_peeling_threshold: own.loop_peeling_threshold.unwrap_or(usual.loop_peeling_threshold),
+            allowed_extensions: own.preferences.allowed.unwrap_or(usual.allowed_extensions),
+            avoided_capabilities: own.preferences.avoided.unwrap_or_default(),
+            max_id_bound: own.max_id_bound(),
+            trust_input: own.skip_validation,
+        }
+    }
+
+    /// Gives the new words, and adds all else to `result`.
+    fn run_built_in(
+        &self,
+        words: &[u32],
+        options: &Options,
+        rules: &spirel_val::Options,
+        is_first: bool,
+        result: &mut Optimized,
+    ) -> Result<Vec<u32>> {
+        let binary = parse(words)?;
+        let mut watcher = Watcher::start(&*self.host, self.options.time_report, self.options.print_all)?;
+        let optimized = match self.options.validate_after_all {
+            true => {
+                validated::optimize(&binary, options, rules, &mut EachPass::new(options, rules, &mut watcher))
+            }
+            false => validated::optimize(&binary, options, rules, &mut watcher),
+        };
+        if self.host.is_cancelled() {
+            return Err(spirel_core::Diagnostic::cancelled().into());
+        }
+        let optimized = optimized.map_err(|error| match error {
+            OptimizeError::Input(errors) => Error::invalid(errors),
+            OptimizeError::Output(words, errors) => {
+                let subject = "a bug in Spirel made an invalid module";
+                Error::invalid_result(INTERNAL_ERROR, subject, "<result>", &words, errors)
+            }
+        })?;
+        #[cfg(feature = "run")]
+        if self.options.verify {
+            use spirel_check::verify::{self, Verified};
+
+            match verify::optimized(&binary, options, &optimized.words)? {
+                Verified::Same(agreement) => result.remarks.push(Warning(agreement.to_string())),
+                Verified::Unknown(reason) => {
+                    result.warnings.push(Warning(format!("not verified: {}", reason.message())))
+                }
+            }
+        }
+        let (before, run) = (result.statistics.instructions_before, Statistics::of(&optimized.stats));
+        result.statistics.add(&run);
+        result.statistics.instructions_before = if is_first { run.instructions_before } else { before };
+        result.statistics.instructions_after = run.instructions_after;
+        result.timings.add(&watcher.timings);
+        result.warnings.extend(optimized.stats.warnings.into_iter().map(Warning));
+        result.remarks.extend(optimized.stats.remarks.into_iter().map(Warning));
+        Ok(optimized.words)
+    }
+}
+
+impl CustomPass {
+    fn run(&self, words: &[u32], max_id_bound: u32, rules: Option<&spirel_val::Options>) -> Result<Vec<u32>> {
+        let mut module = ir::Module::load(words)?;
+        (self.transform)(&mut module)?;
+        let words = module.emit(max_id_bound)?;
+        match rules.map_or(Ok(()), |rules| spirel_val::validate(&words, rules)) {
+            Ok(()) => Ok(words),
+            Err(errors) => {
+                let subject = format!("after the pass `{}`", self.name);
+                Err(Error::invalid_result("invalid-result", &subject, "<result>", &words, errors))
+            }
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! One dispatch or draw with all its inputs, and what it leaves behind.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use spirel_core::Diagnostic;
+use spirel_run::job::file::JobFile;
+use spirel_run::job::png::Picture;
+use spirel_run::report::{Counts, Report};
+use spirel_run::{Executor, Interface, Interpreter, Key, Outcome, Program};
+
+use super::Runner;
+use crate::diagnostic::{Error, Result};
+use crate::source::TextFile;
+
+/// A job file, with the text into which its errors point.
+#[derive(Default)]
+pub(super) struct Written {
+    pub file: JobFile,
+    pub text: Option<TextFile>,
+}
+
+impl Written {
+    pub fn locate(&self, error: impl Into<Error>) -> Error {
+        match &self.text {
+            Some(text) => text.locate(error),
+            None => error.into(),
+        }
+    }
+}
+
+/// An entry point with all its inputs, from [`Runner::prepare`].
+///
+/// ```
+/// let shader = spirel::Assembler::new().assemble(include_str!("../../examples/scale.spvasm"))?;
+/// let job = spirel::Runner::new().seed(1).prepare(&shader, None)?;
+/// let outputs = job.run()?;
+/// assert_eq!(job.input("data").map(<[u8]>::len), outputs.bytes("data").map(<[u8]>::len));
+/// # Ok::<(), spirel::Error>(())
+/// ```
+pub struct Job {
+    pub(super) program: Program,
+    pub(super) inputs: spirel_run::Job,
+    pub(super) interpreter: Interpreter,
+    pub(super) written: Option<Written>,
+    pub(super) runner: Runner,
+}
+
+/// What a run left behind.
+#[derive(Clone, Debug)]
+pub struct Outputs {
+    outcome: Outcome,
+    counts: Option<Counts>,
+    /// The name of each result's variable.
+    names: BTreeMap<Key, String>,
+}
+
+impl Outputs {
+    /// The bytes of an output, or of a buffer or image that was written. `name` is as in a job file: that of its
+    /// variable, or a key such as `buffer 0.1`.
+    pub fn bytes(&self, name: &str) -> Option<&[u8]> {
+        let (key, _) = self.names.iter().find(|(key, own)| *own == name || key.to_string() == name)?;
+        Some(&self.outcome.resources.get(key)?.bytes)
+    }
+}
+
+impl Job {
+    /// The bytes of an input, given or generated. `name` is as for [`Outputs::bytes`].
+    pub fn input(&self, name: &str) -> Option<&[u8]> {
+        let is_named = |key: Key| {
+            key.to_string() == name || self.interface().resource(key).is_some_and(|it| it.name == name)
+        };
+        self.inputs.resources.iter().find(|&(&key, _)| is_named(key)).map(|(_, data)| data.bytes())
+    }
+
+    /// The text of a job file that has all the inputs.
+    pub fn to_text(&self) -> String {
+        JobFile::text_of(self.interface(), self.program.setup(), &self.inputs, self.interpreter.subgroup_size)
+    }
+
+    /// Runs it in the interpreter. Use [`check`](Self::check) for what the job expects.
+    pub fn run(&self) -> Result<Outputs> {
+        let outcome = { self.interpreter }.execute(&self.program, &self.inputs).map_err(Diagnostic::from)?;
+        Ok(self.outputs(outcome, None))
+    }
+
+    /// The same, and counts the executed instructions by opcode, for the reports.
+    pub fn run_and_count(&self) -> Result<Outputs> {
+        let mut counts = Counts::default();
+        let outcome =
+            self.interpreter.watch(&self.program, &self.inputs, &mut counts).map_err(Diagnostic::from)?;
+        Ok(self.outputs(outcome, Some(counts)))
+    }
+
+    /// Fails with each expectation of the job file that `outputs` do not meet, and if one of them is undefined.
+    pub fn check(&self, outputs: &Outputs) -> Result<()> {
+        let mut problems = Vec::new();
+        if let Some(written) = &self.written {
+            let unmet = written.file.unmet(self.interface(), &self.inputs, &outputs.outcome);
+            for sentence in unmet.map_err(|error| written.locate(error))? {
+                problems.extend(written.locate(Diagnostic::new("unexpected-result", sentence)).0);
+            }
+        }
+        problems.extend(outputs.outcome.undefined.clone().map(crate::Diagnostic::new));
+        if problems.is_empty() { Ok(()) } else { Err(Error(problems)) }
+    }
+
+    /// The results as text for people. A drawn frame is left out.
+    pub fn text(&self, outputs: &Outputs) -> String {
+        self.report(outputs).text()
+    }
+
+    /// The same as JSON.
+    pub fn json(&self, outputs: &Outputs) -> String {
+        self.report(outputs).json()
+    }
+
+    /// The frame that a fragment shader drew, as a PNG file.
+    pub fn picture(&self, outputs: &Outputs) -> Result<Vec<u8>> {
+        Ok(Picture::of_frame(self.interface(), &self.inputs, &outputs.outcome)?.encode()?)
+    }
+
+    fn interface(&self) -> &Interface {
+        self.program.interface()
+    }
+
+    pub(super) fn outputs(&self, outcome: Outcome, counts: Option<Counts>) -> Outputs {
+        let named = |&key: &Key| Some((key, self.interface().resource(key)?.name.clone()));
+        Outputs { names: outcome.resources.keys().filter_map(named).collect(), outcome, counts }
+    }
+
+    fn report<'a>(&'a self, outputs: &'a Outputs) -> Report<'a> {
+        Report {
+            interface: self.interface(),
+            job: &self.inputs,
+            outcome: &outputs.outcome,
+            counts: outputs.counts.as_ref(),
+            with_outputs: !self.runner.draws,
+        }
+    }
+}
+
+impl fmt::Debug for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Job").field("entry", &self.interface().name).finish_non_exhaustive()
+    }
+}
