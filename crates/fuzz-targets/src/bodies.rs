@@ -1,6 +1,5 @@
 //! The bodies of the fuzz targets, which do all that the commands would. `None` means that the input was refused.
 
-use std::path::Path;
 use std::sync::LazyLock;
 
 use spirel_check::validated::{self, OptimizeError};

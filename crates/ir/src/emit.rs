@@ -135,7 +135,7 @@ impl<'a> Emitter<'a> {
         for (index, block) in function.blocks.iter().enumerate() {
             // The older DebugInfo sets may stand before the label, and among the phis and variables.
             let (as_loaded, mut body) =
-                (self.module.markers_as_loaded, block.body.iter().copied().peekable());
+                (self.module.debug_locs_as_loaded, block.body.iter().copied().peekable());
             let locals = function.locals.iter().filter(|_| index == 0);
             for &id in [&block.label].into_iter().chain(locals).chain(&block.phis) {
                 while let Some(earlier) = body.next_if(|&other| as_loaded && other < id) {
@@ -173,7 +173,7 @@ impl<'a> Emitter<'a> {
     #[inline]
     fn inst(&mut self, id: Id, allowed: LocInsts) {
         let debug_loc = self.arena.debug_loc(id);
-        if self.module.markers_as_loaded {
+        if self.module.debug_locs_as_loaded {
             self.loaded_loc_insts(id);
         } else if allowed != LocInsts::None
             && debug_loc != DebugLoc::ANY
@@ -185,7 +185,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn loaded_loc_insts(&mut self, id: Id) {
-        if self.module.markers_as_loaded {
+        if self.module.debug_locs_as_loaded {
             self.loc_insts_before(id);
         }
     }

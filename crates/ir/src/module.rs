@@ -27,7 +27,7 @@ pub struct Module {
     pub undecoded: Vec<Id>,
     /// Whether to write each location instruction exactly where it was, redundant or not. This makes an unchanged
     /// module come out as it went in, and must be turned off by whoever edits the module.
-    pub markers_as_loaded: bool,
+    pub debug_locs_as_loaded: bool,
     /// The number that each loaded node had in the binary, or 0.
     pub(crate) numbers: Vec<u32>,
     /// The node after the last instruction, which follows any location instructions that end the module.
@@ -45,7 +45,7 @@ impl Module {
             groups: Vec::new(),
             functions: Vec::new(),
             undecoded: Vec::new(),
-            markers_as_loaded: false,
+            debug_locs_as_loaded: false,
             numbers: Vec::new(),
             end: Id::NONE,
         }

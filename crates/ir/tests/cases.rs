@@ -42,7 +42,7 @@ fn load(words: &[u32]) -> Result<Module> {
 
 fn analyze(source: &Source, mut module: Module, request: &str) -> String {
     let mut cfg = Cfg::new(module.is_structured());
-    module.markers_as_loaded = false;
+    module.debug_locs_as_loaded = false;
     cfg.normalize(&mut module.arena, module.functions.last_mut().unwrap());
     let words = module.emit(DEFAULT_MAX_ID_BOUND).unwrap();
     peer::assert_valid(&words, source.env, "the normalised module");

@@ -92,7 +92,7 @@ fn optimize(
     let optimized = spirel_opt::optimize(&Binary::parse(words)?, &options, observer)?;
     // The optimiser removes the blocks that split duplicate edges, so they are split again.
     let mut b = Builder::new(Module::load(&Binary::parse(&optimized.words)?)?, target);
-    b.module.markers_as_loaded = false;
+    b.module.debug_locs_as_loaded = false;
     steps::edges::run(&mut b)?;
     finish(&b)
 }
@@ -105,7 +105,8 @@ fn read(input: &[u8]) -> Result<model::Module> {
         return Err(Diagnostic::new("not-llvm", "this is SPIR-V already, and not LLVM IR"));
     }
     let text = decode(input).map_err(|error| {
-        Diagnostic::new("not-llvm", format!("this is neither LLVM bitcode nor text: {}", error.message()))
+        let message = format!("this is neither LLVM bitcode nor text: {}", error.message());
+        error.help().into_iter().fold(Diagnostic::new("not-llvm", message), Diagnostic::with_help)
     })?;
     if u32::try_from(text.len()).is_err() {
         return Err(Diagnostic::new("too-large", "the text is longer than 4 GiB"));

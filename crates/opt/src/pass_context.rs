@@ -122,7 +122,7 @@ impl<'a> PassContext<'a> {
 
     /// Prepares the module for editing: flattens decoration groups, and stops preserving the input's exact words.
     pub fn prepare(&mut self) {
-        (self.input, self.module.markers_as_loaded) = (None, false);
+        (self.input, self.module.debug_locs_as_loaded) = (None, false);
         groups::flatten(self.module);
     }
 

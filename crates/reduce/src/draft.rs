@@ -46,7 +46,7 @@ pub(crate) struct Draft {
 
 pub(crate) fn offer(binary: &Binary<'_>, function: Option<u32>, find: Finder) -> Option<Offer> {
     let mut module = Module::load(binary).ok()?;
-    module.markers_as_loaded = false;
+    module.debug_locs_as_loaded = false;
     let is_wanted = |&id: &Id| {
         function.is_some() && module.loaded_index(id).and_then(|at| binary.inst(at).result()) == function
     };

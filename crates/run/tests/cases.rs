@@ -4,8 +4,6 @@
 //! runs must also come back whole from a saved file. `equiv OLD => NEW` compares the source with a copy in which
 //! that text is replaced, and `exact` does so bit for bit. Several replacements have `;` between them.
 
-use std::path::Path;
-
 use spirel_core::Result;
 use spirel_core::binary::Binary;
 use spirel_run::compare::Tolerance;

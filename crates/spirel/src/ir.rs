@@ -213,7 +213,7 @@ impl Module {
 impl Module {
     pub(crate) fn load(words: &[u32]) -> Result<Module> {
         let mut inner = spirel_ir::Module::load(&parse(words)?).map_err(Error::from)?;
-        inner.markers_as_loaded = false;
+        inner.debug_locs_as_loaded = false;
         spirel_opt::flatten_groups(&mut inner);
         Ok(Module { inner, inserted_before: HashMap::new(), removed: HashSet::new() })
     }

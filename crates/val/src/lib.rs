@@ -39,7 +39,7 @@ mod prelude {
     pub(crate) use spirel_core::grammar::{Capability, Decoration, ExecutionMode, Op, StorageClass};
     pub(crate) use spirel_core::{Result, Version};
 
-    pub(crate) use crate::module::{Holds, Module, Node, Stages};
+    pub(crate) use crate::module::{Module, Node, Stages, TypeFlags};
     pub(crate) use crate::report::{Check, Report};
 }
 

@@ -109,7 +109,7 @@ type Values = Vec<(u32, u64)>;
 /// Last come the ids that several constants share, such as a workgroup's size. They get the largest default.
 fn with_switches(words: &[u32]) -> Result<(Vec<u32>, Values, Vec<u32>)> {
     let mut module = Module::load(&Binary::parse(words)?)?;
-    module.markers_as_loaded = false;
+    module.debug_locs_as_loaded = false;
     let (arena, mut branches, mut values) = (&mut module.arena, Vec::new(), Vec::new());
     for &constant in arena.globals() {
         let Some(spec_id) =

@@ -35,14 +35,14 @@ fn a_bad_file_of_flags_is_named() {
     folder.write("nested", "--ccp\n-Oconfig=nested");
     folder.write("open", "--specialize \"1=2");
     for (file, problem) in [
-        ("nested", "names another such file in line 2"),
-        ("open", "has a quote"),
-        ("absent", "cannot be read"),
+        ("nested", "it names another such file in line 2"),
+        ("open", "it has a quote"),
+        ("absent", "cannot read"),
     ] {
         assert!(
             folder
                 .error(&format!("opt -Oconfig={file} shader -o out"))
-                .contains(&format!("-Oconfig={file} {problem}"))
+                .contains(&format!("-Oconfig={file}: {problem}"))
         );
     }
 }

@@ -267,7 +267,7 @@ impl Shader {
 
 fn load(words: &[u32]) -> Module {
     let mut module = Module::load(&Binary::parse(words).unwrap()).unwrap();
-    module.markers_as_loaded = false;
+    module.debug_locs_as_loaded = false;
     module
 }
 

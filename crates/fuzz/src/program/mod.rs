@@ -67,7 +67,7 @@ impl Program {
     /// Loads a valid module. Its blocks are put in structured order, and unreachable ones are dropped.
     pub fn load(binary: &Binary<'_>) -> Result<Program> {
         let mut module = Module::load(binary)?;
-        module.markers_as_loaded = false;
+        module.debug_locs_as_loaded = false;
         let mut program = Program {
             facts: Facts::default(),
             layout: Layout::default(),

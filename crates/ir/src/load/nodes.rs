@@ -124,7 +124,7 @@ pub(super) fn read(binary: &Binary<'_>) -> Result<Module> {
         groups: Vec::new(),
         functions: Vec::new(),
         undecoded,
-        markers_as_loaded: true,
+        debug_locs_as_loaded: true,
         numbers,
         end,
     })

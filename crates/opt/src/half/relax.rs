@@ -54,7 +54,7 @@ pub fn relaxable(module: &Module) -> Vec<Id> {
 
 /// Makes `ids` the only relaxed floats.
 pub fn mark_relaxed(module: &mut Module, ids: &[Id]) {
-    module.markers_as_loaded = false;
+    module.debug_locs_as_loaded = false;
     groups::flatten(module);
     marked(module)
         .into_iter()

@@ -52,14 +52,14 @@ impl Stages {
         Stages(self.0 & !other.0)
     }
 
-    pub const fn meets(self, other: Stages) -> bool {
+    pub const fn intersects(self, other: Stages) -> bool {
         self.0 & other.0 != 0
     }
 }
 
 impl fmt::Display for Stages {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&any_of(ExecutionModel::all().filter(|&model| self.meets(Stages::of(&[model])))))
+        f.write_str(&any_of(ExecutionModel::all().filter(|&model| self.intersects(Stages::of(&[model])))))
     }
 }
 

@@ -20,7 +20,7 @@ use spirel_needs::Declared;
 
 pub use entries::{Entry, Overview, Reach, Stages};
 pub use node::{Mark, Node};
-pub use types::{Form, Holds, Scalar, Shape};
+pub use types::{Form, Scalar, Shape, TypeFlags};
 
 use crate::Options;
 use crate::prelude::*;
@@ -55,7 +55,7 @@ pub struct Record<'a> {
 #[derive(Default)]
 struct Details {
     shape: Shape,
-    holds: Holds,
+    holds: TypeFlags,
     decorations: Range<u32>,
     /// A bit for each decoration below 64 that it or a member has.
     kinds: u64,

@@ -1,8 +1,7 @@
 //! Type queries. What each type contains at any depth is summarised once, in order of declaration, so no query
 //! recurses.
 
-use std::ops::BitOr;
-
+use bitflags::bitflags;
 use spirel_core::grammar::FPEncoding;
 use spirel_core::section::declares_type;
 
@@ -49,54 +48,47 @@ pub struct Shape {
     pub depth: u32,
 }
 
-/// What a type is or contains, without following pointers.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Holds(u32);
-
-impl Holds {
-    pub const BOOL: Holds = Holds(1);
-    pub const BITS_8: Holds = Holds(1 << 1);
-    pub const BITS_16: Holds = Holds(1 << 2);
-    /// A small scalar that the module may only load, store and convert.
-    pub const STORAGE_ONLY_8: Holds = Holds(1 << 3);
-    pub const STORAGE_ONLY_16: Holds = Holds(1 << 4);
-    pub const STORAGE_ONLY: Holds = Holds(Self::STORAGE_ONLY_8.0 | Self::STORAGE_ONLY_16.0);
-    pub const BFLOAT: Holds = Holds(1 << 5);
-    pub const FLOAT8: Holds = Holds(1 << 6);
-    pub const MICROSCALING: Holds = Holds(1 << 7);
-    pub const SUB_BYTE: Holds = Holds(1 << 8);
-    pub const RUNTIME_ARRAY: Holds = Holds(1 << 9);
-    pub const MATRIX: Holds = Holds(1 << 10);
-    pub const COOPERATIVE_MATRIX: Holds = Holds(1 << 11);
-    pub const SPECIALIZED_VECTOR: Holds = Holds(1 << 12);
-    pub const LOGICAL_POINTER: Holds = Holds(1 << 13);
-    pub const PHYSICAL_POINTER: Holds = Holds(1 << 14);
-    /// An opaque type that a descriptor heap can hold.
-    pub const DESCRIPTOR: Holds = Holds(1 << 15);
-    pub const OTHER_OPAQUE: Holds = Holds(1 << 16);
-    pub const NO_NULL: Holds = Holds(1 << 17);
-    pub const BLOCK: Holds = Holds(1 << 18);
-    /// An offset or a stride.
-    pub const LAYOUT: Holds = Holds(1 << 19);
-    /// An integer or a 64-bit float.
-    pub const NOT_INTERPOLATED: Holds = Holds(1 << 20);
-    pub const SAMPLED_IMAGE: Holds = Holds(1 << 21);
-    pub const LOCATION: Holds = Holds(1 << 22);
-    pub const IMAGE_OR_SAMPLER: Holds = Holds(1 << 23);
-    /// An array whose length is a specialisation constant.
-    pub const SPECIALIZED_ARRAY: Holds = Holds(1 << 24);
-    pub const NOTHING: Holds = Holds(0);
-
-    fn when(self, condition: bool) -> Holds {
-        if condition { self } else { Holds::NOTHING }
+bitflags! {
+    /// What a type is or contains, without following pointers.
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    pub struct TypeFlags: u32 {
+        const BOOL = 1;
+        const BITS_8 = 1 << 1;
+        const BITS_16 = 1 << 2;
+        /// A small scalar that the module may only load, store and convert.
+        const STORAGE_ONLY_8 = 1 << 3;
+        const STORAGE_ONLY_16 = 1 << 4;
+        const STORAGE_ONLY = Self::STORAGE_ONLY_8.bits() | Self::STORAGE_ONLY_16.bits();
+        const BFLOAT = 1 << 5;
+        const FLOAT8 = 1 << 6;
+        const MICROSCALING = 1 << 7;
+        const SUB_BYTE = 1 << 8;
+        const RUNTIME_ARRAY = 1 << 9;
+        const MATRIX = 1 << 10;
+        const COOPERATIVE_MATRIX = 1 << 11;
+        const SPECIALIZED_VECTOR = 1 << 12;
+        const LOGICAL_POINTER = 1 << 13;
+        const PHYSICAL_POINTER = 1 << 14;
+        /// An opaque type that a descriptor heap can hold.
+        const DESCRIPTOR = 1 << 15;
+        const OTHER_OPAQUE = 1 << 16;
+        const NO_NULL = 1 << 17;
+        const BLOCK = 1 << 18;
+        /// An offset or a stride.
+        const LAYOUT = 1 << 19;
+        /// An integer or a 64-bit float.
+        const NOT_INTERPOLATED = 1 << 20;
+        const SAMPLED_IMAGE = 1 << 21;
+        const LOCATION = 1 << 22;
+        const IMAGE_OR_SAMPLER = 1 << 23;
+        /// An array whose length is a specialisation constant.
+        const SPECIALIZED_ARRAY = 1 << 24;
     }
 }
 
-impl BitOr for Holds {
-    type Output = Holds;
-
-    fn bitor(self, other: Holds) -> Holds {
-        Holds(self.0 | other.0)
+impl TypeFlags {
+    fn when(self, condition: bool) -> TypeFlags {
+        if condition { self } else { TypeFlags::empty() }
     }
 }
 
@@ -111,7 +103,9 @@ impl Module<'_> {
             let ty = node.ty();
             let is_restricted =
                 matches!(node.op, op!(Function | TypeFunction | DecorationGroup | SampledImage))
-                    || ty.holds(Holds::STORAGE_ONLY | Holds::LOGICAL_POINTER | Holds::PHYSICAL_POINTER)
+                    || ty.holds(
+                        TypeFlags::STORAGE_ONLY | TypeFlags::LOGICAL_POINTER | TypeFlags::PHYSICAL_POINTER,
+                    )
                     || ty.op == Op::TypeSampledImage
                     || node.has(Decoration::FPRoundingMode)
                     || node.has(Decoration::BuiltIn)
@@ -166,67 +160,71 @@ fn shape(ty: Node<'_>) -> Shape {
     }
 }
 
-fn holds(ty: Node<'_>) -> Holds {
+fn holds(ty: Node<'_>) -> TypeFlags {
     let module = ty.module;
     let small = |width, capability| match width {
-        8 => Holds::BITS_8 | Holds::STORAGE_ONLY_8.when(module.is_shader && !module.has(capability)),
-        16 => Holds::BITS_16 | Holds::STORAGE_ONLY_16.when(module.is_shader && !module.has(capability)),
-        _ => Holds::NOTHING,
+        8 => TypeFlags::BITS_8 | TypeFlags::STORAGE_ONLY_8.when(module.is_shader && !module.has(capability)),
+        16 => {
+            TypeFlags::BITS_16 | TypeFlags::STORAGE_ONLY_16.when(module.is_shader && !module.has(capability))
+        }
+        _ => TypeFlags::empty(),
     };
     // A member may be a forward-declared pointer, which has no summary yet.
     let part = |part: Node<'_>| if part.is_pointer() { pointer_holds(part) } else { part.details().holds };
     let own = match (ty.op, ty.args) {
-        (Op::TypeBool, _) => Holds::BOOL,
+        (Op::TypeBool, _) => TypeFlags::BOOL,
         (Op::TypeInt, &[width, ..]) => {
-            Holds::NOT_INTERPOLATED
+            TypeFlags::NOT_INTERPOLATED
                 | small(width, if width == 8 { Capability::Int8 } else { Capability::Int16 })
         }
         (Op::TypeFloat, &[width]) => {
-            small(width, Capability::Float16) | Holds::NOT_INTERPOLATED.when(width == 64)
+            small(width, Capability::Float16) | TypeFlags::NOT_INTERPOLATED.when(width == 64)
         }
         (Op::TypeFloat, &[width, encoding]) => match FPEncoding(encoding) {
-            FPEncoding::BFloat16KHR => Holds::BFLOAT,
-            FPEncoding::Float8E4M3EXT | FPEncoding::Float8E5M2EXT => Holds::FLOAT8,
-            _ => Holds::MICROSCALING | Holds::SUB_BYTE.when(width < 8),
+            FPEncoding::BFloat16KHR => TypeFlags::BFLOAT,
+            FPEncoding::Float8E4M3EXT | FPEncoding::Float8E5M2EXT => TypeFlags::FLOAT8,
+            _ => TypeFlags::MICROSCALING | TypeFlags::SUB_BYTE.when(width < 8),
         },
         (Op::TypeVector, _) => part(ty.arg(0)),
-        (Op::TypeArray, _) => part(ty.arg(0)) | Holds::SPECIALIZED_ARRAY.when(ty.arg(1).is_spec_constant()),
+        (Op::TypeArray, _) => {
+            part(ty.arg(0)) | TypeFlags::SPECIALIZED_ARRAY.when(ty.arg(1).is_spec_constant())
+        }
         (Op::TypeVectorIdEXT, _) => {
-            part(ty.arg(0)) | Holds::SPECIALIZED_VECTOR.when(ty.arg(1).value().is_none())
+            part(ty.arg(0)) | TypeFlags::SPECIALIZED_VECTOR.when(ty.arg(1).value().is_none())
         }
-        (Op::TypeMatrix, _) => part(ty.arg(0)) | Holds::MATRIX,
-        (Op::TypeRuntimeArray, _) => part(ty.arg(0)) | Holds::RUNTIME_ARRAY | Holds::NO_NULL,
+        (Op::TypeMatrix, _) => part(ty.arg(0)) | TypeFlags::MATRIX,
+        (Op::TypeRuntimeArray, _) => part(ty.arg(0)) | TypeFlags::RUNTIME_ARRAY | TypeFlags::NO_NULL,
         (op!(TypeCooperativeMatrixKHR | TypeCooperativeMatrixNV), _) => {
-            part(ty.arg(0)) | Holds::COOPERATIVE_MATRIX
+            part(ty.arg(0)) | TypeFlags::COOPERATIVE_MATRIX
         }
-        (Op::TypeStruct, _) => ty.args_from(0).map(part).fold(Holds::NOTHING, Holds::bitor),
+        (Op::TypeStruct, _) => ty.args_from(0).map(part).fold(TypeFlags::empty(), TypeFlags::union),
         (op!(TypePointer | TypeUntypedPointerKHR), _) => return pointer_holds(ty),
         (op!(TypeImage | TypeSampler | TypeSampledImage), _) => {
-            let combined = Holds::SAMPLED_IMAGE.when(ty.op == Op::TypeSampledImage);
-            Holds::DESCRIPTOR | Holds::NO_NULL | Holds::IMAGE_OR_SAMPLER | combined
+            let combined = TypeFlags::SAMPLED_IMAGE.when(ty.op == Op::TypeSampledImage);
+            TypeFlags::DESCRIPTOR | TypeFlags::NO_NULL | TypeFlags::IMAGE_OR_SAMPLER | combined
         }
-        (op!(TypeAccelerationStructureKHR | TypeBufferEXT), _) => Holds::DESCRIPTOR | Holds::NO_NULL,
-        (Op::TypeTensorARM, _) => Holds::DESCRIPTOR | Holds::NO_NULL.when(ty.args.len() < 3),
-        (op!(TypeEvent | TypeDeviceEvent | TypeReserveId | TypeQueue), _) => Holds::OTHER_OPAQUE,
+        (op!(TypeAccelerationStructureKHR | TypeBufferEXT), _) => TypeFlags::DESCRIPTOR | TypeFlags::NO_NULL,
+        (Op::TypeTensorARM, _) => TypeFlags::DESCRIPTOR | TypeFlags::NO_NULL.when(ty.args.len() < 3),
+        (op!(TypeEvent | TypeDeviceEvent | TypeReserveId | TypeQueue), _) => TypeFlags::OTHER_OPAQUE,
         (op!(TypeOpaque | TypePipe | TypePipeStorage | TypeNamedBarrier | TypeRayQueryKHR), _)
-        | (op!(TypeHitObjectNV | TypeHitObjectEXT), _) => Holds::OTHER_OPAQUE | Holds::NO_NULL,
-        _ => Holds::NO_NULL,
+        | (op!(TypeHitObjectNV | TypeHitObjectEXT), _) => TypeFlags::OTHER_OPAQUE | TypeFlags::NO_NULL,
+        _ => TypeFlags::NO_NULL,
     };
     ty.decorations().iter().fold(own, |holds, applied| match applied.kind {
-        decoration!(Block | BufferBlock) => holds | Holds::BLOCK,
-        Decoration::Location => holds | Holds::LOCATION,
+        decoration!(Block | BufferBlock) => holds | TypeFlags::BLOCK,
+        Decoration::Location => holds | TypeFlags::LOCATION,
         decoration!(Offset | OffsetIdEXT | ArrayStride | ArrayStrideIdEXT | MatrixStride) => {
-            holds | Holds::LAYOUT
+            holds | TypeFlags::LAYOUT
         }
         _ => holds,
     })
 }
 
-fn pointer_holds(ty: Node<'_>) -> Holds {
+fn pointer_holds(ty: Node<'_>) -> TypeFlags {
     match ty.class() {
-        StorageClass::PhysicalStorageBuffer => Holds::PHYSICAL_POINTER | Holds::NO_NULL,
-        _ if ty.module.is_logical() => Holds::LOGICAL_POINTER,
-        _ => Holds::NOTHING,
+        StorageClass::PhysicalStorageBuffer => TypeFlags::PHYSICAL_POINTER | TypeFlags::NO_NULL,
+        _ if ty.module.is_logical() => TypeFlags::LOGICAL_POINTER,
+        _ => TypeFlags::empty(),
     }
 }
 
@@ -238,8 +236,8 @@ impl<'m> Node<'m> {
 
     /// Whether it is or contains any of `what`.
     #[inline]
-    pub fn holds(self, what: Holds) -> bool {
-        self.details().holds.0 & what.0 != 0
+    pub fn holds(self, what: TypeFlags) -> bool {
+        self.details().holds.intersects(what)
     }
 
     /// Whether it has one of these [`Form`]s, and one of these [`Scalar`]s.
@@ -285,7 +283,7 @@ impl<'m> Node<'m> {
     }
 
     pub fn is_logical_pointer(self) -> bool {
-        self.is_pointer() && self.holds(Holds::LOGICAL_POINTER)
+        self.is_pointer() && self.holds(TypeFlags::LOGICAL_POINTER)
     }
 
     pub fn is_block(self) -> bool {

@@ -17,7 +17,7 @@ pub fn check(inst: Node<'_>) -> Check {
 /// Rejects floats with an encoding, such as bfloat16 and FP8. Most instructions can only convert and move them.
 pub fn ordinary_floats(inst: Node<'_>, ty: Node<'_>) -> Check {
     ensure!(
-        !ty.holds(Holds::BFLOAT | Holds::FLOAT8 | Holds::MICROSCALING),
+        !ty.holds(TypeFlags::BFLOAT | TypeFlags::FLOAT8 | TypeFlags::MICROSCALING),
         "{} cannot take the encoding of {ty}",
         inst.name()
     );
@@ -39,14 +39,14 @@ pub fn operation(operation: Operation<'_>) -> Check {
         op!(FDot2MixAcc32VALVE | FDot2MixAcc16VALVE | FDot4MixAcc32VALVE) => {
             let needed = match op {
                 Op::FDot4MixAcc32VALVE => Capability::DotProductFloat8AccFloat32VALVE,
-                _ if first.holds(Holds::BFLOAT) => Capability::DotProductBFloat16AccVALVE,
+                _ if first.holds(TypeFlags::BFLOAT) => Capability::DotProductBFloat16AccVALVE,
                 Op::FDot2MixAcc16VALVE => Capability::DotProductFloat16AccFloat16VALVE,
                 _ => Capability::DotProductFloat16AccFloat32VALVE,
             };
             ensure!(module.has(needed), "{op} on {first} needs the capability {needed}");
             return Ok(());
         }
-        Op::Dot if ty.holds(Holds::BFLOAT) => {
+        Op::Dot if ty.holds(TypeFlags::BFLOAT) => {
             ensure!(
                 module.has(Capability::BFloat16DotProductKHR),
                 "{op} on {first} needs the capability BFloat16DotProductKHR"
@@ -159,7 +159,7 @@ fn conversion(operation: Operation<'_>) -> Check {
             ensure!(to.scalar_type() != from.scalar_type(), "{op} must change the component type of {from}")
         }
         op!(ConvertFToU | ConvertFToS | ConvertSToF | ConvertUToF) => {
-            let is_microscaling = to.holds(Holds::MICROSCALING) || from.holds(Holds::MICROSCALING);
+            let is_microscaling = to.holds(TypeFlags::MICROSCALING) || from.holds(TypeFlags::MICROSCALING);
             vulkan!(
                 inst,
                 "OpConvertFToU-12465",
@@ -181,7 +181,7 @@ fn conversion(operation: Operation<'_>) -> Check {
             vulkan!(
                 inst,
                 "Result-12468",
-                to.holds(Holds::SUB_BYTE),
+                to.holds(TypeFlags::SUB_BYTE),
                 "the result must be of 4-bit or 6-bit floats, not {to}"
             );
             vulkan!(
@@ -194,7 +194,7 @@ fn conversion(operation: Operation<'_>) -> Check {
         _ => {}
     }
     ensure!(
-        matches!(op, op!(UConvert | SConvert | FConvert)) || !to.holds(Holds::STORAGE_ONLY),
+        matches!(op, op!(UConvert | SConvert | FConvert)) || !to.holds(TypeFlags::STORAGE_ONLY),
         "without the Int8, Int16 or Float16 capability, only a change of width can give {to}"
     );
     Ok(())

@@ -30,7 +30,7 @@ pub fn check(inst: Node<'_>) -> Check {
         _ => select_parts(Operation::of(inst))?,
     }
     ensure!(
-        op == Op::CopyObject || !ty.holds(Holds::STORAGE_ONLY),
+        op == Op::CopyObject || !ty.holds(TypeFlags::STORAGE_ONLY),
         "{op} cannot make {ty} without the Int8, Int16 or Float16 capability"
     );
     Ok(())

@@ -35,13 +35,13 @@ pub fn check(inst: Node<'_>) -> Check {
                 _ => composites::part_by_part(inst)?,
             }
         }
-        Op::ConstantNull => ensure!(!ty.holds(Holds::NO_NULL), "{ty} has no null value"),
+        Op::ConstantNull => ensure!(!ty.holds(TypeFlags::NO_NULL), "{ty} has no null value"),
         Op::SpecConstantOp => operation(inst)?,
         op!(Undef | PoisonKHR) => ensure!(ty.op != Op::TypeVoid, "{op} cannot be void"),
         Op::ConstantSizeOfEXT => {
             let sized = inst.arg(0);
             ensure!(
-                sized.holds(Holds::DESCRIPTOR) && !sized.is_array() && sized.op != Op::TypeStruct,
+                sized.holds(TypeFlags::DESCRIPTOR) && !sized.is_array() && sized.op != Op::TypeStruct,
                 "{sized} is not a descriptor type"
             );
         }
@@ -64,7 +64,7 @@ pub fn check(inst: Node<'_>) -> Check {
         _ => {}
     }
     ensure!(
-        !ty.holds(Holds::STORAGE_ONLY),
+        !ty.holds(TypeFlags::STORAGE_ONLY),
         "there can be no {op} of {ty} without the Int8, Int16 or Float16 capability"
     );
     Ok(())

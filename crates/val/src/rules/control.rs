@@ -30,7 +30,7 @@ pub fn check(inst: Node<'_>) -> Check {
         Op::BranchConditional => {
             ensure!(matches!(inst.args.len(), 3 | 5), "a branch has two weights or none");
             let must_differ =
-                module.version >= Version::V1_6 || inst.reach().with_reconvergence.meets(Stages::ALL);
+                module.version >= Version::V1_6 || inst.reach().with_reconvergence.intersects(Stages::ALL);
             ensure!(
                 !must_differ || inst.word(1) != inst.word(2),
                 "from SPIR-V 1.6, and under maximal reconvergence, the two targets must differ"

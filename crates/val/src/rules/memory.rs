@@ -117,7 +117,7 @@ fn pointer_type(pointer: Node<'_>) -> Result<Node<'_>> {
 
 fn small_parts(ty: Node<'_>) -> Check {
     ensure!(
-        !ty.holds(Holds::STORAGE_ONLY) || ty.shape().scalar != 0,
+        !ty.holds(TypeFlags::STORAGE_ONLY) || ty.shape().scalar != 0,
         "without the Int8, Int16 or Float16 capability, {ty} must be accessed a scalar, vector or matrix at a time"
     );
     Ok(())
@@ -133,14 +133,14 @@ fn load(inst: Node<'_>) -> Check {
         pointer.pointee()
     );
     ensure!(
-        !ty.holds(Holds::RUNTIME_ARRAY) || module.options.before_hlsl_legalization,
+        !ty.holds(TypeFlags::RUNTIME_ARRAY) || module.options.before_hlsl_legalization,
         "a runtime array cannot be loaded"
     );
     small_parts(ty)?;
     if module.is_vulkan && pointer.class() == StorageClass::Output {
         inst.only_in(Stages::ALL.without(stages!(MeshEXT)), "MeshEXT-07107", "reading an output")?;
     }
-    if ty.holds(Holds::DESCRIPTOR) {
+    if ty.holds(TypeFlags::DESCRIPTOR) {
         descriptor(inst, from.root())?;
     }
     operands(inst, 1, &[pointer], ty, Access::Read).map(drop)
@@ -189,7 +189,7 @@ fn store(inst: Node<'_>) -> Check {
         "{to} points to {pointee}, but the value has the type {ty}"
     );
     small_parts(ty)?;
-    if ty.holds(Holds::DESCRIPTOR) && !module.options.before_hlsl_legalization {
+    if ty.holds(TypeFlags::DESCRIPTOR) && !module.options.before_hlsl_legalization {
         vulkan!(inst, "OpTypeImage-06924", ty.without_arrays().op == Op::TypeStruct, "{ty} cannot be stored");
     }
     operands(inst, 2, &[pointer], ty, Access::Write).map(drop)
@@ -253,7 +253,7 @@ fn copy(inst: Node<'_>) -> Check {
             from.pointee()
         );
         ensure!(
-            !data.holds(Holds::STORAGE_ONLY),
+            !data.holds(TypeFlags::STORAGE_ONLY),
             "{data} cannot be copied without the Int8, Int16 or Float16 capability"
         );
     }

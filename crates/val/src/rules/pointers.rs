@@ -66,7 +66,10 @@ fn variable(inst: Node<'_>) -> Check {
         !pointee.is_array() || !pointee.element().is_block(),
         "a variable pointer cannot point to an array of blocks"
     );
-    ensure!(!pointee.holds(Holds::MATRIX), "a variable pointer cannot point to what is or contains a matrix");
+    ensure!(
+        !pointee.holds(TypeFlags::MATRIX),
+        "a variable pointer cannot point to what is or contains a matrix"
+    );
     let step = match inst.op {
         Op::Phi => 2,
         Op::Select => 1,
@@ -80,7 +83,7 @@ fn variable(inst: Node<'_>) -> Check {
             "a variable pointer cannot point to an array of blocks"
         );
         ensure!(
-            !held.holds(Holds::MATRIX) && !is_inside_matrix(source),
+            !held.holds(TypeFlags::MATRIX) && !is_inside_matrix(source),
             "a variable pointer cannot point into a matrix, as {source} does"
         );
     }

@@ -67,12 +67,12 @@ fn limit(inst: Node<'_>, allowed: Stages) -> Check {
     ensure!(
         allowed != DIFFERENTIATING
             || is_excused()
-            || !reach.without_derivative_groups.meets(Stages::WORKGROUP),
+            || !reach.without_derivative_groups.intersects(Stages::WORKGROUP),
         "outside fragment shaders, {op} needs the mode DerivativeGroupQuadsKHR or DerivativeGroupLinearKHR"
     );
     ensure!(
         !matches!(op, op!(BeginInvocationInterlockEXT | EndInvocationInterlockEXT))
-            || !reach.without_interlock.meets(Stages::ALL),
+            || !reach.without_interlock.intersects(Stages::ALL),
         "{op} needs an interlock execution mode"
     );
     Ok(())
@@ -82,7 +82,7 @@ fn limit(inst: Node<'_>, allowed: Stages) -> Check {
 pub fn mesh_outputs(inst: Node<'_>) -> Check {
     const CODE: &str = "bad-execution-mode";
     let module = inst.module;
-    let only = module.overview.only_mesh.filter(|_| inst.reach().stages.meets(Stages::MESH));
+    let only = module.overview.only_mesh.filter(|_| inst.reach().stages.intersects(Stages::MESH));
     let Some(entry) = inst.entries().next().or(only.map(|at| &module.entries[at])) else { return Ok(()) };
     for (count, mode) in
         inst.args_from(0).zip([ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT])

@@ -230,7 +230,7 @@ fn structure(ty: Node<'_>) -> Check {
             "{member} has built-in members, so it cannot be a member itself"
         );
         ensure!(
-            !ty.is_block() || !member.holds(Holds::BLOCK),
+            !ty.is_block() || !member.holds(TypeFlags::BLOCK),
             "a block cannot contain another, as {member} is or does"
         );
         if member.op == Op::TypeRuntimeArray {
@@ -257,15 +257,15 @@ fn structure(ty: Node<'_>) -> Check {
             vulkan!(
                 ty,
                 "DescriptorHeapEXT-11482",
-                !ty.holds(Holds::OTHER_OPAQUE)
-                    && (!ty.holds(Holds::SAMPLED_IMAGE) || module.has(Capability::BindlessTextureNV)),
+                !ty.holds(TypeFlags::OTHER_OPAQUE)
+                    && (!ty.holds(TypeFlags::SAMPLED_IMAGE) || module.has(Capability::BindlessTextureNV)),
                 "the only opaque members allowed are descriptors"
             );
         } else {
             // spirv-val overlooks the opaque types of extensions.
-            let is_opaque = match ty.holds(Holds::IMAGE_OR_SAMPLER) {
+            let is_opaque = match ty.holds(TypeFlags::IMAGE_OR_SAMPLER) {
                 true => !module.has(Capability::BindlessTextureNV),
-                false => module.options.strict && ty.holds(Holds::DESCRIPTOR | Holds::OTHER_OPAQUE),
+                false => module.options.strict && ty.holds(TypeFlags::DESCRIPTOR | TypeFlags::OTHER_OPAQUE),
             };
             vulkan!(ty, "None-04667", !is_opaque, "a structure cannot contain an opaque type");
         }

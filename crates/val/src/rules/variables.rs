@@ -85,7 +85,7 @@ fn contents(variable: Node<'_>, class: StorageClass, data: Node<'_>) -> Check {
     let module = variable.module;
     let is_private = matches!(class, class!(Function | Private));
     let is_interface = matches!(class, class!(Input | Output));
-    if data.holds(Holds::BOOL) && !is_private {
+    if data.holds(TypeFlags::BOOL) && !is_private {
         let is_built_in =
             variable.has(Decoration::BuiltIn) || data.without_arrays().has_anywhere(Decoration::BuiltIn);
         ensure!(!is_interface || is_built_in, vuid "Input-07290", "only a built-in {class} variable can hold a Boolean");
@@ -99,7 +99,7 @@ fn contents(variable: Node<'_>, class: StorageClass, data: Node<'_>) -> Check {
             "a Boolean has no layout, so it cannot be in {class}"
         );
     }
-    if data.holds(Holds::LOGICAL_POINTER) && !module.relaxes_pointers() {
+    if data.holds(TypeFlags::LOGICAL_POINTER) && !module.relaxes_pointers() {
         ensure!(is_private, "only a Function or Private variable can hold a logical pointer");
         ensure!(
             module.has(Capability::VariablePointersStorageBuffer),
@@ -114,20 +114,20 @@ fn contents(variable: Node<'_>, class: StorageClass, data: Node<'_>) -> Check {
         );
     }
     ensure!(
-        is_private || !data.holds(Holds::COOPERATIVE_MATRIX),
+        is_private || !data.holds(TypeFlags::COOPERATIVE_MATRIX),
         "only a Function or Private variable can hold a cooperative matrix"
     );
     ensure!(
-        is_private || !data.holds(Holds::SUB_BYTE),
+        is_private || !data.holds(TypeFlags::SUB_BYTE),
         "only a Function or Private variable can hold floats of fewer than 8 bits"
     );
     let is_buffer = class == StorageClass::Uniform && data.without_arrays().has(Decoration::BufferBlock);
-    if data.holds(Holds::STORAGE_ONLY) {
+    if data.holds(TypeFlags::STORAGE_ONLY) {
         let stored_as = if is_buffer { StorageClass::StorageBuffer } else { class };
         let Some([for_8, for_16]) = super::memory::storage_capabilities(stored_as) else {
             fail!("{data} can be in {class} only with the Int8, Int16 or Float16 capability")
         };
-        for (holds, needed) in [(Holds::STORAGE_ONLY_8, for_8), (Holds::STORAGE_ONLY_16, for_16)] {
+        for (holds, needed) in [(TypeFlags::STORAGE_ONLY_8, for_8), (TypeFlags::STORAGE_ONLY_16, for_16)] {
             ensure!(
                 !data.holds(holds) || module.has(needed),
                 "{data} can be in {class} only with the capability {needed}"
@@ -149,19 +149,19 @@ fn contents(variable: Node<'_>, class: StorageClass, data: Node<'_>) -> Check {
         vulkan!(
             variable,
             "OpTypeFloat-10370",
-            !data.holds(Holds::BFLOAT),
+            !data.holds(TypeFlags::BFLOAT),
             "an {class} variable cannot hold BFloat16"
         );
         vulkan!(
             variable,
             "OpTypeFloat-10823",
-            !data.holds(Holds::FLOAT8 | Holds::MICROSCALING),
+            !data.holds(TypeFlags::FLOAT8 | TypeFlags::MICROSCALING),
             "an {class} variable cannot hold floats of 8 bits or fewer"
         );
         vulkan!(
             variable,
             "Input-09557",
-            !data.holds(Holds::PHYSICAL_POINTER),
+            !data.holds(TypeFlags::PHYSICAL_POINTER),
             "an {class} variable cannot hold a physical pointer"
         );
     } else {
@@ -174,7 +174,7 @@ fn contents(variable: Node<'_>, class: StorageClass, data: Node<'_>) -> Check {
             "only Input and Output variables can be Invariant"
         );
     }
-    if data.holds(Holds::RUNTIME_ARRAY) && module.is_vulkan {
+    if data.holds(TypeFlags::RUNTIME_ARRAY) && module.is_vulkan {
         let is_allowed = match (data.op, class) {
             (Op::TypeRuntimeArray, class!(StorageBuffer | Uniform | UniformConstant)) => {
                 module.has(Capability::RuntimeDescriptorArray) || variable.op == Op::UntypedVariableKHR

@@ -34,13 +34,13 @@ pub fn check(inst: Node<'_>, at: usize, used: Node<'_>) -> Check {
         _ if used.has(Decoration::BuiltIn) => crate::whole::built_ins::workgroup_size_use(inst)?,
         Op::SpecConstantOp if used.has(Decoration::NoContraction) => {
             ensure!(
-                !inst.reach().with_float_defaults.meets(Stages::ALL),
+                !inst.reach().with_float_defaults.intersects(Stages::ALL),
                 "FPFastMathDefault excludes the NoContraction of {used}"
             );
         }
         _ if ty.op == Op::TypeSampledImage => sampled_image(inst, used)?,
         _ => {
-            if ty.holds(Holds::STORAGE_ONLY) {
+            if ty.holds(TypeFlags::STORAGE_ONLY) {
                 ensure!(
                     matches!(op, op!(CopyObject | Store | FConvert | UConvert | SConvert)),
                     "{used} can only be stored or converted, as {ty} lacks the Int8, Int16 or Float16 capability"

@@ -139,10 +139,10 @@ impl<'m> Layouts<'m> {
         if !is_laid_out {
             let is_forbidden = match class {
                 class!(Function | Private) => {
-                    module.version > Version::V1_4 && data.holds(Holds::LAYOUT | Holds::BLOCK)
+                    module.version > Version::V1_4 && data.holds(TypeFlags::LAYOUT | TypeFlags::BLOCK)
                 }
-                StorageClass::Workgroup => data.holds(Holds::LAYOUT | Holds::BLOCK),
-                StorageClass::UniformConstant => data.holds(Holds::LAYOUT),
+                StorageClass::Workgroup => data.holds(TypeFlags::LAYOUT | TypeFlags::BLOCK),
+                StorageClass::UniformConstant => data.holds(TypeFlags::LAYOUT),
                 _ => false,
             };
             vulkan!(
@@ -156,7 +156,7 @@ impl<'m> Layouts<'m> {
         vulkan!(
             inst,
             "Function-12294",
-            !data.holds(Holds::SPECIALIZED_VECTOR),
+            !data.holds(TypeFlags::SPECIALIZED_VECTOR),
             "a vector of specialised length has no layout"
         );
         let is_scalar = if class == StorageClass::Workgroup {

@@ -100,7 +100,10 @@ fn data_type(target: Node<'_>, applied: &Applied<'_>) -> Check {
 /// Checks that some stage has the built-in in the storage class of `variable`.
 fn storage(target: Node<'_>, built_in: BuiltIn) -> Check {
     if let Some(row) = row(target.module, built_in)
-        && !row.ways.iter().any(|&(stages, way, _)| stages.meets(Stages::ALL) && goes(way, target.class()))
+        && !row
+            .ways
+            .iter()
+            .any(|&(stages, way, _)| stages.intersects(Stages::ALL) && goes(way, target.class()))
     {
         let widest = row.ways.iter().rfind(|way| way.2 != 0).map_or(0, |way| way.2);
         fail!(vuid vuid(built_in, widest), "{built_in} cannot be in {}", target.class());

@@ -149,7 +149,7 @@ pub fn fast_math(flags: FPFastMathMode) -> Check {
 
 fn meaning(target: Node<'_>, applied: &Applied<'_>) -> Check {
     let (module, kind, value) = (target.module, applied.kind, applied.value());
-    let has_defaults = || target.reach().with_float_defaults.meets(Stages::ALL);
+    let has_defaults = || target.reach().with_float_defaults.intersects(Stages::ALL);
     match kind {
         Decoration::RelaxedPrecision => {
             ensure!(!target.is_type() || applied.is_on_member(), "a type cannot be {kind}")
@@ -205,7 +205,7 @@ fn meaning(target: Node<'_>, applied: &Applied<'_>) -> Check {
         decoration!(ArrayStrideIdEXT | OffsetIdEXT) => {
             I32.require(target, module.node(value), "an offset or stride")?;
             ensure!(
-                target.holds(Holds::DESCRIPTOR),
+                target.holds(TypeFlags::DESCRIPTOR),
                 "{kind} is for arrays and structures that hold descriptors"
             );
             ensure!(

@@ -51,7 +51,7 @@ fn capture(variable: Node<'_>, buffers: &mut FxHashMap<u32, Buffer>) -> Check {
             fail!(vuid "Offset-04716", "an output with an Offset needs XfbBuffer and XfbStride")
         };
         ensure!(*block_buffer.get_or_insert(number) == number, vuid "XfbBuffer-04697", "the members of {variable} must go to one buffer");
-        ensure!(!ty.holds(Holds::BITS_8 | Holds::BITS_16), vuid "Offset-04692", "only numbers of 32 and 64 bits can be captured, unlike {ty}");
+        ensure!(!ty.holds(TypeFlags::BITS_8 | TypeFlags::BITS_16), vuid "Offset-04692", "only numbers of 32 and 64 bits can be captured, unlike {ty}");
         ensure!(ty.shape().largest < 8 || offset % 8 == 0, vuid "Offset-04687", "the Offset {offset} of {ty} is not a multiple of 8");
         ensure!(offset % 4 == 0, vuid "Offset-04691", "the Offset {offset} of {ty} is not a multiple of 4");
         ensure!(at != 0 || block.shape().largest < 8 || offset % 8 == 0, vuid "Offset-04690", "a block with 64-bit numbers starts at a multiple of 8, not {offset}");

@@ -78,7 +78,7 @@ pub fn is_tracked(variable: Node<'_>) -> bool {
 pub fn check_stages(module: &Module<'_>, usage: &Usage, report: &mut Report) {
     for &(function, index) in usage.pairs() {
         let (variable, users) = (module.at(index), module.functions[function as usize].reach.stages);
-        if users.meets(Stages::ALL) {
+        if users.intersects(Stages::ALL) {
             report.record(variable, suits_stages(variable, users));
         }
     }
@@ -89,7 +89,7 @@ fn suits_stages(variable: Node<'_>, users: Stages) -> Check {
     if let Some(&(stages, is_vulkans, vuid)) = stages::of_class(class) {
         const CODE: &str = "wrong-stage";
         let wrong = users.without(stages);
-        ensure!(!wrong.meets(Stages::ALL) || is_vulkans && !module.is_vulkan, vuid vuid, "a {wrong} entry point cannot use a {class} variable");
+        ensure!(!wrong.intersects(Stages::ALL) || is_vulkans && !module.is_vulkan, vuid vuid, "a {wrong} entry point cannot use a {class} variable");
     }
     let is_opengl = module.options.target_env.api == spirel_core::target::Api::OpenGl;
     if is_opengl && matches!(class, class!(Uniform | StorageBuffer)) && variable.data_type().is_block() {
@@ -144,7 +144,7 @@ fn qualifiers(shader: &Shader<'_>, variable: Node<'_>) -> Check {
     if variable.has(Decoration::PerVertexKHR) {
         ensure!(is_fragment && is_input, vuid "PerVertexKHR-06777", "PerVertexKHR is only for fragment inputs");
         ensure!(data.is_array(), vuid "Input-06778", "a PerVertexKHR input must be an array");
-    } else if is_fragment && is_input && data.is_numeric() && data.holds(Holds::NOT_INTERPOLATED) {
+    } else if is_fragment && is_input && data.is_numeric() && data.holds(TypeFlags::NOT_INTERPOLATED) {
         // spirv-val overlooks vectors of 64-bit floats.
         let is_overlooked =
             data.is_vector() && data.element().op == Op::TypeFloat && !shader.module.options.strict;

@@ -68,7 +68,7 @@ fn assign(shader: &Shader<'_>, variable: Node<'_>, taken: &mut Taken) -> Check {
     let space = Space { class: variable.class(), is_patch: variable.has(Decoration::Patch), index, stream };
     taken.fuel = 8 * LOCATIONS as u32;
     if let Some(location) = location {
-        ensure!(!inner.holds(Holds::LOCATION), vuid "Location-04918", "{variable} has a Location, so its members cannot");
+        ensure!(!inner.holds(TypeFlags::LOCATION), vuid "Location-04918", "{variable} has a Location, so its members cannot");
         return taken.claim(space, data, location, variable.decoration(Decoration::Component));
     }
     let vuid = if data.op == Op::TypeStruct { "Location-04917" } else { "Location-04916" };
@@ -78,7 +78,7 @@ fn assign(shader: &Shader<'_>, variable: Node<'_>, taken: &mut Taken) -> Check {
         let Some(location) = of(Decoration::Location) else {
             fail!(vuid "Location-04919", "member {at} of {variable} needs a Location, as the block has none")
         };
-        ensure!(!member.holds(Holds::LOCATION), vuid "Location-04918", "only the outermost members of {variable} can have a Location");
+        ensure!(!member.holds(TypeFlags::LOCATION), vuid "Location-04918", "only the outermost members of {variable} can have a Location");
         taken.claim(space, member, location, of(Decoration::Component))?;
     }
     Ok(())

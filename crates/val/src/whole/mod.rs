@@ -28,7 +28,7 @@ pub struct Shader<'m> {
 
 impl<'m> Shader<'m> {
     fn is(&self, stages: Stages) -> bool {
-        self.entry.stage.meets(stages)
+        self.entry.stage.intersects(stages)
     }
 
     fn mode(&self, mode: ExecutionMode) -> Option<Node<'m>> {

@@ -210,7 +210,7 @@ fn function(shader: &Shader<'_>) -> Check {
         "TileShadingQCOM is only for Fragment and GLCompute"
     );
     let is_mixed =
-        shader.is(stages!(TaskNV | MeshNV)) && module.overview.stages.meets(stages!(TaskEXT | MeshEXT));
+        shader.is(stages!(TaskNV | MeshNV)) && module.overview.stages.intersects(stages!(TaskEXT | MeshEXT));
     vulkan!(
         function,
         "MeshEXT-07102",

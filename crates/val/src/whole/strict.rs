@@ -102,7 +102,7 @@ fn specialized_array(variable: Node<'_>) -> Check {
         class!(Input | Output) => data.without_array().without_array(),
         _ => data.without_array(),
     };
-    ensure!(!inner.holds(Holds::SPECIALIZED_ARRAY), vuid "Function-04681", "in {}, an array of specialised length cannot be part of {data}", variable.class());
+    ensure!(!inner.holds(TypeFlags::SPECIALIZED_ARRAY), vuid "Function-04681", "in {}, an array of specialised length cannot be part of {data}", variable.class());
     Ok(())
 }
 
@@ -176,13 +176,13 @@ fn interpolation(input: Node<'_>, seen: &mut FxHashMap<u32, [bool; 5]>) -> Check
 /// Whether `variable` can change while one of `stages` runs. A ray-tracing invocation may move to another subgroup.
 fn can_change(variable: Node<'_>, stages: Stages) -> bool {
     let is_subgroups = match built_in(variable) {
-        Some(BuiltIn::RayTmaxKHR) => return stages.meets(stages!(IntersectionKHR)),
+        Some(BuiltIn::RayTmaxKHR) => return stages.intersects(stages!(IntersectionKHR)),
         Some(
             BuiltIn::SMIDNV | BuiltIn::WarpIDNV | BuiltIn::SubgroupSize | BuiltIn::SubgroupLocalInvocationId,
         ) => true,
         other => other.is_some_and(|it| (BuiltIn::SubgroupEqMask..=BuiltIn::SubgroupLtMask).contains(&it)),
     };
-    is_subgroups && stages.meets(Stages::RAY.without(stages!(AnyHitKHR)))
+    is_subgroups && stages.intersects(Stages::RAY.without(stages!(AnyHitKHR)))
 }
 
 fn volatile_variable(shader: &Shader<'_>, variable: Node<'_>) -> Check {
