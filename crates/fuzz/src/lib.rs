@@ -61,6 +61,6 @@ pub use steps::{Step, StepsFile};
 pub use uniforms::KnownUniform;
 
 /// The name of each transformation.
-pub fn kinds() -> impl Iterator<Item = &'static str> {
+pub fn transformation_names() -> impl Iterator<Item = &'static str> {
     transformations::TRANSFORMATIONS.iter().map(|row| row.name)
 }

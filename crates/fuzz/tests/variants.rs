@@ -94,7 +94,7 @@ fn every_kind_keeps_the_results_of_a_shader() {
         original.assume_some(seed);
         fired.extend(Subject::of(original).fuzz(seed..seed + 1, &Donors::default()));
     }
-    let idle: Vec<&str> = spirel_fuzz::kinds().filter(|kind| !fired.contains(kind)).collect();
+    let idle: Vec<&str> = spirel_fuzz::transformation_names().filter(|kind| !fired.contains(kind)).collect();
     assert!(idle.is_empty(), "{idle:?}");
 }
 

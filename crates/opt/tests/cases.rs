@@ -1,7 +1,7 @@
 //! Runs the case files of `tests/cases/`, whose sources are short ones: see [`spirel_testing::source`].
 //!
-//! A request holds flags of `spirel opt`. Its answer is the optimised code, or `unchanged`, and then what the
-//! optimiser said that it left alone. The word `globals` adds the entry points and declarations, and the word
+//! A request holds flags of `spirel opt`. Its answer is the optimised code, or `unchanged`, and then the
+//! optimiser's warnings and remarks. The word `globals` adds the entry points and declarations, and the word
 //! `refused` asks for the error. Lines that start with `; NEXT: ` are the source of the next stage, and those with
 //! `; OTHER: ` of a second.
 //!
@@ -59,7 +59,7 @@ fn answer(short: &str, request: &str) -> String {
     if out == show(&source, &source.words) {
         out = "unchanged\n".into();
     }
-    for (label, sentences) in [("warning", stats.warnings), ("left alone", stats.remarks)] {
+    for (label, sentences) in [("warning", stats.warnings), ("remark", stats.remarks)] {
         out.extend(sentences.iter().map(|sentence| format!("{label}: {}\n", source.with_names(sentence))));
     }
     out

@@ -1,7 +1,7 @@
 //! Assembles, validates, optimises, links and runs SPIR-V.
 //!
 //! A module is its words, in the host's byte order. Each job has a type that holds its settings, named after the
-//! flags of the `spirel` command. Nothing here prints or keeps global state, and all those types can be shared
+//! flags of the `spirel` command. Nothing here prints. Only campaigns keep global state, and all builders can be shared
 //! between threads.
 //!
 //! ```

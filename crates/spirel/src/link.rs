@@ -64,7 +64,7 @@ impl Linker {
     /// Links `modules`, each of which comes with the name that errors call it.
     pub fn link(&self, modules: &[(&str, &[u32])]) -> Result<Vec<u32>> {
         let source = |&(name, words): &(&str, &[u32])| Source::from_words(name, words.into());
-        self.link_sources(&modules.iter().map(source).collect::<Vec<_>>())
+        self.link_sources(&modules.iter().map(source).collect::<Vec<_>>()).map_err(Error::naming_modules)
     }
 
     /// The same for files, into which errors then point.

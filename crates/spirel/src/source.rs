@@ -245,6 +245,12 @@ impl TextFile {
         }
     }
 
+    /// For text that a caller gave as a string, whose spans must stay those of that string.
+    #[cfg(any(feature = "opt", feature = "run"))]
+    pub(crate) fn verbatim(name: &str, text: &str) -> TextFile {
+        TextFile { name: name.into(), text: text.into() }
+    }
+
     /// What errors call it.
     pub fn name(&self) -> &str {
         &self.name

@@ -129,3 +129,19 @@ fn a_diagnostic_is_data_and_text_in_each_format() {
         assert!(diagnostic.render(format).contains(&expected), "{}", diagnostic.render(format));
     }
 }
+
+#[test]
+fn an_error_names_the_text_or_module_that_has_it() {
+    let source = Source::new("sky", include_bytes!("../examples/scale.spvasm").into());
+    let error = source.process(|words| Runner::new().run(words, "version = 1\nfoo = 3")).unwrap_err();
+    assert_eq!((error.diagnostics()[0].file(), error.diagnostics()[0].line()), (Some("the job"), Some(2)));
+    let error = spirel::Linker::new().link(&[("good", &scale()), ("cut", &scale()[..9])]).unwrap_err();
+    assert!(error.diagnostics()[0].message().starts_with("cut: ") && !error.to_string().contains("cut: cut"));
+}
+
+#[test]
+fn what_the_command_refuses_by_its_flags_is_an_error_here() {
+    let job = Runner::new().prepare(&scale(), None).unwrap();
+    assert!(job.tune_precision(f64::NAN).is_err_and(|error| code(&error) == "bad-argument"));
+    assert!(job.picture(&job.run().unwrap()).unwrap_err().to_string().contains("only a fragment shader"));
+}

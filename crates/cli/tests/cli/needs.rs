@@ -34,7 +34,7 @@ fn a_report_gives_causes_and_features() {
     let text = folder().text("needs wide.spvasm");
     for part in [
         "a 64-bit integer: `%long = OpTypeInt 64 1`",
-        "Declared in vain\n  Float64",
+        "Declared but unused\n  Float64",
         "VkPhysicalDeviceFeatures::shaderInt64",
         "maxComputeSharedMemorySize >= 32768",
     ] {

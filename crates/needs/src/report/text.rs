@@ -28,7 +28,7 @@ impl fmt::Display for Report {
                 .map(|module| (module.module.clone(), names(module)))
                 .collect()
         };
-        section(f, "Declared in vain", amiss(|module| &module.unneeded))?;
+        section(f, "Declared but unused", amiss(|module| &module.unneeded))?;
         section(f, "Missing", amiss(|module| &module.missing))?;
         self.union.vulkan.iter().try_for_each(|device| device.write(f, |row| some(&row.modules)))
     }
@@ -64,7 +64,7 @@ impl fmt::Display for ModuleReport {
         }
         section(
             f,
-            "Declared in vain",
+            "Declared but unused",
             self.unneeded.iter().map(|entry| (entry.name.clone(), entry.cause.reason.clone())).collect(),
         )?;
         self.vulkan.iter().try_for_each(|device| device.write(f, |row| row.cause.reason.clone()))

@@ -169,7 +169,7 @@ pub fn demands(binary: &Binary<'_>, resolution: &Resolution) -> Vec<Demand> {
     }
     for &(capability, site) in &declared.capabilities {
         if !capabilities.iter().any(|&(&needed, _)| needed == capability) {
-            add(REGISTRY.capability(capability), format!("{capability}, declared in vain"), site);
+            add(REGISTRY.capability(capability), format!("{capability}, declared but unused"), site);
         }
     }
     for (extension, need) in &resolution.extensions {

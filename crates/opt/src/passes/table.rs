@@ -187,7 +187,7 @@ passes! {
             "Lay out the struct NAME by std140, std430, hlslCbuffer or scalar", changing("a layout");
     }
 
-    "Passes that mend what a front end wrote" {
+    "Passes that fix what a front end wrote" {
         FixStorageClass = "--fix-storage-class":
             "Give derived pointers the class and type of their base", on_all_code();
         FixFuncCallParam = "--fix-func-call-param": "Pass variables in place of access chains", on_all_code();

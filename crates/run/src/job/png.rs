@@ -52,6 +52,9 @@ impl Picture {
     /// What a fragment shader drew to its lowest location. A discarded pixel is transparent. A channel that is
     /// missing or undefined is 0, or opaque for alpha.
     pub fn of_frame(interface: &Interface, job: &Job, outcome: &Outcome) -> Result<Picture> {
+        if interface.stage != crate::Stage::Fragment {
+            return Err(refuse("only a fragment shader can draw a picture"));
+        }
         let color = interface
             .resources
             .iter()

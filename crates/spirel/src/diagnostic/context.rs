@@ -16,8 +16,8 @@ use super::{Diagnostic, Error};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Context {
     pub file: String,
-    /// Whether `file` stands for a module that Spirel made and did not return.
-    pub is_unseen: bool,
+    /// Whether the message says which module it is about, so that `file` need not precede it.
+    pub is_named_in_message: bool,
     pub excerpt: Option<Excerpt>,
     /// The number of the instruction, from 1, or else 0.
     pub ordinal: usize,
@@ -76,7 +76,7 @@ pub(crate) fn explain(error: Error, file: &str, words: &[u32], listing: &Listing
         let site = diagnostic.word().and_then(|word| sites.get(&word)).cloned().unwrap_or_default();
         let context = Context {
             file: file.into(),
-            is_unseen: false,
+            is_named_in_message: false,
             excerpt,
             ordinal: site.ordinal,
             function: site.function.map(|id| named(&format!("%{id}"))),

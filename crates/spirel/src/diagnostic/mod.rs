@@ -88,8 +88,21 @@ impl Error {
             let inner = spirel_core::Diagnostic::new(code, format!("{subject}: {}", diagnostic.message()))
                 .with_vuid(diagnostic.vuid().map(str::to_owned));
             let inner = diagnostic.help().into_iter().fold(inner, spirel_core::Diagnostic::with_help);
-            let context = diagnostic.context.map(|context| Box::new(Context { is_unseen: true, ..*context }));
+            let context =
+                diagnostic.context.map(|context| Box::new(Context { is_named_in_message: true, ..*context }));
             Diagnostic { inner, context, ..diagnostic }
+        })
+    }
+
+    /// Starts each message with the name of its module, for a job on several that the caller did not give as files.
+    pub(crate) fn naming_modules(self) -> Error {
+        self.map(|mut diagnostic| {
+            if let Some(context) = diagnostic.context.as_mut().filter(|context| !context.is_named_in_message)
+            {
+                context.is_named_in_message = true;
+                diagnostic.inner = diagnostic.inner.about(&context.file);
+            }
+            diagnostic
         })
     }
 
@@ -162,6 +175,12 @@ impl Diagnostic {
         self
     }
 
+    /// `FILE: `, if the message needs that before it.
+    fn prefix(&self) -> String {
+        let context = self.context.as_ref().filter(|context| !context.is_named_in_message);
+        context.map(|context| format!("{}: ", context.file)).unwrap_or_default()
+    }
+
     /// The stable name of this kind of problem, such as `bad-magic`.
     pub fn code(&self) -> &str {
         self.inner.code()
@@ -231,8 +250,7 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let named = self.context.iter().find(|context| !context.is_unseen);
-        named.iter().try_for_each(|context| write!(f, "{}: ", escaped(&context.file, &[])))?;
+        f.write_str(&escaped(&self.prefix(), &[]))?;
         self.vuid().iter().try_for_each(|vuid| write!(f, "[{vuid}] "))?;
         f.write_str(&escaped(&self.inner.headline(), &[]))?;
         self.notes().iter().try_for_each(|note| write!(f, "; {}", escaped(note, &[])))

@@ -62,11 +62,6 @@ impl Diagnostic {
         }
     }
 
-    /// `FILE: `, if there is a file.
-    fn prefix(&self) -> String {
-        self.file().map(|file| format!("{file}: ")).unwrap_or_default()
-    }
-
     fn label(&self) -> &'static str {
         match self.severity {
             Severity::Error => "error",

@@ -29,7 +29,7 @@ use crate::words::parse;
 
 /// The name of each transformation.
 pub fn transformations() -> impl Iterator<Item = &'static str> {
-    spirel_fuzz::kinds()
+    spirel_fuzz::transformation_names()
 }
 
 /// Modules whose functions may be copied into a variant.

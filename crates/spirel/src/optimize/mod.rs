@@ -156,7 +156,8 @@ impl Optimizer {
     /// Adds the rewrite rules in the text of a rule file, as `--rules` does.
     pub fn rules(mut self, text: &str) -> Result<Self> {
         let text = spirel_core::text::to_utf8(text.as_bytes())?;
-        self.rules.extend(spirel_rules::parse(&String::from_utf8_lossy(&text), &self.natives)?);
+        let file = TextFile::verbatim("the rules", &String::from_utf8_lossy(&text));
+        self.rules.extend(file.parse(|text| spirel_rules::parse(text, &self.natives))?);
         self.compile_rules();
         Ok(self)
     }

@@ -109,7 +109,8 @@ impl Comparer {
     /// Fails if they cannot be run.
     pub fn compare(&self, original: &[u32], variant: &[u32]) -> Result<Comparison> {
         let original = Source::from_words("the original", original.into());
-        Ok(self.compare_sources(&original, &Source::from_words("the variant", variant.into()))?.comparison)
+        let verdict = self.compare_sources(&original, &Source::from_words("the variant", variant.into()));
+        verdict.map(|verdict| verdict.comparison).map_err(Error::naming_modules)
     }
 
     /// The same for files, into which errors then point.

@@ -126,9 +126,7 @@ impl Runner {
     ///
     /// A job may name any file that the process can read, so give a stranger's job a [`host`](Self::host).
     pub fn run(&self, words: &[u32], job: &str) -> Result<Outputs> {
-        self.options.validate(words, false)?;
-        let written = Written { file: JobFile::parse(job, self.files())?, text: None };
-        let job = self.prepare_with(words, Some(written))?;
+        let job = self.prepare(words, Some(&TextFile::verbatim("the job", job)))?;
         let outputs = job.run()?;
         job.check(&outputs).map(|()| outputs)
     }

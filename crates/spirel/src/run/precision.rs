@@ -5,7 +5,7 @@ use std::fmt;
 use spirel_check::precision::{self, Jobs};
 
 use super::job::Job;
-use crate::diagnostic::{Result, Warning};
+use crate::diagnostic::{Error, Result, Warning};
 
 /// How a shader's 16-bit form compares with its 32-bit one. It displays as `spirel precision` prints it.
 ///
@@ -49,6 +49,12 @@ impl Job {
 
     /// Ignores the marks, and narrows all that is profitable within `max_error`.
     pub fn tune_precision(&self, max_error: f64) -> Result<PrecisionReport> {
+        if !(max_error.is_finite() && max_error >= 0.0) {
+            return Err(Error::new(
+                "bad-argument",
+                format!("the error bound is {max_error}, and must be 0 or more"),
+            ));
+        }
         Ok(PrecisionReport(precision::tune(&self.program, &self.jobs(), self.interpreter, max_error)?))
     }
 

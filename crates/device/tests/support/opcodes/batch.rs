@@ -229,7 +229,7 @@ impl Batch {
 }
 
 /// The first two scalars run through every pair of edge values, and the rest through mixtures. A row whose
-/// behaviour is undefined gives way to ones.
+/// behaviour is undefined is replaced by ones.
 fn rows(form: &Form) -> Vec<Vec<u64>> {
     let scalars: Vec<Scalar> = form.types[1..].iter().flat_map(|ty| lanes(ty)).collect();
     let types: Vec<_> = scalars.iter().map(|scalar| scalar.lane()).collect();
