@@ -36,6 +36,7 @@ impl KnownUniform {
     }
 
     /// Writes a facts file.
+    #[cfg(feature = "process")]
     pub(crate) fn file_of(uniforms: &[KnownUniform]) -> String {
         json(&FactsFile { format: FORMAT_VERSION, uniforms: uniforms.into() }) + "\n"
     }

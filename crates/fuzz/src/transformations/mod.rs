@@ -130,6 +130,7 @@ transformations! {
 
 impl Transformation {
     /// Whether the transformation mostly enables other steps, and so says little of why a compiler failed.
+    #[cfg(feature = "process")]
     pub fn is_preparation(&self) -> bool {
         matches!(
             self,
