@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 use spirel_core::Result;
 
-use crate::json::{json, parse_versioned};
+use crate::json::parse_versioned;
 
 /// The newest format of facts files.
 const FORMAT_VERSION: u32 = 1;
@@ -38,6 +38,6 @@ impl KnownUniform {
     /// Writes a facts file.
     #[cfg(feature = "process")]
     pub(crate) fn file_of(uniforms: &[KnownUniform]) -> String {
-        json(&FactsFile { format: FORMAT_VERSION, uniforms: uniforms.into() }) + "\n"
+        crate::json::json(&FactsFile { format: FORMAT_VERSION, uniforms: uniforms.into() }) + "\n"
     }
 }
