@@ -70,8 +70,8 @@ pub use legalize::check_legal;
 pub use observer::{Observer, Stage};
 pub use options::{NextStage, Options};
 pub use passes::{
-    Argument, Behavior, DescriptorBinding, FAMILIES, Family, HalfPolicy, Level, PackingRule, Pass, PassInfo,
-    Reconvergence, SetSwitch, SpecValues, StructPacking,
+    Argument, Behavior, DescriptorBinding, FAMILIES, Family, HalfPolicy, Level, LiveInputs, PackingRule,
+    Pass, PassInfo, Reconvergence, SetSwitch, SpecValues, StructPacking,
 };
 pub use rules::{BUILT_IN as BUILT_IN_RULES, FILES as BUILT_IN_RULE_FILES};
 pub use specializer::Specializer;

@@ -109,9 +109,18 @@ fn dispatch(pcx: &mut PassContext<'_>, pass: &Pass) -> Result<()> {
         Pass::EliminateDeadVariables => run.edit(dce::remove_dead_variables),
         Pass::EliminateDeadConst => run.edit(dce::remove_dead_constants),
         Pass::EliminateDeadMembers => run.edit(interface::members::remove_dead),
-        Pass::EliminateDeadInputComponents => run.edit(interface::shorten_inputs),
+
+        Pass::NextStage(name) => run.stages(|pcx| interface::next_stage::remove_unread(pcx, name)),
+        Pass::AnalyzeLiveInput => run.edit(interface::outputs::analyze_live_inputs),
+        Pass::EliminateDeadOutputStores(live) => {
+            run.edit(|pcx| interface::outputs::remove_dead_stores(pcx, live))
+        }
+        Pass::EliminateDeadCodeAndOutputs => run.stages(interface::remove_dead_code_and_outputs),
+        Pass::EliminateDeadInputComponents => run.edit(interface::shorten::vertex_inputs),
+        Pass::EliminateDeadInputComponentsAnyStage => run.edit(interface::shorten::inputs),
+        Pass::EliminateDeadOutputComponents => run.edit(interface::shorten::outputs),
+        Pass::InterfaceVariableScalarReplacement => run.edit(interface::scalarize::replace_scalars),
         Pass::RemoveUnusedInterfaceVariables => run.edit(interface::remove_unused_variables),
-        Pass::NextStage(name) => run.stages(|pcx| interface::outputs::remove_unread(pcx, name)),
 
         Pass::Specialize(values) => run.stages(|pcx| constants::specialize(pcx, values)),
         Pass::SetSpecConstDefaultValue(values) => run.edit(|pcx| constants::set_defaults(pcx, values)),

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use spirel_core::effects::Effect;
 use spirel_ir::Module;
 
+use crate::passes::LiveInputs;
+
 macro_rules! changes {
     ($($name:ident => $text:literal,)*) => {
         /// A kind of change.
@@ -59,6 +61,8 @@ pub struct Stats {
     pub remarks: Vec<String>,
     /// Each function that could not be touched at all, as a sentence that gives the reason.
     pub warnings: Vec<String>,
+    /// What the last `--analyze-live-input` found.
+    pub live_inputs: Option<LiveInputs>,
     /// How often each rule fired.
     pub rules: BTreeMap<String, usize>,
     /// The instructions that inlining and unrolling have copied. All passes draw on one budget for each.

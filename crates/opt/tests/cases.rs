@@ -59,6 +59,7 @@ fn answer(short: &str, request: &str) -> String {
     if out == show(&source, &source.words) {
         out = "unchanged\n".into();
     }
+    out.extend(stats.live_inputs.map(|live| format!("live: {live}\n")));
     for (label, sentences) in [("warning", stats.warnings), ("remark", stats.remarks)] {
         out.extend(sentences.iter().map(|sentence| format!("{label}: {}\n", source.with_names(sentence))));
     }

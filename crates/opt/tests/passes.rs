@@ -95,6 +95,8 @@ fn a_pass_prints_as_the_flag_that_it_is_parsed_from() {
         "--next-stage=a=b.spv",
         "--specialize=1=true,4=-3",
         "--specialize=,",
+        "--eliminate-dead-output-stores=0,2,PointSize",
+        "--eliminate-dead-output-stores=,",
         "--convert-to-sampled-image=0:1,2:3",
         "--switch-descriptorset=0:1",
         "--struct-packing=a::S:hlslCbufferPackOffset",
@@ -123,6 +125,7 @@ fn bad_arguments_are_refused_before_any_module_is_read() {
         "--struct-packing=S:std999",
         "--modify-maximal-reconvergence=toggle",
         "--ccp=1",
+        "--eliminate-dead-output-stores=Pointsize",
     ] {
         assert_eq!(flag.parse::<Pass>().unwrap_err().code(), "bad-argument", "{flag}");
     }

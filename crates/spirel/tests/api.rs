@@ -205,8 +205,11 @@ fn the_next_stage_and_the_peeling_threshold_are_methods() {
     let vertex = Source::new("; STAGE: Vertex\nOpStore %out_int %x").words;
     let trimmed = Optimizer::new().next_stage(&Source::new("").words).optimize(&vertex).unwrap();
     assert!(text(&vertex).contains("OpStore") && !text(&trimmed.words).contains("OpStore"));
-    let reader =
-        "OpDecorate %in Location 0\n%in = OpVariable %ptr_Input_float Input\n%read = OpLoad %float %in";
+    let reader = "OpDecorate %in Location 0\nOpDecorate %in Flat\n%in = OpVariable %ptr_Input_int Input
+        %read = OpLoad %int %in";
+    let analyzed =
+        Optimizer::new().flag("--analyze-live-input").unwrap().optimize(&Source::new(reader).words);
+    assert!(analyzed.unwrap().live_inputs.unwrap().locations.into_iter().eq([0]));
     let both = Optimizer::new().next_stage(&Source::new("").words).pass("none", |_| Ok(()));
     assert!(
         text(&both.next_stage(&Source::new(reader).words).optimize(&vertex).unwrap().words)

@@ -87,6 +87,7 @@ struct Reports {
 impl Reports {
     fn tell_remarks(self, name: &str, result: &Optimized) {
         result.warnings.iter().for_each(|warning| message::warning(name, warning));
+        result.live_inputs.iter().for_each(|live| message::note(name, format!("live inputs: {live}")));
         result.remarks.iter().filter(|_| self.stats).for_each(|remark| message::note(name, remark));
     }
 

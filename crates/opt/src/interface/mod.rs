@@ -1,15 +1,38 @@
-//! Removes what a shader declares to the outside and does not use.
+//! The passes on what a shader declares to the outside.
+//!
+//! Those on inputs and outputs share one analysis. `layout` flattens a variable into leaves, which are scalars and
+//! vectors with their locations, and `variables` finds which leaves each instruction may touch. Upon that, `matching`
+//! checks two stages against each other, `outputs` and `next_stage` remove dead stores, `shorten` cuts types, and
+//! `split` and `scalarize` replace variables.
+//!
+//! There are two hazards. The outermost array of some variables counts vertices, and takes no locations. And an output
+//! has readers besides the next stage: transform feedback, the rasteriser, and the shader's own invocations.
 
+pub(crate) mod layout;
+pub(crate) mod matching;
 pub(crate) mod members;
+pub(crate) mod next_stage;
 pub(crate) mod outputs;
+pub(crate) mod scalarize;
+pub(crate) mod shorten;
+pub(crate) mod split;
+pub(crate) mod variables;
 
 use spirel_core::Result;
-use spirel_core::grammar::{ExecutionModel, Op, StorageClass};
+use spirel_core::grammar::StorageClass;
 use spirel_ir::Id;
 
-use crate::edit::{self, Users};
-use crate::memory::Splitter;
 use crate::pass_context::PassContext;
+use crate::{dce, edit};
+
+/// Removes dead code, and then the outputs that nothing accesses.
+pub(crate) fn remove_dead_code_and_outputs(pcx: &mut PassContext<'_>) -> Result<()> {
+    dce::remove_dead(pcx)?;
+    match pcx.edit("unused-outputs", outputs::remove_unused)? {
+        true => dce::remove_dead(pcx),
+        false => Ok(()),
+    }
+}
 
 /// An output that has an initialiser is written, and so counts as used.
 pub(crate) fn remove_unused_variables(pcx: &mut PassContext<'_>) -> Result<bool> {
@@ -24,35 +47,6 @@ pub(crate) fn remove_unused_variables(pcx: &mut PassContext<'_>) -> Result<bool>
             entry.interface.iter().copied().filter(|variable| used.remove(variable)).collect();
         edit::set_interface(arena, entry, &kept);
         changed |= kept.len() < entry.interface.len();
-    }
-    Ok(changed)
-}
-
-/// Shortens the input arrays of vertex shaders. Any other stage's must match what the stage before it writes.
-pub(crate) fn shorten_inputs(pcx: &mut PassContext<'_>) -> Result<bool> {
-    let (entries, users) = (edit::entry_points(pcx.module), Users::of(pcx.module));
-    let mut changed = false;
-    for variable in edit::variables(pcx.module).into_iter().filter(|_| !pcx.options.preserve_interface) {
-        let (arena, ty) = (&pcx.module.arena, pcx.module.arena.pointee(variable));
-        let stages = || entries.iter().filter(|entry| entry.interface.contains(&variable));
-        let is_candidate = arena.storage_class(variable) == Some(StorageClass::Input)
-            && arena.op(ty) == Op::TypeArray
-            && edit::built_in(arena, variable).is_none()
-            && stages().next().is_some()
-            && stages().all(|entry| entry.model == ExecutionModel::Vertex);
-        let Some(indices) = Splitter::accessed(arena, &users, variable, false).filter(|_| is_candidate)
-        else {
-            continue;
-        };
-        let length = indices.last().map_or(1, |last| last + 1);
-        if Some(length) < arena.element_count(ty) {
-            let arena = &mut pcx.module.arena;
-            let shorter = arena.duplicate(ty);
-            arena.operands_mut(shorter)[1] = arena.u32_constant(length).into();
-            arena.push_global(shorter);
-            edit::set_pointee(arena, variable, shorter);
-            changed = true;
-        }
     }
     Ok(changed)
 }

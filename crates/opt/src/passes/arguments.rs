@@ -1,8 +1,10 @@
 //! The types of the passes' arguments, and their syntax on the command line.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::num::NonZeroUsize;
 
+use spirel_core::grammar::{BuiltIn, Kind};
 use spirel_core::{Diagnostic, Result, TargetEnv};
 
 /// The syntax of an argument. An optional argument that is left out is the empty string.
@@ -190,6 +192,41 @@ impl PassArgument for Vec<DescriptorBinding> {
 
     fn text(&self) -> String {
         join_list(self.iter().map(|slot| format!("{}:{}", slot.set, slot.binding)))
+    }
+}
+
+/// What a shader needs of the outputs of the stage before it. It displays as an argument: `0,2,PointSize`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LiveInputs {
+    /// The locations.
+    pub locations: BTreeSet<u32>,
+    /// The values of those of `PointSize`, `ClipDistance` and `CullDistance` that it needs. Other built-ins are always
+    /// live.
+    pub built_ins: BTreeSet<u32>,
+}
+
+impl PassArgument for LiveInputs {
+    fn parse(text: &str) -> Result<Self> {
+        let mut live = LiveInputs::default();
+        for item in split_list(text) {
+            match (item.parse(), Kind::BuiltIn.table().by_name(item)) {
+                (Ok(location), _) => live.locations.insert(location),
+                (_, Some(built_in)) => live.built_ins.insert(built_in.value()),
+                _ => return Err(expected("a location or the name of a built-in", item)),
+            };
+        }
+        Ok(live)
+    }
+
+    fn text(&self) -> String {
+        let built_ins = self.built_ins.iter().map(|&value| BuiltIn(value).to_string());
+        join_list(self.locations.iter().map(u32::to_string).chain(built_ins))
+    }
+}
+
+impl fmt::Display for LiveInputs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text())
     }
 }
 

@@ -11,7 +11,8 @@ mod table;
 use spirel_core::TargetEnv;
 
 pub use arguments::{
-    DescriptorBinding, HalfPolicy, Level, PackingRule, Reconvergence, SetSwitch, SpecValues, StructPacking,
+    DescriptorBinding, HalfPolicy, Level, LiveInputs, PackingRule, Reconvergence, SetSwitch, SpecValues,
+    StructPacking,
 };
 pub(crate) use info::Strip;
 pub use info::{Argument, Behavior, Family, PassInfo};

@@ -8,7 +8,8 @@ use std::num::NonZeroUsize;
 use spirel_core::{Result, TargetEnv};
 
 use crate::passes::arguments::{
-    DescriptorBinding, HalfPolicy, Level, PassArgument, Reconvergence, SetSwitch, SpecValues, StructPacking,
+    DescriptorBinding, HalfPolicy, Level, LiveInputs, PassArgument, Reconvergence, SetSwitch, SpecValues,
+    StructPacking,
 };
 use crate::passes::info::{Behavior, Family, PassInfo, Phase, Strip};
 
@@ -67,6 +68,9 @@ macro_rules! passes {
 
 const PRINTING: &str = "what DebugPrintf prints";
 const BINDINGS: &str = "the bindings";
+const INPUTS: &str = "the inputs";
+const OUTPUTS: &str = "the outputs";
+const INTERFACE: &str = "the interface";
 
 passes! {
     "Pipelines" {
@@ -144,13 +148,27 @@ passes! {
         EliminateDeadVariables = "--eliminate-dead-variables": "Global variables";
         EliminateDeadConst = "--eliminate-dead-const": "Constants";
         EliminateDeadMembers = "--eliminate-dead-members": "Members of structs", on_all_code();
-        EliminateDeadInputComponents = "--eliminate-dead-input-components":
-            "The last elements of a vertex shader's input arrays", changing("the inputs");
-        RemoveUnusedInterfaceVariables = "--remove-unused-interface-variables":
-            "Variables in the lists of entry points", changing("the interface");
+    }
+
+    "Passes on inputs and outputs" {
         NextStage(String) = "--next-stage" required "MODULE":
-            "Outputs that the shader in MODULE never reads. Repeat it for each shader that may follow",
-            on_all_code(), changing("the outputs");
+            "Remove the outputs that the shader in MODULE never reads. Repeat it for each shader that may follow",
+            on_all_code(), changing(OUTPUTS);
+        AnalyzeLiveInput = "--analyze-live-input": "Report the locations and built-ins that the shader reads";
+        EliminateDeadOutputStores(LiveInputs) = "--eliminate-dead-output-stores" required "LIVE,...":
+            "Remove the stores to all but these locations and built-ins", changing(OUTPUTS);
+        EliminateDeadCodeAndOutputs = "--eliminate-dead-code-and-outputs":
+            "Remove all that is unused, and also the outputs that are never written", changing(OUTPUTS);
+        EliminateDeadInputComponents = "--eliminate-dead-input-components":
+            "Remove the last elements and members of a vertex shader's inputs, if unused", changing(INPUTS);
+        EliminateDeadInputComponentsAnyStage = "--eliminate-dead-input-components-any-stage":
+            "The same in any stage, though the stage before may then not match", changing(INPUTS);
+        EliminateDeadOutputComponents = "--eliminate-dead-output-components":
+            "The same for outputs, though the next stage may then not match", changing(OUTPUTS);
+        InterfaceVariableScalarReplacement = "--interface-variable-scalar-replacement":
+            "Split arrays and matrices into scalars and vectors", on_all_code(), changing(INTERFACE);
+        RemoveUnusedInterfaceVariables = "--remove-unused-interface-variables":
+            "Remove unused variables from the lists of entry points", changing(INTERFACE);
     }
 
     "Passes on specialisation constants" {

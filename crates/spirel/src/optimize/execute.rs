@@ -108,6 +108,7 @@ impl Optimizer {
         result.statistics.instructions_before = if is_first { run.instructions_before } else { before };
         result.statistics.instructions_after = run.instructions_after;
         result.timings.add(&watcher.timings);
+        result.live_inputs = optimized.stats.live_inputs.or(result.live_inputs.take());
         result.warnings.extend(optimized.stats.warnings.into_iter().map(Warning));
         result.remarks.extend(optimized.stats.remarks.into_iter().map(Warning));
         Ok(optimized.words)

@@ -41,8 +41,8 @@ use crate::validate::Validator;
 /// ```
 pub mod passes {
     pub use spirel_opt::{
-        Argument, Behavior, DescriptorBinding, FAMILIES, Family, HalfPolicy, Level, PackingRule, Pass,
-        PassInfo, Reconvergence, SetSwitch, SpecValues, StructPacking,
+        Argument, Behavior, DescriptorBinding, FAMILIES, Family, HalfPolicy, Level, LiveInputs, PackingRule,
+        Pass, PassInfo, Reconvergence, SetSwitch, SpecValues, StructPacking,
     };
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use spirel_opt::Stats;
+use spirel_opt::{LiveInputs, Stats};
 
 use crate::diagnostic::Warning;
 
@@ -18,6 +18,8 @@ pub struct Optimized {
     pub warnings: Vec<Warning>,
     /// What was not optimised and why, and how far the result was verified.
     pub remarks: Vec<Warning>,
+    /// What the last `--analyze-live-input` found.
+    pub live_inputs: Option<LiveInputs>,
     /// What changed.
     pub statistics: Statistics,
     /// How long each stage took, with `time_report`.
