@@ -12,6 +12,8 @@
 //! | `workgroup` | Keeps one input's `WorkgroupSize` constant from sizing the entry points of another. |
 //! | `types` | Merges equal types and constants, and `describe` puts them into words. |
 //! | `symbols` | Gives each import its definition, and `casts` fixes the calls whose pointers differ. |
+//! | `kernels` | Lets kernels be called, and keeps a library's ban on contraction. `functions` makes wrappers. |
+//! | `traps` | Makes a trap end the invocation, through the callers of every input. |
 //! | `variants` | Makes what the later inputs bring depend on the device, if that is asked for. |
 //! | `preamble` | Merges capabilities, the memory model and entry points. |
 //! | `interface` | Lists what each entry point now reaches, and merges the variables that it can have only once. |
@@ -23,11 +25,14 @@
 mod casts;
 mod describe;
 mod emit;
+mod functions;
 mod interface;
+mod kernels;
 mod pool;
 mod preamble;
 mod specialization;
 mod symbols;
+mod traps;
 mod types;
 mod variants;
 mod workgroup;
@@ -38,6 +43,8 @@ use spirel_core::{Diagnostic, Result, TargetEnv, Version};
 use spirel_needs::Target;
 
 use pool::Pool;
+pub use symbols::WEAK;
+pub use traps::TRAP;
 pub use variants::Devices;
 
 /// One module to link. It must be valid.
@@ -56,7 +63,8 @@ pub struct Options {
     pub create_library: bool,
     /// Keep the imports that nothing defines.
     pub allow_partial_linkage: bool,
-    /// Let the pointers that a function takes and gives point to other types than its import says.
+    /// Let the pointers that a function takes and gives point to other types than its import says. Under physical
+    /// addressing they always may.
     pub allow_pointer_mismatch: bool,
     /// Take inputs of different versions.
     pub use_highest_version: bool,
@@ -103,6 +111,9 @@ pub fn link(inputs: &[Input<'_>], options: &Options) -> Result<Vec<u32>, Vec<Dia
     if let Some(devices) = &options.devices {
         variants::apply(&mut pool, devices).map_err(|error| vec![error])?;
     }
+    kernels::keep_contraction_off(&mut pool, options.create_library);
+    kernels::rename_constructors(&mut pool);
+    kernels::export_called(&mut pool);
     errors.extend(symbols::resolve(&mut pool, options));
     errors.extend(interface::complete(&mut pool, version));
     errors.extend(preamble::join(&mut pool));

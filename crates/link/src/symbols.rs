@@ -1,7 +1,8 @@
 //! Symbol resolution: chooses one definition for each name, which replaces the imports and the other definitions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
 use spirel_core::Diagnostic;
 use spirel_core::grammar::{Decoration, LinkageType, Op};
 use spirel_core::text::one_line;
@@ -9,7 +10,11 @@ use spirel_core::text::one_line;
 use crate::describe::{describe, difference};
 use crate::pool::{Id, Pool};
 use crate::types::type_of;
-use crate::{Options, casts};
+use crate::{Options, casts, traps};
+
+/// An export whose `OpName` starts with this is a weak definition. Without an extension SPIR-V has no such linkage, and
+/// to a driver the module is then an ordinary one.
+pub const WEAK: &str = "weak ";
 
 #[derive(Clone, Copy)]
 struct Symbol {
@@ -32,10 +37,14 @@ impl Symbol {
 }
 
 pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic> {
-    let (mut errors, mut mismatched) = (Vec::new(), Vec::new());
+    let (mut errors, mut mismatched, mut definitions) = (Vec::new(), FxHashSet::default(), BTreeMap::new());
+    let casts_freely = casts::are_free(pool);
     for (name, mut symbols) in by_name(pool) {
         symbols.sort_by_key(Symbol::rank);
-        let (chosen, name) = (symbols[0], one_line(&name));
+        let chosen = symbols[0];
+        definitions.insert(name.clone(), chosen.id);
+        let is_provided = name == traps::TRAP || pool.decoration(chosen.id, Decoration::BuiltIn).is_some();
+        let name = one_line(&name);
         for other in &symbols[1..] {
             let [here, there] = [chosen.id, other.id].map(|id| pool.origin(id));
             let is_same = type_of(pool, chosen.id) == type_of(pool, other.id);
@@ -48,9 +57,12 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
                     "duplicate-export",
                     format!("both {here} and {there} export `{name}`"),
                 ));
-            } else if is_same || may_cast && options.allow_pointer_mismatch {
+            } else if is_same || may_cast && (casts_freely || options.allow_pointer_mismatch) {
                 mismatched.extend(may_cast.then_some(other.id));
                 pool.merge(other.id, chosen.id);
+            } else if casts_freely && casts::may_be_one_variable(pool, chosen.id, other.id) {
+                let cast = casts::cast_variable(pool, chosen.id, other.id);
+                pool.merge(other.id, cast);
             } else if chosen.linkage != LinkageType::Import {
                 let [ours, theirs] = [chosen.id, other.id].map(|id| signature(pool, id));
                 let error = Diagnostic::new(
@@ -66,8 +78,7 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
         }
         if chosen.linkage != LinkageType::Import {
             pool.items[chosen.annotation].is_removed = !options.create_library;
-        } else if !options.allow_partial_linkage && pool.decoration(chosen.id, Decoration::BuiltIn).is_none()
-        {
+        } else if !options.allow_partial_linkage && !is_provided {
             let message = format!(
                 "{} imports `{name}` as {}, and nothing exports it",
                 pool.origin(chosen.id),
@@ -79,9 +90,25 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
             );
         }
     }
-    casts::fix_calls(pool, mismatched);
+    let calls = casts::calls_of(pool, &mismatched);
     pool.replace_uses();
+    if errors.is_empty() {
+        errors.extend(traps::lower(pool, &definitions, options.create_library));
+    }
+    casts::fix_calls(pool, calls);
     errors
+}
+
+/// The names that are imported, and that nothing defines.
+pub(crate) fn undefined(pool: &Pool<'_>) -> BTreeSet<String> {
+    let mut symbols = by_name(pool);
+    symbols.retain(|_, symbols| symbols.iter().all(|symbol| symbol.linkage == LinkageType::Import));
+    symbols.into_keys().collect()
+}
+
+pub(crate) fn is_marked_weak(pool: &Pool<'_>, id: Id) -> bool {
+    let mut names = pool[id].annotations.iter().filter(|&&annotation| pool[annotation].op == Op::Name);
+    names.any(|&name| pool[name].string(1).starts_with(WEAK))
 }
 
 fn by_name(pool: &Pool<'_>) -> BTreeMap<String, Vec<Symbol>> {
@@ -90,11 +117,11 @@ fn by_name(pool: &Pool<'_>) -> BTreeMap<String, Vec<Symbol>> {
         pool.live().filter(|&(annotation, _)| pool.is_decoration(annotation, Decoration::LinkageAttributes))
     {
         if let (Some(id), Some(&linkage)) = (item.id(0), item.literals(2).last()) {
-            symbols.entry(item.string(2)).or_default().push(Symbol {
-                id,
-                annotation,
-                linkage: LinkageType(linkage),
-            });
+            let linkage = match LinkageType(linkage) {
+                LinkageType::Export if is_marked_weak(pool, id) => LinkageType::WeakAMD,
+                linkage => linkage,
+            };
+            symbols.entry(item.string(2)).or_default().push(Symbol { id, annotation, linkage });
         }
     }
     symbols

@@ -23,6 +23,9 @@ fn module(text: &str) -> Vec<u32> {
     let target_env = declared_env(text.as_bytes()).unwrap_or("spv1.0".parse().unwrap());
     let text = match text.split_once("MODEL") {
         Some((extensions, rest)) => format!("{KERNEL}{extensions}OpMemoryModel Physical64 OpenCL{rest}"),
+        None if text.contains("LOGICAL") => {
+            format!("{KERNEL}{}", text.replace("LOGICAL", "OpMemoryModel Logical OpenCL"))
+        }
         None if text.contains("SHADER") => {
             format!(
                 "OpCapability Shader\nOpCapability Linkage\n{}",

@@ -34,7 +34,7 @@ use builder::Builder;
 use target::Target;
 
 /// The settings of one run.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     /// The environment that will consume the module.
     pub target_env: Option<TargetEnv>,
@@ -65,11 +65,41 @@ pub fn compile(input: &[u8], options: &Options, observer: &mut dyn Observer) -> 
     };
     let origins = import::run(&source, &mut b)?;
     show("import", &mut b);
-    for (name, step) in steps::STEPS {
+    for &(name, step) in steps::STEPS {
         step(&mut b, &origins)?;
         show(name, &mut b);
     }
-    let words = finish(&b)?;
+    let mut words = b.module.emit(DEFAULT_MAX_ID_BOUND)?;
+    if origins.trap.is_some() {
+        words = lower_traps(&words)?;
+    }
+    conclude(&words, options, target, observer)
+}
+
+/// Links modules that were compiled with `options`, each with its name for errors, and optimises the whole if they ask.
+pub fn link(
+    modules: &[(&str, &[u32])],
+    options: &Options,
+    linking: &spirel_link::Options,
+    observer: &mut dyn Observer,
+) -> Result<Vec<u32>, Vec<Diagnostic>> {
+    let alone = |error| vec![error];
+    let target = Target::of_options(options).map_err(alone)?;
+    let binaries = modules.iter().map(|(_, words)| Binary::parse(words)).collect::<Result<Vec<_>>>();
+    let binaries = binaries.map_err(alone)?;
+    let inputs =
+        modules.iter().zip(&binaries).map(|(&(name, _), binary)| spirel_link::Input { name, binary });
+    let words = spirel_link::link(&inputs.collect::<Vec<_>>(), linking)?;
+    conclude(&words, options, target, observer).map_err(alone)
+}
+
+fn conclude(
+    words: &[u32],
+    options: &Options,
+    target: Target,
+    observer: &mut dyn Observer,
+) -> Result<Vec<u32>> {
+    let words = finish(words, &target)?;
     match options.level {
         Some(level) => optimize(&words, level, options.fast_math, target, observer),
         None => Ok(words),
@@ -94,7 +124,15 @@ fn optimize(
     let mut b = Builder::new(Module::load(&Binary::parse(&optimized.words)?)?, target);
     b.module.debug_locs_as_loaded = false;
     steps::edges::run(&mut b)?;
-    finish(&b)
+    finish(&b.module.emit(DEFAULT_MAX_ID_BOUND)?, &target)
+}
+
+/// The linker lowers traps, since it has to carry them into the callers of other modules anyway.
+fn lower_traps(words: &[u32]) -> Result<Vec<u32>> {
+    let input = spirel_link::Input { name: "the module", binary: &Binary::parse(words)? };
+    let options =
+        spirel_link::Options { create_library: true, allow_partial_linkage: true, ..Default::default() };
+    spirel_link::link(&[input], &options).map_err(|mut errors| errors.swap_remove(0))
 }
 
 fn read(input: &[u8]) -> Result<model::Module> {
@@ -115,12 +153,15 @@ fn read(input: &[u8]) -> Result<model::Module> {
 }
 
 /// The module's words, with the capabilities and extensions that it needs, if they are valid.
-fn finish(b: &Builder) -> Result<Vec<u32>> {
-    let words = b.module.emit(DEFAULT_MAX_ID_BOUND)?;
+fn finish(words: &[u32], target: &Target) -> Result<Vec<u32>> {
     // A location in these words would mean nothing to someone who sees only the LLVM IR.
-    let mut words = declare_needs(&words, &b.target).map_err(|error| error.at(Location::Module))?;
+    let mut words = declare_needs(words, target).map_err(|error| error.at(Location::Module))?;
     declare_kernel(&mut words);
-    let options = spirel_val::Options { target_env: b.target.features.env, ..Default::default() };
+    let options = spirel_val::Options {
+        target_env: target.features.env,
+        allow_api_extensions: true,
+        ..Default::default()
+    };
     if let Err(errors) = spirel_val::validate(&words, &options) {
         let message = format!("the result would not be valid: {}", errors[0].message());
         return Err(

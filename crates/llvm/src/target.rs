@@ -10,7 +10,7 @@ use crate::Options;
 use crate::model::Module;
 
 /// The newest version that both Intel's runtime and PoCL take.
-const DEFAULT_VERSION: Version = Version::V1_4;
+pub const DEFAULT_VERSION: Version = Version::V1_4;
 
 #[derive(Clone, Copy)]
 pub struct Target {
@@ -22,7 +22,8 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn new(module: &Module, options: &Options) -> Result<Target> {
+    /// The target of a module that is SPIR-V already, and so has no data layout to follow.
+    pub fn of_options(options: &Options) -> Result<Target> {
         let env = options.target_env.unwrap_or_default();
         if matches!(env.api, Api::Vulkan | Api::OpenGl) {
             let error = Diagnostic::new("bad-target", format!("LLVM IR cannot be compiled for {}", env.name));
@@ -40,8 +41,13 @@ impl Target {
             allowed: options.allowed_extensions,
             avoided,
         };
+        Ok(Target { pointer_width: 64, max_int_align: 8, version, features })
+    }
+
+    pub fn new(module: &Module, options: &Options) -> Result<Target> {
+        let target = Target::of_options(options)?;
         let pointer_width = pointer_width(module)?;
-        Ok(Target { pointer_width, max_int_align: max_int_align(module, pointer_width)?, version, features })
+        Ok(Target { pointer_width, max_int_align: max_int_align(module, pointer_width)?, ..target })
     }
 
     pub fn allows(&self, extension: Extension) -> bool {

@@ -1,9 +1,10 @@
-//! Case files, whose sources are LLVM IR, or OpenCL C after a first line of `// clang FLAGS`.
+//! Case files, whose sources are LLVM IR, or OpenCL C after a first line of `// clang FLAGS`. A line `; next module`
+//! starts another module, and the results are then linked.
 //!
 //! | Request | Answer |
 //! |---|---|
 //! | `run [1 2] 3` | What the buffers of the kernel `k` hold afterwards. Numbers have 32 bits, or 64 with an `L`. `run*4` runs four work-items. |
-//! | `show WORDS` | The instructions that hold one of these words. A word that is a version or an extension is a setting. |
+//! | `show WORDS` | The instructions that hold one of these words. A word that is a version, an environment or an extension is a setting. |
 //! | `refused` | The refusal. `error` is the same for text that has no bitcode. |
 //!
 //! Each request is answered for the text and for its bitcode, and each run is made with and without the
@@ -29,74 +30,88 @@ fn main() {
 
 /// The answer that stands in the file, for a case that was skipped as clang or the drivers are absent.
 fn recorded(source: &str, request: &str) -> String {
-    let file = std::fs::read_to_string(format!("{FOLDER}/opencl.txt")).unwrap();
-    let rest = file.split_once(source).unwrap().1.split_once(&format!("--- {request}\n")).unwrap().1;
+    let files =
+        std::fs::read_dir(FOLDER).unwrap().map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+    let all: String = files.map(|text| text + "\n").collect();
+    let rest = all.split_once(source).unwrap().1.split_once(&format!("--- {request}\n")).unwrap().1;
     let answer = rest.lines().take_while(|line| !line.is_empty() && !line.starts_with("--- "));
     answer.map(|line| format!("{line}\n")).collect()
 }
 
-fn answer(source: &str, request: &str) -> String {
-    let text = match source.strip_prefix("// clang ").and_then(|rest| rest.lines().next()) {
+/// The LLVM IR of one module, unless that needs clang and there is none.
+fn text_of(source: &str) -> Option<String> {
+    Some(match source.strip_prefix("// clang ").and_then(|rest| rest.lines().next()) {
         Some(flags) => {
-            let args: Vec<&str> = flags.split(' ').chain("-xcl -w -S -emit-llvm - -o -".split(' ')).collect();
-            let Some(text) = peer::pipe("clang", &args, source.as_bytes()) else {
-                return recorded(source, request);
-            };
-            String::from_utf8(text).unwrap()
+            let args =
+                ["-xcl"].into_iter().chain(flags.split(' ')).chain("-w -S -emit-llvm - -o -".split(' '));
+            String::from_utf8(peer::pipe("clang", &args.collect::<Vec<_>>(), source.as_bytes())?).unwrap()
         }
         None if source.contains("target triple") => source.to_owned(),
         None => format!("target triple = \"spirv64\" {source}"),
+    })
+}
+
+fn answer(source: &str, request: &str) -> String {
+    let Some(texts) = source.split("; next module\n").map(text_of).collect::<Option<Vec<String>>>() else {
+        return recorded(source, request);
     };
+    let text = &texts[0];
     let (verb, rest) = request.split_once(' ').unwrap_or((request, ""));
+    let refusal = |input: &[u8]| compile(input, &settings(source, rest), &mut ()).unwrap_err();
     match verb {
-        "error" => {
-            cases::show_error(&text, &compile(text.as_bytes(), &Options::default(), &mut ()).unwrap_err())
-        }
+        "error" => cases::show_error(text, &refusal(text.as_bytes())),
         "refused" => {
-            let error = compile(text.as_bytes(), &Options::default(), &mut ()).unwrap_err();
-            if let Some(bitcode) = bitcode(&text) {
-                assert_eq!(compile(&bitcode, &Options::default(), &mut ()).unwrap_err().code(), error.code());
-            }
-            cases::show_error(&text, &error)
+            let error = refusal(text.as_bytes());
+            assert_eq!(refusal(&bitcode(text)).code(), error.code());
+            cases::show_error(text, &error)
         }
-        "show" => show(&text, rest),
+        "show" => show(&texts, &settings(source, rest), rest),
         _ => {
             let items = verb.strip_prefix("run*").map_or(1, |items| items.parse().unwrap());
-            run(&text, items, rest).unwrap_or_else(|| recorded(source, request))
+            run(&texts, settings(source, ""), items, rest).unwrap_or_else(|| recorded(source, request))
         }
     }
 }
 
-fn bitcode(text: &str) -> Option<Vec<u8>> {
-    peer::pipe("llvm-as", &["-", "-o", "-"], text.as_bytes())
+/// The options that the words of a request name, and those of a line `spirel WORDS` in a comment of the source.
+fn settings(source: &str, request: &str) -> Options {
+    let line =
+        source.lines().find_map(|line| line.strip_prefix("; spirel ").or(line.strip_prefix("// spirel ")));
+    let mut options = Options::default();
+    for word in request.split(' ').chain(line.unwrap_or_default().split(' ')) {
+        options.allowed_extensions.extend(Extension::named(word));
+        options.fast_math |= word == "--fast-math";
+        if let Some(minor) = word.strip_prefix("1.") {
+            options.version = Some(Version::new(1, minor.parse().unwrap()));
+        } else if word.starts_with("opencl") {
+            options.target_env = word.parse().ok();
+        } else if word == "-O" {
+            options.level = Some(Level::Speed);
+        }
+    }
+    options
 }
 
-fn compiled(input: &[u8], options: &Options) -> Vec<u32> {
-    let words = compile(input, options, &mut ()).unwrap_or_else(|error| panic!("{error}"));
+/// The bitcode of a text, or the text again if there is no assembler.
+fn bitcode(text: &str) -> Vec<u8> {
+    peer::pipe("llvm-as", &["-", "-o", "-"], text.as_bytes()).unwrap_or(text.into())
+}
+
+fn compiled(inputs: impl IntoIterator<Item = impl AsRef<[u8]>>, options: &Options) -> Vec<u32> {
+    let words = tools::build(inputs, options).unwrap_or_else(|error| panic!("{error}"));
     peer::assert_valid(&words, TargetEnv::default(), "the result");
     words
 }
 
-fn show(text: &str, words: &str) -> String {
-    let mut options = Options::default();
-    for word in words.split(' ') {
-        options.allowed_extensions.extend(Extension::named(word));
-        if let Some(minor) = word.strip_prefix("1.") {
-            options.version = Some(Version::new(1, minor.parse().unwrap()));
-        }
-    }
-    let shown = |input: &[u8]| -> String {
-        let module = compiled(input, &options);
+fn show(texts: &[String], options: &Options, words: &str) -> String {
+    let shown = |module: Vec<u32>| -> String {
         let text = disassemble(&Binary::parse(&module).unwrap(), &DisassembleOptions::default()).unwrap();
         let is_wanted =
             |line: &&str| !line.starts_with(';') && words.split(' ').any(|word| line.contains(word));
         text.lines().filter(is_wanted).map(|line| format!("{}\n", line.trim())).collect()
     };
-    let answer = shown(text.as_bytes());
-    assert!(
-        bitcode(text).is_none_or(|bitcode| shown(&bitcode) == answer),
-        "the bitcode gives another result"
-    );
+    let answer = shown(compiled(texts, options));
+    assert_eq!(shown(compiled(texts.iter().map(|text| bitcode(text)), options)), answer, "in bitcode");
     answer
 }
 
@@ -157,15 +172,13 @@ fn describe(bytes: &[u8], given: &str) -> String {
 }
 
 /// Gives none if nothing here can run the kernel.
-fn run(text: &str, items: u32, request: &str) -> Option<String> {
+fn run(texts: &[String], options: Options, items: u32, request: &str) -> Option<String> {
     let arguments = arguments(request);
     let before: Vec<Vec<u8>> = arguments.iter().map(|argument| argument.bytes.clone()).collect();
     let buffer = |(bytes, argument): (&Vec<u8>, &Argument<'_>)| Some(describe(bytes, argument.buffer?));
-    let other = Options { level: Some(Level::Speed), version: Some(Version::V1_0), ..Options::default() };
-    let modules = [
-        compiled(text.as_bytes(), &Options::default()),
-        compiled(&bitcode(text).unwrap_or(text.into()), &other),
-    ];
+    let version = options.version.or(Some(Version::V1_0));
+    let other = Options { level: Some(Level::Speed), version, ..options.clone() };
+    let modules = [compiled(texts, &options), compiled(texts.iter().map(|text| bitcode(text)), &other)];
     let mut answers: Vec<(&str, String)> = Vec::new();
     for (name, mut executor) in tools::executors() {
         for module in &modules {

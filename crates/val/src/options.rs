@@ -36,6 +36,8 @@ pub struct Options {
     pub allow_offset_texture_operand: bool,
     /// Allow bit-field instructions on integers of any width in Vulkan.
     pub allow_vulkan_32_bit_bitwise: bool,
+    /// Allow the capabilities that an extension of the client API adds, such as OpenCL's subgroup extensions.
+    pub allow_api_extensions: bool,
     /// The layout of buffers and acceleration structures in a descriptor heap.
     pub buffer_descriptor_layout: Option<DescriptorLayout>,
     /// The layout of images and sampled images in a descriptor heap.

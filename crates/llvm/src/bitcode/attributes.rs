@@ -26,9 +26,9 @@ impl Reader<'_> {
         let mut attributes = Attributes::default();
         while let Some(form) = self.record.optional() {
             if matches!(form, form::STRING | form::STRING_PAIR) {
-                self.skip_string()?;
+                let key = self.attribute_string()?;
                 if form == form::STRING_PAIR {
-                    self.skip_string()?;
+                    attributes.add_string(&key, &self.attribute_string()?);
                 }
                 continue;
             }
@@ -45,7 +45,7 @@ impl Reader<'_> {
                         attributes.align = number.min(1 << 31) as u32;
                     }
                 }
-                form::TYPE if matches!(known, Some(Attribute::BY_VALUE | Attribute::STRUCT_RETURN)) => {
+                form::TYPE if known.is_some_and(|known| Attribute::TYPED.contains(known)) => {
                     attributes.pointee = self.ty()?;
                 }
                 form::TYPE => {
@@ -65,9 +65,14 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn skip_string(&mut self) -> Result<()> {
-        while self.record.take()? != 0 {}
-        Ok(())
+    fn attribute_string(&mut self) -> Result<String> {
+        let mut text = String::new();
+        loop {
+            match self.record.take()? {
+                0 => return Ok(text),
+                byte => text.push(byte as u8 as char),
+            }
+        }
     }
 
     /// Skips the two bounds of a range of integers of `width` bits.

@@ -72,6 +72,8 @@ impl Reader<'_> {
         let mut blocks: Vec<Vec<Value>> = Vec::new();
         let mut open = Vec::new();
         let mut last = None;
+        // Operand bundles precede their call.
+        let mut bundle = Flags::empty();
         let mut line = MetadataId::default();
         loop {
             match self.stream.next(&mut block, &mut self.record)? {
@@ -85,7 +87,11 @@ impl Reader<'_> {
                     _ => self.stream.skip(&inner),
                 },
                 Entry::Record => match self.record.code {
-                    code::BLOCK_COUNT | code::BUNDLE | code::BLOCK_ADDRESS_USERS => {}
+                    code::BLOCK_COUNT | code::BLOCK_ADDRESS_USERS => {}
+                    code::BUNDLE => {
+                        bundle |=
+                            Flags::BUNDLE.only_if(by_number(HINT_BUNDLES, self.record.take()?).is_none());
+                    }
                     code::FIRST_DEBUG_RECORD..=code::LAST_DEBUG_RECORD => {}
                     code::LINE | code::SAME_LINE => {
                         if self.record.code == code::LINE {
@@ -96,6 +102,7 @@ impl Reader<'_> {
                     }
                     _ => {
                         let value = self.statement(index)?;
+                        self.module[value].flags |= std::mem::take(&mut bundle);
                         open.push(value);
                         last = Some(value);
                         if self.module[value].is_terminator() {

@@ -160,16 +160,7 @@ fn signed(field: u64) -> u64 {
 }
 
 fn linkage(code: u64) -> Linkage {
-    const INTERNAL: u64 = 3;
-    const PRIVATE: u64 = 9;
-    const AVAILABLE_EXTERNALLY: u64 = 12;
-    const LINK_ONCE: u64 = 18;
-    const LINK_ONCE_ODR: u64 = 19;
-    match code {
-        INTERNAL | PRIVATE => Linkage::Internal,
-        AVAILABLE_EXTERNALLY | LINK_ONCE | LINK_ONCE_ODR => Linkage::Discardable,
-        _ => Linkage::External,
-    }
+    by_number(LINKAGES, code).unwrap_or_default()
 }
 
 impl<'a> Reader<'a> {
@@ -253,12 +244,7 @@ impl<'a> Reader<'a> {
             code::RESOLVER => return Err(unsupported("an `ifunc`")),
             code::VARIABLE => self.variable()?,
             code::FUNCTION => self.function()?,
-            code::ALIAS => {
-                let [_offset, _size, _content, space, target] = self.record.take_array()?;
-                let ty = self.module.types.intern(TypeData::Pointer(space as u32))?;
-                let target = self.value_at(target, None);
-                self.define(Node::new(ValueKind::Alias, ty, &[target]))?;
-            }
+            code::ALIAS => self.alias()?,
             _ => {}
         }
         Ok(())
@@ -270,7 +256,25 @@ impl<'a> Reader<'a> {
         Ok(String::from_utf8_lossy(name.ok_or_else(|| damaged("a name is missing"))?).into_owned())
     }
 
+    fn alias(&mut self) -> Result<()> {
+        let name = self.symbol()?;
+        let [_content, space, target, linkage_code] = self.record.take_array()?;
+        let ty = self.module.types.intern(TypeData::Pointer(space as u32))?;
+        let target = self.value_at(target, None);
+        let value = self.define(Node::new(ValueKind::Alias, ty, &[target]))?;
+        self.module.aliases.push(Alias { value, name, linkage: linkage(linkage_code) });
+        Ok(())
+    }
+
+    /// A field that a short record leaves out is zero.
+    fn later_field(&self, position: usize) -> u64 {
+        self.record.rest().get(position).copied().unwrap_or(0)
+    }
+
     fn variable(&mut self) -> Result<()> {
+        /// Positions, counted from the field after the alignment.
+        const THREAD_LOCAL_FIELD: usize = 2;
+        const SET_OUTSIDE_FIELD: usize = 4;
         let name = self.symbol()?;
         let content = self.ty()?;
         let [flags, initializer, linkage_code, align] = self.record.take_array()?;
@@ -287,20 +291,26 @@ impl<'a> Reader<'a> {
             content,
             initializer,
             is_constant,
+            is_thread_local: self.later_field(THREAD_LOCAL_FIELD) != 0,
+            is_set_outside: self.later_field(SET_OUTSIDE_FIELD) != 0,
             align,
         });
         Ok(())
     }
 
     fn function(&mut self) -> Result<()> {
-        const SPIR_KERNEL: u64 = 76;
-        /// The position of the address space, counted from the field after the attributes.
+        /// Positions, counted from the field after the attributes.
+        const PROLOGUE_FIELD: usize = 5;
         const ADDRESS_SPACE_FIELD: usize = 11;
         let name = self.symbol()?;
         let signature = self.ty()?;
         let index = self.module.functions.len();
         let [convention, is_declaration, linkage_code, list] = self.record.take_array()?;
-        let space = self.record.rest().get(ADDRESS_SPACE_FIELD).copied().unwrap_or(0);
+        let space = self.later_field(ADDRESS_SPACE_FIELD);
+        let mut attributes = self.function_attributes(list);
+        if self.later_field(PROLOGUE_FIELD) != 0 {
+            attributes.add(Attribute::PROLOGUE);
+        }
         let ty = self.module.types.intern(TypeData::Pointer(space as u32))?;
         let value = self.define(Node::new(ValueKind::Function(index), ty, &[]))?;
         let mut params = Vec::new();
@@ -318,8 +328,8 @@ impl<'a> Reader<'a> {
             name,
             linkage: linkage(linkage_code),
             signature,
-            is_kernel: convention == SPIR_KERNEL,
-            attributes: self.function_attributes(list),
+            is_kernel: by_number(KERNEL_CONVENTIONS, convention).is_some(),
+            attributes,
             params,
             blocks: Vec::new(),
         });

@@ -5,7 +5,36 @@ use spirel_ir::{Id, Operand};
 
 use super::{Builder, operands};
 
+/// The bits in the fraction of a float of `width` bits.
+pub fn fraction_bits(width: u32) -> u32 {
+    match width {
+        16 => 10,
+        32 => 23,
+        _ => 52,
+    }
+}
+
 impl Builder {
+    /// Replaces a subnormal number by zero, which has its sign if `keeps_sign` is set.
+    pub fn flush_subnormal(&mut self, value: Id, keeps_sign: bool) -> Id {
+        let ty = self.ty(value);
+        let width = self.width(ty);
+        let bits = self.bits_of(value);
+        let exponent_mask = self.bit_range(self.ty(bits), fraction_bits(width)..width - 1);
+        let exponent = self.and(bits, exponent_mask);
+        let is_tiny = self.compare(Op::IEqual, exponent, 0);
+        let sign_mask = self.sign_bit(self.ty(bits));
+        let zero = if keeps_sign {
+            self.and(bits, sign_mask)
+        } else {
+            // -0 is not subnormal, and so stays.
+            let is_negative_zero = self.compare(Op::IEqual, bits, sign_mask);
+            self.select(is_negative_zero, bits, 0)
+        };
+        let flushed = self.select(is_tiny, zero, bits);
+        self.convert(Op::Bitcast, flushed, ty)
+    }
+
     pub fn negate_if(&mut self, test: Id, value: Id) -> Id {
         let negated = self.negate(value);
         self.select(test, negated, value)

@@ -23,6 +23,7 @@ use spirel_core::grammar::{BuiltIn, Decoration, ExtSet, Op, OpenCl};
 use spirel_ir::{Arena, Block, Cfg, DebugLoc, Function, Id, IdMap, Module, Operand, Operands};
 
 pub use atomics::{Atomic, semantics};
+pub use idioms::fraction_bits;
 pub use memory::Memory;
 pub use types::Layout;
 pub use values::Ids;

@@ -6,6 +6,7 @@ mod built_ins;
 mod intrinsics;
 mod mangling;
 
+use rustc_hash::FxHashMap;
 use spirel_core::Result;
 use spirel_core::grammar::Op;
 use spirel_core::text::one_line;
@@ -16,7 +17,7 @@ pub use intrinsics::is_hint;
 
 use crate::builder::{Builder, Ids};
 use crate::import::Origins;
-use crate::model::{Function, Node, ValueKind, unsupported};
+use crate::model::{Function, Node, Value, ValueKind, unsupported};
 
 /// A call of a function that has no body.
 struct Call<'a> {
@@ -36,8 +37,14 @@ pub fn intrinsics(b: &mut Builder, origins: &Origins<'_>) -> Result<()> {
 
 /// Expands the calls of built-in functions. Any other function stays an import, for a linker to supply.
 pub fn built_ins(b: &mut Builder, origins: &Origins<'_>) -> Result<()> {
+    let source = origins.source;
+    let declarations = source.functions.iter().filter(|function| function.blocks.is_empty());
+    let recognized: FxHashMap<Value, _> = declarations
+        .filter_map(|function| Some((function.value, built_ins::recognize(b, &source.types, function)?)))
+        .collect();
     each_call(b, origins, |b, call| {
-        let expansion = built_ins::expand(b, call);
+        let expansion =
+            recognized.get(&call.callee.value).and_then(|function| built_ins::expand(b, function, call));
         let (_, _, is_variadic) = origins.source.types.signature(call.callee.signature)?;
         if expansion.is_none() && is_variadic {
             let name = one_line(&call.callee.name);

@@ -29,6 +29,7 @@ impl<'a> Importer<'a, '_> {
         self.b.block = Block::ENTRY;
         self.b.debug_loc = DebugLoc::ANY;
         self.copies.clear();
+        self.attributes = function.attributes;
         for (position, &(param, attributes)) in function.params.iter().enumerate() {
             let imported = self.parameter(function, position, attributes);
             self.values[param.index()] = imported.map_err(|error| source.locate(function.value, error))?;

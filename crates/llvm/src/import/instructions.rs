@@ -1,14 +1,12 @@
-//! Imports computations and calls, as instructions or as constant expressions.
+//! Imports computations, as instructions or as constant expressions.
 
 use spirel_core::Result;
-use spirel_core::grammar::{Decoration, FPFastMathMode, Op};
-use spirel_core::text::one_line;
+use spirel_core::grammar::{Decoration, Op};
 use spirel_ir::{Id, Operand};
 
 use super::Importer;
 use crate::builder::{Ids, operands};
-use crate::calls;
-use crate::model::{ADDRESS_SPACE_CAST, Flags, Node, Opcode, Value, ValueKind, invalid, unsupported};
+use crate::model::{ADDRESS_SPACE_CAST, Flags, Node, Opcode, Value, invalid, unsupported};
 
 /// The index of a lane of `OpVectorShuffle` whose value does not matter.
 const ANY_LANE: u32 = u32::MAX;
@@ -20,7 +18,10 @@ impl Importer<'_, '_> {
         if let Opcode::Call(_) = opcode {
             return self.call(value);
         }
-        let args = self.args(&node.operands)?;
+        let mut args = self.args(&node.operands)?;
+        if matches!(opcode, Opcode::Binary(_) | Opcode::Compare(_) | Opcode::Cast(Op::FConvert)) {
+            self.flush_operands(&mut args, node.flags);
+        }
         let ty = self.ty(node.ty)?;
         let is_frozen = self.frozen.contains(&value);
         let flags = node.flags.only_if(!is_frozen);
@@ -59,7 +60,7 @@ impl Importer<'_, '_> {
         })
     }
 
-    fn args(&mut self, values: &[Value]) -> Result<Ids> {
+    pub(super) fn args(&mut self, values: &[Value]) -> Result<Ids> {
         let mut args = Ids::new();
         for &value in values {
             args.push(self.value(value)?);
@@ -89,20 +90,6 @@ impl Importer<'_, '_> {
             }
         }
         id
-    }
-
-    fn fast_math(&mut self, id: Id, flags: Flags) {
-        let modes = [
-            (Flags::NO_NANS, FPFastMathMode::NotNaN),
-            (Flags::NO_INFINITIES, FPFastMathMode::NotInf),
-            (Flags::NO_SIGNED_ZEROS, FPFastMathMode::NSZ),
-            (Flags::RECIPROCAL, FPFastMathMode::AllowRecip),
-            (Flags::FAST, FPFastMathMode::Fast),
-        ];
-        let mask: u32 = modes.into_iter().filter(|mode| flags.contains(mode.0)).map(|mode| mode.1.0).sum();
-        if mask != 0 {
-            self.b.decorate(id, Decoration::FPFastMathMode, [mask.into()]);
-        }
     }
 
     fn cast(&mut self, op: Op, value: Id, ty: Id, node: &Node) -> Result<Id> {
@@ -193,34 +180,5 @@ impl Importer<'_, '_> {
             }));
         }
         Ok(self.b.emit(Op::VectorShuffle, ty, &operands))
-    }
-
-    fn call(&mut self, value: Value) -> Result<Id> {
-        let source = self.source;
-        let node = &self.source[value];
-        let callee = source.resolve(node.operands[0]);
-        let function = match source[callee].kind {
-            ValueKind::Function(index) => &source.functions[index],
-            ValueKind::Unsupported(what) => return Err(unsupported(what)),
-            _ => return Err(unsupported("an indirect call")),
-        };
-        if node.opcode() != Some(Opcode::Call(function.signature)) {
-            return Err(unsupported(format!(
-                "a call of `{}` as if it had another type",
-                one_line(&function.name)
-            )));
-        }
-        if calls::is_hint(&function.name) {
-            let ty = self.ty(node.ty)?;
-            return Ok(if self.b.op(ty) == Op::TypeVoid { Id::NONE } else { self.b.zero(ty) });
-        }
-        let mut args = self.args(&node.operands[1..])?;
-        let ty = self.ty(node.ty)?;
-        args.insert(0, self.symbol(callee)?);
-        let call = self.b.apply(Op::FunctionCall, ty, &args);
-        if function.blocks.is_empty() {
-            self.origins.calls.insert(call, Some(value));
-        }
-        Ok(call)
     }
 }

@@ -4,7 +4,7 @@ use spirel_core::grammar::{Decoration, ExecutionMode, ExecutionModel, FunctionCo
 use spirel_ir::{Block, BlockData, DebugLoc, Id, Operand};
 
 use super::Importer;
-use crate::builder::string;
+use crate::builder::{Builder, string};
 use crate::calls::handle_named;
 use crate::model::{Function, MetadataId, TypeData};
 
@@ -19,7 +19,7 @@ impl<'a> Importer<'a, '_> {
     pub(super) fn entry_points(&mut self) {
         for function in &self.source.functions {
             if function.is_kernel && !function.blocks.is_empty() {
-                self.entry_point(function);
+                self.entry_point(function, &function.name);
             }
         }
         if let Some(version) = self.language_version() {
@@ -27,14 +27,13 @@ impl<'a> Importer<'a, '_> {
         }
     }
 
-    fn entry_point(&mut self, kernel: &Function) {
+    pub(super) fn entry_point(&mut self, kernel: &Function, name: &str) {
         let mut id = self.values[kernel.value.index()];
         if self.called.contains(&kernel.value) {
             id = self.wrapper(id);
-            self.origins.roots.push(id);
         }
         let head = [ExecutionModel::Kernel.0.into(), id.into()];
-        self.b.push_preamble(Op::EntryPoint, head.into_iter().chain(string(&kernel.name)));
+        self.b.push_preamble(Op::EntryPoint, head.into_iter().chain(string(name)));
         for (mode, numbers) in self.modes(kernel) {
             let head = [id.into(), mode.0.into()];
             self.b.push_preamble(
@@ -130,22 +129,33 @@ impl<'a> Importer<'a, '_> {
         handle_named(self.b, &format!("ocl_{name}{access}"))
     }
 
-    /// Makes a wrapper for a kernel that is also called, since an entry point cannot be.
-    fn wrapper(&mut self, kernel: Id) -> Id {
+    /// Makes a root that calls `callee`. An entry point cannot be called, and a function has only one linkage name.
+    pub(super) fn wrapper(&mut self, callee: Id) -> Id {
         let b = &mut *self.b;
-        let wrapped = b.module.functions.iter().find(|function| function.id == kernel);
+        let wrapped = b.module.functions.iter().find(|function| function.id == callee);
         let originals = wrapped.map(|function| function.params.clone()).unwrap_or_default();
         let params: Vec<Id> = originals.into_iter().map(|param| b.duplicate(param)).collect();
-        let ty = b.ty(kernel);
-        let args = [&[kernel], &params[..]].concat();
+        let ty = b.ty(callee);
+        let args = [&[callee], &params[..]].concat();
+        self.root(ty, params, |b| b.apply(Op::FunctionCall, ty, &args))
+    }
+
+    /// Makes a root of one block, which returns what `body` gives.
+    pub(super) fn root(&mut self, ty: Id, params: Vec<Id>, body: impl FnOnce(&mut Builder) -> Id) -> Id {
+        let b = &mut *self.b;
         let id = b.create(Op::Function, ty, &[FunctionControl::None.0.into(), ty.into()]);
         b.function =
             spirel_ir::Function { id, params, blocks: vec![BlockData::default()], ..Default::default() };
         b.block = Block::ENTRY;
         b.debug_loc = DebugLoc::ANY;
-        b.apply(Op::FunctionCall, ty, &args);
-        b.terminator(Op::Return, &[]);
+        let result = body(b);
+        if b.op(ty) == Op::TypeVoid {
+            b.terminator(Op::Return, &[]);
+        } else {
+            b.terminator(Op::ReturnValue, &[result.into()]);
+        }
         b.module.functions.push(std::mem::take(&mut b.function));
+        self.origins.roots.push(id);
         id
     }
 }

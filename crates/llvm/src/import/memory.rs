@@ -41,7 +41,11 @@ impl Importer<'_, '_> {
             (Opcode::Fence, Some(ordering)) => {
                 Ok(self.b.fence(node.access.scope, semantics(ordering, Builder::SHARED_MEMORY)))
             }
-            (_, Some(ordering)) => atomic_access(self.b, node, ordering, args, ty),
+            (_, Some(ordering)) => {
+                // It may become a loop around an addition.
+                self.forbids_contraction |= matches!(opcode, Opcode::Modify(_)) && self.b.is_float(ty);
+                atomic_access(self.b, node, ordering, args, ty)
+            }
         }
     }
 

@@ -4,8 +4,10 @@
 //! value is imported before its uses, and unreachable ones are never looked at.
 
 mod allocas;
+mod calls;
 mod constants;
 mod decorations;
+mod floats;
 mod freeze;
 mod function;
 mod instructions;
@@ -18,11 +20,11 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::Result;
-use spirel_core::grammar::{AddressingModel, MemoryModel, Op};
+use spirel_core::grammar::{AddressingModel, Extension, MemoryModel, Op};
 use spirel_ir::{Id, IdMap};
 
 use crate::builder::Builder;
-use crate::model::{self, Linkage, Value, ValueKind, Variable, unsupported};
+use crate::model::{self, Alias, Attributes, Value, ValueKind, Variable, unsupported};
 
 /// What the steps need to know of the LLVM module.
 pub struct Origins<'a> {
@@ -31,6 +33,8 @@ pub struct Origins<'a> {
     pub calls: IdMap<Option<Value>>,
     /// The functions and variables that other modules may use, and the entry points.
     pub roots: Vec<Id>,
+    /// The function whose calls are traps, if there are any.
+    pub trap: Id,
 }
 
 struct Importer<'a, 'b> {
@@ -53,29 +57,47 @@ struct Importer<'a, 'b> {
     files: FxHashMap<String, Id>,
     /// Whether some multiplication or addition must not be fused with another.
     forbids_contraction: bool,
+    /// Whether a volatile variable stands for `llvm.arithmetic.fence`. PoCL sees through that, so nothing in the module
+    /// may then be reassociated.
+    emulates_fences: bool,
+    /// The attributes of the current function.
+    attributes: Attributes,
     depth: u32,
 }
 
 pub fn run<'a>(source: &'a model::Module, b: &mut Builder) -> Result<Origins<'a>> {
     let calls =
         source.instructions().filter(|&value| matches!(source[value].opcode(), Some(model::Opcode::Call(_))));
+    let emulates_fences = !b.target.allows(Extension::SPV_EXT_arithmetic_fence)
+        && source.functions.iter().any(|function| function.name.starts_with("llvm.arithmetic.fence"));
+    let callees = calls.map(|call| source[call].operands[0]);
+    let aliases = exported_aliases(source).map(|(alias, _)| alias.value);
     let mut importer = Importer {
         source,
         b,
-        origins: Origins { source, calls: IdMap::default(), roots: Vec::new() },
+        origins: Origins { source, calls: IdMap::default(), roots: Vec::new(), trap: Id::NONE },
         types: vec![Id::NONE; source.types.len()],
         values: vec![Id::NONE; source.node_count()],
         computed: FxHashMap::default(),
         copies: FxHashMap::default(),
         pending: VecDeque::new(),
-        called: calls.map(|call| source.resolve(source[call].operands[0])).collect(),
+        called: callees.chain(aliases).map(|callee| source.resolve(callee)).collect(),
         frozen: freeze::sources(source),
         files: FxHashMap::default(),
         forbids_contraction: false,
+        emulates_fences,
+        attributes: Attributes::default(),
         depth: 0,
     };
     importer.module()?;
     Ok(importer.origins)
+}
+
+/// The further names that other modules may know a function by. Each becomes a function that calls it.
+fn exported_aliases(source: &model::Module) -> impl Iterator<Item = (&Alias, &model::Function)> {
+    let exported = source.aliases.iter().filter(|alias| alias.linkage.is_exported());
+    exported
+        .filter_map(|alias| Some((alias, source.function(alias.value).filter(|it| !it.blocks.is_empty())?)))
 }
 
 impl Importer<'_, '_> {
@@ -99,10 +121,13 @@ impl Importer<'_, '_> {
             }
         }
         for function in source.functions.iter().filter(|function| !function.blocks.is_empty()) {
-            if function.is_kernel || function.linkage == Linkage::External {
+            if function.is_kernel || function.linkage.is_exported() {
                 let id = self.symbol(function.value)?;
                 self.origins.roots.push(id);
             }
+        }
+        for (_, function) in exported_aliases(source) {
+            self.symbol(function.value)?;
         }
         while let Some(value) = self.pending.pop_front() {
             match source[value].kind {
@@ -114,11 +139,19 @@ impl Importer<'_, '_> {
             }
         }
         self.entry_points();
+        for (alias, function) in exported_aliases(source) {
+            if function.is_kernel {
+                self.entry_point(function, &alias.name);
+            } else {
+                let wrapper = self.wrapper(self.values[function.value.index()]);
+                self.link(wrapper, &alias.name, alias.linkage, true);
+            }
+        }
         Ok(())
     }
 
     fn is_exported(&self, variable: &Variable) -> bool {
         let is_defined = variable.initializer.is_some() && !variable.name.starts_with("llvm.");
-        is_defined && variable.linkage == Linkage::External && !self.is_private(variable)
+        is_defined && variable.linkage.is_exported() && !self.is_private(variable)
     }
 }

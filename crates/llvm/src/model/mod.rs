@@ -108,9 +108,29 @@ pub enum Linkage {
     #[default]
     External,
     Internal,
-    /// Other modules may hold an equal definition, and none may rely on this one.
+    /// `linkonce_odr`: other modules may hold an equal definition, and none may rely on this one.
     Discardable,
+    /// `weak_odr`: other modules may hold an equal definition, or rely on this one.
+    Shared,
+    /// Another module's definition may override this one.
+    Weak,
+    /// `available_externally`: a copy of another module's definition.
+    Borrowed,
 }
+
+impl Linkage {
+    /// Whether other modules may rely on a definition.
+    pub fn is_exported(self) -> bool {
+        matches!(self, Linkage::External | Linkage::Shared | Linkage::Weak)
+    }
+}
+
+#[rustfmt::skip]
+pub const LINKAGES: Table<Linkage> = &[
+    ("internal", 3, Linkage::Internal), ("private", 9, Linkage::Internal), ("common", 8, Linkage::Weak),
+    ("available_externally", 12, Linkage::Borrowed), ("weak", 16, Linkage::Weak), ("weak_odr", 17, Linkage::Shared),
+    ("linkonce", 18, Linkage::Weak), ("linkonce_odr", 19, Linkage::Discardable),
+];
 
 /// The attributes of a parameter, a result or a function that SPIR-V can use.
 #[derive(Clone, Copy, Debug, Default)]
@@ -131,6 +151,32 @@ impl Attributes {
         self.present.contains(attribute)
     }
 
+    /// Takes note of `"key"="value"`.
+    pub fn add_string(&mut self, key: &str, value: &str) {
+        let (stated, keeps_sign, drops_sign) = match key {
+            "denormal-fp-math" => (Attribute::empty(), Attribute::FLUSH, Attribute::FLUSH_UNSIGNED),
+            "denormal-fp-math-f32" => {
+                (Attribute::F32_MODE, Attribute::F32_FLUSH, Attribute::F32_FLUSH_UNSIGNED)
+            }
+            _ => return,
+        };
+        // The mode of results comes first, and is only a permission.
+        self.add(match value.rsplit(',').next() {
+            Some("preserve-sign") => stated | keeps_sign,
+            Some("positive-zero") => stated | keeps_sign | drops_sign,
+            _ => stated,
+        });
+    }
+
+    /// If a function must read subnormal operands of `width` bits as zero: whether that zero keeps their sign.
+    pub fn flushing(self, width: u32) -> Option<bool> {
+        let (flushes, drops_sign) = match width == 32 && self.has(Attribute::F32_MODE) {
+            true => (Attribute::F32_FLUSH, Attribute::F32_FLUSH_UNSIGNED),
+            false => (Attribute::FLUSH, Attribute::FLUSH_UNSIGNED),
+        };
+        self.has(flushes).then(|| !self.has(drops_sign))
+    }
+
     pub fn merge(&mut self, other: Attributes) {
         self.present |= other.present;
     }
@@ -144,7 +190,17 @@ pub struct Variable {
     pub content: Type,
     pub initializer: Option<Value>,
     pub is_constant: bool,
+    pub is_thread_local: bool,
+    /// Whether the host may change it before any code runs.
+    pub is_set_outside: bool,
     pub align: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Alias {
+    pub value: Value,
+    pub name: String,
+    pub linkage: Linkage,
 }
 
 #[derive(Clone, Debug)]
@@ -170,6 +226,7 @@ pub struct Module {
     pub types: Types,
     pub variables: Vec<Variable>,
     pub functions: Vec<Function>,
+    pub aliases: Vec<Alias>,
     pub named_metadata: Vec<(String, Vec<MetadataId>)>,
     nodes: Vec<Node>,
     metadata: Vec<Metadata>,
@@ -231,6 +288,14 @@ impl Module {
             value = self[value].operands[0];
         }
         value
+    }
+
+    /// The function that `value` is, or is an alias of.
+    pub fn function(&self, value: Value) -> Option<&Function> {
+        match self[self.resolve(value)].kind {
+            ValueKind::Function(index) => Some(&self.functions[index]),
+            _ => None,
+        }
     }
 
     /// Points `error` at `value`, and names the function and the source line where they are known.

@@ -167,11 +167,11 @@ impl Default for Access {
 
 /// The scope that a `syncscope` names. The widest is right for any that is unknown.
 pub fn scope_named(name: &str) -> Scope {
-    match name {
+    match name.strip_suffix("-one-as").unwrap_or(name) {
         "singlethread" | "work_item" => Scope::Invocation,
-        "subgroup" | "sub_group" => Scope::Subgroup,
-        "workgroup" => Scope::Workgroup,
-        "device" => Scope::Device,
+        "subgroup" | "sub_group" | "wavefront" => Scope::Subgroup,
+        "workgroup" | "block" => Scope::Workgroup,
+        "device" | "agent" => Scope::Device,
         _ => Scope::CrossDevice,
     }
 }
@@ -193,6 +193,8 @@ bitflags! {
         const NO_SIGNED_WRAP = 1 << 9;
         const IN_BOUNDS = 1 << 10;
         const VOLATILE = 1 << 11;
+        /// A call has an operand bundle that is more than a hint.
+        const BUNDLE = 1 << 12;
     }
 }
 
@@ -225,9 +227,9 @@ impl Flags {
 }
 
 bitflags! {
-    /// The attributes that SPIR-V can use, without their arguments.
+    /// The attributes that are kept or refused, without their arguments. All others are hints.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Attribute: u16 {
+    pub struct Attribute: u32 {
         const ALWAYS_INLINE = 1 << 0;
         const NO_INLINE = 1 << 1;
         const NO_OPTIMIZE = 1 << 2;
@@ -237,6 +239,19 @@ bitflags! {
         const READ_ONLY = 1 << 6;
         const SIGN_EXTEND = 1 << 7;
         const ZERO_EXTEND = 1 << 8;
+        const NO_RETURN = 1 << 9;
+        const BY_REFERENCE = 1 << 10;
+        const NAKED = 1 << 11;
+        const RETURNS_TWICE = 1 << 12;
+        const PROLOGUE = 1 << 13;
+        /// The modes of `denormal-fp-math`, and of `denormal-fp-math-f32` if that is stated.
+        const FLUSH = 1 << 14;
+        const FLUSH_UNSIGNED = 1 << 15;
+        const F32_MODE = 1 << 16;
+        const F32_FLUSH = 1 << 17;
+        const F32_FLUSH_UNSIGNED = 1 << 18;
+        /// The attributes that name a type.
+        const TYPED = Self::BY_VALUE.bits() | Self::STRUCT_RETURN.bits() | Self::BY_REFERENCE.bits();
     }
 }
 
@@ -250,4 +265,17 @@ pub const ATTRIBUTES: Table<Attribute> = &[
     ("sret", 29, Attribute::STRUCT_RETURN),
     ("zeroext", 34, Attribute::ZERO_EXTEND),
     ("optnone", 37, Attribute::NO_OPTIMIZE),
+    ("noreturn", 17, Attribute::NO_RETURN),
+    ("byref", 69, Attribute::BY_REFERENCE),
+    ("naked", 7, Attribute::NAKED),
+    ("returns_twice", 23, Attribute::RETURNS_TWICE),
+    // Bitcode has a field for this one.
+    ("prologue", u64::MAX, Attribute::PROLOGUE),
 ];
+
+/// The operand bundles that change nothing where there is no run-time system, and control flow decides convergence.
+pub const HINT_BUNDLES: Table<()> = &[("deopt", 0, ()), ("convergencectrl", 9, ())];
+
+/// The calling conventions of kernels.
+pub const KERNEL_CONVENTIONS: Table<()> =
+    &[("ptx_kernel", 71, ()), ("spir_kernel", 76, ()), ("amdgpu_kernel", 91, ())];

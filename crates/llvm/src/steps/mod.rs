@@ -6,6 +6,7 @@ pub mod layout;
 mod odd_integers;
 mod pointers;
 mod retype;
+mod scopes;
 mod switches;
 mod vectors;
 mod wide_arithmetic;
@@ -21,9 +22,10 @@ use crate::import::Origins;
 type Step = fn(&mut Builder, &Origins<'_>) -> Result<()>;
 
 /// A step may write anything that a later one removes.
-pub const STEPS: [(&str, Step); 11] = [
+pub const STEPS: &[(&str, Step)] = &[
     ("intrinsics", calls::intrinsics),
     ("built-ins", calls::built_ins),
+    ("scopes", |b, _| scopes::run(b)),
     ("switches", |b, _| switches::run(b)),
     ("vectors", |b, _| vectors::run(b)),
     ("odd-integers", |b, _| odd_integers::run(b)),

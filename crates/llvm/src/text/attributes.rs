@@ -4,22 +4,23 @@ use spirel_core::Result;
 
 use super::Parser;
 use super::lexer::Token;
-use crate::model::{ATTRIBUTES, Attribute, Attributes, Linkage, by_keyword};
+use crate::model::{
+    ATTRIBUTES, Attribute, Attributes, KERNEL_CONVENTIONS, LINKAGES, Linkage, by_keyword, by_number,
+};
 
 /// The attributes of parameters and results that say nothing which SPIR-V can use.
 #[rustfmt::skip]
 const IGNORED: &[&str] = &[
     "noundef", "captures", "nocapture", "writeonly", "readnone", "nonnull", "immarg", "range", "initializes",
     "dereferenceable", "dereferenceable_or_null", "returned", "nofree", "nofpclass", "writable", "inreg",
-    "dead_on_unwind", "dead_on_return", "byref", "elementtype", "inalloca", "preallocated", "nest", "noext",
+    "dead_on_unwind", "dead_on_return", "elementtype", "inalloca", "preallocated", "nest", "noext",
     "alignstack", "allocalign", "allocptr", "swiftself", "swiftasync", "swifterror",
 ];
 
 #[rustfmt::skip]
 const QUALIFIERS: &[&str] = &[
     "dso_local", "dso_preemptable", "default", "hidden", "protected", "dllimport", "dllexport", "unnamed_addr",
-    "local_unnamed_addr", "externally_initialized", "thread_local", "spir_func", "weak", "weak_odr", "common",
-    "appending",
+    "local_unnamed_addr", "spir_func", "ptx_device", "amdgpu_gfx", "appending",
 ];
 
 /// What the keywords before a global's type, or a callee's, say.
@@ -28,7 +29,13 @@ pub struct Prefix {
     pub linkage: Linkage,
     pub is_declaration: bool,
     pub is_kernel: bool,
+    pub is_thread_local: bool,
+    pub is_set_outside: bool,
     pub space: u32,
+}
+
+fn is_kernel_number(digits: &str) -> bool {
+    digits.parse().is_ok_and(|number| by_number(KERNEL_CONVENTIONS, number).is_some())
 }
 
 impl<'a> Parser<'a> {
@@ -37,13 +44,20 @@ impl<'a> Parser<'a> {
         loop {
             self.parameter_attributes()?;
             match self.word() {
-                "internal" | "private" => prefix.linkage = Linkage::Internal,
-                "linkonce" | "linkonce_odr" | "available_externally" => prefix.linkage = Linkage::Discardable,
+                word if by_keyword(LINKAGES, word).is_some() => {
+                    prefix.linkage = by_keyword(LINKAGES, word).unwrap_or_default();
+                }
+                "thread_local" => prefix.is_thread_local = true,
+                "externally_initialized" => prefix.is_set_outside = true,
                 "external" | "extern_weak" => prefix.is_declaration = true,
-                "spir_kernel" | "cc76" => prefix.is_kernel = true,
                 "cc" => {
                     self.next();
-                    prefix.is_kernel = self.word() == "76";
+                    prefix.is_kernel = is_kernel_number(self.word());
+                }
+                word if by_keyword(KERNEL_CONVENTIONS, word).is_some()
+                    || word.strip_prefix("cc").is_some_and(is_kernel_number) =>
+                {
+                    prefix.is_kernel = true;
                 }
                 "addrspace" => {
                     prefix.space = self.address_space()?;
@@ -73,7 +87,7 @@ impl<'a> Parser<'a> {
             } else if let Some(attribute) = by_keyword(ATTRIBUTES, word) {
                 self.next();
                 attributes.add(attribute);
-                if matches!(attribute, Attribute::BY_VALUE | Attribute::STRUCT_RETURN) {
+                if Attribute::TYPED.contains(attribute) {
                     self.expect(b'(')?;
                     attributes.pointee = self.ty()?;
                     self.expect(b')')?;
@@ -103,6 +117,13 @@ impl<'a> Parser<'a> {
     pub(super) fn function_attribute(&mut self, attributes: &mut Attributes) -> Result<()> {
         if let Some(attribute) = by_keyword(ATTRIBUTES, self.word()) {
             attributes.add(attribute);
+        }
+        if let Token::String(key) = self.token() {
+            self.next();
+            if self.eat(b'=') {
+                attributes.add_string(key, self.string()?);
+            }
+            return Ok(());
         }
         self.skip()
     }

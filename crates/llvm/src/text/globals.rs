@@ -6,7 +6,7 @@ use super::lexer::{Name, Token, unescape_text};
 use super::values::{Sigil, narrow};
 use super::{Parser, Scope, error_at};
 use crate::model::{
-    Attachments, Attributes, Function, MetadataId, Node, Type, TypeData, Value, ValueKind, Variable,
+    Alias, Attachments, Attributes, Function, MetadataId, Node, Type, TypeData, Value, ValueKind, Variable,
     unsupported,
 };
 
@@ -63,7 +63,9 @@ impl<'a> Parser<'a> {
             // An expression may stand here without its type.
             let target = if self.word() == "ptr" { self.operand()? } else { self.untyped_expression()? };
             let node = Node::new(ValueKind::Alias, self.module[target].ty, &[target]);
-            return self.define(Sigil::Global, name, node, span).map(drop);
+            let value = self.define(Sigil::Global, name, node, span)?;
+            self.module.aliases.push(Alias { value, name: name.symbol(), linkage: prefix.linkage });
+            return Ok(());
         }
         let is_constant = self.eat_word("constant");
         if !is_constant {
@@ -93,6 +95,8 @@ impl<'a> Parser<'a> {
             content,
             initializer,
             is_constant,
+            is_thread_local: prefix.is_thread_local,
+            is_set_outside: prefix.is_set_outside,
             align,
         });
         Ok(())

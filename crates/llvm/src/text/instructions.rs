@@ -18,7 +18,7 @@ struct Head {
     flags: Flags,
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
     pub(super) fn expression(&mut self) -> Result<Node> {
         let Some(Head { mut opcode, flags }) = self.computation_head()? else {
             return Err(self.expected("a value"));
@@ -190,7 +190,7 @@ impl Parser<'_> {
                 return Err(self.expected("an instruction"));
             }
         };
-        node.flags = flags;
+        node.flags |= flags;
         match word {
             "extractvalue" | "insertvalue" => {
                 while self.more_operands() {
@@ -236,9 +236,15 @@ impl Parser<'_> {
         let callee = self.callee(space)?;
         self.expect(b'(')?;
         let args = self.list(b')', Self::argument)?;
-        // Attributes and operand bundles.
+        let mut flags = Flags::empty();
         while !self.at_end_of_line() && !matches!(self.token(), Token::Punctuation(b',' | b'}')) {
-            self.skip()?;
+            if !self.eat(b'[') {
+                // An attribute.
+                self.skip()?;
+            } else if self.list(b']', Self::bundle)?.iter().any(|tag| by_keyword(HINT_BUNDLES, tag).is_none())
+            {
+                flags = Flags::BUNDLE;
+            }
         }
         let signature = if let TypeData::Function { .. } = self.module.types[stated] {
             stated
@@ -246,10 +252,16 @@ impl Parser<'_> {
             let params = args.iter().map(|arg| self.module[arg.0].ty).collect();
             self.module.types.intern(TypeData::Function { result: stated, params, variadic: false })?
         };
-        let mut node = Node::instruction(Opcode::Call(signature), &[callee]);
+        let mut node = Node { flags, ..Node::instruction(Opcode::Call(signature), &[callee]) };
         node.operands.extend(args.iter().map(|arg| arg.0));
         node.numbers.extend(args.iter().map(|arg| arg.1));
         Ok(node)
+    }
+
+    /// Takes an operand bundle, and gives its tag.
+    fn bundle(&mut self) -> Result<&'a str> {
+        let tag = self.string()?;
+        self.skip_parentheses().map(|()| tag)
     }
 
     /// Parses an argument of a call, and its alignment.

@@ -76,7 +76,7 @@ impl Judge {
     fn problems(&mut self, module: &[u8], seed: u64, expected: &[u8]) -> Vec<String> {
         // Every other program also goes through the optimiser.
         let level = (seed % 2 == 1).then_some(Level::Speed);
-        let words = match compile(module, &Options { level, ..Options::default() }, &mut ()) {
+        let words = match tools::build([module], &Options { level, ..Options::default() }) {
             Ok(words) => words,
             Err(error) => return vec![error.to_string()],
         };

@@ -1,9 +1,22 @@
-//! The executors that run what Spirel makes of LLVM IR.
+//! Builds programs from LLVM IR, and runs them.
 
+use spirel_core::Result;
 use spirel_core::binary::Binary;
 use spirel_device::Selector;
+use spirel_llvm::{Options, compile, link};
 use spirel_run::{Data, Executor, Interpreter, Job, Key, Program, RunError, Setup};
 use spirel_testing::peer;
+
+/// Compiles each input. If there are several, it links the results with the linker's default settings.
+pub fn build(inputs: impl IntoIterator<Item = impl AsRef<[u8]>>, options: &Options) -> Result<Vec<u32>> {
+    let modules = inputs.into_iter().map(|input| compile(input.as_ref(), options, &mut ()));
+    let mut modules = modules.collect::<Result<Vec<_>>>()?;
+    if modules.len() == 1 {
+        return Ok(modules.remove(0));
+    }
+    let named: Vec<_> = ["a", "b", "c", "d"].into_iter().zip(modules.iter().map(Vec::as_slice)).collect();
+    link(&named, options, &spirel_link::Options::default(), &mut ()).map_err(|mut errors| errors.remove(0))
+}
 
 /// The interpreter, and each OpenCL driver. `SPIREL_EXECUTORS` keeps those whose names hold it.
 pub fn executors() -> Vec<(&'static str, Box<dyn Executor>)> {

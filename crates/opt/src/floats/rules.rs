@@ -94,7 +94,12 @@ impl FloatRules {
         };
         // OpenCL's full profile requires infinities at each width, and denormals in double precision.
         let is_kernel = !module.is_structured();
-        let fast_math_flags = if is_kernel { FastMathFlags::CONTRACT } else { FastMathFlags::all() };
+        let fast_math_flags = match (is_kernel, module.preamble_of(Op::EntryPoint).next()) {
+            (false, _) => FastMathFlags::all(),
+            (true, Some(_)) => FastMathFlags::CONTRACT,
+            // A library has no entry point on which to state `ContractionOff`.
+            (true, None) => FastMathFlags::empty(),
+        };
         let mut widths = [Width {
             preserves_specials: opencl,
             rounds_to_nearest: opencl,

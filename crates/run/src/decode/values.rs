@@ -17,7 +17,7 @@ impl<'a> Decoder<'a> {
         let (id, op, operands) = (result_id(inst)?, inst.op(), inst.operands());
         let result = self.span(id)?;
         match (op, operands) {
-            (Op::CopyObject | Op::CopyLogical | Op::ExpectKHR, &[source, ..])
+            (Op::CopyObject | Op::CopyLogical | Op::ExpectKHR | Op::ArithmeticFenceEXT, &[source, ..])
             | (Op::PtrCastToGeneric | Op::GenericCastToPtr, &[source]) => {
                 self.inherit_pointee(id, source);
                 let source = self.span(source)?;

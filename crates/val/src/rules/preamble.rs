@@ -4,6 +4,8 @@ use spirel_core::binary::decode_string;
 use spirel_core::grammar::{AddressingModel, Category, ExtSet, Extension, Import, MemoryModel};
 use spirel_needs::oldest_version;
 
+use spirel_needs::{Offer, offer};
+
 use crate::prelude::*;
 
 const CODE: &str = "bad-declaration";
@@ -14,7 +16,9 @@ pub fn check(inst: Node<'_>) -> Check {
         Op::Capability => {
             let (capability, env) = (Capability(inst.word(0)), module.options.target_env);
             ensure!(
-                module.declared.may_declare(capability, env),
+                module.declared.may_declare(capability, env)
+                    || module.options.allow_api_extensions
+                        && offer(env, capability) == Offer::WithApiExtension,
                 "{env} does not allow the capability {capability}"
             );
             ensure!(

@@ -21,9 +21,14 @@ pub fn number(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     const TYPES: [&str; 7] = ["char", "short", "int", "long", "half", "float", "double"];
     let &[value] = call.args else { return None };
     let mut words = call.rest.split('_');
-    let target = words.next()?.trim_end_matches(|character: char| character.is_ascii_digit());
+    let type_name = words.next()?;
+    let target = type_name.trim_end_matches(|character: char| character.is_ascii_digit());
+    let position = TYPES.iter().position(|name| *name == target.strip_prefix('u').unwrap_or(target))?;
+    let has_that_type = b.lane_count(call.ty) == type_name[target.len()..].parse().ok()
+        && b.width(call.ty) == [8, 16, 32, 64, 16, 32, 64][position]
+        && b.is_float(call.ty) == (position > 3);
     let is_modifier = |word: &str| word == "sat" || rounding_named(word).is_some();
-    if !TYPES.contains(&target.trim_start_matches('u')) || !words.all(is_modifier) {
+    if !has_that_type || !words.all(is_modifier) {
         return None;
     }
     let from_signed = call.is_signed();

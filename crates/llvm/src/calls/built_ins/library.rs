@@ -56,6 +56,10 @@ fn vector_access(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     };
     let stem = name.trim_end_matches(|character: char| character.is_ascii_digit());
     let lanes = name[stem.len()..].parse::<u32>().ok();
+    let moved = if stem.starts_with("vload") { call.ty } else { b.ty(*call.args.first()?) };
+    if b.lane_count(moved) != lanes {
+        return None;
+    }
     let rounded = if rounding.is_some() { "_r" } else { "" };
     let inst = match lanes {
         Some(_) => library_named(&format!("{stem}n{rounded}"))?,

@@ -1,7 +1,7 @@
 //! OpenCL C's built-in functions, and the `__spirv_` functions that SYCL uses.
 //!
-//! [`FAMILIES`] is the one table of names. What it does not claim is looked up in the grammar of
-//! `OpenCL.std`, so that set needs no list here.
+//! `signatures` decides whether a function is a built-in at all, as a user may overload any of their names. [`FAMILIES`]
+//! then says what expands it. The last family looks the name up in the grammar of `OpenCL.std`.
 
 mod atomics;
 mod bits;
@@ -11,7 +11,9 @@ mod groups;
 mod images;
 mod library;
 mod memory_model;
+mod overloads;
 mod relations;
+mod signatures;
 mod work_items;
 
 use spirel_ir::Id;
@@ -23,6 +25,7 @@ pub use work_items::built_in_named;
 use super::Call;
 use super::mangling::{Demangled, Parameter, demangle};
 use crate::builder::Builder;
+use crate::model::{Function, Types};
 
 /// A call, with what its mangled name says.
 struct BuiltInCall<'a> {
@@ -65,18 +68,33 @@ const FAMILIES: &[(&str, Family)] = &[
     ("", library::function),
 ];
 
-pub(super) fn expand(b: &mut Builder, call: &Call<'_>) -> Option<Id> {
-    let symbol = &*call.callee.name;
-    let Demangled { name, params } = match demangle(symbol) {
-        Some(demangled) => demangled,
-        None if symbol == "printf" || symbol.starts_with("__") => {
-            Demangled { name: symbol, params: Vec::new() }
-        }
-        None => return None,
+/// The built-ins whose names clang does not mangle.
+const UNMANGLED: [&str; 5] =
+    ["printf", "__to_global", "__to_local", "__to_private", "__translate_sampler_initializer"];
+
+/// The name and the parameters of `function`, if it is a built-in. Names that start with `__spirv_` are reserved.
+pub(super) fn recognize<'a>(b: &Builder, types: &Types, function: &'a Function) -> Option<Demangled<'a>> {
+    let name = &*function.name;
+    let (result, params, is_variadic) = types.signature(function.signature).ok()?;
+    let Some(demangled) = demangle(name) else {
+        let is_known = UNMANGLED.contains(&name) && params.len() == 1 && is_variadic == (name == "printf");
+        return (is_known || name.starts_with("__spirv_"))
+            .then(|| Demangled { name, ..Demangled::default() });
     };
+    // C++ mangles a `printf` that it declares itself.
+    let is_printf = demangled.name == "printf" && is_variadic && name.ends_with("Kcz");
+    let is_built_in = demangled.name.starts_with("__spirv_")
+        || is_printf
+        || demangled.params.len() == params.len()
+            && signatures::is_built_in(&demangled, types, result, b.target.pointer_width);
+    is_built_in.then_some(demangled)
+}
+
+pub(super) fn expand(b: &mut Builder, function: &Demangled<'_>, call: &Call<'_>) -> Option<Id> {
+    let Demangled { name, params, .. } = function;
     FAMILIES.iter().find_map(|(prefix, family)| {
         let rest = name.strip_prefix(prefix)?;
-        family(b, &BuiltInCall { name, rest, params: &params, args: &call.args, ty: call.ty })
+        family(b, &BuiltInCall { name, rest, params, args: &call.args, ty: call.ty })
     })
 }
 

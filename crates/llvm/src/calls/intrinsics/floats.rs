@@ -2,10 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use spirel_core::grammar::{Decoration, Op, OpenCl};
+use spirel_core::grammar::{Decoration, Extension, Op, OpenCl};
 use spirel_ir::Id;
 
-use crate::builder::{Builder, Ids, Memory};
+use crate::builder::{Builder, Ids, Memory, fraction_bits};
 use crate::calls::built_ins::library_named;
 
 /// The intrinsics that `OpenCL.std` has under the same name, with the same meaning.
@@ -30,6 +30,10 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id
             return Some(b.float_extremum(inst, !name.ends_with("num"), x, y));
         }
         ("powi" | "ldexp", &[_, power]) => {
+            let power = if name == "ldexp" { clamp_exponent(b, power) } else { power };
+            if b.width(b.ty(power)) > 32 {
+                return None;
+            }
             let power = b.splat(power, ty);
             let power = b.resize_signed(power, words);
             let inst = if name == "powi" { OpenCl::pown } else { OpenCl::ldexp };
@@ -40,6 +44,7 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id
             let whole = b.library(inst, ty, args);
             return Some(b.convert(Op::ConvertFToS, whole, result));
         }
+        ("arithmetic.fence", &[_]) => return Some(fence(b, x)),
         ("canonicalize", _) => {
             let one = one(b, ty);
             return Some(b.binary(Op::FMul, x, one));
@@ -53,17 +58,39 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id
     Some(b.library(inst, ty, args))
 }
 
+/// Hides from optimisers how `value` was computed. Without the extension, a volatile variable does that.
+fn fence(b: &mut Builder, value: Id) -> Id {
+    let ty = b.ty(value);
+    if b.target.allows(Extension::SPV_EXT_arithmetic_fence) {
+        return b.apply(Op::ArithmeticFenceEXT, ty, &[value]);
+    }
+    let memory = Memory { is_volatile: true, ..Memory::aligned(b.width(ty) / 8) };
+    let storage = b.storage_type(ty);
+    let slot = b.local(storage);
+    b.decorate(slot, Decoration::Alignment, [memory.align.into()]);
+    b.store(slot, value, memory);
+    b.load(ty, slot, memory)
+}
+
+/// Narrows an exponent to 32 bits. Every float overflows or vanishes long before the bounds.
+fn clamp_exponent(b: &mut Builder, mut power: Id) -> Id {
+    let ty = b.ty(power);
+    if b.width(ty) <= 32 {
+        return power;
+    }
+    let highest = b.bit_range(ty, 0..16);
+    let lowest = b.not(highest);
+    for (beyond, bound) in [(Op::SGreaterThan, highest), (Op::SLessThan, lowest)] {
+        let is_beyond = b.compare(beyond, power, bound);
+        power = b.select(is_beyond, bound, power);
+    }
+    let words = b.ints_like(32, ty);
+    b.resize(power, words)
+}
+
 fn one(b: &mut Builder, ty: Id) -> Id {
     let width = b.width(ty);
     b.bit_range(ty, fraction_bits(width)..width - 2)
-}
-
-fn fraction_bits(width: u32) -> u32 {
-    match width {
-        16 => 10,
-        32 => 23,
-        _ => 52,
-    }
 }
 
 /// Expands an intrinsic with two results, of which `OpenCL.std` returns the second through a pointer. It is scalarised,

@@ -5,7 +5,6 @@ mod integers;
 mod memory;
 mod vectors;
 
-use spirel_core::grammar::Op;
 use spirel_ir::Id;
 
 use super::{Call, built_ins};
@@ -16,7 +15,7 @@ use crate::builder::Builder;
 const HINTS: &[&str] = &[
     "dbg.", "lifetime.", "assume", "invariant.", "experimental.noalias.scope.decl", "donothing", "sideeffect",
     "var.annotation", "prefetch", "pseudoprobe", "fake.use", "stacksave", "stackrestore", "is.constant",
-    "allow.", "debugtrap",
+    "allow.", "debugtrap", "experimental.convergence.", "codeview.annotation",
 ];
 
 pub fn is_hint(symbol: &str) -> bool {
@@ -47,28 +46,13 @@ pub(super) fn expand(b: &mut Builder, name: &str, call: &Call<'_>) -> Option<Id>
             "expect" | "expect.with.probability" | "annotation" | "ptr.annotation" | "ssa.copy",
             &[value, ..],
         )
-        | ("launder.invariant.group" | "strip.invariant.group" | "arithmetic.fence", &[value]) => Some(value),
+        | ("launder.invariant.group" | "strip.invariant.group", &[value]) => Some(value),
         ("objectsize", &[_, wants_minimum, ..]) => {
             Some(if b.is_zero(wants_minimum) { b.all_ones(call.ty) } else { b.zero(call.ty) })
         }
-        ("trap" | "ubsantrap", _) => Some(trap(b)),
         (_, &[first, ..]) if b.is_pointer(b.ty(first)) => memory::expand(b, name, call),
         (_, &[first, ..]) if b.is_float(b.ty(first)) => floats::expand(b, name, args, call.ty),
         (_, &[_, ..]) => integers::expand(b, name, args, call.ty),
         _ => None,
     }
-}
-
-/// Expands `llvm.trap` to a return. A kernel cannot abort, and a return at least keeps a driver from assuming that the
-/// code is unreachable.
-fn trap(b: &mut Builder) -> Id {
-    let ty = b.ty(b.function.id);
-    if b.op(ty) == Op::TypeVoid {
-        b.terminator(Op::Return, &[]);
-    } else {
-        let result = b.undef(ty);
-        b.terminator(Op::ReturnValue, &[result.into()]);
-    }
-    b.block = b.new_block();
-    Id::NONE
 }
