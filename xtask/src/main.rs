@@ -34,6 +34,8 @@ enum Task {
     Growth(bench::growth::Args),
     /// Time the rule matcher with 100 and with 1,000 rules. Build xtask with --profile dist for this.
     Matcher(bench::Selection),
+    /// Time reflection beside validation, and compile the source that it emits. Build xtask with --profile dist to time.
+    Reflect(bench::Selection),
     /// Time specialising shaders in process, beside spirv-opt. Build xtask with --profile dist for this.
     #[command(name = "specialise")]
     Specialize(bench::Selection),
@@ -81,6 +83,7 @@ fn main() -> anyhow::Result<()> {
         Task::Executed(args) => bench::executed::run(&args),
         Task::Growth(args) => bench::growth::run(&args),
         Task::Matcher(selection) => bench::matcher::run(&selection),
+        Task::Reflect(selection) => bench::reflect::run(&selection),
         Task::Specialize(selection) => bench::specialize::run(&selection),
         Task::Grammar(args) => grammar::run(&args),
         Task::Parity(args) => parity::run(&args),

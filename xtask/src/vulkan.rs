@@ -27,6 +27,8 @@ pub fn run(args: &Args) -> Result<()> {
     structures(root, &mut out)?;
     spirv(root, &mut out)?;
     dependencies(root, &mut out)?;
+    requirements(root, &mut out)?;
+    limits(root, &mut out)?;
     crate::write_generated(
         &crate::root().join("crates/needs/src/vulkan/generated/registry.txt"),
         &out,
@@ -164,6 +166,44 @@ fn dependencies(root: Node<'_, '_>, out: &mut String) -> Result<()> {
             && let Some(version) = extension.attribute("promotedto").filter(|heir| heir.contains("VERSION_"))
         {
             writeln!(out, "promoted {} {}", name(extension), provider(version))?;
+        }
+    }
+    Ok(())
+}
+
+/// The features that each version and extension makes mandatory.
+fn requirements(root: Node<'_, '_>, out: &mut String) -> Result<()> {
+    for owner in children(root, "feature").chain(listed(root, "extensions", "extension")) {
+        for group in children(owner, "require") {
+            // A list of names asks for any one of them, and so vouches for none.
+            let features = children(group, "feature").filter(|&feature| !name(feature).contains(','));
+            let features: Vec<String> = features
+                .filter_map(|it| Some(format!("{}::{}", it.attribute("struct")?, name(it))))
+                .collect();
+            let depends = group.attribute("depends").map_or_else(|| vec![Vec::new()], alternatives);
+            for conditions in depends.into_iter().filter(|_| !features.is_empty()) {
+                let conditions = [vec![provider(name(owner))], conditions].concat();
+                writeln!(out, "requires {} {}", conditions.join("+"), features.join(" "))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The numeric limits among the properties of a device.
+fn limits(root: Node<'_, '_>, out: &mut String) -> Result<()> {
+    let owners = children(root, "feature").chain(listed(root, "extensions", "extension"));
+    let provided: BTreeSet<&str> =
+        owners.flat_map(|owner| listed(owner, "require", "type")).map(name).collect();
+    let is_limit = |member: &Node<'_, '_>| {
+        let mut kinds = member.attribute("limittype").unwrap_or_default().split(',');
+        kinds.any(|kind| matches!(kind, "max" | "min" | "bits" | "range"))
+            && children(*member, "type").all(|ty| ty.text() != Some("VkBool32"))
+    };
+    for ty in listed(root, "types", "type").filter(|&ty| provided.contains(name(ty))) {
+        let members: Vec<&str> = children(ty, "member").filter(is_limit).map(name).collect();
+        if name(ty).starts_with("VkPhysicalDevice") && !members.is_empty() {
+            writeln!(out, "limits {} {}", name(ty), members.join(" "))?;
         }
     }
     Ok(())

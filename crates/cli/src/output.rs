@@ -3,17 +3,31 @@
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use spirel::Language;
+
 use crate::failure::Failure;
 use crate::input::is_standard_stream;
-use crate::{message, signals};
+use crate::{alias, message, signals};
 
 /// Whether standard output is a terminal on which the user wants colours.
 pub fn wants_color() -> bool {
     anstream::AutoStream::auto(io::stdout()).current_choice() == anstream::ColorChoice::AlwaysAnsi
 }
 
-/// Writes a binary module, in the host's byte order.
+/// Writes a module to the file that the user named: as source if the name is that of C or Rust, and else as a binary.
+/// SPIRV-Tools writes a binary under any name, and so do its aliases.
 pub fn write_words(path: &Path, words: &[u32]) -> Result<(), Failure> {
+    match Language::of_path(path).filter(|_| alias::current().is_none()) {
+        Some(language) => write(
+            path,
+            language.embed(&path.file_stem().unwrap_or_default().to_string_lossy(), words).as_bytes(),
+        ),
+        None => write_binary(path, words),
+    }
+}
+
+/// Writes a binary module, in the host's byte order.
+pub fn write_binary(path: &Path, words: &[u32]) -> Result<(), Failure> {
     write(path, bytemuck::cast_slice(words))
 }
 
@@ -34,8 +48,7 @@ impl Outputs {
             && std::path::absolute(first).ok() == std::path::absolute(second).ok()
             && (first.is_file() || !first.exists())
         {
-            let problem = format!("two results would be written to {}", first.display());
-            return Err(Failure::usage(problem, "give each a file of its own"));
+            return Err(clash(first));
         }
         Ok(Outputs { takes_stdout: paths.into_iter().flatten().any(|path| is_standard_stream(path)) })
     }
@@ -48,6 +61,14 @@ impl Outputs {
         }
         print(report)
     }
+}
+
+/// The refusal of two results for one file.
+pub fn clash(path: &Path) -> Failure {
+    Failure::usage(
+        format!("two results would be written to {}", path.display()),
+        "give each a file of its own",
+    )
 }
 
 /// Writes text whose colours may act on a terminal, as its names and strings have none.

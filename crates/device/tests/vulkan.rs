@@ -46,7 +46,8 @@ fn named_features(words: &[u32]) -> BTreeSet<&'static str> {
     let binary = Binary::parse(words).unwrap();
     let target = Target { version: Some(binary.header().version), ..Target::new(TargetEnv::default()) };
     let resolution = Needs::of(&binary).unwrap().resolve(&target, &Declarations::of(&binary));
-    let demands = [vulkan::demands(&binary, &resolution), spirel_val::layout_demands(&binary)].concat();
+    let demands =
+        [vulkan::demands(&binary, &resolution).unwrap(), spirel_val::layout_demands(&binary)].concat();
     let plan = Plan::new(&demands, Version::V1_0);
     let feature =
         |item| if let Item::Setting(Setting::Feature(feature)) = item { Some(feature.name) } else { None };

@@ -10,6 +10,7 @@ use spirel_fuzz::StepsFile;
 use spirel_needs::report::{ModuleReport, Report};
 use spirel_needs::vulkan::{Profile, ProfileFile};
 use spirel_opt::Level;
+use spirel_reflect::Language;
 use spirel_rules::{Natives, RuleSet, TreeFormat, check};
 use spirel_run::generate::Generator;
 use spirel_run::job::file::JobFile;
@@ -46,6 +47,14 @@ fn needs(binary: &Binary<'_>, profile: Option<&Profile>) -> Option<()> {
     Some(())
 }
 
+/// Checks that a reflection can be written in every form, and merged with itself.
+fn reflect(binary: &Binary<'_>) -> Option<()> {
+    let reflection = spirel_reflect::reflect(binary, |_| true).ok()?;
+    let source = reflection.emit(if choice(binary, 1) { Language::C } else { Language::Rust }, "");
+    assert!(source.is_ascii() && !reflection.to_string().is_empty() && !reflection.to_json().is_empty());
+    spirel_reflect::merge(vec![("a", reflection.clone()), ("b", reflection)]).ok().map(drop)
+}
+
 /// Runs every tool that reads an unvalidated binary.
 pub fn binary(input: &[u8]) -> Option<()> {
     let input = Input::new(input.into());
@@ -61,6 +70,7 @@ pub fn binary(input: &[u8]) -> Option<()> {
     };
     _ = spirel_val::validate(&words, &rules_for(&binary));
     _ = needs(&binary, None);
+    _ = reflect(&binary);
     text::disassemble_bytes(&binary, &options).ok().map(drop)
 }
 

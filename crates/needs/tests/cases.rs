@@ -4,10 +4,11 @@
 //! `env=ENV` and `free`, which leaves the version open. Its answer is the version and the declarations of the
 //! result, or the violations. spirv-val must accept every result, and trimming it again must change nothing.
 //!
-//! The request `vulkan` gives what a device must have, short of its limits.
+//! The request `vulkan` gives what a device must have, short of its limits. `limits` gives those, or with a word after
+//! it the ones whose names have that word.
 
 use spirel_core::binary::Binary;
-use spirel_needs::vulkan::{self, Item, Plan, Setting};
+use spirel_needs::vulkan::{self, Demand, Item, Plan, Setting};
 use spirel_needs::{
     Declarations, Needs, Target, Violations, infer, parse_capability, parse_extensions, retarget, trim,
 };
@@ -24,6 +25,9 @@ fn answer(short: &str, request: &str) -> String {
     let mut target = Target { version: Some(binary.header().version), ..Target::new(source.env) };
     let mut words = request.split_whitespace();
     let verb = words.next().unwrap();
+    if verb == "limits" {
+        return limits(&binary, &target, words.next().unwrap_or_default());
+    }
     for word in words {
         match word.split_once('=') {
             Some(("avoid", name)) => target.avoided.insert(parse_capability(name).unwrap()),
@@ -53,13 +57,27 @@ fn answer(short: &str, request: &str) -> String {
     format!("{}{}\n", declared.enabled.version, capabilities.chain(extensions).collect::<String>())
 }
 
-fn device(binary: &Binary<'_>, target: &Target) -> String {
+fn demands(binary: &Binary<'_>, target: &Target) -> Vec<Demand> {
     let resolution = Needs::of(binary).unwrap().resolve(target, &Declarations::of(binary));
-    let demands = vulkan::demands(binary, &resolution);
+    vulkan::demands(binary, &resolution).unwrap()
+}
+
+fn limits(binary: &Binary<'_>, target: &Target, word: &str) -> String {
+    let line = |demand: Demand| match demand.ways.first()?.setting? {
+        Setting::Limit(bound) if bound.limit.name().contains(word) => {
+            Some(format!("{}{bound}\n", if bound.limit.is_of_nv_mesh() { "NV: " } else { "" }))
+        }
+        _ => None,
+    };
+    demands(binary, target).into_iter().filter_map(line).collect()
+}
+
+fn device(binary: &Binary<'_>, target: &Target) -> String {
+    let demands = demands(binary, target);
     let plan = Plan::new(&demands, target.env.api_version);
     assert!(plan.unmet.is_empty(), "the registry has no way to enable {}", demands[plan.unmet[0]].cause);
     let line = |item: &Item| match item {
-        Item::Setting(Setting::Limit { .. }) => String::new(),
+        Item::Setting(Setting::Limit(_)) => String::new(),
         Item::Setting(setting) => format!("{setting}\n"),
         Item::DeviceExtension(name) | Item::InstanceExtension(name) => format!("{name}\n"),
     };

@@ -64,6 +64,7 @@ mod standalone;
 mod stats;
 mod tidy;
 
+pub use constants::SpecNames;
 pub use driver::{Optimized, optimize, optimize_valid};
 pub use groups::flatten as flatten_groups;
 pub use legalize::check_legal;

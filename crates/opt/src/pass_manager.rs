@@ -36,7 +36,7 @@ pub(crate) fn run(
         if pass.info().needs_all_code {
             require_all_code(pcx.module, pass.info().name)?;
         }
-        dispatch(&mut pcx, pass)?;
+        dispatch(&mut pcx, &pass.with_spec_ids(input.words())?)?;
         pcx.observer.after_pass(pass, pcx.module)?;
     }
     // Without `-O`, the user's rules run after the last pass.

@@ -8,6 +8,7 @@ use spirel_ir::Module;
 
 use crate::options::Options;
 use crate::pass_context::PassContext;
+use crate::passes::SpecValues;
 use crate::stats::Stats;
 use crate::{constants, driver};
 
@@ -39,10 +40,20 @@ impl Specializer {
     /// The module with these constants frozen, as `--specialize` gives it. Each is a `SpecId` and the bits of its
     /// value; a Boolean is true unless they are 0. As in Vulkan, an id that the module lacks has no effect.
     pub fn variant(&self, values: &[(u32, u64)]) -> Result<Vec<u32>> {
+        self.emit(|_| Ok(values.iter().copied().collect()))
+    }
+
+    /// The same for values as text, each under its [id](crate::SpecNames::resolve).
+    pub fn variant_from_text(&self, values: &SpecValues) -> Result<Vec<u32>> {
+        self.emit(|module| constants::read_values(module, values))
+    }
+
+    fn emit(&self, values: impl FnOnce(&Module) -> Result<BTreeMap<u32, u64>>) -> Result<Vec<u32>> {
         let (mut module, mut stats, mut observer) = (self.module.clone(), Stats::default(), ());
         let mut pcx = PassContext::new(&mut module, &self.options, &mut stats, &mut observer);
         pcx.prepare();
-        constants::specialize_to(&mut pcx, &values.iter().copied().collect::<BTreeMap<_, _>>());
+        let values = values(pcx.module)?;
+        constants::specialize_to(&mut pcx, &values);
         module.emit(self.options.max_id_bound)
     }
 }

@@ -115,7 +115,7 @@ fn bad_arguments_are_refused_before_any_module_is_read() {
     for flag in [
         "--specialize=1",
         "--specialize=1=2,1=3",
-        "--specialize=x=1",
+        "--specialize==1",
         "--loop-fission=0",
         "--loop-fusion",
         "--scalar-replacement=-1",

@@ -203,6 +203,8 @@ pub struct Struct {
     pub members: Vec<Member>,
     /// Where its last member ends, in bytes.
     pub size: u64,
+    /// The same, without the padding at the end of that member.
+    pub unpadded_size: u64,
 }
 
 impl Struct {

@@ -20,6 +20,7 @@
 //! | Validation | [`Validator`] | |
 //! | Linking | [`Linker`] | |
 //! | Capabilities, extensions and the version | [`Needs`] | |
+//! | Bindings, blocks and interfaces; source in C and Rust | [`Reflector`], [`reflect`] | |
 //! | Diagnostics with carets or as JSON; Vulkan features and profiles | `Format`, `Requirements` | `reports` |
 //! | Optimisation, with passes of your own | `Optimizer`, `OptimizeOptions`, `Pass`, `ir` | `opt`, the default |
 //! | Many variants of one module | `Specializer` | `opt` |
@@ -69,6 +70,7 @@ mod needs;
 mod optimize;
 #[cfg(feature = "fuzz")]
 mod reduce;
+pub mod reflect;
 #[cfg(feature = "opt")]
 pub mod rules;
 #[cfg(feature = "run")]
@@ -97,6 +99,7 @@ pub use optimize::{CommandLine, OptimizeOptions, Optimized, Optimizer, Stage, St
 pub use passes::Pass;
 #[cfg(feature = "fuzz")]
 pub use reduce::{Reduced, Reducer};
+pub use reflect::{Language, Reflection, Reflector};
 #[cfg(all(feature = "run", feature = "opt"))]
 pub use run::PrecisionReport;
 #[cfg(feature = "run")]

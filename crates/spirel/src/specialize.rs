@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use spirel_opt::{Pass, SpecNames};
+
 use crate::diagnostic::{Result, Warning};
 use crate::optimize::{Optimized, Optimizer};
 use crate::words::parse;
@@ -11,33 +13,47 @@ use crate::words::parse;
 /// ```
 /// let words = spirel::Assembler::new().assemble(include_str!("../examples/scale.spvasm"))?;
 /// let specializer = spirel::Specializer::new(&words, &spirel::Optimizer::new().flag("-O")?)?;
-/// let variant = specializer.variant(&[(specializer.spec_ids()[0], 2_f32.to_bits().into())])?;
-/// spirel::Validator::new().validate(&variant)?;
+/// let checked = specializer.specialize("SCALE=2")?;
+/// let quick = specializer.variant(&[(specializer.spec_id("SCALE")?, 2_f32.to_bits().into())])?;
+/// assert_eq!(checked.words, quick);
 /// # Ok::<(), spirel::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Specializer {
     loaded: spirel_opt::Specializer,
-    warnings: Vec<Warning>,
+    /// Those of the input, as the passes may have stripped them.
+    names: SpecNames,
+    optimizer: Optimizer,
+    shared: Optimized,
 }
 
 impl Specializer {
     /// Runs `optimizer` on the module, and keeps its settings. With `-O` there, the work that all variants share
     /// is done once.
     pub fn new(words: &[u32], optimizer: &Optimizer) -> Result<Specializer> {
-        let Optimized { words, warnings, .. } = optimizer.optimize(words)?;
-        let loaded = spirel_opt::Specializer::new(&parse(&words)?, &optimizer.settings())?;
-        Ok(Specializer { loaded, warnings })
+        let shared = optimizer.optimize(words)?;
+        let loaded = spirel_opt::Specializer::new(&parse(&shared.words)?, &optimizer.settings_for_result())?;
+        Ok(Specializer { loaded, names: SpecNames::of(&parse(words)?), optimizer: optimizer.clone(), shared })
+    }
+
+    /// The module from which the variants are made, with the optimiser's report on it.
+    pub fn shared(&self) -> &Optimized {
+        &self.shared
     }
 
     /// What the optimiser had to say of the module.
     pub fn warnings(&self) -> &[Warning] {
-        &self.warnings
+        &self.shared.warnings
     }
 
     /// The `SpecId` of each constant that can be set, in ascending order.
     pub fn spec_ids(&self) -> Vec<u32> {
         self.loaded.spec_ids()
+    }
+
+    /// The `SpecId` of the constant that had this name in the input.
+    pub fn spec_id(&self, name: &str) -> Result<u32> {
+        Ok(self.names.id(name)?)
     }
 
     /// The module with these constants frozen, and without what that makes dead. For speed it is not validated.
@@ -46,6 +62,23 @@ impl Specializer {
     /// module lacks has no effect.
     pub fn variant(&self, values: &[(u32, u64)]) -> Result<Vec<u32>> {
         Ok(self.loaded.variant(values)?)
+    }
+
+    /// A variant, from constants by name or id as `--specialize` takes them: `QUALITY=2,FOG=false,7=0.5`.
+    ///
+    /// The result is validated and verified if the optimiser's own results are. It has no statistics or timings.
+    pub fn specialize(&self, values: &str) -> Result<Optimized> {
+        let Pass::Specialize(values) = format!("--specialize={values},").parse()? else {
+            unreachable!("the flag names the pass")
+        };
+        let values = self.names.resolve(&values)?;
+        let absent = values.keys().filter(|id| !id.parse().is_ok_and(|id| self.names.has(id)));
+        let warnings =
+            absent.map(|id| Warning(format!("there is no specialisation constant {id}"))).collect();
+        let mut result =
+            Optimized { words: self.loaded.variant_from_text(&values)?, warnings, ..Optimized::default() };
+        self.optimizer.check_variant(&self.shared.words, Pass::Specialize(values), &mut result)?;
+        Ok(result)
     }
 }
 

@@ -4,7 +4,7 @@
 //! to standard output as Markdown, and progress and failures to standard error.
 //!
 //! `corpus` finds the modules, `process` measures one command, and `report` sums and prints.
-//! `executed`, `matcher` and `specialize` are measurements of their own, on the same modules, and `interpreter` has its own.
+//! `executed`, `matcher`, `reflect` and `specialize` are measurements of their own, on the same modules, and `interpreter` has its own.
 //! `growth` makes large modules from `shapes`.
 
 pub mod corpus;
@@ -13,6 +13,7 @@ pub mod growth;
 pub mod interpreter;
 pub mod matcher;
 pub mod process;
+pub mod reflect;
 mod report;
 mod shapes;
 pub mod specialize;

@@ -145,11 +145,11 @@ fn bytes(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
-fn least(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
+pub fn least(mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
     (0..ROUNDS).try_fold(f64::INFINITY, |least, _| Ok(measure()?.min(least)))
 }
 
-fn time<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
+pub fn time<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
     let start = ThreadTime::now();
     std::hint::black_box(work()?);
     Ok(start.elapsed().as_secs_f64())

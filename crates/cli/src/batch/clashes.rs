@@ -66,9 +66,13 @@ pub fn refuse(mut jobs: Vec<Job>, out_dir: &Path) -> Result<Vec<Job>, Failure> {
     Ok(jobs)
 }
 
-/// The same for all paths that lead to one file.
-fn identity(path: &Path) -> PathBuf {
-    fold_case(fs::canonicalize(path).unwrap_or_else(|_| path.into()))
+/// The same for all paths that lead to one file, which need not exist yet.
+pub fn identity(path: &Path) -> PathBuf {
+    let to_be = || {
+        let path = std::path::absolute(path).ok()?;
+        Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))
+    };
+    fold_case(fs::canonicalize(path).ok().or_else(to_be).unwrap_or_else(|| path.into()))
 }
 
 /// The usual file systems of Windows and macOS take `A.spv` and `a.spv` for one file.

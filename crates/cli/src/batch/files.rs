@@ -18,7 +18,7 @@ pub struct Files {
     /// Write each result into this folder. Folders among the inputs are searched at every depth
     #[arg(long, value_name = "FOLDER", conflicts_with_all = ["output", "print_all"])]
     out_dir: Option<PathBuf>,
-    /// With --out-dir: how many files to work on at once [default: one for each core]
+    /// How many results to work on at once [default: one for each core]
     #[arg(short, long, value_name = "N", conflicts_with = "output")]
     pub jobs: Option<NonZeroUsize>,
 }
@@ -30,6 +30,17 @@ pub enum Work<'a> {
 }
 
 impl Files {
+    /// The input, for a `flag` that names its own outputs.
+    pub fn only_input(&self, flag: &str) -> Result<&Path, Failure> {
+        match &self.inputs[..] {
+            [input] => Ok(input),
+            inputs => Err(Failure::usage(
+                format!("there are {} inputs", inputs.len()),
+                &format!("{flag} takes one"),
+            )),
+        }
+    }
+
     /// `verb` says what the command does with these `kinds` of file.
     pub fn work(&self, verb: &str, kinds: Kinds) -> Result<Work<'_>, Failure> {
         let refuse = |cause| {

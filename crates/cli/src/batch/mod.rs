@@ -15,6 +15,7 @@ use std::thread::available_parallelism;
 
 use rayon::prelude::*;
 
+pub use self::clashes::identity;
 pub use self::files::{Files, Work};
 pub use self::search::Kinds;
 use crate::failure::{Failure, catch_panic};
@@ -81,7 +82,7 @@ impl Batch {
                 if let Some(folder) = job.output.parent().filter(|folder| *folder != Path::new("")) {
                     create_folder(&self.out_dir.join(folder))?;
                 }
-                output::write_words(&self.out_dir.join(&job.output), &words).map(|()| outcome)
+                output::write_binary(&self.out_dir.join(&job.output), &words).map(|()| outcome)
             })
         });
         let mut summary = Summary { out_dir: &self.out_dir, written: 0, failed: 0, status: 0 };

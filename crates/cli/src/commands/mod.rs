@@ -14,6 +14,7 @@ mod needs;
 mod optimize;
 mod precision;
 mod reduce;
+mod reflect;
 mod rules;
 mod run;
 mod validate;
@@ -34,6 +35,7 @@ Examples:
   spirel opt -O --verify --out-dir out shaders   Optimise a folder, and test each result by running it
   spirel val --target-env vulkan1.3 shaders      Validate a folder
   spirel needs shader.spv                        Tell which Vulkan features to enable
+  spirel reflect sky.vert.spv sky.frag.spv       List a pipeline's bindings, blocks and inputs
   spirel diff before.spv after.spv               Show what changed
   spirel install-links ~/.local/bin              Stand in for spirv-opt, spirv-val and the others";
 
@@ -77,6 +79,7 @@ commands! {
     "opt" => optimize: "Optimise a module, or folders of them",
     "precision" => precision: "Measure what half precision costs a shader, or narrow it within an error",
     "reduce" => reduce: "Make a module as small as it can be while it stays interesting",
+    "reflect" => reflect: "List the bindings, blocks and interfaces of shaders, or write them as C or Rust",
     "rules" => rules: "Check rewrite rules, or show their matcher",
     "run" => run: "Execute a shader or a kernel, and print its results",
     "val" => validate: "Check modules against the specification and an environment's rules",

@@ -27,6 +27,9 @@ pub struct Args {
     /// Which of the file's profiles to take, if it has several
     #[arg(long, value_name = "NAME", requires = "profile")]
     profile_name: Option<String>,
+    /// Count descriptors against the profile's limits for layouts with UPDATE_AFTER_BIND_POOL
+    #[arg(long, requires = "profile")]
+    update_after_bind: bool,
     #[command(flatten)]
     choices: Choices,
     #[command(flatten)]
@@ -38,7 +41,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let mut requirements = args.target_env.into_iter().fold(requirements, Requirements::target_env);
     let profiles: Vec<_> = args.profile.iter().map(|path| input::text(path)).collect::<Result<_, _>>()?;
     if let [first, others @ ..] = &profiles[..] {
-        requirements = requirements.profile(Profile::new(first, others, args.profile_name.as_deref())?);
+        let profile = Profile::new(first, others, args.profile_name.as_deref())?;
+        requirements = requirements.profile(profile.update_after_bind(args.update_after_bind));
     }
     // A binary that is too new is no reason to stop: the report tells what makes it so.
     let reader = args.limits.reader(args.target_env).any_version(true);

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use spirel::{OptimizeOptions, Optimized, Optimizer, Statistics, TargetEnv, Timings};
+use spirel::{OptimizeOptions, Optimized, Optimizer, Specializer, Statistics, TargetEnv, Timings};
 
 use crate::batch::{Files, Kinds, Work};
 use crate::failure::Failure;
 use crate::flags::passes::Passes;
 use crate::flags::preferences::Choices;
 use crate::flags::validation::Relaxations;
+use crate::flags::variants::{self, Variants};
 use crate::host::Process;
 use crate::input::{self, Limits, target_env_parser};
 use crate::{message, output};
@@ -21,12 +22,15 @@ Examples:
   spirel opt -O shader.spv -o out.spv
   spirel opt -O --verify --out-dir out shaders
   spirel opt --legalize-hlsl --strip-debug shader.spv -o out.spv
-  spirel opt --specialize 0=true,3=16 uber.spv -o variant.spv")]
+  spirel opt --specialize FOG=true,3=16 uber.spv -o variant.spv
+  spirel opt -O uber.spv --variant low.spv QUALITY=0 --variant high.h QUALITY=2,FOG=true")]
 pub struct Args {
     #[command(flatten)]
     files: Files,
     #[command(flatten)]
     passes: Passes,
+    #[command(flatten)]
+    variants: Variants,
     /// Apply the rewrite rules of this file too. It may be given several times
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
@@ -128,6 +132,17 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let (options, reports) = (args.options()?, args.reports);
     options.warnings().iter().for_each(message::caution);
     let optimizer = Optimizer::with_options(options, Process)?;
+    let variants = args.variants.list()?;
+    if !variants.is_empty() {
+        let source = input::module(args.files.only_input("--variant")?, args.limits.reader(args.target_env))?;
+        let specializer = input::process(&source, |words| Specializer::new(words, &optimizer))?;
+        let (written, shared) =
+            (variants::write(&specializer, &variants, args.files.jobs)?, specializer.shared());
+        reports.tell_remarks(source.name(), shared);
+        written.iter().for_each(|(name, result)| reports.tell_remarks(name, result));
+        reports.tell_figures(&shared.timings, &shared.statistics);
+        return Ok(());
+    }
     // It gives the words, and apart from them the input's name with the rest of the result.
     let optimize = |path: &Path| {
         let source = input::module(path, args.limits.reader(args.target_env))?;

@@ -6,3 +6,4 @@ pub mod job;
 pub mod passes;
 pub mod preferences;
 pub mod validation;
+pub mod variants;

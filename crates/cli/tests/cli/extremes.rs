@@ -10,13 +10,16 @@ const DEEP: usize = 100_000;
 /// For code, on which the checks of a debug build are slow.
 const LONG: usize = 4_000;
 
-const COMMANDS: [&str; 16] = [
+const COMMANDS: [&str; 19] = [
     "dis --nested-indent --reorder-blocks --comment in.spv",
     "val --target-env vulkan1.3 in.spv",
     "opt -O in.spv -o out.spv",
     "opt --legalize-hlsl in.spv -o out.spv",
     "opt --relax-float-ops --convert-relaxed-to-half in.spv -o out.spv",
     "needs in.spv",
+    "reflect in.spv in.spv",
+    "reflect --json in.spv",
+    "reflect --emit rust in.spv",
     "run --max-steps 1000000 in.spv",
     "equiv in.spv in.spv",
     "precision --max-steps 1000000 in.spv",
@@ -274,9 +277,13 @@ fn many_entry_points_that_share_a_long_chain_of_calls() {
     let folder = Folder::new();
     folder.write("in.spvasm", text.concat());
     folder.ok("as in.spvasm -o in.spv", b"");
-    for args in
-        ["val --strict --target-env vulkan1.3 in.spv", "needs in.spv", "link in.spv -o out.spv", "dis in.spv"]
-    {
+    for args in [
+        "val --strict --target-env vulkan1.3 in.spv",
+        "needs in.spv",
+        "reflect in.spv",
+        "link in.spv -o out.spv",
+        "dis in.spv",
+    ] {
         // A walk of the chain for each entry point would take minutes.
         let output = folder.limited(&format!("{CAPS} && ulimit -t 20"), args).output().unwrap();
         assert!(output.status.success(), "`{args}` ended with {}", output.status);

@@ -14,7 +14,7 @@ fn it_depends_on_no_other_crate_of_ours() {
 
 #[test]
 fn the_library_reads_every_flag_of_opt_that_is_about_one_module() {
-    const OF_FILES_AND_TERMINALS: [&str; 3] = ["--out-dir", "--jobs", "--stats"];
+    const OF_FILES_AND_TERMINALS: [&str; 4] = ["--out-dir", "--jobs", "--stats", "--variant"];
     let command = spirel_cli::command();
     let flags = command.find_subcommand("opt").unwrap().get_arguments().filter_map(|arg| arg.get_long());
     for flag in flags.map(|long| format!("--{long}")) {

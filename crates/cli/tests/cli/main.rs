@@ -20,9 +20,11 @@ mod optimize;
 mod passes;
 mod precision;
 mod reduce;
+mod reflect;
 mod rules;
 mod run;
 mod saved;
+mod shipping;
 mod validate;
 
 use std::fs;

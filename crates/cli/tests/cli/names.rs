@@ -65,6 +65,7 @@ fn no_name_acts_on_a_terminal() {
         "val twice",
         "val twice --message-format short",
         "needs extension",
+        "reflect sound",
         "run sound",
         "run sound --entry absent",
         "run unreachable",
@@ -109,6 +110,7 @@ fn json_gives_names_back_whole() {
     for args in [
         "val invalid --message-format json",
         "needs extension --json",
+        "reflect sound --json",
         "run sound --json",
         "precision sound --json",
     ] {

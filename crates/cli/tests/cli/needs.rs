@@ -156,3 +156,91 @@ fn inference_excuses_missing_declarations_and_nothing_else() {
     let error = folder.error("opt --infer-capabilities bad.spvasm -o out.spv");
     assert!(error.contains("%all = OpLoad %long") && !error.contains("needs the capability"), "{error}");
 }
+
+/// A compute shader with 1,024 bytes of push constants, and 500 samplers in set 20.
+const GREEDY: &str = r#"OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %main "main" %p %t
+    OpExecutionMode %main LocalSize 1 1 1 OpDecorate %P Block OpMemberDecorate %P 0 Offset 1020
+    OpDecorate %t DescriptorSet 20 OpDecorate %t Binding 0
+    %void = OpTypeVoid %fn = OpTypeFunction %void %uint = OpTypeInt 32 0 %count = OpConstant %uint 500
+    %P = OpTypeStruct %uint %to_P = OpTypePointer PushConstant %P %p = OpVariable %to_P PushConstant
+    %sampler = OpTypeSampler %T = OpTypeArray %sampler %count %to_T = OpTypePointer UniformConstant %T
+    %t = OpVariable %to_T UniformConstant
+    %main = OpFunction %void None %fn %entry = OpLabel %a = OpLoad %P %p %b = OpLoad %T %t OpReturn OpFunctionEnd"#;
+
+/// What `needs` says of `module` on standard error, for a profile of this Vulkan version with this block.
+fn verdict(module: &str, version: &str, block: &str, flags: &str) -> Result<(), String> {
+    let folder = Folder::new();
+    let profiles =
+        format!(r#""profiles": {{ "P": {{ "api-version": "{version}.0", "capabilities": ["c"] }} }}"#);
+    folder.write("p.json", format!(r#"{{ "capabilities": {{ "c": {{ {block} }} }}, {profiles} }}"#));
+    folder.write("in.spvasm", format!("; Version: 1.5\n{module}"));
+    let output = folder.run(&format!("needs in.spvasm --profile p.json {flags}"), b"");
+    output.status.success().then_some(()).ok_or(String::from_utf8_lossy(&output.stderr).into())
+}
+
+fn limits(limits: &str) -> String {
+    format!(r#""properties": {{ "VkPhysicalDeviceProperties": {{ "limits": {{ {limits} }} }} }}"#)
+}
+
+#[test]
+fn a_profile_refuses_each_limit_that_is_broken() {
+    let errors = verdict(GREEDY, "1.3", &limits(r#""maxPushConstantsSize": 128"#), "").unwrap_err();
+    for part in [
+        "P lacks maxPushConstantsSize >= 1024",
+        "the profile states 128",
+        "maxBoundDescriptorSets >= 21",
+        "the profile does not state it, and Vulkan 1.3 requires 4",
+        "maxPerStageDescriptorSamplers >= 500",
+    ] {
+        assert!(errors.contains(part), "{part} is not in\n{errors}");
+    }
+    let enough = r#""maxPushConstantsSize": 1024, "maxBoundDescriptorSets": 21,
+        "maxPerStageDescriptorSamplers": 500, "maxDescriptorSetSamplers": 500"#;
+    assert_eq!(verdict(GREEDY, "1.3", &limits(enough), ""), Ok(()));
+}
+
+#[test]
+fn a_limit_that_is_not_stated_is_that_of_the_version() {
+    let modest = GREEDY.replace("1020", "252").replace("500", "16").replace("Set 20", "Set 3");
+    assert!(verdict(&modest, "1.3", "", "").unwrap_err().contains("maxPushConstantsSize >= 256"));
+    assert_eq!(verdict(&modest, "1.4", "", ""), Ok(()));
+    for lower in [r#""maxPushConstantsSize": 128"#, r#""maxBoundDescriptorSets": 3"#] {
+        assert!(verdict(&modest, "1.4", &limits(lower), "").is_err(), "{lower}");
+    }
+}
+
+#[test]
+fn the_limits_after_binding_count_only_if_asked_for() {
+    let bindless = GREEDY.replace("1020", "0").replace("Set 20", "Set 0");
+    let indexing = r#""features": { "VkPhysicalDeviceVulkan12Features": { "descriptorIndexing": true } }"#;
+    assert!(verdict(&bindless, "1.3", indexing, "").unwrap_err().contains("add --update-after-bind"));
+    assert_eq!(verdict(&bindless, "1.3", indexing, "--update-after-bind"), Ok(()));
+    assert!(verdict(&bindless, "1.3", "", "--update-after-bind").is_err());
+}
+
+#[test]
+fn mandatory_features_need_not_be_stated() {
+    let declaring = |capability: &str| {
+        let small = WIDE.replace("256 1 1", "1 1 1").replace("OpTypeInt 64", "OpTypeInt 32");
+        small.replace("OpCapability Int64 OpCapability Float64", &format!("OpCapability {capability}"))
+    };
+    let features =
+        |structure: &str, member: &str| format!(r#""features": {{ "{structure}": {{ {member} }} }}"#);
+    let indexing = features("VkPhysicalDeviceVulkan12Features", r#""descriptorIndexing": true"#);
+    let denied = features("VkPhysicalDeviceFeatures", r#""shaderInt16": false"#);
+    let extension = r#""extensions": { "VK_EXT_shader_image_atomic_int64": 1 }"#;
+    for (capability, version, block, passes) in [
+        ("DemoteToHelperInvocation", "1.2", "", false),
+        ("DemoteToHelperInvocation", "1.3", "", true),
+        ("Int16", "1.3", "", false),
+        ("Int16", "1.4", "", true),
+        ("Int16", "1.4", &denied, false),
+        ("RuntimeDescriptorArray", "1.2", "", false),
+        ("RuntimeDescriptorArray", "1.2", &indexing, true),
+        ("Int64", "1.4", "", false),
+        ("Int64", "1.2", extension, true),
+    ] {
+        let verdict = verdict(&declaring(capability), version, block, "");
+        assert_eq!(verdict.is_ok(), passes, "{capability} {version} {block}: {verdict:?}");
+    }
+}

@@ -104,10 +104,12 @@ impl Enabled {
 }
 
 fn demands_of(binary: &Binary<'_>) -> Result<Vec<Demand>, RunError> {
-    let needs = Needs::of(binary).map_err(|error| RunError::new(Cause::Unsupported, error.message()))?;
+    let unsupported = |error: spirel_core::Diagnostic| RunError::new(Cause::Unsupported, error.message());
+    let needs = Needs::of(binary).map_err(unsupported)?;
     let target = Target { version: Some(binary.header().version), ..Target::new(TargetEnv::default()) };
     let resolution = needs.resolve(&target, &Declarations::of(binary));
-    Ok([vulkan::demands(binary, &resolution), spirel_val::layout_demands(binary)].concat())
+    Ok([vulkan::demands(binary, &resolution).map_err(unsupported)?, spirel_val::layout_demands(binary)]
+        .concat())
 }
 
 fn offers(adapter: &Adapter, way: Way) -> bool {
@@ -119,8 +121,8 @@ fn offers(adapter: &Adapter, way: Way) -> bool {
         && way.setting.is_none_or(|setting| match setting {
             Setting::Feature(feature) => has_feature(adapter, feature),
             Setting::Property { name, value } => has_property(adapter, name, value),
-            Setting::Limit { name, element, least } => {
-                limit(&adapter.properties.limits, name, element).is_none_or(|limit| u64::from(limit) >= least)
+            Setting::Limit(bound) => {
+                limit(&adapter.properties.limits, bound).is_none_or(|limit| bound.is_met_by(limit.into()))
             }
         })
 }
@@ -171,12 +173,14 @@ fn has_property(adapter: &Adapter, name: &str, value: &str) -> bool {
     truth == vk::TRUE
 }
 
-/// The limits of other stages do not bear on a job.
-fn limit(limits: &vk::PhysicalDeviceLimits, name: &str, element: Option<usize>) -> Option<u32> {
-    match name {
-        "maxComputeWorkGroupSize" => limits.max_compute_work_group_size.get(element?).copied(),
-        "maxComputeWorkGroupInvocations" => Some(limits.max_compute_work_group_invocations),
-        "maxComputeSharedMemorySize" => Some(limits.max_compute_shared_memory_size),
+/// The limits of the workgroups that a job dispatches.
+fn limit(limits: &vk::PhysicalDeviceLimits, bound: vulkan::Bound) -> Option<u32> {
+    match bound.limit {
+        vulkan::Limit::maxComputeWorkGroupSize => {
+            limits.max_compute_work_group_size.get(bound.element?).copied()
+        }
+        vulkan::Limit::maxComputeWorkGroupInvocations => Some(limits.max_compute_work_group_invocations),
+        vulkan::Limit::maxComputeSharedMemorySize => Some(limits.max_compute_shared_memory_size),
         _ => None,
     }
 }

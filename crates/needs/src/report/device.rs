@@ -5,14 +5,14 @@ use spirel_core::target::Api;
 use spirel_core::{TargetEnv, Version};
 
 use super::Cause;
-use crate::vulkan::{Demand, Item, Plan, Setting};
+use crate::vulkan::{Demand, Item, Limit, Plan, Setting};
 
 #[derive(Debug, Serialize)]
 pub(super) struct DeviceRequirement {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub structure: Option<&'static str>,
-    /// The flag that a property must have, or the least value of a limit.
+    /// The flag that a property must have, or the value that a limit must reach.
     #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<serde_json::Value>,
     /// The first cause.
@@ -22,6 +22,9 @@ pub(super) struct DeviceRequirement {
     /// What people are shown.
     #[serde(skip)]
     pub title: String,
+    /// Whether it is a limit that every device meets. People are not shown those.
+    #[serde(skip)]
+    pub is_assured: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -56,6 +59,7 @@ impl Device {
                 cause,
                 modules,
                 title: name.into(),
+                is_assured: false,
             }
         };
         let mut device = Device { version: plan.version.to_string(), ..Device::default() };
@@ -76,12 +80,15 @@ impl Device {
                         ..row(name, served)
                     });
                 }
-                Item::Setting(setting @ Setting::Limit { name, element, least }) => {
-                    let name = element.map_or_else(|| name.into(), |element| format!("{name}[{element}]"));
+                Item::Setting(setting @ Setting::Limit(bound)) => {
+                    let name = bound.subject();
+                    let structure = bound.limit.is_of_nv_mesh().then_some(Limit::NV_MESH);
                     // The values of a limit are sorted, and only the largest counts.
-                    device.limits.pop_if(|smaller| smaller.name == name);
+                    device.limits.pop_if(|smaller| smaller.name == name && smaller.structure == structure);
                     device.limits.push(DeviceRequirement {
-                        value: Some(least.into()),
+                        structure,
+                        value: bound.text().parse().ok(),
+                        is_assured: bound.is_met_by(bound.limit.required(bound.element, false)),
                         title: setting.to_string(),
                         ..row(&name, served)
                     });

@@ -101,7 +101,7 @@ impl ModuleReport {
             api => api == Api::Vulkan,
         };
         let demands = if is_for_vulkan || profile.is_some() {
-            [vulkan::demands(binary, &resolution), layouts(binary)].concat()
+            [vulkan::demands(binary, &resolution)?, layouts(binary)].concat()
         } else {
             Vec::new()
         };

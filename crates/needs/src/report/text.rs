@@ -86,7 +86,7 @@ impl Device {
             ("Instance extensions", &self.instance_extensions),
             ("Not in Vulkan's registry", &self.unsupported),
         ] {
-            section(f, title, rows.iter().map(line).collect())?;
+            section(f, title, rows.iter().filter(|row| !row.is_assured).map(line).collect())?;
         }
         Ok(())
     }

@@ -2,9 +2,12 @@
 //!
 //! [`demands`] lists it, each thing with all the ways to have it. A [`Plan`] picks one way for each, and a
 //! `Profile` says whether a given device has any. `registry` holds what `vk.xml` says of capabilities and
-//! extensions; `runtime`, `stages` and `limits` add what only Vulkan's prose does.
+//! extensions; `runtime`, `stages` and `limits` add what only Vulkan's prose does. `mandatory` is what a
+//! profile need not state.
 
 mod limits;
+#[cfg(feature = "reports")]
+mod mandatory;
 mod plan;
 #[cfg(feature = "reports")]
 mod profile;
@@ -14,11 +17,12 @@ mod stages;
 
 use std::fmt;
 
-use spirel_core::Version;
 use spirel_core::binary::Binary;
 use spirel_core::grammar::Capability;
 use spirel_core::view::View;
+use spirel_core::{Result, Version};
 
+pub use self::limits::{Bound, Limit};
 pub use self::plan::{Item, Plan};
 #[cfg(feature = "reports")]
 pub use self::profile::{Profile, ProfileFile};
@@ -62,8 +66,8 @@ pub enum Setting {
     Feature(DeviceFeature),
     /// A property whose value is `VK_TRUE`, or has the flag `value`.
     Property { name: &'static str, value: &'static str },
-    /// A limit, or one element of it, that is no smaller than `least`.
-    Limit { name: &'static str, element: Option<usize>, least: u64 },
+    /// A limit that is generous enough.
+    Limit(Bound),
 }
 
 /// One way to meet a [`Demand`].
@@ -139,8 +143,7 @@ impl fmt::Display for Setting {
                 f.write_str(name)
             }
             Self::Property { name, value } => write!(f, "{value} in {name}"),
-            Self::Limit { name, element: None, least } => write!(f, "{name} >= {least}"),
-            Self::Limit { name, element: Some(element), least } => write!(f, "{name}[{element}] >= {least}"),
+            Self::Limit(bound) => bound.fmt(f),
         }
     }
 }
@@ -152,7 +155,7 @@ pub fn takes(capability: Capability) -> bool {
 
 /// What a module asks of a device, given the `resolution` of its needs. A device must also support every declared
 /// capability and extension, even an unused one.
-pub fn demands(binary: &Binary<'_>, resolution: &Resolution) -> Vec<Demand> {
+pub fn demands(binary: &Binary<'_>, resolution: &Resolution) -> Result<Vec<Demand>> {
     let declared = Declarations::of(binary);
     let mut demands = vec![spirv_version(binary.header().version)];
     let mut add = |ways, cause, site| demands.push(Demand { ways, cause, site: Some(site) });
@@ -187,8 +190,8 @@ pub fn demands(binary: &Binary<'_>, resolution: &Resolution) -> Vec<Demand> {
 
     let view = View::new(binary);
     demands.extend(runtime::demands(&view));
-    demands.extend(limits::demands(&view));
-    demands
+    demands.extend(limits::demands(&view)?);
+    Ok(demands)
 }
 
 fn spirv_version(version: Version) -> Demand {

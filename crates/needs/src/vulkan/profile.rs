@@ -1,4 +1,6 @@
 //! A device, or a class of devices, as a Vulkan Profiles JSON describes it.
+//!
+//! It has what the profile states, and what Vulkan requires of such a device unless the profile says otherwise.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,28 +9,9 @@ use serde_json::{Map, Value};
 use spirel_core::{Diagnostic, Location, Result, Version};
 
 use super::registry::{REGISTRY, parse_version};
-use super::{Demand, Provider, Setting, Way};
+use super::{Bound, Demand, DeviceFeature, Limit, Provider, Setting, Way, mandatory};
 use crate::Site;
 use crate::feature::any_of;
-
-/// What every device has, and a profile therefore need not state.
-const LEAST_LIMITS: [(&str, Option<usize>, u64); 15] = [
-    ("maxComputeSharedMemorySize", None, 16384),
-    ("maxComputeWorkGroupInvocations", None, 128),
-    ("maxComputeWorkGroupSize", Some(0), 128),
-    ("maxComputeWorkGroupSize", Some(1), 128),
-    ("maxComputeWorkGroupSize", Some(2), 64),
-    ("maxTaskSharedMemorySize", None, 32768),
-    ("maxTaskWorkGroupInvocations", None, 128),
-    ("maxTaskWorkGroupSize", Some(0), 128),
-    ("maxTaskWorkGroupSize", Some(1), 128),
-    ("maxTaskWorkGroupSize", Some(2), 128),
-    ("maxMeshSharedMemorySize", None, 28672),
-    ("maxMeshWorkGroupInvocations", None, 128),
-    ("maxMeshWorkGroupSize", Some(0), 128),
-    ("maxMeshWorkGroupSize", Some(1), 128),
-    ("maxMeshWorkGroupSize", Some(2), 128),
-];
 
 /// One JSON file, which may hold several profiles.
 #[derive(Deserialize)]
@@ -43,6 +26,9 @@ struct Block {
     extensions: Map<String, Value>,
     features: BTreeMap<String, Map<String, Value>>,
     properties: BTreeMap<String, Map<String, Value>>,
+    /// Whether the profile that names the block is for Vulkan 1.4 or later.
+    #[serde(skip)]
+    is_since_1_4: bool,
 }
 
 #[derive(Deserialize)]
@@ -71,6 +57,9 @@ pub struct Profile {
     version: Version,
     /// It has at least one block of each group.
     groups: Vec<Vec<Block>>,
+    mandatory: BTreeSet<DeviceFeature>,
+    /// Whether descriptors count against the limits for those that may be updated after they are bound.
+    pub updates_after_bind: bool,
 }
 
 fn bad(message: String) -> Diagnostic {
@@ -98,7 +87,13 @@ impl Profile {
             (Some(name), _) => return Err(bad(format!("the file holds no profile `{name}`")).with_help(help)),
         };
 
-        let mut profile = Profile { name: name.into(), version: Version::V1_0, groups: Vec::new() };
+        let mut profile = Profile {
+            name: name.into(),
+            version: Version::V1_0,
+            groups: Vec::new(),
+            mandatory: BTreeSet::new(),
+            updates_after_bind: false,
+        };
         let (mut seen, mut pending) = (BTreeSet::from([name]), vec![name]);
         while let Some(name) = pending.pop() {
             let lacks =
@@ -117,13 +112,17 @@ impl Profile {
                     Names::One(name) => std::slice::from_ref(name),
                     Names::AnyOf(names) => names,
                 };
-                let blocks =
-                    names.iter().map(|name| file.capabilities.get(name).cloned().ok_or_else(|| lacks(name)));
+                let blocks = names.iter().map(|name| {
+                    let block = file.capabilities.get(name).ok_or_else(|| lacks(name))?;
+                    Ok(Block { is_since_1_4: version >= Version::V1_4, ..block.clone() })
+                });
                 profile.groups.push(blocks.collect::<Result<_>>()?);
             }
             pending.extend(definition.profiles.iter().map(String::as_str).filter(|name| seen.insert(name)));
         }
         profile.groups.retain(|group| !group.is_empty());
+        profile.mandatory =
+            mandatory::features(|provider| profile.provides(provider), |it| profile.states(it));
         Ok(profile)
     }
 
@@ -136,7 +135,7 @@ impl Profile {
                 .iter()
                 .filter_map(|way| way.setting)
                 .filter(|other| other.to_string() == setting.to_string());
-            is_guaranteed(setting) || namesakes.any(|setting| self.has(|block| block.has(setting)))
+            namesakes.any(|setting| self.offers(setting))
         };
         if ways.iter().any(|way| self.provides(way.provider) && way.setting.is_none_or(is_set)) {
             return None;
@@ -157,7 +156,80 @@ impl Profile {
             [] => format!("Vulkan's registry has no way to enable {}", demand.cause),
             _ => format!("{} lacks {}; {cause}", self.name, any_of(lacking)),
         };
-        Some(Diagnostic::new("missing-feature", message).at(site.map_or(Location::Module, Site::location)))
+        let error =
+            Diagnostic::new("missing-feature", message).at(site.map_or(Location::Module, Site::location));
+        Some(match ways.first().and_then(|way| way.setting) {
+            Some(Setting::Limit(bound)) => self.explain(bound, error),
+            _ => error,
+        })
+    }
+
+    fn explain(&self, bound: Bound, error: Diagnostic) -> Diagnostic {
+        let stated =
+            self.blocks().filter_map(|block| block.limit(bound)).max_by(|a, b| a.abs().total_cmp(&b.abs()));
+        let note = match stated {
+            Some(value) => format!("the profile states {value}"),
+            None => {
+                let required = bound.limit.required(bound.element, self.version >= Version::V1_4);
+                format!("the profile does not state it, and Vulkan {} requires {required}", self.version)
+            }
+        };
+        let error = error.with_notes([note]);
+        match bound.after_bind() {
+            Some(higher) if self.reaches(higher) => error.with_help(format!(
+                "{} is enough: add --update-after-bind if your layouts use it",
+                higher.subject()
+            )),
+            _ => error,
+        }
+    }
+
+    fn offers(&self, setting: Setting) -> bool {
+        match setting {
+            Setting::Feature(feature) => {
+                self.states(feature) == Some(true) || self.mandatory.contains(&feature)
+            }
+            Setting::Property { name, value } => {
+                self.has(|block| block.has_property(name, value))
+                    || mandatory::has_property(self.version, name, value)
+            }
+            Setting::Limit(bound) => {
+                self.reaches(bound)
+                    || self.updates_after_bind && bound.after_bind().is_some_and(|it| self.reaches(it))
+            }
+        }
+    }
+
+    /// Whether the profile vouches for a feature, or else denies it.
+    fn states(&self, feature: DeviceFeature) -> Option<bool> {
+        match self.has(|block| block.feature(feature) == Some(true)) {
+            true => Some(true),
+            false => self.blocks().any(|block| block.feature(feature) == Some(false)).then_some(false),
+        }
+    }
+
+    fn reaches(&self, bound: Bound) -> bool {
+        if self.has(|block| block.limit(bound).is_some_and(|offered| bound.is_met_by(offered))) {
+            return true;
+        }
+        let is_required = |since_1_4: bool| {
+            // A profile for Vulkan 1.4 may include an older one, whose lower value it does not mean.
+            let mut stated = self.blocks().filter(|block| block.is_since_1_4 || !since_1_4);
+            bound.is_met_by(bound.limit.required(bound.element, since_1_4))
+                && !stated.any(|block| block.limit(bound).is_some_and(|offered| !bound.is_met_by(offered)))
+        };
+        let has_indexing = || {
+            let mut settings =
+                REGISTRY.feature("descriptorIndexing").into_iter().filter_map(|way| way.setting);
+            self.provides(Provider::Extension("VK_EXT_descriptor_indexing"))
+                || settings.any(|it| self.offers(it))
+        };
+        (is_required(false) || self.version >= Version::V1_4 && is_required(true))
+            && (!bound.limit.is_after_bind() || has_indexing())
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.groups.iter().flatten()
     }
 
     fn has(&self, test: impl Fn(&Block) -> bool) -> bool {
@@ -172,35 +244,33 @@ impl Profile {
     }
 }
 
-fn is_guaranteed(setting: Setting) -> bool {
-    match setting {
-        Setting::Limit { name, element, least } => {
-            LEAST_LIMITS.iter().any(|&(limit, at, value)| (limit, at) == (name, element) && least <= value)
-        }
-        Setting::Property { value, .. } => value == "VK_SUBGROUP_FEATURE_BASIC_BIT",
-        Setting::Feature(_) => false,
-    }
-}
-
 impl Block {
-    fn has(&self, setting: Setting) -> bool {
-        match setting {
-            Setting::Feature(feature) => self.features.iter().any(|(structure, members)| {
-                REGISTRY.structure_name(structure) == feature.structure
-                    && members.get(feature.name) == Some(&Value::Bool(true))
-            }),
-            Setting::Property { name, value: wanted } => self.values(name).any(|value| match value {
-                Value::Array(flags) => flags.iter().any(|flag| flag == wanted || includes(flag, wanted)),
-                _ => *value == Value::Bool(true),
-            }),
-            Setting::Limit { name, element, least } => self.values(name).any(|value| {
-                element.map_or(value, |element| &value[element]).as_u64().is_some_and(|limit| limit >= least)
-            }),
-        }
+    fn feature(&self, feature: DeviceFeature) -> Option<bool> {
+        let structures =
+            self.features.iter().filter(|(name, _)| REGISTRY.structure_name(name) == feature.structure);
+        structures.filter_map(|(_, members)| members.get(feature.name)?.as_bool()).max()
+    }
+
+    fn has_property(&self, name: &'static str, wanted: &str) -> bool {
+        self.values(name, false).any(|value| match value {
+            Value::Array(flags) => flags.iter().any(|flag| flag == wanted || includes(flag, wanted)),
+            _ => *value == Value::Bool(true),
+        })
+    }
+
+    /// The value that it states for the limit of `bound`.
+    fn limit(&self, bound: Bound) -> Option<f64> {
+        self.values(bound.limit.name(), bound.limit.is_of_nv_mesh()).find_map(|value| {
+            match (value, bound.element) {
+                (Value::Object(extent), Some(axis)) => extent.get(*["width", "height"].get(axis)?)?.as_f64(),
+                (_, Some(element)) => value[element].as_f64(),
+                (_, None) => value.as_f64(),
+            }
+        })
     }
 
     /// What any structure says of the property or limit `name`.
-    fn values(&self, name: &'static str) -> impl Iterator<Item = &Value> {
+    fn values(&self, name: &'static str, is_of_nv_mesh: bool) -> impl Iterator<Item = &Value> {
         // VkPhysicalDeviceSubgroupProperties has the same members without their prefix.
         let short = match name {
             "subgroupSupportedOperations" => "supportedOperations",
@@ -209,9 +279,9 @@ impl Block {
             _ => name,
         };
         self.properties.iter().filter_map(move |(structure, members)| match &structure[..] {
+            structure if (structure == Limit::NV_MESH) != is_of_nv_mesh => None,
             "VkPhysicalDeviceProperties" => members.get("limits")?.get(name),
             "VkPhysicalDeviceSubgroupProperties" => members.get(short),
-            "VkPhysicalDeviceMeshShaderPropertiesNV" => None,
             _ => members.get(name),
         })
     }

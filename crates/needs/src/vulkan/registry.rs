@@ -9,6 +9,8 @@
 //! spirv CAPABILITY-OR-EXTENSION WAY...     PROVIDER, STRUCTURE::FEATURE or PROVIDER:PROPERTY=VALUE
 //! device|instance EXTENSION PROVIDER+...   it depends on all the providers of any one group
 //! promoted EXTENSION VERSION               that version has the instance extension in its core
+//! requires CONDITION+... STRUCTURE::FEATURE...   each condition is a provider or a feature
+//! limits STRUCTURE MEMBER...               only the tests read these
 //! ```
 
 use std::collections::BTreeMap;
@@ -50,6 +52,16 @@ pub(super) struct ExtensionRow {
     pub depends: Vec<Vec<Provider>>,
 }
 
+/// A feature, as the names of a structure and its member.
+pub(super) type FeatureName = (&'static str, &'static str);
+
+/// Something that makes features mandatory.
+#[cfg_attr(not(feature = "reports"), expect(dead_code))]
+pub(super) enum Condition {
+    Provided(Provider),
+    Feature(FeatureName),
+}
+
 #[derive(Default)]
 pub(super) struct Registry {
     structures: Vec<Structure>,
@@ -59,6 +71,8 @@ pub(super) struct Registry {
     pub extensions: BTreeMap<&'static str, ExtensionRow>,
     /// The version that took each instance extension into its core.
     pub promotions: BTreeMap<&'static str, Version>,
+    /// A device that meets all the conditions has all the features.
+    pub requirements: Vec<(Vec<Condition>, Vec<FeatureName>)>,
 }
 
 pub(super) static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
@@ -106,6 +120,14 @@ impl Registry {
             ["promoted", name, version] => {
                 self.promotions.extend(parse_version(version).map(|it| (name, it)))
             }
+            ["requires", conditions, ref features @ ..] => {
+                let condition = |text: &'static str| {
+                    text.split_once("::").map_or(Condition::Provided(provider(text)), Condition::Feature)
+                };
+                let features = features.iter().filter_map(|feature| feature.split_once("::")).collect();
+                self.requirements.push((conditions.split('+').map(condition).collect(), features));
+            }
+            ["limits", ..] => {}
             [level, name, ref groups @ ..] => {
                 let depends = groups.iter().map(|group| group.split('+').map(provider).collect()).collect();
                 self.extensions.insert(name, ExtensionRow { is_instance: level == "instance", depends });

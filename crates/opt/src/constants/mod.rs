@@ -3,6 +3,7 @@
 //! A constant is changed in place, so two types that were distinct stay so until their constants are merged.
 
 mod derived;
+mod names;
 
 use std::collections::BTreeMap;
 
@@ -12,6 +13,7 @@ use spirel_core::text::parse_number;
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Function, Id, Module, Operands};
 
+pub use self::names::SpecNames;
 use crate::context::Context;
 use crate::info::ModuleInfo;
 use crate::pass_context::PassContext;
@@ -36,10 +38,11 @@ fn frozen_opcode(op: Op) -> Option<Op> {
 }
 
 /// Reads each value as the type of the constants that have its id. An id that the module lacks is left out.
-fn read_values(module: &Module, assignments: &SpecValues) -> Result<BTreeMap<u32, u64>> {
+/// The names must have been [resolved](SpecNames::resolve).
+pub(crate) fn read_values(module: &Module, assignments: &SpecValues) -> Result<BTreeMap<u32, u64>> {
     let (arena, mut values) = (&module.arena, BTreeMap::new());
     for (constant, spec_id) in settable(arena) {
-        let Some(text) = assignments.get(&spec_id).map(String::as_str) else {
+        let Some(text) = assignments.get(&spec_id.to_string()).map(String::as_str) else {
             continue;
         };
         let ty = arena.ty(constant);
@@ -54,7 +57,9 @@ fn read_values(module: &Module, assignments: &SpecValues) -> Result<BTreeMap<u32
             ),
             (Some(number), _) => (parse_number(text, number), format!("a float of {} bits", number.width())),
         };
-        let message = || format!("the specialisation constant {spec_id} must be {kind}, and `{text}` is not");
+        let name = arena.name(constant).map(|name| format!(" (`{name}`)")).unwrap_or_default();
+        let message =
+            || format!("the specialisation constant {spec_id}{name} must be {kind}, and `{text}` is not");
         let bits = bits.ok_or_else(|| Diagnostic::new("bad-argument", message()))?;
         values.insert(spec_id, bits & u64::MAX >> (64 - number.map_or(1, NumberType::width).clamp(1, 64)));
     }
@@ -64,10 +69,12 @@ fn read_values(module: &Module, assignments: &SpecValues) -> Result<BTreeMap<u32
 impl Pass {
     /// The bits to which the pass freezes specialisation constants of `binary`, by `SpecId`.
     pub fn frozen_values(&self, binary: &Binary<'_>) -> Result<BTreeMap<u32, u64>> {
-        let Pass::Specialize(assignments) = self else { return Ok(BTreeMap::new()) };
+        let Pass::Specialize(assignments) = self.with_spec_ids(binary.words())? else {
+            return Ok(BTreeMap::new());
+        };
         let mut module = Module::load(binary)?;
         groups::flatten(&mut module);
-        read_values(&module, assignments)
+        read_values(&module, &assignments)
     }
 }
 
@@ -130,7 +137,7 @@ pub(crate) fn fold_derived(pcx: &mut PassContext<'_>) -> Result<bool> {
 
 pub(crate) fn specialize(pcx: &mut PassContext<'_>, assignments: &SpecValues) -> Result<()> {
     let values = read_values(pcx.module, assignments)?;
-    for spec_id in assignments.keys().filter(|spec_id| !values.contains_key(spec_id)) {
+    for spec_id in assignments.keys().filter(|key| !key.parse().is_ok_and(|id| values.contains_key(&id))) {
         pcx.stats.warnings.push(format!("there is no specialisation constant {spec_id}"));
     }
     specialize_to(pcx, &values);

@@ -230,20 +230,23 @@ impl fmt::Display for LiveInputs {
     }
 }
 
-/// Values of specialisation constants, by `SpecId`. Each is text, such as `true`, `-3` or `0.5`, because only the
-/// module knows the constant's type.
-pub type SpecValues = BTreeMap<u32, String>;
+/// Values of specialisation constants, by name or by `SpecId` in decimal. Each is text, such as `true`, `-3` or `0.5`,
+/// because only the module knows the constant's type.
+pub type SpecValues = BTreeMap<String, String>;
 
 impl PassArgument for SpecValues {
     fn parse(text: &str) -> Result<Self> {
         let mut values = SpecValues::new();
         for item in split_list(text) {
-            match item.split_once([':', '=']).map(|(id, value)| (id.parse(), value)) {
-                Some((Ok(id), _)) if values.contains_key(&id) => {
-                    return Err(bad_argument(format!("the constant {id} is given two values")));
+            // A name may have colons, and a value has none.
+            match item.rsplit_once([':', '=']) {
+                Some((key, _)) if values.contains_key(key) => {
+                    return Err(bad_argument(format!("the constant {key} is given two values")));
                 }
-                Some((Ok(id), value)) if !value.is_empty() => values.insert(id, value.into()),
-                _ => return Err(expected("ID=VALUE or ID:VALUE", item)),
+                Some((key, value)) if !key.is_empty() && !value.is_empty() => {
+                    values.insert(key.into(), value.into())
+                }
+                _ => return Err(expected("NAME=VALUE, ID=VALUE or ID:VALUE", item)),
             };
         }
         Ok(values)

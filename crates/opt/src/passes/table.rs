@@ -172,8 +172,8 @@ passes! {
     }
 
     "Passes on specialisation constants" {
-        Specialize(SpecValues) = "--specialize" required "ID=VALUE,...":
-            "Freeze these constants, and remove what dies", behaving(Behavior::KeptForValues);
+        Specialize(SpecValues) = "--specialize" required "NAME=VALUE,...":
+            "Freeze these constants, by name or id, and remove what dies", behaving(Behavior::KeptForValues);
         SetSpecConstDefaultValue(SpecValues) = "--set-spec-const-default-value" required "ID:VALUE ...":
             "Give constants other defaults", changing("the defaults of constants");
         FreezeSpecConst = "--freeze-spec-const":

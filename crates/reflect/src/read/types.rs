@@ -200,7 +200,15 @@ impl TypeTable {
             members.push(member);
         }
         whole.explicit = LayoutRules::Std430.structure(whole.explicit);
-        Ok((Type::Struct(Struct { name: module.names.get(id), members, size }), whole))
+        Ok((
+            Type::Struct(Struct {
+                name: module.names.get(id),
+                members,
+                size,
+                unpadded_size: whole.unpadded_size,
+            }),
+            whole,
+        ))
     }
 
     /// Corrects the `measure` of a member of type `ty` for its `MatrixStride` and `RowMajor`, if it holds matrices.

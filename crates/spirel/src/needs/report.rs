@@ -43,6 +43,13 @@ impl Profile {
         let (first, others) = (parse(file)?, others.iter().map(parse).collect::<Result<Vec<_>>>()?);
         vulkan::Profile::new(&first, &others, name).map(Profile).map_err(|error| file.locate(error))
     }
+
+    /// Counts descriptors against the higher limits for layouts that are created with `UPDATE_AFTER_BIND_POOL`.
+    #[must_use]
+    pub fn update_after_bind(mut self, enabled: bool) -> Profile {
+        self.0.updates_after_bind = enabled;
+        self
+    }
 }
 
 impl Requirements {

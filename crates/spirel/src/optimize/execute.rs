@@ -26,8 +26,9 @@ impl Optimizer {
             // Without `-O`, the user's rules run after the last pass.
             let applies_rules =
                 has_level(passes) || custom.is_none() && !runs.iter().any(|run| has_level(run));
-            let mut options =
-                Options { passes: passes.into(), target_env: rules.target_env, ..self.settings() };
+            // Only the input is sure to have the names of its constants.
+            let resolved = passes.iter().map(|pass| pass.with_spec_ids(words)).collect::<Result<_, _>>()?;
+            let mut options = Options { passes: resolved, target_env: rules.target_env, ..self.settings() };
             options.rules.take_if(|_| !applies_rules);
             let is_first = at == 0;
             current = self.run_built_in(&current, &options, &rules, is_first, &mut result)?.into();
@@ -42,6 +43,59 @@ impl Optimizer {
         result.statistics.bytes_before = size_of_val(words);
         result.statistics.bytes_after = size_of_val(&current[..]);
         Ok(Optimized { words: current.into_owned(), ..result })
+    }
+
+    /// The [`settings`](Self::settings) for further work on a result, which a pass may have retargeted.
+    pub(crate) fn settings_for_result(&self) -> Options {
+        let passes = self.custom.iter().flat_map(|custom| &custom.before).chain(&self.options.passes);
+        let settings = self.settings();
+        Options {
+            target_env: passes.rev().find_map(Pass::new_env).unwrap_or(settings.target_env),
+            ..settings
+        }
+    }
+
+    /// Validates and verifies what `pass` made of `shared`, one of this optimiser's results, as the settings ask.
+    pub(crate) fn check_variant(&self, shared: &[u32], pass: Pass, variant: &mut Optimized) -> Result<()> {
+        let options = Options { passes: vec![pass], ..self.settings_for_result() };
+        if !self.options.skip_validation {
+            let rules = spirel_val::Options { target_env: options.target_env, ..self.options.rules() };
+            spirel_val::validate(&variant.words, &rules).map_err(|errors| {
+                let subject = format!("`{}` makes the module invalid", options.passes[0]);
+                Error::invalid_result("invalid-result", &subject, "<result>", &variant.words, errors)
+            })?;
+        }
+        let words = std::mem::take(&mut variant.words);
+        self.compare(shared, &options, &words, variant)?;
+        variant.words = words;
+        Ok(())
+    }
+
+    /// With `verify`, runs `input` and `output`, and adds the verdict to `result`.
+    #[cfg(feature = "run")]
+    fn compare(
+        &self,
+        input: &[u32],
+        options: &Options,
+        output: &[u32],
+        result: &mut Optimized,
+    ) -> Result<()> {
+        use spirel_check::verify::{self, Verified};
+
+        if self.options.verify {
+            match verify::optimized(&parse(input)?, options, output)? {
+                Verified::Same(agreement) => result.remarks.push(Warning(agreement.to_string())),
+                Verified::Unknown(reason) => {
+                    result.warnings.push(Warning(format!("not verified: {}", reason.message())))
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[cfg(not(feature = "run"))]
+    fn compare(&self, _: &[u32], _: &Options, _: &[u32], _: &mut Optimized) -> Result<()> {
+        Ok(())
     }
 
     /// The options of the internal optimiser, with no passes.
@@ -92,17 +146,7 @@ impl Optimizer {
                 Error::invalid_result(INTERNAL_ERROR, subject, "<result>", &words, errors)
             }
         })?;
-        #[cfg(feature = "run")]
-        if self.options.verify {
-            use spirel_check::verify::{self, Verified};
-
-            match verify::optimized(&binary, options, &optimized.words)? {
-                Verified::Same(agreement) => result.remarks.push(Warning(agreement.to_string())),
-                Verified::Unknown(reason) => {
-                    result.warnings.push(Warning(format!("not verified: {}", reason.message())))
-                }
-            }
-        }
+        self.compare(words, options, &optimized.words, result)?;
         let (before, run) = (result.statistics.instructions_before, Statistics::of(&optimized.stats));
         result.statistics.add(&run);
         result.statistics.instructions_before = if is_first { run.instructions_before } else { before };
