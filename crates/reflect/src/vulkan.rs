@@ -231,3 +231,21 @@ impl fmt::Display for VertexFormat {
         write!(f, "_{}", NUMERIC_FORMATS[self.numeric as usize])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_format_has_the_value_that_vulkan_gives_its_name() {
+        for (scalar, components, name, value) in [
+            (Scalar::Unsigned(16), 2, "VK_FORMAT_R16G16_UINT", 81),
+            (Scalar::Float(16), 4, "VK_FORMAT_R16G16B16A16_SFLOAT", 97),
+            (Scalar::Float(32), 3, "VK_FORMAT_R32G32B32_SFLOAT", 106),
+            (Scalar::Signed(64), 4, "VK_FORMAT_R64G64B64A64_SINT", 120),
+        ] {
+            let format = VertexFormat::new(scalar, components).unwrap();
+            assert_eq!((&format.to_string()[..], format.vulkan_value()), (name, value));
+        }
+    }
+}

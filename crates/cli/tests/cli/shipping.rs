@@ -26,6 +26,19 @@ fn an_output_named_as_source_is_source() {
 }
 
 #[test]
+fn a_batch_and_an_alias_write_a_binary_under_any_name() {
+    let folder = folder();
+    folder.write("words.h", folder.ok("as scale -o -", b""));
+    folder.report("opt words.h --out-dir out");
+    folder.ok("install-links bin", b"");
+    let mut alias = std::process::Command::new(folder.path("bin/spirv-opt"));
+    assert!(
+        alias.args(["words.h", "-o", "alias.h"]).current_dir(folder.path("")).status().unwrap().success()
+    );
+    assert!(["out/words.h", "alias.h"].iter().all(|file| folder.read(file) == folder.read("words.h")));
+}
+
+#[test]
 fn a_constant_is_found_by_the_name_that_it_had_in_the_input() {
     let folder = folder();
     for flags in ["", "-O --strip-debug --verify"] {

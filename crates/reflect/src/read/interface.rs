@@ -30,6 +30,7 @@ struct Decorations {
     per_primitive: bool,
     per_vertex: bool,
     per_task: bool,
+    per_view: bool,
     invariant: bool,
     relaxed_precision: bool,
     stream: u32,
@@ -58,6 +59,7 @@ impl Decorations {
                 Decoration::Patch => self.patch = true,
                 Decoration::PerPrimitiveEXT => self.per_primitive = true,
                 Decoration::PerTaskNV => self.per_task = true,
+                Decoration::PerViewNV => self.per_view = true,
                 Decoration::Invariant => self.invariant = true,
                 Decoration::RelaxedPrecision => self.relaxed_precision = true,
                 Decoration::Stream => self.stream = value,
@@ -98,7 +100,7 @@ impl Interface<'_, '_> {
         let members = types.members(if own.location.is_some() { ty } else { types.without_arrays(ty) });
         let mut next = own.location;
         for (index, member) in (0..).zip(members) {
-            let inherited = Decorations { location: next, offset: None, ..own };
+            let inherited = Decorations { location: next, offset: None, per_view: false, ..own };
             let is_used = |member| uses.binary_search_by_key(&member, |used| used.member).is_ok();
             let part = InterfaceVariable {
                 member: Some(index),
@@ -135,7 +137,12 @@ impl Interface<'_, '_> {
         ty: TypeId,
         own: Decorations,
     ) -> InterfaceVariable {
-        let (types, measure) = (&self.table.types, self.table.measure(ty));
+        let types = &self.table.types;
+        // The views of NV's mesh shaders share their locations.
+        let measure = self.table.measure(match types[ty] {
+            Type::Array { element, .. } if own.per_view => element,
+            _ => ty,
+        });
         let is_attribute = self.stage == Stage::Vertex && !self.is_output && own.built_in.is_none();
         let format = match types[types.without_arrays(ty)] {
             _ if !is_attribute => None,

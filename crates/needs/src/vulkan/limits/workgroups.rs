@@ -2,6 +2,7 @@
 
 use spirel_core::grammar::{BuiltIn, ExecutionMode, ExecutionModel as M, StorageClass};
 use spirel_core::view::layout::align_up;
+use spirel_reflect::InterfaceVariable;
 
 use super::interfaces::locations;
 use super::{Limit as L, Limits, Shader, product, sum};
@@ -69,7 +70,23 @@ impl Limits<'_, '_> {
                 let outputs = sum(entry.outputs.iter().map(|it| 4 * u64::from(it.components)));
                 &[(L::maxTaskTotalMemorySizeNV, sum([shared, outputs]))]
             }
-            M::MeshNV => &[(L::maxMeshTotalMemorySizeNV, sum([shared, self.mesh_output_size(shader)]))],
+            M::MeshNV => {
+                // NV's extension gives no formula, so this is the least that the outputs can take.
+                let size = |it: &InterfaceVariable| {
+                    let mode = if it.per_primitive {
+                        ExecutionMode::OutputPrimitivesEXT
+                    } else {
+                        ExecutionMode::OutputVertices
+                    };
+                    product([
+                        4,
+                        it.components.into(),
+                        if it.arrayed { self.mode_value(shader, mode) } else { 1 },
+                    ])
+                };
+                let outputs = sum(shader.outputs().own().chain(shader.outputs().built_ins()).map(size));
+                &[(L::maxMeshTotalMemorySizeNV, sum([shared, outputs]))]
+            }
             _ => &[(L::maxComputeSharedMemorySize, shared)],
         };
         let largest = entry.memory.iter().max_by_key(|it| it.size).filter(|_| entry.model == M::GLCompute);
