@@ -1,6 +1,6 @@
-//! The names of SPIRV-Tools, under which the program is one of its commands.
+//! The names of SPIRV-Tools and of llvm-spirv, under which the program is one of its commands.
 //!
-//! Scripts and libraries parse what those tools print. So under an alias an error has their shape and exit status,
+//! Scripts and libraries parse what those tools print. So under a name of SPIRV-Tools an error has their shape and exit status,
 //! only the first is shown, and text is assembled for their default version.
 
 use std::path::Path;
@@ -10,10 +10,14 @@ pub struct Alias {
     pub command: &'static str,
     /// The exit status for an input that cannot be read as a module.
     pub bad_input: u8,
+    /// The whole name, unless it is one of SPIRV-Tools.
+    pub own_name: Option<&'static str>,
 }
 
+pub const LLVM_SPIRV: &str = "llvm-spirv";
+
 const fn alias(command: &'static str, bad_input: u8) -> Alias {
-    Alias { command, bad_input }
+    Alias { command, bad_input, own_name: None }
 }
 
 pub const ALL: &[Alias] = &[
@@ -25,11 +29,14 @@ pub const ALL: &[Alias] = &[
     alias("opt", 1),
     alias("reduce", 1),
     alias("val", 1),
+    Alias { own_name: Some(LLVM_SPIRV), ..alias(LLVM_SPIRV, 1) },
+    // Clang 19 prefers this name, wherever on its path it finds it.
+    Alias { own_name: Some("llvm-spirv-19"), ..alias(LLVM_SPIRV, 1) },
 ];
 
 impl Alias {
     pub fn name(&self) -> String {
-        format!("spirv-{}", self.command)
+        self.own_name.map_or_else(|| format!("spirv-{}", self.command), String::from)
     }
 }
 
@@ -37,7 +44,9 @@ impl Alias {
 pub fn current() -> Option<&'static Alias> {
     static CURRENT: LazyLock<Option<&Alias>> = LazyLock::new(|| {
         let program = std::env::args_os().next()?;
-        let command = Path::new(&program).file_stem()?.to_str()?.strip_prefix("spirv-")?;
+        let name = Path::new(&program).file_stem()?.to_str()?;
+        // Distributions add LLVM's version to the names of its tools.
+        let command = name.strip_prefix("spirv-").or(name.starts_with(LLVM_SPIRV).then_some(LLVM_SPIRV))?;
         ALL.iter().find(|alias| alias.command == command)
     });
     *CURRENT

@@ -27,7 +27,7 @@ pub struct Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Failure {
         let first = &error.diagnostics()[0];
-        let (report, status) = match alias::current() {
+        let (report, status) = match alias::current().filter(|alias| alias.own_name.is_none()) {
             Some(alias) => {
                 let status = if first.code() == "io" { BAD_INPUT } else { alias.bad_input };
                 (first.render(Format::SpirvTools), status)

@@ -10,7 +10,7 @@ use crate::pool::{Id, Pool, Word};
 use crate::types::type_of;
 
 /// Whether the program has physical addressing, under which any pointer can be cast to another pointee.
-pub(crate) fn are_free(pool: &Pool<'_>) -> bool {
+pub(crate) fn has_physical_addressing(pool: &Pool<'_>) -> bool {
     let model = pool.live().find(|(_, item)| item.op == Op::MemoryModel);
     let addressing = model.and_then(|(_, item)| item.operands.first()?.literal()).map(AddressingModel);
     matches!(addressing, Some(AddressingModel::Physical32 | AddressingModel::Physical64))

@@ -1,13 +1,13 @@
-//! What is particular to OpenCL's kernels: calls of them, the ban on contraction, and constructors of globals.
+//! What is particular to OpenCL's kernels: calls of them, the ban on contraction, constructors of globals, and names.
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::grammar::{Decoration, ExecutionMode, ExecutionModel, FPFastMathMode, LinkageType, Op};
 use spirel_core::section::Section;
 
 use crate::pool::{Id, Pool, Word};
-use crate::{functions, symbols};
+use crate::{casts, functions, symbols};
 
 fn kernels(pool: &Pool<'_>) -> Vec<Id> {
     let mut entry_points = pool.all(Op::EntryPoint);
@@ -89,6 +89,31 @@ pub(crate) fn rename_constructors(pool: &mut Pool<'_>) {
             if *count > 1 {
                 pool.items[kernel].operands.splice(2..end, functions::string(&format!("{name}.{count}")));
             }
+        }
+    }
+}
+
+/// Renames the internal functions and variables whose names another input uses too, as two `static` ones may. Drivers
+/// that translate to LLVM IR take two functions of one name for one.
+pub(crate) fn separate_names(pool: &mut Pool<'_>) {
+    if !casts::has_physical_addressing(pool) {
+        return;
+    }
+    let linked = pool.live().filter(|&(id, _)| pool.is_decoration(id, Decoration::LinkageAttributes));
+    let visible = linked.map(|(id, _)| id).chain(kernels(pool));
+    // The input that has each name.
+    let mut owners: FxHashMap<String, usize> =
+        visible.map(|id| (pool[id].string(2), pool[id].input)).collect();
+    for id in pool.all(Op::Name) {
+        let Some(target) = pool[id].id(0).map(|target| &pool[target]) else { continue };
+        let is_symbol =
+            target.op == Op::Function || target.op == Op::Variable && target.section == Section::Globals;
+        let (name, input) = (pool[id].string(1), target.input);
+        if is_symbol && target.condition.is_none() && *owners.entry(name.clone()).or_insert(input) != input {
+            let mut candidates = (input..).map(|number| format!("{name}.{number}"));
+            let name = candidates.find(|name| !owners.contains_key(name)).unwrap_or_default();
+            pool.items[id].operands.splice(1.., functions::string(&name));
+            owners.insert(name, input);
         }
     }
 }

@@ -115,6 +115,7 @@ pub fn link(inputs: &[Input<'_>], options: &Options) -> Result<Vec<u32>, Vec<Dia
     kernels::rename_constructors(&mut pool);
     kernels::export_called(&mut pool);
     errors.extend(symbols::resolve(&mut pool, options));
+    kernels::separate_names(&mut pool);
     errors.extend(interface::complete(&mut pool, version));
     errors.extend(preamble::join(&mut pool));
     if !errors.is_empty() {

@@ -38,7 +38,7 @@ impl Symbol {
 
 pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic> {
     let (mut errors, mut mismatched, mut definitions) = (Vec::new(), FxHashSet::default(), BTreeMap::new());
-    let casts_freely = casts::are_free(pool);
+    let casts_freely = casts::has_physical_addressing(pool);
     for (name, mut symbols) in by_name(pool) {
         symbols.sort_by_key(Symbol::rank);
         let chosen = symbols[0];

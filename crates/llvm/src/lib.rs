@@ -31,6 +31,7 @@ use spirel_needs::{CapabilitySet, ExtensionSet};
 use spirel_opt::{Level, Observer, Stage};
 
 use builder::Builder;
+pub use target::DEFAULT_VERSION;
 use target::Target;
 
 /// The settings of one run.
@@ -48,6 +49,14 @@ pub struct Options {
     pub level: Option<Level>,
     /// Whether the optimiser may use every fast-math flag that the IR grants.
     pub fast_math: bool,
+    /// The triple to compile for, in place of the module's own.
+    pub triple: Option<String>,
+    /// The functions to make kernels, whatever their calling convention.
+    pub kernels: Vec<String>,
+    /// Whether floats may be contracted, whatever the IR says.
+    pub contraction: Option<bool>,
+    /// The prefixes of the intrinsics that stay imports if they are unknown.
+    pub imported_intrinsics: Vec<String>,
 }
 
 /// Compiles LLVM IR, as text or as bitcode. `observer` sees each step; `&mut ()` watches nothing.
@@ -57,13 +66,14 @@ pub fn compile(input: &[u8], options: &Options, observer: &mut dyn Observer) -> 
     let mut source = read(input)?;
     let target = Target::new(&source, options)?;
     source.check()?;
+    import::choose_kernels(&mut source, &options.kernels)?;
 
     let mut b = Builder::new(Module::new(target.version), target);
     let mut show = |name: &'static str, b: &mut Builder| {
         steps::layout::finalize_declarations(b);
         observer.after(Stage { name, function: None, changed: true }, &b.module);
     };
-    let origins = import::run(&source, &mut b)?;
+    let origins = import::run(&source, options, &mut b)?;
     show("import", &mut b);
     for &(name, step) in steps::STEPS {
         step(&mut b, &origins)?;
@@ -74,6 +84,13 @@ pub fn compile(input: &[u8], options: &Options, observer: &mut dyn Observer) -> 
         words = lower_traps(&words)?;
     }
     conclude(&words, options, target, observer)
+}
+
+/// Those of `names` that `input` defines as functions. An input that cannot be read defines none.
+pub fn defined_functions(input: &[u8], names: &[String]) -> Vec<String> {
+    let Some(module) = names.first().and_then(|_| read(input).ok()) else { return Vec::new() };
+    let defined = module.functions.into_iter().filter(|function| !function.blocks.is_empty());
+    defined.map(|function| function.name).filter(|name| names.contains(name)).collect()
 }
 
 /// Links modules that were compiled with `options`, each with its name for errors, and optimises the whole if they ask.

@@ -3,12 +3,12 @@
 //!
 //! | Request | Answer |
 //! |---|---|
-//! | `run [1 2] 3` | What the buffers of the kernel `k` hold afterwards. Numbers have 32 bits, or 64 with an `L`. `run*4` runs four work-items. |
+//! | `run [1 2] 3` | What the buffers of the kernel `k` hold afterwards. Numbers have 32 bits, or 64 with an `L`, and `{1 2}` is one value of those bytes. `run*4` runs four work-items. |
 //! | `show WORDS` | The instructions that hold one of these words. A word that is a version, an environment or an extension is a setting. |
 //! | `refused` | The refusal. `error` is the same for text that has no bitcode. |
 //!
 //! Each request is answered for the text and for its bitcode, and each run is made with and without the
-//! optimiser, for SPIR-V 1.0 and 1.4, on the interpreter and on every driver. All must agree.
+//! optimiser, for SPIR-V 1.0 and 1.4, on the interpreter and on every driver but those after `not on` in a comment. All must agree.
 
 #[path = "programs/tools.rs"]
 mod tools;
@@ -68,7 +68,7 @@ fn answer(source: &str, request: &str) -> String {
         "show" => show(&texts, &settings(source, rest), rest),
         _ => {
             let items = verb.strip_prefix("run*").map_or(1, |items| items.parse().unwrap());
-            run(&texts, settings(source, ""), items, rest).unwrap_or_else(|| recorded(source, request))
+            run(source, &texts, items, rest).unwrap_or_else(|| recorded(source, request))
         }
     }
 }
@@ -80,6 +80,8 @@ fn settings(source: &str, request: &str) -> Options {
     let mut options = Options::default();
     for word in request.split(' ').chain(line.unwrap_or_default().split(' ')) {
         options.allowed_extensions.extend(Extension::named(word));
+        options.triple = options.triple.or(word.strip_prefix("--triple=").map(String::from));
+        options.kernels.extend(word.strip_prefix("--kernel=").map(String::from));
         options.fast_math |= word == "--fast-math";
         if let Some(minor) = word.strip_prefix("1.") {
             options.version = Some(Version::new(1, minor.parse().unwrap()));
@@ -90,6 +92,11 @@ fn settings(source: &str, request: &str) -> Options {
         }
     }
     options
+}
+
+/// What follows `optimised with` in a comment: more settings, for the second of the two runs.
+fn optimized_with(source: &str) -> &str {
+    source.lines().find_map(|line| Some(line.split_once("optimised with ")?.1)).unwrap_or_default()
 }
 
 /// The bitcode of a text, or the text again if there is no assembler.
@@ -136,11 +143,18 @@ struct Argument<'a> {
 fn arguments(request: &str) -> Vec<Argument<'_>> {
     let mut arguments = Vec::new();
     for (index, piece) in request.split(['[', ']']).enumerate() {
-        let numbers = piece.split_whitespace().map(repeated_number);
-        if index % 2 == 0 {
-            arguments.extend(numbers.map(|bytes| Argument { bytes, buffer: None }));
-        } else {
-            arguments.push(Argument { bytes: numbers.flatten().collect(), buffer: Some(piece) });
+        if index % 2 == 1 {
+            let bytes = piece.split_whitespace().flat_map(repeated_number).collect();
+            arguments.push(Argument { bytes, buffer: Some(piece) });
+            continue;
+        }
+        for (index, piece) in piece.split(['{', '}']).enumerate() {
+            let words = piece.split_whitespace();
+            let values: Vec<Vec<u8>> = match index % 2 {
+                0 => words.map(repeated_number).collect(),
+                _ => vec![words.map(|byte| byte.parse().unwrap()).collect()],
+            };
+            arguments.extend(values.into_iter().map(|bytes| Argument { bytes, buffer: None }));
         }
     }
     arguments
@@ -172,15 +186,19 @@ fn describe(bytes: &[u8], given: &str) -> String {
 }
 
 /// Gives none if nothing here can run the kernel.
-fn run(texts: &[String], options: Options, items: u32, request: &str) -> Option<String> {
+fn run(source: &str, texts: &[String], items: u32, request: &str) -> Option<String> {
+    let options = settings(source, "");
     let arguments = arguments(request);
     let before: Vec<Vec<u8>> = arguments.iter().map(|argument| argument.bytes.clone()).collect();
     let buffer = |(bytes, argument): (&Vec<u8>, &Argument<'_>)| Some(describe(bytes, argument.buffer?));
     let version = options.version.or(Some(Version::V1_0));
-    let other = Options { level: Some(Level::Speed), version, ..options.clone() };
+    let other = Options { level: Some(Level::Speed), version, ..settings(source, optimized_with(source)) };
     let modules = [compiled(texts, &options), compiled(texts.iter().map(|text| bitcode(text)), &other)];
     let mut answers: Vec<(&str, String)> = Vec::new();
     for (name, mut executor) in tools::executors() {
+        if source.contains(&format!("not on {name}")) {
+            continue;
+        }
         for module in &modules {
             match tools::launch(&mut *executor, &tools::program(module, "k"), items, &before) {
                 Ok(after) => answers.push((name, after.iter().zip(&arguments).filter_map(buffer).collect())),

@@ -171,7 +171,23 @@ pub(crate) enum Action {
     Kill,
     Demote,
     IsHelper(Slot),
+    /// Does nothing, but tells a trace of a source variable.
+    Describe(Box<Description>),
     RunError(Cause, String),
+}
+
+/// What a `DebugDeclare` or a `DebugValue` says.
+#[derive(Clone)]
+pub(crate) struct Description {
+    /// The ids of the `DebugLocalVariable` and the `DebugExpression`.
+    pub variable: u32,
+    pub expression: u32,
+    /// The path to the part of the variable that is described.
+    pub indexes: Vec<u64>,
+    pub value: Span,
+    /// The type of the value, or of what it points to if it is the variable's address.
+    pub ty: TypeId,
+    pub is_address: bool,
 }
 
 /// What an atomic instruction leaves in memory.
@@ -193,6 +209,14 @@ pub(crate) enum Collective {
     AllEqual(Arithmetic),
     /// Takes the value of another invocation, which the slot helps to find.
     Take(Partner, Slot),
+    /// Intel's shuffle up or down by the slot's value, in a row of every invocation's value and then its second one.
+    TakeFromRow {
+        second: Span,
+        delta: Slot,
+        is_up: bool,
+    },
+    /// The index of the element that an invocation has in this row of a block.
+    BlockIndex(u32),
     Ballot,
     /// With no slot, it is the invocation's own bit.
     BallotBit(Option<Slot>),
@@ -303,6 +327,7 @@ pub(crate) struct Variable {
     pub id: u32,
     pub name: String,
     pub region: usize,
+    pub ty: TypeId,
     pub class: StorageClass,
     pub size: u32,
     pub initial: Vec<(Leaf, Cell)>,
@@ -327,6 +352,8 @@ pub(crate) struct Code {
     pub blocks: Vec<u32>,
     /// The first block of each function. The entry point comes first.
     pub functions: Vec<u32>,
+    /// How many of the functions after the entry point construct globals, and so run before it.
+    pub initializers: usize,
     /// What each slot holds at the start.
     pub registers: Vec<Cell>,
     pub variables: Vec<Variable>,

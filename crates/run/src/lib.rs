@@ -28,6 +28,7 @@ mod program;
 #[cfg(feature = "files")]
 pub mod report;
 pub mod types;
+mod variables;
 
 pub use cell::{Cell, ErrorBound};
 pub use code::{Line, Site};

@@ -37,10 +37,15 @@ impl Program {
     /// Fails if the entry point is not there, or if a job cannot express its interface. An instruction that the
     /// interpreter does not model stops only a job that reaches it.
     pub fn new(binary: &Binary<'_>, setup: &Setup) -> Result<Program> {
+        Program::decode(binary, setup, false)
+    }
+
+    /// `traces` keeps what debug information says of variables.
+    pub(crate) fn decode(binary: &Binary<'_>, setup: &Setup, traces: bool) -> Result<Program> {
         let entry = EntryPoint::choose(binary, setup)?;
         let mut module = Module::read(binary, setup);
         let reflection = module.reflect(&entry)?;
-        let code = decode::decode(&module, &entry, &reflection);
+        let code = decode::decode(&module, &entry, &reflection, traces);
         let interface = Interface { types: module.types, ..reflection.interface };
         Ok(Program { words: binary.words().to_vec(), setup: setup.clone(), interface, code })
     }

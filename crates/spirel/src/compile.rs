@@ -1,6 +1,7 @@
 //! From LLVM IR.
 
 use spirel_core::Version;
+use spirel_core::text::one_line;
 use spirel_llvm::Options;
 use spirel_opt::Level;
 
@@ -23,6 +24,7 @@ pub struct Compiler {
     options: Options,
     host: SharedHost,
     prints_all: bool,
+    linking: spirel_link::Options,
 }
 
 impl Compiler {
@@ -45,6 +47,55 @@ impl Compiler {
         self
     }
 
+    /// Runs `-Os` on the result, in place of `-O`.
+    #[must_use]
+    pub fn optimize_for_size(mut self) -> Self {
+        self.options.level = Some(Level::Size);
+        self
+    }
+
+    /// Compiles for `triple`, such as `spirv64`, whatever target the input was made for. Its data layout must suit.
+    #[must_use]
+    pub fn triple(mut self, triple: &str) -> Self {
+        self.options.triple = Some(triple.into());
+        self
+    }
+
+    /// Makes the function `name` a kernel, for a front end that has no calling convention for those.
+    #[must_use]
+    pub fn kernel(mut self, name: &str) -> Self {
+        self.options.kernels.push(name.into());
+        self
+    }
+
+    /// Allows or forbids fusing multiplications with additions in every kernel, whatever the IR says.
+    #[must_use]
+    pub fn contraction(mut self, is_allowed: bool) -> Self {
+        self.options.contraction = Some(is_allowed);
+        self
+    }
+
+    /// Imports the unknown intrinsics whose names start with `prefix`, such as `llvm.genx.`, instead of refusing them.
+    #[must_use]
+    pub fn import_intrinsics(mut self, prefix: &str) -> Self {
+        self.options.imported_intrinsics.push(prefix.into());
+        self
+    }
+
+    /// Has [`compile_files`](Self::compile_files) keep the exports.
+    #[must_use]
+    pub fn create_library(mut self, enabled: bool) -> Self {
+        self.linking.create_library = enabled;
+        self
+    }
+
+    /// Has [`compile_files`](Self::compile_files) keep the imports that nothing defines.
+    #[must_use]
+    pub fn allow_partial_linkage(mut self, enabled: bool) -> Self {
+        self.linking.allow_partial_linkage = enabled;
+        self
+    }
+
     switches! {
         /// Lets [`optimize`](Self::optimize) reassociate and cancel the floats that the IR marks `fast`, at a cost in
         /// accuracy and range.
@@ -57,6 +108,13 @@ impl Compiler {
         let unknown = || Error::new("bad-argument", format!("the versions are 1.0 to {}", Version::LATEST));
         self.options.version = Some(known.find(|known| known.to_string() == version).ok_or_else(unknown)?);
         Ok(self)
+    }
+
+    /// Writes the default version, or `version` if that is older.
+    pub fn max_spirv_version(self, version: &str) -> Result<Self> {
+        let mut compiler = self.spirv_version(version)?;
+        compiler.options.version = compiler.options.version.min(Some(spirel_llvm::DEFAULT_VERSION));
+        Ok(compiler)
     }
 
     /// Guides the choice of capabilities and extensions. By default no extension is allowed.
@@ -92,5 +150,28 @@ impl Compiler {
     pub fn compile_file(&self, name: &str, input: &[u8]) -> Result<Vec<u32>> {
         let text = || spirel_core::text::decode(input).unwrap_or_default();
         self.compile(input).map_err(|error| error.in_text(name, text().as_bytes()))
+    }
+
+    /// Compiles files, each with its name, and links them into one program. The optimiser sees the whole of it. A name
+    /// that is given to [`kernel`](Self::kernel) need be in only one of them.
+    pub fn compile_files(&self, files: &[(&str, &[u8])]) -> Result<Vec<u32>> {
+        let mut unseen = self.options.kernels.clone();
+        let mut modules = Vec::new();
+        for &(name, input) in files {
+            let defined = spirel_llvm::defined_functions(input, &self.options.kernels);
+            unseen.retain(|kernel| !defined.contains(kernel));
+            let options = Options { level: None, kernels: defined, ..self.options.clone() };
+            modules.push(Self { options, ..self.clone() }.compile_file(name, input)?);
+        }
+        if let Some(kernel) = unseen.first() {
+            return Err(Error::new(
+                "no-kernel",
+                format!("no input defines a function `{}`", one_line(kernel)),
+            ));
+        }
+        let named: Vec<_> =
+            files.iter().zip(&modules).map(|(&(name, _), words)| (name, &words[..])).collect();
+        let mut watcher = Watcher::start(&*self.host, false, self.prints_all)?;
+        spirel_llvm::link(&named, &self.options, &self.linking, &mut watcher).map_err(Error::all)
     }
 }

@@ -42,7 +42,8 @@ impl Linker {
         create_library,
         /// Keeps the imports that nothing defines.
         allow_partial_linkage,
-        /// Casts the pointers of a call whose import and definition disagree on what they point to.
+        /// Casts the pointers of a call whose import and definition disagree on what they point to. In kernels that
+        /// is always done.
         allow_pointer_mismatch,
         /// Takes inputs of different versions, and writes the highest.
         use_highest_version,

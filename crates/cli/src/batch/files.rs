@@ -41,6 +41,11 @@ impl Files {
         }
     }
 
+    /// The inputs and the output, if there are several of the former and they are to become one.
+    pub fn joined(&self) -> Option<(&[PathBuf], &Path)> {
+        Some((&self.inputs[..], self.output.as_deref()?)).filter(|_| self.inputs.len() > 1)
+    }
+
     /// `verb` says what the command does with these `kinds` of file.
     pub fn work(&self, verb: &str, kinds: Kinds) -> Result<Work<'_>, Failure> {
         let refuse = |cause| {

@@ -24,7 +24,7 @@ pub struct Args {
     /// Keep the imports that nothing defines
     #[arg(long)]
     allow_partial_linkage: bool,
-    /// Cast the pointers of a call whose import and definition disagree on what they point to
+    /// Cast the pointers of a call whose import and definition disagree on what they point to, as is always done in kernels
     #[arg(long)]
     allow_pointer_mismatch: bool,
     /// Take inputs of different versions, and write the highest

@@ -10,6 +10,7 @@ mod equiv;
 mod fuzz;
 mod install_links;
 mod link;
+mod llvm_spirv;
 mod needs;
 mod optimize;
 mod precision;
@@ -73,8 +74,9 @@ commands! {
     "dis" => disassemble: "Disassemble a module into text",
     "equiv" => equiv: "Test whether two modules do the same, on generated inputs",
     "fuzz" => fuzz: "Find bugs in a compiler, with modules that must all compute the same",
-    "install-links" => install_links: "Make links to Spirel under the names of SPIRV-Tools",
+    "install-links" => install_links: "Make links to Spirel under the names of SPIRV-Tools and llvm-spirv",
     "link" => link: "Link modules into one",
+    "llvm-spirv" => llvm_spirv: "Compile LLVM IR, with the flags of llvm-spirv",
     "needs" => needs: "Tell which capabilities, extensions and Vulkan features modules need",
     "opt" => optimize: "Optimise a module, or folders of them",
     "precision" => precision: "Measure what half precision costs a shader, or narrow it within an error",
@@ -121,6 +123,9 @@ pub fn parse() -> Result<Ready, clap::Error> {
     }
     if args.get(1).is_some_and(|command| command == "opt") {
         passes::expand(&mut args)?;
+    }
+    if args.get(1).is_some_and(|command| command == alias::LLVM_SPIRV) {
+        llvm_spirv::double_dashes(&mut args[2..]);
     }
     // Declaring everything would cost more than optimising a small shader, and only help and errors need it.
     let given =

@@ -9,7 +9,7 @@ use crate::output::Outputs;
 use crate::{message, output};
 
 #[derive(clap::Args)]
-#[command(mut_arg("device", |device| device.conflicts_with_all(["count", "max_steps", "max_memory"])))]
+#[command(mut_arg("device", |device| device.conflicts_with_all(["count", "trace", "max_steps", "max_memory"])))]
 #[command(mut_arg("skip_validation", |flag| {
     flag.help("Do not validate the module, and give a device even a job with undefined behaviour")
 }))]
@@ -27,9 +27,20 @@ pub struct Args {
     /// Count the executed instructions by opcode
     #[arg(long)]
     count: bool,
+    /// Follow one invocation, pixel or vertex by source line, with the variables that change, on standard error
+    #[arg(long, value_name = "X,Y,Z", conflicts_with = "count", value_parser = parse_id)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "0")]
+    trace: Option<[u64; 3]>,
     /// Write the job, with all its inputs, to this file
     #[arg(long, value_name = "FILE")]
     save_job: Option<PathBuf>,
+}
+
+fn parse_id(text: &str) -> Result<[u64; 3], &'static str> {
+    let numbers: Option<Vec<u64>> = text.split(',').map(|number| number.trim().parse().ok()).collect();
+    let numbers =
+        numbers.filter(|numbers| numbers.len() <= 3).ok_or("write one to three numbers, as in 3,1")?;
+    Ok(std::array::from_fn(|axis| numbers.get(axis).copied().unwrap_or(0)))
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
@@ -40,10 +51,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
         output::write(path, job.to_text().as_bytes())?;
     }
     let locate = |error| source.locate(error);
-    let outputs = match &mut device {
-        Some(device) => job.run_on(device, |warning| message::warning(source.name(), warning)),
-        None if args.count => job.run_and_count(),
-        None => job.run(),
+    let outputs = match (&mut device, args.trace) {
+        (Some(device), _) => job.run_on(device, |warning| message::warning(source.name(), warning)),
+        (None, Some(id)) => job.run_and_trace(id, |row| message::plain(format!("{row}\n"))),
+        (None, None) if args.count => job.run_and_count(),
+        (None, None) => job.run(),
     };
     let outputs = outputs.map_err(locate)?;
     if let Some(path) = &args.image {

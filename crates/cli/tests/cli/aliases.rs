@@ -36,7 +36,7 @@ fn links_overwrite_nothing_unasked() {
     assert_eq!((folder.files("bin").len(), folder.read("bin/spirv-opt")), (1, b"mine".into()));
     folder.ok("install-links bin --force", b"");
     folder.ok("install-links bin", b"");
-    assert_eq!(folder.files("bin").len(), 8);
+    assert_eq!(folder.files("bin").len(), spirel_cli::aliases().count());
 }
 
 #[test]

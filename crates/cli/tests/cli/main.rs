@@ -2,6 +2,7 @@
 
 mod aliases;
 mod batch;
+mod compile;
 mod devices;
 #[cfg(target_os = "linux")]
 mod endings;

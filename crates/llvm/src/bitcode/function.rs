@@ -17,6 +17,7 @@ mod code {
     pub const RETURN: u64 = 10;
     pub const BRANCH: u64 = 11;
     pub const SWITCH: u64 = 12;
+    pub const INVOKE: u64 = 13;
     pub const UNREACHABLE: u64 = 15;
     pub const PHI: u64 = 16;
     pub const ALLOCA: u64 = 19;
@@ -29,11 +30,13 @@ mod code {
     pub const CALL: u64 = 34;
     pub const LINE: u64 = 35;
     pub const FENCE: u64 = 36;
+    pub const RESUME: u64 = 39;
     pub const ATOMIC_LOAD: u64 = 41;
     pub const ELEMENT: u64 = 43;
     pub const STORE: u64 = 44;
     pub const ATOMIC_STORE: u64 = 45;
     pub const COMPARE_EXCHANGE: u64 = 46;
+    pub const LANDING_PAD: u64 = 47;
     pub const BUNDLE: u64 = 55;
     pub const NEGATE: u64 = 56;
     pub const FREEZE: u64 = 58;
@@ -71,7 +74,8 @@ impl Reader<'_> {
         self.values.defined.extend(self.module.functions[index].params.iter().map(|param| param.0));
         let mut blocks: Vec<Vec<Value>> = Vec::new();
         let mut open = Vec::new();
-        let mut last = None;
+        // The instructions that have records, in order.
+        let mut all: Vec<Value> = Vec::new();
         // Operand bundles precede their call.
         let mut bundle = Flags::empty();
         let mut line = MetadataId::default();
@@ -82,7 +86,7 @@ impl Reader<'_> {
                     block::CONSTANTS => self.constant_block(inner)?,
                     block::METADATA => self.metadata_block(inner)?,
                     block::ATTACHMENTS => {
-                        self.attachment_block(inner, self.module.functions[index].value, &blocks.concat())?
+                        self.attachment_block(inner, self.module.functions[index].value, &all)?
                     }
                     _ => self.stream.skip(&inner),
                 },
@@ -92,20 +96,28 @@ impl Reader<'_> {
                         bundle |=
                             Flags::BUNDLE.only_if(by_number(HINT_BUNDLES, self.record.take()?).is_none());
                     }
-                    code::FIRST_DEBUG_RECORD..=code::LAST_DEBUG_RECORD => {}
+                    code::FIRST_DEBUG_RECORD..=code::LAST_DEBUG_RECORD => {
+                        // It follows the instruction that it is attached before.
+                        if let Some((record, last)) = self.debug_record()?.zip(all.last().copied()) {
+                            self.module.records.entry(last).or_default().push(record);
+                        }
+                    }
                     code::LINE | code::SAME_LINE => {
                         if self.record.code == code::LINE {
                             line = self.line()?;
                         }
-                        let last: Value = last.ok_or_else(|| damaged("a line belongs to no instruction"))?;
+                        let &last = all.last().ok_or_else(|| damaged("a line belongs to no instruction"))?;
                         self.module[last].line = line;
                     }
                     _ => {
+                        let continuation =
+                            (self.record.code == code::INVOKE).then(|| self.later_field(2) as u32);
                         let value = self.statement(index)?;
                         self.module[value].flags |= std::mem::take(&mut bundle);
                         open.push(value);
-                        last = Some(value);
-                        if self.module[value].is_terminator() {
+                        all.push(value);
+                        open.extend(continuation.map(|to| self.module.add(Node::continuation(to))));
+                        if continuation.is_some() || self.module[value].is_terminator() {
                             blocks.push(std::mem::take(&mut open));
                         }
                     }
@@ -123,19 +135,18 @@ impl Reader<'_> {
     }
 
     fn line(&mut self) -> Result<MetadataId> {
-        let [line, column, scope] = self.record.take_array()?;
-        let scope = self.optional_metadata(scope);
-        Ok(self.module.add_metadata(Metadata::Location { line: line as u32, column: column as u32, scope }))
+        let fields = self.record.take_array()?;
+        let location = self.location(fields);
+        Ok(self.module.add_metadata(location))
     }
 
     fn statement(&mut self, function: usize) -> Result<Value> {
         let Some(mut node) = self.instruction()? else {
             let what = match self.record.code {
-                13 => "the instruction `invoke`",
                 23 => "the instruction `va_arg`",
                 31 => "the instruction `indirectbr`",
                 57 => "the instruction `callbr`",
-                39 | 47..=52 => "exception handling",
+                48..=52 => "exception handling",
                 _ => return Err(damaged("an instruction is of an unknown kind")),
             };
             return Err(self.module.locate(self.module.functions[function].value, unsupported(what)));
@@ -188,11 +199,12 @@ impl Reader<'_> {
                 node.numbers.extend(self.record.rest().iter().map(|&index| index as u32));
                 node
             }
-            code::CALL => self.call()?,
+            code::CALL | code::INVOKE => self.call()?,
+            code::LANDING_PAD => Node::landing_pad(self.ty()?),
             code::PHI => self.phi()?,
             code::RETURN if self.record.is_empty() => new(Opcode::Return, &[]),
             code::RETURN => new(Opcode::Return, &[self.typed()?]),
-            code::UNREACHABLE => new(Opcode::Unreachable, &[]),
+            code::UNREACHABLE | code::RESUME => new(Opcode::Unreachable, &[]),
             code::BRANCH => self.branch()?,
             code::SWITCH => self.switch()?,
             _ => return self.memory_instruction(),
@@ -257,13 +269,19 @@ impl Reader<'_> {
         // Three flags lie between the two parts of the alignment.
         let packed = self.record.take()?;
         node.access.align = alignment(packed & 31 | (packed >> 8 & 7) << 5);
-        node.ty = self.module.types.intern(TypeData::Pointer(self.record.optional().unwrap_or(0) as u32))?;
+        // The address space is left out if it is the one that the data layout gives the stack.
+        let stack = || self.module.layout.split('-').find_map(|entry| entry.strip_prefix('A')?.parse().ok());
+        let space = self.record.rest().first().copied().or_else(stack).unwrap_or(0);
+        node.ty = self.module.types.intern(TypeData::Pointer(space as u32))?;
         Ok(node)
     }
 
     fn call(&mut self) -> Result<Node> {
         const HAS_FAST_MATH: u64 = 1 << 17;
         let [list, convention] = self.record.take_array()?;
+        if self.record.code == code::INVOKE {
+            let [_normal, _unwind] = self.record.take_array()?;
+        }
         let flags = if convention & HAS_FAST_MATH != 0 { self.fast_math() } else { Flags::default() };
         let signature = self.ty()?;
         let mut node = Node { flags, ..Node::instruction(Opcode::Call(signature), &[self.typed()?]) };
@@ -272,8 +290,9 @@ impl Reader<'_> {
             let arg = match self.module.types.signature(signature)?.1.get(position) {
                 None => self.typed()?,
                 Some(&ty) if self.module.types[ty] == TypeData::Metadata => {
-                    self.record.take()?;
-                    self.module.add(Node::new(ValueKind::Undef, ty, &[]))
+                    let distance = self.record.take()?;
+                    let kind = ValueKind::Metadata(self.metadata_at(self.position(distance)));
+                    self.module.add(Node::new(kind, ty, &[]))
                 }
                 Some(_) => self.relative()?,
             };
@@ -324,7 +343,7 @@ impl Reader<'_> {
         (self.values.len() as u32).wrapping_sub(distance as u32).into()
     }
 
-    fn relative(&mut self) -> Result<Value> {
+    pub(super) fn relative(&mut self) -> Result<Value> {
         let distance = self.record.take()?;
         Ok(self.value_at(self.position(distance), None))
     }

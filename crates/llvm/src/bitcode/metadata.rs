@@ -4,7 +4,7 @@ use spirel_core::Result;
 
 use super::stream::{Block, Stream};
 use super::{Reader, damaged};
-use crate::model::{Attachments, DECORATIONS, Metadata, MetadataId, Value};
+use crate::model::{Attachments, DECORATIONS, LOOP, Metadata, MetadataId, Value};
 
 mod code {
     pub const VALUE: u64 = 2;
@@ -13,10 +13,6 @@ mod code {
     pub const DISTINCT_TUPLE: u64 = 5;
     pub const KIND: u64 = 6;
     pub const NAMED_TUPLE: u64 = 10;
-    pub const FILE: u64 = 16;
-    pub const SUBPROGRAM: u64 = 21;
-    pub const LEXICAL_BLOCK: u64 = 22;
-    pub const LEXICAL_BLOCK_FILE: u64 = 23;
     pub const STRINGS: u64 = 35;
     pub const GLOBAL_ATTACHMENT: u64 = 36;
     pub const INDEX_OFFSET: u64 = 38;
@@ -52,32 +48,13 @@ impl Reader<'_> {
     fn metadata_node(&mut self) -> Result<Metadata> {
         Ok(match self.record.code {
             code::VALUE => {
-                let [_ty, position] = self.record.take_array()?;
-                // What is not defined yet is an instruction, which only debug information names.
-                match self.values.defined.get(position as usize) {
-                    Some(&value) => Metadata::Value(value),
-                    None => Metadata::Other,
-                }
+                // It may be an instruction that is yet to come.
+                Metadata::Value(self.typed_absolute()?)
             }
             code::TUPLE | code::DISTINCT_TUPLE => {
                 Metadata::Tuple(self.remaining_metadata(Self::optional_metadata))
             }
-            code::FILE => {
-                let [_distinct, name, directory] = self.record.take_array()?;
-                Metadata::File {
-                    name: self.optional_metadata(name),
-                    directory: self.optional_metadata(directory),
-                }
-            }
-            code::SUBPROGRAM => {
-                let [_flags, _scope, _name, _symbol, file] = self.record.take_array()?;
-                Metadata::Scope { file: self.optional_metadata(file) }
-            }
-            code::LEXICAL_BLOCK | code::LEXICAL_BLOCK_FILE => {
-                let [_distinct, _scope, file] = self.record.take_array()?;
-                Metadata::Scope { file: self.optional_metadata(file) }
-            }
-            _ => Metadata::Other,
+            _ => self.debug_node()?,
         })
     }
 
@@ -107,7 +84,7 @@ impl Reader<'_> {
                 self.attach(function, |_| true)?;
             } else {
                 let instruction = owner(body, self.record.take()?)?;
-                self.attach(instruction, |kind| kind == DECORATIONS)?;
+                self.attach(instruction, |kind| matches!(kind, DECORATIONS | LOOP))?;
             }
         }
         Ok(())
@@ -136,7 +113,7 @@ impl Reader<'_> {
         self.module.set_metadata(md, node);
     }
 
-    fn metadata_at(&mut self, position: u64) -> MetadataId {
+    pub(super) fn metadata_at(&mut self, position: u64) -> MetadataId {
         self.metadata.get_or_reserve(position, || self.module.add_metadata(Metadata::Other))
     }
 

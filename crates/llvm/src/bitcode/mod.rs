@@ -5,6 +5,7 @@
 
 mod attributes;
 mod constants;
+mod debug;
 mod function;
 mod metadata;
 mod stream;

@@ -42,6 +42,28 @@ impl Builder {
         next
     }
 
+    /// Runs `body` only if `test` holds, and gives its value or else `otherwise`. Both may be [`Id::NONE`].
+    pub fn when(&mut self, test: Id, otherwise: Id, body: impl FnOnce(&mut Builder) -> Id) -> Id {
+        match self.op(test) {
+            Op::ConstantTrue => return body(self),
+            Op::ConstantFalse | Op::ConstantNull | Op::Undef => return otherwise,
+            _ => {}
+        }
+        let (before, start, after) = (self.block, self.new_block(), self.new_block());
+        self.terminator(Op::BranchConditional, &[test.into(), start.into(), after.into()]);
+        self.block = start;
+        let value = body(self);
+        let incoming = [otherwise.into(), before.into(), value.into(), self.block.into()];
+        self.terminator(Op::Branch, &[after.into()]);
+        self.block = after;
+        if !value.is_some() {
+            return Id::NONE;
+        }
+        let phi = self.make(Op::Phi, self.ty(value), &incoming);
+        self.function[after].phis.push(phi);
+        phi
+    }
+
     /// Runs `body` for each index below `count`, which may be zero.
     pub fn for_each_index(&mut self, count: Id, body: impl FnOnce(&mut Builder, Id)) {
         let start = self.new_block();
@@ -76,7 +98,7 @@ impl Builder {
         Ok(())
     }
 
-    /// Offers `lower` each instruction of the current function but the phis, definitions before uses. What it
+    /// Offers `lower` each instruction of the current function but phis and debug information, definitions before uses. What it
     /// writes goes before the instruction. If it gives a value, that replaces the instruction, and
     /// [`Id::NONE`] just removes it. A terminator stays, and can be changed in place.
     pub fn replace_in_function(
@@ -92,7 +114,7 @@ impl Builder {
             for id in body {
                 self.debug_loc = self.module.arena.debug_loc(id);
                 self.check_growth()?;
-                match lower(self, id)? {
+                match if self.debug_op(id).is_some() { None } else { lower(self, id)? } {
                     None => self.function[self.block].body.push(id),
                     Some(Id::NONE) => {}
                     Some(value) => self.replace_all_uses(id, value),

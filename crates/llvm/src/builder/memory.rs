@@ -223,7 +223,7 @@ impl Builder {
         }
     }
 
-    fn store_at(&mut self, pointer: Id, offset: u64, value: Id, memory: Memory) {
+    pub fn store_at(&mut self, pointer: Id, offset: u64, value: Id, memory: Memory) {
         let pointer = self.offset(pointer, offset);
         self.store(pointer, value, memory.at(offset));
     }

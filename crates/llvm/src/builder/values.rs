@@ -66,6 +66,12 @@ impl Builder {
         self.constant_from(ty, |index| bits_below(bits.end, index) & !bits_below(bits.start, index))
     }
 
+    /// What a `DebugValue` gives a variable whose value has been optimised out.
+    pub fn unknown_value(&mut self) -> Id {
+        let ty = self.int_type(32);
+        self.undef(ty)
+    }
+
     pub fn all_ones(&mut self, ty: Id) -> Id {
         self.constant_from(ty, |_| u32::MAX)
     }

@@ -17,12 +17,14 @@ pub use intrinsics::is_hint;
 
 use crate::builder::{Builder, Ids};
 use crate::import::Origins;
-use crate::model::{Function, Node, Value, ValueKind, unsupported};
+use crate::model::{Function, Module, Node, Value, ValueKind, unsupported};
 
 /// A call of a function that has no body.
 struct Call<'a> {
+    source: &'a Module,
     callee: &'a Function,
     node: &'a Node,
+    /// The arguments, without those that are metadata.
     args: Ids,
     ty: Id,
 }
@@ -30,8 +32,12 @@ struct Call<'a> {
 pub fn intrinsics(b: &mut Builder, origins: &Origins<'_>) -> Result<()> {
     each_call(b, origins, |b, call| {
         let Some(name) = call.callee.name.strip_prefix("llvm.") else { return Ok(None) };
-        let error = || unsupported(format!("the intrinsic `llvm.{}`", one_line(name)));
-        intrinsics::expand(b, name, call).map(Some).ok_or_else(error)
+        let expansion = intrinsics::expand(b, origins, name, call)?;
+        let mut imported = origins.options.imported_intrinsics.iter();
+        if expansion.is_none() && !imported.any(|prefix| call.callee.name.starts_with(prefix)) {
+            return Err(unsupported(format!("the intrinsic `llvm.{}`", one_line(name))));
+        }
+        Ok(expansion)
     })
 }
 
@@ -66,8 +72,13 @@ fn each_call(
         let ValueKind::Function(index) = source[source.resolve(node.operands[0])].kind else {
             return Ok(None);
         };
-        let call =
-            Call { callee: &source.functions[index], node, args: b.args(id).skip(1).collect(), ty: b.ty(id) };
+        let call = Call {
+            source,
+            callee: &source.functions[index],
+            node,
+            args: b.args(id).skip(1).collect(),
+            ty: b.ty(id),
+        };
         let Some(result) = expand(b, &call).map_err(|error| source.locate(value, error))? else {
             return Ok(None);
         };

@@ -16,12 +16,14 @@ const ARITHMETIC: [&str; 3] = ["vector.reduce.fadd.", "vector.reduce.fmul.", "ex
 const BITWISE: [&str; 6] = ["fabs", "copysign", "is.fpclass", "arithmetic.fence", "masked.", "ssa.copy"];
 
 /// Whether calling `function` ends the invocation. Rust's `core` is not linked to a kernel, and its functions that never
-/// return are its panics.
+/// return are its panics. Zig's default handlers format a message, through function pointers, only to trap.
 fn is_trap(function: &Function) -> bool {
     let name = &*function.name;
     let is_of_core = name.starts_with("_ZN4core") || name.starts_with("_R") && name.contains("_4core");
-    matches!(name, "llvm.trap" | "llvm.ubsantrap")
-        || function.blocks.is_empty() && function.attributes.has(Attribute::NO_RETURN) && is_of_core
+    let is_of_zig = name.starts_with("debug.") && name.contains("defaultPanic");
+    matches!(name, "llvm.trap" | "llvm.ubsantrap" | "llvm.nvvm.exit" | "llvm.amdgcn.endpgm")
+        || function.attributes.has(Attribute::NO_RETURN)
+            && (is_of_core && function.blocks.is_empty() || is_of_zig)
 }
 
 impl Importer<'_, '_> {
@@ -38,12 +40,17 @@ impl Importer<'_, '_> {
             let name = one_line(&function.name);
             return Err(unsupported(format!("a call of `{name}` as if it had another type")));
         }
+        if let Some(name) = function.name.strip_prefix("llvm.dbg.") {
+            self.debug_intrinsic(name, node);
+        }
         let is_trap = is_trap(function);
         if is_trap {
             let (void, trap) = (self.b.void(), self.trap_function());
             self.b.apply(Op::FunctionCall, void, &[trap]);
         }
-        if is_trap || calls::is_hint(&function.name) {
+        // A program on a device never exits, so what it registers for then never runs.
+        let is_at_exit = function.name == "__cxa_atexit" && function.blocks.is_empty();
+        if is_trap || is_at_exit || calls::is_hint(&function.name) {
             if matches!(source.types[node.ty], TypeData::Void | TypeData::Other(_)) {
                 return Ok(Id::NONE);
             }

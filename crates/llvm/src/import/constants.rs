@@ -7,9 +7,11 @@ use spirel_core::text::one_line;
 use spirel_ir::Id;
 
 use super::Importer;
+use super::memory::check_access_size;
 use crate::builder::{Builder, Ids, Memory};
 use crate::calls::built_in_named;
 use crate::model::{Function, MAX_DEPTH, Value, ValueKind, Variable, invalid, unsupported};
+use crate::target::Dialect;
 
 /// Clang stores this function's address in a block of OpenCL C 2.0, but calls it directly and never reads that.
 fn is_block_body(function: &Function) -> bool {
@@ -19,7 +21,9 @@ fn is_block_body(function: &Function) -> bool {
 impl Importer<'_, '_> {
     pub(super) fn value(&mut self, value: Value) -> Result<Id> {
         let known = self.values[value.index()];
-        if known.is_some() && !matches!(self.source[value].kind, ValueKind::Function(_)) {
+        if known.is_some()
+            && !matches!(self.source[value].kind, ValueKind::Function(_) | ValueKind::Variable(_))
+        {
             return Ok(known);
         }
         if let Some(&computed) = self.computed.get(&value) {
@@ -57,14 +61,26 @@ impl Importer<'_, '_> {
             }
             ValueKind::Expression(_) => self.instruction(value)?,
             ValueKind::Alias => self.value(node.operands[0])?,
-            ValueKind::Variable(index) => self.variable(&source.variables[index])?,
+            ValueKind::Variable(index) => {
+                let pointer = self.variable(&source.variables[index])?;
+                self.widen(pointer, ty)
+            }
+            // Rust takes the addresses of functions in order to format a panic. No call can go through one.
+            ValueKind::Function(index) if self.b.target.dialect != Dialect::Spir => {
+                let size = self.b.size_type();
+                let address = self.b.int(size, 16 * (index as u64 + 1));
+                self.b.apply(Op::ConvertUToPtr, ty, &[address])
+            }
             ValueKind::Function(index) if is_block_body(&source.functions[index]) => self.b.zero(ty),
             ValueKind::Function(index) => {
                 let name = one_line(&source.functions[index].name);
                 return Err(unsupported(format!("the address of the function `{name}`")));
             }
             ValueKind::Unsupported(what) => return Err(unsupported(what)),
-            ValueKind::Reserved | ValueKind::Parameter | ValueKind::Instruction(_) => {
+            ValueKind::Reserved
+            | ValueKind::Parameter
+            | ValueKind::Instruction(_)
+            | ValueKind::Metadata(_) => {
                 return Err(invalid("a value is used where its definition does not reach"));
             }
         })
@@ -107,6 +123,9 @@ impl Importer<'_, '_> {
                 return Err(unsupported(format!("the global `{name}` in address space {space}")));
             }
         };
+        if self.source.types.has_pointer(variable.content) {
+            return self.filled_copy(variable, initializer);
+        }
         if let Some(&copy) = self.copies.get(&variable.value) {
             return Ok(copy);
         }
@@ -116,6 +135,27 @@ impl Importer<'_, '_> {
         self.b.rewrite(copy, Op::Variable, &[StorageClass::Function.0.into(), initializer.into()]);
         self.align(copy, variable.align);
         self.copies.insert(variable.value, copy);
+        Ok(copy)
+    }
+
+    /// An initialiser cannot hold the address of another copy, so each block that uses this one stores it first.
+    fn filled_copy(&mut self, variable: &Variable, initializer: Value) -> Result<Id> {
+        let content = self.member_type(variable.content)?;
+        let align = if variable.align == 0 { self.b.layout(content).align as u32 } else { variable.align };
+        let copy = match self.copies.get(&variable.value) {
+            Some(&copy) => copy,
+            None => {
+                let storage = self.b.storage_type(content);
+                let copy = self.b.local(storage);
+                self.align(copy, align);
+                *self.copies.entry(variable.value).or_insert(copy)
+            }
+        };
+        // The constant may point to itself.
+        self.computed.insert(variable.value, copy);
+        let value = self.value(initializer)?;
+        check_access_size(self.b, content)?;
+        self.b.store(copy, value, Memory::aligned(align));
         Ok(copy)
     }
 

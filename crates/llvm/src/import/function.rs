@@ -4,12 +4,13 @@ use rustc_hash::FxHashMap;
 use spirel_core::Result;
 use spirel_core::grammar::{Decoration, FunctionParameterAttribute, Op, StorageClass};
 use spirel_core::graph::Adjacency;
-use spirel_ir::{Block, BlockData, DebugLoc, DebugLocKind, Id, Operand, Operands};
+use spirel_ir::{Block, BlockData, Id, Operand, Operands};
 
+use super::loops::loop_control;
 use super::{Importer, allocas};
-use crate::builder::{Memory, string};
+use crate::builder::Memory;
 use crate::model::{
-    Attribute, Attributes, Function, Linkage, MetadataId, Node, Opcode, Value, invalid, unsupported,
+    Attribute, Attributes, Function, Linkage, Node, Opcode, TypeData, Value, invalid, unsupported,
 };
 
 /// The blocks of the function being imported.
@@ -27,10 +28,13 @@ impl<'a> Importer<'a, '_> {
         let blocks = vec![BlockData::default(); function.blocks.len()];
         self.b.function = spirel_ir::Function { id, blocks, ..Default::default() };
         self.b.block = Block::ENTRY;
-        self.b.debug_loc = DebugLoc::ANY;
+        self.leave_position();
         self.copies.clear();
         self.attributes = function.attributes;
         for (position, &(param, attributes)) in function.params.iter().enumerate() {
+            if source.types[source[param].ty] == TypeData::Metadata && function.blocks.is_empty() {
+                continue;
+            }
             let imported = self.parameter(function, position, attributes);
             self.values[param.index()] = imported.map_err(|error| source.locate(function.value, error))?;
         }
@@ -57,9 +61,15 @@ impl<'a> Importer<'a, '_> {
         }
         if self.b.is_pointer(passed) {
             let needs_copy = attributes.has(Attribute::BY_VALUE)
-                && self.called.contains(&function.value)
-                && self.b.class(passed) == StorageClass::Function;
-            return if needs_copy { self.private_copy(param, attributes) } else { Ok(param) };
+                && match self.b.class(passed) {
+                    StorageClass::Function => self.called.contains(&function.value),
+                    class => class == StorageClass::Generic && self.origins.is_flat,
+                };
+            if !needs_copy {
+                return Ok(param);
+            }
+            let copy = self.private_copy(param, attributes)?;
+            return Ok(self.widen(copy, seen));
         }
         if self.b.op(passed) == Op::TypeInt {
             return Ok(self.b.resize(param, seen));
@@ -80,8 +90,10 @@ impl<'a> Importer<'a, '_> {
             return Ok(self.b.pointer_type(class, storage));
         }
         // The host passes whole bytes.
-        let is_only_entered =
-            function.is_kernel && !function.blocks.is_empty() && !self.called.contains(&function.value);
+        let is_only_entered = function.is_kernel
+            && !function.blocks.is_empty()
+            && !self.called.contains(&function.value)
+            && !self.is_adapted(function);
         let is_narrow = matches!(self.b.op(seen), Op::TypeBool | Op::TypeInt) && self.b.width(seen) < 64;
         Ok(if is_only_entered && is_narrow { self.b.storage_type(seen) } else { seen })
     }
@@ -90,9 +102,10 @@ impl<'a> Importer<'a, '_> {
         use FunctionParameterAttribute as Spirv;
         let is_visible = function.is_kernel || function.linkage != Linkage::Internal;
         let is_pointer = self.b.is_pointer(self.b.ty(param));
+        let is_flat = is_pointer && self.origins.is_flat && self.b.class_of(param) == StorageClass::Generic;
         let is_native_integer = self.b.op(seen) == Op::TypeInt && self.b.has_native_width(seen);
         for (attribute, spirv, applies) in [
-            (Attribute::BY_VALUE, Spirv::ByVal, is_pointer && is_visible),
+            (Attribute::BY_VALUE, Spirv::ByVal, is_pointer && is_visible && !is_flat),
             (Attribute::STRUCT_RETURN, Spirv::Sret, is_pointer),
             (Attribute::NO_ALIAS, Spirv::NoAlias, is_pointer),
             (Attribute::READ_ONLY, Spirv::NoWrite, is_pointer),
@@ -128,13 +141,18 @@ impl<'a> Importer<'a, '_> {
             graph.successors.push(source[block[block.len() - 1]].numbers.iter().copied().map(Block));
         }
         let mut order = Vec::new();
-        let mut line = None;
         graph.successors.reverse_postorder(Block::ENTRY, &mut order);
         for block in order {
             self.b.block = block;
             self.computed.clear();
             for &value in &function.blocks[block.index()] {
-                self.move_to(source[value].line, &mut line);
+                source
+                    .records
+                    .get(&value)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|&record| self.debug_record(record));
+                self.move_to(source[value].line);
                 let imported = self.b.check_growth().and_then(|()| self.statement(&mut graph, block, value));
                 self.values[value.index()] = imported.map_err(|error| source.locate(value, error))?;
             }
@@ -143,23 +161,6 @@ impl<'a> Importer<'a, '_> {
             self.b.rewrite(self.values[phi.index()], Op::Phi, &operands);
         }
         Ok(())
-    }
-
-    /// Makes `location` the source position of what follows. `current` is the one in force.
-    fn move_to(&mut self, location: MetadataId, current: &mut Option<(MetadataId, u32, u32)>) {
-        let next = self.source.source_line(location);
-        if std::mem::replace(current, next) == next {
-            return;
-        }
-        self.b.debug_loc = next.map_or(DebugLoc::NOWHERE, |(file, line, column)| {
-            let path = self.source.file_path(file);
-            let declare = |path: &String| self.b.push_preamble(Op::String, string(path));
-            let file = *self.files.entry(path).or_insert_with_key(declare);
-            let mut position = [Id::NONE; DebugLocKind::ALL.len()];
-            position[DebugLocKind::Line as usize] =
-                self.b.create(Op::Line, Id::NONE, &[file.into(), line.into(), column.into()]);
-            self.b.add_debug_loc(position)
-        });
     }
 
     fn statement(&mut self, graph: &mut Graph<'_>, block: Block, value: Value) -> Result<Id> {
@@ -180,6 +181,11 @@ impl<'a> Importer<'a, '_> {
                 let (op, operands) = self.terminator(node)?;
                 self.feed_phis(graph, block)?;
                 self.b.terminator(op, &operands);
+                if let Some(control) = loop_control(self.source, value) {
+                    self.origins
+                        .loop_controls
+                        .insert(self.b.function[self.b.block].terminator, Some(control));
+                }
                 Ok(Id::NONE)
             }
             _ => {

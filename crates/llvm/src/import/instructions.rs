@@ -6,7 +6,7 @@ use spirel_ir::{Id, Operand};
 
 use super::Importer;
 use crate::builder::{Ids, operands};
-use crate::model::{ADDRESS_SPACE_CAST, Flags, Node, Opcode, Value, invalid, unsupported};
+use crate::model::{ADDRESS_SPACE_CAST, Flags, Node, Opcode, Value, ValueKind, invalid, unsupported};
 
 /// The index of a lane of `OpVectorShuffle` whose value does not matter.
 const ANY_LANE: u32 = u32::MAX;
@@ -60,10 +60,13 @@ impl Importer<'_, '_> {
         })
     }
 
+    /// Imports operands, except those that are metadata.
     pub(super) fn args(&mut self, values: &[Value]) -> Result<Ids> {
         let mut args = Ids::new();
         for &value in values {
-            args.push(self.value(value)?);
+            if !matches!(self.source[value].kind, ValueKind::Metadata(_)) {
+                args.push(self.value(value)?);
+            }
         }
         Ok(args)
     }
@@ -93,6 +96,9 @@ impl Importer<'_, '_> {
     }
 
     fn cast(&mut self, op: Op, value: Id, ty: Id, node: &Node) -> Result<Id> {
+        if op == Op::ConvertUToPtr {
+            self.check_pointer_width(node.ty)?;
+        }
         let b = &mut *self.b;
         Ok(match op {
             Op::Bitcast if b.is_pointer(ty) => value,

@@ -34,6 +34,9 @@ impl Importer<'_, '_> {
     }
 
     pub(super) fn access(&mut self, node: &Node, opcode: Opcode, args: &[Id], ty: Id) -> Result<Id> {
+        if !matches!(opcode, Opcode::Alloca(_)) {
+            self.check_pointer_width(node.operands.get(1).map_or(node.ty, |&value| self.source[value].ty))?;
+        }
         match (opcode, node.access.ordering) {
             (Opcode::Alloca(content), _) => self.alloca(content, args[0], node.access.align, ty),
             (Opcode::Load | Opcode::Store, None) => plain_access(self.b, node, args, ty),
@@ -53,7 +56,9 @@ impl Importer<'_, '_> {
         // Refuses what has no size.
         self.member_type(content)?;
         let content = self.ty(content)?;
-        if self.b.class(ty) != StorageClass::Function {
+        if self.b.class(ty) != StorageClass::Function
+            && !(self.origins.is_flat && self.b.class(ty) == StorageClass::Generic)
+        {
             return Err(unsupported("an `alloca` outside private memory"));
         }
         let storage = match self.b.uniform_bits(count) {
@@ -69,18 +74,24 @@ impl Importer<'_, '_> {
         let local = self.b.local(storage);
         let natural = self.b.layout(content).align as u32;
         self.align(local, if align == 0 { natural } else { align });
-        Ok(local)
+        Ok(self.widen(local, ty))
     }
+}
+
+pub(super) fn check_access_size(b: &mut Builder, ty: Id) -> Result<()> {
+    let layout = b.layout(ty);
+    if !layout.is_plain && layout.size.max(layout.pieces / 4) > MAX_SPLIT_BYTES {
+        return Err(unsupported("an access to so large a value"));
+    }
+    Ok(())
 }
 
 /// A `load` of a `ty`, or a `store`.
 fn plain_access(b: &mut Builder, node: &Node, args: &[Id], ty: Id) -> Result<Id> {
     let stored = args.get(1).copied();
     let accessed = stored.map_or(ty, |value| b.ty(value));
+    check_access_size(b, accessed)?;
     let layout = b.layout(accessed);
-    if !layout.is_plain && layout.size.max(layout.pieces / 4) > MAX_SPLIT_BYTES {
-        return Err(unsupported("an access to so large a value"));
-    }
     let align = if node.access.align == 0 { layout.align as u32 } else { node.access.align };
     let memory = Memory { align, is_volatile: node.flags.contains(Flags::VOLATILE) };
     let Some(value) = stored else { return Ok(b.load(ty, args[0], memory)) };

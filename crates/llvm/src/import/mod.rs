@@ -3,16 +3,20 @@
 //! Only what an entry point or an export reaches is imported. Blocks are taken in reverse post-order, so a
 //! value is imported before its uses, and unreachable ones are never looked at.
 
+mod adapters;
 mod allocas;
 mod calls;
 mod constants;
+mod debug;
 mod decorations;
 mod floats;
 mod freeze;
 mod function;
 mod instructions;
 mod kernels;
+mod loops;
 mod memory;
+mod spaces;
 mod symbols;
 mod types;
 
@@ -20,11 +24,17 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::Result;
-use spirel_core::grammar::{AddressingModel, Extension, MemoryModel, Op};
+use spirel_core::grammar::{AddressingModel, Extension, MemoryModel, Op, StorageClass};
 use spirel_ir::{Id, IdMap};
 
+pub use debug::DESCRIBED_FUNCTION;
+pub use kernels::choose_kernels;
+pub use loops::Unroll;
+
+use crate::Options;
 use crate::builder::Builder;
-use crate::model::{self, Alias, Attributes, Value, ValueKind, Variable, unsupported};
+use crate::model::{self, Alias, Attributes, Value, ValueKind, Variable};
+use crate::target::Dialect;
 
 /// What the steps need to know of the LLVM module.
 pub struct Origins<'a> {
@@ -35,6 +45,17 @@ pub struct Origins<'a> {
     pub roots: Vec<Id>,
     /// The function whose calls are traps, if there are any.
     pub trap: Id,
+    /// The hint on each terminator that closes a loop.
+    pub loop_controls: IdMap<Option<Unroll>>,
+    /// Whether address space 0 is the generic one.
+    pub is_flat: bool,
+    pub options: &'a Options,
+}
+
+impl Origins<'_> {
+    pub fn storage_class(&self, b: &Builder, space: u32) -> Result<StorageClass> {
+        spaces::storage_class(b.target.dialect, self.is_flat, space)
+    }
 }
 
 struct Importer<'a, 'b> {
@@ -54,7 +75,7 @@ struct Importer<'a, 'b> {
     called: FxHashSet<Value>,
     /// The values that a `freeze` depends on.
     frozen: FxHashSet<Value>,
-    files: FxHashMap<String, Id>,
+    debug: debug::DebugInfo,
     /// Whether some multiplication or addition must not be fused with another.
     forbids_contraction: bool,
     /// Whether a volatile variable stands for `llvm.arithmetic.fence`. PoCL sees through that, so nothing in the module
@@ -65,17 +86,26 @@ struct Importer<'a, 'b> {
     depth: u32,
 }
 
-pub fn run<'a>(source: &'a model::Module, b: &mut Builder) -> Result<Origins<'a>> {
+pub fn run<'a>(source: &'a model::Module, options: &'a Options, b: &mut Builder) -> Result<Origins<'a>> {
     let calls =
         source.instructions().filter(|&value| matches!(source[value].opcode(), Some(model::Opcode::Call(_))));
     let emulates_fences = !b.target.allows(Extension::SPV_EXT_arithmetic_fence)
         && source.functions.iter().any(|function| function.name.starts_with("llvm.arithmetic.fence"));
     let callees = calls.map(|call| source[call].operands[0]);
     let aliases = exported_aliases(source).map(|(alias, _)| alias.value);
+    let origins = Origins {
+        source,
+        calls: IdMap::default(),
+        roots: Vec::new(),
+        trap: Id::NONE,
+        loop_controls: IdMap::default(),
+        is_flat: b.target.dialect != Dialect::Spir || spaces::needs_flat(source),
+        options,
+    };
     let mut importer = Importer {
         source,
         b,
-        origins: Origins { source, calls: IdMap::default(), roots: Vec::new(), trap: Id::NONE },
+        origins,
         types: vec![Id::NONE; source.types.len()],
         values: vec![Id::NONE; source.node_count()],
         computed: FxHashMap::default(),
@@ -83,7 +113,7 @@ pub fn run<'a>(source: &'a model::Module, b: &mut Builder) -> Result<Origins<'a>
         pending: VecDeque::new(),
         called: callees.chain(aliases).map(|callee| source.resolve(callee)).collect(),
         frozen: freeze::sources(source),
-        files: FxHashMap::default(),
+        debug: debug::DebugInfo::default(),
         forbids_contraction: false,
         emulates_fences,
         attributes: Attributes::default(),
@@ -109,12 +139,8 @@ impl Importer<'_, '_> {
             AddressingModel::Physical32
         };
         self.b.push_preamble(Op::MemoryModel, [addressing.0.into(), MemoryModel::OpenCL.0.into()]);
+        self.start_debug_info();
         for variable in &source.variables {
-            if matches!(&*variable.name, "llvm.global_ctors" | "llvm.global_dtors") {
-                return Err(
-                    source.locate(variable.value, unsupported("a constructor or destructor of a global"))
-                );
-            }
             if self.is_exported(variable) {
                 let id = self.symbol(variable.value)?;
                 self.origins.roots.push(id);
@@ -123,10 +149,12 @@ impl Importer<'_, '_> {
         for function in source.functions.iter().filter(|function| !function.blocks.is_empty()) {
             if function.is_kernel || function.linkage.is_exported() {
                 let id = self.symbol(function.value)?;
-                self.origins.roots.push(id);
+                if !self.is_adapted(function) {
+                    self.origins.roots.push(id);
+                }
             }
         }
-        for (_, function) in exported_aliases(source) {
+        for function in exported_aliases(source).map(|alias| alias.1).chain(kernels::all_structors(source)) {
             self.symbol(function.value)?;
         }
         while let Some(value) = self.pending.pop_front() {
@@ -138,10 +166,11 @@ impl Importer<'_, '_> {
                 _ => {}
             }
         }
-        self.entry_points();
+        self.complete_debug_types();
+        self.entry_points()?;
         for (alias, function) in exported_aliases(source) {
             if function.is_kernel {
-                self.entry_point(function, &alias.name);
+                self.entry_point(function, &alias.name)?;
             } else {
                 let wrapper = self.wrapper(self.values[function.value.index()]);
                 self.link(wrapper, &alias.name, alias.linkage, true);

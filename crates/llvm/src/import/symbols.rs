@@ -5,7 +5,7 @@ use spirel_core::grammar::{Decoration, Extension, FunctionControl, LinkageType, 
 use spirel_ir::Id;
 
 use super::Importer;
-use super::types::storage_class;
+use super::kernels::STRUCTOR_PREFIX;
 use crate::builder::string;
 use crate::model::{Attribute, Function, Linkage, TypeData, Value, ValueKind, Variable, unsupported};
 
@@ -32,6 +32,7 @@ impl Importer<'_, '_> {
                 _ => Err(unsupported("an indirect call")),
             };
             self.values[value.index()] = declared.map_err(|error| source.locate(value, error))?;
+            self.describe_symbol(value, self.values[value.index()]);
             self.pending.push_back(value);
         }
         Ok(self.values[value.index()])
@@ -42,15 +43,15 @@ impl Importer<'_, '_> {
     }
 
     pub(super) fn is_private(&self, variable: &Variable) -> bool {
-        matches!(storage_class(self.address_space(variable)), Ok(StorageClass::Function))
+        matches!(self.storage_class(self.address_space(variable)), Ok(StorageClass::Function))
     }
 
     fn declare_variable(&mut self, variable: &Variable) -> Result<Id> {
         let types = &self.source.types;
-        let class = storage_class(self.address_space(variable))?;
-        if class == StorageClass::Generic {
-            return Err(unsupported("a global in the generic address space"));
-        }
+        let class = match self.storage_class(self.address_space(variable))? {
+            StorageClass::Generic => StorageClass::CrossWorkgroup,
+            class => class,
+        };
         if variable.is_thread_local && !variable.is_constant {
             return Err(unsupported("a `thread_local` variable"));
         }
@@ -109,7 +110,10 @@ impl Importer<'_, '_> {
         let control = if function.linkage == Linkage::Weak && has_body && !function.is_kernel {
             // The linker may replace it.
             FunctionControl::DontInline
-        } else if function.attributes.has(Attribute::ALWAYS_INLINE) || is_kernel_body {
+        } else if function.attributes.has(Attribute::ALWAYS_INLINE)
+            || is_kernel_body
+            || self.is_adapted(function)
+        {
             FunctionControl::Inline
         } else if function.attributes.has(Attribute::NO_INLINE) && !is_unoptimized && !function.is_kernel {
             FunctionControl::DontInline
@@ -120,7 +124,8 @@ impl Importer<'_, '_> {
         let result = self.ty(result)?;
         let unknown = self.b.void();
         let id = self.b.create(Op::Function, result, &[control.0.into(), unknown.into()]);
-        if !(function.is_kernel && has_body) {
+        let is_structor = function.linkage == Linkage::Internal && function.name.starts_with(STRUCTOR_PREFIX);
+        if !(function.is_kernel && has_body || is_structor) {
             self.link(id, &function.name, function.linkage, has_body);
         }
         self.decorate_symbol(function.value, id)?;

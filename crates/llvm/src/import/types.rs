@@ -1,4 +1,4 @@
-//! Types and address spaces.
+//! Imports types.
 
 use spirel_core::Result;
 use spirel_core::grammar::{Op, StorageClass};
@@ -8,21 +8,31 @@ use spirel_ir::{Id, Operand, Operands};
 use super::Importer;
 use crate::model::{Type, TypeData, invalid, unsupported};
 
-pub fn storage_class(space: u32) -> Result<StorageClass> {
-    Ok(match space {
-        0 => StorageClass::Function,
-        // SYCL's device and host memory are parts of the global memory.
-        1 | 5 | 6 => StorageClass::CrossWorkgroup,
-        2 => StorageClass::UniformConstant,
-        3 => StorageClass::Workgroup,
-        4 => StorageClass::Generic,
-        // Built-in variables lie here, and are read through private copies.
-        7 => StorageClass::Function,
-        _ => return Err(unsupported(format!("address space {space}"))),
-    })
-}
-
 impl Importer<'_, '_> {
+    pub(super) fn storage_class(&self, space: u32) -> Result<StorageClass> {
+        self.origins.storage_class(self.b, space)
+    }
+
+    /// Refuses to look at the bits of a pointer that is not as wide here as the module takes it to be.
+    pub(super) fn check_pointer_width(&self, ty: Type) -> Result<()> {
+        match self.source.types.address_space(ty) {
+            Some(space @ ..32) if self.b.target.odd_spaces >> space & 1 == 1 => Err(unsupported(format!(
+                "a pointer into address space {space}, which has another width there, in memory or made from an integer"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Casts a pointer to the generic address space if `ty` is there.
+    pub(super) fn widen(&mut self, pointer: Id, ty: Id) -> Id {
+        let class = self.b.class(ty);
+        if class == StorageClass::Generic {
+            self.b.change_class(pointer, class).unwrap_or(pointer)
+        } else {
+            pointer
+        }
+    }
+
     /// The type of a value. SPIR-V has no vectors of pointers, so theirs hold addresses.
     pub(super) fn ty(&mut self, ty: Type) -> Result<Id> {
         if self.types[ty.index()].is_some() {
@@ -33,7 +43,10 @@ impl Importer<'_, '_> {
             TypeData::Void => self.b.void(),
             TypeData::Int(width) => self.b.int_type(*width),
             TypeData::Float(width) => self.b.float_type(*width),
-            TypeData::Pointer(space) => return Ok(self.b.opaque_pointer(storage_class(*space)?)),
+            TypeData::Pointer(space) => {
+                let class = self.storage_class(*space)?;
+                return Ok(self.b.opaque_pointer(class));
+            }
             TypeData::Vector(element, lanes) => {
                 let element = if types.address_space(*element).is_some() {
                     self.b.size_type()
@@ -66,6 +79,7 @@ impl Importer<'_, '_> {
         if ty == Type::VOID {
             return Err(invalid("`void` has no size"));
         }
+        self.check_pointer_width(ty)?;
         let ty = self.ty(ty)?;
         Ok(self.b.member_type(ty))
     }

@@ -1,8 +1,8 @@
-//! Metadata: tuples in full, and of debug information only what gives a source line.
+//! Metadata: tuples in full, and of debug information what `debug` keeps.
 
 use std::ops::Index;
 
-use super::{Module, Value};
+use super::{DebugKind, DebugNode, Field, Module, Value};
 
 /// Names a piece of [`Metadata`]. The default is `null`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -16,25 +16,26 @@ pub enum Metadata {
     String(String),
     Value(Value),
     Tuple(Vec<MetadataId>),
-    File {
-        name: MetadataId,
-        directory: MetadataId,
-    },
-    Scope {
-        file: MetadataId,
-    },
+    /// A field of a debug node.
+    Number(u64),
+    Debug(Box<DebugNode>),
+    /// The operations of a `DIExpression`, each before its operands.
+    Expression(Vec<u64>),
     Location {
         line: u32,
         column: u32,
         scope: MetadataId,
+        /// The location of the call that the scope's function was inlined at.
+        inlined_at: MetadataId,
     },
 }
 
 /// The metadata that is attached to a function, a variable or an instruction, by kind.
 pub type Attachments = Vec<(String, MetadataId)>;
 
-/// The one kind of attachment that is kept for instructions, besides their lines.
+/// The kinds of attachment that are kept for instructions, besides their lines.
 pub const DECORATIONS: &str = "spirv.Decorations";
+pub const LOOP: &str = "llvm.loop";
 
 impl Index<MetadataId> for Module {
     type Output = Metadata;
@@ -71,8 +72,20 @@ impl Module {
 
     /// The elements of the attachment `!kind` of `value`, if it has one.
     pub fn attached(&self, value: Value, kind: &str) -> &[MetadataId] {
+        self.tuple(self.attachment(value, kind))
+    }
+
+    pub fn attachment(&self, value: Value, kind: &str) -> MetadataId {
         let mut attachments = self.attachments.get(&value).into_iter().flatten();
-        attachments.find(|(found, _)| found == kind).map_or(&[], |&(_, md)| self.tuple(md))
+        attachments.find(|(found, _)| found == kind).map(|&(_, md)| md).unwrap_or_default()
+    }
+
+    /// Whether debug information describes variables, and not only lines.
+    pub fn describes_variables(&self) -> bool {
+        let is_variable = |kind| matches!(kind, DebugKind::LocalVariable | DebugKind::GlobalVariable);
+        self.metadata
+            .iter()
+            .any(|metadata| matches!(metadata, Metadata::Debug(node) if is_variable(node.kind)))
     }
 
     /// The elements of a tuple. Anything else has none.
@@ -95,15 +108,13 @@ impl Module {
 
     /// The file, line and column of a location.
     pub fn source_line(&self, location: MetadataId) -> Option<(MetadataId, u32, u32)> {
-        let Metadata::Location { line, column, scope } = self[location] else { return None };
-        let Metadata::Scope { file } = self[scope] else { return None };
-        (line != 0).then_some((file, line, column))
+        let Metadata::Location { line, column, scope, .. } = self[location] else { return None };
+        (line != 0).then_some((self.field(scope, Field::File), line, column))
     }
 
     pub fn file_path(&self, file: MetadataId) -> String {
-        let Metadata::File { name, directory } = self[file] else { return String::new() };
-        let name = self.string(name);
-        let directory = self.string(directory);
+        let name = self.field_text(file, Field::Name);
+        let directory = self.field_text(file, Field::LongName);
         let is_absolute = name.starts_with(['/', '\\']) || name.get(1..2) == Some(":");
         if is_absolute || directory.is_empty() { name.to_owned() } else { format!("{directory}/{name}") }
     }

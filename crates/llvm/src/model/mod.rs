@@ -5,6 +5,7 @@
 //! check syntax only: nothing here can be trusted until `check` has passed.
 
 mod check;
+mod debug;
 mod metadata;
 mod opcodes;
 mod types;
@@ -16,7 +17,8 @@ use smallvec::SmallVec;
 use spirel_core::text::one_line;
 use spirel_core::{Diagnostic, Location};
 
-pub use metadata::{Attachments, DECORATIONS, Metadata, MetadataId};
+pub use debug::{DebugKind, DebugNode, DebugRecord, Field, dwarf};
+pub use metadata::{Attachments, DECORATIONS, LOOP, Metadata, MetadataId};
 pub use opcodes::*;
 pub use types::{Type, TypeData, Types};
 
@@ -56,6 +58,8 @@ pub enum ValueKind {
     /// A constant expression.
     Expression(Opcode),
     Instruction(Opcode),
+    /// An argument of an intrinsic that is metadata.
+    Metadata(MetadataId),
     /// A constant that SPIR-V has no form for. It is refused where it is used.
     Unsupported(&'static str),
 }
@@ -83,6 +87,16 @@ impl Node {
     /// An instruction whose type is yet to be stated or [inferred](Module::infer_type).
     pub fn instruction(opcode: Opcode, operands: &[Value]) -> Node {
         Node::new(ValueKind::Instruction(opcode), Type::VOID, operands)
+    }
+
+    /// The branch to the normal destination of an `invoke`.
+    pub fn continuation(block: u32) -> Node {
+        Node { numbers: [block][..].into(), ..Node::instruction(Opcode::Branch, &[]) }
+    }
+
+    /// No edge leads to its block, so it is never imported.
+    pub fn landing_pad(ty: Type) -> Node {
+        Node::new(ValueKind::Unsupported("exception handling"), ty, &[])
     }
 
     pub fn opcode(&self) -> Option<Opcode> {
@@ -228,6 +242,8 @@ pub struct Module {
     pub functions: Vec<Function>,
     pub aliases: Vec<Alias>,
     pub named_metadata: Vec<(String, Vec<MetadataId>)>,
+    /// The debug records that precede each instruction.
+    pub records: FxHashMap<Value, Vec<DebugRecord>>,
     nodes: Vec<Node>,
     metadata: Vec<Metadata>,
     attachments: FxHashMap<Value, Attachments>,

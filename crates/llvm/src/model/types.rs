@@ -54,8 +54,8 @@ pub enum TypeData {
 /// Every type of a module, each after its parts.
 #[derive(Debug)]
 pub struct Types {
-    /// Each type, with its nesting depth.
-    all: Vec<(TypeData, u32)>,
+    /// Each type, with its nesting depth and whether it is or holds a pointer.
+    all: Vec<(TypeData, u32, bool)>,
     known: FxHashMap<TypeData, Type>,
 }
 
@@ -63,7 +63,7 @@ impl Default for Types {
     fn default() -> Types {
         let first = [TypeData::Void, TypeData::Int(1)];
         let known = first.iter().cloned().zip([Type::VOID, Type::BOOL]).collect();
-        Types { all: first.map(|data| (data, 0)).into(), known }
+        Types { all: first.map(|data| (data, 0, false)).into(), known }
     }
 }
 
@@ -105,9 +105,18 @@ impl Types {
             return Err(unsupported(format!("a type that nests more than {MAX_DEPTH} deep")));
         }
         let ty = Type(self.all.len() as u32);
+        let has_pointer = match data {
+            TypeData::Pointer(_) => true,
+            TypeData::Vector(element, _) => self.has_pointer(element),
+            _ => parts.iter().any(|&part| self.has_pointer(part)),
+        };
         self.known.insert(data.clone(), ty);
-        self.all.push((data, depth));
+        self.all.push((data, depth, has_pointer));
         Ok(ty)
+    }
+
+    pub fn has_pointer(&self, ty: Type) -> bool {
+        self.all[ty.index()].2
     }
 
     /// The element of a vector, and any other type itself.

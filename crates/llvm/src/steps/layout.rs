@@ -1,11 +1,12 @@
 //! `layout`: eliminates dead code and unused globals, and puts the rest in the order that SPIR-V prescribes.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirel_core::grammar::{Op, StorageClass};
+use spirel_core::grammar::{ExtSet, Op, ShaderDebugInfo, StorageClass};
 use spirel_core::{Result, Version};
-use spirel_ir::{Function, Id, IdMap, Operands};
+use spirel_ir::{Block, Function, Id, IdMap, Operands};
 
 use crate::builder::{Builder, Ids};
+use crate::import::DESCRIBED_FUNCTION;
 use crate::model::unsupported;
 
 const PREAMBLE: [Op; 6] =
@@ -26,7 +27,8 @@ pub fn run(b: &mut Builder, roots: &[Id]) -> Result<()> {
     // Declarations precede definitions.
     b.module.functions.sort_by_key(|function| !function.blocks.is_empty());
     finalize_declarations(b);
-    order_globals(b, roots)?;
+    let debug = debug_declarations(b, &kept);
+    order_globals(b, roots, &debug)?;
     for entry in b.module.preamble_of(Op::EntryPoint).collect::<Ids>() {
         list_interface(b, &uses, entry);
     }
@@ -70,6 +72,7 @@ fn is_global_variable(b: &Builder, id: Id) -> bool {
 fn remove_dead_code(b: &mut Builder, live: &mut IdMap<()>) {
     let must_stay = |&id: &Id| match b.op(id) {
         Op::Variable | Op::Phi => false,
+        _ if b.debug_op(id).is_some() => false,
         // Only the load of a built-in has no memory operands.
         Op::Load => b.literal(id, 1).is_some(),
         _ => !b.effect(id).may_delete(),
@@ -83,10 +86,55 @@ fn remove_dead_code(b: &mut Builder, live: &mut IdMap<()>) {
         }
     }
     b.function.locals.retain(|&id| live.contains(id));
+    if b.has_import(ExtSet::OpenClDebugInfo) {
+        keep_debug_records(b, live);
+    }
     for block in &mut b.function.blocks {
         block.phis.retain(|&id| live.contains(id));
         block.body.retain(|&id| live.contains(id));
     }
+}
+
+/// Adds the debug records to `live`. A value that is dead, or not at hand where it is described, becomes unknown.
+fn keep_debug_records(b: &mut Builder, live: &mut IdMap<()>) {
+    const VALUE: usize = 3;
+    b.cfg.analyze(&b.module.arena, &b.function);
+    let everywhere = b.function.params.iter().chain(&b.function.locals);
+    let mut blocks: FxHashMap<Id, Block> = everywhere.map(|&id| (id, Block::ENTRY)).collect();
+    for block in b.function.block_ids() {
+        for id in b.function[block].insts().collect::<Vec<Id>>() {
+            let Some(inst) = b.debug_op(id) else {
+                blocks.extend(live.contains(id).then_some((id, block)));
+                continue;
+            };
+            let value = b.arg(id, VALUE);
+            let is_at_hand = b.is_constant(value) && !b.is_pointer(b.ty(value))
+                || blocks.get(&value).is_some_and(|&defining| b.cfg.dominates(defining, block));
+            if inst == ShaderDebugInfo::DebugValue && !is_at_hand {
+                let unknown = b.unknown_value();
+                b.operands_mut(id)[VALUE] = unknown.into();
+            }
+            if inst == ShaderDebugInfo::DebugValue
+                || is_at_hand && matches!(b.op(value), Op::Variable | Op::FunctionParameter)
+            {
+                live.insert(id, ());
+            }
+        }
+    }
+}
+
+/// The declarations of debug information, which stay in their order, without the functions that are not `kept`.
+fn debug_declarations(b: &mut Builder, kept: &FxHashSet<Id>) -> Vec<Id> {
+    let declarations: Vec<Id> = b.globals().iter().copied().filter(|&id| b.debug_op(id).is_some()).collect();
+    for &id in &declarations {
+        if b.debug_op(id) == Some(ShaderDebugInfo::DebugFunction)
+            && !kept.contains(&b.arg(id, DESCRIBED_FUNCTION))
+        {
+            // The first is `DebugInfoNone`.
+            b.operands_mut(id)[DESCRIBED_FUNCTION] = declarations[0].into();
+        }
+    }
+    declarations
 }
 
 /// The functions and variables that `roots` lead to, among other things.
@@ -104,13 +152,13 @@ fn reached(b: &Builder, uses: &Uses, roots: &[Id]) -> Vec<Id> {
     found
 }
 
-/// Lists the declarations that are used, each after those that it uses.
-fn order_globals(b: &mut Builder, roots: &[Id]) -> Result<()> {
+/// Lists the declarations that are used, each after those that it uses, and then those of `debug`.
+fn order_globals(b: &mut Builder, roots: &[Id], debug: &[Id]) -> Result<()> {
     // Whether each visited id has been listed. Ids that are not declarations count as listed from the start.
     let mut is_placed: IdMap<bool> = IdMap::default();
     let functions = b.module.functions.iter();
     let code = functions.flat_map(|function| [function.id].into_iter().chain(function.insts()));
-    let code: Vec<Id> = code.collect();
+    let code: Vec<Id> = code.chain(debug.iter().copied()).collect();
     for &id in code.iter().chain(&b.module.preamble) {
         is_placed.insert(id, true);
     }
@@ -140,6 +188,7 @@ fn order_globals(b: &mut Builder, roots: &[Id]) -> Result<()> {
             }
         }
     }
+    order.extend(debug);
     b.edit_globals(|_, globals| *globals = order);
     Ok(())
 }

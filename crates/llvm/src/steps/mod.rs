@@ -1,8 +1,10 @@
 //! Legalisation: the steps from imported IR to IR that SPIR-V allows. Each file is one step.
 
+mod address_spaces;
 mod booleans;
 pub mod edges;
 pub mod layout;
+mod loop_hints;
 mod odd_integers;
 mod pointers;
 mod retype;
@@ -25,6 +27,7 @@ type Step = fn(&mut Builder, &Origins<'_>) -> Result<()>;
 pub const STEPS: &[(&str, Step)] = &[
     ("intrinsics", calls::intrinsics),
     ("built-ins", calls::built_ins),
+    ("address-spaces", address_spaces::run),
     ("scopes", |b, _| scopes::run(b)),
     ("switches", |b, _| switches::run(b)),
     ("vectors", |b, _| vectors::run(b)),
@@ -34,6 +37,7 @@ pub const STEPS: &[(&str, Step)] = &[
     ("booleans", |b, _| booleans::run(b)),
     ("pointers", |b, _| pointers::run(b)),
     ("edges", |b, _| edges::run(b)),
+    ("loop-hints", loop_hints::run),
     ("layout", |b, origins| layout::run(b, &origins.roots)),
 ];
 

@@ -78,8 +78,11 @@ fn following(b: &Builder, last: &Test) -> Option<Test> {
     let next = test(b, last.miss).filter(|next| next.selector == last.selector)?;
     let block = &b.function[next.block];
     let condition = b.arg(block.terminator, 0);
-    let only_tests =
-        block.phis.is_empty() && block.body.iter().all(|&id| id == condition || id == b.arg(condition, 0));
+    let only_tests = block.phis.is_empty()
+        && block
+            .body
+            .iter()
+            .all(|&id| id == condition || id == b.arg(condition, 0) || b.debug_op(id).is_some());
     (only_tests && b.cfg.predecessors(next.block) == [last.block]).then_some(next)
 }
 
@@ -104,7 +107,8 @@ fn merge(b: &mut Builder, chain: &[Test]) {
             }
         }
         // Later code may use a comparison's result.
-        let body = std::mem::take(&mut b.function[test.block].body);
+        let mut body = std::mem::take(&mut b.function[test.block].body);
+        body.retain(|&id| test.block == head || b.debug_op(id).is_none());
         b.function[head].body.extend(body);
     }
     let terminator = b.function[head].terminator;

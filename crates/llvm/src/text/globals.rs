@@ -6,8 +6,8 @@ use super::lexer::{Name, Token, unescape_text};
 use super::values::{Sigil, narrow};
 use super::{Parser, Scope, error_at};
 use crate::model::{
-    Alias, Attachments, Attributes, Function, MetadataId, Node, Type, TypeData, Value, ValueKind, Variable,
-    unsupported,
+    Alias, Attachments, Attributes, Function, Linkage, MetadataId, Node, Type, TypeData, Value, ValueKind,
+    Variable, unsupported,
 };
 
 impl<'a> Parser<'a> {
@@ -161,6 +161,43 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// The callee of a call of an intrinsic, which `mentioned` names. An intrinsic needs no declaration, and may then leave
+    /// the types out of its name, so each signature gets a function of its own.
+    pub(super) fn intrinsic(&mut self, name: &'a str, signature: Type, mentioned: Value) -> Value {
+        *self.intrinsics.entry((name, signature)).or_insert_with(|| {
+            let value = self.module.add(self.module[mentioned].clone());
+            self.intrinsic_order.push((name, signature, value));
+            value
+        })
+    }
+
+    /// Declares the intrinsics that are called.
+    pub(super) fn declare_intrinsics(&mut self) -> Result<()> {
+        for (name, signature, value) in std::mem::take(&mut self.intrinsic_order) {
+            let kind = ValueKind::Function(self.module.functions.len());
+            self.module[value].kind = kind;
+            let mentioned = &mut self.module[self.globals[&Name::Text(name)]];
+            if mentioned.kind == ValueKind::Reserved {
+                mentioned.kind = kind;
+            }
+            let types = self.module.types.signature(signature)?.1.to_vec();
+            let param =
+                |ty| (self.module.add(Node::new(ValueKind::Parameter, ty, &[])), Attributes::default());
+            let params = types.into_iter().map(param).collect();
+            self.module.functions.push(Function {
+                value,
+                name: unescape_text(name),
+                linkage: Linkage::External,
+                signature,
+                is_kernel: false,
+                attributes: Attributes::default(),
+                params,
+                blocks: Vec::new(),
+            });
+        }
+        Ok(())
+    }
+
     fn attachment(&mut self) -> Result<(String, MetadataId)> {
         let Token::Bang(kind) = self.token() else { return Err(self.expected("metadata")) };
         self.next();
@@ -208,6 +245,8 @@ impl<'a> Parser<'a> {
             }
             while !blocks[number].last().is_some_and(|&last| self.module[last].is_terminator()) {
                 blocks[number].push(self.statement()?);
+                blocks[number]
+                    .extend(self.continuation.take().map(|to| self.module.add(Node::continuation(to))));
             }
         }
         let is_missing = |number: u32| blocks.get(number as usize).is_none_or(Vec::is_empty);
@@ -227,11 +266,7 @@ impl<'a> Parser<'a> {
 
     /// An instruction, with the name of its result.
     fn statement(&mut self) -> Result<Value> {
-        // A debug record.
-        while let Token::Hash(_) = self.token() {
-            self.next();
-            self.skip_parentheses()?;
-        }
+        let records = self.debug_records()?;
         let start = self.lexer.span.start;
         let name = self.local_name();
         if name.is_some() {
@@ -249,6 +284,9 @@ impl<'a> Parser<'a> {
             self.module.add(Node { span: narrow(span), ..node })
         };
         self.module.attach(value, attachments);
+        if !records.is_empty() {
+            self.module.records.insert(value, records);
+        }
         Ok(value)
     }
 }

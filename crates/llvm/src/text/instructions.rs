@@ -3,12 +3,12 @@
 use spirel_core::Result;
 
 use super::Parser;
-use super::lexer::{Token, unescape_text};
+use super::lexer::{Name, Token, unescape_text};
 use crate::model::*;
 
 #[rustfmt::skip]
 const REFUSED: &[&str] = &[
-    "invoke", "callbr", "indirectbr", "resume", "landingpad", "catchswitch", "catchret", "cleanupret",
+    "callbr", "indirectbr", "catchswitch", "catchret", "cleanupret",
     "catchpad", "cleanuppad", "va_arg",
 ];
 
@@ -96,7 +96,7 @@ impl<'a> Parser<'a> {
                     let md = self.metadata_operand()?;
                     match kind {
                         "dbg" => node.line = md,
-                        DECORATIONS => attachments.push((kind.to_owned(), md)),
+                        DECORATIONS | LOOP => attachments.push((kind.to_owned(), md)),
                         _ => {}
                     }
                 }
@@ -160,6 +160,9 @@ impl<'a> Parser<'a> {
         let flags = self.flags();
         let mut node = match word {
             "call" => self.call()?,
+            "invoke" => self.invoke()?,
+            "landingpad" => self.landing_pad()?,
+            "resume" => Node { operands: Default::default(), ..self.operands::<1>(Opcode::Unreachable)? },
             "phi" => self.phi()?,
             "alloca" => self.alloca()?,
             "br" => self.branch()?,
@@ -233,11 +236,14 @@ impl<'a> Parser<'a> {
     fn call(&mut self) -> Result<Node> {
         let space = self.prefix()?.space;
         let stated = self.ty()?;
+        let name = self.token();
         let callee = self.callee(space)?;
         self.expect(b'(')?;
         let args = self.list(b')', Self::argument)?;
         let mut flags = Flags::empty();
-        while !self.at_end_of_line() && !matches!(self.token(), Token::Punctuation(b',' | b'}')) {
+        while !self.at_end_of_line()
+            && !matches!(self.token(), Token::Punctuation(b',' | b'}') | Token::Word("to"))
+        {
             if !self.eat(b'[') {
                 // An attribute.
                 self.skip()?;
@@ -252,10 +258,34 @@ impl<'a> Parser<'a> {
             let params = args.iter().map(|arg| self.module[arg.0].ty).collect();
             self.module.types.intern(TypeData::Function { result: stated, params, variadic: false })?
         };
+        let callee = match name {
+            Token::Global(Name::Text(name)) if name.starts_with("llvm.") => {
+                self.intrinsic(name, signature, callee)
+            }
+            _ => callee,
+        };
         let mut node = Node { flags, ..Node::instruction(Opcode::Call(signature), &[callee]) };
         node.operands.extend(args.iter().map(|arg| arg.0));
         node.numbers.extend(args.iter().map(|arg| arg.1));
         Ok(node)
+    }
+
+    /// Nothing on a device unwinds, so this is a call, and the branch that is left in `continuation`.
+    fn invoke(&mut self) -> Result<Node> {
+        let call = self.call()?;
+        self.expect_word("to")?;
+        self.continuation = Some(self.label()?);
+        self.expect_word("unwind")?;
+        self.label().map(|_| call)
+    }
+
+    fn landing_pad(&mut self) -> Result<Node> {
+        let ty = self.ty()?;
+        self.eat_word("cleanup");
+        while self.eat_word("catch") || self.eat_word("filter") {
+            self.operand()?;
+        }
+        Ok(Node::landing_pad(ty))
     }
 
     /// Takes an operand bundle, and gives its tag.
@@ -269,8 +299,8 @@ impl<'a> Parser<'a> {
         let ty = self.ty()?;
         let attributes = self.parameter_attributes()?;
         if self.module.types[ty] == TypeData::Metadata {
-            self.metadata_operand()?;
-            return Ok((self.module.add(Node::new(ValueKind::Undef, ty, &[])), 0));
+            let kind = ValueKind::Metadata(self.metadata_operand()?);
+            return Ok((self.module.add(Node::new(kind, ty, &[])), 0));
         }
         Ok((self.value(ty)?, attributes.align))
     }

@@ -3,7 +3,7 @@
 use spirel_core::Result;
 
 use super::Parser;
-use super::lexer::{Name, Token, unescape_text};
+use super::lexer::{Token, unescape_text};
 use crate::model::{Metadata, MetadataId};
 
 pub fn is_number(name: &str) -> bool {
@@ -52,47 +52,7 @@ impl<'a> Parser<'a> {
         match kind {
             "" if self.eat(b'{') => Ok(Metadata::Tuple(self.list(b'}', Self::metadata_operand)?)),
             "" => Ok(Metadata::String(unescape_text(self.string()?))),
-            "DILocation" | "DIFile" | "DISubprogram" | "DILexicalBlock" | "DILexicalBlockFile" => {
-                self.debug_node(kind)
-            }
-            _ => self.skip_parentheses().map(|()| Metadata::Other),
+            _ => self.debug_node(kind),
         }
-    }
-
-    fn debug_node(&mut self, kind: &str) -> Result<Metadata> {
-        let mut line = 0;
-        let mut column = 0;
-        let [mut scope, mut file, mut name, mut directory] = [MetadataId::default(); 4];
-        self.expect(b'(')?;
-        self.list(b')', |parser| {
-            let Token::Label(Name::Text(field)) = parser.token() else {
-                return Err(parser.expected("a field"));
-            };
-            parser.next();
-            match field {
-                "line" => line = parser.number()?,
-                "column" => column = parser.number()?,
-                "scope" => scope = parser.metadata_operand()?,
-                "file" => file = parser.metadata_operand()?,
-                "filename" => name = parser.bare_string()?,
-                "directory" => directory = parser.bare_string()?,
-                _ => {
-                    while !matches!(parser.token(), Token::Punctuation(b',' | b')')) {
-                        parser.skip()?;
-                    }
-                }
-            }
-            Ok(())
-        })?;
-        Ok(match kind {
-            "DILocation" => Metadata::Location { line, column, scope },
-            "DIFile" => Metadata::File { name, directory },
-            _ => Metadata::Scope { file },
-        })
-    }
-
-    fn bare_string(&mut self) -> Result<MetadataId> {
-        let text = unescape_text(self.string()?);
-        Ok(self.module.add_metadata(Metadata::String(text)))
     }
 }

@@ -4,6 +4,7 @@
 //! mention; a named type is parsed at its first use, from a position that a scan of the lines found.
 
 mod attributes;
+mod debug;
 mod globals;
 mod instructions;
 mod lexer;
@@ -33,11 +34,15 @@ pub fn read(text: &str) -> Result<Module> {
         metadata: FxHashMap::default(),
         groups: FxHashMap::default(),
         group_uses: Vec::new(),
+        intrinsics: FxHashMap::default(),
+        intrinsic_order: Vec::new(),
+        continuation: None,
         depth: 0,
     };
     while parser.token() != Token::End {
         parser.entity()?;
     }
+    parser.declare_intrinsics()?;
     parser.check_defined(parser.globals.values().copied())?;
     for (function, group) in parser.group_uses {
         let attributes = parser.groups.get(group).copied().unwrap_or_default();
@@ -59,6 +64,11 @@ struct Parser<'a> {
     groups: FxHashMap<&'a str, Attributes>,
     /// Each function's index, with an attribute group that it names.
     group_uses: Vec<(usize, &'a str)>,
+    /// The intrinsics that are called, by name and signature, and the same in the order of their first calls.
+    intrinsics: FxHashMap<(&'a str, Type), Value>,
+    intrinsic_order: Vec<(&'a str, Type, Value)>,
+    /// The block in which the `invoke` that was just read goes on.
+    continuation: Option<u32>,
     depth: u32,
 }
 

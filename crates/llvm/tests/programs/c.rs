@@ -3,6 +3,8 @@
 //! Every expression is unsigned and is cast to its width, and signed operations work on casts of such
 //! expressions, so nothing overflows. Shifts and indices are reduced, and every backward jump burns fuel.
 //!
+//! A program can also be split over several modules, which then share functions, a kernel, a table and traps.
+//!
 //! Where clang itself evaluates a shift in OpenCL C, it masks the count with the width less one, which is
 //! wrong for an odd width. So counts pass through the function `by`, and case labels hold no such shift.
 
@@ -13,9 +15,17 @@ use crate::random::{INPUTS, Random, WORDS};
 pub const PRELUDE: &str = "
 #ifdef __OPENCL_C_VERSION__
 #pragma OPENCL EXTENSION __cl_clang_bitfields : enable
+#define CAUGHT 0
+#define TRAP __builtin_trap()
 #else
 #define __kernel
 #define __global
+#define __constant const
+static long handler[64];
+int _setjmp(long *) __attribute__((returns_twice));
+void _longjmp(long *, int);
+#define CAUGHT _setjmp(handler)
+#define TRAP _longjmp(handler, 1)
 #endif
 #define U(n) unsigned _BitInt(n)
 #define S(n) signed _BitInt(n)
@@ -36,22 +46,35 @@ struct Writer {
     random: Random,
     seed: u64,
     widths: [u32; VARIABLES],
+    /// The definitions in each module, the kernel's first.
+    modules: Vec<String>,
+    /// What every module declares.
+    header: String,
+    /// How many functions deep the present statement is, below the kernel.
+    nesting: u32,
+    functions: u32,
 }
 
-/// The kernel `kSEED`, and the functions that it calls.
-pub fn program(seed: u64) -> String {
+/// The kernel `kSEED` and the functions that it calls, in `count` modules. Joined, they are one module too.
+pub fn program(seed: u64, count: usize) -> Vec<String> {
     let mut random = Random::new(seed);
     let widths = [(); VARIABLES].map(|()| random.width(2, 128));
-    let mut writer = Writer { random, seed, widths };
-    let width = widths[0];
+    let (modules, header) = (vec![String::new(); count], String::new());
+    let mut writer = Writer { random, seed, widths, modules, header, nesting: 0, functions: 0 };
     let inline = writer.random.pick(&["", "__attribute__((noinline))"]);
+    let linkage = if count == 1 { "static" } else { "" };
+    writer.define(
+        &format!("{linkage} {inline} record f{seed}(record r, U({}) x, u32 *p)", widths[0]),
+        "{ r.l += (u64)(x >> 1); r.s[*p % 3] ^= (u16)x; r.low = (int)(*p & 1023) - 512; *p += r.mid; return r; }",
+    );
     let mut text = format!(
-        "static {inline} record f{seed}(record r, U({width}) x, u32 *p) {{
-  r.l += (u64)(x >> 1); r.s[*p % 3] ^= (u16)x; r.low = (int)(*p & 1023) - 512; *p += r.mid; return r;
-}}
-__kernel void k{seed}(__global u64 *io) {{
+        "__kernel void k{seed}(__global u64 *io) {{
+  if (CAUGHT) return;
   int fuel = 6; u32 a[6] = {{1, 2, 3}}, *p = a; pun u = {{{{io[1], io[2]}}}}; record r = {{0}}; r.high = io[3];\n"
     );
+    if count > 1 {
+        writer.define_shared();
+    }
     for (index, width) in widths.into_iter().enumerate() {
         let other = writer.random.below(INPUTS as u32);
         writeln!(text, "  U({width}) v{index} = (U({width}))((U(128))io[{other}] << 64 | io[{index}]);")
@@ -78,10 +101,61 @@ __kernel void k{seed}(__global u64 *io) {{
     {
         writeln!(text, "  io[{index}] = (u64)({result});").unwrap();
     }
-    text + "}\n"
+    if count > 1 {
+        writeln!(text, "  last{seed}(io + {INPUTS}, (u32)v1); io[{INPUTS}] ^= 1;").unwrap();
+    }
+    writer.modules[0] += &(text + "}\n");
+    writer.modules.iter().map(|module| writer.header.clone() + module).collect()
 }
 
 impl Writer {
+    /// Declares something everywhere, and defines it in some module.
+    fn define(&mut self, declaration: &str, body: &str) {
+        let count = self.modules.len() as u32;
+        let module = if count == 1 { 0 } else { self.random.below(count) as usize };
+        writeln!(self.header, "{declaration};").unwrap();
+        writeln!(self.modules[module], "{declaration} {body}").unwrap();
+    }
+
+    /// A table of which most modules do not know the length, a function that returns a pointer, one that may trap, and
+    /// a kernel that is called.
+    fn define_shared(&mut self) {
+        let (seed, [x, y]) = (self.seed, [(); 2].map(|()| self.random.below(1 << 16)));
+        self.define(
+            &format!("extern __constant u16 table{seed}[]"),
+            &format!("= {{{x}, {y}, 7, [39] = 0}};"),
+        );
+        self.define(&format!("void *word{seed}(void *base, u32 i)"), "{ return (u8 *)base + 4 * i; }");
+        self.define(&format!("u32 check{seed}(u32 x)"), "{ if (x % 4 == 1) TRAP; return x / 4; }");
+        self.define(
+            &format!("__kernel void last{seed}(__global u64 *io, u32 x)"),
+            &format!("{{ io[1] += 3; io[2] += check{seed}(x); }}"),
+        );
+    }
+
+    /// A statement that uses what some module defines.
+    fn shared_statement(&mut self, variable: &str, width: u32) -> String {
+        let seed = self.seed;
+        match self.random.below(4) {
+            0 => return format!("r.i += table{seed}[{}];", self.index(5)),
+            1 => return format!("p = word{seed}(a, {});", self.index(6)),
+            _ => {}
+        }
+        self.nesting += 1;
+        let (body, result) = (self.statements(2, 1), self.expression(width, 2));
+        self.nesting -= 1;
+        self.functions += 1;
+        let name = format!("g{seed}_{}", self.functions);
+        let params: String =
+            self.widths.iter().zip(0..).map(|(width, at)| format!(", U({width}) v{at}")).collect();
+        self.define(
+            &format!("U({width}) {name}(pun *shared, u32 *a, u32 *p, record r{params})"),
+            &format!("{{\n  pun u = *shared;\n{body}  *shared = u; return {result};\n}}"),
+        );
+        let args: String = (0..VARIABLES).map(|at| format!(", v{at}")).collect();
+        format!("{variable} = {name}(&u, a, p, r{args});")
+    }
+
     fn variable(&mut self) -> (String, u32) {
         let index = self.random.below(VARIABLES as u32) as usize;
         (format!("v{index}"), self.widths[index])
@@ -184,10 +258,14 @@ impl Writer {
 
     fn statement(&mut self, depth: u32) -> String {
         let (variable, width) = self.variable();
+        if self.modules.len() > 1 && self.nesting < 2 && self.random.below(4) == 0 {
+            return self.shared_statement(&variable, width);
+        }
         match self.random.below(if depth == 0 { 10 } else { 14 }) {
             0..=2 => format!("{variable} = {};", self.expression(width, 2)),
             3 => format!("{} = (u64){};", self.place(), self.expression(width, 1)),
             4 => format!("p = {} ? &a[{}] : &r.i;", self.condition(0), self.index(6)),
+            5 if self.nesting > 0 => format!("{variable} = ~{variable};"),
             5 => format!("if (({}) && fuel-- > 0) goto l{};", self.condition(0), self.random.below(LABELS)),
             6 => {
                 let [a, b] = [0; 2].map(|depth| self.expression(width, depth));

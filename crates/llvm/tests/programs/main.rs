@@ -1,8 +1,9 @@
 //! Random programs must give the host's results, and damaged ones must get an error.
 //!
 //! `SPIREL_PROGRAMS` sets how many of each kind are run, and `SPIREL_SEED` the first seed. A failure leaves
-//! its module in Cargo's temporary folder.
+//! its modules in Cargo's temporary folder.
 
+mod built_ins;
 mod c;
 mod ir;
 mod random;
@@ -64,19 +65,21 @@ impl Judge {
         Judge { executors: tools::executors(), failures: Vec::new() }
     }
 
-    fn check(&mut self, what: &str, module: &[u8], seed: u64, expected: &[u8]) {
-        let problems = self.problems(module, seed, expected);
+    fn check(&mut self, what: &str, modules: &[Vec<u8>], seed: u64, expected: &[u8]) {
+        let problems = self.problems(modules, seed, expected);
         if !problems.is_empty() {
             let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{what}-{seed}"));
-            fs::write(&path, module).unwrap();
+            for (module, number) in modules.iter().zip(1..) {
+                fs::write(path.with_extension(number.to_string()), module).unwrap();
+            }
             self.failures.push(format!("{}: {}", path.display(), problems.join("; ")));
         }
     }
 
-    fn problems(&mut self, module: &[u8], seed: u64, expected: &[u8]) -> Vec<String> {
+    fn problems(&mut self, modules: &[Vec<u8>], seed: u64, expected: &[u8]) -> Vec<String> {
         // Every other program also goes through the optimiser.
         let level = (seed % 2 == 1).then_some(Level::Speed);
-        let words = match tools::build([module], &Options { level, ..Options::default() }) {
+        let words = match tools::build(modules, &Options { level, ..Options::default() }) {
             Ok(words) => words,
             Err(error) => return vec![error.to_string()],
         };
@@ -107,7 +110,7 @@ fn clang(source: &str, args: &[&str]) -> Option<Vec<u8>> {
 }
 
 fn c_source(seeds: Range<u64>) -> String {
-    c::PRELUDE.to_owned() + &seeds.map(c::program).collect::<String>()
+    c::PRELUDE.to_owned() + &seeds.flat_map(|seed| c::program(seed, 1)).collect::<String>()
 }
 
 #[test]
@@ -121,8 +124,31 @@ fn random_c_gives_the_results_of_the_host() {
             for level in ["-O0", "-O2"] {
                 let flags = ["-xcl", "--target=spirv64", "-cl-no-stdinc", "-c", level];
                 let module = clang(&c_source(seed..seed + 1), &flags).unwrap();
-                judge.check(&format!("c{level}"), &module, seed, expected);
+                judge.check(&format!("c{level}"), &[module], seed, expected);
             }
+        }
+    }
+    judge.conclude();
+}
+
+/// Each module is compiled apart, at a level of its own and perhaps with debug information, and the results are linked.
+#[test]
+fn random_c_in_several_modules_gives_the_results_of_the_host() {
+    let mut judge = Judge::new();
+    let program = |seed: u64| c::program(seed, 2 + (seed % 3) as usize);
+    for seeds in batches() {
+        let source = c::PRELUDE.to_owned() + &seeds.clone().flat_map(program).collect::<String>();
+        let Some(host) = clang(&source, &["-xc", "-S"]) else { return };
+        let Some(expected) = on_host(&String::from_utf8(host).unwrap(), seeds.clone()) else { return };
+        for (seed, expected) in seeds.zip(expected.chunks(8 * WORDS)) {
+            let mut random = Random::new(seed);
+            let compile = |module: &String| {
+                let [level, debug, form] = [&["-O0", "-O2", "-Os"][..], &["-g0", "-g0", "-g"], &["-c", "-S"]];
+                let [level, debug, form] = [level, debug, form].map(|choices| random.pick(choices));
+                let flags = ["-xcl", "--target=spirv64", "-cl-no-stdinc", level, debug, form];
+                clang(&(c::PRELUDE.to_owned() + module), &flags).unwrap()
+            };
+            judge.check("split", &program(seed).iter().map(compile).collect::<Vec<_>>(), seed, expected);
         }
     }
     judge.conclude();
@@ -144,7 +170,7 @@ fn random_ir_gives_the_results_of_the_host() {
         let host = source.replace(" spir_kernel", "").replace(" addrspace(1)", "");
         let Some(expected) = on_host(&host, seeds.clone()) else { return };
         for (seed, expected) in seeds.zip(expected.chunks(8 * WORDS)) {
-            judge.check("ir", format!("{TRIPLE}{}", ir_source(seed..seed + 1)).as_bytes(), seed, expected);
+            judge.check("ir", &[format!("{TRIPLE}{}", ir_source(seed..seed + 1)).into()], seed, expected);
         }
     }
     judge.conclude();

@@ -8,7 +8,7 @@ use spirel_core::scalar::number::{sign_bit, truncate};
 
 use super::{Decoder, first, ill_typed, result_id};
 use crate::arithmetic::Arithmetic;
-use crate::code::{Action, Collective, Numbers, Partner, Span};
+use crate::code::{Action, Collective, Index, Numbers, Partner, Span};
 use crate::module::unsupported;
 use crate::types::Scalar;
 
@@ -17,6 +17,13 @@ const EVERYONE: usize = 64;
 
 impl<'a> Decoder<'a> {
     pub(super) fn group(&mut self, inst: Inst<'a>) -> Result<()> {
+        match (inst.op(), inst.operands()) {
+            (Op::SubgroupBlockReadINTEL, &[pointer]) => {
+                return self.block_access(pointer, result_id(inst)?, false);
+            }
+            (Op::SubgroupBlockWriteINTEL, &[pointer, data]) => return self.block_access(pointer, data, true),
+            _ => {}
+        }
         let (op, result) = (inst.op(), self.result(inst)?);
         let mut operands = inst.operands();
         let has_scope = !matches!(
@@ -29,6 +36,10 @@ impl<'a> Decoder<'a> {
                 | Op::SubgroupAllEqualKHR
                 | Op::GroupNonUniformQuadAllKHR
                 | Op::GroupNonUniformQuadAnyKHR
+                | Op::SubgroupShuffleINTEL
+                | Op::SubgroupShuffleXorINTEL
+                | Op::SubgroupShuffleUpINTEL
+                | Op::SubgroupShuffleDownINTEL
         );
         if has_scope {
             if self.module.number(first::<1>(operands)?[0]) != Some(Scope::Subgroup.0.into()) {
@@ -74,6 +85,10 @@ impl<'a> Decoder<'a> {
                 Collective::Take(Partner::Rotated { cluster: self.cluster(cluster)? }, self.slot(delta)?),
                 value,
             ),
+            (Op::SubgroupShuffleUpINTEL | Op::SubgroupShuffleDownINTEL, &[first, second, delta]) => {
+                let (second, delta) = (self.span(second)?, self.slot(delta)?);
+                (Collective::TakeFromRow { second, delta, is_up: op == Op::SubgroupShuffleUpINTEL }, first)
+            }
             (_, &[value, selector]) if partner(op).is_some() => {
                 (Collective::Take(ill_typed(partner(op))?, self.slot(selector)?), value)
             }
@@ -103,6 +118,30 @@ impl<'a> Decoder<'a> {
         };
         let value = self.span(value)?;
         self.emit(Action::Group { kind, result, value });
+        Ok(())
+    }
+
+    /// Intel's block read or write, in which each component of `data` lies a whole subgroup after the last.
+    fn block_access(&mut self, pointer: u32, data: u32, is_write: bool) -> Result<()> {
+        let (base, data, element) = (self.slot(pointer)?, self.span(data)?, self.pointee(pointer)?.ty);
+        let (leaves, stride) = (self.leaves(element)?, self.module.types[element].size.into());
+        ill_typed((leaves.len() == 1).then_some(()))?;
+        let (index, pointer) = (self.temporary(1)?, self.temporary(1)?.slot);
+        for (slot, row) in data.slots().zip(0..) {
+            self.emit(Action::Group {
+                kind: Collective::BlockIndex(row),
+                result: index,
+                value: Span::default(),
+            });
+            let indexes =
+                [Index { slot: index.slot, width: 32, stride, limit: None, is_descriptor: false }].into();
+            self.emit(Action::Chain { result: pointer, base, offset: 0, indexes });
+            let leaves = leaves.clone();
+            self.emit(match is_write {
+                true => Action::Store { value: slot, pointer, leaves },
+                false => Action::Load { result: slot, pointer, leaves },
+            });
+        }
         Ok(())
     }
 
@@ -142,8 +181,9 @@ fn partner(op: Op) -> Option<Partner> {
         Op::GroupNonUniformBroadcast
         | Op::GroupNonUniformShuffle
         | Op::SubgroupReadInvocationKHR
+        | Op::SubgroupShuffleINTEL
         | Op::GroupBroadcast => Partner::Numbered,
-        Op::GroupNonUniformShuffleXor => Partner::Xor,
+        Op::GroupNonUniformShuffleXor | Op::SubgroupShuffleXorINTEL => Partner::Xor,
         Op::GroupNonUniformShuffleUp => Partner::Up,
         Op::GroupNonUniformShuffleDown => Partner::Down,
         Op::GroupNonUniformQuadBroadcast => Partner::InQuad,

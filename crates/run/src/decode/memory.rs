@@ -54,7 +54,7 @@ impl<'a> Decoder<'a> {
                 module.value(initializer).ok_or_else(|| unsupported(format!("the initializer of %{id}")))?;
             initial.extend(self.leaves(pointee)?.iter().copied().zip(cells.iter().copied()));
         }
-        self.add_variable(id, index, class, ty.size.max(runtime))?.initial = initial;
+        self.add_variable(id, index, class, pointee, ty.size.max(runtime))?.initial = initial;
         Ok(())
     }
 
@@ -75,11 +75,13 @@ impl<'a> Decoder<'a> {
 
     /// Gives a function's variable its region, and returns the address.
     fn local(&mut self, id: u32) -> Result<u64> {
-        let ty = &self.module.types[self.pointee(id)?.ty];
+        let pointee = self.pointee(id)?.ty;
+        let ty = &self.module.types[pointee];
         if let Kind::Opaque(error) = ty.kind {
             return Err(error.into());
         }
-        let region = self.add_variable(id, self.variable_count, StorageClass::Function, ty.size)?.region;
+        let region =
+            self.add_variable(id, self.variable_count, StorageClass::Function, pointee, ty.size)?.region;
         self.variable_count += 1;
         self.emit(Action::Forget { region });
         Ok(self.module.addressing.start_of(region))

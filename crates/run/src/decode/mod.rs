@@ -19,7 +19,7 @@ use spirel_core::binary::Inst;
 use spirel_core::grammar::{Class, ExecutionMode, ExtSet, Op, ShaderDebugInfo, StorageClass};
 
 use crate::address::Addressing;
-use crate::code::{Action, Code, Line, Moves, Numbers, Site, Slot, Span, Variable};
+use crate::code::{Action, Code, Description, Line, Moves, Numbers, Site, Slot, Span, Variable};
 use crate::module::{EntryPoint, MAX_CELLS, Module, Reflection, malformed, unsupported};
 use crate::types::{Kind, Leaf, Scalar, TypeId};
 use crate::{Cause, Cell, Resource};
@@ -37,6 +37,8 @@ struct Decoder<'a> {
     /// The position of each function in `functions`.
     positions: FxHashMap<u32, usize>,
     line: Option<Line>,
+    /// Whether what debug information says of variables becomes actions.
+    traces: bool,
     /// How many variables there are, the global ones included.
     variable_count: usize,
 }
@@ -45,13 +47,16 @@ pub(crate) fn decode<'a>(
     module: &'a Module<'a>,
     entry: &EntryPoint,
     reflection: &'a Reflection,
+    traces: bool,
 ) -> Result<Code> {
     for mode in [ExecutionMode::RoundingModeRTZ, ExecutionMode::DenormFlushToZero] {
         if module.modes(entry, mode).next().is_some() {
             return Err(unsupported(format!("the {mode} execution mode")));
         }
     }
+    let functions = [vec![entry.function], entry.initializers(module.binary)].concat();
     let code = Code {
+        initializers: functions.len() - 1,
         actions: Vec::new(),
         sites: Vec::new(),
         blocks: Vec::new(),
@@ -75,8 +80,9 @@ pub(crate) fn decode<'a>(
         spans: FxHashMap::default(),
         pointees: FxHashMap::default(),
         leaves: FxHashMap::default(),
-        functions: vec![entry.function],
-        positions: [(entry.function, 0)].into_iter().collect(),
+        positions: functions.iter().copied().zip(0..).collect(),
+        functions,
+        traces,
         line: None,
         variable_count: module.globals.len(),
     };
@@ -135,7 +141,12 @@ impl<'a> Decoder<'a> {
         match (inst.op(), inst.op().class()) {
             (Op::Line, _) => self.line = first(inst.operands()).ok().map(|[file, line]| Line { file, line }),
             (Op::NoLine, _) => self.line = None,
-            _ if self.module.is_ignored(inst) => self.follow_debug_line(inst),
+            _ if self.module.is_ignored(inst) => {
+                self.follow_debug_line(inst);
+                if let Some(description) = self.traces.then(|| self.description(inst)).flatten() {
+                    self.emit(Action::Describe(Box::new(description)));
+                }
+            }
             (Op::Nop | Op::Phi | Op::SelectionMerge | Op::LoopMerge | Op::Undef, _) => {}
             (Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR, _) => {}
             // Memory is always coherent, and no two fragments overlap.
@@ -175,6 +186,23 @@ impl<'a> Decoder<'a> {
             (ShaderDebugInfo::DebugNoLine, _) => self.line = None,
             _ => {}
         }
+    }
+
+    /// Reads a `DebugDeclare` or a `DebugValue`, of a set in which that names its variable.
+    fn description(&mut self, inst: Inst<'_>) -> Option<Description> {
+        let &[set, number, variable, value, expression, ref indexes @ ..] = inst.operands() else {
+            return None;
+        };
+        let set = self.module.binary.import(set)?.set?;
+        let is_address = ShaderDebugInfo(number) == ShaderDebugInfo::DebugDeclare;
+        if !matches!(set, ExtSet::ShaderDebugInfo | ExtSet::OpenClDebugInfo)
+            || !is_address && ShaderDebugInfo(number) != ShaderDebugInfo::DebugValue
+        {
+            return None;
+        }
+        let ty = if is_address { self.pointee(value).ok()?.ty } else { self.module.type_of(value).ok()? };
+        let indexes = indexes.iter().map(|&index| self.module.number(index)).collect::<Option<_>>()?;
+        Some(Description { variable, expression, indexes, value: self.span(value).ok()?, ty, is_address })
     }
 
     fn emit(&mut self, action: Action) {
@@ -267,6 +295,7 @@ impl<'a> Decoder<'a> {
         id: u32,
         index: usize,
         class: StorageClass,
+        ty: TypeId,
         size: u32,
     ) -> Result<&mut Variable> {
         if u64::from(size) > self.module.addressing.reach() {
@@ -274,7 +303,7 @@ impl<'a> Decoder<'a> {
         }
         let name = self.module.names.get(id).unwrap_or_else(|| format!("%{id}"));
         let region = Addressing::variable_region(index);
-        self.code.variables.push(Variable { id, name, region, class, size, initial: Vec::new() });
+        self.code.variables.push(Variable { id, name, region, ty, class, size, initial: Vec::new() });
         Ok(self.code.variables.last_mut().expect("one was just added"))
     }
 }

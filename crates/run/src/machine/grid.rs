@@ -145,6 +145,18 @@ impl Grid {
         ]
     }
 
+    /// The number of a vertex, the position of a pixel, or the global id of an invocation.
+    pub fn id(&self, group: u64, local: usize) -> [u64; 3] {
+        match self.stage {
+            Stage::Vertex => [self.number(group, local), 0, 0],
+            Stage::Fragment => {
+                let [x, y] = self.pixel(group, local);
+                [x, y, 0]
+            }
+            Stage::Compute | Stage::Kernel => self.ids(group, local)[2],
+        }
+    }
+
     pub fn describe(&self, group: u64, local: usize) -> String {
         match self.stage {
             Stage::Vertex => format!("vertex {}", self.number(group, local)),

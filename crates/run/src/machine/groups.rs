@@ -82,6 +82,22 @@ impl Machine<'_> {
                     None => Cell::UNDEFINED,
                 }
             }
+            Collective::TakeFromRow { second, delta, is_up } => {
+                let delta = subgroup[(delta, lane)];
+                let position = if is_up {
+                    (lane + size).checked_sub(delta.bits as usize)
+                } else {
+                    lane.checked_add(delta.bits as usize)
+                };
+                match position.filter(|position| *position < 2 * size && active.has(position % size)) {
+                    _ if delta.error_bound != ErrorBound::EXACT => {
+                        Cell { bits: 0, error_bound: delta.error_bound.of_bits() }
+                    }
+                    Some(position) => subgroup[([value, second][position / size].lane(at), position % size)],
+                    None => Cell::UNDEFINED,
+                }
+            }
+            Collective::BlockIndex(row) => Cell::exact((row as usize * size + lane) as u64),
             Collective::Ballot => {
                 active.filter(|other| other / 32 == at as usize).fold(Cell::exact(0), |word, other| {
                     let vote = subgroup[(value.slot, other)];

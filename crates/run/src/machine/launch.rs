@@ -209,6 +209,14 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn run(&mut self, watcher: &mut impl Watcher) -> Result<(), RunError> {
+        for function in 1..=self.code.initializers {
+            let (mut alone, block) =
+                (Subgroup::new(&self.code.registers, 0, 1), self.code.functions[function] as usize);
+            self.outcome.covered[block] = true;
+            alone.launch_alone(function, self.code.blocks[block] as usize);
+            self.advance(&mut alone, watcher)?;
+            self.clock += 1;
+        }
         let (group_size, width) = (self.grid.group_size, self.settings.subgroup_size as usize);
         let mut subgroups: Vec<_> = (0..group_size)
             .step_by(width)

@@ -6,7 +6,7 @@
 //!
 //! `launch` binds a job and collects its results, with `grid` for the ids of invocations. `subgroup` holds registers
 //! and follows divergence. `memory` holds regions, `access` the actions on them, and `races` their history. `groups`,
-//! `images`, `sampling` and `print` execute the rest.
+//! `images`, `sampling` and `print` execute the rest. `trace` follows one invocation.
 
 mod access;
 mod grid;
@@ -18,6 +18,7 @@ mod print;
 mod races;
 mod sampling;
 mod subgroup;
+mod trace;
 
 pub(crate) use grid::is_derived;
 use spirel_core::Location;
@@ -103,6 +104,7 @@ pub struct Event<'a> {
     at: usize,
     lanes: Lanes,
     subgroup: &'a mut Subgroup,
+    machine: &'a Machine<'a>,
 }
 
 impl Event<'_> {
@@ -171,7 +173,7 @@ impl Machine<'_> {
             if let Err(fault) = self.act(action, subgroup) {
                 return Err(self.stop(fault.cause, at, subgroup.first + fault.lane, &fault.problem));
             }
-            watcher.executed(Event { code: self.code, at, lanes, subgroup });
+            watcher.executed(Event { code: self.code, at, lanes, subgroup, machine: self });
             if let Action::Barrier { whole_workgroup: true } = action {
                 break;
             }
@@ -194,7 +196,7 @@ impl Machine<'_> {
     fn act(&mut self, action: &Action, subgroup: &mut Subgroup) -> Faulty {
         let active = subgroup.active;
         match *action {
-            Action::Nothing => {}
+            Action::Nothing | Action::Describe(_) => {}
             Action::Copy(ref moves) => subgroup.copy(moves, active),
             Action::Lanewise { ref arithmetic, result, ref operands } => {
                 self.lanewise(subgroup, arithmetic, result, operands)?

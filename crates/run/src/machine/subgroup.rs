@@ -126,6 +126,13 @@ impl Subgroup {
         });
     }
 
+    /// Starts one invocation at the action `next`, with which `function` begins.
+    pub fn launch_alone(&mut self, function: usize, next: usize) {
+        self.launch(Lanes(1), Lanes(0));
+        self.next = next;
+        self.frames.iter_mut().for_each(|frame| frame.function = function);
+    }
+
     /// Where the cells of a slot start.
     #[inline]
     pub fn row(&self, slot: Slot) -> usize {

@@ -103,6 +103,9 @@ impl Module<'_> {
                 Some(self.value(if self.number(condition)? != 0 { a } else { b })?.into())
             }
             (Op::PtrCastToGeneric | Op::GenericCastToPtr, &[pointer]) => Some(self.value(pointer)?.into()),
+            (Op::Bitcast, &[pointer]) if matches!(self.types[ty].kind, Kind::Pointer { .. }) => {
+                Some(self.value(pointer)?.into())
+            }
             (Op::ConvertPtrToU | Op::ConvertUToPtr, _) => self.arithmetic(Op::UConvert, ty, operands),
             (Op::AccessChain | Op::InBoundsAccessChain, [base, indexes @ ..]) => {
                 self.chain(*base, None, indexes)

@@ -1,7 +1,7 @@
 //! Chooses the entry point that a job runs.
 
 use spirel_core::binary::Binary;
-use spirel_core::grammar::ExecutionModel;
+use spirel_core::grammar::{ExecutionMode, ExecutionModel, Op};
 use spirel_core::{Diagnostic, Result, view};
 
 use super::errors::unsupported;
@@ -18,7 +18,19 @@ pub struct EntryPoint {
     pub(crate) variables: Vec<u32>,
 }
 
+fn functions_with(binary: &Binary<'_>, mode: ExecutionMode) -> Vec<u32> {
+    let modes = binary.preamble().filter(|inst| inst.op() == Op::ExecutionMode);
+    modes.filter(|inst| inst.operands().get(1) == Some(&mode.0)).map(|inst| inst.operands()[0]).collect()
+}
+
 impl EntryPoint {
+    /// The functions that construct a program's globals before this entry point runs.
+    pub(crate) fn initializers(&self, binary: &Binary<'_>) -> Vec<u32> {
+        let mut functions = functions_with(binary, ExecutionMode::Initializer);
+        functions.retain(|&function| function != self.function);
+        functions
+    }
+
     /// The entry points of a module, in order.
     pub fn all(binary: &Binary<'_>) -> Vec<EntryPoint> {
         let entries = binary.preamble().filter_map(view::EntryPoint::read).filter(|it| !it.is_conditional());
@@ -50,7 +62,10 @@ impl EntryPoint {
 
     pub(crate) fn choose(binary: &Binary<'_>, setup: &Setup) -> Result<EntryPoint> {
         let all = EntryPoint::all(binary);
-        let mut matching = all.iter().filter(|entry| entry.matches(setup));
+        let modes = [ExecutionMode::Initializer, ExecutionMode::Finalizer];
+        let unasked: Vec<u32> = modes.iter().flat_map(|&mode| functions_with(binary, mode)).collect();
+        let is_wanted = |entry: &&EntryPoint| setup.entry.is_some() || !unasked.contains(&entry.function);
+        let mut matching = all.iter().filter(|entry| entry.matches(setup)).filter(is_wanted);
         let problem = match (matching.next(), matching.next(), &setup.entry) {
             (Some(entry), None, _) => return Ok(entry.clone()),
             _ if all.is_empty() => {

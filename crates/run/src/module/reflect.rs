@@ -102,6 +102,7 @@ impl<'a> Module<'a> {
         };
         let mut pending: Vec<u32> =
             entry.variables.iter().filter(is_output).copied().chain([entry.function]).collect();
+        pending.extend(entry.initializers(self.binary));
         let mut seen: FxHashSet<u32> = pending.iter().copied().collect();
         let (mut globals, mut compares_depth) = (Vec::new(), false);
         while let Some(id) = pending.pop() {

@@ -67,6 +67,14 @@ impl Preferences {
         Ok(self)
     }
 
+    /// Takes back an extension, or `all`, from those that are allowed so far.
+    pub fn forbid_extension(mut self, name: &str) -> Result<Self> {
+        let named = parse_extensions(name)?;
+        self.allowed =
+            Some(self.allowed.unwrap_or_default().iter().filter(|&it| !named.contains(it)).collect());
+        Ok(self)
+    }
+
     /// Has this capability chosen only where there is no alternative.
     pub fn avoid_capability(mut self, name: &str) -> Result<Self> {
         let named = parse_capability(name)?;

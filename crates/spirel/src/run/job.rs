@@ -92,6 +92,13 @@ impl Job {
         Ok(self.outputs(outcome, Some(counts)))
     }
 
+    /// Runs it in the interpreter, and follows one invocation: `id` is its global id, its pixel or its vertex's number.
+    /// `show` gets a row for each source line that it passes through, with the source variables that the line changed.
+    pub fn run_and_trace(&self, id: [u64; 3], mut show: impl FnMut(&str)) -> Result<Outputs> {
+        let outcome = self.interpreter.trace(&self.program, &self.inputs, id, &mut show);
+        Ok(self.outputs(outcome.map_err(Diagnostic::from)?, None))
+    }
+
     /// Fails with each expectation of the job file that `outputs` do not meet, and if one of them is undefined.
     pub fn check(&self, outputs: &Outputs) -> Result<()> {
         let mut problems = Vec::new();

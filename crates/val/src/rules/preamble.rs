@@ -2,9 +2,7 @@
 
 use spirel_core::binary::decode_string;
 use spirel_core::grammar::{AddressingModel, Category, ExtSet, Extension, Import, MemoryModel};
-use spirel_needs::oldest_version;
-
-use spirel_needs::{Offer, offer};
+use spirel_needs::{Offer, offer, oldest_version};
 
 use crate::prelude::*;
 

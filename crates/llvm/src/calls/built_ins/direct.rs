@@ -7,7 +7,7 @@ use spirel_core::grammar::{Category, Class, Decoration, Kind, Op, Results, Table
 use spirel_ir::{Id, Operand, Operands};
 
 use super::relations::{condition, truth};
-use super::{BuiltInCall, conversions};
+use super::{BuiltInCall, conversions, dots, shuffles};
 use crate::builder::Builder;
 
 /// The instructions that compute, rather than declare something or steer control.
@@ -31,6 +31,10 @@ pub fn instruction(b: &mut Builder, call: &BuiltInCall<'_>) -> Option<Id> {
     let op = opcode_named(call.rest.split('_').next()?)?;
     match (op, op.class()?, call.args) {
         (Op::GenericCastToPtrExplicit, ..) => return conversions::address_space(b, call),
+        _ if (Op::SDot.0..=Op::SUDotAccSat.0).contains(&op.0) => return dots::instruction(b, op, call),
+        _ if (Op::SubgroupShuffleINTEL.0..=Op::SubgroupImageBlockWriteINTEL.0).contains(&op.0) => {
+            return shuffles::instruction(b, op, call);
+        }
         (Op::GenericCastToPtr | Op::PtrCastToGeneric, _, &[pointer, ..]) => {
             return b.change_class(pointer, b.class(call.ty));
         }

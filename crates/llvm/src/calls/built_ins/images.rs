@@ -41,7 +41,7 @@ pub fn handle_named(b: &mut Builder, class: &str) -> Option<Id> {
 }
 
 /// The argument at `position`, if it is a handle of the kind `op`.
-fn handle(b: &mut Builder, call: &BuiltInCall<'_>, position: usize, op: Op) -> Option<Id> {
+pub fn handle(b: &mut Builder, call: &BuiltInCall<'_>, position: usize, op: Op) -> Option<Id> {
     let mut value = *call.args.get(position)?;
     if b.is_pointer(b.ty(value)) {
         let ty = handle_named(b, call.param(position).class)?;

@@ -7,12 +7,14 @@ mod atomics;
 mod bits;
 mod conversions;
 mod direct;
+mod dots;
 mod groups;
 mod images;
 mod library;
 mod memory_model;
 mod overloads;
 mod relations;
+mod shuffles;
 mod signatures;
 mod work_items;
 
@@ -55,11 +57,13 @@ const FAMILIES: &[(&str, Family)] = &[
     ("convert_", conversions::number),
     ("bit_reverse", bits::reverse),
     ("bitfield_", bits::field),
-    ("dot", bits::dot),
+    ("dot", dots::function),
     ("atomic_work_item_fence", atomics::fence),
     ("atomic_", atomics::function),
     ("atom_", atomics::function),
     ("work_group_", groups::function),
+    ("intel_sub_group_", shuffles::intel),
+    ("sub_group_", shuffles::emulated),
     ("sub_group_", groups::function),
     ("async_work_group_", groups::copy),
     ("wait_group_events", groups::wait),
@@ -103,6 +107,7 @@ pub(super) fn intrinsic(b: &mut Builder, name: &str, call: &Call<'_>) -> Option<
     let call = BuiltInCall { name, rest: name, params: &[], args: &call.args, ty: call.ty };
     match name {
         "generic.cast.to.ptr.explicit" => conversions::address_space(b, &call),
+        "sdot" | "udot" | "dot4add.i8packed" | "dot4add.u8packed" => dots::intrinsic(b, &call),
         _ => work_items::intrinsic(b, &call),
     }
 }

@@ -20,6 +20,10 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id
     let ty = b.ty(x);
     let words = b.ints_like(32, ty);
     let inst = match (name, args) {
+        ("fmuladd", &[_, y, z]) if b.target.splits_fmuladd => {
+            let product = b.binary(Op::FMul, x, y);
+            return Some(b.binary(Op::FAdd, product, z));
+        }
         // `mad` would allow any loss of accuracy.
         ("fmuladd", _) => OpenCl::fma,
         ("minnum", _) => OpenCl::fmin,
