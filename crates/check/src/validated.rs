@@ -10,6 +10,8 @@ use spirel_needs::{Completed, Declared};
 use spirel_opt::{Behavior, Observer, Optimized, Options, Pass, Stage, Stripped};
 use spirel_val::{validate, validate_binary};
 
+use crate::resources;
+
 /// Why there is no result.
 #[derive(Clone, Debug)]
 pub enum OptimizeError {
@@ -36,6 +38,11 @@ pub fn optimize(
     let is_valid = !(options.trust_input || is_relaxed);
     let run = if is_valid { spirel_opt::optimize_valid } else { spirel_opt::optimize };
     let optimized = run(binary, options, observer).map_err(|error| OptimizeError::Input(vec![error]))?;
+    // Other passes may move or remove bindings, so it is the result that must agree with the next stages.
+    if options.passes.iter().any(|pass| pass.next_stage_file().is_some()) {
+        let check = |next| resources::check_next_stage(&optimized.words, next);
+        options.next_stages.iter().try_for_each(check).map_err(OptimizeError::Input)?;
+    }
     if options.trust_input {
         return Ok(optimized);
     }

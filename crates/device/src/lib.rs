@@ -25,13 +25,31 @@ use spirel_run::{Cause, Executor, Job, Outcome, Program, RunError};
 /// An open device.
 pub struct Device {
     description: Description,
-    driver: Box<dyn Executor>,
+    driver: Box<dyn Driver>,
 }
+
+/// What a device does in one API.
+trait Driver: Executor {
+    fn draw(&mut self, _stages: &[&[u32]], _count: u32, _job: &Job) -> Result<Outcome, RunError> {
+        Err(lacks("graphics pipelines"))
+    }
+}
+
+impl Driver for opencl::Driver {}
 
 impl Device {
     /// Which one it is.
     pub fn description(&self) -> &Description {
         &self.description
+    }
+
+    /// Draws with a whole graphics or mesh pipeline, and gives what a fragment job of the same size would.
+    ///
+    /// Each of `stages` is a module with one entry point, and they must match. Only the vertex and the fragment shader
+    /// may use resources, which `job` gives together with the inputs of each vertex. `count` is the number of vertices,
+    /// of which three make a triangle or a patch, or else of task or mesh workgroups.
+    pub fn draw(&mut self, stages: &[&[u32]], count: u32, job: &Job) -> Result<Outcome, RunError> {
+        self.driver.draw(stages, count, job)
     }
 }
 

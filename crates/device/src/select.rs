@@ -4,9 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use spirel_core::{Diagnostic, Result};
-use spirel_run::Executor;
 
-use crate::{Audit, Device, opencl, vulkan};
+use crate::{Audit, Device, Driver, opencl, vulkan};
 
 /// A kind of driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +87,7 @@ impl Selector {
     pub fn open_under(&self, audit: Option<&Audit>) -> Result<Device> {
         let mut all = self.api.devices()?;
         let index = self.position(&all)?;
-        let driver: Box<dyn Executor> = match self.api {
+        let driver: Box<dyn Driver> = match self.api {
             Api::Vulkan => Box::new(vulkan::Driver::open(index, audit.cloned())?),
             Api::OpenCl => Box::new(opencl::Driver::open(index)?),
         };

@@ -4,11 +4,13 @@
 //! needs. It must agree with the interpreter and draw no complaint. Without any one feature, the layer must
 //! complain, or else its silence would mean nothing.
 
+#[path = "support/glsl.rs"]
+mod glsl;
 mod support;
 
 use std::collections::BTreeSet;
 
-use spirel_core::binary::{Binary, words_from_bytes};
+use spirel_core::binary::Binary;
 use spirel_core::{TargetEnv, Version};
 use spirel_device::{Audit, Selector};
 use spirel_needs::vulkan::{self, Item, Plan, Setting};
@@ -19,6 +21,7 @@ use spirel_run::{Cause, Executor, Job, Setup, Stage};
 use spirel_testing::peer;
 use spirel_testing::source::Source;
 
+use crate::glsl::compile;
 use crate::support::{agreed, opcodes, open, program, say};
 
 const LAVAPIPE: &str = "vulkan:llvmpipe";
@@ -29,16 +32,6 @@ const UNCHECKED: &str = "shaderSampledImageArrayDynamicIndexing";
 #[test]
 fn operations_on_edge_values() {
     opcodes::check(LAVAPIPE, Stage::Compute);
-}
-
-fn compile(stage: &str, body: &str) -> Option<Vec<u32>> {
-    let folder = tempfile::tempdir().unwrap();
-    let (source, binary) = (folder.path().join(format!("in.{stage}")), folder.path().join("out.spv"));
-    std::fs::write(&source, format!("#version 460\n{body}")).unwrap();
-    let mut glslang = peer::program("glslang")?;
-    let output = glslang.args(["--target-env", "vulkan1.2", "-o"]).args([&binary, &source]).output().unwrap();
-    assert!(output.status.success(), "{body}\n{}", String::from_utf8_lossy(&output.stdout));
-    Some(words_from_bytes(&std::fs::read(binary).unwrap()).unwrap().into_owned())
 }
 
 /// What `spirel needs` names.

@@ -1,7 +1,7 @@
 //! One whole run: strips, loads and verifies the module, runs the passes, and emits the result.
 
+use spirel_core::Result;
 use spirel_core::binary::Binary;
-use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Module, Verifier};
 
 use crate::observer::{Observer, Stage};
@@ -56,9 +56,7 @@ pub(crate) fn transform(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<(Module, Stats)> {
-    if options.strict_float && options.fast_math {
-        return Err(Diagnostic::new("bad-argument", "--fast-math cannot be used with --strict-float"));
-    }
+    options.check()?;
     let Some(stripped) = Stripped::with_names(binary, options) else {
         return load_and_run(binary, verifies, options, observer);
     };

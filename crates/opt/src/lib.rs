@@ -18,7 +18,7 @@
 //! | Running a pass | `context`, `demote`, `finish`, `runner`, `pass_context` |
 //! | The passes of `-O` | `sroa`, `sccp`, `dce`, `memory`, `control`, `rules`, `simplify`, `loops`, `legalize`, `schedule`, `inline` |
 //! | Other passes | `constants`, `resources`, `interface`, `features`, `half`, `tidy`, `needs`, `downgrade`, `standalone` |
-//! | Whole runs | `pipeline`, `pass_manager`, `driver`, `specializer` |
+//! | Whole runs | `pipeline`, `pass_manager`, `driver`, `specializer`, `cross_stage` |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
@@ -27,6 +27,7 @@ mod clone;
 mod constants;
 mod context;
 mod control;
+pub mod cross_stage;
 mod dce;
 mod debug;
 mod demote;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use spirel_core::TargetEnv;
 use spirel_core::binary::DEFAULT_MAX_ID_BOUND;
+use spirel_core::{Diagnostic, Result, TargetEnv};
 use spirel_needs::{CapabilitySet, ExtensionSet};
 use spirel_rules::RuleSet;
 
@@ -49,6 +49,16 @@ pub struct Options {
     pub max_id_bound: u32,
     /// Skip the IR verifier, which checks the invariants that the passes rely on.
     pub trust_input: bool,
+}
+
+impl Options {
+    /// Refuses settings that contradict each other.
+    pub(crate) fn check(&self) -> Result<()> {
+        match self.strict_float && self.fast_math {
+            true => Err(Diagnostic::new("bad-argument", "--fast-math cannot be used with --strict-float")),
+            false => Ok(()),
+        }
+    }
 }
 
 impl Default for Options {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use spirel_core::effects::Effect;
-use spirel_ir::Module;
+use spirel_ir::{Arena, Function, Module};
 
 use crate::passes::LiveInputs;
 
@@ -99,9 +99,9 @@ impl Stats {
 }
 
 pub(crate) fn count_instructions(module: &Module) -> usize {
-    let count = |function: &spirel_ir::Function| {
-        1 + function.blocks.len()
-            + function.insts().filter(|&id| module.arena.effect(id) != Effect::Debug).count()
-    };
-    module.functions.iter().map(count).sum()
+    module.functions.iter().map(|function| count_in_function(&module.arena, function)).sum()
+}
+
+pub(crate) fn count_in_function(arena: &Arena, function: &Function) -> usize {
+    1 + function.blocks.len() + function.insts().filter(|&id| arena.effect(id) != Effect::Debug).count()
 }

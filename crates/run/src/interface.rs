@@ -7,7 +7,7 @@ use std::str::FromStr;
 use spirel_core::Diagnostic;
 use spirel_core::grammar::{BuiltIn, Kind};
 
-use crate::types::{ImageType, Scalar, TypeId, Types};
+use crate::types::{self, ImageType, Scalar, TypeId, Types, Visit};
 
 /// The kinds of entry point that jobs exist for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -180,6 +180,19 @@ impl Resource {
     }
 }
 
+/// One scalar of an input or output.
+#[derive(Clone, Copy, Debug)]
+pub struct Component {
+    /// Its location.
+    pub location: u32,
+    /// Its first component in that location.
+    pub component: u32,
+    /// Its type.
+    pub scalar: Scalar,
+    /// Its offset within the input or output, in bytes.
+    pub offset: usize,
+}
+
 /// A specialisation constant.
 #[derive(Clone, Debug)]
 pub struct Constant {
@@ -228,6 +241,30 @@ impl Interface {
             .parse(value)
             .ok_or_else(|| refuse(format!("the constant `{name}` is {scalar}, and cannot be {value}")))?;
         Ok((id, bits))
+    }
+
+    /// The scalars of an input or output of type `ty` that starts at `port`. A built-in has none.
+    pub fn components(&self, ty: TypeId, port: Port) -> Vec<Component> {
+        let Port::Location { mut location, component: first, .. } = port else { return Vec::new() };
+        let (mut components, mut next, mut is_lane) = (Vec::new(), first, false);
+        self.types.walk(ty, 0, |visit| {
+            match visit {
+                Visit::Enter(ty) => is_lane = matches!(ty.kind, types::Kind::Vector(_)),
+                Visit::Leave(_) => is_lane = false,
+                Visit::Part(..) => {}
+                Visit::Leaf(leaf) => {
+                    let scalar = self.types.scalar(leaf.ty).unwrap_or(Scalar::Unsigned(64));
+                    let (location, offset) = (location.saturating_add(next / 4), leaf.offset as usize);
+                    components.push(Component { location, component: next % 4, scalar, offset });
+                    next = next.saturating_add(scalar.size().div_ceil(4));
+                }
+            }
+            // What follows a scalar or a vector starts a new location.
+            if !is_lane && next != first {
+                (location, next) = (location.saturating_add(next.div_ceil(4)), first);
+            }
+        });
+        components
     }
 
     /// The first resource that has `key`.

@@ -32,7 +32,7 @@ mod variables;
 
 pub use cell::{Cell, ErrorBound};
 pub use code::{Line, Site};
-pub use interface::{Binding, Constant, Interface, Key, Port, Resource, Role, Stage};
+pub use interface::{Binding, Component, Constant, Interface, Key, Port, Resource, Role, Stage};
 pub use job::{Data, Job, Setup};
 pub use machine::{Event, Interpreter, Watcher};
 pub use module::EntryPoint;

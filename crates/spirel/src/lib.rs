@@ -23,6 +23,7 @@
 //! | Bindings, blocks and interfaces; source in C and Rust | [`Reflector`], [`reflect`] | |
 //! | Diagnostics with carets or as JSON; Vulkan features and profiles | `Format`, `Requirements` | `reports` |
 //! | Optimisation, with passes of your own | `Optimizer`, `OptimizeOptions`, `Pass`, `ir` | `opt`, the default |
+//! | Checking and optimising the stages of a pipeline together | `PipelineOptimizer` | `opt` |
 //! | Many variants of one module | `Specializer` | `opt` |
 //! | Checking rewrite rules | `rules` | `opt` |
 //! | Running, comparing and tuning precision | `Runner`, `Comparer` | `run` |
@@ -94,7 +95,10 @@ pub use link::{Linker, Targets};
 pub use needs::{ModuleRequirements, Profile, Requirements};
 pub use needs::{Needs, Preferences};
 #[cfg(feature = "opt")]
-pub use optimize::{CommandLine, OptimizeOptions, Optimized, Optimizer, Stage, Statistics, Timings, passes};
+pub use optimize::{
+    CommandLine, OptimizeOptions, Optimized, OptimizedPipeline, Optimizer, PipelineOptimizer, PipelineReport,
+    Stage, StageReport, StageSize, Statistics, Timings, passes,
+};
 #[cfg(feature = "opt")]
 pub use passes::Pass;
 #[cfg(feature = "fuzz")]

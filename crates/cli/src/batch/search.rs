@@ -24,7 +24,7 @@ impl Kinds {
         self.0.iter().any(|extension| has_extension(path, extension))
     }
 
-    fn output_name(self, input: &Path) -> PathBuf {
+    pub(super) fn output_name(self, input: &Path) -> PathBuf {
         let is_renamed = self.include(input) && !has_extension(input, BINARY);
         if is_renamed { input.with_extension(BINARY) } else { input.into() }
     }

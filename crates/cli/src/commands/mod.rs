@@ -13,6 +13,7 @@ mod link;
 mod llvm_spirv;
 mod needs;
 mod optimize;
+mod pipeline;
 mod precision;
 mod reduce;
 mod reflect;
@@ -79,6 +80,7 @@ commands! {
     "llvm-spirv" => llvm_spirv: "Compile LLVM IR, with the flags of llvm-spirv",
     "needs" => needs: "Tell which capabilities, extensions and Vulkan features modules need",
     "opt" => optimize: "Optimise a module, or folders of them",
+    "pipeline" => pipeline: "Check that shaders fit each other as a pipeline, and optimise across them",
     "precision" => precision: "Measure what half precision costs a shader, or narrow it within an error",
     "reduce" => reduce: "Make a module as small as it can be while it stays interesting",
     "reflect" => reflect: "List the bindings, blocks and interfaces of shaders, or write them as C or Rust",

@@ -19,6 +19,7 @@ mod names;
 mod needs;
 mod optimize;
 mod passes;
+mod pipeline;
 mod precision;
 mod reduce;
 mod reflect;

@@ -84,10 +84,9 @@ impl Bound {
                 _ => {}
             }
         }
-        if let Some(drawing) = &pipeline.drawing {
-            let at = Binding { set: 0, binding: drawing.feed.binding, element: 0 };
-            let buffer =
-                Buffer::new(objects, &drawing.feed.values(job), vk::BufferUsageFlags::STORAGE_BUFFER)?;
+        if let Some(feed) = &pipeline.feed {
+            let at = Binding { set: 0, binding: feed.binding, element: 0 };
+            let buffer = Buffer::new(objects, &feed.values(job), vk::BufferUsageFlags::STORAGE_BUFFER)?;
             bound.descriptors.entry(at).or_default().buffer = whole(&buffer);
         }
         bound.link(objects, job)?;

@@ -11,13 +11,12 @@ use spirel_core::binary::Binary;
 use spirel_core::grammar::{BuiltIn, ExecutionMode, ImageFormat};
 use spirel_core::view::View;
 use spirel_run::job::{Format, Image};
-use spirel_run::types::{Kind, Scalar, Visit};
-use spirel_run::{Cause, Contents, Interface, Job, Key, Outcome, Port, RunError};
+use spirel_run::types::Scalar;
+use spirel_run::{Cause, Component, Contents, Interface, Job, Key, Outcome, Port, RunError};
 
 use super::gpu::{Commands, Objects};
 use super::instance::Adapter;
 use super::memory::{Purpose, Texture, format_of};
-use super::vertex::Feed;
 use crate::lacks;
 
 const DEPTH: Key = Key::Output(Port::BuiltIn(BuiltIn::FragDepth));
@@ -32,45 +31,23 @@ pub(super) fn extension(adapter: &Adapter, interface: &Interface) -> Option<&'st
         .then_some(name)
 }
 
-/// Where one scalar of an output lands.
-struct Channel {
-    location: u32,
-    component: u32,
-    scalar: Scalar,
-    /// Within the output, in bytes.
-    offset: usize,
+/// What the rasteriser is given.
+#[derive(Default)]
+pub(super) struct Assembly {
+    pub bindings: Vec<vk::VertexInputBindingDescription>,
+    pub attributes: Vec<vk::VertexInputAttributeDescription>,
+    /// Whether three vertices make a patch, and not a triangle.
+    pub has_patches: bool,
 }
 
 /// What drawing a program takes, whatever the job.
 pub(super) struct Drawing {
-    pub feed: Feed,
     pass: vk::RenderPass,
     formats: BTreeMap<u32, Format>,
     /// Each with its size.
-    outputs: Vec<(Key, usize, Vec<Channel>)>,
+    outputs: Vec<(Key, usize, Vec<Component>)>,
     writes_depth: bool,
     tests_early: bool,
-}
-
-/// A scalar or a vector takes a location, unless it is a vector's lane.
-fn channels(interface: &Interface, key: Key, mut location: u32, first: u32) -> Vec<Channel> {
-    let (mut channels, mut lane) = (Vec::new(), None);
-    let Some(output) = interface.resource(key) else { return channels };
-    interface.types.walk(output.ty, 0, |visit| match visit {
-        Visit::Enter(ty) if matches!(ty.kind, Kind::Vector(_)) => lane = Some(0),
-        Visit::Leave(_) if lane.take().is_some() => location = location.saturating_add(1),
-        Visit::Leaf(leaf) => {
-            let scalar = interface.types.scalar(leaf.ty).unwrap_or(Scalar::Unsigned(64));
-            let component = first.saturating_add(lane.unwrap_or(0));
-            channels.push(Channel { location, component, scalar, offset: leaf.offset as usize });
-            match &mut lane {
-                Some(lane) => *lane += 1,
-                None => location = location.saturating_add(1),
-            }
-        }
-        _ => {}
-    });
-    channels
 }
 
 fn tests_early(binary: &Binary<'_>, interface: &Interface) -> bool {
@@ -84,31 +61,27 @@ impl Drawing {
         objects: &mut Objects,
         binary: &Binary<'_>,
         interface: &Interface,
-        feed: Feed,
     ) -> Result<Drawing, RunError> {
         let tests_early = tests_early(binary, interface);
         let (mut formats, mut outputs) = (BTreeMap::new(), Vec::new());
         let limit = objects.gpu.adapter.properties.limits.max_color_attachments;
         for output in interface.resources.iter().filter(|resource| matches!(resource.key, Key::Output(_))) {
             let channels = match output.key {
-                Key::Output(Port::Location { location, component, index: 0 }) => {
-                    channels(interface, output.key, location, component)
-                }
+                Key::Output(port @ Port::Location { index: 0, .. }) => interface.components(output.ty, port),
                 DEPTH if !tests_early => continue,
                 _ => {
                     let problem = format!("a job on a device cannot read back {}", output.label());
                     return Err(RunError::new(Cause::Unsupported, problem));
                 }
             };
-            if channels.iter().any(|one| one.location >= limit || one.component > 3 || one.scalar.size() > 4)
-            {
+            if channels.iter().any(|one| one.location >= limit || one.scalar.size() > 4) {
                 return Err(lacks(format!("an attachment for {}", output.label())));
             }
             formats.extend(channels.iter().map(|channel| (channel.location, Format::widest(channel.scalar))));
             outputs.push((output.key, interface.types[output.ty].size as usize, channels));
         }
         let (pass, writes_depth) = (render_pass(objects, &formats)?, interface.resource(DEPTH).is_some());
-        Ok(Drawing { feed, pass, formats, outputs, writes_depth, tests_early })
+        Ok(Drawing { pass, formats, outputs, writes_depth, tests_early })
     }
 
     pub fn compile(
@@ -116,10 +89,17 @@ impl Drawing {
         device: &ash::Device,
         stages: &[vk::PipelineShaderStageCreateInfo<'_>],
         layout: vk::PipelineLayout,
+        assembly: &Assembly,
     ) -> Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)> {
-        let input = vk::PipelineVertexInputStateCreateInfo::default();
-        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
-            .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+        let input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(&assembly.bindings)
+            .vertex_attribute_descriptions(&assembly.attributes);
+        let topology = match assembly.has_patches {
+            true => vk::PrimitiveTopology::PATCH_LIST,
+            false => vk::PrimitiveTopology::TRIANGLE_LIST,
+        };
+        let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology);
+        let patches = vk::PipelineTessellationStateCreateInfo::default().patch_control_points(3);
         let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
         let raster = vk::PipelineRasterizationStateCreateInfo::default()
             .front_face(vk::FrontFace::CLOCKWISE)
@@ -136,7 +116,8 @@ impl Drawing {
             .depth_write_enable(true)
             .depth_compare_op(vk::CompareOp::ALWAYS)
             .stencil_test_enable(true)
-            .front(mark);
+            .front(mark)
+            .back(mark);
         let unblended =
             vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA);
         let attachments = vec![unblended; locations(&self.formats) as usize];
@@ -147,6 +128,7 @@ impl Drawing {
             .stages(stages)
             .vertex_input_state(&input)
             .input_assembly_state(&assembly)
+            .tessellation_state(&patches)
             .viewport_state(&viewport)
             .rasterization_state(&raster)
             .multisample_state(&samples)
@@ -235,9 +217,10 @@ impl<'a> Frame<'a> {
         self.colors.values().chain([&self.depth])
     }
 
-    pub fn draw(&self, Commands { device, buffer }: Commands<'_>) {
+    /// Records a render pass around what `draw` records. The viewport is `scale` times the frame, which is 1 or 2.
+    pub fn draw(&self, Commands { device, buffer }: Commands<'_>, scale: f32, draw: impl FnOnce()) {
         let area = vk::Rect2D::from(self.extent);
-        let [width, height] = [self.extent.width, self.extent.height].map(|length| 2.0 * length as f32);
+        let [width, height] = [self.extent.width, self.extent.height].map(|length| scale * length as f32);
         let info = vk::RenderPassBeginInfo::default()
             .render_pass(self.drawing.pass)
             .framebuffer(self.framebuffer)
@@ -251,7 +234,7 @@ impl<'a> Frame<'a> {
                 &[vk::Viewport { width, height, max_depth: 1.0, ..Default::default() }],
             );
             device.cmd_set_scissor(buffer, 0, &[area]);
-            device.cmd_draw(buffer, 3, 1, 0, 0);
+            draw();
             device.cmd_end_render_pass(buffer);
         }
     }

@@ -6,9 +6,10 @@
 //! `instance` loads Vulkan, `features` chooses what to enable, and `gpu` owns a logical device and its objects.
 //! `pipeline` compiles a program, and `bindings` gives it a job, in the buffers and textures of `memory`, with
 //! `sampling` to tell how each sampler is used. For a fragment shader, `vertex` writes the stage before it, and
-//! `frame` captures its outputs.
+//! `frame` captures its outputs. `draw` runs whole graphics pipelines.
 
 mod bindings;
+mod draw;
 mod features;
 mod frame;
 mod gpu;
@@ -22,11 +23,11 @@ use std::rc::Rc;
 
 use ash::vk;
 use spirel_core::Diagnostic;
-use spirel_run::{Cause, Executor, Job, Outcome, Program, RunError, Setup, Stage};
+use spirel_run::{Cause, Executor, Interface, Job, Outcome, Program, RunError, Setup, Stage};
 
 use self::bindings::Bound;
 use self::frame::Frame;
-use self::gpu::Objects;
+use self::gpu::{Commands, Objects};
 use self::instance::{Adapter, Instance};
 use self::pipeline::Pipeline;
 use crate::recent::Recent;
@@ -62,9 +63,7 @@ impl Executor for Driver {
                 return Err(RunError::new(Cause::Unsupported, "Vulkan runs only compute and fragment jobs"));
             }
         };
-        if job.size.iter().zip(greatest).any(|(&length, greatest)| length > greatest) {
-            return Err(lacks(format!("room for a size of {:?}: it takes {greatest:?} at most", job.size)));
-        }
+        check_size(job, greatest)?;
         let key = (program.words().to_vec(), program.setup().clone());
         let pipeline = &*self.built.get(key, || Pipeline::new(&self.adapter, program))?;
         if let Some(Audit { withheld: Some(feature), .. }) = self.adapter.instance.audit {
@@ -72,31 +71,60 @@ impl Executor for Driver {
             return Err(lacks(feature));
         }
 
-        let mut objects = Objects::new(pipeline.gpu());
-        let bound = Bound::new(&mut objects, pipeline, interface, job)?;
-        let frame = pipeline.drawing.as_ref().map(|drawing| Frame::new(&mut objects, drawing, job));
-        let frame = frame.transpose()?;
-        let textures = || bound.textures().chain(frame.iter().flat_map(Frame::textures));
-        objects.submit(|commands| {
-            textures().for_each(|texture| texture.upload(commands));
-            commands.barrier(&[]);
-            bound.bind(commands, pipeline);
-            match (&frame, job.size) {
-                (Some(frame), _) => frame.draw(commands),
+        run(&mut Objects::new(pipeline.gpu()), pipeline, interface, job, |commands, frame| {
+            let Commands { device, buffer } = commands;
+            match (frame, job.size) {
+                (Some(frame), _) => {
+                    // SAFETY: The vertex shader that feeds the fragments has no attributes.
+                    frame.draw(commands, 2.0, || unsafe { device.cmd_draw(buffer, 3, 1, 0, 0) })
+                }
                 // SAFETY: A compute pipeline and its descriptors are bound, and the size is within the limit.
-                (None, [x, y, z]) => unsafe { commands.device.cmd_dispatch(commands.buffer, x, y, z) },
+                (None, [x, y, z]) => unsafe { device.cmd_dispatch(buffer, x, y, z) },
             }
-            commands.barrier(&[]);
-            textures().for_each(|texture| texture.download(commands));
-            commands.barrier(&[]);
-        })?;
-
-        let mut outcome = Outcome { resources: bound.results(job), ..Outcome::default() };
-        if let Some(frame) = frame {
-            frame.collect(&mut outcome);
-        }
-        Ok(outcome)
+        })
     }
+}
+
+impl crate::Driver for Driver {
+    fn draw(&mut self, stages: &[&[u32]], count: u32, job: &Job) -> Result<Outcome, RunError> {
+        check_size(job, Frame::greatest_size(&self.adapter.properties.limits))?;
+        draw::draw(&self.adapter, stages, count, job)
+    }
+}
+
+fn check_size(job: &Job, greatest: [u32; 3]) -> Result<(), RunError> {
+    match job.size.iter().zip(greatest).all(|(length, greatest)| (1..=greatest).contains(length)) {
+        true => Ok(()),
+        false => Err(lacks(format!("room for a size of {:?}: it takes {greatest:?} at most", job.size))),
+    }
+}
+
+/// Binds a job, runs the dispatch or the render pass that `launch` records, and collects the results.
+fn run(
+    objects: &mut Objects,
+    pipeline: &Pipeline,
+    interface: &Interface,
+    job: &Job,
+    launch: impl FnOnce(Commands<'_>, Option<&Frame<'_>>),
+) -> Result<Outcome, RunError> {
+    let bound = Bound::new(objects, pipeline, interface, job)?;
+    let frame = pipeline.drawing.as_ref().map(|drawing| Frame::new(objects, drawing, job)).transpose()?;
+    let textures = || bound.textures().chain(frame.iter().flat_map(Frame::textures));
+    objects.submit(|commands| {
+        textures().for_each(|texture| texture.upload(commands));
+        commands.barrier(&[]);
+        bound.bind(commands, pipeline);
+        launch(commands, frame.as_ref());
+        commands.barrier(&[]);
+        textures().for_each(|texture| texture.download(commands));
+        commands.barrier(&[]);
+    })?;
+
+    let mut outcome = Outcome { resources: bound.results(job), ..Outcome::default() };
+    if let Some(frame) = frame {
+        frame.collect(&mut outcome);
+    }
+    Ok(outcome)
 }
 
 /// The first level and layer of an image, and all that follow.

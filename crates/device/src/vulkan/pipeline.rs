@@ -10,7 +10,7 @@ use spirel_core::grammar::Dim;
 use spirel_run::{Cause, Interface, Key, Program, Role, RunError, Stage};
 
 use super::features::Enabled;
-use super::frame::{self, Drawing};
+use super::frame::{self, Assembly, Drawing};
 use super::gpu::{Gpu, Objects};
 use super::instance::Adapter;
 use super::sampling::{self, Reading};
@@ -30,10 +30,12 @@ pub(super) struct Pipeline {
     pub readings: BTreeSet<(u32, Reading)>,
     /// For a fragment shader.
     pub drawing: Option<Drawing>,
+    /// For a fragment shader that runs alone.
+    pub feed: Option<vertex::Feed>,
     objects: Objects,
 }
 
-fn parse(words: &[u32]) -> Result<Binary<'_>, RunError> {
+pub(super) fn parse(words: &[u32]) -> Result<Binary<'_>, RunError> {
     Binary::parse_with_max_id_bound(words, u32::MAX)
         .map_err(|error| RunError::new(Cause::Unsupported, error.message()))
 }
@@ -55,20 +57,32 @@ impl Pipeline {
         };
         let push_size =
             interface.resource(Key::PushConstants).map_or(0, |block| interface.types[block.ty].size);
-        check_limits(&adapter.properties.limits, &slots, push_size)?;
+        let mut pipeline = Pipeline::laid_out(adapter, enabled, slots, push_size)?;
+        pipeline.readings = sampling::readings(&binary);
+        pipeline.compile(program, &binary, feed)?;
+        Ok(pipeline)
+    }
 
+    /// A logical device and a layout, with nothing compiled yet.
+    pub fn laid_out(
+        adapter: &Rc<Adapter>,
+        enabled: Enabled,
+        slots: Slots,
+        push_size: u32,
+    ) -> Result<Pipeline, RunError> {
+        check_limits(&adapter.properties.limits, &slots, push_size)?;
         let mut pipeline = Pipeline {
             handle: vk::Pipeline::null(),
             layout: vk::PipelineLayout::null(),
             set_layouts: Vec::new(),
             slots,
             push_size: push_size.next_multiple_of(4),
-            readings: sampling::readings(&binary),
+            readings: BTreeSet::new(),
             drawing: None,
+            feed: None,
             objects: Objects::new(&Gpu::new(adapter, enabled)?),
         };
         pipeline.lay_out()?;
-        pipeline.compile(program, &binary, feed)?;
         Ok(pipeline)
     }
 
@@ -104,7 +118,7 @@ impl Pipeline {
         Ok(())
     }
 
-    fn module(&mut self, words: &[u32]) -> Result<vk::ShaderModule, RunError> {
+    pub fn module(&mut self, words: &[u32]) -> Result<vk::ShaderModule, RunError> {
         let info = vk::ShaderModuleCreateInfo::default().code(words);
         // SAFETY: The device has all that the module needs. The crate's caller answers for its validity.
         let module = unsafe { self.gpu().device.create_shader_module(&info, None) };
@@ -134,32 +148,47 @@ impl Pipeline {
             .module(self.module(program.words())?)
             .name(&name)
             .specialization_info(&constants);
-        let created = match feed {
-            Some(feed) => {
-                let before = vk::PipelineShaderStageCreateInfo::default().module(self.module(&feed.words)?);
-                let stages = [
-                    before.name(c"main").stage(vk::ShaderStageFlags::VERTEX),
-                    stage.stage(vk::ShaderStageFlags::FRAGMENT),
-                ];
-                let drawing = self.drawing.insert(Drawing::new(&mut self.objects, binary, interface, feed)?);
-                drawing.compile(&self.objects.gpu.device, &stages, self.layout)
-            }
-            None => {
-                let stage = stage.stage(vk::ShaderStageFlags::COMPUTE);
-                let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
-                // SAFETY: The layout has all that the entry point uses.
-                unsafe {
-                    self.gpu().device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
-                }
-            }
-        };
+        if let Some(feed) = feed {
+            let before = vk::PipelineShaderStageCreateInfo::default().module(self.module(&feed.words)?);
+            let stages = [
+                before.name(c"main").stage(vk::ShaderStageFlags::VERTEX),
+                stage.stage(vk::ShaderStageFlags::FRAGMENT),
+            ];
+            self.feed = Some(feed);
+            return self.compile_graphics(&stages, &Assembly::default(), binary, interface);
+        }
+        let stage = stage.stage(vk::ShaderStageFlags::COMPUTE);
+        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
+        // SAFETY: The layout has all that the entry point uses.
+        let created =
+            unsafe { self.gpu().device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+        self.keep(created)
+    }
+
+    /// `binary` and `interface` are those of the fragment shader.
+    pub fn compile_graphics(
+        &mut self,
+        stages: &[vk::PipelineShaderStageCreateInfo<'_>],
+        assembly: &Assembly,
+        binary: &Binary<'_>,
+        interface: &Interface,
+    ) -> Result<(), RunError> {
+        let drawing = self.drawing.insert(Drawing::new(&mut self.objects, binary, interface)?);
+        let created = drawing.compile(&self.objects.gpu.device, stages, self.layout, assembly);
+        self.keep(created)
+    }
+
+    fn keep(
+        &mut self,
+        created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>,
+    ) -> Result<(), RunError> {
         let created = created.map(|pipelines| pipelines[0]).map_err(|(_, error)| error);
         self.handle = self.objects.keep(created, ash::Device::destroy_pipeline, "the pipeline")?;
         Ok(())
     }
 }
 
-fn slots(interface: &Interface) -> Result<Slots, RunError> {
+pub(super) fn slots(interface: &Interface) -> Result<Slots, RunError> {
     use vk::DescriptorType as Type;
     let mut slots = Slots::new();
     for resource in &interface.resources {

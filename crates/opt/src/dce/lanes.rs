@@ -1,8 +1,8 @@
 //! Demanded components: which components of its operands an instruction needs, given the live components of its result.
 
-use spirel_core::effects::is_lanewise;
+use spirel_core::effects::{Effect, is_lanewise};
 use spirel_core::grammar::Op;
-use spirel_ir::{Arena, Id};
+use spirel_ir::{Arena, Id, IdMap, Module};
 
 use crate::analysis::speculation::may_not_wrap;
 use crate::info::ModuleInfo;
@@ -86,6 +86,26 @@ pub(super) fn for_each_use(
             });
         }
     }
+}
+
+/// The demanded components of each value of a module, if every instruction that is not pure is live.
+pub(crate) fn demanded_lanes(module: &Module, info: &ModuleInfo) -> IdMap<Lanes> {
+    let arena = &module.arena;
+    let is_pure = |id: Id| arena.effect(id) == Effect::Pure || arena.op(id) == Op::Phi;
+    let code = module.functions.iter().flat_map(|function| function.insts());
+    let roots = code.filter(|&id| !is_pure(id) && arena.effect(id) != Effect::Debug);
+    let mut pending: Vec<(Id, Lanes)> = roots.flat_map(|id| arena.args(id)).map(|arg| (arg, ALL)).collect();
+    let mut demanded = IdMap::default();
+    while let Some((id, lanes)) = pending.pop() {
+        let known = demanded.get(id).unwrap_or(0);
+        if known | lanes != known {
+            demanded.insert(id, known | lanes);
+            if is_pure(id) {
+                for_each_use(arena, info, id, known | lanes, |arg, lanes| pending.push((arg, lanes)));
+            }
+        }
+    }
+    demanded
 }
 
 /// Replaces the dead operands of a live instruction by undefined values. Returns whether the instruction is still

@@ -8,6 +8,7 @@ mod unused;
 
 pub(crate) use code::run;
 pub(crate) use globals::{remove_globals, remove_some_globals, replace_variables};
+pub(crate) use lanes::demanded_lanes;
 pub(crate) use passes::{
     remove_dead, remove_dead_constants, remove_dead_functions, remove_dead_variables, remove_unused,
 };

@@ -10,6 +10,9 @@ use spirel_ir::{Arena, Id};
 /// No device has this many locations. A variable that reaches past them is opaque.
 pub(crate) const MAX_LOCATIONS: u32 = 256;
 
+/// The most leaves of a variable: one for each component of each location.
+const MAX_LEAVES: usize = 4 * MAX_LOCATIONS as usize;
+
 /// The deepest nesting of aggregates that is flattened.
 const MAX_DEPTH: usize = 16;
 
@@ -240,6 +243,7 @@ pub(super) fn leaves(arena: &Arena, variable: Id, ty: Id, fuel: &mut u32) -> Opt
             leaves.push(part.leaf);
         } else if matches!(arena.op(ty), Op::TypeStruct | Op::TypeArray | Op::TypeMatrix) {
             let count = arena.element_count(ty).filter(|_| part.leaf.path.len() < MAX_DEPTH)?;
+            (leaves.len() + stack.len() + count as usize <= MAX_LEAVES).then_some(())?;
             *fuel = fuel.checked_sub(count)?;
             stack.extend(part.parts(arena, count).into_iter().rev());
         } else {

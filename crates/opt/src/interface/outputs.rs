@@ -29,7 +29,7 @@ const SUCCESSORS: [(Model, &[Model]); 6] = [
 ];
 
 /// The stages that can read the outputs of `model`.
-pub(crate) fn successors(model: Model) -> &'static [Model] {
+pub fn successors(model: Model) -> &'static [Model] {
     SUCCESSORS.iter().find(|row| row.0 == model).map_or(&[], |row| row.1)
 }
 
@@ -118,7 +118,7 @@ fn dead_stores(output: &Variable, read_lanes: impl Fn(&Leaf) -> Mask) -> Vec<Id>
     }
     let stores = output.accesses.iter().filter(|access| !access.reads() && !output.is_opaque);
     let dead =
-        stores.filter(|store| store.leaves.iter().all(|&at| store.lanes(&output.leaves[at]) & live[at] == 0));
+        stores.filter(|store| store.leaves.clone().all(|at| store.lanes(&output.leaves[at]) & live[at] == 0));
     dead.map(|store| store.inst).collect()
 }
 

@@ -3,12 +3,14 @@
 //! Each lane of an old variable is routed to a lane of a part, to a constant, or nowhere. A store never becomes a
 //! read-modify-write, as the invocations of a tessellation control or mesh shader share their outputs.
 
+use std::ops::Range;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use spirel_core::grammar::{Decoration, Op};
 use spirel_ir::{Arena, Id, Module, Operand, Operands};
 
-use super::layout::{Leaf, MAX_LOCATIONS, Mask};
+use super::layout::{Leaf, Mask};
 use super::outputs::remove_accesses;
 use super::variables::{Access, AccessKind, Variable};
 use crate::dce;
@@ -21,37 +23,53 @@ pub(crate) enum Route {
     /// A store to it is dropped, and a load gives any value.
     #[default]
     Nowhere,
+    /// A load gives these bits.
+    Constant(u64),
     /// In this lane of a part.
     Lane(Id, u32),
 }
 
-/// Whether `access` reaches no further than one leaf, so that a pointer into a part can serve it.
+/// The most loads and stores that splitting adds for one variable, beyond four for each that it has.
+const MAX_GROWTH: usize = 4096;
+
+/// Whether an exact `access` reaches no further than one leaf, so that a pointer into a part can serve it.
 fn is_within_leaf(variable: &Variable, access: &Access) -> bool {
-    let has_vertex = access.vertex.is_some() || !variable.is_arrayed;
-    has_vertex && matches!(access.leaves[..], [at] if access.indices.len() >= variable.leaves[at].path.len())
+    !variable.is_whole_array(access)
+        && access.indices.len() >= variable.leaves[access.leaves.start].path.len()
 }
 
 /// Whether `access` is a load or store whose value can be taken apart.
 fn is_divisible(arena: &Arena, info: &ModuleInfo, variable: &Variable, access: &Access) -> bool {
-    let has_few_vertices =
-        || arena.element_count(arena.pointee(variable.id)).is_some_and(|it| it <= MAX_LOCATIONS);
     let has_lane =
-        |&at: &usize| access.lane.is_some() || access.indices.len() <= variable.leaves[at].path.len();
-    matches!(access.kind, AccessKind::Load | AccessKind::Store)
-        && info.is_plain(arena, variable.ty)
-        && access.leaves.iter().all(has_lane)
-        && (access.vertex.is_some() || !variable.is_arrayed || has_few_vertices())
+        access.lane.is_some() || access.indices.len() <= variable.leaves[access.leaves.start].path.len();
+    let value = match access.kind {
+        AccessKind::Load => access.inst,
+        AccessKind::Store => arena.arg(access.inst, 1),
+        AccessKind::CopyInto | AccessKind::Other => return false,
+    };
+    let ty = match variable.is_whole_array(access) {
+        true => arena.pointee(variable.id),
+        false => edit::type_at(arena, variable.ty, &access.indices),
+    };
+    arena.ty(value) == ty && info.is_plain(arena, variable.ty) && has_lane
 }
 
 /// If `variable` can be split: for each leaf, whether it must become one part with all its lanes.
 pub(crate) fn rigid_leaves(arena: &Arena, info: &ModuleInfo, variable: &Variable) -> Option<Vec<bool>> {
     let is_fixed = variable.is_opaque || variable.is_built_in || variable.escapes;
     (!is_fixed && arena.initializer_position(variable.id).is_none()).then_some(())?;
-    let mut rigid = vec![false; variable.leaves.len()];
+    let (mut rigid, mut fuel) =
+        (vec![false; variable.leaves.len()], MAX_GROWTH + 4 * variable.accesses.len());
     for access in &variable.accesses {
         access.is_exact.then_some(())?;
+        let vertices = if variable.is_whole_array(access) {
+            arena.element_count(arena.pointee(variable.id))?
+        } else {
+            1
+        };
+        fuel = fuel.checked_sub(access.leaves.len().checked_mul(vertices as usize)?)?;
         if !is_divisible(arena, info, variable, access) {
-            is_within_leaf(variable, access).then(|| rigid[access.leaves[0]] = true)?;
+            is_within_leaf(variable, access).then(|| rigid[access.leaves.start] = true)?;
         }
     }
     Some(rigid)
@@ -123,7 +141,8 @@ impl<'a> Split<'a> {
         edit::finalize(module);
     }
 
-    fn routes(&self, variable: &Variable, at: usize) -> SmallVec<[Route; 4]> {
+    /// Where each lane of a leaf leads.
+    pub fn routes(&self, variable: &Variable, at: usize) -> SmallVec<[Route; 4]> {
         let routes = self.routes.get(&(variable.id, at)).copied().unwrap_or_default();
         routes[..variable.leaves[at].lanes as usize].into()
     }
@@ -138,14 +157,14 @@ impl<'a> Split<'a> {
 
     /// Returns whether the instruction stays.
     fn rewrite(&self, code: &mut Builder<'_>, variable: &Variable, access: &Access) -> bool {
-        let (id, first) = (access.inst, access.leaves[0]);
+        let (id, first) = (access.inst, access.leaves.start);
         if let Some(part) = self.same_part(variable, first).filter(|_| is_within_leaf(variable, access)) {
             let rest = &access.indices[variable.leaves[first].path.len()..];
             code.arena.operands_mut(id)[access.position] = pointer(code, part, access.vertex, rest).into();
             return true;
         }
         // An access to the whole array of vertices becomes one for each.
-        let is_whole = variable.is_arrayed && !access.vertex.is_some();
+        let is_whole = variable.is_whole_array(access);
         let count = code.arena.element_count(code.arena.pointee(variable.id)).filter(|_| is_whole);
         let vertices: Vec<Id> = match count {
             Some(count) => (0..count).map(|vertex| code.arena.u32_constant(vertex)).collect(),
@@ -163,7 +182,7 @@ impl<'a> Split<'a> {
         let ty = if is_whole { variable.ty } else { code.arena.ty(id) };
         let mut load = |&vertex: &Id| match access.lane {
             Some(lane) => self.load_lane(code, self.routes(variable, first)[lane as usize], vertex, ty),
-            None => self.load(code, variable, &mut access.leaves.iter().copied(), vertex, ty),
+            None => self.load(code, variable, &mut access.leaves.clone(), vertex, ty),
         };
         let values: Vec<Id> = vertices.iter().map(&mut load).collect();
         let value =
@@ -180,6 +199,7 @@ impl<'a> Split<'a> {
     fn load_lane(&self, code: &mut Builder<'_>, route: Route, vertex: Id, ty: Id) -> Id {
         match route {
             Route::Nowhere => code.arena.undef(ty),
+            Route::Constant(bits) => code.arena.scalar_constant(ty, bits),
             Route::Lane(part, lane) => {
                 let pointer = self.lane_pointer(code, part, vertex, lane);
                 code.load(pointer)
@@ -192,7 +212,7 @@ impl<'a> Split<'a> {
         &self,
         code: &mut Builder<'_>,
         variable: &Variable,
-        leaves: &mut dyn Iterator<Item = usize>,
+        leaves: &mut Range<usize>,
         vertex: Id,
         ty: Id,
     ) -> Id {
@@ -227,7 +247,7 @@ impl<'a> Split<'a> {
     }
 
     fn store(&self, code: &mut Builder<'_>, variable: &Variable, access: &Access, vertex: Id, value: Id) {
-        for &at in &access.leaves {
+        for at in access.leaves.clone() {
             let (leaf, routes) = (&variable.leaves[at], self.routes(variable, at));
             if let Some(lane) = access.lane {
                 if let Route::Lane(part, lane) = routes[lane as usize] {

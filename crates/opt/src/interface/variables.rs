@@ -1,6 +1,7 @@
 //! The inputs and outputs of a module, with their leaves and every access to them.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -71,7 +72,7 @@ pub(crate) struct Access {
     /// The indices after that.
     pub indices: SmallVec<[Id; 4]>,
     /// The positions of the leaves that it may touch.
-    pub leaves: SmallVec<[usize; 2]>,
+    pub leaves: Range<usize>,
     /// Whether it surely touches them all, as constants choose them.
     pub is_exact: bool,
     /// The lane, if a constant chooses one.
@@ -223,15 +224,14 @@ impl Variable {
             [vertex, rest @ ..] if self.is_arrayed => (*vertex, rest),
             _ => (Id::NONE, indices),
         };
-        let values: SmallVec<[_; 4]> = indices.iter().map(|&index| arena.constant_index(index)).collect();
-        let may_touch = |&at: &usize| {
-            self.leaves[at].path.iter().zip(&values).all(|(&step, value)| value.is_none_or(|it| it == step))
-        };
-        let leaves: SmallVec<[usize; 2]> = (0..self.leaves.len()).filter(may_touch).collect();
-        let first = leaves.first().map(|&at| &self.leaves[at]);
-        let is_exact = first.is_some_and(|leaf| values.iter().take(leaf.path.len()).all(Option::is_some));
-        let lane = first.filter(|leaf| leaf.built_in.is_none()).and_then(|leaf| {
-            values.get(leaf.path.len()).copied().flatten().filter(|&lane| lane < leaf.lanes)
+        let constants: SmallVec<[u32; 4]> =
+            indices.iter().map_while(|&index| arena.constant_index(index)).collect();
+        let leaves = self.leaves_at(&constants);
+        let depth = self.leaves[leaves.clone()].first().map(|leaf| leaf.path.len());
+        let is_exact = depth.is_some_and(|depth| constants.len() >= depth.min(indices.len()));
+        let lane = depth.and_then(|depth| constants.get(depth).copied()).filter(|&lane| {
+            let leaf = &self.leaves[leaves.start];
+            leaf.built_in.is_none() && lane < leaf.lanes
         });
         self.accesses.push(Access {
             inst,
@@ -245,6 +245,18 @@ impl Variable {
         });
     }
 
+    /// The positions of the leaves that lie below `path`, or of the one into which it leads.
+    pub fn leaves_at(&self, path: &[u32]) -> Range<usize> {
+        let order = |leaf: &Leaf| leaf.path.iter().take(path.len()).cmp(path.iter().take(leaf.path.len()));
+        let start = self.leaves.partition_point(|leaf| order(leaf).is_lt());
+        start..self.leaves.partition_point(|leaf| order(leaf).is_le())
+    }
+
+    /// Whether `access` is to all vertices at once.
+    pub fn is_whole_array(&self, access: &Access) -> bool {
+        self.is_arrayed && !access.vertex.is_some()
+    }
+
     pub fn is_used(&self) -> bool {
         self.escapes || !self.accesses.is_empty()
     }
@@ -254,13 +266,13 @@ impl Variable {
         let mut read: Vec<Mask> =
             self.leaves.iter().map(|leaf| if self.escapes { leaf.all_lanes() } else { 0 }).collect();
         for access in self.accesses.iter().filter(|access| access.reads()) {
-            access.leaves.iter().for_each(|&at| read[at] |= access.lanes(&self.leaves[at]));
+            access.leaves.clone().for_each(|at| read[at] |= access.lanes(&self.leaves[at]));
         }
         read
     }
 
     /// The locations that an opaque variable may take.
-    pub fn possible_locations(&self, arena: &Arena) -> std::ops::Range<u32> {
+    pub fn possible_locations(&self, arena: &Arena) -> Range<u32> {
         let is_placed = self.is_opaque && !self.is_built_in;
         let first = arena.decoration_value(self.id, Decoration::Location).unwrap_or(0);
         if is_placed { first.min(MAX_LOCATIONS)..MAX_LOCATIONS } else { 0..0 }

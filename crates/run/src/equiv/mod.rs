@@ -2,19 +2,22 @@
 //!
 //! A [`Reference`] holds jobs that the original runs cleanly, and what they gave. Any number of variants can
 //! then be checked against it, each at the cost of decoding it and running those jobs. It is testing, and no
-//! proof. `explore` finds the jobs.
+//! proof. `explore` finds the jobs, and `sequence` tests a vertex and a fragment shader together.
 
 mod explore;
+mod sequence;
 
 use std::borrow::Cow;
 use std::fmt;
 
 pub use explore::{Effort, Exploration, explore};
+pub use sequence::check_sequence;
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Result};
 
 use crate::compare::{self, Tolerance};
 use crate::generate::{Fixed, Generator};
+use crate::machine::InputBounds;
 use crate::{Cause, EntryPoint, Executor, Interpreter, Job, Outcome, Program, RunError, Setup};
 
 /// A variant runs far past the original if it takes this many times its steps, and [`STEP_ALLOWANCE`] more.
@@ -286,26 +289,10 @@ impl Reference {
         expected: &Outcome,
         device: &mut Option<&mut dyn Executor>,
     ) -> Result<Finding> {
-        let max_steps = expected.steps * STEP_FACTOR + STEP_ALLOWANCE;
-        let actual =
-            match (Interpreter { max_steps, ..self.settings.interpreter() }).execute(programs[1], job) {
-                Ok(actual) => actual,
-                Err(RunError {
-                    cause: Cause::Unsupported | Cause::MemoryLimit | Cause::BadJob | Cause::Device,
-                    diagnostic,
-                    ..
-                }) => {
-                    return Err(about("the second module cannot be run", &diagnostic));
-                }
-                Err(stop) if stop.tipped || expected.tipped => return Ok(Finding::Open),
-                Err(stop) => {
-                    return Ok(Finding::Differs(format!(
-                        "the first ends cleanly after {} steps, but in the second {}",
-                        expected.steps,
-                        in_clause(&stop)
-                    )));
-                }
-            };
+        let actual = match self.run_variant(programs[1], job, &InputBounds::new(), expected)? {
+            Ok(actual) => actual,
+            Err(finding) => return Ok(finding),
+        };
         let mut outcomes = [Cow::Borrowed(expected), Cow::Owned(actual)];
         if let Some(device) = device {
             for (outcome, program) in outcomes.iter_mut().zip(programs) {
@@ -313,6 +300,32 @@ impl Reference {
             }
         }
         Ok(self.judge(programs, job, [&outcomes[0], &outcomes[1]]))
+    }
+
+    /// The variant's outcome, or the finding if it stops early.
+    fn run_variant(
+        &self,
+        variant: &Program,
+        job: &Job,
+        input_bounds: &InputBounds,
+        expected: &Outcome,
+    ) -> Result<Result<Outcome, Finding>> {
+        let max_steps = expected.steps * STEP_FACTOR + STEP_ALLOWANCE;
+        let interpreter = Interpreter { max_steps, ..self.settings.interpreter() };
+        match interpreter.watch_with_bounds(variant, job, input_bounds, &mut ()) {
+            Ok(actual) => Ok(Ok(actual)),
+            Err(RunError {
+                cause: Cause::Unsupported | Cause::MemoryLimit | Cause::BadJob | Cause::Device,
+                diagnostic,
+                ..
+            }) => Err(about("the second module cannot be run", &diagnostic)),
+            Err(stop) if stop.tipped || expected.tipped => Ok(Err(Finding::Open)),
+            Err(stop) => Ok(Err(Finding::Differs(format!(
+                "the first ends cleanly after {} steps, but in the second {}",
+                expected.steps,
+                in_clause(&stop)
+            )))),
+        }
     }
 
     fn judge(&self, programs: [&Program; 2], job: &Job, [expected, actual]: [&Outcome; 2]) -> Finding {

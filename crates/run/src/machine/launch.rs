@@ -8,7 +8,7 @@ use super::grid::Grid;
 use super::memory::Region;
 use super::races::History;
 use super::subgroup::{Lanes, Subgroup};
-use super::{DIVERGENT_BARRIER, Interpreter, Machine, Watcher};
+use super::{DIVERGENT_BARRIER, InputBounds, Interpreter, Machine, Watcher};
 use crate::address::{Addressing, sampler_handle};
 use crate::arithmetic::Floats;
 use crate::code::{Sharing, Span, Variable};
@@ -31,6 +31,7 @@ impl<'a> Machine<'a> {
         settings: &'a Interpreter,
         program: &'a Program,
         job: &'a Job,
+        input_bounds: &'a InputBounds,
     ) -> Result<Machine<'a>, RunError> {
         let code =
             program.code.as_ref().map_err(|error| RunError::new(Cause::Unsupported, error.message()))?;
@@ -49,6 +50,7 @@ impl<'a> Machine<'a> {
             program,
             code,
             job,
+            input_bounds,
             grid,
             floats,
             regions: Vec::new(),
@@ -318,10 +320,11 @@ impl<'a> Machine<'a> {
             _ => None,
         };
         let bytes = self.job.resources.get(&resource.key).map_or(&[][..], Data::bytes);
+        let bounds = self.input_bounds.get(&resource.key).map_or(&[][..], Vec::as_slice);
         for (position, leaf) in leaves.iter().enumerate() {
             let scalar = interface.types.scalar(leaf.ty).unwrap_or(Scalar::Unsigned(64));
             let given = |record: usize| {
-                Cell::read(bytes, &[], record * size + leaf.offset as usize, leaf.size as usize)
+                Cell::read(bytes, bounds, record * size + leaf.offset as usize, leaf.size as usize)
             };
             let cell = match (derived, scalar, interface.stage) {
                 (Some(numbers), ..) => {
@@ -346,7 +349,17 @@ impl<'a> Machine<'a> {
         let ([origin, right, below], [x, y]) =
             (corners.map(|cell| cell.float(width)), self.grid.position(self.group, local));
         let bits = Scalar::Float(width).encode(origin + (right - origin) * x + (below - origin) * y);
-        Cell { bits, error_bound: self.floats.error_of_sum(origin.abs() + right.abs() + below.abs(), width) }
+        let own = self.floats.error_of_sum(origin.abs() + right.abs() + below.abs(), width);
+        let bounds = corners.map(|cell| cell.error_bound);
+        let error_bound = match bounds.into_iter().max().unwrap_or_default() {
+            ErrorBound::EXACT => own,
+            worst if worst >= ErrorBound::UNSURE => worst,
+            // No corner has a weight above 1.
+            worst => {
+                worst.max(ErrorBound::within(bounds.into_iter().chain([own]).map(ErrorBound::distance).sum()))
+            }
+        };
+        Cell { bits, error_bound }
     }
 
     /// Copies out the outputs of the vertices or fragments that have just run.

@@ -20,6 +20,8 @@ mod sampling;
 mod subgroup;
 mod trace;
 
+use std::collections::BTreeMap;
+
 pub(crate) use grid::is_derived;
 use spirel_core::Location;
 use spirel_core::scalar::LaneFunction;
@@ -30,7 +32,10 @@ use self::subgroup::{Lanes, Subgroup};
 use crate::arithmetic::whole::Operands;
 use crate::arithmetic::{Arithmetic, Floats};
 use crate::code::{Action, Code, Site, Slot, Span};
-use crate::{Cause, Cell, ErrorBound, Executor, Job, Outcome, Program, RunError};
+use crate::{Cause, Cell, ErrorBound, Executor, Job, Key, Outcome, Program, RunError};
+
+/// The error bound of each byte of those inputs of a job that are not exact.
+pub(crate) type InputBounds = BTreeMap<Key, Vec<ErrorBound>>;
 
 /// The interpreter's settings.
 #[derive(Clone, Copy, Debug)]
@@ -77,7 +82,18 @@ impl Interpreter {
         job: &Job,
         watcher: &mut impl Watcher,
     ) -> Result<Outcome, RunError> {
-        let mut machine = Machine::new(self, program, job)?;
+        self.watch_with_bounds(program, job, &InputBounds::new(), watcher)
+    }
+
+    /// The same, for inputs that an earlier stage computed.
+    pub(crate) fn watch_with_bounds(
+        &self,
+        program: &Program,
+        job: &Job,
+        input_bounds: &InputBounds,
+        watcher: &mut impl Watcher,
+    ) -> Result<Outcome, RunError> {
+        let mut machine = Machine::new(self, program, job, input_bounds)?;
         match machine.run(watcher) {
             Ok(()) => Ok(machine.finish()),
             Err(stop) => {
@@ -150,6 +166,7 @@ struct Machine<'a> {
     program: &'a Program,
     code: &'a Code,
     job: &'a Job,
+    input_bounds: &'a InputBounds,
     grid: Grid,
     floats: Floats,
     regions: Vec<Region<'a>>,

@@ -6,6 +6,7 @@
 mod arguments;
 mod execute;
 mod options;
+mod pipeline;
 mod report;
 mod watch;
 
@@ -18,6 +19,7 @@ use spirel_rules::{Natives, Rule, RuleSet};
 
 pub use self::arguments::CommandLine;
 pub use self::options::OptimizeOptions;
+pub use self::pipeline::{OptimizedPipeline, PipelineOptimizer, PipelineReport, StageReport, StageSize};
 pub use self::report::{Optimized, Statistics, Timings};
 pub use self::watch::Stage;
 #[cfg(feature = "llvm")]

@@ -1,0 +1,211 @@
+//! Draws pipelines on lavapipe before and after they are optimised across their stages, and compares the pictures.
+//!
+//! Each pipeline of `pipelines.glsl` starts with a line `//= TITLE: A B ... / C D ...`, which gives the locations of each
+//! link after optimising, by default and then with the fewest. Each of its stages starts with `//: STAGE`.
+
+#[path = "support/glsl.rs"]
+mod glsl;
+
+use spirel_core::binary::Binary;
+use spirel_device::{Audit, Device, Selector};
+use spirel_opt::cross_stage::{Goal, Pipeline, StageSize};
+use spirel_opt::{Level, Options};
+use spirel_run::equiv::{Settings, Verdict, check_sequence};
+use spirel_run::generate::Generator;
+use spirel_run::{Job, Outcome, Program, Setup};
+use spirel_testing::peer;
+
+use crate::glsl::{compile, read};
+
+const LAVAPIPE: &str = "vulkan:llvmpipe";
+const FRAME: [u32; 3] = [32, 32, 1];
+
+fn parse(modules: &[Vec<u32>]) -> Vec<Binary<'_>> {
+    modules.iter().map(|words| Binary::parse(words).unwrap()).collect()
+}
+
+fn load(modules: &[Vec<u32>]) -> Pipeline {
+    let binaries = parse(modules);
+    Pipeline::new(&Vec::from_iter(binaries.iter().map(|binary| ("stage", binary))), &[]).unwrap().0
+}
+
+fn run_pass(words: &[u32], flag: &str) -> Vec<u32> {
+    let options = Options { passes: vec![flag.parse().unwrap()], ..Options::default() };
+    spirel_opt::optimize(&Binary::parse(words).unwrap(), &options, &mut ()).unwrap().words
+}
+
+/// The locations of each link, and the instructions of all stages.
+fn figures(modules: &[Vec<u32>]) -> (Vec<usize>, usize) {
+    let sizes: Vec<StageSize> = load(modules).sizes();
+    let links = sizes[..sizes.len() - 1].iter().map(|size| size.output_locations);
+    (links.collect(), sizes.iter().map(|size| size.instructions).sum())
+}
+
+/// The figures after `-O` on each stage alone.
+fn figures_alone(modules: &[Vec<u32>]) -> (Vec<usize>, usize) {
+    figures(&Vec::from_iter(modules.iter().map(|words| run_pass(words, "-O"))))
+}
+
+/// Optimises a pipeline, whose stages are in order. The result must be valid, and pass `--verify` if that can test it.
+fn optimize(title: &str, modules: &[Vec<u32>], fewest_locations: bool) -> Vec<Vec<u32>> {
+    let mut pipeline = load(modules);
+    pipeline.optimize(Goal { level: Level::Speed, fewest_locations }, &Options::default(), &mut ()).unwrap();
+    let results = pipeline.emit(u32::MAX).unwrap();
+    results.iter().for_each(|words| peer::assert_valid(words, "vulkan1.2".parse().unwrap(), title));
+    let [(alone, budget), (links, instructions)] = [figures_alone(modules), figures(&results)];
+    assert!(links.iter().zip(alone).all(|(&now, before)| now <= before), "{title}");
+    assert!(fewest_locations || instructions <= budget, "{title}");
+    if let ([vertex, fragment], after) = (&parse(modules)[..], parse(&results))
+        && Program::new(vertex, &Setup::default()).is_ok()
+    {
+        match check_sequence([vertex, fragment], [&after[0], &after[1]], ["main"; 2], &Settings::default()) {
+            Verdict::Same(_) => {}
+            Verdict::Unknown(reason) => assert!(title.contains("InterpolateAtOffset"), "{title}: {reason}"),
+            Verdict::Different(witness) => panic!("{title}: {}", witness.difference),
+        }
+    }
+    results
+}
+
+/// Inputs with which the pipeline paints a fair part of the frame, and not all of that alike.
+fn scene(device: &mut Device, modules: &[Vec<u32>]) -> (Job, u32, Outcome) {
+    let programs: Vec<Program> =
+        parse(modules).iter().flat_map(|it| Program::new(it, &Setup::default())).collect();
+    let count = if programs.len() == 2 { 48 } else { 3 };
+    let mut generator = Generator::new(1);
+    for _ in 0..32 {
+        // This draws the next style of numbers.
+        generator.job(&programs[0]);
+        let mut job = Job { size: [count, 1, 1], ..Job::default() };
+        programs.iter().for_each(|program| generator.complete(program, &mut job));
+        job.size = FRAME;
+        let picture = draw(device, modules, count, &job);
+        if picture.discarded.iter().filter(|&&is_empty| !is_empty).count() > 64 {
+            return (job, count, picture);
+        }
+    }
+    panic!("no scene is visible");
+}
+
+fn draw(device: &mut Device, modules: &[Vec<u32>], count: u32, job: &Job) -> Outcome {
+    device.draw(&Vec::from_iter(modules.iter().map(Vec::as_slice)), count, job).unwrap()
+}
+
+/// All outputs are floats. Forwarding a constant spares it the rounding of interpolation, so they need only be close.
+fn assert_same_picture(title: &str, expected: &Outcome, actual: &Outcome) {
+    assert!(expected.discarded == actual.discarded, "{title}: other pixels are covered");
+    assert!(
+        expected.resources.keys().eq(actual.resources.keys()) && !expected.resources.is_empty(),
+        "{title}"
+    );
+    for (first, second) in expected.resources.values().zip(actual.resources.values()) {
+        let floats =
+            |bytes: &[u8]| Vec::from_iter(bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)));
+        for (a, b) in floats(&first.bytes).into_iter().zip(floats(&second.bytes)) {
+            let is_close = a == b || a.is_nan() && b.is_nan() || (a - b).abs() <= 1e-3 * a.abs().max(0.1);
+            assert!(is_close, "{title}: {a} became {b}");
+        }
+    }
+}
+
+fn assert_same_pictures(
+    device: &mut Device,
+    title: &str,
+    modules: &[Vec<u32>],
+    results: &[Vec<Vec<u32>>; 2],
+) {
+    let (job, count, picture) = scene(device, modules);
+    for result in &results[..1 + usize::from(results[0] != results[1])] {
+        assert_same_picture(title, &picture, &draw(device, result, count, &job));
+    }
+}
+
+fn open(audit: &Audit) -> Option<Device> {
+    let opened = LAVAPIPE.parse::<Selector>().unwrap().open_under(Some(audit)).ok();
+    peer::driver("lavapipe with the validation layer", opened, |device| device.description().to_string())
+}
+
+#[test]
+fn optimised_pipelines_draw_the_same_pictures() {
+    let audit = Audit::default();
+    let Some(mut device) = open(&audit) else { return };
+    let mut wrong = Vec::new();
+    for text in include_str!("pipelines.glsl").split("//= ").skip(1) {
+        let (heading, stages) = text.split_once('\n').unwrap();
+        let (title, expected) = heading.split_once(": ").unwrap();
+        let stages = stages.split("//: ").skip(1).map(|stage| stage.split_once('\n').unwrap());
+        let Some(modules) = stages.map(|(stage, body)| compile(stage, body)).collect::<Option<Vec<_>>>()
+        else {
+            return;
+        };
+        let results = [false, true].map(|fewest| optimize(title, &modules, fewest));
+        // lavapipe has no inputs and outputs of 16 bits, so only the interpreter tests those.
+        if !title.starts_with("16 bits") {
+            assert_same_pictures(&mut device, title, &modules, &results);
+        }
+        assert_eq!(audit.complaints(), [""; 0], "{title}");
+        let links =
+            results.map(|result| Vec::from_iter(figures(&result).0.iter().map(usize::to_string)).join(" "));
+        wrong.extend((links.join(" / ") != expected).then(|| format!("{title}: {}", links.join(" / "))));
+    }
+    assert_eq!(wrong, [""; 0]);
+}
+
+/// A partner for each shader of glmark2 that has none of its own name: the vertex shader, and the fragment shader.
+const OTHER_PAIRS: [[&str; 2]; 17] = [
+    ["bump-poly", "light-advanced"],
+    ["effect-2d", "desktop"],
+    ["ideas-lamp-lit", "ideas-logo"],
+    ["ideas-logo-flat", "ideas-logo-shadow"],
+    ["ideas-paper", "ideas-lamp-unlit"],
+    ["ideas-table", "ideas-lamp-unlit"],
+    ["ideas-text", "ideas-lamp-unlit"],
+    ["ideas-under-table", "ideas-lamp-unlit"],
+    ["light-basic", "light-basic-tex"],
+    ["light-basic-texgen", "light-basic-tex"],
+    ["light-phong", "light-cel"],
+    ["pulsar", "light-basic"],
+    ["pulsar-light", "light-basic"],
+    ["terrain-texture", "terrain-luminance"],
+    ["terrain-texture", "terrain-noise"],
+    ["terrain-texture", "terrain-normalmap"],
+    ["terrain-texture", "terrain-overlay"],
+];
+
+#[test]
+#[ignore = "needs the corpus, which CORPUS names"]
+#[allow(clippy::print_stdout)]
+fn glmark2() {
+    let folder = std::path::Path::new(&std::env::var_os("CORPUS").unwrap()).join("shaders/glmark2-es");
+    let (audit, path) =
+        (Audit::default(), |name: &str, stage: &str| folder.join(format!("{name}.{stage}.spv")));
+    let files =
+        std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let mut names: Vec<String> =
+        files.filter_map(|file| Some(file.strip_suffix(".vert.spv")?.into())).collect();
+    names.retain(|name| path(name, "frag").exists());
+    names.sort();
+    let (mut device, mut totals) = (open(&audit).unwrap(), [[0; 2]; 4]);
+    for [vertex, fragment] in names.iter().map(|name| [&name[..]; 2]).chain(OTHER_PAIRS) {
+        // Each shader was compiled alone, and numbers its bindings from 0.
+        let modules = [
+            read(&path(vertex, "vert")),
+            run_pass(&read(&path(fragment, "frag")), "--switch-descriptorset=0:1"),
+        ];
+        let title = format!("{vertex} + {fragment}");
+        let results = [false, true].map(|fewest| optimize(&title, &modules, fewest));
+        assert_same_pictures(&mut device, &title, &modules, &results);
+        assert_eq!(audit.complaints(), [""; 0], "{title}");
+        let row = [figures(&modules), figures_alone(&modules), figures(&results[0]), figures(&results[1])];
+        let row = row.map(|(links, instructions)| [links[0], instructions]);
+        totals
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(row.as_flattened())
+            .for_each(|(total, figure)| *total += figure);
+        println!("{row:?} {title}");
+    }
+    println!(
+        "{totals:?} locations and instructions: as given, after -O, by default, and with the fewest locations"
+    );
+}
