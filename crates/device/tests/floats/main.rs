@@ -29,18 +29,23 @@ const SWIFTSHADER: Driver = Driver { selector: "vulkan:swiftshader", types: &[Bo
 
 impl Driver {
     fn open(&self) -> Option<Device> {
-        static LISTED: Once = Once::new();
-        LISTED.call_once(list_swiftshader);
+        static SET_UP: Once = Once::new();
+        SET_UP.call_once(set_up_drivers);
         let device = self.selector.parse::<Selector>().unwrap().open().ok();
         peer::driver(self.selector, device, |device| device.description().to_string())
     }
 }
 
-/// Shows the Vulkan loader the driver whose manifest `PEER_SWIFTSHADER` names, beside those that it knows.
-fn list_swiftshader() {
-    let Some((name, value)) = peer::swiftshader_variable() else { return };
-    // SAFETY: every test waits for this before it loads a driver, so no C code is reading the environment.
-    unsafe { env::set_var(name, value) };
+/// Shows the Vulkan loader SwiftShader, and keeps lavapipe to 128-bit vectors.
+///
+/// With wider vectors on a processor without AVX-512, lavapipe rounds doubles wrongly: `RoundEven(-1.5)` is -1.
+fn set_up_drivers() {
+    for (name, value) in
+        peer::swiftshader_variable().into_iter().chain([("LP_NATIVE_VECTOR_WIDTH", "128".into())])
+    {
+        // SAFETY: every test waits for this before it loads a driver, so no C code is reading the environment.
+        unsafe { env::set_var(name, value) };
+    }
 }
 
 /// Fails on any fault, and otherwise gives a figure for the docs, which `--nocapture` shows.
