@@ -169,6 +169,8 @@ fn dispatch(pcx: &mut PassContext<'_>, pass: &Pass) -> Result<()> {
 }
 
 /// Adapts each shape of implementation to one run of a pass.
+///
+/// Its methods are never inlined, as all passes would otherwise end up in one function that is slow to compile.
 struct Invocation<'p, 'a> {
     pcx: &'p mut PassContext<'a>,
     /// The name of the stage, for a pass that does not name its own.
@@ -177,6 +179,7 @@ struct Invocation<'p, 'a> {
 
 impl Invocation<'_, '_> {
     /// Runs a function pass on each function that may be optimised.
+    #[inline(never)]
     fn functions(self, pass: impl FnMut(&mut Context<'_>, &mut Function) -> bool) -> Result<()> {
         self.pcx.prepare();
         self.pcx.each_function(self.stage, pass);
@@ -189,12 +192,14 @@ impl Invocation<'_, '_> {
     }
 
     /// Runs a module pass that reports its own stages.
+    #[inline(never)]
     fn stages(self, pass: impl FnOnce(&mut PassContext<'_>) -> Result<()>) -> Result<()> {
         self.pcx.prepare();
         pass(self.pcx)
     }
 
     /// Runs a module pass of one stage, which returns whether it changed anything.
+    #[inline(never)]
     fn edit(self, pass: impl FnOnce(&mut PassContext<'_>) -> Result<bool>) -> Result<()> {
         self.pcx.prepare();
         self.pcx.edit(self.stage, pass).map(drop)
