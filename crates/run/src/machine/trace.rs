@@ -36,7 +36,8 @@ impl Interpreter {
                 "the module has no source lines to follow: compile it with debug information, as by -g",
             ));
         }
-        let mut machine = Machine::new(self, &program, job)?;
+        let exact = super::InputBounds::new();
+        let mut machine = Machine::new(self, &program, job, &exact)?;
         let variables = Variables::new(&binary, &program.interface().types, machine.code.addressing.width);
         let mut tracer = Tracer::new(variables, id, show);
         tracer.watch_globals(&machine);
