@@ -1,5 +1,6 @@
 //! Writes a result to a file or standard output.
 
+use std::borrow::Cow;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
@@ -14,16 +15,34 @@ pub fn wants_color() -> bool {
     anstream::AutoStream::auto(io::stdout()).current_choice() == anstream::ColorChoice::AlwaysAnsi
 }
 
-/// Writes a module to the file that the user named: as source if the name is that of C or Rust, and else as a binary.
+/// What the file `path` holds of a module: source if its name is that of C or Rust, and else the binary.
 /// SPIRV-Tools writes a binary under any name, and so do its aliases.
-pub fn write_words(path: &Path, words: &[u32]) -> Result<(), Failure> {
+fn contents<'a>(path: &Path, words: &'a [u32]) -> Cow<'a, [u8]> {
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
     match Language::of_path(path).filter(|_| alias::current().is_none()) {
-        Some(language) => write(
-            path,
-            language.embed(&path.file_stem().unwrap_or_default().to_string_lossy(), words).as_bytes(),
-        ),
-        None => write_binary(path, words),
+        Some(language) => language.embed(&name, words).into_bytes().into(),
+        None => Cow::Borrowed(bytemuck::cast_slice(words)),
     }
+}
+
+/// Writes a module to the file that the user named.
+pub fn write_words(path: &Path, words: &[u32]) -> Result<(), Failure> {
+    write(path, &contents(path, words))
+}
+
+/// Writes several modules, and replaces no file until all are complete.
+pub fn write_together<'a>(modules: impl Iterator<Item = (&'a Path, &'a [u32])>) -> Result<(), Failure> {
+    signals::survive_size_limit();
+    let mut files = Vec::new();
+    for (path, words) in modules {
+        if is_standard_stream(path) {
+            write_words(path, words)?;
+        } else {
+            let staged = spirel::files::stage(path, &contents(path, words), signals::Deferral::begin);
+            told(path, &path.to_string_lossy(), staged.map(|file| files.push((path, file))))?;
+        }
+    }
+    files.into_iter().try_for_each(|(path, file)| told(path, &path.to_string_lossy(), file.commit()))
 }
 
 /// Writes a binary module, in the host's byte order.

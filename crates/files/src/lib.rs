@@ -9,4 +9,4 @@ mod read;
 mod write;
 
 pub use read::{read, read_stream};
-pub use write::write;
+pub use write::{Staged, stage, write};

@@ -6,31 +6,48 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use tempfile::TempPath;
+
 /// Replaces the file at `path` atomically, so that a failure leaves it as it was. Symbolic links are followed and
 /// permissions are kept. A pipe or a device is written directly.
 ///
 /// `guard` is called before a temporary file is made, and what it returns lives until that file is gone. A program can
 /// use it to hold signals back.
 pub fn write<G>(path: &Path, bytes: &[u8], guard: impl FnOnce() -> io::Result<G>) -> io::Result<()> {
+    stage(path, bytes, guard)?.commit()
+}
+
+/// A finished temporary file that has yet to replace its target. Dropping it leaves the target as it was.
+#[derive(Debug)]
+#[must_use]
+pub struct Staged<G>(Option<(TempPath, PathBuf, G)>);
+
+impl<G> Staged<G> {
+    /// Replaces the target.
+    pub fn commit(self) -> io::Result<()> {
+        let Some((temporary, target, _guard)) = self.0 else { return Ok(()) };
+        temporary.persist(target).map_err(|error| error.error)
+    }
+}
+
+/// Does all of [`write()`] but the replacement, so that several files can be replaced once all are complete. A pipe or a
+/// device is written at once.
+pub fn stage<G>(path: &Path, bytes: &[u8], guard: impl FnOnce() -> io::Result<G>) -> io::Result<Staged<G>> {
+    let target = follow_links(path);
     // Opening what is there proves the right to write to it, which a rename does not ask for.
-    match File::options().append(true).open(path) {
+    let permissions = match File::options().append(true).open(path) {
         Ok(mut file) => {
             let metadata = file.metadata()?;
-            let target = follow_links(path);
-            if metadata.is_file() && !is_descriptor(&target) {
-                drop(file);
-                let _guard = guard()?;
-                replace(&target, bytes, Some(metadata.permissions()))
-            } else {
-                file.write_all(bytes)
+            if !metadata.is_file() || is_descriptor(&target) {
+                return file.write_all(bytes).map(|()| Staged(None));
             }
+            Some(metadata.permissions())
         }
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            let _guard = guard()?;
-            replace(&follow_links(path), bytes, None)
-        }
-        Err(error) => Err(error),
-    }
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    let guard = guard()?;
+    Ok(Staged(Some((write_beside(&target, bytes, permissions)?, target, guard))))
 }
 
 /// Whether `path` names an open descriptor, as `/dev/stdout` does in the end. Its owner would never see a
@@ -56,7 +73,7 @@ fn folder(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn replace(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::Result<()> {
+fn write_beside(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::Result<TempPath> {
     // Created this way, a new file gets the usual permissions, not the private ones of a temporary file.
     let mut file =
         tempfile::Builder::new().prefix(".spirel-").make_in(folder(path), |path| File::create_new(path))?;
@@ -66,5 +83,5 @@ fn replace(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::R
         file.as_file().set_permissions(permissions)?;
     }
     file.as_file_mut().write_all(bytes)?;
-    file.persist(path).map(drop).map_err(|error| error.error)
+    Ok(file.into_temp_path())
 }

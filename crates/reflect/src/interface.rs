@@ -96,7 +96,8 @@ pub struct InterfaceVariable {
     pub components: u32,
     /// Which source of dual-source blending a fragment shader's output is.
     pub index: u32,
-    /// The format of a vertex input. A matrix or an array has an attribute of this format for each column or element.
+    /// The format of the attribute that feeds a vertex input, and any others in its location. A matrix or an array
+    /// has an attribute of this format for each column or element.
     pub format: Option<VertexFormat>,
     /// How it is interpolated.
     pub interpolation: Interpolation,

@@ -143,6 +143,7 @@ fn block(types: &Types, it: &Block) -> Value {
         "name": it.name,
         "offset": it.offset,
         "size": it.size,
+        "bank": (it.bank > 0).then_some(it.bank),
         "stages": stages(it.stages),
         "used": !it.stages.is_empty(),
         "members": members(types, it.ty),

@@ -27,7 +27,7 @@ pub struct Reflection {
     pub shader_records: Vec<Block>,
     /// The resources that have no binding, or a type for which Vulkan has no descriptor.
     pub other_resources: Vec<Variable>,
-    /// The specialisation constants, by id.
+    /// The specialisation constants, by id. In one module, an id is repeated only under another name.
     pub specialization_constants: Vec<SpecConstant>,
     /// The types to which all these refer.
     pub types: Types,
@@ -224,6 +224,8 @@ pub struct Block {
     pub offset: u64,
     /// The bytes from there to the end of its last member, rounded up to a multiple of 4.
     pub size: u64,
+    /// Its bank of push constants. It is 0 without `VK_NV_push_constant_bank`.
+    pub bank: u32,
     /// The stages that statically use it.
     pub stages: Stages,
     /// The result id of the variable, in the first module that declares it so.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rustc_hash::FxHashSet;
 use spirel_core::grammar::ImageFormat;
 use spirel_core::text::escaped;
 
@@ -72,14 +73,17 @@ impl fmt::Display for Reflection {
         let heads = ["stage", "name", "workgroup size", "shared memory"];
         table(f, "Entry points", heads, self.entry_points.iter().map(entry_point))?;
         let heads = ["set", "binding", "descriptor", "count", "type", "name", "stages", "access", "details"];
-        table(f, "Descriptors", heads, self.bindings.iter().map(|it| binding(types, it)))?;
+        let layout = self.layout().into_iter().filter(|it| it.descriptor_type.is_none());
+        let mutable: FxHashSet<_> = layout.map(|it| (it.set, it.binding)).collect();
+        let row = |it: &Binding| binding(types, it, mutable.contains(&(it.set, it.binding)));
+        table(f, "Descriptors", heads, self.bindings.iter().map(row))?;
         for (title, blocks) in
             [("Push constants", &self.push_constants), ("Shader records", &self.shader_records)]
         {
             table(
                 f,
                 title,
-                ["offset", "size", "type", "name", "stages"],
+                ["bank", "offset", "size", "type", "name", "stages"],
                 blocks.iter().map(|it| block(types, it)),
             )?;
         }
@@ -122,7 +126,7 @@ fn entry_point(entry: &EntryPoint) -> [String; 4] {
     [entry.stage.to_string(), entry.name.clone(), shown(size), shown(shared)]
 }
 
-fn binding(types: &Types, it: &Binding) -> [String; 9] {
+fn binding(types: &Types, it: &Binding, is_mutable: bool) -> [String; 9] {
     let format = match types[it.ty] {
         Type::Image(image) if image.format != ImageFormat::Unknown => {
             Some(format!("format {}", image.format))
@@ -138,12 +142,24 @@ fn binding(types: &Types, it: &Binding) -> [String; 9] {
         shown(it.name.as_ref()),
         users(it.stages),
         list([it.access.read.then(|| "read".into()), it.access.written.then(|| "written".into())]),
-        list([format, it.input_attachment_index.map(|index| format!("attachment {index}"))]),
+        list([
+            format,
+            it.input_attachment_index.map(|index| format!("attachment {index}")),
+            is_mutable.then(|| "shares its binding with another type".into()),
+        ]),
     ]
 }
 
-fn block(types: &Types, it: &Block) -> [String; 5] {
-    [it.offset.to_string(), it.size.to_string(), types.name(it.ty), shown(it.name.as_ref()), users(it.stages)]
+fn block(types: &Types, it: &Block) -> [String; 6] {
+    let bank = shown((it.bank > 0).then_some(it.bank));
+    [
+        bank,
+        it.offset.to_string(),
+        it.size.to_string(),
+        types.name(it.ty),
+        shown(it.name.as_ref()),
+        users(it.stages),
+    ]
 }
 
 fn variables(f: &mut fmt::Formatter<'_>, title: &str, types: &Types, all: &[Variable]) -> fmt::Result {

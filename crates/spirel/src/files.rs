@@ -1,3 +1,3 @@
 //! The file system, for programs that have one. Reads are refused beyond 1 GiB, and writes are atomic.
 
-pub use spirel_files::{read, read_stream, write};
+pub use spirel_files::{Staged, read, read_stream, stage, write};

@@ -4,7 +4,7 @@ use std::fmt;
 
 use spirel_opt::{Pass, SpecNames};
 
-use crate::diagnostic::{Result, Warning};
+use crate::diagnostic::{Error, Result, Warning};
 use crate::optimize::{Optimized, Optimizer};
 use crate::words::parse;
 
@@ -66,12 +66,24 @@ impl Specializer {
 
     /// A variant, from constants by name or id as `--specialize` takes them: `QUALITY=2,FOG=false,7=0.5`.
     ///
-    /// The result is validated and verified if the optimiser's own results are. It has no statistics or timings.
+    /// The result is validated and verified if the optimiser's own results are. It has no statistics or timings. A constant
+    /// that the optimiser has frozen is an error.
     pub fn specialize(&self, values: &str) -> Result<Optimized> {
         let Pass::Specialize(values) = format!("--specialize={values},").parse()? else {
             unreachable!("the flag names the pass")
         };
         let values = self.names.resolve(&values)?;
+        let is_set = |key: &String| self.names.id(key).is_ok_and(|id| values.contains_key(&id.to_string()));
+        let freezes = |pass: &&Pass| match pass {
+            Pass::Specialize(frozen) => frozen.keys().any(is_set),
+            Pass::FreezeSpecConst => !values.is_empty(),
+            _ => false,
+        };
+        if let Some(pass) = self.optimizer.built_in_passes().find(freezes) {
+            let error =
+                Error::new("bad-argument", format!("`{pass}` has already frozen a constant that it sets"));
+            return Err(error.with_help("give each constant either to the shared passes or to the variants"));
+        }
         let absent = values.keys().filter(|id| !id.parse().is_ok_and(|id| self.names.has(id)));
         let warnings =
             absent.map(|id| Warning(format!("there is no specialisation constant {id}"))).collect();

@@ -21,7 +21,7 @@ pub struct Args {
     /// Take only the entry points of this name. It may be given several times
     #[arg(long, value_name = "NAME")]
     entry: Vec<String>,
-    /// Write JSON
+    /// Write JSON [default: if -o ends in .json]
     #[arg(long, conflicts_with_all = ["emit", "prefix"])]
     json: bool,
     /// Write the blocks as structs, and constants for the bindings [default: by the ending of -o]
@@ -48,7 +48,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let reflection = reflector.reflect_pipeline(&sources.collect::<Result<Vec<_>, _>>()?)?;
     let text = match language {
         Some(language) => reflection.emit(language, &args.prefix.unwrap_or_default()),
-        None if args.json => reflection.to_json(),
+        None if args.json || args.output.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")) => {
+            reflection.to_json()
+        }
         None => reflection.to_string(),
     };
     output::write(&args.output, message::escaped_lines(&text).as_bytes())

@@ -34,7 +34,7 @@ impl Variants {
     }
 }
 
-/// Writes the variants, or none if any cannot be made. Gives each file's name with its warnings and remarks.
+/// Writes the variants, or none if any cannot be made or written. Gives each file's name with its warnings and remarks.
 pub fn write(
     specializer: &Specializer,
     variants: &[Variant<'_>],
@@ -48,9 +48,6 @@ pub fn write(
         result.map(|result| (name, result))
     });
     let results = results.into_iter().collect::<Result<Vec<_>, _>>()?;
-    variants
-        .iter()
-        .zip(&results)
-        .try_for_each(|((path, _), (_, result))| output::write_words(path, &result.words))?;
+    output::write_together(variants.iter().zip(&results).map(|((path, _), (_, it))| (*path, &it.words[..])))?;
     Ok(results)
 }

@@ -244,3 +244,14 @@ fn mandatory_features_need_not_be_stated() {
         assert_eq!(verdict.is_ok(), passes, "{capability} {version} {block}: {verdict:?}");
     }
 }
+
+#[test]
+fn a_mandatory_property_can_be_denied() {
+    let module = r#"OpCapability Shader OpCapability SignedZeroInfNanPreserve OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" OpExecutionMode %main LocalSize 1 1 1
+        OpExecutionMode %main SignedZeroInfNanPreserve 32 %void = OpTypeVoid %fn = OpTypeFunction %void
+        %main = OpFunction %void None %fn %entry = OpLabel OpReturn OpFunctionEnd"#;
+    let denied = r#""properties": { "VkPhysicalDeviceVulkan12Properties": { "shaderSignedZeroInfNanPreserveFloat32": false } }"#;
+    assert_eq!(verdict(module, "1.4", "", ""), Ok(()));
+    assert!(verdict(module, "1.4", denied, "").unwrap_err().contains("PreserveFloat32"));
+}

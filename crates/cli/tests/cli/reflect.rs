@@ -91,3 +91,10 @@ fn a_module_that_is_cut_short_is_refused() {
         assert!(folder.error("reflect cut").contains("truncated"), "{lost}");
     }
 }
+
+#[test]
+fn an_output_named_as_json_is_json() {
+    let folder = folder();
+    folder.ok("reflect two -o two.json", b"");
+    assert_eq!(serde_json::from_slice::<Value>(&folder.read("two.json")).unwrap(), report(&folder, "two"));
+}

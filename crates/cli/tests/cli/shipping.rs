@@ -85,10 +85,17 @@ fn no_variant_is_written_if_one_is_wrong() {
         ("scale --variant a SCALE=2 --variant b SCALF=3", "the variant b"),
         ("scale --variant a SCALE=2 --variant ./a SCALE=3", "two results"),
         ("sized --variant a 1=2 --variant b 1=0", "`--specialize=1=0` makes the module invalid"),
+        ("scale --variant a SCALE=2 --variant none/b SCALE=3", "none/b: cannot write"),
+        ("scale --variant scale SCALE=2 --variant none/b SCALE=3", "none/b: cannot write"),
+        ("scale --specialize 0=1 --variant a SCALE=2", "`--specialize=0=1` has already frozen"),
+        ("scale --freeze-spec-const --variant a SCALE=2", "`--freeze-spec-const` has already frozen"),
         ("scale scale --variant a SCALE=2", "there are 2 inputs"),
         ("scale --variant a SCALE=2 -o b", "cannot be used with"),
     ] {
         let error = folder.error(&format!("opt {args}"));
         assert!(error.contains(cause) && !folder.path("a").exists(), "{error}");
     }
+    assert_eq!(folder.read("scale"), SCALE.as_bytes());
+    let mut files = std::fs::read_dir(folder.path("")).unwrap().map(|file| file.unwrap().file_name());
+    assert!(!files.any(|name| name.to_string_lossy().starts_with(".spirel")));
 }

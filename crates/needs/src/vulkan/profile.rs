@@ -190,8 +190,9 @@ impl Profile {
                 self.states(feature) == Some(true) || self.mandatory.contains(&feature)
             }
             Setting::Property { name, value } => {
+                let denies = |block: &Block| block.values(name, false).any(|stated| *stated == false);
                 self.has(|block| block.has_property(name, value))
-                    || mandatory::has_property(self.version, name, value)
+                    || mandatory::has_property(self.version, name, value) && !self.blocks().any(denies)
             }
             Setting::Limit(bound) => {
                 self.reaches(bound)

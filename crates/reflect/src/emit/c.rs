@@ -27,8 +27,9 @@ pub(super) fn words(out: &mut String, name: &str, lines: &str, count: usize) -> 
     )
 }
 
-fn record(out: &mut String, Record { name, comment, fields, size, is_packed }: &Record) -> Result {
-    let [push, pop] = if *is_packed { ["#pragma pack(push, 1)\n", "#pragma pack(pop)\n"] } else { [""; 2] };
+fn record(out: &mut String, Record { name, comment, fields, size, packing }: &Record) -> Result {
+    let pragmas = packing.map(|bytes| (format!("#pragma pack(push, {bytes})\n"), "#pragma pack(pop)\n"));
+    let (push, pop) = pragmas.unwrap_or_default();
     writeln!(out, "\n// {comment}\n{push}typedef struct {name} {{")?;
     for field in fields {
         let comment = field.comment.as_ref().map(|comment| format!(" // {comment}")).unwrap_or_default();

@@ -6,6 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Language;
+use crate::model::Binding;
 
 const MAX_LENGTH: usize = 128;
 
@@ -17,7 +18,7 @@ const C_RESERVED: &str = "NDEBUG NULL alignas alignof and and_eq asm assert auto
     nullptr offsetof operator or or_eq private protected public register reinterpret_cast requires restrict return \
     short signed sizeof small static static_assert static_cast std struct switch template this thread_local throw true \
     try typedef typeid typename typeof typeof_unqual union unix unreachable unsigned using virtual void volatile while \
-    xor xor_eq";
+    xor xor_eq char16_t char32_t char8_t errno_t max_align_t nullptr_t ptrdiff_t rsize_t size_t wchar_t wint_t";
 
 /// The keywords of Rust, and the types that the source names.
 const RUST_RESERVED: &str = "Self abstract as async await become box break const continue crate do dyn else enum extern \
@@ -33,9 +34,39 @@ pub(super) fn sanitize(name: &str) -> String {
     joined.trim_end_matches('_').into()
 }
 
-/// The sanitised `name`, or `fallback` if nothing is left of it.
-pub(super) fn sanitize_or(name: &Option<String>, fallback: impl FnOnce() -> String) -> String {
-    name.as_deref().map(sanitize).filter(|name| !name.is_empty()).unwrap_or_else(fallback)
+/// What push constants are called in a module with no names.
+pub(super) const UNNAMED_PUSH_CONSTANTS: &str = "PushConstants";
+
+/// What a resource is called there. Unlike an id, this stays the same when the shader is edited.
+pub(super) fn unnamed_resource(binding: &Binding) -> String {
+    format!("Resource_{}_{}", binding.set, binding.binding)
+}
+
+/// A request for an identifier, or for several with one stem.
+pub(super) struct Wanted {
+    /// It is sanitised and not empty.
+    pub stem: String,
+    /// Whether the module has this very name, which gives it the first claim.
+    pub is_verbatim: bool,
+    /// The ending of each identifier.
+    pub suffixes: Vec<&'static str>,
+}
+
+impl Wanted {
+    /// The sanitised `name`, or `fallback` if nothing is left of it.
+    pub fn new(name: Option<&str>, fallback: impl FnOnce() -> String) -> Wanted {
+        let stem = name.map(sanitize).filter(|name| !name.is_empty()).unwrap_or_else(fallback);
+        Wanted { is_verbatim: name == Some(&stem), ..Wanted::generated(stem) }
+    }
+
+    /// A name that the module does not have.
+    pub fn generated(stem: String) -> Wanted {
+        Wanted { stem, is_verbatim: false, suffixes: vec![""] }
+    }
+
+    pub fn prefixed(self, prefix: &str) -> Wanted {
+        Wanted { stem: format!("{prefix}{}", self.stem), ..self }
+    }
 }
 
 /// `SHADOW_MAP` for `shadowMap`.
@@ -55,7 +86,8 @@ impl Language {
         // The types and limits of `stdint.h`.
         let is_standard = || {
             let starts = ["INT", "UINT", "PTRDIFF_", "SIG_ATOMIC_", "SIZE_", "RSIZE_", "WCHAR_", "WINT_"];
-            name.ends_with("_t")
+            let is_type = name.ends_with("_t") && (name.starts_with("int") || name.starts_with("uint"));
+            is_type
                 || starts.iter().any(|start| name.starts_with(start))
                     && ["_MIN", "_MAX", "_WIDTH"].iter().any(|end| name.ends_with(end))
         };
@@ -79,16 +111,49 @@ impl Scope {
         Scope { language, taken: FxHashSet::default(), counts: FxHashMap::default() }
     }
 
-    /// The identifier nearest to `wanted`, which is sanitised and not empty.
-    pub fn claim(&mut self, wanted: &str) -> String {
-        let wanted =
-            format!("{}{wanted}", if wanted.starts_with(|c: char| c.is_ascii_digit()) { "N" } else { "" });
-        let mut name = if self.language.reserves(&wanted) { format!("{wanted}_") } else { wanted.clone() };
-        while !self.taken.insert(name.clone()) {
-            let count = self.counts.entry(wanted.clone()).or_insert(1);
+    /// The identifier nearest to `name`, which is sanitised and not empty.
+    pub fn claim(&mut self, name: &str) -> String {
+        self.claim_nearest(&Wanted::generated(name.into()))
+    }
+
+    /// The stem that each request gets. Verbatim names go first, or else `_scale` could become `scale`, and a host
+    /// program would write to the wrong member with no error.
+    pub fn claim_all<'a>(&mut self, all: impl IntoIterator<Item = &'a Wanted> + Clone) -> Vec<String> {
+        let granted: Vec<bool> =
+            all.clone().into_iter().map(|it| it.is_verbatim && self.take(&it.stem, &it.suffixes)).collect();
+        let stem = |(it, is_granted): (&Wanted, bool)| {
+            if is_granted { it.stem.clone() } else { self.claim_nearest(it) }
+        };
+        all.into_iter().zip(granted).map(stem).collect()
+    }
+
+    fn claim_nearest(&mut self, Wanted { stem, suffixes, .. }: &Wanted) -> String {
+        let stem = format!("{}{stem}", if starts_with_digit(stem) { "N" } else { "" });
+        let mut name = if self.is_reserved(&stem, suffixes) { format!("{stem}_") } else { stem.clone() };
+        while !self.take(&name, suffixes) {
+            let count = self.counts.entry(stem.clone()).or_insert(1);
             *count += 1;
-            name = format!("{wanted}_{count}");
+            name = format!("{stem}_{count}");
         }
         name
     }
+
+    fn is_reserved(&self, stem: &str, suffixes: &[&str]) -> bool {
+        suffixes.iter().any(|suffix| self.language.reserves(&format!("{stem}{suffix}")))
+    }
+
+    /// Takes the identifiers of `stem` if all of them are legal and free.
+    fn take(&mut self, stem: &str, suffixes: &[&str]) -> bool {
+        let names = suffixes.iter().map(|suffix| format!("{stem}{suffix}"));
+        let is_legal = !starts_with_digit(stem) && !self.is_reserved(stem, suffixes);
+        let is_free = is_legal && names.clone().all(|name| !self.taken.contains(&name));
+        if is_free {
+            self.taken.extend(names);
+        }
+        is_free
+    }
+}
+
+fn starts_with_digit(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_digit())
 }

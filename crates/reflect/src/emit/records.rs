@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use spirel_core::view::layout::align_up;
 
 use super::Language;
-use super::names::{Scope, sanitize, sanitize_or};
+use super::names::{Scope, UNNAMED_PUSH_CONSTANTS, Wanted, sanitize, unnamed_resource};
 use crate::model::Reflection;
 use crate::text::strides;
 use crate::types::{Member, Scalar, Struct, Type, TypeId, Types};
@@ -64,13 +64,21 @@ pub(super) struct Field {
     pub comment: Option<String>,
 }
 
+/// A field before it has its identifier.
+struct Placed {
+    name: Wanted,
+    offset: u64,
+    ty: HostType,
+    comment: String,
+}
+
 pub(super) struct Record {
     pub name: String,
     pub comment: String,
     pub fields: Vec<Field>,
     pub size: u64,
-    /// Whether its offsets or its size defy the alignment of its fields.
-    pub is_packed: bool,
+    /// The alignment to which its fields are held down, if their offsets or its size defy their own.
+    pub packing: Option<u64>,
 }
 
 /// An unbounded array at the end of a struct.
@@ -109,16 +117,22 @@ pub(super) struct Records<'a> {
 #[derive(Clone, Copy)]
 struct Room {
     most: u64,
-    /// The least stride of an array of it.
+    /// The least stride of an array of it, or the end of its range of push constants.
     stride: Option<u64>,
 }
 
 /// Finds each type's room, from the blocks down.
-fn rooms(types: &Types, is_shared: &[bool]) -> Vec<Room> {
+fn rooms(reflection: &Reflection, is_shared: &[bool]) -> Vec<Room> {
+    let types = &reflection.types;
     let mut rooms = vec![Room { most: MAX_SIZE, stride: None }; is_shared.len()];
     let narrow = |room: &mut Room, most: u64, stride: Option<u64>| {
         *room = Room { most: room.most.min(most), stride: room.stride.into_iter().chain(stride).min() }
     };
+    // Hosts push either the size of the struct or that of the range, so both must end at the same byte.
+    for block in &reflection.push_constants {
+        let end = block.offset.saturating_add(block.size);
+        narrow(&mut rooms[block.ty.index()], end, Some(end));
+    }
     for (_, ty) in types.iter() {
         if let Type::Pointer { pointee: Some(pointee), stride: Some(stride) } = *ty {
             narrow(&mut rooms[pointee.index()], MAX_SIZE, Some(stride));
@@ -159,17 +173,19 @@ impl<'a> Records<'a> {
         let mut all = Records { types, language, prefix, scope, records, tails, names, structs, wrappers };
         let shared = types.iter().filter(|(id, _)| is_shared[id.index()]);
         let shared: Vec<_> = shared.filter_map(|(id, _)| Some((id, types.as_struct(id)?))).collect();
-        for &(id, it) in &shared {
-            let name = all.claim(&sanitize_or(&it.name, || format!("Struct{}", id.index())));
-            all.names.insert(id, name);
-        }
-        let rooms = rooms(types, &is_shared);
+        let bindings = reflection.bindings.iter().map(|it| (it.ty, unnamed_resource(it)));
+        let pushed = reflection.push_constants.iter().map(|it| (it.ty, UNNAMED_PUSH_CONSTANTS.into()));
+        // Of a block's several uses, the first names it.
+        let mut blocks: FxHashMap<TypeId, String> = bindings.chain(pushed).rev().collect();
+        let wanted = |&(id, it): &(TypeId, &Struct)| {
+            let fallback = || blocks.remove(&id).unwrap_or_else(|| format!("Struct{}", id.index()));
+            Wanted::new(it.name.as_deref(), fallback).prefixed(prefix)
+        };
+        let names = all.scope.claim_all(&shared.iter().map(wanted).collect::<Vec<_>>());
+        all.names = shared.iter().map(|&(id, _)| id).zip(names).collect();
+        let rooms = rooms(reflection, &is_shared);
         shared.into_iter().for_each(|(id, it)| all.structure(id, it, rooms[id.index()]));
         all
-    }
-
-    fn claim(&mut self, name: &str) -> String {
-        self.scope.claim(&format!("{}{name}", self.prefix))
     }
 
     /// The name of `ty`, with nothing in it that could end a comment.
@@ -180,10 +196,10 @@ impl<'a> Records<'a> {
     fn structure(&mut self, id: TypeId, it: &Struct, room: Room) {
         let (name, mut fields, mut end) = (self.names[&id].clone(), Vec::new(), None);
         for (index, member, room) in with_rooms(it, room.most) {
-            let field_name = sanitize_or(&member.name, || format!("member{index}"));
+            let field_name = Wanted::new(member.name.as_deref(), || format!("member{index}"));
             match self.nest(member) {
                 Some(nest) if nest.levels.first().is_some_and(|&(length, _)| length == 0) => {
-                    self.tail(format!("{name}_{field_name}"), member.offset, &nest);
+                    self.tail(format!("{name}_{}", field_name.stem), member.offset, &nest);
                     end = Some(member.offset);
                 }
                 nest => self.place(&mut fields, field_name, member, nest, room),
@@ -202,8 +218,8 @@ impl<'a> Records<'a> {
     /// Adds the fields for `member`, within `room` bytes. What has no exact form there becomes bytes.
     fn place(
         &mut self,
-        fields: &mut Vec<Field>,
-        mut name: String,
+        fields: &mut Vec<Placed>,
+        mut name: Wanted,
         member: &Member,
         nest: Option<Nest>,
         room: u64,
@@ -211,31 +227,28 @@ impl<'a> Records<'a> {
         let notes = [self.describe(member.ty), strides(self.types, member)];
         let comment = notes.join(", ").trim_end_matches(", ").to_owned();
         let (mut offset, end) = (member.offset, member.offset.saturating_add(room));
-        let mut push = |name: &str, offset, ty: HostType| {
+        let mut push = |name: Wanted, offset, ty: HostType| {
             if ty.size > 0 {
-                fields.push(Field { name: name.into(), offset, ty, comment: Some(comment.clone()) });
+                fields.push(Placed { name, offset, ty, comment: comment.clone() });
             }
         };
         let depths = nest.iter().flat_map(|nest| (0..=nest.levels.len()).map(move |depth| (nest, depth)));
         for (nest, depth) in depths {
             let Some(host) = self.host_type(nest, depth) else { break };
             if host.size <= end - offset {
-                return push(&name, offset, host);
+                return push(name, offset, host);
             }
             let Some(&(length, stride)) = nest.levels.get(depth) else { break };
             let before_last = stride.saturating_mul(length - 1);
             let Some(element) = self.element(nest, depth).filter(|_| before_last < end - offset) else {
                 break;
             };
-            push(&name, offset, element.array(length - 1));
+            let last = Wanted::generated(format!("{}_last", name.stem));
+            push(std::mem::replace(&mut name, last), offset, element.array(length - 1));
             offset += before_last;
-            name += "_last";
         }
-        push(
-            &name,
-            offset,
-            HostType::bytes(end.min(member.offset.saturating_add(member.size)).saturating_sub(offset)),
-        );
+        let end = end.min(member.offset.saturating_add(member.size));
+        push(name, offset, HostType::bytes(end.saturating_sub(offset)));
     }
 
     fn tail(&mut self, name: String, offset: u64, nest: &Nest) {
@@ -294,12 +307,8 @@ impl<'a> Records<'a> {
         let key = (inner, stride);
         if !self.wrappers.contains_key(&key) {
             let name = self.scope.claim(&format!("{}_Stride{stride}", nest.leaf_name));
-            let value = Field {
-                name: "value".into(),
-                offset: 0,
-                ty: key.0.clone(),
-                comment: Some("the element".into()),
-            };
+            let (value, ty) = (Wanted::generated("value".into()), key.0.clone());
+            let value = Placed { name: value, offset: 0, ty, comment: "the element".into() };
             let host =
                 self.record(name, "An element of an array, with its padding.".into(), vec![value], stride);
             self.wrappers.insert(key.clone(), host);
@@ -308,11 +317,15 @@ impl<'a> Records<'a> {
     }
 
     /// Adds a record of `size` bytes with these fields, and with padding around them.
-    fn record(&mut self, name: String, comment: String, members: Vec<Field>, size: u64) -> HostType {
+    fn record(&mut self, name: String, comment: String, members: Vec<Placed>, size: u64) -> HostType {
         let natural = members.iter().map(|field| field.ty.alignment).max().unwrap_or(1);
-        let is_packed = !size.is_multiple_of(natural)
-            || members.iter().any(|field| !field.offset.is_multiple_of(field.ty.alignment));
-        let (mut scope, mut fields, mut end) = (Scope::new(self.language), Vec::new(), 0);
+        let fits = |&alignment: &u64| {
+            size.is_multiple_of(alignment)
+                && members.iter().all(|field| field.offset.is_multiple_of(field.ty.alignment.min(alignment)))
+        };
+        let alignment = [8, 4, 2].into_iter().filter(|&it| it <= natural).find(fits).unwrap_or(1);
+        let names = Scope::new(self.language).claim_all(members.iter().map(|field| &field.name));
+        let (mut fields, mut end) = (Vec::new(), 0);
         // No sanitised name starts with an underscore.
         let padding = |from: u64, to: u64| {
             (to > from).then(|| Field {
@@ -322,18 +335,14 @@ impl<'a> Records<'a> {
                 comment: None,
             })
         };
-        for field in members {
-            fields.extend(padding(end, field.offset));
-            end = field.offset + field.ty.size;
-            fields.push(Field { name: scope.claim(&field.name), ..field });
+        for (Placed { offset, ty, comment, .. }, name) in members.into_iter().zip(names) {
+            fields.extend(padding(end, offset));
+            end = offset + ty.size;
+            fields.push(Field { name, offset, ty, comment: Some(comment) });
         }
         fields.extend(padding(end, size));
-        self.records.push(Record { name: name.clone(), comment, fields, size, is_packed });
-        HostType {
-            base: Base::Record(name),
-            lengths: Vec::new(),
-            size,
-            alignment: if is_packed { 1 } else { natural },
-        }
+        let packing = (alignment < natural).then_some(alignment);
+        self.records.push(Record { name: name.clone(), comment, fields, size, packing });
+        HostType { base: Base::Record(name), lengths: Vec::new(), size, alignment }
     }
 }

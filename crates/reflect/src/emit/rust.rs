@@ -33,8 +33,8 @@ pub(super) fn words(out: &mut String, name: &str, lines: &str, count: usize) -> 
     writeln!(out, "\n/// The words of a SPIR-V module.\npub static {name}: [u32; {count}] = [\n{lines}];")
 }
 
-fn record(out: &mut String, Record { name, comment, fields, size, is_packed }: &Record) -> Result {
-    let packed = if *is_packed { ", packed" } else { "" };
+fn record(out: &mut String, Record { name, comment, fields, size, packing }: &Record) -> Result {
+    let packed = packing.map(|bytes| format!(", packed({bytes})")).unwrap_or_default();
     writeln!(
         out,
         "\n/// {comment}\n#[repr(C{packed})]\n#[derive(Clone, Copy, Debug)]\n{ALLOW}\npub struct {name} {{"

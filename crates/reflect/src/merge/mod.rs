@@ -57,10 +57,14 @@ pub fn merge(stages: Vec<(&str, Reflection)>) -> Result<Reflection, Vec<Diagnost
     Ok(merged)
 }
 
-/// Adds `blocks` to `all`, in which each type has one, and returns their positions there.
-fn add_blocks(all: &mut Vec<Block>, known: &mut FxHashMap<TypeId, usize>, blocks: Vec<Block>) -> Vec<usize> {
+/// Adds `blocks` to `all`, in which each bank has one of each type, and returns their positions there.
+fn add_blocks(
+    all: &mut Vec<Block>,
+    known: &mut FxHashMap<(u32, TypeId), usize>,
+    blocks: Vec<Block>,
+) -> Vec<usize> {
     let add = |block: Block| {
-        let (position, stages) = (*known.entry(block.ty).or_insert(all.len()), block.stages);
+        let (position, stages) = (*known.entry((block.bank, block.ty)).or_insert(all.len()), block.stages);
         all.extend((position == all.len()).then_some(block));
         all[position].stages |= stages;
         position
@@ -185,6 +189,7 @@ impl<'a> Merger<'a> {
             if self.is_exhausted() {
                 return;
             } else if first.0 != second.0
+                && first.1.bank == second.1.bank
                 && let Err(mismatch) = self.comparer.compare(first.1.ty, second.1.ty)
             {
                 let described = [first, second]

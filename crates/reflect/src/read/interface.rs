@@ -6,7 +6,7 @@ use spirel_core::view::{Applied, NO_MEMBER};
 use super::access::Use;
 use super::types::{Module, TypeTable};
 use crate::interface::{InterfaceVariable, Interpolation, Sampling, TransformFeedback};
-use crate::types::{Type, TypeId};
+use crate::types::{Scalar, Type, TypeId};
 use crate::vulkan::{Stage, VertexFormat};
 
 /// One side of a stage.
@@ -144,11 +144,16 @@ impl Interface<'_, '_> {
             _ => ty,
         });
         let is_attribute = self.stage == Stage::Vertex && !self.is_output && own.built_in.is_none();
+        // An attribute fills its location from the first component, wherever the input starts.
+        let attribute = |scalar: Scalar, count: u32| {
+            let skipped = own.component / if scalar.size() == 8 { 2 } else { 1 };
+            VertexFormat::new(scalar, skipped.saturating_add(count))
+        };
         let format = match types[types.without_arrays(ty)] {
             _ if !is_attribute => None,
-            Type::Scalar(scalar) => VertexFormat::new(scalar, 1),
+            Type::Scalar(scalar) => attribute(scalar, 1),
             Type::Vector { scalar, components: rows } | Type::Matrix { scalar, rows, .. } => {
-                VertexFormat::new(scalar, rows)
+                attribute(scalar, rows)
             }
             _ => None,
         };
@@ -183,5 +188,13 @@ impl Interface<'_, '_> {
             used: false,
             members: Vec::new(),
         }
+    }
+}
+
+/// Gives the inputs that share a location the format of the one attribute that feeds them all.
+pub(super) fn share_formats(sorted: &mut [InterfaceVariable]) {
+    for inputs in sorted.chunk_by_mut(|a, b| a.location.is_some() && a.location == b.location) {
+        let widest = inputs.iter().filter_map(|it| it.format).max_by_key(|format| format.size());
+        inputs.iter_mut().for_each(|it| it.format = it.format.and(widest));
     }
 }

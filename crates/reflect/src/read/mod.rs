@@ -19,7 +19,7 @@ use spirel_core::{Diagnostic, Result};
 
 use self::access::{Use, Uses, is_resource};
 pub use self::constants::Constants;
-use self::interface::Interface;
+use self::interface::{Interface, share_formats};
 use self::resources::Global;
 use self::types::{Module, TypeTable, UNTYPED};
 use crate::model::{EntryPoint, Reflection, WorkgroupSize};
@@ -107,11 +107,14 @@ impl<'a, 'b> Reader<'a, 'b> {
                 _ => {}
             }
         }
-        reflection.specialization_constants.sort_by_key(|constant| constant.id);
+        // glslang gives `local_size_x_id` nameless constants of its own, but Vulkan takes each id once.
+        let constants = &mut reflection.specialization_constants;
+        constants.sort_by_key(|it| (it.id, it.name.is_none()));
+        constants.dedup_by(|it, kept| it.id == kept.id && (it.name.is_none() || it.name == kept.name));
         let sizes = view.all_decorations().iter().filter(|it| it.built_in() == Some(BuiltIn::WorkgroupSize));
         let workgroup_size =
             sizes.map(|it| view.binary.inst(it.target)).rfind(|&inst| view.variable(inst).is_none());
-        let table = TypeTable::new(module, roots)?;
+        let table = TypeTable::new(module, roots, module.push_constant_bases(&globals)?)?;
         let mut reader =
             Reader { module, table, globals: FxHashMap::default(), workgroup_size, reflection, items: 0 };
         globals.into_iter().try_for_each(|global| reader.declare(global))?;
@@ -239,6 +242,7 @@ impl<'a, 'b> Reader<'a, 'b> {
         for variables in [&mut entry.inputs, &mut entry.outputs] {
             variables.sort_by_key(|it| (it.location, it.index, it.component));
         }
+        share_formats(&mut entry.inputs);
         Ok(())
     }
 

@@ -1,8 +1,10 @@
 //! Reads what belongs to the module as a whole: descriptors, blocks and specialisation constants.
 
+use rustc_hash::FxHashMap;
 use spirel_core::binary::Inst;
 use spirel_core::grammar::{Decoration, Dim, Op, StorageClass};
 use spirel_core::view::layout::align_up;
+use spirel_core::{Diagnostic, Result};
 
 use super::types::{Module, TypeTable};
 use crate::model::{Access, Binding, Block, SpecConstant, Variable};
@@ -93,6 +95,19 @@ impl Module<'_, '_> {
         Access { read: !forbids(Decoration::NonReadable), written: !forbids(Decoration::NonWritable) }
     }
 
+    /// The `MemberOffsetNV` of each struct of push constants. A type has one layout, so its variables must agree.
+    pub fn push_constant_bases(self, globals: &[Global]) -> Result<FxHashMap<u32, u32>> {
+        let mut bases = FxHashMap::default();
+        for global in globals.iter().filter(|global| global.class == StorageClass::PushConstant) {
+            let base = self.view.decoration(global.id, Decoration::MemberOffsetNV).unwrap_or(0);
+            if bases.insert(global.ty, base).is_some_and(|other| other != base) {
+                let message = format!("push constants of the type %{} differ in MemberOffsetNV", global.ty);
+                return Err(Diagnostic::new("unsupported", message).with_help("give each a type of its own"));
+            }
+        }
+        Ok(bases)
+    }
+
     /// A block of push constants or a shader record, as yet unused.
     pub fn block(self, table: &TypeTable, global: Global) -> Block {
         let ty = table.id(global.ty);
@@ -100,7 +115,16 @@ impl Module<'_, '_> {
         let end = table.types.as_struct(ty).map_or(table.measure(ty).explicit.size, |it| it.size);
         let offset = start - start % 4;
         let size = align_up(end, 4) - offset;
-        Block { name: self.name(global), ty, offset, size, stages: Stages::default(), variable: global.id }
+        let bank = self.view.decoration(global.id, Decoration::BankNV).unwrap_or(0);
+        Block {
+            name: self.name(global),
+            ty,
+            offset,
+            size,
+            bank,
+            stages: Stages::default(),
+            variable: global.id,
+        }
     }
 
     pub fn variable(self, table: &TypeTable, global: Global) -> Variable {

@@ -62,6 +62,8 @@ pub(super) struct TypeTable {
     pub types: Types,
     measures: Vec<Measure>,
     ids: FxHashMap<u32, TypeId>,
+    /// What `MemberOffsetNV` adds to the offsets in a block of push constants, by the id of its struct.
+    bases: FxHashMap<u32, u32>,
 }
 
 /// What the table is read from.
@@ -76,7 +78,11 @@ pub(super) struct Module<'a, 'b> {
 pub(super) const UNTYPED: u32 = 0;
 
 impl TypeTable {
-    pub fn new(module: Module<'_, '_>, mut pending: Vec<u32>) -> Result<TypeTable> {
+    pub fn new(
+        module: Module<'_, '_>,
+        mut pending: Vec<u32>,
+        bases: FxHashMap<u32, u32>,
+    ) -> Result<TypeTable> {
         let (mut ids, mut reached) = (FxHashMap::default(), Vec::new());
         while let Some(id) = pending.pop() {
             if ids.insert(id, TypeId(0)).is_some() {
@@ -101,7 +107,7 @@ impl TypeTable {
         ids.extend(reached.iter().zip(0..).map(|(&(id, _), index)| (id, TypeId(index))));
 
         let (types, measures) = (Vec::with_capacity(reached.len()), Vec::with_capacity(reached.len()));
-        let mut table = TypeTable { types: Types(types), measures, ids };
+        let mut table = TypeTable { types: Types(types), measures, ids, bases };
         for (id, inst) in reached {
             let (ty, measure) = match inst {
                 Some(inst) => table.read(module, id, inst).map_err(|error| error.at(inst.location()))?,
@@ -168,6 +174,7 @@ impl TypeTable {
     fn structure(&self, module: Module<'_, '_>, id: u32, parts: &[u32]) -> Result<(Type, Measure)> {
         let (mut whole, mut size, mut members) = (Measure::default(), 0, Vec::with_capacity(parts.len()));
         let mut decorations = module.view.decorations(id);
+        let base = self.bases.get(&id).copied().unwrap_or(0).into();
         for (index, &part) in (0..).zip(parts) {
             let (mut offset, mut stride, mut row_major) = (None, None, false);
             while let Some(applied) = decorations.first().filter(|applied| applied.member <= index) {
@@ -182,7 +189,8 @@ impl TypeTable {
             }
             let (ty, mut measure) = self.part(part)?;
             let matrix = self.apply_matrix_layout(ty, &mut measure, stride, row_major);
-            let offset = whole.explicit.add_member(measure.explicit, offset);
+            let offset =
+                whole.explicit.add_member(measure.explicit, offset.map(|own: u64| own.saturating_add(base)));
             whole.scalar.add_member(measure.scalar, None);
             whole.unpadded_size = whole.unpadded_size.max(offset.saturating_add(measure.unpadded_size));
             whole.locations = whole.locations.saturating_add(measure.locations);

@@ -45,12 +45,16 @@ impl Optimizer {
         Ok(Optimized { words: current.into_owned(), ..result })
     }
 
+    /// The built-in passes, in order.
+    pub(crate) fn built_in_passes(&self) -> impl DoubleEndedIterator<Item = &Pass> {
+        self.custom.iter().flat_map(|custom| &custom.before).chain(&self.options.passes)
+    }
+
     /// The [`settings`](Self::settings) for further work on a result, which a pass may have retargeted.
     pub(crate) fn settings_for_result(&self) -> Options {
-        let passes = self.custom.iter().flat_map(|custom| &custom.before).chain(&self.options.passes);
         let settings = self.settings();
         Options {
-            target_env: passes.rev().find_map(Pass::new_env).unwrap_or(settings.target_env),
+            target_env: self.built_in_passes().rev().find_map(Pass::new_env).unwrap_or(settings.target_env),
             ..settings
         }
     }

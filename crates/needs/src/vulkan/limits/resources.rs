@@ -1,6 +1,6 @@
 //! The descriptors, buffers and push constants that an entry point statically uses.
 
-use spirel_core::grammar::{Capability, Decoration, StorageClass};
+use spirel_core::grammar::{Capability, StorageClass};
 use spirel_reflect::{DescriptorType as D, Stage};
 
 use super::{Limit as L, Limits, Shader, sum};
@@ -50,8 +50,9 @@ impl Limits<'_, '_> {
                 (true, false) => L::maxGraphicsPushDataBanks,
                 (true, true) => L::maxComputePushDataBanks,
             };
-            let bank = self.view.decoration(block.variable, Decoration::BankNV);
-            self.ask(limit, bank.map_or(0, |bank| u64::from(bank) + 1), "a bank of push constants", site);
+            if block.bank > 0 {
+                self.ask(limit, u64::from(block.bank) + 1, "a bank of push constants", site);
+            }
         }
         for attribute in entry.memory.iter().filter(|it| it.class == StorageClass::HitAttributeKHR) {
             self.ask(
@@ -74,9 +75,15 @@ impl Limits<'_, '_> {
     /// An unbounded array counts as one descriptor, as the host chooses its length.
     fn descriptors(&mut self, shader: Shader<'_>) {
         let layout = self.reflection.layout_of(shader.entry);
+        let used: Vec<_> = shader.entry.bindings.iter().map(|&at| &self.reflection.bindings[at]).collect();
+        let aliases = used.chunk_by(|a, b| (a.set, a.binding) == (b.set, b.binding));
+        let slots: Vec<_> = layout.iter().zip(aliases).collect();
+        // A mutable descriptor counts as one of each type that it may hold.
         let count = |is_counted: &dyn Fn(D) -> bool| {
-            let counted = layout.iter().filter(|it| it.descriptor_type.is_some_and(is_counted));
-            sum(counted.map(|it| it.count.max(1).into()))
+            let counted = slots.iter().filter(|(slot, aliases)| {
+                aliases.iter().any(|it| is_counted(slot.descriptor_type.unwrap_or(it.descriptor_type)))
+            });
+            sum(counted.map(|(slot, _)| slot.count.max(1).into()))
         };
         for (of_stage, of_layout, types) in COUNTED {
             for limit in [of_stage, of_layout] {
@@ -107,10 +114,8 @@ impl Limits<'_, '_> {
             );
         }
         if shader.entry.stage == Stage::Fragment {
-            let used = shader.entry.bindings.iter().map(|&at| &self.reflection.bindings[at]);
-            let mut written: Vec<_> = used.filter(|it| it.access.written).collect();
-            written.dedup_by_key(|it| (it.set, it.binding));
-            let outputs = sum(written.iter().map(|it| it.count.max(1).into()).chain([attachments]));
+            let written = slots.iter().filter(|(_, aliases)| aliases.iter().any(|it| it.access.written));
+            let outputs = sum(written.map(|(slot, _)| slot.count.max(1).into()).chain([attachments]));
             let cause = "the attachments, buffers and images that a fragment shader writes";
             self.ask(L::maxFragmentCombinedOutputResources, outputs, cause, shader.site);
         }
