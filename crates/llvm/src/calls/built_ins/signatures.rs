@@ -106,7 +106,9 @@ impl<'a> Bindings<'a> {
             }
             _ => self.numbers(word) == Some((param.letter, param.lanes.unwrap_or(1))),
         };
-        has_type && (param.modifiers == modifiers || param.modifiers == modifiers | Modifiers::SHARED)
+        // Clang declares the value of `atomic_store` on halves as atomic too.
+        let optional = if modifiers.is_empty() { Modifiers::ATOMIC } else { Modifiers::SHARED };
+        has_type && (param.modifiers == modifiers || param.modifiers == modifiers | optional)
     }
 
     /// A result is not mangled, so its signedness is not known.
