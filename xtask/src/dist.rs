@@ -14,6 +14,8 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use tar::{Builder, EntryType, Header};
 
+use crate::libraries;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to put the archive [default: target/dist]
@@ -22,6 +24,8 @@ pub struct Args {
     /// The `spirel` to pack [default: build it with the profile dist]
     #[arg(long, value_name = "PATH")]
     tool: Option<PathBuf>,
+    #[command(flatten)]
+    libraries: libraries::Args,
 }
 
 const COMPLETIONS: &[(Shell, &str)] = &[
@@ -37,6 +41,8 @@ const DOCUMENTS: &[&str] = &[
     "LICENSE-MIT",
     "docs",
     "examples",
+    "crates/capi/examples",
+    "crates/capi/include",
     "crates/spirel/examples",
     "crates/opt/rules",
     "crates/rules/src/parse/prelude.rules",
@@ -52,13 +58,13 @@ pub fn run(args: Args) -> Result<()> {
     let path = out_dir.join(format!("{name}.tar.gz"));
     fs::create_dir_all(&out_dir)?;
     let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
-    pack(&tool, name.into(), GzEncoder::new(file, Compression::best()))?.finish()?;
+    pack(&tool, &args.libraries, name.into(), GzEncoder::new(file, Compression::best()))?.finish()?;
     println!("{}", path.display());
     Ok(())
 }
 
 /// Writes a tar archive of `tool` and all that goes with it, below the folder `root`.
-pub fn pack<W: io::Write>(tool: &Path, root: PathBuf, out: W) -> Result<W> {
+pub fn pack<W: io::Write>(tool: &Path, libraries: &libraries::Args, root: PathBuf, out: W) -> Result<W> {
     let mut archive = Archive { builder: Builder::new(out), root };
     let program = format!("spirel{EXE_SUFFIX}");
     let bytes = fs::read(tool).with_context(|| format!("cannot read {}", tool.display()))?;
@@ -71,6 +77,9 @@ pub fn pack<W: io::Write>(tool: &Path, root: PathBuf, out: W) -> Result<W> {
         clap_complete::generate(*shell, &mut spirel_cli::command(), "spirel", &mut script);
         archive.file(Path::new("share").join(path), 0o644, &script)?;
     }
+    let staged = tempfile::tempdir()?;
+    libraries::stage(libraries, staged.path())?;
+    archive.tree(staged.path(), "", "")?;
     let pages = tempfile::tempdir()?;
     clap_mangen::generate_to(spirel_cli::command(), pages.path())?;
     archive.tree(pages.path(), "", "share/man/man1")?;
@@ -130,7 +139,7 @@ impl<W: io::Write> Archive<W> {
         )
     }
 
-    fn link(&mut self, path: String, target: &str) -> io::Result<()> {
+    fn link(&mut self, path: impl AsRef<Path>, target: impl AsRef<Path>) -> io::Result<()> {
         self.builder.append_link(&mut header(EntryType::Symlink, 0o777, 0), self.root.join(path), target)
     }
 
@@ -138,8 +147,11 @@ impl<W: io::Write> Archive<W> {
     fn tree(&mut self, from: &Path, part: &str, to: &str) -> Result<()> {
         for entry in walkdir::WalkDir::new(from.join(part)).sort_by_file_name() {
             let path = entry?.into_path();
-            if path.is_file() {
-                self.file(Path::new(to).join(path.strip_prefix(from)?), 0o644, &fs::read(&path)?)?;
+            let copy = Path::new(to).join(path.strip_prefix(from)?);
+            if path.is_symlink() {
+                self.link(copy, fs::read_link(path)?)?;
+            } else if path.is_file() {
+                self.file(copy, 0o644, &fs::read(&path)?)?;
             }
         }
         Ok(())

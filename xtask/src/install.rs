@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::libraries;
+
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder that gets `bin` and `share`
+    /// The folder that gets `bin`, `include`, `lib` and `share`
     #[arg(long, value_name = "DIR")]
     prefix: PathBuf,
     /// Replace programs of SPIRV-Tools that are there by links to Spirel
@@ -17,6 +19,8 @@ pub struct Args {
     /// The `spirel` to install [default: build it with the profile dist]
     #[arg(long, value_name = "PATH")]
     tool: Option<PathBuf>,
+    #[command(flatten)]
+    libraries: libraries::Args,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -29,7 +33,7 @@ pub fn run(args: Args) -> Result<()> {
         ensure!(is_free, "{} is there already; --force replaces it by a link to Spirel", path.display());
     }
     let tool = args.tool.map_or_else(crate::bench::build, Ok)?;
-    let bytes = crate::dist::pack(&tool, PathBuf::new(), Vec::new())?;
+    let bytes = crate::dist::pack(&tool, &args.libraries, PathBuf::new(), Vec::new())?;
     let mut archive = tar::Archive::new(&bytes[..]);
     archive.set_preserve_mtime(false);
     archive.unpack(&args.prefix).with_context(|| format!("cannot install in {}", args.prefix.display()))?;
@@ -45,7 +49,10 @@ mod tests {
     fn it_installs_twice_and_replaces_no_other_program_unasked() {
         let folder = tempfile::tempdir().unwrap();
         let (tool, prefix) = (folder.path().join("built"), folder.path().join("prefix"));
-        let install = |force| run(Args { prefix: prefix.clone(), force, tool: Some(tool.clone()) });
+        let install = |force| {
+            let libraries = libraries::Args { built_libraries: None, no_libraries: true };
+            run(Args { prefix: prefix.clone(), force, tool: Some(tool.clone()), libraries })
+        };
         let read = |name: &str| fs::read_to_string(prefix.join(name)).unwrap();
         fs::create_dir_all(prefix.join("bin")).unwrap();
         fs::write(prefix.join("bin/spirv-opt"), "theirs").unwrap();

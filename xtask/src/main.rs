@@ -6,13 +6,16 @@ mod agree;
 mod bench;
 mod dist;
 mod grammar;
+mod headers;
 mod install;
+mod libraries;
 mod parity;
 mod passes;
 mod vulkan;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
 use clap::Parser;
@@ -24,7 +27,7 @@ enum Task {
     Agree(agree::Args),
     /// Time Spirel beside SPIRV-Tools on a folder of modules, and compare validity, size and memory.
     Bench(bench::Args),
-    /// Make an archive with the binary, its links, completions, man pages and licences.
+    /// Make an archive with the binary, its links, the C libraries, completions, man pages and licences.
     Dist(dist::Args),
     /// Install what that archive holds below a prefix, such as ~/.local.
     Install(install::Args),
@@ -41,6 +44,10 @@ enum Task {
     Specialize(bench::Selection),
     /// Time a matrix multiplication in the interpreter and on lavapipe.
     BenchRun(bench::interpreter::Args),
+    /// Time `Optimizer::Run` in process, on the libraries of SPIRV-Tools and on the drop-in.
+    BenchLibrary(bench::library::Args),
+    /// Generate spirel.h from the source of the C API.
+    Headers(headers::Args),
     /// Generate the grammar tables from Khronos' JSON files.
     Grammar(grammar::Args),
     /// Compare the verdicts of `spirel val` and spirv-val on a folder of modules, and on mutants of them.
@@ -62,6 +69,21 @@ fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
 }
 
+/// Runs Cargo with the profile dist, and returns the path of the last thing that it built.
+fn cargo_dist(args: &[&str]) -> anyhow::Result<PathBuf> {
+    let output = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
+        .args(args)
+        .args(["--profile=dist", "--locked", "--message-format=json-render-diagnostics"])
+        .current_dir(root())
+        .stderr(Stdio::inherit())
+        .output()
+        .context("cannot run cargo")?;
+    ensure!(output.status.success(), "the dist build failed");
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
+    let files = messages.flatten().filter_map(|message| message["filenames"][0].as_str().map(PathBuf::from));
+    files.last().context("cargo built nothing")
+}
+
 /// Writes a generated file, or with `check` fails if that would change it.
 fn write_generated(path: &Path, text: &str, check: bool) -> anyhow::Result<()> {
     if !check {
@@ -77,6 +99,8 @@ fn main() -> anyhow::Result<()> {
         Task::Agree(args) => agree::run(&args),
         Task::Trial(args) => agree::trial::run(&args),
         Task::BenchRun(args) => bench::interpreter::run(&args),
+        Task::BenchLibrary(args) => bench::library::run(&args),
+        Task::Headers(args) => headers::run(&args),
         Task::Bench(args) => bench::run(&args),
         Task::Dist(args) => dist::run(args),
         Task::Install(args) => install::run(args),

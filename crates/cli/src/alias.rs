@@ -26,6 +26,8 @@ pub const ALL: &[Alias] = &[
     alias("diff", 1),
     alias("dis", 252),
     alias("link", 1),
+    alias("lint", 1),
+    alias("objdump", 1),
     alias("opt", 1),
     alias("reduce", 1),
     alias("val", 1),

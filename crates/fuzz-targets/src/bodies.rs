@@ -9,7 +9,7 @@ use spirel_core::{Location, Result, TargetEnv};
 use spirel_fuzz::StepsFile;
 use spirel_needs::report::{ModuleReport, Report};
 use spirel_needs::vulkan::{Profile, ProfileFile};
-use spirel_opt::Level;
+use spirel_opt::{Level, Pass};
 use spirel_reflect::Language;
 use spirel_rules::{Natives, RuleSet, TreeFormat, check};
 use spirel_run::generate::Generator;
@@ -169,6 +169,38 @@ pub fn optimize(input: &[u8]) -> Option<()> {
         Err(OptimizeError::Input(_)) => None,
         Err(OptimizeError::Output(_, errors)) => panic!("the result is not valid: {}", errors[0]),
     }
+}
+
+/// Runs passes and the linker with validation off, as the clients of the C libraries do.
+pub fn unvalidated(input: &[u8]) -> Option<()> {
+    const ARGUMENTS: [&str; 5] = ["", "2", "0:1", "0", "add"];
+    static PASSES: LazyLock<Vec<Pass>> = LazyLock::new(|| {
+        let rows = spirel_opt::FAMILIES.iter().flat_map(|family| family.flags);
+        let passes = rows.filter_map(|row| ARGUMENTS.iter().find_map(|argument| row.parse(argument).ok()));
+        passes.filter(|pass| pass.next_stage_file().is_none()).collect()
+    });
+    let words = words_from_bytes(input).ok()?;
+    let source = spirel::Source::from_words("damaged", words.to_vec());
+    _ = (spirel::inspect::lint(&source), spirel::inspect::origin(&words));
+    _ = spirel::parse::Parsed::new(&words).ok()?.instructions().count();
+    let linker = spirel::Linker::new().skip_validation(true).create_library(true).allow_partial_linkage(true);
+    _ = linker.link(&[("damaged", &words)]);
+
+    let optimize = |passes: &[Pass]| {
+        let mut options = spirel::OptimizeOptions::default();
+        (options.passes, options.skip_validation) = (passes.into(), true);
+        spirel::Optimizer::with_options(options, ()).ok()?.optimize(&words).ok().map(drop)
+    };
+    optimize(&[Pass::CompactIds])?;
+    let start = words.iter().fold(0, |sum: u32, &word| sum.wrapping_add(word)) as usize;
+    for pass in PASSES.iter().skip(start % 8).step_by(8) {
+        optimize(std::slice::from_ref(pass));
+    }
+    optimize(&[Level::Speed.into()]).and(optimize(&[
+        Pass::LegalizeHlsl,
+        Pass::CompactIds,
+        Pass::TrimCapabilities,
+    ]))
 }
 
 pub fn run(input: &[u8]) -> Option<()> {

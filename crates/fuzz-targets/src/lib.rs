@@ -35,7 +35,7 @@ macro_rules! targets {
 }
 
 /// All fuzz targets.
-pub static TARGETS: [Target; 10] = targets! {
+pub static TARGETS: [Target; 11] = targets! {
     binary: modules, module;
     assembly: assembly, text;
     llvm_text: llvm_text, text;
@@ -45,6 +45,7 @@ pub static TARGETS: [Target; 10] = targets! {
     steps: steps, text;
     profiles: profiles, text;
     optimize: modules, module;
+    unvalidated: modules, module;
     run: modules, module;
 };
 

@@ -1,4 +1,4 @@
-//! Tools for looking at modules: [`diff`], [`cfg`](mod@cfg) and [`xref`].
+//! Tools for looking at modules: [`diff`], [`cfg`](mod@cfg), [`xref`], [`lint`] and [`sources`].
 //!
 //! They are used on broken modules too, so they ask no more of one than that its instructions can be decoded.
 //!
@@ -6,6 +6,8 @@
 
 pub mod cfg;
 pub mod diff;
+pub mod lint;
+pub mod sources;
 pub mod xref;
 
 use spirel_core::Result;

@@ -1,9 +1,11 @@
 //! Runs the case files of `tests/cases/`, whose sources are short ones: see [`spirel_testing::source`].
 //!
-//! The request `dot` draws the source. `diff` compares it with what follows its line `; SECOND`, and shows the
+//! The request `dot` draws the source, and `lint` gives its warnings.
+//! `diff` compares it with what follows its line `; SECOND`, and shows the
 //! lines that differ. Every case also checks that a module does not differ from itself, renumbered.
 
 use spirel_core::binary::{Binary, Header};
+use spirel_core::text::Listing;
 use spirel_inspect::cfg::Graph;
 use spirel_inspect::diff::{Options, diff};
 use spirel_testing::cases;
@@ -32,6 +34,12 @@ fn answer(short: &str, request: &str) -> String {
     let sources: Vec<Source> = short.split("; SECOND\n").map(Source::new).collect();
     let first = &sources[0].words;
     assert_eq!(changes(first, &renumbered(first), Options::default()), "");
+    if request == "lint" {
+        let binary = Binary::parse(first).unwrap();
+        let listing = Listing::of_text(sources[0].text.clone().into(), &Default::default());
+        let warnings = spirel_inspect::lint::lint(&binary).unwrap();
+        return warnings.iter().map(|warning| listing.with_names(&binary, &format!("{warning}\n"))).collect();
+    }
     if request == "dot" {
         let graph = Graph::of(&Binary::parse(first).unwrap()).unwrap();
         assert!(!graph.svg().contains("<b>"));

@@ -21,6 +21,7 @@ pub struct Verifier {
     points: IdMap<ProgramPoint>,
     globals: IdMap<()>,
     globals_seen: usize,
+    checks_types: bool,
 }
 
 impl Verifier {
@@ -31,7 +32,13 @@ impl Verifier {
         let trailers = module.functions.iter().flat_map(|function| &function.trailer);
         let listed = module.preamble.iter().chain(&module.groups).chain(trailers).copied();
         listed.chain(placeholders).for_each(|id| globals.insert(id, ()));
-        Verifier { cfg: Cfg::new(module.is_structured()), points: IdMap::default(), globals, globals_seen: 0 }
+        let (cfg, points) = (Cfg::new(module.is_structured()), IdMap::default());
+        Verifier { cfg, points, globals, globals_seen: 0, checks_types: true }
+    }
+
+    /// A verifier that lets the types of operands disagree, as they may in the code of an HLSL front end.
+    pub fn of_structure(module: &Module) -> Verifier {
+        Verifier { checks_types: false, ..Verifier::new(module) }
     }
 
     /// Checks the global declarations and every function. An error comes with the offending instruction.
@@ -104,7 +111,7 @@ impl Verifier {
             function[block].phis.iter().try_for_each(|&phi| self.phi(module, phi, block))?;
             for (id, position) in function[block].insts().zip(1..).skip(function[block].phis.len()) {
                 self.uses(module, id, (block, position))?;
-                types(arena, id)
+                (!self.checks_types || types(arena, id))
                     .then_some(())
                     .ok_or_else(|| (id, "its operands have the wrong types".to_string()))?;
             }
@@ -150,7 +157,7 @@ impl Verifier {
         }
         for (value, from) in arena.incoming(phi).filter(|&(_, from)| self.cfg.is_reachable(from)) {
             self.available(module, phi, value, (from, u32::MAX))?;
-            if arena.ty(value) != arena.ty(phi) && !arena.is_pinned(value) {
+            if self.checks_types && arena.ty(value) != arena.ty(phi) && !arena.is_pinned(value) {
                 return Err((phi, format!("{} has another type", module.describe(value))));
             }
         }

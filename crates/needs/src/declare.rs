@@ -47,12 +47,12 @@ impl Declarations {
 
 /// The module without the capabilities and extensions that it does not need. One capability may be replaced by a
 /// weaker one that it implies, but nothing new is enabled. Its version stays, whatever `target` says.
-pub fn trim(binary: &Binary<'_>, target: &Target) -> Result<Vec<u32>> {
+/// `needs` are the module's.
+pub fn trim(binary: &Binary<'_>, needs: &Needs, target: &Target) -> Vec<u32> {
     let version = binary.header().version;
     let target = Target { version: Some(version), allowed: ExtensionSet::all(), ..*target };
-    let needs = Needs::of(binary)?;
     let resolution = needs.resolve_within(&target, &Declarations::of(binary));
-    Ok(rewrite(binary, &resolution, version, needs.opaque.is_some()))
+    rewrite(binary, &resolution, version, needs.opaque.is_some())
 }
 
 /// The module with just the capabilities and extensions that it needs, whichever it had. It gets the target's

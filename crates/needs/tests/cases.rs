@@ -38,7 +38,7 @@ fn answer(short: &str, request: &str) -> String {
         }
     }
     let result = match verb {
-        "trim" => trim(&binary, &target).map_err(Violations::from),
+        "trim" => Needs::of(&binary).map(|needs| trim(&binary, &needs, &target)).map_err(Violations::from),
         "infer" => infer(&binary, &target),
         "retarget" => retarget(&binary, &target),
         "vulkan" => return device(&binary, &target),
@@ -50,7 +50,10 @@ fn answer(short: &str, request: &str) -> String {
     };
     peer::assert_valid(&words, target.env, "the result");
     let result = Binary::parse(&words).unwrap();
-    assert!(trim(&result, &target).unwrap() == words, "the result can be trimmed further");
+    assert!(
+        trim(&result, &Needs::of(&result).unwrap(), &target) == words,
+        "the result can be trimmed further"
+    );
     let declared = Declarations::of(&result);
     let capabilities = declared.capabilities.iter().map(|(capability, _)| format!(" {capability}"));
     let extensions = declared.extensions.iter().map(|(name, _)| format!(" {name}"));

@@ -6,9 +6,9 @@ use spirel_ir::{Module, Verifier};
 
 use crate::observer::{Observer, Stage};
 use crate::options::Options;
-use crate::pass_manager;
 use crate::stats::{self, Stats};
 use crate::tidy::strip::Stripped;
+use crate::{pass_manager, unvalidated};
 
 /// The result of [`optimize`].
 #[derive(Clone, Debug)]
@@ -23,9 +23,10 @@ pub struct Optimized {
 ///
 /// # Panics
 ///
-/// On a bug in Spirel, or possibly on a module that is invalid in a way that only a validator sees.
+/// On a bug in Spirel, or possibly on a module that is invalid in a way that only a validator sees. What could make a
+/// pass run or grow without end is refused here.
 pub fn optimize(binary: &Binary<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Optimized> {
-    optimize_input(binary, !options.trust_input, options, observer)
+    optimize_input(binary, true, options, observer)
 }
 
 /// Like [`optimize`], for a module that the validator has accepted with no rule relaxed. Such a module meets every
@@ -44,18 +45,6 @@ fn optimize_input(
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Optimized> {
-    let (module, stats) = transform(binary, verifies, options, observer)?;
-    let words = module.emit(options.max_id_bound)?;
-    observer.after(Stage::of_module("emit", false), &module);
-    Ok(Optimized { words, stats })
-}
-
-pub(crate) fn transform(
-    binary: &Binary<'_>,
-    verifies: bool,
-    options: &Options,
-    observer: &mut dyn Observer,
-) -> Result<(Module, Stats)> {
     options.check()?;
     let Some(stripped) = Stripped::with_names(binary, options) else {
         return load_and_run(binary, verifies, options, observer);
@@ -70,12 +59,21 @@ fn load_and_run(
     verifies: bool,
     options: &Options,
     observer: &mut dyn Observer,
-) -> Result<(Module, Stats)> {
-    options.target_env.check_version(binary.header().version)?;
+) -> Result<Optimized> {
+    if !options.trust_input {
+        options.target_env.check_version(binary.header().version)?;
+    }
     let mut module = Module::load(binary)?;
     observer.after(Stage::of_module("load", true), &module);
     if verifies {
-        Verifier::new(&module).module(&module).map_err(|(id, error)| match module.loaded_index(id) {
+        let checked = match options.trust_input {
+            true if options.rules.is_none() && options.passes.iter().all(|pass| pass.info().keeps_code) => {
+                Ok(())
+            }
+            true => unvalidated::check(&module),
+            false => Verifier::new(&module).module(&module),
+        };
+        checked.map_err(|(id, error)| match module.loaded_index(id) {
             Some(index) => error.at(binary.inst(index).location()),
             None => error,
         })?;
@@ -84,9 +82,11 @@ fn load_and_run(
 
     let mut stats = Stats::default();
     stats.instructions_before = stats::count_instructions(&module);
-    pass_manager::run(binary, &mut module, options, &mut stats, observer)?;
+    let rewritten = pass_manager::run(binary, &mut module, options, &mut stats, observer)?;
     stats.instructions_after = stats::count_instructions(&module);
     stats.remarks.sort_unstable();
     stats.remarks.dedup();
-    Ok((module, stats))
+    let words = rewritten.map_or_else(|| module.emit(options.max_id_bound), Ok)?;
+    observer.after(Stage::of_module("emit", false), &module);
+    Ok(Optimized { words, stats })
 }

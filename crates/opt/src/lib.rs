@@ -14,11 +14,11 @@
 //! | Layer | Modules |
 //! |---|---|
 //! | Requests and results | `passes`, `options`, `stats`, `observer` |
-//! | Analyses and editing | `floats`, `info`, `analysis`, `fold`, `edit`, `groups`, `debug`, `clone` |
+//! | Analyses and editing | `floats`, `info`, `analysis`, `fold`, `edit`, `groups`, `debug`, `clone`, `unvalidated` |
 //! | Running a pass | `context`, `demote`, `finish`, `runner`, `pass_context` |
 //! | The passes of `-O` | `sroa`, `sccp`, `dce`, `memory`, `control`, `rules`, `simplify`, `loops`, `legalize`, `schedule`, `inline` |
 //! | Other passes | `constants`, `resources`, `interface`, `features`, `half`, `tidy`, `needs`, `downgrade`, `standalone` |
-//! | Whole runs | `pipeline`, `pass_manager`, `driver`, `specializer`, `cross_stage` |
+//! | Whole runs | `pipeline`, `redundancy`, `pass_manager`, `driver`, `specializer`, `cross_stage` |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
@@ -53,6 +53,7 @@ mod pass_context;
 mod pass_manager;
 mod passes;
 mod pipeline;
+mod redundancy;
 mod resources;
 mod rules;
 mod runner;
@@ -64,6 +65,7 @@ mod sroa;
 mod standalone;
 mod stats;
 mod tidy;
+mod unvalidated;
 
 pub use constants::SpecNames;
 pub use driver::{Optimized, optimize, optimize_valid};

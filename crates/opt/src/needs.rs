@@ -13,9 +13,10 @@ fn target(pcx: &PassContext<'_>, env: TargetEnv, version: Version) -> Target {
 }
 
 pub(crate) fn trim(binary: &Binary<'_>, pcx: &mut PassContext<'_>) -> Result<Vec<u32>> {
-    let words = spirel_needs::trim(binary, &target(pcx, pcx.env, binary.header().version))?;
+    let needs = spirel_needs::Needs::of(binary)?;
+    let words = spirel_needs::trim(binary, &needs, &target(pcx, pcx.env, binary.header().version));
     if words == binary.words()
-        && let Some(site) = spirel_needs::Needs::of(binary)?.opaque
+        && let Some(site) = needs.opaque
     {
         pcx.stats
             .warnings

@@ -36,8 +36,17 @@ pub trait Observer {
     fn is_cancelled(&self) -> bool {
         false
     }
+
+    /// Whether it looks at the modules that it is given. If not, one may lack the changes of the latest passes.
+    fn reads_module(&self) -> bool {
+        true
+    }
 }
 
 impl Observer for () {
     fn after(&mut self, _: Stage, _: &Module) {}
+
+    fn reads_module(&self) -> bool {
+        false
+    }
 }

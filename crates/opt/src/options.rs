@@ -47,7 +47,7 @@ pub struct Options {
     pub avoided_capabilities: CapabilitySet,
     /// The largest id bound that the result may have.
     pub max_id_bound: u32,
-    /// Skip the IR verifier, which checks the invariants that the passes rely on.
+    /// Whether the input is not validated, so that an invalid result is no bug. Its structure is still checked.
     pub trust_input: bool,
 }
 

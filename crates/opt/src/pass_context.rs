@@ -1,6 +1,6 @@
 //! The state of a module pass, and the ways in which it runs and reports its stages.
 
-use spirel_core::binary::Binary;
+use spirel_core::binary::{Binary, Header};
 use spirel_core::{Diagnostic, Location, Result, TargetEnv};
 use spirel_ir::{Function, Id, Module, Verifier};
 
@@ -30,7 +30,15 @@ pub(crate) struct PassContext<'a> {
     pub legalization: Legalization,
     /// The module as a binary, while no pass has touched it.
     pub input: Option<&'a Binary<'a>>,
+    /// What the latest pass made, if that was a pass on binaries.
+    rewritten: Option<Rewritten>,
     pub observer: &'a mut dyn Observer,
+}
+
+struct Rewritten {
+    words: Vec<u32>,
+    /// Whether `module` holds the same.
+    is_loaded: bool,
 }
 
 impl<'a> PassContext<'a> {
@@ -49,6 +57,7 @@ impl<'a> PassContext<'a> {
             info: None,
             legalization: Legalization::Off,
             input: None,
+            rewritten: None,
             observer,
         }
     }
@@ -57,7 +66,7 @@ impl<'a> PassContext<'a> {
     pub fn runner(&mut self, level: Level) -> Runner<'_> {
         let mut info = self.info.take().unwrap_or_else(|| ModuleInfo::of(self.module, self.options));
         info.legalization = self.legalization;
-        let verifies = cfg!(debug_assertions) && !self.tolerates_wrong_types;
+        let verifies = cfg!(debug_assertions) && !(self.options.trust_input || self.tolerates_wrong_types);
         Runner::new(self.module, info, level, self.stats, self.observer, verifies)
     }
 
@@ -133,31 +142,64 @@ impl<'a> PassContext<'a> {
 
     /// Runs a pass that reads the module as a binary.
     pub fn rewrite(&mut self, name: &'static str, pass: BinaryPass) -> Result<()> {
-        let (input, emitted, parsed);
-        input = self.input.take();
-        let binary = match input {
-            Some(input) => input,
-            None => {
-                emitted = self.module.emit(u32::MAX)?;
-                parsed = Binary::parse_with_max_id_bound(&emitted, u32::MAX)?;
-                &parsed
-            }
-        };
-        // An offset into an intermediate binary would only mislead the user.
-        let unplaced = |error: Diagnostic| error.at(Location::Module);
-        let words =
-            pass(binary, self).map_err(|error| if input.is_some() { error } else { unplaced(error) })?;
-        let changed = words != binary.words();
-        if changed {
-            let was_structured = self.module.is_structured();
-            *self.module =
-                Module::load(&Binary::parse_with_max_id_bound(&words, u32::MAX)?).map_err(unplaced)?;
-            // Without its Shader capability, the input was not held to a shader's rules.
-            if !was_structured && self.module.is_structured() && !self.options.trust_input {
-                Verifier::new(self.module).module(self.module).map_err(|(_, error)| error)?;
-            }
-        }
+        let changed = self.rewrite_words(pass)?;
+        self.load()?;
         self.end_stage(name, changed);
         Ok(())
     }
+
+    /// The same, but `module` may lack the changes until [`load`](Self::load) is called.
+    pub fn rewrite_lazily(&mut self, name: &'static str, pass: BinaryPass) -> Result<()> {
+        if self.observer.reads_module() {
+            return self.rewrite(name, pass);
+        }
+        let changed = self.rewrite_words(pass)?;
+        self.observer.after(Stage::of_module(name, changed), self.module);
+        Ok(())
+    }
+
+    fn rewrite_words(&mut self, pass: BinaryPass) -> Result<bool> {
+        let (input, earlier) = (self.input.take(), self.rewritten.take());
+        let was_loaded = earlier.as_ref().is_none_or(|earlier| earlier.is_loaded);
+        let (current, parsed);
+        let binary = match input {
+            Some(input) => input,
+            None => {
+                current = earlier.map_or_else(|| self.module.emit(u32::MAX), |earlier| Ok(earlier.words))?;
+                parsed = Binary::parse_with_max_id_bound(&current, u32::MAX)?;
+                &parsed
+            }
+        };
+        let words =
+            pass(binary, self).map_err(|error| if input.is_some() { error } else { unplaced(error) })?;
+        let changed = words != binary.words();
+        self.rewritten = Some(Rewritten { words, is_loaded: was_loaded && !changed });
+        Ok(changed)
+    }
+
+    /// Brings `module` up to date with the passes on binaries, so that it can be read and edited.
+    pub fn load(&mut self) -> Result<()> {
+        let Some(Rewritten { words, is_loaded: false }) = self.rewritten.take() else { return Ok(()) };
+        let was_structured = self.module.is_structured();
+        *self.module = Module::load(&Binary::parse_with_max_id_bound(&words, u32::MAX)?).map_err(unplaced)?;
+        // Without its Shader capability, the input was not held to a shader's rules.
+        if !was_structured && self.module.is_structured() {
+            let verifier = if self.options.trust_input { Verifier::of_structure } else { Verifier::new };
+            verifier(self.module).module(self.module).map_err(|(_, error)| error)?;
+        }
+        Ok(())
+    }
+
+    /// The words that the last pass made, if they can be the result. Otherwise `module` must be emitted.
+    pub fn into_words(mut self) -> Result<Option<Vec<u32>>> {
+        let limit = self.options.max_id_bound;
+        let words = self.rewritten.take_if(|last| Header::parse(&last.words, limit).is_ok());
+        self.load()?;
+        Ok(words.map(|last| last.words))
+    }
+}
+
+/// An offset into an intermediate binary would only mislead the user.
+fn unplaced(error: Diagnostic) -> Diagnostic {
+    error.at(Location::Module)
 }

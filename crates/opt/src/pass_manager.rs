@@ -1,4 +1,9 @@
 //! Runs the passes of [`Options::passes`] in order, and maps each [`Pass`] to its implementation.
+//!
+//! A list loads the module once and emits it once. A pass on binaries needs the words, which it hands straight to the
+//! next such pass, or to the caller. `redundancy` tells which passes can be skipped.
+
+use std::cell::Cell;
 
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Result};
@@ -10,6 +15,7 @@ use crate::observer::Observer;
 use crate::options::Options;
 use crate::pass_context::{BinaryPass, PassContext};
 use crate::passes::Pass;
+use crate::redundancy::{self, ChangeTracker, IdlePasses};
 use crate::resources::{arrays, bindings, combine, indexing, packing, separate};
 use crate::simplify::{self, Tasks};
 use crate::stats::Stats;
@@ -19,32 +25,49 @@ use crate::{
     standalone,
 };
 
+/// Returns the module's words, if the last pass made them. `module` then lacks that pass's changes.
 pub(crate) fn run(
     input: &Binary<'_>,
     module: &mut Module,
     options: &Options,
     stats: &mut Stats,
     observer: &mut dyn Observer,
-) -> Result<()> {
-    let mut pcx = PassContext::new(module, options, stats, observer);
+) -> Result<Option<Vec<u32>>> {
+    let changed = Cell::new(false);
+    let mut observer = ChangeTracker { changed: &changed, inner: observer };
+    let mut pcx = PassContext::new(module, options, stats, &mut observer);
     pcx.input = Some(input);
-    let mut passes: Vec<&Pass> = options.passes.iter().collect();
-    for phased in passes.chunk_by_mut(|a, b| a.info().phase.and(b.info().phase).is_some()) {
-        phased.sort_by_key(|pass| pass.info().phase);
-    }
-    for pass in passes {
+    let mut idle = IdlePasses::default();
+    for pass in schedule(&options.passes) {
+        if idle.contains(pass) {
+            continue;
+        }
+        if !pass.info().keeps_code {
+            pcx.load()?;
+        }
         if pass.info().needs_all_code {
             require_all_code(pcx.module, pass.info().name)?;
         }
         dispatch(&mut pcx, &pass.with_spec_ids(input.words())?)?;
         pcx.observer.after_pass(pass, pcx.module)?;
+        idle.record(pass, changed.take());
     }
     // Without `-O`, the user's rules run after the last pass.
     if options.rules.is_some() && options.passes.iter().all(|pass| pass.level().is_none()) {
+        pcx.load()?;
         pcx.prepare();
         pcx.each_function("rules", rules::apply_alone);
     }
-    Ok(())
+    pcx.into_words()
+}
+
+fn schedule(passes: &[Pass]) -> Vec<&Pass> {
+    let mut passes: Vec<&Pass> = passes.iter().collect();
+    for phased in passes.chunk_by_mut(|a, b| a.info().phase.and(b.info().phase).is_some()) {
+        phased.sort_by_key(|pass| pass.info().phase);
+    }
+    redundancy::drop_overwritten(&mut passes);
+    passes
 }
 
 fn dispatch(pcx: &mut PassContext<'_>, pass: &Pass) -> Result<()> {
@@ -143,10 +166,11 @@ fn dispatch(pcx: &mut PassContext<'_>, pass: &Pass) -> Result<()> {
         Pass::InterpolateFixup => run.edit(legalize::origins::take_pointers),
         Pass::FixOpExtInstOpcodes => run.binary(strip::fix_extended_opcodes),
         Pass::ReplaceInvalidOpcode => run.edit(legalize::stages::replace_invalid),
+        Pass::PlaceInterlock => run.stages(standalone::place_interlock),
         Pass::SpreadVolatileSemantics => run.edit(volatile::spread),
 
         Pass::TrimCapabilities => run.binary(needs::trim),
-        Pass::InferCapabilities => run.binary(needs::infer),
+        Pass::InferCapabilities => run.pcx.rewrite(run.stage, needs::infer),
         Pass::Retarget(env) => needs::retarget(run.pcx, *env),
         Pass::AmdExtToKhr => run.edit(amd::to_khronos),
         Pass::UpgradeMemoryModel => run.edit(memory_model::upgrade),
@@ -157,7 +181,7 @@ fn dispatch(pcx: &mut PassContext<'_>, pass: &Pass) -> Result<()> {
         }
 
         Pass::StripDebug => run.binary(strip::debug),
-        Pass::StripNonSemantic | Pass::StripReflect => run.binary(strip::non_semantic),
+        Pass::StripNonSemantic | Pass::StripReflect => run.pcx.rewrite(run.stage, strip::non_semantic),
         Pass::CompactIds => run.binary(ids::compact),
         Pass::CanonicalizeIds => run.binary(ids::canonicalize),
         Pass::FlattenDecorations => run.edit(duplicates::flatten_decorations),
@@ -205,9 +229,9 @@ impl Invocation<'_, '_> {
         self.pcx.edit(self.stage, pass).map(drop)
     }
 
-    /// Runs a pass from binary to binary.
+    /// Runs a pass from binary to binary that keeps the code.
     fn binary(self, pass: BinaryPass) -> Result<()> {
-        self.pcx.rewrite(self.stage, pass)
+        self.pcx.rewrite_lazily(self.stage, pass)
     }
 
     /// Reports a stage that changed nothing.

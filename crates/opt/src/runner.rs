@@ -54,9 +54,9 @@ impl<'a> Runner<'a> {
         if can_optimize {
             self.analyzed = Some(index);
             self.pass("normalise", index, |cx, function, _| {
-                let before = function.blocks.len();
+                let before = extent(function);
                 cx.normalize(function);
-                function.blocks.len() != before
+                extent(function) != before
             });
         } else {
             self.report_untouched(index);
@@ -151,4 +151,9 @@ impl<'a> Runner<'a> {
             self.remark(index, "is not optimised: it is marked OptNoneEXT");
         }
     }
+}
+
+/// The numbers of blocks and of instructions in them. Normalising may empty an unreachable block that has to stay.
+fn extent(function: &Function) -> (usize, usize) {
+    (function.blocks.len(), function.blocks.iter().map(|block| block.phis.len() + block.body.len()).sum())
 }

@@ -23,9 +23,9 @@ impl Specializer {
     /// Loads a module, and runs the passes of `options` on it. With `-O` there, the work that all variants share
     /// is done once, and a variant has only to remove what its constants make dead.
     pub fn new(binary: &Binary<'_>, options: &Options) -> Result<Specializer> {
-        let (module, _) = driver::transform(binary, !options.trust_input, options, &mut ())?;
         // Loading it again leaves behind the nodes that the passes discarded, which each variant would copy.
-        let words = module.emit(u32::MAX)?;
+        let words =
+            driver::optimize(binary, &Options { max_id_bound: u32::MAX, ..options.clone() }, &mut ())?.words;
         let module = Module::load(&Binary::parse_with_max_id_bound(&words, u32::MAX)?)?;
         Ok(Specializer { module, options: Options { passes: Vec::new(), ..options.clone() } })
     }

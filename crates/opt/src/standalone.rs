@@ -1,9 +1,13 @@
 //! The passes that combine parts of `-O` from several modules, for users who choose their own passes.
 
+use rustc_hash::FxHashSet;
 use spirel_core::Result;
+use spirel_core::grammar::Op;
 use spirel_ir::Function;
 
+use crate::analysis::call_graph::CallGraph;
 use crate::context::Context;
+use crate::inline::{self, Policy};
 use crate::pass_context::PassContext;
 use crate::simplify::{self, Tasks};
 use crate::{legalize, memory, sccp};
@@ -42,4 +46,25 @@ pub(crate) fn replace_copies(pcx: &mut PassContext<'_>) -> Result<bool> {
     });
     pcx.tolerates_wrong_types = tolerated;
     Ok(pcx.edit("fix-storage-class", legalize::types::fix)? || changed)
+}
+
+/// Inlines the calls that lead to a critical section, so that all its marks are in one function, and then merges them.
+pub(crate) fn place_interlock(pcx: &mut PassContext<'_>) -> Result<()> {
+    let module = &*pcx.module;
+    let mut leading = FxHashSet::default();
+    for &index in CallGraph::of(module).callees_first() {
+        let function = &module.functions[index];
+        let leads = |id| match module.arena.op(id) {
+            Op::FunctionCall => leading.contains(&module.arena.arg(id, 0)),
+            op => legalize::interlock::is_mark(op),
+        };
+        if function.insts().any(leads) {
+            leading.insert(function.id);
+        }
+    }
+    if !leading.is_empty() {
+        inline::inline_calls(pcx, Policy::Legality, &|arena, call| leading.contains(&arena.arg(call, 0)));
+        pcx.each_function("interlock", legalize::interlock::place_once);
+    }
+    Ok(())
 }

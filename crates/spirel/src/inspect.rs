@@ -2,9 +2,10 @@
 
 use spirel_core::text::Listing;
 use spirel_inspect::cfg::Graph;
+pub use spirel_inspect::sources::{Origin, SourceFile};
 use spirel_inspect::{diff, xref};
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Error, Result, Severity};
 use crate::source::Source;
 use crate::words::parse;
 
@@ -138,4 +139,21 @@ fn to_public(found: Vec<xref::Reference>) -> Vec<Reference> {
         Reference { line, instruction, is_definition, function, role }
     };
     found.into_iter().map(public).collect()
+}
+
+/// Warns of each derivative that is taken in divergent control flow, as `spirel lint` does.
+///
+/// ```
+/// let source = spirel::Source::new("scale", include_bytes!("../examples/scale.spvasm").into());
+/// assert!(spirel::inspect::lint(&source)?.is_empty());
+/// # Ok::<(), spirel::Error>(())
+/// ```
+pub fn lint(source: &Source) -> Result<Vec<Diagnostic>> {
+    let found = source.locate(Error::invalid(source.with_binary(spirel_inspect::lint::lint)?));
+    Ok(found.map(|diagnostic| Diagnostic { severity: Severity::Warning, ..diagnostic }).0)
+}
+
+/// The source files, entry points and compiler's arguments that a module records, as `spirel objdump` shows them.
+pub fn origin(words: &[u32]) -> Result<Origin> {
+    Ok(spirel_inspect::sources::origin(&parse(words)?)?)
 }

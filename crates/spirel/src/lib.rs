@@ -17,6 +17,7 @@
 //! |---|---|---|
 //! | Reading a file in any form, with errors that point into it | [`Source`] | |
 //! | Text | [`Assembler`], [`Disassembler`] | |
+//! | Instructions with typed operands | [`parse`] | |
 //! | Validation | [`Validator`] | |
 //! | Linking | [`Linker`] | |
 //! | Capabilities, extensions and the version | [`Needs`] | |
@@ -29,7 +30,7 @@
 //! | Running, comparing and tuning precision | `Runner`, `Comparer` | `run` |
 //! | The same on real drivers | `Device` | `device` |
 //! | LLVM IR to kernels | `Compiler` | `llvm` |
-//! | Differences, control flow and uses | `inspect` | `inspect` |
+//! | Differences, control flow, uses, lints and embedded sources | `inspect` | `inspect` |
 //! | Fuzzing and reducing | `fuzz`, `Reducer` | `fuzz`, and `process` for campaigns |
 //!
 //! The `spirel` command is written on this crate alone. The compiler opens no file, reads no clock and starts no
@@ -69,6 +70,7 @@ mod link;
 mod needs;
 #[cfg(feature = "opt")]
 mod optimize;
+pub mod parse;
 #[cfg(feature = "fuzz")]
 mod reduce;
 pub mod reflect;

@@ -40,7 +40,12 @@ impl Assembler {
 
     /// Assembles a module, which need not be valid. A byte-order mark is no part of the text.
     pub fn assemble(&self, text: &str) -> Result<Vec<u32>> {
-        let text = text::to_utf8(text.as_bytes())?;
+        self.assemble_bytes(text.as_bytes())
+    }
+
+    /// The same for the contents of a file. The bytes of each string stay as they are even if they are not UTF-8.
+    pub fn assemble_bytes(&self, text: &[u8]) -> Result<Vec<u32>> {
+        let text = text::to_utf8(text)?;
         let env = self.target_env.map(|env| env.0).or_else(|| text::declared_env(&text));
         let options = AssembleOptions { target_env: env.unwrap_or_default(), ..self.options };
         Ok(text::assemble_bytes(&text, &options)?)

@@ -159,18 +159,22 @@ descriptor_layouts! {
 #[derive(Clone, Copy, Debug)]
 pub struct DescriptorLayout(spirel_val::DescriptorLayout);
 
+impl DescriptorLayout {
+    /// The size must be above 0, and the alignment a power of two.
+    pub fn new(size: u32, alignment: u32) -> Result<DescriptorLayout> {
+        let problem = "expected a size above 0 and an alignment that is a power of two, as in `32:16`";
+        match size > 0 && alignment.is_power_of_two() {
+            true => Ok(DescriptorLayout(spirel_val::DescriptorLayout { size, alignment })),
+            false => Err(Error::new("bad-argument", problem)),
+        }
+    }
+}
+
 impl FromStr for DescriptorLayout {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<DescriptorLayout> {
-        match text.split_once(':').map(|(size, alignment)| (size.parse(), alignment.parse())) {
-            Some((Ok(size @ 1..), Ok(alignment))) if u32::is_power_of_two(alignment) => {
-                Ok(DescriptorLayout(spirel_val::DescriptorLayout { size, alignment }))
-            }
-            _ => Err(Error::new(
-                "bad-argument",
-                "expected a size above 0 and an alignment that is a power of two, as in `32:16`",
-            )),
-        }
+        let (size, alignment) = text.split_once(':').unwrap_or_default();
+        DescriptorLayout::new(size.parse().unwrap_or(0), alignment.parse().unwrap_or(0))
     }
 }

@@ -262,3 +262,25 @@ fn a_specializer_keeps_the_warnings_and_a_comparer_names_the_invalid_side() {
     assert_eq!(Specializer::new(&scale(), &optimizer).unwrap().warnings().len(), 1);
     assert!(Comparer::new().compare(&scale(), &[]).unwrap_err().to_string().starts_with("the variant: "));
 }
+
+#[test]
+fn without_validation_an_invalid_module_is_an_error_that_names_the_cause() {
+    let optimizer = spirel::Optimizer::new().flag("-O").unwrap().skip_validation(true);
+    for (lines, cause) in [
+        ("%p = OpVariable %ptr_Private_int Private %p\nOpStore %p %x", "before its definition"),
+        (
+            "OpReturn\n%dead = OpLabel\n%p = OpCopyObject %ptr_Private_int %p\nOpStore %p %x",
+            "before its definition",
+        ),
+        ("%wide = OpTypeVector %int 4000000000", "too many"),
+        ("%empty = OpTypeVector %int 0", "no elements"),
+        ("%odd = OpConstantNull %int_1", "not a type"),
+    ] {
+        let error = optimizer.optimize(&spirel_testing::source::Source::new(lines).words).unwrap_err();
+        assert!(!error.is_internal() && error.to_string().contains(cause), "{error}");
+    }
+
+    let invalid = spirel_testing::source::Source::new("%sum = OpFAdd %int %x %y").words;
+    let fragile = optimizer.pass("fragile", |_| panic!("it relies on types"));
+    assert_eq!(fragile.optimize(&invalid).unwrap_err().diagnostics()[0].code(), "wrong-type");
+}

@@ -44,7 +44,7 @@ const LAVAPIPE: &str = "vulkan:llvmpipe";
 
 /// Every peer.
 #[rustfmt::skip]
-pub static PEERS: [Peer; 14] = {
+pub static PEERS: [Peer; 19] = {
     use Probe::{Driver, Program, ValidationLayer, Variable};
     const fn peer(name: &'static str, probe: Probe, tests: &'static str) -> Peer {
         Peer { name, probe, tests }
@@ -56,7 +56,12 @@ pub static PEERS: [Peer; 14] = {
         peer("lli", Program("LLVM version", [22, 0]..=[22, ANY]), "the results of compiled LLVM IR"),
         peer("glslang", Program("glslang Khronos.", [16, 0]..=[ANY, ANY]), "the Vulkan features of GLSL shaders"),
         peer("z3", Program("Z3 version", [4, 8]..=[ANY, ANY]), "the proofs of rewrite rules"),
-        peer("cmake", Program("cmake version", [3, 16]..=[ANY, ANY]), "replacing SPIRV-Tools in a CMake build"),
+        peer("cmake", Program("cmake version", [3, 20]..=[ANY, ANY]), "the CMake packages"),
+        peer("g++", Program(")", [11, 0]..=[ANY, ANY]), "the C and C++ libraries"),
+        peer("pkg-config", Program("", [0, 29]..=[ANY, ANY]), "linking the libraries statically"),
+        peer("valgrind", Program("valgrind-", [3, 15]..=[ANY, ANY]), "running the C and C++ examples"),
+        peer("llvm-spirv", Program("LLVM version", [19, 0]..=[19, ANY]), "llvm-spirv on the drop-in libraries"),
+        peer("SPIRV-Tools' libraries", Variable("PEERS"), "the drop-in libraries against the real ones"),
         peer("parallel", Program("GNU parallel", [20_161_222, 0]..=[ANY, ANY]), "sharding a fuzzing campaign"),
         peer(LAVAPIPE, Driver, "the interpreter, float rules and --device on lavapipe"),
         peer("vulkan:swiftshader", Driver, "float folds and rules on a second Vulkan driver"),

@@ -38,6 +38,8 @@ pub struct Module {
     /// The environment that names its version of SPIR-V.
     pub version_env: String,
     pub val_flags: Vec<String>,
+    /// The optimiser's flags, if the manifest has them.
+    pub passes: Option<String>,
 }
 
 impl Module {
@@ -91,7 +93,8 @@ pub fn find(args: &Selection) -> Result<Vec<Module>> {
         let cell = |column| manifest.get(name).and_then(|row| row.get(column).copied());
         let env = cell("env").or(args.target_env.map(|env| env.name)).unwrap_or(&version_env).to_owned();
         let val_flags = cell("val_flags").unwrap_or_default().split_whitespace().map(str::to_owned).collect();
-        modules.push(Module { name: name.display().to_string(), path, bytes, env, version_env, val_flags });
+        let (name, passes) = (name.display().to_string(), cell("passes").map(str::to_owned));
+        modules.push(Module { name, path, bytes, env, version_env, val_flags, passes });
     }
     if let Some(count) = args.sample {
         modules.sort_by_cached_key(|module| rustc_hash::FxBuildHasher.hash_one(&module.name));

@@ -4,13 +4,15 @@
 //! to standard output as Markdown, and progress and failures to standard error.
 //!
 //! `corpus` finds the modules, `process` measures one command, and `report` sums and prints.
-//! `executed`, `matcher`, `reflect` and `specialize` are measurements of their own, on the same modules, and `interpreter` has its own.
+//! `executed`, `library`, `matcher`, `reflect` and `specialize` are measurements of their own, on the same modules,
+//! and `interpreter` has its own.
 //! `growth` makes large modules from `shapes`.
 
 pub mod corpus;
 pub mod executed;
 pub mod growth;
 pub mod interpreter;
+pub mod library;
 pub mod matcher;
 pub mod process;
 pub mod reflect;
@@ -22,7 +24,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
@@ -107,18 +109,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 pub fn build() -> Result<PathBuf> {
-    let output = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
-        .args(["build", "--profile=dist", "--locked", "--package=spirel-cli", "--bin=spirel"])
-        .arg("--message-format=json-render-diagnostics")
-        .current_dir(crate::root())
-        .stderr(Stdio::inherit())
-        .output()
-        .context("cannot run cargo")?;
-    ensure!(output.status.success(), "the dist build failed");
-    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
-    let executables =
-        messages.flatten().filter_map(|message| message["executable"].as_str().map(PathBuf::from));
-    executables.last().context("cargo built no executable")
+    crate::cargo_dist(&["build", "--package=spirel-cli", "--bin=spirel"])
 }
 
 fn version(program: &Path) -> Result<String> {

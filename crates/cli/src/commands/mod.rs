@@ -10,8 +10,10 @@ mod equiv;
 mod fuzz;
 mod install_links;
 mod link;
+mod lint;
 mod llvm_spirv;
 mod needs;
+mod objdump;
 mod optimize;
 mod pipeline;
 mod precision;
@@ -29,7 +31,7 @@ use spirel::passes::PassInfo;
 
 use crate::alias;
 use crate::failure::Failure;
-use crate::flags::passes;
+use crate::flags::{passes, switches};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -77,8 +79,10 @@ commands! {
     "fuzz" => fuzz: "Find bugs in a compiler, with modules that must all compute the same",
     "install-links" => install_links: "Make links to Spirel under the names of SPIRV-Tools and llvm-spirv",
     "link" => link: "Link modules into one",
+    "lint" => lint: "Warn of derivatives that are taken in divergent control flow",
     "llvm-spirv" => llvm_spirv: "Compile LLVM IR, with the flags of llvm-spirv",
     "needs" => needs: "Tell which capabilities, extensions and Vulkan features modules need",
+    "objdump" => objdump: "Extract the sources, entry points and compiler's arguments that a module records",
     "opt" => optimize: "Optimise a module, or folders of them",
     "pipeline" => pipeline: "Check that shaders fit each other as a pipeline, and optimise across them",
     "precision" => precision: "Measure what half precision costs a shader, or narrow it within an error",
@@ -132,6 +136,7 @@ pub fn parse() -> Result<Ready, clap::Error> {
     // Declaring everything would cost more than optimising a small shader, and only help and errors need it.
     let given =
         declare(|name| args.get(1).is_some_and(|first| first == name), &|flag| passes::is_among(flag, &args));
+    given.get_subcommands().for_each(|command| switches::respell(command, &mut args));
     let mut matches = given.try_get_matches_from(&args).or_else(|_| all().try_get_matches_from(&args))?;
     let (name, mut matches) = matches.remove_subcommand().expect("clap demands a command");
     let command = COMMANDS.iter().find(|command| command.name == name).expect("clap knows only these");

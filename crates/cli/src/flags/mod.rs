@@ -5,5 +5,6 @@ pub mod interest;
 pub mod job;
 pub mod passes;
 pub mod preferences;
+pub mod switches;
 pub mod validation;
 pub mod variants;

@@ -1,4 +1,4 @@
-//! `spirel diff`, `spirel cfg` and `spirel xref`.
+//! `spirel diff`, `cfg`, `xref`, `lint` and `objdump`.
 
 use serde_json::{Value, json};
 
@@ -99,4 +99,55 @@ fn diff_tells_apart_strings_that_are_not_utf_8() {
         folder.text("diff a b --no-header --no-indent"),
         "-%1 = OpString \"\\xe4\"\n+%2 = OpString \"\\xf6\"\n"
     );
+}
+
+#[test]
+fn lint_warns_and_succeeds() {
+    let folder = folder();
+    let code = "%in = OpVariable %ptr_Input_int Input\n%selector = OpLoad %int %in\nOpSelectionMerge %end None
+        OpSwitch %selector %end 1 %one\n%one = OpLabel\n%slope = OpDPdx %float %u\nOpBranch %end\n%end = OpLabel";
+    folder.write("divergent", spirel_testing::source::Source::new(code).text);
+    let report = folder.report("lint divergent");
+    assert!(
+        report.starts_with("warning[divergent-derivative]") && report.contains("%slope = OpDPdx"),
+        "{report}"
+    );
+    assert!(report.contains("the variable %in may differ"), "{report}");
+    assert_eq!(folder.report("lint in.spv"), "");
+}
+
+#[test]
+fn objdump_extracts_sources_and_stays_in_its_folder() {
+    let folder = folder();
+    let module = r#"%set = OpExtInstImport "NonSemantic.Shader.DebugInfo.100" OpEntryPoint Vertex %main "start"
+        %a = OpString "/../../a.glsl" %b = OpString "inc/b.h" %text = OpString "int b"
+        OpSource GLSL 450 %a "void " OpSourceContinued "main" OpModuleProcessed "-g"
+        %1 = OpExtInst %void %set DebugSource %a %2 = OpExtInst %void %set DebugSource %b %text
+        %3 = OpExtInst %void %set DebugSourceContinued %text"#;
+    folder.write("debug", module);
+    assert_eq!(
+        folder.text("objdump --source debug"),
+        "/../../a.glsl:\nvoid main\n\ninc/b.h:\nint bint b\n\n"
+    );
+    assert_eq!(
+        folder.text("objdump --source --list --entrypoint --compiler-cmd debug"),
+        "/../../a.glsl\ninc/b.h\nstart\n-g\n"
+    );
+    folder.write("out/inc/b.h", "mine");
+    assert!(folder.error("objdump --source --outdir out debug").contains("b.h exists"));
+    assert!(!folder.path("out/a.glsl").exists());
+    folder.ok("objdump --source --outdir=out -f debug", b"");
+    assert_eq!([folder.read("out/a.glsl"), folder.read("out/inc/b.h")], [&b"void main"[..], b"int bint b"]);
+}
+
+#[test]
+fn a_switch_takes_true_and_false() {
+    let folder = folder();
+    assert_eq!(folder.text("dis binary --raw-id=true --no-header=false"), folder.text("dis binary --raw-id"));
+    assert_eq!(folder.text("dis binary --raw-id --raw-id=false"), folder.text("dis binary"));
+    assert!(folder.error("dis binary --raw-id=1").contains("--raw-id"));
+    assert!(folder.error("dis -- --raw-id=true").contains("--raw-id=true: cannot read"));
+    let options =
+        spirel::OptimizeOptions::from_args(["--fast-math", "--fast-math=false", "--strict-float=true"], &());
+    assert!(options.is_ok_and(|options| options.strict_float && !options.fast_math));
 }

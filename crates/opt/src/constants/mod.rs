@@ -48,6 +48,13 @@ pub(crate) fn read_values(module: &Module, assignments: &SpecValues) -> Result<B
         let ty = arena.ty(constant);
         let number = NumberType::declared_by(arena.op(ty), &arena.literals(ty).collect::<Vec<_>>());
         let (bits, kind) = match (number, text) {
+            _ if text.starts_with('!') => {
+                let bits = parse_number(&text[1..], NumberType::Int { width: 64, signed: false });
+                (
+                    bits.map(|bits| if number.is_some() { bits } else { bits.min(1) }),
+                    "`!` and its bits".into(),
+                )
+            }
             (None, "true" | "1") => (Some(1), String::new()),
             (None, "false" | "0") => (Some(0), String::new()),
             (None, _) => (None, "true or false".into()),

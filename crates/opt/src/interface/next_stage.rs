@@ -15,7 +15,7 @@ use super::outputs::{self, Readers, successors};
 use super::variables::{Interface, Variable};
 use crate::options::NextStage;
 use crate::pass_context::PassContext;
-use crate::{dce, groups};
+use crate::{dce, groups, unvalidated};
 
 /// The most pairs of entry points that are tried for a match. A module with more is not refused.
 const MAX_PAIRS: usize = 1024;
@@ -26,7 +26,10 @@ fn load(stage: &NextStage, is_trusted: bool) -> Result<Module> {
             Some(inst) => {
                 Err(Diagnostic::new("unknown-opcode", format!("the opcode {} is unknown", inst.op().0)))
             }
-            None => Module::load(&binary),
+            None => Module::load(&binary).and_then(|next| {
+                unvalidated::check(&next).map_err(|(_, error)| error)?;
+                Ok(next)
+            }),
         }
     });
     let mut next = loaded.map_err(|error| {

@@ -8,14 +8,16 @@ use spirel_ir::{Block, Function, Id};
 
 use crate::context::Context;
 
+pub(crate) fn is_mark(op: Op) -> bool {
+    matches!(op, Op::BeginInvocationInterlockEXT | Op::EndInvocationInterlockEXT)
+}
+
 pub(crate) fn place_once(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let (arena, cfg) = (&mut *cx.arena, &*cx.cfg);
     let mut marks: Vec<(Block, usize, Op)> = Vec::new();
     for block in function.block_ids() {
         let ops = function[block].body.iter().map(|&id| arena.op(id)).enumerate();
-        let found = ops
-            .filter(|&(_, op)| matches!(op, Op::BeginInvocationInterlockEXT | Op::EndInvocationInterlockEXT));
-        marks.extend(found.map(|(at, op)| (block, at, op)));
+        marks.extend(ops.filter(|&(_, op)| is_mark(op)).map(|(at, op)| (block, at, op)));
     }
     let runs_once = |block: Block| cfg.parent(block).is_none() && cfg.loop_end(block).is_none();
     let (Some(&first), Some(&last)) = (marks.first(), marks.last()) else { return false };

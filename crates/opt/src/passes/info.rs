@@ -70,6 +70,8 @@ pub struct PassInfo {
     pub(crate) strips: Option<Strip>,
     /// Whether the pass must refuse a module with a function that is kept verbatim.
     pub(crate) needs_all_code: bool,
+    /// Whether the pass rewrites a binary and leaves its code as it is, so that the result need not be loaded.
+    pub(crate) keeps_code: bool,
 }
 
 impl PassInfo {
@@ -84,6 +86,7 @@ impl PassInfo {
             phase: None,
             strips: None,
             needs_all_code: false,
+            keeps_code: false,
         }
     }
 
@@ -113,6 +116,10 @@ impl PassInfo {
 
     pub(super) const fn on_all_code(self) -> Self {
         PassInfo { needs_all_code: true, ..self }
+    }
+
+    pub(super) const fn keeping_code(self) -> Self {
+        PassInfo { keeps_code: true, ..self }
     }
 
     pub(super) const fn behaving(self, behavior: Behavior) -> Self {

@@ -212,15 +212,17 @@ passes! {
         InterpolateFixup = "--interpolate-fixup":
             "Interpolate pointers in place of loaded values", on_all_code();
         FixOpExtInstOpcodes = "--fix-opextinst-opcodes":
-            "Mark the extended instructions that name something later";
+            "Mark the extended instructions that name something later", keeping_code();
         ReplaceInvalidOpcode = "--replace-invalid-opcode":
             "Remove the instructions that the stage does not have", on_all_code();
+        PlaceInterlock = "--place-interlock":
+            "Enter and leave a fragment shader's critical section exactly once";
         SpreadVolatileSemantics = "--spread-volatile-semantics":
             "Mark the built-ins that can change as volatile", on_all_code();
     }
 
     "Passes on features" {
-        TrimCapabilities = "--trim-capabilities": "Remove needless capabilities and extensions";
+        TrimCapabilities = "--trim-capabilities": "Remove needless capabilities and extensions", keeping_code();
         InferCapabilities = "--infer-capabilities": "Also add the missing ones", adding_declarations();
         Retarget(TargetEnv) = "--retarget" required "ENV":
             "Move the module to the SPIR-V version of ENV", in_phase(Phase::Retarget);
@@ -236,18 +238,18 @@ passes! {
     "Passes on the form of a module" {
         StripDebug = "--strip-debug":
             "Remove names, lines, sources and debug information",
-            stripping(Strip::Debug), in_phase(Phase::Strip);
+            stripping(Strip::Debug), in_phase(Phase::Strip), keeping_code();
         StripNonSemantic = "--strip-nonsemantic":
             "Remove reflection and non-semantic instructions, DebugPrintf among them",
             stripping(Strip::NonSemantic), changing(PRINTING);
         StripReflect = "--strip-reflect":
             "The same as --strip-nonsemantic", stripping(Strip::NonSemantic), changing(PRINTING);
-        CompactIds = "--compact-ids": "Number the ids from 1, without gaps";
-        CanonicalizeIds = "--canonicalize-ids": "Number them so that like modules compress well together";
+        CompactIds = "--compact-ids": "Number the ids from 1, without gaps", keeping_code();
+        CanonicalizeIds = "--canonicalize-ids": "Number them so that like modules compress well together", keeping_code();
         FlattenDecorations = "--flatten-decorations": "Replace decoration groups by plain decorations";
         RemoveDuplicates = "--remove-duplicates": "Merge equal types, decorations, capabilities and imports";
         UnifyConst = "--unify-const": "Merge equal constants";
-        PropagateLineInfo = "--propagate-line-info": "Write the OpLine in force before every instruction";
+        PropagateLineInfo = "--propagate-line-info": "Write the OpLine in force before every instruction", keeping_code();
         EliminateRedundantLineInfo = "--eliminate-redundant-line-info":
             "Write one only where the line changes";
     }

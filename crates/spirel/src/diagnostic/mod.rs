@@ -231,6 +231,11 @@ impl Diagnostic {
         Some(self.context.as_ref()?.excerpt.as_ref()?.line)
     }
 
+    /// The number of the instruction in its module, from 1, for a verdict that has a file.
+    pub fn instruction_number(&self) -> Option<usize> {
+        Some(self.context.as_ref()?.ordinal).filter(|&number| number > 0)
+    }
+
     /// The text of the instruction or token at fault, up to any line break.
     pub fn excerpt(&self) -> Option<&str> {
         let excerpt = self.context.as_ref()?.excerpt.as_ref()?;
@@ -261,6 +266,14 @@ impl fmt::Display for Diagnostic {
 /// characters of a module's names are escaped.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning(pub(crate) String);
+
+/// Its code is `warning`.
+impl From<Warning> for Diagnostic {
+    fn from(warning: Warning) -> Diagnostic {
+        let inner = spirel_core::Diagnostic::new("warning", warning.0);
+        Diagnostic { severity: Severity::Warning, ..Diagnostic::new(inner) }
+    }
+}
 
 impl fmt::Display for Warning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

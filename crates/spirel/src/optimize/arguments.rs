@@ -144,13 +144,17 @@ impl CommandLine {
             let value = attached.map(String::from).or_else(|| rest.pop_front());
             value.ok_or_else(|| bad_argument(format!("{name} needs a value")))
         };
+        let enabled = || {
+            let value = attached.map_or(Ok(true), str::parse);
+            value.map_err(|_| bad_argument(format!("{name} takes `true`, `false` or no value")))
+        };
         let is_flag_of =
-            |method: &str| arg.strip_prefix("--").is_some_and(|long| long == method.replace('_', "-"));
+            |method: &str| name.strip_prefix("--").is_some_and(|long| long == method.replace('_', "-"));
         let mut passes = FAMILIES.iter().flat_map(|family| family.flags);
-        if let Some((_, switch)) = SWITCHES.iter().find(|row| row.0 == arg) {
-            *switch(&mut self.options) = true;
+        if let Some((_, switch)) = SWITCHES.iter().find(|row| row.0 == name) {
+            *switch(&mut self.options) = enabled()?;
         } else if let Some((_, relax)) = Validator::RELAXATIONS.iter().find(|row| is_flag_of(row.0)) {
-            self.options.validator = relax(take(&mut self.options.validator), true);
+            self.options.validator = relax(take(&mut self.options.validator), enabled()?);
         } else if let Some((_, set)) = SETTINGS.iter().find(|row| row.0 == name) {
             set(self, &value()?)?;
         } else if let Some(pass) =

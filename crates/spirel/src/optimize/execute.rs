@@ -1,6 +1,7 @@
 //! Runs an [`Optimizer`] on one module: validation, the passes, validation again, and perhaps differential testing.
 
 use std::borrow::Cow;
+use std::panic::{self, AssertUnwindSafe};
 
 use spirel_check::validated::{self, EachPass, OptimizeError};
 use spirel_opt::{Options, Pass};
@@ -15,6 +16,20 @@ use crate::words::parse;
 impl Optimizer {
     /// Runs the passes, in the order in which they were added.
     pub fn optimize(&self, words: &[u32]) -> Result<Optimized> {
+        if !self.options.skip_validation {
+            return self.run(words);
+        }
+        // A pass may trip over what only the validator would have seen. That is then the error.
+        panic::catch_unwind(AssertUnwindSafe(|| self.run(words))).unwrap_or_else(|payload| {
+            let rules = self.options.rules();
+            let rules =
+                spirel_val::Options { target_env: Default::default(), skip_block_layout: true, ..rules };
+            spirel_val::validate(words, &rules).map_err(Error::invalid)?;
+            panic::resume_unwind(payload)
+        })
+    }
+
+    fn run(&self, words: &[u32]) -> Result<Optimized> {
         let runs: Vec<&[Pass]> =
             self.custom.iter().map(|custom| &custom.before[..]).chain([&self.options.passes[..]]).collect();
         let mut rules = self.options.rules();

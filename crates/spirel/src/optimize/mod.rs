@@ -229,7 +229,8 @@ impl Optimizer {
     }
 
     switches! {
-        /// Validates nothing. An invalid module may then cause a panic.
+        /// Validates neither the input nor the result. An invalid module then gives an error or a result. Where panics
+        /// abort, as in WebAssembly, it may also cause one.
         skip_validation,
         /// Keeps unused variables that have a descriptor set or binding.
         preserve_bindings,

@@ -46,7 +46,7 @@ pub struct OptimizeOptions {
     pub strict_float: bool,
     /// Reassociates and cancels floats wherever the module permits.
     pub fast_math: bool,
-    /// Validates neither the input nor the result. An invalid module may then cause a panic.
+    /// Validates neither the input nor the result. An invalid module then gives an error or a result.
     pub skip_validation: bool,
     /// Validates the module after each pass too.
     pub validate_after_all: bool,

@@ -70,4 +70,8 @@ impl Observer for Watcher<'_> {
     fn is_cancelled(&self) -> bool {
         self.host.is_cancelled()
     }
+
+    fn reads_module(&self) -> bool {
+        self.shows
+    }
 }

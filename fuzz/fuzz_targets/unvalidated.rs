@@ -1,0 +1,3 @@
+#![no_main]
+
+spirel_libfuzzer::fuzzer!();
