@@ -17,7 +17,7 @@ pub fn wants_color() -> bool {
 
 /// What the file `path` holds of a module: source if its name is that of C or Rust, and else the binary.
 /// SPIRV-Tools writes a binary under any name, and so do its aliases.
-fn contents<'a>(path: &Path, words: &'a [u32]) -> Cow<'a, [u8]> {
+pub fn contents<'a>(path: &Path, words: &'a [u32]) -> Cow<'a, [u8]> {
     let name = path.file_stem().unwrap_or_default().to_string_lossy();
     match Language::of_path(path).filter(|_| alias::current().is_none()) {
         Some(language) => language.embed(&name, words).into_bytes().into(),
@@ -30,15 +30,15 @@ pub fn write_words(path: &Path, words: &[u32]) -> Result<(), Failure> {
     write(path, &contents(path, words))
 }
 
-/// Writes several modules, and replaces no file until all are complete.
-pub fn write_together<'a>(modules: impl Iterator<Item = (&'a Path, &'a [u32])>) -> Result<(), Failure> {
+/// Writes several results, and replaces no file until all are complete.
+pub fn write_together<'a>(results: impl Iterator<Item = (&'a Path, Cow<'a, [u8]>)>) -> Result<(), Failure> {
     signals::survive_size_limit();
     let mut files = Vec::new();
-    for (path, words) in modules {
+    for (path, bytes) in results {
         if is_standard_stream(path) {
-            write_words(path, words)?;
+            write(path, &bytes)?;
         } else {
-            let staged = spirel::files::stage(path, &contents(path, words), signals::Deferral::begin);
+            let staged = spirel::files::stage(path, &bytes, signals::Deferral::begin);
             told(path, &path.to_string_lossy(), staged.map(|file| files.push((path, file))))?;
         }
     }

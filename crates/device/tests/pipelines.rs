@@ -49,9 +49,10 @@ fn figures_alone(modules: &[Vec<u32>]) -> (Vec<usize>, usize) {
 /// Optimises a pipeline, whose stages are in order. The result must be valid, and pass `--verify` if that can test it.
 fn optimize(title: &str, modules: &[Vec<u32>], fewest_locations: bool) -> Vec<Vec<u32>> {
     let mut pipeline = load(modules);
-    pipeline.optimize(Goal { level: Level::Speed, fewest_locations }, &Options::default(), &mut ()).unwrap();
+    let options = Options { target_env: "vulkan1.2".parse().unwrap(), ..Options::default() };
+    pipeline.optimize(Goal { level: Level::Speed, fewest_locations }, &options, &mut ()).unwrap();
     let results = pipeline.emit(u32::MAX).unwrap();
-    results.iter().for_each(|words| peer::assert_valid(words, "vulkan1.2".parse().unwrap(), title));
+    results.iter().for_each(|words| peer::assert_valid(words, options.target_env, title));
     let [(alone, budget), (links, instructions)] = [figures_alone(modules), figures(&results)];
     assert!(links.iter().zip(alone).all(|(&now, before)| now <= before), "{title}");
     assert!(fewest_locations || instructions <= budget, "{title}");

@@ -84,12 +84,10 @@ impl Specializer {
                 Error::new("bad-argument", format!("`{pass}` has already frozen a constant that it sets"));
             return Err(error.with_help("give each constant either to the shared passes or to the variants"));
         }
-        let absent = values.keys().filter(|id| !id.parse().is_ok_and(|id| self.names.has(id)));
-        let warnings =
-            absent.map(|id| Warning(format!("there is no specialisation constant {id}"))).collect();
-        let mut result =
-            Optimized { words: self.loaded.variant_from_text(&values)?, warnings, ..Optimized::default() };
-        self.optimizer.check_variant(&self.shared.words, Pass::Specialize(values), &mut result)?;
+        let (words, pass) = (self.loaded.variant_from_text(&values)?, Pass::Specialize(values));
+        let warnings = self.names.warnings([&pass])?.into_iter().map(Warning).collect();
+        let mut result = Optimized { words, warnings, ..Optimized::default() };
+        self.optimizer.check_variant(&self.shared.words, pass, &mut result)?;
         Ok(result)
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use super::Job;
+use super::{Job, Kinds};
 use crate::failure::Failure;
+use crate::input::is_standard_stream;
 
 /// Gives back the jobs, less those that only repeat another, or else names every clash.
 pub fn refuse(mut jobs: Vec<Job>, out_dir: &Path) -> Result<Vec<Job>, Failure> {
-    let real_dir = fs::canonicalize(out_dir).ok();
+    let real_dir = fs::canonicalize(real_path(out_dir)).ok();
     let mut clashes = Vec::new();
     let mut clash = |first: &Job, second: &Job, what: &str| {
         let (output, first, second) = (out_dir.join(&first.output), &first.input, &second.input);
@@ -66,13 +67,50 @@ pub fn refuse(mut jobs: Vec<Job>, out_dir: &Path) -> Result<Vec<Job>, Failure> {
     Ok(jobs)
 }
 
+/// The file in `out_dir` for each input of a command whose results belong together. None may replace an input, which
+/// could then not be had back, or another result.
+pub fn new_files(inputs: &[PathBuf], out_dir: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let (mut paths, mut taken): (_, Vec<_>) =
+        (Vec::new(), inputs.iter().map(|input| identity(input)).collect());
+    for input in inputs {
+        let Some(name) = input.file_name().filter(|_| !is_standard_stream(input)) else {
+            return Err(Failure::usage(
+                "standard input has no name for its result".into(),
+                "save it to a file",
+            ));
+        };
+        let path = out_dir.join(Kinds::SPIR_V.output_name(name.as_ref()));
+        if let Some(at) = taken.iter().position(|other| *other == identity(&path)) {
+            let what = if at < inputs.len() { "an input" } else { "another result" };
+            let problem =
+                format!("the result of {} would replace {what}, {}", input.display(), path.display());
+            return Err(Failure::usage(
+                problem,
+                "give the inputs different names, and a new folder as --out-dir",
+            ));
+        }
+        taken.push(identity(&path));
+        paths.push(path);
+    }
+    Ok(paths)
+}
+
 /// The same for all paths that lead to one file, which need not exist yet.
 pub fn identity(path: &Path) -> PathBuf {
-    let to_be = || {
-        let path = std::path::absolute(path).ok()?;
-        Some(fs::canonicalize(path.parent()?).ok()?.join(path.file_name()?))
+    fold_case(real_path(path))
+}
+
+/// The canonical path that `path` will have once its folders are made, when `new/..` leads back to `.`.
+fn real_path(path: &Path) -> PathBuf {
+    let step = |mut known: PathBuf, part: Component<'_>| {
+        match part {
+            Component::ParentDir => _ = known.pop(),
+            _ => known.push(part),
+        }
+        fs::canonicalize(&known).unwrap_or(known)
     };
-    fold_case(fs::canonicalize(path).ok().or_else(to_be).unwrap_or_else(|| path.into()))
+    let to_be = || Some(std::path::absolute(path).ok()?.components().fold(PathBuf::new(), step));
+    fs::canonicalize(path).ok().or_else(to_be).unwrap_or_else(|| path.into())
 }
 
 /// The usual file systems of Windows and macOS take `A.spv` and `a.spv` for one file.

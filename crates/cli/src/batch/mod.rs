@@ -15,7 +15,7 @@ use std::thread::available_parallelism;
 
 use rayon::prelude::*;
 
-pub use self::clashes::identity;
+pub use self::clashes::{identity, new_files};
 pub use self::files::{Files, Work};
 pub use self::search::Kinds;
 use crate::failure::{Failure, catch_panic};
@@ -122,34 +122,6 @@ pub fn map<J: Sync, T: Send>(
 /// What `--jobs` asks for, or else one for each core.
 pub fn thread_count(jobs: Option<NonZeroUsize>) -> usize {
     jobs.or_else(|| available_parallelism().ok()).map_or(1, usize::from)
-}
-
-/// The file in `out_dir` for each input of a command whose results belong together. None may replace an input, which
-/// could then not be had back, or another result.
-pub fn new_files(inputs: &[PathBuf], out_dir: &Path) -> Result<Vec<PathBuf>, Failure> {
-    let (mut paths, mut taken): (_, Vec<_>) =
-        (Vec::new(), inputs.iter().map(|input| identity(input)).collect());
-    for input in inputs {
-        let Some(name) = input.file_name().filter(|_| !is_standard_stream(input)) else {
-            return Err(Failure::usage(
-                "standard input has no name for its result".into(),
-                "save it to a file",
-            ));
-        };
-        let path = out_dir.join(Kinds::SPIR_V.output_name(name.as_ref()));
-        if let Some(at) = taken.iter().position(|other| *other == identity(&path)) {
-            let what = if at < inputs.len() { "an input" } else { "another result" };
-            let problem =
-                format!("the result of {} would replace {what}, {}", input.display(), path.display());
-            return Err(Failure::usage(
-                problem,
-                "give the inputs different names, and a new folder as --out-dir",
-            ));
-        }
-        taken.push(identity(&path));
-        paths.push(path);
-    }
-    Ok(paths)
 }
 
 pub fn create_folder(path: &Path) -> Result<(), Failure> {

@@ -93,6 +93,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let optimized = args.optimizer().optimize(&sources)?;
     optimized.warnings.iter().for_each(message::caution);
     batch::create_folder(out_dir)?;
-    paths.iter().zip(&optimized.modules).try_for_each(|(path, words)| output::write_binary(path, words))?;
+    let binaries = optimized.modules.iter().map(|words| bytemuck::cast_slice::<_, u8>(words).into());
+    output::write_together(paths.iter().map(PathBuf::as_path).zip(binaries))?;
     output::print(&optimized.report.to_string())
 }

@@ -48,6 +48,8 @@ pub fn write(
         result.map(|result| (name, result))
     });
     let results = results.into_iter().collect::<Result<Vec<_>, _>>()?;
-    output::write_together(variants.iter().zip(&results).map(|((path, _), (_, it))| (*path, &it.words[..])))?;
+    let files =
+        variants.iter().zip(&results).map(|((path, _), (_, it))| (*path, output::contents(path, &it.words)));
+    output::write_together(files)?;
     Ok(results)
 }

@@ -59,7 +59,11 @@ fn stages_must_agree_on_a_binding() {
         %s = OpVariable %ptr_UniformConstant_Sampler UniformConstant\n%read = OpLoad %Sampler %s";
     folder.write("sampler", Source::new(sampler).text);
     for command in ["pipeline buffer sampler --check", "opt buffer --next-stage sampler -o out"] {
-        assert!(folder.error(command).contains("set 0, binding 0"), "{command}");
+        let error = folder.error(command);
+        assert!(
+            error.contains("set 0, binding 0") && error.contains("--switch-descriptorset 0:1"),
+            "{error}"
+        );
     }
     folder.ok("opt buffer --switch-descriptorset 0:1 --next-stage sampler -o out", b"");
 }
@@ -67,7 +71,10 @@ fn stages_must_agree_on_a_binding() {
 #[test]
 fn no_result_replaces_an_input_or_another_result() {
     let folder = folder_with_pair();
-    assert!(folder.error("pipeline a.frag a.vert.spvasm --out-dir .").contains("would replace an input"));
+    for out in [".", "new/.."] {
+        let error = folder.error(&format!("pipeline a.frag a.vert.spvasm --out-dir {out}"));
+        assert!(error.contains("would replace an input"), "{error}");
+    }
     folder.write("a.vert.spv", fragment("float"));
     assert!(folder.error("pipeline a.vert.spv a.vert.spvasm --out-dir out").contains("another result"));
 }
@@ -83,4 +90,37 @@ fn a_stage_that_the_interpreter_lacks_fails_verification() {
     assert!(error.contains("cannot be verified") && error.contains("Geometry"), "{error}");
     assert!(!folder.path("out").exists());
     folder.ok("pipeline a.vert.spvasm geometry --out-dir out", b"");
+}
+
+#[test]
+fn no_stage_is_written_if_one_cannot_be() {
+    let folder = folder_with_pair();
+    std::fs::create_dir_all(folder.path("out/a.frag")).unwrap();
+    assert!(folder.error("pipeline a.vert.spvasm a.frag --out-dir out").contains("cannot write"));
+    assert!(!folder.path("out/a.vert.spv").exists());
+}
+
+#[test]
+fn the_vertex_attributes_that_go_are_named() {
+    let folder = folder_with_pair();
+    let vertex = "; STAGE: Vertex\nOpName %id \"id\"\nOpDecorate %id Location 3\nOpDecorate %weight Location 4
+        %id = OpVariable %ptr_Input_int Input\n%weight = OpVariable %ptr_Input_float Input
+        %first = OpLoad %float %weight\nOpStore %out_float %first\n%second = OpLoad %int %id\nOpStore %out_int %second";
+    folder.write("vertex", Source::new(vertex).text);
+    let report = folder.text("pipeline vertex a.frag --out-dir out");
+    let removed = Vec::from_iter(report.lines().filter(|line| line.starts_with("Removed")));
+    assert_eq!(removed, ["Removed: the vertex attribute at location 3 (`id`)."]);
+}
+
+#[test]
+fn an_integer_shares_a_location_with_a_float_only_for_vulkan() {
+    let folder = folder_with_pair();
+    let both = "OpDecorate %a Location 0\nOpDecorate %a Flat\nOpDecorate %b Location 1\nOpDecorate %b Flat
+        %a = OpVariable %ptr_Input_float Input\n%b = OpVariable %ptr_Input_int Input
+        %first = OpLoad %float %a\nOpStore %out_float %first\n%second = OpLoad %int %b\nOpStore %out_int %second";
+    folder.write("both", Source::new(both).text);
+    for (flag, locations) in [("", "2 -> 2 locations"), (" --target-env vulkan1.3", "2 -> 1 locations")] {
+        let report = folder.text(&format!("pipeline a.vert.spvasm both --out-dir out{flag}"));
+        assert!(report.contains(locations), "{report}");
+    }
 }

@@ -54,6 +54,20 @@ fn a_constant_is_found_by_the_name_that_it_had_in_the_input() {
 }
 
 #[test]
+fn only_a_value_that_the_input_cannot_take_gets_a_warning() {
+    let folder = folder();
+    let spare = SCALE
+        .replace("OpName %SCALE", "OpName %UNUSED \"UNUSED\" OpName %SCALE")
+        .replace("OpDecorate %SCALE", "OpDecorate %UNUSED SpecId 2 OpDecorate %SCALE")
+        .replace("%id =", "%UNUSED = OpSpecConstant %uint 1 %id =");
+    folder.write("spare", spare);
+    let report = |flags: &str| folder.report(&format!("opt {flags} spare -o out"));
+    assert_eq!(report("-O --specialize UNUSED=2"), "");
+    assert!(report("-O --specialize 9=2").contains("there is no specialisation constant 9"));
+    assert!(report("--specialize SCALE=2 --specialize 0=3").contains("constant 0 is already frozen"));
+}
+
+#[test]
 fn each_variant_is_what_the_flag_gives() {
     let folder = folder();
     folder.ok(

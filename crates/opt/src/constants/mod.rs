@@ -144,9 +144,6 @@ pub(crate) fn fold_derived(pcx: &mut PassContext<'_>) -> Result<bool> {
 
 pub(crate) fn specialize(pcx: &mut PassContext<'_>, assignments: &SpecValues) -> Result<()> {
     let values = read_values(pcx.module, assignments)?;
-    for spec_id in assignments.keys().filter(|key| !key.parse().is_ok_and(|id| values.contains_key(&id))) {
-        pcx.stats.warnings.push(format!("there is no specialisation constant {spec_id}"));
-    }
     specialize_to(pcx, &values);
     Ok(())
 }

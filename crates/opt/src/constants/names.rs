@@ -26,9 +26,28 @@ impl SpecNames {
         )
     }
 
-    /// Whether a constant has this `SpecId`.
-    pub fn has(&self, spec_id: u32) -> bool {
-        self.0.iter().any(|&(id, _)| id == spec_id)
+    /// A warning for each value of a `--specialize` among `passes` whose constant the module lacks, or an earlier pass
+    /// has frozen. A constant that was only removed as unused gets none.
+    pub fn warnings<'a>(&self, passes: impl IntoIterator<Item = &'a Pass>) -> Result<Vec<String>> {
+        let all: BTreeSet<u32> = self.0.iter().map(|&(id, _)| id).collect();
+        let (mut settable, mut warnings) = (all.clone(), Vec::new());
+        for pass in passes {
+            match pass {
+                Pass::FreezeSpecConst => settable.clear(),
+                Pass::Specialize(values) => {
+                    for key in values.keys() {
+                        let id = self.id(key)?;
+                        if !all.contains(&id) {
+                            warnings.push(format!("there is no specialisation constant {id}"));
+                        } else if !settable.remove(&id) {
+                            warnings.push(format!("the specialisation constant {id} is already frozen"));
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(warnings)
     }
 
     /// The `SpecId` that `key` is, or that the constant of that name has.

@@ -24,7 +24,7 @@ pub(super) struct End {
 pub(super) struct Link {
     pub producer: End,
     pub consumer: End,
-    /// Whether integers and floats may share a location. OpenGL forbids that.
+    /// Whether integers and floats may share a location. OpenGL forbids that, so the target must be known to be Vulkan.
     pub may_mix_types: bool,
 }
 
@@ -84,7 +84,7 @@ impl Pipeline {
             let (stage, module) = (self.stages[at].clone(), &self.shaders[self.stages[at].module].module);
             End { stage, interface: Interface::of(module), info: ModuleInfo::of(module, options) }
         });
-        Link { producer, consumer, may_mix_types: options.target_env.api != Api::OpenGl }
+        Link { producer, consumer, may_mix_types: options.target_env.api == Api::Vulkan }
     }
 
     pub(super) fn module(&self, end: &End) -> &Module {

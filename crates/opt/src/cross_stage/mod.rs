@@ -1,13 +1,14 @@
 //! Cross-stage optimisation: checks the stages of a graphics or mesh pipeline, and optimises the varyings between them.
 //!
 //! A varying is an output of one stage together with the input that it feeds, and a link is all the varyings between
-//! two stages. `stages` chooses the entry points and checks that they make a pipeline, and `link` pairs their leaves.
+//! two stages. `stages` chooses the entry points, `check` says whether they fit, and `link` pairs their leaves.
 //! `demand` finds the lanes that are needed, and `values` those that are constant or duplicates. `prune` removes and
 //! forwards by that, `pack` assigns locations, and `driver` runs those and `-O` to a fixed point.
 //!
 //! Both ends of a varying must change alike. So a variable that cannot change, because it is captured, indexed by a
 //! variable or shared by two entry points, also fixes the variables that it is matched with. Built-ins never change.
 
+mod check;
 mod demand;
 mod driver;
 mod link;
@@ -16,7 +17,7 @@ mod prune;
 mod stages;
 mod values;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use spirel_core::binary::Binary;
 use spirel_core::grammar::{ExecutionModel, StorageClass};
@@ -94,9 +95,10 @@ impl Pipeline {
         };
         let shaders: Vec<Shader> = modules.iter().map(load).collect::<Result<_, Vec<_>>>()?;
         let stages = stages::choose(&shaders, entries).map_err(|error| vec![error])?;
-        let findings = stages::check(&shaders, &stages);
+        let pipeline = Pipeline { shaders, stages };
+        let findings = pipeline.check_all();
         match findings.errors.is_empty() {
-            true => Ok((Pipeline { shaders, stages }, findings.warnings)),
+            true => Ok((pipeline, findings.warnings)),
             false => Err(findings.errors),
         }
     }
@@ -106,9 +108,9 @@ impl Pipeline {
         &self.stages
     }
 
-    /// Repeats the check of [`Pipeline::new`]. Only a bug can make it fail.
+    /// Repeats the check of the varyings that [`Pipeline::new`] made. Only a bug can make it fail.
     pub fn first_mismatch(&self) -> Option<Diagnostic> {
-        stages::check(&self.shaders, &self.stages).errors.into_iter().next()
+        self.check_varyings().errors.into_iter().next()
     }
 
     /// The size of each of its stages.
@@ -128,6 +130,21 @@ impl Pipeline {
             }
         };
         self.stages.iter().map(size).collect()
+    }
+
+    /// The location of each vertex attribute that it needs, with the name of an input there.
+    pub fn vertex_attributes(&self) -> BTreeMap<u32, Option<String>> {
+        let mut attributes = BTreeMap::new();
+        for stage in self.stages.iter().filter(|stage| stage.model == ExecutionModel::Vertex) {
+            let module = &self.shaders[stage.module].module;
+            let interface = Interface::of(module);
+            for input in interface.listed(stage.entry_in(&interface), StorageClass::Input) {
+                let leaves = input.leaves.iter().filter(|leaf| leaf.built_in.is_none());
+                attributes
+                    .extend(leaves.map(|leaf| (leaf.location, input.name_of(&module.arena, &leaf.path))));
+            }
+        }
+        attributes
     }
 
     /// The words of each module, in the order in which they were given.

@@ -1,15 +1,13 @@
-//! Chooses the entry points of a pipeline, and checks what Vulkan requires of them together.
+//! Chooses the entry points of a pipeline, and puts them in order.
 
 use spirel_core::binary::decode_string;
-use spirel_core::grammar::{ExecutionMode as Mode, ExecutionModel as Model, Op, StorageClass};
+use spirel_core::grammar::{ExecutionModel as Model, Op};
 use spirel_core::text::one_line;
 use spirel_core::{Diagnostic, Result};
-use spirel_ir::{Arena, Id, IdMap};
+use spirel_ir::{Id, IdMap};
 
 use super::{Shader, Stage};
 use crate::edit;
-use crate::interface::matching::{self, Findings, Side};
-use crate::interface::variables::Interface;
 
 /// The stages in the order in which they run, each with those that may come just before it. `None` is the start.
 const ORDER: [(Model, &[Option<Model>]); 9] = [
@@ -35,22 +33,6 @@ const ORDER: [(Model, &[Option<Model>]); 9] = [
 
 /// The stages that cannot end a pipeline.
 const NEVER_LAST: [Model; 3] = [Model::TaskEXT, Model::TaskNV, Model::TessellationControl];
-
-/// The modes that either tessellation stage may give and on which they must agree, and whether one must give it.
-const TESSELLATION_MODES: [(&str, &[Mode], bool); 4] = [
-    ("the subdivision", &[Mode::Triangles, Mode::Quads, Mode::Isolines], true),
-    ("the size of a patch", &[Mode::OutputVertices], true),
-    ("the spacing", &[Mode::SpacingEqual, Mode::SpacingFractionalEven, Mode::SpacingFractionalOdd], false),
-    ("the order of vertices", &[Mode::VertexOrderCw, Mode::VertexOrderCcw], false),
-];
-
-const GEOMETRY_INPUTS: [Mode; 5] = [
-    Mode::InputPoints,
-    Mode::InputLines,
-    Mode::InputLinesAdjacency,
-    Mode::Triangles,
-    Mode::InputTrianglesAdjacency,
-];
 
 fn rank(model: Model) -> Option<usize> {
     ORDER.iter().position(|row| row.0 == model)
@@ -150,104 +132,4 @@ pub(super) fn remove_others(shaders: &mut [Shader], stages: &[Stage]) -> Vec<Str
         module.preamble.retain(|&id| !is_mode(id) || entered.contains(arena.arg(id, 0)));
     }
     warnings
-}
-
-pub(super) fn check(shaders: &[Shader], stages: &[Stage]) -> Findings {
-    let interfaces: Vec<Interface> = shaders.iter().map(|shader| Interface::of(&shader.module)).collect();
-    let sides = stages.iter().map(|stage| {
-        let interface = &interfaces[stage.module];
-        Side {
-            name: &stage.label,
-            module: &shaders[stage.module].module,
-            interface,
-            entry: stage.entry_in(interface),
-        }
-    });
-    let (sides, mut findings): (Vec<Side<'_>>, _) = (sides.collect(), Findings::default());
-    for pair in sides.windows(2).filter(|pair| !matches!(pair[0].entry.model, Model::TaskEXT | Model::TaskNV))
-    {
-        matching::check(pair[0], pair[1], &mut findings);
-    }
-    let side = |model| sides.iter().copied().find(|side| side.entry.model == model);
-    if let Some(pair) = side(Model::TessellationControl).zip(side(Model::TessellationEvaluation)) {
-        check_tessellation(pair.into(), side(Model::Geometry), &mut findings);
-    }
-    if let Some(mesh) = side(Model::MeshEXT) {
-        check_payload(side(Model::TaskEXT), mesh, &mut findings);
-    }
-    findings
-}
-
-/// The first of these modes that a stage has, with its operand.
-fn mode_of(side: Side<'_>, wanted: &[Mode]) -> Option<(Mode, Option<u32>)> {
-    let arena = &side.module.arena;
-    let own =
-        side.module.preamble_of(Op::ExecutionMode).filter(|&id| arena.arg(id, 0) == side.entry.function);
-    own.filter_map(|id| Some((Mode(arena.literal(id, 1)?), arena.literal(id, 2))))
-        .find(|mode| wanted.contains(&mode.0))
-}
-
-fn check_tessellation(pair: [Side<'_>; 2], geometry: Option<Side<'_>>, findings: &mut Findings) {
-    let [control, evaluation] = pair.map(|side| side.name);
-    let show = |(mode, operand): (Mode, Option<u32>)| operand.map_or(mode.to_string(), |it| it.to_string());
-    for (subject, modes, is_required) in TESSELLATION_MODES {
-        let message = match pair.map(|side| mode_of(side, modes)) {
-            [None, None] if is_required => format!("neither {control} nor {evaluation} gives {subject}"),
-            [Some(first), Some(second)] if first != second => {
-                format!("{subject} is {} in {control}, but {} in {evaluation}", show(first), show(second))
-            }
-            _ => continue,
-        };
-        findings.mismatch(None, message);
-    }
-    let has = |mode| pair.iter().any(|&side| mode_of(side, &[mode]).is_some());
-    let made = match (has(Mode::PointMode), has(Mode::Isolines)) {
-        (true, _) => Mode::InputPoints,
-        (false, true) => Mode::InputLines,
-        (false, false) => Mode::Triangles,
-    };
-    if let Some(geometry) = geometry
-        && let Some((taken, _)) = mode_of(geometry, &GEOMETRY_INPUTS).filter(|taken| taken.0 != made)
-    {
-        let message =
-            format!("{} has the mode {taken}, but what {evaluation} makes needs {made}", geometry.name);
-        findings.mismatch(Some("VUID-VkGraphicsPipelineCreateInfo-pStages-00739"), message);
-    }
-}
-
-/// The bytes of all the scalars of a type, unless a specialisation constant decides that.
-fn packed_size(arena: &Arena, wanted: Id) -> Option<u64> {
-    let mut sizes = IdMap::<u64>::default();
-    for &ty in arena.globals() {
-        let size = match arena.op(ty) {
-            Op::TypeBool => Some(4),
-            Op::TypePointer => Some(8),
-            Op::TypeInt | Op::TypeFloat => arena.literal(ty, 0).map(|width| u64::from(width / 8)),
-            Op::TypeStruct => {
-                arena.args(ty).try_fold(0u64, |sum, member| sum.checked_add(sizes.get(member)?))
-            }
-            _ => arena
-                .element_count(ty)
-                .and_then(|count| sizes.get(arena.arg(ty, 0))?.checked_mul(count.into())),
-        };
-        size.into_iter().for_each(|size| sizes.insert(ty, size));
-    }
-    sizes.get(wanted)
-}
-
-fn check_payload(task: Option<Side<'_>>, mesh: Side<'_>, findings: &mut Findings) {
-    let payload_size = |side: Side<'_>| {
-        let arena = &side.module.arena;
-        let is_payload = |&&id: &&Id| arena.storage_class(id) == Some(StorageClass::TaskPayloadWorkgroupEXT);
-        side.entry.interface.iter().find(is_payload).map(|&id| packed_size(arena, arena.pointee(id)))
-    };
-    let message = match (payload_size(mesh), task.map(|task| (task.name, payload_size(task)))) {
-        (Some(_), None) => format!("{} takes a task payload, but there is no task stage", mesh.name),
-        (Some(_), Some((task, None))) => format!("{} takes a task payload, but {task} gives none", mesh.name),
-        (Some(Some(taken)), Some((task, Some(Some(given))))) if taken != given => {
-            format!("{} takes a task payload of {taken} bytes, but {task} gives one of {given}", mesh.name)
-        }
-        _ => return,
-    };
-    findings.mismatch(Some("VUID-RuntimeSpirv-MeshEXT-10883"), message);
 }

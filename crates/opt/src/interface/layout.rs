@@ -251,7 +251,7 @@ pub(super) fn leaves(arena: &Arena, variable: Id, ty: Id, fuel: &mut u32) -> Opt
             let location = next.filter(|&location| location < MAX_LOCATIONS - 1)?;
             let (size, component) = (lanes.checked_mul(number.components())?, part.leaf.component);
             let fits = component == 0 || component < 4 && size <= 4 - component;
-            (fits && (1..=4).contains(&lanes)).then_some(())?;
+            (fits && (1..=4).contains(&lanes) && number.width <= 64).then_some(())?;
             let leaf = Leaf { number, lanes, location, ..part.leaf };
             next = Some(leaf.last_location() + 1);
             leaves.push(leaf);

@@ -1,21 +1,17 @@
-//! Checks that two consecutive stages fit each other, by the rules of "Interface Matching" in Vulkan's specification.
+//! Checks that the varyings of two consecutive stages fit each other, by the rules of "Interface Matching" in Vulkan's specification.
 //!
 //! An input, or a member of one, matches the output or member at its location if the two have the same type, apart from
 //! the array of vertices. An opaque variable cannot be checked, and gets a warning.
 
 use rustc_hash::FxHashMap;
 use spirel_core::Diagnostic;
-use spirel_core::grammar::{BuiltIn, ExecutionModel as Model, Op, StorageClass};
+use spirel_core::grammar::{Op, StorageClass};
 use spirel_core::text::one_line;
 use spirel_ir::{Arena, Id, Module};
 
 use super::layout::{Leaf, Number, Qualifiers};
 use super::variables::{Interface, Variable};
 use crate::edit::EntryPoint;
-
-/// The built-ins that one stage passes to the next before rasterisation.
-const PASSED_ON: [BuiltIn; 4] =
-    [BuiltIn::Position, BuiltIn::PointSize, BuiltIn::ClipDistance, BuiltIn::CullDistance];
 
 /// The decorations that both sides must have, or neither.
 const MATCHED: Qualifiers = Qualifiers::PATCH.union(Qualifiers::PER_PRIMITIVE);
@@ -117,21 +113,11 @@ pub(crate) fn check(producer: Side<'_>, consumer: Side<'_>, findings: &mut Findi
     }
     let given = Outputs::new(producer, &outputs);
     for &variable in &inputs {
+        // One error is enough for a variable.
         let errors = findings.errors.len();
-        for (leaf, read) in variable.leaves.iter().zip(variable.read_lanes()) {
-            match leaf.built_in {
-                _ if findings.errors.len() > errors => break,
-                None => given.check(End { side: consumer, variable, leaf }, findings),
-                Some(built_in)
-                    if read != 0 && consumer.entry.model != Model::Fragment && given.lacks(built_in) =>
-                {
-                    let (reader, writer) = (consumer.name, producer.name);
-                    findings.mismatch(
-                        None,
-                        format!("{reader} reads the built-in {built_in}, but {writer} has no such output"),
-                    );
-                }
-                Some(_) => {}
+        for leaf in variable.leaves.iter().filter(|leaf| leaf.built_in.is_none()) {
+            if findings.errors.len() == errors {
+                given.check(End { side: consumer, variable, leaf }, findings);
             }
         }
     }
@@ -143,8 +129,6 @@ struct Outputs<'a> {
     /// By whether it is per patch, and by the slot of each lane.
     by_slot: FxHashMap<(bool, (u32, u32)), End<'a>>,
     by_name: FxHashMap<String, End<'a>>,
-    /// The built-ins, unless a block of them is opaque.
-    built_ins: Option<Vec<BuiltIn>>,
     /// The first location that an opaque output may take.
     unknown_from: u32,
 }
@@ -155,12 +139,10 @@ impl<'a> Outputs<'a> {
         let leaves = variables
             .iter()
             .flat_map(|&variable| variable.leaves.iter().map(move |leaf| End { side, variable, leaf }));
-        let is_known = variables.iter().all(|variable| !(variable.is_opaque && variable.is_built_in));
         let mut outputs = Outputs {
             name: side.name,
             by_slot: FxHashMap::default(),
             by_name: FxHashMap::default(),
-            built_ins: is_known.then(|| leaves.clone().filter_map(|end| end.leaf.built_in).collect()),
             unknown_from: possible.min().unwrap_or(u32::MAX),
         };
         for end in leaves.filter(|end| end.leaf.built_in.is_none()) {
@@ -169,10 +151,6 @@ impl<'a> Outputs<'a> {
             outputs.by_name.extend(end.name().map(|name| (name, end)));
         }
         outputs
-    }
-
-    fn lacks(&self, built_in: BuiltIn) -> bool {
-        PASSED_ON.contains(&built_in) && self.built_ins.as_ref().is_some_and(|all| !all.contains(&built_in))
     }
 
     fn check(&self, input: End<'_>, findings: &mut Findings) {

@@ -2,12 +2,13 @@
 //!
 //! Those on inputs and outputs share one analysis. `layout` flattens a variable into leaves, which are scalars and
 //! vectors with their locations, and `variables` finds which leaves each instruction may touch. Upon that, `matching`
-//! checks two stages against each other, `outputs` and `next_stage` remove dead stores, `shorten` cuts types, and
-//! `split` and `scalarize` replace variables.
+//! and `built_ins` check two stages against each other, `outputs` and `next_stage` remove dead stores, `shorten` cuts
+//! types, and `split` and `scalarize` replace variables.
 //!
 //! There are two hazards. The outermost array of some variables counts vertices, and takes no locations. And an output
 //! has readers besides the next stage: transform feedback, the rasteriser, and the shader's own invocations.
 
+pub(crate) mod built_ins;
 pub(crate) mod layout;
 pub(crate) mod matching;
 pub(crate) mod members;

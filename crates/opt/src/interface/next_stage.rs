@@ -10,6 +10,7 @@ use spirel_core::grammar::{ExecutionModel as Model, StorageClass};
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::Module;
 
+use super::built_ins;
 use super::matching::{self, Findings, Side};
 use super::outputs::{self, Readers, successors};
 use super::variables::{Interface, Variable};
@@ -60,6 +61,7 @@ fn check(own: &[Side<'_>], next: &[Side<'_>], name: &str) -> Result<Vec<String>>
         }
         let mut findings = Findings::default();
         matching::check(producer, consumer, &mut findings);
+        built_ins::check(producer, consumer, &mut findings);
         if findings.errors.is_empty() {
             return Ok(findings.warnings);
         } else if errors.is_empty() {

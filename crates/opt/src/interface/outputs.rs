@@ -9,6 +9,7 @@ use spirel_core::grammar::{BuiltIn, ExecutionModel as Model, StorageClass};
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Arena, Id, Module};
 
+use super::built_ins::read_from;
 use super::layout::{Leaf, Mask, Qualifiers, Slots};
 use super::variables::{Interface, Variable, derives_pointer};
 use crate::pass_context::PassContext;
@@ -75,11 +76,8 @@ pub(crate) fn analyze_live_inputs(pcx: &mut PassContext<'_>) -> Result<bool> {
     let (mut readers, mut built_ins) = (Readers::default(), Vec::new());
     let mut needs_all = interface.entries.iter().any(|entry| entry.model == Model::Fragment);
     for input in interface.variables(StorageClass::Input).filter(|input| input.models.iter().any(follows)) {
-        let read = input.read_lanes();
-        readers.add(arena, input, &read);
-        built_ins.extend(
-            input.leaves.iter().zip(read).filter_map(|(leaf, lanes)| leaf.built_in.filter(|_| lanes != 0)),
-        );
+        readers.add(arena, input, &input.read_lanes());
+        built_ins.extend(read_from(input));
         needs_all |= input.is_built_in && input.is_opaque;
     }
     let live = OPTIONAL_BUILT_INS.into_iter().filter(|built_in| needs_all || built_ins.contains(built_in));

@@ -63,7 +63,7 @@ fn shorter_length(arena: &Arena, variable: &Variable) -> Option<u32> {
         || variable.qualifiers.intersects(Qualifiers::CAPTURED | Qualifiers::PER_VIEW | Qualifiers::PER_TASK)
         || arena.initializer_position(variable.id).is_some();
     let mut indices = variable.accesses.iter().map(|access| arena.constant_index(*access.indices.first()?));
-    let length = indices.try_fold(1, |length: u32, index| Some(length.max(index? + 1)))?;
+    let length = indices.try_fold(1, |length: u32, index| Some(length.max(index?.saturating_add(1))))?;
     (can_shrink && !is_fixed && length < arena.element_count(variable.ty)?).then_some(length)
 }
 

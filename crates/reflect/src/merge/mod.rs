@@ -6,7 +6,7 @@
 mod compare;
 mod types;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use spirel_core::Diagnostic;
@@ -25,7 +25,10 @@ type Declared<'a, T> = (usize, &'a T);
 pub fn merge(stages: Vec<(&str, Reflection)>) -> Result<Reflection, Vec<Diagnostic>> {
     let (names, mut stages): (Vec<&str>, Vec<Reflection>) = stages.into_iter().unzip();
     let types = types::join(&mut stages);
-    let mut merger = Merger { comparer: Comparer { types: &types, steps: 0 }, names, conflicts: Vec::new() };
+    let sets: BTreeSet<u32> = stages.iter().flat_map(|stage| &stage.bindings).map(|it| it.set).collect();
+    let free_set = (0..).zip(sets).take_while(|(wanted, set)| wanted == set).count();
+    let comparer = Comparer { types: &types, steps: 0 };
+    let mut merger = Merger { comparer, names, free_set, conflicts: Vec::new() };
     let (bindings, binding_positions) = merger.bindings(&stages);
     merger.check_push_constants(&stages);
     if merger.is_exhausted() {
@@ -89,6 +92,8 @@ fn add_constants(
 struct Merger<'a> {
     comparer: Comparer<'a>,
     names: Vec<&'a str>,
+    /// The first descriptor set that no stage has.
+    free_set: usize,
     conflicts: Vec<Diagnostic>,
 }
 
@@ -172,7 +177,13 @@ impl<'a> Merger<'a> {
         let described = sides.map(|(module, it)| {
             (module, format!("the {} `{}`", it.descriptor_type, declaration(types.name(it.ty), &it.name)))
         });
-        self.conflict("binding-mismatch", &format!("set {set}, binding {binding} is"), described, mismatch);
+        let message = self.conflict(&format!("set {set}, binding {binding} is"), described, mismatch);
+        let help = format!(
+            "declare it alike in both stages, or move one stage to a free set: \
+             `spirel opt --switch-descriptorset {set}:{} IN -o OUT`",
+            self.free_set
+        );
+        self.conflicts.push(Diagnostic::new("binding-mismatch", message).with_help(help));
     }
 
     fn check_push_constants(&mut self, stages: &[Reflection]) {
@@ -194,31 +205,23 @@ impl<'a> Merger<'a> {
             {
                 let described = [first, second]
                     .map(|(module, it)| (module, format!("`{}`", declaration(types.name(it.ty), &it.name))));
-                return self.conflict(
-                    "push-constant-mismatch",
-                    "the push constants are",
-                    described,
-                    mismatch,
-                );
+                let message = self.conflict("the push constants are", described, mismatch);
+                let help = "declare them alike in both stages, or give each stage its own offsets";
+                return self
+                    .conflicts
+                    .push(Diagnostic::new("push-constant-mismatch", message).with_help(help));
             }
         }
     }
 
-    fn conflict(
-        &mut self,
-        code: &'static str,
-        subject: &str,
-        sides: [(usize, String); 2],
-        mismatch: Mismatch<'_>,
-    ) {
+    fn conflict(&self, subject: &str, sides: [(usize, String); 2], mismatch: Mismatch<'_>) -> String {
         let [first, second] = [0, 1].map(|side| self.names[sides[side].0]);
         let mut message = format!("{subject} {} in {first}, and {} in {second}", sides[0].1, sides[1].1);
         if let Some([a, b]) = mismatch {
             message +=
                 &format!(": the first has {}, where the second has {}", self.member(a), self.member(b));
         }
-        let help = "declare it alike in both stages, or give each its own binding or offsets";
-        self.conflicts.push(Diagnostic::new(code, message).with_help(help));
+        message
     }
 
     fn member(&self, member: &Member) -> String {

@@ -4,6 +4,9 @@
 //! job's plane, matched by location and component, with their error bounds. What is compared is all that leaves the
 //! pair: the vertices' built-ins and captured outputs, the fragments' outputs, and memory.
 //!
+//! The interpreter has one kind of smooth interpolation. To tell the others from it, each gets the corners in an order
+//! of its own.
+//!
 //! The stages get resources and constants of their own, which tests more than a pipeline that shares them would.
 
 use std::collections::BTreeMap;
@@ -15,7 +18,10 @@ use spirel_core::{Diagnostic, Result};
 
 use super::{Agreement, Finding, Reference, SET_ASIDE, Settings, Suite, Verdict, Witness, about};
 use crate::machine::InputBounds;
-use crate::{Cause, Cell, Data, Job, Key, Outcome, Port, Program, Resource, RunError, Setup, Stage};
+use crate::types::Kind;
+use crate::{
+    Cause, Cell, Contents, Data, Job, Key, Outcome, Port, Program, Resource, RunError, Setup, Stage,
+};
 
 /// The vertex shader and the fragment shader, each with the declarations of its module.
 struct Pair<'a> {
@@ -142,28 +148,70 @@ fn side_by_side<'a, T>(first: &'a [T], second: &'a [T]) -> impl Iterator<Item = 
 }
 
 impl Pair<'_> {
-    /// Whether the variable of a resource of the stage at `at`, or a member of it, has `decoration`.
-    fn has(&self, at: usize, resource: &Resource, decoration: Decoration) -> bool {
+    /// Whether the byte at `offset` of an input or output of the stage at `at` has `decoration`, through its variable
+    /// or through the member of a block that holds it.
+    fn has(&self, at: usize, resource: &Resource, offset: usize, decoration: Decoration) -> bool {
         let view = &self.views[at];
-        let block = view
-            .pointer_of(resource.id)
-            .and_then(|pointer| pointer.pointee)
-            .map(|ty| view.without_arrays(ty));
-        let has = |id: u32| view.decorations(id).iter().any(|it| it.kind == decoration);
-        has(resource.id) || block.is_some_and(has)
+        let pointee = view.pointer_of(resource.id).and_then(|pointer| pointer.pointee);
+        let mut member = pointee.zip(self.member_at(at, resource, offset as u32)).into_iter();
+        view.is_decorated(resource.id, decoration)
+            || member.any(|(ty, member)| {
+                view.member_decoration(view.without_arrays(ty), member as u32, decoration).is_some()
+            })
+    }
+
+    /// The position in its block of the member that holds the byte at `offset`.
+    fn member_at(&self, at: usize, resource: &Resource, mut offset: u32) -> Option<usize> {
+        let (interface, mut ty) = (self.programs[at].interface(), resource.ty);
+        if !self.views[at].is_decorated(resource.id, Decoration::Location) {
+            // Each member is a resource of its own.
+            let is_earlier = |other: &&Resource| other.id == resource.id && other.offset < resource.offset;
+            return Some(interface.resources.iter().filter(is_earlier).count());
+        }
+        while let Kind::Array(elements) = interface.types[ty].kind {
+            (ty, offset) = (elements.ty, offset % elements.stride.max(1));
+        }
+        let Kind::Struct(members) = &interface.types[ty].kind else { return None };
+        members
+            .iter()
+            .position(|it| offset.checked_sub(it.offset).is_some_and(|at| at < interface.types[it.ty].size))
     }
 
     /// What the vertex shader gives to others than the fragment shader.
     fn without_varyings(&self, outcome: &Outcome) -> Outcome {
-        let mut outcome = outcome.clone();
-        for output in &self.programs[0].interface().resources {
-            if matches!(output.key, Key::Output(Port::Location { .. }))
-                && !self.has(0, output, Decoration::Offset)
-            {
+        let (mut outcome, interface) = (outcome.clone(), self.programs[0].interface());
+        for output in &interface.resources {
+            let Key::Output(port @ Port::Location { .. }) = output.key else { continue };
+            let (captured, others): (Vec<_>, Vec<_>) = interface
+                .components(output.ty, port)
+                .into_iter()
+                .partition(|part| self.has(0, output, part.offset, Decoration::Offset));
+            if captured.is_empty() {
                 outcome.resources.remove(&output.key);
+            } else if let Some(Contents { bytes, error_bound }) = outcome.resources.get_mut(&output.key) {
+                for vertex in (0..bytes.len()).step_by(interface.types[output.ty].size as usize) {
+                    for part in &others {
+                        Cell::UNDEFINED.write(
+                            bytes,
+                            error_bound,
+                            vertex + part.offset,
+                            part.scalar.size() as usize,
+                        );
+                    }
+                }
             }
         }
         outcome
+    }
+
+    /// Puts the corners of the scalar at `offset` of an input in the order that stands for its interpolation.
+    fn reorder<T>(&self, corners: &mut [T; 3], input: &Resource, offset: usize) {
+        let has = |decoration| self.has(1, input, offset, decoration);
+        if has(Decoration::Flat) || has(Decoration::PerVertexKHR) {
+            return;
+        }
+        corners.swap(0, has(Decoration::NoPerspective).into());
+        corners.rotate_left(if has(Decoration::Sample) { 2 } else { has(Decoration::Centroid).into() });
     }
 
     /// The fragment job, with the outputs of `vertices` as its inputs.
@@ -188,8 +236,9 @@ impl Pair<'_> {
         for input in &consumer.resources {
             let Key::Input(port @ Port::Location { .. }) = input.key else { continue };
             // An input that is per vertex is one value, whose elements are the corners.
-            let elements =
-                consumer.types[input.ty].elements().filter(|_| self.has(1, input, Decoration::PerVertexKHR));
+            let elements = consumer.types[input.ty]
+                .elements()
+                .filter(|_| self.has(1, input, 0, Decoration::PerVertexKHR));
             let size = consumer.types[input.ty].size as usize;
             let (ty, stride, count) = match elements {
                 Some(elements) => {
@@ -200,7 +249,8 @@ impl Pair<'_> {
             let (mut bytes, bounds) =
                 (vec![0; size.max(stride * count)], bounds.entry(input.key).or_default());
             for part in consumer.components(ty, port) {
-                let cells = corners.get(&(part.location, part.component)).copied().unwrap_or_default();
+                let mut cells = corners.get(&(part.location, part.component)).copied().unwrap_or_default();
+                self.reorder(&mut cells, input, part.offset);
                 for (corner, cell) in cells.into_iter().enumerate().take(count) {
                     let (offset, size) = (corner * stride + part.offset, part.scalar.size() as usize);
                     cell.unwrap_or(Cell::UNDEFINED).write(&mut bytes, bounds, offset, size);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::panic::{self, AssertUnwindSafe};
 
 use spirel_check::validated::{self, EachPass, OptimizeError};
-use spirel_opt::{Options, Pass};
+use spirel_opt::{Options, Pass, SpecNames};
 
 use super::report::{Optimized, Statistics};
 use super::watch::Watcher;
@@ -54,6 +54,10 @@ impl Optimizer {
                     !self.options.skip_validation && !runs[at + 1].iter().any(Pass::adds_declarations);
                 current = custom.run(&current, options.max_id_bound, validates.then_some(&rules))?.into();
             }
+        }
+        if self.built_in_passes().any(|pass| matches!(pass, Pass::Specialize(_))) {
+            let warnings = SpecNames::of(&parse(words)?).warnings(self.built_in_passes())?;
+            result.warnings.extend(warnings.into_iter().map(Warning));
         }
         result.statistics.bytes_before = size_of_val(words);
         result.statistics.bytes_after = size_of_val(&current[..]);

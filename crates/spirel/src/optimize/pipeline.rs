@@ -1,5 +1,6 @@
 //! The stages of a graphics or mesh pipeline, checked and optimised together.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use spirel_check::resources::{self, User};
@@ -57,6 +58,8 @@ pub struct OptimizedPipeline {
 pub struct PipelineReport {
     /// In the order in which they run.
     pub stages: Vec<StageReport>,
+    /// The vertex attributes that the results no longer take: the location of each, with the name that its input had.
+    pub removed_attributes: BTreeMap<u32, Option<String>>,
     /// How much testing found no difference, with `verify`.
     pub verified: Option<String>,
 }
@@ -185,7 +188,9 @@ impl PipelineOptimizer {
         let goal =
             Goal { level: self.level.unwrap_or(Level::Speed), fewest_locations: self.fewest_locations };
         let (before, mut watcher) = (pipeline.sizes(), Watcher::start(&*self.host, false, false)?);
+        let mut removed_attributes = pipeline.vertex_attributes();
         warnings.extend(pipeline.optimize(goal, &settings, &mut watcher)?.into_iter().map(Warning));
+        pipeline.vertex_attributes().keys().for_each(|location| _ = removed_attributes.remove(location));
 
         let modules = pipeline.emit(settings.max_id_bound)?;
         for (source, words) in sources.iter().zip(&modules) {
@@ -225,7 +230,7 @@ impl PipelineOptimizer {
         Ok(OptimizedPipeline {
             modules,
             warnings,
-            report: PipelineReport { stages: stages.collect(), verified },
+            report: PipelineReport { stages: stages.collect(), removed_attributes, verified },
         })
     }
 }
@@ -267,6 +272,10 @@ impl fmt::Display for PipelineReport {
         }
         let [locations, instructions] = [self.locations(), self.instructions()].map(change);
         writeln!(f, "In all: {locations} locations between stages, {instructions} instructions.")?;
+        for (location, name) in &self.removed_attributes {
+            let name = name.as_ref().map(|name| format!(" (`{}`)", one_line(name))).unwrap_or_default();
+            writeln!(f, "Removed: the vertex attribute at location {location}{name}.")?;
+        }
         self.verified.iter().try_for_each(|agreement| writeln!(f, "Verified: {agreement}."))
     }
 }
