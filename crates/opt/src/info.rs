@@ -68,20 +68,30 @@ pub(crate) struct ModuleInfo {
     types: IdMap<TypeInfo>,
 }
 
+/// The module's version, capabilities and extensions.
+pub(crate) fn declared(module: &Module) -> Declared {
+    let (arena, mut declared) = (&module.arena, Declared::new(module.header.version));
+    let capabilities = module.preamble_of(Op::Capability).filter_map(|id| arena.literal(id, 0));
+    capabilities.for_each(|capability| declared.capabilities.cover(Capability(capability)));
+    let extensions = module.preamble_of(Op::Extension).filter_map(|id| Extension::named(&arena.string(id)));
+    declared.extensions.extend(extensions);
+    declared
+}
+
 impl ModuleInfo {
     pub fn of(module: &Module, options: &Options) -> ModuleInfo {
+        ModuleInfo::with(declared(module), module, options)
+    }
+
+    /// The same, for a caller that knows what is [`declared`].
+    pub fn with(declared: Declared, module: &Module, options: &Options) -> ModuleInfo {
         let arena = &module.arena;
         let addressing =
             module.preamble_of(Op::MemoryModel).find_map(|id| arena.literal(id, 0)).map(AddressingModel);
-        let mut declared = Declared::new(module.header.version);
-        module.capabilities().into_iter().for_each(|capability| declared.capabilities.cover(capability));
-        declared
-            .extensions
-            .extend(module.preamble_of(Op::Extension).filter_map(|id| Extension::named(&arena.string(id))));
         let mut info = ModuleInfo {
             declared,
             rules: options.rules.clone(),
-            floats: FloatRules::of(module, options),
+            floats: FloatRules::of(module, |capability| declared.has(capability), options),
             has_ordered_memory: false,
             has_ray_tracing: false,
             has_handle_phis: false,

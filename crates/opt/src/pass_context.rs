@@ -3,9 +3,10 @@
 use spirel_core::binary::{Binary, Header};
 use spirel_core::{Diagnostic, Location, Result, TargetEnv};
 use spirel_ir::{Function, Id, Module, Verifier};
+use spirel_needs::Declared;
 
 use crate::context::Context;
-use crate::info::{Legalization, ModuleInfo};
+use crate::info::{self, Legalization, ModuleInfo};
 use crate::observer::{Observer, Stage};
 use crate::options::Options;
 use crate::passes::Level;
@@ -32,6 +33,9 @@ pub(crate) struct PassContext<'a> {
     pub input: Option<&'a Binary<'a>>,
     /// What the latest pass made, if that was a pass on binaries.
     rewritten: Option<Rewritten>,
+    /// What a preamble declares. DXC declares dozens of capabilities and extensions, which take longer to read than a small
+    /// shader's code. No pass edits one of those in place.
+    declared: Option<(Vec<Id>, Declared)>,
     pub observer: &'a mut dyn Observer,
 }
 
@@ -58,13 +62,23 @@ impl<'a> PassContext<'a> {
             legalization: Legalization::Off,
             input: None,
             rewritten: None,
+            declared: None,
             observer,
         }
     }
 
+    /// Describes the module as it is now.
+    pub fn module_info(&mut self) -> ModuleInfo {
+        let module = &*self.module;
+        self.declared.take_if(|(preamble, _)| *preamble != module.preamble);
+        let (_, declared) =
+            self.declared.get_or_insert_with(|| (module.preamble.clone(), info::declared(module)));
+        ModuleInfo::with(*declared, module, self.options)
+    }
+
     /// A runner for function passes.
     pub fn runner(&mut self, level: Level) -> Runner<'_> {
-        let mut info = self.info.take().unwrap_or_else(|| ModuleInfo::of(self.module, self.options));
+        let mut info = self.info.take().unwrap_or_else(|| self.module_info());
         info.legalization = self.legalization;
         let verifies = cfg!(debug_assertions) && !(self.options.trust_input || self.tolerates_wrong_types);
         Runner::new(self.module, info, level, self.stats, self.observer, verifies)
@@ -181,6 +195,7 @@ impl<'a> PassContext<'a> {
     pub fn load(&mut self) -> Result<()> {
         let Some(Rewritten { words, is_loaded: false }) = self.rewritten.take() else { return Ok(()) };
         let was_structured = self.module.is_structured();
+        self.declared = None;
         *self.module = Module::load(&Binary::parse_with_max_id_bound(&words, u32::MAX)?).map_err(unplaced)?;
         // Without its Shader capability, the input was not held to a shader's rules.
         if !was_structured && self.module.is_structured() {

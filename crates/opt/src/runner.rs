@@ -1,7 +1,7 @@
 //! Runs function passes. Around each one it provides the analyses, runs the verifier in debug builds, and calls the
 //! observer.
 
-use spirel_core::grammar::{FunctionControl, Op};
+use spirel_core::grammar::{Capability, FunctionControl, Op};
 use spirel_ir::{Cfg, Function, MapPool, Module, Verifier};
 
 use crate::analysis::Analyses;
@@ -36,7 +36,7 @@ impl<'a> Runner<'a> {
         observer: &'a mut dyn Observer,
         verifies: bool,
     ) -> Self {
-        let cfg = Cfg::new(module.is_structured());
+        let cfg = Cfg::new(info.has(Capability::Shader));
         let (analyses, maps) = (Analyses::new(&module.arena), MapPool::new(&module.arena));
         let verifier = verifies.then(|| Verifier::new(module));
         Runner { module, info, level, stats, observer, cfg, analyzed: None, analyses, maps, verifier }

@@ -235,7 +235,8 @@ fn target(arena: &Arena, mut value: Id) -> Option<(StorageClass, Option<Id>)> {
 
 /// The instructions and variables that `precise` results and invariant outputs are computed from.
 pub(crate) fn as_written(module: &Module) -> FxHashSet<Id> {
-    let (arena, rules) = (&module.arena, FloatRules::of(module, &Options::default()));
+    let has = |capability| module.capabilities().contains(&capability);
+    let (arena, rules) = (&module.arena, FloatRules::of(module, has, &Options::default()));
     let (mut demands, mut found) = (Demands::default(), FxHashSet::default());
     for function in module.functions.iter().filter(|_| rules.has_code_as_written()) {
         demands.invalidate();

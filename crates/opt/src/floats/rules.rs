@@ -85,15 +85,16 @@ fn granted_by(mode: FPFastMathMode) -> FastMathFlags {
 }
 
 impl FloatRules {
-    pub fn of(module: &Module, options: &Options) -> FloatRules {
+    /// `has` tells whether the module has a capability.
+    pub fn of(module: &Module, has: impl Fn(Capability) -> bool, options: &Options) -> FloatRules {
         let arena = &module.arena;
         let opencl = match options.target_env.api {
             Api::OpenCl => true,
-            Api::Universal => module.capabilities().contains(&Capability::Kernel),
+            Api::Universal => has(Capability::Kernel),
             Api::OpenClEmbedded | Api::Vulkan | Api::OpenGl => false,
         };
         // OpenCL's full profile requires infinities at each width, and denormals in double precision.
-        let is_kernel = !module.is_structured();
+        let is_kernel = !has(Capability::Shader);
         let fast_math_flags = match (is_kernel, module.preamble_of(Op::EntryPoint).next()) {
             (false, _) => FastMathFlags::all(),
             (true, Some(_)) => FastMathFlags::CONTRACT,

@@ -7,7 +7,7 @@ use spirel_core::Result;
 use spirel_ir::{Arena, Id};
 
 use super::optimize;
-use crate::info::{Legalization, ModuleInfo};
+use crate::info::Legalization;
 use crate::inline::{self, Policy};
 use crate::pass_context::PassContext;
 use crate::passes::Level;
@@ -28,7 +28,7 @@ pub(crate) fn legalize_hlsl(pcx: &mut PassContext<'_>) -> Result<()> {
         if round(pcx)? {
             continue;
         }
-        let info = ModuleInfo::of(pcx.module, pcx.options);
+        let info = pcx.module_info();
         let illegal = legalize::illegal_functions(pcx.module, &info);
         is_legal = illegal.is_empty();
         let is_required = |arena: &Arena, call: Id| {
