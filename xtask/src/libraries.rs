@@ -6,7 +6,7 @@
 use std::env::consts::{DLL_EXTENSION, OS};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -56,12 +56,10 @@ pub fn stage(args: &Args, prefix: &Path) -> Result<()> {
         link(&shared, &lib.join(plain))?;
     }
 
-    let has_compiler =
-        compiler().arg("--version").stdout(Stdio::null()).status().is_ok_and(|it| it.success());
-    let has_drop_in = OS == "linux" && has_compiler;
+    let has_drop_in = OS == "linux" && has_compiler()?;
     match has_drop_in {
         true => build_drop_in(&built.join(ARCHIVE), &lib.join("spirel"))?,
-        false => eprintln!("left out the drop-in for SPIRV-Tools, which needs Linux and a C++ compiler"),
+        false => eprintln!("left out the drop-in for SPIRV-Tools, which needs Linux and a C++17 compiler"),
     }
     let fill = |text: String| {
         text.replace("@VERSION@", env!("CARGO_PKG_VERSION"))
@@ -103,6 +101,13 @@ pub fn compiler() -> Command {
     let mut command = tool("CXX", "c++");
     command.args(["-std=c++17", "-O2", "-I"]).arg(source().join("spirv-tools/include"));
     command
+}
+
+/// Whether there is a C++ compiler whose library has the newest feature that the drop-in uses.
+fn has_compiler() -> Result<bool> {
+    let probe = tempfile::Builder::new().suffix(".cpp").tempfile()?;
+    fs::write(&probe, "#include <charconv>\nvoid Probe(char* at) { std::to_chars(at, at, 0.5); }\n")?;
+    Ok(compiler().arg("-fsyntax-only").arg(probe.path()).output().is_ok_and(|it| it.status.success()))
 }
 
 /// Runs a tool, whose messages go to the terminal.

@@ -34,6 +34,7 @@ fn main() -> ExitCode {
         drop_in::lavapipe_runs_on_swapped_libraries,
         drop_in::llvm_spirv_runs_on_swapped_libraries,
         packages::the_examples_build_and_leak_nothing,
+        packages::shaders_are_built_as_each_argument_says,
         packages::pkg_config_links_statically,
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -52,6 +52,46 @@ pub fn the_examples_build_and_leak_nothing(prefix: &Path) -> Option<()> {
     Some(())
 }
 
+pub fn shaders_are_built_as_each_argument_says(prefix: &Path) -> Option<()> {
+    const PROJECT: &str = r#"
+        cmake_minimum_required(VERSION 3.20)
+        project(shaders NONE)
+        find_package(Spirel REQUIRED)
+        spirel_add_shaders(game SOURCES a.comp)
+        spirel_add_shaders(game SOURCES a.comp OUTPUT_DIRECTORY "for 1.1" TARGET_ENV vulkan1.1 DEFINITIONS SIZE=7)
+        spirel_add_shaders(game SOURCES a.comp OUTPUT_DIRECTORY plain FLAGS)
+        spirel_add_shaders(game SOURCES b.comp.hlsl ENTRY_POINT start INCLUDE_DIRECTORIES "more files"
+          FLAGS --strip-debug $<$<CONFIG:Release>:-Os>)
+    "#;
+    const GLSL: &str = "#version 450\n#ifndef SIZE\n#define SIZE 2\n#endif\n\
+                        layout(local_size_x = SIZE) in;\nvoid idle() {}\nvoid main() { idle(); }\n";
+    let mut configure = peer::program("glslang").and(peer::program("cmake"))?;
+    let (source, build) = (folder("the shaders"), folder("the modules"));
+    fs::create_dir(source.join("more files")).unwrap();
+    for (name, text) in [
+        ("CMakeLists.txt", PROJECT),
+        ("a.comp", GLSL),
+        ("b.comp.hlsl", "#include \"size.h\"\n[numthreads(SIZE, 1, 1)] void start() {}\n"),
+        ("more files/size.h", "#define SIZE 5\n"),
+    ] {
+        fs::write(source.join(name), text).unwrap();
+    }
+    configure.env_remove("CMAKE_BUILD_TYPE").arg("-S").arg(&source).arg("-B").arg(&build);
+    succeed(configure.arg(format!("-DCMAKE_PREFIX_PATH={}", prefix.display())));
+    succeed(Command::new("cmake").arg("--build").arg(&build));
+
+    for (module, present, absent) in [
+        ("shaders/a.comp.spv", ["Version: 1.0", "LocalSize 2 "], "OpFunctionCall"),
+        ("for 1.1/a.comp.spv", ["Version: 1.3", "LocalSize 7 "], "OpFunctionCall"),
+        ("plain/a.comp.spv", ["OpFunctionCall", "LocalSize 2 "], "Version: 1.3"),
+        ("shaders/b.comp.spv", ["\"start\"", "LocalSize 5 "], "OpName"),
+    ] {
+        let [text, _] = succeed(Command::new(prefix.join("bin/spirel")).arg("dis").arg(build.join(module)));
+        assert!(present.iter().all(|it| text.contains(it)) && !text.contains(absent), "{module}:\n{text}");
+    }
+    Some(())
+}
+
 /// One program takes both sets of archives, and each has a copy of the Rust.
 pub fn pkg_config_links_statically(prefix: &Path) -> Option<()> {
     let (mut query, folder) = (peer::program("pkg-config")?, folder("static"));

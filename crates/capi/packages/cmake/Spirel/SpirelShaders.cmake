@@ -39,13 +39,20 @@ function(spirel_add_shaders target)
   if(DEFINED arg_UNPARSED_ARGUMENTS OR NOT arg_SOURCES)
     message(FATAL_ERROR "spirel_add_shaders needs a target and SOURCES, and takes no `${arg_UNPARSED_ARGUMENTS}`")
   endif()
-  foreach(default IN ITEMS "OUTPUT_DIRECTORY=shaders" "TARGET_ENV=vulkan1.0" "FLAGS=-O" "ENTRY_POINT=main")
-    if(default MATCHES "^(.*)=(.*)$" AND NOT DEFINED arg_${CMAKE_MATCH_1})
-      set(arg_${CMAKE_MATCH_1} "${CMAKE_MATCH_2}")
+  set(keywords OUTPUT_DIRECTORY TARGET_ENV ENTRY_POINT)
+  set(defaults shaders vulkan1.0 main)
+  foreach(keyword default IN ZIP_LISTS keywords defaults)
+    if(NOT DEFINED arg_${keyword})
+      set(arg_${keyword} "${default}")
     endif()
   endforeach()
+  if(NOT DEFINED arg_FLAGS AND NOT "FLAGS" IN_LIST arg_KEYWORDS_MISSING_VALUES)
+    set(arg_FLAGS -O)
+  endif()
   get_filename_component(folder "${arg_OUTPUT_DIRECTORY}" ABSOLUTE BASE_DIR "${CMAKE_CURRENT_BINARY_DIR}")
-  set(scratch "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.shaders")
+  # One source may be compiled for several folders, each time with other definitions.
+  string(MD5 key "${folder}")
+  set(scratch "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/shaders-${key}")
   file(MAKE_DIRECTORY "${folder}" "${scratch}")
 
   set(outputs "")
@@ -71,7 +78,7 @@ function(spirel_add_shaders target)
     if(source MATCHES "\\.hlsl$")
       list(PREPEND passes --legalize-hlsl)
     endif()
-    add_custom_command(OUTPUT "${output}" DEPENDS "${binary}" Spirel::spirel VERBATIM
+    add_custom_command(OUTPUT "${output}" DEPENDS "${binary}" Spirel::spirel VERBATIM COMMAND_EXPAND_LISTS
       COMMAND Spirel::spirel opt --target-env "${arg_TARGET_ENV}" ${passes} "${binary}" -o "${output}"
       COMMENT "Optimising the shader ${name}")
 

@@ -104,7 +104,7 @@ bool spvParseVulkanEnv(uint32_t vulkan_ver, uint32_t spirv_ver, spv_target_env* 
 typedef struct spv_context_t spv_context_t, *spv_context;
 typedef const spv_context_t* spv_const_context;
 
-/* Returns null if `env` is no environment. */
+/* An unknown `env` gives null. */
 spv_context spvContextCreate(spv_target_env env);
 void spvContextDestroy(spv_context context);
 
@@ -255,7 +255,7 @@ typedef enum spv_fp_encoding_t {
   SPV_FP_ENCODING_FLOAT4_E2M1, SPV_FP_ENCODING_FLOAT8_UNSIGNED_E8M0, SPV_FP_ENCODING_MXINT8
 } spv_fp_encoding_t;
 
-/* `offset` counts words from the start of the instruction. The last three fields are 0 unless it is a number. */
+/* `offset` is the index of its first word in the instruction's `words`. The last three fields are 0 unless it is a number. */
 typedef struct spv_parsed_operand_t {
   uint16_t offset;
   uint16_t num_words;
