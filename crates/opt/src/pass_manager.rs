@@ -48,9 +48,11 @@ pub(crate) fn run(
         if pass.info().needs_all_code {
             require_all_code(pcx.module, pass.info().name)?;
         }
+        let globals = pcx.module.arena.globals().len();
         dispatch(&mut pcx, &pass.with_spec_ids(input.words())?)?;
         pcx.observer.after_pass(pass, pcx.module)?;
-        idle.record(pass, changed.take());
+        // An analysis may declare constants that it then has no use for, and reports no change.
+        idle.record(pass, changed.take() || pcx.module.arena.globals().len() != globals);
     }
     // Without `-O`, the user's rules run after the last pass.
     if options.rules.is_some() && options.passes.iter().all(|pass| pass.level().is_none()) {

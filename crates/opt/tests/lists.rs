@@ -49,6 +49,30 @@ fn an_idle_pass_runs_again_only_after_a_change() {
 }
 
 #[test]
+fn a_constant_that_a_pass_only_tried_counts_as_a_change() {
+    // SCCP makes `true` for the first iteration, and then finds that it does not hold for all.
+    let source = Source::new(
+        "OpBranch %head
+        %head = OpLabel
+        %i = OpPhi %int %int_0 %entry %next %head
+        %next = OpIAdd %int %i %int_1
+        %more = OpSLessThan %bool %next %int_16
+        OpLoopMerge %done %head None
+        OpBranchConditional %more %head %done
+        %done = OpLabel
+        OpStore %out_int %next",
+    );
+    let dce = Pass::EliminateDeadCodeAggressive;
+    let size = |passes| {
+        let options = Options { passes, ..Options::default() };
+        optimize(&Binary::parse(&source.words).unwrap(), &options, &mut ()).unwrap().words.len()
+    };
+    let clean = size(vec![dce.clone()]);
+    assert!(size(vec![dce.clone(), Pass::Ccp]) > clean);
+    assert_eq!(size(vec![dce.clone(), dce.clone(), Pass::Ccp, dce]), clean);
+}
+
+#[test]
 fn passes_on_binaries_give_the_same_whether_or_not_their_results_are_loaded() {
     for flags in [
         "-O --compact-ids --trim-capabilities",
