@@ -2,16 +2,17 @@
 
 use spirel_core::binary::{Header, MAX_INSTRUCTION_WORDS, first_word};
 use spirel_core::grammar::Op;
-use spirel_core::section::Section;
-use spirel_core::text::GENERATOR;
+use spirel_core::section::{Section, declares_type};
+use spirel_core::text::{GENERATOR, one_line};
 use spirel_core::{Diagnostic, Result, Version};
 
+use crate::linkage;
 use crate::pool::{Id, Pool, Word};
 
 pub(crate) fn emit(pool: &Pool<'_>, version: Version, max_id_bound: u32) -> Result<Vec<u32>> {
     let (mut numbers, mut bound) = (vec![0; pool.items.len()], 1);
     let mut words = vec![0; Header::LEN];
-    for id in order(pool).into_iter().flat_map(|id| pool[id].prelude.iter().copied().chain([id])) {
+    for id in order(pool)?.into_iter().flat_map(|id| pool[id].prelude.iter().copied().chain([id])) {
         let (item, start) = (&pool[id], words.len());
         let results = item.ty.into_iter().chain(item.has_result().then_some(id)).map(Word::Id);
         words.push(0);
@@ -36,7 +37,7 @@ pub(crate) fn emit(pool: &Pool<'_>, version: Version, max_id_bound: u32) -> Resu
     Ok(words)
 }
 
-fn order(pool: &Pool<'_>) -> Vec<Id> {
+fn order(pool: &Pool<'_>) -> Result<Vec<Id>> {
     let mut sections: Vec<Section> = pool.items.iter().map(|item| item.section).collect();
     for (id, _) in pool.live().filter(|(_, item)| item.op == Op::Function) {
         if !pool.span(id).any(|part| pool[part].op == Op::Label) {
@@ -47,12 +48,12 @@ fn order(pool: &Pool<'_>) -> Vec<Id> {
     ids.sort_by_key(|&id| sections[id]);
     let start = ids.partition_point(|&id| sections[id] < Section::Globals);
     let end = ids.partition_point(|&id| sections[id] <= Section::Globals);
-    [&ids[..start], &definitions_first(pool, &ids[start..end]), &ids[end..]].concat()
+    Ok([&ids[..start], &definitions_first(pool, &ids[start..end])?, &ids[end..]].concat())
 }
 
 /// Sorts the globals topologically. An initialiser may name a variable that a later input defines, and a pointer that
 /// was declared forward may have been merged with one that is defined already.
-fn definitions_first(pool: &Pool<'_>, globals: &[Id]) -> Vec<Id> {
+fn definitions_first(pool: &Pool<'_>, globals: &[Id]) -> Result<Vec<Id>> {
     let mut is_entered = vec![false; pool.items.len()];
     // Whether an id may be used: it is written, or declared forward.
     let mut is_known = is_entered.clone();
@@ -69,6 +70,13 @@ fn definitions_first(pool: &Pool<'_>, globals: &[Id]) -> Vec<Id> {
             if is_ready {
                 is_known[id] = true;
                 ordered.push(id);
+            } else if is_entered[id] && !is_known[id] && !declares_type(pool[id].op) {
+                // `id` waits for itself, and so does what was entered since.
+                let waiting = stack.iter().rev().filter(|entry| entry.1).map(|entry| entry.0);
+                let mut since = waiting.take_while(|&other| other != id).chain([id]);
+                if let Some(variable) = since.find(|&id| pool[id].op == Op::Variable) {
+                    return Err(cycle(pool, variable));
+                }
             } else if !std::mem::replace(&mut is_entered[id], true) {
                 stack.push((id, true));
                 // Debug information may point forwards, and is in its order already.
@@ -82,5 +90,13 @@ fn definitions_first(pool: &Pool<'_>, globals: &[Id]) -> Vec<Id> {
             }
         }
     }
-    ordered
+    Ok(ordered)
+}
+
+fn cycle(pool: &Pool<'_>, variable: Id) -> Diagnostic {
+    let (name, origin) = (linkage::name(pool, variable).unwrap_or_default(), pool.origin(variable));
+    let message =
+        format!("the initialiser of `{}` in {origin} leads back to its own address", one_line(&name));
+    Diagnostic::new("initializer-cycle", message)
+        .with_help("SPIR-V cannot express that: store one of the pointers at run time")
 }

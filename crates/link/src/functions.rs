@@ -59,6 +59,19 @@ pub(crate) fn wrap(pool: &mut Pool<'_>, function: Id) -> (Id, Id) {
     (wrapper, call)
 }
 
+/// A function of the same type as `like`, which calls each of `callees` without arguments and returns nothing.
+pub(crate) fn sequence(pool: &mut Pool<'_>, like: Id, callees: &[Id]) -> Id {
+    let operands = vec![Word::Literal(FunctionControl::None.0), pool[like].operands[1]];
+    let function = pool.create(like, Op::Function, pool[like].ty, operands);
+    pool.create(like, Op::Label, None, Vec::new());
+    for &callee in callees {
+        pool.create(like, Op::FunctionCall, pool[callee].ty, vec![Word::Id(callee)]);
+    }
+    pool.create(like, Op::Return, None, Vec::new());
+    pool.create(like, Op::FunctionEnd, None, Vec::new());
+    function
+}
+
 /// Gives `target` a copy of a name or a decoration.
 pub(crate) fn annotate_like(pool: &mut Pool<'_>, target: Id, annotation: Id) -> Id {
     let operands = [&[Word::Id(target)], &pool[annotation].operands[1..]].concat();

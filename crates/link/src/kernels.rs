@@ -1,13 +1,11 @@
-//! What is particular to OpenCL's kernels: calls of them, the ban on contraction, constructors of globals, and names.
-
-use std::collections::BTreeMap;
+//! What is particular to OpenCL's kernels: calls of them, the ban on contraction, and names.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::grammar::{Decoration, ExecutionMode, ExecutionModel, FPFastMathMode, LinkageType, Op};
 use spirel_core::section::Section;
 
 use crate::pool::{Id, Pool, Word};
-use crate::{casts, functions, symbols};
+use crate::{casts, functions, linkage, symbols};
 
 fn kernels(pool: &Pool<'_>) -> Vec<Id> {
     let mut entry_points = pool.all(Op::EntryPoint);
@@ -16,7 +14,7 @@ fn kernels(pool: &Pool<'_>) -> Vec<Id> {
 }
 
 /// The functions that have this execution mode.
-fn with_mode(pool: &Pool<'_>, mode: ExecutionMode) -> FxHashSet<Id> {
+pub(crate) fn with_mode(pool: &Pool<'_>, mode: ExecutionMode) -> FxHashSet<Id> {
     let modes = pool.live().filter(|(_, item)| item.section == Section::Modes);
     let matching = modes.filter(|(_, item)| item.operands.get(1) == Some(&Word::Literal(mode.0)));
     matching.filter_map(|(_, item)| item.id(0)).collect()
@@ -61,7 +59,7 @@ pub(crate) fn keep_contraction_off(pool: &mut Pool<'_>, is_library: bool) {
                 forbids[item.input] |=
                     !flags.intersects(FPFastMathMode::Fast | FPFastMathMode::AllowContract);
             }
-            Op::Function => imports[item.input] |= symbols::is_import(pool, id),
+            Op::Function => imports[item.input] |= linkage::is_import(pool, id),
             _ => {}
         }
     }
@@ -71,24 +69,6 @@ pub(crate) fn keep_contraction_off(pool: &mut Pool<'_>, is_library: bool) {
         if imports[input] && count > usize::from(forbids[input]) && settled.insert(kernel) {
             let operands = vec![Word::Id(kernel), Word::Literal(ExecutionMode::ContractionOff.0)];
             pool.push(Op::ExecutionMode, None, operands, Section::Modes, input);
-        }
-    }
-}
-
-/// Numbers the constructors and destructors that share a name, as those from two files of one name do. The driver finds
-/// them by their modes, so their names mean nothing.
-pub(crate) fn rename_constructors(pool: &mut Pool<'_>) {
-    let mut special = with_mode(pool, ExecutionMode::Initializer);
-    special.extend(with_mode(pool, ExecutionMode::Finalizer));
-    let mut counts = BTreeMap::<String, u32>::new();
-    for kernel in kernels(pool) {
-        if pool[kernel].id(1).is_some_and(|function| special.contains(&function)) {
-            let (name, end) = (pool[kernel].string(2), 2 + pool[kernel].literals(2).len());
-            let count = counts.entry(name.clone()).or_default();
-            *count += 1;
-            if *count > 1 {
-                pool.items[kernel].operands.splice(2..end, functions::string(&format!("{name}.{count}")));
-            }
         }
     }
 }

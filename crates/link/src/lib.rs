@@ -11,8 +11,9 @@
 //! |---|---|
 //! | `workgroup` | Keeps one input's `WorkgroupSize` constant from sizing the entry points of another. |
 //! | `types` | Merges equal types and constants, and `describe` puts them into words. |
-//! | `symbols` | Gives each import its definition, and `casts` fixes the calls whose pointers differ. |
+//! | `symbols` | Gives each import its definition, by what `linkage` reads, and `casts` fixes the calls whose pointers differ. |
 //! | `kernels` | Lets kernels be called, and keeps a library's ban on contraction. `functions` makes wrappers. |
+//! | `constructors` | Runs the constructors of all inputs' globals in the order of their priorities. |
 //! | `traps` | Makes a trap end the invocation, through the callers of every input. |
 //! | `variants` | Makes what the later inputs bring depend on the device, if that is asked for. |
 //! | `preamble` | Merges capabilities, the memory model and entry points. |
@@ -23,11 +24,13 @@
 //! This crate is internal to Spirel: its API may change in any release.
 
 mod casts;
+mod constructors;
 mod describe;
 mod emit;
 mod functions;
 mod interface;
 mod kernels;
+mod linkage;
 mod pool;
 mod preamble;
 mod specialization;
@@ -42,8 +45,9 @@ use spirel_core::grammar::{Decoration, Op};
 use spirel_core::{Diagnostic, Result, TargetEnv, Version};
 use spirel_needs::Target;
 
+pub use constructors::{DEFAULT_PRIORITY, group_name};
+pub use linkage::WEAK;
 use pool::Pool;
-pub use symbols::WEAK;
 pub use traps::TRAP;
 pub use variants::Devices;
 
@@ -112,7 +116,7 @@ pub fn link(inputs: &[Input<'_>], options: &Options) -> Result<Vec<u32>, Vec<Dia
         variants::apply(&mut pool, devices).map_err(|error| vec![error])?;
     }
     kernels::keep_contraction_off(&mut pool, options.create_library);
-    kernels::rename_constructors(&mut pool);
+    constructors::join(&mut pool);
     kernels::export_called(&mut pool);
     errors.extend(symbols::resolve(&mut pool, options));
     kernels::separate_names(&mut pool);

@@ -8,8 +8,8 @@ use spirel_core::grammar::{AddressingModel, Capability, MemoryModel, Op};
 use spirel_core::section::Section;
 use spirel_core::text::one_line;
 
+use crate::linkage;
 use crate::pool::{Id, Pool, Word};
-use crate::symbols;
 
 pub(crate) fn join(pool: &mut Pool<'_>) -> Vec<Diagnostic> {
     remove_repeats(pool);
@@ -19,7 +19,7 @@ pub(crate) fn join(pool: &mut Pool<'_>) -> Vec<Diagnostic> {
     errors.extend(clashing_handles(pool, &pool.all(Op::SamplerImageAddressingModeNV)));
 
     // `Linkage` is dropped if it is unused, but a module without an entry point must declare it.
-    if !entry_points.is_empty() && !symbols::remain(pool) {
+    if !entry_points.is_empty() && !linkage::remain(pool) {
         for id in capabilities {
             pool.items[id].is_removed = pool[id].literals(0) == [Capability::Linkage.0];
         }

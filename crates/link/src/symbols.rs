@@ -4,17 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 use spirel_core::Diagnostic;
-use spirel_core::grammar::{Decoration, LinkageType, Op};
+use spirel_core::grammar::{Decoration, LinkageType};
 use spirel_core::text::one_line;
 
 use crate::describe::{describe, difference};
+use crate::linkage::is_marked_weak;
 use crate::pool::{Id, Pool};
 use crate::types::type_of;
 use crate::{Options, casts, traps};
-
-/// An export whose `OpName` starts with this is a weak definition. Without an extension SPIR-V has no such linkage, and
-/// to a driver the module is then an ordinary one.
-pub const WEAK: &str = "weak ";
 
 #[derive(Clone, Copy)]
 struct Symbol {
@@ -90,7 +87,8 @@ pub(crate) fn resolve(pool: &mut Pool<'_>, options: &Options) -> Vec<Diagnostic>
             );
         }
     }
-    let calls = casts::calls_of(pool, &mismatched);
+    let mut calls = casts::calls_of(pool, &mismatched);
+    calls.extend(traps::drop_overridden(pool, &mut definitions));
     pool.replace_uses();
     if errors.is_empty() {
         errors.extend(traps::lower(pool, &definitions, options.create_library));
@@ -104,11 +102,6 @@ pub(crate) fn undefined(pool: &Pool<'_>) -> BTreeSet<String> {
     let mut symbols = by_name(pool);
     symbols.retain(|_, symbols| symbols.iter().all(|symbol| symbol.linkage == LinkageType::Import));
     symbols.into_keys().collect()
-}
-
-pub(crate) fn is_marked_weak(pool: &Pool<'_>, id: Id) -> bool {
-    let mut names = pool[id].annotations.iter().filter(|&&annotation| pool[annotation].op == Op::Name);
-    names.any(|&name| pool[name].string(1).starts_with(WEAK))
 }
 
 fn by_name(pool: &Pool<'_>) -> BTreeMap<String, Vec<Symbol>> {
@@ -125,32 +118,6 @@ fn by_name(pool: &Pool<'_>) -> BTreeMap<String, Vec<Symbol>> {
         }
     }
     symbols
-}
-
-fn linkage_annotation(pool: &Pool<'_>, id: Id) -> Option<Id> {
-    pool.decoration(id, Decoration::LinkageAttributes)
-}
-
-pub(crate) fn is_import(pool: &Pool<'_>, id: Id) -> bool {
-    linkage_annotation(pool, id)
-        .is_some_and(|annotation| pool[annotation].literals(2).last() == Some(&LinkageType::Import.0))
-}
-
-/// The linkage name of `id`, or else its `OpName`.
-pub(crate) fn name(pool: &Pool<'_>, id: Id) -> Option<String> {
-    let debug = || {
-        pool[id]
-            .annotations
-            .iter()
-            .find(|&&annotation| pool[annotation].op == Op::Name)
-            .map(|&annotation| pool[annotation].string(1))
-    };
-    linkage_annotation(pool, id).map(|annotation| pool[annotation].string(2)).or_else(debug)
-}
-
-/// Whether anything is still imported or exported.
-pub(crate) fn remain(pool: &Pool<'_>) -> bool {
-    pool.live().any(|(annotation, _)| pool.is_decoration(annotation, Decoration::LinkageAttributes))
 }
 
 fn signature(pool: &Pool<'_>, symbol: Id) -> String {

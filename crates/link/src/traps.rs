@@ -11,16 +11,19 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use spirel_core::Diagnostic;
-use spirel_core::grammar::{Decoration, FunctionControl, LinkageType, Op, StorageClass};
+use spirel_core::grammar::{
+    Decoration, ExecutionMode, FunctionControl, LinkageType, Op, OpenClDebugInfo as Debug, StorageClass,
+};
 use spirel_core::text::one_line;
 
+use crate::casts;
 use crate::functions::{self, Declarations};
+use crate::linkage::{self, WEAK};
 use crate::pool::{Id, Pool, Word};
-use crate::symbols::{self, WEAK};
 
 /// The name of the import whose calls are traps. It takes nothing, and returns nothing.
 pub const TRAP: &str = "llvm.trap";
-const TWIN: &str = ".trapping";
+pub(crate) const TWIN: &str = ".trapping";
 
 /// `definitions` has the function or variable of each linkage name. `keeps_exports` says whether twins are exported.
 pub(crate) fn lower(
@@ -28,7 +31,7 @@ pub(crate) fn lower(
     definitions: &BTreeMap<String, Id>,
     keeps_exports: bool,
 ) -> Option<Diagnostic> {
-    let trap = definitions.get(TRAP).copied().filter(|&id| symbols::is_import(pool, id));
+    let trap = definitions.get(TRAP).copied().filter(|&id| linkage::is_import(pool, id));
     if trap.is_none() && !definitions.keys().any(|name| name.ends_with(TWIN)) {
         return None;
     }
@@ -57,6 +60,31 @@ pub(crate) fn lower(
     None
 }
 
+/// Removes each weak twin whose wrapper gave way to a definition that has no twin. Its calls lose their flag, and go to
+/// that definition once uses are replaced. Gives those calls.
+pub(crate) fn drop_overridden(pool: &mut Pool<'_>, definitions: &mut BTreeMap<String, Id>) -> Vec<Id> {
+    let overriding = |(name, &twin): (&String, &Id)| {
+        let &winner = definitions.get(name.strip_suffix(TWIN)?)?;
+        let is_overridden = pool[winner].input != pool[twin].input && linkage::is_weak(pool, twin);
+        (is_overridden && is_twin_of(pool, twin, winner)).then_some((twin, winner))
+    };
+    let winners: FxHashMap<Id, Id> = definitions.iter().filter_map(overriding).collect();
+    if winners.is_empty() {
+        return Vec::new();
+    }
+    definitions.retain(|_, id| !winners.contains_key(id));
+    // The twins of other inputs may have given way to these.
+    let twins = (0..pool.items.len()).filter(|&id| winners.contains_key(&pool[id].replacement)).collect();
+    let calls = casts::calls_of(pool, &twins);
+    for &call in &calls {
+        pool.items[call].operands.pop();
+    }
+    for twin in twins {
+        pool.merge(twin, winners[&pool[twin].replacement]);
+    }
+    calls
+}
+
 fn is_twin_of(pool: &Pool<'_>, twin: Id, wrapper: Id) -> bool {
     [twin, wrapper].iter().all(|&id| pool[id].op == Op::Function)
         && functions::parameters(pool, twin).len() == functions::parameters(pool, wrapper).len() + 1
@@ -68,6 +96,23 @@ struct Site {
     call: Id,
     function: Id,
     label: Id,
+    /// The `DebugScope` and the `OpLine` that are in force, and that a new block must state again.
+    location: [Option<Id>; 2],
+}
+
+/// Which of [`Site::location`] an instruction sets or ends.
+fn location_slot(pool: &Pool<'_>, id: Id) -> Option<usize> {
+    let item = &pool[id];
+    let sets_scope = || {
+        let numbers = [Debug::DebugScope, Debug::DebugNoScope].map(|inst| Word::Literal(inst.0));
+        numbers.contains(&item.operands[1])
+            && item.id(0).is_some_and(|set| pool[set].string(0).contains("DebugInfo"))
+    };
+    match item.op {
+        Op::ExtInst if sets_scope() => Some(0),
+        Op::Line | Op::NoLine => Some(1),
+        _ => None,
+    }
 }
 
 struct Lowering<'a, 'b> {
@@ -97,15 +142,15 @@ impl<'a, 'b> Lowering<'a, 'b> {
         keeps_exports: bool,
     ) -> Self {
         let mut calls = FxHashMap::<Id, Vec<Site>>::default();
-        let (mut function, mut label) = (0, 0);
+        let (mut function, mut label, mut location) = (0, 0, [None; 2]);
         for (id, item) in pool.live() {
             match (item.op, item.id(0)) {
                 (Op::Function, _) => function = id,
-                (Op::Label, _) => label = id,
+                (Op::Label, _) => (label, location) = (id, [None; 2]),
                 (Op::FunctionCall, Some(callee)) => {
-                    calls.entry(callee).or_default().push(Site { call: id, function, label });
+                    calls.entry(callee).or_default().push(Site { call: id, function, label, location });
                 }
-                _ => {}
+                _ => location_slot(pool, id).into_iter().for_each(|slot| location[slot] = Some(id)),
             }
         }
         let last_parameter = |&twin: &Id| Some((twin, functions::parameters(pool, twin).pop()?));
@@ -193,6 +238,11 @@ impl<'a, 'b> Lowering<'a, 'b> {
         let (op, ids) = self.return_from(site.function);
         self.insert(next, op, None, &ids);
         let rest = self.insert(next, Op::Label, None, &[]);
+        for original in site.location.into_iter().flatten() {
+            let item = &self.pool[original];
+            let copy = self.pool.create(next, item.op, item.ty, item.operands.clone());
+            self.pool.precede(next, copy);
+        }
         self.pool.items[branch].operands.extend([exit, rest].map(Word::Id));
         let last = self.splits.entry(site.label).or_default();
         *last = (site.call, rest).max(*last);
@@ -205,7 +255,8 @@ impl<'a, 'b> Lowering<'a, 'b> {
         }
         let is_entry = self.entries.contains_key(&function);
         // A wrapper holds a trap of its own once its twin has been inlined into it.
-        let flag = if self.twins.contains_key(&function) || is_entry && !self.keeps_exports {
+        let is_wrapper = self.twins.contains_key(&function);
+        let flag = if is_wrapper || is_entry && !self.may_be_called_later(function) {
             self.add_variable(function)
         } else {
             if is_entry || self.linkage(function).is_some() {
@@ -216,6 +267,13 @@ impl<'a, 'b> Lowering<'a, 'b> {
         };
         self.flags.insert(function, flag);
         flag
+    }
+
+    /// Whether a later link may call an entry point. Nothing calls those that construct and destroy globals.
+    fn may_be_called_later(&self, entry: Id) -> bool {
+        let modes = [ExecutionMode::Initializer, ExecutionMode::Finalizer].map(|mode| Word::Literal(mode.0));
+        self.keeps_exports
+            && !self.entries[&entry].iter().any(|&id| modes.contains(&self.pool[id].operands[1]))
     }
 
     fn linkage(&self, function: Id) -> Option<Id> {
@@ -262,7 +320,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
                 (entry.first().map(|&id| self.pool[id].string(2)).unwrap_or_default(), None)
             }
         };
-        let is_weak = symbols::is_marked_weak(self.pool, function);
+        let is_weak = linkage::is_marked_weak(self.pool, function);
         for annotation in std::mem::take(&mut self.pool.items[function].annotations) {
             if !std::mem::replace(&mut self.pool.items[annotation].is_removed, true) {
                 functions::annotate_like(self.pool, wrapper, annotation);

@@ -65,6 +65,7 @@ pub struct Options {
 pub fn compile(input: &[u8], options: &Options, observer: &mut dyn Observer) -> Result<Vec<u32>> {
     let mut source = read(input)?;
     let target = Target::new(&source, options)?;
+    import::forget_keys(&mut source);
     source.check()?;
     import::choose_kernels(&mut source, &options.kernels)?;
 

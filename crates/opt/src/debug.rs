@@ -182,6 +182,9 @@ impl InlinedDebugLocs {
             });
             self.debug_locs.insert(old, new);
             arena.set_debug_loc(id, new);
+        } else if arena.op(id) == Op::FunctionCall {
+            // A callee without debug information may call one that has it, whose scopes must lead back to this function.
+            arena.set_debug_loc(id, arena.debug_loc(self.call));
         }
     }
 

@@ -54,6 +54,8 @@ pub struct Args {
     #[command(flatten)]
     satisfied: Satisfied,
     #[command(flatten)]
+    reverse_only: ReverseOnly,
+    #[command(flatten)]
     refused: Refused,
 }
 
@@ -66,11 +68,32 @@ struct Satisfied {
         "spirv-erase-cl-md", "spirv-expand-step", "spirv-emit-function-ptr-addr-space",
     ])]
     permissions: Vec<String>,
-    /// These shape the LLVM IR that `-r` writes, so the translator ignores them in this direction too.
-    #[arg(long = "spirv-target-env", alias = "spirv-builtin-format", hide = true)]
-    forms: Vec<String>,
+}
+
+/// The flags that shape the LLVM IR which `-r` writes. They have no effect in this direction, in the translator either.
+#[derive(clap::Args)]
+struct ReverseOnly {
+    #[arg(long, hide = true, value_parser = ["CL1.2", "CL2.0", "SPV-IR"])]
+    spirv_target_env: Option<String>,
+    #[arg(long, hide = true, value_parser = ["function", "global"])]
+    spirv_builtin_format: Option<String>,
     #[arg(long, hide = true)]
     spirv_gen_kernel_arg_name_md: bool,
+}
+
+impl ReverseOnly {
+    fn warn(&self) {
+        let rows = [
+            (self.spirv_target_env.is_some(), "--spirv-target-env"),
+            (self.spirv_builtin_format.is_some(), "--spirv-builtin-format"),
+            (self.spirv_gen_kernel_arg_name_md, "--spirv-gen-kernel-arg-name-md"),
+        ];
+        for (_, flag) in rows.into_iter().filter(|row| row.0) {
+            message::caution(format!(
+                "{flag} has no effect, as it is for a translation from SPIR-V to LLVM IR"
+            ));
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -85,7 +108,7 @@ struct Refused {
     spec_const: Option<String>,
     #[arg(long, alias = "spirv-print-report", hide = true)]
     spec_const_info: bool,
-    #[arg(long, hide = true)]
+    #[arg(long, alias = "preserve-ocl-kernel-arg-type-metadata-through-string", hide = true)]
     spirv_preserve_auxdata: bool,
 }
 
@@ -120,7 +143,7 @@ impl Refused {
             (
                 self.spirv_preserve_auxdata,
                 "Spirel does not keep LLVM's attributes and metadata for a translation back",
-                "leave out --spirv-preserve-auxdata, or use Khronos' own llvm-spirv",
+                "leave out the flag that preserves them, or use Khronos' own llvm-spirv",
             ),
         ];
         rows.into_iter()
@@ -133,7 +156,9 @@ impl Refused {
 pub fn double_dashes(args: &mut [OsString]) {
     for arg in args {
         let is_long = |text: &str| {
-            ["-spirv-", "-spec-const", "-to-", "-help", "-version"].iter().any(|it| text.starts_with(it))
+            ["-spirv-", "-spec-const", "-preserve-", "-to-", "-help", "-version"]
+                .iter()
+                .any(|it| text.starts_with(it))
         };
         if let Some(text) = arg.to_str().filter(|text| is_long(text)) {
             *arg = format!("-{text}").into();
@@ -166,6 +191,7 @@ fn preferences(changes: &[String]) -> Result<Preferences, Failure> {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     args.refused.check()?;
+    args.reverse_only.warn();
     let compiler = Compiler::new()
         .preferences(preferences(&args.spirv_ext)?)
         .optimize(args.spirv_mem2reg == Some(true))

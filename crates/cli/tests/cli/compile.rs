@@ -119,6 +119,23 @@ fn a_trace_shows_source_variables() {
     assert!(folder.error("run --trace k.spv job.toml").contains("no source lines"));
 }
 
+/// Clang writes this for a template's static member, although `llvm-as` refuses the type of the list's last operand.
+#[test]
+fn a_constructor_may_have_a_key_in_global_memory() {
+    let folder = folder();
+    let text = "target triple = \"spirv64\"
+        @v = linkonce_odr addrspace(1) global i32 0
+        @llvm.global_ctors = appending global [1 x { i32, ptr, ptr }]
+            [{ i32, ptr, ptr } { i32 65535, ptr @init, ptr addrspace(1) @v }]
+        define internal void @init() {\n store i32 7, ptr addrspace(1) @v\n ret void\n}
+        define spir_kernel void @k(ptr addrspace(1) %p) {
+            %x = load i32, ptr addrspace(1) @v\n store i32 %x, ptr addrspace(1) %p\n ret void\n}";
+    folder.write("c.ll", text);
+    folder.write("seven.toml", JOB);
+    folder.ok("compile c.ll -o c.spv", b"");
+    folder.ok("run c.spv seven.toml", b"");
+}
+
 #[test]
 fn llvm_spirv_takes_the_flags_of_the_translator() {
     let folder = folder();
@@ -146,6 +163,7 @@ fn llvm_spirv_takes_the_flags_of_the_translator() {
         ("--spirv-ext=-all,+SPV_KHR_linkonce_odr", "LinkOnceODR", "warning"),
         ("--spirv-ext=+all --spirv-ext=-SPV_KHR_linkonce_odr", " fma ", "LinkOnceODR"),
         ("--spirv-ext=+SPV_INTEL_token_type", "`SPV_INTEL_token_type` is unknown", "OpExtension"),
+        ("--spirv-target-env=CL2.0", "--spirv-target-env has no effect", "error"),
         ("--spirv-fp-contract=off", "ContractionOff", " fma "),
         (
             "-spirv-debug-info-version=ocl-100 -spirv-allow-extra-diexpressions --spirv-lower-const-expr",

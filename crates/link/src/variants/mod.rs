@@ -15,8 +15,8 @@ use spirel_core::{Diagnostic, Result};
 
 use self::devices::DeviceRecord;
 pub use self::devices::Devices;
+use crate::linkage;
 use crate::pool::{Id, Pool, Word};
-use crate::symbols;
 
 const FALLBACK: usize = 0;
 
@@ -113,7 +113,7 @@ impl<'a, 'b> Builder<'a, 'b> {
             match item.op {
                 Op::Capability => self.declare_if(id, Op::ConditionalCapabilityINTEL, condition),
                 Op::Extension => self.declare_if(id, Op::ConditionalExtensionINTEL, condition),
-                _ if is_shared || !item.has_result() || symbols::is_import(self.pool, id) => {}
+                _ if is_shared || !item.has_result() || linkage::is_import(self.pool, id) => {}
                 _ if item.op == Op::Function || item.section == Section::Globals => {
                     wanted.entry(item.replacement).or_default().push(condition);
                 }
@@ -142,9 +142,9 @@ impl<'a, 'b> Builder<'a, 'b> {
         for (id, _) in self
             .pool
             .live()
-            .filter(|&(id, item)| item.op == Op::Function && !symbols::is_import(self.pool, id))
+            .filter(|&(id, item)| item.op == Op::Function && !linkage::is_import(self.pool, id))
         {
-            symbols::name(self.pool, id)
+            linkage::name(self.pool, id)
                 .into_iter()
                 .for_each(|name| namesakes.entry(name).or_default().push(id));
         }

@@ -5,6 +5,7 @@
 mod built_ins;
 mod intrinsics;
 mod mangling;
+mod runtime;
 
 use rustc_hash::FxHashMap;
 use spirel_core::Result;
@@ -51,6 +52,7 @@ pub fn built_ins(b: &mut Builder, origins: &Origins<'_>) -> Result<()> {
     each_call(b, origins, |b, call| {
         let expansion =
             recognized.get(&call.callee.value).and_then(|function| built_ins::expand(b, function, call));
+        let expansion = expansion.or_else(|| runtime::expand(b, call));
         let (_, _, is_variadic) = origins.source.types.signature(call.callee.signature)?;
         if expansion.is_none() && is_variadic {
             let name = one_line(&call.callee.name);

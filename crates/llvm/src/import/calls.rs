@@ -5,9 +5,9 @@ use spirel_core::grammar::Op;
 use spirel_core::text::one_line;
 use spirel_ir::Id;
 
-use super::Importer;
+use super::{Importer, languages};
 use crate::calls;
-use crate::model::{Attribute, Flags, Function, Opcode, TypeData, Value, ValueKind, unsupported};
+use crate::model::{Flags, Opcode, TypeData, Value, ValueKind, unsupported};
 
 /// The intrinsics that add or multiply floats, and may be fused only if they say so.
 const ARITHMETIC: [&str; 3] = ["vector.reduce.fadd.", "vector.reduce.fmul.", "experimental.constrained."];
@@ -15,16 +15,8 @@ const ARITHMETIC: [&str; 3] = ["vector.reduce.fadd.", "vector.reduce.fmul.", "ex
 /// The intrinsics that take the bits of a float as they are, subnormal or not.
 const BITWISE: [&str; 6] = ["fabs", "copysign", "is.fpclass", "arithmetic.fence", "masked.", "ssa.copy"];
 
-/// Whether calling `function` ends the invocation. Rust's `core` is not linked to a kernel, and its functions that never
-/// return are its panics. Zig's default handlers format a message, through function pointers, only to trap.
-fn is_trap(function: &Function) -> bool {
-    let name = &*function.name;
-    let is_of_core = name.starts_with("_ZN4core") || name.starts_with("_R") && name.contains("_4core");
-    let is_of_zig = name.starts_with("debug.") && name.contains("defaultPanic");
-    matches!(name, "llvm.trap" | "llvm.ubsantrap" | "llvm.nvvm.exit" | "llvm.amdgcn.endpgm")
-        || function.attributes.has(Attribute::NO_RETURN)
-            && (is_of_core && function.blocks.is_empty() || is_of_zig)
-}
+/// The intrinsics that end the invocation.
+const TRAPS: [&str; 4] = ["llvm.trap", "llvm.ubsantrap", "llvm.nvvm.exit", "llvm.amdgcn.endpgm"];
 
 impl Importer<'_, '_> {
     pub(super) fn call(&mut self, value: Value) -> Result<Id> {
@@ -43,7 +35,7 @@ impl Importer<'_, '_> {
         if let Some(name) = function.name.strip_prefix("llvm.dbg.") {
             self.debug_intrinsic(name, node);
         }
-        let is_trap = is_trap(function);
+        let is_trap = TRAPS.contains(&&*function.name) || languages::is_panic(function);
         if is_trap {
             let (void, trap) = (self.b.void(), self.trap_function());
             self.b.apply(Op::FunctionCall, void, &[trap]);
@@ -59,6 +51,9 @@ impl Importer<'_, '_> {
         }
         if node.flags.contains(Flags::BUNDLE) {
             return Err(unsupported("a call with this operand bundle"));
+        }
+        if function.name.starts_with("llvm.load.relative.") {
+            return self.load_relative(node);
         }
         let mut args = self.args(&node.operands[1..])?;
         if let Some(name) = function.name.strip_prefix("llvm.") {

@@ -1,4 +1,4 @@
-//! Entry points, those that construct globals among them, and what metadata says of them.
+//! Entry points, and what metadata says of them.
 
 use rustc_hash::FxHashMap;
 use spirel_core::grammar::{Decoration, ExecutionMode, ExecutionModel, FunctionControl, Op, SourceLanguage};
@@ -6,10 +6,10 @@ use spirel_core::text::one_line;
 use spirel_core::{Diagnostic, Result};
 use spirel_ir::{Block, BlockData, DebugLoc, Id, Operand};
 
-use super::Importer;
+use super::{Importer, structors};
 use crate::builder::{Builder, string};
 use crate::calls::handle_named;
-use crate::model::{Function, MetadataId, Module, Type, TypeData, Value, invalid, unsupported};
+use crate::model::{Function, MetadataId, Module, Type, TypeData, unsupported};
 
 /// The metadata whose numbers are the operands of an execution mode, and how many those are.
 const MODES: [(&str, ExecutionMode, usize); 3] = [
@@ -17,34 +17,6 @@ const MODES: [(&str, ExecutionMode, usize); 3] = [
     ("work_group_size_hint", ExecutionMode::LocalSizeHint, 3),
     ("intel_reqd_sub_group_size", ExecutionMode::SubgroupSize, 1),
 ];
-
-/// The lists of the functions that run before any kernel and after the last, and the mode of each.
-const STRUCTORS: [(&str, ExecutionMode); 2] =
-    [("llvm.global_ctors", ExecutionMode::Initializer), ("llvm.global_dtors", ExecutionMode::Finalizer)];
-
-/// How clang names constructors. Drivers take an entry point with another function's name for a mere wrapper of that, and
-/// skip it, so only the entry point gets such a name.
-pub const STRUCTOR_PREFIX: &str = "_GLOBAL__";
-
-/// The functions of one of [`STRUCTORS`], in the order in which they run.
-fn structors<'a>(module: &'a Module, (list, mode): (&str, ExecutionMode)) -> Vec<&'a Function> {
-    let list = module.variables.iter().find(|variable| variable.name == list).and_then(|it| it.initializer);
-    let entry = |&entry: &Value| match module[entry].operands[..] {
-        [priority, function, ..] => Some((module[priority].bits()?, module.function(function)?)),
-        _ => None,
-    };
-    let mut entries: Vec<_> =
-        list.iter().flat_map(|&list| &module[list].operands).filter_map(entry).collect();
-    entries.sort_by_key(|entry| entry.0);
-    if mode == ExecutionMode::Finalizer {
-        entries.reverse();
-    }
-    entries.into_iter().map(|entry| entry.1).collect()
-}
-
-pub fn all_structors(module: &Module) -> impl Iterator<Item = &Function> {
-    STRUCTORS.into_iter().flat_map(|row| structors(module, row))
-}
 
 /// Adds the kernels that the user or `!nvvm.annotations` name. Constructors, which clang makes kernels, are none.
 pub fn choose_kernels(module: &mut Module, names: &[String]) -> Result<()> {
@@ -63,7 +35,7 @@ pub fn choose_kernels(module: &mut Module, names: &[String]) -> Result<()> {
             chosen.extend(module.metadata_value(function).map(|function| (function, true)));
         }
     }
-    chosen.extend(all_structors(module).map(|function| (function.value, false)));
+    chosen.extend(structors::all(module).map(|function| (function.value, false)));
     for function in &mut module.functions {
         function.is_kernel = chosen.get(&function.value).copied().unwrap_or(function.is_kernel);
     }
@@ -82,7 +54,7 @@ impl<'a> Importer<'a, '_> {
                 self.entry_point(function, &function.name)?;
             }
         }
-        STRUCTORS.into_iter().try_for_each(|row| self.structor_entry_point(row))?;
+        self.structor_entry_points()?;
         if let Some(version) = self.language_version() {
             self.b.push_preamble(Op::Source, [SourceLanguage::OpenCL_C.0.into(), version.into()]);
         }
@@ -100,25 +72,7 @@ impl<'a> Importer<'a, '_> {
         Ok(())
     }
 
-    /// SPIR-V does not order such entry points, so one calls all the functions. It has the name of the last.
-    fn structor_entry_point(&mut self, row: (&str, ExecutionMode)) -> Result<()> {
-        let functions = structors(self.source, row);
-        let Some(last) = functions.last() else { return Ok(()) };
-        if let Some(odd) = functions.iter().find(|function| !function.params.is_empty()) {
-            return Err(self.source.locate(odd.value, invalid("a constructor or destructor has parameters")));
-        }
-        let callees: Vec<Id> = functions.iter().map(|function| self.values[function.value.index()]).collect();
-        let void = self.b.void();
-        let id = self.root(void, Vec::new(), |b| {
-            callees.into_iter().fold(Id::NONE, |_, callee| b.apply(Op::FunctionCall, b.ty(callee), &[callee]))
-        });
-        let modes = self.modes(last).into_iter().chain([(row.1, Vec::new())]).collect();
-        let prefix = if last.name.starts_with(STRUCTOR_PREFIX) { "" } else { STRUCTOR_PREFIX };
-        self.declare_entry_point(id, &format!("{prefix}{}", last.name), modes);
-        Ok(())
-    }
-
-    fn declare_entry_point(&mut self, id: Id, name: &str, modes: Vec<(ExecutionMode, Vec<u32>)>) {
+    pub(super) fn declare_entry_point(&mut self, id: Id, name: &str, modes: Vec<(ExecutionMode, Vec<u32>)>) {
         let head = [ExecutionModel::Kernel.0.into(), id.into()];
         self.b.push_preamble(Op::EntryPoint, head.into_iter().chain(string(name)));
         for (mode, numbers) in modes {
@@ -159,7 +113,7 @@ impl<'a> Importer<'a, '_> {
         }
     }
 
-    fn modes(&self, kernel: &Function) -> Vec<(ExecutionMode, Vec<u32>)> {
+    pub(super) fn modes(&self, kernel: &Function) -> Vec<(ExecutionMode, Vec<u32>)> {
         let mut modes = Vec::new();
         for (kind, mode, count) in MODES {
             let mut numbers = self.numbers(self.source.attached(kernel.value, kind));

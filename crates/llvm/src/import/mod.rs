@@ -14,9 +14,12 @@ mod freeze;
 mod function;
 mod instructions;
 mod kernels;
+mod languages;
 mod loops;
 mod memory;
+mod relative_tables;
 mod spaces;
+mod structors;
 mod symbols;
 mod types;
 
@@ -30,6 +33,7 @@ use spirel_ir::{Id, IdMap};
 pub use debug::DESCRIBED_FUNCTION;
 pub use kernels::choose_kernels;
 pub use loops::Unroll;
+pub use structors::forget_keys;
 
 use crate::Options;
 use crate::builder::Builder;
@@ -146,15 +150,19 @@ impl Importer<'_, '_> {
                 self.origins.roots.push(id);
             }
         }
-        for function in source.functions.iter().filter(|function| !function.blocks.is_empty()) {
-            if function.is_kernel || function.linkage.is_exported() {
+        let defined = source.functions.iter().filter(|function| !function.blocks.is_empty());
+        let has_kernels = defined.clone().any(|function| function.is_kernel);
+        for function in defined {
+            let is_spare =
+                self.b.target.dialect != Dialect::Spir && languages::is_spare_export(function, has_kernels);
+            if function.is_kernel || function.linkage.is_exported() && !is_spare {
                 let id = self.symbol(function.value)?;
                 if !self.is_adapted(function) {
                     self.origins.roots.push(id);
                 }
             }
         }
-        for function in exported_aliases(source).map(|alias| alias.1).chain(kernels::all_structors(source)) {
+        for function in exported_aliases(source).map(|alias| alias.1).chain(structors::all(source)) {
             self.symbol(function.value)?;
         }
         while let Some(value) = self.pending.pop_front() {

@@ -5,7 +5,7 @@ use spirel_core::grammar::{Decoration, Extension, FunctionControl, LinkageType, 
 use spirel_ir::Id;
 
 use super::Importer;
-use super::kernels::STRUCTOR_PREFIX;
+use super::structors::STRUCTOR_PREFIX;
 use crate::builder::string;
 use crate::model::{Attribute, Function, Linkage, TypeData, Value, ValueKind, Variable, unsupported};
 

@@ -27,10 +27,14 @@ pub fn is_hint(symbol: &str) -> bool {
     symbol.strip_prefix("llvm.").is_some_and(|name| HINTS.iter().any(|hint| name.starts_with(hint)))
 }
 
+/// The parts of names that have a digit, and yet are no type.
+const NUMBERED_WORDS: [&str; 7] = ["log2", "log10", "exp2", "exp10", "atan2", "i8packed", "u8packed"];
+
 /// The name without the types that follow it, such as `.v4i32` and `.p0`.
 fn stem(mut name: &str) -> &str {
     while let Some((before, last)) = name.rsplit_once('.')
         && last.contains(|character: char| character.is_ascii_digit())
+        && !NUMBERED_WORDS.contains(&last)
     {
         name = before;
     }
