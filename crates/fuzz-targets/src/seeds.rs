@@ -12,7 +12,7 @@ use spirel_run::generate::Generator;
 use spirel_run::job::file::JobFile;
 use spirel_run::{Program, Setup};
 use spirel_testing::source::Source;
-use spirel_testing::{cases, generate, peer};
+use spirel_testing::{cases, generate, llvm, peer};
 
 const SHADER: &str = "crates/fuzz/tests/modules/shader.spvasm";
 const KERNEL: &str = "crates/fuzz/tests/modules/kernel.spvasm";
@@ -82,15 +82,7 @@ pub fn assembly() -> Vec<Vec<u8>> {
 }
 
 pub fn llvm_text() -> Vec<Vec<u8>> {
-    let text = |source: String| match source.strip_prefix("// clang ").and_then(|rest| rest.lines().next()) {
-        Some(flags) => {
-            let args: Vec<&str> = flags.split(' ').chain("-xcl -w -S -emit-llvm - -o -".split(' ')).collect();
-            peer::pipe("clang", &args, source.as_bytes())
-        }
-        None if source.contains("target triple") => Some(source.into()),
-        None => Some(format!("target triple = \"spirv64\" {source}").into()),
-    };
-    sources("crates/llvm/tests/cases").filter_map(text).collect()
+    as_bytes(sources("crates/llvm/tests/cases").filter_map(|source| llvm::modules(&source)).flatten())
 }
 
 pub fn bitcode() -> Vec<Vec<u8>> {

@@ -20,7 +20,7 @@ use spirel_core::{TargetEnv, Version};
 use spirel_llvm::{Options, compile};
 use spirel_opt::Level;
 use spirel_run::Cause;
-use spirel_testing::{cases, peer};
+use spirel_testing::{cases, llvm, peer};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
 
@@ -38,21 +38,8 @@ fn recorded(source: &str, request: &str) -> String {
     answer.map(|line| format!("{line}\n")).collect()
 }
 
-/// The LLVM IR of one module, unless that needs clang and there is none.
-fn text_of(source: &str) -> Option<String> {
-    Some(match source.strip_prefix("// clang ").and_then(|rest| rest.lines().next()) {
-        Some(flags) => {
-            let args =
-                ["-xcl"].into_iter().chain(flags.split(' ')).chain("-w -S -emit-llvm - -o -".split(' '));
-            String::from_utf8(peer::pipe("clang", &args.collect::<Vec<_>>(), source.as_bytes())?).unwrap()
-        }
-        None if source.contains("target triple") => source.to_owned(),
-        None => format!("target triple = \"spirv64\" {source}"),
-    })
-}
-
 fn answer(source: &str, request: &str) -> String {
-    let Some(texts) = source.split("; next module\n").map(text_of).collect::<Option<Vec<String>>>() else {
+    let Some(texts) = llvm::modules(source) else {
         return recorded(source, request);
     };
     let text = &texts[0];
