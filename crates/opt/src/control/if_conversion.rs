@@ -1,23 +1,19 @@
 //! If-conversion: replaces a branch whose arms only compute a few values by selects.
 //!
-//! Both arms then always run, so every instruction in them must be speculatable, and their cost is limited.
+//! This file finds such branches and rewrites them. `flattening` decides which of them to convert.
 
 use smallvec::SmallVec;
 use spirel_core::Version;
-use spirel_core::grammar::{Op, SelectionControl};
+use spirel_core::grammar::Op;
 use spirel_ir::{Block, Construct, Function, Id};
 
+use super::flattening::should_flatten;
 use crate::analysis::size::code;
-use crate::analysis::speculation::may_speculate;
 use crate::context::Context;
-use crate::passes::Level;
 use crate::stats::Change;
 
-/// How many instructions both arms together may hold. A branch and its two labels cost about as much as
-/// the first limit; past it, the code is smaller, but does more work where the branch was uniform.
-const MAX_FOR_SPEED: usize = 4;
-const MAX_FOR_SIZE: usize = 16;
-const MAX_ON_REQUEST: usize = 64;
+/// The most blocks that an arm may have.
+const MAX_BLOCKS: usize = 64;
 
 /// The blocks on one side of a branch, and the block at which they end.
 struct Arm {
@@ -47,28 +43,16 @@ fn convertible(cx: &Context<'_>, function: &Function, header: Block, is_joined: 
     let (arena, data) = (&*cx.arena, &function[header]);
     let is_selection =
         function.construct(arena, header).map_or(!cx.cfg.is_structured(), |kind| kind == Construct::If);
-    let control = SelectionControl(arena.literal(data.merge, 1).unwrap_or(0));
-    if arena.op(data.terminator) != Op::BranchConditional
-        || !is_selection
-        || control.intersects(SelectionControl::DontFlatten)
-    {
+    if arena.op(data.terminator) != Op::BranchConditional || !is_selection {
         return None;
     }
-    let mut budget = match cx.level {
-        _ if control.intersects(SelectionControl::Flatten) => MAX_ON_REQUEST,
-        Level::Speed => MAX_FOR_SPEED,
-        Level::Size => MAX_FOR_SIZE,
-    };
-    let mut follow = |start: Block| {
+    let follow = |start: Block| {
         let mut arm = Arm { blocks: SmallVec::new(), end: start };
         while is_joined[arm.end.index()] || cx.cfg.predecessors(arm.end).len() == 1 {
             let data = &function[arm.end];
             let is_straight =
                 arena.op(data.terminator) == Op::Branch && !data.merge.is_some() && data.phis.is_empty();
-            (is_straight && arm.end > header && arm.blocks.len() < MAX_ON_REQUEST).then_some(())?;
-            for id in code(arena, &data.body) {
-                budget = budget.checked_sub(cost(cx, id)?)?;
-            }
+            (is_straight && arm.end > header && arm.blocks.len() < MAX_BLOCKS).then_some(())?;
             arm.blocks.push(arm.end);
             arm.end = arena.targets(data.terminator).next()?;
         }
@@ -82,21 +66,8 @@ fn convertible(cx: &Context<'_>, function: &Function, header: Block, is_joined: 
     let is_diamond = end == arms[1].end && end > header && cx.cfg.predecessors(end).len() == 2;
     let is_own_merge = cx.cfg.merge_of(end) == data.merge.is_some().then_some(header)
         && function.merge_target(arena, header).is_none_or(|merge| merge == end);
-    let can_select = |&phi: &Id| {
-        arena.shape(arena.ty(phi)).is_some_and(|shape| shape.columns == 1)
-            && cx.info.is_plain(arena, arena.ty(phi))
-    };
-    (is_diamond && is_own_merge && function[end].phis.iter().all(can_select)).then_some(arms)
-}
-
-/// The cost of speculating `id`, if that is safe. Moving lanes is free on a device.
-fn cost(cx: &Context<'_>, id: Id) -> Option<usize> {
-    let arena = &*cx.arena;
-    let is_move = matches!(
-        arena.op(id),
-        Op::CompositeExtract | Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle
-    );
-    may_speculate(arena, cx.info, id).then_some(usize::from(!is_move))
+    let blocks = [&arms[0].blocks[..], &arms[1].blocks[..]];
+    (is_diamond && is_own_merge && should_flatten(cx, function, header, blocks, end)).then_some(arms)
 }
 
 fn convert(cx: &mut Context<'_>, function: &mut Function, header: Block, arms: &[Arm; 2]) {

@@ -7,6 +7,7 @@ mod constructs;
 mod escapes;
 mod simplify_cfg;
 
+mod flattening;
 mod if_conversion;
 mod sink;
 mod unreachable;
