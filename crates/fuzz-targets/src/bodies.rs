@@ -110,6 +110,7 @@ fn execute(program: &Program, job: &Job, tracks: bool) -> Option<Outcome> {
         tracks_rounding: tracks,
         narrows_steps: tracks,
         tracks_races: tracks,
+        ..Interpreter::default()
     };
     let outcome = interpreter.execute(program, job).ok()?;
     let interface = program.interface();

@@ -17,9 +17,11 @@ use crate::{Cell, Contents, Data, ErrorBound, Interface, Job, Key, Outcome, Reso
 pub enum Tolerance {
     /// Bit for bit.
     Exact,
-    /// Within twice the sum of their error bounds, and two units in the last place.
+    /// As `FastMath`, but a comparison of modules also finds a loss of accuracy or of range.
     #[default]
     Rounding,
+    /// Within twice the sum of their error bounds, and two units in the last place.
+    FastMath,
 }
 
 impl Tolerance {
@@ -34,7 +36,7 @@ impl Tolerance {
         let margin = 2.0 * (expected.error_bound.distance() + actual.error_bound.distance()) + ulps;
         expected.bits == actual.bits
             || a.is_nan() && b.is_nan()
-            || self == Self::Rounding && (a - b).abs() <= margin
+            || self != Self::Exact && (a - b).abs() <= margin
     }
 }
 

@@ -18,6 +18,30 @@ pub enum Stage {
     Vertex,
     Fragment,
     Kernel,
+    TessellationControl,
+    TessellationEvaluation,
+    Geometry,
+    Task,
+    Mesh,
+    RayGeneration,
+    Intersection,
+    AnyHit,
+    ClosestHit,
+    Miss,
+    Callable,
+}
+
+impl Stage {
+    /// Whether a job's size counts workgroups.
+    pub fn has_workgroups(self) -> bool {
+        matches!(self, Self::Compute | Self::Kernel | Self::Task | Self::Mesh)
+    }
+
+    /// Whether it is one of the six stages of a ray-tracing pipeline.
+    pub fn is_ray_tracing(self) -> bool {
+        use Stage::{AnyHit, Callable, ClosestHit, Intersection, Miss, RayGeneration};
+        matches!(self, RayGeneration | Intersection | AnyHit | ClosestHit | Miss | Callable)
+    }
 }
 
 /// A descriptor.
@@ -34,14 +58,28 @@ pub struct Binding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Port {
-    Location { location: u32, component: u32, index: u32 },
+    Location {
+        location: u32,
+        component: u32,
+        index: u32,
+    },
     BuiltIn(BuiltIn),
+    /// A location that has one value for a whole patch.
+    Patch {
+        location: u32,
+        component: u32,
+    },
+    /// An incoming ray payload, incoming callable data, or a task payload.
+    Payload,
+    /// The attributes of a hit.
+    HitAttributes,
 }
 
 /// The identity of a resource, which is the same in every module that has it.
 ///
 /// As text it is `buffer 0.1`, `image 0.2.5` (set, binding, element), `sampler 0.2`, `push constants`,
-/// `input 3`, `output 1.2` (location, component, index), `output FragDepth`, `argument 0` or `addressed 0`.
+/// `input 3`, `output 1.2` (location, component, index), `output FragDepth`, `input patch 2`, `input payload`,
+/// `input attributes`, `argument 0`, `addressed 0`, `shader record`, `scene 0.1`, `payload 0` or `callable 0`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Key {
@@ -56,6 +94,12 @@ pub enum Key {
     Argument(u32),
     /// A buffer that is reached only through physical pointers.
     Addressed(u32),
+    ShaderRecord,
+    AccelerationStructure(Binding),
+    /// What traced rays leave in the payload at this location.
+    Payload(u32),
+    /// What callable shaders leave in the data at this location.
+    CallableData(u32),
 }
 
 impl fmt::Display for Key {
@@ -69,21 +113,35 @@ impl fmt::Display for Key {
             Self::Output(_) => "output",
             Self::Argument(_) => "argument",
             Self::Addressed(_) => "addressed",
+            Self::ShaderRecord => "shader",
+            Self::AccelerationStructure(_) => "scene",
+            Self::Payload(_) => "payload",
+            Self::CallableData(_) => "callable",
         };
         write!(f, "{word} ")?;
         match *self {
-            Self::Buffer(at) | Self::Image(at) | Self::Sampler(at) => match at.element {
-                0 => write!(f, "{}.{}", at.set, at.binding),
-                element => write!(f, "{}.{}.{element}", at.set, at.binding),
-            },
+            Self::Buffer(at) | Self::Image(at) | Self::Sampler(at) | Self::AccelerationStructure(at) => {
+                match at.element {
+                    0 => write!(f, "{}.{}", at.set, at.binding),
+                    element => write!(f, "{}.{}.{element}", at.set, at.binding),
+                }
+            }
             Self::PushConstants => f.write_str("constants"),
+            Self::ShaderRecord => f.write_str("record"),
             Self::Input(port) | Self::Output(port) => match port {
                 Port::BuiltIn(built_in) => write!(f, "{built_in}"),
+                Port::Payload => f.write_str("payload"),
+                Port::HitAttributes => f.write_str("attributes"),
+                Port::Patch { location, component: 0 } => write!(f, "patch {location}"),
+                Port::Patch { location, component } => write!(f, "patch {location}.{component}"),
                 Port::Location { location, component: 0, index: 0 } => write!(f, "{location}"),
                 Port::Location { location, component, index: 0 } => write!(f, "{location}.{component}"),
                 Port::Location { location, component, index } => write!(f, "{location}.{component}.{index}"),
             },
-            Self::Argument(number) | Self::Addressed(number) => write!(f, "{number}"),
+            Self::Argument(number)
+            | Self::Addressed(number)
+            | Self::Payload(number)
+            | Self::CallableData(number) => write!(f, "{number}"),
         }
     }
 }
@@ -93,12 +151,17 @@ impl FromStr for Key {
 
     fn from_str(text: &str) -> Result<Key, ()> {
         let (word, rest) = text.split_once(' ').ok_or(())?;
-        let numbers: Vec<u32> = rest.split('.').map(str::parse).collect::<Result<_, _>>().unwrap_or_default();
+        let patch = rest.strip_prefix("patch ").filter(|_| matches!(word, "input" | "output"));
+        let numbers: Vec<u32> =
+            patch.unwrap_or(rest).split('.').map(str::parse).collect::<Result<_, _>>().unwrap_or_default();
         let number = |at: usize| numbers.get(at).copied().unwrap_or(0);
         let binding = Binding { set: number(0), binding: number(1), element: number(2) };
         let port = match Kind::BuiltIn.table().by_name(rest) {
             Some(entry) => Ok(Port::BuiltIn(BuiltIn(entry.value()))),
+            None if rest == "payload" => Ok(Port::Payload),
+            None if rest == "attributes" => Ok(Port::HitAttributes),
             None if numbers.is_empty() => Err(()),
+            None if patch.is_some() => Ok(Port::Patch { location: number(0), component: number(1) }),
             None => Ok(Port::Location { location: number(0), component: number(1), index: number(2) }),
         };
         match (word, numbers.len()) {
@@ -110,6 +173,10 @@ impl FromStr for Key {
             ("output", ..=3) => port.map(Key::Output),
             ("argument", 1) => Ok(Key::Argument(number(0))),
             ("addressed", 1) => Ok(Key::Addressed(number(0))),
+            ("shader", _) if rest == "record" => Ok(Key::ShaderRecord),
+            ("scene", 2 | 3) => Ok(Key::AccelerationStructure(binding)),
+            ("payload", 1) => Ok(Key::Payload(number(0))),
+            ("callable", 1) => Ok(Key::CallableData(number(0))),
             _ => Err(()),
         }
     }
@@ -138,13 +205,28 @@ pub enum Role {
         /// Whether its descriptor holds an image too.
         combined: bool,
     },
-    /// An input of each vertex or fragment.
+    /// An input of each vertex, fragment, patch, primitive, workgroup or ray.
     Input {
         /// Whether a fragment takes it without interpolation.
         flat: bool,
     },
-    /// An output of each vertex or fragment.
+    /// An output of each of those.
     Output,
+    /// An acceleration structure. It has no contents, since a job scripts its [hits](crate::Job::hits).
+    AccelerationStructure,
+    /// The values that other shaders leave in a payload, one for each trace or call in turn. A job may omit it.
+    Reply,
+}
+
+/// The outer array of an input or output that has one element for each vertex or primitive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Arrayed {
+    /// Its length.
+    pub count: u32,
+    /// In bytes.
+    pub stride: u32,
+    /// Whether the elements belong to a mesh's primitives.
+    pub per_primitive: bool,
 }
 
 /// Something that an entry point uses. Variables that alias are several resources with one key.
@@ -162,6 +244,8 @@ pub struct Resource {
     pub id: u32,
     /// Its offset within an input or output block, in bytes.
     pub offset: u32,
+    /// If this is given, `ty` and `offset` describe one element.
+    pub arrayed: Option<Arrayed>,
     /// The bytes of those members of an input block that are themselves `Flat`.
     pub(crate) flat_members: Vec<Range<u32>>,
 }

@@ -32,9 +32,9 @@ mod variables;
 
 pub use cell::{Cell, ErrorBound};
 pub use code::{Line, Site};
-pub use interface::{Binding, Component, Constant, Interface, Key, Port, Resource, Role, Stage};
+pub use interface::{Arrayed, Binding, Component, Constant, Interface, Key, Port, Resource, Role, Stage};
 pub use job::{Data, Job, Setup};
-pub use machine::{Event, Interpreter, Watcher};
+pub use machine::{BreakOn, Cancel, Event, Interpreter, Watcher};
 pub use module::EntryPoint;
-pub use outcome::{Cause, Contents, Executor, Outcome, Printed, RunError};
+pub use outcome::{Cause, Contents, Emission, EmittedScalar, Executor, Outcome, Printed, RunError};
 pub use program::Program;

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use spirel_core::Diagnostic;
+use spirel_core::grammar::Op;
 
+use crate::types::Scalar;
 use crate::{Cell, Data, ErrorBound, Job, Key, Program};
 
 /// The interpreter, or a driver.
@@ -45,6 +47,28 @@ pub struct Printed {
     pub exact: bool,
 }
 
+/// Something that an invocation hands to the rest of the pipeline: a vertex, a count of tasks, a ray or a hit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Emission {
+    /// The number of the invocation, within the job.
+    pub invocation: u64,
+    /// The instruction. A vendor's form is given as the standard one.
+    pub op: Op,
+    /// Each scalar of each operand, in order.
+    pub operands: Vec<EmittedScalar>,
+}
+
+/// One scalar of an [`Emission`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EmittedScalar {
+    /// The name of its operand, such as `origin`.
+    pub name: &'static str,
+    /// Its type.
+    pub scalar: Scalar,
+    /// Its value.
+    pub cell: Cell,
+}
+
 /// The results of a job. A driver fills in `resources` and `discarded`, and leaves the rest as they are.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
@@ -54,6 +78,8 @@ pub struct Outcome {
     pub discarded: Vec<bool>,
     /// By invocation, and then in order.
     pub printed: Vec<Printed>,
+    /// By invocation, and then in order. The outputs of a geometry shader have one value for each emitted vertex.
+    pub emitted: Vec<Emission>,
     /// Describes the first undefined value that was stored to a resource which still holds one at the end.
     pub undefined: Option<Diagnostic>,
     /// Whether a branch or an address depended on an unsure value, so that rounding could have changed any result.
@@ -99,14 +125,19 @@ impl Outcome {
         outcome
     }
 
-    /// A driver's outcome, with the error bounds that the interpreter found for the same program and job.
+    /// A driver's outcome, with the error bounds and the emissions that the interpreter found for the same program and
+    /// job.
     pub fn with_error_of(mut self, interpreted: &Outcome) -> Outcome {
         for (key, contents) in &mut self.resources {
             let known =
                 interpreted.resources.get(key).filter(|known| known.bytes.len() == contents.bytes.len());
             contents.error_bound = known.map(|known| known.error_bound.clone()).unwrap_or_default();
         }
-        Outcome { tipped: interpreted.tipped || interpreted.contended, ..self }
+        Outcome {
+            tipped: interpreted.tipped || interpreted.contended,
+            emitted: interpreted.emitted.clone(),
+            ..self
+        }
     }
 }
 
@@ -127,6 +158,10 @@ pub enum Cause {
     BadJob,
     /// A driver failed.
     Device,
+    /// An instruction made a value that the interpreter was to [break on](crate::BreakOn).
+    Break,
+    /// The caller gave up.
+    Cancelled,
 }
 
 /// A job that did not reach its end.
@@ -152,6 +187,8 @@ impl RunError {
             Cause::Unsupported => "unsupported",
             Cause::BadJob => "bad-job",
             Cause::Device => "device",
+            Cause::Break => "break",
+            Cause::Cancelled => "cancelled",
         };
         RunError { cause, diagnostic: Diagnostic::new(code, message), tipped: false, steps: 0 }
     }

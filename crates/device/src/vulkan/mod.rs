@@ -59,7 +59,7 @@ impl Executor for Driver {
         let greatest = match interface.stage {
             Stage::Compute => limits.max_compute_work_group_count,
             Stage::Fragment => Frame::greatest_size(limits),
-            Stage::Vertex | Stage::Kernel => {
+            _ => {
                 return Err(RunError::new(Cause::Unsupported, "Vulkan runs only compute and fragment jobs"));
             }
         };

@@ -1,7 +1,7 @@
 //! A coverage-guided search for jobs that a program runs without error.
 
 use crate::generate::Generator;
-use crate::{Cause, Executor, Interpreter, Job, Outcome, Program, RunError};
+use crate::{Cancel, Cause, Interpreter, Job, Outcome, Program, RunError};
 
 /// How hard to search.
 #[derive(Clone, Copy, Debug)]
@@ -34,9 +34,20 @@ pub struct Exploration {
 /// Tries new jobs and, by turns, variations of the last that reached a new block.
 pub fn explore(
     program: &Program,
-    mut interpreter: Interpreter,
+    interpreter: Interpreter,
     generator: &mut Generator,
     effort: Effort,
+) -> Exploration {
+    explore_unless(program, interpreter, generator, effort, &Cancel::default())
+}
+
+/// The same, but `cancel` can end the search.
+pub fn explore_unless(
+    program: &Program,
+    interpreter: Interpreter,
+    generator: &mut Generator,
+    effort: Effort,
+    cancel: &Cancel,
 ) -> Exploration {
     let mut found = Exploration::default();
     let (mut steps, mut sure, mut frontier, mut last_gain) = (0, 0, None, 0);
@@ -56,7 +67,7 @@ pub fn explore(
         // Making a huge job takes time too.
         let bytes: usize = job.resources.values().map(|data| data.bytes().len()).sum();
         steps += bytes.saturating_sub(1 << 22) as u64 / 4;
-        match interpreter.execute(program, &job) {
+        match interpreter.watch(program, &job, &mut cancel.clone()) {
             Ok(outcome) => {
                 steps += outcome.steps;
                 found.covered.resize(outcome.covered.len(), false);

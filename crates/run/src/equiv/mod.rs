@@ -10,7 +10,7 @@ mod sequence;
 use std::borrow::Cow;
 use std::fmt;
 
-pub use explore::{Effort, Exploration, explore};
+pub use explore::{Effort, Exploration, explore, explore_unless};
 pub use sequence::check_sequence;
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Result};
@@ -18,7 +18,7 @@ use spirel_core::{Diagnostic, Result};
 use crate::compare::{self, Tolerance};
 use crate::generate::{Fixed, Generator};
 use crate::machine::InputBounds;
-use crate::{Cause, EntryPoint, Executor, Interpreter, Job, Outcome, Program, RunError, Setup};
+use crate::{Cancel, Cause, EntryPoint, Executor, Interpreter, Job, Outcome, Program, RunError, Setup};
 
 /// A variant runs far past the original if it takes this many times its steps, and [`STEP_ALLOWANCE`] more.
 const STEP_FACTOR: u64 = 50;
@@ -45,6 +45,25 @@ pub struct Settings {
     pub max_steps: u64,
     /// The inputs that the user fixes, and that are not generated.
     pub fixed: Vec<Fixed>,
+    /// The user's own jobs, which are run besides the generated ones.
+    pub jobs: Vec<GivenJob>,
+    /// Whether jobs with robust buffer access are tried too.
+    pub robust: bool,
+    /// There is no verdict of [`Same`](Verdict::Same) if the [share](Agreement::share) is below this.
+    pub least_share: f64,
+    /// Stops the search for jobs, and any check.
+    pub cancel: Cancel,
+}
+
+/// A job that the user wrote.
+#[derive(Clone, Debug)]
+pub struct GivenJob {
+    /// The entry point and the constants.
+    pub setup: Setup,
+    /// The job. What it lacks is generated.
+    pub job: Job,
+    /// The size of a subgroup, if it matters.
+    pub subgroup_size: Option<u32>,
 }
 
 impl Default for Settings {
@@ -58,6 +77,10 @@ impl Default for Settings {
             subgroup_size: Interpreter::default().subgroup_size,
             max_steps: 1_000_000,
             fixed: Vec::new(),
+            jobs: Vec::new(),
+            robust: true,
+            least_share: 0.25,
+            cancel: Cancel::default(),
         }
     }
 }
@@ -72,7 +95,7 @@ impl Settings {
         Interpreter {
             subgroup_size: self.subgroup_size,
             max_steps: self.max_steps,
-            tracks_rounding: self.tolerance == Tolerance::Rounding,
+            tracks_rounding: self.tolerance != Tolerance::Exact,
             tracks_races: true,
             ..Interpreter::default()
         }
@@ -101,11 +124,22 @@ pub struct Agreement {
     pub covered: usize,
     /// How many blocks its entry points have, with all that they call.
     pub blocks: usize,
+    /// How many of the original's computed values could reach a result.
+    pub values: usize,
+    /// How many of those did reach a compared result, in a job on which the modules agree.
+    pub reached: usize,
+}
+
+impl Agreement {
+    /// The part of the values that reached a compared result, from 0 to 1.
+    pub fn share(&self) -> f64 {
+        if self.values == 0 { 1.0 } else { self.reached as f64 / self.values as f64 }
+    }
 }
 
 impl fmt::Display for Agreement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Agreement { jobs, set_aside, covered, blocks } = *self;
+        let Agreement { jobs, set_aside, covered, blocks, .. } = *self;
         write!(f, "no difference in {jobs} jobs, which reached {covered} of {blocks} blocks")?;
         if set_aside > 0 {
             write!(f, "; {set_aside} more were set aside, as {SET_ASIDE}")?;
@@ -121,6 +155,8 @@ pub struct Witness {
     pub setup: Setup,
     /// The job.
     pub job: Job,
+    /// The size of a subgroup in that job.
+    pub subgroup_size: u32,
     /// How they differ.
     pub difference: String,
 }
@@ -221,7 +257,12 @@ impl Reference {
         {
             let setup = original.setup();
             let witness = |job: &Job, difference| {
-                Ok(Some(Witness { setup: setup.clone(), job: job.clone(), difference }))
+                Ok(Some(Witness {
+                    setup: setup.clone(),
+                    job: job.clone(),
+                    subgroup_size: self.settings.subgroup_size,
+                    difference,
+                }))
             };
             let program = match Program::new(variant, setup) {
                 Err(error) if error.code() == "entry-point" => {
@@ -253,7 +294,12 @@ impl Reference {
         }
         if doubts.len() > sure {
             let (setup, job, difference) = doubts.swap_remove(0);
-            return Ok(Some(Witness { setup: setup.clone(), job: job.into_owned(), difference }));
+            return Ok(Some(Witness {
+                setup: setup.clone(),
+                job: job.into_owned(),
+                subgroup_size: self.settings.subgroup_size,
+                difference,
+            }));
         }
         agreement.set_aside += doubts.len();
         agreement.blocks += covered.len();

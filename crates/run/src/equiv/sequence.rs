@@ -74,6 +74,7 @@ impl Reference {
                 let witness = |difference| Witness {
                     setup: first.programs[1].setup().clone(),
                     job: job.clone(),
+                    subgroup_size: self.settings.subgroup_size,
                     difference,
                 };
                 match self.try_sequence([&first, &second], vertex, job)? {

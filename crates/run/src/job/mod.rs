@@ -1,11 +1,12 @@
 //! All that one execution depends on, as plain bytes that the interpreter and any driver can take.
 //!
-//! `image` holds images and samplers, and `format` their texels. `file` reads and writes jobs as TOML, and
+//! `image` holds images and samplers, and `format` their texels. `hit` scripts rays. `file` reads and writes jobs as TOML, and
 //! `png` images as PNG.
 
 #[cfg(feature = "files")]
 pub mod file;
 mod format;
+mod hit;
 mod image;
 #[cfg(feature = "files")]
 pub mod png;
@@ -13,6 +14,7 @@ pub mod png;
 use std::collections::BTreeMap;
 
 pub use format::{Format, Numeric};
+pub use hit::Hit;
 pub use image::{Comparison, Image, Sampler, Wrap};
 
 use crate::{Cause, Interface, Key, Resource, Role, RunError, Stage};
@@ -67,7 +69,8 @@ pub struct Link {
 /// One dispatch or draw.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
-    /// The number of workgroups, the width and height of the frame, or the number of vertices. Unused axes are 1.
+    /// The number of workgroups, vertices, patches or primitives, or the size of the frame or of a launch of rays.
+    /// Unused axes are 1.
     pub size: [u32; 3],
     /// The size of a workgroup, for a kernel that does not fix one.
     pub local_size: [u32; 3],
@@ -79,6 +82,12 @@ pub struct Job {
     pub resources: BTreeMap<Key, Data>,
     /// The pointers to write before the start.
     pub links: Vec<Link>,
+    /// The number of control points in each patch that a tessellation shader reads.
+    pub patch_vertices: u32,
+    /// What rays meet, in the order of traversal.
+    pub hits: Vec<Hit>,
+    /// Whether buffers have robust access: a read past the end gives zero, and a write there does nothing.
+    pub robust: bool,
 }
 
 impl Default for Job {
@@ -90,6 +99,9 @@ impl Default for Job {
             global_offset: [0; 3],
             resources: BTreeMap::new(),
             links: Vec::new(),
+            patch_vertices: 3,
+            hits: Vec::new(),
+            robust: false,
         }
     }
 }

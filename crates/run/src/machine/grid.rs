@@ -63,7 +63,8 @@ impl Grid {
                 (volume(size).saturating_mul(volume(local_size)), volume(local_size), 3)
             }
             Stage::Vertex => (size[0], size[0].min(subgroup_size), 1),
-            Stage::Fragment => {
+            _ if stage != Stage::Fragment => return refuse("no job runs this stage".into()),
+            _ => {
                 let invocations = volume([size[0].div_ceil(2), size[1].div_ceil(2), 4]);
                 (invocations, invocations.min(subgroup_size), 2)
             }
@@ -153,7 +154,7 @@ impl Grid {
                 let [x, y] = self.pixel(group, local);
                 [x, y, 0]
             }
-            Stage::Compute | Stage::Kernel => self.ids(group, local)[2],
+            _ => self.ids(group, local)[2],
         }
     }
 
@@ -161,7 +162,7 @@ impl Grid {
         match self.stage {
             Stage::Vertex => format!("vertex {}", self.number(group, local)),
             Stage::Fragment => format!("fragment {:?}", self.pixel(group, local)),
-            Stage::Compute | Stage::Kernel => format!("invocation {:?}", self.ids(group, local)[2]),
+            _ => format!("invocation {:?}", self.ids(group, local)[2]),
         }
     }
 

@@ -57,6 +57,7 @@ impl<'a> Machine<'a> {
             group: 0,
             clock: 1,
             last_barrier: 1,
+            next_poll: 0,
             outcome,
         };
         machine.check_memory()?;

@@ -9,6 +9,7 @@
 //! `images`, `sampling` and `print` execute the rest. `trace` follows one invocation.
 
 mod access;
+mod breaks;
 mod grid;
 mod groups;
 mod images;
@@ -19,20 +20,26 @@ mod races;
 mod sampling;
 mod subgroup;
 mod trace;
+mod watch;
 
 use std::collections::BTreeMap;
 
 pub(crate) use grid::is_derived;
-use spirel_core::Location;
 use spirel_core::scalar::LaneFunction;
+use spirel_core::{Diagnostic, Location};
 
+pub use self::breaks::BreakOn;
 use self::grid::Grid;
 use self::memory::Region;
 use self::subgroup::{Lanes, Subgroup};
+pub use self::watch::{Cancel, Event, Watcher};
 use crate::arithmetic::whole::Operands;
 use crate::arithmetic::{Arithmetic, Floats};
-use crate::code::{Action, Code, Site, Slot, Span};
+use crate::code::{Action, Code, Slot, Span};
 use crate::{Cause, Cell, ErrorBound, Executor, Job, Key, Outcome, Program, RunError};
+
+/// How many steps pass between two polls for cancellation.
+const POLL_STEPS: u64 = 1 << 16;
 
 /// The error bound of each byte of those inputs of a job that are not exact.
 pub(crate) type InputBounds = BTreeMap<Key, Vec<ErrorBound>>;
@@ -53,6 +60,8 @@ pub struct Interpreter {
     pub narrows_steps: bool,
     /// Whether a race on a buffer or an image makes a value unsure. A race on workgroup memory is always an error.
     pub tracks_races: bool,
+    /// The floats at which a run stops.
+    pub break_on: BreakOn,
 }
 
 impl Default for Interpreter {
@@ -64,6 +73,7 @@ impl Default for Interpreter {
             tracks_rounding: false,
             narrows_steps: false,
             tracks_races: false,
+            break_on: BreakOn::default(),
         }
     }
 }
@@ -103,50 +113,6 @@ impl Interpreter {
     }
 }
 
-/// An observer of each instruction that a subgroup has executed, except phis. `()` watches nothing, at no cost.
-pub trait Watcher {
-    /// A call is shown as it starts, and so has no result.
-    fn executed(&mut self, event: Event<'_>);
-}
-
-impl Watcher for () {
-    #[inline(always)]
-    fn executed(&mut self, _: Event<'_>) {}
-}
-
-/// One instruction, just executed by some invocations of a subgroup.
-pub struct Event<'a> {
-    code: &'a Code,
-    at: usize,
-    lanes: Lanes,
-    subgroup: &'a mut Subgroup,
-    machine: &'a Machine<'a>,
-}
-
-impl Event<'_> {
-    /// The instruction, unless it takes several actions and has more to come.
-    pub fn site(&self) -> Option<&Site> {
-        Some(&self.code.sites[self.at]).filter(|site| site.is_last)
-    }
-
-    /// How many invocations executed it.
-    pub fn invocations(&self) -> u32 {
-        self.lanes.len()
-    }
-
-    /// Calls `visit` with each scalar of each invocation's result, with its position in the result. Later
-    /// instructions see any changes.
-    pub fn results(&mut self, mut visit: impl FnMut(u32, &mut Cell)) {
-        if matches!(self.code.actions[self.at], Action::Call { .. }) {
-            return;
-        }
-        let span = self.code.sites[self.at].span;
-        for lane in self.lanes {
-            (0..span.len).for_each(|at| visit(at, &mut self.subgroup[(span.slot + at, lane)]));
-        }
-    }
-}
-
 /// What stops one invocation of a subgroup.
 struct InvocationError {
     cause: Cause,
@@ -176,6 +142,8 @@ struct Machine<'a> {
     clock: u32,
     /// The time of the last barrier of the whole workgroup.
     last_barrier: u32,
+    /// The number of steps after which the watcher is next asked whether to cancel.
+    next_poll: u64,
     outcome: Outcome,
 }
 
@@ -183,11 +151,21 @@ impl Machine<'_> {
     /// Runs a subgroup to its end, or to a barrier of the whole workgroup.
     fn advance(&mut self, subgroup: &mut Subgroup, watcher: &mut impl Watcher) -> Result<(), RunError> {
         while !subgroup.active.is_empty() {
+            if self.outcome.steps >= self.next_poll {
+                self.next_poll = self.outcome.steps + POLL_STEPS;
+                if watcher.is_cancelled() {
+                    return Err(RunError::new(Cause::Cancelled, Diagnostic::cancelled().message()));
+                }
+            }
             let (at, lanes) = (subgroup.next, subgroup.active);
             subgroup.next += 1;
             self.outcome.steps += u64::from(lanes.len());
             let action = &self.code.actions[at];
-            if let Err(fault) = self.act(action, subgroup) {
+            let mut done = self.act(action, subgroup);
+            if self.settings.break_on != BreakOn::default() {
+                done = done.and_then(|()| self.check_break(subgroup, at, lanes));
+            }
+            if let Err(fault) = done {
                 return Err(self.stop(fault.cause, at, subgroup.first + fault.lane, &fault.problem));
             }
             watcher.executed(Event { code: self.code, at, lanes, subgroup, machine: self });

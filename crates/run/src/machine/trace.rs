@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use spirel_core::binary::Binary;
 use spirel_core::text::one_line;
 
-use super::{Event, Interpreter, Machine, Watcher};
+use super::{Cancel, Event, Interpreter, Machine, Watcher};
 use crate::code::{Action, Description, Line, Span};
 use crate::variables::{Bytes, Variables};
 use crate::{Cause, ErrorBound, Job, Outcome, Program, RunError};
@@ -25,6 +25,7 @@ impl Interpreter {
         job: &Job,
         id: [u64; 3],
         show: &mut dyn FnMut(&str),
+        cancel: &Cancel,
     ) -> Result<Outcome, RunError> {
         let refuse = |problem: &str| RunError::new(Cause::BadJob, problem);
         let binary = Binary::parse_with_max_id_bound(program.words(), u32::MAX)
@@ -41,7 +42,9 @@ impl Interpreter {
         let variables = Variables::new(&binary, &program.interface().types, machine.code.addressing.width);
         let mut tracer = Tracer::new(variables, id, show);
         tracer.watch_globals(&machine);
-        let result = machine.run(&mut tracer);
+        let mut watcher = (tracer, cancel.clone());
+        let result = machine.run(&mut watcher);
+        let mut tracer = watcher.0;
         tracer.end_row();
         result?;
         if tracer.local.is_none() {

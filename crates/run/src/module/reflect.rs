@@ -190,7 +190,7 @@ impl<'a> Module<'a> {
     fn resource(&self, id: u32, key: Key, role: Role, ty: TypeId) -> Resource {
         let name = self.names.get(id).or_else(|| self.names.get(self.block_id(id)?));
         let name = name.unwrap_or_else(|| key.to_string());
-        Resource { key, role, name, ty, id, offset: 0, flat_members: Vec::new() }
+        Resource { key, role, name, ty, id, offset: 0, arrayed: None, flat_members: Vec::new() }
     }
 
     /// The bytes of each `Flat` member of the variable `id`, whose type is `ty`.

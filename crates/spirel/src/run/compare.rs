@@ -159,7 +159,11 @@ impl Comparer {
     }
 }
 
-fn different(program: &Program, Witness { setup, job, difference }: Witness, subgroup_size: u32) -> Verdict {
+fn different(
+    program: &Program,
+    Witness { setup, job, difference, .. }: Witness,
+    subgroup_size: u32,
+) -> Verdict {
     let interface = program.interface();
     let constants: String = (interface.constants.iter())
         .filter(|constant| setup.constants.contains_key(&constant.id))

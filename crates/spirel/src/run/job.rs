@@ -95,7 +95,7 @@ impl Job {
     /// Runs it in the interpreter, and follows one invocation: `id` is its global id, its pixel or its vertex's number.
     /// `show` gets a row for each source line that it passes through, with the source variables that the line changed.
     pub fn run_and_trace(&self, id: [u64; 3], mut show: impl FnMut(&str)) -> Result<Outputs> {
-        let outcome = self.interpreter.trace(&self.program, &self.inputs, id, &mut show);
+        let outcome = self.interpreter.trace(&self.program, &self.inputs, id, &mut show, &Default::default());
         Ok(self.outputs(outcome.map_err(Diagnostic::from)?, None))
     }
 

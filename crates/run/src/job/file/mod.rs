@@ -9,13 +9,15 @@ mod given;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Location, Result};
 use toml::Value;
 
 pub use self::files::Files;
 use self::given::{Given, MAX_BYTES};
-use crate::job::{Link, Sampler};
-use crate::{Data, Interface, Job, Key, Outcome, Resource, Role, Setup, Stage};
+use crate::equiv::GivenJob;
+use crate::job::{Hit, Link, Sampler};
+use crate::{Data, Interface, Job, Key, Outcome, Program, Resource, Role, Setup, Stage};
 
 /// The newest version of the format.
 const VERSION: u32 = 1;
@@ -34,9 +36,13 @@ pub struct JobFile {
     global_offset: Option<Vec<u32>>,
     /// The size of a subgroup, if it matters.
     pub subgroup_size: Option<u32>,
+    patch_vertices: Option<u32>,
+    robust: Option<bool>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     constants: BTreeMap<String, Value>,
     inputs: BTreeMap<String, Given>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    hits: Vec<Hit>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     expect: BTreeMap<String, Given>,
     /// What the paths in it are relative to.
@@ -46,6 +52,10 @@ pub struct JobFile {
 
 fn refuse(problem: impl Into<String>) -> Diagnostic {
     Diagnostic::new("bad-job", problem)
+}
+
+fn has_patches(interface: &Interface) -> bool {
+    matches!(interface.stage, Stage::TessellationControl | Stage::TessellationEvaluation)
 }
 
 /// Up to three numbers, padded with `missing`.
@@ -104,6 +114,9 @@ impl JobFile {
             local_size: is_kernel.then(|| job.local_size[..dimensions].into()),
             global_offset: is_kernel.then(|| job.global_offset[..dimensions].into()),
             subgroup_size: Some(subgroup_size),
+            patch_vertices: has_patches(interface).then_some(job.patch_vertices),
+            robust: job.robust.then_some(true),
+            hits: job.hits.clone(),
             constants: constants.collect(),
             inputs: inputs.collect(),
             ..JobFile::default()
@@ -129,8 +142,14 @@ impl JobFile {
             } else {
                 1
             },
+            patch_vertices: self.patch_vertices.unwrap_or(Job::default().patch_vertices),
+            hits: self.hits.clone(),
+            robust: self.robust.unwrap_or(false),
             ..Job::default()
         };
+        if self.patch_vertices.is_some() && !has_patches(interface) {
+            return Err(refuse("only a tessellation shader takes `patch_vertices`"));
+        }
         if interface.stage != Stage::Kernel && (self.local_size.is_some() || self.global_offset.is_some()) {
             return Err(refuse("only a kernel takes `local_size` and `global_offset`"));
         }
@@ -184,6 +203,16 @@ impl JobFile {
             job.resources.entry(resource.key).or_insert(Data::Sampler(Sampler::default()));
         }
         Ok(job)
+    }
+
+    /// The job for a comparison in which `original` is the first module. What `chosen` sets wins over the file.
+    pub fn given(&self, original: &Binary<'_>, chosen: &Setup) -> Result<GivenJob> {
+        let (entry, stage) = (chosen.entry.clone().or(self.entry.clone()), chosen.stage.or(self.stage));
+        let mut setup =
+            Setup { entry, stage, ..Setup::default() }.with_constants(original, self.constants())?;
+        setup.constants.extend(&chosen.constants);
+        let job = self.job(Program::new(original, &setup)?.interface())?;
+        Ok(GivenJob { setup, job, subgroup_size: self.subgroup_size })
     }
 
     /// A sentence for each expected result that `outcome` does not match.
