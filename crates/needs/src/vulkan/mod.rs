@@ -153,6 +153,11 @@ pub fn takes(capability: Capability) -> bool {
     !REGISTRY.capability(capability).is_empty()
 }
 
+/// The ways to have the feature of this name, such as `robustBufferAccess`.
+pub fn feature(name: &str) -> Vec<Way> {
+    REGISTRY.feature(name)
+}
+
 /// What a module asks of a device, given the `resolution` of its needs. A device must also support every declared
 /// capability and extension, even an unused one.
 pub fn demands(binary: &Binary<'_>, resolution: &Resolution) -> Result<Vec<Demand>> {

@@ -7,6 +7,7 @@ use crate::types::ImageType;
 
 /// An image with its texels.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
 pub struct Image {
     /// How a texel is stored.
     pub format: Format,

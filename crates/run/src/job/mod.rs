@@ -10,6 +10,8 @@ mod hit;
 mod image;
 #[cfg(feature = "files")]
 pub mod png;
+#[cfg(feature = "files")]
+mod serial;
 
 use std::collections::BTreeMap;
 
@@ -21,6 +23,7 @@ use crate::{Cause, Interface, Key, Resource, Role, RunError, Stage};
 
 /// What must be chosen before a module can be decoded or compiled.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
 pub struct Setup {
     /// The entry point's name. It may be left out if there is only one.
     pub entry: Option<String>,
@@ -32,6 +35,7 @@ pub struct Setup {
 
 /// The contents of a resource.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
 pub enum Data {
     /// Little-endian values, laid out as the resource's type says.
     ///
@@ -57,6 +61,7 @@ impl Data {
 
 /// A physical pointer within a resource, which the executor writes because only it knows addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
 pub struct Link {
     /// The resource that holds the pointer.
     pub from: Key,
@@ -68,6 +73,7 @@ pub struct Link {
 
 /// One dispatch or draw.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
 pub struct Job {
     /// The number of workgroups, vertices, patches or primitives, or the size of the frame or of a launch of rays.
     /// Unused axes are 1.

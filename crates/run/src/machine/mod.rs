@@ -31,6 +31,7 @@ use spirel_core::{Diagnostic, Location};
 pub use self::breaks::BreakOn;
 use self::grid::Grid;
 use self::memory::Region;
+pub use self::print::debug_printf;
 use self::subgroup::{Lanes, Subgroup};
 pub use self::watch::{Cancel, Event, Watcher};
 use crate::arithmetic::whole::Operands;

@@ -122,6 +122,36 @@ impl<'a> Conversion<'a> {
     }
 }
 
+/// Replaces each conversion of `format` by what `convert` makes of it and the next argument. It is given `None` if
+/// the conversion is cut short, or has no argument.
+fn expand<'a, A, E>(
+    mut format: &'a str,
+    mut arguments: impl Iterator<Item = A>,
+    mut convert: impl FnMut(Option<(Conversion<'a>, A)>) -> Result<String, E>,
+) -> Result<String, E> {
+    let mut text = String::new();
+    while let Some((plain, rest)) = format.split_once('%') {
+        text += plain;
+        format = rest;
+        match Conversion::parse(&mut format) {
+            Some(Conversion { letter: '%', .. }) => text.push('%'),
+            conversion => text += &convert(conversion.zip(arguments.next()))?,
+        }
+    }
+    Ok(text + format)
+}
+
+/// The text of a `DebugPrintf`, given the type and the components of each argument, unless they do not match `format`.
+pub fn debug_printf(format: &str, arguments: &[(Scalar, Vec<u64>)]) -> Option<String> {
+    let text = expand(format, arguments.iter(), |next| {
+        let (conversion, (scalar, components)) = next.ok_or(())?;
+        let parts: Option<Vec<_>> =
+            components.iter().map(|&bits| conversion.show(Cell::exact(bits), *scalar)).collect();
+        parts.map(|parts| parts.join(", ")).ok_or(())
+    });
+    text.ok()
+}
+
 impl Machine<'_> {
     pub(super) fn print(
         &mut self,
@@ -153,20 +183,12 @@ impl Machine<'_> {
         &mut self,
         subgroup: &Subgroup,
         lane: usize,
-        mut format: &str,
+        format: &str,
         arguments: &[Numbers],
     ) -> Faulty<String> {
         let separator = if self.program.interface().stage == Stage::Kernel { "," } else { ", " };
-        let (mut text, mut arguments) = (String::new(), arguments.iter());
-        while let Some((plain, rest)) = format.split_once('%') {
-            text += plain;
-            format = rest;
-            let conversion = Conversion::parse(&mut format);
-            if conversion.as_ref().is_some_and(|conversion| conversion.letter == '%') {
-                text.push('%');
-                continue;
-            }
-            let Some((conversion, &Numbers { span, scalar })) = conversion.zip(arguments.next()) else {
+        expand(format, arguments.iter(), |next| {
+            let Some((conversion, &Numbers { span, scalar })) = next else {
                 return fault(Cause::UndefinedBehavior, lane, "the format does not match its arguments");
             };
             if conversion.letter == 's' {
@@ -175,8 +197,7 @@ impl Machine<'_> {
                     .chars()
                     .take(conversion.precision.unwrap_or(usize::MAX))
                     .collect();
-                text += &conversion.pad("", &string, false);
-                continue;
+                return Ok(conversion.pad("", &string, false));
             }
             let parts: Option<Vec<_>> =
                 span.slots().map(|slot| conversion.show(subgroup[(slot, lane)], scalar)).collect();
@@ -187,9 +208,8 @@ impl Machine<'_> {
                     format!("printing {scalar} as %{} is not modelled", conversion.letter),
                 );
             };
-            text += &parts.join(separator);
-        }
-        Ok(text + format)
+            Ok(parts.join(separator))
+        })
     }
 
     /// The string that a pointer points at.
