@@ -5,19 +5,16 @@ use spirel_core::grammar::ExecutionModel as Model;
 use spirel_core::{Diagnostic, Result};
 use spirel_opt::cross_stage::Stage;
 use spirel_run::Setup;
-use spirel_run::compare::Tolerance;
 use spirel_run::equiv::{Agreement, Reference, Settings, Verdict, check_sequence};
 
-/// Tests the modules `after` against `before`, of which `stages` are the pipeline. With `is_exact`, floats must keep
-/// their bits. It is an error if they differ, and also if they cannot be tested.
+/// Tests the modules `after` against `before`, of which `stages` are the pipeline. It is an error if they differ, and
+/// also if they cannot be tested.
 pub fn verify(
     stages: &[Stage],
     before: &[Binary<'_>],
     after: &[Binary<'_>],
-    is_exact: bool,
+    mut settings: Settings,
 ) -> Result<Agreement> {
-    let tolerance = if is_exact { Tolerance::Exact } else { Tolerance::Rounding };
-    let mut settings = Settings { tolerance, ..Settings::default() };
     let other = stages.iter().find(|stage| !matches!(stage.model, Model::Vertex | Model::Fragment));
     let verdict = match (other, stages) {
         (None, [vertex, fragment]) => {
@@ -37,6 +34,7 @@ pub fn verify(
     };
     match verdict {
         Verdict::Same(agreement) => Ok(agreement),
+        Verdict::Unknown(reason) if reason.code() == "cancelled" => Err(reason),
         Verdict::Unknown(reason) => Err(Diagnostic::new(
             "unverifiable",
             format!("the pipeline cannot be verified: {}", reason.message()),

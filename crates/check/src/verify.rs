@@ -19,11 +19,26 @@ pub enum Verified {
     Unknown(Diagnostic),
 }
 
-/// Tests `output`, which the optimiser made of `input` with `options`. A difference is the error.
+/// How close the floats of a result must be, if it was optimised with `options`.
+pub fn tolerance(options: &Options) -> Tolerance {
+    match (options.strict_float, options.fast_math) {
+        (true, _) => Tolerance::Exact,
+        (false, true) => Tolerance::FastMath,
+        (false, false) => Tolerance::Rounding,
+    }
+}
+
+/// Tests `output`, which the optimiser made of `input` with `options`. A difference is the error. `settings` give the
+/// user's jobs, and the way to cancel.
 ///
 /// A pass that freezes constants is tested on its own, with those values. One that changes behaviour on purpose
 /// cannot be tested, and makes the verdict unknown; the passes before and after it are tested all the same.
-pub fn optimized(input: &Binary<'_>, options: &Options, output: &[u32]) -> Result<Verified> {
+pub fn optimized(
+    input: &Binary<'_>,
+    options: &Options,
+    output: &[u32],
+    settings: &Settings,
+) -> Result<Verified> {
     let keeps = |pass: &Pass| pass.info().behavior == Behavior::Kept;
     let mut runs: Vec<&[Pass]> = options.passes.chunk_by(|a, b| keeps(a) && keeps(b)).collect();
     // Without `-O`, the user's rules run after the last pass.
@@ -39,7 +54,7 @@ pub fn optimized(input: &Binary<'_>, options: &Options, output: &[u32]) -> Resul
         (part.passes, part.rules) = (passes.to_vec(), options.rules.clone().filter(|_| applies_rules));
         let before = Binary::parse_with_max_id_bound(&words, u32::MAX)?;
         let after = if runs.is_empty() { output.to_vec() } else { optimize(&before, &part, &mut ())?.words };
-        match (one_run(&before, &part, &after)?, runs.is_empty()) {
+        match (one_run(&before, &part, &after, settings)?, runs.is_empty()) {
             (verdict, true) => return Ok(unknown.unwrap_or(verdict)),
             (verdict @ Verified::Unknown(_), false) => _ = unknown.get_or_insert(verdict),
             (Verified::Same(_), false) => {}
@@ -50,16 +65,22 @@ pub fn optimized(input: &Binary<'_>, options: &Options, output: &[u32]) -> Resul
 }
 
 /// All passes keep behaviour, or there is only one.
-fn one_run(input: &Binary<'_>, options: &Options, output: &[u32]) -> Result<Verified> {
-    let mut settings = Settings::default();
-    if options.strict_float {
-        settings.tolerance = Tolerance::Exact;
-    }
+fn one_run(input: &Binary<'_>, options: &Options, output: &[u32], settings: &Settings) -> Result<Verified> {
+    let mut settings = Settings { tolerance: tolerance(options), ..settings.clone() };
     for pass in &options.passes {
+        // What the pass freezes is no longer for a job to choose.
+        let setups = settings.jobs.iter_mut().map(|job| &mut job.setup);
         match pass.info().behavior {
             Behavior::Kept => {}
-            Behavior::KeptForDefaults => settings.variations = 0,
-            Behavior::KeptForValues => settings.setup.constants = pass.frozen_values(input)?,
+            Behavior::KeptForDefaults => {
+                setups.for_each(|setup| setup.constants.clear());
+                settings.variations = 0;
+            }
+            Behavior::KeptForValues => {
+                let frozen = pass.frozen_values(input)?;
+                setups.for_each(|setup| setup.constants.extend(&frozen));
+                settings.setup.constants = frozen;
+            }
             Behavior::Changes(_) if output == input.words() => {}
             Behavior::Changes(what) => {
                 let reason = format!("{} changes {what} on purpose", pass.info().name);
@@ -79,11 +100,11 @@ pub fn transformed(
 ) -> Result<Verified> {
     let reference = match Reference::new(input, settings) {
         Ok(reference) => reference,
-        Err(reason) => return Ok(Verified::Unknown(reason)),
+        Err(reason) => return unknown(reason),
     };
     let difference = match reference.check(&Binary::parse_with_max_id_bound(output, u32::MAX)?) {
         Verdict::Same(agreement) => return Ok(Verified::Same(agreement)),
-        Verdict::Unknown(reason) => return Ok(Verified::Unknown(reason)),
+        Verdict::Unknown(reason) => return unknown(reason),
         Verdict::Different(witness) => witness.difference,
     };
     let mut judge = Judge { reference: &reference, charge: None };
@@ -93,6 +114,11 @@ pub fn transformed(
     Err(Diagnostic::new("changed-behaviour", message).with_help(
         "the first is the input; unless a rule of yours or a flag asks for this change, please report it as a bug in Spirel",
     ))
+}
+
+/// There is no verdict. That is an error if the caller or one of their jobs is the reason.
+fn unknown(reason: Diagnostic) -> Result<Verified> {
+    if matches!(reason.code(), "cancelled" | "bad-job") { Err(reason) } else { Ok(Verified::Unknown(reason)) }
 }
 
 /// Tests the module after each stage, until one differs.

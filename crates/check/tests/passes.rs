@@ -3,13 +3,19 @@
 use spirel_check::verify::{self, Verified};
 use spirel_core::binary::Binary;
 use spirel_opt::{Behavior, Options, Pass, optimize};
+use spirel_run::equiv::Settings;
 use spirel_testing::cases;
 use spirel_testing::source::{Source, setting};
 
 fn verdict(source: &Source, passes: Vec<Pass>) -> spirel_core::Result<Verified> {
     let options = Options { passes, target_env: source.env, ..Options::default() };
     let input = Binary::parse(&source.words).unwrap();
-    verify::optimized(&input, &options, &optimize(&input, &options, &mut ()).unwrap().words)
+    verify::optimized(
+        &input,
+        &options,
+        &optimize(&input, &options, &mut ()).unwrap().words,
+        &Settings::default(),
+    )
 }
 
 fn passes(request: &str) -> Vec<Pass> {
@@ -59,7 +65,10 @@ fn a_wrong_frozen_value_is_found() {
     let [asked, other] = ["--specialize=0=3", "--specialize=0=2"]
         .map(|flag| Options { passes: passes(flag), ..Options::default() });
     let wrong = optimize(&input, &other, &mut ()).unwrap().words;
-    assert_eq!(verify::optimized(&input, &asked, &wrong).unwrap_err().code(), "changed-behaviour");
+    assert_eq!(
+        verify::optimized(&input, &asked, &wrong, &Settings::default()).unwrap_err().code(),
+        "changed-behaviour"
+    );
 }
 
 #[test]

@@ -8,6 +8,8 @@ use spirel_check::pipeline::verify;
 use spirel_core::binary::Binary;
 use spirel_opt::cross_stage::{Goal, Pipeline};
 use spirel_opt::{Level, Options};
+use spirel_run::compare::Tolerance;
+use spirel_run::equiv::Settings;
 use spirel_testing::source::Source;
 use spirel_testing::{cases, peer};
 
@@ -59,7 +61,13 @@ fn answer(text: &str, request: &str) -> String {
     if results.is_empty() {
         return out + "they fit\n";
     }
-    out + &match verify(pipeline.stages(), &before, &parse(&results), strict_float) {
+    let tolerance = if strict_float { Tolerance::Exact } else { Tolerance::Rounding };
+    out + &match verify(
+        pipeline.stages(),
+        &before,
+        &parse(&results),
+        Settings { tolerance, ..Settings::default() },
+    ) {
         Ok(_) => "verified\n".into(),
         Err(error) => {
             assert!(words[0] == "replace" || error.code() == "unverifiable", "{error}");

@@ -62,7 +62,7 @@ fn random_shaders_keep_their_behavior() {
         let source = Source::new(&generate::shader(seed));
         let input = Binary::parse(&source.words).unwrap();
         let output = optimize(&input, &options(), &mut ()).unwrap().words;
-        let verified = verify::optimized(&input, &options(), &output)
+        let verified = verify::optimized(&input, &options(), &output, &Settings::default())
             .unwrap_or_else(|error| panic!("seed {seed}: {error}"));
         matches!(verified, Verified::Same(_))
     };

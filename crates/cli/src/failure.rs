@@ -13,6 +13,8 @@ use spirel::{Error, Format};
 use crate::{alias, message};
 
 const BAD_INPUT: u8 = 1;
+/// Modules could not be compared, where status 1 would mean that they differ.
+pub const CANNOT_CHECK: u8 = 3;
 const INTERNAL_ERROR: u8 = 101;
 
 /// A finished report. It borrows nothing, so a batch can collect them from its threads.
@@ -34,6 +36,7 @@ impl From<Error> for Failure {
             }
             None => (error.render(Format::Colored), BAD_INPUT),
         };
+        let status = if first.code() == "unverifiable" { CANNOT_CHECK } else { status };
         match error.is_internal() {
             true => Failure::internal("the result would be invalid, so it was not written".into(), None)
                 .after(report),

@@ -1,13 +1,19 @@
 //! What the library gets from this process: files, the clock, signals and standard error.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use spirel::{Host, Stage};
 
+use crate::failure::Failure;
 use crate::{input, message, signals};
+
+/// This program's file, from which its child processes are started.
+pub fn own_path() -> Result<PathBuf, Failure> {
+    std::env::current_exe().map_err(|error| Failure::io("find", Path::new(""), "spirel", &error))
+}
 
 pub struct Process;
 

@@ -3,22 +3,26 @@
 //! A [`Selector`] names a device, and opening it gives a [`Device`], which is an [`Executor`] like the
 //! interpreter. The loaders are opened only then, so nothing else in Spirel needs them.
 //!
-//! This is the only crate with `unsafe`. It upholds the rules of the APIs, but it cannot sandbox a module: a driver
-//! trusts it to be valid and free of undefined behaviour, and one that runs on the processor shares our memory. Run
-//! an untrusted job in the interpreter first, or in a process of its own.
+//! This crate has `unsafe`. It upholds the rules of the APIs, but a driver trusts a module to be valid and free of
+//! undefined behaviour, and one that runs on the processor shares its caller's memory. So users' jobs go through an
+//! [`Isolation`], which opens the device in a child process. That contains a crash or a hang, but is no sandbox.
 //!
 //! `select` finds devices, `opencl` runs kernels, `vulkan` runs shaders, and `recent` keeps what they compiled.
+//! `isolated` sends jobs to a [`worker`].
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
+mod isolated;
 mod opencl;
 mod recent;
 mod select;
 mod vulkan;
+pub mod worker;
 
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 
+pub use isolated::{Isolation, serve};
 pub use select::{Api, Description, Selector};
 use spirel_run::{Cause, Executor, Job, Outcome, Program, RunError};
 

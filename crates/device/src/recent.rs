@@ -1,7 +1,5 @@
 //! A cache of what a driver compiled, since compiling takes far longer than most jobs do.
 
-use spirel_run::RunError;
-
 /// Comparing two modules runs them alternately.
 const CAPACITY: usize = 2;
 
@@ -13,7 +11,7 @@ impl<K: PartialEq, V> Recent<K, V> {
         Recent(Vec::new())
     }
 
-    pub fn get(&mut self, key: K, make: impl FnOnce() -> Result<V, RunError>) -> Result<&mut V, RunError> {
+    pub fn get<E>(&mut self, key: K, make: impl FnOnce() -> Result<V, E>) -> Result<&mut V, E> {
         let entry = match self.0.iter().position(|(known, _)| *known == key) {
             Some(at) => self.0.remove(at),
             None => (key, make()?),

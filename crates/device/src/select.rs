@@ -3,21 +3,22 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
 use spirel_core::{Diagnostic, Result};
 
 use crate::{Audit, Device, Driver, opencl, vulkan};
 
 /// A kind of driver.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Api {
-    /// It runs compute and fragment shaders.
+    /// It runs shaders.
     Vulkan,
     /// It runs kernels.
     OpenCl,
 }
 
 /// A device that is installed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Description {
     /// Its own name.
     pub name: String,
@@ -58,7 +59,7 @@ impl Api {
 }
 
 /// `API`, `API:INDEX` or `API:NAME`. A name is any part of the device's or its driver's, in any case.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Selector {
     api: Api,
     /// In lower case. It is empty for the first device.
@@ -78,7 +79,11 @@ impl FromStr for Selector {
 }
 
 impl Selector {
-    /// Opens the first device that it matches.
+    pub(crate) fn api(&self) -> Api {
+        self.api
+    }
+
+    /// Opens the first device that it matches, in this process.
     pub fn open(&self) -> Result<Device> {
         self.open_under(None)
     }

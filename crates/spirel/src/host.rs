@@ -37,8 +37,8 @@ pub trait Host: Send + Sync + RefUnwindSafe {
         None
     }
 
-    /// Whether to give up, with the code `cancelled`. The optimiser asks after each stage, and the reducer before each
-    /// candidate. Once it is true it must stay so until the job has returned.
+    /// Whether to give up, with the code `cancelled`. The optimiser asks after each stage, the reducer before each
+    /// candidate, and the interpreter and a wait for a driver many times a second. Once it is true it must stay so until the job has returned.
     fn is_cancelled(&self) -> bool {
         false
     }
@@ -68,6 +68,13 @@ mod shared {
     impl SharedHost {
         pub fn new(host: impl Host + 'static) -> SharedHost {
             SharedHost(Arc::new(host))
+        }
+
+        /// The interpreter's view of it.
+        #[cfg(feature = "run")]
+        pub fn cancel(&self) -> spirel_run::Cancel {
+            let host = self.clone();
+            spirel_run::Cancel::new(move || host.is_cancelled())
         }
     }
 

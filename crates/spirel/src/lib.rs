@@ -28,7 +28,7 @@
 //! | Many variants of one module | `Specializer` | `opt` |
 //! | Checking rewrite rules | `rules` | `opt` |
 //! | Running, comparing and tuning precision | `Runner`, `Comparer` | `run` |
-//! | The same on real drivers | `Device` | `device` |
+//! | The same on real drivers | `Device`, `Isolation` | `device` |
 //! | LLVM IR to kernels | `Compiler` | `llvm` |
 //! | Differences, control flow, uses, lints and embedded sources | `inspect` | `inspect` |
 //! | Fuzzing and reducing | `fuzz`, `Reducer` | `fuzz`, and `process` for campaigns |
@@ -96,6 +96,8 @@ pub use link::{Linker, Targets};
 #[cfg(feature = "reports")]
 pub use needs::{ModuleRequirements, Profile, Requirements};
 pub use needs::{Needs, Preferences};
+#[cfg(all(feature = "run", feature = "opt"))]
+pub use optimize::Verify;
 #[cfg(feature = "opt")]
 pub use optimize::{
     CommandLine, OptimizeOptions, Optimized, OptimizedPipeline, Optimizer, PipelineOptimizer, PipelineReport,
@@ -111,7 +113,7 @@ pub use run::PrecisionReport;
 #[cfg(feature = "run")]
 pub use run::{Comparer, Comparison, Job, Outputs, RunOptions, Runner, Verdict};
 #[cfg(feature = "device")]
-pub use run::{Device, DeviceSelector};
+pub use run::{Device, DeviceSelector, Isolation};
 pub use source::{Reader, Source, TextFile};
 #[cfg(feature = "opt")]
 pub use specialize::Specializer;

@@ -24,6 +24,8 @@ pub struct Specializer {
     /// Those of the input, as the passes may have stripped them.
     names: SpecNames,
     optimizer: Optimizer,
+    /// The input, by whose names the jobs of `verify` are read.
+    original: Vec<u32>,
     shared: Optimized,
 }
 
@@ -33,7 +35,13 @@ impl Specializer {
     pub fn new(words: &[u32], optimizer: &Optimizer) -> Result<Specializer> {
         let shared = optimizer.optimize(words)?;
         let loaded = spirel_opt::Specializer::new(&parse(&shared.words)?, &optimizer.settings_for_result())?;
-        Ok(Specializer { loaded, names: SpecNames::of(&parse(words)?), optimizer: optimizer.clone(), shared })
+        Ok(Specializer {
+            loaded,
+            names: SpecNames::of(&parse(words)?),
+            optimizer: optimizer.clone(),
+            original: words.into(),
+            shared,
+        })
     }
 
     /// The module from which the variants are made, with the optimiser's report on it.
@@ -87,7 +95,7 @@ impl Specializer {
         let (words, pass) = (self.loaded.variant_from_text(&values)?, Pass::Specialize(values));
         let warnings = self.names.warnings([&pass])?.into_iter().map(Warning).collect();
         let mut result = Optimized { words, warnings, ..Optimized::default() };
-        self.optimizer.check_variant(&self.shared.words, pass, &mut result)?;
+        self.optimizer.check_variant([&self.original, &self.shared.words], pass, &mut result)?;
         Ok(result)
     }
 }

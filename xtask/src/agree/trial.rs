@@ -94,8 +94,10 @@ impl Report {
             Ok(actual) => actual.with_error_of(&expected),
             Err(stop) => return self.note(Class::NotOnDevice, stop),
         };
-        // A driver does not hand back what was printed.
-        expected.printed.clear();
+        if program.interface().stage == Stage::Kernel {
+            // An OpenCL driver prints by itself.
+            expected.printed.clear();
+        }
         match compare::outcomes(job, [program.interface(); 2], [&expected, &actual], Tolerance::Rounding) {
             None if expected.has_sure_result(job) => self.note(Class::Agrees, ""),
             None => self.note(Class::Unsure, "nothing is written but what is undefined or unsure"),

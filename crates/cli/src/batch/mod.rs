@@ -18,7 +18,7 @@ use rayon::prelude::*;
 pub use self::clashes::{identity, new_files};
 pub use self::files::{Files, Work};
 pub use self::search::Kinds;
-use crate::failure::{Failure, catch_panic};
+use crate::failure::{CANNOT_CHECK, Failure, catch_panic};
 use crate::input::is_standard_stream;
 use crate::progress;
 use crate::{message, output};
@@ -85,7 +85,14 @@ impl Batch {
                 output::write_binary(&self.out_dir.join(&job.output), &words).map(|()| outcome)
             })
         });
-        let mut summary = Summary { out_dir: &self.out_dir, written: 0, failed: 0, status: 0 };
+        let mut summary = Summary {
+            out_dir: &self.out_dir,
+            written: 0,
+            failed: 0,
+            unverified: 0,
+            untestable: 0,
+            status: 0,
+        };
         for result in self.failures.iter().map(Err).chain(results.iter().map(Result::as_ref)) {
             summary.count(result.err());
             tell(result);
@@ -135,6 +142,9 @@ pub struct Summary<'a> {
     out_dir: &'a Path,
     written: usize,
     failed: usize,
+    /// How many were written although `--verify` could not test them, and how many failed for that reason.
+    unverified: usize,
+    untestable: usize,
     status: u8,
 }
 
@@ -144,21 +154,33 @@ impl Summary<'_> {
             None => self.written += 1,
             Some(failure) => {
                 self.failed += 1;
+                self.untestable += usize::from(failure.status() == CANNOT_CHECK);
                 self.status = self.status.max(failure.status());
             }
         }
     }
 
+    /// Says how many of the modules that were written could not be verified.
+    pub fn with_unverified(self, unverified: usize) -> Self {
+        Summary { unverified, ..self }
+    }
+
     /// Has the last word, which is a failure if any input failed.
     pub fn conclude(self) -> Result<(), Failure> {
-        let Summary { out_dir, written, failed, status } = self;
+        let Summary { out_dir, written, failed, unverified, untestable, status } = self;
         let plural = |count| if count == 1 { "" } else { "s" };
-        let wrote = format!("wrote {written} module{} to {}", plural(written), out_dir.display());
+        let among = |count| {
+            if count == 0 { String::new() } else { format!(", of which {count} could not be verified") }
+        };
+        let wrote = format!(
+            "wrote {written} module{} to {}{}",
+            plural(written),
+            out_dir.display(),
+            among(unverified)
+        );
         if failed > 0 {
-            return Err(Failure::summary(
-                format!("{failed} input{} failed; {wrote}", plural(failed)),
-                status,
-            ));
+            let failed = format!("{failed} input{} failed{}", plural(failed), among(untestable));
+            return Err(Failure::summary(format!("{failed}; {wrote}"), status));
         }
         message::plain(wrote + "\n");
         Ok(())

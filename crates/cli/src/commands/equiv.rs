@@ -6,13 +6,11 @@ use std::path::PathBuf;
 use spirel::fuzz::Original;
 use spirel::{Comparer, Comparison};
 
-use crate::failure::Failure;
+use crate::failure::{CANNOT_CHECK, Failure};
 use crate::flags::execution::{Choices, Driver};
+use crate::host::Process;
 use crate::input::{self, Limits};
 use crate::output::{self, Outputs};
-
-/// The exit status when nothing can be said, whatever the reason. Status 1 means that the modules differ.
-pub const CANNOT_CHECK: u8 = 3;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit status: 0 no difference was found, 1 they differ, 3 they cannot be compared.")]
@@ -26,6 +24,12 @@ pub struct Args {
     /// Floats must have the same bits, except that all NaNs are equal
     #[arg(long)]
     exact: bool,
+    /// B may lose accuracy and range, as after `opt --fast-math`
+    #[arg(long, conflicts_with = "exact")]
+    fast_math: bool,
+    /// Run this job file too, and generate the inputs that it leaves out. It may be given several times
+    #[arg(long, value_name = "FILE")]
+    job: Vec<PathBuf>,
     /// Decides the generated inputs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -63,7 +67,12 @@ fn compare(args: &Args) -> Result<bool, Failure> {
         .options(args.choices.options(args.limits, device.as_ref()))
         .seed(args.seed)
         .exact(args.exact)
-        .effort(args.effort);
+        .fast_math(args.fast_math)
+        .effort(args.effort)
+        .host(Process);
+    for path in &args.job {
+        comparer = comparer.job(input::text(path)?, path.parent().unwrap_or(path));
+    }
     if let Some(facts) = &args.facts {
         let mut original = input::process(&first, |words| Original::new(words, None))?;
         original.assume(&input::text(facts)?)?;

@@ -30,7 +30,7 @@ use clap::{ArgMatches, FromArgMatches};
 use spirel::passes::PassInfo;
 
 use crate::alias;
-use crate::failure::Failure;
+use crate::failure::{CANNOT_CHECK, Failure};
 use crate::flags::{passes, switches};
 
 const EXAMPLES: &str = "\
@@ -118,7 +118,7 @@ fn declare(is_wanted: impl Fn(&str) -> bool, is_wanted_pass: &dyn Fn(&PassInfo) 
 
 /// The exit status of a usage error. Scripts written for SPIRV-Tools expect 1, where clap would give 2.
 pub fn usage_status() -> u8 {
-    if std::env::args_os().nth(1).is_some_and(|command| command == "equiv") { equiv::CANNOT_CHECK } else { 1 }
+    if std::env::args_os().nth(1).is_some_and(|command| command == "equiv") { CANNOT_CHECK } else { 1 }
 }
 
 /// Parses the program's arguments.

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use spirel::{OptimizeOptions, Optimized, Optimizer, Specializer, Statistics, TargetEnv, Timings};
+use spirel::{OptimizeOptions, Optimized, Optimizer, Specializer, Statistics, TargetEnv, Timings, Verify};
 
 use crate::batch::{Files, Kinds, Work};
 use crate::failure::Failure;
+use crate::flags::guarantees::Guarantees;
 use crate::flags::passes::Passes;
 use crate::flags::preferences::Choices;
 use crate::flags::validation::Relaxations;
@@ -37,27 +38,21 @@ pub struct Args {
     /// What will consume the module
     #[arg(long, value_name = "ENV", value_parser = target_env_parser())]
     target_env: Option<TargetEnv>,
-    /// Keep unused variables that have a descriptor set or binding
-    #[arg(long)]
-    preserve_bindings: bool,
+    #[command(flatten)]
+    guarantees: Guarantees,
     /// Keep every entry point's list of variables as it is
     #[arg(long)]
     preserve_interface: bool,
-    /// Keep unused specialisation constants
-    #[arg(long)]
-    preserve_spec_constants: bool,
-    /// Change no bit of any floating-point result
-    #[arg(long)]
-    strict_float: bool,
-    /// Reassociate and cancel floats wherever the module permits, at a cost in accuracy and range
-    #[arg(long, conflicts_with = "strict_float")]
-    fast_math: bool,
     /// The most instructions that --loop-peeling adds to a function [default: 1000]
     #[arg(long, value_name = "N")]
     loop_peeling_threshold: Option<u32>,
-    /// Run the input and the result on generated inputs. If they differ, name the pass and write nothing
-    #[arg(long)]
-    verify: bool,
+    /// Run the input and the result on generated inputs. If they differ, name the pass and write nothing. A module
+    /// that cannot be tested gives status 3, or with `=if-possible` a warning
+    #[arg(long, value_name = "if-possible", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    verify: Option<Verify>,
+    /// Have --verify run this job file too. It may be given several times
+    #[arg(long, value_name = "FILE", requires = "verify")]
+    job: Vec<PathBuf>,
     #[command(flatten)]
     choices: Choices,
     #[command(flatten)]
@@ -114,14 +109,15 @@ impl Args {
         options.validator = self.relaxations.validator(self.target_env, self.limits);
         options.preferences = self.choices.preferences()?;
         options.loop_peeling_threshold = self.loop_peeling_threshold;
-        options.preserve_bindings = self.preserve_bindings;
+        options.preserve_bindings = self.guarantees.preserve_bindings;
         options.preserve_interface = self.preserve_interface;
-        options.preserve_spec_constants = self.preserve_spec_constants;
-        options.strict_float = self.strict_float;
-        options.fast_math = self.fast_math;
+        options.preserve_spec_constants = self.guarantees.preserve_spec_constants;
+        options.strict_float = self.guarantees.strict_float;
+        options.fast_math = self.guarantees.fast_math;
         options.skip_validation = self.skip_validation;
         options.validate_after_all = self.validate_after_all;
-        options.verify = self.verify;
+        options.verify = self.verify.unwrap_or_default();
+        options.job_files.clone_from(&self.job);
         options.time_report = self.reports.time_report;
         options.print_all = self.reports.print_all;
         Ok(options)
@@ -159,16 +155,18 @@ pub fn run(args: Args) -> Result<(), Failure> {
         }
         Work::Batch(batch) => {
             let (mut timings, mut statistics) = (Timings::default(), Statistics::default());
+            let mut unverified = 0;
             let summary = batch.run(args.files.jobs, optimize, |outcome| match outcome {
                 Ok((name, result)) => {
                     reports.tell_remarks(name, result);
+                    unverified += usize::from(result.is_unverified);
                     timings.add(&result.timings);
                     statistics.add(&result.statistics);
                 }
                 Err(failure) => failure.print(),
             })?;
             reports.tell_figures(&timings, &statistics);
-            summary.conclude()
+            summary.with_unverified(unverified).conclude()
         }
     }
 }

@@ -6,6 +6,7 @@ use spirel::passes::Level;
 use spirel::{PipelineOptimizer, TargetEnv};
 
 use crate::failure::Failure;
+use crate::flags::guarantees::Guarantees;
 use crate::flags::validation::Relaxations;
 use crate::input::{self, Limits, target_env_parser};
 use crate::{batch, message, output};
@@ -25,7 +26,7 @@ pub struct Args {
     #[arg(long, value_name = "FOLDER", required_unless_present = "check")]
     out_dir: Option<PathBuf>,
     /// Only check that the stages fit each other
-    #[arg(long, conflicts_with_all = ["out_dir", "Optimization"])]
+    #[arg(long, conflicts_with_all = ["out_dir", "verify", "fewest_locations", "size", "Guarantees"])]
     check: bool,
     /// Of a module that has this entry point, take only those that are named. It may be given several times
     #[arg(long, value_name = "NAME")]
@@ -52,18 +53,8 @@ struct Optimization {
     /// Optimise each stage as -Os does, in place of -O
     #[arg(long)]
     size: bool,
-    /// Keep unused variables that have a descriptor set or binding
-    #[arg(long)]
-    preserve_bindings: bool,
-    /// Keep unused specialisation constants
-    #[arg(long)]
-    preserve_spec_constants: bool,
-    /// Change no bit of any floating-point result
-    #[arg(long)]
-    strict_float: bool,
-    /// Reassociate and cancel floats wherever the modules permit, at a cost in accuracy and range
-    #[arg(long, conflicts_with = "strict_float")]
-    fast_math: bool,
+    #[command(flatten)]
+    guarantees: Guarantees,
 }
 
 impl Args {
@@ -74,10 +65,10 @@ impl Args {
             .level(if flags.size { Level::Size } else { Level::Speed })
             .verify(flags.verify)
             .fewest_locations(flags.fewest_locations)
-            .preserve_bindings(flags.preserve_bindings)
-            .preserve_spec_constants(flags.preserve_spec_constants)
-            .strict_float(flags.strict_float)
-            .fast_math(flags.fast_math);
+            .preserve_bindings(flags.guarantees.preserve_bindings)
+            .preserve_spec_constants(flags.guarantees.preserve_spec_constants)
+            .strict_float(flags.guarantees.strict_float)
+            .fast_math(flags.guarantees.fast_math);
         self.entry.iter().fold(optimizer, |optimizer, name| optimizer.entry_point(name))
     }
 }

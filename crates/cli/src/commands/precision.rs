@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use spirel::Runner;
+
 use crate::failure::Failure;
 use crate::flags::job::Inputs;
 use crate::output::Outputs;
@@ -34,7 +36,7 @@ fn parse_error(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let outputs = Outputs::new([args.image.as_ref(), args.output.as_ref()])?;
-    let (source, job) = args.inputs.prepare(args.image.is_some(), None)?;
+    let (source, job) = args.inputs.prepare(Runner::new().draw(args.image.is_some()), None)?;
     let (report, png) = input::process(&source, |_| {
         let report =
             args.max_error.map_or_else(|| job.measure_precision(), |error| job.tune_precision(error))?;

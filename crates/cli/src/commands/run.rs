@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use spirel::Runner;
+
 use crate::failure::Failure;
 use crate::flags::execution::Driver;
 use crate::flags::job::Inputs;
@@ -9,7 +11,7 @@ use crate::output::Outputs;
 use crate::{message, output};
 
 #[derive(clap::Args)]
-#[command(mut_arg("device", |device| device.conflicts_with_all(["count", "trace", "max_steps", "max_memory"])))]
+#[command(mut_arg("device", |device| device.conflicts_with_all(["count", "trace", "break_on", "max_steps", "max_memory"])))]
 #[command(mut_arg("skip_validation", |flag| {
     flag.help("Do not validate the module, and give a device even a job with undefined behaviour")
 }))]
@@ -31,9 +33,18 @@ pub struct Args {
     #[arg(long, value_name = "X,Y,Z", conflicts_with = "count", value_parser = parse_id)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "0")]
     trace: Option<[u64; 3]>,
+    /// Stop at the first instruction that gives such a float, and name its source line
+    #[arg(long, value_name = "FLOAT", value_delimiter = ',')]
+    break_on: Vec<Special>,
     /// Write the job, with all its inputs, to this file
     #[arg(long, value_name = "FILE")]
     save_job: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Special {
+    Nan,
+    Inf,
 }
 
 fn parse_id(text: &str) -> Result<[u64; 3], &'static str> {
@@ -46,7 +57,11 @@ fn parse_id(text: &str) -> Result<[u64; 3], &'static str> {
 pub fn run(args: Args) -> Result<(), Failure> {
     let files = Outputs::new([args.image.as_ref(), args.save_job.as_ref()])?;
     let mut device = args.driver.open()?;
-    let (source, job) = args.inputs.prepare(args.image.is_some(), device.as_ref())?;
+    let runner = Runner::new()
+        .draw(args.image.is_some())
+        .break_on_nan(args.break_on.contains(&Special::Nan))
+        .break_on_infinity(args.break_on.contains(&Special::Inf));
+    let (source, job) = args.inputs.prepare(runner, device.as_ref())?;
     if let Some(path) = &args.save_job {
         output::write(path, job.to_text().as_bytes())?;
     }

@@ -1,9 +1,13 @@
 //! The flags that `run`, `equiv` and `precision` share.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use spirel::{Device, DeviceSelector, RunOptions};
+use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use spirel::{Device, DeviceSelector, Isolation, RunOptions};
+
+use super::interest::seconds;
 use crate::failure::Failure;
+use crate::host;
 use crate::input::Limits;
 
 /// What is executed, and how.
@@ -30,6 +34,9 @@ pub struct Driver {
     /// Execute on a real driver: `vulkan` or `opencl`, perhaps with `:NAME` or `:INDEX` from `spirel devices`
     #[arg(long, value_name = "DEVICE", conflicts_with = "subgroup_size")]
     device: Option<DeviceSelector>,
+    /// Stop the driver if it takes longer than this to compile and run one job [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "device")]
+    timeout: Option<Duration>,
 }
 
 fn parse_constant(text: &str) -> Result<(String, String), &'static str> {
@@ -52,6 +59,9 @@ impl Choices {
 impl Driver {
     /// The device, if one was asked for.
     pub fn open(&self) -> Result<Option<Device>, Failure> {
-        Ok(self.device.as_ref().map(Device::open).transpose().map_err(|error| error.in_file("--device"))?)
+        let Some(selector) = &self.device else { return Ok(None) };
+        let isolation =
+            self.timeout.into_iter().fold(Isolation::spirel(host::own_path()?), Isolation::timeout);
+        Ok(Some(Device::open(selector, &isolation).map_err(|error| error.in_file("--device"))?))
     }
 }

@@ -44,16 +44,15 @@ fn parse_size(text: &str) -> Result<[u32; 3], &'static str> {
 }
 
 impl Inputs {
-    /// With `draws`, the job covers a frame.
-    pub fn prepare(&self, draws: bool, device: Option<&Device>) -> Result<(Source, Job), Failure> {
+    /// `runner` has the settings of the command's own flags.
+    pub fn prepare(&self, runner: Runner, device: Option<&Device>) -> Result<(Source, Job), Failure> {
         let source = input::module(&self.module, self.limits.reader(None))?;
         let file = self.job.as_deref().map(input::text).transpose()?;
-        let runner = Runner::new()
+        let runner = runner
             .options(self.choices.options(self.limits, device))
             .folder(self.job.as_deref().and_then(Path::parent).unwrap_or(Path::new("")))
             .max_steps(self.max_steps)
-            .max_memory(self.max_memory)
-            .draw(draws);
+            .max_memory(self.max_memory);
         let runner = self.seed.into_iter().fold(runner, Runner::seed);
         let runner = self.size.into_iter().fold(runner, Runner::size);
         let job = input::process(&source, |words| runner.prepare(words, file.as_ref()))?;

@@ -1,6 +1,7 @@
 //! The groups of flags that several commands share. Each turns into settings of the library.
 
 pub mod execution;
+pub mod guarantees;
 pub mod interest;
 pub mod job;
 pub mod passes;

@@ -2,6 +2,7 @@
 
 use spirel_testing::peer;
 
+use crate::folder::Folder;
 use crate::run::folder;
 
 #[test]
@@ -79,8 +80,90 @@ fn with_no_driver_the_message_says_what_to_install() {
 
 #[test]
 fn flags_that_a_device_would_ignore_are_refused() {
-    for flag in ["--count", "--max-steps 5", "--max-memory 5", "--subgroup-size 8"] {
+    for flag in ["--count", "--break-on nan", "--max-steps 5", "--max-memory 5", "--subgroup-size 8"] {
         assert!(folder().error(&format!("run sum --device vulkan {flag}")).contains("cannot be used with"));
     }
     assert!(folder().error("run sum --device metal").contains("write `vulkan` or `opencl`"));
+}
+
+/// Compiles GLSL into the file `name`, if there are both glslang and lavapipe.
+fn compiled(folder: &Folder, name: &str, body: &str) -> Option<()> {
+    peer::lavapipe(&folder.text("devices"))?;
+    let (_, stage) = name.split_once('.').unwrap();
+    let source = format!("{stage}.glsl");
+    folder.write(&source, format!("#version 450\n{body}"));
+    let mut glslang = peer::program("glslang")?;
+    glslang.args(["-V", "-S", stage, "-o"]).arg(folder.path(name)).arg(folder.path(&source));
+    assert!(glslang.output().unwrap().status.success(), "{body}");
+    Some(())
+}
+
+#[test]
+fn an_access_out_of_bounds_stays_within_its_buffer() {
+    let folder = folder();
+    let body = "layout(binding = 0) buffer B { uint i, a[]; };
+        void main() { a[i + 400000000u] = 1; a[0] = 5 + a[i + 300000000u]; }";
+    let Some(()) = compiled(&folder, "wild.comp", body) else { return };
+    folder.write("job", "version = 1\ninputs.B.values = [0, 0]\nexpect.B.values = [0, 5]");
+    folder.ok("run wild.comp job --device vulkan:llvmpipe --skip-validation", b"");
+}
+
+#[test]
+fn a_crash_of_the_driver_is_an_error() {
+    let folder = folder();
+    // Robust access does not cover physical pointers.
+    let body = "#extension GL_EXT_buffer_reference_uvec2 : require
+        #extension GL_EXT_buffer_reference : require
+        layout(buffer_reference) buffer P { uint x; };
+        void main() { P p = P(uvec2(16, 0)); p.x = 1; }";
+    let Some(()) = compiled(&folder, "null.comp", body) else { return };
+    let error = folder.error("run null.comp --device vulkan:llvmpipe --skip-validation");
+    assert!(error.contains("error[device]") && error.contains("the driver crashed"), "{error}");
+}
+
+#[test]
+fn a_hang_of_the_driver_is_an_error() {
+    let folder = folder();
+    let body = "layout(binding = 0) buffer B { uint n; };
+        void main() { for (uint i = 0; i < 60000; i++) atomicAdd(n, i); }";
+    let Some(()) = compiled(&folder, "slow.comp", body) else { return };
+    let error = folder
+        .error("run slow.comp --size 60000x60000 --device vulkan:llvmpipe --skip-validation --timeout 1");
+    assert!(error.contains("the driver did not end within 1s"), "{error}");
+}
+
+#[test]
+fn a_device_prints_what_the_interpreter_does() {
+    let folder = folder();
+    let rows = [
+        ("print.comp", "layout(local_size_x = 2, local_size_y = 2) in;", "gl_GlobalInvocationID.xy"),
+        ("print.frag", "", "uvec2(gl_FragCoord.xy)"),
+    ];
+    for (name, layout, id) in rows {
+        let body = format!(
+            "#extension GL_EXT_debug_printf : require\n{layout}
+            void main() {{
+                uvec2 id = {id};
+                if (id.x != 1) debugPrintfEXT(\"%v2u: %d %.2f\", id, -int(id.y), 0.25 * id.x);
+                debugPrintfEXT(\"100%%\");
+            }}"
+        );
+        let Some(()) = compiled(&folder, name, &body) else { return };
+        let printed = folder.text(&format!("run {name} --size 3x3 --device vulkan:llvmpipe"));
+        assert!(printed.contains("2, 1: -1 0.50\n100%\n"), "{printed}");
+        assert_eq!(printed, folder.text(&format!("run {name} --size 3x3")));
+    }
+}
+
+#[test]
+fn a_portability_driver_is_listed() {
+    let folder = folder();
+    let manifest = std::env::var("VK_DRIVER_FILES").map(std::fs::read_to_string);
+    let (Some(_), Ok(Ok(manifest))) = (peer::lavapipe(&folder.text("devices")), manifest) else { return };
+    // The loader hides a driver whose manifest says this, as MoltenVK's does.
+    let marked = manifest.replace("\"library_path\"", "\"is_portability_driver\": true, \"library_path\"");
+    folder.write("portable.json", marked);
+    let listed =
+        folder.command("devices").env("VK_DRIVER_FILES", folder.path("portable.json")).output().unwrap();
+    assert!(String::from_utf8_lossy(&listed.stdout).contains("llvmpipe"));
 }

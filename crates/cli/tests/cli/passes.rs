@@ -62,7 +62,7 @@ fn the_next_stage_is_read_from_its_file() {
     assert!(folder.error("opt --next-stage absent shader -o out").contains("absent"));
     assert!(
         folder
-            .report("opt --next-stage next --verify shader -o out")
+            .report("opt --next-stage next --verify=if-possible shader -o out")
             .contains("changes the outputs on purpose")
     );
 }

@@ -86,7 +86,8 @@ fn a_stage_that_the_interpreter_lacks_fails_verification() {
         "OpCapability Geometry\nOpEntryPoint Geometry %main \"main\"\nOpExecutionMode %main Triangles
         OpExecutionMode %main OutputPoints\nOpExecutionMode %main OutputVertices 1\nOpEmitVertex";
     folder.write("geometry", Source::new(geometry).text);
-    let error = folder.error("pipeline a.vert.spvasm geometry --verify --out-dir out");
+    let error = folder.run("pipeline a.vert.spvasm geometry --verify --out-dir out", b"").stderr;
+    let error = String::from_utf8(error).unwrap();
     assert!(error.contains("cannot be verified") && error.contains("Geometry"), "{error}");
     assert!(!folder.path("out").exists());
     folder.ok("pipeline a.vert.spvasm geometry --out-dir out", b"");

@@ -66,3 +66,42 @@ fn a_fragment_shader_draws_its_coordinates() {
         [[64, 128, 0, 255], [191, 128, 0, 255]]
     );
 }
+
+#[test]
+fn what_cannot_be_verified_is_not_written() {
+    let folder = folder();
+    std::fs::create_dir(folder.path("shaders")).unwrap();
+    folder.write("shaders/sum.spvasm", Source::new(SUM).text);
+    folder.write("shaders/stuck.spvasm", Source::new(&format!("{SUM}\nOpUnreachable\n%dead = OpLabel")).text);
+    let run = |args: &str| {
+        let output = folder.run(args, b"");
+        (output.status.code().unwrap(), String::from_utf8_lossy(&output.stderr).into_owned())
+    };
+    let (status, error) = run("opt -O --verify shaders/stuck.spvasm -o stuck");
+    assert!(status == 3 && error.contains("unverifiable") && !folder.path("stuck").exists(), "{error}");
+    let (status, error) = run("opt -O --verify shaders --out-dir strict");
+    assert!(
+        status == 3 && error.contains("1 input failed, of which 1 could not be verified; wrote 1"),
+        "{error}"
+    );
+    let (status, report) = run("opt -O --verify=if-possible shaders --out-dir all");
+    assert!(
+        status == 0 && report.contains("wrote 2 modules to all, of which 1 could not be verified"),
+        "{report}"
+    );
+    assert_eq!(run("opt -O --verify=false shaders/stuck.spvasm -o stuck"), (0, String::new()));
+}
+
+#[test]
+fn a_run_breaks_on_the_floats_that_are_named() {
+    let folder = Folder::new();
+    let source = "; STAGE: GLCompute\n%n = OpLoad %int %p0\n%zero = OpConvertSToF %float %n\n\
+                  %huge = OpFDiv %float %float_1 %zero\n%nan = OpFMul %float %huge %zero";
+    folder.write("shader", Source::new(source).text);
+    folder.write("job", "version = 1\ninputs.'buffer 0.0'.values = [0]");
+    folder.ok("run shader job", b"");
+    for (floats, op) in [("nan", "OpFMul"), ("inf", "OpFDiv"), ("nan,inf", "OpFDiv")] {
+        let error = folder.error(&format!("run shader job --break-on {floats}"));
+        assert!(error.contains("error[break]") && error.lines().next().unwrap().contains(op), "{error}");
+    }
+}

@@ -31,6 +31,8 @@ pub(super) struct Bound {
     push_constants: Vec<u8>,
     descriptors: BTreeMap<Binding, Descriptor>,
     sets: Vec<vk::DescriptorSet>,
+    /// The buffer of the pipeline's log.
+    pub log: Option<Buffer>,
 }
 
 impl Bound {
@@ -85,13 +87,26 @@ impl Bound {
             }
         }
         if let Some(feed) = &pipeline.feed {
-            let at = Binding { set: 0, binding: feed.binding, element: 0 };
-            let buffer = Buffer::new(objects, &feed.values(job), vk::BufferUsageFlags::STORAGE_BUFFER)?;
-            bound.descriptors.entry(at).or_default().buffer = whole(&buffer);
+            bound.add_own_buffer(objects, feed.binding, &feed.values(job))?;
+        }
+        if let Some(log) = &pipeline.log {
+            bound.log = Some(bound.add_own_buffer(objects, log.binding, &vec![0; log.size()])?);
         }
         bound.link(objects, job)?;
         bound.fill_sets(objects, pipeline)?;
         Ok(bound)
+    }
+
+    /// Adds a storage buffer to set 0, which is no part of the job.
+    fn add_own_buffer(
+        &mut self,
+        objects: &mut Objects,
+        binding: u32,
+        bytes: &[u8],
+    ) -> Result<Buffer, RunError> {
+        let buffer = Buffer::new(objects, bytes, vk::BufferUsageFlags::STORAGE_BUFFER)?;
+        self.descriptors.entry(Binding { set: 0, binding, element: 0 }).or_default().buffer = whole(&buffer);
+        Ok(buffer)
     }
 
     fn add_buffer(

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use ash::vk;
 use spirel_core::binary::Binary;
-use spirel_core::grammar::{ExecutionModel as Model, Op, StorageClass};
+use spirel_core::grammar::{Op, StorageClass};
 use spirel_run::job::Format;
 use spirel_run::{Cause, EntryPoint, Interface, Job, Key, Outcome, Program, Resource, RunError, Setup};
 
@@ -18,18 +18,8 @@ use super::gpu::{Commands, Objects};
 use super::instance::Adapter;
 use super::memory::{Buffer, format_of};
 use super::pipeline::{Pipeline, parse, slots};
-use super::sampling;
+use super::{sampling, stages};
 use crate::lacks;
-
-const STAGES: [(Model, vk::ShaderStageFlags); 7] = [
-    (Model::Vertex, vk::ShaderStageFlags::VERTEX),
-    (Model::TessellationControl, vk::ShaderStageFlags::TESSELLATION_CONTROL),
-    (Model::TessellationEvaluation, vk::ShaderStageFlags::TESSELLATION_EVALUATION),
-    (Model::Geometry, vk::ShaderStageFlags::GEOMETRY),
-    (Model::TaskEXT, vk::ShaderStageFlags::TASK_EXT),
-    (Model::MeshEXT, vk::ShaderStageFlags::MESH_EXT),
-    (Model::Fragment, vk::ShaderStageFlags::FRAGMENT),
-];
 
 /// Every device takes this many task or mesh workgroups along one axis.
 const MAX_COUNT: u32 = 65_535;
@@ -52,9 +42,12 @@ impl<'a> Shader<'a> {
         let [entry] = &EntryPoint::all(&binary)[..] else {
             return Err(unsupported("each module of a draw must have one entry point"));
         };
-        let row = STAGES.iter().find(|row| row.0 == entry.model);
-        let &(_, stage) = row.ok_or_else(|| unsupported(format!("a draw has no {} stage", entry.model)))?;
-        let program = entry.stage().is_ok().then(|| Program::new(&binary, &Setup::default())).transpose();
+        let stage = stages::flag(entry.model).filter(|&stage| stage != vk::ShaderStageFlags::COMPUTE);
+        let stage = stage.ok_or_else(|| unsupported(format!("a draw has no {} stage", entry.model)))?;
+        let program = (vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT)
+            .contains(stage)
+            .then(|| Program::new(&binary, &Setup::default()))
+            .transpose();
         let program = program.map_err(|error| unsupported(error.message()))?;
         let is_bound = |class: u32| {
             use StorageClass as Class;

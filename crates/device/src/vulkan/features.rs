@@ -17,6 +17,24 @@ use crate::lacks;
 /// More `VkBool32` members than any structure of features has.
 const MAX_MEMBERS: usize = 64;
 
+/// The features that are enabled wherever a device has them, whatever the program needs.
+const OPTIONAL: [&str; 9] = [
+    // An access out of bounds stays within its resource.
+    "robustBufferAccess",
+    "robustBufferAccess2",
+    "robustImageAccess",
+    "robustImageAccess2",
+    // These are core Vulkan, which a portability driver offers as features.
+    "mutableComparisonSamplers",
+    "shaderSampleRateInterpolationFunctions",
+    "tessellationIsolines",
+    "tessellationPointMode",
+    "vertexAttributeAccessBeyondStride",
+];
+
+/// A device that has this extension must be created with it.
+const PORTABILITY_SUBSET: &str = "VK_KHR_portability_subset";
+
 /// Any structure of features. The registry gives each one's type and the positions of its members, so that
 /// those newer than `ash` work too.
 #[repr(C)]
@@ -83,6 +101,15 @@ impl Enabled {
                 return Err(lacks(format!("{missing}, which is needed for {}", demand.cause)));
             }
         }
+        let uses_matrices = demands.iter().flat_map(|demand| &demand.ways).any(
+            |way| matches!(way.setting, Some(Setting::Feature(feature)) if feature.name == "cooperativeMatrix"),
+        );
+        for name in OPTIONAL.into_iter().chain(uses_matrices.then_some("cooperativeMatrixRobustBufferAccess"))
+        {
+            let mut ways = vulkan::feature(name);
+            ways.retain(|&way| offers(adapter, way));
+            demands.extend((!ways.is_empty()).then(|| Demand { ways, cause: name.into(), site: None }));
+        }
         let withheld = adapter.instance.audit.as_ref().and_then(|audit| audit.withheld);
         let mut enabled = Enabled::default();
         for item in Plan::new(&demands, adapter.version).items.into_keys() {
@@ -94,6 +121,9 @@ impl Enabled {
                 Item::InstanceExtension(name) => return Err(lacks(name)),
                 Item::Setting(_) => {}
             }
+        }
+        if adapter.has_extension(PORTABILITY_SUBSET) && !enabled.extensions.contains(&PORTABILITY_SUBSET) {
+            enabled.extensions.push(PORTABILITY_SUBSET);
         }
         Ok(enabled)
     }
@@ -115,7 +145,7 @@ fn demands_of(binary: &Binary<'_>) -> Result<Vec<Demand>, RunError> {
 fn offers(adapter: &Adapter, way: Way) -> bool {
     let is_provided = match way.provider {
         Provider::Core(version) => version <= adapter.version,
-        Provider::Extension(name) => adapter.extensions.iter().any(|offered| offered == name),
+        Provider::Extension(name) => adapter.has_extension(name),
     };
     is_provided
         && way.setting.is_none_or(|setting| match setting {

@@ -27,8 +27,7 @@ const UNWRITTEN: u8 = 0xa5;
 /// The extension that keeps a written depth from being clamped, if there is one to keep.
 pub(super) fn extension(adapter: &Adapter, interface: &Interface) -> Option<&'static str> {
     let name = "VK_EXT_depth_range_unrestricted";
-    (interface.resource(DEPTH).is_some() && adapter.extensions.iter().any(|offered| offered == name))
-        .then_some(name)
+    (interface.resource(DEPTH).is_some() && adapter.has_extension(name)).then_some(name)
 }
 
 /// What the rasteriser is given.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use ash::ext::debug_utils;
+use ash::khr::portability_enumeration;
 use ash::{Entry, vk};
 use spirel_core::{Diagnostic, Version};
 
@@ -68,9 +69,18 @@ impl Instance {
             layers.push(VALIDATION_LAYER.as_ptr());
             extensions.push(debug_utils::NAME.as_ptr());
         }
+        // The loader hides a driver that lacks part of Vulkan, such as MoltenVK, unless it is asked for those.
+        let mut flags = vk::InstanceCreateFlags::empty();
+        // SAFETY: Listing the extensions has no preconditions.
+        let offered = unsafe { loader.enumerate_instance_extension_properties(None) }.unwrap_or_default();
+        if offered.iter().any(|one| one.extension_name_as_c_str() == Ok(portability_enumeration::NAME)) {
+            extensions.push(portability_enumeration::NAME.as_ptr());
+            flags |= vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR;
+        }
         let version = vk::make_api_version(0, NEWEST.major.into(), NEWEST.minor.into(), 0);
         let application = vk::ApplicationInfo::default().application_name(c"Spirel").api_version(version);
         let info = vk::InstanceCreateInfo::default()
+            .flags(flags)
             .application_info(&application)
             .enabled_layer_names(&layers)
             .enabled_extension_names(&extensions);
@@ -152,7 +162,7 @@ pub(super) struct Adapter {
     /// The float controls, which are all false before Vulkan 1.2.
     pub floats: vk::PhysicalDeviceFloatControlsProperties<'static>,
     pub memory: vk::PhysicalDeviceMemoryProperties,
-    pub extensions: Vec<String>,
+    extensions: Vec<String>,
     /// A queue family that can both draw and dispatch.
     pub queue_family: u32,
     driver: String,
@@ -200,6 +210,10 @@ impl Adapter {
             queue_family,
             driver: driver.join(" ").trim().into(),
         })
+    }
+
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions.iter().any(|offered| offered == name)
     }
 
     pub fn describe(&self) -> Description {

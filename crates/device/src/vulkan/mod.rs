@@ -1,22 +1,26 @@
 //! Runs compute and fragment shaders through Vulkan.
 //!
-//! Each program gets a logical device of its own, with just the features that it needs. So a driver, or the
+//! Each program gets a logical device of its own, with robust access and just the features that it needs. So a driver, or the
 //! validation layer, would notice one that the analysis of needs had missed.
 //!
 //! `instance` loads Vulkan, `features` chooses what to enable, and `gpu` owns a logical device and its objects.
 //! `pipeline` compiles a program, and `bindings` gives it a job, in the buffers and textures of `memory`, with
 //! `sampling` to tell how each sampler is used. For a fragment shader, `vertex` writes the stage before it, and
-//! `frame` captures its outputs. `draw` runs whole graphics pipelines.
+//! `frame` captures its outputs. `log` instruments a shader, through `editor`, to bring back what it prints. `draw`
+//! runs whole graphics pipelines, of `stages`.
 
 mod bindings;
 mod draw;
+mod editor;
 mod features;
 mod frame;
 mod gpu;
 mod instance;
+mod log;
 mod memory;
 mod pipeline;
 mod sampling;
+mod stages;
 mod vertex;
 
 use std::rc::Rc;
@@ -107,6 +111,9 @@ fn run(
     job: &Job,
     launch: impl FnOnce(Commands<'_>, Option<&Frame<'_>>),
 ) -> Result<Outcome, RunError> {
+    if job.robust && !pipeline.gpu().enabled.has("robustBufferAccess2") {
+        return Err(lacks("robustBufferAccess2, which a robust job needs"));
+    }
     let bound = Bound::new(objects, pipeline, interface, job)?;
     let frame = pipeline.drawing.as_ref().map(|drawing| Frame::new(objects, drawing, job)).transpose()?;
     let textures = || bound.textures().chain(frame.iter().flat_map(Frame::textures));
@@ -123,6 +130,9 @@ fn run(
     let mut outcome = Outcome { resources: bound.results(job), ..Outcome::default() };
     if let Some(frame) = frame {
         frame.collect(&mut outcome);
+    }
+    if let Some((log, buffer)) = pipeline.log.as_ref().zip(bound.log.as_ref()) {
+        log.collect(buffer.bytes(), interface, job, &mut outcome)?;
     }
     Ok(outcome)
 }

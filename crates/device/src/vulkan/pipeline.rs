@@ -13,12 +13,21 @@ use super::features::Enabled;
 use super::frame::{self, Assembly, Drawing};
 use super::gpu::{Gpu, Objects};
 use super::instance::Adapter;
+use super::log::Log;
 use super::sampling::{self, Reading};
 use super::vertex;
 use crate::lacks;
 
 /// The type and the number of the descriptors at each set and binding.
 pub(super) type Slots = BTreeMap<(u32, u32), (vk::DescriptorType, u32)>;
+
+/// The slot of a buffer that Spirel adds.
+const OWN_BUFFER: (vk::DescriptorType, u32) = (vk::DescriptorType::STORAGE_BUFFER, 1);
+
+/// The first binding of set 0 that has no slot.
+fn free_binding(slots: &Slots) -> u32 {
+    (0..).find(|&binding| !slots.contains_key(&(0, binding))).unwrap_or(0)
+}
 
 pub(super) struct Pipeline {
     pub handle: vk::Pipeline,
@@ -32,6 +41,8 @@ pub(super) struct Pipeline {
     pub drawing: Option<Drawing>,
     /// For a fragment shader that runs alone.
     pub feed: Option<vertex::Feed>,
+    /// For a shader that was instrumented.
+    pub log: Option<Log>,
     objects: Objects,
 }
 
@@ -42,12 +53,15 @@ pub(super) fn parse(words: &[u32]) -> Result<Binary<'_>, RunError> {
 
 impl Pipeline {
     pub fn new(adapter: &Rc<Adapter>, program: &Program) -> Result<Pipeline, RunError> {
-        let (interface, binary) = (program.interface(), parse(program.words())?);
+        let (interface, given) = (program.interface(), parse(program.words())?);
         let mut slots = slots(interface)?;
+        let log = Log::new(&given, interface, free_binding(&slots))?;
+        slots.extend(log.as_ref().map(|log| ((0, log.binding), OWN_BUFFER)));
+        let binary = parse(log.as_ref().map_or(program.words(), |log| &log.words))?;
         let mut feed = None;
         let enabled = if interface.stage == Stage::Fragment {
-            let binding = (0..).find(|&binding| !slots.contains_key(&(0, binding))).unwrap_or(0);
-            slots.insert((0, binding), (vk::DescriptorType::STORAGE_BUFFER, 1));
+            let binding = free_binding(&slots);
+            slots.insert((0, binding), OWN_BUFFER);
             let feed = feed.insert(vertex::Feed::new(interface, binding, &adapter.properties.limits)?);
             let mut enabled = Enabled::choose(adapter, &[&binary, &parse(&feed.words)?])?;
             enabled.extensions.extend(frame::extension(adapter, interface));
@@ -60,6 +74,7 @@ impl Pipeline {
         let mut pipeline = Pipeline::laid_out(adapter, enabled, slots, push_size)?;
         pipeline.readings = sampling::readings(&binary);
         pipeline.compile(program, &binary, feed)?;
+        pipeline.log = log;
         Ok(pipeline)
     }
 
@@ -80,6 +95,7 @@ impl Pipeline {
             readings: BTreeSet::new(),
             drawing: None,
             feed: None,
+            log: None,
             objects: Objects::new(&Gpu::new(adapter, enabled)?),
         };
         pipeline.lay_out()?;
@@ -145,7 +161,7 @@ impl Pipeline {
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
         let name = CString::new(interface.name.as_str()).unwrap_or_default();
         let stage = vk::PipelineShaderStageCreateInfo::default()
-            .module(self.module(program.words())?)
+            .module(self.module(binary.words())?)
             .name(&name)
             .specialization_info(&constants);
         if let Some(feed) = feed {

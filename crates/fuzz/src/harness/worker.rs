@@ -1,27 +1,24 @@
 //! A child process that runs our optimiser, or a driver, on one module after another.
 //!
-//! Starting a process costs more than optimising a small module, so one child serves until it dies or hangs. Each
-//! request and each reply is a line of JSON. A driver may print too, so a reply starts with a mark.
+//! Starting a process costs more than optimising a small module, so one child serves until it dies or hangs.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io;
 use std::panic::{self, AssertUnwindSafe};
-use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::path::Path;
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Result};
+use spirel_device::worker::{self, WorkerError};
 use spirel_device::{Device, Selector};
 use spirel_run::equiv::{Reference, Settings, Verdict};
 
 use super::{Response, settings};
 use crate::files::cannot;
-use crate::json::json;
 use crate::{KnownUniform, Original, interrupt};
-
-const MARK: &str = "spirel-reply ";
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Request {
@@ -29,55 +26,25 @@ pub(super) enum Request {
     Execute { device: String, original: Vec<u32>, uniforms: Vec<KnownUniform>, variant: Vec<u32> },
 }
 
-pub(super) struct Worker {
-    child: Child,
-    requests: ChildStdin,
-    replies: Receiver<Response>,
-}
+pub(super) struct Worker(worker::Worker);
 
 impl Worker {
     /// Starts `program` with the arguments `fuzz worker`, on which it must call [`serve`].
-    pub fn start(program: &std::path::Path) -> Result<Worker> {
-        let mut command = Command::new(program);
-        command.args(["fuzz", "worker"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        // Ctrl-C must not reach the worker, or its exit would look like a crash.
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut child = command.spawn().map_err(cannot("run", program))?;
-        let (requests, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        let (sender, replies) = mpsc::channel();
-        std::thread::spawn(move || {
-            for line in BufReader::new(stdout).split(b'\n').map_while(io::Result::ok) {
-                let line = String::from_utf8_lossy(&line);
-                if let Some(Ok(reply)) = line.strip_prefix(MARK).map(serde_json::from_str) {
-                    let _ = sender.send(reply);
-                }
-            }
-        });
-        Ok(Worker { child, requests, replies })
+    pub fn start(program: &Path) -> Result<Worker> {
+        let started =
+            worker::Worker::start(Command::new(program).args(["fuzz", "worker"]).stderr(Stdio::null()));
+        started.map(Worker).map_err(cannot("run", program))
     }
 
     /// Sends a request, and waits for the reply. After a crash or a hang, the worker is of no more use.
     pub fn ask(&mut self, request: &Request, limit: Duration) -> Result<Response> {
-        // A child that has died closes the channel too.
-        let _ = self.requests.write_all((json(request) + "\n").as_bytes());
-        let reply = interrupt::wait(Some(limit), |time| {
-            Ok(match self.replies.recv_timeout(time) {
-                Ok(reply) => Some(reply),
-                Err(RecvTimeoutError::Timeout) => None,
-                Err(RecvTimeoutError::Disconnected) => Some(Response::Crash(
-                    self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string()),
-                )),
-            })
-        });
-        Ok(reply?.unwrap_or(Response::Hang))
-    }
-}
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        let reply = self.0.ask(request, limit, || interrupt::check().is_err());
+        interrupt::check()?;
+        Ok(match reply {
+            Ok(reply) => reply.answer,
+            Err(WorkerError::Crash(status)) => Response::Crash(status),
+            Err(WorkerError::Hang | WorkerError::Cancelled) => Response::Hang,
+        })
     }
 }
 
@@ -91,7 +58,7 @@ struct Server {
     reference: Option<(Promised, Reference)>,
 }
 
-/// Answers requests on standard input until that closes.
+/// Answers requests on standard input, and ends the process when that closes.
 pub fn serve() -> io::Result<()> {
     let last_panic = Arc::new(Mutex::new(String::new()));
     let record = Arc::clone(&last_panic);
@@ -99,14 +66,11 @@ pub fn serve() -> io::Result<()> {
         record.lock().into_iter().for_each(|mut last| *last = info.to_string())
     }));
     let mut server = Server::default();
-    for line in io::stdin().lines() {
-        let request = serde_json::from_str(&line?)?;
-        let reply = panic::catch_unwind(AssertUnwindSafe(|| server.answer(request))).unwrap_or_else(|_| {
+    worker::serve(|request| {
+        panic::catch_unwind(AssertUnwindSafe(|| server.answer(request))).unwrap_or_else(|_| {
             Response::Crash(last_panic.lock().map(|last| last.replace('\n', " ")).unwrap_or_default())
-        });
-        io::stdout().write_all(format!("\n{MARK}{}\n", json(&reply)).as_bytes())?;
-    }
-    Ok(())
+        })
+    })
 }
 
 impl Server {

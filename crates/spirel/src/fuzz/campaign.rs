@@ -19,7 +19,8 @@ pub fn interrupt_flag() -> Arc<AtomicUsize> {
     spirel_fuzz::interrupt::flag()
 }
 
-/// Does the work of `spirel fuzz worker`: answers a campaign's requests on standard input until that closes.
+/// Does the work of `spirel fuzz worker`: answers a campaign's requests on standard input, and ends the process when
+/// that closes.
 pub fn serve() -> io::Result<()> {
     spirel_fuzz::serve()
 }

@@ -22,8 +22,6 @@ const SWITCHES: &[(&str, Switch)] = &[
     ("--fast-math", |options| &mut options.fast_math),
     ("--skip-validation", |options| &mut options.skip_validation),
     ("--validate-after-all", |options| &mut options.validate_after_all),
-    #[cfg(feature = "run")]
-    ("--verify", |options| &mut options.verify),
     ("--time-report", |options| &mut options.time_report),
     ("--print-all", |options| &mut options.print_all),
 ];
@@ -36,6 +34,8 @@ const SETTINGS: &[(&str, Setting)] = &[
     ("-o", |line, path| Ok(line.output = Some(path.into()))),
     ("--output", |line, path| Ok(line.output = Some(path.into()))),
     ("--rules", |line, path| Ok(line.options.rule_files.push(path.into()))),
+    #[cfg(feature = "run")]
+    ("--job", |line, path| Ok(line.options.job_files.push(path.into()))),
     ("--target-env", |line, name| Ok(line.options.target_env = Some(name.parse()?))),
     (
         "--loop-peeling-threshold",
@@ -140,6 +140,11 @@ impl CommandLine {
     /// Takes the flag `arg`, and from `rest` its value if that is not attached.
     fn apply(&mut self, arg: &str, rest: &mut VecDeque<String>) -> Result<()> {
         let (name, attached) = arg.split_once('=').map_or((arg, None), |(name, value)| (name, Some(value)));
+        #[cfg(feature = "run")]
+        if name == "--verify" {
+            self.options.verify = attached.unwrap_or("true").parse()?;
+            return Ok(());
+        }
         let mut value = || {
             let value = attached.map(String::from).or_else(|| rest.pop_front());
             value.ok_or_else(|| bad_argument(format!("{name} needs a value")))

@@ -46,7 +46,9 @@ impl Optimizer {
             let mut options = Options { passes: resolved, target_env: rules.target_env, ..self.settings() };
             options.rules.take_if(|_| !applies_rules);
             let is_first = at == 0;
-            current = self.run_built_in(&current, &options, &rules, is_first, &mut result)?.into();
+            let output = self.run_built_in(&current, &options, &rules, is_first, &mut result)?;
+            self.compare([words, &current, &output], &options, &mut result)?;
+            current = output.into();
             rules.target_env = passes.iter().rev().find_map(Pass::new_env).unwrap_or(rules.target_env);
             if let Some(custom) = custom {
                 // A pass may leave it to `--infer-capabilities` to declare what it uses.
@@ -78,8 +80,13 @@ impl Optimizer {
         }
     }
 
-    /// Validates and verifies what `pass` made of `shared`, one of this optimiser's results, as the settings ask.
-    pub(crate) fn check_variant(&self, shared: &[u32], pass: Pass, variant: &mut Optimized) -> Result<()> {
+    /// Validates and verifies what `pass` made of `shared`, this optimiser's result for `original`, as the settings ask.
+    pub(crate) fn check_variant(
+        &self,
+        [original, shared]: [&[u32]; 2],
+        pass: Pass,
+        variant: &mut Optimized,
+    ) -> Result<()> {
         let options = Options { passes: vec![pass], ..self.settings_for_result() };
         if !self.options.skip_validation {
             let rules = spirel_val::Options { target_env: options.target_env, ..self.options.rules() };
@@ -89,35 +96,13 @@ impl Optimizer {
             })?;
         }
         let words = std::mem::take(&mut variant.words);
-        self.compare(shared, &options, &words, variant)?;
+        self.compare([original, shared, &words], &options, variant)?;
         variant.words = words;
         Ok(())
     }
 
-    /// With `verify`, runs `input` and `output`, and adds the verdict to `result`.
-    #[cfg(feature = "run")]
-    fn compare(
-        &self,
-        input: &[u32],
-        options: &Options,
-        output: &[u32],
-        result: &mut Optimized,
-    ) -> Result<()> {
-        use spirel_check::verify::{self, Verified};
-
-        if self.options.verify {
-            match verify::optimized(&parse(input)?, options, output)? {
-                Verified::Same(agreement) => result.remarks.push(Warning(agreement.to_string())),
-                Verified::Unknown(reason) => {
-                    result.warnings.push(Warning(format!("not verified: {}", reason.message())))
-                }
-            }
-        }
-        Ok(())
-    }
-
     #[cfg(not(feature = "run"))]
-    fn compare(&self, _: &[u32], _: &Options, _: &[u32], _: &mut Optimized) -> Result<()> {
+    fn compare(&self, _: [&[u32]; 3], _: &Options, _: &mut Optimized) -> Result<()> {
         Ok(())
     }
 
@@ -169,7 +154,6 @@ impl Optimizer {
                 Error::invalid_result(INTERNAL_ERROR, subject, "<result>", &words, errors)
             }
         })?;
-        self.compare(words, options, &optimized.words, result)?;
         let (before, run) = (result.statistics.instructions_before, Statistics::of(&optimized.stats));
         result.statistics.add(&run);
         result.statistics.instructions_before = if is_first { run.instructions_before } else { before };

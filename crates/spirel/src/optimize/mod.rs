@@ -8,6 +8,8 @@ mod execute;
 mod options;
 mod pipeline;
 mod report;
+#[cfg(feature = "run")]
+mod verify;
 mod watch;
 
 use std::fmt;
@@ -21,6 +23,8 @@ pub use self::arguments::CommandLine;
 pub use self::options::OptimizeOptions;
 pub use self::pipeline::{OptimizedPipeline, PipelineOptimizer, PipelineReport, StageReport, StageSize};
 pub use self::report::{Optimized, Statistics, Timings};
+#[cfg(feature = "run")]
+pub use self::verify::Verify;
 pub use self::watch::Stage;
 #[cfg(feature = "llvm")]
 pub(crate) use self::watch::Watcher;
@@ -70,6 +74,8 @@ pub struct Optimizer {
     rules: Vec<Rule>,
     rule_set: Option<Arc<RuleSet>>,
     natives: Natives,
+    #[cfg(feature = "run")]
+    jobs: Vec<crate::run::JobText>,
     host: SharedHost,
 }
 
@@ -87,7 +93,7 @@ impl Optimizer {
         Self::default()
     }
 
-    /// An optimiser with these options. `host` reads the files of rules and the next stages that they name.
+    /// An optimiser with these options. `host` reads the rules, jobs and next stages that they name.
     pub fn with_options(mut options: OptimizeOptions, host: impl Host + 'static) -> Result<Self> {
         let (passes, rule_files) =
             (std::mem::take(&mut options.passes), std::mem::take(&mut options.rule_files));
@@ -106,6 +112,11 @@ impl Optimizer {
             let file = TextFile::new(path.to_string_lossy(), &arguments::read(&*optimizer.host, &path)?)?;
             optimizer.rules.extend(RuleFile::new(file)?.rules);
             optimizer.compile_rules();
+        }
+        #[cfg(feature = "run")]
+        for path in std::mem::take(&mut optimizer.options.job_files) {
+            let text = TextFile::new(path.to_string_lossy(), &arguments::read(&*optimizer.host, &path)?)?;
+            optimizer = optimizer.job(text, path.parent().unwrap_or(&path));
         }
         Ok(optimizer)
     }
@@ -216,15 +227,6 @@ impl Optimizer {
     #[must_use]
     pub fn loop_peeling_threshold(mut self, instructions: u32) -> Self {
         self.options.loop_peeling_threshold = Some(instructions);
-        self
-    }
-
-    /// Runs the module before and after the built-in passes. A difference is an error that names its pass, and
-    /// a module that cannot be run gets a warning.
-    #[cfg(feature = "run")]
-    #[must_use]
-    pub fn verify(mut self, enabled: bool) -> Self {
-        self.options.verify = enabled;
         self
     }
 

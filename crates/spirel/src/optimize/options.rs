@@ -52,7 +52,10 @@ pub struct OptimizeOptions {
     pub validate_after_all: bool,
     /// Runs the input and the result on generated inputs, and fails if they differ.
     #[cfg(feature = "run")]
-    pub verify: bool,
+    pub verify: super::Verify,
+    /// Job files that `verify` runs too. The host reads them.
+    #[cfg(feature = "run")]
+    pub job_files: Vec<PathBuf>,
     /// Times each stage by the host's clock.
     pub time_report: bool,
     /// Shows the host the module after each stage that changed it.

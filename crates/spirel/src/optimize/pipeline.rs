@@ -129,11 +129,16 @@ impl PipelineOptimizer {
         Self { host: SharedHost::new(host), ..self }
     }
 
+    /// Runs the stages in sequence, before and after. A difference is an error, and so is a pipeline that cannot be
+    /// tested.
+    #[cfg(feature = "run")]
+    #[must_use]
+    pub fn verify(mut self, enabled: bool) -> Self {
+        self.options.verify = enabled.into();
+        self
+    }
+
     switches! {
-        /// Runs the stages in sequence, before and after. A difference is an error, and so is a pipeline that cannot be
-        /// run, such as one with a tessellation, geometry or mesh stage.
-        #[cfg(feature = "run")]
-        verify,
         /// Keeps unused variables that have a descriptor set or binding.
         preserve_bindings,
         /// Keeps unused specialisation constants.
@@ -208,12 +213,13 @@ impl PipelineOptimizer {
         #[cfg(not(feature = "run"))]
         let verified = None;
         #[cfg(feature = "run")]
-        let verified = match self.options.verify {
+        let verified = match self.options.verify != super::Verify::Off {
             true => {
                 let results: Vec<_> = modules.iter().map(|words| parse(words)).collect::<Result<_, _>>()?;
-                let is_exact = self.options.strict_float;
+                let (tolerance, cancel) = (spirel_check::verify::tolerance(&settings), self.host.cancel());
+                let settings = spirel_run::equiv::Settings { tolerance, cancel, ..Default::default() };
                 Some(
-                    spirel_check::pipeline::verify(pipeline.stages(), given, &results, is_exact)?.to_string(),
+                    spirel_check::pipeline::verify(pipeline.stages(), given, &results, settings)?.to_string(),
                 )
             }
             false => None,

@@ -18,6 +18,8 @@ pub struct Optimized {
     pub warnings: Vec<Warning>,
     /// What was not optimised and why, and how far the result was verified.
     pub remarks: Vec<Warning>,
+    /// Whether `--verify=if-possible` could not test it. One of the warnings then says why.
+    pub is_unverified: bool,
     /// What the last `--analyze-live-input` found.
     pub live_inputs: Option<LiveInputs>,
     /// What changed.

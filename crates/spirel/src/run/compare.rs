@@ -2,15 +2,18 @@
 
 use std::fmt;
 use std::num::NonZeroU16;
+use std::path::PathBuf;
 
 use spirel_run::compare::Tolerance;
 use spirel_run::equiv::{self, Effort, Reference, Settings, Witness};
 use spirel_run::job::file::JobFile;
 use spirel_run::{Executor, Program, Setup};
 
+use super::JobText;
 use super::options::RunOptions;
 use crate::diagnostic::{Error, Result};
-use crate::source::Source;
+use crate::host::{Host, SharedHost};
+use crate::source::{Source, TextFile};
 
 /// Tests whether one module does what another does, on generated inputs, as `spirel equiv` does.
 ///
@@ -26,6 +29,10 @@ use crate::source::Source;
 pub struct Comparer {
     settings: Settings,
     options: RunOptions,
+    exact: bool,
+    fast_math: bool,
+    jobs: Vec<JobText>,
+    host: SharedHost,
 }
 
 /// What [`Comparer::compare`] found.
@@ -79,9 +86,29 @@ impl Comparer {
 
     /// Demands that floats have the same bits, except that all NaNs are equal.
     #[must_use]
-    pub fn exact(mut self, enabled: bool) -> Self {
-        self.settings.tolerance = if enabled { Tolerance::Exact } else { Tolerance::Rounding };
+    pub fn exact(self, exact: bool) -> Self {
+        Self { exact, ..self }
+    }
+
+    /// Lets the second module lose accuracy and range, as `opt --fast-math` may. With [`exact`](Self::exact) too,
+    /// comparing is an error.
+    #[must_use]
+    pub fn fast_math(self, fast_math: bool) -> Self {
+        Self { fast_math, ..self }
+    }
+
+    /// Also runs this job file, and generates the inputs that it leaves out. The [`host`](Self::host) reads the files
+    /// that it names, from `folder`.
+    #[must_use]
+    pub fn job(mut self, text: TextFile, folder: impl Into<PathBuf>) -> Self {
+        self.jobs.push(JobText { text, folder: folder.into() });
         self
+    }
+
+    /// Lets `host` cancel a comparison, and read the files that jobs name.
+    #[must_use]
+    pub fn host(self, host: impl Host + 'static) -> Self {
+        Self { host: SharedHost::new(host), ..self }
     }
 
     /// Tries this many times as many jobs and steps as the default.
@@ -106,7 +133,7 @@ impl Comparer {
         self
     }
 
-    /// Fails if they cannot be run.
+    /// Fails if they cannot be run, or if too little of what `original` computes reaches a compared result.
     pub fn compare(&self, original: &[u32], variant: &[u32]) -> Result<Comparison> {
         let original = Source::from_words("the original", original.into());
         let verdict = self.compare_sources(&original, &Source::from_words("the variant", variant.into()));
@@ -125,30 +152,41 @@ impl Comparer {
         device: Option<&mut dyn Executor>,
         device_subgroup_size: Option<u32>,
     ) -> Result<Verdict> {
+        let (tolerance, floats) = match (self.exact, self.fast_math) {
+            (false, false) => (Tolerance::Rounding, "may differ by the rounding of their own computation"),
+            (false, true) => (Tolerance::FastMath, "may differ by rounding, and lose accuracy and range"),
+            (true, false) => (Tolerance::Exact, "were compared bit for bit"),
+            (true, true) => {
+                return Err(Error::new("bad-argument", "--exact and --fast-math contradict each other"));
+            }
+        };
         for source in [original, variant] {
             source.process(|words| self.options.validate(words, device.is_some()))?;
         }
         let subgroup_size = device_subgroup_size.or(self.options.subgroup_size);
         let mut settings = Settings {
             subgroup_size: subgroup_size.unwrap_or(self.settings.subgroup_size),
+            tolerance,
+            cancel: self.host.cancel(),
             ..self.settings.clone()
         };
-        let reference = original.with_binary(|binary| {
-            settings.setup = self.options.setup(binary, Setup::default(), std::iter::empty())?;
-            Reference::new(binary, &settings)
-        })?;
+        settings.setup = original
+            .with_binary(|binary| self.options.setup(binary, Setup::default(), std::iter::empty()))?;
+        for text in &self.jobs {
+            let mut job =
+                original.with_binary(|binary| Ok(text.read(binary, &settings.setup, &self.host)))??;
+            job.subgroup_size = subgroup_size.or(job.subgroup_size);
+            settings.jobs.push(job);
+        }
+        let reference = original.with_binary(|binary| Reference::new(binary, &settings))?;
         match variant.with_binary(|binary| Ok(reference.check_on(binary, device)))? {
             equiv::Verdict::Same(agreement) => {
-                let floats = match settings.tolerance {
-                    Tolerance::Exact => "were compared bit for bit",
-                    _ => "may differ by the rounding of their own computation",
-                };
                 let text = format!("{agreement}\nFloats {floats}. This is testing, and no proof.\n");
                 Ok(Verdict { comparison: Comparison::Same, text })
             }
             equiv::Verdict::Different(witness) => {
                 let program = original.with_binary(|binary| Program::new(binary, &witness.setup))?;
-                Ok(different(&program, *witness, settings.subgroup_size))
+                Ok(different(&program, *witness))
             }
             equiv::Verdict::Unknown(reason) => Err(Error::from(reason).in_file(&format!(
                 "cannot compare {} with {}",
@@ -159,11 +197,7 @@ impl Comparer {
     }
 }
 
-fn different(
-    program: &Program,
-    Witness { setup, job, difference, .. }: Witness,
-    subgroup_size: u32,
-) -> Verdict {
+fn different(program: &Program, Witness { setup, job, subgroup_size, difference }: Witness) -> Verdict {
     let interface = program.interface();
     let constants: String = (interface.constants.iter())
         .filter(|constant| setup.constants.contains_key(&constant.id))

@@ -7,7 +7,7 @@ use spirel_core::Diagnostic;
 use spirel_run::job::file::JobFile;
 use spirel_run::job::png::Picture;
 use spirel_run::report::{Counts, Report};
-use spirel_run::{Executor, Interface, Interpreter, Key, Outcome, Program};
+use spirel_run::{Interface, Interpreter, Key, Outcome, Program};
 
 use super::Runner;
 use crate::diagnostic::{Error, Result};
@@ -80,22 +80,23 @@ impl Job {
 
     /// Runs it in the interpreter. Use [`check`](Self::check) for what the job expects.
     pub fn run(&self) -> Result<Outputs> {
-        let outcome = { self.interpreter }.execute(&self.program, &self.inputs).map_err(Diagnostic::from)?;
-        Ok(self.outputs(outcome, None))
+        let outcome = self.interpreter.watch(&self.program, &self.inputs, &mut self.runner.cancel());
+        Ok(self.outputs(outcome.map_err(Diagnostic::from)?, None))
     }
 
     /// The same, and counts the executed instructions by opcode, for the reports.
     pub fn run_and_count(&self) -> Result<Outputs> {
-        let mut counts = Counts::default();
+        let mut watcher = (Counts::default(), self.runner.cancel());
         let outcome =
-            self.interpreter.watch(&self.program, &self.inputs, &mut counts).map_err(Diagnostic::from)?;
-        Ok(self.outputs(outcome, Some(counts)))
+            self.interpreter.watch(&self.program, &self.inputs, &mut watcher).map_err(Diagnostic::from)?;
+        Ok(self.outputs(outcome, Some(watcher.0)))
     }
 
     /// Runs it in the interpreter, and follows one invocation: `id` is its global id, its pixel or its vertex's number.
     /// `show` gets a row for each source line that it passes through, with the source variables that the line changed.
     pub fn run_and_trace(&self, id: [u64; 3], mut show: impl FnMut(&str)) -> Result<Outputs> {
-        let outcome = self.interpreter.trace(&self.program, &self.inputs, id, &mut show, &Default::default());
+        let outcome =
+            self.interpreter.trace(&self.program, &self.inputs, id, &mut show, &self.runner.cancel());
         Ok(self.outputs(outcome.map_err(Diagnostic::from)?, None))
     }
 

@@ -5,6 +5,7 @@
 mod compare;
 #[cfg(feature = "device")]
 mod device;
+mod given;
 mod job;
 mod options;
 #[cfg(feature = "opt")]
@@ -12,14 +13,15 @@ mod precision;
 
 use std::path::PathBuf;
 
-use spirel_run::equiv::{Effort, Settings, explore};
+use spirel_run::equiv::{Effort, Settings, explore_unless};
 use spirel_run::generate::{Generator, spread_coordinates};
 use spirel_run::job::file::{Files, JobFile};
-use spirel_run::{Interpreter, Program, Setup, Stage};
+use spirel_run::{Cancel, Interpreter, Program, Setup, Stage};
 
 pub use self::compare::{Comparer, Comparison, Verdict};
 #[cfg(feature = "device")]
-pub use self::device::{Device, DeviceSelector};
+pub use self::device::{Device, DeviceSelector, Isolation};
+pub(crate) use self::given::JobText;
 use self::job::Written;
 pub use self::job::{Job, Outputs};
 pub use self::options::RunOptions;
@@ -78,6 +80,7 @@ impl Runner {
     }
 
     /// Has `host` read the files that a job names, in place of the file system. With `()`, a job can read none.
+    /// The host can also cancel a run.
     #[must_use]
     pub fn host(self, host: impl Host + 'static) -> Self {
         Self { host: Some(SharedHost::new(host)), ..self }
@@ -94,6 +97,20 @@ impl Runner {
     #[must_use]
     pub fn max_memory(mut self, bytes: u64) -> Self {
         self.interpreter.max_memory = bytes;
+        self
+    }
+
+    /// Makes it an error, with the code `break`, when an instruction first gives a NaN.
+    #[must_use]
+    pub fn break_on_nan(mut self, enabled: bool) -> Self {
+        self.interpreter.break_on.nan = enabled;
+        self
+    }
+
+    /// The same for an infinity.
+    #[must_use]
+    pub fn break_on_infinity(mut self, enabled: bool) -> Self {
+        self.interpreter.break_on.infinity = enabled;
         self
     }
 
@@ -142,6 +159,10 @@ impl Runner {
         self.prepare_with(words, job.map(read).transpose()?)
     }
 
+    fn cancel(&self) -> Cancel {
+        self.host.as_ref().map(SharedHost::cancel).unwrap_or_default()
+    }
+
     fn files(&self) -> Files {
         let (folder, host) = (self.folder.clone(), self.host.clone());
         Files::new(move |path| match &host {
@@ -185,8 +206,14 @@ impl Runner {
             Some(written) => written.file.job(interface).map_err(|error| written.locate(error))?,
             None if self.size.is_some() || self.draws => spirel_run::Job::default(),
             None => {
-                let brief = Interpreter { max_steps: Settings::default().max_steps, ..interpreter };
-                let found = explore(program, brief, &mut generator, Effort { jobs: 1, ..Effort::default() });
+                // The job must not depend on what the run is to break on.
+                let (max_steps, break_on) = (Settings::default().max_steps, Default::default());
+                let brief = Interpreter { max_steps, break_on, ..interpreter };
+                let effort = Effort { jobs: 1, ..Effort::default() };
+                let found = explore_unless(program, brief, &mut generator, effort, &self.cancel());
+                if self.host.as_ref().is_some_and(|host| host.is_cancelled()) {
+                    return Err(spirel_core::Diagnostic::cancelled().into());
+                }
                 let clean = found.trials.into_iter().map(|(job, _)| job).next();
                 return Ok(clean.or(found.failure.map(|(job, _)| job)).unwrap_or_default());
             }

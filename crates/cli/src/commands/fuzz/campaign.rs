@@ -9,7 +9,7 @@ use spirel::fuzz::{Campaign, Report, Target, transformations};
 use super::Reading;
 use crate::failure::Failure;
 use crate::flags::interest::{interruptible, seconds};
-use crate::{batch, output, progress};
+use crate::{batch, host, output, progress};
 
 /// The exit status when there are findings, which a script can tell from a campaign that could not run.
 const FINDINGS: u8 = 2;
@@ -88,8 +88,7 @@ fn shard(text: &str) -> Result<(u64, u64), &'static str> {
 pub fn run(args: Args) -> Result<(), Failure> {
     let flags = args.flags.as_deref().unwrap_or("-O").split_whitespace().map(String::from).collect();
     let target = args.target.map(Target::Command).or(args.device.map(Target::Device));
-    let worker =
-        std::env::current_exe().map_err(|error| Failure::io("find", Path::new(""), "spirel", &error))?;
+    let worker = host::own_path()?;
     let mut campaign =
         Campaign::new(target.unwrap_or(Target::Optimizer(flags)), worker, args.reading.target_env);
     if args.reading.each_valid(&args.seeds, "it is left out", |name, words| campaign.add_seed(name, words))?
