@@ -6,11 +6,11 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use spirel_core::scalar::number::{float_format, power_of_two};
-
 use crate::job::Image;
 use crate::types::Scalar;
-use crate::{Cell, Contents, Data, ErrorBound, Interface, Job, Key, Outcome, Resource, Role, Stage};
+use crate::{
+    Cell, Contents, Data, Emission, ErrorBound, Interface, Job, Key, Outcome, Port, Resource, Role, Stage,
+};
 
 /// How close floats must be. All NaNs are equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,9 +30,9 @@ impl Tolerance {
         if expected.error_bound >= ErrorBound::UNSURE || actual.error_bound >= ErrorBound::UNSURE {
             return expected.error_bound >= ErrorBound::UNSURE || actual.error_bound == ErrorBound::UNSURE;
         }
-        let Scalar::Float(width) = scalar else { return expected.bits == actual.bits };
-        let (a, b) = (expected.float(width), actual.float(width));
-        let ulps = 2.0 * power_of_two(-float_format(width).1) * a.abs().min(b.abs());
+        let Some(format) = scalar.float_format() else { return expected.bits == actual.bits };
+        let (a, b) = (scalar.decode(expected.bits), scalar.decode(actual.bits));
+        let ulps = 2.0 * format.ulp() * a.abs().min(b.abs());
         let margin = 2.0 * (expected.error_bound.distance() + actual.error_bound.distance()) + ulps;
         expected.bits == actual.bits
             || a.is_nan() && b.is_nan()
@@ -59,16 +59,28 @@ impl fmt::Display for Difference {
 
 /// A value as a message shows it.
 pub fn show(scalar: Scalar, cell: Cell) -> String {
-    if cell.error_bound == ErrorBound::UNDEFINED { "undefined".into() } else { scalar.show(cell.bits) }
+    if cell.error_bound.is_undefined() { "undefined".into() } else { scalar.show(cell.bits) }
 }
 
-/// Names the vertex or fragment whose value is at `record` of an output.
-pub fn owner(interface: &Interface, job: &Job, record: usize) -> String {
+fn pixel(job: &Job, record: usize) -> String {
     let width = job.size[0].max(1) as usize;
-    match interface.stage {
-        Stage::Fragment => format!("fragment [{}, {}]", record % width, record / width),
-        _ => format!("vertex {record}"),
-    }
+    format!("fragment [{}, {}]", record % width, record / width)
+}
+
+/// Names the vertex, fragment or the like whose value is at `record` of `output`.
+pub fn owner(interface: &Interface, output: &Resource, job: &Job, record: usize) -> String {
+    let unit = match interface.stage {
+        Stage::Fragment => return pixel(job, record),
+        Stage::TessellationControl => "patch",
+        Stage::Task | Stage::Mesh => "workgroup",
+        stage if stage.is_ray_tracing() => "invocation",
+        _ => "vertex",
+    };
+    output.arrayed.map_or(format!("{unit} {record}"), |arrayed| {
+        let (element, count) =
+            (if arrayed.per_primitive { "primitive" } else { "vertex" }, arrayed.count as usize);
+        format!("{element} {} of {unit} {}", record % count, record / count)
+    })
 }
 
 /// The first difference between the outcomes of `job` for two entry points, which may be the same one.
@@ -83,9 +95,13 @@ pub fn outcomes(
     if let Some(record) = first.discarded.iter().zip(&second.discarded).position(|(a, b)| a != b) {
         let [expected, actual] =
             outcomes.map(|outcome| if outcome.discarded[record] { "discarded" } else { "kept" }.into());
-        return Some(Difference { place: owner(interfaces[0], job, record), expected, actual });
+        return Some(Difference { place: pixel(job, record), expected, actual });
+    }
+    if let Some(difference) = emitted(outcomes, tolerance) {
+        return Some(difference);
     }
     let keys: BTreeSet<Key> = first.resources.keys().chain(second.resources.keys()).copied().collect();
+    let incoming = job.resources.get(&Key::Input(Port::Payload)).map(Data::bytes);
     let in_resources = keys.into_iter().find_map(|key| {
         let interface = interfaces.into_iter().find(|interface| interface.resource(key).is_some())?;
         let changed = outcomes.map(|outcome| outcome.resources.get(&key));
@@ -95,6 +111,10 @@ pub fn outcomes(
         let untouched = match (job.resources.get(&key), changed[0].or(changed[1])?.bytes.len()) {
             _ if !changed.contains(&None) => Contents::default(),
             (Some(data), _) => Contents::exact(data.bytes().to_vec()),
+            // An incoming payload is handed back as it came.
+            (None, length) if key == Key::Output(Port::Payload) && incoming.is_some() => {
+                Contents::exact(incoming.unwrap_or_default().iter().copied().cycle().take(length).collect())
+            }
             (None, length) => {
                 Contents { bytes: vec![0; length], error_bound: vec![ErrorBound::UNDEFINED; length] }
             }
@@ -109,6 +129,33 @@ pub fn outcomes(
         })
     });
     in_resources.or_else(|| printed(outcomes))
+}
+
+fn emitted([first, second]: [&Outcome; 2], tolerance: Tolerance) -> Option<Difference> {
+    let summary = |emission: Option<&Emission>| {
+        emission.map_or("missing".into(), |it| format!("{} from invocation {}", it.op, it.invocation))
+    };
+    (0..first.emitted.len().max(second.emitted.len())).find_map(|at| {
+        let pair = [first, second].map(|outcome| outcome.emitted.get(at));
+        let [Some(a), Some(b)] = pair.map(|it| {
+            it.filter(|it| pair[0].is_some_and(|a| (a.invocation, a.op) == (it.invocation, it.op)))
+        }) else {
+            let [expected, actual] = pair.map(summary);
+            return Some(Difference { place: format!("emission {at}"), expected, actual });
+        };
+        let other =
+            |position: usize| b.operands.get(position).map_or(Cell::UNDEFINED, |operand| operand.cell);
+        let (position, operand) = a
+            .operands
+            .iter()
+            .enumerate()
+            .find(|&(position, it)| !tolerance.accepts(it.scalar, it.cell, other(position)))?;
+        let component = a.operands[..position].iter().filter(|earlier| earlier.name == operand.name).count();
+        let [expected, actual] = [operand.cell, other(position)].map(|cell| show(operand.scalar, cell));
+        let place =
+            format!("scalar {component} of `{}` in emission {at}, {},", operand.name, summary(Some(a)));
+        Some(Difference { place, expected, actual })
+    })
 }
 
 fn printed(outcomes: [&Outcome; 2]) -> Option<Difference> {
@@ -164,7 +211,7 @@ impl Pair<'_> {
             else {
                 continue;
             };
-            let may_be_other_float = is_aliased || !matches!(scalar, Scalar::Float(_));
+            let may_be_other_float = is_aliased || scalar.float_format().is_none();
             if self.tolerance.accepts(scalar, a, b)
                 || may_be_other_float && self.is_within_close_float(offset, leaf.size as usize, cells)
             {
@@ -172,7 +219,7 @@ impl Pair<'_> {
             }
             let path = types.path(resource.ty, length, leaf.offset).unwrap_or_default();
             let place = match resource.role {
-                Role::Output => format!(" of {}", owner(self.interface, self.job, record)),
+                Role::Output => format!(" of {}", owner(self.interface, resource, self.job, record)),
                 _ if record > 0 => format!(" at byte {offset}"),
                 _ => String::new(),
             };

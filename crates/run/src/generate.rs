@@ -9,7 +9,7 @@ use rand_xoshiro::rand_core::{RngCore, SeedableRng};
 use spirel_core::grammar::{Dim, StorageClass};
 use spirel_core::scalar::number::{sign_bit, truncate};
 
-use crate::job::{Comparison, Format, Image, Link, Sampler, Wrap};
+use crate::job::{Comparison, Format, Hit, Image, Link, Sampler, Wrap};
 use crate::types::{ImageType, Kind, Scalar};
 use crate::{Cell, Data, Interface, Job, Key, Program, Resource, Role, Setup, Stage};
 
@@ -165,7 +165,9 @@ impl Generator {
             .local_size
             .is_none_or(|size| size.iter().map(|&axis| u64::from(axis)).sum::<u64>() <= 34);
         let sizes: &[_] = match interface.stage {
-            Stage::Vertex => &[[3, 1, 1], [1, 1, 1], [6, 1, 1]],
+            Stage::Vertex | Stage::TessellationEvaluation => &[[3, 1, 1], [1, 1, 1], [6, 1, 1]],
+            Stage::TessellationControl | Stage::Geometry => &[[1, 1, 1], [2, 1, 1], [3, 1, 1]],
+            stage if stage.is_ray_tracing() => &[[2, 2, 1], [1, 1, 1], [3, 1, 1], [4, 2, 1], [2, 1, 2]],
             Stage::Fragment => &[[2, 2, 1], [1, 1, 1], [2, 2, 1], [4, 2, 1]],
             _ if is_small => &[[1, 1, 1], [1, 1, 1], [2, 1, 1], [3, 1, 1], [2, 2, 1], [1, 2, 2]],
             _ => &[[1, 1, 1], [1, 1, 1], [1, 1, 1], [2, 1, 1], [1, 2, 1]],
@@ -174,6 +176,16 @@ impl Generator {
         if interface.stage == Stage::Kernel {
             job.local_size = self.pick(&[[4, 1, 1], [1, 1, 1], [2, 2, 1], [8, 1, 1]]);
             job.dimensions = 3;
+        }
+        if interface.stage.has_patches() {
+            job.patch_vertices = if is_first {
+                Job::MAX_PATCH_VERTICES
+            } else {
+                self.pick(&[Job::MAX_PATCH_VERTICES, 16, 4, 3])
+            };
+        }
+        if interface.meets_hits {
+            job.hits = (0..if is_first { 4 } else { self.below(6) }).map(|_| self.hit(program)).collect();
         }
         self.complete(program, &mut job);
         job
@@ -188,7 +200,7 @@ impl Generator {
                 continue;
             }
             let data = match resource.role {
-                Role::Output => continue,
+                Role::Output | Role::AccelerationStructure => continue,
                 Role::Image { ty, .. } => Data::Image(self.image(program, ty, job.size)),
                 Role::Sampler { .. } => Data::Sampler(self.sampler(program)),
                 _ => {
@@ -242,8 +254,10 @@ impl Generator {
         let interface = program.interface();
         let size = interface.types[resource.ty].size as usize;
         let room = match (resource.role, resource.key, interface.types.runtime_array(resource.ty)) {
-            (Role::Input { .. }, ..) if interface.stage == Stage::Vertex => size * job.size[0] as usize,
-            (Role::Input { flat: false }, ..) if interface.stage == Stage::Fragment => size * 3,
+            (Role::Input { .. }, ..) if interface.stage != Stage::Fragment => {
+                (size * job.values_in_unit(interface, resource)).saturating_mul(job.units())
+            }
+            (Role::Input { flat: false } | Role::Reply, ..) => size * 3,
             (_, _, Some((elements, offset))) => {
                 let stride = elements.stride.max(1) as usize;
                 // A kernel's pointer to bytes is likely to be cast to something larger.
@@ -310,7 +324,7 @@ impl Generator {
 
     fn number(&mut self, program: &Program, scalar: Scalar, style: Style) -> u64 {
         let width = scalar.lane().width();
-        if let Scalar::Float(_) = scalar {
+        if scalar.float_format().is_some() {
             let with_specials = program.interface().preserves_specials[usize::from(width / 32)];
             return scalar.encode(self.float(style.floats, with_specials));
         }
@@ -385,6 +399,32 @@ impl Generator {
             format.write(texel.map(|cell| format.wrapped(cell)), &mut image.texels, &mut error_bound, offset);
         }
         image
+    }
+
+    fn hit(&mut self, program: &Program) -> Hit {
+        let [instance, custom_index, record_offset, geometry, primitive] =
+            [(); 5].map(|()| self.below(4) as u32);
+        let [procedural, opaque, front_face, rejected] = [4, 2, 2, 4].map(|rarity| self.below(rarity) == 0);
+        let t = self.number(program, Scalar::Float(32), self.styles[0]) as u32;
+        let mut unit = || self.float(Floats::Unit, false) as f32;
+        // A transform near the identity has an inverse.
+        let object_to_world = Hit::default().object_to_world.map(|column| column.map(|x| x + unit() / 4.0));
+        Hit {
+            t: f32::from_bits(t).abs(),
+            procedural,
+            opaque,
+            front_face,
+            accepted: !rejected,
+            barycentrics: [unit() / 2.0, unit() / 2.0],
+            instance,
+            custom_index,
+            record_offset,
+            mask: u8::MAX,
+            geometry,
+            primitive,
+            object_to_world,
+            vertices: [(); 3].map(|()| [unit(), unit(), unit()]),
+        }
     }
 
     fn sampler(&mut self, program: &Program) -> Sampler {

@@ -37,6 +37,11 @@ impl Stage {
         matches!(self, Self::Compute | Self::Kernel | Self::Task | Self::Mesh)
     }
 
+    /// Whether it is one of the two tessellation stages.
+    pub fn has_patches(self) -> bool {
+        matches!(self, Self::TessellationControl | Self::TessellationEvaluation)
+    }
+
     /// Whether it is one of the six stages of a ray-tracing pipeline.
     pub fn is_ray_tracing(self) -> bool {
         use Stage::{AnyHit, Callable, ClosestHit, Intersection, Miss, RayGeneration};
@@ -299,6 +304,14 @@ pub struct Interface {
     pub stage: Stage,
     /// The size of a workgroup, if the module fixes one.
     pub local_size: Option<[u32; 3]>,
+    /// The size of a subgroup, if the module requires one.
+    pub subgroup_size: Option<u32>,
+    /// The control points of an output patch, or the most vertices that a geometry or mesh shader emits.
+    pub output_vertices: Option<u32>,
+    /// How often a geometry shader runs for each primitive.
+    pub instances: u32,
+    /// Whether it proceeds through a ray query or reports intersections, and so uses a job's hits.
+    pub meets_hits: bool,
     /// What it uses, by key. Built-in inputs that follow from the job's size are not listed.
     pub resources: Vec<Resource>,
     /// The inputs that it lists and never reads. A job lacks them, but a pipeline must still feed them.
@@ -314,22 +327,36 @@ pub struct Interface {
 }
 
 impl Interface {
-    /// The `SpecId` and the bits for a specialisation constant, given its name or id and its value as text.
-    pub fn constant(&self, name: &str, value: &str) -> Result<(u32, u64), Diagnostic> {
+    /// The `SpecId` and the bits for a specialisation constant, given its name or id and its value as text. As in
+    /// Vulkan, an id that the module lacks is no error, and sets nothing.
+    pub fn constant(&self, name: &str, value: &str) -> Result<Option<(u32, u64)>, Diagnostic> {
         let refuse = |problem: String| Diagnostic::new("bad-job", problem);
         let found =
             self.constants.iter().find(|constant| constant.name == name || constant.id.to_string() == name);
+        if found.is_none() && name.parse::<u32>().is_ok() {
+            let is_value =
+                [Scalar::Bool, Scalar::Float(64)].iter().any(|scalar| scalar.parse(value).is_some());
+            return if is_value {
+                Ok(None)
+            } else {
+                Err(refuse(format!("the constant `{name}` cannot be {value}")))
+            };
+        }
         let Constant { id, scalar, .. } =
             *found.ok_or_else(|| refuse(format!("there is no specialisation constant `{name}`")))?;
         let bits = scalar
             .parse(value)
             .ok_or_else(|| refuse(format!("the constant `{name}` is {scalar}, and cannot be {value}")))?;
-        Ok((id, bits))
+        Ok(Some((id, bits)))
     }
 
     /// The scalars of an input or output of type `ty` that starts at `port`. A built-in has none.
     pub fn components(&self, ty: TypeId, port: Port) -> Vec<Component> {
-        let Port::Location { mut location, component: first, .. } = port else { return Vec::new() };
+        let (Port::Location { mut location, component: first, .. }
+        | Port::Patch { mut location, component: first }) = port
+        else {
+            return Vec::new();
+        };
         let (mut components, mut next, mut is_lane) = (Vec::new(), first, false);
         self.types.walk(ty, 0, |visit| {
             match visit {

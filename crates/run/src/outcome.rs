@@ -32,7 +32,9 @@ impl Contents {
 
     /// The scalar of `size` bytes at `offset`, if there are so many.
     pub fn cell(&self, offset: usize, size: usize) -> Option<Cell> {
-        (offset + size <= self.bytes.len()).then(|| Cell::read(&self.bytes, &self.error_bound, offset, size))
+        let cell = (offset + size <= self.bytes.len())
+            .then(|| Cell::read(&self.bytes, &self.error_bound, offset, size))?;
+        Some(Cell { error_bound: cell.error_bound.anonymous(), ..cell })
     }
 }
 
@@ -109,18 +111,25 @@ impl Outcome {
             let is_new = |at: usize| given.is_none_or(|given| given[at] != contents.bytes[at]);
             (0..contents.bytes.len()).any(|at| is_sure(at) && is_new(at))
         };
-        self.discarded.contains(&true) || !self.printed.is_empty() || self.resources.iter().any(is_observable)
+        self.discarded.contains(&true)
+            || !self.printed.is_empty()
+            || !self.emitted.is_empty()
+            || self.resources.iter().any(is_observable)
     }
 
     pub(crate) fn has_unsure_result(&self) -> bool {
+        let mut emitted = self.emitted.iter().flat_map(|emission| &emission.operands);
         self.resources.values().any(|contents| contents.error_bound.contains(&ErrorBound::UNSURE))
+            || emitted.any(|operand| operand.cell.error_bound == ErrorBound::UNSURE)
     }
 
     /// This outcome, with each unsure value taken to be what it happened to be.
     pub(crate) fn at_face_value(&self) -> Outcome {
         let mut outcome = self.clone();
         let all = outcome.resources.values_mut().flat_map(|contents| &mut contents.error_bound);
-        all.filter(|error_bound| **error_bound == ErrorBound::UNSURE)
+        let emitted = outcome.emitted.iter_mut().flat_map(|emission| &mut emission.operands);
+        all.chain(emitted.map(|operand| &mut operand.cell.error_bound))
+            .filter(|error_bound| **error_bound == ErrorBound::UNSURE)
             .for_each(|error_bound| *error_bound = ErrorBound::EXACT);
         outcome
     }

@@ -5,7 +5,7 @@ use spirel_core::binary::{Binary, decode_string};
 
 use crate::code::{Code, Line};
 use crate::module::{EntryPoint, Module};
-use crate::{Interface, Setup, decode};
+use crate::{Interface, Interpreter, Setup, decode};
 
 /// One entry point of a module, specialised and decoded.
 pub struct Program {
@@ -26,7 +26,8 @@ impl Setup {
         let mut constants = constants.peekable();
         if constants.peek().is_some() {
             let program = Program::new(binary, &self)?;
-            let values = constants.map(|(name, value)| program.interface().constant(&name, &value));
+            let values =
+                constants.filter_map(|(name, value)| program.interface().constant(&name, &value).transpose());
             self.constants = values.collect::<Result<_>>()?;
         }
         Ok(self)
@@ -37,13 +38,23 @@ impl Program {
     /// Fails if the entry point is not there, or if a job cannot express its interface. An instruction that the
     /// interpreter does not model stops only a job that reaches it.
     pub fn new(binary: &Binary<'_>, setup: &Setup) -> Result<Program> {
-        Program::decode(binary, setup, false)
+        Program::decode(binary, setup, Interpreter::default().subgroup_size, false)
     }
 
-    /// `traces` keeps what debug information says of variables.
-    pub(crate) fn decode(binary: &Binary<'_>, setup: &Setup, traces: bool) -> Result<Program> {
+    /// The module, which has been parsed before.
+    pub(crate) fn binary(&self) -> Result<Binary<'_>> {
+        Binary::parse_with_max_id_bound(&self.words, u32::MAX)
+    }
+
+    /// Cooperative matrices are laid out for `subgroup_size`. `traces` keeps what debug information says of variables.
+    pub(crate) fn decode(
+        binary: &Binary<'_>,
+        setup: &Setup,
+        subgroup_size: u32,
+        traces: bool,
+    ) -> Result<Program> {
         let entry = EntryPoint::choose(binary, setup)?;
-        let mut module = Module::read(binary, setup);
+        let mut module = Module::read(binary, setup, &entry, subgroup_size);
         let reflection = module.reflect(&entry)?;
         let code = decode::decode(&module, &entry, &reflection, traces);
         let interface = Interface { types: module.types, ..reflection.interface };
@@ -67,7 +78,8 @@ impl Program {
 
     /// A source line as `file:line`.
     pub fn show_line(&self, Line { file, line }: Line) -> String {
-        let name = Binary::parse_with_max_id_bound(&self.words, u32::MAX)
+        let name = self
+            .binary()
             .map(|binary| binary.definition(file).map(|string| decode_string(string.operands())));
         format!("{}:{line}", name.ok().flatten().unwrap_or_default())
     }

@@ -9,7 +9,7 @@ use spirel_core::grammar::Op;
 use crate::compare::owner;
 use crate::types::{Kind, Scalar, Visit};
 use crate::{
-    Cell, Contents, Data, ErrorBound, Event, Interface, Job, Key, Outcome, Port, Resource, Role, Watcher,
+    Cell, Contents, Data, Emission, Event, Interface, Job, Key, Outcome, Port, Resource, Role, Watcher,
 };
 
 /// Counts the instructions that all invocations execute.
@@ -51,8 +51,16 @@ enum Syntax {
 }
 
 impl Syntax {
+    /// The name and the value of each operand.
+    fn operands(self, emission: &Emission) -> impl Iterator<Item = (&'static str, String)> {
+        emission.operands.chunk_by(|a, b| a.name == b.name).map(move |parts| {
+            let shown: Vec<_> = parts.iter().map(|part| self.scalar(part.scalar, Some(part.cell))).collect();
+            (parts[0].name, if parts.len() == 1 { shown.concat() } else { format!("[{}]", shown.join(", ")) })
+        })
+    }
+
     fn scalar(self, scalar: Scalar, cell: Option<Cell>) -> String {
-        match (cell.filter(|cell| cell.error_bound != ErrorBound::UNDEFINED), self) {
+        match (cell.filter(|cell| !cell.error_bound.is_undefined()), self) {
             (None, Syntax::Text) => "undefined".into(),
             (None, Syntax::Json) => "null".into(),
             (Some(cell), Syntax::Json) if !scalar.decode(cell.bits).is_finite() => {
@@ -75,7 +83,7 @@ impl Report<'_> {
         let is_idle = |resource: &Resource, contents: &Contents| {
             matches!(resource.key, Key::Output(Port::BuiltIn(_)))
                 && !contents.error_bound.is_empty()
-                && contents.error_bound.iter().all(|&error_bound| error_bound == ErrorBound::UNDEFINED)
+                && contents.error_bound.iter().all(|&error_bound| error_bound.is_undefined())
         };
         all.filter(move |(resource, contents)| {
             resource.role != Role::Output || self.with_outputs && !is_idle(resource, contents)
@@ -155,10 +163,15 @@ impl Report<'_> {
                 _ = writeln!(
                     text,
                     "  {} = {}",
-                    owner(self.interface, self.job, record),
+                    owner(self.interface, resource, self.job, record),
                     value.as_deref().unwrap_or("discarded")
                 );
             }
+        }
+        for emission in &self.outcome.emitted {
+            let operands: String =
+                Syntax::Text.operands(emission).map(|(name, value)| format!(", {name} = {value}")).collect();
+            _ = writeln!(text, "invocation {}: {}{operands}", emission.invocation, emission.op);
         }
         if let Some(counts) = self.counts {
             counts.sorted().iter().for_each(|(op, count)| _ = writeln!(text, "{count:>12}  {op}"));
@@ -189,8 +202,16 @@ impl Report<'_> {
             counts.0.iter().map(|(op, &count)| (op.to_string(), count)).collect::<BTreeMap<_, _>>()
         });
         let results = results.collect::<Vec<_>>().join(",");
+        let emitted = self.outcome.emitted.iter().map(|emission @ Emission { invocation, op, .. }| {
+            let operands: String = Syntax::Json
+                .operands(emission)
+                .map(|(name, value)| format!(", \"{name}\": {value}"))
+                .collect();
+            format!("\n    {{\"invocation\": {invocation}, \"op\": \"{op}\"{operands}}}")
+        });
+        let emitted = emitted.collect::<Vec<_>>().join(",");
         format!(
-            "{{\n  \"results\": [{results}\n  ],\n  \"printed\": {},\n  \"counts\": {}\n}}\n",
+            "{{\n  \"results\": [{results}\n  ],\n  \"emitted\": [{emitted}],\n  \"printed\": {},\n  \"counts\": {}\n}}\n",
             json!(printed),
             json!(counts)
         )

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use spirel_run::types::Scalar;
-use spirel_run::{Cell, Contents, Data, ErrorBound, Interface, Job, Key, Outcome, Resource, Role, RunError};
+use spirel_run::{Cell, Contents, Data, Interface, Job, Key, Outcome, Resource, Role, RunError};
 
 /// The errors of one output, buffer or image, over all jobs.
 #[derive(Clone, Debug, Default)]
@@ -104,9 +104,8 @@ fn scalars(
     given: Option<&Data>,
     contents: &Contents,
 ) -> Vec<(usize, Option<f64>)> {
-    let number = |scalar: Scalar, cell: Cell| {
-        (cell.error_bound != ErrorBound::UNDEFINED).then(|| scalar.decode(cell.bits))
-    };
+    let number =
+        |scalar: Scalar, cell: Cell| (!cell.error_bound.is_undefined()).then(|| scalar.decode(cell.bits));
     if let Some(Data::Image(image)) = given {
         let format = image.format;
         let scalar = if let Scalar::Float(_) = format.scalar() { Scalar::Float(64) } else { format.scalar() };

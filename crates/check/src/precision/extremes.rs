@@ -9,7 +9,7 @@ use spirel_core::binary::Binary;
 use spirel_core::grammar::Op;
 use spirel_core::scalar::number::{narrow, smallest_normal};
 use spirel_run::types::Scalar;
-use spirel_run::{ErrorBound, Event, Interpreter, Program, Watcher};
+use spirel_run::{Event, Interpreter, Program, Watcher};
 
 use super::Trial;
 
@@ -67,7 +67,7 @@ impl Watcher for Counter<'_> {
             return;
         }
         event.results(|_, cell| {
-            let size = if cell.error_bound == ErrorBound::UNDEFINED { 0.0 } else { cell.float(32).abs() };
+            let size = if cell.error_bound.is_undefined() { 0.0 } else { cell.float(32).abs() };
             if size.is_finite() && narrow(size, 16).is_infinite() {
                 let counts = self.counts.entry(id).or_default();
                 (counts.overflows, counts.largest) = (counts.overflows + 1, counts.largest.max(size));

@@ -52,7 +52,7 @@ fn a_device_is_given_the_buffer_of_an_untyped_variable() {
     folder.write("untyped", spirel_testing::source::Source::new(shader).text);
     let job = "version = 1\ninputs.'buffer 0.0'.values = [1, 2]\nexpect.'buffer 0.0'.values = [9, 2]";
     folder.write("job", job);
-    assert!(folder.error("run untyped job").contains("is not modelled"));
+    assert_eq!(folder.text("run untyped job"), "buffer 0.0: struct = {0: [9, 2]}\n");
     if peer::lavapipe(&folder.text("devices")).is_some() {
         let output = folder.run("run untyped job --device vulkan:llvmpipe", b"");
         assert_eq!(String::from_utf8_lossy(&output.stdout), "buffer 0.0: struct = {0: [9, 2]}\n");

@@ -5,7 +5,11 @@
 //! from the result of exact arithmetic, so two modules that are equal as real formulas differ by no more than the sum
 //! of their bounds. `rounding` finds that bound for one lane, and `whole` for the operations that mix lanes. `steps`
 //! knows where a device may overflow inside an operation, and replaces the bits if the settings ask for that.
+//! `controls` applies the execution modes for floats, `mixed` joins different formats, and `padding` follows undefined bytes.
 
+mod controls;
+pub(crate) mod mixed;
+mod padding;
 mod rounding;
 mod steps;
 pub(crate) mod whole;
@@ -14,6 +18,7 @@ use spirel_core::grammar::{FPRoundingMode, Op};
 use spirel_core::scalar::number::{decode_float, encode_float};
 use spirel_core::scalar::{Conversion, Failure, LaneFunction, Operation, ScalarType};
 
+pub(crate) use self::controls::FloatControls;
 use crate::types::Scalar;
 use crate::{Cell, ErrorBound};
 
@@ -26,6 +31,8 @@ pub(crate) struct Floats {
     pub narrows_steps: bool,
     /// As in the interface.
     pub preserves_specials: [bool; 3],
+    /// The entry point's modes for floats, if it has any.
+    pub controls: Option<FloatControls>,
 }
 
 impl Floats {
@@ -116,7 +123,7 @@ impl Arithmetic {
     /// Whether exact operands give just what the scalar semantics say, with no error bound.
     #[inline(always)]
     fn stays_exact(&self, floats: Floats) -> bool {
-        !(self.has_floats && (floats.tracks_rounding | floats.narrows_steps))
+        !(self.has_floats && (floats.tracks_rounding | floats.narrows_steps | floats.controls.is_some()))
     }
 
     /// One lane of the result. Operands that it does not take must be exact.
@@ -158,6 +165,12 @@ impl Arithmetic {
         worst: ErrorBound,
         floats: Floats,
     ) -> Result<Cell, Forbidden> {
+        let outcome = match floats.controls {
+            Some(controls) if self.has_floats => {
+                self.evaluate_under(controls, operands.map(|cell| cell.bits))
+            }
+            _ => outcome,
+        };
         let bits = match outcome {
             Ok(bits) if floats.narrows_steps && self.result == ScalarType::Float(16) => {
                 self.stray(bits, operands).map_or(bits, |stray| encode_float(stray, 16))
@@ -178,6 +191,7 @@ impl Arithmetic {
         let error_bound = match absorbing {
             Some(cell) if operands[..2].contains(&cell) => ErrorBound::EXACT,
             _ if worst == ErrorBound::EXACT && !floats.tracks_rounding => ErrorBound::EXACT,
+            _ if worst.is_undefined() => self.undefined_result(operands, worst),
             _ if worst >= ErrorBound::UNSURE || !self.has_floats => worst.of_bits(),
             _ => self.rounding(bits, operands, floats),
         };

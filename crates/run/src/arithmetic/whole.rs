@@ -28,7 +28,18 @@ impl Operands {
     }
 
     /// The lanes of the result, unless the operands do not suit the operation.
-    pub fn apply(&self, operation: Operation, shape: Shape, floats: Floats) -> Option<Lanes<Cell>> {
+    pub fn apply(&mut self, operation: Operation, shape: Shape, floats: Floats) -> Option<Lanes<Cell>> {
+        let Some(controls) = floats.controls.filter(|_| !scalar::is_exact(operation)) else {
+            return self.evaluate(operation, shape, floats);
+        };
+        for Value { shape, lanes } in &mut self.values {
+            *lanes = lanes.map(|bits| controls.flushed(bits, shape.scalar));
+        }
+        let cells = self.evaluate(operation, shape, floats)?;
+        Some(cells.map(|cell| Cell { bits: controls.flushed(cell.bits, shape.scalar), ..cell }))
+    }
+
+    fn evaluate(&self, operation: Operation, shape: Shape, floats: Floats) -> Option<Lanes<Cell>> {
         let worst = self.error_bound.iter().flatten().copied().max().unwrap_or_default();
         let mut result = match scalar::evaluate(operation, shape, &self.values) {
             Ok(result) => result,
@@ -66,7 +77,16 @@ impl Operands {
         let [from, to] = [self.values[0].shape, shape].map(|shape| usize::from(shape.scalar.width()));
         std::array::from_fn(|at| {
             let sources = self.error_bound[0].get(at * to / from..((at + 1) * to).div_ceil(from));
-            sources.and_then(|bounds| bounds.iter().max()).map_or(ErrorBound::EXACT, |bound| bound.of_bits())
+            let worst = sources.and_then(|bounds| bounds.iter().copied().max()).unwrap_or_default();
+            if !worst.is_undefined() || from < 8 || to < 8 {
+                return worst.of_bits();
+            }
+            let is_inexact = |byte: usize| {
+                let source = self.error_bound[0].get(8 * byte / from).copied().unwrap_or_default();
+                source.inexact_bytes() >> (byte % (from / 8)) & 1
+            };
+            let bytes = at * to / 8..(at + 1) * to / 8;
+            worst.in_bytes(bytes.rev().fold(0, |mask, byte| mask << 1 | is_inexact(byte)), to / 8)
         })
     }
 

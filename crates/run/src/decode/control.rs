@@ -144,6 +144,7 @@ impl<'a> Decoder<'a> {
             Op::Unreachable => {
                 Action::RunError(Cause::UndefinedBehavior, "unreachable code is reached".into())
             }
+            op if super::stages::is_emission(op) => return self.emission(inst),
             op => return Err(unsupported(op)),
         };
         self.emit(action);
@@ -178,26 +179,40 @@ impl<'a> Decoder<'a> {
 
     pub(super) fn call(&mut self, inst: Inst<'a>) -> Result<()> {
         let [callee] = first(inst.operands())?;
-        let mut arguments = Vec::new();
+        let mut spans = Vec::new();
         for (parameter, &argument) in self.parameters(callee)?.into_iter().zip(&inst.operands()[1..]) {
-            arguments.extend(moves(self.span(parameter)?, self.span(argument)?.slots())?);
+            spans.push(self.span(argument)?);
             self.inherit_pointee(parameter, argument);
+        }
+        let result = self.result(inst)?;
+        self.call_with(callee, &spans, result)
+    }
+
+    pub(super) fn call_with(&mut self, callee: u32, spans: &[Span], result: Span) -> Result<()> {
+        let mut arguments = Vec::new();
+        for (parameter, span) in self.parameters(callee)?.into_iter().zip(spans) {
+            arguments.extend(moves(self.span(parameter)?, span.slots())?);
         }
         let function = *self.positions.entry(callee).or_insert_with(|| {
             self.functions.push(callee);
             self.functions.len() - 1
         });
-        let result = self.result(inst)?;
         self.emit(Action::Call { function, arguments: arguments.into(), result });
         Ok(())
     }
 
     pub(super) fn barrier(&mut self, inst: Inst<'a>) -> Result<()> {
-        let scope = Scope(self.known(first::<1>(inst.operands())?[0])? as u32);
-        if scope != Scope::Workgroup && scope != Scope::Subgroup {
-            return Err(unsupported(format!("a barrier of {scope} scope")));
-        }
-        self.emit(Action::Barrier { whole_workgroup: scope == Scope::Workgroup });
+        let whole_workgroup = self.is_workgroup_scope(first::<1>(inst.operands())?[0])?;
+        self.emit(Action::Barrier { whole_workgroup });
         Ok(())
+    }
+
+    /// Whether the scope of execution `id` is the workgroup, and not the subgroup.
+    pub(super) fn is_workgroup_scope(&self, id: u32) -> Result<bool> {
+        match Scope(self.known(id)? as u32) {
+            Scope::Workgroup => Ok(true),
+            Scope::Subgroup => Ok(false),
+            scope => Err(unsupported(format!("an operation of {scope} scope"))),
+        }
     }
 }

@@ -2,15 +2,15 @@
 
 use spirel_core::Result;
 use spirel_core::binary::Inst;
-use spirel_core::grammar::{Glsl, GroupOperation, Op, Scope};
+use spirel_core::grammar::{Glsl, GroupOperation, Op};
 use spirel_core::scalar::Operation;
 use spirel_core::scalar::number::{sign_bit, truncate};
 
 use super::{Decoder, first, ill_typed, result_id};
 use crate::arithmetic::Arithmetic;
-use crate::code::{Action, Collective, Index, Numbers, Partner, Span};
+use crate::code::{Action, Collective, Cooperative, Index, Numbers, Partner, Span};
 use crate::module::unsupported;
-use crate::types::Scalar;
+use crate::types::{Scalar, Tile};
 
 /// A cluster size that covers any subgroup.
 const EVERYONE: usize = 64;
@@ -36,18 +36,18 @@ impl<'a> Decoder<'a> {
                 | Op::SubgroupAllEqualKHR
                 | Op::GroupNonUniformQuadAllKHR
                 | Op::GroupNonUniformQuadAnyKHR
+                | Op::GroupNonUniformPartitionEXT
                 | Op::SubgroupShuffleINTEL
                 | Op::SubgroupShuffleXorINTEL
                 | Op::SubgroupShuffleUpINTEL
                 | Op::SubgroupShuffleDownINTEL
         );
+        let mut scope = None;
         if has_scope {
-            if self.module.number(first::<1>(operands)?[0]) != Some(Scope::Subgroup.0.into()) {
-                return Err(unsupported(format!("{op} beyond a subgroup")));
-            }
-            operands = &operands[1..];
+            (scope, operands) = (Some(first::<1>(operands)?[0]), &operands[1..]);
         }
-        let reduce = |operation, cluster| fold(operation, Scalar::Bool, GroupOperation::Reduce, cluster);
+        let reduce =
+            |operation, cluster| fold(operation, Scalar::Bool, GroupOperation::Reduce, cluster, None);
         let [and, or] = [Op::LogicalAnd, Op::LogicalOr].map(Operation::Core);
         let (kind, value) = match (op, operands) {
             (Op::GroupNonUniformElect, _) => {
@@ -62,21 +62,23 @@ impl<'a> Decoder<'a> {
             }
             (Op::GroupNonUniformQuadAllKHR, &[value]) => (reduce(and, 4)?, value),
             (Op::GroupNonUniformQuadAnyKHR, &[value]) => (reduce(or, 4)?, value),
-            (Op::GroupNonUniformAllEqual | Op::SubgroupAllEqualKHR, &[value]) => {
+            (
+                Op::GroupNonUniformAllEqual | Op::SubgroupAllEqualKHR | Op::GroupNonUniformPartitionEXT,
+                &[value],
+            ) => {
                 let scalar = self.numbers(value)?.scalar;
                 let equal = match scalar {
                     Scalar::Bool => Op::LogicalEqual,
                     Scalar::Float(_) => Op::FOrdEqual,
                     _ => Op::IEqual,
                 };
-                (
-                    Collective::AllEqual(ill_typed(Arithmetic::new(
-                        Operation::Core(equal),
-                        Scalar::Bool,
-                        &[scalar; 2],
-                    ))?),
-                    value,
-                )
+                let equal = ill_typed(Arithmetic::new(Operation::Core(equal), Scalar::Bool, &[scalar; 2]))?;
+                let kind = if op == Op::GroupNonUniformPartitionEXT {
+                    Collective::Partition
+                } else {
+                    Collective::AllEqual
+                };
+                (kind(equal), value)
             }
             (Op::GroupNonUniformBroadcastFirst | Op::SubgroupFirstInvocationKHR, &[value]) => {
                 (Collective::Take(Partner::First, 0), value)
@@ -102,22 +104,35 @@ impl<'a> Decoder<'a> {
             }
             (Op::GroupNonUniformBallotFindLSB, &[value]) => (Collective::BallotLowest, value),
             (Op::GroupNonUniformBallotFindMSB, &[value]) => (Collective::BallotHighest, value),
-            (_, &[operation, value, ref cluster @ ..]) if operation <= GroupOperation::ClusteredReduce.0 => {
-                let folded = folded_by(op).ok_or_else(|| unsupported(op))?;
-                (
-                    fold(
-                        folded,
-                        self.numbers(value)?.scalar,
-                        GroupOperation(operation),
-                        self.cluster(cluster)?,
-                    )?,
-                    value,
-                )
+            (_, &[operation, value, ref rest @ ..]) => {
+                let (folded, scalar) =
+                    (folded_by(op).ok_or_else(|| unsupported(op))?, self.numbers(value)?.scalar);
+                let kind = match (operation.checked_sub(GroupOperation::PartitionedReduceEXT.0), rest) {
+                    (Some(plain), &[ballot]) => {
+                        fold(folded, scalar, GroupOperation(plain), EVERYONE, Some(self.span(ballot)?))
+                    }
+                    _ => fold(folded, scalar, GroupOperation(operation), self.cluster(rest)?, None),
+                };
+                (kind?, value)
             }
-            _ => return Err(unsupported(format!("this form of {op}"))),
+            _ => return Err(unsupported(op)),
         };
         let value = self.span(value)?;
-        self.emit(Action::Group { kind, result, value });
+        if scope.map_or(Ok(false), |scope| self.is_workgroup_scope(scope))? {
+            let work = match (kind, op, operands) {
+                (_, Op::GroupBroadcast, &[_, id]) => Cooperative::Broadcast { result, id: self.span(id)? },
+                (
+                    Collective::Fold { arithmetic, identity, operation, cluster: EVERYONE, partition: None },
+                    ..,
+                ) => Cooperative::Fold { result, arithmetic, identity, operation },
+                _ => return Err(unsupported(format!("{op} beyond a subgroup"))),
+            };
+            // The number of invocations is a kernel's job's to choose.
+            let row = Tile { rows: 1, columns: 1, holders: 0, is_workgroup: true };
+            self.exchange(row, &[(row, value)], work);
+        } else {
+            self.emit(Action::Group { kind, result, value });
+        }
         Ok(())
     }
 
@@ -195,27 +210,33 @@ fn partner(op: Op) -> Option<Partner> {
 fn folded_by(op: Op) -> Option<Operation> {
     use Operation::{Core, Glsl as G};
     Some(match op {
-        Op::GroupNonUniformIAdd | Op::GroupIAdd => Core(Op::IAdd),
-        Op::GroupNonUniformFAdd | Op::GroupFAdd => Core(Op::FAdd),
-        Op::GroupNonUniformIMul => Core(Op::IMul),
-        Op::GroupNonUniformFMul => Core(Op::FMul),
-        Op::GroupNonUniformSMin | Op::GroupSMin => G(Glsl::SMin),
-        Op::GroupNonUniformUMin | Op::GroupUMin => G(Glsl::UMin),
-        Op::GroupNonUniformFMin | Op::GroupFMin => G(Glsl::NMin),
-        Op::GroupNonUniformSMax | Op::GroupSMax => G(Glsl::SMax),
-        Op::GroupNonUniformUMax | Op::GroupUMax => G(Glsl::UMax),
-        Op::GroupNonUniformFMax | Op::GroupFMax => G(Glsl::NMax),
-        Op::GroupNonUniformBitwiseAnd => Core(Op::BitwiseAnd),
-        Op::GroupNonUniformBitwiseOr => Core(Op::BitwiseOr),
-        Op::GroupNonUniformBitwiseXor => Core(Op::BitwiseXor),
-        Op::GroupNonUniformLogicalAnd => Core(Op::LogicalAnd),
-        Op::GroupNonUniformLogicalOr => Core(Op::LogicalOr),
-        Op::GroupNonUniformLogicalXor => Core(Op::LogicalNotEqual),
+        Op::GroupNonUniformIAdd | Op::GroupIAdd | Op::GroupIAddNonUniformAMD => Core(Op::IAdd),
+        Op::GroupNonUniformFAdd | Op::GroupFAdd | Op::GroupFAddNonUniformAMD => Core(Op::FAdd),
+        Op::GroupNonUniformIMul | Op::GroupIMulKHR => Core(Op::IMul),
+        Op::GroupNonUniformFMul | Op::GroupFMulKHR => Core(Op::FMul),
+        Op::GroupNonUniformSMin | Op::GroupSMin | Op::GroupSMinNonUniformAMD => G(Glsl::SMin),
+        Op::GroupNonUniformUMin | Op::GroupUMin | Op::GroupUMinNonUniformAMD => G(Glsl::UMin),
+        Op::GroupNonUniformFMin | Op::GroupFMin | Op::GroupFMinNonUniformAMD => G(Glsl::NMin),
+        Op::GroupNonUniformSMax | Op::GroupSMax | Op::GroupSMaxNonUniformAMD => G(Glsl::SMax),
+        Op::GroupNonUniformUMax | Op::GroupUMax | Op::GroupUMaxNonUniformAMD => G(Glsl::UMax),
+        Op::GroupNonUniformFMax | Op::GroupFMax | Op::GroupFMaxNonUniformAMD => G(Glsl::NMax),
+        Op::GroupNonUniformBitwiseAnd | Op::GroupBitwiseAndKHR => Core(Op::BitwiseAnd),
+        Op::GroupNonUniformBitwiseOr | Op::GroupBitwiseOrKHR => Core(Op::BitwiseOr),
+        Op::GroupNonUniformBitwiseXor | Op::GroupBitwiseXorKHR => Core(Op::BitwiseXor),
+        Op::GroupNonUniformLogicalAnd | Op::GroupLogicalAndKHR => Core(Op::LogicalAnd),
+        Op::GroupNonUniformLogicalOr | Op::GroupLogicalOrKHR => Core(Op::LogicalOr),
+        Op::GroupNonUniformLogicalXor | Op::GroupLogicalXorKHR => Core(Op::LogicalNotEqual),
         _ => return None,
     })
 }
 
-fn fold(folded: Operation, scalar: Scalar, operation: GroupOperation, cluster: usize) -> Result<Collective> {
+fn fold(
+    folded: Operation,
+    scalar: Scalar,
+    operation: GroupOperation,
+    cluster: usize,
+    partition: Option<Span>,
+) -> Result<Collective> {
     use Operation::{Core, Glsl as G};
     let width = scalar.lane().width();
     let identity = match folded {
@@ -228,5 +249,5 @@ fn fold(folded: Operation, scalar: Scalar, operation: GroupOperation, cluster: u
         _ => 0,
     };
     let arithmetic = ill_typed(Arithmetic::new(folded, scalar, &[scalar; 2]))?;
-    Ok(Collective::Fold { arithmetic, identity, operation, cluster })
+    Ok(Collective::Fold { arithmetic, identity, operation, cluster, partition })
 }

@@ -15,7 +15,7 @@ impl<'a> Decoder<'a> {
 
         let (op, [image]) = (inst.op(), first(inst.operands())?);
         // The names of the sampling opcodes are built from what sets them apart.
-        let name = op.entry().map_or("", |entry| entry.name());
+        let name = super::name(op);
         let (verb, mut fixed): (_, &[ImageOperand]) = match op {
             Op::SampledImage => return self.combine_handles(inst, Op::BitwiseOr, None),
             Op::Image => return self.combine_handles(inst, Op::BitwiseAnd, Some(u32::MAX.into())),

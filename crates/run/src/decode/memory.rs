@@ -9,7 +9,7 @@ use super::{Decoder, first, ill_typed, result_id};
 use crate::Cell;
 use crate::address::Addressing;
 use crate::arithmetic::Arithmetic;
-use crate::code::{Action, Index, Numbers, Span, Update};
+use crate::code::{Action, ElementCopy, Index, Numbers, Span, Update, Variable};
 use crate::module::{Global, RUNTIME_DESCRIPTORS, unsupported};
 use crate::types::{Kind, Leaf, Scalar, TypeId};
 
@@ -27,7 +27,13 @@ impl<'a> Decoder<'a> {
         let Global { id, class, pointee, initializer } = module.globals[index];
         let ty = &module.types[pointee];
         let resources = self.resources.iter().filter(|resource| resource.id == id);
-        if matches!(class, StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::PushConstant) {
+        if matches!(
+            class,
+            StorageClass::Uniform
+                | StorageClass::StorageBuffer
+                | StorageClass::PushConstant
+                | StorageClass::ShaderRecordBufferKHR
+        ) {
             let key = ill_typed(resources.clone().next())?.key;
             let slot = self.slot(id)?;
             self.code.buffers.push((slot, key));
@@ -38,12 +44,7 @@ impl<'a> Decoder<'a> {
         if let Kind::Opaque(error) = ty.kind {
             return Err(error.into());
         }
-        if class == StorageClass::Workgroup
-            && module.is_block(id)
-            && self.code.variables.iter().any(|other| other.class == class)
-        {
-            return Err(unsupported("aliasing of workgroup blocks"));
-        }
+        self.pointees.insert(id, Pointee { ty: pointee, is_descriptors: false });
         let runtime = module
             .types
             .runtime_array(pointee)
@@ -55,6 +56,18 @@ impl<'a> Decoder<'a> {
             initial.extend(self.leaves(pointee)?.iter().copied().zip(cells.iter().copied()));
         }
         self.add_variable(id, index, class, pointee, ty.size.max(runtime))?.initial = initial;
+        // Workgroup blocks all start at one address, so a later one is merged into the first.
+        let is_block =
+            |variable: &Variable| variable.class == StorageClass::Workgroup && module.is_block(variable.id);
+        if let Some((last, earlier)) = self.code.variables.split_last_mut().filter(|(last, _)| is_block(last))
+            && let Some(first) = earlier.iter_mut().find(|variable| is_block(variable))
+        {
+            first.size = first.size.max(last.size);
+            first.initial.append(&mut last.initial);
+            let (address, slot) = (module.addressing.start_of(first.region), self.slot(id)?);
+            self.code.registers[slot as usize] = Cell::exact(address);
+            self.code.variables.pop();
+        }
         Ok(())
     }
 
@@ -65,6 +78,21 @@ impl<'a> Decoder<'a> {
             (None, &Kind::Opaque(error)) => Err(error.into()),
             _ => ill_typed(None),
         }
+    }
+
+    pub(super) fn is_untyped(&self, pointer: u32) -> bool {
+        let view = &self.module.view;
+        view.type_of(pointer)
+            .and_then(|ty| view.definition(ty))
+            .is_some_and(|(op, _)| op == Op::TypeUntypedPointerKHR)
+    }
+
+    /// The type in memory of a value of type `ty` that is accessed through `pointer`. Where an untyped pointer was made
+    /// by indexing a matrix, it keeps that matrix's layout.
+    fn accessed(&self, pointer: u32, ty: TypeId) -> Result<TypeId> {
+        let (known, types) = (self.pointee(pointer)?.ty, &self.module.types);
+        let is_laid_out = types.scalar(known).is_some() && types.name(known) == types.name(ty);
+        Ok(if self.is_untyped(pointer) && !is_laid_out { ty } else { known })
     }
 
     pub(super) fn inherit_pointee(&mut self, pointer: u32, from: u32) {
@@ -102,38 +130,68 @@ impl<'a> Decoder<'a> {
 
     pub(super) fn memory(&mut self, inst: Inst<'a>) -> Result<()> {
         match (inst.op(), inst.operands()) {
-            (Op::Variable, [_, initializer @ ..]) => {
+            (op @ Op::Variable, [_, initializer @ ..])
+            | (op @ Op::UntypedVariableKHR, [_, _, initializer @ ..]) => {
                 let id = result_id(inst)?;
+                if op == Op::UntypedVariableKHR {
+                    self.pointees.insert(
+                        id,
+                        Pointee { ty: self.module.ty(inst.operands()[1])?, is_descriptors: false },
+                    );
+                }
                 let (address, slot) = (self.local(id)?, self.slot(id)?);
                 self.code.registers[slot as usize] = Cell::exact(address);
                 for &value in initializer {
-                    let value = self.span(value)?;
-                    self.store(id, value)?;
+                    self.store_value(id, value)?;
                 }
             }
             (Op::Load, &[pointer, ..]) => self.load(result_id(inst)?, pointer)?,
-            (Op::Store, &[pointer, value, ..]) => {
-                let value = self.span(value)?;
-                self.store(pointer, value)?;
-            }
+            (Op::Store, &[pointer, value, ..]) => self.store_value(pointer, value)?,
             (Op::CopyMemory, &[target, source, ..]) => {
-                let leaves = self.leaves(self.pointee(source)?.ty)?;
+                let ty = self.pointee(if self.is_untyped(source) { target } else { source })?.ty;
+                let leaves = self.leaves(self.accessed(source, ty)?)?;
                 let (value, pointer) = (self.temporary(leaves.len() as u32)?, self.slot(source)?);
                 self.emit(Action::Load { result: value.slot, pointer, leaves });
-                self.store(target, value)?;
+                self.store(target, value, ty)?;
             }
             (Op::CopyMemorySized, &[target, source, size, ..]) => {
                 let (target, source, size) = (self.slot(target)?, self.slot(source)?, self.slot(size)?);
                 self.emit(Action::CopyBytes { target, source, size });
             }
             (Op::AccessChain | Op::InBoundsAccessChain, &[base, ref indexes @ ..]) => {
-                self.chain(result_id(inst)?, base, None, indexes)?;
+                self.chain(result_id(inst)?, base, self.pointee(base)?, None, indexes)?;
             }
             (Op::PtrAccessChain | Op::InBoundsPtrAccessChain, &[base, element, ref indexes @ ..]) => {
-                self.chain(result_id(inst)?, base, Some(element), indexes)?;
+                let element =
+                    self.index(element, self.pointer_stride(base, self.pointee(base)?.ty)?.into())?;
+                self.chain(result_id(inst)?, base, self.pointee(base)?, Some(element), indexes)?;
             }
-            (Op::ArrayLength, &[block, _]) => {
-                let (elements, offset) = ill_typed(self.module.types.runtime_array(self.pointee(block)?.ty))?;
+            (
+                Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR,
+                &[ty, base, ref indexes @ ..],
+            ) => {
+                self.chain(result_id(inst)?, base, self.viewed(base, ty)?, None, indexes)?;
+            }
+            (
+                Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR,
+                &[ty, base, element, ref indexes @ ..],
+            ) => {
+                let pointee = self.viewed(base, ty)?;
+                let element = self.index(element, self.pointer_stride(base, pointee.ty)?.into())?;
+                self.chain(result_id(inst)?, base, pointee, Some(element), indexes)?;
+            }
+            (Op::SizeOf, &[pointer]) => {
+                let size = self.constant(self.module.types[self.pointee(pointer)?.ty].size.into());
+                let result = self.result(inst)?;
+                self.copy(result, [size])?;
+            }
+            (op @ Op::ArrayLength, &[block, _]) | (op @ Op::UntypedArrayLengthKHR, &[_, block, _]) => {
+                let ty = if op == Op::ArrayLength {
+                    self.pointee(block)?.ty
+                } else {
+                    self.module.ty(inst.operands()[0])?
+                };
+                let (elements, offset) = ill_typed(self.module.types.runtime_array(ty))?;
                 let (result, pointer) = (self.result(inst)?.slot, self.slot(block)?);
                 self.emit(Action::ArrayLength { result, pointer, offset, stride: elements.stride.max(1) });
             }
@@ -151,7 +209,8 @@ impl<'a> Decoder<'a> {
                 )?;
             }
             (Op::PtrDiff, &[a, b]) => {
-                let stride = self.pointer_stride(a)?;
+                let stride =
+                    if self.is_untyped(a) { 1 } else { self.pointer_stride(a, self.pointee(a)?.ty)? };
                 let (result, a, b) = (self.numbers(result_id(inst)?)?, self.numbers(a)?, self.numbers(b)?);
                 let (gap, stride) =
                     (Numbers { span: self.temporary(1)?, ..a }, Span::one(self.constant(stride.into())));
@@ -165,24 +224,38 @@ impl<'a> Decoder<'a> {
     }
 
     pub(super) fn load(&mut self, id: u32, pointer: u32) -> Result<()> {
-        let (result, leaves) = (self.span(id)?, self.leaves(self.pointee(pointer)?.ty)?);
+        let (result, leaves) =
+            (self.span(id)?, self.leaves(self.accessed(pointer, self.module.type_of(id)?)?)?);
         let pointer = self.slot(pointer)?;
         let leaves = ill_typed(Some(leaves).filter(|leaves| leaves.len() == result.len as usize))?;
         self.emit(Action::Load { result: result.slot, pointer, leaves });
         Ok(())
     }
 
-    pub(super) fn store(&mut self, pointer: u32, value: Span) -> Result<()> {
-        let (leaves, pointer) = (self.leaves(self.pointee(pointer)?.ty)?, self.slot(pointer)?);
+    fn store_value(&mut self, pointer: u32, value: u32) -> Result<()> {
+        let span = self.span(value)?;
+        self.store(pointer, span, self.module.type_of(value)?)
+    }
+
+    pub(super) fn store(&mut self, pointer: u32, value: Span, ty: TypeId) -> Result<()> {
+        let (leaves, pointer) = (self.leaves(self.accessed(pointer, ty)?)?, self.slot(pointer)?);
         let leaves = ill_typed(Some(leaves).filter(|leaves| leaves.len() == value.len as usize))?;
         self.emit(Action::Store { value: value.slot, pointer, leaves });
         Ok(())
     }
 
-    fn pointer_stride(&self, pointer: u32) -> Result<u32> {
+    /// What an untyped access chain takes `base` to point at.
+    fn viewed(&self, base: u32, ty: u32) -> Result<Pointee> {
+        let ty = self.module.ty(ty)?;
+        let is_descriptors =
+            self.pointee(base)?.is_descriptors && matches!(self.module.types[ty].kind, Kind::Array(_));
+        Ok(Pointee { ty, is_descriptors })
+    }
+
+    fn pointer_stride(&self, pointer: u32, pointee: TypeId) -> Result<u32> {
         match self.kind_of(pointer)? {
             &Kind::Pointer { stride: Some(stride), .. } => Ok(stride),
-            _ => Ok(self.module.types[self.pointee(pointer)?.ty].size),
+            _ => Ok(self.module.types[pointee].size),
         }
     }
 
@@ -191,13 +264,17 @@ impl<'a> Decoder<'a> {
         Ok(Index { slot: span.slot, width: scalar.lane().width(), stride, limit: None, is_descriptor: false })
     }
 
-    fn chain(&mut self, id: u32, base: u32, element: Option<u32>, path: &[u32]) -> Result<()> {
+    fn chain(
+        &mut self,
+        id: u32,
+        base: u32,
+        pointee: Pointee,
+        element: Option<Index>,
+        path: &[u32],
+    ) -> Result<()> {
         let module = self.module;
-        let Pointee { mut ty, mut is_descriptors } = self.pointee(base)?;
-        let (mut offset, mut indexes) = (0i64, Vec::new());
-        if let Some(element) = element {
-            indexes.push(self.index(element, self.pointer_stride(base)?.into())?);
-        }
+        let Pointee { mut ty, mut is_descriptors } = pointee;
+        let (mut offset, mut indexes) = (0i64, Vec::from_iter(element));
         for &index in path {
             let known = module.index(index).and_then(|index| u32::try_from(index).ok());
             if let Some((part, step)) =
@@ -276,12 +353,45 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
+    /// The stride applies to the side that is not in workgroup memory.
+    pub(super) fn async_copy(&mut self, inst: Inst<'a>) -> Result<()> {
+        let ([scope, target, source], rest) = (first(inst.operands())?, &inst.operands()[3..]);
+        let (size, [count, stride, event]) = match inst.op() {
+            Op::GroupAsyncCopy => {
+                (self.constant(self.module.types[self.pointee(target)?.ty].size.into()), first(rest)?)
+            }
+            _ => (self.slot(first::<1>(rest)?[0])?, first(&rest[1..])?),
+        };
+        let mut strides = [self.slot(stride)?, self.constant(1)];
+        if matches!(self.kind_of(target)?, Kind::Pointer { class: StorageClass::Workgroup, .. }) {
+            strides.reverse();
+        }
+        let (pointers, count) = ([self.slot(target)?, self.slot(source)?], self.slot(count)?);
+        let is_workgroup = self.is_workgroup_scope(scope)?;
+        self.emit(Action::CopyElements(Box::new(ElementCopy {
+            pointers,
+            strides,
+            size,
+            count,
+            is_workgroup,
+        })));
+        let (result, event) = (self.result(inst)?, self.span(event)?);
+        self.copy(result, event.slots())
+    }
+
     pub(super) fn atomic(&mut self, inst: Inst<'a>) -> Result<()> {
         use Operation::{Core, Glsl as G};
 
         let (op, [pointer, _scope, _semantics]) = (inst.op(), first(inst.operands())?);
-        let &Kind::Scalar(scalar) = &self.module.types[self.pointee(pointer)?.ty].kind else {
-            return Err(unsupported("an atomic operation on anything but a number"));
+        // A flag is an integer of 32 bits. Any other operation has a result or a value of the type in memory.
+        let scalar = match inst.result().or(inst.operands().last().copied()) {
+            Some(id) if !matches!(op, Op::AtomicFlagTestAndSet | Op::AtomicFlagClear) => {
+                match self.kind_of(id)? {
+                    &Kind::Scalar(scalar) => scalar,
+                    _ => return Err(unsupported("an atomic operation on anything but a number")),
+                }
+            }
+            _ => Scalar::Unsigned(32),
         };
         let combine = |operation, value| {
             ill_typed(Arithmetic::new(operation, scalar, &[scalar; 2]))

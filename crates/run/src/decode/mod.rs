@@ -2,13 +2,17 @@
 //!
 //! An instruction that is malformed or not modelled becomes an action that fails, so it matters only if it is
 //! reached. Whatever the input, every slot that an action names exists. `control` decodes functions and branches,
-//! with `order` for their blocks. `values`, `memory`, `groups` and `images` decode the rest.
+//! with `order` for their blocks. `values`, `memory`, `groups`, `images`, `stages`, `cooperative` and
+//! `tensors` decode the rest.
 
 mod control;
+mod cooperative;
 mod groups;
 mod images;
 mod memory;
 mod order;
+mod stages;
+mod tensors;
 mod values;
 
 use std::sync::Arc;
@@ -19,13 +23,14 @@ use spirel_core::binary::Inst;
 use spirel_core::grammar::{Class, ExecutionMode, ExtSet, Op, ShaderDebugInfo, StorageClass};
 
 use crate::address::Addressing;
-use crate::code::{Action, Code, Description, Line, Moves, Numbers, Site, Slot, Span, Variable};
+use crate::code::{Action, Code, Description, Line, Moves, Numbers, Sharing, Site, Slot, Span, Variable};
 use crate::module::{EntryPoint, MAX_CELLS, Module, Reflection, malformed, unsupported};
 use crate::types::{Kind, Leaf, Scalar, TypeId};
-use crate::{Cause, Cell, Resource};
+use crate::{Cause, Cell, ErrorBound, Resource, Stage};
 
 struct Decoder<'a> {
     module: &'a Module<'a>,
+    stage: Stage,
     resources: &'a [Resource],
     code: Code,
     spans: FxHashMap<u32, Span>,
@@ -37,6 +42,8 @@ struct Decoder<'a> {
     /// The position of each function in `functions`.
     positions: FxHashMap<u32, usize>,
     line: Option<Line>,
+    /// Where the instruction that is being decoded starts.
+    offset: u32,
     /// Whether what debug information says of variables becomes actions.
     traces: bool,
     /// How many variables there are, the global ones included.
@@ -49,11 +56,6 @@ pub(crate) fn decode<'a>(
     reflection: &'a Reflection,
     traces: bool,
 ) -> Result<Code> {
-    for mode in [ExecutionMode::RoundingModeRTZ, ExecutionMode::DenormFlushToZero] {
-        if module.modes(entry, mode).next().is_some() {
-            return Err(unsupported(format!("the {mode} execution mode")));
-        }
-    }
     let functions = [vec![entry.function], entry.initializers(module.binary)].concat();
     let code = Code {
         initializers: functions.len() - 1,
@@ -68,6 +70,8 @@ pub(crate) fn decode<'a>(
         arguments: Vec::new(),
         derived: reflection.derived.clone(),
         addressing: module.addressing,
+        float_controls: module.float_controls(entry),
+        tile_subgroup_size: module.tile_subgroup_size(),
         granule: module.granule as usize,
         has_square_quads: module.modes(entry, ExecutionMode::DerivativeGroupQuadsKHR).next().is_some(),
         is_irreducible: false,
@@ -75,6 +79,8 @@ pub(crate) fn decode<'a>(
     };
     let mut decoder = Decoder {
         module,
+        stage: reflection.interface.stage,
+        offset: 0,
         resources: &reflection.interface.resources,
         code,
         spans: FxHashMap::default(),
@@ -104,6 +110,11 @@ pub(crate) fn decode<'a>(
     Ok(decoder.code)
 }
 
+/// An opcode's name, without `Op`.
+fn name(op: Op) -> &'static str {
+    op.entry().map_or("", |entry| entry.name().trim_start_matches("Op"))
+}
+
 /// The first `N` operands.
 fn first<const N: usize>(operands: &[u32]) -> Result<[u32; N]> {
     operands.first_chunk().copied().ok_or_else(|| malformed("operands are missing"))
@@ -123,6 +134,7 @@ impl<'a> Decoder<'a> {
     /// Adds the actions that `work` makes for `inst`, or else an action that fails with its error.
     fn attempt(&mut self, inst: Inst<'a>, work: impl FnOnce(&mut Self) -> Result<()>) {
         let start = self.code.actions.len();
+        self.offset = inst.offset;
         if let Err(error) = work(self) {
             self.code.actions.truncate(start);
             self.emit(Action::RunError(Cause::Unsupported, error.message().into()));
@@ -147,8 +159,8 @@ impl<'a> Decoder<'a> {
                     self.emit(Action::Describe(Box::new(description)));
                 }
             }
-            (Op::Nop | Op::Phi | Op::SelectionMerge | Op::LoopMerge | Op::Undef, _) => {}
-            (Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR, _) => {}
+            (Op::Nop | Op::Phi | Op::SelectionMerge | Op::LoopMerge | Op::Undef | Op::PoisonKHR, _) => {}
+            (Op::LifetimeStart | Op::LifetimeStop | Op::AssumeTrueKHR | Op::UntypedPrefetchKHR, _) => {}
             // Memory is always coherent, and no two fragments overlap.
             (Op::MemoryBarrier | Op::BeginInvocationInterlockEXT | Op::EndInvocationInterlockEXT, _) => {
                 self.emit(Action::Nothing);
@@ -160,9 +172,23 @@ impl<'a> Decoder<'a> {
                 let result = self.result(inst)?.slot;
                 self.emit(Action::IsHelper(result));
             }
+            (Op::ReadClockKHR, _) => {
+                let result = self.result(inst)?;
+                self.emit(Action::Clock(result));
+            }
+            (op, _) if stages::is_emission(op) => return self.emission(inst),
+            (op, _) if name(op).starts_with("RayQuery") => return self.ray_query(inst),
+            (op, _) if name(op).starts_with("CooperativeMatrix") => return self.cooperative(inst),
+            (op, _) if name(op).contains("TensorLayout") || name(op).contains("TensorView") => {
+                return self.tensor_value(inst);
+            }
+            (Op::GroupAsyncCopy | Op::UntypedGroupAsyncCopyKHR, _) => return self.async_copy(inst),
+            (Op::GroupWaitEvents, _) => return self.barrier(inst),
             (Op::ExtInst, _) => return self.extended(inst),
             (Op::ImageTexelPointer, _) | (_, Some(Class::Image)) => return self.image(inst),
-            (Op::GenericCastToPtrExplicit, _) | (_, Some(Class::Memory)) => return self.memory(inst),
+            (Op::GenericCastToPtrExplicit | Op::SizeOf, _) | (_, Some(Class::Memory)) => {
+                return self.memory(inst);
+            }
             (_, Some(Class::Atomic)) => return self.atomic(inst),
             (_, Some(Class::Derivative)) => return self.derivative(inst),
             (_, Some(Class::Group | Class::NonUniform)) => return self.group(inst),
@@ -219,7 +245,8 @@ impl<'a> Decoder<'a> {
         if len > MAX_CELLS.saturating_sub(slot) {
             return Err(unsupported(format!("a total of more than {MAX_CELLS} scalars in values")));
         }
-        self.code.registers.resize((slot + len) as usize, Cell::UNDEFINED);
+        let unwritten = Cell { bits: 0, error_bound: ErrorBound::undefined_from(self.offset) };
+        self.code.registers.resize((slot + len) as usize, unwritten);
         Ok(if len == 0 { Span::default() } else { Span { slot, len } })
     }
 
@@ -239,12 +266,16 @@ impl<'a> Decoder<'a> {
             return Err(error.into());
         }
         let span = self.temporary(ty.cells)?;
-        match (module.value(id), module.binary.definition(id).map(Inst::op)) {
+        match (module.value(id), module.binary.definition(id)) {
             (Some(cells), _) => {
                 self.code.registers[span.slot as usize..][..cells.len()].copy_from_slice(cells)
             }
-            (None, Some(op)) if op.class() == Some(Class::ConstantCreation) => {
-                return Err(unsupported(format!("the {op} that defines %{id}")));
+            (None, Some(inst)) if inst.op().class() == Some(Class::ConstantCreation) => {
+                return Err(unsupported(format!("the {} that defines %{id}", inst.op())));
+            }
+            (None, Some(inst)) => {
+                let cells = &mut self.code.registers[span.slot as usize..][..span.len as usize];
+                cells.iter_mut().for_each(|cell| cell.error_bound = ErrorBound::undefined_from(inst.offset));
             }
             _ => {}
         }
@@ -268,6 +299,7 @@ impl<'a> Decoder<'a> {
         let span = self.span(id)?;
         let scalar = match self.kind_of(id)? {
             Kind::Pointer { .. } => Scalar::Unsigned(self.module.addressing.width),
+            Kind::Handle => Scalar::Unsigned(64),
             _ => ill_typed(self.module.types.scalar(self.module.type_of(id)?))?,
         };
         Ok(Numbers { span, scalar })
@@ -303,7 +335,29 @@ impl<'a> Decoder<'a> {
         }
         let name = self.module.names.get(id).unwrap_or_else(|| format!("%{id}"));
         let region = Addressing::variable_region(index);
-        self.code.variables.push(Variable { id, name, region, ty, class, size, initial: Vec::new() });
+        let sharing = match class {
+            StorageClass::Workgroup | StorageClass::TaskPayloadWorkgroupEXT => Sharing::Workgroup,
+            StorageClass::Output
+                if matches!(self.stage, Stage::TessellationControl | Stage::Task | Stage::Mesh) =>
+            {
+                Sharing::Workgroup
+            }
+            StorageClass::UniformConstant | StorageClass::CrossWorkgroup => Sharing::Job,
+            _ => Sharing::Invocation,
+        };
+        let unwritten =
+            ErrorBound::undefined_from(self.module.binary.definition(id).map_or(0, |inst| inst.offset));
+        self.code.variables.push(Variable {
+            id,
+            name,
+            region,
+            ty,
+            class,
+            size,
+            sharing,
+            unwritten,
+            initial: Vec::new(),
+        });
         Ok(self.code.variables.last_mut().expect("one was just added"))
     }
 }

@@ -2,21 +2,47 @@
 
 use spirel_core::Result;
 use spirel_core::binary::{Inst, decode_string};
-use spirel_core::effects::Effect;
-use spirel_core::grammar::{Class, Decoration, ExtSet, FPRoundingMode, Glsl, Op, OpenCl};
+use spirel_core::grammar::{AmdTrinaryMinMax, Decoration, ExtSet, FPRoundingMode, Glsl, Op, OpenCl};
 use spirel_core::scalar::{self, Operation, Shape};
 
 use super::{Decoder, first, ill_typed, result_id};
 use crate::arithmetic::Arithmetic;
+use crate::arithmetic::mixed::SumOfProducts;
 use crate::code::{Action, Numbers, PrintFormat, Slot, Span};
 use crate::module::{malformed, unsupported};
-use crate::types::{Kind, Scalar, TypeId};
+use crate::types::{Kind, Leaf, Scalar, TypeId};
 
 impl<'a> Decoder<'a> {
     pub(super) fn value(&mut self, inst: Inst<'a>) -> Result<()> {
         let (id, op, operands) = (result_id(inst)?, inst.op(), inst.operands());
         let result = self.span(id)?;
-        match (op, operands) {
+        let is_tile = self.module.types[self.module.type_of(id)?].tile.is_some();
+        match (
+            if is_tile && op == Op::CompositeConstruct { Op::CompositeConstructReplicateEXT } else { op },
+            operands,
+        ) {
+            (Op::FreezeKHR, &[value]) => {
+                let value = self.span(value)?;
+                self.emit(Action::Freeze { result, value });
+                Ok(())
+            }
+            (Op::FDot2MixAcc32VALVE | Op::FDot2MixAcc16VALVE | Op::FDot4MixAcc32VALVE, &[a, b, c]) => {
+                let operands = [self.numbers(a)?, self.numbers(b)?, self.numbers(c)?];
+                let types = SumOfProducts {
+                    operands: operands.map(|operand| operand.scalar),
+                    result: self.numbers(id)?.scalar,
+                    saturates: false,
+                };
+                self.emit(Action::Dot {
+                    result: result.slot,
+                    operands: operands.map(|operand| operand.span),
+                    types,
+                });
+                Ok(())
+            }
+            (Op::ConvertUToAccelerationStructureKHR, _) => {
+                self.operation(id, Operation::Core(Op::Bitcast), operands)
+            }
             (Op::CopyObject | Op::CopyLogical | Op::ExpectKHR | Op::ArithmeticFenceEXT, &[source, ..])
             | (Op::PtrCastToGeneric | Op::GenericCastToPtr, &[source]) => {
                 self.inherit_pointee(id, source);
@@ -61,17 +87,8 @@ impl<'a> Decoder<'a> {
                 Ok(())
             }
             (Op::VectorExtractDynamic, &[vector, index]) => {
-                let (vector, mut so_far) = (self.span(vector)?, self.temporary(1)?);
-                let matches = self.lane_matches(index, vector.len)?;
-                for (condition, lane) in matches.slots().zip(vector.slots()) {
-                    self.emit(Action::Select {
-                        result,
-                        condition: Span::one(condition),
-                        choices: [Span::one(lane), so_far],
-                    });
-                    so_far = result;
-                }
-                Ok(())
+                let vector = self.span(vector)?;
+                self.extract(result, vector, index)
             }
             (Op::VectorInsertDynamic, &[vector, component, index]) => {
                 let (condition, choices) =
@@ -105,6 +122,20 @@ impl<'a> Decoder<'a> {
         Ok(Span { slot: slot + before, len: types[part].cells })
     }
 
+    /// Gives `result` the lane of `vector` that the value `index` names.
+    pub(super) fn extract(&mut self, result: Span, vector: Span, index: u32) -> Result<()> {
+        let (matches, mut so_far) = (self.lane_matches(index, vector.len)?, self.temporary(1)?);
+        for (condition, lane) in matches.slots().zip(vector.slots()) {
+            self.emit(Action::Select {
+                result,
+                condition: Span::one(condition),
+                choices: [Span::one(lane), so_far],
+            });
+            so_far = result;
+        }
+        Ok(())
+    }
+
     /// For each of `count` lanes, whether `index` names it.
     fn lane_matches(&mut self, index: u32, count: u32) -> Result<Span> {
         let (index, slot) = (self.numbers(index)?, self.code.registers.len() as Slot);
@@ -115,6 +146,9 @@ impl<'a> Decoder<'a> {
     }
 
     fn shaped(&mut self, id: u32) -> Result<(Slot, Shape)> {
+        if let Kind::Handle = self.kind_of(id)? {
+            return Ok((self.slot(id)?, Shape::vector(Scalar::Unsigned(64).lane(), 1)));
+        }
         Ok((self.slot(id)?, ill_typed(self.module.types.shape(self.module.type_of(id)?))?))
     }
 
@@ -140,13 +174,21 @@ impl<'a> Decoder<'a> {
 
     /// Anything that the scalar semantics define.
     fn operation(&mut self, id: u32, operation: Operation, operands: &[u32]) -> Result<()> {
-        let is_pure = match operation {
-            Operation::Core(op) => Effect::of(op).may_merge() && op.class().is_some_and(is_computation),
-            Operation::Glsl(inst) => inst != Glsl::InterpolateAtOffset,
-            Operation::OpenCl(_) => true,
+        let is_modelled = match operation {
+            Operation::Core(op) => scalar::signature(operation).is_some() || NOT_LANEWISE.contains(&op),
+            _ => true,
         };
-        if !is_pure {
+        if !is_modelled {
             return Err(unsupported(operation));
+        }
+        let is_minifloat = |&id: &u32| {
+            matches!(
+                self.module.type_of(id).map(|ty| self.module.types.scalar(ty)),
+                Ok(Some(Scalar::Minifloat(_)))
+            )
+        };
+        if operation != Operation::Core(Op::Bitcast) && operands.iter().chain([&id]).any(is_minifloat) {
+            return self.widened(id, operation, operands);
         }
         if let Kind::Struct(members) = self.kind_of(id)? {
             let operands = self.all_numbers(operands)?;
@@ -178,6 +220,70 @@ impl<'a> Decoder<'a> {
         self.apply(arithmetic, result, &operands)
     }
 
+    /// An operation that takes or gives a minifloat. It is carried out on doubles, and then rounded.
+    fn widened(&mut self, id: u32, operation: Operation, operands: &[u32]) -> Result<()> {
+        let (result, mut operands) = (self.numbers(id)?, self.all_numbers(operands)?);
+        let view = &self.module.view;
+        if view.decoration(id, Decoration::FPRoundingMode).is_some_and(|mode| mode != FPRoundingMode::RTE.0) {
+            return Err(unsupported(format!("directed rounding of {}", result.scalar)));
+        }
+        let saturates = view.is_decorated(id, Decoration::SaturatedToLargestFloat8NormalConversionEXT);
+        if let (Operation::Core(Op::FConvert), &[value]) = (operation, &operands[..]) {
+            self.emit(Action::Recode { result, value, saturates });
+            return Ok(());
+        }
+        let is_float = |numbers: &Numbers| numbers.scalar.float_format().is_some();
+        for operand in operands.iter_mut().filter(|operand| is_float(operand)) {
+            let wide = Numbers { span: self.temporary(operand.span.len)?, scalar: Scalar::Float(64) };
+            self.emit(Action::Recode { result: wide, value: *operand, saturates: false });
+            *operand = wide;
+        }
+        let wide = match is_float(&result) {
+            true => Numbers { span: self.temporary(result.span.len)?, scalar: Scalar::Float(64) },
+            false => result,
+        };
+        if scalar::signature(operation).is_some() {
+            self.apply(Arithmetic::new(operation, wide.scalar, &scalars(&operands)), wide, &operands)?;
+        } else {
+            let shaped = |Numbers { span, scalar }: &Numbers| {
+                ill_typed((span.len <= 16).then(|| (span.slot, Shape::vector(scalar.lane(), span.len as u8))))
+            };
+            let operands = operands.iter().map(shaped).collect::<Result<_>>()?;
+            self.emit(Action::Whole { operation, result: shaped(&wide)?, operands });
+        }
+        if is_float(&result) {
+            self.emit(Action::Recode { result, value: wide, saturates });
+        }
+        Ok(())
+    }
+
+    /// AMD's least, greatest or middle of three.
+    fn trinary(&mut self, id: u32, inst: AmdTrinaryMinMax, operands: &[u32]) -> Result<()> {
+        let position = ill_typed(inst.0.checked_sub(AmdTrinaryMinMax::FMin3AMD.0))? as usize;
+        let [min, max] =
+            [[Glsl::FMin, Glsl::FMax], [Glsl::UMin, Glsl::UMax], [Glsl::SMin, Glsl::SMax]][position % 3];
+        let ([a, b, c], result) = (first(operands)?, self.numbers(id)?);
+        let [a, b, c] = [self.numbers(a)?, self.numbers(b)?, self.numbers(c)?];
+        let other = Numbers { span: self.temporary(result.span.len)?, ..result };
+        let steps = match position / 3 {
+            0 => vec![(min, other, [a, b]), (min, result, [other, c])],
+            1 => vec![(max, other, [a, b]), (max, result, [other, c])],
+            _ => vec![
+                (max, other, [a, b]),
+                (min, other, [other, c]),
+                (min, result, [a, b]),
+                (max, result, [result, other]),
+            ],
+        };
+        steps.into_iter().try_for_each(|(step, target, operands)| {
+            self.apply(
+                Arithmetic::new(Operation::Glsl(step), result.scalar, &scalars(&operands)),
+                target,
+                &operands,
+            )
+        })
+    }
+
     pub(super) fn extended(&mut self, inst: Inst<'a>) -> Result<()> {
         let (id, [set, number]) = (result_id(inst)?, first(inst.operands())?);
         let operands = &inst.operands()[2..];
@@ -189,8 +295,16 @@ impl<'a> Decoder<'a> {
                 Glsl::InterpolateAtCentroid | Glsl::InterpolateAtSample => {
                     self.load(id, first::<1>(operands)?[0])
                 }
+                Glsl::InterpolateAtOffset => {
+                    let [pointer, offset] = first(operands)?;
+                    let (result, pointer, offset) =
+                        (self.numbers(id)?, self.slot(pointer)?, self.numbers(offset)?);
+                    self.emit(Action::InterpolateAt { result, pointer, offset });
+                    Ok(())
+                }
                 inst => self.operation(id, Operation::Glsl(inst), operands),
             },
+            Some(ExtSet::AmdTrinaryMinMax) => self.trinary(id, AmdTrinaryMinMax(number), operands),
             Some(ExtSet::OpenCl) => self.opencl(id, OpenCl(number), operands),
             Some(ExtSet::DebugPrintf) => {
                 let string = self.module.binary.definition(first::<1>(operands)?[0]);
@@ -229,12 +343,28 @@ impl<'a> Decoder<'a> {
     fn pair_through_pointer(&mut self, id: u32, operation: Operation, operands: &[u32]) -> Result<()> {
         let (&pointer, operands) = ill_typed(operands.split_last())?;
         let (returned, operands) = (self.numbers(id)?, self.all_numbers(operands)?);
-        let scalar = ill_typed(self.module.types.scalar(self.pointee(pointer)?.ty))?;
+        let is_exponent = matches!(
+            operation,
+            Operation::Glsl(Glsl::FrexpStruct)
+                | Operation::OpenCl(OpenCl::frexp | OpenCl::lgamma_r | OpenCl::remquo)
+        );
+        let scalar = match self.is_untyped(pointer) {
+            true if is_exponent => Scalar::Signed(32),
+            true => returned.scalar,
+            false => ill_typed(self.module.types.scalar(self.pointee(pointer)?.ty))?,
+        };
         let stored = Numbers { span: self.temporary(returned.span.len)?, scalar };
         let pair = Arithmetic::pair(operation, [returned.scalar, scalar], &scalars(&operands));
         self.apply(pair.map(|pair| pair[0]), returned, &operands)?;
         self.apply(pair.map(|pair| pair[1]), stored, &operands)?;
-        self.store(pointer, stored.span)
+        let (size, ty) = (scalar.size(), self.pointee(pointer)?.ty);
+        let leaves = (0..stored.span.len).map(|lane| Leaf { offset: lane * size, size, ty }).collect();
+        if !self.is_untyped(pointer) {
+            return self.store(pointer, stored.span, ty);
+        }
+        let pointer = self.slot(pointer)?;
+        self.emit(Action::Store { value: stored.span.slot, pointer, leaves });
+        Ok(())
     }
 
     fn print(&mut self, format: PrintFormat, arguments: &[u32]) -> Result<()> {
@@ -244,9 +374,27 @@ impl<'a> Decoder<'a> {
     }
 }
 
-fn is_computation(class: Class) -> bool {
-    matches!(class, Class::Arithmetic | Class::Bit | Class::Conversion | Class::RelationalAndLogical)
-}
+/// The opcodes that the scalar semantics define on whole vectors and matrices, or with two results.
+const NOT_LANEWISE: [Op; 18] = [
+    Op::Any,
+    Op::All,
+    Op::Bitcast,
+    Op::Dot,
+    Op::OuterProduct,
+    Op::VectorTimesMatrix,
+    Op::MatrixTimesVector,
+    Op::MatrixTimesMatrix,
+    Op::SDot,
+    Op::UDot,
+    Op::SUDot,
+    Op::SDotAccSat,
+    Op::UDotAccSat,
+    Op::SUDotAccSat,
+    Op::IAddCarry,
+    Op::ISubBorrow,
+    Op::UMulExtended,
+    Op::SMulExtended,
+];
 
 fn scalars(operands: &[Numbers]) -> smallvec::SmallVec<[Scalar; 4]> {
     operands.iter().map(|operand| operand.scalar).collect()

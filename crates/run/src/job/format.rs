@@ -63,7 +63,7 @@ impl Format {
             Scalar::Unsigned(64) => ImageFormat::R64ui,
             Scalar::Signed(_) => ImageFormat::Rgba32i,
             Scalar::Unsigned(_) => ImageFormat::Rgba32ui,
-            Scalar::Float(_) | Scalar::Bool => ImageFormat::Rgba32f,
+            Scalar::Float(_) | Scalar::Minifloat(_) | Scalar::Bool => ImageFormat::Rgba32f,
         };
         Format::new(name).expect("these formats are known")
     }

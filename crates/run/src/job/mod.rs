@@ -41,7 +41,8 @@ pub enum Data {
     ///
     /// A vertex input has one value for each vertex, or one for all. A fragment input has one value for the
     /// whole frame, or three for its top left, top right and bottom left corners, which fix a plane. A flat
-    /// input takes the first.
+    /// input takes the first. In the other stages, an input has one value for all, the values of one
+    /// [unit](Job::units), or those of each unit in turn.
     Bytes(Vec<u8>),
     /// An image or a texel buffer.
     Image(Image),
@@ -115,15 +116,32 @@ impl Default for Job {
 impl Job {
     /// The depth of every fragment. Its `w` is 1, and it faces the front.
     pub const FRAGMENT_DEPTH: f64 = 0.5;
+    /// The most control points of a patch, as on every common device.
+    pub const MAX_PATCH_VERTICES: u32 = 32;
 
     /// The size of a workgroup when this job runs that entry point.
     pub fn workgroup_size(&self, interface: &Interface) -> [u32; 3] {
         interface.local_size.unwrap_or(self.local_size)
     }
 
+    /// How many vertices, patches, primitives, workgroups or rays there are.
+    pub fn units(&self) -> usize {
+        self.size.iter().fold(1, |all, &axis| all.saturating_mul(axis as usize))
+    }
+
+    /// How many values of an input each of the [units](Self::units) reads.
+    pub fn values_in_unit(&self, interface: &Interface, input: &Resource) -> usize {
+        let given = if interface.stage.has_patches() { self.patch_vertices } else { u32::MAX };
+        input.arrayed.map_or(1, |arrayed| arrayed.count.min(given)) as usize
+    }
+
     /// Fails unless it gives all that an entry point takes, each in the right form. It may give more.
     pub fn check(&self, interface: &Interface) -> Result<(), RunError> {
-        for resource in interface.resources.iter().filter(|resource| resource.role != Role::Output) {
+        if !(1..=Self::MAX_PATCH_VERTICES).contains(&self.patch_vertices) {
+            let problem = format!("a patch has from 1 to {} vertices", Self::MAX_PATCH_VERTICES);
+            return Err(RunError::new(Cause::BadJob, problem));
+        }
+        for resource in &interface.resources {
             if let Some(problem) = self.misfit(interface, resource) {
                 return Err(RunError::new(
                     Cause::BadJob,
@@ -151,7 +169,9 @@ impl Job {
     fn misfit(&self, interface: &Interface, resource: &Resource) -> Option<String> {
         let size = interface.types[resource.ty].size as usize;
         let Some(data) = self.resources.get(&resource.key) else {
-            return Some("nothing is given for it".into());
+            let is_needed =
+                !matches!(resource.role, Role::Output | Role::AccelerationStructure | Role::Reply);
+            return is_needed.then(|| "nothing is given for it".into());
         };
         match (resource.role, data) {
             (Role::Image { ty, .. }, Data::Image(image)) => image.misfit(ty).map(String::from),
@@ -159,10 +179,14 @@ impl Job {
             (Role::Sampler { .. }, Data::Sampler(_)) => None,
             (Role::Sampler { .. }, _) => Some("it needs a sampler".into()),
             (Role::Input { .. }, Data::Bytes(bytes)) => {
-                let count = if interface.stage == Stage::Vertex { self.size[0] as usize } else { 3 };
-                let fits = bytes.len() == size || bytes.len() == count * size;
-                (!fits).then(|| {
-                    format!("it needs 1 or {count} values of {size} bytes, and has {} bytes", bytes.len())
+                let each = self.values_in_unit(interface, resource);
+                let all =
+                    if interface.stage == Stage::Fragment { 3 } else { each.saturating_mul(self.units()) };
+                let mut counts = vec![1, each, all];
+                counts.dedup();
+                (!counts.iter().any(|count| count.checked_mul(size) == Some(bytes.len()))).then(|| {
+                    let counts = counts.iter().map(usize::to_string).collect::<Vec<_>>().join(" or ");
+                    format!("it needs {counts} values of {size} bytes, and has {} bytes", bytes.len())
                 })
             }
             (Role::Value, Data::Bytes(bytes)) if bytes.len() < size => {

@@ -6,7 +6,7 @@ use png::{BitDepth, ColorType, Decoder, Encoder, Transformations};
 use spirel_core::{Diagnostic, Result};
 
 use crate::types::Scalar;
-use crate::{Cell, ErrorBound, Interface, Job, Key, Outcome, Port};
+use crate::{Cell, Interface, Job, Key, Outcome, Port};
 
 /// Eight bits each of red, green, blue and alpha, row by row from the top.
 pub struct Picture {
@@ -66,7 +66,7 @@ impl Picture {
         let channel = |pixel: usize, at: usize| {
             let leaf = leaves.get(at)?;
             let cell = contents.cell(pixel * size + leaf.offset as usize, leaf.size as usize)?;
-            (cell.error_bound != ErrorBound::UNDEFINED).then_some(to_byte(types.scalar(leaf.ty)?, cell))
+            (!cell.error_bound.is_undefined()).then_some(to_byte(types.scalar(leaf.ty)?, cell))
         };
         let pixel = |(pixel, &is_discarded): (usize, &bool)| match is_discarded {
             true => [0; 4],

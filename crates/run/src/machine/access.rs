@@ -8,7 +8,7 @@ use super::races::{Accessor, Conflict};
 use super::subgroup::Subgroup;
 use super::{Faulty, Machine, fault, select};
 use crate::address::Addressing;
-use crate::code::{Index, Sharing, Slot, Update};
+use crate::code::{ElementCopy, Index, Sharing, Slot, Update};
 use crate::types::Leaf;
 use crate::{Cause, Cell, ErrorBound};
 
@@ -23,7 +23,7 @@ pub(super) struct Place {
 
 impl Place {
     #[inline]
-    fn after(self, bytes: u32) -> Place {
+    pub fn after(self, bytes: u32) -> Place {
         Place { offset: self.offset + bytes as usize, ..self }
     }
 }
@@ -57,8 +57,56 @@ impl Machine<'_> {
                     pointer = pointer.wrapping_add_signed(position * index.stride);
                 }
             }
-            subgroup[(result, lane)] = Cell { bits: addressing.advance(pointer, bytes), error_bound };
+            let mut bits = addressing.advance(pointer, bytes);
+            if bits == Addressing::WILD && self.job.robust {
+                bits = self.far_outside(subgroup, lane, base, indexes).unwrap_or(bits);
+            }
+            subgroup[(result, lane)] = Cell { bits, error_bound: error_bound.of_bits() };
         }
+    }
+
+    /// For a chain that strays far from a robust buffer, a pointer that is outside that buffer and still names it.
+    /// Robust access does not excuse an index outside an array of fixed length.
+    #[cold]
+    fn far_outside(&self, subgroup: &Subgroup, lane: usize, base: Slot, indexes: &[Index]) -> Option<u64> {
+        let (addressing, mut pointer) = (self.code.addressing, subgroup[(base, lane)].bits);
+        for index in indexes {
+            let position = sign_extend(subgroup[(index.slot, lane)].bits, index.width);
+            if index.limit.is_some_and(|limit| limit != u32::MAX && position as u64 >= limit.into()) {
+                return None;
+            } else if index.is_descriptor {
+                pointer = pointer.wrapping_add_signed(position * index.stride);
+            }
+        }
+        let region = addressing.split(pointer).0;
+        self.regions.get(region)?.is_robust.then(|| addressing.start_of(region) - addressing.reach() / 2)
+    }
+
+    /// Whether the pointer in `slot` names a robust buffer, and an access of `extent` bytes would leave it.
+    #[inline(always)]
+    fn overruns(&self, subgroup: &Subgroup, slot: Slot, lane: usize, extent: u64) -> bool {
+        self.job.robust && {
+            let (region, offset) = self.code.addressing.split(subgroup[(slot, lane)].bits);
+            self.regions
+                .get(region)
+                .is_some_and(|found| found.is_robust && offset.saturating_add(extent) > found.size as u64)
+        }
+    }
+
+    /// The place of one scalar of an access that [overruns](Self::overruns), if that scalar is in bounds.
+    #[cold]
+    fn robust_place(
+        &mut self,
+        subgroup: &Subgroup,
+        slot: Slot,
+        lane: usize,
+        leaf: &Leaf,
+    ) -> Faulty<Option<Place>> {
+        let (region, start) =
+            self.code.addressing.split(self.steering(subgroup, slot, lane, "an address")?);
+        let offset = start.saturating_add(leaf.offset.into());
+        let fits = offset.saturating_add(leaf.size.into()) <= self.regions[region].size as u64;
+        Ok(fits.then_some(Place { region, offset: offset as usize, lane, is_atomic: false }))
     }
 
     /// Resolves the pointer in `slot` for an access of `extent` bytes.
@@ -119,7 +167,7 @@ impl Machine<'_> {
         let region = &self.regions[place.region];
         self.outcome.contended |= conflict.is_some();
         match conflict {
-            Some(Conflict::Race(other)) if region.sharing == Sharing::Workgroup => {
+            Some(Conflict::Race(other)) if region.forbids_races => {
                 let other = self.grid.describe(self.group, other as usize % self.grid.group_size);
                 let problem = format!(
                     "a race with {other} on byte {} of the workgroup's `{}`",
@@ -175,7 +223,7 @@ impl Machine<'_> {
     }
 
     #[inline(always)]
-    fn write(&mut self, subgroup: &Subgroup, place: Place, size: u32, mut cell: Cell) -> Faulty {
+    pub(super) fn write(&mut self, subgroup: &Subgroup, place: Place, size: u32, mut cell: Cell) -> Faulty {
         let region = &self.regions[place.region];
         if subgroup.helpers.has(place.lane) && region.sharing != Sharing::Invocation {
             return Ok(());
@@ -184,7 +232,8 @@ impl Machine<'_> {
             let changes = region.read(place.offset, size) != cell;
             cell.error_bound = cell.error_bound.max(self.record_write(subgroup, place, size, changes)?);
         }
-        if cell.error_bound == ErrorBound::UNDEFINED && !subgroup.helpers.has(place.lane) {
+        // Storing padding is harmless, so a value that is only partly undefined does not count.
+        if cell.error_bound >= ErrorBound::UNDEFINED && !subgroup.helpers.has(place.lane) {
             self.record_undefined(subgroup, place);
         }
         self.regions[place.region].write(place.offset, size, cell);
@@ -200,6 +249,14 @@ impl Machine<'_> {
     ) -> Faulty {
         let extent = extent(leaves);
         for lane in subgroup.active {
+            if self.overruns(subgroup, pointer, lane, extent) {
+                for (slot, leaf) in (result..).zip(leaves) {
+                    let place = self.robust_place(subgroup, pointer, lane, leaf)?;
+                    subgroup[(slot, lane)] =
+                        place.map_or(Ok(Cell::exact(0)), |place| self.read(subgroup, place, leaf.size))?;
+                }
+                continue;
+            }
             let place = self.resolve(subgroup, pointer, lane, extent)?;
             for (slot, leaf) in (result..).zip(leaves) {
                 subgroup[(slot, lane)] = self.read(subgroup, place.after(leaf.offset), leaf.size)?;
@@ -217,6 +274,15 @@ impl Machine<'_> {
     ) -> Faulty {
         let extent = extent(leaves);
         for lane in subgroup.active {
+            if self.overruns(subgroup, pointer, lane, extent) {
+                for (slot, leaf) in (value..).zip(leaves) {
+                    let place = self.robust_place(subgroup, pointer, lane, leaf)?;
+                    place.map_or(Ok(()), |place| {
+                        self.write(subgroup, place, leaf.size, subgroup[(slot, lane)])
+                    })?;
+                }
+                continue;
+            }
             let place = self.resolve(subgroup, pointer, lane, extent)?;
             for (slot, leaf) in (value..).zip(leaves) {
                 self.write(subgroup, place.after(leaf.offset), leaf.size, subgroup[(slot, lane)])?;
@@ -225,8 +291,6 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// Padding is copied too, so copying an undefined byte does not count as an
-    /// [`UndefStore`](super::memory::UndefStore).
     pub(super) fn copy_bytes(
         &mut self,
         subgroup: &Subgroup,
@@ -241,15 +305,56 @@ impl Machine<'_> {
             }
             let (to, from) =
                 (self.resolve(subgroup, target, lane, size)?, self.resolve(subgroup, source, lane, size)?);
-            let undef_store = self.regions[to.region].undef_store;
-            for byte in 0..size as u32 {
-                let cell = self.read(subgroup, from.after(byte), 1)?;
-                self.write(subgroup, to.after(byte), 1, cell)?;
-            }
-            self.regions[to.region].undef_store = undef_store;
-            self.outcome.steps += size / 8;
+            self.copy_range(subgroup, to, from, size as u32)?;
         }
         Ok(())
+    }
+
+    /// Padding is copied too, so copying an undefined byte does not count as an [`UndefStore`].
+    fn copy_range(&mut self, subgroup: &Subgroup, to: Place, from: Place, size: u32) -> Faulty {
+        let undef_store = self.regions[to.region].undef_store;
+        for byte in 0..size {
+            let cell = self.read(subgroup, from.after(byte), 1)?;
+            self.write(subgroup, to.after(byte), 1, cell)?;
+        }
+        self.regions[to.region].undef_store = undef_store;
+        self.outcome.steps += u64::from(size / 8);
+        Ok(())
+    }
+
+    pub(super) fn copy_elements(&mut self, subgroup: &Subgroup, copy: &ElementCopy) -> Faulty {
+        let (lane, use_of) = (subgroup.active.lowest(), "the size of a copy");
+        let [size, count] = [
+            self.steering(subgroup, copy.size, lane, use_of)?,
+            self.steering(subgroup, copy.count, lane, use_of)?,
+        ];
+        if copy.is_workgroup && subgroup.first != 0 || size == 0 || count == 0 {
+            return Ok(());
+        }
+        let mut side = |at: usize| {
+            let step = self.steering(subgroup, copy.strides[at], lane, use_of)?.saturating_mul(size);
+            let place = self.resolve(
+                subgroup,
+                copy.pointers[at],
+                lane,
+                step.saturating_mul(count - 1).saturating_add(size),
+            )?;
+            if step == 0 {
+                fault(Cause::UndefinedBehavior, lane, "a copy has a stride of 0")
+            } else {
+                Ok((place, step))
+            }
+        };
+        let ((to, to_step), (from, from_step)) = (side(0)?, side(1)?);
+        self.outcome.steps += count;
+        (0..count).try_for_each(|at| {
+            self.copy_range(
+                subgroup,
+                to.after((at * to_step) as u32),
+                from.after((at * from_step) as u32),
+                size as u32,
+            )
+        })
     }
 
     pub(super) fn array_length(
@@ -291,8 +396,11 @@ impl Machine<'_> {
         update: &Update,
     ) -> Faulty {
         for lane in subgroup.active {
-            let mut old = Cell::UNDEFINED;
-            if !subgroup.helpers.has(lane) || matches!(update, Update::Keep) {
+            let mut old = Cell { bits: 0, error_bound: self.undefined_here(subgroup) };
+            if self.overruns(subgroup, pointer, lane, size.into()) {
+                self.steering(subgroup, pointer, lane, "an address")?;
+                old.error_bound = ErrorBound::UNSURE;
+            } else if !subgroup.helpers.has(lane) || matches!(update, Update::Keep) {
                 let place = Place { is_atomic: true, ..self.resolve(subgroup, pointer, lane, size.into())? };
                 old = self.read(subgroup, place, size)?;
                 let new = match *update {

@@ -12,7 +12,10 @@ pub(super) struct Grid {
     local_size: [u64; 3],
     offset: [u64; 3],
     dimensions: u32,
-    subgroup_size: u64,
+    pub subgroup_size: u64,
+    /// How many invocations each primitive of a geometry shader has.
+    instances: u64,
+    patch_vertices: u64,
     has_square_quads: bool,
     /// The number of invocations, including the helpers that fill the quads at a frame's edge.
     pub invocations: u64,
@@ -30,6 +33,8 @@ pub(crate) fn is_derived(stage: Stage, built_in: BuiltIn) -> bool {
         offset,
         dimensions: 1,
         subgroup_size: 4,
+        instances: 1,
+        patch_vertices: 1,
         has_square_quads: false,
         invocations: 1,
         group_size: 1,
@@ -49,7 +54,9 @@ impl Grid {
         has_square_quads: bool,
     ) -> Result<Grid, RunError> {
         let refuse = |problem: String| Err(RunError::new(Cause::BadJob, problem));
-        if !matches!(subgroup_size, 4 | 8 | 16 | 32 | 64) {
+        // Only a kernel, which has no quads, can require less than 4.
+        let least = if interface.stage == Stage::Kernel && interface.subgroup_size.is_some() { 1 } else { 4 };
+        if !subgroup_size.is_power_of_two() || !(least..=64).contains(&subgroup_size) {
             return refuse(format!(
                 "the subgroup size is {subgroup_size}, and not a power of two from 4 to 64"
             ));
@@ -58,16 +65,20 @@ impl Grid {
         let [size, local_size, offset] =
             [job.size, job.workgroup_size(interface), job.global_offset].map(|axes| axes.map(u64::from));
         let volume = |axes: [u64; 3]| axes.into_iter().fold(1, u64::saturating_mul);
+        let instances = u64::from(interface.instances);
+        let in_subgroups = |invocations: u64, axes| (invocations, invocations.min(subgroup_size), axes);
         let (invocations, group_size, axes) = match stage {
-            Stage::Compute | Stage::Kernel => {
+            _ if stage.has_workgroups() => {
                 (volume(size).saturating_mul(volume(local_size)), volume(local_size), 3)
             }
-            Stage::Vertex => (size[0], size[0].min(subgroup_size), 1),
-            _ if stage != Stage::Fragment => return refuse("no job runs this stage".into()),
-            _ => {
-                let invocations = volume([size[0].div_ceil(2), size[1].div_ceil(2), 4]);
-                (invocations, invocations.min(subgroup_size), 2)
+            Stage::TessellationControl => {
+                let points = u64::from(interface.output_vertices.unwrap_or(job.patch_vertices));
+                (size[0] * points, points, 1)
             }
+            Stage::Vertex | Stage::TessellationEvaluation => in_subgroups(size[0], 1),
+            Stage::Geometry => in_subgroups(size[0] * instances, 1),
+            Stage::Fragment => in_subgroups(volume([size[0].div_ceil(2), size[1].div_ceil(2), 4]), 2),
+            _ => in_subgroups(volume(size), 3),
         };
         if size[axes..].iter().any(|&length| length != 1) {
             return refuse(format!("the size {:?} has too many dimensions for this stage", job.size));
@@ -88,6 +99,8 @@ impl Grid {
             offset,
             dimensions,
             subgroup_size,
+            instances,
+            patch_vertices: job.patch_vertices.into(),
             has_square_quads,
             invocations,
             group_size,
@@ -111,13 +124,20 @@ impl Grid {
         [x, y]
     }
 
-    /// How many vertices or pixels there are.
-    pub fn records(&self) -> usize {
-        if matches!(self.stage, Stage::Vertex | Stage::Fragment) {
-            (self.size[0] * self.size[1]) as usize
-        } else {
-            0
-        }
+    /// Whether a job's size counts workgroups or patches, whose invocations share their outputs.
+    pub fn is_unit_a_workgroup(&self) -> bool {
+        self.stage.has_workgroups() || self.stage == Stage::TessellationControl
+    }
+
+    /// The number of the vertex, patch, primitive, workgroup or ray that an invocation works on.
+    pub fn unit(&self, group: u64, local: usize) -> usize {
+        (if self.is_unit_a_workgroup() { group } else { self.number(group, local) / self.instances }) as usize
+    }
+
+    /// The position in its workgroup of the invocation with this local id, if there is one.
+    pub fn local_index(&self, [x, y, z]: [u64; 3]) -> Option<usize> {
+        let [width, height, depth] = self.local_size;
+        (x < width && y < height && z < depth).then(|| ((z * height + y) * width + x) as usize)
     }
 
     /// An invocation's index among the values of an output. A helper outside the frame has none.
@@ -146,23 +166,30 @@ impl Grid {
         ]
     }
 
-    /// The number of a vertex, the position of a pixel, or the global id of an invocation.
+    /// The number of a vertex, the position of a pixel, a launch id, or a global id. In a patch or a primitive, it is
+    /// the invocation's id and then the number of that.
     pub fn id(&self, group: u64, local: usize) -> [u64; 3] {
+        let number = self.number(group, local);
         match self.stage {
-            Stage::Vertex => [self.number(group, local), 0, 0],
             Stage::Fragment => {
                 let [x, y] = self.pixel(group, local);
                 [x, y, 0]
             }
-            _ => self.ids(group, local)[2],
+            Stage::TessellationControl => [local as u64, group, 0],
+            Stage::Geometry => [number % self.instances, number / self.instances, 0],
+            stage if stage.has_workgroups() => self.ids(group, local)[2],
+            _ => unflatten(number, self.size),
         }
     }
 
     pub fn describe(&self, group: u64, local: usize) -> String {
+        let id @ [x, y, _] = self.id(group, local);
         match self.stage {
-            Stage::Vertex => format!("vertex {}", self.number(group, local)),
-            Stage::Fragment => format!("fragment {:?}", self.pixel(group, local)),
-            _ => format!("invocation {:?}", self.ids(group, local)[2]),
+            Stage::Vertex | Stage::TessellationEvaluation => format!("vertex {x}"),
+            Stage::Fragment => format!("fragment [{x}, {y}]"),
+            Stage::TessellationControl => format!("invocation {x} of patch {y}"),
+            Stage::Geometry => format!("invocation {x} of primitive {y}"),
+            _ => format!("invocation {id:?}"),
         }
     }
 
@@ -215,10 +242,18 @@ impl Grid {
             BuiltIn::SamplePosition => [0.5; 4],
             BuiltIn::SampleId | BuiltIn::DeviceIndex => one(0),
             BuiltIn::PrimitiveId | BuiltIn::Layer | BuiltIn::ViewportIndex | BuiltIn::ViewIndex
-                if self.stage != Stage::Vertex =>
+                if self.stage == Stage::Fragment =>
             {
                 one(0)
             }
+
+            BuiltIn::InvocationId => one(self.id(group, local)[0]),
+            BuiltIn::PrimitiveId if matches!(self.stage, Stage::TessellationControl | Stage::Geometry) => {
+                one(self.id(group, local)[1])
+            }
+            BuiltIn::PatchVertices => one(self.patch_vertices),
+            BuiltIn::LaunchIdKHR => three(self.id(group, local)),
+            BuiltIn::LaunchSizeKHR => three(self.size),
             _ => return None,
         })
     }

@@ -12,7 +12,25 @@ impl Machine<'_> {
         for at in 0..result.len {
             let mut cells = [Cell::UNDEFINED; 64];
             match *kind {
-                Collective::Fold { ref arithmetic, identity, operation, cluster } => {
+                Collective::Fold { ref arithmetic, identity, operation, partition: Some(ballot), .. } => {
+                    for lane in subgroup.active {
+                        let [low, high] = [0, 1].map(|word| subgroup[(ballot.lane(word), lane)]);
+                        let before = match operation {
+                            GroupOperation::InclusiveScan => lane + 1,
+                            GroupOperation::ExclusiveScan => lane,
+                            _ => 64,
+                        };
+                        let mates =
+                            Lanes((low.bits | high.bits << 32) & subgroup.active.0 & Lanes::below(before).0);
+                        let values = mates.map(|mate| subgroup[(value.lane(at), mate)]);
+                        let total = values
+                            .reduce(|a, b| arithmetic.combine(a, b, self.floats))
+                            .unwrap_or(Cell::exact(identity));
+                        let doubt = low.error_bound.max(high.error_bound).of_bits();
+                        cells[lane] = Cell { error_bound: total.error_bound.max(doubt), ..total };
+                    }
+                }
+                Collective::Fold { ref arithmetic, identity, operation, cluster, .. } => {
                     let mut total = None;
                     for lane in subgroup.active {
                         let mates =
@@ -42,7 +60,7 @@ impl Machine<'_> {
 
     /// Component `at` of what one invocation gets from any operation but a reduction or scan.
     fn share(&self, subgroup: &Subgroup, kind: &Collective, value: Span, at: u32, lane: usize) -> Cell {
-        let (active, size) = (subgroup.active, self.settings.subgroup_size as usize);
+        let (active, size) = (subgroup.active, self.grid.subgroup_size as usize);
         let from_ballot = |answer: &dyn Fn(Lanes) -> Option<u64>| {
             let words = [0, 1].map(|word| subgroup[(value.lane(word), lane)]);
             let ballot = Lanes((words[0].bits | words[1].bits << 32) & Lanes::below(size).0);
@@ -68,6 +86,20 @@ impl Machine<'_> {
                 pairs.map(|[a, b]| equal.combine(a, b, self.floats)).fold(Cell::exact(1), |all, one| Cell {
                     bits: all.bits & one.bits,
                     error_bound: all.error_bound.max(one.error_bound),
+                })
+            }
+            Collective::Partition(ref equal) => {
+                active.filter(|other| other / 32 == at as usize).fold(Cell::exact(0), |word, other| {
+                    let votes = value.slots().map(|slot| {
+                        equal.combine(subgroup[(slot, other)], subgroup[(slot, lane)], self.floats)
+                    });
+                    let (is_mate, doubt) = votes.fold((true, word.error_bound), |(all, doubt), vote| {
+                        (all && vote.bits != 0, doubt.max(vote.error_bound))
+                    });
+                    Cell {
+                        bits: word.bits | u64::from(is_mate || other == lane) << (other % 32),
+                        error_bound: doubt,
+                    }
                 })
             }
             Collective::Take(partner, selector) => {

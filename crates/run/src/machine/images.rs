@@ -9,7 +9,7 @@ use spirel_core::scalar::number::{sign_extend, truncate};
 use super::access::Place;
 use super::sampling::{Probe, Texture};
 use super::subgroup::Subgroup;
-use super::{Faulty, Machine, fault};
+use super::{Faulty, Machine, fault, undefined_use};
 use crate::address::{Addressing, split_handle};
 use crate::code::{ImageAccess, ImageOperand, ImageVerb};
 use crate::job::Image;
@@ -337,9 +337,7 @@ impl Machine<'_> {
                 Ok(self.narrowed(format.read(&found.bytes, &found.error_bound, place.offset), access))
             }
             _ if subgroup.helpers.has(lane) => Ok([Cell::UNDEFINED; 4]),
-            _ if reader.doubt == ErrorBound::UNDEFINED => {
-                fault(Cause::UndefinedBehavior, lane, "an undefined value decides which texel is written")
-            }
+            _ if reader.doubt.is_undefined() => undefined_use(lane, "which texel is written", reader.doubt),
             (_, None) if self.program.interface().stage == Stage::Kernel => {
                 fault(Cause::OutOfBounds, lane, "a texel is out of bounds")
             }
@@ -370,9 +368,7 @@ impl Machine<'_> {
             *channel = Cell { bits, ..cell };
         }
         let given = span.len.min(format.channels() as u32) as usize;
-        if let Some(channel) =
-            texel[..given].iter().position(|cell| cell.error_bound == ErrorBound::UNDEFINED)
-        {
+        if let Some(channel) = texel[..given].iter().position(|cell| cell.error_bound.is_undefined()) {
             self.record_undefined(
                 subgroup,
                 Place { offset: place.offset + channel * usize::from(format.width() / 8), ..place },

@@ -12,19 +12,9 @@ use super::{DIVERGENT_BARRIER, InputBounds, Interpreter, Machine, Watcher};
 use crate::address::{Addressing, sampler_handle};
 use crate::arithmetic::Floats;
 use crate::code::{Sharing, Span, Variable};
-use crate::types::{Leaf, Scalar};
 use crate::{
-    Cause, Cell, Contents, Data, ErrorBound, Job, Key, Outcome, Port, Program, Resource, Role, RunError,
-    Stage,
+    Binding, Cause, Cell, Data, ErrorBound, Job, Key, Outcome, Program, Resource, Role, RunError, Stage,
 };
-
-/// An input or an output, with where its variable is.
-struct InterfaceVariable<'a> {
-    resource: &'a Resource,
-    region: usize,
-    size: usize,
-    leaves: Vec<Leaf>,
-}
 
 impl<'a> Machine<'a> {
     pub(super) fn new(
@@ -37,11 +27,13 @@ impl<'a> Machine<'a> {
             program.code.as_ref().map_err(|error| RunError::new(Cause::Unsupported, error.message()))?;
         let interface = program.interface();
         job.check(interface)?;
-        let grid = Grid::new(interface, job, settings.subgroup_size, code.has_square_quads)?;
+        let subgroup_size = interface.subgroup_size.unwrap_or(settings.subgroup_size);
+        let grid = Grid::new(interface, job, subgroup_size, code.has_square_quads)?;
         let floats = Floats {
             tracks_rounding: settings.tracks_rounding,
             narrows_steps: settings.narrows_steps,
             preserves_specials: interface.preserves_specials,
+            controls: code.float_controls,
         };
         let mut outcome = Outcome { covered: vec![false; code.blocks.len()], ..Outcome::default() };
         outcome.covered[0] = true;
@@ -58,6 +50,13 @@ impl<'a> Machine<'a> {
             clock: 1,
             last_barrier: 1,
             next_poll: 0,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            vertices: Vec::new(),
+            tables: Default::default(),
+            queries: Vec::new(),
+            turns: Default::default(),
+            closest: Default::default(),
             outcome,
         };
         machine.check_memory()?;
@@ -68,17 +67,21 @@ impl<'a> Machine<'a> {
         );
         code.variables.iter().for_each(|variable| machine.allot(variable));
         machine.bind()?;
+        (machine.inputs, machine.outputs) = machine.interface_variables();
         Ok(machine)
     }
 
     fn check_memory(&self) -> Result<(), RunError> {
         let (group_size, types) = (self.grid.group_size as u64, &self.program.interface().types);
         let copies =
-            |variable: &Variable| if variable.sharing() == Sharing::Invocation { group_size } else { 1 };
+            |variable: &Variable| if variable.sharing == Sharing::Invocation { group_size } else { 1 };
         let variables =
             self.code.variables.iter().map(|variable| u64::from(variable.size) * copies(variable));
         let outputs = self.resources().filter(|resource| resource.role == Role::Output);
-        let outputs = outputs.map(|resource| u64::from(types[resource.ty].size) * self.grid.records() as u64);
+        let outputs = outputs.map(|resource| {
+            let elements = resource.arrayed.map_or(1, |arrayed| arrayed.count);
+            (u64::from(types[resource.ty].size) * u64::from(elements)).saturating_mul(self.job.units() as u64)
+        });
         let bytes = variables
             .chain(outputs)
             .fold(0, u64::saturating_add)
@@ -94,21 +97,31 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn resources(&self) -> std::slice::Iter<'a, Resource> {
+    pub(super) fn resources(&self) -> std::slice::Iter<'a, Resource> {
         self.program.interface().resources.iter()
     }
 
     fn allot(&mut self, variable: &'a Variable) {
-        let region = self.fresh_region(&variable.name, variable.size as usize, variable.sharing());
-        self.regions[variable.region] =
-            Region { is_result: variable.class == StorageClass::Output, ..region };
+        let Variable { class, size, sharing, unwritten, .. } = *variable;
+        let forbids_races = class == StorageClass::Workgroup;
+        let mut region = self.fresh_region(&variable.name, size as usize, sharing, unwritten);
+        region.history.take_if(|_| !forbids_races && !self.settings.tracks_races);
+        let is_result =
+            self.resources().any(|resource| resource.id == variable.id && resource.role == Role::Output);
+        self.regions[variable.region] = Region { is_result, forbids_races, ..region };
         self.initialize(variable);
     }
 
-    fn fresh_region(&self, name: &'a str, size: usize, sharing: Sharing) -> Region<'a> {
+    fn fresh_region(
+        &self,
+        name: &'a str,
+        size: usize,
+        sharing: Sharing,
+        unwritten: ErrorBound,
+    ) -> Region<'a> {
         let can_race = sharing == Sharing::Workgroup && self.grid.group_size > 1;
         let history = can_race.then(|| History::new(size, self.code.granule));
-        Region { history, ..Region::undefined(name.into(), size, sharing, self.grid.group_size) }
+        Region { history, ..Region::undefined(name.into(), size, sharing, self.grid.group_size, unwritten) }
     }
 
     fn initialize(&mut self, variable: &Variable) {
@@ -120,7 +133,7 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn variable_region(&self, id: u32) -> Option<usize> {
+    pub(super) fn variable_region(&self, id: u32) -> Option<usize> {
         self.code.variables.iter().find(|variable| variable.id == id).map(|variable| variable.region)
     }
 
@@ -139,8 +152,11 @@ impl<'a> Machine<'a> {
             }
             let may_be_written = match resource.map(|resource| resource.role) {
                 Some(Role::Local) => {
-                    self.regions[region_of(key)] =
-                        Region { name, ..self.fresh_region("", bytes.len(), Sharing::Workgroup) };
+                    self.regions[region_of(key)] = Region {
+                        name,
+                        forbids_races: true,
+                        ..self.fresh_region("", bytes.len(), Sharing::Workgroup, ErrorBound::UNDEFINED)
+                    };
                     continue;
                 }
                 Some(Role::Image { ty, .. }) => ty.storage || ty.texel.is_none(),
@@ -154,6 +170,7 @@ impl<'a> Machine<'a> {
                 image: if let Data::Image(image) = data { Some(image) } else { None },
                 history: can_race.then(|| History::new(bytes.len(), self.code.granule)),
                 is_result: true,
+                is_robust: self.job.robust && matches!(key, Key::Buffer(_)),
                 ..Region::default()
             };
         }
@@ -162,7 +179,11 @@ impl<'a> Machine<'a> {
             self.regions[region_of(link.from)].write(link.offset as usize, 8, address);
         }
         for resource in self.resources() {
-            let (Key::Image(binding) | Key::Sampler(binding)) = resource.key else { continue };
+            let (Key::Image(binding) | Key::Sampler(binding) | Key::AccelerationStructure(binding)) =
+                resource.key
+            else {
+                continue;
+            };
             let (Some(region), handle) = (self.variable_region(resource.id), self.handle(resource.key))
             else {
                 continue;
@@ -182,6 +203,9 @@ impl<'a> Machine<'a> {
 
     /// What stands for a resource in a register: a handle or an address.
     fn handle(&self, key: Key) -> u64 {
+        if let Key::AccelerationStructure(Binding { set, binding, element }) = key {
+            return u64::from(set) << 48 ^ u64::from(binding) << 16 ^ u64::from(element);
+        }
         match self.job.resources[&key] {
             Data::Bytes(_) => self.code.addressing.start_of(self.region_of(key)),
             Data::Image(_) => self.region_of(key) as u64,
@@ -220,30 +244,13 @@ impl<'a> Machine<'a> {
             self.advance(&mut alone, watcher)?;
             self.clock += 1;
         }
-        let (group_size, width) = (self.grid.group_size, self.settings.subgroup_size as usize);
+        let (group_size, width) = (self.grid.group_size, self.grid.subgroup_size as usize);
         let mut subgroups: Vec<_> = (0..group_size)
             .step_by(width)
             .map(|first| Subgroup::new(&self.code.registers, first, width.min(group_size - first)))
             .collect();
-        let types = &self.program.interface().types;
-        let to_variable = |resource: &'a Resource| {
-            let region = self
-                .variable_region(resource.id)
-                .filter(|_| matches!(resource.role, Role::Input { .. } | Role::Output))?;
-            Some(InterfaceVariable {
-                resource,
-                region,
-                size: types[resource.ty].size as usize,
-                leaves: types.leaves(resource.ty, 0),
-            })
-        };
-        let (outputs, inputs): (Vec<_>, Vec<_>) = self
-            .resources()
-            .chain(&self.code.derived)
-            .filter_map(to_variable)
-            .partition(|variable| variable.resource.role == Role::Output);
         if self.program.interface().stage == Stage::Fragment {
-            self.outcome.discarded = vec![false; self.grid.records()];
+            self.outcome.discarded = vec![false; self.job.units()];
         }
 
         for group in 0..self.grid.invocations.div_ceil(group_size as u64) {
@@ -260,25 +267,30 @@ impl<'a> Machine<'a> {
                     self.connect(subgroup);
                 }
             }
-            inputs.iter().for_each(|input| (0..count).for_each(|local| self.feed(input, local)));
+            self.feed_all(count);
             self.run_workgroup(&mut subgroups, watcher)?;
-            self.collect(&outputs, &subgroups[0]);
+            self.collect(&subgroups[0]);
         }
         Ok(())
     }
 
     /// Readies memory for the next workgroup.
     fn reset(&mut self) {
+        self.queries.clear();
+        self.turns.clear();
+        self.closest.clear();
         for region in self.regions.iter_mut().filter(|region| region.sharing == Sharing::Workgroup) {
             region.forget(0);
             region.history.iter_mut().for_each(History::clear);
         }
         for variable in &self.code.variables {
-            if matches!(variable.class, StorageClass::Private | StorageClass::Output) {
-                self.regions[variable.region].error_bound.fill(ErrorBound::UNDEFINED);
+            if variable.sharing != Sharing::Job
+                && !matches!(variable.class, StorageClass::Function | StorageClass::Input)
+            {
+                self.regions[variable.region].error_bound.fill(variable.unwritten);
                 self.regions[variable.region].undef_store = None;
             }
-            if variable.sharing() != Sharing::Job {
+            if variable.sharing != Sharing::Job {
                 self.initialize(variable);
             }
         }
@@ -302,6 +314,7 @@ impl<'a> Machine<'a> {
                     waiting.next - 1,
                     stray.first,
                     DIVERGENT_BARRIER,
+                    ErrorBound::EXACT,
                 ));
             }
             self.clock += 1;
@@ -309,101 +322,8 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Writes one invocation's value of an input.
-    fn feed(
-        &mut self,
-        InterfaceVariable { resource, region, size, leaves }: &InterfaceVariable<'_>,
-        local: usize,
-    ) {
-        let interface = self.program.interface();
-        let derived = match resource.key {
-            Key::Input(Port::BuiltIn(built_in)) => self.grid.built_in(built_in, self.group, local),
-            _ => None,
-        };
-        let bytes = self.job.resources.get(&resource.key).map_or(&[][..], Data::bytes);
-        let bounds = self.input_bounds.get(&resource.key).map_or(&[][..], Vec::as_slice);
-        for (position, leaf) in leaves.iter().enumerate() {
-            let scalar = interface.types.scalar(leaf.ty).unwrap_or(Scalar::Unsigned(64));
-            let given = |record: usize| {
-                Cell::read(bytes, bounds, record * size + leaf.offset as usize, leaf.size as usize)
-            };
-            let cell = match (derived, scalar, interface.stage) {
-                (Some(numbers), ..) => {
-                    Cell::exact(scalar.encode(numbers.get(position).copied().unwrap_or(0.0)))
-                }
-                _ if bytes.len() == *size => given(0),
-                (_, _, Stage::Vertex) => given(self.grid.number(self.group, local) as usize),
-                (_, Scalar::Float(width), Stage::Fragment) if !resource.is_flat(leaf.offset) => {
-                    self.interpolate([0, 1, 2].map(given), width, local)
-                }
-                _ => given(0),
-            };
-            let region = &mut self.regions[*region];
-            region.write(local * region.stride + (resource.offset + leaf.offset) as usize, leaf.size, cell);
-        }
-    }
-
-    fn interpolate(&self, corners: [Cell; 3], width: u8, local: usize) -> Cell {
-        if corners == [corners[0]; 3] {
-            return corners[0];
-        }
-        let ([origin, right, below], [x, y]) =
-            (corners.map(|cell| cell.float(width)), self.grid.position(self.group, local));
-        let bits = Scalar::Float(width).encode(origin + (right - origin) * x + (below - origin) * y);
-        let own = self.floats.error_of_sum(origin.abs() + right.abs() + below.abs(), width);
-        let bounds = corners.map(|cell| cell.error_bound);
-        let error_bound = match bounds.into_iter().max().unwrap_or_default() {
-            ErrorBound::EXACT => own,
-            worst if worst >= ErrorBound::UNSURE => worst,
-            // No corner has a weight above 1.
-            worst => {
-                worst.max(ErrorBound::within(bounds.into_iter().chain([own]).map(ErrorBound::distance).sum()))
-            }
-        };
-        Cell { bits, error_bound }
-    }
-
-    /// Copies out the outputs of the vertices or fragments that have just run.
-    fn collect(&mut self, outputs: &[InterfaceVariable<'_>], subgroup: &Subgroup) {
-        let places =
-            || subgroup.launched.filter_map(|lane| Some((lane, self.grid.record(self.group, lane)?)));
-        for (_, record) in places().filter(|&(lane, _)| subgroup.discarded.has(lane)) {
-            self.outcome.discarded.get_mut(record).into_iter().for_each(|discarded| *discarded = true);
-        }
-        for &InterfaceVariable { resource, region, size, .. } in outputs {
-            let (region, total) = (&self.regions[region], size * self.grid.records());
-            let unwritten =
-                || Contents { bytes: vec![0; total], error_bound: vec![ErrorBound::UNDEFINED; total] };
-            let contents = self.outcome.resources.entry(resource.key).or_insert_with(unwritten);
-            for (lane, record) in places().filter(|&(lane, _)| total > 0 && !subgroup.discarded.has(lane)) {
-                let from = lane * region.stride + resource.offset as usize;
-                contents.bytes[record * size..][..size].copy_from_slice(&region.bytes[from..][..size]);
-                contents.error_bound[record * size..][..size]
-                    .copy_from_slice(&region.error_bound[from..][..size]);
-            }
-        }
-        for output in outputs {
-            let undef_store = self.regions[output.region].lasting_undef_store();
-            if undef_store.is_some_and(|undef_store| !subgroup.discarded.has(undef_store.local)) {
-                self.report_undef_store(output.region);
-            }
-        }
-    }
-
-    fn report_undef_store(&mut self, region: usize) {
-        let region = &self.regions[region];
-        if let (Some(undef_store), None) = (region.lasting_undef_store(), &self.outcome.undefined) {
-            let running = std::mem::replace(&mut self.group, undef_store.group);
-            let problem = format!("an undefined value reaches `{}`", region.name);
-            self.outcome.undefined = Some(
-                self.stop(Cause::UndefinedBehavior, undef_store.action, undef_store.local, &problem)
-                    .diagnostic,
-            );
-            self.group = running;
-        }
-    }
-
     pub(super) fn finish(mut self) -> Outcome {
+        self.collect_vertices();
         for (position, &key) in self.job.resources.keys().enumerate() {
             let region = Addressing::resource_region(position);
             self.report_undef_store(region);
@@ -417,6 +337,10 @@ impl<'a> Machine<'a> {
             let changes = std::mem::take(&mut self.regions[region]).into_changes().filter(|_| !is_read_only);
             self.outcome.resources.extend(changes.map(|contents| (key, contents)));
         }
+        for contents in self.outcome.resources.values_mut() {
+            contents.error_bound.iter_mut().for_each(|error_bound| *error_bound = error_bound.anonymous());
+        }
+        self.outcome.emitted.sort_by_key(|emission| emission.invocation);
         self.outcome.printed.sort_by_key(|printed| printed.invocation);
         self.outcome
     }

@@ -28,6 +28,12 @@ pub(super) struct Region<'a> {
     /// How far apart the copies of two invocations are, or 0 if they share one.
     pub stride: usize,
     pub sharing: Sharing,
+    /// What it holds until it is written.
+    pub unwritten: ErrorBound,
+    /// Whether a race is an error, and does not only make a value unsure.
+    pub forbids_races: bool,
+    /// Whether a read past its end gives zero, and a write there does nothing.
+    pub is_robust: bool,
     pub image: Option<&'a Image>,
     pub history: Option<History>,
     /// Whether the host sees it after the job.
@@ -38,16 +44,22 @@ pub(super) struct Region<'a> {
 
 impl Region<'_> {
     /// Memory that belongs to no job, for a workgroup of `group_size`. It starts undefined.
-    pub fn undefined(name: Cow<'_, str>, size: usize, sharing: Sharing, group_size: usize) -> Region<'_> {
+    pub fn undefined(
+        name: Cow<'_, str>,
+        size: usize,
+        sharing: Sharing,
+        group_size: usize,
+        unwritten: ErrorBound,
+    ) -> Region<'_> {
         let (stride, total) =
             if sharing == Sharing::Invocation { (size, size * group_size) } else { (0, size) };
-        let (bytes, error_bound) = (vec![0; total].into(), vec![ErrorBound::UNDEFINED; total]);
-        Region { name, bytes, error_bound, size, stride, sharing, ..Region::default() }
+        let (bytes, error_bound) = (vec![0; total].into(), vec![unwritten; total]);
+        Region { name, bytes, error_bound, size, stride, sharing, unwritten, ..Region::default() }
     }
 
     /// Makes one invocation's copy undefined.
     pub fn forget(&mut self, local: usize) {
-        self.error_bound[local * self.stride..][..self.size].fill(ErrorBound::UNDEFINED);
+        self.error_bound[local * self.stride..][..self.size].fill(self.unwritten);
     }
 
     #[inline(always)]
@@ -62,8 +74,9 @@ impl Region<'_> {
 
     /// The store of an undefined value, unless it has been overwritten.
     pub fn lasting_undef_store(&self) -> Option<UndefStore> {
-        self.undef_store
-            .filter(|undef_store| self.error_bound.get(undef_store.offset) == Some(&ErrorBound::UNDEFINED))
+        self.undef_store.filter(|undef_store| {
+            self.error_bound.get(undef_store.offset).is_some_and(|bound| bound.is_undefined())
+        })
     }
 
     /// Its contents, if it is a job's and has been written.

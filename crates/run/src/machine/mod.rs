@@ -1,21 +1,27 @@
 //! The interpreter.
 //!
 //! It runs one workgroup after another, and within each one subgroup at a time, up to a barrier. A subgroup
-//! executes each action for all its active invocations. Vertices and quads of fragments are grouped as if
-//! each subgroup were a workgroup.
+//! executes each action for all its active invocations. Vertices, primitives, rays and quads of fragments are grouped as
+//! if each subgroup were a workgroup. The invocations of a patch are a workgroup.
 //!
-//! `launch` binds a job and collects its results, with `grid` for the ids of invocations. `subgroup` holds registers
-//! and follows divergence. `memory` holds regions, `access` the actions on them, and `races` their history. `groups`,
-//! `images`, `sampling` and `print` execute the rest. `trace` follows one invocation.
+//! `launch` binds a job and collects its results, with `grid` for the ids of invocations and `ports` for their inputs
+//! and outputs. `subgroup` holds registers and follows divergence. `memory` holds regions, `access` the actions on them,
+//! and `races` their history. `groups`, `cooperative`, `images`, `sampling`, `emit`, `queries` and `print` execute the
+//! rest. `errors` words what went wrong. `watch`, `trace` and `breaks` are for those who observe a run.
 
 mod access;
 mod breaks;
+mod cooperative;
+mod emit;
+mod errors;
 mod grid;
 mod groups;
 mod images;
 mod launch;
 mod memory;
+mod ports;
 mod print;
+mod queries;
 mod races;
 mod sampling;
 mod subgroup;
@@ -25,19 +31,24 @@ mod watch;
 use std::collections::BTreeMap;
 
 pub(crate) use grid::is_derived;
+pub(crate) use queries::is_ray_query;
+use spirel_core::Diagnostic;
 use spirel_core::scalar::LaneFunction;
-use spirel_core::{Diagnostic, Location};
 
 pub use self::breaks::BreakOn;
+use self::errors::{Faulty, fault, undefined_use};
 use self::grid::Grid;
 use self::memory::Region;
+use self::ports::InterfaceVariable;
 pub use self::print::debug_printf;
+use self::queries::Query;
 use self::subgroup::{Lanes, Subgroup};
 pub use self::watch::{Cancel, Event, Watcher};
+use crate::arithmetic::mixed::recode;
 use crate::arithmetic::whole::Operands;
 use crate::arithmetic::{Arithmetic, Floats};
 use crate::code::{Action, Code, Slot, Span};
-use crate::{Cause, Cell, ErrorBound, Executor, Job, Key, Outcome, Program, RunError};
+use crate::{Cause, Cell, Contents, ErrorBound, Executor, Job, Key, Outcome, Program, RunError};
 
 /// How many steps pass between two polls for cancellation.
 const POLL_STEPS: u64 = 1 << 16;
@@ -96,6 +107,14 @@ impl Interpreter {
         self.watch_with_bounds(program, job, &InputBounds::new(), watcher)
     }
 
+    /// Decodes `program` again, for this size of subgroup.
+    fn decode(&self, program: &Program, traces: bool) -> Result<Program, RunError> {
+        let decoded = program
+            .binary()
+            .and_then(|binary| Program::decode(&binary, program.setup(), self.subgroup_size, traces));
+        decoded.map_err(|error| RunError::new(Cause::BadJob, error.message()))
+    }
+
     /// The same, for inputs that an earlier stage computed.
     pub(crate) fn watch_with_bounds(
         &self,
@@ -104,7 +123,12 @@ impl Interpreter {
         input_bounds: &InputBounds,
         watcher: &mut impl Watcher,
     ) -> Result<Outcome, RunError> {
-        let mut machine = Machine::new(self, program, job, input_bounds)?;
+        let laid_out_for = program.code.as_ref().ok().and_then(|code| code.tile_subgroup_size);
+        let again = laid_out_for
+            .filter(|&size| size != self.subgroup_size)
+            .map(|_| self.decode(program, false))
+            .transpose()?;
+        let mut machine = Machine::new(self, again.as_ref().unwrap_or(program), job, input_bounds)?;
         match machine.run(watcher) {
             Ok(()) => Ok(machine.finish()),
             Err(stop) => {
@@ -112,20 +136,6 @@ impl Interpreter {
             }
         }
     }
-}
-
-/// What stops one invocation of a subgroup.
-struct InvocationError {
-    cause: Cause,
-    lane: usize,
-    problem: String,
-}
-
-type Faulty<T = ()> = Result<T, Box<InvocationError>>;
-
-#[cold]
-fn fault<T>(cause: Cause, lane: usize, problem: impl Into<String>) -> Faulty<T> {
-    Err(Box::new(InvocationError { cause, lane, problem: problem.into() }))
 }
 
 struct Machine<'a> {
@@ -145,6 +155,17 @@ struct Machine<'a> {
     last_barrier: u32,
     /// The number of steps after which the watcher is next asked whether to cancel.
     next_poll: u64,
+    inputs: Vec<InterfaceVariable<'a>>,
+    outputs: Vec<InterfaceVariable<'a>>,
+    /// The vertices of a geometry shader, each with the number of its invocation.
+    vertices: Vec<(u64, Contents)>,
+    /// Where invocations [share](crate::code::Cooperative::Share) values.
+    tables: [Vec<Cell>; 2],
+    /// The ray queries that the workgroup has started.
+    queries: Vec<Query>,
+    /// For each invocation of the workgroup: how many replies of each key it has had, and its closest accepted hit.
+    turns: BTreeMap<(Option<Key>, usize), usize>,
+    closest: BTreeMap<usize, Cell>,
     outcome: Outcome,
 }
 
@@ -167,7 +188,13 @@ impl Machine<'_> {
                 done = done.and_then(|()| self.check_break(subgroup, at, lanes));
             }
             if let Err(fault) = done {
-                return Err(self.stop(fault.cause, at, subgroup.first + fault.lane, &fault.problem));
+                return Err(self.stop(
+                    fault.cause,
+                    at,
+                    subgroup.first + fault.lane,
+                    &fault.problem,
+                    fault.culprit,
+                ));
             }
             watcher.executed(Event { code: self.code, at, lanes, subgroup, machine: self });
             if let Action::Barrier { whole_workgroup: true } = action {
@@ -175,18 +202,6 @@ impl Machine<'_> {
             }
         }
         Ok(())
-    }
-
-    /// `local` is the invocation's position in the workgroup that is running.
-    fn stop(&self, cause: Cause, at: usize, local: usize, problem: &str) -> RunError {
-        let site = &self.code.sites[at];
-        let result = site.result.map(|(id, _)| format!("%{id} = ")).unwrap_or_default();
-        let line =
-            site.line.map(|line| format!(", from {}", self.program.show_line(line))).unwrap_or_default();
-        let who = self.grid.describe(self.group, local);
-        let mut stop = RunError::new(cause, format!("{problem}, in {who} at {result}{}{line}", site.op));
-        stop.diagnostic = stop.diagnostic.at(Location::Word(site.offset as usize));
-        stop
     }
 
     fn act(&mut self, action: &Action, subgroup: &mut Subgroup) -> Faulty {
@@ -212,12 +227,46 @@ impl Machine<'_> {
                     };
                     subgroup.write(Span { slot: result, len: shape.lanes() as u32 }, lane, &cells);
                 }
+                self.blame(subgroup, Span { slot: result, len: shape.lanes() as u32 });
             }
             Action::Select { result, condition, choices } => {
                 for (at, lane) in (0..result.len).flat_map(|at| active.map(move |lane| (at, lane))) {
                     let [a, b] = choices.map(|choice| subgroup[(choice.lane(at), lane)]);
                     subgroup[(result.slot + at, lane)] = select(subgroup[(condition.lane(at), lane)], a, b);
                 }
+            }
+            Action::Recode { result, value, saturates } => {
+                for (at, lane) in (0..result.span.len).flat_map(|at| active.map(move |lane| (at, lane))) {
+                    let cell = subgroup[(value.span.lane(at), lane)];
+                    subgroup[(result.span.slot + at, lane)] =
+                        recode(cell, [value.scalar, result.scalar], saturates, self.floats);
+                }
+            }
+            Action::Dot { result, operands: [a, b, c], ref types } => {
+                for lane in active {
+                    let pairs =
+                        a.slots().zip(b.slots()).map(|(a, b)| [subgroup[(a, lane)], subgroup[(b, lane)]]);
+                    subgroup[(result, lane)] = types.apply(pairs, subgroup[(c.slot, lane)], self.floats);
+                }
+            }
+            Action::Freeze { result, value } => {
+                for (at, lane) in (0..result.len).flat_map(|at| active.map(move |lane| (at, lane))) {
+                    let cell = subgroup[(value.lane(at), lane)];
+                    subgroup[(result.slot + at, lane)] =
+                        Cell { error_bound: cell.error_bound.min(ErrorBound::UNSURE), ..cell };
+                }
+            }
+            // The time is the number of steps so far, but any other would be as right.
+            Action::Clock(result) => {
+                let now = self.outcome.steps;
+                let words = if result.len == 1 { [now, 0] } else { [now & u64::from(u32::MAX), now >> 32] };
+                active.for_each(|lane| {
+                    subgroup.write(
+                        result,
+                        lane,
+                        &words.map(|bits| Cell { bits, error_bound: ErrorBound::UNSURE }),
+                    )
+                });
             }
 
             Action::Chain { result, base, offset, ref indexes } => {
@@ -229,6 +278,7 @@ impl Machine<'_> {
                 active.for_each(|lane| self.regions[region].forget(subgroup.first + lane))
             }
             Action::CopyBytes { target, source, size } => self.copy_bytes(subgroup, target, source, size)?,
+            Action::CopyElements(ref copy) => self.copy_elements(subgroup, copy)?,
             Action::ArrayLength { result, pointer, offset, stride } => {
                 self.array_length(subgroup, result, pointer, offset, stride)?
             }
@@ -237,15 +287,35 @@ impl Machine<'_> {
                 self.atomic(subgroup, result, pointer, size, update)?
             }
 
-            Action::Image(ref access) => self.image(subgroup, access)?,
+            Action::Image(ref access) => {
+                self.image(subgroup, access)?;
+                self.blame(subgroup, access.value.span);
+            }
             Action::Derivative { result, value, ref subtract, across, is_fine } => {
                 for (at, lane) in (0..result.len).flat_map(|at| active.map(move |lane| (at, lane))) {
                     let pair = subgroup.neighbors(value.lane(at), lane, across, is_fine);
                     let slope = pair.map(|[near, far]| subtract.combine(far, near, self.floats));
                     subgroup[(result.slot + at, lane)] = slope.unwrap_or(Cell::UNDEFINED);
                 }
+                self.blame(subgroup, result);
             }
-            Action::Group { ref kind, result, value } => self.collective(subgroup, kind, result, value),
+            Action::InterpolateAt { result, pointer, offset } => {
+                self.interpolate_at(subgroup, result, pointer, offset)?
+            }
+            Action::Group { ref kind, result, value } => {
+                self.collective(subgroup, kind, result, value);
+                self.blame(subgroup, result);
+            }
+            Action::Cooperative(tile, ref work) => self.cooperate(subgroup, tile, work)?,
+            Action::Emit { op, ref operands, is_collective } => {
+                self.emit(subgroup, op, operands, is_collective)?
+            }
+            Action::Reply { key, pointer, size } => self.reply(subgroup, key, pointer, size)?,
+            Action::Accept { result, t } => self.accept(subgroup, result, t),
+            Action::RayQuery { op, query, ref operands, result } => {
+                self.ray_query(subgroup, op, query, operands, result)?;
+                self.blame(subgroup, result);
+            }
             Action::Print { ref format, ref arguments } => self.print(subgroup, format, arguments)?,
 
             Action::Barrier { whole_workgroup } => {
@@ -260,6 +330,8 @@ impl Machine<'_> {
                 self.clock += 1;
                 subgroup.last_barrier = self.clock;
             }
+            Action::Guard(condition) => subgroup.guard(condition),
+            Action::Rejoin => subgroup.rejoin(),
             Action::Demote => subgroup.discard(),
             Action::IsHelper(result) => {
                 active.for_each(|lane| {
@@ -272,6 +344,7 @@ impl Machine<'_> {
             | Action::Switch { .. }
             | Action::Call { .. }
             | Action::Return(_)
+            | Action::Exit
             | Action::Kill => {
                 self.transfer(action, subgroup)?;
             }
@@ -287,6 +360,7 @@ impl Machine<'_> {
         operands: &[Span; 4],
     ) -> Faulty {
         let (active, floats) = (subgroup.active, self.floats);
+        let undefined = self.undefined_here(subgroup);
         for at in 0..result.len {
             let [a, b, c, d] = operands.map(|operand| subgroup.row(operand.lane(at)));
             let (target, cells) = (subgroup.row(result.slot + at), &mut subgroup.cells[..]);
@@ -298,6 +372,9 @@ impl Machine<'_> {
                 match arithmetic
                     .apply([cells[a + lane], cells[b + lane], cells[c + lane], cells[d + lane]], floats)
                 {
+                    Ok(cell) if cell.error_bound == ErrorBound::UNDEFINED => {
+                        cells[target + lane] = Cell { error_bound: undefined, ..cell }
+                    }
                     Ok(cell) => cells[target + lane] = cell,
                     Err(_) if cells[b + lane].bits == 0 => {
                         return fault(Cause::UndefinedBehavior, lane, "division by zero");
@@ -316,8 +393,8 @@ impl Machine<'_> {
         match cell.error_bound {
             ErrorBound::EXACT => {}
             // What a helper gets from an atomic is undefined through no fault of the shader's.
-            ErrorBound::UNDEFINED if !subgroup.helpers.has(lane) => {
-                return fault(Cause::UndefinedBehavior, lane, format!("an undefined value decides {use_of}"));
+            culprit if culprit.is_undefined() && !subgroup.helpers.has(lane) => {
+                return undefined_use(lane, use_of, culprit);
             }
             _ => self.outcome.tipped = true,
         }

@@ -87,6 +87,8 @@ pub(super) struct Subgroup {
     /// For each frame, the blocks that are waited for, with the lowest last.
     waiting: Vec<(u32, Lanes)>,
     frames: Vec<Frame>,
+    /// Who was active before each guard that is open.
+    guards: Vec<Lanes>,
 }
 
 impl Index<(Slot, usize)> for Subgroup {
@@ -171,6 +173,21 @@ impl Subgroup {
         self.discarded.add(self.active);
     }
 
+    /// Leaves active those for whom `condition` holds. If that is none, it skips the guarded action and the `Rejoin`.
+    pub fn guard(&mut self, condition: Slot) {
+        let chosen =
+            Lanes(self.active.filter(|&lane| self[(condition, lane)].bits != 0).map(|lane| 1 << lane).sum());
+        if chosen.is_empty() {
+            self.next += 2;
+        } else {
+            self.guards.push(std::mem::replace(&mut self.active, chosen));
+        }
+    }
+
+    pub fn rejoin(&mut self) {
+        self.active = self.guards.pop().unwrap_or(self.active);
+    }
+
     fn base(&self) -> usize {
         self.frames.last().map_or(0, |frame| frame.base)
     }
@@ -251,6 +268,7 @@ impl Machine<'_> {
                     subgroup.copy(&[pair], active);
                 }
             }
+            Action::Exit => {}
             _ => subgroup.discard(),
         }
         if let Some(block) = subgroup.reschedule() {

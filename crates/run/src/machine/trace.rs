@@ -5,20 +5,20 @@
 
 use std::collections::BTreeMap;
 
-use spirel_core::binary::Binary;
 use spirel_core::text::one_line;
 
 use super::{Cancel, Event, Interpreter, Machine, Watcher};
 use crate::code::{Action, Description, Line, Span};
 use crate::variables::{Bytes, Variables};
-use crate::{Cause, ErrorBound, Job, Outcome, Program, RunError};
+use crate::{Cause, Job, Outcome, Program, RunError};
 
 /// No more of a variable is shown.
 const MAX_BYTES: usize = 1 << 12;
 
 impl Interpreter {
     /// Runs `job`, and gives `show` a row for each source line that the invocation with this `id` passes through. The id
-    /// is a global invocation id, the position of a pixel or the number of a vertex.
+    /// is a global invocation id, the position of a pixel, the number of a vertex or a ray's launch id. In a patch or a
+    /// primitive it is the `InvocationId`, and then the `PrimitiveId`.
     pub fn trace(
         &self,
         program: &Program,
@@ -28,10 +28,8 @@ impl Interpreter {
         cancel: &Cancel,
     ) -> Result<Outcome, RunError> {
         let refuse = |problem: &str| RunError::new(Cause::BadJob, problem);
-        let binary = Binary::parse_with_max_id_bound(program.words(), u32::MAX)
-            .map_err(|error| refuse(error.message()))?;
-        let program =
-            Program::decode(&binary, program.setup(), true).map_err(|error| refuse(error.message()))?;
+        let program = self.decode(program, true)?;
+        let binary = program.binary().map_err(|error| refuse(error.message()))?;
         if program.code.as_ref().is_ok_and(|code| code.sites.iter().all(|site| site.line.is_none())) {
             return Err(refuse(
                 "the module has no source lines to follow: compile it with debug information, as by -g",
@@ -113,9 +111,8 @@ impl<'a> Tracer<'a> {
                 continue;
             };
             let byte = |at: usize| Some(region.read(local * region.stride + at, 1));
-            let defined = |at| {
-                byte(at).filter(|cell| cell.error_bound != ErrorBound::UNDEFINED).map(|cell| cell.bits as u8)
-            };
+            let defined =
+                |at| byte(at).filter(|cell| !cell.error_bound.is_undefined()).map(|cell| cell.bits as u8);
             let bytes: Vec<_> = (offset as usize..region.size).take(MAX_BYTES).map(defined).collect();
             self.note(description, &bytes);
         }
@@ -135,7 +132,7 @@ impl<'a> Tracer<'a> {
             event.machine.program.interface().types.leaves(description.ty, 0).into_iter().zip(cells)
         {
             bytes.resize(leaf.offset as usize, None);
-            let is_defined = cell.error_bound != ErrorBound::UNDEFINED;
+            let is_defined = !cell.error_bound.is_undefined();
             bytes.extend(
                 cell.bits
                     .to_le_bytes()
@@ -162,7 +159,7 @@ impl Watcher for Tracer<'_> {
     fn executed(&mut self, event: Event<'_>) {
         let (machine, first) = (event.machine, event.subgroup.first);
         if self.subgroup.is_none_or(|(seen, _)| seen != (machine.group, first)) {
-            let mut lanes = 0..(machine.settings.subgroup_size as usize).min(machine.grid.group_size - first);
+            let mut lanes = 0..(machine.grid.subgroup_size as usize).min(machine.grid.group_size - first);
             let lane = lanes.find(|lane| machine.grid.id(machine.group, first + lane) == self.id);
             self.subgroup = Some(((machine.group, first), lane));
         }
@@ -181,7 +178,10 @@ impl Watcher for Tracer<'_> {
         }
         match action {
             Action::Describe(description) => self.describe(&event, description, lane),
-            Action::Store { .. } | Action::CopyBytes { .. } | Action::Atomic { .. } => {
+            Action::Store { .. }
+            | Action::CopyBytes { .. }
+            | Action::Atomic { .. }
+            | Action::Reply { .. } => {
                 self.read_memory(machine, first + lane);
             }
             _ => {}

@@ -11,7 +11,7 @@ use crate::address::sampler_handle;
 use crate::interface::Constant;
 use crate::job::{Sampler, Wrap};
 use crate::types::{Kind, TypeId};
-use crate::{Cell, Setup};
+use crate::{Cell, ErrorBound, Setup};
 
 type Cells = SmallVec<[Cell; 1]>;
 
@@ -29,7 +29,12 @@ impl Module<'_> {
                 self.literal(id, ty, bits, setup)?
             }
             (Op::ConstantNull, _) => smallvec![Cell::exact(0); count],
-            (Op::Undef, _) => smallvec![Cell::UNDEFINED; count],
+            (Op::Undef | Op::PoisonKHR, _) => {
+                smallvec![Cell { bits: 0, error_bound: ErrorBound::undefined_from(inst.offset) }; count]
+            }
+            (Op::ConstantComposite | Op::SpecConstantComposite, &[part]) if self.types[ty].tile.is_some() => {
+                smallvec![*self.value(part)?.first()?; count]
+            }
             (Op::ConstantComposite | Op::SpecConstantComposite, parts) => self.joined(parts)?,
             (Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT, &[part]) => {
                 self.value(part)?.iter().copied().cycle().take(count).collect()
@@ -81,6 +86,10 @@ impl Module<'_> {
     fn operation(&self, op: Op, ty: TypeId, operands: &[u32]) -> Option<Cells> {
         let count = self.types[ty].cells as usize;
         let start = |whole, indexes| Some(self.types.locate(self.type_of(whole).ok()?, indexes)?.1 as usize);
+        let pointee = |pointer| match self.types[self.type_of(pointer).ok()?].kind {
+            Kind::Pointer { pointee, .. } => Some(pointee),
+            _ => None,
+        };
         match (op, operands) {
             (Op::CompositeExtract, [whole, indexes @ ..]) => {
                 Some(self.value(*whole)?.get(start(*whole, indexes)?..)?.get(..count)?.into())
@@ -102,17 +111,27 @@ impl Module<'_> {
             (Op::Select, &[condition, a, b]) if self.number(condition).is_some() => {
                 Some(self.value(if self.number(condition)? != 0 { a } else { b })?.into())
             }
+            (Op::CooperativeMatrixLengthKHR | Op::CooperativeMatrixLengthNV, &[matrix]) => {
+                Some(smallvec![Cell::exact(self.types[self.ty(matrix).ok()?].cells.into())])
+            }
             (Op::PtrCastToGeneric | Op::GenericCastToPtr, &[pointer]) => Some(self.value(pointer)?.into()),
             (Op::Bitcast, &[pointer]) if matches!(self.types[ty].kind, Kind::Pointer { .. }) => {
                 Some(self.value(pointer)?.into())
             }
             (Op::ConvertPtrToU | Op::ConvertUToPtr, _) => self.arithmetic(Op::UConvert, ty, operands),
             (Op::AccessChain | Op::InBoundsAccessChain, [base, indexes @ ..]) => {
-                self.chain(*base, None, indexes)
+                self.chain(pointee(*base)?, *base, None, indexes)
             }
             (Op::PtrAccessChain | Op::InBoundsPtrAccessChain, [base, element, indexes @ ..]) => {
-                self.chain(*base, Some(*element), indexes)
+                self.chain(pointee(*base)?, *base, Some(*element), indexes)
             }
+            (Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR, [ty, base, indexes @ ..]) => {
+                self.chain(self.ty(*ty).ok()?, *base, None, indexes)
+            }
+            (
+                Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR,
+                [ty, base, element, indexes @ ..],
+            ) => self.chain(self.ty(*ty).ok()?, *base, Some(*element), indexes),
             _ => self.arithmetic(op, ty, operands),
         }
     }
@@ -122,10 +141,7 @@ impl Module<'_> {
         Some(sign_extend(self.number(id)?, self.types.shape(self.type_of(id).ok()?)?.scalar.width()))
     }
 
-    fn chain(&self, base: u32, element: Option<u32>, indexes: &[u32]) -> Option<Cells> {
-        let Kind::Pointer { mut pointee, .. } = self.types[self.type_of(base).ok()?].kind else {
-            return None;
-        };
+    fn chain(&self, mut pointee: TypeId, base: u32, element: Option<u32>, indexes: &[u32]) -> Option<Cells> {
         let mut offset =
             element.map_or(Some(0), |id| self.index(id)?.checked_mul(self.types[pointee].size.into()))?;
         for &id in indexes {
@@ -143,7 +159,7 @@ impl Module<'_> {
         let (shape, mut values, mut is_defined) = (self.types.shape(ty)?, Vec::new(), true);
         for &id in operands {
             let cells = self.value(id)?;
-            is_defined &= !cells.contains(&Cell::UNDEFINED);
+            is_defined &= cells.iter().all(|cell| !cell.error_bound.is_undefined());
             values.push(Value::from_fn(self.types.shape(self.type_of(id).ok()?)?, |at| cells[at].bits));
         }
         match scalar::evaluate(Operation::Core(op), shape, &values) {

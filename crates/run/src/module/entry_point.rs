@@ -50,6 +50,17 @@ impl EntryPoint {
             ExecutionModel::Vertex => Ok(Stage::Vertex),
             ExecutionModel::Fragment => Ok(Stage::Fragment),
             ExecutionModel::Kernel => Ok(Stage::Kernel),
+            ExecutionModel::TessellationControl => Ok(Stage::TessellationControl),
+            ExecutionModel::TessellationEvaluation => Ok(Stage::TessellationEvaluation),
+            ExecutionModel::Geometry => Ok(Stage::Geometry),
+            ExecutionModel::TaskEXT | ExecutionModel::TaskNV => Ok(Stage::Task),
+            ExecutionModel::MeshEXT | ExecutionModel::MeshNV => Ok(Stage::Mesh),
+            ExecutionModel::RayGenerationKHR => Ok(Stage::RayGeneration),
+            ExecutionModel::IntersectionKHR => Ok(Stage::Intersection),
+            ExecutionModel::AnyHitKHR => Ok(Stage::AnyHit),
+            ExecutionModel::ClosestHitKHR => Ok(Stage::ClosestHit),
+            ExecutionModel::MissKHR => Ok(Stage::Miss),
+            ExecutionModel::CallableKHR => Ok(Stage::Callable),
             model => Err(unsupported(format!("the {model} stage"))),
         }
     }

@@ -1,20 +1,22 @@
 //! Builds types, and gives each its layout.
 
 use spirel_core::binary::Inst;
-use spirel_core::grammar::{Decoration, Dim, FPEncoding, ImageFormat, Op, StorageClass};
+use spirel_core::grammar::{Decoration, Dim, FPEncoding, ImageFormat, Op, Scope, StorageClass};
 use spirel_core::view::layout::{Layout, LayoutRules, array_extent};
 
-use super::Module;
-use crate::types::{Elements, ImageType, Kind, Member, Scalar, Type, TypeError, TypeId};
+use super::{Holders, Module};
+use crate::code::{LayoutField, MAX_RANK, ViewField};
+use crate::types::{Elements, ImageType, Kind, Member, Minifloat, Scalar, Tile, Type, TypeError, TypeId};
 
 const HANDLE_SIZE: u32 = 8;
+const MAX_TILE_SIDE: u64 = 1 << 10;
 
 fn saturate(bytes: u64) -> u32 {
     bytes.try_into().unwrap_or(u32::MAX)
 }
 
 fn leaf(kind: Kind, size: u32) -> Type {
-    Type { kind, size, align: size.max(1), cells: size.min(1), parts: 1 }
+    Type { kind, size, align: size.max(1), cells: size.min(1), parts: 1, tile: None }
 }
 
 /// Rejects a type with far more parts than bytes. Limits on size bound the time of a walk only if parts take up
@@ -33,7 +35,11 @@ impl Module<'_> {
             .unwrap_or_else(|error| leaf(Kind::Opaque(error), 0));
         match self.type_ids.get(&id) {
             // Only a forward-declared pointer can be redefined. Otherwise a type could come to contain itself.
-            Some(&ahead) if inst.op() == Op::TypePointer && matches!(ty.kind, Kind::Pointer { .. }) => {
+            Some(&ahead)
+                if inst.op() != Op::TypeForwardPointer
+                    && matches!(self.types[ahead].kind, Kind::Pointer { .. })
+                    && matches!(ty.kind, Kind::Pointer { .. }) =>
+            {
                 self.types.redefine(ahead, ty.kind);
             }
             Some(_) => {}
@@ -51,7 +57,12 @@ impl Module<'_> {
             (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), 0]) => self.scalar(Scalar::Unsigned(width as u8)),
             (Op::TypeInt, &[width @ (8 | 16 | 32 | 64), _]) => self.scalar(Scalar::Signed(width as u8)),
             (Op::TypeFloat, &[width @ (16 | 32 | 64)]) => self.scalar(Scalar::Float(width as u8)),
-            (Op::TypeFloat, &[_, encoding]) => return Err(TypeError::Encoding(FPEncoding(encoding))),
+            (Op::TypeFloat, &[_, encoding]) => self.scalar(Scalar::Minifloat(match FPEncoding(encoding) {
+                FPEncoding::BFloat16KHR => Minifloat::BFloat16,
+                FPEncoding::Float8E4M3EXT => Minifloat::E4M3,
+                FPEncoding::Float8E5M2EXT => Minifloat::E5M2,
+                encoding => return Err(TypeError::Encoding(encoding)),
+            })),
             (Op::TypeVector, &[lane, count @ 2..=16]) => {
                 let ty = self.part_type(lane, op)?;
                 let Kind::Scalar(scalar) = self.types[ty].kind else { return Err(op.into()) };
@@ -59,7 +70,7 @@ impl Module<'_> {
                 let rules = if self.is_physical { LayoutRules::OpenCl } else { LayoutRules::Scalar };
                 let layout = rules.vector(scalar.size().into(), count);
                 let (size, align) = (saturate(layout.size), saturate(layout.alignment));
-                Type { kind, size, align, cells: count, parts: 1 + u64::from(count) }
+                Type { kind, size, align, cells: count, parts: 1 + u64::from(count), tile: None }
             }
             (Op::TypeMatrix, &[column, count @ 2..=4]) => {
                 let column = self.part_type(column, op)?;
@@ -80,6 +91,11 @@ impl Module<'_> {
             (Op::TypeStruct, members) => self.structure(id, members)?,
             (Op::TypePointer, &[class, pointee]) => {
                 let pointee = self.ty(pointee).map_err(|_| op)?;
+                leaf(Kind::Pointer { class: StorageClass(class), pointee, stride }, pointer_size)
+            }
+            // Each access says what type it is of. A job sees bytes.
+            (Op::TypeUntypedPointerKHR, &[class]) => {
+                let pointee = self.types.add(leaf(Kind::Scalar(Scalar::Unsigned(8)), 1));
                 leaf(Kind::Pointer { class: StorageClass(class), pointee, stride }, pointer_size)
             }
             (Op::TypeForwardPointer, &[_, class]) => {
@@ -106,8 +122,45 @@ impl Module<'_> {
                 _ => return Err(op.into()),
             },
             (Op::TypeSampler, _) => leaf(Kind::Sampler, HANDLE_SIZE),
+            (Op::TypeAccelerationStructureKHR | Op::TypeRayQueryKHR | Op::TypeEvent, _) => {
+                leaf(Kind::Handle, HANDLE_SIZE)
+            }
+            (
+                Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV,
+                &[element, scope, rows, columns, ..],
+            ) => {
+                let (element, tile) = (self.part_type(element, op)?, self.tile(op, scope, [rows, columns])?);
+                Type { tile: Some(tile), ..self.sequence(Kind::Array, element, Some(tile.len()), None) }
+            }
+            (Op::TypeTensorLayoutNV | Op::TypeTensorViewNV, &[rank, ..]) => {
+                let rank =
+                    self.number(rank).filter(|rank| (1..=MAX_RANK as u64).contains(rank)).ok_or(op)? as u32;
+                let words = if op == Op::TypeTensorLayoutNV {
+                    LayoutField::words(rank)
+                } else {
+                    ViewField::words(rank)
+                };
+                let word = self.types.add(leaf(Kind::Scalar(Scalar::Unsigned(32)), 4));
+                self.sequence(Kind::Array, word, Some(words), None)
+            }
             _ => return Err(op.into()),
         })
+    }
+
+    fn tile(&mut self, op: Op, scope: u32, sides: [u32; 2]) -> Result<Tile, TypeError> {
+        let is_workgroup = match self.number(scope).map(|scope| Scope(scope as u32)) {
+            Some(Scope::Workgroup) => true,
+            Some(Scope::Subgroup) => false,
+            _ => return Err(op.into()),
+        };
+        let [rows, columns] = sides.map(|id| match self.number(id) {
+            Some(side @ 1..=MAX_TILE_SIDE) => Ok(side as u32),
+            value => Err(TypeError::Length { id, value }),
+        });
+        self.has_tiles = true;
+        let Holders { subgroup, workgroup } = self.holders;
+        let holders = if is_workgroup { workgroup } else { subgroup.min(workgroup) };
+        Ok(Tile { rows: rows?, columns: columns?, holders: holders.max(1), is_workgroup })
     }
 
     fn part_type(&self, id: u32, whole: Op) -> Result<TypeId, TypeError> {
@@ -138,7 +191,14 @@ impl Module<'_> {
         let size =
             if length == 0 { 0 } else { saturate(array_extent(last.into(), length.into(), stride.into())) };
         let parts = element.parts.saturating_mul(length.max(1).into()).saturating_add(1);
-        Type { kind, size, align: element.align, cells: element.cells.saturating_mul(length), parts }
+        Type {
+            kind,
+            size,
+            align: element.align,
+            cells: element.cells.saturating_mul(length),
+            parts,
+            tile: None,
+        }
     }
 
     fn structure(&mut self, id: u32, member_types: &[u32]) -> Result<Type, TypeError> {
@@ -169,6 +229,7 @@ impl Module<'_> {
             size: saturate(if is_explicit { whole.size } else { whole.padded_size() }),
             align: saturate(whole.alignment),
             cells,
+            tile: None,
         })
     }
 

@@ -2,12 +2,14 @@
 //!
 //! The module need not be valid. A declaration that is malformed or not modelled is skipped, and a use of it is
 //! an error. Decorations, names and execution modes come from the shared [`View`]. `layout` builds types,
-//! `constants` evaluates constants, and `reflect` finds an entry point's interface.
+//! `constants` evaluates constants, and `reflect` finds an entry point's interface, with `ports` and `modes`.
 
 mod constants;
 mod entry_point;
 mod errors;
 mod layout;
+mod modes;
+mod ports;
 mod reflect;
 
 use rustc_hash::FxHashMap;
@@ -55,10 +57,32 @@ pub(crate) struct Module<'a> {
     pub constants: Vec<Constant>,
     /// The size of the smallest number, up to 4 bytes.
     pub granule: u32,
+    holders: Holders,
+    /// Whether it has cooperative matrices, whose types depend on `holders`.
+    has_tiles: bool,
+}
+
+/// How many invocations share a cooperative matrix of each scope.
+#[derive(Clone, Copy)]
+struct Holders {
+    subgroup: u32,
+    workgroup: u32,
 }
 
 impl<'a> Module<'a> {
-    pub fn read(binary: &'a Binary<'a>, setup: &Setup) -> Module<'a> {
+    pub fn read(binary: &'a Binary<'a>, setup: &Setup, entry: &EntryPoint, subgroup: u32) -> Module<'a> {
+        let module = Module::read_for(binary, setup, Holders { subgroup, workgroup: subgroup });
+        // The size of a workgroup may be a constant that is declared after the types that need it.
+        match module.has_tiles.then(|| module.local_size(entry)).flatten() {
+            Some(size) => {
+                let workgroup = size.into_iter().fold(1, u32::saturating_mul).min(1 << 16);
+                Module::read_for(binary, setup, Holders { subgroup, workgroup })
+            }
+            None => module,
+        }
+    }
+
+    fn read_for(binary: &'a Binary<'a>, setup: &Setup, holders: Holders) -> Module<'a> {
         let mut module = Module {
             binary,
             view: View::new(binary),
@@ -72,12 +96,14 @@ impl<'a> Module<'a> {
             globals: Vec::new(),
             constants: Vec::new(),
             granule: 4,
+            holders,
+            has_tiles: false,
         };
         for inst in binary.preamble() {
             match (inst.op(), inst.op().class()) {
                 (Op::MemoryModel, _) => module.read_memory_model(inst),
                 (Op::Variable | Op::UntypedVariableKHR, _) => _ = module.declare_variable(inst),
-                (Op::Undef, _) | (_, Some(Class::ConstantCreation)) => {
+                (Op::Undef | Op::PoisonKHR, _) | (_, Some(Class::ConstantCreation)) => {
                     _ = module.declare_constant(inst, setup)
                 }
                 (_, Some(Class::TypeDeclaration)) => module.declare_type(inst),
@@ -98,7 +124,6 @@ impl<'a> Module<'a> {
     fn declare_variable(&mut self, inst: Inst<'_>) -> Option<()> {
         let id = inst.result()?;
         let (class, pointee, initializer) = match (inst.op(), inst.operands()) {
-            // The interpreter cannot access it, but a device must be given its resource.
             (Op::UntypedVariableKHR, &[class, data, ref rest @ ..]) => {
                 (StorageClass(class), self.ty(data).ok()?, rest.first())
             }
@@ -111,6 +136,11 @@ impl<'a> Module<'a> {
         self.values.insert(id, [Cell::exact(address)].into());
         self.globals.push(Global { id, class, pointee, initializer: initializer.copied() });
         Some(())
+    }
+
+    /// The size of the subgroups for which its cooperative matrices are laid out, if it has any.
+    pub fn tile_subgroup_size(&self) -> Option<u32> {
+        self.has_tiles.then_some(self.holders.subgroup)
     }
 
     /// The type that `id` declares.
@@ -135,7 +165,7 @@ impl<'a> Module<'a> {
     /// The bits of a scalar constant that is defined.
     pub fn number(&self, id: u32) -> Option<u64> {
         match self.value(id)? {
-            &[cell] if cell != Cell::UNDEFINED => Some(cell.bits),
+            &[cell] if !cell.error_bound.is_undefined() => Some(cell.bits),
             _ => None,
         }
     }

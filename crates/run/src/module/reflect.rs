@@ -1,12 +1,10 @@
 //! Finds what an entry point uses.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashSet;
 use spirel_core::Result;
 use spirel_core::binary::Inst;
 use spirel_core::grammar::{
-    self, BuiltIn, Category, Decoration, ExecutionMode, FunctionParameterAttribute, Op, StorageClass,
+    self, Category, Decoration, ExecutionMode, FunctionParameterAttribute, Op, StorageClass,
 };
 
 use super::{EntryPoint, Global, Module, malformed, unsupported};
@@ -28,13 +26,24 @@ pub(crate) struct Reflection {
     pub globals: Vec<usize>,
 }
 
+/// What the code of an entry point can reach.
+#[derive(Default)]
+struct Uses {
+    /// The global variables, by position.
+    globals: Vec<usize>,
+    /// Those that it passes to other shaders.
+    passed: Vec<Global>,
+    compares_depth: bool,
+    meets_hits: bool,
+}
+
 impl<'a> Module<'a> {
     pub fn reflect(&mut self, entry: &EntryPoint) -> Result<Reflection> {
         let stage = entry.stage()?;
-        let (globals, compares_depth) = self.find_uses(entry)?;
-        let mut resources = Vec::new();
+        let Uses { globals, passed, compares_depth, meets_hits } = self.find_uses(entry)?;
+        let mut resources: Vec<_> = passed.into_iter().map(|global| self.reply(global)).collect();
         for global in globals.iter().map(|&index| self.globals[index]) {
-            self.describe_global(global, &mut resources)?;
+            self.describe_global(stage, global, &mut resources)?;
         }
         let parameters = self.function(entry.function)?.filter(|inst| inst.op() == Op::FunctionParameter);
         for (position, parameter) in (0..).zip(parameters) {
@@ -49,54 +58,39 @@ impl<'a> Module<'a> {
         let (derived, resources) = resources.into_iter().partition(|resource| {
             matches!(resource.key, Key::Input(Port::BuiltIn(built_in)) if is_derived(stage, built_in))
         });
-        let preserves =
-            |width| self.modes(entry, ExecutionMode::SignedZeroInfNanPreserve).any(|rest| rest == [width]);
+        let preserves = self.float_mode(entry, ExecutionMode::SignedZeroInfNanPreserve);
+        let number = |mode| self.mode_number(entry, mode);
         let interface = Interface {
             name: entry.name.clone(),
             stage,
             local_size: self.local_size(entry),
+            subgroup_size: number(ExecutionMode::SubgroupSize),
+            output_vertices: number(ExecutionMode::OutputVertices),
+            instances: number(ExecutionMode::Invocations).unwrap_or(1),
+            meets_hits,
             resources,
-            idle_inputs: self.idle_inputs(entry, &globals),
+            idle_inputs: self.idle_inputs(entry, stage, &globals),
             constants: self.constants.clone(),
             types: Default::default(),
             compares_depth,
-            preserves_specials: [16, 32, 64].map(|width| stage == Stage::Kernel || preserves(width)),
+            preserves_specials: preserves.map(|is_declared| stage == Stage::Kernel || is_declared),
         };
         Ok(Reflection { interface, derived, globals })
     }
 
     /// The inputs that the entry point lists but never reads. One that cannot be described is skipped, since no job
     /// needs it.
-    fn idle_inputs(&self, entry: &EntryPoint, used: &[usize]) -> Vec<Resource> {
+    fn idle_inputs(&self, entry: &EntryPoint, stage: Stage, used: &[usize]) -> Vec<Resource> {
         let mut inputs = Vec::new();
         for index in entry.variables.iter().filter_map(|&id| self.global_index(id)) {
             if self.globals[index].class == StorageClass::Input && used.binary_search(&index).is_err() {
-                _ = self.describe_ports(self.globals[index], &mut inputs);
+                _ = self.describe_ports(stage, self.globals[index], &mut inputs);
             }
         }
         inputs
     }
 
-    /// The operands of each declaration of `mode` for an entry point.
-    pub fn modes(&self, entry: &EntryPoint, mode: ExecutionMode) -> impl Iterator<Item = &'a [u32]> {
-        self.view.mode(entry.function, mode).iter().map(|mode| mode.args)
-    }
-
-    fn local_size(&self, entry: &EntryPoint) -> Option<[u32; 3]> {
-        let is_size =
-            |&id: &u32| self.view.is_decorated_with(id, Decoration::BuiltIn, BuiltIn::WorkgroupSize.0);
-        let constants = self.values.iter().filter(|(id, cells)| cells.len() == 3 && is_size(id));
-        if let Some((_, cells)) = constants.max_by_key(|(id, _)| **id) {
-            return Some([0, 1, 2].map(|axis| cells[axis].bits as u32));
-        }
-        if let Some(&[x, y, z]) = self.modes(entry, ExecutionMode::LocalSizeId).next() {
-            return Some([self.number(x)? as u32, self.number(y)? as u32, self.number(z)? as u32]);
-        }
-        self.modes(entry, ExecutionMode::LocalSize).next()?.try_into().ok()
-    }
-
-    /// The global variables that an entry point can reach, and whether it compares depths.
-    fn find_uses(&self, entry: &EntryPoint) -> Result<(Vec<usize>, bool)> {
+    fn find_uses(&self, entry: &EntryPoint) -> Result<Uses> {
         let is_output = |&&id: &&u32| {
             self.global_index(id).is_some_and(|at| self.globals[at].class == StorageClass::Output)
         };
@@ -104,10 +98,15 @@ impl<'a> Module<'a> {
             entry.variables.iter().filter(is_output).copied().chain([entry.function]).collect();
         pending.extend(entry.initializers(self.binary));
         let mut seen: FxHashSet<u32> = pending.iter().copied().collect();
-        let (mut globals, mut compares_depth) = (Vec::new(), false);
+        let mut uses = Uses::default();
         while let Some(id) = pending.pop() {
             let mut scan = |inst: Inst<'a>| {
-                compares_depth |= is_depth_comparison(inst.op());
+                uses.compares_depth |= is_depth_comparison(inst.op());
+                uses.meets_hits |= matches!(inst.op(), Op::RayQueryProceedKHR | Op::ReportIntersectionKHR);
+                if let Some(global) = self.passed_by(inst) {
+                    pending.extend(seen.insert(global.id).then_some(global.id));
+                    uses.passed.push(global);
+                }
                 if self.is_ignored(inst) {
                     return;
                 }
@@ -126,11 +125,13 @@ impl<'a> Module<'a> {
                 Some(inst) if inst.op() != Op::Function => scan(inst),
                 _ => self.function(id)?.for_each(scan),
             }
-            globals.extend(self.global_index(id));
+            uses.globals.extend(self.global_index(id));
         }
-        globals.sort_unstable();
-        globals.dedup();
-        Ok((globals, compares_depth))
+        uses.globals.sort_unstable();
+        uses.globals.dedup();
+        uses.passed.sort_by_key(|global| global.id);
+        uses.passed.dedup_by_key(|global| global.id);
+        Ok(uses)
     }
 
     fn may_lead_to_global(&self, id: u32) -> bool {
@@ -158,9 +159,20 @@ impl<'a> Module<'a> {
             && (import.non_semantic || import.set.is_some_and(grammar::ExtSet::is_debug_info))
     }
 
-    fn describe_global(&self, global: Global, resources: &mut Vec<Resource>) -> Result<()> {
+    fn describe_global(&self, stage: Stage, global: Global, resources: &mut Vec<Resource>) -> Result<()> {
         match global.class {
-            StorageClass::Input | StorageClass::Output => self.describe_ports(global, resources),
+            StorageClass::Input | StorageClass::Output => self.describe_ports(stage, global, resources),
+            StorageClass::IncomingRayPayloadKHR
+            | StorageClass::IncomingCallableDataKHR
+            | StorageClass::HitAttributeKHR
+            | StorageClass::TaskPayloadWorkgroupEXT => {
+                self.describe_payload(stage, global, resources);
+                Ok(())
+            }
+            StorageClass::ShaderRecordBufferKHR => {
+                resources.push(self.resource(global.id, Key::ShaderRecord, Role::Uniform, global.pointee));
+                Ok(())
+            }
             StorageClass::PushConstant => {
                 resources.push(self.resource(global.id, Key::PushConstants, Role::Value, global.pointee));
                 Ok(())
@@ -172,13 +184,15 @@ impl<'a> Module<'a> {
             StorageClass::Private
             | StorageClass::Workgroup
             | StorageClass::CrossWorkgroup
+            | StorageClass::RayPayloadKHR
+            | StorageClass::CallableDataKHR
             | StorageClass::Function => Ok(()),
             class => Err(unsupported(format!("the {class} storage class"))),
         }
     }
 
     /// The id of the type that a variable holds, within any arrays.
-    fn block_id(&self, variable: u32) -> Option<u32> {
+    pub(super) fn block_id(&self, variable: u32) -> Option<u32> {
         let pointee = self.view.variable(self.binary.definition(variable)?)?.pointee?;
         Some(self.view.without_arrays(pointee))
     }
@@ -187,21 +201,10 @@ impl<'a> Module<'a> {
         self.block_id(variable).is_some_and(|block| self.view.is_decorated(block, Decoration::Block))
     }
 
-    fn resource(&self, id: u32, key: Key, role: Role, ty: TypeId) -> Resource {
+    pub(super) fn resource(&self, id: u32, key: Key, role: Role, ty: TypeId) -> Resource {
         let name = self.names.get(id).or_else(|| self.names.get(self.block_id(id)?));
         let name = name.unwrap_or_else(|| key.to_string());
         Resource { key, role, name, ty, id, offset: 0, arrayed: None, flat_members: Vec::new() }
-    }
-
-    /// The bytes of each `Flat` member of the variable `id`, whose type is `ty`.
-    fn flat_members(&self, id: u32, ty: TypeId) -> Vec<Range<u32>> {
-        let (Kind::Struct(members), Some(block)) = (&self.types[ty].kind, self.block_id(id)) else {
-            return Vec::new();
-        };
-        let is_flat = |position| self.view.member_decoration(block, position, Decoration::Flat).is_some();
-        let flat = (0..).zip(members).filter(|&(position, _)| is_flat(position));
-        flat.map(|(_, member)| member.offset..member.offset.saturating_add(self.types[member.ty].size))
-            .collect()
     }
 
     fn describe_descriptors(&self, global: Global, resources: &mut Vec<Resource>) -> Result<()> {
@@ -218,6 +221,7 @@ impl<'a> Module<'a> {
             Kind::Image(ty) => &[Role::Image { ty, combined: false }],
             Kind::Sampler => &[Role::Sampler { combined: false }],
             Kind::SampledImage(ty) => &[Role::Image { ty, combined: true }, Role::Sampler { combined: true }],
+            Kind::Handle => &[Role::AccelerationStructure],
             _ if class == StorageClass::UniformConstant => {
                 return Err(unsupported("a uniform outside a block"));
             }
@@ -236,6 +240,7 @@ impl<'a> Module<'a> {
             let key = match role {
                 Role::Image { .. } => Key::Image,
                 Role::Sampler { .. } => Key::Sampler,
+                Role::AccelerationStructure => Key::AccelerationStructure,
                 _ => Key::Buffer,
             };
             let mut resource = self.resource(id, key(Binding { set, binding, element }), role, ty);
@@ -243,51 +248,6 @@ impl<'a> Module<'a> {
                 resource.name += &format!("[{element}]");
             }
             resources.push(resource);
-        }
-        Ok(())
-    }
-
-    /// A block whose members have their own locations or built-ins is one resource for each member.
-    fn describe_ports(
-        &self,
-        Global { id, class, pointee, .. }: Global,
-        resources: &mut Vec<Resource>,
-    ) -> Result<()> {
-        let describe = |decoration: &dyn Fn(Decoration) -> Option<u32>, ty| {
-            let [component, index] =
-                [Decoration::Component, Decoration::Index].map(|which| decoration(which).unwrap_or(0));
-            let port = match decoration(Decoration::BuiltIn) {
-                Some(built_in) => Port::BuiltIn(BuiltIn(built_in)),
-                None => Port::Location { location: decoration(Decoration::Location)?, component, index },
-            };
-            let flat = decoration(Decoration::Flat).is_some() || self.view.is_decorated(id, Decoration::Flat);
-            Some(match class {
-                StorageClass::Input => self.resource(id, Key::Input(port), Role::Input { flat }, ty),
-                _ => self.resource(id, Key::Output(port), Role::Output, ty),
-            })
-        };
-        // A block starts where its first member does, whatever its variable says.
-        let of_whole =
-            |decoration| match (decoration, self.view.decoration(id, decoration), self.block_id(id)) {
-                (Decoration::Location, Some(own), Some(block)) => {
-                    self.view.member_decoration(block, 0, decoration).or(Some(own))
-                }
-                (_, own, _) => own,
-            };
-        if let Some(whole) = describe(&of_whole, pointee) {
-            resources.push(Resource { flat_members: self.flat_members(id, pointee), ..whole });
-            return Ok(());
-        }
-        let unplaced = || unsupported(format!("an {class} variable with no location (%{id})"));
-        let (Kind::Struct(members), Some(block)) = (&self.types[pointee].kind, self.block_id(id)) else {
-            return Err(unplaced());
-        };
-        for (position, member) in (0..).zip(members) {
-            let part =
-                describe(&|decoration| self.view.member_decoration(block, position, decoration), member.ty);
-            let part = part.ok_or_else(unplaced)?;
-            let name = self.names.member(block, position).unwrap_or_else(|| part.key.to_string());
-            resources.push(Resource { name, offset: member.offset, ..part });
         }
         Ok(())
     }

@@ -12,8 +12,8 @@ use super::{axes, refuse, spelling};
 use crate::compare::{owner, show};
 use crate::job::png::Picture;
 use crate::job::{Format, Image, Link, Sampler};
-use crate::types::{ImageType, Scalar, TypeId, Types};
-use crate::{Cell, Contents, Data, ErrorBound, Interface, Job, Key, Outcome, Resource, Role};
+use crate::types::{ImageType, Minifloat, Scalar, TypeId, Types};
+use crate::{Cell, Contents, Data, Interface, Job, Key, Outcome, Resource, Role};
 
 /// The size limit of one resource, and of all of a job's resources together.
 pub(super) const MAX_BYTES: usize = 1 << 30;
@@ -204,7 +204,8 @@ impl Given {
     fn packed_type(&self) -> Result<Option<Scalar>> {
         let mut all = [8, 16, 32, 64]
             .into_iter()
-            .flat_map(|width| [Scalar::Signed(width), Scalar::Unsigned(width), Scalar::Float(width.max(16))]);
+            .flat_map(|width| [Scalar::Signed(width), Scalar::Unsigned(width), Scalar::Float(width.max(16))])
+            .chain([Minifloat::BFloat16, Minifloat::E4M3, Minifloat::E5M2].map(Scalar::Minifloat));
         let find = |name: &String| {
             all.find(|scalar| scalar.to_string() == *name)
                 .ok_or_else(|| refuse(format!("`{name}` is not a type such as u8, i32 or f16")))
@@ -345,10 +346,9 @@ impl Given {
             };
             let (a, b) = (scalar.decode(expected.bits), scalar.decode(actual.bits));
             let margin = self.tolerance.unwrap_or(DEFAULT_TOLERANCE) * a.abs().max(1.0);
-            let is_close = matches!(scalar, Scalar::Float(_))
+            let is_close = scalar.float_format().is_some()
                 && (a.is_finite() && (a - b).abs() <= margin || a.is_nan() && b.is_nan());
-            let is_met =
-                actual.error_bound != ErrorBound::UNDEFINED && (expected.bits == actual.bits || is_close);
+            let is_met = !actual.error_bound.is_undefined() && (expected.bits == actual.bits || is_close);
             (!is_met)
                 .then(|| format!("is {}, and should be {}", show(scalar, actual), show(scalar, expected)))
         };
@@ -387,7 +387,9 @@ impl Given {
             };
             let size = interface.types[resource.ty].size.max(1) as usize;
             let (within, whose) = match resource.role {
-                Role::Output => (offset % size, format!(" of {}", owner(interface, job, offset / size))),
+                Role::Output => {
+                    (offset % size, format!(" of {}", owner(interface, resource, job, offset / size)))
+                }
                 _ => (offset, String::new()),
             };
             let path = interface

@@ -54,10 +54,6 @@ fn refuse(problem: impl Into<String>) -> Diagnostic {
     Diagnostic::new("bad-job", problem)
 }
 
-fn has_patches(interface: &Interface) -> bool {
-    matches!(interface.stage, Stage::TessellationControl | Stage::TessellationEvaluation)
-}
-
 /// Up to three numbers, padded with `missing`.
 fn axes(field: &str, given: &Option<Vec<u32>>, missing: u32) -> Result<[u32; 3]> {
     let given = given.as_deref().unwrap_or_default();
@@ -114,7 +110,7 @@ impl JobFile {
             local_size: is_kernel.then(|| job.local_size[..dimensions].into()),
             global_offset: is_kernel.then(|| job.global_offset[..dimensions].into()),
             subgroup_size: Some(subgroup_size),
-            patch_vertices: has_patches(interface).then_some(job.patch_vertices),
+            patch_vertices: interface.stage.has_patches().then_some(job.patch_vertices),
             robust: job.robust.then_some(true),
             hits: job.hits.clone(),
             constants: constants.collect(),
@@ -147,7 +143,7 @@ impl JobFile {
             robust: self.robust.unwrap_or(false),
             ..Job::default()
         };
-        if self.patch_vertices.is_some() && !has_patches(interface) {
+        if self.patch_vertices.is_some() && !interface.stage.has_patches() {
             return Err(refuse("only a tessellation shader takes `patch_vertices`"));
         }
         if interface.stage != Stage::Kernel && (self.local_size.is_some() || self.global_offset.is_some()) {
@@ -161,7 +157,8 @@ impl JobFile {
         let mut total = 0;
         for (name, given) in &self.inputs {
             let about = |error: Diagnostic| refuse(format!("the input `{name}`: {}", error.message()));
-            let resources = find(interface, name, |role| role != Role::Output)?;
+            let resources =
+                find(interface, name, |role| !matches!(role, Role::Output | Role::AccelerationStructure))?;
             for resource in &resources {
                 let data = match resource.role {
                     Role::Sampler { .. } => Data::Sampler(given.sampler.unwrap_or_default()),

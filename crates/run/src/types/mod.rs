@@ -3,99 +3,20 @@
 //! A type without layout decorations is laid out as OpenCL C would. A matrix takes its layout from the member
 //! that holds it, so one SPIR-V type can be several types here.
 
-use std::fmt;
+mod minifloat;
+mod scalar;
+
 use std::ops::Index;
 
 use spirel_core::grammar::{Dim, FPEncoding, ImageFormat, Op, StorageClass};
-use spirel_core::scalar::number::{encode_float, sign_extend, truncate};
 use spirel_core::scalar::{ScalarType, Shape};
 
-use crate::Cell;
+pub use self::minifloat::{FloatFormat, Minifloat};
+pub use self::scalar::Scalar;
 
 /// A type's index in [`Types`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TypeId(u32);
-
-/// A scalar type. Widths are in bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Scalar {
-    Bool,
-    Signed(u8),
-    Unsigned(u8),
-    Float(u8),
-}
-
-impl Scalar {
-    /// The same without its sign.
-    pub fn lane(self) -> ScalarType {
-        match self {
-            Self::Bool => ScalarType::Bool,
-            Self::Signed(width) | Self::Unsigned(width) => ScalarType::Int(width),
-            Self::Float(width) => ScalarType::Float(width),
-        }
-    }
-
-    /// Its size in memory, in bytes.
-    pub fn size(self) -> u32 {
-        if self == Self::Bool { 4 } else { u32::from(self.lane().width()) / 8 }
-    }
-
-    /// The bits of the nearest float, or the low bits of the whole part.
-    pub fn encode(self, x: f64) -> u64 {
-        match self {
-            Self::Bool => (x != 0.0).into(),
-            Self::Signed(width) | Self::Unsigned(width) => truncate(x as i128 as u64, width),
-            Self::Float(width) => encode_float(x, width),
-        }
-    }
-
-    /// The number that these bits stand for, rounded to a double.
-    pub fn decode(self, bits: u64) -> f64 {
-        match self {
-            Self::Signed(width) => sign_extend(bits, width) as f64,
-            Self::Float(width) => Cell::exact(bits).float(width),
-            Self::Bool | Self::Unsigned(_) => bits as f64,
-        }
-    }
-
-    /// The bits of a number or truth value that is written as in Rust, if this type can hold it.
-    pub fn parse(self, text: &str) -> Option<u64> {
-        let (range, width) = match self {
-            Self::Bool => return text.parse::<bool>().ok().map(u64::from),
-            Self::Float(width) => return text.parse().ok().map(|x| encode_float(x, width)),
-            Self::Signed(width) => (-1 << (width - 1)..1 << (width - 1), width),
-            // A kernel's integers have no sign, whatever they had in its source.
-            Self::Unsigned(width) => (-1 << (width - 1)..1 << width, width),
-        };
-        text.parse::<i128>()
-            .ok()
-            .filter(|number| range.contains(number))
-            .map(|number| truncate(number as u64, width))
-    }
-
-    /// The shortest text that reads back as these bits, if they are not a NaN.
-    pub fn show(self, bits: u64) -> String {
-        match self {
-            Self::Bool => (bits != 0).to_string(),
-            Self::Signed(width) => sign_extend(bits, width).to_string(),
-            Self::Unsigned(_) => bits.to_string(),
-            Self::Float(64) => format!("{:?}", f64::from_bits(bits)),
-            Self::Float(width) => format!("{:?}", Cell::exact(bits).float(width) as f32),
-        }
-    }
-}
-
-impl fmt::Display for Scalar {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bool => f.write_str("bool"),
-            Self::Signed(width) => write!(f, "i{width}"),
-            Self::Unsigned(width) => write!(f, "u{width}"),
-            Self::Float(width) => write!(f, "f{width}"),
-        }
-    }
-}
 
 /// What `OpTypeImage` says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,6 +75,8 @@ pub enum Kind {
     Image(ImageType),
     Sampler,
     SampledImage(ImageType),
+    /// An acceleration structure, a ray query or an event.
+    Handle,
     /// It is, or holds, a type that cannot be used.
     Opaque(TypeError),
 }
@@ -163,7 +86,7 @@ pub enum Kind {
 pub enum TypeError {
     /// What this opcode declares is not modelled.
     Opcode(Op),
-    /// It is a float, but not of IEEE 754.
+    /// It is a float, in a format that is not modelled.
     Encoding(FPEncoding),
     /// It has far more parts than bytes, as they overlap or are empty.
     Crowded,
@@ -194,6 +117,32 @@ pub struct Type {
     pub(crate) cells: u32,
     /// How many steps a walk over it takes, with one element of a runtime array.
     pub(crate) parts: u64,
+    /// If it is a cooperative matrix. Its kind is then the array of one invocation's elements.
+    pub(crate) tile: Option<Tile>,
+}
+
+/// The shape of a cooperative matrix, whose elements are dealt out row by row to each invocation in turn.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tile {
+    pub rows: u32,
+    pub columns: u32,
+    /// How many invocations hold it.
+    pub holders: u32,
+    /// Whether those are a workgroup, and not a subgroup.
+    pub is_workgroup: bool,
+}
+
+impl Tile {
+    /// How many elements each invocation holds.
+    pub fn len(self) -> u32 {
+        (self.rows * self.columns).div_ceil(self.holders)
+    }
+
+    /// The row and column of a holder's element `at`. Where there are too few, the first are dealt again.
+    pub fn position(self, at: u32, holder: usize) -> [u32; 2] {
+        let element = (at * self.holders + holder as u32) % (self.rows * self.columns);
+        [element / self.columns, element % self.columns]
+    }
 }
 
 impl Type {
@@ -263,6 +212,7 @@ impl Types {
             match self[ty].kind {
                 Kind::Scalar(scalar) => return Some(scalar),
                 Kind::Vector(elements) | Kind::Matrix(elements) => ty = elements.ty,
+                Kind::Array(elements) if self[ty].tile.is_some() => ty = elements.ty,
                 _ => return None,
             }
         }

@@ -4,15 +4,21 @@
 //! so slots for ids and regions for variables are allocated statically. Blocks are numbered so that running the
 //! lowest one that any invocation waits for makes them reconverge.
 
+mod cooperative;
+
 use std::sync::Arc;
 
 use spirel_core::grammar::{GroupOperation, Op, StorageClass};
 use spirel_core::scalar::{Operation, Shape};
 
+pub(crate) use self::cooperative::{
+    Cooperative, LayoutField, MAX_RANK, Source, TensorElement, TensorView, ViewField,
+};
 use crate::address::Addressing;
-use crate::arithmetic::Arithmetic;
-use crate::types::{ImageType, Leaf, Scalar, TypeId};
-use crate::{Cause, Cell, Key, Resource};
+use crate::arithmetic::mixed::SumOfProducts;
+use crate::arithmetic::{Arithmetic, FloatControls};
+use crate::types::{ImageType, Leaf, Scalar, Tile, TypeId};
+use crate::{Cause, Cell, ErrorBound, Key, Resource};
 
 pub(crate) type Slot = u32;
 
@@ -84,6 +90,24 @@ pub(crate) enum Action {
         condition: Span,
         choices: [Span; 2],
     },
+    /// Converts to or from a minifloat.
+    Recode {
+        result: Numbers,
+        value: Numbers,
+        saturates: bool,
+    },
+    /// The dot product of the first two operands, plus the third.
+    Dot {
+        result: Slot,
+        operands: [Span; 3],
+        types: SumOfProducts,
+    },
+    /// Copies a value, and makes what is undefined in it unsure.
+    Freeze {
+        result: Span,
+        value: Span,
+    },
+    Clock(Span),
 
     Chain {
         result: Slot,
@@ -110,6 +134,8 @@ pub(crate) enum Action {
         source: Slot,
         size: Slot,
     },
+    /// A kernel's asynchronous copy, which the first invocation of the group makes at once.
+    CopyElements(Box<ElementCopy>),
     ArrayLength {
         result: Slot,
         pointer: Slot,
@@ -136,6 +162,35 @@ pub(crate) enum Action {
         subtract: Arithmetic,
         across: usize,
         is_fine: bool,
+    },
+    InterpolateAt {
+        result: Numbers,
+        pointer: Slot,
+        offset: Numbers,
+    },
+    Cooperative(Tile, Box<Cooperative>),
+    /// Records an [`Emission`](crate::Emission). If it `is_collective`, a workgroup makes only one.
+    Emit {
+        op: Op,
+        operands: Box<[(&'static str, Numbers)]>,
+        is_collective: bool,
+    },
+    /// Stores the next of the job's replies.
+    Reply {
+        key: Key,
+        pointer: Slot,
+        size: u32,
+    },
+    /// Decides whether a reported intersection at `t` is accepted.
+    Accept {
+        result: Slot,
+        t: Slot,
+    },
+    RayQuery {
+        op: Op,
+        query: Slot,
+        operands: Box<[Span]>,
+        result: Span,
     },
     Group {
         kind: Collective,
@@ -168,12 +223,27 @@ pub(crate) enum Action {
     Barrier {
         whole_workgroup: bool,
     },
+    /// Only the invocations for which the condition holds execute the next action, which a `Rejoin` follows.
+    Guard(Slot),
+    Rejoin,
+    /// Ends invocations, and keeps their results.
+    Exit,
     Kill,
     Demote,
     IsHelper(Slot),
     /// Does nothing, but tells a trace of a source variable.
     Describe(Box<Description>),
     RunError(Cause, String),
+}
+
+pub(crate) struct ElementCopy {
+    /// The target and the source.
+    pub pointers: [Slot; 2],
+    /// How many elements apart each of them steps.
+    pub strides: [Slot; 2],
+    pub size: Slot,
+    pub count: Slot,
+    pub is_workgroup: bool,
 }
 
 /// What a `DebugDeclare` or a `DebugValue` says.
@@ -207,6 +277,8 @@ pub(crate) enum PrintFormat {
 pub(crate) enum Collective {
     Elect,
     AllEqual(Arithmetic),
+    /// A ballot of the invocations whose value is equal to one's own.
+    Partition(Arithmetic),
     /// Takes the value of another invocation, which the slot helps to find.
     Take(Partner, Slot),
     /// Intel's shuffle up or down by the slot's value, in a row of every invocation's value and then its second one.
@@ -228,6 +300,8 @@ pub(crate) enum Collective {
         identity: u64,
         operation: GroupOperation,
         cluster: usize,
+        /// A ballot of the invocations that each folds with, in place of a cluster.
+        partition: Option<Span>,
     },
 }
 
@@ -330,17 +404,10 @@ pub(crate) struct Variable {
     pub ty: TypeId,
     pub class: StorageClass,
     pub size: u32,
+    pub sharing: Sharing,
+    /// What it holds until it is written.
+    pub unwritten: ErrorBound,
     pub initial: Vec<(Leaf, Cell)>,
-}
-
-impl Variable {
-    pub fn sharing(&self) -> Sharing {
-        match self.class {
-            StorageClass::Workgroup => Sharing::Workgroup,
-            StorageClass::UniformConstant | StorageClass::CrossWorkgroup => Sharing::Job,
-            _ => Sharing::Invocation,
-        }
-    }
 }
 
 /// An entry point and all that it calls.
@@ -363,6 +430,9 @@ pub(crate) struct Code {
     pub arguments: Vec<(Span, bool)>,
     pub derived: Vec<Resource>,
     pub addressing: Addressing,
+    pub float_controls: Option<FloatControls>,
+    /// The size of the subgroups for which cooperative matrices are laid out, if there are any.
+    pub tile_subgroup_size: Option<u32>,
     /// No access is to fewer bytes than this.
     pub granule: usize,
     /// Whether invocations 0 to 3 of a compute shader are the square at the origin.
