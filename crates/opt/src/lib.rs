@@ -16,7 +16,7 @@
 //! | Requests and results | `passes`, `options`, `stats`, `observer` |
 //! | Analyses and editing | `floats`, `info`, `analysis`, `fold`, `edit`, `groups`, `debug`, `clone`, `unvalidated` |
 //! | Running a pass | `context`, `demote`, `finish`, `runner`, `pass_context` |
-//! | The passes of `-O` | `sroa`, `sccp`, `dce`, `memory`, `control`, `rules`, `simplify`, `loops`, `legalize`, `schedule`, `inline` |
+//! | The passes of `-O` | `sroa`, `sccp`, `dce`, `memory`, `control`, `rules`, `simplify`, `loops`, `matrices`, `legalize`, `schedule`, `inline` |
 //! | Other passes | `constants`, `resources`, `interface`, `features`, `half`, `tidy`, `needs`, `downgrade`, `standalone` |
 //! | Whole runs | `pipeline`, `redundancy`, `pass_manager`, `driver`, `specializer`, `cross_stage` |
 //!
@@ -45,6 +45,7 @@ mod inline;
 mod interface;
 mod legalize;
 mod loops;
+mod matrices;
 mod memory;
 mod needs;
 mod observer;

@@ -42,6 +42,7 @@ changes! {
     BranchFolded => "branches folded",
     Unrolled => "loops unrolled",
     IfConverted => "branches turned into selects",
+    MultiplicationSaved => "multiplications saved by ordering matrix products",
     BlockRemoved => "blocks merged or bypassed",
     DeadCode => "dead instructions removed",
     DeadFunction => "dead functions removed",

@@ -5,9 +5,12 @@
 pub(crate) mod alias;
 pub(crate) mod call_graph;
 pub(crate) mod constructs;
+pub(crate) mod cost;
 mod dirty_set;
+pub(crate) mod hoisting;
 pub(crate) mod size;
 pub(crate) mod speculation;
+mod uniformity;
 mod use_counts;
 
 use spirel_ir::Arena;

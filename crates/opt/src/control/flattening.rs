@@ -2,19 +2,22 @@
 //!
 //! Both arms then always run, so every instruction in them must be speculatable, and their cost is limited.
 
-use spirel_core::grammar::{Op, SelectionControl};
-use spirel_ir::{Block, Function, Id};
+use spirel_core::grammar::SelectionControl;
+use spirel_ir::{Arena, Block, Function, Id};
 
+use crate::analysis::cost::{SIMPLE, cost, select_cost};
 use crate::analysis::size::code;
 use crate::analysis::speculation::may_speculate;
 use crate::context::Context;
 use crate::passes::Level;
 
-/// How many instructions both arms together may hold. A branch and its two labels cost about as much as
-/// the first limit; past it, the code is smaller, but does more work where the branch was uniform.
-const MAX_FOR_SPEED: usize = 4;
-const MAX_FOR_SIZE: usize = 16;
-const MAX_ON_REQUEST: usize = 64;
+/// What both arms and the selects may cost together. Past it, the work where the branch was uniform outweighs the branch.
+/// As selects are paid by the lane, this also keeps the two arms' results, which are live at once, to a few registers.
+const MAX_COST: u32 = 12 * SIMPLE;
+
+/// How many instructions both arms may hold under `-Os`, and where the branch asks to be flattened.
+const MAX_FOR_SIZE: u32 = 16;
+const MAX_ON_REQUEST: u32 = 64;
 
 /// Whether to flatten the branch that ends `header`. Its `arms` are straight-line code, and meet at `end`.
 ///
@@ -28,27 +31,27 @@ pub(super) fn should_flatten(
 ) -> bool {
     let arena = &*cx.arena;
     let control = SelectionControl(arena.literal(function[header].merge, 1).unwrap_or(0));
-    let budget = match cx.level {
+    let phis = &function[end].phis;
+    let (budget, weight): (u32, fn(&Arena, Id) -> u32) = match cx.level {
         _ if control.intersects(SelectionControl::DontFlatten) => return false,
-        _ if control.intersects(SelectionControl::Flatten) => MAX_ON_REQUEST,
-        Level::Speed => MAX_FOR_SPEED,
-        Level::Size => MAX_FOR_SIZE,
+        _ if control.intersects(SelectionControl::Flatten) => (MAX_ON_REQUEST, count),
+        Level::Size => (MAX_FOR_SIZE, count),
+        Level::Speed => match MAX_COST.checked_sub(phis.iter().map(|&phi| select_cost(arena, phi)).sum()) {
+            Some(left) => (left, cost),
+            None => return false,
+        },
     };
     let can_select = |&phi: &Id| {
         arena.shape(arena.ty(phi)).is_some_and(|shape| shape.columns == 1)
             && cx.info.is_plain(arena, arena.ty(phi))
     };
+    let spend =
+        |left: u32, id| left.checked_sub(may_speculate(arena, cx.info, id).then(|| weight(arena, id))?);
     let mut speculated = arms.into_iter().flatten().flat_map(|&block| code(arena, &function[block].body));
-    speculated.try_fold(budget, |left, id| left.checked_sub(cost(cx, id)?)).is_some()
-        && function[end].phis.iter().all(can_select)
+    speculated.try_fold(budget, spend).is_some() && phis.iter().all(can_select)
 }
 
-/// The cost of speculating `id`, if that is safe. Moving lanes is free on a device.
-fn cost(cx: &Context<'_>, id: Id) -> Option<usize> {
-    let arena = &*cx.arena;
-    let is_move = matches!(
-        arena.op(id),
-        Op::CompositeExtract | Op::CompositeInsert | Op::CompositeConstruct | Op::VectorShuffle
-    );
-    may_speculate(arena, cx.info, id).then_some(usize::from(!is_move))
+/// Counts the instructions that are not free.
+fn count(arena: &Arena, id: Id) -> u32 {
+    cost(arena, id).min(1)
 }

@@ -1,7 +1,7 @@
 //! Aggressive dead code elimination (ADCE) in one function.
 //!
 //! Everything is assumed dead until a side effect needs it. Besides whole values, liveness is tracked for each
-//! component of a composite; for the stores to a local variable, which are live only if it is read; and for structured
+//! component of a composite; for the stores to a local or workgroup variable, which are live only if it is read; and for structured
 //! constructs, whose branches are live only if something inside is, or leaves the construct early.
 
 use spirel_core::effects::Effect;
@@ -9,6 +9,7 @@ use spirel_core::grammar::{ImageOperands, Op, StorageClass};
 use spirel_ir::{Arena, Block, BlockData, Cfg, Construct, Function, Id, PooledMap};
 
 use super::lanes::{self, ALL, Lanes};
+use super::workgroup;
 use crate::analysis::alias;
 use crate::context::Context;
 use crate::debug;
@@ -88,6 +89,7 @@ struct Liveness<'a, 'b> {
 
 impl Liveness<'_, '_> {
     fn mark_roots(&mut self) {
+        let mut calls = false;
         for block in self.function.block_ids() {
             let data = &self.function[block];
             data.insts().for_each(|id| self.live.def_blocks.insert(id, block));
@@ -96,6 +98,7 @@ impl Liveness<'_, '_> {
                     self.stores.insert(id, self.stores.get(variable).unwrap_or(Id::NONE));
                     self.stores.insert(variable, id);
                 } else if self.is_observable(id) {
+                    calls |= self.arena.op(id) == Op::FunctionCall;
                     self.live.mark(id, ALL);
                 }
             }
@@ -112,6 +115,9 @@ impl Liveness<'_, '_> {
                 self.live.mark(data.terminator, ALL);
             }
         }
+        // A callee may read the workgroup's variables.
+        let globals = if calls { self.arena.globals() } else { &[] };
+        globals.iter().filter(|&&id| self.stores.contains(id)).for_each(|&id| self.live.mark(id, ALL));
     }
 
     #[inline]
@@ -120,9 +126,14 @@ impl Liveness<'_, '_> {
         let is_lifetime = matches!(arena.op(id), Op::LifetimeStart | Op::LifetimeStop);
         (is_lifetime || matches!(arena.op(id), Op::Store | Op::CopyMemory)).then_some(())?;
         let variable = alias::root(arena, arena.arg(id, 0));
-        let is_local = arena.op(variable) == Op::Variable
-            && arena.storage_class(variable) == Some(StorageClass::Function);
-        (is_local && (is_lifetime || alias::is_plain_access(arena, self.info, id))).then_some(variable)
+        let is_local = match arena.storage_class(variable).filter(|_| arena.op(variable) == Op::Variable)? {
+            StorageClass::Function => is_lifetime || alias::is_plain_access(arena, self.info, id),
+            StorageClass::Workgroup => {
+                workgroup::is_private_store(arena, self.info, self.function, id, variable)
+            }
+            _ => false,
+        };
+        is_local.then_some(variable)
     }
 
     #[inline]

@@ -5,6 +5,7 @@ mod globals;
 mod lanes;
 mod passes;
 mod unused;
+mod workgroup;
 
 pub(crate) use code::run;
 pub(crate) use globals::{remove_globals, remove_some_globals, replace_variables};

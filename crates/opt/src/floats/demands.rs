@@ -84,6 +84,16 @@ impl Demands {
         !(is_withheld || arithmetic.any(is_obstacle) || self.forbid(arena, rules, function, root, needed))
     }
 
+    /// Whether `--fast-math` lets `id` be reassociated. Without that option, uses demand more than they would with it,
+    /// so only code that must keep every bit is ruled out.
+    pub fn may_reassociate(&self, arena: &Arena, rules: &FloatRules, function: &Function, id: Id) -> bool {
+        let needed = FastMathFlags::REASSOCIATE;
+        let is_granted =
+            |width| rules.fast_math_flags(arena, id, width).is_some_and(|flags| flags.contains(needed));
+        let demanded = if rules.fast_math { needed } else { FastMathFlags::empty() };
+        float_widths(arena, id).all(is_granted) && !self.forbid(arena, rules, function, id, demanded)
+    }
+
     fn on(&self, arena: &Arena, rules: &FloatRules, function: &Function, id: Id) -> Demand {
         let slice = &mut *self.slice.borrow_mut();
         if slice.newest.is_none() {

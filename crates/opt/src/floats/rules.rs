@@ -37,6 +37,8 @@ pub(crate) struct FloatRules {
     is_precise_by_default: bool,
     /// Every demand that is made anywhere in the module.
     pub(super) demanded: Demand,
+    /// Whether the module computes a matrix as a product, and may reassociate at all.
+    has_matrix_products: bool,
     entry_points: FxHashSet<Id>,
     /// The output variables that are `Invariant`, or have such a member.
     invariants: FxHashSet<Id>,
@@ -161,30 +163,46 @@ impl FloatRules {
             widths,
             is_precise_by_default: !is_kernel && widths.iter().all(|width| width.fast_math_flags.is_empty()),
             demanded: Demand::empty(),
+            has_matrix_products: false,
             entry_points,
             invariants: if is_invariant { invariant_outputs(arena) } else { FxHashSet::default() },
         };
-        rules.demanded = rules.all_demands(module);
+        (rules.demanded, rules.has_matrix_products) = rules.survey(module);
         rules
     }
 
-    fn all_demands(&self, module: &Module) -> Demand {
+    /// Finds every demand that the module makes, and whether it has matrix products.
+    fn survey(&self, module: &Module) -> (Demand, bool) {
         if self.strict || self.has_invariants() {
-            return Demand::AS_WRITTEN;
+            return (Demand::AS_WRITTEN, false);
         }
-        let arena = &module.arena;
-        let of_code = |id: Id| match self.is_precise(arena, id) {
-            true => Demand::AS_WRITTEN,
-            false => Demand::of_operands(arena, id, self.fast_math),
+        let (arena, mut has_matrix_products) = (&module.arena, false);
+        let of_code = |&id: &Id| {
+            has_matrix_products |=
+                matches!(arena.op(id), Op::MatrixTimesMatrix | Op::MatrixTimesScalar | Op::OuterProduct);
+            match self.is_precise(arena, id) {
+                true => Demand::AS_WRITTEN,
+                false => Demand::of_operands(arena, id, self.fast_math),
+            }
         };
         let code =
             module.functions.iter().flat_map(|function| &function.blocks).flat_map(|block| &block.body);
         // Without --fast-math, every comparison demands as much.
         let bounds = arena.globals().iter().filter(|_| self.fast_math).map(|&id| Demand::of_bound(arena, id));
-        code.map(|&id| of_code(id)).chain(bounds).fold(Demand::empty(), |all, one| all | one)
+        let demanded = code.map(of_code).chain(bounds).fold(Demand::empty(), |all, one| all | one);
+        (demanded, has_matrix_products)
     }
 
-    pub(super) fn is_entry_point(&self, function: Id) -> bool {
+    pub fn is_fast_math(&self) -> bool {
+        self.fast_math
+    }
+
+    /// Whether reassociating matrix products could pay.
+    pub fn has_matrix_products(&self) -> bool {
+        self.has_matrix_products
+    }
+
+    pub fn is_entry_point(&self, function: Id) -> bool {
         self.entry_points.contains(&function)
     }
 

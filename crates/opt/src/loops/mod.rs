@@ -7,6 +7,7 @@ mod copies;
 mod fission;
 mod fusion;
 mod peel;
+mod profit;
 
 mod shape;
 mod trip_count;

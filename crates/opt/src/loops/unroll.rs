@@ -11,6 +11,7 @@ use spirel_core::grammar::{LoopControl, Op};
 use spirel_ir::{Arena, Block, BlockData, Function, Id};
 
 use super::copies::simplify_copies;
+use super::profit::{is_requested, keeps_inner_loop, runs_at_most_once};
 use super::trip_count;
 use crate::analysis::constructs::{MAX_NESTING, branches_from_switch, has_continues};
 use crate::analysis::size::{LABEL_WORDS, code_size, word_count, words_in};
@@ -41,6 +42,8 @@ struct Budget {
     limit: usize,
     /// How many more iterations may be evaluated for loops that then turn out to be too long.
     wasted_trips: usize,
+    /// Whether a loop that holds loops stays rolled.
+    spares_nests: bool,
 }
 
 struct Loop {
@@ -59,20 +62,14 @@ struct Loop {
     continues_in_switches: Vec<Block>,
 }
 
-fn is_requested(arena: &Arena, block: &BlockData) -> bool {
-    let control = LoopControl(arena.literal(block.merge, 2).unwrap_or(0));
-    control.intersects(LoopControl::Unroll)
-        && !control.intersects(LoopControl::DontUnroll | LoopControl::PartialCount)
-}
-
 /// Whether a function has loops that ask to be unrolled.
 pub(crate) fn has_requests(arena: &Arena, function: &Function) -> bool {
-    function.blocks.iter().any(|block| is_requested(arena, block))
+    function.block_ids().any(|block| is_requested(arena, function, block))
 }
 
 /// Unrolls the innermost requested loops, so that their copies are simplified before they are copied again.
 pub(crate) fn unroll(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    unroll_by(cx, function, usize::MAX)
+    unroll_by(cx, function, usize::MAX, true)
 }
 
 /// Gives each requested loop `factor` copies of its body, of which one keeps the exit test.
@@ -81,25 +78,29 @@ pub(crate) fn unroll_partly(cx: &mut Context<'_>, function: &mut Function, facto
         return false;
     }
     let mut changed = sroa::run_to_fixed_point(cx, function);
-    while unroll_by(cx, function, factor) {
+    while unroll_by(cx, function, factor, false) {
         simplify_copies(cx, function);
         changed = true;
     }
     changed
 }
 
-fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize) -> bool {
+fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize, spares_nests: bool) -> bool {
     let required = legalize::required_loops(cx, function);
     let is_required = |header: &Block| required.binary_search(header).is_ok();
     let headers: Vec<Block> = function
         .block_ids()
-        .filter(|block| is_requested(cx.arena, &function[*block]) || is_required(block))
+        .filter(|block| {
+            is_requested(cx.arena, function, *block)
+                || is_required(block)
+                || runs_at_most_once(cx, function, *block)
+        })
         .collect();
     if headers.is_empty() {
         return false;
     }
     let limit = MAX_COPIED.min(BUDGET + BUDGET_PER_INSTRUCTION * cx.stats.instructions_before);
-    let mut budget = Budget { copied: cx.stats.unrolled, limit, wasted_trips: limit };
+    let mut budget = Budget { copied: cx.stats.unrolled, limit, wasted_trips: limit, spares_nests };
     let mut owners: Vec<Option<Block>> = vec![None; function.blocks.len()];
     let mut loops = Vec::new();
     for &header in headers.iter().rev() {
@@ -221,6 +222,8 @@ fn analyze(
     };
     let profitable = match cx.level {
         _ if is_required => usize::MAX,
+        _ if !is_requested(arena, function, header) => 1,
+        _ if budget.spares_nests && keeps_inner_loop(cx, function, &blocks) => 1,
         Level::Size => trips_without_growth(arena, function, &blocks),
         Level::Speed if blocks.iter().filter(leaves).count() > 1 => MAX_UNCERTAIN_TRIPS,
         Level::Speed => usize::MAX,
@@ -345,7 +348,7 @@ pub(crate) fn unroll_all(cx: &mut Context<'_>, function: &mut Function) -> bool 
         return false;
     }
     let mut changed = sroa::run_to_fixed_point(cx, function);
-    while unroll(cx, function) {
+    while unroll_by(cx, function, usize::MAX, false) {
         simplify_copies(cx, function);
         changed = true;
     }

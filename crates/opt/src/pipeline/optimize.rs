@@ -11,7 +11,7 @@ use crate::memory::{self, Privates};
 use crate::pass_context::PassContext;
 use crate::passes::Level;
 use crate::runner::Runner;
-use crate::{dce, loops, schedule, sroa};
+use crate::{dce, loops, matrices, schedule, sroa};
 
 /// The pass `-O` or `-Os`.
 pub(crate) fn optimize(pcx: &mut PassContext<'_>, level: Level) -> Result<()> {
@@ -81,6 +81,9 @@ fn functions(runner: &mut Runner<'_>, calls: &CallGraph, level: Level) {
     let optimized: Vec<usize> =
         survivors.callees_first().iter().copied().filter(|&index| runner.can_optimize(index)).collect();
     for &index in &optimized {
+        if matrices::order_products(runner, index) {
+            schedule::run(runner, index);
+        }
         if runner.pass("early-reads", index, |cx, function, _| memory::read_copies_early(cx, function)) {
             schedule::run(runner, index);
         }
@@ -90,7 +93,7 @@ fn functions(runner: &mut Runner<'_>, calls: &CallGraph, level: Level) {
     for index in optimized {
         if loops::has_requests(&runner.module.arena, &runner.module.functions[index]) {
             let reason = match level {
-                Level::Speed => "its trip count is unknown or too large",
+                Level::Speed => "its trip count is unknown or too large, or it holds another loop",
                 Level::Size => "its trip count is unknown, or its copies would be larger",
             };
             runner.remark(index, &format!("has a loop that is not unrolled: {reason}"));

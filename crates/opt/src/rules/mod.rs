@@ -1,13 +1,14 @@
 //! Applies rewrite rules to the IR: the user's first, and then the built-in ones of `rules/*.rules`.
 //!
 //! Rules with one root fire inside the simplifier's sweep, through [`rewrite`]. Rules with several roots need the users
-//! of a value, and run in `pass`. `code` presents the IR to the matcher, and `build` creates a rule's replacement. A
-//! user's rules may loop, so `fuel` limits how often they fire.
+//! of a value, and run in `pass`. `code` presents the IR to the matcher, and `build` creates a rule's replacement.
+//! `profit` weighs that of a built-in rule. A user's rules may loop, so `fuel` limits how often they fire.
 
 mod build;
 mod code;
 mod fuel;
 mod pass;
+mod profit;
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Function, Id};
@@ -56,6 +57,9 @@ pub(crate) fn rewrite(
                 continue;
             }
             let Some(built) = build::build(cx, &plan) else { continue };
+            if is_built_in && !profit::pays(cx.arena, &Code::new(cx, function, root, None), &plan, &built) {
+                continue;
+            }
             return spend(cx, set, &plan, fuel).then(|| adopt(cx, &plan, built));
         }
     }

@@ -7,6 +7,7 @@
 use spirel_core::grammar::Op;
 use spirel_ir::{Block, Function, Id, PooledMap};
 
+use crate::analysis::hoisting;
 use crate::analysis::speculation::may_speculate;
 use crate::context::Context;
 
@@ -39,7 +40,8 @@ impl Licm {
             if !(has_operands_in(cx, def_blocks, id, before)
                 && always_runs()
                 && is_outside()
-                && may_move(cx, id))
+                && may_move(cx, id)
+                && hoisting::pays_out_of_loop(cx.arena, id))
             {
                 break;
             }
@@ -66,7 +68,10 @@ impl Licm {
         let mut above =
             std::iter::successors(Some(def_block), |&block| cfg.dominators().parent(block)).take(MAX_CLIMB);
         let Some(target) = above.find(serves_both).filter(|&target| {
-            cfg.is_structured() && has_operands_in(cx, def_blocks, id, target) && may_move(cx, id)
+            cfg.is_structured()
+                && has_operands_in(cx, def_blocks, id, target)
+                && may_move(cx, id)
+                && hoisting::pays_to_share(cx.arena, id, target, block)
         }) else {
             return false;
         };

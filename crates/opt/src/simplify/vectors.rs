@@ -14,14 +14,20 @@ use crate::info::ModuleInfo;
 
 const MAX_LANES: u32 = 16;
 
+/// What a shuffle picks for an undefined lane. A real lane would make the driver compute it.
+const UNDEFINED: u32 = u32::MAX;
+
 /// The simplest form of an insert, construct or shuffle that gives a vector.
 pub(super) fn rebuild(arena: &mut Arena, info: &ModuleInfo, id: Id) -> Option<Simpler> {
     let ty = arena.ty(id);
     let count = arena.lane_count(ty).filter(|&count| count <= MAX_LANES && info.is_plain(arena, ty))?;
     let lanes = (0..count).map(|lane| step(arena, id, lane).map(|lane| trace(arena, lane)));
     let lanes: SmallVec<[Lane; 4]> = lanes.collect::<Option<_>>()?;
+    // Drivers read an undefined lane of a constant as zero, and then write that zero.
+    let is_partly_undefined =
+        lanes.contains(&Lane::Undefined) && lanes.iter().any(|&lane| lane != Lane::Undefined);
     as_shuffle(arena, id, &lanes)
-        .or_else(|| as_constant(arena, info, ty, &lanes))
+        .or_else(|| (!is_partly_undefined).then(|| as_constant(arena, info, ty, &lanes))?)
         .or_else(|| as_insert(arena, ty, &lanes))
         .or_else(|| with_constants(arena, info, ty, &lanes))
         .or_else(|| as_construct(arena, info, ty, &lanes))
@@ -123,12 +129,14 @@ fn as_shuffle(arena: &Arena, id: Id, lanes: &[Lane]) -> Option<Simpler> {
         });
     }
     let (&first, &second) = (vectors.first()?, vectors.last()?);
+    let drops_lanes = arena.op(id) == Op::VectorShuffle && arena.literals(id).any(|pick| pick == UNDEFINED);
     if arena.ty(first) == arena.ty(id)
+        && !drops_lanes
         && picks.iter().zip(0..).all(|(pick, lane)| pick.is_none_or(|pick| pick == lane))
     {
         return Some(Simpler::Value(first));
     }
-    let picks = picks.iter().map(|pick| Operand::Literal(pick.unwrap_or(0)));
+    let picks = picks.iter().map(|pick| Operand::Literal(pick.unwrap_or(UNDEFINED)));
     Some(Simpler::Inst(Op::VectorShuffle, [first.into(), second.into()].into_iter().chain(picks).collect()))
 }
 
