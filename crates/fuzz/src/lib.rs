@@ -12,6 +12,7 @@
 //! | `program` | The module under transformation, and the queries and edits that transformations share. |
 //! | `facts`, `uniforms` | What earlier steps have established, and what is known of the inputs. |
 //! | `original`, `steps` | Mutating and replaying, and the file of steps. |
+//! | [`originals`] | Random modules of every stage, to make variants of. |
 //! | `shrink` | Delta debugging over the steps of a variant. |
 //! | `interest` | The interestingness tests of shrinking and reducing. |
 //! | `harness` | The compiler under test, in a child process, and the oracle that judges it. |
@@ -44,6 +45,7 @@ pub mod interrupt;
 mod json;
 mod name;
 mod original;
+pub mod originals;
 mod program;
 mod rng;
 mod shrink;

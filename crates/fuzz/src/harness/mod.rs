@@ -52,7 +52,16 @@ pub(crate) enum Response {
 /// more jobs do.
 fn settings(original: &Original) -> Settings {
     let effort = Effort { jobs: 3, attempts: 20, steps: 30_000 };
-    Settings { effort, variations: 0, max_steps: 200_000, fixed: original.fixed(), ..Settings::default() }
+    // However little of an original reaches a result, a difference there is a finding.
+    let least_share = 0.0;
+    Settings {
+        effort,
+        variations: 0,
+        max_steps: 200_000,
+        fixed: original.fixed(),
+        least_share,
+        ..Settings::default()
+    }
 }
 
 impl Target {

@@ -32,6 +32,13 @@ pub fn transformations() -> impl Iterator<Item = &'static str> {
     spirel_fuzz::transformation_names()
 }
 
+/// A random module to make variants of, with a name such as `geom` or `aliased.comp`. Consecutive numbers go through
+/// every stage and theme in turn. Another release may give another module.
+pub fn generate(number: u64) -> (String, Vec<u32>) {
+    let spirel_fuzz::originals::Generated { name, words } = spirel_fuzz::originals::generate(number);
+    (name, words)
+}
+
 /// Modules whose functions may be copied into a variant.
 #[derive(Default)]
 pub struct Donors(spirel_fuzz::Donors);

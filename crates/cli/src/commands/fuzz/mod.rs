@@ -21,6 +21,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Write random modules of every stage, as originals for a campaign
+    Generate(Generate),
     /// Make a module that computes the same, by random steps
     Mutate(Mutate),
     /// Apply stored steps, and skip those that no longer apply
@@ -55,6 +57,19 @@ struct Files {
     output: PathBuf,
     #[command(flatten)]
     reading: Reading,
+}
+
+#[derive(clap::Args)]
+pub struct Generate {
+    /// Where they go
+    #[arg(long, value_name = "FOLDER")]
+    out_dir: PathBuf,
+    /// How many to write
+    #[arg(long, value_name = "N", default_value_t = 220)]
+    count: u32,
+    /// The number of the first, which decides them all
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    first: u32,
 }
 
 #[derive(clap::Args)]
@@ -106,6 +121,7 @@ pub struct Shrink {
 
 pub fn run(Args { command }: Args) -> Result<(), Failure> {
     match command {
+        Command::Generate(args) => generate(&args),
         Command::Mutate(args) => mutate(&args),
         Command::Replay(args) => output::write_words(&args.files.output, args.run()?.2.words()),
         Command::Shrink(args) => shrink(args),
@@ -149,6 +165,14 @@ impl Reading {
         self.each_valid(paths, "it is no donor", |_, words| donors.add(words))?;
         Ok(donors)
     }
+}
+
+fn generate(args: &Generate) -> Result<(), Failure> {
+    batch::create_folder(&args.out_dir)?;
+    (u64::from(args.first)..).take(args.count as usize).try_for_each(|number| {
+        let (name, words) = fuzz::generate(number);
+        output::write_binary(&args.out_dir.join(format!("{number:06}.{name}.spv")), &words)
+    })
 }
 
 fn write_steps(path: Option<&Path>, original: &Original, variant: &Variant) -> Result<(), Failure> {
