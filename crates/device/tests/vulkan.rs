@@ -101,7 +101,6 @@ fn what_the_device_lacks_is_named() {
             "fragmentDensityMap",
         ),
         ("OpDecorate %out_int Index 1\nOpStore %out_int %int_1", "cannot read back"),
-        ("; STAGE: Vertex", "only compute and fragment"),
     ];
     for (source, cause) in rows {
         let stop = device

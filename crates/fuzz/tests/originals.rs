@@ -2,10 +2,14 @@
 
 use spirel_core::binary::Binary;
 use spirel_core::target::Api;
+use spirel_device::{Audit, Device, Selector};
 use spirel_fuzz::originals::{Generated, generate};
 use spirel_fuzz::{Donors, Original};
 use spirel_opt::{Options, optimize};
+use spirel_run::compare::{self, Tolerance};
 use spirel_run::equiv::{Effort, Reference, Settings, Verdict};
+use spirel_run::generate::Generator;
+use spirel_run::{Executor, Job, Program, Setup, Stage};
 use spirel_testing::peer;
 
 #[test]
@@ -33,5 +37,38 @@ fn every_stage_and_theme_survives_mutation_and_optimisation() {
             let verdict = reference.check(&Binary::parse(&words).unwrap());
             assert!(matches!(verdict, Verdict::Same(_)), "{number}.{name}: {verdict:?}");
         }
+    }
+}
+
+/// The originals use what the interpreter models of each stage, so a driver is a second opinion on it.
+#[test]
+fn lavapipe_agrees_with_the_interpreter_on_the_originals() {
+    let (selector, audit) = ("vulkan:llvmpipe".parse::<Selector>().unwrap(), Audit::default());
+    let device = selector.open_under(Some(&audit)).ok();
+    let describe = |device: &Device| device.description().to_string();
+    let Some(mut device) = peer::driver("lavapipe with the validation layer", device, describe) else {
+        return;
+    };
+    let subgroup_size = device.description().subgroup_size.unwrap();
+    let interpreter = Settings { subgroup_size, ..Settings::default() }.interpreter();
+    for number in 0..44 {
+        let Generated { name, words } = generate(number);
+        let program = Program::new(&Binary::parse(&words).unwrap(), &Setup::default()).unwrap();
+        let (interface, mut generator, mut compared) = (program.interface(), Generator::new(number), 0);
+        if interface.stage == Stage::Kernel || interface.stage.is_ray_tracing() {
+            continue;
+        }
+        for _ in 0..4 {
+            let job = Job { robust: name.starts_with("out-of-bounds"), ..generator.job(&program) };
+            let Ok(expected) = interpreter.watch(&program, &job, &mut ()) else { continue };
+            let actual =
+                device.execute(&program, &job).unwrap_or_else(|error| panic!("{number}.{name}: {error}"));
+            let outcomes = [&expected, &actual.with_error_of(&expected)];
+            let difference = compare::outcomes(&job, [interface; 2], outcomes, Tolerance::FastMath);
+            assert!(expected.tipped || difference.is_none(), "{number}.{name}: {difference:?}");
+            compared += usize::from(!expected.tipped);
+        }
+        assert!(compared > 0, "{number}.{name}");
+        assert_eq!(audit.complaints(), [""; 0], "{number}.{name}");
     }
 }

@@ -31,7 +31,7 @@ pub(super) struct Bound {
     push_constants: Vec<u8>,
     descriptors: BTreeMap<Binding, Descriptor>,
     sets: Vec<vk::DescriptorSet>,
-    /// The buffer of the pipeline's log.
+    /// The buffer of a shader that was instrumented.
     pub log: Option<Buffer>,
 }
 
@@ -89,8 +89,9 @@ impl Bound {
         if let Some(feed) = &pipeline.feed {
             bound.add_own_buffer(objects, feed.binding, &feed.values(job))?;
         }
-        if let Some(log) = &pipeline.log {
-            bound.log = Some(bound.add_own_buffer(objects, log.binding, &vec![0; log.size()])?);
+        if let Some(shader) = &pipeline.instrumented {
+            bound.log =
+                Some(bound.add_own_buffer(objects, shader.binding, &shader.contents(interface, job))?);
         }
         bound.link(objects, job)?;
         bound.fill_sets(objects, pipeline)?;
@@ -264,9 +265,9 @@ impl Bound {
 
     /// Binds the pipeline, and all that it takes.
     pub fn bind(&self, Commands { device, buffer }: Commands<'_>, pipeline: &Pipeline) {
-        let point = match pipeline.drawing {
-            Some(_) => vk::PipelineBindPoint::GRAPHICS,
-            None => vk::PipelineBindPoint::COMPUTE,
+        let point = match pipeline.drawing.is_some() || pipeline.surroundings.is_some() {
+            true => vk::PipelineBindPoint::GRAPHICS,
+            false => vk::PipelineBindPoint::COMPUTE,
         };
         // SAFETY: The sets and the constants were made for this layout.
         unsafe {

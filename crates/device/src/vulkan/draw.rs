@@ -22,7 +22,7 @@ use super::{sampling, stages};
 use crate::lacks;
 
 /// Every device takes this many task or mesh workgroups along one axis.
-const MAX_COUNT: u32 = 65_535;
+pub(super) const MAX_COUNT: u32 = 65_535;
 
 struct Shader<'a> {
     binary: Binary<'a>,
@@ -150,7 +150,7 @@ pub(super) fn draw(
     }
 
     let mut enabled =
-        Enabled::choose(adapter, &shaders.iter().map(|shader| &shader.binary).collect::<Vec<_>>())?;
+        Enabled::choose(adapter, &shaders.iter().map(|shader| &shader.binary).collect::<Vec<_>>(), &[])?;
     enabled.extensions.extend(frame::extension(adapter, fragment));
     let interfaces = [fragment].into_iter().chain(vertex.map(|vertex| vertex.1));
     let push_sizes = interfaces.filter_map(|it| Some(it.types[it.resource(Key::PushConstants)?.ty].size));

@@ -82,8 +82,9 @@ pub(super) struct Enabled {
 }
 
 impl Enabled {
-    /// What the modules of one pipeline need. It fails on the first thing that the device lacks.
-    pub fn choose(adapter: &Adapter, modules: &[&Binary<'_>]) -> Result<Enabled, RunError> {
+    /// What the modules of one pipeline need. It fails on the first thing that the device lacks, unless that is
+    /// one of the features that are only `wanted`.
+    pub fn choose(adapter: &Adapter, modules: &[&Binary<'_>], wanted: &[&str]) -> Result<Enabled, RunError> {
         let mut demands = Vec::new();
         for binary in modules {
             demands.extend(demands_of(binary)?);
@@ -104,7 +105,11 @@ impl Enabled {
         let uses_matrices = demands.iter().flat_map(|demand| &demand.ways).any(
             |way| matches!(way.setting, Some(Setting::Feature(feature)) if feature.name == "cooperativeMatrix"),
         );
-        for name in OPTIONAL.into_iter().chain(uses_matrices.then_some("cooperativeMatrixRobustBufferAccess"))
+        for name in OPTIONAL
+            .iter()
+            .chain(wanted)
+            .copied()
+            .chain(uses_matrices.then_some("cooperativeMatrixRobustBufferAccess"))
         {
             let mut ways = vulkan::feature(name);
             ways.retain(|&way| offers(adapter, way));

@@ -1,4 +1,4 @@
-//! Runs compute and fragment shaders through Vulkan.
+//! Runs shaders through Vulkan.
 //!
 //! Each program gets a logical device of its own, with robust access and just the features that it needs. So a driver, or the
 //! validation layer, would notice one that the analysis of needs had missed.
@@ -6,17 +6,17 @@
 //! `instance` loads Vulkan, `features` chooses what to enable, and `gpu` owns a logical device and its objects.
 //! `pipeline` compiles a program, and `bindings` gives it a job, in the buffers and textures of `memory`, with
 //! `sampling` to tell how each sampler is used. For a fragment shader, `vertex` writes the stage before it, and
-//! `frame` captures its outputs. `log` instruments a shader, through `editor`, to bring back what it prints. `draw`
-//! runs whole graphics pipelines, of `stages`.
+//! `frame` captures its outputs. `alone` runs a stage before the rasteriser, and `instrument` brings back its outputs
+//! and what any shader prints. `draw` runs whole graphics pipelines, of `stages`.
 
+mod alone;
 mod bindings;
 mod draw;
-mod editor;
 mod features;
 mod frame;
 mod gpu;
 mod instance;
-mod log;
+mod instrument;
 mod memory;
 mod pipeline;
 mod sampling;
@@ -42,7 +42,7 @@ pub(crate) fn devices() -> Result<Vec<Description>, Diagnostic> {
 }
 
 pub(crate) struct Driver {
-    built: Recent<(Vec<u32>, Setup), Pipeline>,
+    built: Recent<(Vec<u32>, Setup, u32), Pipeline>,
     adapter: Rc<Adapter>,
 }
 
@@ -63,13 +63,18 @@ impl Executor for Driver {
         let greatest = match interface.stage {
             Stage::Compute => limits.max_compute_work_group_count,
             Stage::Fragment => Frame::greatest_size(limits),
+            Stage::Task | Stage::Mesh if job.units() <= draw::MAX_COUNT as usize => [draw::MAX_COUNT; 3],
+            stage if stages::runs_alone(stage) => [draw::MAX_COUNT, 1, 1],
             _ => {
-                return Err(RunError::new(Cause::Unsupported, "Vulkan runs only compute and fragment jobs"));
+                return Err(RunError::new(
+                    Cause::Unsupported,
+                    "Spirel runs no kernel and no ray stage on Vulkan",
+                ));
             }
         };
         check_size(job, greatest)?;
-        let key = (program.words().to_vec(), program.setup().clone());
-        let pipeline = &*self.built.get(key, || Pipeline::new(&self.adapter, program))?;
+        let key = (program.words().to_vec(), program.setup().clone(), job.patch_vertices);
+        let pipeline = &*self.built.get(key, || Pipeline::new(&self.adapter, program, job.patch_vertices))?;
         if let Some(Audit { withheld: Some(feature), .. }) = self.adapter.instance.audit {
             // Running the job would be undefined: without addresses, it writes through null pointers.
             return Err(lacks(feature));
@@ -77,13 +82,14 @@ impl Executor for Driver {
 
         run(&mut Objects::new(pipeline.gpu()), pipeline, interface, job, |commands, frame| {
             let Commands { device, buffer } = commands;
-            match (frame, job.size) {
-                (Some(frame), _) => {
+            match (frame, &pipeline.surroundings, job.size) {
+                (_, Some(surroundings), size) => surroundings.draw(&self.adapter, commands, size),
+                (Some(frame), ..) => {
                     // SAFETY: The vertex shader that feeds the fragments has no attributes.
                     frame.draw(commands, 2.0, || unsafe { device.cmd_draw(buffer, 3, 1, 0, 0) })
                 }
                 // SAFETY: A compute pipeline and its descriptors are bound, and the size is within the limit.
-                (None, [x, y, z]) => unsafe { device.cmd_dispatch(buffer, x, y, z) },
+                (None, None, [x, y, z]) => unsafe { device.cmd_dispatch(buffer, x, y, z) },
             }
         })
     }
@@ -131,8 +137,8 @@ fn run(
     if let Some(frame) = frame {
         frame.collect(&mut outcome);
     }
-    if let Some((log, buffer)) = pipeline.log.as_ref().zip(bound.log.as_ref()) {
-        log.collect(buffer.bytes(), interface, job, &mut outcome)?;
+    if let Some((shader, buffer)) = pipeline.instrumented.as_ref().zip(bound.log.as_ref()) {
+        shader.collect(buffer.bytes(), interface, job, &mut outcome)?;
     }
     Ok(outcome)
 }

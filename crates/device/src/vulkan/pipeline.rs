@@ -9,13 +9,14 @@ use spirel_core::binary::Binary;
 use spirel_core::grammar::Dim;
 use spirel_run::{Cause, Interface, Key, Program, Role, RunError, Stage};
 
+use super::alone::Surroundings;
 use super::features::Enabled;
 use super::frame::{self, Assembly, Drawing};
 use super::gpu::{Gpu, Objects};
 use super::instance::Adapter;
-use super::log::Log;
+use super::instrument::Instrumented;
 use super::sampling::{self, Reading};
-use super::vertex;
+use super::{stages, vertex};
 use crate::lacks;
 
 /// The type and the number of the descriptors at each set and binding.
@@ -41,8 +42,9 @@ pub(super) struct Pipeline {
     pub drawing: Option<Drawing>,
     /// For a fragment shader that runs alone.
     pub feed: Option<vertex::Feed>,
-    /// For a shader that was instrumented.
-    pub log: Option<Log>,
+    /// For a stage before the rasteriser that runs alone.
+    pub surroundings: Option<Surroundings>,
+    pub instrumented: Option<Instrumented>,
     objects: Objects,
 }
 
@@ -52,29 +54,37 @@ pub(super) fn parse(words: &[u32]) -> Result<Binary<'_>, RunError> {
 }
 
 impl Pipeline {
-    pub fn new(adapter: &Rc<Adapter>, program: &Program) -> Result<Pipeline, RunError> {
+    pub fn new(adapter: &Rc<Adapter>, program: &Program, patch_vertices: u32) -> Result<Pipeline, RunError> {
         let (interface, given) = (program.interface(), parse(program.words())?);
         let mut slots = slots(interface)?;
-        let log = Log::new(&given, interface, free_binding(&slots))?;
-        slots.extend(log.as_ref().map(|log| ((0, log.binding), OWN_BUFFER)));
-        let binary = parse(log.as_ref().map_or(program.words(), |log| &log.words))?;
+        let instrumented = Instrumented::new(&given, interface, free_binding(&slots))?;
+        slots.extend(instrumented.as_ref().map(|it| ((0, it.binding), OWN_BUFFER)));
+        let binary = parse(instrumented.as_ref().map_or(program.words(), |it| &it.words))?;
+        let surroundings =
+            stages::runs_alone(interface.stage).then(|| Surroundings::new(&given, interface, patch_vertices));
+        let surroundings = surroundings.transpose()?;
         let mut feed = None;
         let enabled = if interface.stage == Stage::Fragment {
             let binding = free_binding(&slots);
             slots.insert((0, binding), OWN_BUFFER);
             let feed = feed.insert(vertex::Feed::new(interface, binding, &adapter.properties.limits)?);
-            let mut enabled = Enabled::choose(adapter, &[&binary, &parse(&feed.words)?])?;
+            let mut enabled = Enabled::choose(adapter, &[&binary, &parse(&feed.words)?], &[])?;
             enabled.extensions.extend(frame::extension(adapter, interface));
             enabled
+        } else if let Some(surroundings) = &surroundings {
+            let others: Vec<_> =
+                surroundings.companions.iter().map(|it| parse(&it.1)).collect::<Result<_, _>>()?;
+            // With this feature, a stage that makes points need not give their size.
+            Enabled::choose(adapter, &Vec::from_iter(others.iter().chain([&binary])), &["maintenance5"])?
         } else {
-            Enabled::choose(adapter, &[&binary])?
+            Enabled::choose(adapter, &[&binary], &[])?
         };
         let push_size =
             interface.resource(Key::PushConstants).map_or(0, |block| interface.types[block.ty].size);
         let mut pipeline = Pipeline::laid_out(adapter, enabled, slots, push_size)?;
         pipeline.readings = sampling::readings(&binary);
-        pipeline.compile(program, &binary, feed)?;
-        pipeline.log = log;
+        pipeline.compile(program, &binary, feed, surroundings)?;
+        pipeline.instrumented = instrumented;
         Ok(pipeline)
     }
 
@@ -95,7 +105,8 @@ impl Pipeline {
             readings: BTreeSet::new(),
             drawing: None,
             feed: None,
-            log: None,
+            surroundings: None,
+            instrumented: None,
             objects: Objects::new(&Gpu::new(adapter, enabled)?),
         };
         pipeline.lay_out()?;
@@ -146,6 +157,7 @@ impl Pipeline {
         program: &Program,
         binary: &Binary<'_>,
         feed: Option<vertex::Feed>,
+        surroundings: Option<Surroundings>,
     ) -> Result<(), RunError> {
         let interface = program.interface();
         let (mut entries, mut data) = (Vec::<vk::SpecializationMapEntry>::new(), Vec::new());
@@ -172,6 +184,21 @@ impl Pipeline {
             ];
             self.feed = Some(feed);
             return self.compile_graphics(&stages, &Assembly::default(), binary, interface);
+        }
+        if let Some(mut surroundings) = surroundings {
+            let mut stages = vec![stage.stage(surroundings.flag)];
+            for (flag, words) in &surroundings.companions {
+                stages.push(
+                    vk::PipelineShaderStageCreateInfo::default()
+                        .module(self.module(words)?)
+                        .name(c"main")
+                        .stage(*flag),
+                );
+            }
+            surroundings.prepare(&mut self.objects)?;
+            let created = surroundings.compile(&self.gpu().device, &stages, self.layout);
+            self.surroundings = Some(surroundings);
+            return self.keep(created);
         }
         let stage = stage.stage(vk::ShaderStageFlags::COMPUTE);
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
@@ -208,6 +235,9 @@ pub(super) fn slots(interface: &Interface) -> Result<Slots, RunError> {
     use vk::DescriptorType as Type;
     let mut slots = Slots::new();
     for resource in &interface.resources {
+        if resource.role == Role::AccelerationStructure {
+            return Err(RunError::new(Cause::Unsupported, "a device cannot be given a job's scripted hits"));
+        }
         let (Key::Buffer(at) | Key::Image(at) | Key::Sampler(at)) = resource.key else { continue };
         let ty = match resource.role {
             Role::Image { ty, .. } if ty.multisampled || ty.dim == Dim::SubpassData => {

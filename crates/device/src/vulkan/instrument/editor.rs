@@ -3,13 +3,12 @@
 //! It works on words and not on the IR, so that a driver's results can judge the IR. The result has only the entry
 //! point that is to run, since the new code may use built-ins that other stages lack.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use spirel_core::Version;
-use spirel_core::binary::{Header, Inst, NumberType, encode_string};
+use spirel_core::binary::{Header, Inst, encode_string};
 use spirel_core::grammar::{BuiltIn, Decoration, MemoryModel, Op, Scope, StorageClass};
 use spirel_core::view::{EntryPoint, View};
-use spirel_run::types::Scalar;
 
 pub(super) struct Editor<'a, 'b> {
     pub view: &'b View<'a, 'b>,
@@ -25,6 +24,23 @@ pub(super) struct Editor<'a, 'b> {
     code: Vec<u32>,
     /// The code that goes before each instruction, by index.
     inserted: BTreeMap<u32, Vec<u32>>,
+    /// The words that stand for an instruction, by index.
+    replaced: BTreeMap<u32, Vec<u32>>,
+    /// The variables that have another storage class now.
+    moved: BTreeMap<u32, StorageClass>,
+    functions: Vec<u32>,
+    /// The function at which the entry point starts.
+    start: u32,
+}
+
+/// A loop whose body is being written.
+pub(super) struct Loop {
+    /// The number of the iteration.
+    pub index: u32,
+    next: u32,
+    header: u32,
+    latch: u32,
+    merge: u32,
 }
 
 fn encode(op: Op, parts: &[&[u32]]) -> Vec<u32> {
@@ -53,6 +69,10 @@ impl<'a, 'b> Editor<'a, 'b> {
             built_ins: BTreeMap::new(),
             code: Vec::new(),
             inserted: BTreeMap::new(),
+            replaced: BTreeMap::new(),
+            moved: BTreeMap::new(),
+            functions: Vec::new(),
+            start: entry.function,
         }
     }
 
@@ -127,8 +147,10 @@ impl<'a, 'b> Editor<'a, 'b> {
         variable
     }
 
-    /// A pointer to the word at `index` of a [`buffer`](Self::buffer).
-    pub fn word_of(&mut self, buffer: u32, index: u32) -> u32 {
+    /// A pointer to the word that lies `offset` after `index` in a [`buffer`](Self::buffer).
+    pub fn word_of(&mut self, buffer: u32, index: u32, offset: u32) -> u32 {
+        let offset = self.constant(offset);
+        let index = self.word(Op::IAdd, &[index, offset]);
         let (uint, zero) = (self.uint(), self.constant(0));
         let pointer = self.ty(Op::TypePointer, &[self.buffer_class().0, uint]);
         self.compute(Op::AccessChain, pointer, &[buffer, zero, index])
@@ -158,7 +180,18 @@ impl<'a, 'b> Editor<'a, 'b> {
         self.compute(op, uint, operands)
     }
 
-    /// The same for an instruction with no result.
+    /// The same for one whose result is a boolean.
+    pub fn test(&mut self, op: Op, operands: &[u32]) -> u32 {
+        let boolean = self.ty(Op::TypeBool, &[]);
+        self.compute(op, boolean, operands)
+    }
+
+    pub fn multiply_add(&mut self, a: u32, b: u32, c: u32) -> u32 {
+        let product = self.word(Op::IMul, &[a, b]);
+        self.word(Op::IAdd, &[product, c])
+    }
+
+    /// Adds an instruction with no result.
     pub fn perform(&mut self, op: Op, operands: &[u32]) {
         self.code.extend(encode(op, &[operands]));
     }
@@ -168,13 +201,138 @@ impl<'a, 'b> Editor<'a, 'b> {
         self.inserted.entry(inst.index).or_default().append(&mut self.code);
     }
 
+    /// Gives other operands to an instruction with no result.
+    pub fn replace(&mut self, inst: Inst<'_>, operands: &[u32]) {
+        self.replaced.insert(inst.index, encode(inst.op(), &[operands]));
+    }
+
+    /// Starts a function with no parameter and no result. No code may be pending.
+    pub fn begin_function(&mut self) -> u32 {
+        let void = self.ty(Op::TypeVoid, &[]);
+        let signature = self.ty(Op::TypeFunction, &[void]);
+        let (function, label) = (self.compute(Op::Function, void, &[0, signature]), self.id());
+        self.perform(Op::Label, &[label]);
+        function
+    }
+
+    pub fn end_function(&mut self) {
+        self.perform(Op::Return, &[]);
+        self.perform(Op::FunctionEnd, &[]);
+        self.functions.append(&mut self.code);
+    }
+
+    pub fn call(&mut self, function: u32) {
+        let void = self.ty(Op::TypeVoid, &[]);
+        self.compute(Op::FunctionCall, void, &[function]);
+    }
+
+    /// Makes `function` the entry point's, with its execution modes.
+    pub fn enter_at(&mut self, function: u32) {
+        self.start = function;
+    }
+
+    fn go_on_at(&mut self, label: u32) {
+        self.perform(Op::Branch, &[label]);
+        self.perform(Op::Label, &[label]);
+    }
+
+    /// Starts a loop that runs `count` times, in a new function.
+    pub fn begin_loop(&mut self, count: u32) -> Loop {
+        let [before, header, body, latch, merge, next] = [(); 6].map(|()| self.id());
+        let zero = self.constant(0);
+        self.go_on_at(before);
+        self.go_on_at(header);
+        let index = self.word(Op::Phi, &[zero, before, next, latch]);
+        let goes_on = self.test(Op::ULessThan, &[index, count]);
+        self.perform(Op::LoopMerge, &[merge, latch, 0]);
+        self.perform(Op::BranchConditional, &[goes_on, body, merge]);
+        self.perform(Op::Label, &[body]);
+        Loop { index, next, header, latch, merge }
+    }
+
+    /// Starts a loop that runs once if the word `value` is 0, and otherwise never.
+    pub fn begin_if_zero(&mut self, value: u32) -> Loop {
+        let [zero, one] = [0, 1].map(|number| self.constant(number));
+        let is_zero = self.test(Op::IEqual, &[value, zero]);
+        let count = self.word(Op::Select, &[is_zero, one, zero]);
+        self.begin_loop(count)
+    }
+
+    pub fn end_loop(&mut self, Loop { index, next, header, latch, merge }: Loop) {
+        let (uint, one) = (self.uint(), self.constant(1));
+        self.go_on_at(latch);
+        self.perform(Op::IAdd, &[uint, next, index, one]);
+        self.perform(Op::Branch, &[header]);
+        self.perform(Op::Label, &[merge]);
+    }
+
+    /// Gives inputs and outputs another storage class, and takes from them what placed them in the interface.
+    pub fn move_variables(&mut self, moved: BTreeMap<u32, StorageClass>) {
+        let (view, mut pointers) = (self.view, moved.clone());
+        let block_of = |variable| Some(view.without_arrays(view.pointer_of(variable)?.pointee?));
+        let mut blocks: BTreeSet<u32> = moved.keys().copied().filter_map(block_of).collect();
+        blocks.retain(|&block| view.is_decorated(block, Decoration::Block));
+        for variable in
+            view.binary.preamble().filter(|inst| inst.op() == Op::Variable).filter_map(Inst::result)
+        {
+            block_of(variable).filter(|_| !moved.contains_key(&variable)).map(|block| blocks.remove(&block));
+        }
+        for inst in view.binary.insts() {
+            let (op, Some(&first)) = (inst.op(), inst.operands().first()) else { continue };
+            let pointee = inst.result_type().and_then(|ty| view.pointer(ty)?.pointee).unwrap_or(0);
+            let id = inst.result().unwrap_or(0);
+            let words = match (op, moved.get(&id), pointers.get(&first).copied()) {
+                // The type comes just before, since debug information may name the variable.
+                (Op::Variable, Some(class), _) => {
+                    let ty = self.id();
+                    [encode(Op::TypePointer, &[&[ty, class.0, pointee]]), encode(op, &[&[ty, id, class.0]])]
+                        .concat()
+                }
+                (Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject, _, Some(class)) => {
+                    pointers.insert(id, class);
+                    encode(op, &[&[self.ty(Op::TypePointer, &[class.0, pointee]), id], inst.operands()])
+                }
+                (Op::Decorate | Op::MemberDecorate, ..)
+                    if moved.contains_key(&first) || blocks.contains(&first) =>
+                {
+                    Vec::new()
+                }
+                _ => continue,
+            };
+            self.replaced.insert(inst.index, words);
+        }
+        if view.binary.header().version < Version::V1_4 {
+            self.interface.retain(|variable| !moved.contains_key(variable));
+        }
+        self.moved = moved;
+    }
+
+    /// A pointer to a part of `variable`, and the part's type. The value `element` chooses in an outer array, and then
+    /// the numbers of `path` do.
+    pub fn place(&mut self, variable: u32, element: Option<u32>, path: &[u32]) -> Option<(u32, u32)> {
+        let (view, pointer) = (self.view, self.view.pointer_of(variable)?);
+        let descend = |ty: u32, &index: &u32| match view.definition(ty)? {
+            (Op::TypeStruct, members) => members.get(index as usize).copied(),
+            (_, operands) => operands.first().copied(),
+        };
+        let ty = element.map(|_| &0).into_iter().chain(path).try_fold(pointer.pointee?, descend)?;
+        let class = self.moved.get(&variable).copied().unwrap_or(pointer.class);
+        let mut operands = Vec::from_iter([variable].into_iter().chain(element));
+        operands.extend(path.iter().map(|&index| self.constant(index)));
+        let result = self.ty(Op::TypePointer, &[class.0, ty]);
+        Some((self.compute(Op::AccessChain, result, &operands), ty))
+    }
+
     /// Loads a built-in input of 32-bit numbers, and gives the bits of each of its `count` components.
     pub fn built_in(&mut self, built_in: BuiltIn, is_float: bool, count: u32) -> Vec<u32> {
         let view = self.view;
-        let listed = self.entry.interface.iter().find_map(|&variable| {
-            let pointer = view.pointer_of(variable).filter(|pointer| pointer.class == StorageClass::Input)?;
-            Some((variable, pointer.pointee?)).filter(|_| view.built_ins(variable).any(|it| it == built_in))
-        });
+        let listed =
+            self.entry.interface.iter().filter(|it| !self.moved.contains_key(it)).find_map(|&variable| {
+                let pointer =
+                    view.pointer_of(variable).filter(|pointer| pointer.class == StorageClass::Input)?;
+                Some((variable, pointer.pointee?))
+                    .filter(|_| view.built_ins(variable).any(|it| it == built_in))
+            });
         let (variable, ty) = listed.or(self.built_ins.get(&built_in).copied()).unwrap_or_else(|| {
             let lane = if is_float { self.ty(Op::TypeFloat, &[32]) } else { self.uint() };
             let ty = if count > 1 { self.ty(Op::TypeVector, &[lane, count]) } else { lane };
@@ -193,40 +351,6 @@ impl<'a, 'b> Editor<'a, 'b> {
         }
     }
 
-    /// What the module's type `ty` is, if it is a boolean, an integer, an IEEE float or a physical pointer.
-    pub fn scalar(&self, ty: u32) -> Option<Scalar> {
-        match (self.view.binary.number_type(ty), self.view.definition(ty)?.0) {
-            (Some(NumberType::Int { width, signed: true }), _) => Some(Scalar::Signed(width as u8)),
-            (Some(NumberType::Int { width, signed: false }), _) => Some(Scalar::Unsigned(width as u8)),
-            (Some(NumberType::Float { width, encoding: None }), _) => Some(Scalar::Float(width as u8)),
-            (_, Op::TypeBool) => Some(Scalar::Bool),
-            _ => (self.view.pointer(ty)?.class == StorageClass::PhysicalStorageBuffer)
-                .then_some(Scalar::Unsigned(64)),
-        }
-    }
-
-    /// Converts a scalar to the words from which [`read_scalar`] takes it.
-    pub fn words_of(&mut self, value: u32, scalar: Scalar) -> Vec<u32> {
-        let (uint, [zero, one]) = (self.uint(), [0, 1].map(|number| self.constant(number)));
-        let word = match scalar {
-            Scalar::Bool => self.word(Op::Select, &[value, one, zero]),
-            Scalar::Unsigned(32) => value,
-            Scalar::Signed(..32) | Scalar::Unsigned(..32) => self.word(Op::UConvert, &[value]),
-            Scalar::Float(16) => {
-                let float = self.ty(Op::TypeFloat, &[32]);
-                let widened = self.compute(Op::FConvert, float, &[value]);
-                self.word(Op::Bitcast, &[widened])
-            }
-            _ if scalar.size() == 4 => self.word(Op::Bitcast, &[value]),
-            _ => {
-                let pair = self.ty(Op::TypeVector, &[uint, 2]);
-                let halves = self.compute(Op::Bitcast, pair, &[value]);
-                return (0..2).map(|half| self.word(Op::CompositeExtract, &[halves, half])).collect();
-            }
-        };
-        vec![word]
-    }
-
     pub fn finish(mut self) -> Vec<u32> {
         let (binary, entry) = (self.view.binary, self.entry);
         let mut words = Header { bound: self.bound, ..binary.header() }.words().to_vec();
@@ -236,12 +360,17 @@ impl<'a, 'b> Editor<'a, 'b> {
                     let name: Vec<u32> = encode_string(entry.name().as_bytes()).collect();
                     words.extend(encode(
                         Op::EntryPoint,
-                        &[&[entry.model.0, entry.function], &name, &self.interface],
+                        &[&[entry.model.0, self.start], &name, &self.interface],
                     ));
                     continue;
                 }
                 Op::EntryPoint => continue,
-                Op::ExecutionMode | Op::ExecutionModeId if inst.operands()[0] != entry.function => continue,
+                Op::ExecutionMode | Op::ExecutionModeId => {
+                    if inst.operands()[0] == entry.function {
+                        words.extend(encode(inst.op(), &[&[self.start], &inst.operands()[1..]]));
+                    }
+                    continue;
+                }
                 Op::ExtInstImport | Op::String | Op::DecorationGroup => {}
                 Op::Function => words.append(&mut self.globals),
                 op if inst.result().is_some()
@@ -252,18 +381,9 @@ impl<'a, 'b> Editor<'a, 'b> {
                 _ => {}
             }
             words.extend(self.inserted.remove(&inst.index).unwrap_or_default());
-            words.extend(inst.words);
+            words.extend(self.replaced.get(&inst.index).map_or(inst.words, Vec::as_slice));
         }
+        words.append(&mut self.functions);
         words
-    }
-}
-
-/// Takes the bits of a scalar from the front of `words`.
-pub(super) fn read_scalar(scalar: Scalar, words: &mut impl Iterator<Item = u32>) -> u64 {
-    let mut next = || words.next().unwrap_or(0);
-    match scalar {
-        Scalar::Float(16) => scalar.encode(f32::from_bits(next()).into()),
-        _ if scalar.size() == 8 => u64::from(next()) | u64::from(next()) << 32,
-        _ => next().into(),
     }
 }
