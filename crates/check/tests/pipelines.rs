@@ -66,7 +66,7 @@ fn answer(text: &str, request: &str) -> String {
         pipeline.stages(),
         &before,
         &parse(&results),
-        Settings { tolerance, ..Settings::default() },
+        &Settings { tolerance, ..Settings::default() },
     ) {
         Ok(_) => "verified\n".into(),
         Err(error) => {

@@ -10,9 +10,9 @@ use spirel_core::binary::Binary;
 use spirel_device::{Audit, Device, Selector};
 use spirel_opt::cross_stage::{Goal, Pipeline, StageSize};
 use spirel_opt::{Level, Options};
-use spirel_run::equiv::{Settings, Verdict, check_sequence};
+use spirel_run::equiv::{SequenceStage, Settings, Verdict, check_sequence};
 use spirel_run::generate::Generator;
-use spirel_run::{Job, Outcome, Program, Setup};
+use spirel_run::{EntryPoint, Job, Outcome, Program, Setup, Stage};
 use spirel_testing::peer;
 
 use crate::glsl::{compile, read};
@@ -46,7 +46,7 @@ fn figures_alone(modules: &[Vec<u32>]) -> (Vec<usize>, usize) {
     figures(&Vec::from_iter(modules.iter().map(|words| run_pass(words, "-O"))))
 }
 
-/// Optimises a pipeline, whose stages are in order. The result must be valid, and pass `--verify` if that can test it.
+/// Optimises a pipeline, whose stages are in order. The result must be valid, and pass `--verify`.
 fn optimize(title: &str, modules: &[Vec<u32>], fewest_locations: bool) -> Vec<Vec<u32>> {
     let mut pipeline = load(modules);
     let options = Options { target_env: "vulkan1.2".parse().unwrap(), ..Options::default() };
@@ -56,22 +56,22 @@ fn optimize(title: &str, modules: &[Vec<u32>], fewest_locations: bool) -> Vec<Ve
     let [(alone, budget), (links, instructions)] = [figures_alone(modules), figures(&results)];
     assert!(links.iter().zip(alone).all(|(&now, before)| now <= before), "{title}");
     assert!(fewest_locations || instructions <= budget, "{title}");
-    if let ([vertex, fragment], after) = (&parse(modules)[..], parse(&results))
-        && Program::new(vertex, &Setup::default()).is_ok()
-    {
-        match check_sequence([vertex, fragment], [&after[0], &after[1]], ["main"; 2], &Settings::default()) {
-            Verdict::Same(_) => {}
-            Verdict::Unknown(reason) => assert!(title.contains("InterpolateAtOffset"), "{title}: {reason}"),
-            Verdict::Different(witness) => panic!("{title}: {}", witness.difference),
-        }
-    }
+    let (before, after) = (parse(modules), parse(&results));
+    let stages = before.iter().zip(&after).map(|(before, after)| SequenceStage {
+        modules: [before, after],
+        entry: "main",
+        stage: EntryPoint::all(before)[0].stage().unwrap(),
+    });
+    let verdict = check_sequence(&Vec::from_iter(stages), &Settings::default());
+    assert!(matches!(verdict, Verdict::Same(_)), "{title}: {verdict:?}");
     results
 }
 
 /// Inputs with which the pipeline paints a fair part of the frame, and not all of that alike.
 fn scene(device: &mut Device, modules: &[Vec<u32>]) -> (Job, u32, Outcome) {
-    let programs: Vec<Program> =
+    let mut programs: Vec<Program> =
         parse(modules).iter().flat_map(|it| Program::new(it, &Setup::default())).collect();
+    programs.retain(|program| matches!(program.interface().stage, Stage::Vertex | Stage::Fragment));
     let count = if programs.len() == 2 { 48 } else { 3 };
     let mut generator = Generator::new(1);
     for _ in 0..32 {

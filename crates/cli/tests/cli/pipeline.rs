@@ -80,14 +80,15 @@ fn no_result_replaces_an_input_or_another_result() {
 }
 
 #[test]
-fn a_stage_that_the_interpreter_lacks_fails_verification() {
+fn a_pipeline_that_cannot_be_tested_fails_verification() {
     let folder = folder_with_pair();
     let geometry =
         "OpCapability Geometry\nOpEntryPoint Geometry %main \"main\"\nOpExecutionMode %main Triangles
-        OpExecutionMode %main OutputPoints\nOpExecutionMode %main OutputVertices 1\nOpEmitVertex";
+        OpExecutionMode %main OutputPoints\nOpExecutionMode %main OutputVertices 1\nOpEmitVertex\nOpEmitVertex";
     folder.write("geometry", Source::new(geometry).text);
-    let error = folder.run("pipeline a.vert.spvasm geometry --verify --out-dir out", b"").stderr;
-    let error = String::from_utf8(error).unwrap();
+    let output = folder.run("pipeline a.vert.spvasm geometry --verify --out-dir out", b"");
+    assert_eq!(output.status.code(), Some(3));
+    let error = String::from_utf8(output.stderr).unwrap();
     assert!(error.contains("cannot be verified") && error.contains("Geometry"), "{error}");
     assert!(!folder.path("out").exists());
     folder.ok("pipeline a.vert.spvasm geometry --out-dir out", b"");

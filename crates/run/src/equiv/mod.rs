@@ -2,16 +2,17 @@
 //!
 //! A [`Reference`] holds jobs that the original runs cleanly, and what they gave. Any number of variants can
 //! then be checked against it, each at the cost of decoding it and running those jobs. It is testing, and no
-//! proof. `explore` finds the jobs, and `sequence` tests a vertex and a fragment shader together.
+//! proof. `explore` finds the jobs, and `sequence` tests the stages of a pipeline together.
 
 mod explore;
 mod sequence;
+mod varyings;
 
 use std::borrow::Cow;
 use std::fmt;
 
 pub use explore::{Effort, Exploration, explore, explore_unless};
-pub use sequence::check_sequence;
+pub use sequence::{SequenceStage, check_sequence};
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Result};
 

@@ -219,7 +219,8 @@ impl PipelineOptimizer {
                 let (tolerance, cancel) = (spirel_check::verify::tolerance(&settings), self.host.cancel());
                 let settings = spirel_run::equiv::Settings { tolerance, cancel, ..Default::default() };
                 Some(
-                    spirel_check::pipeline::verify(pipeline.stages(), given, &results, settings)?.to_string(),
+                    spirel_check::pipeline::verify(pipeline.stages(), given, &results, &settings)?
+                        .to_string(),
                 )
             }
             false => None,
