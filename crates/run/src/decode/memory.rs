@@ -274,6 +274,9 @@ impl<'a> Decoder<'a> {
     ) -> Result<()> {
         let module = self.module;
         let Pointee { mut ty, mut is_descriptors } = pointee;
+        // From an address, an index may run past its array into the rest of the buffer.
+        let class = module.view.pointer_of(base).map(|pointer| pointer.class);
+        let is_physical = module.is_physical || class == Some(StorageClass::PhysicalStorageBuffer);
         let (mut offset, mut indexes) = (0i64, Vec::from_iter(element));
         for &index in path {
             let known = module.index(index).and_then(|index| u32::try_from(index).ok());
@@ -296,7 +299,7 @@ impl<'a> Decoder<'a> {
                 let limit = elements.count.or(Some(RUNTIME_DESCRIPTORS));
                 index = Index { stride: apart as i64, limit, is_descriptor: true, ..index };
                 is_descriptors = matches!(module.types[ty].kind, Kind::Array(_));
-            } else if !module.is_physical {
+            } else if !is_physical {
                 index.limit = elements.count.or(Some(u32::MAX));
             }
             indexes.push(index);
