@@ -71,6 +71,7 @@ impl Executor for Device {
 #[derive(Clone, Default)]
 pub struct Audit {
     withheld: Option<&'static str>,
+    builds_scenes: bool,
     complaints: Arc<Mutex<Vec<String>>>,
 }
 
@@ -79,6 +80,11 @@ impl Audit {
     /// no job.
     pub fn withholding(feature: &'static str) -> Audit {
         Audit { withheld: Some(feature), ..Audit::default() }
+    }
+
+    /// An audit in which each of a compute job's hits is real geometry, at which the job must aim its rays.
+    pub fn with_scenes() -> Audit {
+        Audit { builds_scenes: true, ..Audit::default() }
     }
 
     /// The layer's errors since the last call, each starting with the name of its rule.

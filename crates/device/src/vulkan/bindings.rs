@@ -13,6 +13,7 @@ use super::gpu::{Commands, Objects};
 use super::memory::{Buffer, Purpose, Texture, format_of};
 use super::pipeline::Pipeline;
 use super::sampling::Reading;
+use super::scene;
 use crate::{Attempt, lacks};
 
 /// What one descriptor refers to. Its type decides which parts count.
@@ -21,6 +22,7 @@ struct Descriptor {
     buffer: vk::DescriptorBufferInfo,
     image: vk::DescriptorImageInfo,
     texels: vk::BufferView,
+    scene: Option<vk::AccelerationStructureKHR>,
 }
 
 #[derive(Default)]
@@ -82,6 +84,9 @@ impl Bound {
                     };
                     bound.descriptors.entry(at).or_default().image.sampler =
                         sampler(objects, given, compares)?;
+                }
+                (Key::AccelerationStructure(at), ..) => {
+                    bound.descriptors.entry(at).or_default().scene = Some(scene::build(objects, &job.hits)?);
                 }
                 _ => {}
             }
@@ -244,7 +249,7 @@ impl Bound {
                 .descriptor_pool(pool)
                 .set_layouts(&pipeline.set_layouts);
             self.sets = device.allocate_descriptor_sets(&info).to("allocate descriptors")?;
-            for (at, Descriptor { buffer, image, texels }) in &self.descriptors {
+            for (at, Descriptor { buffer, image, texels, scene }) in &self.descriptors {
                 let write = vk::WriteDescriptorSet::default()
                     .dst_set(self.sets[at.set as usize])
                     .dst_binding(at.binding)
@@ -253,6 +258,9 @@ impl Bound {
                     .buffer_info(std::slice::from_ref(buffer))
                     .image_info(std::slice::from_ref(image))
                     .texel_buffer_view(std::slice::from_ref(texels));
+                let mut scenes = vk::WriteDescriptorSetAccelerationStructureKHR::default()
+                    .acceleration_structures(scene.as_slice());
+                let write = if scene.is_some() { write.push_next(&mut scenes) } else { write };
                 device.update_descriptor_sets(&[write], &[]);
             }
         }

@@ -65,9 +65,19 @@ impl Objects {
         destroy: unsafe fn(&ash::Device, H, Allocator<'_>),
         what: &str,
     ) -> Result<H, RunError> {
-        let handle = created.to(&format!("create {what}"))?;
         // SAFETY: It is destroyed once, on its own device, when no work is pending.
-        self.destructors.push(Box::new(move |device| unsafe { destroy(device, handle, None) }));
+        self.keep_with(created, what, move |device, handle| unsafe { destroy(device, handle, None) })
+    }
+
+    /// The same for an object of an extension, which has its own function to destroy it.
+    pub fn keep_with<H: Copy + 'static>(
+        &mut self,
+        created: VkResult<H>,
+        what: &str,
+        destroy: impl FnOnce(&ash::Device, H) + 'static,
+    ) -> Result<H, RunError> {
+        let handle = created.to(&format!("create {what}"))?;
+        self.destructors.push(Box::new(move |device| destroy(device, handle)));
         Ok(handle)
     }
 

@@ -7,7 +7,7 @@
 //! `pipeline` compiles a program, and `bindings` gives it a job, in the buffers and textures of `memory`, with
 //! `sampling` to tell how each sampler is used. For a fragment shader, `vertex` writes the stage before it, and
 //! `frame` captures its outputs. `alone` runs a stage before the rasteriser, and `instrument` brings back its outputs
-//! and what any shader prints. `draw` runs whole graphics pipelines, of `stages`.
+//! and what any shader prints. `draw` runs whole graphics pipelines, of `stages`, and `scene` builds geometry for rays.
 
 mod alone;
 mod bindings;
@@ -20,6 +20,7 @@ mod instrument;
 mod memory;
 mod pipeline;
 mod sampling;
+mod scene;
 mod stages;
 mod vertex;
 

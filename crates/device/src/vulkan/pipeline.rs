@@ -16,7 +16,7 @@ use super::gpu::{Gpu, Objects};
 use super::instance::Adapter;
 use super::instrument::Instrumented;
 use super::sampling::{self, Reading};
-use super::{stages, vertex};
+use super::{scene, stages, vertex};
 use crate::lacks;
 
 /// The type and the number of the descriptors at each set and binding.
@@ -57,6 +57,11 @@ impl Pipeline {
     pub fn new(adapter: &Rc<Adapter>, program: &Program, patch_vertices: u32) -> Result<Pipeline, RunError> {
         let (interface, given) = (program.interface(), parse(program.words())?);
         let mut slots = slots(interface)?;
+        let has_scene =
+            interface.resources.iter().any(|resource| resource.role == Role::AccelerationStructure);
+        if has_scene && !adapter.instance.audit.as_ref().is_some_and(|audit| audit.builds_scenes) {
+            return Err(RunError::new(Cause::Unsupported, "a device cannot be given a job's scripted hits"));
+        }
         let instrumented = Instrumented::new(&given, interface, free_binding(&slots))?;
         slots.extend(instrumented.as_ref().map(|it| ((0, it.binding), OWN_BUFFER)));
         let binary = parse(instrumented.as_ref().map_or(program.words(), |it| &it.words))?;
@@ -77,7 +82,7 @@ impl Pipeline {
             // With this feature, a stage that makes points need not give their size.
             Enabled::choose(adapter, &Vec::from_iter(others.iter().chain([&binary])), &["maintenance5"])?
         } else {
-            Enabled::choose(adapter, &[&binary], &[])?
+            Enabled::choose(adapter, &[&binary], if has_scene { scene::FEATURES } else { &[] })?
         };
         let push_size =
             interface.resource(Key::PushConstants).map_or(0, |block| interface.types[block.ty].size);
@@ -235,10 +240,11 @@ pub(super) fn slots(interface: &Interface) -> Result<Slots, RunError> {
     use vk::DescriptorType as Type;
     let mut slots = Slots::new();
     for resource in &interface.resources {
-        if resource.role == Role::AccelerationStructure {
-            return Err(RunError::new(Cause::Unsupported, "a device cannot be given a job's scripted hits"));
-        }
-        let (Key::Buffer(at) | Key::Image(at) | Key::Sampler(at)) = resource.key else { continue };
+        let (Key::Buffer(at) | Key::Image(at) | Key::Sampler(at) | Key::AccelerationStructure(at)) =
+            resource.key
+        else {
+            continue;
+        };
         let ty = match resource.role {
             Role::Image { ty, .. } if ty.multisampled || ty.dim == Dim::SubpassData => {
                 let problem =
@@ -257,6 +263,7 @@ pub(super) fn slots(interface: &Interface) -> Result<Slots, RunError> {
             }
             Role::Image { .. } => Type::SAMPLED_IMAGE,
             Role::Sampler { .. } => Type::SAMPLER,
+            Role::AccelerationStructure => Type::ACCELERATION_STRUCTURE_KHR,
             Role::Uniform => Type::UNIFORM_BUFFER,
             _ => Type::STORAGE_BUFFER,
         };

@@ -10,7 +10,9 @@ pub fn compile(stage: &str, body: &str) -> Option<Vec<u32>> {
     let (source, binary) = (folder.path().join(format!("in.{stage}")), folder.path().join("out.spv"));
     std::fs::write(&source, format!("#version 460\n{body}")).unwrap();
     let mut glslang = peer::program("glslang")?;
-    let output = glslang.args(["--target-env", "vulkan1.2", "-o"]).args([&binary, &source]).output().unwrap();
+    // That extension needs SPIR-V 1.6.
+    let env = if body.contains("GL_NV_cooperative_matrix2") { "vulkan1.3" } else { "vulkan1.2" };
+    let output = glslang.args(["--target-env", env, "-o"]).args([&binary, &source]).output().unwrap();
     assert!(output.status.success(), "{body}\n{}", String::from_utf8_lossy(&output.stdout));
     Some(read(&binary))
 }
