@@ -1,14 +1,14 @@
 //! Optimises a module only if it is valid, and gives the result only if that is.
 
-use spirel_core::binary::Binary;
+use spirel_core::binary::{Binary, IdOperands};
 use spirel_core::grammar::Capability;
 use spirel_core::target::Api;
 use spirel_core::text::quoter;
 use spirel_core::{Diagnostic, TargetEnv};
 use spirel_ir::Module;
 use spirel_needs::{Completed, Declared};
-use spirel_opt::{Behavior, Observer, Optimized, Options, Pass, Stage, Stripped};
-use spirel_val::{validate, validate_binary};
+use spirel_opt::{Behavior, Observer, Optimized, Options, Pass, Stage, Stripped, Validated};
+use spirel_val::{decode_valid, validate, validate_binary};
 
 use crate::resources;
 
@@ -30,14 +30,15 @@ pub fn optimize(
     observer: &mut dyn Observer,
 ) -> Result<Optimized, OptimizeError> {
     let rules = &rules_for(options, rules);
+    let mut validated = Validated::default();
     if !options.trust_input {
-        validate_input(binary, options, rules).map_err(OptimizeError::Input)?;
+        validated.id_operands = validate_input(binary, options, rules).map_err(OptimizeError::Input)?;
+        validated.is_valid =
+            !(rules.before_hlsl_legalization || rules.relax_logical_pointer || rules.relax_struct_store);
+        observer.after_check("validate-input");
     }
-    let is_relaxed =
-        rules.before_hlsl_legalization || rules.relax_logical_pointer || rules.relax_struct_store;
-    let is_valid = !(options.trust_input || is_relaxed);
-    let run = if is_valid { spirel_opt::optimize_valid } else { spirel_opt::optimize };
-    let optimized = run(binary, options, observer).map_err(|error| OptimizeError::Input(vec![error]))?;
+    let optimized = spirel_opt::optimize_validated(binary, &validated, options, observer)
+        .map_err(|error| OptimizeError::Input(vec![error]))?;
     // Other passes may move or remove bindings, so it is the result that must agree with the next stages.
     if options.passes.iter().any(|pass| pass.next_stage_file().is_some()) {
         let check = |next| resources::check_next_stage(&optimized.words, next);
@@ -55,7 +56,9 @@ pub fn optimize(
     if options.passes.iter().any(Pass::accepts_hlsl) {
         check_legal(&optimized.words, options, &result_rules).map_err(OptimizeError::Input)?;
     }
-    match validate(&optimized.words, &result_rules) {
+    let verdict = validate(&optimized.words, &result_rules);
+    observer.after_check("validate-result");
+    match verdict {
         Ok(()) => Ok(optimized),
         Err(errors) if is_own_choice => Err(OptimizeError::Input(obstacles(&optimized.words, env, errors))),
         Err(errors) => Err(match latent(binary, rules, &errors) {
@@ -121,6 +124,10 @@ impl Observer for EachPass<'_> {
         self.inner.after(stage, module);
     }
 
+    fn after_check(&mut self, name: &'static str) {
+        self.inner.after_check(name);
+    }
+
     fn is_cancelled(&self) -> bool {
         self.inner.is_cancelled()
     }
@@ -136,16 +143,21 @@ impl Observer for EachPass<'_> {
     }
 }
 
-/// A pass that strips debug information excuses whatever is wrong with that.
+/// Returns the module's decoding if it is valid as it stands. A pass that strips debug information excuses whatever is
+/// wrong with that.
 fn validate_input(
     binary: &Binary<'_>,
     options: &Options,
     rules: &spirel_val::Options,
-) -> Result<(), Vec<Diagnostic>> {
-    let Err(errors) = validate_completed(binary, options, rules) else { return Ok(()) };
+) -> Result<Option<IdOperands>, Vec<Diagnostic>> {
+    let errors = match validate_completed(binary, options, rules) {
+        Ok(id_operands) => return Ok(id_operands),
+        Err(errors) => errors,
+    };
     let Some(stripped) = Stripped::of(binary, options) else { return Err(errors) };
     let binary = Binary::parse_with_max_id_bound(&stripped.words, u32::MAX).map_err(|_| errors)?;
     validate_completed(&binary, options, rules)
+        .map(|_| None)
         .map_err(|errors| errors.into_iter().map(|error| stripped.in_original(error)).collect())
 }
 
@@ -154,13 +166,14 @@ fn validate_completed(
     binary: &Binary<'_>,
     options: &Options,
     rules: &spirel_val::Options,
-) -> Result<(), Vec<Diagnostic>> {
-    let verdict = validate_binary(binary, rules);
+) -> Result<Option<IdOperands>, Vec<Diagnostic>> {
+    let verdict = decode_valid(binary, rules).map(Some);
     if verdict.is_ok() || !options.passes.iter().any(Pass::adds_declarations) {
         return verdict;
     }
     let Ok(completed) = Completed::new(binary, rules.target_env) else { return verdict };
     validate(&completed.words, rules)
+        .map(|()| None)
         .map_err(|errors| errors.into_iter().map(|error| completed.in_original(error)).collect())
 }
 

@@ -38,6 +38,7 @@ pub fn aliases() -> impl Iterator<Item = String> {
 
 /// The whole program.
 pub fn main() -> ExitCode {
+    keep_freed_memory();
     failure::capture_panics();
     let result = match commands::parse() {
         Ok(command) => failure::catch_panic(None, command),
@@ -53,5 +54,13 @@ pub fn main() -> ExitCode {
             failure.print();
             ExitCode::from(failure.status())
         }
+    }
+}
+
+/// Page faults are a large part of a run, so each stage and each file of a batch should reuse the memory of the one before.
+/// glibc gives a freed block back to the system unless it has already freed a larger one: see `mallopt(3)`.
+fn keep_freed_memory() {
+    if cfg!(target_env = "gnu") {
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
     }
 }

@@ -53,10 +53,32 @@ impl Adjacency {
         self.targets.clear();
     }
 
+    /// Forgets every list, and makes room for those of `count` blocks.
+    #[inline]
+    pub fn clear_for(&mut self, count: usize) {
+        self.clear();
+        self.bounds.reserve(count);
+        self.targets.reserve(2 * count);
+    }
+
     /// Adds the list of the next block.
     #[inline]
     pub fn push(&mut self, targets: impl IntoIterator<Item = Block>) {
-        targets.into_iter().for_each(|target| self.targets.push(target));
+        for target in targets {
+            self.targets.push(target);
+        }
+        self.end_list();
+    }
+
+    /// Adds one entry to the list of the next block.
+    #[inline]
+    pub fn push_target(&mut self, target: Block) {
+        self.targets.push(target);
+    }
+
+    /// Ends the list that [`Adjacency::push_target`] added to.
+    #[inline]
+    pub fn end_list(&mut self) {
         self.bounds.push(self.targets.len() as u32);
     }
 
@@ -98,9 +120,30 @@ impl Adjacency {
 
     /// Becomes `other` with every edge turned round. Each list is ascending.
     pub fn fill_reversed(&mut self, other: &Adjacency) {
-        let edges =
-            Block::first(other.len()).flat_map(|from| other.of(from).iter().map(move |&to| (to, from)));
-        self.fill(other.len(), edges);
+        self.clear();
+        self.bounds.resize(other.bounds.len(), 0);
+        let ends = &mut self.bounds[1..];
+        other.targets.iter().for_each(|to| ends[to.index()] += 1);
+        let mut total = 0;
+        for end in &mut *ends {
+            total += std::mem::replace(end, total);
+        }
+        self.targets.resize(total as usize, Block::ENTRY);
+        let sources = &mut self.targets[..];
+        for (from, targets) in other.lists() {
+            for to in targets {
+                let end = &mut ends[to.index()];
+                sources[*end as usize] = from;
+                *end += 1;
+            }
+        }
+    }
+
+    /// Each block with its list.
+    #[inline]
+    pub fn lists(&self) -> impl DoubleEndedIterator<Item = (Block, &[Block])> {
+        let ranges = self.bounds.windows(2).enumerate();
+        ranges.map(|(block, ends)| (Block(block as u32), &self.targets[ends[0] as usize..ends[1] as usize]))
     }
 
     /// The blocks that `root` reaches, in reverse post-order. Earlier entries of a list are searched
@@ -137,7 +180,7 @@ struct TreeNode {
     rank: u32,
     /// Position in a pre-order of the tree.
     enter: u32,
-    /// Blocks in its subtree, itself included. An unreachable block has none.
+    /// The positions that its subtree takes, its own included. An unreachable block has none.
     size: u32,
 }
 
@@ -160,61 +203,72 @@ impl Dominators {
         );
         let Some((&root, rest)) = order.split_first() else { return };
         self.nodes[root.index()] = TreeNode { parent: root, rank: 0, enter: 0, size: 0 };
-        self.refine(rest, predecessors);
+        let mut late_edges = Vec::new();
+        self.refine(rest, predecessors, |from, to| late_edges.push((from, to)));
         self.number(root, rest);
         // Back edges that lead to a dominator cannot change the tree.
-        let is_settled = |&block: &Block| {
-            let from_behind =
-                |from: &&Block| self.rank(**from) > self.rank(block) && self.is_reachable(**from);
-            predecessors.of(block).iter().filter(from_behind).all(|&from| self.dominates(block, from))
-        };
-        if !rest.iter().all(is_settled) {
-            while self.refine(rest, predecessors) {}
+        if late_edges.iter().any(|&(from, to)| self.is_reachable(from) && !self.dominates(to, from)) {
+            while self.refine(rest, predecessors, |_, _| ()) {}
             self.number(root, rest);
         }
     }
 
-    fn rank(&self, block: Block) -> u32 {
-        self.nodes[block.index()].rank
-    }
-
-    fn refine(&mut self, blocks: &[Block], predecessors: &Adjacency) -> bool {
-        let mut changed = false;
+    /// One round of the algorithm. `skip` is told of each edge from a block that no round has reached yet.
+    #[inline]
+    fn refine(
+        &mut self,
+        blocks: &[Block],
+        predecessors: &Adjacency,
+        mut skip: impl FnMut(Block, Block),
+    ) -> bool {
+        let (nodes, mut changed) = (&mut self.nodes[..], false);
         for (&block, rank) in blocks.iter().zip(1..) {
+            let mut parent = None;
             // Predecessors are intersected latest first, so that the many exits of one construct climb the tree only
             // once in all.
-            let known =
-                predecessors.of(block).iter().rev().copied().filter(|&from| self.rank(from) != UNREACHED);
-            let parent =
-                known.reduce(|a, b| self.common(a, b)).expect("a predecessor comes earlier in the order");
-            let node = &mut self.nodes[block.index()];
+            for &from in predecessors.of(block).iter().rev() {
+                match nodes[from.index()].rank {
+                    UNREACHED => skip(from, block),
+                    _ => parent = Some(parent.map_or(from, |parent| common(nodes, parent, from))),
+                }
+            }
+            let (parent, node) = (parent.expect("a predecessor comes earlier"), &mut nodes[block.index()]);
             changed |= node.parent != parent;
-            (node.parent, node.rank) = (parent, rank);
+            *node = TreeNode { parent, rank, enter: 0, size: 1 };
         }
         changed
     }
 
+    /// Every block but the root must have the size 1.
     fn number(&mut self, root: Block, rest: &[Block]) {
-        rest.iter().chain([&root]).for_each(|block| self.nodes[block.index()].size = 1);
+        let nodes = &mut self.nodes[..];
+        nodes[root.index()].size = 1;
         // A child's offset within its parent's subtree is the size that the parent has gathered so far.
         for block in rest.iter().rev() {
-            let TreeNode { parent, size, .. } = self.nodes[block.index()];
-            self.nodes[block.index()].enter = self.nodes[parent.index()].size;
-            self.nodes[parent.index()].size += size;
+            let TreeNode { parent, size, .. } = nodes[block.index()];
+            let gathered = nodes[parent.index()].size;
+            nodes[parent.index()].size = gathered + size;
+            nodes[block.index()].enter = gathered;
         }
         for block in rest {
-            let parent = self.nodes[block.index()].parent;
-            self.nodes[block.index()].enter += self.nodes[parent.index()].enter;
+            let parent = nodes[block.index()].parent;
+            nodes[block.index()].enter += nodes[parent.index()].enter;
         }
     }
 
+    /// Follows an edit that removed blocks, and changed dominance among the others in no way. `new_number` keeps their
+    /// order, and `heir` gives the block that took the place of a removed dominator.
+    pub fn contract(&mut self, new_number: impl Fn(Block) -> Option<Block>, heir: impl Fn(Block) -> Block) {
+        let mut old = Block::first(self.nodes.len());
+        self.nodes.retain_mut(|node| {
+            node.parent = new_number(heir(node.parent)).unwrap_or(Block::ENTRY);
+            old.next().and_then(&new_number).is_some()
+        });
+    }
+
     /// The nearest common dominator of two reachable blocks.
-    pub fn common(&self, mut a: Block, mut b: Block) -> Block {
-        while a != b {
-            let later = if self.rank(a) > self.rank(b) { &mut a } else { &mut b };
-            *later = self.nodes[later.index()].parent;
-        }
-        a
+    pub fn common(&self, a: Block, b: Block) -> Block {
+        common(&self.nodes, a, b)
     }
 
     /// Whether the root reaches `block`.
@@ -237,14 +291,26 @@ impl Dominators {
         b.size != 0 && b.enter.wrapping_sub(a.enter) < a.size
     }
 
-    /// The reachable blocks in a pre-order of the tree.
+    /// The reachable blocks in a pre-order of the tree, whose root must be the entry.
     pub fn preorder(&self, order: &mut Vec<Block>) {
         order.clear();
-        order.resize(self.nodes.iter().filter(|node| node.size != 0).count(), Block::ENTRY);
+        // Removed blocks leave gaps.
+        const GAP: Block = Block(UNREACHED);
+        order.resize(self.nodes.first().map_or(0, |root| root.size as usize), GAP);
         for block in Block::first(self.nodes.len()).filter(|&block| self.is_reachable(block)) {
             order[self.nodes[block.index()].enter as usize] = block;
         }
+        order.retain(|&block| block != GAP);
     }
+}
+
+#[inline]
+fn common(nodes: &[TreeNode], mut a: Block, mut b: Block) -> Block {
+    while a != b {
+        let (at_a, at_b) = (&nodes[a.index()], &nodes[b.index()]);
+        if at_a.rank > at_b.rank { a = at_a.parent } else { b = at_b.parent }
+    }
+    a
 }
 
 #[cfg(test)]

@@ -10,18 +10,27 @@ use spirel_core::grammar::{Decoration, LinkageType, Op};
 use crate::{Arena, Id, Operand, Operands};
 
 /// Whether `op` says something about the id in its first operand.
+#[inline]
 pub(crate) fn is_annotation(op: Op) -> bool {
     is_name(op)
         || matches!(op, Op::Decorate | Op::DecorateId | Op::DecorateString)
         || is_member_decoration(op)
 }
 
+#[inline]
 pub(crate) fn is_name(op: Op) -> bool {
     matches!(op, Op::Name | Op::MemberName)
 }
 
+#[inline]
 fn is_member_decoration(op: Op) -> bool {
     matches!(op, Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT)
+}
+
+/// The bit of a decoration in the arena's filter. Those of extensions share the upper half.
+#[inline]
+fn filter_bit(decoration: Decoration) -> u128 {
+    1 << if decoration.0 < 64 { decoration.0 } else { 64 + decoration.0 % 64 }
 }
 
 impl Arena {
@@ -34,7 +43,10 @@ impl Arena {
     }
 
     /// Attaches an annotation that is in no list yet to `target`.
+    #[inline]
     pub fn attach(&mut self, target: Id, annotation: Id) {
+        self.decoration_filter |= self.decoration_in(annotation).map_or(0, filter_bit);
+        self.touch(target);
         self.extras[annotation.index()].annotations =
             std::mem::replace(&mut self.extras[target.index()].annotations, annotation);
     }
@@ -64,22 +76,41 @@ impl Arena {
     /// Gives `target` the annotations of `source`, in place of its own.
     pub fn share_annotations(&mut self, source: Id, target: Id) {
         self.extras[target.index()].annotations = self.extras[source.index()].annotations;
+        self.touch(target);
     }
 
     /// The decorations of `target` and of its members, each with its annotation.
     #[inline]
     pub fn decorations(&self, target: Id) -> impl Iterator<Item = (Decoration, Id)> + Clone {
-        self.annotations(target).filter(|&annotation| !is_name(self.op(annotation))).filter_map(
-            |annotation| {
-                let position = usize::from(is_member_decoration(self.op(annotation)));
-                Some((Decoration(self.literal(annotation, position)?), annotation))
-            },
-        )
+        self.annotations(target).filter_map(|annotation| Some((self.decoration_in(annotation)?, annotation)))
+    }
+
+    #[inline]
+    fn decoration_in(&self, annotation: Id) -> Option<Decoration> {
+        let op = Some(self.op(annotation)).filter(|&op| !is_name(op))?;
+        self.literal(annotation, usize::from(is_member_decoration(op))).map(Decoration)
+    }
+
+    /// Whether `target` has a name or a decoration.
+    #[inline]
+    pub fn is_annotated(&self, target: Id) -> bool {
+        self.extras[target.index()].annotations.is_some()
+    }
+
+    /// Whether anything in the module may have `decoration`. If not, a search for it can be skipped.
+    #[inline]
+    pub fn may_have_decoration(&self, decoration: Decoration) -> bool {
+        self.decoration_filter & filter_bit(decoration) != 0
     }
 
     /// The annotation that gives `decoration` to `target` or to one of its members.
-    #[inline]
+    #[inline(always)]
     pub fn decoration(&self, target: Id, decoration: Decoration) -> Option<Id> {
+        let may_have = self.may_have_decoration(decoration) && self.is_annotated(target);
+        may_have.then(|| self.search_decoration(target, decoration))?
+    }
+
+    fn search_decoration(&self, target: Id, decoration: Decoration) -> Option<Id> {
         self.decorations(target).find(|found| found.0 == decoration).map(|found| found.1)
     }
 
@@ -126,7 +157,7 @@ impl Arena {
     }
 
     /// Whether `target` or one of its members has `decoration`.
-    #[inline]
+    #[inline(always)]
     pub fn has_decoration(&self, target: Id, decoration: Decoration) -> bool {
         self.decoration(target, decoration).is_some()
     }
@@ -140,6 +171,12 @@ impl Arena {
     /// Adds to `target` those of `decorations` that `source` has and it lacks.
     #[inline]
     pub fn inherit(&mut self, source: Id, target: Id, decorations: &[Decoration]) {
+        if self.is_annotated(source) && decorations.iter().any(|&one| self.may_have_decoration(one)) {
+            self.copy_decorations(source, target, decorations);
+        }
+    }
+
+    fn copy_decorations(&mut self, source: Id, target: Id, decorations: &[Decoration]) {
         let wanted = |found: &(Decoration, Id)| {
             decorations.contains(&found.0) && !self.has_decoration(target, found.0)
         };
@@ -154,17 +191,22 @@ impl Arena {
     /// Whether two instructions have the same decorations, in any order.
     #[inline]
     pub fn same_decorations(&self, a: Id, b: Id) -> bool {
+        self.extras[a.index()].annotations == self.extras[b.index()].annotations
+            || self.equal_decorations(a, b)
+    }
+
+    fn equal_decorations(&self, a: Id, b: Id) -> bool {
         let covers = |a: Id, b: Id| {
             let has = |wanted: Id| {
                 self.decorations(a).any(|(_, annotation)| self.operands(annotation) == self.operands(wanted))
             };
             self.decorations(b).all(|(_, annotation)| has(annotation))
         };
-        self.extras[a.index()].annotations == self.extras[b.index()].annotations
-            || covers(a, b) && covers(b, a)
+        covers(a, b) && covers(b, a)
     }
 
     /// The linkage type of `target`, if it has one.
+    #[inline]
     pub fn linkage(&self, target: Id) -> Option<LinkageType> {
         self.literals(self.decoration(target, Decoration::LinkageAttributes)?).last().map(LinkageType)
     }

@@ -5,7 +5,9 @@
 //! through [`Arena::arg`] and [`Arena::args`], or call [`Arena::refresh`] first.
 
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 
+use bitflags::bitflags;
 use hashbrown::HashTable;
 use rustc_hash::FxHasher;
 use spirel_core::binary::encode_string;
@@ -17,13 +19,20 @@ use crate::Block;
 use crate::debug_loc::{DebugLoc, DebugLocData};
 use crate::id::{Id, Operand, Operands};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum State {
-    Plain,
-    /// An instruction that the grammar cannot decode may name this node by its number.
-    Pinned,
-    /// Replaced by the node in `ty`.
-    Replaced,
+bitflags! {
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub(crate) struct State: u8 {
+        /// The three low bits say how near the last visit found an edit: see `changes`.
+        const NEAR_EDIT = 0b111;
+        /// The node is new, or was edited since it was last visited.
+        const EDITED = 1 << 3;
+        const FLAGGED_FOR_RULES = 1 << 4;
+        const FLAGGED_TO_PLACE = 1 << 5;
+        /// An instruction that the grammar cannot decode may name this node by its number.
+        const PINNED = 1 << 6;
+        /// Replaced by the node in `ty`.
+        const REPLACED = 1 << 7;
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -34,6 +43,14 @@ pub(crate) struct Node {
     pub ty: Id,
     pub start: u32,
     pub len: u32,
+}
+
+impl Node {
+    /// Where its operands are in the pool.
+    #[inline]
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
 }
 
 /// The cold fields of a node, kept apart so that nodes stay small.
@@ -50,6 +67,8 @@ pub struct Arena {
     pub(crate) nodes: Vec<Node>,
     pub(crate) extras: Vec<Extra>,
     pub(crate) pool: Vec<Operand>,
+    /// A bit for each decoration that was ever attached, so that the search for any other ends at once.
+    pub(crate) decoration_filter: u128,
     pub(crate) debug_locs: Vec<DebugLocData>,
     pub(crate) imports: Vec<(Id, Import)>,
     /// The imports that a pass created, and that are not in the preamble yet.
@@ -67,6 +86,7 @@ impl Arena {
             nodes: Vec::with_capacity(nodes),
             extras: Vec::with_capacity(nodes),
             pool: Vec::with_capacity(operands),
+            decoration_filter: 0,
             debug_locs: vec![DebugLocData::default(); DebugLoc::RESERVED],
             imports: Vec::new(),
             new_imports: Vec::new(),
@@ -79,6 +99,7 @@ impl Arena {
     }
 
     /// How many nodes were ever made, dead ones included.
+    #[inline]
     pub fn node_count(&self) -> usize {
         self.nodes.len()
     }
@@ -104,7 +125,7 @@ impl Arena {
     pub(crate) fn finish_node(&mut self, op: Op, ty: Id, start: usize, debug_loc: DebugLoc) -> Id {
         let id = Id(self.nodes.len() as u32);
         let (effect, len) = (self.classify(op, &self.pool[start..]), (self.pool.len() - start) as u32);
-        self.nodes.push(Node { op, effect, state: State::Plain, ty, start: start as u32, len });
+        self.nodes.push(Node { op, effect, state: State::EDITED, ty, start: start as u32, len });
         self.extras.push(Extra { annotations: Id::NONE, debug_loc });
         id
     }
@@ -124,8 +145,8 @@ impl Arena {
     #[inline]
     pub fn duplicate(&mut self, id: Id) -> Id {
         let (node, copy) = (self.nodes[id.index()], Id(self.nodes.len() as u32));
-        self.nodes.push(Node { start: self.pool.len() as u32, state: State::Plain, ..node });
-        self.pool.extend_from_within(node.start as usize..(node.start + node.len) as usize);
+        self.nodes.push(Node { start: self.pool.len() as u32, state: State::EDITED, ..node });
+        self.pool.extend_from_within(node.range());
         self.extras.push(self.extras[id.index()]);
         copy
     }
@@ -141,6 +162,7 @@ impl Arena {
             self.pool[node.start as usize..][..operands.len()].copy_from_slice(operands);
         }
         (node.op, node.effect, node.len) = (op, effect, operands.len() as u32);
+        node.state |= State::EDITED;
     }
 
     /// Gives `id` the opcode, type, operands and decorations of `source`. Its users, name and debug location stay.
@@ -160,27 +182,19 @@ impl Arena {
         let new = self.resolve(new);
         assert!(old != new && old.is_some(), "a value cannot replace itself");
         self.nodes[old.index()] =
-            Node { op: Op::Nop, effect: Effect::Pure, state: State::Replaced, ty: new, start: 0, len: 0 };
+            Node { op: Op::Nop, effect: Effect::Pure, state: State::REPLACED, ty: new, start: 0, len: 0 };
     }
 
     /// The instruction that now stands for `id`.
     #[inline]
-    pub fn resolve(&self, mut id: Id) -> Id {
-        while let Node { state: State::Replaced, ty: next, .. } = self.nodes[id.index()] {
-            id = next;
-        }
-        id
+    pub fn resolve(&self, id: Id) -> Id {
+        resolve(&self.nodes, id)
     }
 
     /// Replaces the stale ids among an instruction's operands.
     #[inline]
     pub fn refresh(&mut self, id: Id) {
-        let Node { start, len, .. } = self.nodes[id.index()];
-        for at in start as usize..(start + len) as usize {
-            if let Operand::Id(arg) = self.pool[at] {
-                self.pool[at] = Operand::Id(self.resolve(arg));
-            }
-        }
+        self.map_args(id, |arg| arg);
     }
 
     /// The opcode of `id`.
@@ -204,35 +218,39 @@ impl Arena {
     /// Changes the result type of `id`.
     pub fn set_ty(&mut self, id: Id, ty: Id) {
         self.nodes[id.index()].ty = ty;
+        self.touch(id);
     }
 
     /// Whether `id` must keep its number and stay as it is, as something outside the grammar may name it.
     #[inline]
     pub fn is_pinned(&self, id: Id) -> bool {
-        self.nodes[id.index()].state == State::Pinned
+        self.nodes[id.index()].state.contains(State::PINNED)
     }
 
     /// The operands of `id` as they are stored, where ids may be stale.
     #[inline]
     pub fn operands(&self, id: Id) -> &[Operand] {
-        let node = &self.nodes[id.index()];
-        &self.pool[node.start as usize..][..node.len as usize]
+        &self.pool[self.nodes[id.index()].range()]
     }
 
     /// The operands of `id`, to change in place.
     #[inline]
     pub fn operands_mut(&mut self, id: Id) -> &mut [Operand] {
-        let node = &self.nodes[id.index()];
-        &mut self.pool[node.start as usize..][..node.len as usize]
+        let node = &mut self.nodes[id.index()];
+        node.state |= State::EDITED;
+        &mut self.pool[node.range()]
     }
 
     /// The operand at this position if it is an id, and otherwise [`Id::NONE`].
     #[inline]
     pub fn arg(&self, id: Id, position: usize) -> Id {
-        self.operands(id)
-            .get(position)
-            .and_then(|operand| operand.id())
-            .map_or(Id::NONE, |arg| self.resolve(arg))
+        self.operand(id, position).and_then(Operand::id).map_or(Id::NONE, |arg| self.resolve(arg))
+    }
+
+    #[inline(always)]
+    fn operand(&self, id: Id, position: usize) -> Option<Operand> {
+        let node = &self.nodes[id.index()];
+        (position < node.len as usize).then(|| self.pool[node.start as usize + position])
     }
 
     /// The operands of `id` that are ids.
@@ -244,7 +262,7 @@ impl Arena {
     /// The operand at this position if it is a literal.
     #[inline]
     pub fn literal(&self, id: Id, position: usize) -> Option<u32> {
-        self.operands(id).get(position)?.literal()
+        self.operand(id, position)?.literal()
     }
 
     /// The operands of `id` that are literals.
@@ -259,10 +277,10 @@ impl Arena {
         self.operands(id).iter().filter_map(|operand| operand.block())
     }
 
-    /// Passes each block that `id` names through `map`.
+    /// Passes each block that `id` names through `map`. This does not count as an edit of `id`.
     #[inline]
     pub fn map_targets(&mut self, id: Id, mut map: impl FnMut(Block) -> Block) {
-        for operand in self.operands_mut(id) {
+        for operand in &mut self.pool[self.nodes[id.index()].range()] {
             if let Operand::Block(block) = operand {
                 *block = map(*block);
             }
@@ -272,10 +290,13 @@ impl Arena {
     /// Passes each id among the operands of `id` through `map`.
     #[inline]
     pub fn map_args(&mut self, id: Id, mut map: impl FnMut(Id) -> Id) {
-        let Node { start, len, .. } = self.nodes[id.index()];
-        for at in start as usize..(start + len) as usize {
-            if let Operand::Id(arg) = self.pool[at] {
-                self.pool[at] = Operand::Id(map(self.resolve(arg)));
+        let nodes = &mut self.nodes[..];
+        for operand in &mut self.pool[nodes[id.index()].range()] {
+            if let Operand::Id(arg) = operand {
+                let new = map(resolve(nodes, *arg));
+                if std::mem::replace(arg, new) != new {
+                    nodes[id.index()].state |= State::EDITED;
+                }
             }
         }
     }
@@ -287,6 +308,7 @@ impl Arena {
         pairs.filter_map(|[value, from]| Some((self.resolve(value.id()?), from.block()?)))
     }
 
+    #[inline]
     fn import(&self, id: Id) -> Option<Import> {
         self.imports.iter().find(|import| import.0 == id).map(|import| import.1)
     }
@@ -309,12 +331,14 @@ impl Arena {
     }
 
     /// The set and number of an extended instruction whose set has a grammar.
+    #[inline]
     pub fn extended(&self, id: Id) -> Option<(ExtSet, u32)> {
         matches!(self.op(id), Op::ExtInst | Op::ExtInstWithForwardRefsKHR).then_some(())?;
         Some((self.import(self.arg(id, 0))?.set?, self.literal(id, 1)?))
     }
 
     /// What `id` computes, in the terms of the scalar semantics, and the position of its first input.
+    #[inline]
     pub fn operation(&self, id: Id) -> (Operation, usize) {
         match self.extended(id) {
             Some((ExtSet::Glsl, number)) => (Operation::Glsl(Glsl(number)), 2),
@@ -331,6 +355,16 @@ impl Arena {
         operands.iter().for_each(|operand| hasher.write_u32(operand.bits()));
         hasher.finish()
     }
+}
+
+#[inline(always)]
+fn resolve(nodes: &[Node], mut id: Id) -> Id {
+    while let Node { state, ty: next, .. } = nodes[id.index()]
+        && state.contains(State::REPLACED)
+    {
+        id = next;
+    }
+    id
 }
 
 #[cfg(test)]

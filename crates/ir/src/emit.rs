@@ -33,18 +33,68 @@ enum LocInsts {
     None,
 }
 
+/// The result ids of the output.
+struct Numbers {
+    /// The number of each node, or 0 until it is first needed.
+    of_nodes: Vec<u32>,
+    next: u32,
+    /// Sorted numbers that pinned nodes hold, which renumbering must step over.
+    taken: Vec<u32>,
+}
+
+impl Numbers {
+    fn new(module: &Module, renumber: bool) -> Numbers {
+        let arena = &module.arena;
+        let (mut of_nodes, mut taken) = (vec![0; arena.node_count()], Vec::new());
+        of_nodes[..module.numbers.len()].copy_from_slice(&module.numbers);
+        if renumber {
+            for (number, index) in of_nodes.iter_mut().zip(0..) {
+                if arena.is_pinned(Id(index)) { taken.push(*number) } else { *number = 0 }
+            }
+            taken.sort_unstable();
+        }
+        Numbers { of_nodes, next: if renumber { 1 } else { module.header.bound }, taken }
+    }
+
+    #[inline(always)]
+    fn of(&mut self, id: Id) -> u32 {
+        match self.of_nodes[id.index()] {
+            0 => self.assign(id),
+            number => number,
+        }
+    }
+
+    fn assign(&mut self, id: Id) -> u32 {
+        let number = self.fresh();
+        self.of_nodes[id.index()] = number;
+        number
+    }
+
+    #[inline]
+    fn fresh(&mut self) -> u32 {
+        while !self.taken.is_empty() && self.taken.binary_search(&self.next).is_ok() {
+            self.next += 1;
+        }
+        let number = self.next;
+        self.next = number.saturating_add(1);
+        number
+    }
+
+    fn bound(&self) -> u32 {
+        self.next.max(self.taken.last().map_or(0, |last| last + 1))
+    }
+}
+
 struct Emitter<'a> {
     module: &'a Module,
     arena: &'a Arena,
     words: Vec<u32>,
-    /// The number of each node, or 0 until it is first needed.
-    numbers: Vec<u32>,
-    next_number: u32,
-    /// Sorted numbers that pinned nodes hold, which renumbering must step over.
-    taken: Vec<u32>,
+    numbers: Numbers,
     /// The numbers of the current function's blocks.
     labels: Vec<u32>,
     in_force: DebugLocData,
+    /// A location that is known to be in force, or [`DebugLoc::ANY`].
+    known_loc: DebugLoc,
     /// Each name and decoration that was found, with the number of its target.
     annotations: Vec<(Id, u32)>,
     too_long: Option<Op>,
@@ -53,24 +103,14 @@ struct Emitter<'a> {
 impl<'a> Emitter<'a> {
     fn new(module: &'a Module, renumber: bool) -> Self {
         let arena = &module.arena;
-        let mut numbers = module.numbers.clone();
-        numbers.resize(arena.node_count(), 0);
-        let mut taken = Vec::new();
-        if renumber {
-            for (number, index) in numbers.iter_mut().zip(0..) {
-                if arena.is_pinned(Id(index)) { taken.push(*number) } else { *number = 0 }
-            }
-            taken.sort_unstable();
-        }
         Emitter {
             module,
             arena,
             words: Vec::with_capacity(arena.pool.len() + 3 * arena.node_count()),
-            numbers,
-            next_number: if renumber { 1 } else { module.header.bound },
-            taken,
+            numbers: Numbers::new(module, renumber),
             labels: Vec::new(),
             in_force: DebugLocData::default(),
+            known_loc: DebugLoc::ANY,
             annotations: Vec::new(),
             too_long: None,
         }
@@ -90,7 +130,7 @@ impl<'a> Emitter<'a> {
         self.annotation_sections();
         self.words[annotations_at..].rotate_left(code_end - annotations_at);
 
-        let bound = self.next_number.max(self.taken.last().map_or(0, |last| last + 1));
+        let bound = self.numbers.bound();
         self.words[..Header::LEN].copy_from_slice(&Header { bound, ..module.header }.words());
         self.too_long.map_or(Ok(self.words), |op| {
             Err(Diagnostic::new(
@@ -129,36 +169,42 @@ impl<'a> Emitter<'a> {
         self.verbatim(&function.verbatim);
         self.labels.clear();
         for block in &function.blocks {
-            let number = if block.label.is_some() { self.number(block.label) } else { self.fresh_number() };
+            let number =
+                if block.label.is_some() { self.numbers.of(block.label) } else { self.numbers.fresh() };
             self.labels.push(number);
         }
         for (index, block) in function.blocks.iter().enumerate() {
             // The older DebugInfo sets may stand before the label, and among the phis and variables.
-            let (as_loaded, mut body) =
-                (self.module.debug_locs_as_loaded, block.body.iter().copied().peekable());
-            let locals = function.locals.iter().filter(|_| index == 0);
-            for &id in [&block.label].into_iter().chain(locals).chain(&block.phis) {
-                while let Some(earlier) = body.next_if(|&other| as_loaded && other < id) {
-                    self.inst(earlier, LocInsts::Lines);
-                }
-                if id == block.label {
-                    self.loaded_loc_insts(id);
-                    self.gather_annotations(id);
-                    self.words.extend([first_word(Op::Label, 2), self.labels[index]]);
-                } else {
+            let mut body = &block.body[..];
+            self.debug_insts_before(block.label, &mut body);
+            self.loaded_loc_insts(block.label);
+            self.gather_annotations(block.label);
+            self.words.extend([first_word(Op::Label, 2), self.labels[index]]);
+            for list in [if index == 0 { &function.locals[..] } else { &[] }, &block.phis] {
+                for &id in list {
+                    self.debug_insts_before(id, &mut body);
                     self.inst(id, LocInsts::Lines);
                 }
             }
-            body.for_each(|id| self.inst(id, LocInsts::All));
+            body.iter().for_each(|&id| self.inst(id, LocInsts::All));
             if block.merge.is_some() {
                 self.inst(block.merge, LocInsts::All);
             }
             self.inst(block.terminator, if block.merge.is_some() { LocInsts::None } else { LocInsts::All });
-            self.in_force = DebugLocData::default();
+            self.end_locations();
         }
         self.loaded_loc_insts(function.end);
         self.words.push(first_word(Op::FunctionEnd, 1));
         function.trailer.iter().for_each(|&id| self.inst(id, LocInsts::None));
+    }
+
+    /// Writes the start of `body`, as far as it came before `id` in a module that has not been edited.
+    #[inline]
+    fn debug_insts_before(&mut self, id: Id, body: &mut &[Id]) {
+        if self.module.debug_locs_as_loaded {
+            let earlier = body.split_off(..body.iter().take_while(|&&other| other < id).count());
+            earlier.unwrap_or_default().iter().for_each(|&other| self.inst(other, LocInsts::Lines));
+        }
     }
 
     /// Nothing in such a function has moved, so its location instructions are right as they were loaded.
@@ -166,22 +212,25 @@ impl<'a> Emitter<'a> {
         for &id in insts {
             self.loc_insts_before(id);
             self.write(id);
-            self.in_force = DebugLocData::default();
+            self.end_locations();
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn inst(&mut self, id: Id, allowed: LocInsts) {
         let debug_loc = self.arena.debug_loc(id);
         if self.module.debug_locs_as_loaded {
-            self.loaded_loc_insts(id);
-        } else if allowed != LocInsts::None
-            && debug_loc != DebugLoc::ANY
-            && self.arena.debug_loc_data(debug_loc) != self.in_force
-        {
+            self.loc_insts_before(id);
+        } else if debug_loc != self.known_loc && debug_loc != DebugLoc::ANY && allowed != LocInsts::None {
             self.move_to(self.arena.debug_loc_data(debug_loc), allowed);
+            let is_there = self.arena.debug_loc_data(debug_loc) == self.in_force;
+            self.known_loc = if is_there { debug_loc } else { DebugLoc::ANY };
         }
         self.write(id);
+    }
+
+    fn end_locations(&mut self) {
+        (self.in_force, self.known_loc) = (DebugLocData::default(), DebugLoc::NOWHERE);
     }
 
     fn loaded_loc_insts(&mut self, id: Id) {
@@ -210,7 +259,7 @@ impl<'a> Emitter<'a> {
             } else if new.is_some() {
                 self.write(new);
                 // A location instruction may be written again, and then needs another result id.
-                self.numbers[new.index()] = 0;
+                self.numbers.of_nodes[new.index()] = 0;
             } else if kind == DebugLocKind::Line {
                 self.words.push(first_word(Op::NoLine, 1));
             } else {
@@ -219,8 +268,9 @@ impl<'a> Emitter<'a> {
                 } else {
                     ShaderDebugInfo::DebugNoLine
                 };
-                let (ty, set) = (self.number(self.arena.ty(old)), self.number(self.arena.arg(old, 0)));
-                let result = self.fresh_number();
+                let (ty, set) =
+                    (self.numbers.of(self.arena.ty(old)), self.numbers.of(self.arena.arg(old, 0)));
+                let result = self.numbers.fresh();
                 self.words.extend([first_word(Op::ExtInst, 5), ty, result, set, end.0]);
             }
         }
@@ -230,62 +280,39 @@ impl<'a> Emitter<'a> {
         a == b || self.arena.operands(a) == self.arena.operands(b)
     }
 
-    #[inline]
     fn write(&mut self, id: Id) {
-        let (start, results) = (self.words.len(), self.arena.op(id).results());
-        self.words.push(0);
-        if results == Results::Typed {
-            let ty = self.number(self.arena.ty(id));
-            self.words.push(ty);
+        let (start, node) = (self.words.len(), &self.arena.nodes[id.index()]);
+        match node.op.results() {
+            Results::None => self.words.push(0),
+            Results::Untyped => self.words.extend([0, self.numbers.of(id)]),
+            Results::Typed => self.words.extend([0, self.numbers.of(node.ty), self.numbers.of(id)]),
         }
-        if results != Results::None {
-            let number = self.number(id);
-            self.words.push(number);
+        if self.words.len() > start + 1 {
             self.gather_annotations(id);
         }
         self.finish(id, start);
     }
 
     /// Writes the operands of `id`, and fills in the first word, at `start`.
-    #[inline]
+    #[inline(always)]
     fn finish(&mut self, id: Id, start: usize) {
-        for &operand in self.arena.operands(id) {
-            let word = match operand {
-                Operand::Id(arg) => self.number(self.arena.resolve(arg)),
-                Operand::Block(block) => self.labels[block.index()],
-                Operand::Literal(word) => word,
-            };
-            self.words.push(word);
-        }
-        let (op, len) = (self.arena.op(id), self.words.len() - start);
+        let Emitter { arena, words, numbers, labels, .. } = self;
+        words.extend(arena.operands(id).iter().map(|&operand| match operand {
+            Operand::Id(arg) => numbers.of(arena.resolve(arg)),
+            Operand::Block(block) => labels[block.index()],
+            Operand::Literal(word) => word,
+        }));
+        let (op, len) = (arena.op(id), words.len() - start);
+        words[start] = first_word(op, len);
         if len > MAX_INSTRUCTION_WORDS {
             self.too_long = Some(op);
         }
-        self.words[start] = first_word(op, len);
     }
 
-    #[inline]
+    #[inline(always)]
     fn gather_annotations(&mut self, id: Id) {
         for annotation in self.arena.annotations(id) {
-            let target = self.number(id);
-            self.annotations.push((annotation, target));
+            self.annotations.push((annotation, self.numbers.of(id)));
         }
-    }
-
-    #[inline]
-    fn number(&mut self, id: Id) -> u32 {
-        if self.numbers[id.index()] == 0 {
-            self.numbers[id.index()] = self.fresh_number();
-        }
-        self.numbers[id.index()]
-    }
-
-    fn fresh_number(&mut self) -> u32 {
-        while self.taken.binary_search(&self.next_number).is_ok() {
-            self.next_number += 1;
-        }
-        let number = self.next_number;
-        self.next_number = number.saturating_add(1);
-        number
     }
 }

@@ -27,18 +27,6 @@ pub struct BlockData {
 }
 
 impl BlockData {
-    /// The block's instructions after the label, in order.
-    #[inline]
-    pub fn insts(&self) -> impl DoubleEndedIterator<Item = Id> + Clone {
-        self.lists().into_iter().flatten().copied()
-    }
-
-    #[inline]
-    fn lists(&self) -> [&[Id]; 4] {
-        let optional = |id| &std::slice::from_ref(id)[..usize::from(Id::is_some(*id))];
-        [&self.phis, &self.body, optional(&self.merge), optional(&self.terminator)]
-    }
-
     /// Passes each block that its phis, merge instruction and terminator name through `map`.
     #[inline]
     pub fn map_blocks(&self, arena: &mut Arena, map: impl Fn(Block) -> Block) {
@@ -102,13 +90,6 @@ impl Function {
     #[inline]
     pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + Clone + use<> {
         Block::first(self.blocks.len())
-    }
-
-    /// The function's parameters, variables and other instructions, without the labels.
-    #[inline]
-    pub fn insts(&self) -> impl Iterator<Item = Id> + Clone {
-        let head: [&[Id]; 4] = [&self.params, &self.locals, &self.verbatim, &[]];
-        std::iter::once(head).chain(self.blocks.iter().map(BlockData::lists)).flatten().flatten().copied()
     }
 
     /// The block at which the construct that `header` opens ends.

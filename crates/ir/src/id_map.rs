@@ -1,4 +1,4 @@
-//! A table keyed by [`Id`] that is cleared in constant time.
+//! Dense tables keyed by [`Id`].
 
 use crate::{Arena, Id};
 
@@ -63,5 +63,27 @@ impl<T: Copy + Default> IdMap<T> {
         let len = (id.index() + 1).next_multiple_of(512);
         let room = Some(self.entries.capacity()).filter(|&room| room > id.index());
         self.entries.resize(room.map_or(len, |room| len.min(room)), (0, T::default()));
+    }
+}
+
+/// A set of ids, for a pass over a whole module.
+pub struct IdSet(Vec<bool>);
+
+impl IdSet {
+    /// An empty set of the ids that `arena` has now. No later id can be inserted.
+    pub fn for_arena(arena: &Arena) -> IdSet {
+        IdSet(vec![false; arena.node_count()])
+    }
+
+    /// Whether `id` is in the set.
+    #[inline]
+    pub fn contains(&self, id: Id) -> bool {
+        self.0.get(id.index()) == Some(&true)
+    }
+
+    /// Adds `id`.
+    #[inline]
+    pub fn insert(&mut self, id: Id) {
+        self.0[id.index()] = true;
     }
 }

@@ -20,6 +20,7 @@
 mod annotations;
 mod arena;
 mod cfg;
+mod changes;
 mod constants;
 mod debug_info;
 mod debug_loc;
@@ -28,6 +29,7 @@ mod emit;
 mod function;
 mod id;
 mod id_map;
+mod insts;
 mod load;
 mod map_pool;
 mod module;
@@ -39,10 +41,11 @@ mod verify;
 
 pub use arena::Arena;
 pub use cfg::{Cfg, Construct};
+pub use changes::Revisit;
 pub use debug_loc::{DebugLoc, DebugLocData, DebugLocKind};
 pub use function::{BlockData, Function};
 pub use id::{Id, Operand, Operands};
-pub use id_map::IdMap;
+pub use id_map::{IdMap, IdSet};
 pub use map_pool::{MapPool, Packed, PooledMap};
 pub use module::Module;
 pub use regions::Region;

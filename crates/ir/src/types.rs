@@ -3,6 +3,7 @@
 //! Loading merges nothing, since equal aggregates are distinct types. Only declarations that are interchangeable
 //! whenever they are structurally equal are interned.
 
+use hashbrown::HashTable;
 use rustc_hash::FxHashSet;
 use spirel_core::grammar::{Op, StorageClass};
 use spirel_core::scalar::{ScalarType, Shape};
@@ -54,12 +55,12 @@ impl Arena {
 
     /// Replaces each constant by the first that equals it, so that equal values have equal ids.
     pub fn merge_equal_constants(&mut self) {
-        self.interned.clear();
+        self.interned = HashTable::with_capacity(self.globals.len());
         let mut globals = std::mem::take(&mut self.globals);
         // Two types that differ only in such a constant would become duplicates, which only arrays may be.
         let is_unique_type = |&&id: &&Id| !self.ty(id).is_some() && self.op(id) != Op::TypeArray;
-        let parameters: FxHashSet<Id> =
-            globals.iter().filter(is_unique_type).flat_map(|&ty| self.args(ty)).collect();
+        let parameters = globals.iter().filter(is_unique_type).flat_map(|&ty| self.args(ty));
+        let parameters: FxHashSet<Id> = parameters.filter(|&arg| self.ty(arg).is_some()).collect();
         globals.retain(|&id| {
             let first = self.register(id);
             let merge = first != id && self.ty(id).is_some() && !parameters.contains(&id);
@@ -100,13 +101,13 @@ impl Arena {
             return id;
         }
         self.refresh(id);
-        self.find(op, self.ty(id), self.operands(id)).unwrap_or_else(|| {
-            let mut table = std::mem::take(&mut self.interned);
-            let hash = |&id: &Id| Arena::hash_of(self.op(id), self.ty(id), self.operands(id));
-            table.insert_unique(hash(&id), id, hash);
-            self.interned = table;
-            id
-        })
+        let (nodes, pool) = (&self.nodes, &self.pool);
+        let parts = |id: Id| (nodes[id.index()].op, nodes[id.index()].ty, &pool[nodes[id.index()].range()]);
+        let hash = |&id: &Id| {
+            let (op, ty, operands) = parts(id);
+            Arena::hash_of(op, ty, operands)
+        };
+        *self.interned.entry(hash(&id), |&other| parts(other) == parts(id), hash).or_insert(id).get()
     }
 
     /// The boolean type.
@@ -136,6 +137,7 @@ impl Arena {
     }
 
     /// The type of the lanes of a vector or matrix type. Any other type is its own.
+    #[inline]
     pub fn lane_type(&self, mut ty: Id) -> Id {
         while matches!(self.op(ty), Op::TypeVector | Op::TypeMatrix) {
             ty = self.arg(ty, 0);
@@ -214,11 +216,17 @@ impl Arena {
 
     #[inline(always)]
     fn as_scalar(&self, ty: Id) -> Option<ScalarType> {
-        Some(match (self.op(ty), self.operands(ty)) {
-            (Op::TypeBool, _) => ScalarType::Bool,
-            (Op::TypeInt, &[Operand::Literal(width @ (8 | 16 | 32 | 64)), _]) => ScalarType::Int(width as u8),
-            (Op::TypeFloat, &[Operand::Literal(width @ (16 | 32 | 64))]) => ScalarType::Float(width as u8),
-            _ => return None,
-        })
+        match self.op(ty) {
+            Op::TypeBool => Some(ScalarType::Bool),
+            Op::TypeInt => match *self.operands(ty) {
+                [Operand::Literal(width @ (8 | 16 | 32 | 64)), _] => Some(ScalarType::Int(width as u8)),
+                _ => None,
+            },
+            Op::TypeFloat => match *self.operands(ty) {
+                [Operand::Literal(width @ (16 | 32 | 64))] => Some(ScalarType::Float(width as u8)),
+                _ => None,
+            },
+            _ => None,
+        }
     }
 }

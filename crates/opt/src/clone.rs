@@ -8,10 +8,12 @@ use spirel_ir::{Arena, Block, BlockData, Function, Id, PooledMap};
 
 use crate::edit;
 
+#[inline]
 fn copy_all(arena: &mut Arena, copies: &mut PooledMap<'_, Id>, ids: &[Id]) -> Vec<Id> {
     ids.iter().map(|&id| copy_one(arena, copies, id)).collect()
 }
 
+#[inline]
 fn copy_one(arena: &mut Arena, copies: &mut PooledMap<'_, Id>, id: Id) -> Id {
     let copy = if id.is_some() { arena.duplicate(id) } else { return Id::NONE };
     copies.insert(id, copy);
@@ -41,7 +43,9 @@ pub(crate) fn link_block(
 }
 
 pub(crate) fn link_values(arena: &mut Arena, copies: &PooledMap<'_, Id>, block: &BlockData) {
-    block.insts().for_each(|id| arena.map_args(id, |arg| copies.get(arg).unwrap_or(arg)));
+    for list in [&block.phis[..], &block.body, &[block.terminator]] {
+        list.iter().for_each(|&id| arena.map_args(id, |arg| copies.get(arg).unwrap_or(arg)));
+    }
 }
 
 /// Clones a function. Of its annotations the clone keeps only the name, for messages, and so has no linkage.

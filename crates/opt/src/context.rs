@@ -8,7 +8,7 @@ use crate::passes::Level;
 use crate::stats::Stats;
 
 /// Between passes the function is normalised, and `cfg` describes it. A pass that changes an edge
-/// calls [`Context::normalize`] before it returns.
+/// calls [`Context::normalize`] or [`Context::compact`] before it returns.
 pub(crate) struct Context<'a> {
     pub arena: &'a mut Arena,
     pub cfg: &'a mut Cfg,
@@ -23,5 +23,10 @@ pub(crate) struct Context<'a> {
 impl Context<'_> {
     pub fn normalize(&mut self, function: &mut Function) {
         self.cfg.normalize(self.arena, function);
+    }
+
+    /// The cheaper way to normalise, for a pass that has only removed edges and blocks.
+    pub fn compact(&mut self, function: &mut Function) {
+        self.cfg.compact(self.arena, function);
     }
 }

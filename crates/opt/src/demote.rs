@@ -12,7 +12,7 @@ use spirel_ir::{Arena, Block, Cfg, Function, Id, PooledMap};
 use crate::context::Context;
 
 /// The decorations of a value that still hold when it is read back.
-const CARRIED: &[Decoration] = &[Decoration::RelaxedPrecision, Decoration::NonUniform];
+pub(crate) const CARRIED: &[Decoration] = &[Decoration::RelaxedPrecision, Decoration::NonUniform];
 
 /// The uses of an instruction's operands: each value, with the block at whose end or inside which it is read.
 fn uses(arena: &Arena, id: Id, block: Block) -> impl Iterator<Item = (Id, Block)> {

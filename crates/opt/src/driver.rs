@@ -1,7 +1,7 @@
 //! One whole run: strips, loads and verifies the module, runs the passes, and emits the result.
 
 use spirel_core::Result;
-use spirel_core::binary::Binary;
+use spirel_core::binary::{Binary, IdOperands};
 use spirel_ir::{Module, Verifier};
 
 use crate::observer::{Observer, Stage};
@@ -26,36 +26,39 @@ pub struct Optimized {
 /// On a bug in Spirel, or possibly on a module that is invalid in a way that only a validator sees. What could make a
 /// pass run or grow without end is refused here.
 pub fn optimize(binary: &Binary<'_>, options: &Options, observer: &mut dyn Observer) -> Result<Optimized> {
-    optimize_input(binary, true, options, observer)
+    optimize_validated(binary, &Validated::default(), options, observer)
 }
 
-/// Like [`optimize`], for a module that the validator has accepted with no rule relaxed. Such a module meets every
-/// invariant of the IR, so only debug builds verify it again.
-pub fn optimize_valid(
+/// What the validator has found out about a module.
+#[derive(Default)]
+pub struct Validated {
+    /// Whether it was accepted with no rule relaxed. Such a module meets every invariant of the IR, so only debug builds
+    /// verify it again.
+    pub is_valid: bool,
+    /// Its decoding, if it was accepted as it stands.
+    pub id_operands: Option<IdOperands>,
+}
+
+/// Like [`optimize`], without the work that the validator has done already.
+pub fn optimize_validated(
     binary: &Binary<'_>,
+    validated: &Validated,
     options: &Options,
     observer: &mut dyn Observer,
 ) -> Result<Optimized> {
-    optimize_input(binary, cfg!(debug_assertions), options, observer)
-}
-
-fn optimize_input(
-    binary: &Binary<'_>,
-    verifies: bool,
-    options: &Options,
-    observer: &mut dyn Observer,
-) -> Result<Optimized> {
+    let verifies = !validated.is_valid || cfg!(debug_assertions);
     options.check()?;
     let Some(stripped) = Stripped::with_names(binary, options) else {
-        return load_and_run(binary, verifies, options, observer);
+        return load_and_run(binary, validated.id_operands.as_ref(), verifies, options, observer);
     };
     Binary::parse_with_max_id_bound(&stripped.words, u32::MAX)
-        .and_then(|binary| load_and_run(&binary, verifies, options, observer))
+        .and_then(|binary| load_and_run(&binary, None, verifies, options, observer))
         .map_err(|error| stripped.in_original(error))
 }
 
 fn load_and_run(
     binary: &Binary<'_>,
+    id_operands: Option<&IdOperands>,
     verifies: bool,
     options: &Options,
     observer: &mut dyn Observer,
@@ -63,7 +66,7 @@ fn load_and_run(
     if !options.trust_input {
         options.target_env.check_version(binary.header().version)?;
     }
-    let mut module = Module::load(binary)?;
+    let mut module = Module::load_decoded(binary, id_operands)?;
     observer.after(Stage::of_module("load", true), &module);
     if verifies {
         let checked = match options.trust_input {

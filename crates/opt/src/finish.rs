@@ -4,6 +4,8 @@
 //! them, and drops stale debug instructions. No repair may change a value or an address, even one whose use is
 //! undefined.
 
+use std::ops::Range;
+
 use smallvec::{SmallVec, smallvec};
 use spirel_core::binary::MAX_INSTRUCTION_WORDS;
 use spirel_core::effects::Effect;
@@ -26,11 +28,14 @@ pub(crate) fn globals(module: &Module) -> IdMap<()> {
 }
 
 pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>) -> bool {
-    let has = |wanted: fn(&Context<'_>, Id) -> bool| {
-        function.blocks.iter().any(|block| block.body.iter().any(|&id| wanted(cx, id)))
-    };
-    let has_images = function.blocks.len() > 1 && has(|cx, id| is_block_local(cx.arena, id));
-    let has_debug = has(|cx, id| cx.arena.effect(id) == Effect::Debug);
+    let (mut has_images, mut has_debug) = (false, false);
+    for block in &function.blocks {
+        for &id in &block.body {
+            has_images |= is_block_local(cx.arena, id);
+            has_debug |= cx.arena.effect(id) == Effect::Debug;
+        }
+    }
+    has_images &= function.blocks.len() > 1;
     demote_illegal_phis(cx, function)
         | hide_negative_indices(cx.arena, cx.info, function)
         | (has_images && localize_images(cx, function))
@@ -40,30 +45,17 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap
 /// A signed index that has folded to a negative constant is invalid in a logical pointer. The access must stay out of
 /// bounds, where robust buffer access drops it, so the chain takes a copy of the constant.
 pub(crate) fn hide_negative_indices(arena: &mut Arena, info: &ModuleInfo, function: &mut Function) -> bool {
-    let negative_indices = |arena: &Arena, chain: Id| {
-        let first_index = match arena.op(chain) {
-            Op::AccessChain | Op::InBoundsAccessChain => 1,
-            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => 2,
-            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => 2,
-            Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => 3,
-            _ => return SmallVec::new(),
-        };
-        let is_negative = |&position: &usize| {
-            let (index, ty) = (arena.arg(chain, position), arena.ty(arena.arg(chain, position)));
-            let sign =
-                arena.constant_bits(index).zip(arena.literal(ty, 0)).map(|(bits, width)| bits >> (width - 1));
-            sign == Some(1)
-                && arena.literal(ty, 1) == Some(1)
-                && arena.storage_class(chain) != Some(StorageClass::PhysicalStorageBuffer)
-        };
-        (first_index..arena.operands(chain).len()).filter(is_negative).collect::<SmallVec<[usize; 2]>>()
-    };
-    let mut code = function.blocks.iter().flat_map(|block| &block.body);
-    if !info.logical || code.all(|&id| negative_indices(arena, id).is_empty()) {
+    let mut code = function.blocks.iter().map(|block| &block.body);
+    let has_one =
+        |&id: &Id| index_positions(arena, id).any(|position| is_negative_index(arena, id, position));
+    if !info.logical || !code.any(|body| body.iter().any(has_one)) {
         return false;
     }
     edit::rewrite_body(arena, function, |code, chain| {
-        for position in negative_indices(code.arena, chain) {
+        for position in index_positions(code.arena, chain) {
+            if !is_negative_index(code.arena, chain, position) {
+                continue;
+            }
             let index = code.arena.arg(chain, position);
             code.arena.operands_mut(chain)[position] =
                 code.op(Op::CopyObject, code.arena.ty(index), &[index]).into();
@@ -71,6 +63,29 @@ pub(crate) fn hide_negative_indices(arena: &mut Arena, info: &ModuleInfo, functi
         true
     });
     true
+}
+
+/// The positions of the indices of `id`, if it is an access chain.
+#[inline]
+fn index_positions(arena: &Arena, id: Id) -> Range<usize> {
+    let first = match arena.op(id) {
+        Op::AccessChain | Op::InBoundsAccessChain => 1,
+        Op::PtrAccessChain | Op::InBoundsPtrAccessChain => 2,
+        Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => 2,
+        Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => 3,
+        _ => return 0..0,
+    };
+    first..arena.operands(id).len()
+}
+
+#[inline]
+fn is_negative_index(arena: &Arena, chain: Id, position: usize) -> bool {
+    let index = arena.arg(chain, position);
+    // A signed literal is sign-extended to whole words.
+    arena.op(index) == Op::Constant
+        && arena.operands(index).last().is_some_and(|word| word.bits() >> 31 == 1)
+        && arena.literal(arena.ty(index), 1) == Some(1)
+        && arena.storage_class(chain) != Some(StorageClass::PhysicalStorageBuffer)
 }
 
 /// Demotes to memory the phis that SPIR-V cannot have: those of handles, whose variables were promoted in the hope that
@@ -94,6 +109,7 @@ fn demote_illegal_phis(cx: &mut Context<'_>, function: &mut Function) -> bool {
 }
 
 /// Whether `id` gives an image or a sampler that may be used only in its own block.
+#[inline]
 fn is_block_local(arena: &Arena, id: Id) -> bool {
     match arena.op(id) {
         Op::SampledImage => true,

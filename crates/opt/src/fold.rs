@@ -101,16 +101,22 @@ fn admits(
 }
 
 /// The only possible target of a terminator, with its condition mapped through `value_of`.
+#[inline]
 pub(crate) fn taken_target(arena: &Arena, terminator: Id, value_of: impl FnOnce(Id) -> Id) -> Option<Block> {
+    if let (Op::BranchConditional, &[Operand::Id(condition), Operand::Block(yes), Operand::Block(no), ..]) =
+        (arena.op(terminator), arena.operands(terminator))
+        && yes != no
+    {
+        return arena
+            .constant_bits(value_of(arena.resolve(condition)))
+            .map(|bits| if bits == 0 { no } else { yes });
+    }
     let first = arena.targets(terminator).next()?;
     if arena.targets(terminator).all(|target| target == first) {
         return Some(first);
     }
     let selector = value_of(arena.arg(terminator, 0));
     let bits = arena.constant_bits(selector)?;
-    if arena.op(terminator) == Op::BranchConditional {
-        return arena.targets(terminator).nth(usize::from(bits == 0));
-    }
     // A narrow literal is sign-extended to a word, and the selector's bits are not.
     let mask = u64::MAX >> (64 - arena.literal(arena.ty(selector), 0)?.clamp(1, 64));
     let mut cases =

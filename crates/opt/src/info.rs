@@ -58,6 +58,7 @@ pub(crate) struct ModuleInfo {
     pub floats: FloatRules,
     /// Whether anything is decorated `Volatile` or `Coherent`, so that an unknown pointer might lead there.
     pub has_ordered_memory: bool,
+    has_ordered_types: bool,
     /// Whether an invocation can be moved to another subgroup, which changes some of its inputs.
     pub has_ray_tracing: bool,
     /// Whether the input has phis of handles itself, so that its consumer must take them.
@@ -93,6 +94,7 @@ impl ModuleInfo {
             rules: options.rules.clone(),
             floats: FloatRules::of(module, |capability| declared.has(capability), options),
             has_ordered_memory: false,
+            has_ordered_types: false,
             has_ray_tracing: false,
             has_handle_phis: false,
             legalization: Legalization::Off,
@@ -102,9 +104,12 @@ impl ModuleInfo {
         info.has_ray_tracing = info.has(Capability::RayTracingKHR) || info.has(Capability::RayTracingNV);
         let objects =
             module.functions.iter().flat_map(|function| [&function.params, &function.locals]).flatten();
-        info.has_ordered_memory = arena.globals().iter().chain(objects).any(|&id| is_ordered(arena, id));
+        info.has_ordered_memory =
+            may_have_ordered(arena) && arena.globals().iter().chain(objects).any(|&id| is_ordered(arena, id));
         for &id in arena.globals().iter().filter(|&&id| !arena.ty(id).is_some()) {
-            info.types.insert(id, info.derive(arena, id));
+            let derived = info.derive(arena, id);
+            info.has_ordered_types |= derived.flags.intersects(TypeFlags::ORDERED);
+            info.types.insert(id, derived);
         }
         let mut phis =
             module.functions.iter().flat_map(|function| &function.blocks).flat_map(|block| &block.phis);
@@ -115,6 +120,12 @@ impl ModuleInfo {
 
     pub fn has(&self, capability: Capability) -> bool {
         self.declared.has(capability)
+    }
+
+    /// Whether any access may be to ordered memory. In most modules none is.
+    #[inline]
+    pub fn may_be_ordered(&self, arena: &Arena) -> bool {
+        self.has_ordered_types || may_have_ordered(arena)
     }
 
     pub fn legalizes(&self) -> bool {
@@ -224,8 +235,14 @@ impl ModuleInfo {
 }
 
 /// Whether `id`, or a member of it, is decorated so that each access to it must happen as written.
+#[inline]
 pub(crate) fn is_ordered(arena: &Arena, id: Id) -> bool {
-    arena
-        .decorations(id)
-        .any(|(decoration, _)| matches!(decoration, Decoration::Volatile | Decoration::Coherent))
+    ORDERED.iter().any(|&decoration| arena.has_decoration(id, decoration))
 }
+
+#[inline]
+fn may_have_ordered(arena: &Arena) -> bool {
+    ORDERED.iter().any(|&decoration| arena.may_have_decoration(decoration))
+}
+
+const ORDERED: [Decoration; 2] = [Decoration::Volatile, Decoration::Coherent];

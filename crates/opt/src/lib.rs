@@ -69,7 +69,7 @@ mod tidy;
 mod unvalidated;
 
 pub use constants::SpecNames;
-pub use driver::{Optimized, optimize, optimize_valid};
+pub use driver::{Optimized, Validated, optimize, optimize_validated};
 pub use groups::flatten as flatten_groups;
 pub use legalize::check_legal;
 pub use observer::{Observer, Stage};

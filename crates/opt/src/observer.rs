@@ -27,6 +27,9 @@ pub trait Observer {
     /// Called when `stage` has ended, with the module as it left it.
     fn after(&mut self, stage: Stage, module: &Module);
 
+    /// Called after a stage that works on words and not on the IR, such as validation.
+    fn after_check(&mut self, _name: &'static str) {}
+
     /// Called when all stages of `pass` have ended. Only then must the module be valid. An error ends the run.
     fn after_pass(&mut self, _pass: &Pass, _module: &Module) -> Result<()> {
         Ok(())

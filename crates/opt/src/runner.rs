@@ -4,7 +4,7 @@
 use spirel_core::grammar::{Capability, FunctionControl, Op};
 use spirel_ir::{Cfg, Function, MapPool, Module, Verifier};
 
-use crate::analysis::Analyses;
+use crate::analysis::{Analyses, Events};
 use crate::context::Context;
 use crate::finish;
 use crate::info::ModuleInfo;
@@ -62,6 +62,11 @@ impl<'a> Runner<'a> {
             self.report_untouched(index);
         }
         can_optimize
+    }
+
+    /// The events since the last call.
+    pub fn take_events(&mut self) -> Events {
+        std::mem::take(&mut self.analyses.events)
     }
 
     pub fn is_cancelled(&self) -> bool {

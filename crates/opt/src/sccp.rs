@@ -6,7 +6,7 @@
 //! so only the instructions that feed the phis are visited.
 
 use spirel_core::grammar::Op;
-use spirel_ir::{Block, Function, Id, PooledMap};
+use spirel_ir::{Arena, Block, Function, Id, PooledMap};
 
 use crate::context::Context;
 use crate::edit::replace_phis;
@@ -80,6 +80,13 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
     true
 }
 
+/// The fast path for a loop's counter: whether `next` is `phi` plus a constant, and so differs from it.
+fn is_step(arena: &Arena, phi: Id, next: Id) -> bool {
+    arena.op(next) == Op::IAdd
+        && arena.arg(next, 0) == phi
+        && arena.constant_bits(arena.arg(next, 1)).is_some_and(|step| step != 0)
+}
+
 /// Evaluates values under a set of assumptions.
 struct Evaluator<'a, 'b> {
     cx: &'a mut Context<'b>,
@@ -95,8 +102,15 @@ struct Evaluator<'a, 'b> {
 impl Evaluator<'_, '_> {
     fn holds(&mut self, &Assumption { phi, header, value }: &Assumption) -> bool {
         let wanted = self.value(value, 0);
-        (0..self.cx.arena.operands(phi).len() / 2)
-            .all(|pair| self.incoming(phi, pair, header, 0).is_none_or(|found| found == wanted))
+        (0..self.cx.arena.operands(phi).len() / 2).all(|pair| {
+            match (self.cx.arena.arg(phi, 2 * pair), self.cx.arena.operands(phi)[2 * pair + 1].block()) {
+                (incoming, _) if incoming == value => true,
+                (incoming, Some(from)) if is_step(self.cx.arena, phi, incoming) => {
+                    !self.is_taken(from, header, 0)
+                }
+                _ => self.incoming(phi, pair, header, 0).is_none_or(|found| found == wanted),
+            }
+        })
     }
 
     /// The incoming value of a phi on one edge, unless the edge is never taken or the value is undefined.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use spirel_core::effects::Effect;
-use spirel_ir::{Arena, Function, Module};
+use spirel_ir::{Arena, BlockData, Function, Id, Module};
 
 use crate::passes::LiveInputs;
 
@@ -104,5 +104,9 @@ pub(crate) fn count_instructions(module: &Module) -> usize {
 }
 
 pub(crate) fn count_in_function(arena: &Arena, function: &Function) -> usize {
-    1 + function.blocks.len() + function.insts().filter(|&id| arena.effect(id) != Effect::Debug).count()
+    let code = |list: &[Id]| list.iter().filter(|&&id| arena.effect(id) != Effect::Debug).count();
+    let of_block =
+        |block: &BlockData| 2 + block.phis.len() + code(&block.body) + usize::from(block.merge.is_some());
+    let head = 1 + function.params.len() + function.locals.len() + code(&function.verbatim);
+    head + function.blocks.iter().map(of_block).sum::<usize>()
 }

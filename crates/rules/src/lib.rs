@@ -29,7 +29,7 @@ pub mod tables;
 
 pub use fast_math_flags::FastMathFlags;
 pub use identity::{Form, Identity, Term};
-pub use matcher::Match;
+pub use matcher::{Match, Matches};
 pub use native::{Argument, Natives};
 pub use number::Number;
 pub use opcode::Opcode;

@@ -20,11 +20,20 @@ pub struct Match<I> {
     pub(crate) users: SmallVec<[I; 2]>,
 }
 
+/// The matches at one root.
+pub type Matches<I> = SmallVec<[Match<I>; 2]>;
+
 impl RuleSet {
+    /// Whether any rule has a root with this opcode.
+    #[inline]
+    pub fn has_root(&self, opcode: Opcode) -> bool {
+        self.rules_of(opcode).is_some()
+    }
+
     /// Every match that starts at `root`, the preferred one first.
     #[inline]
-    pub fn matches<S: Subject>(&self, subject: &S, root: S::Id) -> Vec<Match<S::Id>> {
-        let mut matches = Vec::new();
+    pub fn matches<S: Subject>(&self, subject: &S, root: S::Id) -> Matches<S::Id> {
+        let mut matches = Matches::new();
         let Some(nodes) = self.rules_of(subject.opcode(root)) else { return matches };
         Scope::new(self, subject, root, &[]).visit(nodes, &mut matches);
         if matches.len() > 1 {
@@ -47,6 +56,10 @@ impl RuleSet {
     fn case(&self, cases: Span, answer: u64) -> Option<Span> {
         match cases.of(&self.cases) {
             [only] => (only.0 == answer).then_some(only.1),
+            [first, .., last] if answer < first.0 || answer > last.0 => None,
+            cases if cases.len() <= 16 => {
+                cases.iter().find(|case| case.0 >= answer).filter(|case| case.0 == answer).map(|case| case.1)
+            }
             cases => cases.binary_search_by_key(&answer, |case| case.0).ok().map(|at| cases[at].1),
         }
     }
@@ -71,22 +84,19 @@ pub(crate) struct Scope<'a, S: Subject> {
 impl<'a, S: Subject> Scope<'a, S> {
     #[inline]
     pub fn new(rules: &'a RuleSet, subject: &'a S, root: S::Id, users: &'a [S::Id]) -> Self {
-        let operand = |position| subject.operand(root, position)?.id();
-        Scope { rules, subject, near: [Some(root), operand(0), operand(1)], root, users }
+        let near = [
+            Some(root),
+            subject.operand(root, 0).and_then(Operand::id),
+            subject.operand(root, 1).and_then(Operand::id),
+        ];
+        Scope { rules, subject, near, root, users }
     }
 
-    fn visit(&self, nodes: Span, matches: &mut Vec<Match<S::Id>>) {
+    fn visit(&self, nodes: Span, matches: &mut Matches<S::Id>) {
         for node in nodes.of(&self.rules.nodes) {
             match *node {
-                Node::Match(variant) => {
-                    matches.push(Match { variant, root: self.root, users: self.users.into() })
-                }
-                Node::Switch(Question::EachUser(value, _), cases) => {
-                    for &user in self.id(value).map_or(&[][..], |value| self.subject.users(value)) {
-                        let users: SmallVec<[S::Id; 4]> = self.users.iter().copied().chain([user]).collect();
-                        Scope { users: &users, ..*self }.visit(cases.of(&self.rules.cases)[0].1, matches);
-                    }
-                }
+                Node::Match(variant) => self.record(variant, matches),
+                Node::Switch(Question::EachUser(value, _), cases) => self.visit_users(value, cases, matches),
                 Node::Switch(question, cases) => {
                     if let Some(nodes) = self.ask(question).and_then(|answer| self.rules.case(cases, answer))
                     {
@@ -94,6 +104,19 @@ impl<'a, S: Subject> Scope<'a, S> {
                     }
                 }
             }
+        }
+    }
+
+    #[inline(never)]
+    fn record(&self, variant: u32, matches: &mut Matches<S::Id>) {
+        matches.push(Match { variant, root: self.root, users: SmallVec::from_slice(self.users) })
+    }
+
+    #[inline(never)]
+    fn visit_users(&self, value: TermId, cases: Span, matches: &mut Matches<S::Id>) {
+        for &user in self.id(value).map_or(&[][..], |value| self.subject.users(value)) {
+            let users: SmallVec<[S::Id; 4]> = self.users.iter().copied().chain([user]).collect();
+            Scope { users: &users, ..*self }.visit(cases.of(&self.rules.cases)[0].1, matches);
         }
     }
 
@@ -168,9 +191,19 @@ impl<'a, S: Subject> Scope<'a, S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn id(&self, term: TermId) -> Option<S::Id> {
-        self.near.get(term as usize).copied().unwrap_or_else(|| self.position(term)?.id())
+        self.near.get(term as usize).copied().unwrap_or_else(|| self.far_id(term))
+    }
+
+    fn far_id(&self, term: TermId) -> Option<S::Id> {
+        match self.rules.terms[term as usize] {
+            Term::Operand(parent, position) => {
+                self.subject.operand(self.id(parent)?, position as usize)?.id()
+            }
+            Term::User(_, depth) => self.users.get(usize::from(depth)).copied(),
+            _ => None,
+        }
     }
 
     /// The operands in a range.

@@ -18,7 +18,7 @@ pub struct Plan<I> {
     /// Every instruction that the pattern matched.
     pub matched: SmallVec<[I; 4]>,
     /// The new constants and instructions, each after its operands.
-    pub steps: Vec<PlanStep<I>>,
+    pub steps: SmallVec<[PlanStep<I>; 2]>,
     /// Each root, and its replacement. The two may differ in signedness.
     pub replacements: SmallVec<[(I, Input<I>); 1]>,
 }
@@ -56,32 +56,29 @@ impl RuleSet {
     pub fn plan<S: Subject>(&self, subject: &S, found: &Match<S::Id>) -> Option<Plan<S::Id>> {
         let variant = self.variants[found.variant as usize];
         let scope = Scope::new(self, subject, found.root, &found.users);
-        let ids = |span: Span| {
-            span.of(&self.lists).iter().map(|&term| scope.id(term)).collect::<Option<SmallVec<[_; 4]>>>()
-        };
-        let (matched, roots) = (ids(variant.matched)?, ids(variant.roots)?);
         let needed = self.rules[variant.rule as usize].fast_math_flags;
-        let is_distinct = |at: usize| !roots[..at].contains(&roots[at]);
-        if !matched.iter().all(|&id| subject.grants(id, needed)) || !(0..roots.len()).all(is_distinct) {
-            return None;
+        let mut matched = SmallVec::new();
+        for &term in variant.matched.of(&self.lists) {
+            matched.push(scope.id(term).filter(|&id| subject.grants(id, needed))?);
         }
-        let mut planner = Planner { scope, steps: Vec::new(), terms: SmallVec::new() };
-        let results = variant.results.of(&self.lists).iter();
-        let replacements = roots.iter().zip(results).map(|(&root, &term)| Some((root, planner.input(term)?)));
-        let replacements = replacements.collect::<Option<_>>()?;
-        Some(Plan {
-            rule: variant.rule as usize,
-            fast_math_flags: needed,
-            matched,
-            steps: planner.steps,
-            replacements,
-        })
+        let mut planner =
+            Planner { scope, matched: &matched, steps: SmallVec::new(), terms: SmallVec::new() };
+        let mut replacements = SmallVec::<[(S::Id, _); 1]>::new();
+        for (&root, &result) in variant.roots.of(&self.lists).iter().zip(variant.results.of(&self.lists)) {
+            let root =
+                planner.scope.id(root).filter(|&root| replacements.iter().all(|other| other.0 != root))?;
+            replacements.push((root, planner.input(result)?));
+        }
+        let Planner { steps, .. } = planner;
+        Some(Plan { rule: variant.rule as usize, fast_math_flags: needed, matched, steps, replacements })
     }
 }
 
 struct Planner<'a, S: Subject> {
     scope: Scope<'a, S>,
-    steps: Vec<PlanStep<S::Id>>,
+    /// The instructions that the pattern matched.
+    matched: &'a [S::Id],
+    steps: SmallVec<[PlanStep<S::Id>; 2]>,
     /// The term from which each step came. One that is used twice is made once.
     terms: SmallVec<[TermId; 4]>,
 }
@@ -119,7 +116,7 @@ impl<S: Subject> Planner<'_, S> {
     }
 
     fn instruction(&mut self, opcode: Opcode, ty: Type, operands: Span) -> Option<PlanStep<S::Id>> {
-        let mut inputs = SmallVec::new();
+        let mut inputs = SmallVec::<[_; 4]>::new();
         for &term in operands.of(&self.scope.rules.lists) {
             match self.scope.term(term) {
                 Term::Range(..) => inputs.extend(self.scope.range(term)?.into_iter().map(Input::Old)),
@@ -128,7 +125,8 @@ impl<S: Subject> Planner<'_, S> {
         }
         let (ty, operation) = (self.new_type(ty)?, opcode.operation());
         // Inference leaves a few things open, such as whether a condition has one lane or all.
-        if signature(operation).is_some()
+        if !self.matched.iter().any(|&old| self.has_types_of(old, opcode, ty, &inputs))
+            && (scalar::signature(operation).is_some() || signature(operation).is_some())
             && (!is_move(operation) || scalar::signature(operation).is_some() && self.shape(ty).is_some())
         {
             let zero = |shape| Value::from_fn(shape, |_| 0);
@@ -138,6 +136,22 @@ impl<S: Subject> Planner<'_, S> {
                 .then_some(())?;
         }
         Some(PlanStep::Inst(ty, opcode, inputs))
+    }
+
+    /// Whether a new instruction has the opcode and the shapes of `old`, and so is as well typed.
+    fn has_types_of(&self, old: S::Id, opcode: Opcode, ty: NewType<S::Id>, inputs: &[Input<S::Id>]) -> bool {
+        let subject = self.scope.subject;
+        let is_alike = |(position, &input): (usize, &Input<S::Id>)| match subject.operand(old, position) {
+            Some(operand) if input == Input::Old(operand) => true,
+            Some(Operand::Id(id)) => {
+                subject.shape(id).is_some_and(|shape| Some(shape) == self.shape_of(input))
+            }
+            _ => false,
+        };
+        subject.opcode(old) == opcode
+            && subject.operand_count(old) == inputs.len()
+            && inputs.iter().enumerate().all(is_alike)
+            && subject.shape(old).is_some_and(|shape| Some(shape) == self.shape(ty))
     }
 
     fn new_type(&self, ty: Type) -> Option<NewType<S::Id>> {

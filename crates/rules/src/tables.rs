@@ -30,7 +30,7 @@ impl Span {
 
     #[inline]
     pub(crate) fn of<T>(self, table: &[T]) -> &[T] {
-        &table[self.0 as usize..][..self.1 as usize]
+        &table[self.0 as usize..self.0 as usize + self.1 as usize]
     }
 }
 

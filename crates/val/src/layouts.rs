@@ -3,7 +3,7 @@
 //! The rules are stated once, in `whole::block_layout`. Here they are tightened one step at a time, and a
 //! layout is needed if taking it away gives a new error.
 
-use spirel_core::binary::Binary;
+use spirel_core::binary::{Binary, IdOperands};
 use spirel_core::{Diagnostic, TargetEnv};
 use spirel_needs::vulkan::{BlockLayout, Demand};
 use spirel_needs::{Completed, Site};
@@ -52,7 +52,7 @@ pub fn layout_demands(binary: &Binary<'_>) -> Vec<Demand> {
 fn layout_errors(binary: &Binary<'_>, options: &Options) -> Vec<Diagnostic> {
     let (mut others, mut report) = (Report::new(options), Report::new(options));
     let module = Module::index(binary, options, &mut others);
-    if others.is_empty() && structure::check(&module, &mut others).is_some() {
+    if others.is_empty() && structure::check(&module, &mut IdOperands::none(binary), &mut others).is_some() {
         whole::block_layout::check(&module, true, &mut report);
     }
     report.finish().err().unwrap_or_default()

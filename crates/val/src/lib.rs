@@ -29,7 +29,7 @@ mod structure;
 mod whole;
 
 use spirel_core::Diagnostic;
-use spirel_core::binary::Binary;
+use spirel_core::binary::{Binary, Header, IdOperands};
 
 pub use layouts::layout_demands;
 pub use options::{DescriptorLayout, Limits, Options};
@@ -55,19 +55,23 @@ pub fn validate(words: &[u32], options: &Options) -> Result<(), Vec<Diagnostic>>
 
 /// Like [`validate`], for a module that is already parsed.
 pub fn validate_binary(binary: &Binary<'_>, options: &Options) -> Result<(), Vec<Diagnostic>> {
-    if binary.header().bound > options.limits.id_bound {
-        return validate(binary.words(), options);
-    }
+    decode_valid(binary, options).map(drop)
+}
+
+/// Like [`validate_binary`], and keeps what decoding the module found out, for whoever reads it next.
+pub fn decode_valid(binary: &Binary<'_>, options: &Options) -> Result<IdOperands, Vec<Diagnostic>> {
+    Header::parse(binary.words(), options.limits.id_bound).map_err(|error| vec![error])?;
     options.target_env.check_version(binary.header().version).map_err(|error| vec![error])?;
     let mut report = report::Report::new(options);
     // With sections or blocks out of order, it is not known what belongs to what.
     let module = module::Module::index(binary, options, &mut report);
+    let mut id_operands = IdOperands::none(binary);
     if report.is_empty()
-        && let Some(usage) = structure::check(&module, &mut report)
+        && let Some(usage) = structure::check(&module, &mut id_operands, &mut report)
     {
         whole::check(&module, &usage, &mut report);
     }
-    report.finish().map_err(|errors| root_causes(binary, errors))
+    report.finish().map(|()| id_operands).map_err(|errors| root_causes(binary, errors))
 }
 
 /// Picks the errors to report. A truncated module, or one with an unknown opcode, also seems to lack definitions, and

@@ -7,11 +7,13 @@
 //! The input is untrusted. No table is sized by a number that the module merely claims.
 
 mod encoding;
+mod id_operands;
 mod ids;
 mod truncation;
 mod walk;
 
 pub use encoding::{decode_string, encode_string, has_magic, string_bytes, string_len, words_from_bytes};
+pub use id_operands::IdOperands;
 pub use ids::IdTable;
 pub use walk::{DecodeError, Operand};
 
@@ -159,6 +161,7 @@ pub enum NumberType {
 
 impl NumberType {
     /// The type that an instruction declares, given the words after its result id.
+    #[inline]
     pub fn declared_by(op: Op, operands: &[u32]) -> Option<NumberType> {
         match (op, operands) {
             (Op::TypeInt, &[width, signed]) => Some(Self::Int { width, signed: signed != 0 }),
@@ -229,11 +232,13 @@ impl<'a> Binary<'a> {
     }
 
     /// The whole module.
+    #[inline]
     pub fn words(&self) -> &'a [u32] {
         self.words
     }
 
     /// Its header.
+    #[inline]
     pub fn header(&self) -> Header {
         self.header
     }
@@ -271,11 +276,13 @@ impl<'a> Binary<'a> {
     }
 
     /// What `id` imports, if an `OpExtInstImport` defines it.
+    #[inline]
     pub fn import(&self, id: u32) -> Option<Import> {
         self.imports.binary_search_by_key(&id, |&(id, _)| id).ok().map(|at| self.imports[at].1)
     }
 
     /// The integer or float type with this id.
+    #[inline]
     pub fn number_type(&self, id: u32) -> Option<NumberType> {
         let inst = self.definition(id)?;
         NumberType::declared_by(inst.op(), inst.operands())

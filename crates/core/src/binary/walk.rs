@@ -120,6 +120,7 @@ impl<'a> Binary<'a> {
     }
 
     /// The type of the `LiteralContextDependentNumber` operands in `inst`.
+    #[inline]
     pub fn literal_type(&self, inst: Inst<'a>) -> Result<NumberType, DecodeError> {
         let id = *inst.words.get(1).ok_or(DecodeError::Missing(Kind::IdRef))?;
         let ty = match inst.op() {
@@ -153,6 +154,9 @@ impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
                         self.rest = rest;
                         (self.visit)(Operand { kind, words });
                     }
+                    _ if kind == Kind::LiteralString => {
+                        self.take(kind, string_len(self.rest).ok_or(DecodeError::Missing(kind))?)?
+                    }
                     _ => self.operand(kind)?,
                 }
                 if quantifier != Quantifier::Any {
@@ -176,9 +180,6 @@ impl<'a, V: FnMut(Operand<'a>)> Walker<'a, '_, V> {
     fn operand(&mut self, kind: Kind) -> Result<(), DecodeError> {
         let word = *self.rest.first().ok_or(DecodeError::Missing(kind))?;
         match (kind, kind.category()) {
-            (Kind::LiteralString, _) => {
-                self.take(kind, string_len(self.rest).ok_or(DecodeError::Missing(kind))?)
-            }
             (Kind::LiteralContextDependentNumber, _) => {
                 self.take(kind, self.binary.literal_type(self.inst)?.words())
             }

@@ -2,7 +2,8 @@
 
 use super::tables::{ALIASES, CATEGORIES, CLASSES, ENTRIES, NAMES, OPERANDS, TABLES};
 use super::{
-    Capability, Category, Entry, Kind, LeadingIds, Op, OperandSpec, Quantifier, Results, Span, Table,
+    Capability, Category, Entry, Kind, LeadingIds, Op, OperandSpec, PlainOperands, Quantifier, Results, Span,
+    Table,
 };
 
 const ABSENT: u16 = u16::MAX;
@@ -58,6 +59,42 @@ static LEADING_IDS: [LeadingIds; OPCODE_LIMIT] = {
     }
     all
 };
+
+const NEVER_PLAIN: PlainOperands = PlainOperands { ids: 0, min: 1, max: 0, parity: 0 };
+
+static PLAIN_OPERANDS: [PlainOperands; OPCODE_LIMIT] = {
+    let mut all = [NEVER_PLAIN; OPCODE_LIMIT];
+    let mut row = 0;
+    while row < CLASSES.len() {
+        let (op, specs) = (ENTRIES[row].value as usize, ENTRIES[row].operands.range());
+        all[op] = plain_operands_of(specs.start + RESULTS[op] as usize, specs.end);
+        row += 1;
+    }
+    all
+};
+
+const fn plain_operands_of(mut at: usize, end: usize) -> PlainOperands {
+    let mut plain = PlainOperands { ids: 0, min: 0, max: 0, parity: 0 };
+    while at < end {
+        let OperandSpec { kind, quantifier } = OPERANDS[at];
+        let is_id = matches!(CATEGORIES[kind.0 as usize], Category::Id) && plain.ids == plain.min;
+        match (kind, quantifier) {
+            (_, Quantifier::One) if is_id => plain.ids += 1,
+            (Kind::LiteralInteger, Quantifier::One) => {}
+            (_, Quantifier::One) => return NEVER_PLAIN,
+            (_, Quantifier::Any) if is_id => return PlainOperands { ids: u16::MAX, max: u16::MAX, ..plain },
+            (Kind::LiteralInteger, Quantifier::Any) => return PlainOperands { max: u16::MAX, ..plain },
+            (Kind::PairIdRefIdRef, Quantifier::Any) if plain.min == 0 => {
+                return PlainOperands { ids: u16::MAX, max: u16::MAX, parity: 1, ..plain };
+            }
+            _ => break,
+        }
+        plain.min += 1;
+        plain.max += 1;
+        at += 1;
+    }
+    plain
+}
 
 /// For each kind, a bit for each word that is a whole operand of it. The last bit stands for all larger words.
 static LONE_WORDS: [u64; CATEGORIES.len()] = {
@@ -123,6 +160,11 @@ pub(super) fn results(op: Op) -> Results {
 #[inline]
 pub(super) fn leading_ids(op: Op) -> LeadingIds {
     LEADING_IDS.get(op.0 as usize).copied().unwrap_or(UNKNOWN)
+}
+
+#[inline]
+pub(super) fn plain_operands(op: Op) -> &'static PlainOperands {
+    PLAIN_OPERANDS.get(op.0 as usize).unwrap_or(&NEVER_PLAIN)
 }
 
 /// Names are numbered through the entries and then the aliases. Gives one's text and its entry's row.

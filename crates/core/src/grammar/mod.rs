@@ -229,6 +229,17 @@ pub(crate) struct LeadingIds {
     pub may_end: bool,
 }
 
+/// The lengths at which an opcode's operands are only ids and then integers.
+#[derive(Clone, Copy)]
+struct PlainOperands {
+    /// How many of the words are ids.
+    ids: u16,
+    min: u16,
+    max: u16,
+    /// 1 if the words come in pairs.
+    parity: u16,
+}
+
 impl Op {
     /// Every opcode of the grammar.
     pub fn all() -> impl Iterator<Item = Op> {
@@ -251,6 +262,15 @@ impl Op {
     #[inline]
     pub fn results(self) -> Results {
         index::results(self)
+    }
+
+    /// If `len` operand words make a whole instruction, and are only ids and then integers: how many are ids. Such an
+    /// instruction needs no decoding, and most are such.
+    #[inline]
+    pub fn plain_ids(self, len: usize) -> Option<usize> {
+        let plain = index::plain_operands(self);
+        let fits = usize::from(plain.min) <= len && len <= plain.max.into() && len as u16 & plain.parity == 0;
+        fits.then(|| len.min(plain.ids.into()))
     }
 
     #[inline]

@@ -13,7 +13,7 @@ pub struct Cfg {
     pub(super) structured: bool,
     pub(super) successors: Adjacency,
     pub(super) predecessors: Adjacency,
-    dominators: Dominators,
+    pub(super) dominators: Dominators,
     pub(super) headers: Vec<Header>,
     pub(super) nesting: Vec<Nesting>,
     /// For the target of a back edge, the block after the last that can run before it runs again.
@@ -21,6 +21,7 @@ pub struct Cfg {
     pub(super) order: Vec<Block>,
     /// Scratch space, indexed by block.
     pub(super) marks: Vec<u32>,
+    /// For each block, the last that was found to branch to it.
     last_sources: Vec<Option<Block>>,
 }
 
@@ -44,45 +45,64 @@ impl Cfg {
     }
 
     pub(super) fn start_reading(&mut self, count: usize) {
-        self.successors.clear();
+        self.successors.clear_for(count);
         self.headers.clear();
+        self.headers.reserve(count);
         self.last_sources.clear();
-        self.last_sources.resize(count, None);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_block(&mut self, arena: &Arena, function: &Function, block: Block) {
-        let is_new = |target: &Block| self.last_sources[target.index()].replace(block) != Some(block);
-        match *arena.operands(function[block].terminator) {
-            [Operand::Block(only)] => self.successors.push([only]),
-            [_, Operand::Block(yes), Operand::Block(no)] if yes != no => self.successors.push([yes, no]),
-            _ => self.successors.push(arena.targets(function[block].terminator).filter(is_new)),
+        let data = &function[block];
+        match *arena.operands(data.terminator) {
+            [Operand::Block(only)] => self.successors.push_target(only),
+            [_, Operand::Block(yes), Operand::Block(no)] if yes != no => {
+                self.successors.push_target(yes);
+                self.successors.push_target(no);
+            }
+            [] => {}
+            _ => self.read_distinct_targets(arena, function, block),
         }
-        self.headers.push(Header::of(arena, function, block));
+        self.successors.end_list();
+        self.headers.push(Header::of(arena, data));
+    }
+
+    fn read_distinct_targets(&mut self, arena: &Arena, function: &Function, block: Block) {
+        self.last_sources.resize(function.blocks.len(), None);
+        for target in arena.targets(function[block].terminator) {
+            if self.last_sources[target.index()].replace(block) != Some(block) {
+                self.successors.push_target(target);
+            }
+        }
     }
 
     pub(super) fn derive(&mut self) {
         self.predecessors.fill_reversed(&self.successors);
         self.find_dominators();
-        self.order.clear();
-        self.order.extend(Block::first(self.headers.len()));
-        self.find_nesting();
+        self.find_constructs();
+    }
+
+    pub(super) fn find_constructs(&mut self) {
+        nesting::find_nesting(
+            Block::first(self.headers.len()),
+            &self.headers,
+            self.structured,
+            &mut self.nesting,
+        );
         self.find_loops();
     }
 
-    pub(super) fn find_nesting(&mut self) {
-        nesting::find_nesting(&self.order, &self.headers, self.structured, &mut self.nesting);
-    }
-
-    fn find_dominators(&mut self) {
+    pub(super) fn find_dominators(&mut self) {
         self.marks.clear();
         self.marks.resize(self.headers.len(), 0);
-        self.marks[0] = 1;
+        let is_reached = &mut self.marks[..];
+        is_reached[0] = 1;
         self.order.clear();
-        for block in Block::first(self.marks.len()) {
-            if self.marks[block.index()] == 1 {
+        self.order.reserve(is_reached.len());
+        for (block, targets) in self.successors.lists() {
+            if is_reached[block.index()] == 1 {
                 self.order.push(block);
-                self.successors.of(block).iter().for_each(|target| self.marks[target.index()] = 1);
+                targets.iter().for_each(|target| is_reached[target.index()] = 1);
             }
         }
         self.dominators.compute(&self.order, &self.predecessors);
@@ -101,10 +121,8 @@ impl Cfg {
         self.loop_ends.resize(self.predecessors.len(), 0);
         // Later loops that start inside a loop extend it. Each is absorbed once, by the nearest.
         let mut later: Vec<Range<u32>> = Vec::new();
-        for header in Block::first(self.predecessors.len()).rev() {
-            let Some(&latch) = self.predecessors.of(header).last().filter(|&&latch| latch >= header) else {
-                continue;
-            };
+        for (header, sources) in self.predecessors.lists().rev() {
+            let Some(&latch) = sources.last().filter(|&&latch| latch >= header) else { continue };
             let mut end = latch.0 + 1;
             while let Some(inner) = later.pop_if(|inner| inner.start < end) {
                 end = end.max(inner.end);

@@ -8,9 +8,12 @@
 //! - a construct is the range of blocks from its header up to its merge block;
 //! - a pass that wants dominator order simply counts.
 //!
+//! [`Cfg::compact`] restores it more cheaply after edits that only remove edges and blocks.
+//!
 //! The only unreachable blocks are the merge blocks and continue targets that a header must name. They
 //! are stubs, holding nothing but a terminator.
 
+mod compact;
 mod graph;
 mod nesting;
 mod normalize;

@@ -2,7 +2,7 @@
 
 use spirel_core::grammar::Op;
 
-use crate::{Arena, Block, Function};
+use crate::{Arena, Block, BlockData, Function, Operand};
 
 /// What kind of construct a header opens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,20 +39,28 @@ pub(super) struct Header {
 }
 
 impl Header {
-    #[inline]
-    pub fn of(arena: &Arena, function: &Function, block: Block) -> Header {
-        if !function[block].merge.is_some() {
+    #[inline(always)]
+    pub fn of(arena: &Arena, block: &BlockData) -> Header {
+        if !block.merge.is_some() {
             return Header::default();
         }
-        let mut targets = arena.targets(function[block].merge).map(Link::to);
-        let (merge, continue_target) =
-            (targets.next().unwrap_or_default(), targets.next().unwrap_or_default());
-        Header { construct: function.construct(arena, block), merge, continue_target }
+        let link =
+            |operand: Option<&Operand>| operand.and_then(|it| it.block()).map(Link::to).unwrap_or_default();
+        let operands = arena.operands(block.merge);
+        Header {
+            construct: block.construct(arena),
+            merge: link(operands.first()),
+            continue_target: link(operands.get(1)),
+        }
     }
 
-    #[inline]
-    pub fn targets(self) -> impl Iterator<Item = Block> {
-        self.merge.get().into_iter().chain(self.continue_target.get())
+    /// Calls `visit` with the merge block, and then with the continue target.
+    #[inline(always)]
+    pub fn for_each_target(self, mut visit: impl FnMut(Block)) {
+        if let Some(merge) = self.merge.get() {
+            visit(merge);
+            self.continue_target.get().into_iter().for_each(visit);
+        }
     }
 }
 
@@ -71,41 +79,52 @@ pub(super) struct Nesting {
     pub continue_of: Link,
 }
 
-impl Function {
-    /// The kind of construct that `block` opens, if it has a merge instruction.
+impl BlockData {
     #[inline]
-    pub fn construct(&self, arena: &Arena, block: Block) -> Option<Construct> {
-        match (arena.op(self[block].merge), arena.op(self[block].terminator)) {
-            (Op::LoopMerge, _) => Some(Construct::Loop),
-            (Op::SelectionMerge, Op::Switch) => Some(Construct::Switch),
-            (Op::SelectionMerge, _) => Some(Construct::If),
+    fn construct(&self, arena: &Arena) -> Option<Construct> {
+        match arena.op(self.merge) {
+            Op::LoopMerge => Some(Construct::Loop),
+            Op::SelectionMerge if arena.op(self.terminator) == Op::Switch => Some(Construct::Switch),
+            Op::SelectionMerge => Some(Construct::If),
             _ => None,
         }
     }
 }
 
+impl Function {
+    /// The kind of construct that `block` opens, if it has a merge instruction.
+    #[inline]
+    pub fn construct(&self, arena: &Arena, block: Block) -> Option<Construct> {
+        self[block].construct(arena)
+    }
+}
+
 /// Scans the blocks of `order`, keeping a stack of the constructs that are open.
 pub(super) fn find_nesting(
-    order: &[Block],
+    order: impl Iterator<Item = Block>,
     headers: &[Header],
     structured: bool,
     nesting: &mut Vec<Nesting>,
 ) {
     nesting.clear();
     nesting.resize(headers.len(), Nesting::default());
-    // Each entry is a merge block, and the nesting of the blocks directly inside its construct.
-    let mut open: Vec<(Block, Nesting)> = Vec::new();
-    for &block in order {
-        let own = nesting[block.index()];
-        open.pop_if(|top| top.0 == block);
-        if let (Some(_), Some(top)) = (own.continue_of.get(), open.last_mut()) {
-            (top.1.in_continue, top.1.in_parents_continue) = (true, true);
+    let nesting = &mut nesting[..];
+    // The merge block of the innermost open construct, and the nesting of the blocks directly inside that.
+    let (mut end, mut inside) = (None, Nesting::default());
+    let mut outer: Vec<(Option<Block>, Nesting)> = Vec::new();
+    for block in order {
+        if end == Some(block) {
+            (end, inside) = outer.pop().unwrap_or_default();
         }
-        let mut around = open.last().map_or_else(Nesting::default, |top| top.1);
-        nesting[block.index()] = Nesting { merge_of: own.merge_of, continue_of: own.continue_of, ..around };
+        let own = &mut nesting[block.index()];
+        if own.continue_of.get().is_some() && end.is_some() {
+            (inside.in_continue, inside.in_parents_continue) = (true, true);
+        }
+        *own = Nesting { merge_of: own.merge_of, continue_of: own.continue_of, ..inside };
 
         let header = headers[block.index()];
         let Some(merge) = header.merge.get() else { continue };
+        let mut around = inside;
         nesting[merge.index()].merge_of = Link::to(block);
         (around.parent, around.in_parents_continue) = (Link::to(block), false);
         around.depth = around.depth.saturating_add(1);
@@ -119,7 +138,7 @@ pub(super) fn find_nesting(
             around.in_continue |= target == block;
         }
         if structured {
-            open.push((merge, around));
+            outer.push((end.replace(merge), std::mem::replace(&mut inside, around)));
         }
     }
 }

@@ -3,11 +3,12 @@
 use spirel_core::grammar::Op;
 
 use super::graph::Cfg;
+use super::nesting::find_nesting;
 use crate::{Arena, Block, BlockData, Construct, Function, Id, Operand, Operands};
 
-const DROPPED: u32 = u32::MAX;
-const STUB: u32 = 0;
-const REACHED: u32 = 1;
+pub(super) const DROPPED: u32 = u32::MAX;
+pub(super) const STUB: u32 = 0;
+pub(super) const REACHED: u32 = 1;
 
 impl Cfg {
     /// Drops unreachable blocks, numbers the rest in structured order, makes each phi agree with its
@@ -21,7 +22,11 @@ impl Cfg {
         }
         self.order.retain(|block| self.marks[block.index()] != DROPPED);
         if has_stubs || !self.order.iter().copied().eq(function.block_ids()) {
-            self.renumber(arena, function);
+            for (block, number) in self.order.iter().zip(0..) {
+                self.marks[block.index()] = number;
+            }
+            function.blocks = self.order.iter().map(|&block| std::mem::take(&mut function[block])).collect();
+            self.read_renumbered(arena, function);
         }
         self.derive();
         self.fix_phis(arena, function);
@@ -30,13 +35,16 @@ impl Cfg {
     fn find_structured_order(&mut self) {
         // The predecessors are about to be found again, so their buffer is free.
         let search = &mut self.predecessors;
-        search.clear();
-        for (block, header) in Block::first(self.headers.len()).zip(&self.headers) {
+        search.clear_for(2 * self.headers.len());
+        for ((_, targets), header) in self.successors.lists().zip(&self.headers) {
             // What is searched first comes last: the merge block, the continue target, a switch's default.
-            let targets = self.successors.of(block);
-            let default = &targets[..usize::from(header.construct == Some(Construct::Switch))];
-            let declared = header.targets().filter(|_| self.structured);
-            search.push(declared.chain(default.iter().chain(targets.iter().rev()).copied()));
+            if self.structured {
+                header.for_each_target(|target| search.push_target(target));
+            }
+            if header.construct == Some(Construct::Switch) {
+                search.push_target(targets[0]);
+            }
+            search.push(targets.iter().rev().copied());
         }
         search.reverse_postorder(Block::ENTRY, &mut self.order);
     }
@@ -52,18 +60,18 @@ impl Cfg {
             has_stub |= marks[block.index()] == STUB;
             if marks[block.index()] == REACHED {
                 self.successors.of(block).iter().for_each(|target| marks[target.index()] = REACHED);
-                for target in self.headers[block.index()].targets() {
+                self.headers[block.index()].for_each_target(|target| {
                     if self.structured && marks[target.index()] == DROPPED {
                         marks[target.index()] = STUB;
                     }
-                }
+                });
             }
         }
         has_stub
     }
 
     fn make_stubs(&mut self, arena: &mut Arena, function: &mut Function) {
-        self.find_nesting();
+        find_nesting(self.order.iter().copied(), &self.headers, self.structured, &mut self.nesting);
         for &block in self.order.iter().filter(|block| self.marks[block.index()] == STUB) {
             let nesting = self.nesting[block.index()];
             // Every path through a continue construct must lead to the back edge, reachable or not.
@@ -74,25 +82,21 @@ impl Cfg {
                     self.headers[parent.index()].merge.get()
                 }
             });
-            let terminator = match nesting.continue_of.get().or(onward) {
-                Some(target) => arena.create(Op::Branch, Id::NONE, &[target.into()]),
-                None => arena.create(Op::Unreachable, Id::NONE, &[]),
-            };
-            function[block] = BlockData { label: function[block].label, terminator, ..BlockData::default() };
+            make_stub(arena, &mut function[block], nesting.continue_of.get().or(onward));
         }
     }
 
-    fn renumber(&mut self, arena: &mut Arena, function: &mut Function) {
-        for (block, number) in self.order.iter().zip(0..) {
-            self.marks[block.index()] = number;
-        }
-        function.blocks = self.order.iter().map(|&block| std::mem::take(&mut function[block])).collect();
+    /// Gives the blocks that instructions name the new numbers in `marks`, and reads the edges.
+    pub(super) fn read_renumbered(&mut self, arena: &mut Arena, function: &mut Function) {
         self.start_reading(function.blocks.len());
         for block in function.block_ids() {
             let data = &mut function[block];
             data.map_blocks(arena, |old| Block(self.marks.get(old.index()).copied().unwrap_or(DROPPED)));
             // Where a merge instruction is only a hint, it keeps no block alive.
-            if data.merge.is_some() && arena.targets(data.merge).any(|target| target.0 == DROPPED) {
+            if !self.structured
+                && data.merge.is_some()
+                && arena.targets(data.merge).any(|target| target.0 == DROPPED)
+            {
                 data.merge = Id::NONE;
             }
             self.read_block(arena, function, block);
@@ -100,13 +104,22 @@ impl Cfg {
     }
 
     /// Afterwards each phi lists exactly its block's predecessors, in their order.
-    fn fix_phis(&self, arena: &mut Arena, function: &Function) {
+    pub(super) fn fix_phis(&self, arena: &mut Arena, function: &Function) {
         let mut operands = Operands::new();
-        for block in function.block_ids().filter(|&block| !function[block].phis.is_empty()) {
+        for (block, data) in
+            function.block_ids().zip(&function.blocks).filter(|(_, data)| !data.phis.is_empty())
+        {
             let predecessors = self.predecessors(block);
-            let all_reachable = || predecessors.iter().all(|&from| self.is_reachable(from));
-            for &phi in &function[block].phis {
-                if arena.targets(phi).eq(predecessors.iter().copied()) && all_reachable() {
+            let all_reachable = predecessors.iter().all(|&from| self.is_reachable(from));
+            for &phi in &data.phis {
+                let pairs = arena.operands(phi).as_chunks::<2>().0;
+                let is_same = |(pair, &from): (&[Operand; 2], &Block)| {
+                    pair[1] == from.into()
+                        && (all_reachable
+                            || self.is_reachable(from)
+                            || pair[0].id().is_some_and(|id| arena.is_undef(id)))
+                };
+                if pairs.len() == predecessors.len() && pairs.iter().zip(predecessors).all(is_same) {
                     continue;
                 }
                 operands.clear();
@@ -125,4 +138,13 @@ impl Cfg {
             }
         }
     }
+}
+
+/// Empties an unreachable block that a header names. It branches to `target`, if it must lead on.
+pub(super) fn make_stub(arena: &mut Arena, block: &mut BlockData, target: Option<Block>) {
+    let terminator = match target {
+        Some(target) => arena.create(Op::Branch, Id::NONE, &[target.into()]),
+        None => arena.create(Op::Unreachable, Id::NONE, &[]),
+    };
+    *block = BlockData { label: block.label, terminator, ..BlockData::default() };
 }

@@ -8,8 +8,8 @@ use spirel_core::grammar::Op;
 use spirel_core::section::Section;
 use spirel_core::{Diagnostic, Result};
 
-use crate::annotations::is_annotation;
-use crate::arena::State;
+use crate::annotations::{is_annotation, is_name};
+use crate::arena::{Node, State};
 use crate::{Arena, Block, BlockData, Function, Id, Module, Operand};
 
 /// The section that an opcode belongs to, unless it may stand in several, or is unknown.
@@ -40,9 +40,9 @@ pub(super) fn arrange(binary: &Binary<'_>, module: &mut Module) -> Result<()> {
         if arena.as_loc_inst(id).is_some() {
             section = Section::Globals;
         } else if op == Op::Function {
-            let end = (next..module.end.0)
-                .map(Id)
-                .find(|&id| matches!(arena.op(id), Op::FunctionEnd | Op::Function));
+            let mut rest = arena.nodes[next as usize..module.end.index()].iter();
+            let end = rest.position(|node| matches!(node.op, Op::FunctionEnd | Op::Function));
+            let end = end.map(|count| Id(next + count as u32));
             let end = end.filter(|&end| arena.op(end) == Op::FunctionEnd).ok_or_else(|| {
                 error_at(
                     binary,
@@ -55,8 +55,13 @@ pub(super) fn arrange(binary: &Binary<'_>, module: &mut Module) -> Result<()> {
             let decoded = module.undecoded.get(first_undecoded).is_none_or(|&other| other > end);
             module.functions.push(read_function(binary, arena, id, end, decoded)?);
             next = end.0 + 1;
+        } else if matches!(op, Op::Constant | Op::ConstantComposite | Op::TypePointer)
+            && module.functions.is_empty()
+        {
+            section = section.max(Section::Globals);
+            arena.globals.push(id);
         } else if is_annotation(op) {
-            section = section.max(section_of(op).unwrap_or(section));
+            section = section.max(if is_name(op) { Section::Names } else { Section::Annotations });
             let target = arena.arg(id, 0);
             let node = &mut arena.nodes[id.index()];
             (node.start, node.len) = (node.start + 1, node.len - 1);
@@ -71,7 +76,7 @@ pub(super) fn arrange(binary: &Binary<'_>, module: &mut Module) -> Result<()> {
             let own = section_of(op).unwrap_or(section);
             section = section.max(own);
             if let Some(&previous) = arena.globals.last().filter(|_| is_continuation(op)) {
-                arena.nodes[previous.index()].state = State::Pinned;
+                arena.nodes[previous.index()].state |= State::PINNED;
             }
             let list = match own {
                 Section::Processes if op == Op::ModuleProcessed => &mut module.processes,
@@ -94,7 +99,10 @@ fn read_function(binary: &Binary<'_>, arena: &mut Arena, id: Id, end: Id, decode
     let inside = id.0 + 1..end.0;
     let head = insts(arena, inside.clone()).take_while(|&id| arena.op(id) != Op::Label);
     function.params.extend(head.filter(|&id| arena.op(id) == Op::FunctionParameter));
-    if decoded && inside.clone().all(|index| is_modeled(arena, Id(index))) {
+    let nodes = arena.nodes[inside.start as usize..inside.end as usize].iter().zip(inside.clone());
+    if decoded
+        && nodes.filter(|(node, _)| !is_computation(node)).all(|(_, index)| is_modeled(arena, Id(index)))
+    {
         read_blocks(binary, arena, &mut function, inside)?;
         link_blocks(binary, arena, &function)?;
     } else {
@@ -106,6 +114,12 @@ fn read_function(binary: &Binary<'_>, arena: &mut Arena, id: Id, end: Id, decode
 
 fn insts(arena: &Arena, range: Range<u32>) -> impl Iterator<Item = Id> {
     range.map(Id).filter(|&id| arena.as_loc_inst(id).is_none())
+}
+
+/// The fast path: whether a node is of the commonest kinds, which simply belong in the body of a block.
+#[inline]
+fn is_computation(node: &Node) -> bool {
+    node.op < Op::Phi && (node.effect.may_merge() || matches!(node.op, Op::Load | Op::Store))
 }
 
 /// Whether a function that holds `id` can be rearranged. It cannot if `id` is tied to the instruction
@@ -130,9 +144,18 @@ fn read_blocks(
         |id: Id, what: &str| Err(error_at(binary, id, "bad-layout", format!("{} {what}", arena.op(id))));
     let mut open: Option<BlockData> = None;
     // Bodies are gathered here first, so that each is allocated once, at its final size.
-    let mut body = Vec::new();
-    for id in insts(arena, inside) {
-        let op = arena.op(id);
+    let mut body = Vec::with_capacity(inside.len());
+    let labels =
+        arena.nodes[inside.start as usize..inside.end as usize].iter().filter(|node| node.op == Op::Label);
+    function.blocks.reserve(labels.count());
+    for (node, id) in arena.nodes[inside.start as usize..inside.end as usize].iter().zip(inside.map(Id)) {
+        let op = node.op;
+        if is_computation(node) && open.as_ref().is_some_and(|block| !block.merge.is_some()) {
+            body.push(id);
+            continue;
+        } else if arena.as_loc_inst(id).is_some() {
+            continue;
+        }
         let Some(block) = &mut open else {
             match op {
                 Op::Label => open = Some(BlockData { label: id, ..BlockData::default() }),
@@ -169,30 +192,32 @@ fn read_blocks(
 
 /// Turns the labels in terminators, merge instructions and phis into blocks.
 fn link_blocks(binary: &Binary<'_>, arena: &mut Arena, function: &Function) -> Result<()> {
-    for block in &function.blocks {
-        for &id in block.phis.iter().chain([&block.merge, &block.terminator]) {
+    let labels: Vec<Id> = function.blocks.iter().map(|block| block.label).collect();
+    for (index, block) in function.blocks.iter().enumerate() {
+        let mut link = |id: Id| {
             let op = arena.op(id);
-            for (position, operand) in arena.operands_mut(id).iter_mut().enumerate() {
-                let names_block = match op {
-                    Op::Branch | Op::SelectionMerge | Op::LoopMerge => true,
-                    Op::BranchConditional | Op::Switch => position > 0,
-                    Op::Phi => position % 2 == 1,
-                    _ => false,
-                };
-                if let (true, Operand::Id(label)) = (names_block, *operand) {
-                    let target =
-                        function.blocks.binary_search_by_key(&label, |block| block.label).map_err(|_| {
-                            error_at(
-                                binary,
-                                id,
-                                "bad-branch",
-                                format!("{op} names something that is not a block of its function"),
-                            )
-                        })?;
+            let (first, step) = match op {
+                Op::Branch | Op::SelectionMerge | Op::LoopMerge => (0, 1),
+                Op::BranchConditional | Op::Switch => (1, 1),
+                Op::Phi => (1, 2),
+                _ => return Ok(()),
+            };
+            let (operands, mut at) = (arena.operands_mut(id), first);
+            while let Some(operand) = operands.get_mut(at) {
+                if let Operand::Id(label) = *operand {
+                    let is_next = labels.get(index + 1) == Some(&label);
+                    let target = if is_next { Ok(index + 1) } else { labels.binary_search(&label) };
+                    let message = || format!("{op} names something that is not a block of its function");
+                    let target = target.map_err(|_| error_at(binary, id, "bad-branch", message()))?;
                     *operand = Block(target as u32).into();
                 }
+                at += step;
             }
-        }
+            Ok(())
+        };
+        block.phis.iter().try_for_each(|&phi| link(phi))?;
+        link(block.merge)?;
+        link(block.terminator)?;
     }
     Ok(())
 }

@@ -1,9 +1,9 @@
 //! Creates a node for each instruction, with its ids translated and its debug location recorded.
 
 use rustc_hash::FxHashMap;
-use spirel_core::binary::{Binary, Inst};
+use spirel_core::binary::{Binary, IdOperands, Inst};
 use spirel_core::effects::is_terminator;
-use spirel_core::grammar::{Category, Op};
+use spirel_core::grammar::{Category, Op, Results};
 use spirel_core::{Diagnostic, Result};
 
 use crate::arena::State;
@@ -18,8 +18,9 @@ struct Reader<'a, 'b> {
 }
 
 impl<'a> Reader<'a, '_> {
-    #[inline]
-    fn node_of(&mut self, number: u32, user: Inst<'a>) -> Id {
+    /// `user` is the position of the instruction that names the id.
+    #[inline(always)]
+    fn node_of(&mut self, number: u32, user: u32) -> Id {
         match self.binary.definition_index(number) {
             Some(index) => Id(index + 1),
             None => self.placeholder(number, user),
@@ -27,9 +28,9 @@ impl<'a> Reader<'a, '_> {
     }
 
     #[cold]
-    fn placeholder(&mut self, number: u32, user: Inst<'a>) -> Id {
+    fn placeholder(&mut self, number: u32, user: u32) -> Id {
         *self.placeholders.entry(number).or_insert_with(|| {
-            self.undefined.push((number, user));
+            self.undefined.push((number, self.binary.inst(user)));
             Id(self.end.0 + self.undefined.len() as u32)
         })
     }
@@ -51,7 +52,7 @@ impl<'a> Reader<'a, '_> {
     }
 }
 
-pub(super) fn read(binary: &Binary<'_>) -> Result<Module> {
+pub(super) fn read(binary: &Binary<'_>, id_operands: Option<&IdOperands>) -> Result<Module> {
     let count = binary.insts().len();
     let end = Id(count as u32 + 1);
     let mut reader = Reader { binary, undefined: Vec::new(), placeholders: FxHashMap::default(), end };
@@ -63,28 +64,55 @@ pub(super) fn read(binary: &Binary<'_>) -> Result<Module> {
     let (mut position, mut debug_loc) = (DebugLocData::default(), Some(DebugLoc::NOWHERE));
 
     for inst in binary.insts() {
-        let (op, start) = (inst.op(), arena.pool.len());
-        let ty = inst.result_type().map_or(Id::NONE, |number| reader.node_of(number, inst));
-        numbers.push(inst.result().map_or(Ok(0), |number| reader.check_result(number, inst))?);
-        for &number in inst.leading_ids() {
-            arena.pool.push(reader.node_of(number, inst).into());
-        }
-        let walked = binary.walk_rest(inst, |operand| match operand.kind.category() {
-            Category::Id => arena.pool.push(reader.node_of(operand.words[0], inst).into()),
-            _ => arena.pool.extend(operand.words.iter().map(|&word| Operand::Literal(word))),
-        });
-        if let Err(fault) = walked {
-            if !fault.is_unknown() {
-                return Err(fault.diagnose(inst));
+        let (op, start, user) = (inst.op(), arena.pool.len(), inst.index);
+        let (ty, result, words) = match (op.results(), inst.words) {
+            (Results::Typed, [_, ty, result, words @ ..]) => {
+                (reader.node_of(*ty, user), Some(*result), words)
             }
-            let rest = &inst.operands()[arena.pool.len() - start..];
-            arena.pool.extend(rest.iter().map(|&word| Operand::Literal(word)));
-            raw_words.extend_from_slice(rest);
-            undecoded.push(Id(inst.index + 1));
+            (Results::Untyped, [_, result, words @ ..]) => (Id::NONE, Some(*result), words),
+            (_, words) => (Id::NONE, None, &words[1..]),
+        };
+        numbers.push(match result {
+            Some(number) if id_operands.is_none() => reader.check_result(number, inst)?,
+            _ => result.unwrap_or(0),
+        });
+        let mut operand = |word: u32, is_id: bool| {
+            if is_id { reader.node_of(word, user).into() } else { Operand::Literal(word) }
+        };
+        match (op.plain_ids(words.len()), id_operands) {
+            (Some(ids), _) => {
+                arena.pool.extend(words.iter().enumerate().map(|(at, &word)| operand(word, at < ids)))
+            }
+            (None, Some(ids)) => {
+                let first = inst.offset as usize + inst.words.len() - words.len();
+                arena.pool.extend(
+                    words.iter().enumerate().map(|(at, &word)| operand(word, ids.contains(first + at))),
+                );
+            }
+            (None, None) => {
+                let walked = binary.walk(inst, |found| {
+                    let is_id = found.kind.category() == Category::Id;
+                    arena.pool.extend(found.words.iter().map(|&word| operand(word, is_id)));
+                });
+                if let Err(fault) = walked {
+                    if !fault.is_unknown() {
+                        return Err(fault.diagnose(inst));
+                    }
+                    let rest = &words[arena.pool.len() - start..];
+                    arena.pool.extend(rest.iter().map(|&word| Operand::Literal(word)));
+                    raw_words.extend_from_slice(rest);
+                    undecoded.push(Id(inst.index + 1));
+                }
+            }
         }
 
-        let id = arena.finish_node(op, ty, start, DebugLoc::ANY);
+        let id = arena.finish_node(op, ty, start, debug_loc.unwrap_or_default());
+        // Only other instructions have to do with debug locations and imports.
+        if debug_loc.is_some() && (arena.effect(id).may_merge() || matches!(op, Op::Load | Op::Store)) {
+            continue;
+        }
         if let Some((kind, loc_inst)) = arena.as_loc_inst(id) {
+            arena.set_debug_loc(id, DebugLoc::ANY);
             position[kind as usize] = loc_inst;
             debug_loc = None;
             continue;
@@ -109,11 +137,11 @@ pub(super) fn read(binary: &Binary<'_>) -> Result<Module> {
             return Err(Diagnostic::new("id-undefined", message).at(user.location()));
         }
         let placeholder = arena.create(Op::Nop, Id::NONE, &[]);
-        arena.nodes[placeholder.index()].state = State::Pinned;
+        arena.nodes[placeholder.index()].state |= State::PINNED;
         numbers.push(number);
     }
     for index in raw_words.iter().filter_map(|&word| binary.definition_index(word)) {
-        arena.nodes[index as usize + 1].state = State::Pinned;
+        arena.nodes[index as usize + 1].state |= State::PINNED;
     }
 
     Ok(Module {

@@ -21,6 +21,15 @@ pub(crate) fn is_chain(op: Op) -> bool {
     matches!(op, Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject)
 }
 
+/// Whether `op` is one of the many that cannot have a pointer among their operands.
+#[inline]
+pub(crate) fn takes_only_numbers(op: Op) -> bool {
+    let within = |first: Op, last: Op| (first..=last).contains(&op);
+    within(Op::SNegate, Op::FwidthCoarse) && op != Op::Select
+        || within(Op::ConvertFToU, Op::QuantizeToF16)
+        || matches!(op, Op::CompositeExtract | Op::VectorShuffle)
+}
+
 /// The variable, or else the pointer of unknown origin, from which `pointer` is reached by indexing.
 #[inline]
 pub(crate) fn root(arena: &Arena, mut pointer: Id) -> Id {
@@ -98,7 +107,8 @@ pub(crate) fn lane_of(arena: &Arena, pointer: Id) -> Option<(&[Operand], u32)> {
     else {
         return None;
     };
-    let lane = arena.constant_index(*index).filter(|_| !vector.is_empty())?;
+    let is_scalar = matches!(arena.op(arena.pointee(pointer)), Op::TypeInt | Op::TypeFloat | Op::TypeBool);
+    let lane = arena.constant_index(Some(*index).filter(|_| is_scalar && !vector.is_empty())?)?;
     (lane < arena.lane_count(parent_type(arena, pointer))?).then_some((vector, lane))
 }
 
@@ -140,8 +150,17 @@ pub(crate) fn has_plain_operands(arena: &Arena, access: Id) -> bool {
 #[inline]
 pub(crate) fn is_plain_access(arena: &Arena, info: &ModuleInfo, access: Id) -> bool {
     let pointers = if arena.op(access) == Op::CopyMemory { 2 } else { 1 };
-    let is_plain = |position| !Location::of(arena, info, arena.arg(access, position)).ordered;
-    has_plain_operands(arena, access) && (0..pointers).all(is_plain)
+    let is_plain = |position| !is_ordered_at(arena, info, root(arena, arena.arg(access, position)));
+    has_plain_operands(arena, access) && (!info.may_be_ordered(arena) || (0..pointers).all(is_plain))
+}
+
+/// Whether the memory behind `root` may be `Volatile` or `Coherent`.
+fn is_ordered_at(arena: &Arena, info: &ModuleInfo, root: Id) -> bool {
+    is_ordered(arena, root)
+        || match arena.op(root) {
+            Op::Variable => info.type_flags(arena, arena.pointee(root)).intersects(TypeFlags::ORDERED),
+            _ => info.has_ordered_memory,
+        }
 }
 
 /// A class of memory. Locations in different spaces never alias, unless one is generic.
@@ -175,10 +194,11 @@ impl Location {
     #[inline]
     pub fn of(arena: &Arena, info: &ModuleInfo, pointer: Id) -> Location {
         let root = root(arena, pointer);
-        let is_variable = arena.op(root) == Op::Variable;
-        let type_flags = info.type_flags(arena, arena.pointee(root));
-        let ordered = is_ordered(arena, root)
-            || if is_variable { type_flags.intersects(TypeFlags::ORDERED) } else { info.has_ordered_memory };
+        let ordered = info.may_be_ordered(arena) && is_ordered_at(arena, info, root);
+        let is_uniform_block = || {
+            arena.op(root) == Op::Variable
+                && !info.type_flags(arena, arena.pointee(root)).intersects(TypeFlags::BUFFER_BLOCK)
+        };
         let space = match arena.storage_class(root).unwrap_or(StorageClass::Generic) {
             StorageClass::Function => Space::Function,
             StorageClass::Input if can_change(arena, info, root) => Space::Separate(StorageClass::Input),
@@ -186,9 +206,7 @@ impl Location {
             | StorageClass::UniformConstant
             | StorageClass::PushConstant
             | StorageClass::ShaderRecordBufferKHR => Space::ReadOnly,
-            StorageClass::Uniform if is_variable && !type_flags.intersects(TypeFlags::BUFFER_BLOCK) => {
-                Space::ReadOnly
-            }
+            StorageClass::Uniform if is_uniform_block() => Space::ReadOnly,
             class @ (StorageClass::Private | StorageClass::Output | StorageClass::Workgroup) => {
                 Space::Separate(class)
             }

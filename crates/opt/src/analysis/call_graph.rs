@@ -31,7 +31,7 @@ impl CallGraph {
             !matches!(
                 arena.effect(id),
                 Effect::Debug | Effect::Pure | Effect::NotSpeculatable | Effect::Control
-            ) && !matches!(arena.op(id), Op::Load | Op::Store)
+            ) && !matches!(arena.op(id), Op::Load | Op::Store | Op::Constant | Op::ConstantComposite)
         };
 
         let entries: Vec<usize> = module.preamble_of(Op::EntryPoint).flat_map(named).collect();
@@ -42,7 +42,13 @@ impl CallGraph {
 
         let mut graph = Adjacency::default();
         for function in &module.functions {
-            graph.push(function.insts().filter(may_name).flat_map(named).map(|index| Block(index as u32)));
+            let bodies = function.blocks.iter().map(|block| &block.body);
+            for list in [&function.locals, &function.verbatim].into_iter().chain(bodies) {
+                for user in list.iter().copied().filter(may_name) {
+                    named(user).for_each(|index| graph.push_target(Block(index as u32)));
+                }
+            }
+            graph.end_list();
         }
         let conditional = module.preamble_of(Op::ConditionalEntryPointINTEL).flat_map(named);
         graph.push(
@@ -89,6 +95,7 @@ impl CallGraph {
 }
 
 /// Whether something outside the module, or outside the grammar, may name `id`.
+#[inline]
 pub(crate) fn is_exposed(arena: &Arena, id: Id) -> bool {
     arena.is_pinned(id)
         || arena.linkage(id).is_some_and(|linkage| linkage != LinkageType::Import)

@@ -21,6 +21,14 @@ impl UseCounts {
         self.counts.get_mut().0 = false;
     }
 
+    /// Records that `id` has gained the users of an equal value.
+    #[inline]
+    pub fn share(&mut self, id: Id) {
+        if let (true, shared) = self.counts.get_mut() {
+            shared.insert(id, true);
+        }
+    }
+
     /// How many queries there have been.
     pub fn questions(&self) -> usize {
         self.questions.get()
@@ -31,8 +39,11 @@ impl UseCounts {
         let (is_counted, shared) = &mut *self.counts.borrow_mut();
         if !std::mem::replace(is_counted, true) {
             shared.clear();
-            let users = function.insts().filter(|&user| arena.effect(user) != Effect::Debug);
-            users.flat_map(|user| arena.args(user)).for_each(|arg| shared.insert(arg, shared.contains(arg)));
+            for user in function.insts().filter(|&user| arena.effect(user) != Effect::Debug) {
+                for arg in arena.args(user) {
+                    shared.insert(arg, shared.contains(arg));
+                }
+            }
         }
         shared.get(id) == Some(true)
     }

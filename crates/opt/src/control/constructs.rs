@@ -22,8 +22,16 @@ pub(crate) fn dissolve_constructs(cx: &mut Context<'_>, function: &mut Function)
         return drop_stale_hints(cx, function);
     }
     let mut rounds = 0;
-    while rounds < MAX_ROUNDS && round(cx.arena, cx.cfg, function) {
-        cx.normalize(function);
+    while rounds < MAX_ROUNDS {
+        let blocks = function.block_ids();
+        if !round(cx.arena, cx.cfg, function) {
+            break;
+        }
+        // Only a loop that becomes a switch changes edges, and it gains a block.
+        match blocks.len() == function.blocks.len() {
+            true => cx.cfg.contract(cx.arena, function, &blocks.collect::<Vec<_>>()),
+            false => cx.normalize(function),
+        }
         rounds += 1;
     }
     rounds > 0
@@ -54,6 +62,18 @@ fn round(arena: &mut Arena, cfg: &Cfg, function: &mut Function) -> bool {
     let mut gone = FxHashSet::default();
     for header in function.block_ids().rev() {
         let Some(merge) = function.merge_target(arena, header) else { continue };
+        // The fast path: a loop that repeats on no condition, and a two-way branch inside its construct.
+        let is_settled = match (cfg.loop_end(header), cfg.successors(header)) {
+            (Some(end), _) => {
+                let last = Block(end.0 - 1);
+                cfg.is_reachable(last) && cfg.successors(last) == [header]
+            }
+            (None, &[yes, no]) => yes <= merge && no <= merge,
+            _ => false,
+        };
+        if is_settled {
+            continue;
+        }
         changed |= match function.construct(arena, header) {
             Some(Construct::Loop) => loop_to_switch(arena, cfg, function, header, merge),
             _ => dissolve_selection(arena, cfg, function, header, merge, &mut gone),

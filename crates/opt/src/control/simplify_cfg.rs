@@ -15,63 +15,96 @@ const MAX_ROUNDS: usize = 8;
 pub(crate) fn simplify_cfg(cx: &mut Context<'_>, function: &mut Function) -> bool {
     let mut changed = false;
     for _ in 0..MAX_ROUNDS {
-        changed |= apply(cx, function, merge_chains);
-        if !(apply(cx, function, bypass_empty) | dissolve_constructs(cx, function)) {
+        let mut may_do_more = false;
+        changed |= apply(cx, function, |cx, function, heirs| {
+            let chains = merge_chains(cx, function, heirs);
+            may_do_more = bypass_empty(cx, function, &chains, heirs)
+                | chains.iter().any(|chain| chain.has_continue_target);
+        });
+        let dissolved = dissolve_constructs(cx, function);
+        changed |= dissolved;
+        if !(may_do_more || dissolved) {
             break;
         }
-        changed = true;
     }
     changed
 }
 
-/// Runs an edit that records, for each block that it removes, the one that now branches in its place.
-fn apply(
+/// Runs an edit that keeps dominance. For each block that it removes, it records the earlier one that now branches in its
+/// place.
+pub(super) fn apply(
     cx: &mut Context<'_>,
     function: &mut Function,
-    edit: fn(&mut Arena, &Cfg, &mut Function, &mut [Block]),
+    edit: impl FnOnce(&mut Context<'_>, &mut Function, &mut [Block]),
 ) -> bool {
     let mut heirs: Vec<Block> = function.block_ids().collect();
-    edit(cx.arena, cx.cfg, function, &mut heirs);
+    edit(cx, function, &mut heirs);
     let removed = function.block_ids().filter(|&block| heirs[block.index()] != block).count();
     if removed > 0 {
+        (0..heirs.len()).for_each(|block| heirs[block] = heirs[heirs[block].index()]);
         for block in &function.blocks {
-            for &id in block.phis.iter().chain([&block.merge]) {
-                cx.arena.map_targets(id, |old| heirs[old.index()]);
+            block.phis.iter().for_each(|&phi| cx.arena.map_targets(phi, |old| heirs[old.index()]));
+            if block.merge.is_some() {
+                cx.arena.map_targets(block.merge, |old| heirs[old.index()]);
             }
         }
         cx.stats.count(Change::BlockRemoved, removed);
-        cx.normalize(function);
+        cx.cfg.contract(cx.arena, function, &heirs);
     }
     removed > 0
 }
 
-fn merge_chains(arena: &mut Arena, cfg: &Cfg, function: &mut Function, heirs: &mut [Block]) {
-    for block in function.block_ids() {
+/// What a block has absorbed. The graph knows its edges and roles under those blocks' numbers.
+#[derive(Clone, Copy)]
+struct Chain {
+    last: Block,
+    has_continue_target: bool,
+}
+
+fn merge_chains(cx: &mut Context<'_>, function: &mut Function, heirs: &mut [Block]) -> Vec<Chain> {
+    let mut chains: Vec<Chain> =
+        function.block_ids().map(|last| Chain { last, has_continue_target: false }).collect();
+    for (block, chain) in function.block_ids().zip(&mut chains) {
         while let Some(next) = Some(block)
             .filter(|_| heirs[block.index()] == block)
-            .and_then(|block| absorbable(arena, cfg, function, block))
+            .and_then(|block| absorbable(cx.arena, cx.cfg, function, block))
         {
-            replace_phis(arena, function, next, |arena, phi| Some(arena.arg(phi, 0)));
-            let absorbed = std::mem::take(&mut function[next]);
-            let data = &mut function[block];
-            data.body.extend(absorbed.body);
-            data.terminator = absorbed.terminator;
-            if absorbed.merge.is_some() {
-                data.merge = absorbed.merge;
-            }
-            heirs[next.index()] = block;
+            replace_phis(cx.arena, function, next, |arena, phi| Some(arena.arg(phi, 0)));
+            absorb(function, block, next, heirs);
+            chain.last = next;
+            chain.has_continue_target |= cx.cfg.continue_of(next).is_some();
         }
     }
+    chains
+}
+
+/// Appends `next`, which has no phis, to `block`.
+pub(super) fn absorb(function: &mut Function, block: Block, next: Block, heirs: &mut [Block]) {
+    let absorbed = std::mem::take(&mut function[next]);
+    let data = &mut function[block];
+    if data.body.is_empty() {
+        data.body = absorbed.body
+    } else {
+        data.body.extend(absorbed.body)
+    }
+    data.terminator = absorbed.terminator;
+    if absorbed.merge.is_some() {
+        data.merge = absorbed.merge;
+    }
+    heirs[next.index()] = block;
 }
 
 /// The block that `block` branches to, if the two can be one.
+#[inline]
 fn absorbable(arena: &Arena, cfg: &Cfg, function: &Function, block: Block) -> Option<Block> {
-    let terminator = Some(function[block].terminator)
-        .filter(|&terminator| arena.op(terminator) == Op::Branch && cfg.is_reachable(block))?;
-    let next = arena
-        .targets(terminator)
-        .next()
-        .filter(|&next| next > block && cfg.predecessors(next).len() == 1 && cfg.merge_of(next).is_none())?;
+    let terminator =
+        Some(function[block].terminator).filter(|&terminator| arena.op(terminator) == Op::Branch)?;
+    let next = arena.targets(terminator).next().filter(|&next| {
+        next > block
+            && cfg.merge_of(next).is_none()
+            && cfg.predecessors(next).len() == 1
+            && cfg.is_reachable(block)
+    })?;
     let allowed = if function[block].merge.is_some() {
         // A loop's header can be its continue target only if it is the whole loop.
         let is_latch = || cfg.successors(next).contains(&block);
@@ -85,21 +118,38 @@ fn absorbable(arena: &Arena, cfg: &Cfg, function: &Function, block: Block) -> Op
     allowed.then_some(next)
 }
 
-fn bypass_empty(arena: &mut Arena, cfg: &Cfg, function: &mut Function, heirs: &mut [Block]) {
+/// Returns whether there was a block to bypass.
+fn bypass_empty(
+    cx: &mut Context<'_>,
+    function: &mut Function,
+    chains: &[Chain],
+    heirs: &mut [Block],
+) -> bool {
+    let (arena, cfg) = (&mut *cx.arena, &*cx.cfg);
+    let can_go = |arena: &Arena, block: Block| {
+        is_empty(arena, cfg, function, block) && !chains[block.index()].has_continue_target
+    };
+    if !function.block_ids().any(|block| can_go(arena, block)) {
+        return false;
+    }
     // Where each bypassed block led, and the last block to be found branching to each block.
-    let mut onward: Vec<Block> = heirs.to_vec();
-    let mut reached_from = vec![None; heirs.len()];
-    for block in function.block_ids().filter(|&block| cfg.successors(block).len() > 1) {
+    let mut onward: Vec<Block> = function.block_ids().collect();
+    let (mut reached_from, mut changed) = (vec![None; heirs.len()], false);
+    for (block, chain) in function.block_ids().zip(chains) {
+        let successors = cfg.successors(chain.last);
+        if successors.len() < 2 || heirs[block.index()] != block {
+            continue;
+        }
         let is_switch = arena.op(function[block].terminator) == Op::Switch;
-        cfg.successors(block).iter().for_each(|target| reached_from[target.index()] = Some(block));
-        for &empty in cfg.successors(block).iter().filter(|&&target| is_empty(arena, cfg, function, target)) {
-            let target = cfg.successors(empty)[0];
+        successors.iter().for_each(|target| reached_from[target.index()] = Some(block));
+        for &empty in successors.iter().filter(|&&target| can_go(arena, target)) {
+            let target = cfg.successors(chains[empty.index()].last)[0];
             // A second edge to the same block could not give its phis other values.
             let is_distinct =
                 reached_from[target.index()] != Some(block) || is_switch && function[target].phis.is_empty();
             let is_allowed = match cfg.merge_of(target) {
                 _ if !cfg.is_structured() => !is_empty(arena, cfg, function, target),
-                header if is_switch => header == Some(block),
+                header if is_switch => header == Some(chain.last),
                 header => {
                     target > empty
                         && (header.is_some()
@@ -109,18 +159,21 @@ fn bypass_empty(arena: &mut Arena, cfg: &Cfg, function: &mut Function, heirs: &m
             if is_distinct && is_allowed {
                 (heirs[empty.index()], onward[empty.index()]) = (block, target);
                 reached_from[target.index()] = Some(block);
+                changed = true;
             }
         }
         arena.map_targets(function[block].terminator, |target| onward[target.index()]);
     }
+    changed
 }
 
 /// Whether `block` has one way in, one way out, no code, and no role in a construct.
+#[inline]
 fn is_empty(arena: &Arena, cfg: &Cfg, function: &Function, block: Block) -> bool {
     let data = &function[block];
-    (arena.op(data.terminator), cfg.predecessors(block).len()) == (Op::Branch, 1)
+    code(arena, &data.body).next().is_none()
         && data.phis.is_empty()
         && !data.merge.is_some()
         && cfg.merge_of(block).or(cfg.continue_of(block)).is_none()
-        && code(arena, &data.body).next().is_none()
+        && (arena.op(data.terminator), cfg.predecessors(block).len()) == (Op::Branch, 1)
 }

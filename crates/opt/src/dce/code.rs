@@ -3,10 +3,13 @@
 //! Everything is assumed dead until a side effect needs it. Besides whole values, liveness is tracked for each
 //! component of a composite; for the stores to a local or workgroup variable, which are live only if it is read; and for structured
 //! constructs, whose branches are live only if something inside is, or leaves the construct early.
+//!
+//! One backward pass meets most users before their operands, and so settles each instruction as it passes it. Only what a
+//! phi, a branch or a load makes live after that goes through a worklist.
 
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{ImageOperands, Op, StorageClass};
-use spirel_ir::{Arena, Block, BlockData, Cfg, Construct, Function, Id, PooledMap};
+use spirel_ir::{Arena, Block, Cfg, Construct, Function, Id, PooledMap};
 
 use super::lanes::{self, ALL, Lanes};
 use super::workgroup;
@@ -17,61 +20,62 @@ use crate::info::ModuleInfo;
 use crate::stats::Change;
 
 pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
-    let (def_blocks, stores, lanes) = (&mut cx.maps.take(), &mut cx.maps.take(), &mut cx.maps.take());
-    let nowhere = vec![false; function.blocks.len()];
-    let live = Live { arena: cx.arena, def_blocks, lanes, pending: Vec::new(), passed: Block(u32::MAX) };
-    let (arena, cfg, info) = (&*cx.arena, &*cx.cfg, cx.info);
+    let (passed, lanes, stores) = (cx.maps.take(), cx.maps.take(), cx.maps.take());
     let mut liveness = Liveness {
-        arena,
-        cfg,
-        info,
+        arena: cx.arena,
+        cfg: cx.cfg,
+        info: cx.info,
         function,
-        live,
+        live: Live { passed, lanes, pending: Vec::new() },
         stores,
-        is_needed: nowhere.clone(),
-        has_live_phi: nowhere,
+        workgroup_variables: Vec::new(),
+        blocks: vec![BlockState::default(); function.blocks.len()],
     };
-    liveness.mark_roots();
-    // Walking backwards visits most users before their operands, and has good locality.
     for block in function.block_ids().rev() {
-        liveness.live.enter(block, &function[block]);
-        while let Some(id) = liveness.live.pending.pop() {
-            liveness.propagate(id);
-        }
+        liveness.pass(block);
+        liveness.drain();
     }
-    sweep(cx, function, def_blocks, lanes)
+    liveness.keep_for_callees();
+    let Liveness { live, blocks, .. } = liveness;
+    sweep(cx, function, &live, &blocks)
 }
+
+/// Stands for the block of a variable.
+const NO_BLOCK: Block = Block(u32::MAX);
 
 /// The live components of each instruction.
-struct Live<'a, 'b> {
-    arena: &'a Arena,
-    def_blocks: &'a mut PooledMap<'b, Block>,
-    lanes: &'a mut PooledMap<'b, Lanes>,
-    /// The worklist: instructions whose liveness has yet to be propagated to their operands.
-    pending: Vec<Id>,
-    /// The earliest block that was entered. Instructions before it wait for their turn.
-    passed: Block,
+struct Live<'a> {
+    /// The block of each instruction that was not wholly live when it was passed.
+    passed: PooledMap<'a, Block>,
+    lanes: PooledMap<'a, Lanes>,
+    /// The worklist: those of them whose new liveness has yet to be propagated to their operands.
+    pending: Vec<(Id, Block)>,
 }
 
-impl Live<'_, '_> {
-    #[inline]
+impl Live<'_> {
+    #[inline(always)]
     fn mark(&mut self, id: Id, lanes: Lanes) {
         let old = self.lanes.get(id).unwrap_or(0);
         if old | lanes != old {
             self.lanes.insert(id, old | lanes);
-            if self.def_blocks.get(id).map_or_else(
-                || self.arena.effect(id) == Effect::Allocates,
-                |def_block| def_block >= self.passed,
-            ) {
-                self.pending.push(id);
+            if let Some(block) = self.passed.get(id) {
+                self.pending.push((id, block));
             }
         }
     }
 
-    fn enter(&mut self, block: Block, data: &BlockData) {
-        self.passed = block;
-        data.insts().filter(|&id| self.lanes.contains(id)).for_each(|id| self.pending.push(id));
+    fn is_dead(&self, id: Id) -> bool {
+        !self.lanes.contains(id) && self.passed.get(id).is_some_and(|block| block != NO_BLOCK)
     }
+}
+
+#[derive(Clone, Copy, Default)]
+struct BlockState {
+    /// Whether the block holds anything live.
+    is_needed: bool,
+    has_live_phi: bool,
+    /// Whether one of its phis or of its body may be dead, or have a dead operand.
+    may_change: bool,
 }
 
 struct Liveness<'a, 'b> {
@@ -79,45 +83,106 @@ struct Liveness<'a, 'b> {
     cfg: &'a Cfg,
     info: &'a ModuleInfo,
     function: &'a Function,
-    live: Live<'a, 'b>,
-    /// Links each local variable to a store into it, and each store to the next.
-    stores: &'a mut PooledMap<'b, Id>,
-    /// Whether each block holds anything live.
-    is_needed: Vec<bool>,
-    has_live_phi: Vec<bool>,
+    live: Live<'b>,
+    /// Links each variable to a store into it that is not live yet, and each store to the next.
+    stores: PooledMap<'b, Id>,
+    /// Those of the variables that are not local.
+    workgroup_variables: Vec<Id>,
+    blocks: Vec<BlockState>,
 }
 
 impl Liveness<'_, '_> {
-    fn mark_roots(&mut self) {
-        let mut calls = false;
-        for block in self.function.block_ids() {
-            let data = &self.function[block];
-            data.insts().for_each(|id| self.live.def_blocks.insert(id, block));
-            for &id in &data.body {
-                if let Some(variable) = self.local_written_by(id) {
-                    self.stores.insert(id, self.stores.get(variable).unwrap_or(Id::NONE));
-                    self.stores.insert(variable, id);
-                } else if self.is_observable(id) {
-                    calls |= self.arena.op(id) == Op::FunctionCall;
-                    self.live.mark(id, ALL);
-                }
+    fn pass(&mut self, block: Block) {
+        let (arena, data) = (self.arena, &self.function[block]);
+        if self.live.lanes.contains(data.terminator) || self.has_needed_terminator(block) {
+            self.live.lanes.insert(data.terminator, ALL);
+            self.propagate(data.terminator, block, ALL);
+        } else {
+            self.live.passed.insert(data.terminator, block);
+        }
+        let (mut is_needed, mut may_change) = (false, false);
+        for &id in data.body.iter().rev() {
+            let mut live = self.live.lanes.get(id).unwrap_or(0);
+            if live != ALL && !arena.effect(id).may_merge() && self.is_root(id) {
+                live = ALL;
+                self.live.lanes.insert(id, ALL);
             }
-            let (arena, cfg) = (self.arena, self.cfg);
-            let is_root = match self.function.merge_target(arena, block) {
-                _ if !cfg.is_structured() => true,
-                Some(_) if may_return_instead(arena, cfg, self.function, block) => false,
-                // Control that goes in never comes out, so the construct cannot be skipped.
-                Some(merge) => !cfg.is_reachable(merge),
-                None if cfg.parent(block).is_none() => true,
-                None => cfg.successors(block).is_empty() && arena.op(data.terminator) != Op::Unreachable,
-            };
-            if is_root {
-                self.live.mark(data.terminator, ALL);
+            if live == ALL && lanes::needs_whole_operands(arena.op(id)) {
+                arena.args(id).for_each(|arg| self.live.mark(arg, ALL));
+                is_needed = true;
+            } else {
+                may_change |= live != ALL || arena.op(id) != Op::CompositeExtract;
+                self.pass_in_part(id, block, live);
             }
         }
-        // A callee may read the workgroup's variables.
-        let globals = if calls { self.arena.globals() } else { &[] };
-        globals.iter().filter(|&&id| self.stores.contains(id)).for_each(|&id| self.live.mark(id, ALL));
+        for &phi in &data.phis {
+            let live = self.live.lanes.get(phi).unwrap_or(0);
+            may_change |= live == 0;
+            self.pass_in_part(phi, block, live);
+        }
+        self.blocks[block.index()].may_change = may_change;
+        if is_needed {
+            self.need_block(block);
+        }
+    }
+
+    #[inline]
+    fn drain(&mut self) {
+        while let Some((id, block)) = self.live.pending.pop() {
+            self.propagate(id, block, self.live.lanes.get(id).unwrap_or(ALL));
+        }
+    }
+
+    /// A callee may read the workgroup's variables.
+    fn keep_for_callees(&mut self) {
+        let (arena, mut unread) = (self.arena, std::mem::take(&mut self.workgroup_variables));
+        unread.retain(|&variable| !self.live.lanes.contains(variable));
+        if !unread.is_empty() && self.function.insts().any(|id| arena.op(id) == Op::FunctionCall) {
+            unread.into_iter().for_each(|variable| self.live.mark(variable, ALL));
+            self.drain();
+        }
+    }
+
+    #[inline]
+    fn pass_in_part(&mut self, id: Id, block: Block, live: Lanes) {
+        if live != ALL {
+            self.live.passed.insert(id, block);
+        }
+        if live != 0 {
+            self.propagate(id, block, live);
+        }
+    }
+
+    #[inline]
+    fn has_needed_terminator(&self, block: Block) -> bool {
+        let (arena, cfg) = (self.arena, self.cfg);
+        match self.function.merge_target(arena, block) {
+            _ if !cfg.is_structured() => true,
+            // Control that goes in never comes out, so the construct cannot be skipped.
+            Some(merge) => !cfg.is_reachable(merge) && !may_return_instead(arena, cfg, self.function, block),
+            None if cfg.parent(block).is_none() => true,
+            None => {
+                cfg.successors(block).is_empty()
+                    && arena.op(self.function[block].terminator) != Op::Unreachable
+            }
+        }
+    }
+
+    /// Whether `id` is live whatever uses it. A store to a variable that is not live yet waits for that.
+    fn is_root(&mut self, id: Id) -> bool {
+        match self.local_written_by(id) {
+            Some(variable) if !self.live.lanes.contains(variable) => {
+                if self.arena.storage_class(variable) == Some(StorageClass::Workgroup) {
+                    self.workgroup_variables.push(variable);
+                }
+                self.stores.insert(id, self.stores.get(variable).unwrap_or(Id::NONE));
+                self.stores.insert(variable, id);
+                self.live.passed.insert(variable, NO_BLOCK);
+                false
+            }
+            Some(_) => true,
+            None => self.is_observable(id),
+        }
     }
 
     #[inline]
@@ -155,27 +220,33 @@ impl Liveness<'_, '_> {
         }
     }
 
-    #[inline]
-    fn propagate(&mut self, id: Id) {
+    fn propagate(&mut self, id: Id, block: Block, live: Lanes) {
         let (arena, function) = (self.arena, self.function);
-        let live = self.live.lanes.get(id).unwrap_or(ALL);
-        lanes::for_each_use(arena, self.info, id, live, |arg, lanes| self.live.mark(arg, lanes));
-        let Some(block) = self.live.def_blocks.get(id) else {
+        if block == NO_BLOCK {
             let next = |store: Id| self.stores.get(store).filter(|next| next.is_some());
             return std::iter::successors(next(id), |&store| next(store))
                 .for_each(|store| self.live.mark(store, ALL));
-        };
-        if !std::mem::replace(&mut self.is_needed[block.index()], true) {
-            // A loop's header runs as often as the loop says.
-            let repeats = arena.op(function[block].merge) == Op::LoopMerge;
-            for header in self.cfg.parent(block).into_iter().chain(repeats.then_some(block)) {
-                self.live.mark(function[header].terminator, ALL);
-            }
         }
-        if arena.op(id) == Op::Phi && !std::mem::replace(&mut self.has_live_phi[block.index()], true) {
+        lanes::for_each_use(arena, self.info, id, live, |arg, lanes| self.live.mark(arg, lanes));
+        self.need_block(block);
+        if arena.op(id) == Op::Phi && !std::mem::replace(&mut self.blocks[block.index()].has_live_phi, true) {
             self.need_edges_to(block, Block::ENTRY);
         } else if id == function[block].terminator && function[block].merge.is_some() {
             self.need_construct(block);
+        }
+    }
+
+    #[inline]
+    fn need_block(&mut self, block: Block) {
+        if std::mem::replace(&mut self.blocks[block.index()].is_needed, true) {
+            return;
+        }
+        if let Some(header) = self.cfg.parent(block) {
+            self.live.mark(self.function[header].terminator, ALL);
+        }
+        // A loop's header runs as often as the loop says.
+        if self.arena.op(self.function[block].merge) == Op::LoopMerge {
+            self.live.mark(self.function[block].terminator, ALL);
         }
     }
 
@@ -206,34 +277,30 @@ fn may_return_instead(arena: &Arena, cfg: &Cfg, function: &Function, header: Blo
         && !cfg.in_continue(header)
 }
 
-fn sweep(
-    cx: &mut Context<'_>,
-    function: &mut Function,
-    def_blocks: &PooledMap<'_, Block>,
-    live_lanes: &PooledMap<'_, Lanes>,
-) -> bool {
+fn sweep(cx: &mut Context<'_>, function: &mut Function, live: &Live<'_>, blocks: &[BlockState]) -> bool {
     let Context { arena, info, cfg, .. } = cx;
-    let mut removed = function.locals.extract_if(.., |local| !live_lanes.contains(*local)).count();
+    let mut removed = function.locals.extract_if(.., |local| !live.lanes.contains(*local)).count();
     let mut skips_construct = false;
-    for block in function.block_ids() {
+    for (block, state) in function.block_ids().zip(blocks) {
         let data = &mut function[block];
-        removed += data.phis.extract_if(.., |phi| !live_lanes.contains(*phi)).count();
-        let is_dead = |arg: Id| def_blocks.contains(arg) && !live_lanes.contains(arg);
-        let mut has_debug = false;
-        data.body.retain(|&id| {
-            let keep = match live_lanes.get(id) {
-                Some(live) => lanes::prune(arena, info, id, live, is_dead),
-                None => arena.effect(id) == Effect::Debug,
-            };
-            has_debug |= arena.effect(id) == Effect::Debug;
-            removed += usize::from(!keep);
-            keep
-        });
-        if has_debug {
-            debug::salvage(arena, &mut data.body, is_dead);
+        if state.may_change {
+            let (before, mut has_debug) = (data.phis.len() + data.body.len(), false);
+            data.phis.retain(|&phi| live.lanes.contains(phi));
+            data.body.retain(|&id| match live.lanes.get(id) {
+                Some(lanes) => lanes::prune(arena, info, id, lanes, |arg| live.is_dead(arg)),
+                None => {
+                    has_debug |= arena.effect(id) == Effect::Debug;
+                    arena.effect(id) == Effect::Debug
+                }
+            });
+            removed += before - data.phis.len() - data.body.len();
+            if has_debug {
+                debug::salvage(arena, &mut data.body, |value| live.is_dead(value));
+            }
         }
-        let is_dead_header = cfg.is_structured() && !live_lanes.contains(data.terminator);
-        if let Some(merge) = function.merge_target(arena, block).filter(|_| is_dead_header) {
+        let is_dead_header =
+            data.merge.is_some() && cfg.is_structured() && !live.lanes.contains(data.terminator);
+        if let Some(merge) = is_dead_header.then(|| function.merge_target(arena, block)).flatten() {
             if cfg.is_reachable(merge) {
                 function.jump(arena, block, merge);
             } else {
@@ -245,7 +312,10 @@ fn sweep(
     }
     cx.stats.count(Change::DeadCode, removed);
     if skips_construct {
-        cx.normalize(function);
+        cx.compact(function);
+    }
+    if removed > 0 {
+        cx.analyses.outdate_use_counts();
     }
     removed > 0 || skips_construct
 }

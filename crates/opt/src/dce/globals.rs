@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{BuiltIn, Class, Decoration, Op, Results, ShaderDebugInfo as Debug, StorageClass};
-use spirel_ir::{Arena, DebugLoc, Id, IdMap, Module, Operands};
+use spirel_ir::{Arena, DebugLoc, Id, IdSet, Module, Operands};
 
 use crate::analysis::call_graph::is_exposed;
 use crate::options::Options;
@@ -37,7 +37,7 @@ pub(crate) fn remove_some_globals(
     sweep(module, stats, &live)
 }
 
-fn sweep(module: &mut Module, stats: &mut Stats, live: &IdMap<()>) -> bool {
+fn sweep(module: &mut Module, stats: &mut Stats, live: &IdSet) -> bool {
     let before = (module.functions.len(), module.arena.globals().len());
 
     let mut orphans = Vec::new();
@@ -82,6 +82,7 @@ fn is_root(arena: &Arena, options: &Options, id: Id) -> bool {
     let (op, has) = (arena.op(id), |decoration| arena.has_decoration(id, decoration));
     match arena.effect(id) {
         _ if is_exposed(arena, id) => true,
+        _ if matches!(op, Op::Constant | Op::ConstantComposite) && !arena.is_annotated(id) => false,
         Effect::Debug => !matches!(arena.debug_op(id), Some(Debug::DebugInlinedAt)),
         Effect::Allocates => {
             // Ray payloads and their like are matched with other shaders by location, or by being there.
@@ -133,7 +134,7 @@ fn stays_in_interface(arena: &Arena, options: &Options, variable: Id) -> bool {
 
 struct Liveness<'a> {
     arena: &'a Arena,
-    live: IdMap<()>,
+    live: IdSet,
     pending: Vec<Id>,
     last_debug_loc: DebugLoc,
 }
@@ -142,26 +143,29 @@ impl Liveness<'_> {
     #[inline]
     fn mark(&mut self, id: Id) {
         if !self.live.contains(id) {
-            self.live.insert(id, ());
+            self.live.insert(id);
             self.pending.push(id);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, id: Id) {
         let arena = self.arena;
         let is_debug = arena.effect(id) == Effect::Debug;
         self.mark(arena.ty(id));
-        for arg in arena.args(id).filter(|&arg| !(is_debug && is_weakly_used(arena, arg))) {
-            self.mark(arg);
+        for arg in arena.args(id) {
+            if !(self.live.contains(arg) || is_debug && is_weakly_used(arena, arg)) {
+                self.mark(arg);
+            }
         }
-        self.visit_annotations(id);
+        if arena.is_annotated(id) {
+            self.visit_annotations(id);
+        }
         if std::mem::replace(&mut self.last_debug_loc, arena.debug_loc(id)) != arena.debug_loc(id) {
             arena.debug_loc_data(arena.debug_loc(id)).into_iter().for_each(|loc_inst| self.mark(loc_inst));
         }
     }
 
-    #[inline]
     fn visit_annotations(&mut self, id: Id) {
         let arena = self.arena;
         for annotation in arena
@@ -179,10 +183,10 @@ fn is_weakly_used(arena: &Arena, id: Id) -> bool {
     arena.op(id) == Op::Function || arena.effect(id) == Effect::Allocates
 }
 
-fn mark(module: &Module, options: &Options, may_go: Choice<'_>) -> IdMap<()> {
+fn mark(module: &Module, options: &Options, may_go: Choice<'_>) -> IdSet {
     let arena = &module.arena;
     let mut liveness =
-        Liveness { arena, live: IdMap::default(), pending: Vec::new(), last_debug_loc: DebugLoc::ANY };
+        Liveness { arena, live: IdSet::for_arena(arena), pending: Vec::new(), last_debug_loc: DebugLoc::ANY };
     for &id in module
         .preamble
         .iter()
@@ -213,16 +217,24 @@ fn mark(module: &Module, options: &Options, may_go: Choice<'_>) -> IdMap<()> {
         if arena.op(id) == Op::Function
             && let Ok(at) = functions.binary_search_by_key(&id, |function| function.id)
         {
-            functions[at].insts().for_each(|id| liveness.live.insert(id, ()));
-            functions[at].insts().for_each(|id| liveness.visit(id));
-            functions[at].blocks.iter().for_each(|block| liveness.visit_annotations(block.label));
+            for id in functions[at].insts() {
+                liveness.live.insert(id);
+                liveness.visit(id);
+            }
+            let labels = functions[at].blocks.iter().map(|block| block.label);
+            labels
+                .filter(|&label| arena.is_annotated(label))
+                .for_each(|label| liveness.visit_annotations(label));
         }
     }
     liveness.live
 }
 
 /// Makes the descriptions of dead functions and variables name `DebugInfoNone`.
-fn blank_debug_references(arena: &mut Arena, globals: &mut Vec<Id>, live: &IdMap<()>) {
+fn blank_debug_references(arena: &mut Arena, globals: &mut Vec<Id>, live: &IdSet) {
+    if globals.iter().all(|&id| arena.effect(id) != Effect::Debug) {
+        return;
+    }
     let mut blanks: Vec<Id> = Vec::new();
     for id in std::mem::take(globals) {
         if arena.effect(id) == Effect::Debug && arena.args(id).any(|arg| !live.contains(arg)) {

@@ -25,6 +25,12 @@ fn bit(index: u32) -> Lanes {
     1u32.checked_shl(index).unwrap_or(0)
 }
 
+/// Whether an instruction that is wholly live needs all components of all its operands.
+#[inline]
+pub(super) fn needs_whole_operands(op: Op) -> bool {
+    !matches!(op, Op::CompositeExtract | Op::CompositeInsert | Op::VectorShuffle)
+}
+
 /// Calls `need` with each operand of `id` and its demanded components, which may be none.
 #[inline]
 pub(super) fn for_each_use(
@@ -35,8 +41,7 @@ pub(super) fn for_each_use(
     mut need: impl FnMut(Id, Lanes),
 ) {
     let all_if = |wanted: Lanes| if live & wanted != 0 { ALL } else { 0 };
-    if live == ALL && !matches!(arena.op(id), Op::CompositeExtract | Op::CompositeInsert | Op::VectorShuffle)
-    {
+    if live == ALL && needs_whole_operands(arena.op(id)) {
         return arena.args(id).for_each(|arg| need(arg, ALL));
     }
     let (first, second) = (arena.arg(id, 0), || arena.arg(id, 1));

@@ -232,6 +232,12 @@ impl FloatRules {
         self.demanded == Demand::AS_WRITTEN
     }
 
+    /// Whether the arithmetic of every width is that of the scalar semantics.
+    #[inline]
+    pub fn is_ieee(&self) -> bool {
+        self.widths.iter().all(|width| !width.rounds_otherwise && !width.flushes_denormals)
+    }
+
     /// What rules may assume of the floats of `width` bits in `id`. Where arithmetic is not that of the
     /// scalar semantics, no rule holds.
     pub fn fast_math_flags(&self, arena: &Arena, id: Id, width: u8) -> Option<FastMathFlags> {

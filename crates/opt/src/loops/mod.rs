@@ -4,8 +4,10 @@
 //! they accept, `trip_count` evaluates exit conditions, and `copies` clones a loop.
 
 mod copies;
+mod expand;
 mod fission;
 mod fusion;
+mod lcssa;
 mod peel;
 mod profit;
 

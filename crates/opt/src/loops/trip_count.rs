@@ -89,7 +89,7 @@ impl Iterator for Trace<'_> {
     fn next(&mut self) -> Option<bool> {
         if std::mem::replace(&mut self.has_begun, true) {
             let next = self.slice.phis.iter().map(|&(phi, _, next)| Some((phi, self.value(next)?)));
-            let next: Vec<(Id, Value)> = next.collect::<Option<_>>()?;
+            let next: SmallVec<[(Id, Value); 2]> = next.collect::<Option<_>>()?;
             self.values.extend(next);
         }
         // In the last iteration, what follows the test does not run, and may have no value.
@@ -112,25 +112,26 @@ impl Iterator for Trace<'_> {
 /// The backward slice of a condition, across iterations.
 struct Slice {
     /// Each phi of the header, with its first value and its next.
-    phis: Vec<(Id, Id, Id)>,
+    phis: SmallVec<[(Id, Id, Id); 2]>,
     /// The other instructions, each after its operands.
-    insts: Vec<Id>,
+    insts: SmallVec<[Id; 4]>,
 }
 
 impl Slice {
     fn of(arena: &Arena, header_phis: &[Id], latch: Block, condition: Id) -> Option<Slice> {
-        let mut slice = Slice { phis: Vec::new(), insts: Vec::new() };
-        let (mut roots, mut stack) = (vec![condition], Vec::new());
+        let mut slice = Slice { phis: SmallVec::new(), insts: SmallVec::new() };
+        let (mut roots, mut stack) =
+            (SmallVec::<[Id; 4]>::from_slice(&[condition]), SmallVec::<[Id; 8]>::new());
         while let Some(id) = stack.pop().or_else(|| roots.pop()) {
             if slice.has(arena, id) {
                 continue;
             } else if slice.phis.len() + slice.insts.len() + stack.len() > MAX_SLICE {
                 return None;
             } else if header_phis.contains(&id) {
-                let (next, entries): (Vec<_>, Vec<_>) =
-                    arena.incoming(id).partition(|&(_, from)| from == latch);
-                let (first, next) = (entries.first()?.0, next.first()?.0);
-                entries.iter().all(|entry| entry.0 == first).then(|| slice.phis.push((id, first, next)))?;
+                let next = arena.incoming(id).find(|&(_, from)| from == latch)?.0;
+                let mut entries = arena.incoming(id).filter(|&(_, from)| from != latch).map(|entry| entry.0);
+                let first = entries.next()?;
+                entries.all(|other| other == first).then(|| slice.phis.push((id, first, next)))?;
                 roots.push(next);
             } else {
                 arena.effect(id).may_merge().then_some(())?;

@@ -1,21 +1,20 @@
 //! Loop unrolling, for loops that are marked `Unroll` and have a constant trip count. `-Os` unrolls only where the
 //! copies are smaller than the loop. Legalisation also unrolls unmarked loops that hold illegal code.
 //!
-//! Loop-carried and live-out values are first demoted to memory, so unrolling only chains clones of the blocks, and
-//! SROA and the simplifier do the rest. A break needs a construct to leave, so the clones sit in a loop that never
-//! repeats. A continue needs one too, so each clone that has one sits in a switch. Constructs that turn out to be
-//! unnecessary are dissolved later.
+//! This file chooses the loops and counts their trips. `lcssa` gives a loop with several exits phis for the values that
+//! leave it, and `expand` chains the copies, all in SSA form.
 
 use rustc_hash::FxHashSet;
-use spirel_core::grammar::{LoopControl, Op};
-use spirel_ir::{Arena, Block, BlockData, Function, Id};
+use spirel_core::grammar::Op;
+use spirel_ir::{Arena, Block, Function};
 
 use super::copies::simplify_copies;
+use super::expand::{Loop, expand};
 use super::profit::{is_requested, keeps_inner_loop, runs_at_most_once};
-use super::trip_count;
+use super::{lcssa, trip_count};
+use crate::analysis::Events;
 use crate::analysis::constructs::{MAX_NESTING, branches_from_switch, has_continues};
 use crate::analysis::size::{LABEL_WORDS, code_size, word_count, words_in};
-use crate::clone::{copy_block, link_block};
 use crate::context::Context;
 use crate::passes::Level;
 use crate::stats::Change;
@@ -44,22 +43,6 @@ struct Budget {
     wasted_trips: usize,
     /// Whether a loop that holds loops stays rolled.
     spares_nests: bool,
-}
-
-struct Loop {
-    /// The loop's blocks in order, the header first.
-    blocks: Vec<Block>,
-    latch: Block,
-    merge: Block,
-    /// The block of the exit test, and how many iterations pass it.
-    test: Block,
-    trips: usize,
-    /// Whether the test has other terms than the one that was counted.
-    may_end_sooner: bool,
-    /// The continue target, if anything but the end of the body leads there.
-    continued_at: Option<Block>,
-    /// The blocks that lead there from inside a switch.
-    continues_in_switches: Vec<Block>,
 }
 
 /// Whether a function has loops that ask to be unrolled.
@@ -109,33 +92,27 @@ fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize, spare
             loops.push(found);
         }
     }
-    let stuck = if loops.is_empty() { Vec::new() } else { demote::stuck_uses(cx, function) };
+    let needs_phis = |found: &Loop| !found.has_one_exit(factor);
+    let may_demote = loops.iter().any(|found| needs_phis(found) || !found.continues_in_switches.is_empty());
+    let stuck = if may_demote { demote::stuck_uses(cx, function) } else { Vec::new() };
     if stuck.is_empty() && continue_outside_switches(cx, function, &loops) {
+        cx.analyses.events |= Events::PROMOTABLE;
         return true;
     }
     let leaving = stuck.iter().filter(|(def_block, user)| owners[def_block.index()] != owners[user.index()]);
     let refused: FxHashSet<Block> = leaving.filter_map(|(def_block, _)| owners[def_block.index()]).collect();
-    loops.retain(|found| !refused.contains(&found.blocks[0]) && found.continues_in_switches.is_empty());
+    loops.retain(|found| {
+        !(needs_phis(found) && refused.contains(&found.blocks[0])) && found.continues_in_switches.is_empty()
+    });
     if loops.is_empty() {
         return false;
     }
 
-    owners.fill(None);
-    for found in &loops {
-        found.blocks.iter().for_each(|block| owners[block.index()] = Some(found.blocks[0]));
-        let exits = found.blocks.iter().flat_map(|&block| cx.cfg.successors(block));
-        for &block in
-            exits.filter(|&&block| block == found.blocks[0] || found.blocks.binary_search(&block).is_err())
-        {
-            demote::demote_phis(cx.arena, function, block, |_, _| true);
-        }
-    }
-    demote::demote(cx, function, |_, def_block, user| {
-        owners[def_block.index()].is_some() && owners[def_block.index()] != owners[user.index()]
-    });
+    lcssa::close(cx, function, &loops.iter().filter(|found| needs_phis(found)).collect::<Vec<_>>());
     loops.iter().for_each(|found| expand(cx, function, found, factor));
     cx.stats.count(Change::Unrolled, loops.len());
     cx.stats.unrolled = budget.copied;
+    cx.analyses.outdate_use_counts();
     cx.normalize(function);
     true
 }
@@ -215,17 +192,23 @@ fn analyze(
             && (test == header || !function[test].merge.is_some() && !is_in_inner_loop(test))
     };
     let size = code_size(arena, function, blocks.iter().copied());
-    let leaves = |&&block: &&Block| {
-        let targets = cfg.successors(block);
-        cfg.is_reachable(block)
-            && (targets.is_empty() || targets.iter().any(|target| blocks.binary_search(target).is_err()))
-    };
+    let mut exits = Vec::new();
+    let mut ways_out = 0;
+    for &block in blocks.iter().filter(|&&block| cfg.is_reachable(block)) {
+        let (targets, before) = (cfg.successors(block), exits.len());
+        let is_outside = |&&target: &&Block| match cfg.is_structured() {
+            true => target >= merge || target < header,
+            false => blocks.binary_search(&target).is_err(),
+        };
+        targets.iter().filter(is_outside).for_each(|&target| exits.push((block, target)));
+        ways_out += usize::from(targets.is_empty() || exits.len() > before);
+    }
     let profitable = match cx.level {
         _ if is_required => usize::MAX,
         _ if !is_requested(arena, function, header) => 1,
         _ if budget.spares_nests && keeps_inner_loop(cx, function, &blocks) => 1,
         Level::Size => trips_without_growth(arena, function, &blocks),
-        Level::Speed if blocks.iter().filter(leaves).count() > 1 => MAX_UNCERTAIN_TRIPS,
+        Level::Speed if ways_out > 1 => MAX_UNCERTAIN_TRIPS,
         Level::Speed => usize::MAX,
     };
     let affordable = if is_required { usize::MAX } else { budget.wasted_trips.max(MAX_UNCERTAIN_TRIPS) };
@@ -259,9 +242,11 @@ fn analyze(
         .min()?;
     budget.copied += trips * size;
     Some(Loop {
+        is_test_nested: test != header && cfg.is_structured() && cfg.parent(test) != Some(header),
         blocks,
         latch,
         merge,
+        exits,
         test,
         trips,
         may_end_sooner,
@@ -287,59 +272,6 @@ fn natural_loop(cx: &Context<'_>, header: Block, latch: Block) -> Option<Vec<Blo
             .map(|(block, _)| Block(block))
             .collect(),
     )
-}
-
-/// Unrolls one loop. It remains a loop if it has more trips than `factor`.
-fn expand(cx: &mut Context<'_>, function: &mut Function, found: &Loop, factor: usize) {
-    let repeats = found.trips > factor;
-    let (arena, copies, header) = (&mut *cx.arena, &mut cx.maps.take(), found.blocks[0]);
-    let mut previous_latch = None;
-    let mut first = header;
-    for trip in 0..if repeats { factor } else { found.trips + 1 } {
-        copies.clear();
-        let base = function.blocks.len() as u32;
-        let copy_of = |block: Block| {
-            found.blocks.binary_search(&block).map_or(block, |position| Block(base + position as u32))
-        };
-        for &block in &found.blocks {
-            let copy = copy_block(arena, copies, &function[block]);
-            function.push_block(copy);
-        }
-        function.blocks[base as usize..].iter().for_each(|block| link_block(arena, copies, block, copy_of));
-
-        let (start, test, latch) = (copy_of(header), copy_of(found.test), copy_of(found.latch));
-        function[start].merge = Id::NONE;
-        let stay = arena.targets(function[test].terminator).find(|&target| target != found.merge);
-        let keeps_test =
-            if repeats { trip == found.trips % factor } else { found.may_end_sooner && trip < found.trips };
-        if !keeps_test {
-            function.jump(arena, test, stay.filter(|_| trip < found.trips).unwrap_or(found.merge));
-        }
-        if let Some(target) = found.continued_at {
-            let body = function.split(arena, start, 0);
-            function.open_breakable(arena, start, body, copy_of(target));
-        }
-        match previous_latch.replace((latch, start)) {
-            Some((latch, old)) => function.redirect(arena, latch, old, start),
-            None => first = start,
-        }
-    }
-
-    let old = std::mem::take(&mut function[header]);
-    function[header] = BlockData {
-        label: old.label,
-        terminator: arena.create(Op::Branch, Id::NONE, &[first.into()]),
-        ..BlockData::default()
-    };
-    if cx.cfg.is_structured() || repeats {
-        let again = function.add_block(arena, Op::Branch, &[header.into()]);
-        let control = if repeats { LoopControl::DontUnroll } else { LoopControl::None };
-        function[header].merge =
-            arena.create(Op::LoopMerge, Id::NONE, &[found.merge.into(), again.into(), control.0.into()]);
-        if let Some((latch, start)) = previous_latch.filter(|_| repeats) {
-            function.redirect(arena, latch, start, again);
-        }
-    }
 }
 
 /// Unrolls from the inside out, and folds what each level makes constant.

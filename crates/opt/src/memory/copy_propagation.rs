@@ -34,17 +34,19 @@ pub(crate) fn split_copy(cx: &mut Context<'_>, copy: Id) -> Option<Id> {
     Some(load)
 }
 
-impl StoreForwarding {
+impl StoreForwarding<'_> {
     /// If `load` reads part of a copy, makes it read the same part of the source. Returns the new instructions that
     /// must come before it. Where the source has another layout, the load is among those, and `load` becomes a
     /// conversion.
+    #[inline]
     pub fn redirect(&mut self, cx: &mut Context<'_>, load: Id, block: Block) -> Option<Vec<Id>> {
+        if self.copies.is_empty() { None } else { self.read_source(cx, load, block) }
+    }
+
+    fn read_source(&mut self, cx: &mut Context<'_>, load: Id, block: Block) -> Option<Vec<Id>> {
         let chain = cx.arena.arg(load, 0);
         let variable = cx.arena.arg(chain, 0);
-        if self.copies.is_empty()
-            || cx.arena.op(chain) != Op::AccessChain
-            || cx.arena.operands(load).len() > 1
-        {
+        if cx.arena.op(chain) != Op::AccessChain || cx.arena.operands(load).len() > 1 {
             return None;
         }
         let target = Some(Location::of(cx.arena, cx.info, variable))

@@ -6,11 +6,11 @@
 
 use rustc_hash::FxHashMap;
 use spirel_core::effects::Effect;
-use spirel_core::grammar::Op;
+use spirel_core::grammar::{Op, StorageClass};
 use spirel_ir::{Function, Id};
 
 use super::origin::is_copy;
-use crate::analysis::alias::{Location, Space, is_plain_access};
+use crate::analysis::alias::{Location, Space, is_plain_access, takes_only_numbers};
 use crate::context::Context;
 use crate::edit::Users;
 
@@ -24,7 +24,9 @@ pub(crate) fn read_copies_early(cx: &mut Context<'_>, function: &mut Function) -
     if function.locals.is_empty() || !function.blocks.iter().flat_map(|block| &block.body).any(fills_copy) {
         return false;
     }
-    let (users, mut changed) = (Users::among(arena, function.insts()), false);
+    let is_local = |arg: Id| arena.storage_class(arg) == Some(StorageClass::Function);
+    let uses_local = |&id: &Id| !takes_only_numbers(arena.op(id)) && arena.args(id).any(is_local);
+    let (users, mut changed) = (Users::among(arena, function.insts().filter(uses_local)), false);
     for block in &mut function.blocks {
         let stores: Vec<Id> = block.body.iter().copied().filter(fills_copy).collect();
         // The sort key of each instruction: its new position, and then its old one, which keeps the moved ones in

@@ -9,7 +9,7 @@ use spirel_core::effects::{DecorationRole, Effect};
 use spirel_core::grammar::{Op, ShaderDebugInfo, StorageClass};
 use spirel_ir::{Arena, Function, Id, Module};
 
-use crate::analysis::alias::{is_chain, root};
+use crate::analysis::alias::{is_chain, root, takes_only_numbers};
 use crate::analysis::call_graph::{CallGraph, is_exposed};
 use crate::context::Context;
 use crate::pass_context::PassContext;
@@ -71,6 +71,9 @@ impl Privates {
             }
         }
         for &id in function.blocks.iter().filter(|_| !variables.is_empty()).flat_map(|block| &block.body) {
+            if takes_only_numbers(arena.op(id)) {
+                continue;
+            }
             arena.map_args(id, |arg| moved.get(arg).unwrap_or(arg));
             let class = |id| arena.storage_class(id);
             if is_chain(arena.op(id))
@@ -90,7 +93,8 @@ impl Privates {
         if self.movable.is_empty() {
             return used;
         }
-        for user in function.insts().filter(|&id| arena.effect(id) != Effect::Debug) {
+        let may_use = |&id: &Id| !takes_only_numbers(arena.op(id)) && arena.effect(id) != Effect::Debug;
+        for user in function.insts().filter(may_use) {
             for (position, arg) in arena.args(user).enumerate() {
                 if arena.storage_class(arg) != Some(StorageClass::Private) {
                     continue;

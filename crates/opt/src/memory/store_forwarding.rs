@@ -8,7 +8,7 @@
 use rustc_hash::FxHashMap;
 use spirel_core::effects::{DecorationRole, Effect};
 use spirel_core::grammar::Op;
-use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
+use spirel_ir::{Arena, Block, Function, Id, MapPool, Operand, Operands, PooledMap};
 
 use super::origin::{MAX_DEPTH, Origin, is_local_aggregate, origin};
 use crate::analysis::alias::{
@@ -36,10 +36,11 @@ pub(super) struct Known {
     time: u32,
 }
 
-#[derive(Default)]
-pub(crate) struct StoreForwarding {
+pub(crate) struct StoreForwarding<'a> {
     log: Vec<Write>,
-    known: FxHashMap<Id, Known>,
+    /// The position in `known` of what was last seen at each pointer.
+    pointers: PooledMap<'a, u32>,
+    known: Vec<Known>,
     /// The known pointers that lead to vectors, by the hash of their base and indices.
     vectors: FxHashMap<u64, Id>,
     /// For each aggregate that was stored in a local variable, the memory that it is a copy of.
@@ -48,7 +49,18 @@ pub(crate) struct StoreForwarding {
     writers: Option<Vec<(Block, Id)>>,
 }
 
-impl StoreForwarding {
+impl<'a> StoreForwarding<'a> {
+    pub fn new(maps: &'a MapPool) -> Self {
+        let (log, known, vectors, copies) = Default::default();
+        StoreForwarding { log, pointers: maps.take(), known, vectors, copies, writers: None }
+    }
+
+    #[inline]
+    fn last_seen(&self, pointer: Id) -> Option<&Known> {
+        self.pointers.get(pointer).map(|at| &self.known[at as usize])
+    }
+
+    #[inline]
     pub fn enter(&mut self, cx: &Context<'_>, function: &Function, block: Block) {
         if block == Block::ENTRY {
             let initialized = function
@@ -59,11 +71,19 @@ impl StoreForwarding {
                 self.remember(cx.arena, local, cx.arena.arg(local, position), block)
             });
         }
-        let Some(end) = cx.cfg.loop_end(block) else { return };
+        if let Some(end) = cx.cfg.loop_end(block) {
+            self.enter_loop(cx, function, block, end);
+        }
+    }
+
+    fn enter_loop(&mut self, cx: &Context<'_>, function: &Function, block: Block, end: Block) {
         let writers = self.writers.take().unwrap_or_else(|| {
-            let later = function.block_ids().skip(block.index());
-            let insts = later.flat_map(|block| function[block].body.iter().map(move |&id| (block, id)));
-            insts.filter(|&(_, id)| matches!(cx.arena.effect(id), Effect::Writes | Effect::Opaque)).collect()
+            let mut writers = Vec::new();
+            for later in function.block_ids().skip(block.index()) {
+                let writes = |&&id: &&Id| matches!(cx.arena.effect(id), Effect::Writes | Effect::Opaque);
+                function[later].body.iter().filter(writes).for_each(|&id| writers.push((later, id)));
+            }
+            writers
         });
         let first_in = |block: Block| writers.partition_point(|writer| writer.0 < block);
         match &writers[first_in(block)..first_in(end)] {
@@ -109,11 +129,11 @@ impl StoreForwarding {
     }
 
     /// The constant in a local aggregate of which `load` reads a fixed part, and the path to that part.
+    #[inline]
     pub fn load_from_table(&mut self, cx: &Context<'_>, load: Id, block: Block) -> Option<Operands> {
         let (arena, chain) = (&*cx.arena, cx.arena.arg(load, 0));
-        let variable = arena.arg(chain, 0);
-        let is_known = |known: &Known| arena.op(known.value) == Op::ConstantComposite;
-        self.known.get(&variable).filter(|known| arena.op(chain) == Op::AccessChain && is_known(known))?;
+        let variable = arena.arg(Some(chain).filter(|&chain| arena.op(chain) == Op::AccessChain)?, 0);
+        self.last_seen(variable).filter(|known| arena.op(known.value) == Op::ConstantComposite)?;
         (arena.operands(chain).len() > 1).then_some(())?;
         let location = Location::of(arena, cx.info, variable);
         let is_fixed = location.space == Space::Function
@@ -131,7 +151,7 @@ impl StoreForwarding {
         let (arena, pointer, value) = (&*cx.arena, cx.arena.arg(store, 0), cx.arena.arg(store, 1));
         // Storing an undefined value is always redundant: the old contents are one of its possible values.
         let is_undef = arena.is_undef(value);
-        let was_there = self.known.get(&pointer).is_some_and(|known| arena.resolve(known.value) == value);
+        let was_there = self.last_seen(pointer).is_some_and(|known| arena.resolve(known.value) == value);
         (is_undef || was_there)
             && is_plain_access(arena, cx.info, store)
             && (is_undef || self.lookup(cx, &Location::of(arena, cx.info, pointer), block).is_some())
@@ -177,13 +197,14 @@ impl StoreForwarding {
         if arena.op(arena.ty(value)) == Op::TypeVector {
             self.vectors.insert(hash_of(&spelling(arena, pointer)), pointer);
         }
-        self.known.insert(pointer, Known { value, block, time: self.log.len() as u32 });
+        self.pointers.insert(pointer, self.known.len() as u32);
+        self.known.push(Known { value, block, time: self.log.len() as u32 });
     }
 
     /// What is at `location` when `block` runs, if that is known.
     pub(super) fn lookup(&mut self, cx: &Context<'_>, location: &Location, block: Block) -> Option<Known> {
-        let known =
-            self.known.get_mut(&location.pointer).filter(|known| cx.cfg.dominates(known.block, block))?;
+        let known = &mut self.known[self.pointers.get(location.pointer)? as usize];
+        cx.cfg.dominates(known.block, block).then_some(())?;
         let is_harmless = |write: &Write| match write {
             Write::To(target) => !target.may_alias(location, cx.arena, cx.info),
             Write::Shared => location.space == Space::Function,

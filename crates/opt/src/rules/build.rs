@@ -16,9 +16,11 @@ use crate::context::Context;
 use crate::floats::{LARGEST_HALF, float_widths};
 use crate::info::ModuleInfo;
 
+pub(crate) type NewInsts = SmallVec<[Id; 4]>;
+
 pub(super) struct Built {
     /// The new instructions, each after those that it uses.
-    pub insts: Vec<Id>,
+    pub insts: NewInsts,
     /// What replaces each root, with the root's very type.
     pub results: SmallVec<[Id; 1]>,
 }
@@ -29,7 +31,7 @@ struct Builder<'a> {
     plan: &'a Plan<Id>,
     /// The result of each step of the plan.
     made: SmallVec<[Id; 4]>,
-    insts: Vec<Id>,
+    insts: NewInsts,
     /// Whether every matched instruction may be computed at low precision, so that the new ones may too.
     is_relaxed: bool,
 }
@@ -44,7 +46,7 @@ pub(super) fn build(cx: &mut Context<'_>, plan: &Plan<Id>) -> Option<Built> {
         return None;
     }
     let mut builder =
-        Builder { arena, info: cx.info, plan, made: SmallVec::new(), insts: Vec::new(), is_relaxed };
+        Builder { arena, info: cx.info, plan, made: SmallVec::new(), insts: NewInsts::new(), is_relaxed };
     for step in &plan.steps {
         let id = match step {
             PlanStep::Constant(ty, value) => builder.constant(*ty, value)?,
@@ -52,8 +54,10 @@ pub(super) fn build(cx: &mut Context<'_>, plan: &Plan<Id>) -> Option<Built> {
         };
         builder.made.push(id);
     }
-    let results: SmallVec<[Id; 1]> =
-        plan.replacements.iter().map(|&(root, input)| builder.result(root, input)).collect::<Option<_>>()?;
+    let mut results = SmallVec::<[Id; 1]>::new();
+    for &(root, input) in &plan.replacements {
+        results.push(builder.result(root, input)?);
+    }
 
     let (arena, roots) = (&*builder.arena, plan.replacements.iter().map(|replacement| replacement.0));
     let is_same = |(root, &result): (Id, &Id)| {
@@ -114,7 +118,8 @@ impl Builder<'_> {
     }
 
     fn instruction(&mut self, ty: NewType<Id>, opcode: Opcode, inputs: &[Input<Id>]) -> Option<Id> {
-        let mut operands: Operands = inputs.iter().map(|&input| self.operand(input)).collect();
+        let mut operands = Operands::new();
+        inputs.iter().for_each(|&input| operands.push(self.operand(input)));
         let mut ty = self.ty(ty)?;
         if matches!(self.arena.shape(ty), Some(Shape { scalar: ScalarType::Int(_), .. })) {
             ty = self.unify_signedness(opcode.op(), ty, &mut operands)?;
@@ -134,7 +139,8 @@ impl Builder<'_> {
         if self.is_relaxed && self.arena.shape(ty).is_some_and(|shape| shape.scalar.width() == 32) {
             self.arena.inherit(root, id, &[Decoration::RelaxedPrecision]);
         }
-        if is_float_arithmetic(self.arena, id) {
+        let is_decorated = self.plan.matched.iter().any(|&matched| self.arena.is_annotated(matched));
+        if is_decorated && is_float_arithmetic(self.arena, id) {
             for &matched in &self.plan.matched {
                 self.arena.inherit(matched, id, &[Decoration::NoContraction, Decoration::FPFastMathMode]);
             }
@@ -172,6 +178,10 @@ impl Builder<'_> {
     /// Returns the type that an instruction must have, and makes its constant operands agree with that.
     fn unify_signedness(&mut self, op: Op, ty: Id, operands: &mut [Operand]) -> Option<Id> {
         let arena = &*self.arena;
+        let is_unsigned = matches!(op, Op::UDiv | Op::UMod | Op::UConvert | Op::ConvertFToU);
+        if exact_operands(op).is_empty() && !is_unsigned {
+            return Some(ty);
+        }
         let is_exact = |&(position, id): &(usize, Id)| {
             exact_operands(op).contains(&position) && arena.shape(arena.ty(id)).is_some()
         };
@@ -183,7 +193,7 @@ impl Builder<'_> {
             .collect();
         let fixed = exact.iter().find(|&&(_, id)| !arena.is_constant(id));
         let mut lane = arena.lane_type(fixed.map_or(ty, |&(_, id)| arena.ty(id)));
-        if matches!(op, Op::UDiv | Op::UMod | Op::UConvert | Op::ConvertFToU) {
+        if is_unsigned {
             lane = self.arena.scalar_type(self.arena.shape(ty)?.scalar);
         }
         for (position, id) in exact {
@@ -234,7 +244,7 @@ impl Builder<'_> {
             }
         };
         let first = operands.first().and_then(|operand| operand.id()).map_or(Id::NONE, |id| arena.ty(id));
-        let width = arena.shape(first).map_or(32, |shape| shape.scalar.width());
+        let width = || arena.shape(first).map_or(32, |shape| shape.scalar.width());
         let suits_types = match opcode.operation() {
             Operation::Core(Op::Select) => {
                 info.declared.version >= Version::V1_4
@@ -245,7 +255,7 @@ impl Builder<'_> {
                 arena.lane_count(first).is_some()
             }
             Operation::Core(Op::UConvert | Op::SConvert | Op::FConvert) => {
-                arena.shape(ty).is_some_and(|shape| shape.scalar.width() != width)
+                arena.shape(ty).is_some_and(|shape| shape.scalar.width() != width())
             }
             Operation::Core(
                 Op::BitCount
@@ -253,15 +263,15 @@ impl Builder<'_> {
                 | Op::BitFieldInsert
                 | Op::BitFieldUExtract
                 | Op::BitFieldSExtract,
-            ) => width == 32 || !info.has(Capability::Shader),
-            Operation::Glsl(Glsl::FindILsb | Glsl::FindUMsb | Glsl::FindSMsb) => width == 32,
+            ) => width() == 32 || !info.has(Capability::Shader),
+            Operation::Glsl(Glsl::FindILsb | Glsl::FindUMsb | Glsl::FindSMsb) => width() == 32,
             Operation::Glsl(Glsl(number)) if (Glsl::Radians.0..=Glsl::Log2.0).contains(&number) => {
-                width <= 32
+                width() <= 32
             }
             _ => true,
         };
         // A type that is only for storage allows no arithmetic.
-        let is_usable = |ty: Id| arena.shape(ty).is_none() || info.is_plain(arena, ty);
+        let is_usable = |ty: Id| info.is_plain(arena, ty) || arena.shape(ty).is_none();
         is_enabled && suits_types && is_usable(ty) && is_usable(first)
     }
 }

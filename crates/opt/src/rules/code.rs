@@ -64,10 +64,12 @@ impl Subject for Code<'_> {
         }
     }
 
+    #[inline]
     fn shape(&self, id: Id) -> Option<Shape> {
         self.arena.shape(self.arena.ty(id))
     }
 
+    #[inline]
     fn same_type(&self, a: Id, b: Id) -> bool {
         self.arena.ty(a) == self.arena.ty(b)
     }
@@ -81,6 +83,7 @@ impl Subject for Code<'_> {
         self.arena.constant_value(id)
     }
 
+    #[inline]
     fn splat(&self, id: Id) -> Option<(ScalarType, u64)> {
         match self.arena.constant_bits(id) {
             Some(bits) => Some((self.shape(id)?.scalar, bits)),
@@ -94,6 +97,10 @@ impl Subject for Code<'_> {
 
     fn grants(&self, id: Id, needed: FastMathFlags) -> bool {
         let arena = self.arena;
+        if needed.is_empty() && !arena.is_annotated(id) && !arena.is_pinned(id) && self.info.floats.is_ieee()
+        {
+            return true;
+        }
         let is_obstacle = |(decoration, _)| match DecorationRole::of(decoration) {
             DecorationRole::Alters | DecorationRole::Opaque => true,
             // Only the root's replacement can keep a `NonUniform` decoration.

@@ -12,9 +12,9 @@ mod profit;
 
 use spirel_core::grammar::Op;
 use spirel_ir::{Arena, Function, Id};
-use spirel_rules::{Plan, RuleSet};
+use spirel_rules::{Opcode, Plan, RuleSet};
 
-use self::build::Built;
+use self::build::{Built, NewInsts};
 use self::code::Code;
 use self::fuel::spend;
 use crate::context::Context;
@@ -32,11 +32,16 @@ pub(crate) enum Rewritten {
     /// The instruction equals this existing value.
     Value(Id),
     /// The instruction was changed in place, and now needs these new instructions before it.
-    InPlace(Vec<Id>),
+    InPlace(NewInsts),
+}
+
+/// Whether any rule may fire on an instruction with this opcode.
+#[inline]
+pub(crate) fn may_match(cx: &Context<'_>, op: Op) -> bool {
+    op == Op::ExtInst || BUILT_IN.has_root(Opcode::core(op)) || cx.info.rules.is_some()
 }
 
 /// Fires the preferred rule that has `root` as its only root, if there is `fuel` left.
-#[inline]
 pub(crate) fn rewrite(
     cx: &mut Context<'_>,
     function: &Function,
@@ -46,12 +51,12 @@ pub(crate) fn rewrite(
     let info = cx.info;
     for set in info.rules.as_deref().into_iter().chain([&BUILT_IN]) {
         let is_built_in = std::ptr::eq(set, &BUILT_IN);
-        for found in set.matches(&Code::new(cx, function, root, None), root) {
+        for found in &set.matches(&Code::new(cx, function, root, None), root) {
             // An operation on constants that did not fold, such as 0.0 / 0.0, is left for the device to compute.
             if is_built_in && has_only_constants(cx.arena, root) {
                 return None;
             }
-            let plan = set.plan(&Code::new(cx, function, root, None), &found);
+            let plan = set.plan(&Code::new(cx, function, root, None), found);
             let Some(plan) = plan.filter(|plan| plan.replacements.len() == 1) else { continue };
             if is_built_in && !cx.analyses.demands.allows_built_in(cx.arena, &info.floats, function, &plan) {
                 continue;
@@ -73,7 +78,7 @@ fn has_only_constants(arena: &Arena, id: Id) -> bool {
 /// Moves a new result into its root, which so keeps its number and name.
 fn adopt(cx: &mut Context<'_>, plan: &Plan<Id>, Built { mut insts, results }: Built) -> Rewritten {
     let (root, result) = (plan.replacements[0].0, results[0]);
-    if insts.pop_if(|last| *last == result).is_none() {
+    if insts.pop() != Some(result) {
         return Rewritten::Value(result);
     }
     cx.arena.overwrite(root, result);

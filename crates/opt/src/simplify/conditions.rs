@@ -1,7 +1,7 @@
 //! Propagates branch conditions into the blocks that an edge dominates, and canonicalises conditions.
 
 use spirel_core::grammar::Op;
-use spirel_ir::{Block, Function, Id, MapPool, Packed, PooledMap};
+use spirel_ir::{Block, Function, Id, MapPool, Operand, Packed, PooledMap};
 
 use crate::context::Context;
 
@@ -31,6 +31,7 @@ impl<'a> Conditions<'a> {
     }
 
     /// Records what the branch into `block` implies.
+    #[inline]
     pub fn enter(&mut self, cx: &Context<'_>, function: &Function, block: Block) {
         if let &[from] = cx.cfg.predecessors(block)
             && let Some((condition, [yes, _])) = choice(cx, function, from)
@@ -39,18 +40,20 @@ impl<'a> Conditions<'a> {
         }
     }
 
-    /// Makes the first operand of `id` a constant, if it is a condition whose value is known in `block`.
+    /// Makes the first operand of `id` a constant, if it is a condition whose value is known in `block`. Returns whether
+    /// it did.
     #[inline]
-    pub fn substitute(&self, cx: &mut Context<'_>, id: Id, block: Block) {
-        if let Some(known) = self.0.get(cx.arena.arg(id, 0))
-            && cx.cfg.dominates(known.block, block)
-        {
+    pub fn substitute(&self, cx: &mut Context<'_>, id: Id, block: Block) -> bool {
+        let known = self.0.get(cx.arena.arg(id, 0)).filter(|known| cx.cfg.dominates(known.block, block));
+        if let Some(known) = known {
             cx.arena.operands_mut(id)[0] = cx.arena.bool_constant(known.value).into();
         }
+        known.is_some()
     }
 }
 
 /// Turns a phi that only records which way a branch went into a select, and returns whether it did.
+#[inline]
 pub(super) fn select_from_phi(cx: &mut Context<'_>, function: &Function, phi: Id, block: Block) -> bool {
     let is_truth = |value: Id| matches!(cx.arena.op(value), Op::ConstantTrue | Op::ConstantFalse);
     if cx.arena.operands(phi).len() != 4 || !cx.arena.args(phi).all(is_truth) {
@@ -71,6 +74,7 @@ pub(super) fn select_from_phi(cx: &mut Context<'_>, function: &Function, phi: Id
 }
 
 /// Turns a branch on `!c` into a branch on `c` with its targets swapped, and returns whether it did.
+#[inline]
 pub(super) fn skip_negation(cx: &mut Context<'_>, terminator: Id) -> bool {
     let negation = cx.arena.arg(terminator, 0);
     let is_negated =
@@ -86,10 +90,13 @@ pub(super) fn skip_negation(cx: &mut Context<'_>, terminator: Id) -> bool {
 }
 
 /// The condition and the two distinct targets of the conditional branch that ends `block`.
+#[inline]
 fn choice(cx: &Context<'_>, function: &Function, block: Block) -> Option<(Id, [Block; 2])> {
     let terminator = function[block].terminator;
-    let mut targets = cx.arena.targets(terminator);
-    let arms = [targets.next()?, targets.next()?];
-    (cx.arena.op(terminator) == Op::BranchConditional && arms[0] != arms[1])
-        .then(|| (cx.arena.arg(terminator, 0), arms))
+    match (cx.arena.op(terminator), cx.arena.operands(terminator)) {
+        (Op::BranchConditional, &[Operand::Id(condition), Operand::Block(yes), Operand::Block(no), ..]) => {
+            (yes != no).then(|| (cx.arena.resolve(condition), [yes, no]))
+        }
+        _ => None,
+    }
 }

@@ -5,7 +5,7 @@
 //! defining blocks. The blocks' bodies are updated at the end.
 
 use spirel_core::grammar::Op;
-use spirel_ir::{Block, Function, Id, PooledMap};
+use spirel_ir::{Block, Function, Id, PooledMap, Revisit};
 
 use crate::analysis::hoisting;
 use crate::analysis::speculation::may_speculate;
@@ -18,31 +18,32 @@ const MAX_CLIMB: usize = 24;
 pub(super) struct Licm {
     /// The hoisted instructions with their new blocks, each after its operands.
     moves: Vec<(Block, Id)>,
+    /// The blocks that have lost an instruction after the sweep had passed them.
+    sources: Vec<Block>,
 }
 
 impl Licm {
     /// Hoists `id` out of each loop in which it is invariant and runs in every iteration. Returns its defining block.
-    #[inline]
     pub fn out_of_loops(
         &mut self,
-        cx: &Context<'_>,
+        cx: &mut Context<'_>,
         def_blocks: &PooledMap<'_, Block>,
         id: Id,
         block: Block,
     ) -> Block {
-        let mut def_block = block;
-        while let Some(header) = cx.cfg.loop_around(def_block) {
-            let Some(before) = cx.cfg.dominators().parent(header) else { break };
-            let always_runs = || {
-                cx.cfg.entries_and_latches(header).1.iter().all(|&latch| cx.cfg.dominates(def_block, latch))
-            };
-            let is_outside = || cx.cfg.loop_around(before) == cx.cfg.innermost_loop(header);
-            if !(has_operands_in(cx, def_blocks, id, before)
-                && always_runs()
-                && is_outside()
+        let (mut def_block, cfg) = (block, &*cx.cfg);
+        while let Some(header) = cfg.loop_around(def_block) {
+            let Some(before) = cfg.dominators().parent(header) else { break };
+            if !(is_invariant(cx, def_blocks, id, header)
                 && may_move(cx, id)
                 && hoisting::pays_out_of_loop(cx.arena, id))
             {
+                break;
+            }
+            let always_runs =
+                cfg.entries_and_latches(header).1.iter().all(|&latch| cfg.dominates(def_block, latch));
+            if !always_runs || cfg.loop_around(before) != cfg.innermost_loop(header) {
+                cx.arena.flag(id, Revisit::Placement);
                 break;
             }
             def_block = before;
@@ -77,23 +78,36 @@ impl Licm {
         };
         def_blocks.insert(id, target);
         self.moves.push((target, id));
+        self.sources.push(def_block);
         true
     }
 
     /// Moves each hoisted instruction to the end of its new block.
-    pub fn finish(self, def_blocks: &PooledMap<'_, Block>, function: &mut Function) {
-        if self.moves.is_empty() {
-            return;
-        }
+    pub fn finish(mut self, def_blocks: &PooledMap<'_, Block>, function: &mut Function) {
+        self.sources.sort_unstable();
+        self.sources.dedup();
         let is_def_block =
             |block: Block, id: Id| def_blocks.get(id).is_none_or(|def_block| def_block == block);
-        for block in function.block_ids() {
+        for block in self.sources {
             function[block].body.retain(|&id| is_def_block(block, id));
         }
         for (block, id) in self.moves.into_iter().filter(|&(block, id)| is_def_block(block, id)) {
             function[block].body.push(id);
         }
     }
+}
+
+/// Whether the operands of `id`, which is in the loop of `header`, all come from outside it. Those that come before the
+/// header in structured order dominate it.
+#[inline]
+pub(super) fn is_invariant(
+    cx: &Context<'_>,
+    def_blocks: &PooledMap<'_, Block>,
+    id: Id,
+    header: Block,
+) -> bool {
+    let is_inside = |arg: Id| def_blocks.get(arg).is_some_and(|def_block| def_block >= header);
+    !cx.arena.args(id).any(is_inside)
 }
 
 #[inline]

@@ -5,6 +5,10 @@
 //! their final form. So one sweep does what separate passes would need many rounds for. A block that only folded
 //! branches lead to is skipped, and phis ignore its values.
 //!
+//! A later sweep of the same function is incremental. The arena tells which instructions were edited or lie near an edit,
+//! and the value table is kept, so that any other pure instruction is only passed by. What failed for a reason outside an
+//! instruction's operands, such as dominance or a use count, is flagged to be tried again.
+//!
 //! The function is inconsistent during a sweep: the CFG still has the folded edges, and hoisted instructions reach
 //! their new blocks only at the end.
 
@@ -13,7 +17,6 @@ mod branches;
 mod chains;
 mod conditions;
 mod edges;
-mod gvn;
 mod lanes;
 mod licm;
 mod peephole;

@@ -2,10 +2,10 @@
 
 use spirel_core::effects::Effect;
 use spirel_core::grammar::Op;
-use spirel_ir::{Block, Function, Id, PooledMap};
+use spirel_ir::{Block, Function, Id, PooledMap, Revisit};
 
 use super::edges::Edges;
-use super::gvn::Gvn;
+use crate::analysis::ValueTable;
 use crate::context::Context;
 use crate::edit::replace_phis;
 
@@ -15,7 +15,7 @@ pub(super) fn remove_redundant(
     function: &mut Function,
     block: Block,
     edges: &Edges,
-    gvn: &mut Gvn,
+    gvn: &mut ValueTable,
     def_blocks: &mut PooledMap<'_, Block>,
 ) -> usize {
     let Context { arena, cfg, info, .. } = cx;
@@ -23,20 +23,29 @@ pub(super) fn remove_redundant(
     let is_entered = cfg.entries_and_latches(block).0.iter().any(|&from| edges.is_taken(cfg, from, block));
     replace_phis(arena, function, block, |arena, phi| {
         arena.refresh(phi);
-        let taken =
-            arena.incoming(phi).filter(|&(value, from)| value != phi && edges.is_taken(cfg, from, block));
-        let values = taken.map(|(value, _)| value);
-        let mut defined = values.clone().filter(|&value| !arena.is_undef(value));
+        let (mut undefined, mut defined, mut is_mixed) = (None, None, false);
+        for (value, from) in arena.incoming(phi) {
+            if value == phi || !edges.is_taken(cfg, from, block) {
+                continue;
+            } else if arena.is_undef(value) {
+                undefined = undefined.or(Some(value));
+            } else if *defined.get_or_insert(value) != value {
+                is_mixed = true;
+                break;
+            }
+        }
         let is_above = |value: Id| match def_blocks.get(value) {
             Some(def_block) => def_block != block && cfg.dominates(def_block, block),
             None => arena.effect(value) == Effect::Declaration || arena.op(value) == Op::Variable,
         };
-        let only = match defined.next() {
-            None => values.clone().next(),
-            Some(first) if defined.any(|other| other != first) => None,
-            Some(first) => {
-                Some(first).filter(|_| is_above(first) || values.clone().all(|value| value == first))
+        let only = match defined {
+            _ if is_mixed => None,
+            Some(value) if undefined.is_some() && !is_above(value) => {
+                // The value may yet be hoisted above the phi.
+                arena.flag(phi, Revisit::Placement);
+                None
             }
+            _ => defined.or(undefined),
         };
         def_blocks.insert(phi, block);
         only.filter(|_| is_entered).or_else(|| {

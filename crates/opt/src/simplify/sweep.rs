@@ -1,17 +1,16 @@
 //! The simplifier's walk over a function, which takes each instruction through all enabled tasks in turn.
 
 use spirel_core::effects::{DecorationRole, Effect};
-use spirel_core::grammar::{Decoration, Op};
-use spirel_ir::{Block, Function, Id, Operand, Operands, PooledMap};
+use spirel_core::grammar::{Decoration, Op, StorageClass};
+use spirel_ir::{Block, Function, Id, Operand, Operands, PooledMap, Revisit};
 
 use super::conditions::{self, Conditions};
 use super::edges::{Edges, Flow};
-use super::gvn::Gvn;
-use super::licm::Licm;
+use super::licm::{self, Licm};
 use super::simpler::Simpler;
 use super::tasks::Tasks;
 use super::{branches, peephole, phis};
-use crate::analysis::alias;
+use crate::analysis::{Events, Swept, ValueTable, alias};
 use crate::context::Context;
 use crate::control;
 use crate::edit::replace;
@@ -25,8 +24,8 @@ const MAX_REWRITES: usize = 4;
 struct Sweep<'a, 'b> {
     cx: &'a mut Context<'b>,
     tasks: Tasks,
-    gvn: Gvn,
-    memory: StoreForwarding,
+    gvn: ValueTable,
+    memory: StoreForwarding<'b>,
     stores: DeadStores,
     licm: Licm,
     edges: Edges,
@@ -34,13 +33,16 @@ struct Sweep<'a, 'b> {
     /// The defining block of each value that has been swept, after any hoisting.
     def_blocks: PooledMap<'b, Block>,
     block: Block,
+    /// The header of the loop around it, if code is hoisted from there.
+    loop_header: Option<Block>,
     /// The new body of the current block.
     body: Vec<Id>,
     /// How often rules may still fire on the current instruction.
     fuel: u32,
-    /// Whether to use the dirty set. A sweep with fewer tasks cannot prove an instruction clean, and a user's rule may
-    /// depend on more than the expression tree.
-    skips_clean: bool,
+    /// The least that is done to each instruction. Only a sweep that follows a full one may skip any.
+    least: Revisit,
+    /// Whether the rules that failed on a use count are worth trying again.
+    has_other_uses: bool,
     changes: usize,
     changed_edges: bool,
 }
@@ -60,37 +62,61 @@ pub(crate) fn run_only(cx: &mut Context<'_>, function: &mut Function, tasks: Tas
 
 /// Returns whether the function changed, and whether an edge did.
 fn sweep(cx: &mut Context<'_>, function: &mut Function, tasks: Tasks) -> (bool, bool) {
-    cx.analyses.use_counts.invalidate();
     cx.analyses.demands.invalidate();
+    // A sweep with fewer tasks leaves work undone, and a user's rule may look deeper than an edit reaches.
+    let is_full = tasks == Tasks::ALL && cx.info.rules.is_none();
+    let (gvn, least, has_other_uses) = match cx.analyses.swept.take() {
+        Some(last) if is_full && last.function == function.id => {
+            (last.values, Revisit::Nothing, last.has_other_uses)
+        }
+        _ if tasks.intersects(Tasks::GVN) => (ValueTable::for_function(function), Revisit::Everything, true),
+        _ => (ValueTable::default(), Revisit::Everything, true),
+    };
+    if has_other_uses {
+        cx.analyses.use_counts.invalidate();
+    }
     let mut sweep = Sweep {
         tasks,
-        gvn: if tasks.intersects(Tasks::GVN) { Gvn::for_function(function) } else { Gvn::default() },
-        memory: StoreForwarding::default(),
+        gvn,
+        memory: StoreForwarding::new(cx.maps),
         stores: DeadStores::default(),
         licm: Licm::default(),
         edges: Edges::new(function),
         conditions: Conditions::new(cx.maps),
         def_blocks: cx.maps.take(),
         block: Block::ENTRY,
-        body: Vec::new(),
+        loop_header: None,
+        body: Vec::with_capacity(64),
         fuel: 0,
-        skips_clean: tasks == Tasks::ALL && cx.info.rules.is_none(),
+        least,
+        has_other_uses,
         changes: 0,
         changed_edges: false,
         cx,
     };
     for block in function.block_ids() {
         sweep.block = block;
-        if sweep.edges.is_reached(sweep.cx.cfg, block) {
+        let cfg = &*sweep.cx.cfg;
+        let is_reached =
+            if sweep.changed_edges { sweep.edges.is_reached(cfg, block) } else { cfg.is_reachable(block) };
+        if is_reached {
             sweep.block(function);
         }
     }
-    let Sweep { changes, changed_edges, licm, def_blocks, .. } = sweep;
+    let Sweep { changes, changed_edges, licm, def_blocks, gvn, .. } = sweep;
+    cx.analyses.swept = is_full.then_some(Swept {
+        function: function.id,
+        values: gvn,
+        has_other_uses: least != Revisit::Nothing,
+    });
     licm.finish(&def_blocks, function);
     if changed_edges {
-        cx.normalize(function);
+        cx.compact(function);
     }
     let dissolved = tasks.intersects(Tasks::BRANCHES) && control::dissolve_constructs(cx, function);
+    if changed_edges || dissolved {
+        cx.analyses.events |= Events::DROPPED_EDGES | Events::DROPPED_USES;
+    }
     (changes > 0 || dissolved, changed_edges)
 }
 
@@ -100,9 +126,14 @@ fn takes_condition(op: Op) -> bool {
 }
 
 impl Sweep<'_, '_> {
+    #[inline]
     fn count(&mut self, change: Change) {
         self.cx.stats.count(change, 1);
         self.changes += 1;
+        // An equal instruction has the same operands.
+        if !matches!(change, Change::Merged | Change::Hoisted) {
+            self.cx.analyses.events |= Events::DROPPED_USES;
+        }
     }
 
     fn block(&mut self, function: &mut Function) {
@@ -111,44 +142,79 @@ impl Sweep<'_, '_> {
             self.memory.enter(self.cx, function, block);
         }
         self.conditions.enter(self.cx, function, block);
-        self.phis(function);
+        self.loop_header = self.cx.cfg.loop_around(block).filter(|_| self.tasks.intersects(Tasks::LICM));
+        if !function[block].phis.is_empty() {
+            self.phis(function);
+        }
+        if !function[block].body.is_empty() {
+            self.code(function);
+        }
+        let is_choice = self.cx.arena.op(function[block].terminator) != Op::Branch;
+        let flow = if is_choice && self.tasks.intersects(Tasks::BRANCHES) {
+            self.branch(function)
+        } else {
+            Flow::AnyTarget
+        };
+        self.edges.set(block, flow);
+    }
+
+    fn code(&mut self, function: &mut Function) {
+        let (block, first_new) = (self.block, self.cx.arena.node_count());
         for &id in &function[block].body {
-            self.fuel = rules::FUEL;
-            self.visit(function, id);
+            let mut revisit = self.cx.arena.take_changes(id).max(self.least);
+            if revisit != Revisit::Everything
+                && takes_condition(self.cx.arena.op(id))
+                && self.conditions.substitute(self.cx, id, block)
+            {
+                revisit = Revisit::Everything;
+            }
+            if revisit == Revisit::Nothing && self.cx.arena.effect(id).may_merge() {
+                self.def_blocks.insert(id, block);
+                self.body.push(id);
+            } else {
+                self.fuel = rules::FUEL;
+                self.revisit(function, id, revisit);
+            }
         }
         self.stores.observe_all();
         if !self.stores.dead.is_empty() {
             self.stores.dead.sort_unstable();
             self.body.retain(|id| self.stores.dead.binary_search(id).is_err());
-            self.cx.stats.count(Change::DeadCode, self.stores.dead.drain(..).len());
-            self.changes += 1;
+            (0..std::mem::take(&mut self.stores.dead).len()).for_each(|_| self.count(Change::DeadCode));
         }
-        function[block].body.clone_from(&self.body);
+        if self.body.len() != function[block].body.len() || self.cx.arena.node_count() != first_new {
+            function[block].body.clone_from(&self.body);
+        }
         self.body.clear();
-        let flow =
-            if self.tasks.intersects(Tasks::BRANCHES) { self.branch(function) } else { Flow::AnyTarget };
-        self.edges.set(block, flow);
     }
 
     fn phis(&mut self, function: &mut Function) {
-        if function[self.block].phis.is_empty() {
-            return;
+        let block = self.block;
+        let (mut phis, mut selects) = (std::mem::take(&mut function[block].phis), Vec::new());
+        let mut has_changed = self.changed_edges || self.least != Revisit::Nothing;
+        phis.retain(|&phi| {
+            if self.tasks.intersects(Tasks::REWRITE)
+                && conditions::select_from_phi(self.cx, function, phi, block)
+            {
+                selects.push(phi);
+                return false;
+            }
+            has_changed |= self.cx.arena.take_changes(phi) != Revisit::Nothing;
+            true
+        });
+        function[block].phis = phis;
+        if !selects.is_empty() {
+            self.changes += selects.len();
+            self.cx.analyses.events |= Events::DROPPED_USES;
+            function[block].body.splice(0..0, selects);
         }
-        let mut phis = std::mem::take(&mut function[self.block].phis);
-        let rewrites = self.tasks.intersects(Tasks::REWRITE);
-        let selects: Vec<Id> = phis
-            .extract_if(.., |phi| {
-                rewrites && conditions::select_from_phi(self.cx, function, *phi, self.block)
-            })
-            .collect();
-        self.changes += selects.len();
-        function[self.block].body.splice(0..0, selects);
-        function[self.block].phis = phis;
-
+        if !has_changed {
+            return function[block].phis.iter().for_each(|&phi| self.def_blocks.insert(phi, block));
+        }
         let count = phis::remove_redundant(
             self.cx,
             function,
-            self.block,
+            block,
             &self.edges,
             &mut self.gvn,
             &mut self.def_blocks,
@@ -156,11 +222,21 @@ impl Sweep<'_, '_> {
         (0..count).for_each(|_| self.count(Change::Simplified));
     }
 
-    #[inline]
+    /// Visits an instruction that the sweep has made.
     fn visit(&mut self, function: &Function, id: Id) {
-        self.cx.arena.refresh(id);
-        if let Some((value, change)) = self.replacement(function, id).filter(|&(value, _)| value != id) {
+        self.cx.arena.take_changes(id);
+        self.revisit(function, id, Revisit::Everything);
+    }
+
+    fn revisit(&mut self, function: &Function, id: Id, revisit: Revisit) {
+        let before = self.changes;
+        if let Some((value, change)) =
+            self.replacement(function, id, revisit).filter(|&(value, _)| value != id)
+        {
             let was_copy = self.cx.arena.op(id) == Op::CopyObject && self.cx.arena.arg(id, 0) == value;
+            if change == Change::Merged && self.least == Revisit::Nothing {
+                self.cx.analyses.use_counts.share(value);
+            }
             if replace(self.cx.arena, id, value) {
                 return self.count(change);
             } else if !was_copy {
@@ -206,15 +282,19 @@ impl Sweep<'_, '_> {
             self.cx.analyses.demands.record_hoisted(id);
             self.count(Change::Hoisted);
         }
+        if self.changes != before {
+            self.cx.arena.publish_edit(id);
+        }
     }
 
     /// Hoists `id` out of loops where possible, and returns its defining block.
     #[inline]
     fn hoist(&mut self, id: Id) -> Block {
-        if self.tasks.intersects(Tasks::LICM) {
-            self.licm.out_of_loops(self.cx, &self.def_blocks, id, self.block)
-        } else {
-            self.block
+        match self.loop_header {
+            Some(header) if licm::is_invariant(self.cx, &self.def_blocks, id, header) => {
+                self.licm.out_of_loops(self.cx, &self.def_blocks, id, self.block)
+            }
+            _ => self.block,
         }
     }
 
@@ -230,29 +310,20 @@ impl Sweep<'_, '_> {
     }
 
     /// Simplifies `id` in place, and returns an existing value that can replace it, if there is one.
-    #[inline]
-    fn replacement(&mut self, function: &Function, id: Id) -> Option<(Id, Change)> {
+    #[inline(always)]
+    fn replacement(&mut self, function: &Function, id: Id, revisit: Revisit) -> Option<(Id, Change)> {
         let is_special = |(decoration, _)| {
             matches!(DecorationRole::of(decoration), DecorationRole::Alters | DecorationRole::Opaque)
         };
-        if self.cx.arena.decorations(id).any(is_special) {
+        if self.cx.arena.is_annotated(id) && self.cx.arena.decorations(id).any(is_special) {
             return None;
         }
-        if !(self.skips_clean && self.cx.analyses.dirty_set.rehash(self.cx.arena, id)) {
-            let before = (self.changes, self.cx.analyses.use_counts.questions());
-            if let Some(found) = self.rewrite(function, id) {
-                return Some(found);
-            }
-            if self.skips_clean && self.changes != before.0 {
-                self.cx.analyses.dirty_set.rehash(self.cx.arena, id);
-            }
-            // The hash covers neither use counts nor known conditions.
-            if self.skips_clean
-                && self.cx.analyses.use_counts.questions() == before.1
-                && !takes_condition(self.cx.arena.op(id))
-            {
-                self.cx.analyses.dirty_set.mark_clean(id);
-            }
+        if revisit == Revisit::Rules && !self.has_other_uses {
+            self.cx.arena.flag(id, revisit);
+        } else if revisit >= Revisit::Rules
+            && let Some(found) = self.rewrite(function, id)
+        {
+            return Some(found);
         }
         match self.cx.arena.op(id) {
             Op::Load if self.tasks.intersects(Tasks::MEMORY) => self.load(function, id),
@@ -278,12 +349,19 @@ impl Sweep<'_, '_> {
             {
                 return Some(found);
             }
-            if !self.tasks.intersects(Tasks::REWRITE) {
+            if !self.tasks.intersects(Tasks::REWRITE) || !rules::may_match(self.cx, self.cx.arena.op(id)) {
                 return None;
             }
-            match rules::rewrite(self.cx, function, id, &mut self.fuel)? {
-                Rewritten::Value(value) => return Some((value, Change::Rewritten)),
-                Rewritten::InPlace(before) => before.into_iter().for_each(|new| self.visit(function, new)),
+            let questions = self.cx.analyses.use_counts.questions();
+            match rules::rewrite(self.cx, function, id, &mut self.fuel) {
+                Some(Rewritten::Value(value)) => return Some((value, Change::Rewritten)),
+                Some(Rewritten::InPlace(before)) => before.iter().for_each(|&new| self.visit(function, new)),
+                None => {
+                    if self.cx.analyses.use_counts.questions() != questions {
+                        self.cx.arena.flag(id, Revisit::Rules);
+                    }
+                    return None;
+                }
             }
             self.count(Change::Rewritten);
             self.cx.arena.refresh(id);
@@ -291,7 +369,6 @@ impl Sweep<'_, '_> {
     }
 
     /// Finds an equivalent instruction that dominates `id`, or can be hoisted so that it does.
-    #[inline]
     fn value_number(&mut self, id: Id) -> Option<(Id, Change)> {
         let slot = self.gvn.slot(self.cx.arena, self.cx.info, id);
         let other = Some(*slot).filter(|&other| other != id)?;
@@ -299,15 +376,28 @@ impl Sweep<'_, '_> {
             def_block == self.block
                 || !self.tasks.intersects(Tasks::IN_BLOCK) && self.cx.cfg.dominates(def_block, self.block)
         };
-        let is_above = self.def_blocks.get(other).is_some_and(serves);
-        if is_above
-            || self.tasks.intersects(Tasks::LICM)
-                && self.licm.share(self.cx, &mut self.def_blocks, other, self.block)
+        let other_block = self.def_blocks.get(other);
+        if other_block.is_some_and(serves) {
+            return Some((other, Change::Merged));
+        }
+        // The other one is about to move, or to lose its place in the table.
+        self.cx.arena.flag(other, Revisit::Placement);
+        if self.tasks.intersects(Tasks::LICM)
+            && self.licm.share(self.cx, &mut self.def_blocks, other, self.block)
         {
             return Some((other, Change::Merged));
         }
+        if other_block.is_some() {
+            self.cx.arena.flag(id, Revisit::Placement);
+        }
         *slot = id;
         None
+    }
+
+    /// Like [`Sweep::replacement`], for an instruction that has just been given another opcode.
+    #[inline(never)]
+    fn replacement_of_new(&mut self, function: &Function, id: Id) -> Option<(Id, Change)> {
+        self.replacement(function, id, Revisit::Everything)
     }
 
     fn load(&mut self, function: &Function, load: Id) -> Option<(Id, Change)> {
@@ -316,7 +406,7 @@ impl Sweep<'_, '_> {
             self.cx.arena.refresh(load);
             self.count(Change::CopyPropagated);
             if self.cx.arena.op(load) != Op::Load {
-                return self.replacement(function, load);
+                return self.replacement_of_new(function, load);
             }
         }
         let is_fixed = alias::is_always_readable(self.cx.arena, self.cx.info, load);
@@ -330,7 +420,7 @@ impl Sweep<'_, '_> {
         if let Some(part) = part.or_else(|| self.memory.load_from_table(self.cx, load, self.block)) {
             self.cx.arena.rewrite(load, Op::CompositeExtract, &part);
             self.count(Change::Forwarded);
-            return self.replacement(function, load);
+            return self.replacement_of_new(function, load);
         } else if is_fixed {
             return self.value_number(load);
         }
@@ -356,6 +446,12 @@ impl Sweep<'_, '_> {
     fn reduce(&mut self, function: &Function, id: Id) -> Option<(Id, Change)> {
         let task = match self.cx.arena.op(id) {
             Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain | Op::InBoundsPtrAccessChain => {
+                let arena = &*self.cx.arena;
+                if arena.storage_class(id) == Some(StorageClass::Function)
+                    && arena.args(id).skip(1).all(|index| arena.is_constant(index))
+                {
+                    self.cx.analyses.events |= Events::PROMOTABLE;
+                }
                 Tasks::CHAINS
             }
             Op::CopyObject => Tasks::FOLD | Tasks::GVN,

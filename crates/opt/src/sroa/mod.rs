@@ -13,15 +13,23 @@ mod rename;
 
 use spirel_ir::Function;
 
+use crate::analysis::Events;
 use crate::context::Context;
 use crate::stats::Change;
 
 pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
+    if function.locals.is_empty() {
+        return false;
+    }
     let mut pointers = cx.maps.take();
     let Some(parts) = parts::Parts::of(cx, function, &mut pointers) else { return false };
     cx.stats.count(Change::Promoted, parts.promoted_variables());
     let phis = phis::place(cx, function, &parts);
     rename::run(cx, function, &parts, &pointers, &phis);
+    cx.analyses.outdate_use_counts();
+    if parts.has_stored_pointer {
+        cx.analyses.events |= Events::PROMOTABLE;
+    }
     true
 }
 

@@ -8,7 +8,7 @@ use spirel_core::effects::{DecorationRole, Effect};
 use spirel_core::grammar::{Decoration, Op, ShaderDebugInfo};
 use spirel_ir::{Arena, Block, Function, Id, PooledMap};
 
-use crate::analysis::alias::{has_plain_operands, is_chain};
+use crate::analysis::alias::{has_plain_operands, is_chain, takes_only_numbers};
 use crate::context::Context;
 use crate::debug;
 use crate::info::TypeFlags;
@@ -91,6 +91,8 @@ pub(super) struct Parts {
     pub declares: FxHashMap<Id, SmallVec<[Id; 1]>>,
     /// The variables that have an initialiser, with it.
     pub initialized: Vec<(PartIndex, Id)>,
+    /// Whether a pointer into one variable is stored, perhaps in another.
+    pub has_stored_pointer: bool,
     roots: u32,
     /// Whether addressing is logical.
     logical: bool,
@@ -101,15 +103,6 @@ pub(super) struct Parts {
 /// An array whose length is yet to be specialised counts as too long to be gathered.
 fn length(arena: &Arena, ty: Id) -> Option<u32> {
     arena.element_count(ty).or((arena.op(ty) == Op::TypeArray).then_some(u32::MAX))
-}
-
-/// Whether `op` is one of the many that cannot have a pointer among their operands.
-#[inline]
-fn takes_only_numbers(op: Op) -> bool {
-    let within = |first: Op, last: Op| (first..=last).contains(&op);
-    within(Op::SNegate, Op::FwidthCoarse) && op != Op::Select
-        || within(Op::ConvertFToU, Op::QuantizeToF16)
-        || matches!(op, Op::CompositeExtract | Op::VectorShuffle)
 }
 
 /// Whether a load of type `ty` can give `value` as it is. HLSL front ends leave an image's format out of the type of
@@ -144,11 +137,12 @@ impl Parts {
         pointers: &mut PointerParts<'_>,
     ) -> Option<Parts> {
         let mut parts = Parts {
-            parts: Vec::with_capacity(function.locals.len()),
+            parts: Vec::with_capacity(2 * function.locals.len()),
             slots: Vec::new(),
-            accesses: Vec::new(),
+            accesses: Vec::with_capacity(4 * function.locals.len()),
             declares: FxHashMap::default(),
             initialized: Vec::new(),
+            has_stored_pointer: false,
             roots: 0,
             logical: cx.info.logical,
             budget: 0,
@@ -169,10 +163,14 @@ impl Parts {
         }
         parts.roots = Some(parts.parts.len() as u32).filter(|&count| count > 0)?;
         for block in function.block_ids() {
-            function[block].body.iter().for_each(|&id| parts.scan(arena, pointers, id, block));
+            for &id in function[block].body.iter().filter(|&&id| !takes_only_numbers(arena.op(id))) {
+                parts.scan(arena, pointers, id, block);
+            }
         }
         for block in &function.blocks {
-            block.phis.iter().for_each(|&phi| parts.escape_args(arena, pointers, phi));
+            for &phi in block.phis.iter().filter(|&&phi| arena.storage_class(phi).is_some()) {
+                parts.escape_args(arena, pointers, phi);
+            }
             if !matches!(arena.op(block.terminator), Op::Branch | Op::BranchConditional) {
                 parts.escape_args(arena, pointers, block.terminator);
             }
@@ -239,6 +237,7 @@ impl Parts {
         child
     }
 
+    #[inline]
     fn access(&mut self, block: Block, part: PartIndex, is_write: bool) {
         self.accesses.push(Access { block, part, is_write });
         if !is_write {
@@ -269,26 +268,28 @@ impl Parts {
         }
     }
 
+    #[inline]
     fn escape_args(&mut self, arena: &Arena, pointers: &PointerParts<'_>, user: Id) {
-        arena.args(user).for_each(|arg| self.escape(pointers, arg));
+        for arg in arena.args(user) {
+            self.escape(pointers, arg);
+        }
     }
 
     #[inline]
     fn scan(&mut self, arena: &Arena, pointers: &mut PointerParts<'_>, id: Id, block: Block) {
-        let op = arena.op(id);
-        if takes_only_numbers(op) {
-            return;
-        }
-        let first = arena.arg(id, 0);
+        let (op, first) = (arena.op(id), arena.arg(id, 0));
         match (op, pointers.get(first)) {
-            (Op::Load, None) => {}
+            (Op::Load | Op::AccessChain, None) => {}
             (Op::Load, Some(part)) if has_plain_operands(arena, id) => self.access(block, part, false),
             (Op::Store, Some(part))
                 if has_plain_operands(arena, id) && fits(arena, arena.arg(id, 1), arena.pointee(first)) =>
             {
                 self.access(block, part, true);
                 // A pointer that is stored escapes, until the variable that holds it has been promoted.
-                self.escape(pointers, arena.arg(id, 1));
+                if pointers.contains(arena.arg(id, 1)) {
+                    self.escape(pointers, arena.arg(id, 1));
+                    self.has_stored_pointer = true;
+                }
             }
             (Op::CopyMemory, target)
                 if has_plain_operands(arena, id)

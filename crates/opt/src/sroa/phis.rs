@@ -5,7 +5,7 @@
 
 use spirel_core::grammar::{Decoration, Op};
 use spirel_core::graph::Adjacency;
-use spirel_ir::{Block, Cfg, Function, Id, Operands};
+use spirel_ir::{Block, Cfg, Function, Id, Operand};
 
 use super::parts::Parts;
 use crate::context::Context;
@@ -46,7 +46,8 @@ struct Usage {
 pub(super) fn place(cx: &mut Context<'_>, function: &Function, parts: &Parts) -> Phis {
     let mut usages = vec![Usage::default(); parts.slots.len()];
     // The blocks that write each slot, and those that read what they have not written.
-    let (mut writes, mut reads) = (Vec::<(u32, Block)>::new(), Vec::new());
+    let (mut writes, mut reads) =
+        (Vec::<(u32, Block)>::with_capacity(parts.accesses.len()), Vec::with_capacity(parts.accesses.len()));
     for access in &parts.accesses {
         let (block, owner) = (access.block, parts[access.part].owner);
         let overwrites = access.is_write && owner == access.part;
@@ -73,30 +74,31 @@ pub(super) fn place(cx: &mut Context<'_>, function: &Function, parts: &Parts) ->
     if writes.is_empty() {
         return Phis { phis, starts: Vec::new() };
     }
-    writes.sort_unstable();
+    let key = |&(slot, block): &(u32, Block)| u64::from(slot) << 32 | u64::from(block.0);
+    writes.sort_unstable_by_key(key);
     reads.retain(|&(slot, _)| usages[slot as usize].scope.is_none());
-    reads.sort_unstable();
+    reads.sort_unstable_by_key(key);
     let mut live = vec![u32::MAX; function.blocks.len()];
 
     let mut frontiers = Adjacency::default();
     cx.cfg.dominance_frontiers(&mut frontiers);
     let (mut placed, mut pending) = (vec![u32::MAX; function.blocks.len()], Vec::new());
+    let mut blank = Vec::new();
     for writes in writes.chunk_by(|a, b| a.0 == b.0) {
         let slot = writes[0].0;
         let (part, scope) = (&parts[parts.slots[slot as usize]], usages[slot as usize].scope);
-        let is_pruned = scope.is_none() && mark_live(cx.cfg, writes, &reads, &mut live);
+        let is_pruned = scope.is_none() && mark_live(cx.cfg, writes, &reads, &mut live, &mut pending);
+        pending.clear();
         pending.extend(writes.iter().map(|write| write.1));
         while let Some(block) = pending.pop() {
             for &join in frontiers.of(block) {
                 let matters = scope.is_none_or(|scope| scope != join && cx.cfg.dominates(scope, join))
                     && (!is_pruned || live[join.index()] == slot);
                 if matters && std::mem::replace(&mut placed[join.index()], slot) != slot {
-                    let blank: Operands = cx
-                        .cfg
-                        .predecessors(join)
-                        .iter()
-                        .flat_map(|&from| [Id::NONE.into(), from.into()])
-                        .collect();
+                    blank.clear();
+                    for &from in cx.cfg.predecessors(join) {
+                        blank.extend([Operand::Id(Id::NONE), from.into()]);
+                    }
                     let phi = cx.arena.create(Op::Phi, part.ty, &blank);
                     cx.arena.inherit(part.variable, phi, &[Decoration::RelaxedPrecision]);
                     phis.push((join, slot, phi));
@@ -105,7 +107,7 @@ pub(super) fn place(cx: &mut Context<'_>, function: &Function, parts: &Parts) ->
             }
         }
     }
-    phis.sort_unstable();
+    phis.sort_unstable_by_key(|&(block, slot, _)| u64::from(block.0) << 32 | u64::from(slot));
     let mut starts = vec![0; function.blocks.len() + 1];
     phis.iter().for_each(|phi| starts[phi.0.index() + 1] += 1);
     (1..starts.len()).for_each(|block| starts[block] += starts[block - 1]);
@@ -114,18 +116,26 @@ pub(super) fn place(cx: &mut Context<'_>, function: &Function, parts: &Parts) ->
 
 /// Writes the slot of `writes` into `live` for each block where it is live on entry. Returns false if the search ran
 /// out of budget.
-fn mark_live(cfg: &Cfg, writes: &[(u32, Block)], all_reads: &[(u32, Block)], live: &mut [u32]) -> bool {
+fn mark_live(
+    cfg: &Cfg,
+    writes: &[(u32, Block)],
+    all_reads: &[(u32, Block)],
+    live: &mut [u32],
+    pending: &mut Vec<Block>,
+) -> bool {
     let slot = writes[0].0;
     let reads =
         all_reads[all_reads.partition_point(|read| read.0 < slot)..].iter().take_while(|read| read.0 == slot);
-    let mut pending: Vec<Block> = reads.map(|read| read.1).collect();
+    pending.extend(reads.map(|read| read.1));
     let mut budget = pending.len() + MAX_EDGES_SEARCHED;
     while let Some(block) = pending.pop() {
         if std::mem::replace(&mut live[block.index()], slot) != slot {
             let Some(left) = budget.checked_sub(cfg.predecessors(block).len()) else { return false };
             budget = left;
             pending.extend(
-                cfg.predecessors(block).iter().filter(|&&from| writes.binary_search(&(slot, from)).is_err()),
+                cfg.predecessors(block)
+                    .iter()
+                    .filter(|&&from| writes.binary_search_by_key(&from, |write| write.1).is_err()),
             );
         }
     }

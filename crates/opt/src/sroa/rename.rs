@@ -6,7 +6,7 @@ use spirel_ir::{Arena, Block, Function, Id, Operand, Operands};
 
 use super::parts::{Fate, PartIndex, Parts, PointerParts};
 use super::phis::Phis;
-use crate::analysis::alias::is_chain;
+use crate::analysis::alias::{is_chain, takes_only_numbers};
 use crate::context::Context;
 use crate::debug;
 use crate::edit::replace;
@@ -23,8 +23,8 @@ pub(super) fn run(
         pointers,
         parts,
         values: vec![Id::NONE; parts.slots.len()],
-        undo: Vec::new(),
-        body: Vec::new(),
+        undo: Vec::with_capacity(parts.accesses.len()),
+        body: Vec::with_capacity(64),
         origin: Id::NONE,
         rebased: Vec::new(),
     };
@@ -42,7 +42,9 @@ pub(super) fn run(
         open.push((block, renamer.undo.len()));
 
         renamer.block(function, block, phis);
-        for &successor in cx.cfg.successors(block) {
+        for &successor in
+            cx.cfg.successors(block).iter().filter(|&&successor| phis.of(successor).next().is_some())
+        {
             let position = cx.cfg.predecessors(successor).partition_point(|&from| from < block);
             for (slot, phi) in phis.of(successor) {
                 renamer.arena.operands_mut(phi)[2 * position] = renamer.value(slot).into();
@@ -72,26 +74,27 @@ struct Renamer<'a> {
 
 impl Renamer<'_> {
     fn block(&mut self, function: &mut Function, block: Block, phis: &Phis) {
-        let parts = self.parts;
+        let (parts, first_new) = (self.parts, self.arena.node_count());
         self.origin = Id::NONE;
         for (slot, phi) in phis.of(block) {
             function[block].phis.push(phi);
             self.set(slot, phi);
             self.describe(parts.slots[slot as usize], phi);
         }
-        for &(root, value) in
-            parts.initialized.iter().filter(|&&(root, _)| block == Block::ENTRY && !parts.is_untouched(root))
-        {
+        let initialized = if block == Block::ENTRY { &parts.initialized[..] } else { &[] };
+        for &(root, value) in initialized.iter().filter(|&&(root, _)| !parts.is_untouched(root)) {
             self.write_whole(root, value);
             self.describe(root, value);
         }
         for &id in &function[block].body {
             self.origin = id;
-            if self.rewrite(id) {
+            if takes_only_numbers(self.arena.op(id)) || self.rewrite(id) {
                 self.body.push(id);
             }
         }
-        function[block].body.clone_from(&self.body);
+        if function[block].body.len() != self.body.len() || self.arena.node_count() != first_new {
+            function[block].body.clone_from(&self.body);
+        }
         self.body.clear();
     }
 

@@ -54,13 +54,19 @@ impl<'a> Watcher<'a> {
 
 impl Observer for Watcher<'_> {
     fn after(&mut self, stage: spirel_opt::Stage, module: &Module) {
-        if let Some(began) = self.began {
-            self.timings.record(stage.name, self.host.now().unwrap_or(began).saturating_sub(began));
-        }
+        self.after_check(stage.name);
         if self.shows && stage.changed {
             self.host.show(&Stage { stage, module });
+            self.began = self.began.and_then(|_| self.host.now());
         }
-        self.began = self.began.and_then(|_| self.host.now());
+    }
+
+    fn after_check(&mut self, name: &'static str) {
+        if let Some(began) = self.began {
+            let now = self.host.now().unwrap_or(began);
+            self.timings.record(name, now.saturating_sub(began));
+            self.began = Some(now);
+        }
     }
 
     fn after_pass(&mut self, _: &Pass, _: &Module) -> spirel_core::Result<()> {

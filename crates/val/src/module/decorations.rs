@@ -29,7 +29,7 @@ impl<'m> Node<'m> {
     /// A decoration of one member, or with [`NO_MEMBER`] of the whole.
     #[inline]
     pub fn member_decoration(self, member: u32, kind: Decoration) -> Option<&'m Applied<'m>> {
-        if self.details == 0 {
+        if bit(kind).map_or(self.details == 0, |bit| self.details().kinds & bit == 0) {
             return None;
         }
         let all = self.decorations();
@@ -57,6 +57,7 @@ impl<'m> Node<'m> {
     }
 }
 
+#[inline]
 fn bit(kind: Decoration) -> Option<u64> {
     1u64.checked_shl(kind.0)
 }

@@ -47,7 +47,16 @@ pub struct Record<'a> {
     root: u32,
     /// Its position in [`Module::details`].
     details: u32,
-    marks: Cell<u8>,
+    marks: Cell<u16>,
+}
+
+impl<'a> Record<'a> {
+    /// The record of an instruction that is in no function, and has no result.
+    #[inline]
+    fn new(op: Op, args: &'a [u32], index: u32) -> Self {
+        let (function, block, ty) = (NONE, NONE, NONE);
+        Record { args, op, id: 0, index, function, block, ty, root: index, details: 0, marks: Cell::new(0) }
+    }
 }
 
 /// The data that only types and decorated instructions have. It is kept out of [`Record`] to keep records small: a
@@ -94,8 +103,9 @@ pub struct Module<'a> {
     pub blocks: Vec<(u32, u32)>,
     pub entries: Vec<Entry<'a>>,
     pub overview: Overview,
-    /// One record for each instruction, and then the sentinel.
+    /// One record for each instruction.
     records: Vec<Record<'a>>,
+    sentinel: Record<'a>,
     /// The first element is blank, and is shared by all records without details.
     details: Vec<Details>,
 }
@@ -120,7 +130,8 @@ impl<'a> Module<'a> {
             blocks: Vec::new(),
             entries: Vec::new(),
             overview: Overview::default(),
-            records: Vec::with_capacity(binary.insts().len() + 1),
+            records: Vec::with_capacity(binary.insts().len()),
+            sentinel: Record::new(Op::Nop, &[], NONE),
             details: vec![Details::default()],
         };
         module.read_sections(report);
@@ -144,7 +155,7 @@ impl<'a> Module<'a> {
     /// The instruction at a position.
     #[inline]
     pub fn at(&self, index: u32) -> Node<'_> {
-        Node::new(self, &self.records[(index as usize).min(self.records.len() - 1)])
+        Node::new(self, self.records.get(index as usize).unwrap_or(&self.sentinel))
     }
 
     /// The instruction that defines `id`.
@@ -156,12 +167,13 @@ impl<'a> Module<'a> {
     /// The sentinel.
     #[inline]
     pub fn missing(&self) -> Node<'_> {
-        self.at(NONE)
+        Node::new(self, &self.sentinel)
     }
 
     /// The instructions from a position on.
+    #[inline]
     pub fn nodes_from(&self, index: u32) -> impl Iterator<Item = Node<'_>> + Clone {
-        let records = self.records.get(index as usize..self.records.len() - 1).unwrap_or_default();
+        let records = self.records.get(index as usize..).unwrap_or_default();
         records.iter().map(|record| Node::new(self, record))
     }
 

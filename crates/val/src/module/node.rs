@@ -16,8 +16,9 @@ pub struct Node<'m> {
     record: &'m Record<'m>,
 }
 
-/// A flag that the pass over the instructions sets on an instruction.
+/// A flag on an instruction, which the index or the pass over the instructions sets.
 #[derive(Clone, Copy)]
+#[repr(u16)]
 pub enum Mark {
     /// The instruction broke a rule, or depends on one that did. Its users are not checked.
     Faulty = 1,
@@ -31,6 +32,14 @@ pub enum Mark {
     Merge = 16,
     /// The result is a texture or sampler that is reserved for image processing, or comes from one.
     ImageProcessing = 32,
+    /// The result is a value, and not a type, a label or the like.
+    Value = 64,
+    /// The result is a value that a load, a store or an access chain may take without further checks.
+    Accessible = 128,
+    /// The result is a type that values can have.
+    ValueType = 256,
+    /// The result is a type whose values are [`Mark::Restricted`].
+    Restricts = 512,
 }
 
 impl<'m> Deref for Node<'m> {
@@ -76,6 +85,12 @@ impl<'m> Node<'m> {
         if self.exists() { self.module.binary.inst(self.index).location() } else { Location::Module }
     }
 
+    /// The position in the module of its first operand word.
+    #[inline]
+    pub fn operand_offset(self) -> usize {
+        self.module.binary.inst(self.index).offset as usize + 1 + self.op.results() as usize
+    }
+
     /// An operand's word, or 0.
     #[inline]
     pub fn word(self, at: usize) -> u32 {
@@ -115,6 +130,12 @@ impl<'m> Node<'m> {
         self.module.at(self.record.ty)
     }
 
+    /// The position of its result type.
+    #[inline]
+    pub fn type_index(self) -> u32 {
+        self.record.ty
+    }
+
     /// Whether it has a result type, and that is defined.
     #[inline]
     pub fn is_typed(self) -> bool {
@@ -128,6 +149,7 @@ impl<'m> Node<'m> {
             || self.is_debug_info()
     }
 
+    #[inline]
     pub fn previous(self) -> Node<'m> {
         self.module.at(self.index.wrapping_sub(1))
     }
@@ -143,13 +165,20 @@ impl<'m> Node<'m> {
 
     #[inline]
     pub fn is(self, mark: Mark) -> bool {
-        self.marks.get() & mark as u8 != 0
+        self.marks.get() & mark as u16 != 0
+    }
+
+    /// Whether it has the mark `wanted`, and none of `unwanted`.
+    #[inline(always)]
+    pub fn is_only<const N: usize>(self, wanted: Mark, unwanted: [Mark; N]) -> bool {
+        let tested = unwanted.iter().fold(wanted as u16, |all, &mark| all | mark as u16);
+        self.marks.get() & tested == wanted as u16
     }
 
     #[inline]
     pub fn mark(self, mark: Mark) {
         if self.exists() {
-            self.marks.set(self.marks.get() | mark as u8);
+            self.marks.set(self.marks.get() | mark as u16);
         }
     }
 

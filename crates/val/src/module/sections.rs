@@ -1,10 +1,8 @@
 //! Reads the instructions into records, and checks the logical layout (specification, section 2.4).
 
-use std::cell::Cell;
-
 use spirel_core::binary::Inst;
 use spirel_core::effects::is_terminator;
-use spirel_core::grammar::{AddressingModel, ExtSet, MemoryModel, ShaderDebugInfo};
+use spirel_core::grammar::{AddressingModel, ExtSet, MemoryModel, Results, ShaderDebugInfo};
 use spirel_core::section::Section;
 
 use super::{Function, NONE, Record};
@@ -55,38 +53,35 @@ impl<'a> Module<'a> {
     pub(super) fn read_sections(&mut self, report: &mut Report) {
         let mut reader =
             Reader { section: Section::Capabilities, position: Position::Outside, has_memory_model: false };
-        let blank = |op, args, index| Record {
-            args,
-            op,
-            id: 0,
-            index,
-            function: NONE,
-            block: NONE,
-            ty: NONE,
-            root: index,
-            details: 0,
-            marks: Cell::new(0),
-        };
-        for inst in self.binary.insts() {
-            let before = reader.position;
-            // After one misplaced instruction, the section and function of every later one are unknown.
-            if let Err(error) = reader.advance(self, inst) {
-                let malformed = self.binary.walk(inst, |_| ()).err().map(|fault| fault.diagnose(inst));
-                report.add(malformed.unwrap_or(error.at(inst.location())));
-                return;
+        let binary = self.binary;
+        let mut place = (NONE, NONE);
+        for inst in binary.insts() {
+            let op = inst.op();
+            if !reader.is_unmoved_by(op) {
+                let before = reader.position;
+                // After one misplaced instruction, the section and function of every later one are unknown.
+                if let Err(error) = reader.advance(self, inst) {
+                    let malformed = binary.walk(inst, |_| ()).err().map(|fault| fault.diagnose(inst));
+                    report.add(malformed.unwrap_or(error.at(inst.location())));
+                    return;
+                }
+                let last = |count: usize, is_inside: bool| if is_inside { count as u32 - 1 } else { NONE };
+                place = (
+                    last(
+                        self.functions.len(),
+                        before != Position::Outside || reader.position != Position::Outside,
+                    ),
+                    last(self.blocks.len(), before.is_in_block() || reader.position.is_in_block()),
+                );
             }
-            let mut record = blank(inst.op(), inst.operands(), inst.index);
-            record.id = inst.result().unwrap_or(0);
-            record.ty = inst.result_type().and_then(|ty| self.binary.definition_index(ty)).unwrap_or(NONE);
-            if before != Position::Outside || reader.position != Position::Outside {
-                record.function = self.functions.len() as u32 - 1;
-            }
-            if before.is_in_block() || reader.position.is_in_block() {
-                record.block = self.blocks.len() as u32 - 1;
-            }
-            self.records.push(record);
+            let (id, ty, args) = match (op.results(), inst.words) {
+                (Results::Typed, [_, ty, id, args @ ..]) => (*id, binary.definition_index(*ty), args),
+                (Results::Untyped, [_, id, args @ ..]) => (*id, None, args),
+                (_, words) => (0, None, &words[1..]),
+            };
+            let ((function, block), ty) = (place, ty.unwrap_or(NONE));
+            self.records.push(Record { id, ty, function, block, ..Record::new(op, args, inst.index) });
         }
-        self.records.push(blank(Op::Nop, &[], NONE));
         match reader.position {
             Position::Outside if reader.has_memory_model => {}
             Position::Outside => report.add(fault!("the module has no OpMemoryModel")),
@@ -102,13 +97,23 @@ impl Position {
 }
 
 impl Reader {
+    /// The fast path: whether `op` is one of the common instructions that change neither the state nor the place.
+    #[inline]
+    fn is_unmoved_by(&self, op: Op) -> bool {
+        match (self.position, self.section) {
+            (Position::Body, _) => is_computation(op),
+            (Position::Outside, Section::Globals) => {
+                matches!(op, op!(TypePointer | Constant | ConstantComposite | SpecConstantOp | Variable))
+            }
+            (Position::Outside, Section::Names) => matches!(op, op!(Name | MemberName)),
+            (Position::Outside, Section::Annotations) => matches!(op, op!(Decorate | MemberDecorate)),
+            _ => false,
+        }
+    }
+
     #[inline]
     fn advance(&mut self, module: &mut Module<'_>, inst: Inst<'_>) -> Check {
         let op = inst.op();
-        // The fast path: most instructions are computations, which do not change the reader's state.
-        if self.position == Position::Body && is_computation(op) {
-            return Ok(());
-        }
         if self.position != Position::Outside && self.position != Position::Graph && is_always_local(op) {
             return self.local(module, inst);
         }

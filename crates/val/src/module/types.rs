@@ -95,38 +95,66 @@ impl TypeFlags {
 impl Module<'_> {
     /// Fills in the summary of each type, the root of each pointer, and which values have rules on their uses.
     pub(super) fn summarize_types(&mut self) {
-        for index in 0..self.records.len() - 1 {
-            let node = self.at(index as u32);
-            if node.id == 0 {
-                continue;
-            }
-            let ty = node.ty();
-            let is_restricted =
-                matches!(node.op, op!(Function | TypeFunction | DecorationGroup | SampledImage))
-                    || ty.holds(
-                        TypeFlags::STORAGE_ONLY | TypeFlags::LOGICAL_POINTER | TypeFlags::PHYSICAL_POINTER,
-                    )
-                    || ty.op == Op::TypeSampledImage
-                    || node.has(Decoration::FPRoundingMode)
-                    || node.has(Decoration::BuiltIn)
-                    || node.function == super::NONE
-                        && node.op == Op::SpecConstantOp
-                        && node.has(Decoration::NoContraction)
-                    || node.import().is_some_and(|import| import.non_semantic);
-            if is_restricted {
-                node.mark(Mark::Restricted);
-            }
-            if let Some(base) = node.base() {
-                self.records[index].root = base.root;
-            } else if node.function == super::NONE && declares_type(node.op) {
-                let root = if node.is_array() { node.element().root } else { node.index };
-                let summary = (shape(node), holds(node));
-                let details = self.details_mut(index);
-                (details.shape, details.holds) = summary;
-                self.records[index].root = root;
+        for index in 0..self.records.len() {
+            let node = Node::new(self, &self.records[index]);
+            if node.is_typed() {
+                mark_value(node);
+                if let Some(base) = node.base() {
+                    self.records[index].root = base.root;
+                }
+            } else if node.id != 0 && node.op != Op::Label {
+                self.summarize_declaration(index);
             }
         }
     }
+
+    fn summarize_declaration(&mut self, index: usize) {
+        let node = self.at(index as u32);
+        if matches!(node.op, op!(TypeFunction | DecorationGroup)) || has_restricting_decoration(node) {
+            node.mark(Mark::Restricted);
+        }
+        if node.function != super::NONE || !declares_type(node.op) {
+            return;
+        }
+        let root = if node.is_array() { node.element().root } else { node.index };
+        let summary = (shape(node), holds(node));
+        let restricting = TypeFlags::STORAGE_ONLY | TypeFlags::LOGICAL_POINTER | TypeFlags::PHYSICAL_POINTER;
+        if summary.1.intersects(restricting) || node.op == Op::TypeSampledImage {
+            node.mark(Mark::Restricts);
+        }
+        if summary.0.form != 0 && node.op != Op::TypeFunction {
+            node.mark(Mark::ValueType);
+        }
+        let details = self.details_mut(index);
+        (details.shape, details.holds) = summary;
+        self.records[index].root = root;
+    }
+}
+
+#[inline]
+fn mark_value(value: Node<'_>) {
+    let ty = value.ty();
+    let is_restricted = ty.is(Mark::Restricts)
+        || value.details != 0 && has_restricting_decoration(value)
+        || matches!(value.op, op!(Function | SampledImage))
+        || value.import().is_some_and(|import| import.non_semantic);
+    let is_address = || {
+        matches!(value.op, op!(Variable | AccessChain | InBoundsAccessChain | FunctionParameter))
+            && ty.is_pointer()
+    };
+    value.marks.set(match is_restricted {
+        false => Mark::Value as u16 | Mark::Accessible as u16,
+        true if is_address() => Mark::Value as u16 | Mark::Accessible as u16 | Mark::Restricted as u16,
+        true => Mark::Value as u16 | Mark::Restricted as u16,
+    });
+}
+
+fn has_restricting_decoration(node: Node<'_>) -> bool {
+    node.has(Decoration::FPRoundingMode)
+        || node.has(Decoration::BuiltIn)
+        || node.function == super::NONE
+            && node.op == Op::SpecConstantOp
+            && node.has(Decoration::NoContraction)
 }
 
 fn shape(ty: Node<'_>) -> Shape {

@@ -97,6 +97,15 @@ pub fn check(inst: Node<'_>) -> Check {
     Ok(())
 }
 
+/// Whether the verdict on a load or a store follows from the types of its operands. That on the others also depends on
+/// the stage, or on the variable.
+pub fn depends_only_on_types(access: Node<'_>) -> bool {
+    match (access.op, access.arg(0).ty().class()) {
+        (Op::Load, class) => class != StorageClass::Output && !access.ty().holds(TypeFlags::DESCRIPTOR),
+        (_, class) => !matches!(class, class!(HitAttributeKHR | Uniform)),
+    }
+}
+
 #[inline]
 fn pointer_type(pointer: Node<'_>) -> Result<Node<'_>> {
     let ty = pointer.ty();

@@ -16,7 +16,7 @@ mod image_access;
 mod image_operands;
 mod images;
 mod logical_match;
-mod memory;
+pub mod memory;
 mod operation;
 pub mod pointers;
 mod preamble;
@@ -28,6 +28,7 @@ mod variables;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::grammar::Class;
+use spirel_core::section::declares_type;
 
 use crate::prelude::*;
 
@@ -44,53 +45,61 @@ pub struct State<'m> {
     graph_names: FxHashSet<String>,
 }
 
-#[inline]
-pub fn check<'m>(inst: Node<'m>, state: &mut State<'m>) -> Check {
-    stages::check(inst)?;
-    if inst.ty().is_pointer() {
-        pointers::result(inst)?;
-    }
-    if let Some(rule) = cooperative::rule(inst.op) {
-        return rule(inst);
-    }
-    match inst.op {
-        op!(Variable | UntypedVariableKHR) => variables::check(inst, state),
-        op!(ExtInst | ExtInstWithForwardRefsKHR) => extended::check(inst, state),
-        op!(Undef | PoisonKHR | ConstantSizeOfEXT) => constants::check(inst),
-        op!(Function | FunctionParameter | FunctionCall | AbortKHR) => control::function(inst, state),
-        op!(ImageTexelPointer | UntypedImageTexelPointerEXT | ColorAttachmentReadEXT) => images::check(inst),
+/// The rules of one family of instructions.
+pub type Family = for<'m> fn(Node<'m>, &mut State<'m>) -> Check;
+
+/// The rules of an opcode, if it has any.
+pub fn family(op: Op) -> Option<Family> {
+    let [arithmetic, constants, images, memory, preamble]: [Family; 5] = [
+        |inst, _| arithmetic::check(inst),
+        |inst, _| constants::check(inst),
+        |inst, _| images::check(inst),
+        |inst, _| memory::check(inst),
+        |inst, _| preamble::check(inst),
+    ];
+    Some(match op {
+        _ if cooperative::rule(op).is_some() => {
+            |inst, _| cooperative::rule(inst.op).map_or(Ok(()), |rule| rule(inst))
+        }
+        op!(Variable | UntypedVariableKHR) => |inst, state| variables::check(inst, state),
+        op!(ExtInst | ExtInstWithForwardRefsKHR) => |inst, state| extended::check(inst, state),
+        op!(Undef | PoisonKHR | ConstantSizeOfEXT) => constants,
+        op!(Function | FunctionParameter | FunctionCall | AbortKHR) => {
+            |inst, state| control::function(inst, state)
+        }
+        op!(ImageTexelPointer | UntypedImageTexelPointerEXT | ColorAttachmentReadEXT) => images,
         op!(PredicatedLoadINTEL
             | PredicatedStoreINTEL
             | BufferPointerEXT
             | GroupAsyncCopy
-            | RawAccessChainNV) => memory::check(inst),
-        Op::SamplerImageAddressingModeNV => preamble::check(inst),
-        Op::SetMeshOutputsEXT => stages::mesh_outputs(inst),
-        Op::ReadClockKHR => scopes::clock(inst),
-        op!(FDot2MixAcc32VALVE | FDot2MixAcc16VALVE | FDot4MixAcc32VALVE) => arithmetic::check(inst),
+            | RawAccessChainNV) => memory,
+        Op::SamplerImageAddressingModeNV => preamble,
+        Op::SetMeshOutputsEXT => |inst, _| stages::mesh_outputs(inst),
+        Op::ReadClockKHR => |inst, _| scopes::clock(inst),
+        Op::ControlBarrier => |inst, _| control_barrier(inst),
+        op!(FDot2MixAcc32VALVE | FDot2MixAcc16VALVE | FDot4MixAcc32VALVE) => arithmetic,
 
-        _ if inst.is_type() || inst.op == Op::TypeForwardPointer => types::check(inst, state),
-        op => match op.class() {
-            Some(Class::Memory) => memory::check(inst),
-            Some(Class::Arithmetic | Class::Bit | Class::RelationalAndLogical | Class::Conversion) => {
-                arithmetic::check(inst)
-            }
-            Some(Class::Derivative) => arithmetic::check(inst),
-            Some(Class::Composite) => composites::check(inst),
-            Some(Class::ConstantCreation) => constants::check(inst),
-            Some(Class::ControlFlow) => control::check(inst),
-            Some(Class::Image) => images::check(inst),
-            Some(Class::Barrier) if op == Op::ControlBarrier && inst.module.version < Version::V1_3 => {
-                inst.only_in(scopes::SHARING.and(stages!(Kernel)), "", "before SPIR-V 1.3, OpControlBarrier")
-            }
-            Some(Class::Atomic) => atomics::check(inst),
-            Some(Class::NonUniform | Class::Group | Class::Pipe) => groups::check(inst),
-            Some(Class::Tensor | Class::Graph) => tensors::check(inst, state),
-            Some(Class::ModeSetting | Class::Extension | Class::Debug | Class::Annotation) => {
-                preamble::check(inst)
-            }
-
-            _ => Ok(()),
+        _ if declares_type(op) || op == Op::TypeForwardPointer => |inst, state| types::check(inst, state),
+        _ => match op.class()? {
+            Class::Memory => memory,
+            Class::Arithmetic | Class::Bit | Class::RelationalAndLogical | Class::Conversion => arithmetic,
+            Class::Derivative => arithmetic,
+            Class::Composite => |inst, _| composites::check(inst),
+            Class::ConstantCreation => constants,
+            Class::ControlFlow => |inst, _| control::check(inst),
+            Class::Image => images,
+            Class::Atomic => |inst, _| atomics::check(inst),
+            Class::NonUniform | Class::Group | Class::Pipe => |inst, _| groups::check(inst),
+            Class::Tensor | Class::Graph => |inst, state| tensors::check(inst, state),
+            Class::ModeSetting | Class::Extension | Class::Debug | Class::Annotation => preamble,
+            _ => return None,
         },
+    })
+}
+
+fn control_barrier(inst: Node<'_>) -> Check {
+    match inst.module.version < Version::V1_3 {
+        true => inst.only_in(scopes::SHARING.and(stages!(Kernel)), "", "before SPIR-V 1.3, OpControlBarrier"),
+        false => Ok(()),
     }
 }

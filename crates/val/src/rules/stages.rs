@@ -10,8 +10,8 @@ const CALLING: Stages = TRACING.and(stages!(CallableKHR));
 const DIFFERENTIATING: Stages = stages!(Fragment | GLCompute | MeshEXT | TaskEXT);
 
 table! {
-    #[inline]
-    fn of_opcode(Op) -> Stages {
+    /// The stages that may use an opcode.
+    pub fn of_opcode(Op) -> Stages {
         Kill TerminateInvocation DemoteToHelperInvocation IsHelperInvocationEXT BeginInvocationInterlockEXT
         EndInvocationInterlockEXT ColorAttachmentReadEXT DepthAttachmentReadEXT StencilAttachmentReadEXT
             => Stages::FRAGMENT;
@@ -49,12 +49,8 @@ table! {
     }
 }
 
-#[inline]
-pub fn check(inst: Node<'_>) -> Check {
-    of_opcode(inst.op).map_or(Ok(()), |&allowed| limit(inst, allowed))
-}
-
-fn limit(inst: Node<'_>, allowed: Stages) -> Check {
+/// Checks an instruction that only the `allowed` stages have.
+pub fn check(inst: Node<'_>, allowed: Stages) -> Check {
     let (op, reach) = (inst.op, inst.reach());
     inst.only_in(allowed, "", op)?;
     // Under NVIDIA's extension glslang may leave the mode out, and spirv-val asks for it only of image instructions.

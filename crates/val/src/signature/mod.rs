@@ -17,16 +17,19 @@ use want::Want;
 
 const CODE: &str = "wrong-type";
 
-/// Checks an instruction against its row, if it has one.
+/// The constraints on the result and the operands of one opcode.
+pub type Row = &'static [Want];
+
+/// Checks an instruction against the [`row`] of its opcode, or of its extended instruction.
 #[inline]
-pub fn check(inst: Node<'_>) -> Check {
+pub fn check(inst: Node<'_>, row: Option<Row>) -> Check {
     let (row, first) = match inst.op {
         Op::ExtInst => match inst.import().and_then(|import| import.set) {
             Some(ExtSet::Glsl) => (extended::glsl(Glsl(inst.word(1))), 2),
             Some(ExtSet::OpenCl) => (extended::opencl(OpenCl(inst.word(1))), 2),
             _ => (None, 2),
         },
-        op => (row(op), 0),
+        _ => (row, 0),
     };
     row.map_or(Ok(()), |row| apply(row, inst, inst.words_from(first)))
 }
@@ -36,12 +39,10 @@ pub fn check_operation(inst: Node<'_>) -> Check {
     row(Op(inst.word(0) as u16)).map_or(Ok(()), |row| apply(row, inst, inst.words_from(1)))
 }
 
-#[inline]
-fn row(op: Op) -> Option<&'static [Want]> {
+pub fn row(op: Op) -> Option<Row> {
     basic::row(op).or_else(|| vendor::row(op))
 }
 
-#[inline]
 fn apply(row: &[Want], inst: Node<'_>, operands: &[u32]) -> Check {
     let [result, wants @ ..] = row else { return Ok(()) };
     let context = want::Context { inst, operands };

@@ -40,7 +40,7 @@ impl<'m> Body<'m> {
         Body { function, first: range.start as u32, blocks: &function.module.blocks[range] }
     }
 
-    pub fn blocks(self) -> impl Iterator<Item = Block> + use<> {
+    pub fn blocks(self) -> impl ExactSizeIterator<Item = Block> + use<> {
         Block::first(self.blocks.len())
     }
 
@@ -48,21 +48,25 @@ impl<'m> Body<'m> {
         self.blocks.is_empty()
     }
 
+    #[inline]
     pub fn label(self, block: Block) -> Node<'m> {
         self.function.module.at(self.blocks[block.index()].0)
     }
 
+    #[inline]
     pub fn terminator(self, block: Block) -> Node<'m> {
         self.function.module.at(self.blocks[block.index()].1)
     }
 
     /// The merge instruction of a header.
+    #[inline]
     pub fn merge(self, block: Block) -> Option<Node<'m>> {
         Some(self.terminator(block).previous())
             .filter(|inst| matches!(inst.op, op!(SelectionMerge | LoopMerge)))
     }
 
     /// The block that an operand of `inst` names.
+    #[inline]
     pub fn target(self, inst: Node<'m>, at: usize) -> Result<Block> {
         let label = inst.arg(at);
         if label.op == Op::Label && label.function == inst.function {
@@ -73,13 +77,16 @@ impl<'m> Body<'m> {
 }
 
 /// The operands of a terminator that name blocks.
+#[inline]
 pub fn target_operands(inst: Node<'_>) -> impl Iterator<Item = usize> + use<> {
-    match inst.op {
-        Op::Branch => (0..1).step_by(1),
-        Op::BranchConditional => (1..3).step_by(1),
+    let (first, count, step) = match inst.op {
+        Op::Branch => (0, 1, 1),
+        Op::BranchConditional => (1, 2, 1),
         Op::Switch => {
-            (1..inst.args.len()).step_by(1 + inst.arg(0).ty().shape().width.div_ceil(32).max(1) as usize)
+            let step = 1 + inst.arg(0).ty().shape().width.div_ceil(32).max(1) as usize;
+            (1, inst.args.len().saturating_sub(1).div_ceil(step), step)
         }
-        _ => (0..0).step_by(1),
-    }
+        _ => (0, 0, 1),
+    };
+    (0..count).map(move |target| first + target * step)
 }

@@ -54,8 +54,8 @@ struct Facts {
     is_fallen_into: bool,
     rank: u32,
     /// Its innermost construct, without and with the one that it heads.
-    outer: usize,
-    inner: usize,
+    outer: u32,
+    inner: u32,
 }
 
 const UNKNOWN: Facts = Facts {
@@ -83,7 +83,8 @@ pub struct Constructs {
 impl Constructs {
     pub fn check(&mut self, body: Body<'_>, plain: &Graph) -> Check {
         self.facts.clear();
-        self.graph.successors.clear();
+        self.facts.reserve(body.blocks().len());
+        self.graph.successors.clear_for(2 * body.blocks().len());
         for block in body.blocks() {
             let mut facts = UNKNOWN;
             if let Some(merge) = body.merge(block) {
@@ -95,8 +96,12 @@ impl Constructs {
                     facts.next = target;
                 }
             }
-            let declared = [facts.merge, facts.next].into_iter().filter(|&target| target != NO_BLOCK);
-            self.graph.successors.push(declared.chain(plain.successors.of(block).iter().copied()));
+            for target in [facts.merge, facts.next] {
+                if target != NO_BLOCK {
+                    self.graph.successors.push_target(target);
+                }
+            }
+            self.graph.successors.push(plain.successors.of(block).iter().copied());
             self.facts.push(facts);
         }
         self.graph.analyze();
@@ -116,7 +121,9 @@ impl Constructs {
         });
         self.each(body, |this, block| this.place(body, plain, block))?;
         self.each(body, |this, block| this.check_edges(body, plain, block))?;
-        self.each(body, |this, block| this.check_case_order(body, block))?;
+        if self.constructs.iter().any(|construct| construct.kind == Kind::Case) {
+            self.each(body, |this, block| this.check_case_order(body, block))?;
+        }
         if body.function.reach().with_reconvergence != Stages::default() {
             self.each(body, |this, block| this.check_reconvergence(body, plain, block))?;
         }
@@ -124,6 +131,7 @@ impl Constructs {
     }
 
     /// Visits the structurally reachable blocks, dominators first. An error is put at the terminator.
+    #[inline]
     fn each(&mut self, body: Body<'_>, mut visit: impl FnMut(&mut Self, Block) -> Check) -> Check {
         for at in 0..self.graph.order.len() {
             let block = self.graph.order[at];
@@ -132,6 +140,7 @@ impl Constructs {
         Ok(())
     }
 
+    #[inline]
     fn of(&self, block: Block) -> &Facts {
         self.facts.get(block.index()).unwrap_or(&UNKNOWN)
     }
@@ -154,8 +163,8 @@ impl Constructs {
         Ok(())
     }
 
-    fn open(&mut self, within: usize, kind: Kind, header: Block, entry: Block) -> usize {
-        let mut construct = Construct { kind, header, entry, ..self.constructs[within] };
+    fn open(&mut self, within: u32, kind: Kind, header: Block, entry: Block) -> u32 {
+        let mut construct = Construct { kind, header, entry, ..self.constructs[within as usize] };
         construct.depth += u32::from(header == entry || kind == Kind::Continue);
         match kind {
             Kind::Switch => construct.in_switch = header,
@@ -166,7 +175,7 @@ impl Constructs {
             construct.in_continue = header;
         }
         self.constructs.push(construct);
-        self.constructs.len() - 1
+        self.constructs.len() as u32 - 1
     }
 
     /// Finds the constructs of a block, and checks what it declares as a header.
@@ -215,7 +224,7 @@ impl Constructs {
                 Kind::Loop
             }
         } else if is_switch {
-            let enclosing = *self.of(self.constructs[within].in_loop);
+            let enclosing = *self.of(self.constructs[within as usize].in_loop);
             for &case in plain.successors.of(block).iter().filter(|&&case| case != facts.merge) {
                 let is_exit = case == enclosing.merge || case == enclosing.next;
                 ensure!(
@@ -232,13 +241,16 @@ impl Constructs {
         let inner = self.open(within, kind, block, block);
         self.facts[block.index()].inner = inner;
         let limit = label.module.options.limits.control_flow_nesting_depth;
-        ensure!(self.constructs[inner].depth <= limit, "control flow is nested more than {limit} deep");
+        ensure!(
+            self.constructs[inner as usize].depth <= limit,
+            "control flow is nested more than {limit} deep"
+        );
         Ok(())
     }
 
     fn check_edges(&mut self, body: Body<'_>, plain: &Graph, block: Block) -> Check {
         let (facts, targets) = (*self.of(block), plain.successors.of(block));
-        let own = self.constructs[facts.inner];
+        let own = self.constructs[facts.inner as usize];
         let enclosing = *self.of(own.in_loop);
         let leaves_loop =
             own.in_continue == own.in_loop && targets.contains(&enclosing.merge) && enclosing.latch != block;

@@ -34,15 +34,20 @@ impl Flow {
         }
         self.first = Some(body.first);
         report.record(function, self.check_order(body));
-        if function.module.is_shader {
+        let is_straight = body.blocks().len() == 1 && self.graph.successors.of(Block::ENTRY).is_empty();
+        if function.module.is_shader && !(is_straight && body.merge(Block::ENTRY).is_none()) {
             report.record(function, self.constructs.check(body, &self.graph));
         }
     }
 
     fn connect(&mut self, body: Body<'_>) -> Check {
-        self.graph.successors.clear();
+        self.graph.successors.clear_for(body.blocks().len());
         for block in body.blocks() {
             let terminator = body.terminator(block);
+            if terminator.op == Op::Branch {
+                self.graph.successors.push([body.target(terminator, 0)?]);
+                continue;
+            }
             self.targets.clear();
             for at in target_operands(terminator) {
                 self.targets.push(body.target(terminator, at)?);

@@ -1,9 +1,12 @@
 //! What every instruction must satisfy: its encoding, what enables it, and where its ids are defined.
 
 use spirel_core::Diagnostic;
-use spirel_core::grammar::{Category, Class, ExtSet, Kind, OpenClDebugInfo, Results};
+use spirel_core::binary::IdOperands;
+use spirel_core::grammar::{Category, Class, ExtSet, OpenClDebugInfo, Results};
 use spirel_needs::Unmet;
 
+use super::forms::{Forms, IdMask};
+use super::plan::{Plan, Takes};
 use super::{Flow, Usage, uses};
 use crate::module::{Mark, NONE};
 use crate::prelude::*;
@@ -16,18 +19,6 @@ pub enum Outcome {
     Unsound,
 }
 
-/// A direct-mapped cache of the opcodes and enumerants found to be enabled. Modules repeat the same few.
-pub struct Enabled {
-    opcodes: [Option<Op>; 256],
-    operands: [Option<(Kind, u32)>; 64],
-}
-
-impl Default for Enabled {
-    fn default() -> Self {
-        Enabled { opcodes: [None; 256], operands: [None; 64] }
-    }
-}
-
 /// The first fault of each kind among an instruction's operands.
 #[derive(Default)]
 struct Findings {
@@ -37,127 +28,198 @@ struct Findings {
     uses_faulty: bool,
 }
 
-impl Findings {
-    #[inline(always)]
-    fn id(&mut self, inst: Node<'_>, at: usize, id: u32, flow: &Flow, usage: &mut Usage) {
-        let used = inst.module.node(id);
-        if !is_plain(inst, used, flow) {
-            self.unusual_id(inst, at, id, used, flow);
+/// Checks the operands of one instruction after another.
+pub struct Operands<'a> {
+    pub flow: Flow,
+    pub usage: Usage,
+    id_operands: &'a mut IdOperands,
+    /// The module's id bound.
+    bound: u32,
+    forms: Forms,
+    /// What is wrong with the current instruction.
+    findings: Option<Box<Findings>>,
+}
+
+impl<'a> Operands<'a> {
+    pub fn new(module: &Module<'_>, id_operands: &'a mut IdOperands) -> Self {
+        let (flow, usage, bound) = (Flow::default(), Usage::default(), module.binary.header().bound);
+        Operands { flow, usage, id_operands, bound, forms: Forms::default(), findings: None }
+    }
+
+    #[inline]
+    pub fn check(&mut self, inst: Node<'_>, plan: &Plan, report: &mut Report) -> Outcome {
+        let is_plain_result = match inst.op.results() {
+            Results::None => true,
+            Results::Untyped => self.has_own_id(inst),
+            Results::Typed => self.has_plain_result(inst),
+        };
+        if !is_plain_result || !plan.is_enabled {
+            self.unusual_head(inst, plan);
         }
-        if used.function == NONE && used.is_variable() && inst.function != NONE {
-            usage.pairs.push((inst.function, used.index));
+        match inst.op.plain_ids(inst.args.len()) {
+            Some(count) => {
+                inst.args[..count].iter().enumerate().for_each(|(at, &id)| self.id(inst, plan.takes, at, id))
+            }
+            None => match self.forms.get(inst, plan.form) {
+                Some(0) => {}
+                Some(ids) => self.masked_ids(inst, plan.takes, ids),
+                None => self.decode(inst, plan),
+            },
+        }
+        self.findings.take().map_or(Outcome::Sound, |found| found.report(inst, report))
+    }
+
+    #[cold]
+    fn found(&mut self) -> &mut Findings {
+        self.findings.get_or_insert_default()
+    }
+
+    #[inline(always)]
+    fn has_own_id(&self, inst: Node<'_>) -> bool {
+        inst.id != 0
+            && inst.id < self.bound
+            && inst.module.binary.definition_index(inst.id) == Some(inst.index)
+    }
+
+    /// The fast path of [`result`], for an instruction that has a result type.
+    #[inline(always)]
+    pub fn has_plain_result(&self, inst: Node<'_>) -> bool {
+        inst.type_index() < inst.index
+            && inst.ty().is_only(Mark::ValueType, [Mark::Faulty])
+            && self.has_own_id(inst)
+    }
+
+    #[cold]
+    fn unusual_head(&mut self, inst: Node<'_>, plan: &Plan) {
+        *self.found() = Findings {
+            unsound: result(inst, inst.module.binary.inst(inst.index).words).err(),
+            unmet: inst.module.declared.check_opcode(inst.op).err().filter(|_| !plan.is_enabled),
+            misuse: None,
+            uses_faulty: inst.ty().is(Mark::Faulty),
+        };
+    }
+
+    fn masked_ids(&mut self, inst: Node<'_>, takes: Takes, mut ids: IdMask) {
+        let first = inst.operand_offset();
+        while ids != 0 {
+            let at = ids.trailing_zeros() as usize;
+            self.id_operands.insert(first + at);
+            self.id(inst, takes, at, inst.word(at));
+            ids &= ids - 1;
         }
     }
 
     #[inline(never)]
-    fn unusual_id(&mut self, inst: Node<'_>, at: usize, id: u32, used: Node<'_>, flow: &Flow) {
-        self.uses_faulty |= used.is(Mark::Faulty);
-        if let Err(error) = reference(inst, at, id, used, flow) {
-            self.unsound.get_or_insert(error);
-        } else if used.is(Mark::Restricted) && self.misuse.is_none() {
-            self.misuse = uses::check(inst, at, used).err();
-        }
-    }
-
-    /// Looks up whether `feature` is enabled, unless `slot` shows that it is.
-    #[inline]
-    fn feature<T: PartialEq>(
-        &mut self,
-        module: &Module<'_>,
-        slot: &mut Option<T>,
-        feature: T,
-        look_up: impl FnOnce() -> Result<(), Unmet>,
-    ) {
-        if slot.as_ref() == Some(&feature) {
-            return;
-        }
-        match look_up() {
-            Err(unmet) if !unmet.is_strict_only || module.options.strict => {
-                _ = self.unmet.get_or_insert(unmet)
+    fn decode(&mut self, inst: Node<'_>, plan: &Plan) {
+        let (module, raw, first) = (inst.module, inst.module.binary.inst(inst.index), inst.operand_offset());
+        let (mut at, mut ids, mut is_covered) = (0, 0, true);
+        let decoded = module.binary.walk(raw, |operand| {
+            let (kind, word) = (operand.kind, operand.words[0]);
+            if kind.category() == Category::Id {
+                ids |= IdMask::checked_shl(1, at as u32).unwrap_or(0);
+                self.id_operands.insert(first + at);
+                self.id(inst, plan.takes, at, word);
+            } else if let Err(unmet) = module.declared.check_operand(kind, word)
+                && (!unmet.is_strict_only || module.options.strict)
+            {
+                self.found().unmet.get_or_insert(unmet);
             }
-            _ => *slot = Some(feature),
+            is_covered &= plan.form.covers(kind, at);
+            at += operand.words.len();
+        });
+        match decoded {
+            Err(error) => self.found().unsound = Some(error.diagnose(raw)),
+            Ok(()) if is_covered && self.findings.is_none() => self.forms.insert(inst, plan.form, ids),
+            Ok(()) => {}
+        }
+    }
+
+    #[inline(always)]
+    fn id(&mut self, inst: Node<'_>, takes: Takes, at: usize, id: u32) {
+        let used = inst.module.node(id);
+        if !self.is_plain(inst, takes, used) {
+            self.unusual_id(inst, at, id, used);
+        }
+        if used.function == NONE {
+            self.record_global(inst, used);
+        }
+    }
+
+    /// Records that `inst` names the global declaration `used`.
+    #[inline(always)]
+    pub fn record_global(&mut self, inst: Node<'_>, used: Node<'_>) {
+        if used.is_variable() && inst.function != NONE {
+            self.usage.pairs.push((inst.function, used.index));
+        }
+    }
+
+    /// The fast path: whether this use cannot break any rule about ids. That holds for most uses.
+    #[inline(always)]
+    fn is_plain(&self, inst: Node<'_>, takes: Takes, used: Node<'_>) -> bool {
+        let is_value = used.is_only(Mark::Value, [Mark::Faulty, Mark::Restricted]);
+        match takes {
+            Takes::Anything => used.exists() && !used.is(Mark::Faulty) && used.op != Op::DecorationGroup,
+            Takes::Labels | Takes::Incoming if used.op == Op::Label => {
+                used.function == inst.function && !used.is(Mark::Faulty) && !used.is(Mark::Restricted)
+            }
+            Takes::Incoming => is_value && (used.function == NONE || used.function == inst.function),
+            Takes::Types if !is_value => {
+                used.index < inst.index && used.is_only(Mark::ValueType, [Mark::Faulty, Mark::Restricted])
+            }
+            Takes::Addresses => {
+                used.is_only(Mark::Accessible, [Mark::Faulty]) && self.is_available(used, inst)
+            }
+            _ => is_value && self.is_available(used, inst),
+        }
+    }
+
+    /// Whether `value` comes before `user`, and is global or dominates it.
+    #[inline(always)]
+    pub fn is_available(&self, value: Node<'_>, user: Node<'_>) -> bool {
+        value.index < user.index
+            && (value.function == NONE
+                || value.function == user.function
+                    && (value.block == user.block || self.flow.is_available(value, user)))
+    }
+
+    #[inline(never)]
+    fn unusual_id(&mut self, inst: Node<'_>, at: usize, id: u32, used: Node<'_>) {
+        if used.is(Mark::Faulty) {
+            self.found().uses_faulty = true;
+        }
+        if let Err(error) = reference(inst, at, id, used, &self.flow) {
+            self.found().unsound.get_or_insert(error);
+        } else if used.is(Mark::Restricted)
+            && let Err(error) = uses::check(inst, at, used)
+        {
+            self.found().misuse.get_or_insert(error);
         }
     }
 }
 
-/// The fast path: whether this use cannot break any rule about ids. That holds for most uses, namely branch targets
-/// and valid values that are available.
-#[inline(always)]
-fn is_plain(inst: Node<'_>, used: Node<'_>, flow: &Flow) -> bool {
-    if used.op == Op::Label {
-        return matches!(inst.op, op!(Branch | BranchConditional | SelectionMerge | LoopMerge | Phi))
-            && used.function == inst.function
-            && !used.is(Mark::Faulty)
-            && !used.is(Mark::Restricted);
-    }
-    let is_at_hand = used.function == NONE
-        || used.function == inst.function && (used.block == inst.block || flow.is_available(used, inst));
-    let is_access = || {
-        matches!(inst.op, op!(Load | Store | AccessChain))
-            && matches!(used.op, op!(Variable | AccessChain))
-            && used.ty().is_pointer()
-    };
-    used.index < inst.index
-        && is_at_hand
-        && used.is_typed()
-        && !used.is_type()
-        && !used.is(Mark::Faulty)
-        && (!used.is(Mark::Restricted) || is_access())
-}
-
-#[inline]
-pub fn check(
-    inst: Node<'_>,
-    flow: &Flow,
-    usage: &mut Usage,
-    enabled: &mut Enabled,
-    report: &mut Report,
-) -> Outcome {
-    let (module, op) = (inst.module, inst.op);
-    let raw = module.binary.inst(inst.index);
-    let mut found = Findings {
-        unsound: result(inst, raw.words).err(),
-        uses_faulty: inst.ty().is(Mark::Faulty),
-        ..Findings::default()
-    };
-    let slot = &mut enabled.opcodes[usize::from(op.0) % enabled.opcodes.len()];
-    found.feature(module, slot, op, || module.declared.check_opcode(op));
-    let ids = raw.leading_ids();
-    for (at, &id) in ids.iter().enumerate() {
-        found.id(inst, at, id, flow, usage);
-    }
-    let mut at = ids.len();
-    let decoded = module.binary.walk_rest(raw, |operand| {
-        let (kind, word) = (operand.kind, operand.words[0]);
-        if kind == Kind::IdRef || kind.category() == Category::Id {
-            found.id(inst, at, word, flow, usage);
-        } else if kind != Kind::LiteralInteger {
-            let slot = &mut enabled.operands[word as usize % enabled.operands.len()];
-            found.feature(module, slot, (kind, word), || module.declared.check_operand(kind, word));
+impl Findings {
+    #[cold]
+    fn report(self, inst: Node<'_>, report: &mut Report) -> Outcome {
+        if let Some(error) = self.unsound {
+            // A literal's width cannot be known from a type that is already reported.
+            if !self.uses_faulty || report.is_empty() {
+                report.record(inst, Err(error));
+            }
+            return Outcome::Unsound;
         }
-        at += operand.words.len();
-    });
-    let Findings { unsound, unmet, misuse, uses_faulty } = found;
-    if let Some(error) = decoded.err().map(|fault| fault.diagnose(raw)).or(unsound) {
-        // A literal's width cannot be known from a type that is already reported.
-        if !uses_faulty || report.is_empty() {
+        if let Some(unmet) = self.unmet {
+            report.record(inst, Err(unmet.into()));
+        }
+        if self.uses_faulty {
+            return Outcome::UsesFaulty;
+        }
+        if let Some(error) = self.misuse {
             report.record(inst, Err(error));
         }
-        return Outcome::Unsound;
+        Outcome::Sound
     }
-    if let Some(unmet) = unmet {
-        report.record(inst, Err(unmet.into()));
-    }
-    if uses_faulty {
-        return Outcome::UsesFaulty;
-    }
-    if let Some(error) = misuse {
-        report.record(inst, Err(error));
-    }
-    Outcome::Sound
 }
 
-#[inline(always)]
 fn result(inst: Node<'_>, words: &[u32]) -> Check {
     let (module, id, results) = (inst.module, inst.id, inst.op.results());
     if results == Results::None {
