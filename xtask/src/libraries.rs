@@ -122,7 +122,7 @@ fn build() -> Result<PathBuf> {
     // With the command's features, the crates that they share are built once. What nothing calls is dropped.
     let features = "--features=spirel/inspect,spirel/process";
     let library =
-        crate::cargo_dist(&["rustc", "--package=spirel-capi", "--crate-type=cdylib,staticlib", features])?;
+        crate::pgo::build(&["rustc", "--package=spirel-capi", "--crate-type=cdylib,staticlib", features])?;
     Ok(library.parent().context("cargo built no library")?.into())
 }
 

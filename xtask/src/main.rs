@@ -11,11 +11,11 @@ mod install;
 mod libraries;
 mod parity;
 mod passes;
+mod pgo;
 mod vulkan;
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::path::Path;
 
 use anyhow::{Context, ensure};
 use clap::Parser;
@@ -67,21 +67,6 @@ enum Task {
 /// The root of the workspace.
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
-}
-
-/// Runs Cargo with the profile dist, and returns the path of the last thing that it built.
-fn cargo_dist(args: &[&str]) -> anyhow::Result<PathBuf> {
-    let output = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
-        .args(args)
-        .args(["--profile=dist", "--locked", "--message-format=json-render-diagnostics"])
-        .current_dir(root())
-        .stderr(Stdio::inherit())
-        .output()
-        .context("cannot run cargo")?;
-    ensure!(output.status.success(), "the dist build failed");
-    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
-    let files = messages.flatten().filter_map(|message| message["filenames"][0].as_str().map(PathBuf::from));
-    files.last().context("cargo built nothing")
 }
 
 /// Writes a generated file, or with `check` fails if that would change it.

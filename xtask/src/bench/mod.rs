@@ -17,7 +17,7 @@ pub mod matcher;
 pub mod process;
 pub mod reflect;
 mod report;
-mod shapes;
+pub mod shapes;
 pub mod specialize;
 
 use std::ffi::OsString;
@@ -109,7 +109,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 pub fn build() -> Result<PathBuf> {
-    crate::cargo_dist(&["build", "--package=spirel-cli", "--bin=spirel"])
+    crate::pgo::build(crate::pgo::COMMAND)
 }
 
 fn version(program: &Path) -> Result<String> {
