@@ -70,6 +70,8 @@ fn one_run(input: &Binary<'_>, options: &Options, output: &[u32], settings: &Set
     for pass in &options.passes {
         // What the pass freezes is no longer for a job to choose.
         let setups = settings.jobs.iter_mut().map(|job| &mut job.setup);
+        // This pass is there to move accesses into bounds.
+        settings.robust &= !matches!(pass, Pass::GraphicsRobustAccess);
         match pass.info().behavior {
             Behavior::Kept => {}
             Behavior::KeptForDefaults => {

@@ -27,16 +27,50 @@ pub enum Tolerance {
 impl Tolerance {
     /// Whether `actual` may stand for `expected`.
     pub fn accepts(self, scalar: Scalar, expected: Cell, actual: Cell) -> bool {
-        if expected.error_bound >= ErrorBound::UNSURE || actual.error_bound >= ErrorBound::UNSURE {
-            return expected.error_bound >= ErrorBound::UNSURE || actual.error_bound == ErrorBound::UNSURE;
+        Margin::from(self).accepts(scalar, expected, actual)
+    }
+}
+
+/// A tolerance, with the changes that some steps of a comparison of modules make to it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Margin {
+    pub tolerance: Tolerance,
+    /// Floats may also differ by this part of the larger one, and by this much more.
+    pub relative: f64,
+    pub absolute: f64,
+    /// Whether every value that is defined is taken to be exact.
+    pub at_face_value: bool,
+    /// Whether a finite number that is sure differs from an infinity or a NaN that is not.
+    pub keeps_range: bool,
+    pub only_floats: bool,
+}
+
+impl From<Tolerance> for Margin {
+    fn from(tolerance: Tolerance) -> Margin {
+        Margin { tolerance, ..Margin::default() }
+    }
+}
+
+impl Margin {
+    fn accepts(self, scalar: Scalar, expected: Cell, actual: Cell) -> bool {
+        let [of_expected, of_actual] = [expected, actual].map(|Cell { error_bound, .. }| {
+            if self.at_face_value && !error_bound.is_undefined() { ErrorBound::EXACT } else { error_bound }
+        });
+        let (a, b, format) =
+            (scalar.decode(expected.bits), scalar.decode(actual.bits), scalar.float_format());
+        if of_expected >= ErrorBound::UNSURE || self.only_floats && format.is_none() {
+            return true;
+        } else if of_actual >= ErrorBound::UNSURE {
+            return of_actual == ErrorBound::UNSURE && !(self.keeps_range && a.is_finite() && !b.is_finite());
         }
-        let Some(format) = scalar.float_format() else { return expected.bits == actual.bits };
-        let (a, b) = (scalar.decode(expected.bits), scalar.decode(actual.bits));
-        let ulps = 2.0 * format.ulp() * a.abs().min(b.abs());
-        let margin = 2.0 * (expected.error_bound.distance() + actual.error_bound.distance()) + ulps;
+        let Some(format) = format else { return expected.bits == actual.bits };
+        let margin = 2.0 * (of_expected.distance() + of_actual.distance())
+            + 2.0 * format.ulp() * a.abs().min(b.abs())
+            + self.relative * a.abs().max(b.abs())
+            + self.absolute;
         expected.bits == actual.bits
             || a.is_nan() && b.is_nan()
-            || self != Self::Exact && (a - b).abs() <= margin
+            || self.tolerance != Tolerance::Exact && (a - b).is_finite() && (a - b).abs() <= margin
     }
 }
 
@@ -91,6 +125,15 @@ pub fn outcomes(
     outcomes: [&Outcome; 2],
     tolerance: Tolerance,
 ) -> Option<Difference> {
+    outcomes_within(job, interfaces, outcomes, tolerance.into())
+}
+
+pub(crate) fn outcomes_within(
+    job: &Job,
+    interfaces: [&Interface; 2],
+    outcomes: [&Outcome; 2],
+    tolerance: Margin,
+) -> Option<Difference> {
     let [first, second] = outcomes;
     if let Some(record) = first.discarded.iter().zip(&second.discarded).position(|(a, b)| a != b) {
         let [expected, actual] =
@@ -131,7 +174,7 @@ pub fn outcomes(
     in_resources.or_else(|| printed(outcomes))
 }
 
-fn emitted([first, second]: [&Outcome; 2], tolerance: Tolerance) -> Option<Difference> {
+fn emitted([first, second]: [&Outcome; 2], tolerance: Margin) -> Option<Difference> {
     let summary = |emission: Option<&Emission>| {
         emission.map_or("missing".into(), |it| format!("{} from invocation {}", it.op, it.invocation))
     };
@@ -182,7 +225,7 @@ struct Pair<'a> {
     job: &'a Job,
     sides: [&'a Contents; 2],
     discarded: &'a [bool],
-    tolerance: Tolerance,
+    tolerance: Margin,
 }
 
 impl Pair<'_> {
@@ -242,6 +285,7 @@ impl Pair<'_> {
     /// Only a float has a finite error bound, so bytes that have one are part of one, whatever their type says.
     fn is_within_close_float(&self, offset: usize, least: usize, [a, b]: [Cell; 2]) -> bool {
         a.error_bound.max(b.error_bound) != ErrorBound::EXACT
+            && (!self.tolerance.at_face_value || a.error_bound < ErrorBound::UNSURE)
             && [2, 4, 8].into_iter().filter(|&size| size >= least.min(4)).any(|size| {
                 let start = offset / size * size;
                 let is_uniform = |side: &&Contents| {

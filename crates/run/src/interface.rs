@@ -293,6 +293,8 @@ pub struct Constant {
     pub scalar: Scalar,
     /// The value that it has been given.
     pub bits: u64,
+    /// The values that it is tested for.
+    pub(crate) cases: Vec<u64>,
 }
 
 /// One entry point, with its specialisation constants applied.
@@ -304,6 +306,8 @@ pub struct Interface {
     pub stage: Stage,
     /// The size of a workgroup, if the module fixes one.
     pub local_size: Option<[u32; 3]>,
+    /// The `SpecId` of each constant that is an axis of that size.
+    pub size_constants: Vec<u32>,
     /// The size of a subgroup, if the module requires one.
     pub subgroup_size: Option<u32>,
     /// The control points of an output patch, or the most vertices that a geometry or mesh shader emits.

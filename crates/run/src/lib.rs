@@ -34,7 +34,7 @@ pub use cell::{Cell, ErrorBound};
 pub use code::{Line, Site};
 pub use interface::{Arrayed, Binding, Component, Constant, Interface, Key, Port, Resource, Role, Stage};
 pub use job::{Data, Job, Setup};
-pub use machine::{BreakOn, Cancel, Event, Interpreter, Watcher, debug_printf};
+pub use machine::{BreakOn, Cancel, Event, Flow, Interpreter, Watcher, debug_printf};
 pub use module::EntryPoint;
 pub use outcome::{Cause, Contents, Emission, EmittedScalar, Executor, Outcome, Printed, RunError};
 pub use program::Program;

@@ -7,7 +7,7 @@ use spirel_core::Diagnostic;
 use spirel_core::grammar::Op;
 
 use crate::types::Scalar;
-use crate::{Cell, Data, ErrorBound, Job, Key, Program};
+use crate::{Cell, Data, ErrorBound, Flow, Job, Key, Program};
 
 /// The interpreter, or a driver.
 pub trait Executor {
@@ -92,6 +92,8 @@ pub struct Outcome {
     pub steps: u64,
     /// For each block that the entry point can reach, whether it did.
     pub covered: Vec<bool>,
+    /// How its values flowed, if the interpreter [tracks that](crate::Interpreter::tracks_flow).
+    pub flow: Flow,
 }
 
 impl Outcome {

@@ -7,7 +7,7 @@ use spirel_core::binary::{Binary, decode_string};
 use spirel_core::grammar::{ExtSet, Op, OpenClDebugInfo as Debug};
 
 use crate::code::Description;
-use crate::types::{Scalar, TypeId, Types};
+use crate::types::{Kind, Scalar, TypeId, Types, Visit};
 
 /// Each is `None` if it is undefined.
 pub(crate) type Bytes = [Option<u8>];
@@ -72,6 +72,9 @@ impl<'a> Variables<'a> {
 
     /// `name = value`, unless nothing of the variable is defined.
     pub fn show(&self, description: &Description, bytes: &Bytes) -> Option<String> {
+        if let Some(name) = &description.name {
+            return Some(format!("{name} = {}", self.scalars(description.ty, bytes)?));
+        }
         let &[name, ty, ..] = self.node(description.variable)?.1 else { return None };
         let mut text = self.string(name);
         text.extend(description.indexes.iter().map(|index| format!("[{index}]")));
@@ -96,17 +99,39 @@ impl<'a> Variables<'a> {
         Some(format!("{text} = {value}"))
     }
 
-    /// The scalars of a value, by its SPIR-V type.
+    /// A value, by its SPIR-V type.
     fn scalars(&self, ty: TypeId, bytes: &Bytes) -> Option<String> {
         bytes.iter().take(self.types[ty].size as usize).flatten().next()?;
-        let leaves = self.types.leaves(ty, 0);
-        let shown = leaves.iter().take(MAX_ELEMENTS as usize).map(|leaf| {
-            let bits = read(bytes, 8 * u64::from(leaf.offset), 8 * u64::from(leaf.size));
-            bits.zip(self.types.scalar(leaf.ty)).map_or("?".into(), |(bits, scalar)| scalar.show(bits as u64))
+        // How many composites are open, and the depth of the one whose remaining parts are left out.
+        let (mut text, mut depth, mut cut) = (String::new(), 0, None);
+        self.types.walk(ty, 0, |visit| {
+            match visit {
+                Visit::Enter(_) => depth += 1,
+                Visit::Leave(_) => (cut, depth) = (cut.filter(|&cut| cut != depth), depth - 1),
+                _ => {}
+            }
+            match visit {
+                _ if cut.is_some() => {}
+                Visit::Enter(ty) => text.push(if matches!(ty.kind, Kind::Struct(_)) { '{' } else { '[' }),
+                Visit::Leave(ty) => text.push(if matches!(ty.kind, Kind::Struct(_)) { '}' } else { ']' }),
+                Visit::Part(position, name) => {
+                    text += if position > 0 { ", " } else { "" };
+                    if text.len() > MAX_TEXT || name.is_none() && u64::from(position) == MAX_ELEMENTS {
+                        cut = Some(depth);
+                        text += "...";
+                    } else {
+                        text.extend(name.map(|name| format!("{name}: ")));
+                    }
+                }
+                Visit::Leaf(leaf) => {
+                    let bits = read(bytes, 8 * u64::from(leaf.offset), 8 * u64::from(leaf.size));
+                    text += &bits
+                        .zip(self.types.scalar(leaf.ty))
+                        .map_or("?".into(), |(bits, scalar)| scalar.show(bits as u64));
+                }
+            }
         });
-        let shown: Vec<String> =
-            shown.chain(leaves.get(MAX_ELEMENTS as usize).map(|_| "...".into())).collect();
-        Some(if self.types[ty].is_composite() { format!("[{}]", shown.join(", ")) } else { shown.concat() })
+        Some(text)
     }
 
     /// A type without its qualifiers and names.

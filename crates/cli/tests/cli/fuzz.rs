@@ -310,7 +310,7 @@ fn what_a_campaign_or_a_variant_cannot_use_is_refused() {
     let error = folder.error("fuzz campaign shader.spv --out found --flags=--next-stage=shader.spv");
     assert!(error.contains("--flags reads no file"), "{error}");
     folder.write("facts", r#"{"format": 2}"#);
-    folder.write("job", "version = 2");
+    folder.write("job", "version = 3");
     for args in ["fuzz mutate shader.spv --facts facts -o out", "run shader.spv job"] {
         assert!(folder.error(args).contains("newer-format"), "{args}");
     }

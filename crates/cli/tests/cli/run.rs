@@ -28,8 +28,8 @@ fn a_job_gives_inputs_and_expectations() {
     let failed = folder.run("run difference job", b"");
     assert_eq!(failed.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&failed.stderr).contains("`data.0[1]` is -3, and should be 7"));
-    folder.write("new", "version = 2");
-    assert!(folder.error("run sum new").contains("version 2"));
+    folder.write("new", "version = 3");
+    assert!(folder.error("run sum new").contains("version 3"));
 }
 
 #[test]

@@ -27,7 +27,8 @@ use crate::{Cell, ErrorBound};
 pub(crate) struct Floats {
     /// Whether results get an error bound for their rounding.
     pub tracks_rounding: bool,
-    /// As in the interpreter's settings.
+    /// These two are as in the interpreter's settings.
+    pub trusts_rounding: bool,
     pub narrows_steps: bool,
     /// As in the interface.
     pub preserves_specials: [bool; 3],
@@ -110,6 +111,10 @@ impl Arithmetic {
             count: operands.len() as u8,
             has_floats,
         }
+    }
+
+    pub fn operation(&self) -> Operation {
+        self.operation
     }
 
     #[inline(always)]

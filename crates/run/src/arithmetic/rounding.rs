@@ -113,6 +113,11 @@ impl Arithmetic {
         is_plain &= is_short(r, width);
         let own = |is_exact: bool, size: f64| if is_plain && is_exact { 0.0 } else { size * ulp(width) };
         let distance = match self.operation {
+            Core(Op::FAdd | Op::FSub | Op::FMul | Op::VectorTimesScalar | Op::MatrixTimesScalar)
+                if floats.trusts_rounding && da + db == 0.0 =>
+            {
+                0.0
+            }
             Core(op @ (Op::FAdd | Op::FSub)) => {
                 let b = if op == Op::FSub { -b } else { b };
                 da + db + own(r - a == b && r - b == a, a.abs() + b.abs())

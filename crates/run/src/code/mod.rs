@@ -252,6 +252,8 @@ pub(crate) struct Description {
     /// The ids of the `DebugLocalVariable` and the `DebugExpression`.
     pub variable: u32,
     pub expression: u32,
+    /// Where only an `OpName` tells of it, that name. `variable` is then the id of the `OpVariable`.
+    pub name: Option<String>,
     /// The path to the part of the variable that is described.
     pub indexes: Vec<u64>,
     pub value: Span,
@@ -382,6 +384,8 @@ pub struct Site {
     pub result: Option<(u32, TypeId)>,
     /// Its source line.
     pub line: Option<Line>,
+    /// Its position among the instructions of the module.
+    pub(crate) index: u32,
     pub(crate) span: Span,
     /// Whether this is the instruction's last action.
     pub(crate) is_last: bool,
@@ -441,4 +445,12 @@ pub(crate) struct Code {
     pub is_irreducible: bool,
     /// The integer constants in the code, which generated inputs try to match.
     pub literals: Vec<u64>,
+}
+
+impl Code {
+    /// The positions of a block's actions.
+    pub fn actions_of(&self, block: usize) -> std::ops::Range<usize> {
+        self.blocks[block] as usize
+            ..self.blocks.get(block + 1).map_or(self.actions.len(), |&next| next as usize)
+    }
 }

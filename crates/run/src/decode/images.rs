@@ -13,7 +13,7 @@ impl<'a> Decoder<'a> {
     pub(super) fn image(&mut self, inst: Inst<'a>) -> Result<()> {
         use ImageOperand::{Component, Coordinate, Lod, Reference, Sample};
 
-        let (op, [image]) = (inst.op(), first(inst.operands())?);
+        let op = inst.op();
         // The names of the sampling opcodes are built from what sets them apart.
         let name = super::name(op);
         let (verb, mut fixed): (_, &[ImageOperand]) = match op {
@@ -38,6 +38,7 @@ impl<'a> Decoder<'a> {
             _ if name.ends_with("plicitLod") => (ImageVerb::Sample, &[Coordinate]),
             _ => return Err(unsupported(op)),
         };
+        let [image] = first(inst.operands())?;
         if name.contains("Dref") {
             fixed = &[Coordinate, Reference];
         }

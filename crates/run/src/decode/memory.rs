@@ -145,6 +145,9 @@ impl<'a> Decoder<'a> {
                     self.store_value(id, value)?;
                 }
             }
+            (Op::UntypedVariableKHR, _) => {
+                return Err(unsupported("an untyped variable without a data type"));
+            }
             (Op::Load, &[pointer, ..]) => self.load(result_id(inst)?, pointer)?,
             (Op::Store, &[pointer, value, ..]) => self.store_value(pointer, value)?,
             (Op::CopyMemory, &[target, source, ..]) => {

@@ -24,9 +24,9 @@ use spirel_core::grammar::{Class, ExecutionMode, ExtSet, Op, ShaderDebugInfo, St
 
 use crate::address::Addressing;
 use crate::code::{Action, Code, Description, Line, Moves, Numbers, Sharing, Site, Slot, Span, Variable};
-use crate::module::{EntryPoint, MAX_CELLS, Module, Reflection, malformed, unsupported};
+use crate::module::{EntryPoint, MAX_CELLS, Module, Reflection, cause_of, malformed, unsupported};
 use crate::types::{Kind, Leaf, Scalar, TypeId};
-use crate::{Cause, Cell, ErrorBound, Resource, Stage};
+use crate::{Cell, ErrorBound, Resource, Stage};
 
 struct Decoder<'a> {
     module: &'a Module<'a>,
@@ -137,11 +137,19 @@ impl<'a> Decoder<'a> {
         self.offset = inst.offset;
         if let Err(error) = work(self) {
             self.code.actions.truncate(start);
-            self.emit(Action::RunError(Cause::Unsupported, error.message().into()));
+            self.emit(Action::RunError(cause_of(&error), error.message().into()));
         }
         let result = inst.result().zip(inst.result_type().and_then(|ty| self.module.ty(ty).ok()));
         let span = result.and_then(|(id, _)| self.spans.get(&id)).copied().unwrap_or_default();
-        let site = Site { op: inst.op(), offset: inst.offset, result, line: self.line, span, is_last: false };
+        let site = Site {
+            op: inst.op(),
+            offset: inst.offset,
+            index: inst.index,
+            result,
+            line: self.line,
+            span,
+            is_last: false,
+        };
         self.code.sites.resize(self.code.actions.len(), site);
         if let Some(last) = self.code.sites[start..].last_mut() {
             last.is_last = true;
@@ -228,7 +236,15 @@ impl<'a> Decoder<'a> {
         }
         let ty = if is_address { self.pointee(value).ok()?.ty } else { self.module.type_of(value).ok()? };
         let indexes = indexes.iter().map(|&index| self.module.number(index)).collect::<Option<_>>()?;
-        Some(Description { variable, expression, indexes, value: self.span(value).ok()?, ty, is_address })
+        Some(Description {
+            variable,
+            expression,
+            name: None,
+            indexes,
+            value: self.span(value).ok()?,
+            ty,
+            is_address,
+        })
     }
 
     fn emit(&mut self, action: Action) {

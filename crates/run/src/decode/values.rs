@@ -21,6 +21,9 @@ impl<'a> Decoder<'a> {
             if is_tile && op == Op::CompositeConstruct { Op::CompositeConstructReplicateEXT } else { op },
             operands,
         ) {
+            (Op::MatrixTimesScalar, _) if is_tile && self.numbers(id)?.scalar.float_format().is_none() => {
+                self.operation(id, Operation::Core(Op::IMul), operands)
+            }
             (Op::FreezeKHR, &[value]) => {
                 let value = self.span(value)?;
                 self.emit(Action::Freeze { result, value });

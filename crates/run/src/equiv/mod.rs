@@ -2,13 +2,18 @@
 //!
 //! A [`Reference`] holds jobs that the original runs cleanly, and what they gave. Any number of variants can
 //! then be checked against it, each at the cost of decoding it and running those jobs. It is testing, and no
-//! proof. `explore` finds the jobs, and `sequence` tests the stages of a pipeline together.
+//! proof. `suites` chooses constants and `explore` finds the jobs, with `values` to measure what they show. `judge`
+//! decides on each, and `unmodelled` falls back on a device. `sequence` tests the stages of a pipeline together,
+//! joined by `varyings`.
 
 mod explore;
+mod judge;
 mod sequence;
+mod suites;
+mod unmodelled;
+mod values;
 mod varyings;
 
-use std::borrow::Cow;
 use std::fmt;
 
 pub use explore::{Effort, Exploration, explore, explore_unless};
@@ -16,14 +21,13 @@ pub use sequence::{SequenceStage, check_sequence};
 use spirel_core::binary::Binary;
 use spirel_core::{Diagnostic, Result};
 
-use crate::compare::{self, Tolerance};
+use self::judge::Finding;
+use self::suites::Suite;
+use self::values::{Graph, Tally};
+use crate::compare::Tolerance;
 use crate::generate::{Fixed, Generator};
-use crate::machine::InputBounds;
-use crate::{Cancel, Cause, EntryPoint, Executor, Interpreter, Job, Outcome, Program, RunError, Setup};
-
-/// A variant runs far past the original if it takes this many times its steps, and [`STEP_ALLOWANCE`] more.
-const STEP_FACTOR: u64 = 50;
-const STEP_ALLOWANCE: u64 = 200_000;
+use crate::machine::Quality;
+use crate::{Cancel, Cause, EntryPoint, Executor, Interpreter, Job, Program, Setup, Watcher};
 
 const SET_ASIDE: &str = "rounding, an overflow or a race could decide the results";
 
@@ -42,7 +46,7 @@ pub struct Settings {
     pub variations: usize,
     /// A power of two from 4 to 64. With a device, it must be the device's.
     pub subgroup_size: u32,
-    /// The most steps of one job of the original.
+    /// The most steps of one job of the original. A large workgroup gets a few times as many.
     pub max_steps: u64,
     /// The inputs that the user fixes, and that are not generated.
     pub fixed: Vec<Fixed>,
@@ -119,7 +123,7 @@ pub enum Verdict {
 pub struct Agreement {
     /// The jobs on which the modules agree.
     pub jobs: usize,
-    /// The jobs that prove nothing, as they are [tipped](Outcome::tipped) or their results are unsure.
+    /// The jobs that prove nothing, as they are [tipped](crate::Outcome::tipped) or their results are unsure.
     pub set_aside: usize,
     /// How many of the original's blocks the jobs reached.
     pub covered: usize,
@@ -129,6 +133,8 @@ pub struct Agreement {
     pub values: usize,
     /// How many of those did reach a compared result, in a job on which the modules agree.
     pub reached: usize,
+    /// The jobs on which the modules agree on a device alone, where neither blocks nor values can be counted.
+    pub unmeasured: usize,
 }
 
 impl Agreement {
@@ -140,8 +146,18 @@ impl Agreement {
 
 impl fmt::Display for Agreement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Agreement { jobs, set_aside, covered, blocks, .. } = *self;
+        let Agreement { jobs, set_aside, covered, blocks, values, reached, unmeasured } = *self;
         write!(f, "no difference in {jobs} jobs, which reached {covered} of {blocks} blocks")?;
+        if values > 0 {
+            write!(
+                f,
+                "; {reached} of {values} values ({:.0}%) reached a compared result",
+                (100.0 * self.share()).floor()
+            )?;
+        }
+        if unmeasured > 0 {
+            write!(f, "; nor in {unmeasured} jobs that only the device could run")?;
+        }
         if set_aside > 0 {
             write!(f, "; {set_aside} more were set aside, as {SET_ASIDE}")?;
         }
@@ -162,63 +178,36 @@ pub struct Witness {
     pub difference: String,
 }
 
-/// One entry point of the original, with one choice of constants.
-struct Suite {
-    program: Program,
-    found: Exploration,
-}
-
 /// The original module's side of a check.
 pub struct Reference {
     settings: Settings,
+    graph: Graph,
     /// The suites of each entry point, or why it has none.
     entries: Vec<Result<Vec<Suite>>>,
 }
 
-/// What one job showed.
-enum Finding {
-    Agrees,
-    /// The job is inconclusive.
-    Open,
-    /// The modules differ only where the original is sure and the variant is not. On extreme inputs a sound rewrite
-    /// may cause that, so it counts only if more jobs show it than agree on some sure result.
-    Doubts(String),
-    Differs(String),
-}
-
 impl Reference {
-    /// Finds jobs for the original. It fails only if there is no such entry point.
+    /// Finds jobs for the original. It fails only if there is no such entry point, or if it is cancelled.
     pub fn new(original: &Binary<'_>, settings: &Settings) -> Result<Reference> {
         let mut entries = EntryPoint::all(original);
         entries.retain(|entry| entry.matches(&settings.setup));
         if entries.is_empty() {
             EntryPoint::choose(original, &settings.setup)?;
         }
+        let graph = Graph::new(original);
         let suites = |entry: &EntryPoint| {
             let setup = Setup {
                 entry: Some(entry.name.clone()),
                 stage: Some(entry.stage()?),
                 ..settings.setup.clone()
             };
-            Self::suites(original, &setup, settings)
+            suites::suites(original, &graph, &setup, settings)
         };
-        Ok(Reference { settings: settings.clone(), entries: entries.iter().map(suites).collect() })
-    }
-
-    fn suites(original: &Binary<'_>, setup: &Setup, settings: &Settings) -> Result<Vec<Suite>> {
-        let (program, mut generator) = (Program::new(original, setup)?, settings.generator());
-        let mut setups: Vec<Setup> =
-            (0..settings.variations).map(|_| generator.vary_constants(&program)).collect();
-        setups.retain(|varied| varied != setup);
-        setups.dedup();
-        let Effort { jobs, attempts, steps } = settings.effort;
-        let lesser = Effort { jobs: jobs.div_ceil(3), attempts: attempts.div_ceil(3), steps: steps / 3 };
-        let varied = setups.iter().filter_map(|setup| Some((Program::new(original, setup).ok()?, lesser)));
-        let suite = |(program, effort)| Suite {
-            found: explore(&program, settings.interpreter(), &mut generator, effort),
-            program,
-        };
-        Ok([(program, settings.effort)].into_iter().chain(varied).map(suite).collect())
+        let entries = entries.iter().map(suites).collect();
+        if settings.cancel.is_cancelled() {
+            return Err(Diagnostic::cancelled());
+        }
+        Ok(Reference { settings: settings.clone(), graph, entries })
     }
 
     /// Runs the jobs on `variant`, in the interpreter.
@@ -227,17 +216,25 @@ impl Reference {
     }
 
     /// Runs the jobs on both modules on `device`, if there is one. The interpreter still runs them too, to keep
-    /// undefined behaviour from the device and to find the error bound of each result.
+    /// undefined behaviour from the device and to find the error bound of each result. What it cannot run, the device
+    /// compares alone.
     pub fn check_on(&self, variant: &Binary<'_>, mut device: Option<&mut dyn Executor>) -> Verdict {
         let (mut agreement, mut unknown) = (Agreement::default(), None);
         for suites in &self.entries {
-            let checked = match suites {
-                Ok(suites) => self.check_entry(suites, variant, &mut device, &mut agreement),
-                Err(reason) => Err(reason.clone()),
-            };
+            let checked = suites.as_ref().map_err(Clone::clone).and_then(|suites| {
+                match (self.check_entry(suites, variant, &mut device, &mut agreement), &mut device) {
+                    (Err(reason), Some(device)) if reason.code() == "unsupported" => {
+                        let original = &suites[0].program;
+                        let program = Program::new(variant, original.setup()).map_err(|_| reason)?;
+                        self.check_on_device_alone([original, &program], *device, &mut agreement)
+                    }
+                    (checked, _) => checked,
+                }
+            });
             match checked {
                 Ok(Some(witness)) => return Verdict::Different(Box::new(witness)),
                 Ok(None) => {}
+                Err(reason) if reason.code() == "cancelled" => return Verdict::Unknown(reason),
                 Err(reason) => unknown = unknown.or(Some(reason)),
             }
         }
@@ -251,154 +248,86 @@ impl Reference {
         device: &mut Option<&mut dyn Executor>,
         agreement: &mut Agreement,
     ) -> Result<Option<Witness>> {
-        let (agreed_before, mut sure, mut doubts) = (agreement.jobs, 0, Vec::new());
+        let (agreed_before, mut sure, mut doubts, mut tally) =
+            (agreement.jobs, 0, Vec::new(), Tally::new(&self.graph));
+        let mut open = 0;
         let mut covered =
             vec![false; suites.iter().map(|suite| suite.found.covered.len()).max().unwrap_or(0)];
-        for Suite { program: original, found } in suites.iter().filter(|suite| !suite.found.trials.is_empty())
+        for suite @ Suite { program: original, found, .. } in
+            suites.iter().filter(|suite| !suite.found.trials.is_empty())
         {
-            let setup = original.setup();
-            let witness = |job: &Job, difference| {
-                Ok(Some(Witness {
-                    setup: setup.clone(),
-                    job: job.clone(),
-                    subgroup_size: self.settings.subgroup_size,
-                    difference,
-                }))
+            let (setup, subgroup_size) = (original.setup(), suite.subgroup_size);
+            let witness = |job: &Job, difference| Witness {
+                setup: setup.clone(),
+                job: job.clone(),
+                subgroup_size,
+                difference,
             };
             let program = match Program::new(variant, setup) {
                 Err(error) if error.code() == "entry-point" => {
-                    return witness(&found.trials[0].0, format!("in the second, {}", error.message()));
+                    return Ok(Some(witness(
+                        &found.trials[0].0,
+                        format!("in the second, {}", error.message()),
+                    )));
                 }
                 program => program.map_err(|error| about("the second module cannot be run", &error))?,
             };
             let [before, after] =
                 [original, &program].map(|program| program.interface().local_size.unwrap_or_default());
             if before != after {
-                return witness(
-                    &found.trials[0].0,
-                    format!("the workgroup size is {before:?} in the first, and {after:?} in the second"),
-                );
+                let difference =
+                    format!("the workgroup size is {before:?} in the first, and {after:?} in the second");
+                return Ok(Some(witness(&found.trials[0].0, difference)));
             }
-            for (job, outcome) in &found.trials {
+            tally.include(original);
+            for (at, (job, outcome)) in found.trials.iter().chain(&found.extremes).enumerate() {
                 let job = self.completed(job, &program);
-                match self.try_job([original, &program], &job, outcome, device)? {
-                    Finding::Differs(difference) => return witness(&job, difference),
-                    Finding::Open => agreement.set_aside += 1,
-                    Finding::Doubts(difference) => doubts.push((setup, job, difference)),
-                    Finding::Agrees => {
-                        sure += usize::from(outcome.has_sure_result(&job));
+                match self.try_job(suite, &program, &job, outcome, device)? {
+                    (Finding::Differs(difference), _) => return Ok(Some(witness(&job, difference))),
+                    // Extreme floats absorb others or overflow, so agreement on them shows little.
+                    _ if at >= found.trials.len() && !job.robust => {}
+                    (Finding::Agrees, quality) => {
+                        sure += usize::from(
+                            outcome.has_sure_result(&job)
+                                || quality == Quality::Loose && outcome.has_unsure_result(),
+                        );
                         agreement.jobs += 1;
+                        tally.add(original, outcome, quality);
+                        covered.resize(covered.len().max(outcome.covered.len()), false);
                         covered.iter_mut().zip(&outcome.covered).for_each(|(covered, &now)| *covered |= now);
                     }
+                    (Finding::Open, _) => open += 1,
+                    (Finding::Doubts(difference), _) => doubts.push(witness(&job, difference)),
                 }
             }
         }
         if doubts.len() > sure {
-            let (setup, job, difference) = doubts.swap_remove(0);
-            return Ok(Some(Witness {
-                setup: setup.clone(),
-                job: job.into_owned(),
-                subgroup_size: self.settings.subgroup_size,
-                difference,
-            }));
+            return Ok(Some(doubts.swap_remove(0)));
         }
-        agreement.set_aside += doubts.len();
+        let (reached, values) = tally.totals();
+        agreement.set_aside += open + doubts.len();
         agreement.blocks += covered.len();
         agreement.covered += covered.iter().filter(|&&covered| covered).count();
+        agreement.values += values;
+        agreement.reached += reached;
 
-        let failure = suites[0].found.failure.as_ref().map(|(_, stop)| stop);
-        match failure {
+        let (interface, has_trials) =
+            (suites[0].program.interface(), suites.iter().any(|suite| !suite.found.trials.is_empty()));
+        match suites[0].found.failure.as_ref().map(|(_, stop)| stop) {
             Some(stop) if stop.cause == Cause::Unsupported => {
                 Err(about("the first module cannot be run", &stop.diagnostic))
             }
-            _ if agreement.jobs > agreed_before => Ok(None),
-            Some(stop) if suites[0].found.trials.is_empty() => {
+            Some(stop) if !has_trials => {
                 Err(about("no generated job runs the first module cleanly", &stop.diagnostic))
             }
-            _ => Err(Diagnostic::new("inconclusive", format!("in every job, {SET_ASIDE}"))),
-        }
-    }
-
-    /// A variant may read what the original does not.
-    fn completed<'a>(&self, job: &'a Job, program: &Program) -> Cow<'a, Job> {
-        if job.check(program.interface()).is_ok() {
-            return Cow::Borrowed(job);
-        }
-        let mut job = job.clone();
-        self.settings.generator().complete(program, &mut job);
-        Cow::Owned(job)
-    }
-
-    fn try_job(
-        &self,
-        programs: [&Program; 2],
-        job: &Job,
-        expected: &Outcome,
-        device: &mut Option<&mut dyn Executor>,
-    ) -> Result<Finding> {
-        let actual = match self.run_variant(programs[1], job, &InputBounds::new(), expected)? {
-            Ok(actual) => actual,
-            Err(finding) => return Ok(finding),
-        };
-        let mut outcomes = [Cow::Borrowed(expected), Cow::Owned(actual)];
-        if let Some(device) = device {
-            for (outcome, program) in outcomes.iter_mut().zip(programs) {
-                *outcome = Cow::Owned(device.execute(program, job)?.with_error_of(outcome));
+            _ if agreement.jobs == agreed_before => {
+                Err(Diagnostic::new("inconclusive", format!("in every job, {SET_ASIDE}")))
             }
+            _ if agreement.jobs - agreed_before < open => {
+                Err(Diagnostic::new("inconclusive", format!("in most jobs, {SET_ASIDE}")))
+            }
+            _ => tally.require(self.settings.least_share, &interface.name).map(|()| None),
         }
-        Ok(self.judge(programs, job, [&outcomes[0], &outcomes[1]]))
-    }
-
-    /// The variant's outcome, or the finding if it stops early.
-    fn run_variant(
-        &self,
-        variant: &Program,
-        job: &Job,
-        input_bounds: &InputBounds,
-        expected: &Outcome,
-    ) -> Result<Result<Outcome, Finding>> {
-        let max_steps = expected.steps * STEP_FACTOR + STEP_ALLOWANCE;
-        let interpreter = Interpreter { max_steps, ..self.settings.interpreter() };
-        match interpreter.watch_with_bounds(variant, job, input_bounds, &mut ()) {
-            Ok(actual) => Ok(Ok(actual)),
-            Err(RunError {
-                cause: Cause::Unsupported | Cause::MemoryLimit | Cause::BadJob | Cause::Device,
-                diagnostic,
-                ..
-            }) => Err(about("the second module cannot be run", &diagnostic)),
-            Err(stop) if stop.tipped || expected.tipped => Ok(Err(Finding::Open)),
-            Err(stop) => Ok(Err(Finding::Differs(format!(
-                "the first ends cleanly after {} steps, but in the second {}",
-                expected.steps,
-                in_clause(&stop)
-            )))),
-        }
-    }
-
-    fn judge(&self, programs: [&Program; 2], job: &Job, [expected, actual]: [&Outcome; 2]) -> Finding {
-        let interfaces = programs.map(Program::interface);
-        let difference = |actual: &Outcome| {
-            let found = compare::outcomes(job, interfaces, [expected, actual], self.settings.tolerance);
-            found.map(|difference| difference.to_string())
-        };
-        let is_tipped = expected.tipped || actual.tipped;
-        if let Some(difference) = difference(actual) {
-            return if is_tipped { Finding::Open } else { Finding::Differs(difference) };
-        }
-        match actual.has_unsure_result().then(|| difference(&actual.at_face_value())).flatten() {
-            Some(_) if is_tipped => Finding::Open,
-            Some(difference) => Finding::Doubts(difference),
-            None if expected.has_unsure_result() && !expected.has_sure_result(job) => Finding::Open,
-            None => Finding::Agrees,
-        }
-    }
-}
-
-fn in_clause(stop: &RunError) -> String {
-    if stop.cause == Cause::StepLimit {
-        stop.to_string()
-    } else {
-        format!("there is undefined behaviour: {stop}")
     }
 }
 

@@ -12,10 +12,12 @@ use spirel_core::binary::Binary;
 use spirel_core::view::View;
 use spirel_core::{Diagnostic, Result};
 
+use super::suites::suites;
+use super::values::{Graph, Tally};
 use super::varyings::Shader;
 use super::{Agreement, Finding, Reference, SET_ASIDE, Settings, Suite, Verdict, Witness, about};
-use crate::machine::InputBounds;
-use crate::{Cause, Job, Outcome, Program, RunError, Setup, Stage};
+use crate::machine::{InputBounds, Quality};
+use crate::{Cause, Interpreter, Job, Outcome, Program, RunError, Setup, Stage};
 
 /// One stage of a pipeline that is to be tested.
 pub struct SequenceStage<'a> {
@@ -29,7 +31,7 @@ pub struct SequenceStage<'a> {
 
 /// Tests whether the second modules of `stages`, which are in the order of the pipeline, may replace the first.
 pub fn check_sequence(stages: &[SequenceStage<'_>], settings: &Settings) -> Verdict {
-    let reference = Reference { settings: settings.clone(), entries: Vec::new() };
+    let reference = Reference { settings: settings.clone(), graph: Graph::default(), entries: Vec::new() };
     reference.check_sequence(stages).unwrap_or_else(Verdict::Unknown)
 }
 
@@ -43,9 +45,10 @@ impl Reference {
     fn runnable_suites(
         &self,
         &SequenceStage { modules, entry, stage }: &SequenceStage<'_>,
+        graph: &Graph,
     ) -> Result<Vec<Suite>> {
         let setup = Setup { entry: Some(entry.into()), stage: Some(stage), ..self.settings.setup.clone() };
-        let mut suites = Self::suites(modules[0], &setup, &self.settings)?;
+        let mut suites = suites(modules[0], graph, &setup, &self.settings)?;
         let is_fatal =
             |stop: &&RunError| stop.cause == Cause::Unsupported || suites[0].found.trials.is_empty();
         if let Some(stop) = suites[0].found.failure.as_ref().map(|failure| &failure.1).filter(is_fatal) {
@@ -56,13 +59,17 @@ impl Reference {
     }
 
     fn check_sequence(&self, stages: &[SequenceStage<'_>]) -> Result<Verdict> {
-        let suites: Vec<_> = stages.iter().map(|stage| self.runnable_suites(stage)).collect::<Result<_>>()?;
+        let graphs: Vec<_> = stages.iter().map(|stage| Graph::new(stage.modules[0])).collect();
+        let suites = stages.iter().zip(&graphs).map(|(stage, graph)| self.runnable_suites(stage, graph));
+        let suites: Vec<_> = suites.collect::<Result<_>>()?;
+        let mut tallies: Vec<_> = graphs.iter().map(Tally::new).collect();
         let views: Vec<_> = stages.iter().map(|stage| stage.modules.map(View::new)).collect();
         let (mut agreement, mut doubts) = (Agreement::default(), Vec::new());
         let mut covered = vec![Vec::new(); stages.len()];
         for suites in side_by_side(suites.iter().map(Vec::as_slice).collect()) {
             let load = |at: usize| Program::new(stages[at].modules[1], suites[at].program.setup());
             let variants: Vec<_> = (0..stages.len()).map(load).collect::<Result<_>>()?;
+            tallies.iter_mut().zip(&suites).for_each(|(tally, suite)| tally.include(&suite.program));
             for trials in side_by_side(suites.iter().map(|suite| &suite.found.trials[..]).collect()) {
                 let turn = |at: usize| {
                     let programs = [&suites[at].program, &variants[at]];
@@ -87,9 +94,13 @@ impl Reference {
                     Finding::Open => agreement.set_aside += 1,
                     Finding::Agrees => {
                         agreement.jobs += 1;
-                        for (covered, reached) in covered.iter_mut().zip(reached) {
-                            covered.resize(reached.len().max(covered.len()), false);
-                            covered.iter_mut().zip(reached).for_each(|(covered, now)| *covered |= now);
+                        for (at, (covered, outcome)) in covered.iter_mut().zip(reached).enumerate() {
+                            tallies[at].add(&suites[at].program, &outcome, Quality::Sure);
+                            covered.resize(outcome.covered.len().max(covered.len()), false);
+                            covered
+                                .iter_mut()
+                                .zip(outcome.covered)
+                                .for_each(|(covered, now)| *covered |= now);
                         }
                     }
                 }
@@ -101,6 +112,11 @@ impl Reference {
             let message = format!("in every job, a stage uses an undefined input, or {SET_ASIDE}");
             return Err(Diagnostic::new("inconclusive", message));
         }
+        for (tally, stage) in tallies.iter().zip(stages) {
+            tally.require(self.settings.least_share, stage.entry)?;
+            let (reached, values) = tally.totals();
+            (agreement.reached, agreement.values) = (agreement.reached + reached, agreement.values + values);
+        }
         let covered = covered.concat();
         let (blocks, covered) = (covered.len(), covered.iter().filter(|&&covered| covered).count());
         Ok(Verdict::Same(Agreement {
@@ -111,8 +127,8 @@ impl Reference {
         }))
     }
 
-    /// Runs one job of each stage. Also returns the blocks that the original reached, for each stage that was passed.
-    fn try_sequence(&self, turns: &[Turn<'_>]) -> Result<(Finding, Vec<Vec<bool>>)> {
+    /// Runs one job of each stage. Also returns what the original gave in each stage that was passed.
+    fn try_sequence(&self, turns: &[Turn<'_>]) -> Result<(Finding, Vec<Outcome>)> {
         let (mut before, mut reached, mut is_tipped) = (None::<[_; 2]>, Vec::new(), false);
         for (at, &Turn { shaders, job }) in turns.iter().enumerate() {
             let [(job, bounds), (other_job, other_bounds)] = [0, 1].map(|side| match &before {
@@ -120,12 +136,8 @@ impl Reference {
                 None => (job.clone(), InputBounds::new()),
             });
             let (programs, mut cancel) = (shaders.map(|shader| shader.program), self.settings.cancel.clone());
-            let mut expected = match self.settings.interpreter().watch_with_bounds(
-                programs[0],
-                &job,
-                &bounds,
-                &mut cancel,
-            ) {
+            let interpreter = Interpreter { tracks_flow: true, ..self.settings.interpreter() };
+            let mut expected = match interpreter.watch_with_bounds(programs[0], &job, &bounds, &mut cancel) {
                 Ok(expected) => expected,
                 Err(stop) if stop.cause == Cause::Cancelled => return Err(stop.diagnostic),
                 Err(_) => return Ok((Finding::Open, reached)),
@@ -148,7 +160,7 @@ impl Reference {
             }
             is_tipped = expected.tipped || actual.tipped;
             before = Some([0, 1].map(|side| shaders[side].varyings(outcomes[side])));
-            reached.push(expected.covered.clone());
+            reached.push(expected);
         }
         Ok((Finding::Agrees, reached))
     }

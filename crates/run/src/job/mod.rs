@@ -93,7 +93,7 @@ pub struct Job {
     pub patch_vertices: u32,
     /// What rays meet, in the order of traversal.
     pub hits: Vec<Hit>,
-    /// Whether buffers have robust access: a read past the end gives zero, and a write there does nothing.
+    /// Whether buffers and images have robust access: a read past the end gives zero, and a write there does nothing.
     pub robust: bool,
 }
 
@@ -170,7 +170,8 @@ impl Job {
         let size = interface.types[resource.ty].size as usize;
         let Some(data) = self.resources.get(&resource.key) else {
             let is_needed =
-                !matches!(resource.role, Role::Output | Role::AccelerationStructure | Role::Reply);
+                !matches!(resource.role, Role::Output | Role::AccelerationStructure | Role::Reply)
+                    && !matches!(resource.key, Key::Addressed(_));
             return is_needed.then(|| "nothing is given for it".into());
         };
         match (resource.role, data) {

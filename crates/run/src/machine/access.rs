@@ -219,6 +219,9 @@ impl Machine<'_> {
         if region.history.is_some() {
             cell.error_bound = cell.error_bound.max(self.record_read(subgroup, place, size)?);
         }
+        if let Some(tracker) = &mut self.tracker {
+            tracker.read(subgroup.next - 1, place);
+        }
         Ok(cell)
     }
 
@@ -235,6 +238,9 @@ impl Machine<'_> {
         // Storing padding is harmless, so a value that is only partly undefined does not count.
         if cell.error_bound >= ErrorBound::UNDEFINED && !subgroup.helpers.has(place.lane) {
             self.record_undefined(subgroup, place);
+        }
+        if self.tracker.is_some() {
+            self.track_write(subgroup, place, size, cell);
         }
         self.regions[place.region].write(place.offset, size, cell);
         Ok(())

@@ -61,6 +61,12 @@ impl Machine<'_> {
                 self.outcome.undefined = Some(stop.diagnostic);
             }
             operands
+                .iter()
+                .for_each(|operand| self.track_result(subgroup, operand.cell, operand.scalar.size()));
+            if operands.is_empty() {
+                self.track_result(subgroup, Cell::default(), 0);
+            }
+            operands
                 .iter_mut()
                 .for_each(|operand| operand.cell.error_bound = operand.cell.error_bound.anonymous());
             self.outcome.steps += STEPS_PER_SCALAR * (1 + operands.len() as u64);

@@ -1,6 +1,6 @@
 //! The actions on images.
 //!
-//! A read outside an image is undefined, and in a shader a write there does nothing. The error bound of a sample
+//! A read outside an image is undefined, or zero with robust access, and in a shader a write there does nothing. The error bound of a sample
 //! comes from sampling again a little to each side, by the operands' error bounds and the precision that Vulkan asks.
 
 use spirel_core::grammar::Dim;
@@ -330,6 +330,9 @@ impl Machine<'_> {
                 let start = self.code.addressing.start_of(region);
                 Ok([Cell::exact(place.map_or(Addressing::WILD, |place| start + place.offset as u64)); 4])
             }
+            (ImageVerb::Read, None) if self.regions[region].is_robust => {
+                Ok(self.narrowed(format.read(&vec![0; size as usize], &[], 0), access))
+            }
             (ImageVerb::Read, None) => Ok([Cell::UNDEFINED; 4]),
             (ImageVerb::Read, Some(place)) => {
                 reader.doubt = reader.doubt.max(self.record_read(subgroup, place, size)?);
@@ -360,6 +363,7 @@ impl Machine<'_> {
         let mut texel = [Cell::UNDEFINED; 4];
         for (channel, slot) in texel.iter_mut().zip(span.slots()) {
             let cell = subgroup[(slot, place.lane)];
+            self.track_result(subgroup, cell, access.value.scalar.size());
             let bits = match (access.value.scalar, format.scalar()) {
                 (Scalar::Float(width), _) => cell.float(width).to_bits(),
                 (scalar, Scalar::Signed(_)) => sign_extend(cell.bits, scalar.lane().width()) as u64,

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use spirel_core::grammar::StorageClass;
 
+use super::flow::Tracker;
 use super::grid::Grid;
 use super::memory::Region;
 use super::races::History;
@@ -12,6 +13,7 @@ use super::{DIVERGENT_BARRIER, InputBounds, Interpreter, Machine, Watcher};
 use crate::address::{Addressing, sampler_handle};
 use crate::arithmetic::Floats;
 use crate::code::{Sharing, Span, Variable};
+use crate::module::cause_of;
 use crate::{
     Binding, Cause, Cell, Data, ErrorBound, Job, Key, Outcome, Program, Resource, Role, RunError, Stage,
 };
@@ -23,14 +25,14 @@ impl<'a> Machine<'a> {
         job: &'a Job,
         input_bounds: &'a InputBounds,
     ) -> Result<Machine<'a>, RunError> {
-        let code =
-            program.code.as_ref().map_err(|error| RunError::new(Cause::Unsupported, error.message()))?;
+        let code = program.code.as_ref().map_err(|error| RunError::new(cause_of(error), error.message()))?;
         let interface = program.interface();
         job.check(interface)?;
         let subgroup_size = interface.subgroup_size.unwrap_or(settings.subgroup_size);
         let grid = Grid::new(interface, job, subgroup_size, code.has_square_quads)?;
         let floats = Floats {
             tracks_rounding: settings.tracks_rounding,
+            trusts_rounding: settings.trusts_rounding,
             narrows_steps: settings.narrows_steps,
             preserves_specials: interface.preserves_specials,
             controls: code.float_controls,
@@ -57,6 +59,7 @@ impl<'a> Machine<'a> {
             queries: Vec::new(),
             turns: Default::default(),
             closest: Default::default(),
+            tracker: None,
             outcome,
         };
         machine.check_memory()?;
@@ -67,6 +70,7 @@ impl<'a> Machine<'a> {
         );
         code.variables.iter().for_each(|variable| machine.allot(variable));
         machine.bind()?;
+        machine.tracker = settings.tracks_flow.then(|| Tracker::new(code, machine.regions.len()));
         (machine.inputs, machine.outputs) = machine.interface_variables();
         Ok(machine)
     }
@@ -170,7 +174,7 @@ impl<'a> Machine<'a> {
                 image: if let Data::Image(image) = data { Some(image) } else { None },
                 history: can_race.then(|| History::new(bytes.len(), self.code.granule)),
                 is_result: true,
-                is_robust: self.job.robust && matches!(key, Key::Buffer(_)),
+                is_robust: self.job.robust && matches!(key, Key::Buffer(_) | Key::Image(_)),
                 ..Region::default()
             };
         }
@@ -197,7 +201,7 @@ impl<'a> Machine<'a> {
         Ok(())
     }
 
-    fn region_of(&self, key: Key) -> usize {
+    pub(super) fn region_of(&self, key: Key) -> usize {
         Addressing::resource_region(self.job.resources.range(..key).count())
     }
 
@@ -292,6 +296,7 @@ impl<'a> Machine<'a> {
             }
             if variable.sharing != Sharing::Job {
                 self.initialize(variable);
+                self.tracker.iter_mut().for_each(|tracker| tracker.forget(variable.region));
             }
         }
     }
@@ -329,18 +334,20 @@ impl<'a> Machine<'a> {
             self.report_undef_store(region);
             // A pointer that the executor wrote does not count as a change, and a driver would have another address
             // there.
-            let is_read_only = self
-                .program
-                .interface()
-                .resource(key)
-                .is_some_and(|resource| matches!(resource.role, Role::Uniform | Role::Value));
+            let is_read_only = self.program.interface().resource(key).is_some_and(|resource| {
+                matches!(resource.role, Role::Uniform | Role::Value | Role::Input { .. } | Role::Reply)
+            });
             let changes = std::mem::take(&mut self.regions[region]).into_changes().filter(|_| !is_read_only);
+            if let Some((tracker, contents)) = self.tracker.as_mut().zip(changes.as_ref()) {
+                tracker.settle(region, 0, contents.bytes.len(), true);
+            }
             self.outcome.resources.extend(changes.map(|contents| (key, contents)));
         }
         for contents in self.outcome.resources.values_mut() {
             contents.error_bound.iter_mut().for_each(|error_bound| *error_bound = error_bound.anonymous());
         }
         self.outcome.emitted.sort_by_key(|emission| emission.invocation);
+        self.outcome.flow = self.tracker.take().map(|tracker| tracker.finish(self.code)).unwrap_or_default();
         self.outcome.printed.sort_by_key(|printed| printed.invocation);
         self.outcome
     }

@@ -7,13 +7,14 @@
 //! `launch` binds a job and collects its results, with `grid` for the ids of invocations and `ports` for their inputs
 //! and outputs. `subgroup` holds registers and follows divergence. `memory` holds regions, `access` the actions on them,
 //! and `races` their history. `groups`, `cooperative`, `images`, `sampling`, `emit`, `queries` and `print` execute the
-//! rest. `errors` words what went wrong. `watch`, `trace` and `breaks` are for those who observe a run.
+//! rest. `errors` words what went wrong. `watch`, `flow`, `trace` and `breaks` are for those who observe a run.
 
 mod access;
 mod breaks;
 mod cooperative;
 mod emit;
 mod errors;
+mod flow;
 mod grid;
 mod groups;
 mod images;
@@ -37,6 +38,9 @@ use spirel_core::scalar::LaneFunction;
 
 pub use self::breaks::BreakOn;
 use self::errors::{Faulty, fault, undefined_use};
+pub use self::flow::Flow;
+pub(crate) use self::flow::Quality;
+use self::flow::Tracker;
 use self::grid::Grid;
 use self::memory::Region;
 use self::ports::InterfaceVariable;
@@ -72,6 +76,11 @@ pub struct Interpreter {
     pub narrows_steps: bool,
     /// Whether a race on a buffer or an image makes a value unsure. A race on workgroup memory is always an error.
     pub tracks_races: bool,
+    /// Whether the outcome says how values flowed into the results.
+    pub tracks_flow: bool,
+    /// Whether the sum or product of exact floats counts as exact, as it is on a device that rounds each one correctly.
+    /// Error bounds then leave no room for reassociation.
+    pub trusts_rounding: bool,
     /// The floats at which a run stops.
     pub break_on: BreakOn,
 }
@@ -85,6 +94,8 @@ impl Default for Interpreter {
             tracks_rounding: false,
             narrows_steps: false,
             tracks_races: false,
+            tracks_flow: false,
+            trusts_rounding: false,
             break_on: BreakOn::default(),
         }
     }
@@ -166,6 +177,7 @@ struct Machine<'a> {
     /// For each invocation of the workgroup: how many replies of each key it has had, and its closest accepted hit.
     turns: BTreeMap<(Option<Key>, usize), usize>,
     closest: BTreeMap<usize, Cell>,
+    tracker: Option<Tracker>,
     outcome: Outcome,
 }
 
@@ -332,7 +344,7 @@ impl Machine<'_> {
             }
             Action::Guard(condition) => subgroup.guard(condition),
             Action::Rejoin => subgroup.rejoin(),
-            Action::Demote => subgroup.discard(),
+            Action::Demote => self.discard(subgroup),
             Action::IsHelper(result) => {
                 active.for_each(|lane| {
                     subgroup[(result, lane)] = Cell::exact(subgroup.helpers.has(lane).into())

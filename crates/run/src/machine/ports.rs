@@ -67,7 +67,11 @@ impl<'a> Machine<'a> {
             Key::Input(Port::BuiltIn(built_in)) => self.grid.built_in(built_in, self.group, local),
             _ => None,
         };
-        let bytes = self.job.resources.get(&resource.key).map_or(&[][..], Data::bytes);
+        // Only its region has the addresses that links stand for.
+        let is_linked = self.job.links.iter().any(|link| link.from == resource.key);
+        let linked = is_linked.then(|| self.regions[self.region_of(resource.key)].bytes.to_vec());
+        let bytes =
+            linked.as_deref().or(self.job.resources.get(&resource.key).map(Data::bytes)).unwrap_or_default();
         let bounds = self.input_bounds.get(&resource.key).map_or(&[][..], Vec::as_slice);
         let (elements, records) =
             (self.job.values_in_unit(interface, resource), bytes.len() / (*size).max(1));
@@ -175,6 +179,11 @@ impl<'a> Machine<'a> {
     /// Copies out the outputs of the workgroup that has just run, of which `subgroup` is the first.
     pub(super) fn collect(&mut self, subgroup: &Subgroup) {
         if self.program.interface().stage == Stage::Geometry {
+            for output in &self.outputs {
+                self.tracker.iter_mut().for_each(|tracker| {
+                    tracker.settle(output.region, 0, self.regions[output.region].bytes.len(), false)
+                });
+            }
             return;
         }
         // Where outputs are shared, each workgroup has one copy.
@@ -195,6 +204,16 @@ impl<'a> Machine<'a> {
             let unwritten =
                 || Contents { bytes: vec![0; total], error_bound: vec![ErrorBound::UNDEFINED; total] };
             let contents = self.outcome.resources.entry(resource.key).or_insert_with(unwritten);
+            if let Some(tracker) = &mut self.tracker {
+                for &(lane, _) in &places {
+                    tracker.settle(
+                        output.region,
+                        lane * region.stride,
+                        region.size,
+                        !subgroup.discarded.has(lane),
+                    );
+                }
+            }
             for &(lane, record) in
                 places.iter().filter(|&&(lane, _)| total > 0 && !subgroup.discarded.has(lane))
             {
@@ -226,6 +245,9 @@ impl<'a> Machine<'a> {
             self.report_undef_store(self.outputs[at].region);
             let (output, region) = (&self.outputs[at], &self.regions[self.outputs[at].region]);
             let from = local * region.stride + output.start_of(0);
+            self.tracker
+                .iter_mut()
+                .for_each(|tracker| tracker.settle(output.region, from, output.size, true));
             vertex.bytes.extend(&region.bytes[from..][..output.size]);
             vertex.error_bound.extend(&region.error_bound[from..][..output.size]);
         }

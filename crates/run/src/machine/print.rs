@@ -169,6 +169,7 @@ impl Machine<'_> {
                 .iter()
                 .flat_map(|argument| argument.span.slots())
                 .all(|slot| subgroup[(slot, lane)].error_bound == ErrorBound::EXACT);
+            self.track_result(subgroup, Cell::default(), 0);
             self.outcome.steps += STEPS_PER_BYTE * text.len() as u64;
             self.outcome.printed.push(Printed {
                 invocation: self.grid.number(self.group, subgroup.first + lane),

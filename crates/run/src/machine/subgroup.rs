@@ -167,12 +167,6 @@ impl Subgroup {
         (self.active.0 >> (lane & !3) & 15 == 15).then(|| [self[(slot, near)], self[(slot, near + across)]])
     }
 
-    /// Discards the active invocations, which go on as helpers if they go on.
-    pub fn discard(&mut self) {
-        self.helpers.add(self.active);
-        self.discarded.add(self.active);
-    }
-
     /// Leaves active those for whom `condition` holds. If that is none, it skips the guarded action and the `Rejoin`.
     pub fn guard(&mut self, condition: Slot) {
         let chosen =
@@ -224,6 +218,13 @@ impl Subgroup {
 }
 
 impl Machine<'_> {
+    /// Discards the active invocations, which go on as helpers if they go on.
+    pub(super) fn discard(&mut self, subgroup: &mut Subgroup) {
+        self.track_result(subgroup, Cell::default(), 0);
+        subgroup.helpers.add(subgroup.active);
+        subgroup.discarded.add(subgroup.active);
+    }
+
     /// Executes a branch, a call, a return or a kill.
     pub(super) fn transfer(&mut self, action: &Action, subgroup: &mut Subgroup) -> Faulty {
         let active = subgroup.active;
@@ -269,7 +270,7 @@ impl Machine<'_> {
                 }
             }
             Action::Exit => {}
-            _ => subgroup.discard(),
+            _ => self.discard(subgroup),
         }
         if let Some(block) = subgroup.reschedule() {
             self.outcome.covered[block as usize] = true;

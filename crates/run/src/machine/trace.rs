@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use spirel_core::grammar::StorageClass;
 use spirel_core::text::one_line;
 
 use super::{Cancel, Event, Interpreter, Machine, Watcher};
@@ -78,13 +79,30 @@ impl<'a> Tracer<'a> {
         Tracer { variables, id, show, subgroup: None, local: None, line: None, declared, shown, changes }
     }
 
-    /// Watches the described globals, whose first values are not news.
+    /// Watches the described globals, whose first values are not news. In a module that has only lines and names, as
+    /// from `glslang -g`, it watches each named variable that an invocation can write.
     fn watch_globals(&mut self, machine: &Machine<'_>) {
-        for (variable, global) in self.variables.globals() {
-            if let Some(found) = machine.code.variables.iter().find(|found| found.id == global) {
-                let (ty, value) = (found.ty, Span::default());
-                let description =
-                    Description { variable, expression: 0, indexes: Vec::new(), value, ty, is_address: true };
+        let described = self.variables.globals();
+        let has_only_names = described.is_empty()
+            && !machine.code.actions.iter().any(|action| matches!(action, Action::Describe(_)));
+        for found in &machine.code.variables {
+            let is_own =
+                matches!(found.class, StorageClass::Function | StorageClass::Private | StorageClass::Output);
+            // glslang passes each argument through a variable of this name.
+            let name = Some(&found.name)
+                .filter(|name| has_only_names && is_own && !name.starts_with('%') && *name != "param");
+            let variable = described.iter().find(|pair| pair.1 == found.id).map(|pair| pair.0);
+            if let Some(variable) = variable.or(name.map(|_| found.id)) {
+                let (ty, value, name) = (found.ty, Span::default(), name.cloned());
+                let description = Description {
+                    variable,
+                    expression: 0,
+                    name,
+                    indexes: Vec::new(),
+                    value,
+                    ty,
+                    is_address: true,
+                };
                 let address = machine.code.addressing.start_of(found.region);
                 self.declared.insert((variable, 0, Vec::new()), (description, address));
             }

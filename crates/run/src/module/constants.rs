@@ -1,5 +1,6 @@
 //! Evaluates constants, specialisation constants included.
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use spirel_core::binary::Inst;
 use spirel_core::grammar::{Decoration, Op, SamplerAddressingMode, SamplerFilterMode};
@@ -70,9 +71,38 @@ impl Module<'_> {
                 name: self.names.get(id).unwrap_or_default(),
                 scalar,
                 bits,
+                cases: Vec::new(),
             });
         }
         Some(smallvec![Cell::exact(bits)])
+    }
+
+    /// The specialisation constants, each with the values that it is tested for.
+    pub(super) fn constants_with_cases(&self) -> Vec<Constant> {
+        let mut cases: FxHashMap<u32, Vec<u64>> = FxHashMap::default();
+        for inst in self.binary.insts().take_while(|_| !self.constants.is_empty()) {
+            let (op, operands) = match (inst.op(), inst.operands()) {
+                (Op::SpecConstantOp, [op, operands @ ..]) => (Op(*op as u16), operands),
+                other => other,
+            };
+            let (tested, values): (_, Vec<u64>) = match (op, operands) {
+                (Op::IEqual | Op::INotEqual, &[tested, other]) => {
+                    (tested, Vec::from_iter(self.number(other)))
+                }
+                (Op::Switch, [tested, _, pairs @ ..]) => {
+                    (*tested, pairs.iter().step_by(2).map(|&value| value.into()).collect())
+                }
+                _ => continue,
+            };
+            if let Some(id) = self.view.decoration(tested, Decoration::SpecId) {
+                cases.entry(id).or_default().extend(values);
+            }
+        }
+        let with_cases = |constant: &Constant| Constant {
+            cases: cases.remove(&constant.id).unwrap_or_default(),
+            ..constant.clone()
+        };
+        self.constants.iter().map(with_cases).collect()
     }
 
     fn joined(&self, parts: &[u32]) -> Option<Cells> {

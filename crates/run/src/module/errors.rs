@@ -2,10 +2,16 @@
 
 use spirel_core::Diagnostic;
 
+use crate::Cause;
 use crate::types::TypeError;
 
 pub(crate) fn unsupported(what: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::new("unsupported", format!("{what} is not modelled"))
+}
+
+/// Why a job that meets `error` stops. An array that is empty with one job's constants may not be with another's.
+pub(crate) fn cause_of(error: &Diagnostic) -> Cause {
+    if error.code() == "bad-job" { Cause::BadJob } else { Cause::Unsupported }
 }
 
 impl From<TypeError> for Diagnostic {
@@ -18,7 +24,7 @@ impl From<TypeError> for Diagnostic {
                 let value = value.map_or("undefined".into(), |value| value.to_string());
                 let problem =
                     format!("the length of an array, %{id}, is {value} with these specialisation constants");
-                Diagnostic::new("unsupported", problem)
+                Diagnostic::new("bad-job", problem)
             }
         }
     }

@@ -140,11 +140,15 @@ impl Module<'_> {
                 } else {
                     ViewField::words(rank)
                 };
-                let word = self.types.add(leaf(Kind::Scalar(Scalar::Unsigned(32)), 4));
+                let word = self.word();
                 self.sequence(Kind::Array, word, Some(words), None)
             }
             _ => return Err(op.into()),
         })
+    }
+
+    pub(super) fn word(&mut self) -> TypeId {
+        self.types.add(leaf(Kind::Scalar(Scalar::Unsigned(32)), 4))
     }
 
     fn tile(&mut self, op: Op, scope: u32, sides: [u32; 2]) -> Result<Tile, TypeError> {

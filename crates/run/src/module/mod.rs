@@ -20,7 +20,7 @@ use spirel_core::grammar::{AddressingModel, Class, Op, StorageClass};
 use spirel_core::view::{Names, View};
 
 pub use entry_point::EntryPoint;
-pub(crate) use errors::{malformed, unsupported};
+pub(crate) use errors::{cause_of, malformed, unsupported};
 pub(crate) use reflect::{RUNTIME_DESCRIPTORS, Reflection};
 
 use crate::address::Addressing;

@@ -24,6 +24,18 @@ impl<'a> Module<'a> {
         self.modes(entry, ExecutionMode::LocalSize).next()?.try_into().ok()
     }
 
+    /// The `SpecId` of each axis of the workgroup that has one.
+    pub(super) fn size_constants(&self, entry: &EntryPoint) -> Vec<u32> {
+        let is_size = |id| self.view.is_decorated_with(id, Decoration::BuiltIn, BuiltIn::WorkgroupSize.0);
+        let built_in = self.binary.preamble().filter(|inst| inst.result().is_some_and(is_size)).last();
+        let axes =
+            built_in.map(|inst| inst.operands()).or(self.modes(entry, ExecutionMode::LocalSizeId).next());
+        axes.unwrap_or_default()
+            .iter()
+            .filter_map(|&id| self.view.decoration(id, Decoration::SpecId))
+            .collect()
+    }
+
     /// The operand of a mode that takes one number.
     pub fn mode_number(&self, entry: &EntryPoint, mode: ExecutionMode) -> Option<u32> {
         self.modes(entry, mode).next()?.first().copied()

@@ -35,12 +35,14 @@ struct Uses {
     passed: Vec<Global>,
     compares_depth: bool,
     meets_hits: bool,
+    /// Whether it turns integers into physical pointers, which then need a buffer of no particular type.
+    makes_pointers: bool,
 }
 
 impl<'a> Module<'a> {
     pub fn reflect(&mut self, entry: &EntryPoint) -> Result<Reflection> {
         let stage = entry.stage()?;
-        let Uses { globals, passed, compares_depth, meets_hits } = self.find_uses(entry)?;
+        let Uses { globals, passed, compares_depth, meets_hits, makes_pointers } = self.find_uses(entry)?;
         let mut resources: Vec<_> = passed.into_iter().map(|global| self.reply(global)).collect();
         for global in globals.iter().map(|&index| self.globals[index]) {
             self.describe_global(stage, global, &mut resources)?;
@@ -50,6 +52,12 @@ impl<'a> Module<'a> {
             resources.push(self.describe_argument(position, parameter.words[2])?);
         }
         self.describe_addressed(&mut resources);
+        if makes_pointers {
+            let (word, count) =
+                (self.word(), resources.iter().filter(|it| matches!(it.key, Key::Addressed(_))).count());
+            let words = self.types.add(self.sequence(Kind::Array, word, None, None));
+            resources.push(self.resource(0, Key::Addressed(count as u32), Role::Storage, words));
+        }
         resources.sort_by_key(|resource| resource.key);
         let is_clash = |pair: &&[Resource]| pair[0].key == pair[1].key && pair[0].role == Role::Output;
         if let Some(pair) = resources.windows(2).find(is_clash) {
@@ -64,13 +72,14 @@ impl<'a> Module<'a> {
             name: entry.name.clone(),
             stage,
             local_size: self.local_size(entry),
+            size_constants: self.size_constants(entry),
             subgroup_size: number(ExecutionMode::SubgroupSize),
             output_vertices: number(ExecutionMode::OutputVertices),
             instances: number(ExecutionMode::Invocations).unwrap_or(1),
             meets_hits,
             resources,
             idle_inputs: self.idle_inputs(entry, stage, &globals),
-            constants: self.constants.clone(),
+            constants: self.constants_with_cases(),
             types: Default::default(),
             compares_depth,
             preserves_specials: preserves.map(|is_declared| stage == Stage::Kernel || is_declared),
@@ -103,6 +112,7 @@ impl<'a> Module<'a> {
             let mut scan = |inst: Inst<'a>| {
                 uses.compares_depth |= is_depth_comparison(inst.op());
                 uses.meets_hits |= matches!(inst.op(), Op::RayQueryProceedKHR | Op::ReportIntersectionKHR);
+                uses.makes_pointers |= self.makes_pointer(inst);
                 if let Some(global) = self.passed_by(inst) {
                     pending.extend(seen.insert(global.id).then_some(global.id));
                     uses.passed.push(global);
@@ -132,6 +142,17 @@ impl<'a> Module<'a> {
         uses.passed.sort_by_key(|global| global.id);
         uses.passed.dedup_by_key(|global| global.id);
         Ok(uses)
+    }
+
+    fn makes_pointer(&self, inst: Inst<'_>) -> bool {
+        let is_physical = |id: &u32| {
+            self.view
+                .pointer_of(*id)
+                .is_some_and(|pointer| pointer.class == StorageClass::PhysicalStorageBuffer)
+        };
+        matches!(inst.op(), Op::ConvertUToPtr | Op::Bitcast)
+            && inst.result().iter().any(is_physical)
+            && !inst.operands().iter().any(is_physical)
     }
 
     fn may_lead_to_global(&self, id: u32) -> bool {

@@ -6,33 +6,54 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use spirel_core::Result;
-use toml::Value;
+use toml::{Table, Value};
 
-use super::{axes, refuse, spelling};
-use crate::compare::{owner, show};
+use super::{axes, members, refuse, spelling};
 use crate::job::png::Picture;
 use crate::job::{Format, Image, Link, Sampler};
 use crate::types::{ImageType, Minifloat, Scalar, TypeId, Types};
-use crate::{Cell, Contents, Data, Interface, Job, Key, Outcome, Resource, Role};
+use crate::{Cell, Data, Interface, Key, Resource, Role};
 
 /// The size limit of one resource, and of all of a job's resources together.
 pub(super) const MAX_BYTES: usize = 1 << 30;
 /// A saved resource that has more bytes than this is written as hex.
-const MAX_READABLE_BYTES: usize = 1024;
-const DEFAULT_TOLERANCE: f64 = 1e-5;
+const MAX_READABLE_BYTES: usize = 4096;
+
+/// The fields of [`Given`], as a file spells them.
+const FIELDS: [&str; 17] = [
+    "key",
+    "type",
+    "length",
+    "format",
+    "size",
+    "layers",
+    "levels",
+    "samples",
+    "tolerance",
+    "values",
+    "hex",
+    "file",
+    "png",
+    "sampler",
+    "links",
+    "order",
+    "members",
+];
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub(super) struct Given {
+    /// Names the resource, in place of the name of this table.
+    pub key: Option<String>,
     #[serde(rename = "type")]
     scalar: Option<String>,
     length: Option<usize>,
     format: Option<String>,
-    size: Option<Vec<u32>>,
+    size: Option<Value>,
     layers: Option<u32>,
     levels: Option<u32>,
     samples: Option<u32>,
-    tolerance: Option<f64>,
+    pub tolerance: Option<f64>,
     values: Option<Value>,
     hex: Option<String>,
     file: Option<PathBuf>,
@@ -40,16 +61,24 @@ pub(super) struct Given {
     pub sampler: Option<Sampler>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub links: BTreeMap<String, String>,
+    /// The path of each member, as they are declared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    order: Vec<String>,
+    /// Members whose names may be those of fields, and members whose names are not.
+    #[serde(skip_serializing_if = "Table::is_empty")]
+    members: Table,
+    #[serde(flatten)]
+    rest: Table,
 }
 
 /// The byte offset and type of a scalar.
-type ScalarLocation = (usize, Scalar);
+pub(super) type ScalarLocation = (usize, Scalar);
 
 /// A resource's type.
-type Typed<'a> = (&'a Types, TypeId);
+pub(super) type Typed<'a> = (&'a Types, TypeId);
 
 /// The first `count` scalars of a resource, or fewer if it has none. After its end, the type repeats.
-fn locations((types, ty): Typed<'_>, count: usize) -> Result<Vec<ScalarLocation>> {
+pub(super) fn locations((types, ty): Typed<'_>, count: usize) -> Result<Vec<ScalarLocation>> {
     let size = types[ty].size as usize;
     let room = types.runtime_array(ty).map(|(elements, offset)| {
         offset as usize + elements.stride as usize * count.div_ceil(types[elements.ty].cells.max(1) as usize)
@@ -69,6 +98,18 @@ fn locations((types, ty): Typed<'_>, count: usize) -> Result<Vec<ScalarLocation>
     Ok(locations.take(count).collect())
 }
 
+/// The scalars of `value`, however they are nested.
+pub(super) fn flat_values(value: &Value) -> Vec<String> {
+    let (mut flat, mut pending) = (Vec::new(), vec![value]);
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::Array(parts) => pending.extend(parts.iter().rev()),
+            _ => flat.push(spelling(value)),
+        }
+    }
+    flat
+}
+
 fn bounded(bytes: usize) -> Result<usize> {
     if bytes > MAX_BYTES {
         Err(refuse(format!("it would have more than {MAX_BYTES} bytes")))
@@ -83,7 +124,7 @@ fn read(files: &Files, path: &Path) -> Result<Vec<u8>> {
     bounded(bytes.len()).map(|_| bytes)
 }
 
-fn parse(scalar: Scalar, text: &str) -> Result<Cell> {
+pub(super) fn parse(scalar: Scalar, text: &str) -> Result<Cell> {
     scalar.parse(text).map(Cell::exact).ok_or_else(|| refuse(format!("{text} is no {scalar}")))
 }
 
@@ -96,7 +137,7 @@ impl Given {
         Given { hex: Some(to_hex(bytes)), ..Given::default() }
     }
 
-    /// Values, if they are few and give back the very bytes, and otherwise hex.
+    /// Members or values, if they are few and give back the very bytes, and otherwise hex.
     pub fn of<'a>(
         interface: &Interface,
         key: Key,
@@ -109,7 +150,7 @@ impl Given {
             &Data::Sampler(sampler) => Given { sampler: Some(sampler), ..Given::default() },
             Data::Image(image) => Given {
                 format: Some(image.format.name().to_string()),
-                size: Some(image.size.into()),
+                size: Some(Vec::from(image.size).into()),
                 layers: Some(image.layers),
                 levels: Some(image.levels),
                 samples: Some(image.samples),
@@ -135,8 +176,16 @@ impl Given {
             let text = scalar.show(Cell::read(bytes, &[], offset, scalar.size() as usize).bits);
             text.parse().unwrap_or(Value::String(text))
         };
-        let given = Given { values: Some(Value::Array(locations.map(value).collect())), ..Given::default() };
-        (given.bytes(Some(typed), &Files::default()).ok()? == bytes).then_some(given)
+        let scalars: Vec<_> = locations.map(value).collect();
+        let named = members::by_name(typed, &scalars).map(|(all, order)| {
+            let (members, rest) = all.into_iter().partition(|(name, _)| FIELDS.contains(&name.as_str()));
+            Given { members, rest, order, ..Given::default() }
+        });
+        let listed = Given { values: Some(Value::Array(scalars)), ..Given::default() };
+        named
+            .into_iter()
+            .chain([listed])
+            .find(|given| given.bytes(Some(typed), &Files::default()).is_ok_and(|back| back == bytes))
     }
 
     /// Fails on a field that means nothing for these resources.
@@ -144,10 +193,12 @@ impl Given {
         let has = |test: fn(Role) -> bool| {
             resources.is_empty() || resources.iter().any(|resource| test(resource.role))
         };
-        let image_fields = [self.layers, self.levels, self.samples].iter().any(Option::is_some)
-            || self.format.is_some()
-            || self.size.is_some()
-            || self.png.is_some();
+        let has_members = has(|role| !matches!(role, Role::Image { .. } | Role::Sampler { .. }));
+        let image_fields =
+            self.format.is_some() || self.png.is_some() || !has_members && !self.members().is_empty();
+        if let Some(name) = self.rest.keys().chain(self.members.keys()).next().filter(|_| !has_members) {
+            return Err(refuse(format!("`{name}` is not a field of an image or a sampler")));
+        }
         let rules = [
             (
                 self.source_count() > 0 && !has(|role| !matches!(role, Role::Sampler { .. })),
@@ -159,8 +210,7 @@ impl Given {
                 "it has no sampler",
             ),
             (
-                (self.length.is_some() || self.scalar.is_some())
-                    && !has(|role| !matches!(role, Role::Image { .. } | Role::Sampler { .. })),
+                (self.length.is_some() || self.scalar.is_some()) && !has_members,
                 "only a buffer has a `length` or a `type`",
             ),
             (self.tolerance.is_some(), "only an expected result has a `tolerance`"),
@@ -173,20 +223,37 @@ impl Given {
         sources.iter().filter(|&&given| given).count()
     }
 
-    /// Its values, however they are nested.
     fn flat_values(&self) -> Vec<String> {
-        let (mut flat, mut pending): (Vec<_>, Vec<_>) = (Vec::new(), self.values.iter().collect());
-        while let Some(value) = pending.pop() {
-            match value {
-                Value::Array(parts) => pending.extend(parts.iter().rev()),
-                _ => flat.push(spelling(value)),
-            }
-        }
-        flat
+        self.values.as_ref().map(flat_values).unwrap_or_default()
     }
 
-    /// Its bytes, if they are given as such. It then has no values to be written over them.
-    fn raw(&self, files: &Files) -> Result<Option<Vec<u8>>> {
+    /// The members that it sets. A buffer has no use for an image's fields, so those name members too.
+    fn members(&self) -> Table {
+        let mut members = self.members.clone();
+        members.extend(self.rest.clone());
+        let numbers = [("layers", self.layers), ("levels", self.levels), ("samples", self.samples)];
+        members.extend(numbers.into_iter().filter_map(|(name, number)| Some((name.into(), number?.into()))));
+        members.extend(self.size.clone().map(|size| ("size".into(), size)));
+        members
+    }
+
+    /// The place and the text of each scalar that its values give, and then of each that its members give.
+    pub fn scalars(&self, typed: Option<Typed<'_>>) -> Result<Vec<(ScalarLocation, String)>> {
+        let (mut values, members) = (self.flat_values(), self.members());
+        let named = match typed.map(|typed| members::assignments(typed, &members)).transpose() {
+            Ok(named) => named.unwrap_or_default(),
+            Err(error) => {
+                let is_stripped =
+                    typed.is_some_and(|typed| members::are_unnamed(typed)) && !self.order.is_empty();
+                values = members::in_order(&members, &self.order).filter(|_| is_stripped).ok_or(error)?;
+                Vec::new()
+            }
+        };
+        Ok(self.layout(typed, values.len())?.into_iter().zip(values).chain(named).collect())
+    }
+
+    /// Its bytes, if they are given as such. It then has no `values` to be written over them.
+    pub fn raw(&self, files: &Files) -> Result<Option<Vec<u8>>> {
         if self.source_count() > 1 {
             return Err(refuse("give only one of `values`, `hex`, `file` and `png`"));
         }
@@ -231,8 +298,10 @@ impl Given {
             (None, None) => (0, 1),
         };
         let (start, stride, values) = (start as usize, stride.max(1) as usize, self.flat_values());
-        let locations = self.layout(typed, values.len())?;
-        let end = locations.iter().map(|&(offset, scalar)| offset + scalar.size() as usize).max();
+        let scalars = self.scalars(typed)?;
+        let end =
+            scalars.iter().map(|&((offset, scalar), _)| offset.saturating_add(scalar.size() as usize)).max();
+        end.map(bounded).transpose()?;
         let is_array =
             self.scalar.is_some() || typed.is_none_or(|(types, ty)| types.runtime_array(ty).is_some());
         if let Some(cells) = typed
@@ -243,7 +312,7 @@ impl Given {
         }
         let raw = self.raw(files)?;
         let natural = match (&raw, end) {
-            (Some(raw), _) => raw.len(),
+            (Some(raw), end) => raw.len().max(end.unwrap_or(0)),
             (None, Some(end)) => start + end.saturating_sub(start).next_multiple_of(stride),
             (None, None) => start + if is_array { 0 } else { stride },
         };
@@ -254,14 +323,14 @@ impl Given {
         }
         let mut bytes = raw.unwrap_or_default();
         bytes.resize(bounded(length)?, 0);
-        for (&(offset, scalar), text) in locations.iter().zip(&values) {
+        for ((offset, scalar), ref text) in scalars {
             parse(scalar, text)?.write(&mut bytes, &mut Vec::new(), offset, scalar.size() as usize);
         }
         Ok(bytes)
     }
 
     /// The channels of each texel that its PNG or its values give, and the PNG's size.
-    fn channels(&self, format: Format, files: &Files) -> Result<(Vec<Cell>, Option<[u32; 2]>)> {
+    pub fn channels(&self, format: Format, files: &Files) -> Result<(Vec<Cell>, Option<[u32; 2]>)> {
         let scalar = format.scalar();
         let Some(path) = &self.png else {
             return Ok((
@@ -283,9 +352,9 @@ impl Given {
             None => ty.and_then(|ty| Format::new(ty.format)).unwrap_or(Format::widest(texel)),
         };
         let (channels, png_size) = self.channels(format, files)?;
-        let size = self
-            .size
-            .clone()
+        let size = self.size.clone().map(Value::try_into::<Vec<u32>>).transpose();
+        let size = size
+            .map_err(|_| refuse("an image's `size` is a list of whole numbers"))?
             .or(png_size.map(Vec::from))
             .ok_or_else(|| refuse("an image needs a `size` or a `png`"))?;
         let [layers, levels, samples] =
@@ -324,80 +393,5 @@ impl Given {
             (Key::Image(_), _) => Data::Image(self.image(None, files)?),
             _ => Data::Bytes(self.bytes(None, files)?),
         })
-    }
-
-    /// Describes the first result that differs from this expectation. Results beyond those that it gives are not
-    /// checked.
-    pub fn mismatch(
-        &self,
-        interface: &Interface,
-        resource: &Resource,
-        job: &Job,
-        outcome: &Outcome,
-        files: &Files,
-    ) -> Result<Option<String>> {
-        let given = job.resources.get(&resource.key);
-        let untouched = Contents::exact(given.map_or(&[][..], Data::bytes).into());
-        let (contents, typed) =
-            (outcome.resources.get(&resource.key).unwrap_or(&untouched), (&interface.types, resource.ty));
-        let differs = |scalar: Scalar, expected: Cell, actual: Option<Cell>| {
-            let Some(actual) = actual else {
-                return Some(format!("is missing, and should be {}", show(scalar, expected)));
-            };
-            let (a, b) = (scalar.decode(expected.bits), scalar.decode(actual.bits));
-            let margin = self.tolerance.unwrap_or(DEFAULT_TOLERANCE) * a.abs().max(1.0);
-            let is_close = scalar.float_format().is_some()
-                && (a.is_finite() && (a - b).abs() <= margin || a.is_nan() && b.is_nan());
-            let is_met = !actual.error_bound.is_undefined() && (expected.bits == actual.bits || is_close);
-            (!is_met)
-                .then(|| format!("is {}, and should be {}", show(scalar, actual), show(scalar, expected)))
-        };
-
-        if let Some(raw) = self.raw(files)? {
-            let mismatch = raw.iter().enumerate().find_map(|(at, &byte)| {
-                Some((at, differs(Scalar::Unsigned(8), Cell::exact(byte.into()), contents.cell(at, 1))?))
-            });
-            return Ok(mismatch.map(|(at, how)| format!("byte {at} of `{}` {how}", resource.name)));
-        }
-        if let Some(Data::Image(Image { format, .. })) = given {
-            let mismatch =
-                self.channels(*format, files)?.0.into_iter().enumerate().find_map(|(at, expected)| {
-                    let (texel, channel) = (at / format.channels(), at % format.channels());
-                    let offset = Some(texel * format.size())
-                        .filter(|offset| offset + format.size() <= contents.bytes.len());
-                    let actual = offset
-                        .map(|offset| format.read(&contents.bytes, &contents.error_bound, offset)[channel]);
-                    Some(format!(
-                        "channel {channel} of texel {texel} of `{}` {}",
-                        resource.name,
-                        differs(format.scalar(), expected, actual)?
-                    ))
-                });
-            return Ok(mismatch);
-        }
-        let values = self.flat_values();
-        if values.is_empty() {
-            return Err(refuse("it needs `values`, `hex` or `file`"));
-        }
-        for ((offset, scalar), text) in self.layout(Some(typed), values.len())?.into_iter().zip(&values) {
-            let Some(how) =
-                differs(scalar, parse(scalar, text)?, contents.cell(offset, scalar.size() as usize))
-            else {
-                continue;
-            };
-            let size = interface.types[resource.ty].size.max(1) as usize;
-            let (within, whose) = match resource.role {
-                Role::Output => {
-                    (offset % size, format!(" of {}", owner(interface, resource, job, offset / size)))
-                }
-                _ => (offset, String::new()),
-            };
-            let path = interface
-                .types
-                .path(resource.ty, contents.bytes.len(), within as u32)
-                .unwrap_or_else(|| format!(" + {offset}"));
-            return Ok(Some(format!("`{}{path}`{whose} {how}", resource.name)));
-        }
-        Ok(None)
     }
 }

@@ -1,10 +1,14 @@
 //! Jobs as TOML files, which `docs/running.md` describes.
 //!
 //! Users keep these files, so every later release must read them whole: add fields, and change none. `given`
-//! turns what a file says of one resource into bytes, and checks results against it.
+//! turns what a file says of one resource into bytes, with `members`, and `expected` checks results against it.
+//!
+//! Version 2 added members by name, scripted hits, `patch_vertices` and `robust`. A file of version 1 is read in the same way.
 
+mod expected;
 mod files;
 mod given;
+mod members;
 
 use std::collections::BTreeMap;
 
@@ -20,7 +24,7 @@ use crate::job::{Hit, Link, Sampler};
 use crate::{Data, Interface, Job, Key, Outcome, Program, Resource, Role, Setup, Stage};
 
 /// The newest version of the format.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// A job as it is written.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -71,6 +75,7 @@ fn spelling(value: &Value) -> String {
 impl JobFile {
     /// Gives the input called `name` these bytes, in place of what the file says.
     pub fn set_input(&mut self, name: &str, bytes: &[u8]) {
+        self.inputs.retain(|_, given| given.key.as_deref() != Some(name));
         self.inputs.insert(name.into(), Given::of_bytes(bytes));
     }
 
@@ -85,23 +90,27 @@ impl JobFile {
         };
         match toml::from_str::<Head>(text).map_err(malformed)?.version {
             Some(1..=VERSION) => Ok(JobFile { files, ..toml::from_str(text).map_err(malformed)? }),
-            Some(version @ 2..) => Err(Diagnostic::newer_format("a job", version, VERSION)),
+            Some(version @ 3..) => Err(Diagnostic::newer_format("a job", version, VERSION)),
             _ => Err(refuse("the job has no version")
                 .with_help(format!("begin the file with `version = {VERSION}`"))),
         }
     }
 
-    /// A file that holds all of `job`, bit for bit.
+    /// A file that holds all of `job`, bit for bit. It has names to be read by people, and keys for a module without them.
     pub fn text_of(interface: &Interface, setup: &Setup, job: &Job, subgroup_size: u32) -> String {
         let is_kernel = interface.stage == Stage::Kernel;
         let dimensions = if is_kernel { job.dimensions.clamp(1, 3) as usize } else { 3 };
         let constants = interface.constants.iter().filter_map(|constant| {
             Some((constant.id.to_string(), constant.scalar.show(*setup.constants.get(&constant.id)?).into()))
         });
-        let inputs = job.resources.iter().map(|(&key, data)| {
-            let links = job.links.iter().filter(|link| link.from == key);
-            (key.to_string(), Given::of(interface, key, data, links))
-        });
+        let mut inputs = BTreeMap::new();
+        for (&key, data) in &job.resources {
+            let mut given = Given::of(interface, key, data, job.links.iter().filter(|link| link.from == key));
+            let is_free = |name: &String| name.parse::<Key>().is_err() && !inputs.contains_key(name);
+            let name = interface.resource(key).map(|resource| resource.name.clone()).filter(is_free);
+            given.key = name.is_some().then(|| key.to_string());
+            inputs.insert(name.unwrap_or_else(|| key.to_string()), given);
+        }
         let file = JobFile {
             version: VERSION,
             entry: Some(interface.name.clone()),
@@ -114,7 +123,7 @@ impl JobFile {
             robust: job.robust.then_some(true),
             hits: job.hits.clone(),
             constants: constants.collect(),
-            inputs: inputs.collect(),
+            inputs,
             ..JobFile::default()
         };
         toml::to_string(&file).expect("a job has only what TOML can hold")
@@ -157,6 +166,7 @@ impl JobFile {
         let mut total = 0;
         for (name, given) in &self.inputs {
             let about = |error: Diagnostic| refuse(format!("the input `{name}`: {}", error.message()));
+            let name = given.key.as_ref().unwrap_or(name);
             let resources =
                 find(interface, name, |role| !matches!(role, Role::Output | Role::AccelerationStructure))?;
             for resource in &resources {
@@ -216,7 +226,7 @@ impl JobFile {
     pub fn unmet(&self, interface: &Interface, job: &Job, outcome: &Outcome) -> Result<Vec<String>> {
         let mut unmet = Vec::new();
         for (name, given) in &self.expect {
-            let resources = find(interface, name, |role| {
+            let resources = find(interface, given.key.as_ref().unwrap_or(name), |role| {
                 matches!(role, Role::Output | Role::Storage | Role::Image { .. })
             })?;
             let resource =

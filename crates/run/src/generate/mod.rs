@@ -3,15 +3,25 @@
 //! Random bits would send most shaders out of bounds or into endless loops. So each job draws its numbers from a few
 //! distributions, most of them narrow. Parameters, which tend to steer control flow, get a different distribution
 //! from the bulk of the data.
+//!
+//! That is not enough for a tiled compute shader, whose sizes must fit together. `parameters` finds what the code does
+//! with each integer that it is given, and `fit` chooses them by that. `constants` does the like for specialisation
+//! constants. `objects` makes what is not plain numbers.
+
+mod constants;
+mod fit;
+mod objects;
+mod parameters;
 
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
-use spirel_core::grammar::{Dim, StorageClass};
+use spirel_core::grammar::StorageClass;
 use spirel_core::scalar::number::{sign_bit, truncate};
 
-use crate::job::{Comparison, Format, Hit, Image, Link, Sampler, Wrap};
-use crate::types::{ImageType, Kind, Scalar};
-use crate::{Cell, Data, Interface, Job, Key, Program, Resource, Role, Setup, Stage};
+pub(crate) use self::parameters::Parameters;
+use crate::job::Link;
+use crate::types::{Kind, Leaf, Scalar};
+use crate::{Cell, Data, Interface, Job, Key, Program, Resource, Role, Stage};
 
 /// How many elements a runtime array has at first.
 const LEAST_LENGTH: usize = 64;
@@ -22,8 +32,6 @@ const MAX_ARRAY_BYTES: usize = 1 << 18;
 const MAX_BYTES: usize = 1 << 24;
 /// The limit for all the buffers of a job, which get equal shares.
 const MAX_JOB_BYTES: usize = 1 << 28;
-/// An input attachment is cut short at this width and height.
-const MAX_FRAME: u32 = 4096;
 
 #[derive(Clone, Copy)]
 enum Integers {
@@ -43,7 +51,24 @@ enum Floats {
     /// Quarters, which are often equal, and on which arithmetic is exact.
     Quarters,
     Edges,
+    /// Mostly zeros, which code often tests for.
+    Sparse,
+    /// From half this magnitude up to all of it, as far as the type reaches.
+    Near(f64),
+    /// Numbers below 1, and at this rarity one that absorbs them when it is added, with signs that alternate.
+    Absorbing(u64),
 }
+
+/// Floats that show a loss of accuracy, and then floats that show a loss of range in halves and in singles.
+const EXTREMES: [Floats; 7] = [
+    Floats::Absorbing(u64::MAX),
+    Floats::Absorbing(3),
+    Floats::Near(400.0),
+    Floats::Near(6e4),
+    Floats::Near(3e19),
+    Floats::Near(3e38),
+    Floats::Near(1e-20),
+];
 
 #[derive(Clone, Copy)]
 struct Style {
@@ -63,6 +88,26 @@ pub fn spread_coordinates(interface: &Interface, job: &mut Job) {
             job.resources.entry(resource.key).or_insert(Data::Bytes(bytes.copied().collect()));
         }
     }
+}
+
+/// Each leaf of each value in `length` bytes of a resource, with its offset in those.
+fn placed_leaves(
+    interface: &Interface,
+    resource: &Resource,
+    length: usize,
+) -> impl Iterator<Item = (usize, Leaf)> + use<> {
+    let (types, size) = (&interface.types, interface.types[resource.ty].size as usize);
+    let leaves = if size > length || resource.role == Role::Local {
+        Vec::new()
+    } else {
+        types.leaves(resource.ty, length)
+    };
+    let records = if types.runtime_array(resource.ty).is_some() { 1 } else { length / size.max(1) };
+    let placed = (0..records * leaves.len()).map(move |at| {
+        let leaf = leaves[at % leaves.len()];
+        (at / leaves.len() * size + leaf.offset as usize, leaf)
+    });
+    placed.filter(move |(offset, leaf)| offset + leaf.size as usize <= length)
 }
 
 /// Bytes that a resource holds in every job.
@@ -147,8 +192,15 @@ impl Generator {
             Wild,
         ];
         let bulk = [Between(0, 1), Between(0, 3), Between(1, 9), Between(0, 63), Mentioned, Wild, Wild];
-        let floats =
-            [Floats::Unit, Floats::Unit, Floats::Signed, Floats::Signed, Floats::Quarters, Floats::Edges];
+        let floats = [
+            Floats::Unit,
+            Floats::Unit,
+            Floats::Signed,
+            Floats::Signed,
+            Floats::Quarters,
+            Floats::Edges,
+            Floats::Sparse,
+        ];
         self.styles = [&steering[..], &bulk]
             .map(|integers| Style { integers: self.pick(integers), floats: self.pick(&floats) });
     }
@@ -160,6 +212,11 @@ impl Generator {
             self.restyle();
         }
         self.made += 1;
+        self.styled_job(program, is_first)
+    }
+
+    /// A job in the current styles. If it `is_first`, it has the most usual shape.
+    fn styled_job(&mut self, program: &Program, is_first: bool) -> Job {
         let interface = program.interface();
         let is_small = interface
             .local_size
@@ -201,7 +258,7 @@ impl Generator {
             }
             let data = match resource.role {
                 Role::Output | Role::AccelerationStructure => continue,
-                Role::Image { ty, .. } => Data::Image(self.image(program, ty, job.size)),
+                Role::Image { ty, .. } => Data::Image(self.shared_image(program, ty, aliases, job.size)),
                 Role::Sampler { .. } => Data::Sampler(self.sampler(program)),
                 _ => {
                     let room = aliases.iter().map(|alias| self.room(program, alias, job)).max().unwrap_or(0);
@@ -230,27 +287,75 @@ impl Generator {
         job
     }
 
-    /// A setup like the program's, with other values for some of the constants that it leaves open.
-    pub fn vary_constants(&mut self, program: &Program) -> Setup {
-        let mut setup = program.setup().clone();
-        let constants = &program.interface().constants;
-        let surely = self.below(constants.len().max(1) as u64) as usize;
-        for (at, constant) in constants.iter().enumerate() {
-            let bits = match constant.scalar {
-                _ if at != surely && self.below(3) > 0 => continue,
-                Scalar::Bool => constant.bits ^ 1,
-                Scalar::Float(_) => constant.scalar.encode(self.float(Floats::Signed, false)),
-                scalar => {
-                    truncate(self.pick(&[constant.bits.wrapping_mul(2).max(1), 2, 4]), scalar.lane().width())
-                }
-            };
-            setup.constants.entry(constant.id).or_insert(bits);
+    /// `job` with new buffers of the current length. It is `None` if none would grow.
+    pub(crate) fn with_longer_buffers(&mut self, program: &Program, job: &Job) -> Option<Job> {
+        let mut longer = job.clone();
+        for resource in &program.interface().resources {
+            if job.resources.get(&resource.key).is_some_and(
+                |data| matches!(data, Data::Bytes(bytes) if bytes.len() < self.room(program, resource, job)),
+            ) {
+                longer.resources.remove(&resource.key);
+                longer.links.retain(|link| link.from != resource.key);
+            }
         }
-        setup
+        let grows = longer.resources.len() < job.resources.len();
+        self.complete(program, &mut longer);
+        grows.then_some(longer)
+    }
+
+    /// `job` with robust access, and only a few elements in some of its buffers. It is `None` if it has neither such a buffer
+    /// nor an image.
+    pub(crate) fn with_short_buffers(&mut self, program: &Program, job: &Job) -> Option<Job> {
+        let (interface, mut short) = (program.interface(), Job { robust: true, ..job.clone() });
+        let mut is_shorter = false;
+        for resource in interface.resources.iter().filter(|resource| matches!(resource.key, Key::Buffer(_))) {
+            let is_linked = job.links.iter().any(|link| link.from == resource.key);
+            if let (Some((elements, start)), Some(Data::Bytes(bytes)), false) = (
+                interface.types.runtime_array(resource.ty),
+                short.resources.get_mut(&resource.key),
+                is_linked,
+            ) && (!is_shorter || self.below(2) == 0)
+            {
+                bytes.truncate(start as usize + elements.stride as usize * (1 + self.below(3) as usize));
+                is_shorter = true;
+            }
+        }
+        let has_images = job.resources.keys().any(|key| matches!(key, Key::Image(_)));
+        (is_shorter || has_images).then_some(short)
+    }
+
+    /// `job` with its integers kept, and with the floats of the extreme kind `which`. It is `None` after the last kind,
+    /// or if the job has no floats.
+    pub(crate) fn with_extreme_floats(&mut self, program: &Program, job: &Job, which: usize) -> Option<Job> {
+        let (interface, style, mut extreme) = (program.interface(), *EXTREMES.get(which)?, job.clone());
+        for resource in &interface.resources {
+            let Some(Data::Bytes(bytes)) = extreme.resources.get_mut(&resource.key) else { continue };
+            let floats = |(offset, leaf): (usize, Leaf)| {
+                let scalar = interface.types.scalar(leaf.ty)?;
+                Some((offset, scalar, scalar.float_format()?))
+            };
+            let floats: Vec<_> = placed_leaves(interface, resource, bytes.len()).filter_map(floats).collect();
+            let mut sign = -1.0;
+            for (at, &(offset, scalar, format)) in floats.iter().enumerate() {
+                let x = match style {
+                    Floats::Absorbing(rarity)
+                        if at == 0 || at + 1 == floats.len() || self.below(rarity) == 0 =>
+                    {
+                        sign = -sign;
+                        sign * 2.0 / format.ulp()
+                    }
+                    Floats::Near(size) => self.float(Floats::Near(size.min(format.largest())), false),
+                    _ => self.float(style, false),
+                };
+                Cell::exact(scalar.encode(x)).write(bytes, &mut Vec::new(), offset, scalar.size() as usize);
+            }
+            self.fix(resource.key, bytes);
+        }
+        (extreme != *job).then_some(extreme)
     }
 
     /// How many bytes to give a resource.
-    fn room(&mut self, program: &Program, resource: &Resource, job: &Job) -> usize {
+    fn room(&self, program: &Program, resource: &Resource, job: &Job) -> usize {
         let interface = program.interface();
         let size = interface.types[resource.ty].size as usize;
         let room = match (resource.role, resource.key, interface.types.runtime_array(resource.ty)) {
@@ -281,19 +386,10 @@ impl Generator {
         links: &mut Vec<Link>,
     ) {
         let interface = program.interface();
-        let (types, size) = (&interface.types, interface.types[resource.ty].size as usize);
-        if size > bytes.len() || resource.role == Role::Local {
-            return;
-        }
+        let types = &interface.types;
         let array = types.runtime_array(resource.ty).map(|(_, offset)| offset);
-        let leaves = types.leaves(resource.ty, bytes.len());
-        let records = if array.is_some() { 1 } else { bytes.len() / size.max(1) };
-        for (start, leaf) in
-            (0..records).flat_map(|record| leaves.iter().map(move |leaf| (record * size, leaf)))
-        {
-            let offset = start + leaf.offset as usize;
+        for (offset, leaf) in placed_leaves(interface, resource, bytes.len()) {
             match types[leaf.ty].kind {
-                _ if offset + leaf.size as usize > bytes.len() => {}
                 Kind::Scalar(scalar) if rarity == 1 || self.below(rarity) == 0 => {
                     let style = self.styles[usize::from(array.is_some_and(|start| leaf.offset >= start))];
                     Cell::exact(self.number(program, scalar, style)).write(
@@ -317,7 +413,12 @@ impl Generator {
                 _ => {}
             }
         }
-        for fixed in self.fixed.iter().filter(|fixed| fixed.key == resource.key) {
+        self.fix(resource.key, bytes);
+    }
+
+    /// Writes the bytes that are the same in every job.
+    fn fix(&self, key: Key, bytes: &mut [u8]) {
+        for fixed in self.fixed.iter().filter(|fixed| fixed.key == key) {
             bytes.iter_mut().skip(fixed.offset).zip(&fixed.bytes).for_each(|(byte, &value)| *byte = value);
         }
     }
@@ -345,7 +446,9 @@ impl Generator {
     fn float(&mut self, style: Floats, with_specials: bool) -> f64 {
         let unit = (self.random.next_u64() >> 11) as f64 / (1u64 << 53) as f64;
         match style {
-            Floats::Unit => 0.02 + 0.96 * unit,
+            Floats::Unit | Floats::Absorbing(_) => 0.02 + 0.96 * unit,
+            Floats::Near(size) => size * (0.5 + unit / 2.0),
+            Floats::Sparse => (8.0 * unit - 7.0).max(0.0),
             Floats::Signed => 8.0 * unit - 4.0,
             Floats::Quarters => self.below(25) as f64 / 4.0 - 2.0,
             Floats::Edges if with_specials && unit < 0.1 => {
@@ -365,77 +468,5 @@ impl Generator {
                 0.001 + unit / 64.0,
             ]),
         }
-    }
-
-    fn image(&mut self, program: &Program, ty: ImageType, frame: [u32; 3]) -> Image {
-        let texel = ty.texel.unwrap_or(Scalar::Float(32));
-        let depth = Format::named("R32f").filter(|_| ty.depth && matches!(texel, Scalar::Float(_)));
-        let format = Format::new(ty.format).or(depth).unwrap_or_else(|| Format::widest(texel));
-        let side = self.length.isqrt().min(32) as u32;
-        let size = match ty.dim {
-            Dim::Dim1D | Dim::Buffer => [self.length.min(1024) as u32, 1, 1],
-            Dim::Dim3D => [side.min(16), side.min(16), 4],
-            Dim::Cube => [4, 4, 1],
-            Dim::SubpassData => [frame[0].min(MAX_FRAME), frame[1].min(MAX_FRAME), 1],
-            _ => [side, side * self.pick(&[1, 1, 2]), 1],
-        };
-        let has_levels = !ty.storage
-            && !ty.multisampled
-            && ty.texel.is_some()
-            && !matches!(ty.dim, Dim::Buffer | Dim::Rect);
-        let mut image = Image {
-            format,
-            size,
-            layers: if ty.dim == Dim::Cube { 6 } else { 1 } * if ty.arrayed { 4 } else { 1 },
-            levels: if has_levels { self.pick(&[1, 3, 3]) } else { 1 },
-            samples: if ty.multisampled { 4 } else { 1 },
-            texels: Vec::new(),
-        };
-        image.texels = vec![0; image.level_offset(image.levels)];
-        let style = Style { floats: Floats::Unit, ..self.styles[1] };
-        let mut error_bound = Vec::new();
-        for offset in (0..image.texels.len()).step_by(format.size()) {
-            let texel = [(); 4].map(|()| Cell::exact(self.number(program, format.scalar(), style)));
-            format.write(texel.map(|cell| format.wrapped(cell)), &mut image.texels, &mut error_bound, offset);
-        }
-        image
-    }
-
-    fn hit(&mut self, program: &Program) -> Hit {
-        let [instance, custom_index, record_offset, geometry, primitive] =
-            [(); 5].map(|()| self.below(4) as u32);
-        let [procedural, opaque, front_face, rejected] = [4, 2, 2, 4].map(|rarity| self.below(rarity) == 0);
-        let t = self.number(program, Scalar::Float(32), self.styles[0]) as u32;
-        let mut unit = || self.float(Floats::Unit, false) as f32;
-        // A transform near the identity has an inverse.
-        let object_to_world = Hit::default().object_to_world.map(|column| column.map(|x| x + unit() / 4.0));
-        Hit {
-            t: f32::from_bits(t).abs(),
-            procedural,
-            opaque,
-            front_face,
-            accepted: !rejected,
-            barycentrics: [unit() / 2.0, unit() / 2.0],
-            instance,
-            custom_index,
-            record_offset,
-            mask: u8::MAX,
-            geometry,
-            primitive,
-            object_to_world,
-            vertices: [(); 3].map(|()| [unit(), unit(), unit()]),
-        }
-    }
-
-    fn sampler(&mut self, program: &Program) -> Sampler {
-        // A kernel may read with integer coordinates, which no other sampler allows.
-        if program.interface().stage == Stage::Kernel {
-            return Sampler { wrap: Wrap::Edge, unnormalized: true, ..Sampler::default() };
-        }
-        let (wrap, compare) = (
-            self.pick(&[Wrap::Repeat, Wrap::Repeat, Wrap::Mirror, Wrap::Edge]),
-            self.pick(&[Comparison::LessOrEqual, Comparison::Greater]),
-        );
-        Sampler { linear: self.below(2) == 0, wrap, unnormalized: false, compare }
     }
 }

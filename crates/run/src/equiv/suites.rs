@@ -1,0 +1,199 @@
+//! Chooses the specialisation constants with which an entry point is tested, and finds jobs for each choice.
+//!
+//! The choices are the defaults, the defaults made to fit together, and a few random ones. While few values have reached
+//! a result, hill climbing goes on from the best choice, and changes the constants behind its undefined behaviour.
+
+use spirel_core::Result;
+use spirel_core::binary::Binary;
+
+use super::explore::{GOOD_SHARE, Search, action_of};
+use super::values::{Graph, Tally};
+use super::{Effort, Exploration, GivenJob, Settings, about};
+use crate::compare::Tolerance;
+use crate::generate::Generator;
+use crate::{Interpreter, Job, Program, Setup, Watcher};
+
+/// A workgroup gets the usual limits on steps for each this many invocations, up to `MAX_PATIENCE` times.
+const INVOCATIONS_PER_LIMIT: u64 = 8;
+const MAX_PATIENCE: u64 = 8;
+/// How many choices the hill climbing tries for each variation that the settings ask for.
+const CLIMBS_PER_VARIATION: usize = 24;
+
+/// One entry point of the original, with one choice of constants.
+pub(super) struct Suite {
+    pub program: Program,
+    pub found: Exploration,
+    pub subgroup_size: u32,
+}
+
+impl Suite {
+    /// A choice is better if more values reach a result, then if it runs at all, and then if it runs for longer.
+    fn merit(&self) -> (usize, usize, u64) {
+        let blocks = self.found.covered.iter().filter(|&&covered| covered).count();
+        (self.found.values, blocks, self.found.furthest.as_ref().map_or(0, |(_, stop)| stop.steps))
+    }
+
+    fn best_job(&self) -> Option<Job> {
+        let best =
+            self.found.trials.get(self.found.best).filter(|_| self.found.values > 0).map(|(job, _)| job);
+        best.or(self.found.furthest.as_ref().map(|(job, _)| job)).cloned()
+    }
+}
+
+fn patience(program: &Program) -> u64 {
+    let invocations = program
+        .interface()
+        .local_size
+        .unwrap_or([1; 3])
+        .into_iter()
+        .map(u64::from)
+        .fold(1, u64::saturating_mul);
+    (invocations / INVOCATIONS_PER_LIMIT).clamp(1, MAX_PATIENCE)
+}
+
+struct Planner<'a> {
+    original: &'a Binary<'a>,
+    settings: &'a Settings,
+    generator: Generator,
+    tally: Tally<'a>,
+    suites: Vec<Suite>,
+}
+
+/// The suites of the entry point that `setup` names. The first has had the most effort.
+pub(super) fn suites(
+    original: &Binary<'_>,
+    graph: &Graph,
+    setup: &Setup,
+    settings: &Settings,
+) -> Result<Vec<Suite>> {
+    let mut planner = Planner {
+        original,
+        settings,
+        generator: settings.generator(),
+        tally: Tally::new(graph),
+        suites: Vec::new(),
+    };
+    let (default, mut given) = (Program::new(original, setup)?, Vec::new());
+    for job in &settings.jobs {
+        given.extend(planner.given(job, &default)?);
+    }
+    let Effort { jobs, attempts, steps } = settings.effort;
+    let lesser = Effort { jobs: jobs.div_ceil(3), attempts: attempts.div_ceil(3), steps: steps / 3 };
+    let fitted = Generator::fitted_constants(&default).filter(|_| settings.variations > 0);
+    match fitted.and_then(|fitted| Program::new(original, &fitted).ok()).filter(|fitted| fitted.code.is_ok())
+    {
+        Some(fitted) => {
+            planner.search(fitted, settings.effort, None, true);
+            planner.search(default, Effort { steps: steps / 12, ..lesser }, None, false);
+        }
+        None => planner.search(default, settings.effort, None, true),
+    }
+    planner.climb(setup, Effort { jobs: 1, attempts: attempts.div_ceil(10), steps: steps / 12 });
+    for _ in 0..settings.variations {
+        let varied = planner.generator.vary_constants(&planner.suites[planner.best()].program, setup);
+        planner.try_setup(&varied, lesser);
+    }
+    planner.suites.extend(given);
+    Ok(planner.suites)
+}
+
+impl Planner<'_> {
+    fn best(&self) -> usize {
+        (0..self.suites.len()).rev().max_by_key(|&at| self.suites[at].merit()).unwrap_or(0)
+    }
+
+    /// The suite of a job of the user's, if that is for the same entry point as `default`.
+    fn given(&mut self, given: &GivenJob, default: &Program) -> Result<Option<Suite>> {
+        let (settings, program) = (self.settings, Program::new(self.original, &given.setup)?);
+        let [own, wanted] =
+            [&program, default].map(|program| (&program.interface().name, program.interface().stage));
+        if own != wanted {
+            return Ok(None);
+        }
+        let subgroup_size = given.subgroup_size.unwrap_or(settings.subgroup_size);
+        let interpreter = Interpreter {
+            subgroup_size,
+            max_steps: Interpreter::default().max_steps,
+            ..settings.interpreter()
+        };
+        let mut search =
+            Search::new(&program, interpreter, &mut self.generator, &settings.cancel, Some(&mut self.tally));
+        search.robust = settings.robust;
+        if search.run_given(given.job.clone()) {
+            search.run_extremes(settings.effort.steps, settings.tolerance == Tolerance::Rounding);
+        }
+        match search.found {
+            Exploration { failure: Some((_, stop)), .. } => {
+                Err(about("the first module does not run a given job cleanly", &stop.diagnostic))
+            }
+            found => Ok(Some(Suite { program, found, subgroup_size })),
+        }
+    }
+
+    fn search(&mut self, program: Program, effort: Effort, first: Option<Job>, is_main: bool) {
+        let (settings, patience) = (self.settings, patience(&program));
+        let interpreter =
+            Interpreter { max_steps: settings.max_steps.saturating_mul(patience), ..settings.interpreter() };
+        let mut search =
+            Search::new(&program, interpreter, &mut self.generator, &settings.cancel, Some(&mut self.tally));
+        (search.robust, search.patience) = (settings.robust && is_main, if is_main { patience } else { 1 });
+        search.run(effort, first);
+        if is_main {
+            search.run_extremes(effort.steps / 2, settings.tolerance == Tolerance::Rounding);
+        }
+        let found = search.found;
+        self.suites.push(Suite { program, found, subgroup_size: settings.subgroup_size });
+    }
+
+    /// Starts with the job that has got furthest so far. A choice that has been tried, or that makes the module invalid,
+    /// is passed over.
+    fn try_setup(&mut self, setup: &Setup, effort: Effort) {
+        let is_new = self.suites.iter().all(|suite| suite.program.setup() != setup);
+        if let Some(program) = is_new.then(|| Program::new(self.original, setup).ok()).flatten() {
+            let first =
+                self.suites[self.best()].best_job().filter(|job| job.check(program.interface()).is_ok());
+            self.search(program, effort, first, false);
+        }
+    }
+
+    fn climb(&mut self, chosen: &Setup, effort: Effort) {
+        let (settings, start) = (self.settings, self.suites.len());
+        let mut budget = settings.effort.steps * patience(&self.suites[0].program);
+        for _ in 0..CLIMBS_PER_VARIATION * settings.variations {
+            if budget == 0 || self.tally.has_share(GOOD_SHARE) || settings.cancel.is_cancelled() {
+                break;
+            }
+            let (best, before, count) = (&self.suites[self.best()], self.tally.totals().0, self.suites.len());
+            let (program, mut suspects) = (&best.program, Vec::new());
+            if let (Some((_, stop)), Ok(code), 0) = (&best.found.furthest, &program.code, best.found.values) {
+                suspects.extend(
+                    action_of(program, stop)
+                        .into_iter()
+                        .flat_map(|at| self.tally.graph.constants_behind(code.sites[at].index)),
+                );
+                suspects.extend(&program.interface().size_constants);
+            }
+            let setup = self.generator.nudge_constants(program, chosen, &suspects);
+            self.try_setup(&setup, effort);
+            if let Some(new) = self.suites.get(count) {
+                budget = budget.saturating_sub(new.found.steps);
+                // Jobs that show nothing new would only cost time in each check.
+                if self.tally.totals().0 == before && self.best() != count {
+                    self.suites[count].found.trials.clear();
+                }
+            }
+        }
+        let best = self.best();
+        if best >= start && self.suites[best].found.values > 0 {
+            let (setup, first) = (self.suites[best].program.setup(), self.suites[best].best_job());
+            if let Ok(program) = Program::new(self.original, setup) {
+                self.search(
+                    program,
+                    Effort { steps: settings.effort.steps / 3, ..settings.effort },
+                    first,
+                    true,
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Stored jobs, the user's jobs in a comparison, and cancellation.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use spirel_core::binary::Binary;
+use spirel_run::equiv::{Reference, Settings, Verdict};
+use spirel_run::job::file::JobFile;
+use spirel_run::{Cancel, Cause, Executor, Interpreter, Job, Program, Setup};
+use spirel_testing::source::Source;
+
+/// Only one pair of inputs, which no constant of the code gives away, shows the second store.
+const LOCKED: &str = "; STAGE: GLCompute
+    %a = OpLoad %int %p0
+    %product = OpIMul %int %a %int_7919
+    %open = OpIEqual %bool %product %int_97767974
+    %value = OpSelect %int %open %int_77 %int_0
+    OpStore %p1 %value";
+
+/// As the first release saved it.
+const VERSION_1: &str = r#"version = 1
+entry = "main"
+stage = "compute"
+size = [1, 1, 1]
+subgroup_size = 32
+
+[inputs."buffer 0.0"]
+values = [12346, 0]
+
+[inputs."image 0.7"]
+format = "R32f"
+size = [1, 1, 1]
+layers = 1
+levels = 1
+samples = 1
+hex = "0000803f"
+
+[inputs."sampler 0.7".sampler]
+linear = true
+wrap = "edge"
+unnormalized = false
+compare = "less"
+
+[expect."buffer 0.0"]
+values = [12346, 77]
+tolerance = 0.5
+"#;
+
+#[test]
+fn a_job_of_version_1_opens_whole() {
+    let (source, file) = (Source::new(LOCKED), JobFile::parse(VERSION_1, Default::default()).unwrap());
+    let program = Program::new(&Binary::parse(&source.words).unwrap(), &Setup::default()).unwrap();
+    let job = file.job(program.interface()).unwrap();
+    let sizes: Vec<_> =
+        job.resources.iter().map(|(key, data)| format!("{key}: {}", data.bytes().len())).collect();
+    assert_eq!(sizes, ["buffer 0.0: 8", "image 0.7: 4", "sampler 0.7: 0"]);
+    let outcome = Interpreter::default().execute(&program, &job).unwrap();
+    assert_eq!(file.unmet(program.interface(), &job, &outcome).unwrap(), [""; 0]);
+}
+
+#[test]
+fn a_given_job_finds_what_generated_ones_miss() {
+    let [first, second] = [LOCKED, &LOCKED.replace("int_77 ", "int_78 ")].map(|text| Source::new(text).words);
+    let [first, second] = [&first, &second].map(|words| Binary::parse(words).unwrap());
+    let check = |jobs: &[&str]| {
+        let given = |text: &&str| {
+            JobFile::parse(text, Default::default()).unwrap().given(&first, &Setup::default()).unwrap()
+        };
+        Reference::new(&first, &Settings { jobs: jobs.iter().map(given).collect(), ..Settings::default() })
+            .unwrap()
+            .check(&second)
+    };
+    assert!(matches!(check(&[]), Verdict::Same(_)));
+    assert!(matches!(check(&[VERSION_1]), Verdict::Different(_)));
+    let short = "version = 2\nconstants.9 = 1\ninputs.'buffer 0.0'.values = [1]";
+    assert!(matches!(check(&[short]), Verdict::Unknown(reason) if reason.message().contains("a given job")));
+}
+
+#[test]
+fn an_endless_run_and_a_comparison_can_be_cancelled() {
+    let endless = "OpBranch %head\n%head = OpLabel\nOpLoopMerge %done %head None\nOpBranchConditional %true %head %done\n%done = OpLabel";
+    let source = Source::new(endless);
+    let binary = Binary::parse(&source.words).unwrap();
+    let at_third_poll = || {
+        let polls = Arc::new(AtomicU32::new(0));
+        Cancel::new(move || polls.fetch_add(1, Ordering::Relaxed) >= 2)
+    };
+    let program = Program::new(&binary, &Setup::default()).unwrap();
+    let stop = Interpreter::default().watch(&program, &Job::default(), &mut at_third_poll()).unwrap_err();
+    assert!(stop.cause == Cause::Cancelled && stop.steps < 1 << 20);
+    let settings = Settings { cancel: at_third_poll(), max_steps: u64::MAX, ..Settings::default() };
+    assert_eq!(Reference::new(&binary, &settings).err().unwrap().code(), "cancelled");
+}
