@@ -97,7 +97,7 @@ fn the_clock_is_read_only_for_a_time_report() {
     assert!(optimizer("-O", &host).unwrap().optimize(&scale()).unwrap().timings.stages().is_empty());
     assert_eq!(host.ticks.load(Ordering::Relaxed), 0);
     let timed = optimizer("-O --time-report", &host).unwrap();
-    assert_eq!(timed.optimize(&scale()).unwrap().timings.stages()[0], ("load", Duration::from_millis(1)));
+    assert_eq!(timed.optimize(&scale()).unwrap().timings.stages()[1], ("load", Duration::from_millis(1)));
     assert_eq!(code(&timed.host(()).optimize(&scale()).unwrap_err()), "bad-argument");
 }
 

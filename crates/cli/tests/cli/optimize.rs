@@ -180,7 +180,8 @@ fn print_all_shows_the_input_and_each_change() {
 fn the_time_report_has_one_row_for_each_stage() {
     let report = folder_with(LIGHTING).report("opt -O shader -o out --time-report");
     let names: Vec<&str> = report.lines().filter_map(|line| line.split_whitespace().last()).collect();
-    assert_eq!((names[0], &names[names.len() - 2..]), ("load", &["emit", "total"][..]));
+    assert_eq!(names[..2], ["validate-input", "load"]);
+    assert_eq!(names[names.len() - 3..], ["emit", "validate-result", "total"]);
     assert_eq!(names.iter().filter(|&&name| name == "simplify").count(), 1);
 }
 
