@@ -10,7 +10,8 @@ use spirel_run::{Interpreter, Program};
 
 use super::{Jobs, Narrowed, Report, Study, Trial, transform};
 
-const NARROW_PROFITABLE: &str = "--convert-relaxed-to-half=profitable";
+/// This policy keeps each instruction whole, so that the report can name it.
+const NARROW_PROFITABLE: &str = "--convert-relaxed-to-half=double-rate";
 
 /// Where fresh inputs exceed the bound, they join the others, and the search aims this much lower.
 const ROUNDS: u64 = 8;

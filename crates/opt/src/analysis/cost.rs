@@ -48,6 +48,7 @@ pub(crate) fn cost(arena: &Arena, id: Id) -> u32 {
         G(Glsl::MatrixInverse) => 8 * SIMPLE * lanes + SLOW,
 
         Core(Op::IMul) | G(Glsl::Sqrt | Glsl::InverseSqrt | Glsl::Exp2 | Glsl::Log2) => SLOW * lanes,
+        Core(Op::Load) => SLOW,
         Core(Op::UMulExtended | Op::SMulExtended) => SLOW * operand_lanes(),
         Core(Op::FDiv) | G(Glsl::Sin | Glsl::Cos | Glsl::Exp | Glsl::Log) => (SLOW + SIMPLE) * lanes,
         Core(Op::FMod | Op::FRem) | G(Glsl::SmoothStep | Glsl::Pow) => (2 * SLOW + SIMPLE) * lanes,

@@ -9,7 +9,6 @@ pub(crate) mod cost;
 pub(crate) mod hoisting;
 pub(crate) mod size;
 pub(crate) mod speculation;
-mod uniformity;
 mod use_counts;
 mod value_table;
 

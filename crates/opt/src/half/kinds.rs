@@ -1,7 +1,7 @@
 //! The instructions that can work on halves, and what that saves.
 
 use spirel_core::effects::DecorationRole;
-use spirel_core::grammar::{Glsl, Op};
+use spirel_core::grammar::{Class, Glsl, Op};
 use spirel_core::scalar::{Operation, ScalarType, Shape};
 use spirel_ir::{Arena, Id};
 
@@ -105,4 +105,9 @@ fn row(operation: Operation) -> Option<Kind> {
 pub(super) fn lanes(arena: &Arena, id: Id) -> u32 {
     let shapes = [id].into_iter().chain(arena.args(id)).filter_map(|value| wide_shape(arena, value));
     shapes.map(|shape| shape.lanes() as u32).max().unwrap_or(1)
+}
+
+/// Whether `value` comes from an image, which can give it as halves at no cost.
+pub(super) fn is_texel(arena: &Arena, value: Id) -> bool {
+    arena.op(value).class() == Some(Class::Image)
 }

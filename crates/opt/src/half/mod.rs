@@ -2,20 +2,26 @@
 //!
 //! `web` partitions the module into nodes that each have one width: an instruction, or a variable with all its
 //! accesses. `kinds` classifies the instructions. `permit` finds the nodes that may be narrowed, and uses `ranges` and
-//! `carriers` to rule out those that would overflow or underflow. `choose` weighs savings against conversions with
-//! `cut`, and `rewrite` changes the types and inserts the conversions. `relax` is the pass that marks everything.
+//! `carriers` to rule out those that would overflow or underflow. `choose` sets the `weights` of savings against
+//! those of conversions with `cut`, and `rewrite` changes the types and inserts the conversions. For packed arithmetic,
+//! `lanes` splits code into scalars, `pairs` chooses which share a register, and `pack` writes them so. `relax` is the
+//! pass that marks everything.
 
 mod carriers;
 mod choose;
 mod cut;
 mod hazard;
 mod kinds;
+mod lanes;
 mod marks;
+mod pack;
+mod pairs;
 mod permit;
 mod ranges;
 mod relax;
 mod rewrite;
 mod web;
+mod weights;
 
 use spirel_core::Result;
 use spirel_core::grammar::{Capability, Decoration, ExecutionMode, Op};
@@ -23,6 +29,7 @@ use spirel_ir::{Id, Module};
 
 use self::marks::marked;
 use self::web::Web;
+use self::weights::Weights;
 use crate::pass_context::PassContext;
 use crate::passes::HalfPolicy;
 use crate::stats::Change;
@@ -33,23 +40,32 @@ pub(crate) use self::relax::relax_float_ops;
 pub use self::relax::{mark_relaxed, relaxable};
 
 pub(crate) fn convert(pcx: &mut PassContext<'_>, policy: HalfPolicy) -> Result<()> {
+    let info = pcx.module_info();
     let module = &mut *pcx.module;
     // What is precise or invariant keeps its width and its marks, so that each device computes it as before.
     let (as_written, mut marked) = (floats::as_written(module), marked(module));
     marked.retain(|id| !as_written.contains(id));
     let web = Web::of(module);
     let permitted = permit::permitted(module, &web, &as_written, &mut pcx.stats.warnings);
-    let narrow = choose::choose(&module.arena, &web, &permitted, policy);
+    let weights = Weights::of(module, &info, &web, &permitted, policy);
+    let narrow = choose::choose(&module.arena, &web, &permitted, &weights);
     let narrowed = narrow.iter().filter(|&&is_narrow| is_narrow).count();
     marked.iter().for_each(|&id| module.arena.remove_decoration(id, Decoration::RelaxedPrecision));
-    if narrowed > 0 {
-        let replaced = rewrite::rewrite(module, &web, &narrow);
-        dce::remove_if_unused(module, &replaced);
+    let rewritten = (narrowed > 0).then(|| rewrite::rewrite(module, &web, &narrow));
+    if let Some(rewritten) = &rewritten {
+        dce::remove_if_unused(module, &rewritten.replaced);
         module.require(Capability::Float16);
         pcx.stats.count(Change::Narrowed, narrowed);
         pcx.stats.warnings.extend(lost_controls(module));
     }
     pcx.end_stage("convert-relaxed-to-half", !marked.is_empty());
+    if let Some(rewritten) = rewritten.filter(|_| policy == HalfPolicy::Profitable) {
+        let info = pcx.module_info();
+        let demanded = dce::demanded_lanes(pcx.module, &info);
+        pcx.each_function("pair-lanes", |cx, function| {
+            pack::pack(cx, function, &rewritten.halves, &demanded)
+        });
+    }
     Ok(())
 }
 

@@ -10,8 +10,15 @@ use spirel_ir::{Arena, Block, Cfg, Function, Id, IdMap, Module, Operands};
 use super::web::{Use, Web};
 use crate::edit::replace;
 
-/// Narrows the chosen nodes, and returns the declarations that have lost a use.
-pub(super) fn rewrite(module: &mut Module, web: &Web, narrow: &[bool]) -> Vec<Id> {
+pub(super) struct Rewritten {
+    /// The declarations that have lost a use.
+    pub replaced: Vec<Id>,
+    /// The operations that now give halves, conversions included.
+    pub halves: IdMap<()>,
+}
+
+/// Narrows the chosen nodes.
+pub(super) fn rewrite(module: &mut Module, web: &Web, narrow: &[bool]) -> Rewritten {
     let mut rewriter = Rewriter { cfg: Cfg::new(module.is_structured()), ..Rewriter::default() };
     for (node, _) in web.nodes.iter().zip(narrow).filter(|&(_, &is_narrow)| is_narrow) {
         for &id in &node.members {
@@ -20,6 +27,9 @@ pub(super) fn rewrite(module: &mut Module, web: &Web, narrow: &[bool]) -> Vec<Id
             module.arena.set_ty(id, ty);
             rewriter.wide_types.insert(id, wide);
             rewriter.replaced.push(wide);
+            if ty != wide && web.is_operation(id) {
+                rewriter.halves.insert(id, ());
+            }
         }
     }
     for uses in web.uses.chunk_by(|a, b| a.function == b.function) {
@@ -38,7 +48,7 @@ pub(super) fn rewrite(module: &mut Module, web: &Web, narrow: &[bool]) -> Vec<Id
             });
         }
     }
-    rewriter.replaced
+    Rewritten { replaced: rewriter.replaced, halves: rewriter.halves }
 }
 
 #[derive(Default)]
@@ -50,6 +60,7 @@ struct Rewriter {
     wide_types: IdMap<Id>,
     def_blocks: IdMap<Block>,
     replaced: Vec<Id>,
+    halves: IdMap<()>,
 }
 
 impl Rewriter {
@@ -106,6 +117,9 @@ impl Rewriter {
                     added.entry((block, if is_in_body { value } else { Id::NONE })).or_default(),
                 )
             });
+            if !self.wide_types.contains(value) {
+                self.halves.insert(converted, ());
+            }
             uses.iter().for_each(|used| arena.operands_mut(used.user)[used.position] = converted.into());
         }
         for block in function.block_ids() {

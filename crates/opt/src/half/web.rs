@@ -103,6 +103,11 @@ impl Web {
         self.owners.get(id).unwrap_or(FIXED)
     }
 
+    /// Whether `id` is an instruction that is a node by itself.
+    pub fn is_operation(&self, id: Id) -> bool {
+        matches!(self.nodes[self.owner(id)].role, Role::Inst(_))
+    }
+
     /// How many loops lie around the definition of `value`.
     pub fn depth(&self, value: Id) -> u32 {
         self.depths.get(value).unwrap_or(0)

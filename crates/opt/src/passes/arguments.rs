@@ -59,12 +59,14 @@ keywords!(Level { Speed = "", Size = "s" } else "the levels are -O and -Os");
 pub enum HalfPolicy {
     /// All arithmetic that can be narrowed.
     All,
-    /// Only arithmetic that saves more than its conversions cost.
+    /// What pays on a GPU that computes two halves at once. Lanes are paired for that.
     Profitable,
+    /// What pays on a GPU that runs every half operation at twice the rate, paired or not.
+    DoubleRate,
 }
 
-keywords!(HalfPolicy { All = "", Profitable = "profitable" }
-    else "the only argument of --convert-relaxed-to-half is `profitable`");
+keywords!(HalfPolicy { All = "", Profitable = "profitable", DoubleRate = "double-rate" }
+    else "the argument of --convert-relaxed-to-half is `profitable` or `double-rate`");
 
 /// What to do with the execution mode `MaximallyReconvergesKHR`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

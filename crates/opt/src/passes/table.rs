@@ -78,8 +78,8 @@ passes! {
             "-O optimises for speed, and -Os for size", in_phase(Phase::Optimize);
         LegalizeHlsl = "--legalize-hlsl":
             "Optimise what an HLSL front end wrote until it is legal", accepting_hlsl();
-        ConvertRelaxedToHalf(HalfPolicy) = "--convert-relaxed-to-half" optional "profitable":
-            "Compute what is RelaxedPrecision in 16 bits: all of it, or where it is `profitable`";
+        ConvertRelaxedToHalf(HalfPolicy) = "--convert-relaxed-to-half" optional "profitable|double-rate":
+            "Compute what is RelaxedPrecision in 16 bits: all of it, or only where that pays";
         RelaxFloatOps = "--relax-float-ops": "Mark every operation on 32-bit floats as RelaxedPrecision";
     }
 

@@ -72,7 +72,7 @@ impl Licm {
             cfg.is_structured()
                 && has_operands_in(cx, def_blocks, id, target)
                 && may_move(cx, id)
-                && hoisting::pays_to_share(cx.arena, id, target, block)
+                && hoisting::pays_to_share(cx.arena, cx.level, id, target, block)
         }) else {
             return false;
         };
