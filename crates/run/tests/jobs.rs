@@ -1,12 +1,13 @@
-//! Stored jobs, the user's jobs in a comparison, and cancellation.
+//! Stored jobs, the user's jobs and a device in a comparison, and cancellation.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use spirel_core::binary::Binary;
+use spirel_core::grammar::Op;
 use spirel_run::equiv::{Reference, Settings, Verdict};
 use spirel_run::job::file::JobFile;
-use spirel_run::{Cancel, Cause, Executor, Interpreter, Job, Program, Setup};
+use spirel_run::{Cancel, Cause, Contents, Executor, Interpreter, Job, Outcome, Program, RunError, Setup};
 use spirel_testing::source::Source;
 
 /// Only one pair of inputs, which no constant of the code gives away, shows the second store.
@@ -90,4 +91,34 @@ fn an_endless_run_and_a_comparison_can_be_cancelled() {
     assert!(stop.cause == Cause::Cancelled && stop.steps < 1 << 20);
     let settings = Settings { cancel: at_third_poll(), max_steps: u64::MAX, ..Settings::default() };
     assert_eq!(Reference::new(&binary, &settings).err().unwrap().code(), "cancelled");
+}
+
+/// Stands in for a driver: it gives the module's largest constant as the result.
+struct Echo;
+
+impl Executor for Echo {
+    fn execute(&mut self, program: &Program, _: &Job) -> Result<Outcome, RunError> {
+        let binary = Binary::parse(program.words()).unwrap();
+        let value =
+            binary.preamble().filter(|inst| inst.op() == Op::Constant).map(|inst| inst.operands()[0]).max();
+        let result =
+            (program.interface().resources[0].key, Contents::exact(value.unwrap().to_le_bytes().into()));
+        Ok(Outcome { resources: [result].into(), ..Outcome::default() })
+    }
+}
+
+#[test]
+fn a_device_compares_what_the_interpreter_cannot_run() {
+    let module = |value: u32| {
+        Source::new(&format!("OpReorderThreadWithHintNV %uint_3 %uint_2\nOpStore %out_int %int_{value}"))
+            .words
+    };
+    let (first, second) = (module(700), module(800));
+    let [first, second] = [&first, &second].map(|words| Binary::parse(words).unwrap());
+    let reference = Reference::new(&first, &Settings::default()).unwrap();
+    assert!(matches!(reference.check(&first), Verdict::Unknown(reason) if reason.code() == "unsupported"));
+    assert!(
+        matches!(reference.check_on(&first, Some(&mut Echo)), Verdict::Same(agreement) if agreement.unmeasured > 0)
+    );
+    assert!(matches!(reference.check_on(&second, Some(&mut Echo)), Verdict::Different(_)));
 }

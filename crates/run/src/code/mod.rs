@@ -8,7 +8,7 @@ mod cooperative;
 
 use std::sync::Arc;
 
-use spirel_core::grammar::{GroupOperation, Op, StorageClass};
+use spirel_core::grammar::{AmdShaderBallot, GroupOperation, Op, StorageClass};
 use spirel_core::scalar::{Operation, Shape};
 
 pub(crate) use self::cooperative::{
@@ -291,6 +291,8 @@ pub(crate) enum Collective {
     },
     /// The index of the element that an invocation has in this row of a block.
     BlockIndex(u32),
+    /// An instruction of `SPV_AMD_shader_ballot`, with its other operands.
+    Amd(AmdShaderBallot, [Span; 2]),
     Ballot,
     /// With no slot, it is the invocation's own bit.
     BallotBit(Option<Slot>),

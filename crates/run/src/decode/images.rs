@@ -75,13 +75,9 @@ impl<'a> Decoder<'a> {
                 rest.next();
             }
         }
-        if verb == ImageVerb::Gather
-            && [Lod, ImageOperand::Bias].iter().any(|&at| operands[at as usize].is_some())
-        {
-            return Err(unsupported("a gather with a level of detail"));
-        }
+        let is_biased_gather = verb == ImageVerb::Gather && operands[ImageOperand::Bias as usize].is_some();
         let (is_projective, is_implicit) =
-            (name.contains("Proj"), name.contains("Implicit") || verb == ImageVerb::Lod);
+            (name.contains("Proj"), name.contains("Implicit") || verb == ImageVerb::Lod || is_biased_gather);
         self.emit(Action::Image(Box::new(ImageAccess {
             verb,
             ty,

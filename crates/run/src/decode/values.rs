@@ -2,13 +2,15 @@
 
 use spirel_core::Result;
 use spirel_core::binary::{Inst, decode_string};
-use spirel_core::grammar::{AmdTrinaryMinMax, Decoration, ExtSet, FPRoundingMode, Glsl, Op, OpenCl};
+use spirel_core::grammar::{
+    AmdShaderBallot, AmdTrinaryMinMax, Decoration, ExtSet, FPRoundingMode, Glsl, Op, OpenCl,
+};
 use spirel_core::scalar::{self, Operation, Shape};
 
 use super::{Decoder, first, ill_typed, result_id};
 use crate::arithmetic::Arithmetic;
 use crate::arithmetic::mixed::SumOfProducts;
-use crate::code::{Action, Numbers, PrintFormat, Slot, Span};
+use crate::code::{Action, Collective, Numbers, PrintFormat, Slot, Span};
 use crate::module::{malformed, unsupported};
 use crate::types::{Kind, Leaf, Scalar, TypeId};
 
@@ -307,6 +309,19 @@ impl<'a> Decoder<'a> {
                 }
                 inst => self.operation(id, Operation::Glsl(inst), operands),
             },
+            Some(ExtSet::AmdShaderBallot) => {
+                let mut spans = [Span::default(); 3];
+                for (span, &id) in spans.iter_mut().zip(operands) {
+                    *span = self.span(id)?;
+                }
+                let (result, [value, rest @ ..]) = (self.span(id)?, spans);
+                self.emit(Action::Group {
+                    kind: Collective::Amd(AmdShaderBallot(number), rest),
+                    result,
+                    value,
+                });
+                Ok(())
+            }
             Some(ExtSet::AmdTrinaryMinMax) => self.trinary(id, AmdTrinaryMinMax(number), operands),
             Some(ExtSet::OpenCl) => self.opencl(id, OpenCl(number), operands),
             Some(ExtSet::DebugPrintf) => {

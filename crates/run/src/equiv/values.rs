@@ -147,6 +147,8 @@ impl Graph {
 pub(super) struct Tally<'a> {
     pub graph: &'a Graph,
     counts: Vec<bool>,
+    /// Whether any of those is computed, and not only stored.
+    computes: bool,
     reached: Vec<bool>,
     /// Those that were seen to end in a store that cannot matter.
     moot: Vec<bool>,
@@ -155,7 +157,7 @@ pub(super) struct Tally<'a> {
 impl<'a> Tally<'a> {
     pub fn new(graph: &'a Graph) -> Tally<'a> {
         let none = vec![false; graph.writes.len()];
-        Tally { graph, counts: none.clone(), reached: none.clone(), moot: none }
+        Tally { graph, counts: none.clone(), computes: false, reached: none.clone(), moot: none }
     }
 
     /// Counts each instruction of `program` that leaves a result, or that computes something on which one may depend.
@@ -184,6 +186,7 @@ impl<'a> Tally<'a> {
             .map(|(_, at, _)| at);
         let live = self.graph.slice(roots, &self.graph.stores, |_| true);
         for (action, at, to) in actions() {
+            self.computes |= live[at as usize] && computes(action);
             self.counts[at as usize] |=
                 live[at as usize] && (computes(action) || to == Some(Destination::Result));
         }
@@ -212,7 +215,11 @@ impl<'a> Tally<'a> {
     pub fn totals(&self) -> (usize, usize) {
         let could =
             (0..self.counts.len()).filter(|&at| self.counts[at] && (self.reached[at] || !self.moot[at]));
-        (self.reached.iter().filter(|&&reached| reached).count(), could.count())
+        match self.reached.iter().filter(|&&reached| reached).count() {
+            // Code that computes only undefined results has not been tested, however little it can matter.
+            0 if self.computes => (0, self.counts.iter().filter(|&&counts| counts).count()),
+            reached => (reached, could.count()),
+        }
     }
 
     /// Fails unless this share of the values of the entry point `name` has reached a result.

@@ -1,6 +1,6 @@
 //! Operations across a subgroup.
 
-use spirel_core::grammar::GroupOperation;
+use spirel_core::grammar::{AmdShaderBallot, GroupOperation};
 
 use super::Machine;
 use super::subgroup::{Lanes, Subgroup};
@@ -127,6 +127,25 @@ impl Machine<'_> {
                     }
                     Some(position) => subgroup[([value, second][position / size].lane(at), position % size)],
                     None => Cell::UNDEFINED,
+                }
+            }
+            Collective::Amd(inst, [second, third]) => {
+                let (own, index) = (subgroup[(value.lane(at), lane)], subgroup[(third.slot, lane)]);
+                // A swizzle's pattern is a constant.
+                let pattern = |at: usize| subgroup[(second.lane(at as u32), lane)].bits as usize & 31;
+                let from = |other: usize| {
+                    if active.has(other) { subgroup[(value.lane(at), other)] } else { Cell::exact(0) }
+                };
+                match inst {
+                    AmdShaderBallot::SwizzleInvocationsAMD => from(lane & !3 | pattern(lane & 3) & 3),
+                    AmdShaderBallot::SwizzleInvocationsMaskedAMD => {
+                        from(lane & 32 | (lane & pattern(0) | pattern(1)) ^ pattern(2))
+                    }
+                    AmdShaderBallot::WriteInvocationAMD => {
+                        let is_chosen = Cell { bits: (index.bits == lane as u64).into(), ..index };
+                        super::select(is_chosen, subgroup[(second.lane(at), lane)], own)
+                    }
+                    _ => Cell { bits: (own.bits & Lanes::below(lane).0).count_ones().into(), ..own },
                 }
             }
             Collective::BlockIndex(row) => Cell::exact((row as usize * size + lane) as u64),

@@ -284,7 +284,7 @@ impl Machine<'_> {
         } else {
             1.0
         };
-        let scale = texture.scale(if is_gather { 0 } else { texture.level(lod) as u32 });
+        let scale = texture.scale(texture.level(lod) as u32);
         for axis in 0..reader.axes() {
             let texel_size = reach / scale[if texture.ty.dim == Dim::Cube { 0 } else { axis }];
             if distance > 0.25 * texel_size {

@@ -186,9 +186,9 @@ impl Texture<'_> {
         blend.map(|(sum, error_bound)| Cell { bits: f64::to_bits(sum), error_bound })
     }
 
-    /// One channel of four texels of the first level. With `offsets`, each is the first of its own square.
+    /// One channel of four texels of the nearest level. With `offsets`, each is the first of its own square.
     pub fn gather(&self, probe: &Probe, channel: usize, offsets: Option<[[i64; 2]; 4]>) -> [Cell; 4] {
-        let coord = self.coord(probe, 0);
+        let coord = self.coord(probe, (self.level(probe.lod) + 0.5) as u32);
         let [x, y, _] = coord.position.map(|along| libm::floor(along - 0.5) as i64);
         let offsets = offsets.unwrap_or([[0, 1], [1, 1], [1, 0], [0, 0]]);
         offsets.map(|[dx, dy]| self.texel(&coord, [x + dx, y + dy, 0], probe.reference)[channel])

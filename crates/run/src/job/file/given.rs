@@ -243,8 +243,7 @@ impl Given {
         let named = match typed.map(|typed| members::assignments(typed, &members)).transpose() {
             Ok(named) => named.unwrap_or_default(),
             Err(error) => {
-                let is_stripped =
-                    typed.is_some_and(|typed| members::are_unnamed(typed)) && !self.order.is_empty();
+                let is_stripped = typed.is_some_and(members::are_unnamed) && !self.order.is_empty();
                 values = members::in_order(&members, &self.order).filter(|_| is_stripped).ok_or(error)?;
                 Vec::new()
             }
