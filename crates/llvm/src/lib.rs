@@ -1,4 +1,4 @@
-//! Compiles LLVM IR to SPIR-V kernels, without LLVM: a direct import, followed by type and operation legalisation.
+//! Compiles LLVM IR to SPIR-V for OpenCL and Vulkan, without LLVM: a direct import, followed by legalisation.
 //!
 //! The input is untrusted, so the model is type-checked before the import, and nesting and growth are bounded. The
 //! hazards are where LLVM and SPIR-V differ: poison and `freeze`, opaque pointers, the layout of odd types, and
@@ -9,6 +9,7 @@
 //! | `text`, `bitcode` | Read the two forms of LLVM IR into one `model`. |
 //! | `import` | Turns that into Spirel's IR, with types and operations that SPIR-V does not allow. |
 //! | `calls`, `steps` | Legalise the IR: each step removes one such thing. |
+//! | `vulkan` | Turns the resulting kernels into compute shaders. |
 //! | `builder` | Writes instructions, for the importer and the steps. |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
@@ -21,9 +22,11 @@ mod model;
 mod steps;
 mod target;
 mod text;
+mod vulkan;
 
 use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND, Header, first_word, has_magic};
 use spirel_core::grammar::{Capability, Op};
+use spirel_core::target::Api;
 use spirel_core::text::decode;
 use spirel_core::{Diagnostic, Location, Result, TargetEnv, Version};
 use spirel_ir::Module;
@@ -57,6 +60,8 @@ pub struct Options {
     pub contraction: Option<bool>,
     /// The prefixes of the intrinsics that stay imports if they are unknown.
     pub imported_intrinsics: Vec<String>,
+    /// Whether the result is for [`link`]. It is then a kernel module, even for Vulkan, and is not optimised.
+    pub is_part: bool,
 }
 
 /// Compiles LLVM IR, as text or as bitcode. `observer` sees each step; `&mut ()` watches nothing.
@@ -84,7 +89,7 @@ pub fn compile(input: &[u8], options: &Options, observer: &mut dyn Observer) -> 
     if origins.trap.is_some() {
         words = lower_traps(&words)?;
     }
-    conclude(&words, options, target, observer)
+    if options.is_part { finish(&words, &target) } else { conclude(&words, options, target, observer) }
 }
 
 /// Those of `names` that `input` defines as functions. An input that cannot be read defines none.
@@ -103,6 +108,10 @@ pub fn link(
 ) -> Result<Vec<u32>, Vec<Diagnostic>> {
     let alone = |error| vec![error];
     let target = Target::of_options(options).map_err(alone)?;
+    if target.vulkan.is_some() && (linking.create_library || linking.allow_partial_linkage) {
+        let error = Diagnostic::new("bad-target", "a module for Vulkan can have no exports and no imports");
+        return Err(alone(error.with_help("compile all the files of the program in one command")));
+    }
     let binaries = modules.iter().map(|(_, words)| Binary::parse(words)).collect::<Result<Vec<_>>>();
     let binaries = binaries.map_err(alone)?;
     let inputs =
@@ -114,10 +123,15 @@ pub fn link(
 fn conclude(
     words: &[u32],
     options: &Options,
-    target: Target,
+    mut target: Target,
     observer: &mut dyn Observer,
 ) -> Result<Vec<u32>> {
-    let words = finish(words, &target)?;
+    let mut words = finish(words, &target)?;
+    if let Some(features) = target.vulkan {
+        target.features = vulkan::with_required_extensions(features);
+        target.version = target.final_version();
+        words = finish(&vulkan::lower(&words, target, observer)?, &target)?;
+    }
     match options.level {
         Some(level) => optimize(&words, level, options.fast_math, target, observer),
         None => Ok(words),
@@ -138,6 +152,9 @@ fn optimize(
         ..Default::default()
     };
     let optimized = spirel_opt::optimize(&Binary::parse(words)?, &options, observer)?;
+    if target.vulkan.is_some() {
+        return finish(&optimized.words, &target);
+    }
     // The optimiser removes the blocks that split duplicate edges, so they are split again.
     let mut b = Builder::new(Module::load(&Binary::parse(&optimized.words)?)?, target);
     b.module.debug_locs_as_loaded = false;
@@ -174,7 +191,9 @@ fn read(input: &[u8]) -> Result<model::Module> {
 fn finish(words: &[u32], target: &Target) -> Result<Vec<u32>> {
     // A location in these words would mean nothing to someone who sees only the LLVM IR.
     let mut words = declare_needs(words, target).map_err(|error| error.at(Location::Module))?;
-    declare_kernel(&mut words);
+    if target.features.env.api != Api::Vulkan {
+        declare_kernel(&mut words);
+    }
     let options = spirel_val::Options {
         target_env: target.features.env,
         allow_api_extensions: true,

@@ -34,28 +34,39 @@ pub struct Target {
     pub max_int_align: u64,
     pub version: Version,
     pub features: spirel_needs::Target,
+    /// The features of the shader that the kernel module is to become, if the environment is Vulkan's.
+    pub vulkan: Option<spirel_needs::Target>,
+    /// The widths of the native integers, which are powers of two, added up.
+    pub integer_widths: u32,
+    /// The most lanes that a native vector has.
+    pub max_lanes: u32,
 }
 
 impl Target {
     /// The target of a module that is SPIR-V already, and so has no data layout to follow.
     pub fn of_options(options: &Options) -> Result<Target> {
         let env = options.target_env.unwrap_or_default();
-        if matches!(env.api, Api::Vulkan | Api::OpenGl) {
+        if env.api == Api::OpenGl {
             let error = Diagnostic::new("bad-target", format!("LLVM IR cannot be compiled for {}", env.name));
-            return Err(
-                error.with_help("the result is an OpenCL kernel: name an `opencl` or `spv` environment")
-            );
+            return Err(error.with_help("name a `vulkan`, `opencl` or `spv` environment"));
         }
-        let version = options.version.or(options.target_env.map(|env| env.spirv)).unwrap_or(DEFAULT_VERSION);
+        let mut version =
+            options.version.or(options.target_env.map(|env| env.spirv)).unwrap_or(DEFAULT_VERSION);
         env.check_version(version)?;
-        let mut avoided = options.avoided_capabilities;
-        avoided.insert(Capability::Shader);
-        let features = spirel_needs::Target {
+        let mut features = spirel_needs::Target {
             env,
             version: Some(version),
             allowed: options.allowed_extensions,
-            avoided,
+            avoided: options.avoided_capabilities,
         };
+        let vulkan = (env.api == Api::Vulkan).then_some(features);
+        if vulkan.is_some() {
+            // Only from 1.4 on does a kernel say whether its texels are signed.
+            version = version.max(Version::V1_4);
+            (features.env, features.allowed, features.version) =
+                (Default::default(), Default::default(), Some(version));
+        }
+        features.avoided.insert(Capability::Shader);
         Ok(Target {
             dialect: Dialect::Spir,
             pointer_width: 64,
@@ -64,6 +75,9 @@ impl Target {
             max_int_align: 8,
             version,
             features,
+            vulkan,
+            integer_widths: 8 + 16 + 32 + 64,
+            max_lanes: 16,
         })
     }
 
@@ -134,6 +148,16 @@ impl Target {
     pub fn has(&self, capability: Capability) -> bool {
         self.features.can_express(Feature::Capability(capability))
             && !self.features.avoided.contains(capability)
+    }
+
+    /// The version of the result, which for Vulkan may be older than that of the kernel module.
+    pub fn final_version(&self) -> Version {
+        self.vulkan.and_then(|features| features.version).unwrap_or(self.version)
+    }
+
+    /// The width of the widest native integer.
+    pub fn limb_width(&self) -> u32 {
+        1 << self.integer_widths.ilog2()
     }
 
     pub fn allows(&self, extension: Extension) -> bool {

@@ -8,23 +8,29 @@
 //! | `refused` | The refusal. `error` is the same for text that has no bitcode. |
 //!
 //! Each request is answered for the text and for its bitcode, and each run is made with and without the
-//! optimiser, for SPIR-V 1.0 and 1.4, on the interpreter and on every driver but those after `not on` in a comment. All must agree.
+//! optimiser, for SPIR-V 1.0 and 1.4, on the interpreter and on every driver but those after `not on` in a comment.
+//! It is also made in both forms for Vulkan, but for those after `not as`. All must agree.
 
 #[path = "programs/tools.rs"]
 mod tools;
 
+use spirel_core::Version;
 use spirel_core::binary::Binary;
 use spirel_core::grammar::Extension;
+use spirel_core::target::Api;
 use spirel_core::text::{DisassembleOptions, disassemble};
-use spirel_core::{TargetEnv, Version};
 use spirel_llvm::{Options, compile};
 use spirel_opt::Level;
 use spirel_run::Cause;
 use spirel_testing::{cases, llvm, peer};
+use tools::Form;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases");
 
 fn main() {
+    if std::env::var_os("SNAPSHOTS").is_none() {
+        tools::rerun_on(tools::LAVAPIPE, std::env::args().skip(1));
+    }
     cases::run(FOLDER, answer)
 }
 
@@ -69,10 +75,13 @@ fn settings(source: &str, request: &str) -> Options {
         options.allowed_extensions.extend(Extension::named(word));
         options.triple = options.triple.or(word.strip_prefix("--triple=").map(String::from));
         options.kernels.extend(word.strip_prefix("--kernel=").map(String::from));
+        for name in word.strip_prefix("--avoid=").into_iter().flat_map(|names| names.split(',')) {
+            options.avoided_capabilities.insert(spirel_needs::parse_capability(name).unwrap());
+        }
         options.fast_math |= word == "--fast-math";
         if let Some(minor) = word.strip_prefix("1.") {
             options.version = Some(Version::new(1, minor.parse().unwrap()));
-        } else if word.starts_with("opencl") {
+        } else if word.starts_with("opencl") || word.starts_with("vulkan") {
             options.target_env = word.parse().ok();
         } else if word == "-O" {
             options.level = Some(Level::Speed);
@@ -93,7 +102,11 @@ fn bitcode(text: &str) -> Vec<u8> {
 
 fn compiled(inputs: impl IntoIterator<Item = impl AsRef<[u8]>>, options: &Options) -> Vec<u32> {
     let words = tools::build(inputs, options).unwrap_or_else(|error| panic!("{error}"));
-    peer::assert_valid(&words, TargetEnv::default(), "the result");
+    peer::assert_valid(
+        &words,
+        options.target_env.filter(|env| env.api == Api::Vulkan).unwrap_or_default(),
+        "the result",
+    );
     words
 }
 
@@ -102,7 +115,17 @@ fn show(texts: &[String], options: &Options, words: &str) -> String {
         let text = disassemble(&Binary::parse(&module).unwrap(), &DisassembleOptions::default()).unwrap();
         let is_wanted =
             |line: &&str| !line.starts_with(';') && words.split(' ').any(|word| line.contains(word));
-        text.lines().filter(is_wanted).map(|line| format!("{}\n", line.trim())).collect()
+        // The numbers in a shader depend on the optimiser's, so they are left out.
+        let is_shader = options.target_env.is_some_and(|env| env.api == Api::Vulkan);
+        let is_numbered = |word: &str| word.strip_prefix('%').is_some_and(|id| id.parse::<u32>().is_ok());
+        let words = |line: &str| {
+            line.trim()
+                .split(' ')
+                .map(|it| if is_shader && is_numbered(it) { "%_" } else { it })
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        text.lines().filter(is_wanted).map(|line| words(line) + "\n").collect()
     };
     let answer = shown(compiled(texts, options));
     assert_eq!(shown(compiled(texts.iter().map(|text| bitcode(text)), options)), answer, "in bitcode");
@@ -180,20 +203,32 @@ fn run(source: &str, texts: &[String], items: u32, request: &str) -> Option<Stri
     let buffer = |(bytes, argument): (&Vec<u8>, &Argument<'_>)| Some(describe(bytes, argument.buffer?));
     let version = options.version.or(Some(Version::V1_0));
     let other = Options { level: Some(Level::Speed), version, ..settings(source, optimized_with(source)) };
-    let modules = [compiled(texts, &options), compiled(texts.iter().map(|text| bitcode(text)), &other)];
-    let mut answers: Vec<(&str, String)> = Vec::new();
-    for (name, mut executor) in tools::executors() {
-        if source.contains(&format!("not on {name}")) {
+    let bitcodes: Vec<Vec<u8>> = texts.iter().map(|text| bitcode(text)).collect();
+    let mut answers: Vec<(Form, &str, String)> = Vec::new();
+    for form in Form::ALL.into_iter().filter(|form| !source.contains(&format!("not as {form:?}"))) {
+        let executors = tools::executors(form);
+        if executors.is_empty() {
             continue;
         }
-        for module in &modules {
-            match tools::launch(&mut *executor, &tools::program(module, "k"), items, &before) {
-                Ok(after) => answers.push((name, after.iter().zip(&arguments).filter_map(buffer).collect())),
-                Err(stop) if name == "interpreter" && stop.cause == Cause::Unsupported => {}
-                Err(stop) => answers.push((name, format!("{stop}\n"))),
+        let of_form = |options: &Options| match form.options() {
+            Options { target_env: None, .. } => options.clone(),
+            Options { target_env, avoided_capabilities, .. } => {
+                Options { target_env, avoided_capabilities, version: None, ..options.clone() }
+            }
+        };
+        let modules = [compiled(texts, &of_form(&options)), compiled(&bitcodes, &of_form(&other))];
+        for (name, mut executor) in executors {
+            for module in modules.iter().filter(|_| !source.contains(&format!("not on {name}"))) {
+                let answer =
+                    match tools::launch(&mut *executor, &tools::program(module, "k"), [1, items], &before) {
+                        Ok(after) => after.iter().zip(&arguments).filter_map(buffer).collect(),
+                        Err(stop) if name == "interpreter" && stop.cause == Cause::Unsupported => continue,
+                        Err(stop) => format!("{stop}\n"),
+                    };
+                answers.push((form, name, answer));
             }
         }
     }
-    assert!(answers.iter().all(|answer| answer.1 == answers[0].1), "the runs differ: {answers:#?}");
-    answers.pop().map(|answer| answer.1)
+    assert!(answers.iter().all(|answer| answer.2 == answers[0].2), "the runs differ: {answers:#?}");
+    answers.pop().map(|answer| answer.2)
 }

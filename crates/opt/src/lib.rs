@@ -17,8 +17,8 @@
 //! | Analyses and editing | `floats`, `info`, `analysis`, `fold`, `edit`, `groups`, `debug`, `clone`, `unvalidated` |
 //! | Running a pass | `context`, `demote`, `finish`, `runner`, `pass_context` |
 //! | The passes of `-O` | `sroa`, `sccp`, `dce`, `memory`, `control`, `rules`, `simplify`, `loops`, `matrices`, `legalize`, `schedule`, `inline` |
-//! | Other passes | `constants`, `resources`, `interface`, `features`, `half`, `tidy`, `needs`, `downgrade`, `standalone` |
-//! | Whole runs | `pipeline`, `redundancy`, `pass_manager`, `driver`, `specializer`, `cross_stage` |
+//! | Other passes | `constants`, `resources`, `interface`, `features`, `half`, `tidy`, `needs`, `downgrade`, `standalone`, `structurize` |
+//! | Whole runs | `pipeline`, `redundancy`, `pass_manager`, `driver`, `specializer`, `promote`, `cross_stage` |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
@@ -54,6 +54,7 @@ mod pass_context;
 mod pass_manager;
 mod passes;
 mod pipeline;
+mod promote;
 mod redundancy;
 mod resources;
 mod rules;
@@ -65,6 +66,7 @@ mod specializer;
 mod sroa;
 mod standalone;
 mod stats;
+mod structurize;
 mod tidy;
 mod unvalidated;
 
@@ -78,7 +80,9 @@ pub use passes::{
     Argument, Behavior, DescriptorBinding, FAMILIES, Family, HalfPolicy, Level, LiveInputs, PackingRule,
     Pass, PassInfo, Reconvergence, SetSwitch, SpecValues, StructPacking,
 };
+pub use promote::promote_variables;
 pub use rules::{BUILT_IN as BUILT_IN_RULES, FILES as BUILT_IN_RULE_FILES};
 pub use specializer::Specializer;
 pub use stats::{Change, Stats};
+pub use structurize::structurize;
 pub use tidy::strip::Stripped;

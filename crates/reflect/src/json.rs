@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::interface::InterfaceVariable;
+use crate::kernels::KernelInput;
 use crate::model::{Binding, Block, EntryPoint, LayoutBinding, Number, Reflection, SpecConstant, Variable};
 use crate::types::{Length, Member, Type, TypeId, Types};
 use crate::vulkan::{DescriptorType, Stage, Stages};
@@ -26,6 +27,9 @@ impl Reflection {
             "outputs": interface(types, self.outputs()),
             "specialization_constants": each(&self.specialization_constants, constant),
         });
+        if !self.kernel_inputs.is_empty() {
+            report["kernel_inputs"] = each(&self.kernel_inputs, kernel_input);
+        }
         report["types"] = types.iter().map(|(id, _)| definition(types, id)).collect();
         format!("{report:#}\n")
     }
@@ -170,6 +174,23 @@ fn constant(it: &SpecConstant) -> Value {
         "default": default,
         "default_bits": it.default,
         "stages": stages(it.stages),
+    }))
+}
+
+fn kernel_input(it: &KernelInput) -> Value {
+    let ((set, binding), (offset, size)) = (it.binding.unzip(), it.range.unzip());
+    compact(json!({
+        "kind": it.kind.to_string(),
+        "kernel": it.kernel,
+        "ordinal": it.ordinal,
+        "name": it.name,
+        "type_name": it.type_name,
+        "set": set,
+        "binding": binding,
+        "offset": offset,
+        "size": size,
+        "numbers": it.numbers,
+        "text": it.text,
     }))
 }
 

@@ -9,7 +9,7 @@
 //!
 //! | File | Holds |
 //! |---|---|
-//! | `model`, `interface`, `types`, `vulkan` | The data. |
+//! | `model`, `interface`, `kernels`, `types`, `vulkan` | The data. |
 //! | `read` | Its extraction from a module. |
 //! | `merge` | The merging of stages, and the check that they agree. |
 //! | `text`, `json`, `emit` | Tables for people, JSON, and source in C and Rust. |
@@ -20,6 +20,7 @@ mod emit;
 mod interface;
 #[cfg(feature = "json")]
 mod json;
+mod kernels;
 mod merge;
 mod model;
 mod read;
@@ -29,10 +30,11 @@ mod vulkan;
 
 pub use emit::Language;
 pub use interface::{InterfaceVariable, Interpolation, Sampling, TransformFeedback};
+pub use kernels::KernelInput;
 pub use merge::merge;
 pub use model::{
     Access, Binding, Block, EntryPoint, LayoutBinding, Reflection, SpecConstant, Variable, WorkgroupSize,
 };
-pub use read::{Constants, reflect};
+pub use read::{Constants, kernel_inputs, reflect};
 pub use types::{Image, Length, MatrixLayout, Member, Scalar, Struct, Type, TypeId, Types};
 pub use vulkan::{DescriptorType, Stage, Stages, VertexFormat};

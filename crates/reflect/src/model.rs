@@ -7,6 +7,7 @@ use spirel_core::grammar::{ExecutionModel, StorageClass};
 use spirel_core::scalar::number::{decode_float, sign_extend};
 
 use crate::interface::InterfaceVariable;
+use crate::kernels::KernelInput;
 use crate::types::{Scalar, Type, TypeId, Types};
 use crate::vulkan::{DescriptorType, Stage, Stages};
 
@@ -29,6 +30,8 @@ pub struct Reflection {
     pub other_resources: Vec<Variable>,
     /// The specialisation constants, by id. In one module, an id is repeated only under another name.
     pub specialization_constants: Vec<SpecConstant>,
+    /// What the host provides to OpenCL kernels that were compiled for Vulkan, in the order of the module.
+    pub kernel_inputs: Vec<KernelInput>,
     /// The types to which all these refer.
     pub types: Types,
 }

@@ -3,10 +3,11 @@
 use std::fmt;
 
 use rustc_hash::FxHashSet;
-use spirel_core::grammar::ImageFormat;
+use spirel_core::grammar::{ClspvReflection, ImageFormat};
 use spirel_core::text::escaped;
 
 use crate::interface::{InterfaceVariable, Interpolation, Sampling};
+use crate::kernels::KernelInput;
 use crate::model::{Binding, Block, EntryPoint, Reflection, Variable};
 use crate::types::{Length, Member, Type, Types};
 use crate::vulkan::Stages;
@@ -72,6 +73,9 @@ impl fmt::Display for Reflection {
         writeln!(f, "{count} entry point{}", if count == 1 { "" } else { "s" })?;
         let heads = ["stage", "name", "workgroup size", "shared memory"];
         table(f, "Entry points", heads, self.entry_points.iter().map(entry_point))?;
+        let heads =
+            ["kernel", "argument", "name", "type", "kind", "set", "binding", "offset", "size", "details"];
+        table(f, "Kernel inputs", heads, self.kernel_inputs.iter().filter_map(kernel_input))?;
         let heads = ["set", "binding", "descriptor", "count", "type", "name", "stages", "access", "details"];
         let layout = self.layout().into_iter().filter(|it| it.descriptor_type.is_none());
         let mutable: FxHashSet<_> = layout.map(|it| (it.set, it.binding)).collect();
@@ -114,6 +118,23 @@ impl fmt::Display for Reflection {
         }
         Ok(())
     }
+}
+
+fn kernel_input(it: &KernelInput) -> Option<[String; 10]> {
+    let numbers = list(it.numbers.iter().map(|number| Some(number.to_string())));
+    let details = match (it.kind, &it.text, &it.numbers[..]) {
+        (ClspvReflection::Kernel, ..) => return None,
+        (ClspvReflection::ArgumentWorkgroup, _, [id, size]) => {
+            format!("length id {id}, elements of {size} bytes")
+        }
+        (ClspvReflection::PrintfInfo, Some(text), [id, ..]) => format!("id {id}: {text}"),
+        (_, Some(digits), _) => format!("{} bytes", digits.len() / 2),
+        _ => numbers,
+    };
+    let ((set, binding), (offset, size)) = (it.binding.unzip(), it.range.unzip());
+    let [ordinal, set, binding, offset, size] = [it.ordinal, set, binding, offset, size].map(shown);
+    let [kernel, name, ty] = [&it.kernel, &it.name, &it.type_name].map(|text| shown(text.as_ref()));
+    Some([kernel, ordinal, name, ty, it.kind.to_string(), set, binding, offset, size, details])
 }
 
 fn entry_point(entry: &EntryPoint) -> [String; 4] {

@@ -19,6 +19,7 @@ pub mod compare;
 mod decode;
 pub mod equiv;
 pub mod generate;
+mod hosted;
 mod interface;
 pub mod job;
 mod machine;
@@ -32,6 +33,7 @@ mod variables;
 
 pub use cell::{Cell, ErrorBound};
 pub use code::{Line, Site};
+pub use hosted::Hosted;
 pub use interface::{Arrayed, Binding, Component, Constant, Interface, Key, Port, Resource, Role, Stage};
 pub use job::{Data, Job, Setup};
 pub use machine::{BreakOn, Cancel, Event, Flow, Interpreter, Watcher, debug_printf};

@@ -11,7 +11,7 @@ use crate::needs::Preferences;
 use crate::optimize::Watcher;
 use crate::target::TargetEnv;
 
-/// Compiles LLVM IR into OpenCL kernel modules, as `spirel compile` does.
+/// Compiles LLVM IR into OpenCL kernels or Vulkan compute shaders, as `spirel compile` does.
 ///
 /// ```
 /// let ir = "target triple = \"spirv64\"\ndefine spir_kernel void @nothing() {\n  ret void\n}\n";
@@ -33,7 +33,7 @@ impl Compiler {
         Self::default()
     }
 
-    /// Says what will consume the module, which decides its version.
+    /// Says what will consume the module, which decides its version. For Vulkan, each kernel becomes a compute shader.
     #[must_use]
     pub fn target_env(mut self, env: TargetEnv) -> Self {
         self.options.target_env = Some(env.0);
@@ -160,7 +160,7 @@ impl Compiler {
         for &(name, input) in files {
             let defined = spirel_llvm::defined_functions(input, &self.options.kernels);
             unseen.retain(|kernel| !defined.contains(kernel));
-            let options = Options { level: None, kernels: defined, ..self.options.clone() };
+            let options = Options { is_part: true, kernels: defined, ..self.options.clone() };
             modules.push(Self { options, ..self.clone() }.compile_file(name, input)?);
         }
         if let Some(kernel) = unseen.first() {

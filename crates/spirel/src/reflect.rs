@@ -19,9 +19,9 @@ use spirel_core::binary::Binary;
 pub use spirel_core::grammar::{BuiltIn, Dim, ExecutionModel, FPEncoding, ImageFormat, StorageClass};
 use spirel_core::view;
 pub use spirel_reflect::{
-    Access, Binding, Block, DescriptorType, EntryPoint, Image, InterfaceVariable, Interpolation, Language,
-    LayoutBinding, Length, MatrixLayout, Member, Reflection, Sampling, Scalar, SpecConstant, Stage, Stages,
-    Struct, TransformFeedback, Type, TypeId, Types, Variable, VertexFormat, WorkgroupSize,
+    Access, Binding, Block, DescriptorType, EntryPoint, Image, InterfaceVariable, Interpolation, KernelInput,
+    Language, LayoutBinding, Length, MatrixLayout, Member, Reflection, Sampling, Scalar, SpecConstant, Stage,
+    Stages, Struct, TransformFeedback, Type, TypeId, Types, Variable, VertexFormat, WorkgroupSize,
 };
 
 use crate::diagnostic::{Error, Result};

@@ -30,7 +30,7 @@ pub struct Args {
     /// With -O, reassociate and cancel the floats that the IR marks `fast`, at a cost in accuracy and range
     #[arg(long, requires = "optimize")]
     fast_math: bool,
-    /// What will consume the module: an `opencl` or `spv` environment
+    /// What will consume the module: a `vulkan`, `opencl` or `spv` environment
     #[arg(long, value_name = "ENV", value_parser = target_env_parser(), hide_possible_values = true)]
     target_env: Option<TargetEnv>,
     /// The version to write [default: the newest that --target-env takes, or else 1.4]

@@ -71,7 +71,7 @@ macro_rules! commands {
 commands! {
     "as" => assemble: "Assemble text into a binary module",
     "cfg" => cfg: "Draw the control flow of a module, as DOT or SVG",
-    "compile" => compile: "Compile LLVM IR, as text or bitcode, into an OpenCL kernel module",
+    "compile" => compile: "Compile LLVM IR, as text or bitcode, into OpenCL kernels or Vulkan shaders",
     "devices" => devices: "List the Vulkan and OpenCL devices that `run` and `equiv` can use",
     "diff" => diff: "Compare two modules by structure",
     "dis" => disassemble: "Disassemble a module into text",

@@ -182,3 +182,51 @@ fn llvm_spirv_takes_the_flags_of_the_translator() {
         assert!(status == 1 && text.contains(said), "{args}: {text}");
     }
 }
+
+const PAINTER: &str = r#"
+constant sampler_t nearest = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+struct step { char count; float size; };
+kernel void k(read_only image2d_t in, write_only image2d_t out, sampler_t given, struct step step, local int *ids) {
+  int x = get_global_id(0) - get_global_offset(0);
+  ids[x] = get_global_id(0);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  float4 texel = read_imagef(in, nearest, (int2)(x + 1, 0)) + read_imagef(in, given, (float2)(0.25f, 0.5f));
+  write_imagef(out, (int2)(x, 0), texel + step.count * step.size + ids[1 - x]);
+  if (x == 0) printf("%s %d%% %#x %v2hhd\n", "width", get_image_width(in), get_global_offset(0) > 0 ? 255 : 0, (char2)(-1, 2));
+}"#;
+
+const PAINTING: &str = r#"version = 1
+local_size = [2]
+global_offset = [100]
+[inputs]
+"argument 0" = { size = [2, 1], format = "Rgba32f", values = [1, 2, 3, 4, 10, 20, 30, 40] }
+"argument 1" = { size = [2, 1], format = "Rgba32f", values = [0, 0, 0, 0, 0, 0, 0, 0] }
+"argument 2".sampler = { wrap = "edge" }
+"argument 3".values = [2, 0.25]
+"argument 4" = { type = "u32", length = 2 }
+[expect]
+"argument 1".values = [112.5, 123.5, 134.5, 145.5, 111.5, 122.5, 133.5, 144.5]"#;
+
+#[test]
+fn one_job_runs_a_kernel_and_its_shader() {
+    let flags = ["-xcl", "--target=spirv64", "-O2", "-w", "-c", "-emit-llvm", "-", "-o", "-"];
+    let Some(bitcode) = peer::pipe("clang", &flags, PAINTER.as_bytes()) else { return };
+    let folder = Folder::new();
+    folder.write("k.bc", bitcode);
+    folder.write("job.toml", PAINTING);
+    let has_lavapipe = peer::lavapipe(&folder.text("devices")).is_some();
+    for (flags, device) in [
+        ("", ""),
+        (" --target-env vulkan1.1", ""),
+        (" --target-env vulkan1.2 -O", " --device vulkan:llvmpipe"),
+    ] {
+        folder.report(&format!("compile k.bc -o k.spv{flags}"));
+        let output =
+            folder.run(&format!("run k.spv job.toml{}", if has_lavapipe { device } else { "" }), b"");
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(String::from_utf8_lossy(&output.stdout).contains("width 2% 0xff -1,2\n"), "with{flags}");
+    }
+    let tables = folder.text("reflect k.spv").split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(tables.contains("k 3 struct {uchar, float} ArgumentPodPushConstant 12 8"), "{tables}");
+    assert!(tables.contains("k 4 uchar* ArgumentWorkgroup length id 4, elements of 4 bytes"), "{tables}");
+}

@@ -194,7 +194,8 @@ impl Builder {
         old
     }
 
-    fn modified(&mut self, modify: Modify, old: Id, value: Id) -> Id {
+    /// What a read-modify-write leaves in place of `old`.
+    pub fn modified(&mut self, modify: Modify, old: Id, value: Id) -> Id {
         let mut library = |inst: OpenCl| self.library(inst, self.ty(old), &[old, value]);
         let op = match modify {
             Modify::Atomic(Op::AtomicSMax) => return library(OpenCl::s_max),

@@ -25,7 +25,8 @@ impl Memory {
         [(MemoryAccess::Aligned.0 | volatile).into(), self.align.into()]
     }
 
-    fn at(self, offset: u64) -> Memory {
+    /// The same, for an access that lies `offset` bytes further.
+    pub fn at(self, offset: u64) -> Memory {
         Memory { align: 1 << (offset | u64::from(self.align)).trailing_zeros(), ..self }
     }
 }

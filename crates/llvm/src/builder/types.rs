@@ -152,11 +152,13 @@ impl Builder {
     }
 
     pub fn has_native_width(&self, ty: Id) -> bool {
-        matches!(self.width(ty), 8 | 16 | 32 | 64)
+        let width = self.width(ty);
+        self.is_float(ty) || width.is_power_of_two() && width & self.target.integer_widths != 0
     }
 
     pub fn has_native_length(&self, ty: Id) -> bool {
-        matches!(self.lane_count(ty), None | Some(2 | 3 | 4 | 8 | 16))
+        self.lane_count(ty)
+            .is_none_or(|lanes| matches!(lanes, 2 | 3 | 4 | 8 | 16) && lanes <= self.target.max_lanes)
     }
 
     /// The layout of a type. Sizes saturate, so that an absurd type is refused later rather than wrapped.

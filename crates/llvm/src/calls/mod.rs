@@ -9,16 +9,16 @@ mod runtime;
 
 use rustc_hash::FxHashMap;
 use spirel_core::Result;
-use spirel_core::grammar::Op;
+use spirel_core::grammar::{Decoration, FPFastMathMode, Op};
 use spirel_core::text::one_line;
 use spirel_ir::Id;
 
-pub use built_ins::{built_in_named, handle_named};
+pub use built_ins::{CLK_R, CLK_SNORM_INT8, built_in_named, handle_named};
 pub use intrinsics::is_hint;
 
 use crate::builder::{Builder, Ids};
 use crate::import::Origins;
-use crate::model::{Function, Module, Node, Value, ValueKind, unsupported};
+use crate::model::{Flags, Function, Module, Node, Value, ValueKind, unsupported};
 
 /// A call of a function that has no body.
 struct Call<'a> {
@@ -84,6 +84,10 @@ fn each_call(
         let Some(result) = expand(b, &call).map_err(|error| source.locate(value, error))? else {
             return Ok(None);
         };
+        let is_approximate = node.flags.contains(Flags::APPROXIMATE_FUNCTIONS) && b.target.vulkan.is_some();
+        if is_approximate && b.op(result) == Op::ExtInst && !call.args.contains(&result) {
+            b.decorate(result, Decoration::FPFastMathMode, [FPFastMathMode::Fast.0.into()]);
+        }
         let found = b.ty(result);
         if b.op(call.ty) == Op::TypeVoid {
             Ok(Some(Id::NONE))

@@ -236,7 +236,7 @@ impl<'a> Importer<'a, '_> {
         let selector = self.value(node.operands[0])?;
         let width = self.b.width(self.b.ty(selector));
         // A selector that `OpSwitch` cannot take is replaced by the position of the case that it equals.
-        let by_position = width == 1 || width > 64;
+        let by_position = width == 1 || width > if self.b.target.vulkan.is_some() { 32 } else { 64 };
         let mut position = self.b.u32_constant(0);
         let mut operands: Operands = [selector.into(), Block(node.numbers[0]).into()][..].into();
         for index in 1..node.operands.len() {

@@ -13,9 +13,18 @@ const PREAMBLE: [Op; 6] =
     [Op::ExtInstImport, Op::MemoryModel, Op::EntryPoint, Op::ExecutionMode, Op::String, Op::Source];
 
 /// The functions and global variables that each function names.
-type Uses = FxHashMap<Id, Vec<Id>>;
+pub type Uses = FxHashMap<Id, Vec<Id>>;
 
 pub fn run(b: &mut Builder, roots: &[Id]) -> Result<()> {
+    let uses = remove_unused(b, roots)?;
+    for entry in b.module.preamble_of(Op::EntryPoint).collect::<Ids>() {
+        list_interface(b, &uses, entry);
+    }
+    Ok(())
+}
+
+/// Drops what `roots` do not need, and orders the rest.
+pub fn remove_unused(b: &mut Builder, roots: &[Id]) -> Result<Uses> {
     let mut live = IdMap::default();
     b.each_function(|b| {
         remove_dead_code(b, &mut live);
@@ -29,10 +38,7 @@ pub fn run(b: &mut Builder, roots: &[Id]) -> Result<()> {
     finalize_declarations(b);
     let debug = debug_declarations(b, &kept);
     order_globals(b, roots, &debug)?;
-    for entry in b.module.preamble_of(Op::EntryPoint).collect::<Ids>() {
-        list_interface(b, &uses, entry);
-    }
-    Ok(())
+    Ok(uses)
 }
 
 fn symbols(b: &Builder, function: &Function) -> Vec<Id> {

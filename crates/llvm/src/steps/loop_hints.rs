@@ -68,7 +68,7 @@ fn declare(b: &mut Builder, &Loop { header, latch, exit: (from, to), unroll }: &
     let mut operands: Operands = [merge.into(), latch.into()][..].into();
     match unroll {
         Unroll::Never => operands.push(LoopControl::DontUnroll.0.into()),
-        Unroll::By(count) if b.target.version >= Version::V1_4 => {
+        Unroll::By(count) if b.target.final_version() >= Version::V1_4 => {
             operands.extend([LoopControl::PartialCount.0.into(), count.into()]);
         }
         Unroll::Fully | Unroll::By(_) => operands.push(LoopControl::Unroll.0.into()),

@@ -29,7 +29,8 @@ pub const STEPS: &[(&str, Step)] = &[
     ("built-ins", calls::built_ins),
     ("address-spaces", address_spaces::run),
     ("scopes", |b, _| scopes::run(b)),
-    ("switches", |b, _| switches::run(b)),
+    // Some shaders cannot switch on 64 bits, and no driver of theirs needs the step.
+    ("switches", |b, _| if b.target.vulkan.is_some() { Ok(()) } else { switches::run(b) }),
     ("vectors", |b, _| vectors::run(b)),
     ("odd-integers", |b, _| odd_integers::run(b)),
     ("wide-arithmetic", |b, _| wide_arithmetic::run(b)),
@@ -40,6 +41,13 @@ pub const STEPS: &[(&str, Step)] = &[
     ("loop-hints", loop_hints::run),
     ("layout", |b, origins| layout::run(b, &origins.roots)),
 ];
+
+/// Repeats the steps that legalise vectors and integers, for a target that has fewer of them.
+pub fn legalize_types(b: &mut Builder) -> Result<()> {
+    [vectors::run, odd_integers::run, wide_arithmetic::run, wide_integers::run, booleans::run]
+        .into_iter()
+        .try_for_each(|step| step(b))
+}
 
 /// How many of an operation's first operands it reads as signed.
 fn signed_operands(op: Op) -> usize {

@@ -1,5 +1,5 @@
-//! `odd-integers`: integer promotion. An integer is widened to the next of 8, 16, 32 and 64 bits, or the next multiple
-//! of 64.
+//! `odd-integers`: integer promotion. An integer is widened to the next native width, or the next multiple of the
+//! widest.
 //!
 //! The spare bits are always zero. So unsigned operations need no change, one that can carry into those bits masks its
 //! result, and a signed one first sign-extends its operands.
@@ -18,7 +18,9 @@ pub fn run(b: &mut Builder) -> Result<()> {
 
 fn ty(b: &mut Builder, ty: Id) -> Option<Id> {
     let width = b.width(ty);
-    let container = if width > 64 { width.next_multiple_of(64) } else { width.next_power_of_two().max(8) };
+    let is_native = |&wider: &u32| wider >= width && wider & b.target.integer_widths != 0;
+    let native = [8, 16, 32, 64].into_iter().find(is_native);
+    let container = native.unwrap_or(width.next_multiple_of(b.target.limb_width()));
     (b.op(ty) == Op::TypeInt && container != width).then(|| b.int_type(container))
 }
 

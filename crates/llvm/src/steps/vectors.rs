@@ -22,6 +22,7 @@ fn lower(b: &mut Builder, site: &Site) -> Option<Id> {
     let arg = |position: usize| site.args[position].id;
     let index = b.literal(site.id, site.args.len());
     let lanes: Ids = match site.op {
+        Op::CompositeExtract if b.operands(site.id).len() > 2 => return None,
         Op::CompositeExtract => return Some(b.extract(arg(0), index?)),
         Op::CompositeInsert if b.lane_count(site.was).is_some() => {
             let mut lanes = b.parts(arg(1));

@@ -1,4 +1,4 @@
-//! `wide-arithmetic`: expands division and float conversion beyond 64 bits into simpler wide operations.
+//! `wide-arithmetic`: expands division and float conversion beyond the native widths into simpler wide operations.
 
 use spirel_core::Result;
 use spirel_core::grammar::{Op, OpenCl};
@@ -7,7 +7,8 @@ use spirel_ir::Id;
 use crate::builder::Builder;
 
 pub fn run(b: &mut Builder) -> Result<()> {
-    if !b.globals().iter().any(|&ty| b.width(ty) > 64) {
+    let is_wide = |b: &Builder, ty: Id| !b.is_float(ty) && b.width(ty) > b.target.limb_width();
+    if !b.globals().iter().any(|&ty| is_wide(b, ty)) {
         return Ok(());
     }
     b.replace(|b, id| {
@@ -15,7 +16,7 @@ pub fn run(b: &mut Builder) -> Result<()> {
         let ty = b.ty(id);
         let x = b.arg(id, 0);
         let y = b.arg(id, 1);
-        if b.width(ty).max(b.width(b.ty(x))) <= 64 {
+        if !is_wide(b, ty) && !is_wide(b, b.ty(x)) {
             return Ok(None);
         }
         Ok(Some(match op {
@@ -71,11 +72,11 @@ fn divide(b: &mut Builder, dividend: Id, divisor: Id) -> [Id; 2] {
     [quotient, remainder]
 }
 
-/// Converts the highest 64 bits to a float. The last of them is a sticky bit, so that the result is rounded only once.
+/// Converts the highest limb's worth of bits to a float. The last is a sticky bit, so that the result is rounded only once.
 fn to_float(b: &mut Builder, value: Id, ty: Id) -> Id {
-    let long = b.int_type(64);
+    let long = b.int_type(b.target.limb_width());
     let word = b.int_type(32);
-    let excess = b.lshr(value, 64);
+    let excess = b.lshr(value, b.target.limb_width());
     let shift = b.significant_bits(excess);
     let top = b.lshr(value, shift);
     let kept = b.shl(top, shift);
@@ -90,10 +91,10 @@ fn to_float(b: &mut Builder, value: Id, ty: Id) -> Id {
 
 fn from_float(b: &mut Builder, value: Id, ty: Id) -> Id {
     let float = b.ty(value);
-    let long = b.int_type(64);
+    let long = b.int_type(b.target.limb_width());
     let word = b.int_type(32);
     let magnitude = b.library(OpenCl::fabs, float, &[value]);
-    let top_bit = b.u32_constant(63);
+    let top_bit = b.int(word, (b.target.limb_width() - 1).into());
     let exponent = b.library(OpenCl::ilogb, word, &[magnitude]);
     let exponent = b.library(OpenCl::s_max, word, &[exponent, top_bit]);
     let up = b.sub(exponent, top_bit);

@@ -1,5 +1,5 @@
-//! `wide-integers`: integer expansion. An integer of more than 64 bits becomes an array of 64-bit limbs, the lowest
-//! first.
+//! `wide-integers`: integer expansion. An integer that is wider than any native one becomes an array of limbs, the
+//! lowest first.
 
 use std::iter::repeat;
 
@@ -16,31 +16,37 @@ pub fn run(b: &mut Builder) -> Result<()> {
 }
 
 fn ty(b: &mut Builder, ty: Id) -> Option<Id> {
-    let limbs = b.width(ty) / 64;
+    let width = b.target.limb_width();
+    let limbs = b.width(ty) / width;
     if limbs < 2 {
         return None;
     }
-    let limb = b.int_type(64);
+    let limb = b.int_type(width);
     Some(b.array_type(limb, limbs.into()))
 }
 
 fn constant(b: &mut Builder, constant: Id, ty: Id) -> Id {
+    let width = b.target.limb_width();
     let words = b.literals(constant).collect::<Vec<u32>>();
-    let limb = b.int_type(64);
-    let limbs: Ids =
-        words.chunks(2).map(|pair| b.constant_from(limb, |index| pair[index as usize])).collect();
+    let limb = b.int_type(width);
+    let limbs: Ids = words
+        .chunks(width as usize / 32)
+        .map(|own| b.constant_from(limb, |index| own[index as usize]))
+        .collect();
     b.construct(ty, &limbs)
 }
 
 fn lower(b: &mut Builder, site: &Site) -> Option<Id> {
+    let width = b.target.limb_width();
     let limbs = match (site.op, &site.args[..]) {
+        (Op::CompositeExtract, _) if b.operands(site.id).len() > 2 => return None,
         (Op::CompositeExtract, &[whole]) => return Some(b.extract(whole.id, b.literal(site.id, 1)?)),
         (Op::Select, &[test, x, y]) => return Some(b.select(test.id, x.id, y.id)),
-        (Op::UConvert | Op::SConvert, &[value]) if b.width(site.was) <= 64 => {
+        (Op::UConvert | Op::SConvert, &[value]) if b.width(site.was) <= width => {
             let lowest = b.extract(value.id, 0);
             return Some(b.resize(lowest, site.ty));
         }
-        (Op::UConvert | Op::SConvert, &[value]) => extend(b, site.op, value, b.width(site.was) / 64),
+        (Op::UConvert | Op::SConvert, &[value]) => extend(b, site.op, value, b.width(site.was) / width),
         (Op::BitCount, &[value]) => {
             let mut counts = b.parts(value.id);
             for limb in &mut counts {
@@ -69,10 +75,11 @@ fn lower(b: &mut Builder, site: &Site) -> Option<Id> {
 }
 
 fn extend(b: &mut Builder, op: Op, value: Arg, count: u32) -> Ids {
-    let limb = b.int_type(64);
+    let width = b.target.limb_width();
+    let limb = b.int_type(width);
     let mut limbs =
-        if b.width(value.was) > 64 { b.parts(value.id) } else { smallvec![b.convert(op, value.id, limb)] };
-    let fill = if op == Op::SConvert { b.ashr(limbs[limbs.len() - 1], 63) } else { b.int(limb, 0) };
+        if b.width(value.was) > width { b.parts(value.id) } else { smallvec![b.convert(op, value.id, limb)] };
+    let fill = if op == Op::SConvert { b.ashr(limbs[limbs.len() - 1], width - 1) } else { b.int(limb, 0) };
     limbs.resize(count as usize, fill);
     limbs
 }
@@ -121,8 +128,10 @@ fn multiply(b: &mut Builder, x: &[Id], y: &[Id]) -> Ids {
 
 /// Moves whole limbs, and then the bits within them.
 fn shift(b: &mut Builder, op: Op, mut limbs: Ids, amount: Id) -> Ids {
+    let width = b.target.limb_width();
     let ty = b.ty(amount);
-    let fill = if op == Op::ShiftRightArithmetic { b.ashr(limbs[limbs.len() - 1], 63) } else { b.int(ty, 0) };
+    let fill =
+        if op == Op::ShiftRightArithmetic { b.ashr(limbs[limbs.len() - 1], width - 1) } else { b.int(ty, 0) };
     // Bits always move towards the first limb, so a shift to the left works on the limbs in reverse.
     let is_left = op == Op::ShiftLeftLogical;
     if is_left {
@@ -136,16 +145,17 @@ fn shift(b: &mut Builder, op: Op, mut limbs: Ids, amount: Id) -> Ids {
     limbs
 }
 
-/// Drops the first `amount / 64` limbs, and adds as many of `fill` at the end.
+/// Drops the limbs that `amount` covers, and adds as many of `fill` at the end.
 fn move_limbs(b: &mut Builder, mut limbs: Ids, fill: Id, amount: Id) -> Ids {
+    let width = b.target.limb_width();
     let moved = |limbs: &Ids, distance: usize| -> Ids {
         limbs.iter().copied().skip(distance).chain(repeat(fill)).take(limbs.len()).collect()
     };
     if let Some(bits) = b.constant_bits(amount) {
-        return moved(&limbs, (bits / 64) as usize);
+        return moved(&limbs, (bits / u64::from(width)) as usize);
     }
     for power in 0..limbs.len().next_power_of_two().ilog2() {
-        let bit = b.and(amount, 64 << power);
+        let bit = b.and(amount, width << power);
         let moves = b.compare(Op::INotEqual, bit, 0);
         for (index, limb) in moved(&limbs, 1 << power).into_iter().enumerate() {
             limbs[index] = b.select(moves, limb, limbs[index]);
@@ -154,28 +164,29 @@ fn move_limbs(b: &mut Builder, mut limbs: Ids, fill: Id, amount: Id) -> Ids {
     limbs
 }
 
-/// Shifts each limb by `amount % 64`, and fills it from the next.
+/// Shifts each limb by the rest of `amount`, and fills it from the next.
 fn move_bits(b: &mut Builder, mut limbs: Ids, fill: Id, amount: Id, is_left: bool) -> Ids {
+    let width = b.target.limb_width();
     let (along, against) = if is_left {
         (Op::ShiftLeftLogical, Op::ShiftRightLogical)
     } else {
         (Op::ShiftRightLogical, Op::ShiftLeftLogical)
     };
-    let known = b.constant_bits(amount).map(|bits| (bits % 64) as u32);
+    let known = b.constant_bits(amount).map(|bits| (bits % u64::from(width)) as u32);
     let within = match known {
         Some(0) => return limbs,
         Some(bits) => b.int(b.ty(amount), bits.into()),
-        None => b.and(amount, 63),
+        None => b.and(amount, width - 1),
     };
     for index in 0..limbs.len() {
         let own = b.binary(along, limbs[index], within);
         let next = limbs.get(index + 1).copied().unwrap_or(fill);
         let incoming = match known {
-            Some(bits) => b.binary(against, next, 64 - bits),
-            // In two steps, as a shift by 64 is undefined.
+            Some(bits) => b.binary(against, next, width - bits),
+            // In two steps, as a shift by the whole width is undefined.
             None => {
                 let next = b.binary(against, next, 1);
-                let rest = b.xor(within, 63);
+                let rest = b.xor(within, width - 1);
                 b.binary(against, next, rest)
             }
         };

@@ -5,7 +5,9 @@
 
 mod built_ins;
 mod c;
+mod graphs;
 mod ir;
+mod precision;
 mod random;
 mod tools;
 
@@ -14,12 +16,12 @@ use std::path::Path;
 use std::{env, fs};
 
 use random::{INPUTS, Random, WORDS};
-use spirel_core::TargetEnv;
 use spirel_llvm::{Options, compile};
 use spirel_opt::Level;
 use spirel_run::Executor;
 use spirel_testing::peer;
 use spirel_testing::peer::pipe;
+use tools::Form;
 
 /// How many programs the host compiles and runs at once.
 const BATCH: u64 = 20;
@@ -56,17 +58,21 @@ fn on_host(module: &str, seeds: Range<u64>) -> Option<Vec<u8>> {
 
 /// Collects what goes wrong, so that one run tells of every program.
 struct Judge {
-    executors: Vec<(&'static str, Box<dyn Executor>)>,
+    /// Those of each of [`Form::ALL`].
+    executors: [Vec<(&'static str, Box<dyn Executor>)>; 3],
     failures: Vec<String>,
 }
 
 impl Judge {
     fn new() -> Judge {
-        Judge { executors: tools::executors(), failures: Vec::new() }
+        Judge { executors: Form::ALL.map(tools::executors), failures: Vec::new() }
     }
 
     fn check(&mut self, what: &str, modules: &[Vec<u8>], seed: u64, expected: &[u8]) {
-        let problems = self.problems(modules, seed, expected);
+        let of_form = |form| {
+            self.problems(form, modules, seed, expected).into_iter().map(move |it| format!("{form:?}: {it}"))
+        };
+        let problems: Vec<String> = Form::ALL.into_iter().flat_map(of_form).collect();
         if !problems.is_empty() {
             let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{what}-{seed}"));
             for (module, number) in modules.iter().zip(1..) {
@@ -76,20 +82,25 @@ impl Judge {
         }
     }
 
-    fn problems(&mut self, modules: &[Vec<u8>], seed: u64, expected: &[u8]) -> Vec<String> {
+    fn problems(&mut self, form: Form, modules: &[Vec<u8>], seed: u64, expected: &[u8]) -> Vec<String> {
+        let executors = &mut self.executors[form as usize];
+        if executors.is_empty() {
+            return Vec::new();
+        }
         // Every other program also goes through the optimiser.
         let level = (seed % 2 == 1).then_some(Level::Speed);
-        let words = match tools::build(modules, &Options { level, ..Options::default() }) {
+        let options = Options { level, ..form.options() };
+        let words = match tools::build(modules, &options) {
             Ok(words) => words,
             Err(error) => return vec![error.to_string()],
         };
-        if let Some(Err(complaint)) = peer::spirv_val(&words, TargetEnv::default(), &[]) {
+        if let Some(Err(complaint)) = peer::spirv_val(&words, options.target_env.unwrap_or_default(), &[]) {
             return vec![complaint];
         }
         let program = tools::program(&words, &format!("k{seed}"));
         let mut problems = Vec::new();
-        for (name, executor) in &mut self.executors {
-            match tools::launch(&mut **executor, &program, 1, &[buffer(seed)]) {
+        for (name, executor) in executors {
+            match tools::launch(&mut **executor, &program, [1, 1], &[buffer(seed)]) {
                 Ok(found) => {
                     let wrong = found[0].iter().zip(expected).position(|(found, expected)| found != expected);
                     problems.extend(wrong.map(|at| format!("on {name}, word {} is wrong", at / 8)));
@@ -176,6 +187,16 @@ fn random_ir_gives_the_results_of_the_host() {
     judge.conclude();
 }
 
+#[test]
+fn lavapipe_agrees() {
+    tools::rerun_on(tools::LAVAPIPE, ["random_".into(), "precision".into()]);
+}
+
+#[test]
+fn swiftshader_agrees() {
+    tools::rerun_on(tools::SWIFTSHADER, ["random_".into()]);
+}
+
 /// Changes a few bytes of a module at a time. Any result will do but a panic or an invalid module.
 #[test]
 fn damaged_input_is_refused_or_compiled() {
@@ -197,10 +218,15 @@ fn damaged_input_is_refused_or_compiled() {
                     1 | 2 => damaged[at] = random.pick(module),
                     _ => damaged[at] ^= 1 << random.below(8),
                 }
-                if let Ok(words) = compile(&damaged, &Options::default(), &mut ())
+                let options = random.pick(&Form::ALL).options();
+                if let Ok(words) = compile(&damaged, &options, &mut ())
                     && random.below(16) == 0
                 {
-                    peer::assert_valid(&words, TargetEnv::default(), "what was made of a damaged module");
+                    peer::assert_valid(
+                        &words,
+                        options.target_env.unwrap_or_default(),
+                        "what was made of a damaged module",
+                    );
                 }
             }
         }

@@ -44,6 +44,7 @@ pub fn merge(stages: Vec<(&str, Reflection)>) -> Result<Reflection, Vec<Diagnost
         let blocks = add_blocks(&mut merged.push_constants, &mut push_constants, stage.push_constants);
         add_blocks(&mut merged.shader_records, &mut records, stage.shader_records);
         add_constants(&mut merged.specialization_constants, &mut constants, stage.specialization_constants);
+        merged.kernel_inputs.extend(stage.kernel_inputs);
         merged.other_resources.extend(stage.other_resources);
         for mut entry in stage.entry_points {
             for (used, positions) in [(&mut entry.bindings, &positions), (&mut entry.push_constants, &blocks)]

@@ -7,10 +7,11 @@
 mod access;
 mod constants;
 mod interface;
+mod kernels;
 mod resources;
 mod types;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::binary::{Binary, Inst};
 use spirel_core::grammar::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 use spirel_core::view::layout::Layout;
@@ -20,6 +21,7 @@ use spirel_core::{Diagnostic, Result};
 use self::access::{Use, Uses, is_resource};
 pub use self::constants::Constants;
 use self::interface::{Interface, share_formats};
+pub use self::kernels::kernel_inputs;
 use self::resources::Global;
 use self::types::{Module, TypeTable, UNTYPED};
 use crate::model::{EntryPoint, Reflection, WorkgroupSize};
@@ -48,7 +50,10 @@ pub fn reflect(binary: &Binary<'_>, chosen: impl Fn(&view::EntryPoint<'_>) -> bo
         reader.entry_point(stage, entry, &uses.of(entry.function))?;
     }
     reader.limit_access();
-    Ok(Reflection { types: reader.table.types, ..reader.reflection })
+    let names: FxHashSet<&String> = reader.reflection.entry_points.iter().map(|entry| &entry.name).collect();
+    let mut kernel_inputs = kernel_inputs(binary);
+    kernel_inputs.retain(|input| input.kernel.as_ref().is_none_or(|kernel| names.contains(kernel)));
+    Ok(Reflection { types: reader.table.types, kernel_inputs, ..reader.reflection })
 }
 
 /// How many items something with this name counts as.

@@ -7,7 +7,7 @@ use spirel_core::Diagnostic;
 use spirel_run::job::file::JobFile;
 use spirel_run::job::png::Picture;
 use spirel_run::report::{Counts, Report};
-use spirel_run::{Interface, Interpreter, Key, Outcome, Program};
+use spirel_run::{Hosted, Interface, Interpreter, Key, Outcome, Program};
 
 use super::Runner;
 use crate::diagnostic::{Error, Result};
@@ -44,6 +44,8 @@ pub struct Job {
     pub(super) interpreter: Interpreter,
     pub(super) written: Option<Written>,
     pub(super) runner: Runner,
+    /// If `program` was compiled from a kernel: that kernel, and its own inputs, from which `inputs` were made.
+    pub(super) kernel: Option<(Hosted, spirel_run::Job)>,
 }
 
 /// What a run left behind.
@@ -70,12 +72,12 @@ impl Job {
         let is_named = |key: Key| {
             key.to_string() == name || self.interface().resource(key).is_some_and(|it| it.name == name)
         };
-        self.inputs.resources.iter().find(|&(&key, _)| is_named(key)).map(|(_, data)| data.bytes())
+        self.given().resources.iter().find(|&(&key, _)| is_named(key)).map(|(_, data)| data.bytes())
     }
 
     /// The text of a job file that has all the inputs.
     pub fn to_text(&self) -> String {
-        JobFile::text_of(self.interface(), self.program.setup(), &self.inputs, self.interpreter.subgroup_size)
+        JobFile::text_of(self.interface(), self.shown().setup(), self.given(), self.interpreter.subgroup_size)
     }
 
     /// Runs it in the interpreter. Use [`check`](Self::check) for what the job expects.
@@ -104,7 +106,7 @@ impl Job {
     pub fn check(&self, outputs: &Outputs) -> Result<()> {
         let mut problems = Vec::new();
         if let Some(written) = &self.written {
-            let unmet = written.file.unmet(self.interface(), &self.inputs, &outputs.outcome);
+            let unmet = written.file.unmet(self.interface(), self.given(), &outputs.outcome);
             for sentence in unmet.map_err(|error| written.locate(error))? {
                 problems.extend(written.locate(Diagnostic::new("unexpected-result", sentence)).0);
             }
@@ -128,11 +130,24 @@ impl Job {
         Ok(Picture::of_frame(self.interface(), &self.inputs, &outputs.outcome)?.encode()?)
     }
 
+    /// The entry point as the job file sees it.
+    fn shown(&self) -> &Program {
+        self.kernel.as_ref().map_or(&self.program, |kernel| kernel.0.signature())
+    }
+
+    fn given(&self) -> &spirel_run::Job {
+        self.kernel.as_ref().map_or(&self.inputs, |kernel| &kernel.1)
+    }
+
     fn interface(&self) -> &Interface {
-        self.program.interface()
+        self.shown().interface()
     }
 
     pub(super) fn outputs(&self, outcome: Outcome, counts: Option<Counts>) -> Outputs {
+        let outcome = match &self.kernel {
+            Some((hosted, job)) => hosted.outcome(job, outcome),
+            None => outcome,
+        };
         let named = |&key: &Key| Some((key, self.interface().resource(key)?.name.clone()));
         Outputs { names: outcome.resources.keys().filter_map(named).collect(), outcome, counts }
     }
@@ -140,7 +155,7 @@ impl Job {
     fn report<'a>(&'a self, outputs: &'a Outputs) -> Report<'a> {
         Report {
             interface: self.interface(),
-            job: &self.inputs,
+            job: self.given(),
             outcome: &outputs.outcome,
             counts: outputs.counts.as_ref(),
             with_outputs: !self.runner.draws,

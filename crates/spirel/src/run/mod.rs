@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use spirel_run::equiv::{Effort, Settings, explore_unless};
 use spirel_run::generate::{Generator, spread_coordinates};
 use spirel_run::job::file::{Files, JobFile};
-use spirel_run::{Cancel, Interpreter, Program, Setup, Stage};
+use spirel_run::{Cancel, Hosted, Interpreter, Key, Program, Setup, Stage};
 
 pub use self::compare::{Comparer, Comparison, Verdict};
 #[cfg(feature = "device")]
@@ -190,8 +190,24 @@ impl Runner {
             subgroup_size: subgroup_size.unwrap_or(self.interpreter.subgroup_size),
             ..self.interpreter
         };
-        let inputs = self.gather_inputs(&program, written.as_ref(), interpreter)?;
-        Ok(Job { program, inputs, interpreter, written, runner: self.clone() })
+        // A shader that was a kernel takes a kernel's job, unless the file gives the shader's own resources.
+        let hosted =
+            Hosted::new(&program)?.filter(|hosted| match file.map(|file| file.job(program.interface())) {
+                Some(Err(_)) => true,
+                Some(Ok(job)) if job.resources.keys().any(|key| matches!(key, Key::Argument(_))) => true,
+                Some(Ok(job)) if job.resources.values().any(|data| !data.bytes().is_empty()) => false,
+                _ => hosted.is_typed(),
+            });
+        let shown = hosted.as_ref().map_or(&program, Hosted::signature);
+        let given = self.gather_inputs(shown, written.as_ref(), interpreter)?;
+        let ((program, inputs), kernel) = match hosted {
+            Some(hosted) => {
+                let launch = hosted.launch(&program, &given, interpreter.subgroup_size);
+                (launch.map_err(|error| error.diagnostic)?, Some((hosted, given)))
+            }
+            None => ((program, given), None),
+        };
+        Ok(Job { program, inputs, interpreter, written, runner: self.clone(), kernel })
     }
 
     /// What the file gives, with the rest generated.

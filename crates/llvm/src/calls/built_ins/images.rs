@@ -13,8 +13,8 @@ const ARRAYED: usize = 3;
 const MULTISAMPLED: usize = 4;
 
 /// The values of OpenCL's first channel order and first channel type. SPIR-V counts from 0.
-const CLK_R: u32 = 0x10B0;
-const CLK_SNORM_INT8: u32 = 0x10D0;
+pub const CLK_R: u32 = 0x10B0;
+pub const CLK_SNORM_INT8: u32 = 0x10D0;
 
 /// The type of a class such as `ocl_image2d_array_ro`.
 pub fn handle_named(b: &mut Builder, class: &str) -> Option<Id> {

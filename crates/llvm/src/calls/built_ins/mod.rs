@@ -20,7 +20,7 @@ mod work_items;
 
 use spirel_ir::Id;
 
-pub use images::handle_named;
+pub use images::{CLK_R, CLK_SNORM_INT8, handle_named};
 pub use library::library_named;
 pub use work_items::built_in_named;
 

@@ -24,7 +24,8 @@ pub fn expand(b: &mut Builder, name: &str, args: &[Id], result: Id) -> Option<Id
             let product = b.binary(Op::FMul, x, y);
             return Some(b.binary(Op::FAdd, product, z));
         }
-        // `mad` would allow any loss of accuracy.
+        // For a shader `mad` is `Fma`, which may or may not fuse. In a kernel it would allow any loss of accuracy.
+        ("fmuladd", _) if b.target.vulkan.is_some() => OpenCl::mad,
         ("fmuladd", _) => OpenCl::fma,
         ("minnum", _) => OpenCl::fmin,
         ("maxnum", _) => OpenCl::fmax,

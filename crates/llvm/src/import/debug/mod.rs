@@ -49,7 +49,8 @@ fn literal(number: u64) -> Operand {
 impl Importer<'_, '_> {
     pub(super) fn start_debug_info(&mut self) {
         let source = self.source;
-        let Some(&unit) = source.named("llvm.dbg.cu").first().filter(|_| source.describes_variables()) else {
+        let is_wanted = source.describes_variables() && self.b.target.vulkan.is_none();
+        let Some(&unit) = source.named("llvm.dbg.cu").first().filter(|_| is_wanted) else {
             return;
         };
         let is_opencl = source.field_number(unit, Field::Value) == dwarf::OPENCL;
