@@ -13,6 +13,8 @@ const LOGIC: u32 = 1;
 pub(crate) const SIMPLE: u32 = 2;
 /// One quarter-rate operation: a product of integers, a reciprocal, a root, a logarithm or the like.
 pub(crate) const SLOW: u32 = 4 * SIMPLE;
+/// A load, whatever its size: its address, the request, and the wait for the result.
+const LOAD: u32 = 6 * SIMPLE;
 /// What no GPU has an instruction for: a division of integers, an inverse trigonometric function or the like.
 const EMULATED: u32 = 24 * SIMPLE;
 
@@ -48,7 +50,7 @@ pub(crate) fn cost(arena: &Arena, id: Id) -> u32 {
         G(Glsl::MatrixInverse) => 8 * SIMPLE * lanes + SLOW,
 
         Core(Op::IMul) | G(Glsl::Sqrt | Glsl::InverseSqrt | Glsl::Exp2 | Glsl::Log2) => SLOW * lanes,
-        Core(Op::Load) => SLOW,
+        Core(Op::Load) => LOAD,
         Core(Op::UMulExtended | Op::SMulExtended) => SLOW * operand_lanes(),
         Core(Op::FDiv) | G(Glsl::Sin | Glsl::Cos | Glsl::Exp | Glsl::Log) => (SLOW + SIMPLE) * lanes,
         Core(Op::FMod | Op::FRem) | G(Glsl::SmoothStep | Glsl::Pow) => (2 * SLOW + SIMPLE) * lanes,
