@@ -52,17 +52,27 @@ impl<T: Copy + Default> IdMap<T> {
     /// Sets the entry for `id`.
     #[inline]
     pub fn insert(&mut self, id: Id, value: T) {
-        if id.index() >= self.entries.len() {
-            self.grow(id);
-        }
-        self.entries[id.index()] = (self.generation, value);
+        self.update(id, |_| value);
     }
 
+    /// Sets the entry for `id` from the one that it had.
+    #[inline]
+    pub fn update(&mut self, id: Id, new: impl FnOnce(Option<T>) -> T) {
+        let generation = self.generation;
+        let entry = match self.entries.get_mut(id.index()) {
+            Some(entry) => entry,
+            None => self.grow(id),
+        };
+        *entry = (generation, new((entry.0 == generation).then_some(entry.1)));
+    }
+
+    /// Makes room for `id`, and returns its entry.
     #[cold]
-    fn grow(&mut self, id: Id) {
+    fn grow(&mut self, id: Id) -> &mut (u32, T) {
         let len = (id.index() + 1).next_multiple_of(512);
         let room = Some(self.entries.capacity()).filter(|&room| room > id.index());
         self.entries.resize(room.map_or(len, |room| len.min(room)), (0, T::default()));
+        &mut self.entries[id.index()]
     }
 }
 

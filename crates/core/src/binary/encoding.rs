@@ -41,7 +41,10 @@ pub fn words_from_bytes(bytes: &[u8]) -> Result<Cow<'_, [u32]>> {
 #[inline]
 pub fn string_len(words: &[u32]) -> Option<usize> {
     let has_zero_byte = |&word: &u32| word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080 != 0;
-    words.iter().position(has_zero_byte).map(|last| last + 1)
+    // The source text in a module is long, and this test of many words at once is vectorised.
+    let is_inner = |chunk: &&[u32; 16]| !chunk.iter().fold(false, |found, word| found | has_zero_byte(word));
+    let skipped = 16 * words.as_chunks().0.iter().take_while(is_inner).count();
+    words[skipped..].iter().position(has_zero_byte).map(|last| skipped + last + 1)
 }
 
 /// The bytes of the string at the start of `words`, without its terminator.

@@ -22,9 +22,19 @@ impl IdOperands {
         self.bits[offset / 64] |= 1 << (offset % 64);
     }
 
-    /// Whether the word at this offset in the module is an id.
+    /// Calls `visit` with the position of each id among the `len` words from `offset` on.
     #[inline]
-    pub fn contains(&self, offset: usize) -> bool {
-        self.bits[offset / 64] >> (offset % 64) & 1 != 0
+    pub fn for_each(&self, offset: usize, len: usize, mut visit: impl FnMut(usize)) {
+        let mut at = offset;
+        while at < offset + len {
+            match self.bits[at / 64] >> (at % 64) {
+                0 => at = at / 64 * 64 + 64,
+                bits if bits & 1 == 0 => at += bits.trailing_zeros() as usize,
+                _ => {
+                    visit(at - offset);
+                    at += 1;
+                }
+            }
+        }
     }
 }

@@ -101,8 +101,11 @@ impl Value {
 
     /// A value whose lanes are the low bits of what `lane` gives for their positions.
     pub fn from_fn(shape: Shape, lane: impl Fn(usize) -> u64) -> Value {
-        let lane = |at| if at < shape.lanes() { truncate(lane(at), shape.scalar.width()) } else { 0 };
-        Value { shape, lanes: std::array::from_fn(lane) }
+        let mut value = Value { shape, lanes: [0; Self::MAX_LANES] };
+        for (at, bits) in value.lanes.iter_mut().enumerate().take(shape.lanes()) {
+            *bits = truncate(lane(at), shape.scalar.width());
+        }
+        value
     }
 
     /// The type and bits of its lanes, if they are all equal.
@@ -112,7 +115,7 @@ impl Value {
 
     /// The bits of each lane that its shape has.
     pub fn used(&self) -> impl Iterator<Item = u64> {
-        self.lanes.iter().copied().take(self.shape.lanes())
+        self.lanes[..self.shape.lanes().min(Self::MAX_LANES)].iter().copied()
     }
 
     pub(super) fn is_modeled(&self) -> bool {

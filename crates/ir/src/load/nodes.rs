@@ -76,31 +76,29 @@ pub(super) fn read(binary: &Binary<'_>, id_operands: Option<&IdOperands>) -> Res
             Some(number) if id_operands.is_none() => reader.check_result(number, inst)?,
             _ => result.unwrap_or(0),
         });
-        let mut operand = |word: u32, is_id: bool| {
-            if is_id { reader.node_of(word, user).into() } else { Operand::Literal(word) }
-        };
+        // Every word starts as a literal, and the ids are then translated in place.
+        arena.pool.extend(words.iter().map(|&word| Operand::Literal(word)));
+        let operands = &mut arena.pool[start..];
+        let mut translate = |operand: &mut Operand| *operand = reader.node_of(operand.bits(), user).into();
         match (op.plain_ids(words.len()), id_operands) {
-            (Some(ids), _) => {
-                arena.pool.extend(words.iter().enumerate().map(|(at, &word)| operand(word, at < ids)))
-            }
+            (Some(ids), _) => operands[..ids].iter_mut().for_each(translate),
             (None, Some(ids)) => {
                 let first = inst.offset as usize + inst.words.len() - words.len();
-                arena.pool.extend(
-                    words.iter().enumerate().map(|(at, &word)| operand(word, ids.contains(first + at))),
-                );
+                ids.for_each(first, words.len(), |at| translate(&mut operands[at]));
             }
             (None, None) => {
+                let mut at = 0;
                 let walked = binary.walk(inst, |found| {
-                    let is_id = found.kind.category() == Category::Id;
-                    arena.pool.extend(found.words.iter().map(|&word| operand(word, is_id)));
+                    if found.kind.category() == Category::Id {
+                        translate(&mut operands[at]);
+                    }
+                    at += found.words.len();
                 });
                 if let Err(fault) = walked {
                     if !fault.is_unknown() {
                         return Err(fault.diagnose(inst));
                     }
-                    let rest = &words[arena.pool.len() - start..];
-                    arena.pool.extend(rest.iter().map(|&word| Operand::Literal(word)));
-                    raw_words.extend_from_slice(rest);
+                    raw_words.extend_from_slice(&words[at..]);
                     undecoded.push(Id(inst.index + 1));
                 }
             }

@@ -41,7 +41,7 @@ impl UseCounts {
             shared.clear();
             for user in function.insts().filter(|&user| arena.effect(user) != Effect::Debug) {
                 for arg in arena.args(user) {
-                    shared.insert(arg, shared.contains(arg));
+                    shared.update(arg, |earlier| earlier.is_some());
                 }
             }
         }

@@ -10,6 +10,7 @@
 use std::cell::RefCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{Op, StorageClass};
 use spirel_ir::{Arena, Function, Id, IdMap, Module};
@@ -121,7 +122,7 @@ enum Location {
 struct Slice {
     values: IdMap<Demand>,
     /// The instructions that write to each location, and what is demanded of them so far.
-    writes: FxHashMap<Location, (Vec<Id>, Demand)>,
+    writes: FxHashMap<Location, (SmallVec<[Id; 4]>, Demand)>,
     pending: Vec<(Id, Demand)>,
     /// The last instruction that was made before the slice was found. Of later ones nothing is known.
     newest: Option<Id>,
@@ -134,7 +135,7 @@ impl Slice {
         // Unless the function is an entry point that calls nothing, other code may read what it writes.
         let (mut newest, mut is_open) = (Id::NONE, !rules.is_entry_point(function.id));
         let mut invariants = Vec::new();
-        function.insts().chain(hoisted.iter().copied()).for_each(|id| {
+        for id in function.insts().chain(hoisted.iter().copied()) {
             newest = newest.max(id);
             is_open |= arena.op(id) == Op::FunctionCall;
             self.add_root(arena, rules, id);
@@ -143,7 +144,7 @@ impl Slice {
                     invariants.extend(rules.is_invariant(object).then_some(object))
                 });
             }
-        });
+        }
         self.newest = Some(newest);
         self.pending.extend(invariants.into_iter().map(|output| (output, Demand::AS_WRITTEN)));
         if rules.has_invariants() {
@@ -196,7 +197,9 @@ impl Slice {
                 continue;
             }
             self.values.insert(id, known | demand);
-            self.pending.extend(arena.args(id).map(|arg| (arg, demand)));
+            for arg in arena.args(id).filter(|&arg| !arena.is_constant(arg)) {
+                self.pending.push((arg, demand));
+            }
             match target(arena, id) {
                 Some((class, Some(object))) if object == id => {
                     self.demand_writes(Location::Object(object), demand);

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::effects::DecorationRole;
 use spirel_core::grammar::{Decoration, FunctionControl, LinkageType, Op};
-use spirel_ir::{Arena, Block, Cfg, Function, Id};
+use spirel_ir::{Arena, Block, Cfg, Function, Id, Module};
 
 use super::returns::{self, NotInlined, TOO_DEEP};
 use super::{cost, splice};
@@ -63,6 +63,8 @@ pub(crate) struct Inliner<'a> {
     policy: Policy,
     /// The calls to consider.
     wanted: &'a dyn Fn(&Arena, Id) -> bool,
+    /// Whether a function may be left empty once its only call is inlined.
+    moves_bodies: bool,
     /// The functions that are ready to be inlined. A call to another closes a cycle.
     finished: FxHashSet<usize>,
     /// The finished functions whose own calls are yet to be inlined.
@@ -75,7 +77,12 @@ pub(crate) struct Inliner<'a> {
 impl<'a> Inliner<'a> {
     pub fn new(calls: &'a CallGraph, policy: Policy, wanted: &'a dyn Fn(&Arena, Id) -> bool) -> Self {
         let (finished, deferred, bodies, reported) = Default::default();
-        Inliner { calls, policy, wanted, finished, deferred, bodies, reported }
+        Inliner { calls, policy, wanted, moves_bodies: false, finished, deferred, bodies, reported }
+    }
+
+    /// Moves the code of a function with one call, which is cheaper than cloning it. Dead functions must then be removed.
+    pub fn moving_bodies(self) -> Self {
+        Inliner { moves_bodies: true, ..self }
     }
 
     /// Inlines into every reachable function, and tells `visit` what became of each. It may simplify the function.
@@ -105,6 +112,7 @@ impl<'a> Inliner<'a> {
     fn inline_into(&mut self, runner: &mut Runner<'_>, caller: usize) -> Outcome {
         let outermost = Site { call: Id::NONE, in_continue: false, depth: 0 };
         let (mut plan, mut pending) = (Vec::new(), sites(runner, caller, outermost));
+        let mut moving = Vec::new();
         while let Some(site) = pending.pop() {
             let arena = &runner.module.arena;
             let callee = self.calls.index_of(arena.arg(site.call, 0));
@@ -114,6 +122,7 @@ impl<'a> Inliner<'a> {
                     plan.push((site.call, body));
                     if self.deferred.remove(&callee) {
                         pending.extend(sites(runner, body, site));
+                        moving.extend(self.moves_bodies.then_some(body));
                     }
                 }
                 Err(reason) if self.reported.insert((callee, reason)) => {
@@ -122,9 +131,13 @@ impl<'a> Inliner<'a> {
                 Err(_) => {}
             }
         }
+        let Module { arena, functions, .. } = &mut *runner.module;
+        let moved =
+            moving.into_iter().map(|body| (body, splice::take_body(arena, &mut functions[body]))).collect();
         let has_changed = !plan.is_empty()
-            && runner
-                .pass("inline", caller, |cx, function, others| splice::splice(cx, function, &plan, others));
+            && runner.pass("inline", caller, |cx, function, others| {
+                splice::splice(cx, function, &plan, others, moved)
+            });
         Outcome::Complete { has_changed }
     }
 

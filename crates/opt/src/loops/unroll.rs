@@ -73,6 +73,7 @@ fn unroll_by(cx: &mut Context<'_>, function: &mut Function, factor: usize, spare
     let is_required = |header: &Block| required.binary_search(header).is_ok();
     let headers: Vec<Block> = function
         .block_ids()
+        .filter(|&block| cx.arena.op(function[block].merge) == Op::LoopMerge)
         .filter(|block| {
             is_requested(cx.arena, function, *block)
                 || is_required(block)

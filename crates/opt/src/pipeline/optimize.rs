@@ -64,10 +64,12 @@ pub(crate) fn run(pcx: &mut PassContext<'_>, level: Level) {
 fn functions(runner: &mut Runner<'_>, calls: &CallGraph, level: Level) {
     let policy = if level == Level::Size { Policy::Size } else { Policy::Speed };
     let mut entries = Vec::new();
-    Inliner::new(calls, policy, &|_, _| true).run(runner, |runner, index, outcome| match outcome {
-        Outcome::Deferred => _ = runner.pass("promote", index, |cx, function, _| sroa::run(cx, function)),
-        _ if calls.is_only_entered(index) => entries.push(index),
-        _ => schedule::run(runner, index),
+    Inliner::new(calls, policy, &|_, _| true).moving_bodies().run(runner, |runner, index, outcome| {
+        match outcome {
+            Outcome::Deferred => _ = runner.pass("promote", index, |cx, function, _| sroa::run(cx, function)),
+            _ if calls.is_only_entered(index) => entries.push(index),
+            _ => schedule::run(runner, index),
+        }
     });
 
     // Which private variables can be local is known only when it is known which functions are left.

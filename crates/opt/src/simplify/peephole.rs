@@ -11,6 +11,16 @@ use crate::context::Context;
 use crate::fold::{fold, fold_with};
 use crate::info::ModuleInfo;
 
+/// The fast path: whether `id` is arithmetic on a value that is neither a constant nor a select, so that nothing here
+/// applies to it.
+#[inline]
+pub(super) fn is_irreducible(arena: &Arena, id: Id) -> bool {
+    let is_opaque = |arg: Id| !arena.is_constant(arg) && arena.op(arg) != Op::Select;
+    (Op::ConvertFToU..=Op::BitCount).contains(&arena.op(id))
+        && arena.op(id) != Op::Select
+        && arena.args(id).any(is_opaque)
+}
+
 #[inline]
 pub(super) fn simplify(arena: &mut Arena, info: &ModuleInfo, id: Id) -> Option<Simpler> {
     let is_vector = |id: Id| arena.op(arena.ty(id)) == Op::TypeVector;

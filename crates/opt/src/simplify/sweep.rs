@@ -463,6 +463,9 @@ impl Sweep<'_, '_> {
         if takes_condition(self.cx.arena.op(id)) {
             self.conditions.substitute(self.cx, id, self.block);
         }
+        if peephole::is_irreducible(self.cx.arena, id) {
+            return None;
+        }
         for _ in 0..MAX_REWRITES {
             match peephole::simplify(self.cx.arena, self.cx.info, id) {
                 Some(Simpler::Value(value)) => return Some((value, Change::Simplified)),
