@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use spirel_core::Diagnostic;
-use spirel_core::grammar::{BuiltIn, Kind};
+use spirel_core::grammar::{BuiltIn, ExecutionMode, Kind};
 
 use crate::types::{self, ImageType, Scalar, TypeId, Types, Visit};
 
@@ -310,6 +310,10 @@ pub struct Interface {
     pub size_constants: Vec<u32>,
     /// The size of a subgroup, if the module requires one.
     pub subgroup_size: Option<u32>,
+    /// The smallest subgroup that a device can give it. Quads and cooperative matrices need 4.
+    pub least_subgroup_size: u32,
+    /// Its execution modes that set up the fixed stages around it.
+    pub fixed_function_modes: Vec<ExecutionMode>,
     /// The control points of an output patch, or the most vertices that a geometry or mesh shader emits.
     pub output_vertices: Option<u32>,
     /// How often a geometry shader runs for each primitive.

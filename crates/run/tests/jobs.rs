@@ -121,4 +121,12 @@ fn a_device_compares_what_the_interpreter_cannot_run() {
         matches!(reference.check_on(&first, Some(&mut Echo)), Verdict::Same(agreement) if agreement.unmeasured > 0)
     );
     assert!(matches!(reference.check_on(&second, Some(&mut Echo)), Verdict::Different(_)));
+
+    let job = JobFile::parse("version = 2\nsize = [7, 3]", Default::default()).unwrap();
+    let jobs = vec![job.given(&first, &Setup::default()).unwrap()];
+    let reference = Reference::new(&first, &Settings { jobs, ..Settings::default() }).unwrap();
+    assert!(matches!(reference.check(&first), Verdict::Unknown(reason) if reason.code() == "unsupported"));
+    assert!(
+        matches!(reference.check_on(&second, Some(&mut Echo)), Verdict::Different(witness) if witness.job.size == [7, 3, 1])
+    );
 }

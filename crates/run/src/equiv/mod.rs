@@ -3,9 +3,10 @@
 //! A [`Reference`] holds jobs that the original runs cleanly, and what they gave. Any number of variants can
 //! then be checked against it, each at the cost of decoding it and running those jobs. It is testing, and no
 //! proof. `suites` chooses constants and `explore` finds the jobs, with `values` to measure what they show. `judge`
-//! decides on each, and `unmodelled` falls back on a device. `sequence` tests the stages of a pipeline together,
-//! joined by `varyings`.
+//! decides on each, `declarations` compares what no job shows, and `unmodelled` falls back on a device. `sequence` tests
+//! the stages of a pipeline together, joined by `varyings`.
 
+mod declarations;
 mod explore;
 mod judge;
 mod sequence;
@@ -30,6 +31,8 @@ use crate::machine::Quality;
 use crate::{Cancel, Cause, EntryPoint, Executor, Interpreter, Job, Program, Setup, Watcher};
 
 const SET_ASIDE: &str = "rounding, an overflow or a race could decide the results";
+/// The jobs with an unusual size of subgroup have a vote of their own, if this many raise doubts.
+const QUORUM: usize = 3;
 
 /// How two modules are compared.
 #[derive(Clone, Debug)]
@@ -44,8 +47,10 @@ pub struct Settings {
     pub effort: Effort,
     /// How many other choices of specialisation constants are tried, each with a third of that effort.
     pub variations: usize,
-    /// A power of two from 4 to 64. With a device, it must be the device's.
+    /// As in [`Interpreter`]. With a device, it must be the device's.
     pub subgroup_size: u32,
+    /// Whether code that can tell the size of a subgroup runs with other sizes too. A device never does.
+    pub varies_subgroup_size: bool,
     /// The most steps of one job of the original. A large workgroup gets a few times as many.
     pub max_steps: u64,
     /// The inputs that the user fixes, and that are not generated.
@@ -80,6 +85,7 @@ impl Default for Settings {
             effort: Effort::default(),
             variations: 2,
             subgroup_size: Interpreter::default().subgroup_size,
+            varies_subgroup_size: true,
             max_steps: 1_000_000,
             fixed: Vec::new(),
             jobs: Vec::new(),
@@ -224,9 +230,7 @@ impl Reference {
             let checked = suites.as_ref().map_err(Clone::clone).and_then(|suites| {
                 match (self.check_entry(suites, variant, &mut device, &mut agreement), &mut device) {
                     (Err(reason), Some(device)) if reason.code() == "unsupported" => {
-                        let original = &suites[0].program;
-                        let program = Program::new(variant, original.setup()).map_err(|_| reason)?;
-                        self.check_on_device_alone([original, &program], *device, &mut agreement)
+                        self.check_on_device_alone(suites, variant, *device, &mut agreement)
                     }
                     (checked, _) => checked,
                 }
@@ -257,11 +261,19 @@ impl Reference {
             suites.iter().filter(|suite| !suite.found.trials.is_empty())
         {
             let (setup, subgroup_size) = (original.setup(), suite.subgroup_size);
+            let is_usual = subgroup_size == self.settings.subgroup_size;
+            if !is_usual && device.is_some() && suite.given.is_none() {
+                continue;
+            }
             let witness = |job: &Job, difference| Witness {
                 setup: setup.clone(),
                 job: job.clone(),
                 subgroup_size,
-                difference,
+                difference: if is_usual {
+                    difference
+                } else {
+                    format!("{difference}, in subgroups of {subgroup_size}")
+                },
             };
             let program = match Program::new(variant, setup) {
                 Err(error) if error.code() == "entry-point" => {
@@ -272,14 +284,11 @@ impl Reference {
                 }
                 program => program.map_err(|error| about("the second module cannot be run", &error))?,
             };
-            let [before, after] =
-                [original, &program].map(|program| program.interface().local_size.unwrap_or_default());
-            if before != after {
-                let difference =
-                    format!("the workgroup size is {before:?} in the first, and {after:?} in the second");
+            if let Some(difference) = declarations::difference([original, &program].map(Program::interface)) {
                 return Ok(Some(witness(&found.trials[0].0, difference)));
             }
             tally.include(original);
+            let (sure_before, doubts_before) = (sure, doubts.len());
             for (at, (job, outcome)) in found.trials.iter().chain(&found.extremes).enumerate() {
                 let job = self.completed(job, &program);
                 match self.try_job(suite, &program, &job, outcome, device)? {
@@ -300,6 +309,9 @@ impl Reference {
                     (Finding::Doubts(difference), _) => doubts.push(witness(&job, difference)),
                 }
             }
+            if !is_usual && doubts.len() - doubts_before >= QUORUM.max(sure - sure_before + 1) {
+                return Ok(doubts.pop());
+            }
         }
         if doubts.len() > sure {
             return Ok(Some(doubts.swap_remove(0)));
@@ -313,7 +325,8 @@ impl Reference {
 
         let (interface, has_trials) =
             (suites[0].program.interface(), suites.iter().any(|suite| !suite.found.trials.is_empty()));
-        match suites[0].found.failure.as_ref().map(|(_, stop)| stop) {
+        let given = suites.iter().filter(|suite| suite.given.is_some());
+        match given.chain(&suites[..1]).find_map(|suite| suite.found.failure.as_ref()).map(|(_, stop)| stop) {
             Some(stop) if stop.cause == Cause::Unsupported => {
                 Err(about("the first module cannot be run", &stop.diagnostic))
             }

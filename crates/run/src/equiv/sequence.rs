@@ -31,7 +31,11 @@ pub struct SequenceStage<'a> {
 
 /// Tests whether the second modules of `stages`, which are in the order of the pipeline, may replace the first.
 pub fn check_sequence(stages: &[SequenceStage<'_>], settings: &Settings) -> Verdict {
-    let reference = Reference { settings: settings.clone(), graph: Graph::default(), entries: Vec::new() };
+    let reference = Reference {
+        settings: Settings { varies_subgroup_size: false, ..settings.clone() },
+        graph: Graph::default(),
+        entries: Vec::new(),
+    };
     reference.check_sequence(stages).unwrap_or_else(Verdict::Unknown)
 }
 

@@ -1,17 +1,20 @@
 //! Chooses the specialisation constants with which an entry point is tested, and finds jobs for each choice.
 //!
 //! The choices are the defaults, the defaults made to fit together, and a few random ones. While few values have reached
-//! a result, hill climbing goes on from the best choice, and changes the constants behind its undefined behaviour.
+//! a result, hill climbing goes on from the best choice, and changes the constants behind its undefined behaviour. Last, the
+//! best choice runs with other sizes of subgroup.
 
 use spirel_core::Result;
 use spirel_core::binary::Binary;
+use spirel_core::grammar::BuiltIn;
 
 use super::explore::{GOOD_SHARE, Search, action_of};
 use super::values::{Graph, Tally};
 use super::{Effort, Exploration, GivenJob, Settings, about};
+use crate::code::Action;
 use crate::compare::Tolerance;
 use crate::generate::Generator;
-use crate::{Interpreter, Job, Program, Setup, Watcher};
+use crate::{Cause, Interpreter, Job, Key, Port, Program, Setup, Watcher};
 
 /// A workgroup gets the usual limits on steps for each this many invocations, up to `MAX_PATIENCE` times.
 const INVOCATIONS_PER_LIMIT: u64 = 8;
@@ -24,6 +27,8 @@ pub(super) struct Suite {
     pub program: Program,
     pub found: Exploration,
     pub subgroup_size: u32,
+    /// The user's job, if it is the suite of one.
+    pub given: Option<Job>,
 }
 
 impl Suite {
@@ -51,10 +56,40 @@ fn patience(program: &Program) -> u64 {
     (invocations / INVOCATIONS_PER_LIMIT).clamp(1, MAX_PATIENCE)
 }
 
+/// The sizes of subgroup that are worth trying: none, unless the device chooses one and the code can tell.
+fn subgroup_sizes(program: &Program) -> Vec<u32> {
+    use BuiltIn as B;
+    let (Ok(code), interface) = (&program.code, program.interface()) else { return Vec::new() };
+    let tells = |key| {
+        matches!(
+            key,
+            Key::Input(Port::BuiltIn(
+                B::SubgroupSize
+                    | B::SubgroupMaxSize
+                    | B::NumSubgroups
+                    | B::NumEnqueuedSubgroups
+                    | B::SubgroupId
+                    | B::SubgroupLocalInvocationId
+                    | B::SubgroupEqMask
+                    | B::SubgroupGeMask
+                    | B::SubgroupGtMask
+                    | B::SubgroupLeMask
+                    | B::SubgroupLtMask
+            ))
+        )
+    };
+    let can_tell = code.derived.iter().any(|input| tells(input.key))
+        || code.actions.iter().any(|action| matches!(action, Action::Group { .. }));
+    let is_free = interface.subgroup_size.is_none() && code.tile_subgroup_size.is_none();
+    if can_tell && is_free { vec![interface.least_subgroup_size, 8, 64] } else { Vec::new() }
+}
+
 struct Planner<'a> {
     original: &'a Binary<'a>,
     settings: &'a Settings,
     generator: Generator,
+    /// For the suites that are still to come.
+    subgroup_size: u32,
     tally: Tally<'a>,
     suites: Vec<Suite>,
 }
@@ -70,6 +105,7 @@ pub(super) fn suites(
         original,
         settings,
         generator: settings.generator(),
+        subgroup_size: settings.subgroup_size,
         tally: Tally::new(graph),
         suites: Vec::new(),
     };
@@ -92,6 +128,13 @@ pub(super) fn suites(
     for _ in 0..settings.variations {
         let varied = planner.generator.vary_constants(&planner.suites[planner.best()].program, setup);
         planner.try_setup(&varied, lesser);
+    }
+    if settings.varies_subgroup_size {
+        planner.vary_subgroup_size(Effort {
+            attempts: attempts.div_ceil(16),
+            steps: steps / 12,
+            ..lesser
+        })?;
     }
     planner.suites.extend(given);
     Ok(planner.suites)
@@ -123,17 +166,18 @@ impl Planner<'_> {
             search.run_extremes(settings.effort.steps, settings.tolerance == Tolerance::Rounding);
         }
         match search.found {
-            Exploration { failure: Some((_, stop)), .. } => {
+            // A device may run what the interpreter cannot.
+            Exploration { failure: Some((_, stop)), .. } if stop.cause != Cause::Unsupported => {
                 Err(about("the first module does not run a given job cleanly", &stop.diagnostic))
             }
-            found => Ok(Some(Suite { program, found, subgroup_size })),
+            found => Ok(Some(Suite { program, found, subgroup_size, given: Some(given.job.clone()) })),
         }
     }
 
     fn search(&mut self, program: Program, effort: Effort, first: Option<Job>, is_main: bool) {
         let (settings, patience) = (self.settings, patience(&program));
-        let interpreter =
-            Interpreter { max_steps: settings.max_steps.saturating_mul(patience), ..settings.interpreter() };
+        let (subgroup_size, max_steps) = (self.subgroup_size, settings.max_steps.saturating_mul(patience));
+        let interpreter = Interpreter { subgroup_size, max_steps, ..settings.interpreter() };
         let mut search =
             Search::new(&program, interpreter, &mut self.generator, &settings.cancel, Some(&mut self.tally));
         (search.robust, search.patience) = (settings.robust && is_main, if is_main { patience } else { 1 });
@@ -142,7 +186,17 @@ impl Planner<'_> {
             search.run_extremes(effort.steps / 2, settings.tolerance == Tolerance::Rounding);
         }
         let found = search.found;
-        self.suites.push(Suite { program, found, subgroup_size: settings.subgroup_size });
+        self.suites.push(Suite { program, found, subgroup_size, given: None });
+    }
+
+    fn vary_subgroup_size(&mut self, effort: Effort) -> Result<()> {
+        let (best, usual) = (&self.suites[self.best()], self.subgroup_size);
+        let (setup, first) = (best.program.setup().clone(), best.best_job());
+        for size in subgroup_sizes(&best.program).into_iter().filter(|&size| size != usual) {
+            self.subgroup_size = size;
+            self.search(Program::new(self.original, &setup)?, effort, first.clone(), false);
+        }
+        Ok(())
     }
 
     /// Starts with the job that has got furthest so far. A choice that has been tried, or that makes the module invalid,

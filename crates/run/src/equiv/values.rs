@@ -13,7 +13,7 @@ use spirel_core::{Diagnostic, Result};
 
 use crate::code::{Action, Code, ImageVerb, Update};
 use crate::machine::Quality;
-use crate::{Outcome, Program};
+use crate::{Outcome, Program, Stage};
 
 /// The dependences among a module's instructions, which are given by their positions.
 #[derive(Default)]
@@ -24,6 +24,8 @@ pub(super) struct Graph {
     stores: Vec<(u32, u32)>,
     /// For each instruction that writes through a pointer, where that leads.
     writes: Vec<Option<Destination>>,
+    /// For each instruction that takes a pointer, the variable that it points into, if that is known.
+    variables: Vec<Option<u32>>,
     /// The `SpecId` of each constant that has one.
     spec_ids: Vec<(u32, u32)>,
 }
@@ -58,7 +60,7 @@ impl Graph {
     pub fn new(binary: &Binary<'_>) -> Graph {
         let view = View::new(binary);
         let writes = vec![None; binary.insts().len()];
-        let mut graph = Graph { operands: Vec::new(), stores: Vec::new(), writes, spec_ids: Vec::new() };
+        let mut graph = Graph { writes, ..Graph::default() };
         // For each instruction, the variable that its result points into.
         let mut roots = vec![None; binary.insts().len()];
         let mut function = 0;
@@ -72,6 +74,7 @@ impl Graph {
             let first_pointer =
                 used.iter().find(|it| it.result().is_some_and(|id| view.pointer_of(id).is_some()));
             let root = first_pointer.and_then(|pointer| roots[pointer.index as usize]);
+            graph.variables.push(root);
             match inst.op() {
                 Op::Function => function = inst.index,
                 // A function stands for what it returns.
@@ -135,6 +138,45 @@ impl Graph {
         inside
     }
 
+    /// Whether some way through the branches after a store leaves its value to be seen. A job in which it was replaced
+    /// then only went another way. Any call, and any store to the same variable, is taken to replace it.
+    fn may_survive(&self, code: &Code, stage: Stage, store: u32) -> bool {
+        let start = code.sites.iter().rposition(|site| site.index == store);
+        let (Some(start), variable @ Some(_)) = (start, self.variables[store as usize]) else { return false };
+        let block = code.blocks.partition_point(|&first| first as usize <= start) - 1;
+        let is_result = self.writes[store as usize] == Some(Destination::Result);
+        let is_in_entry_point = code.functions[1..].iter().all(|&first| block < first as usize);
+        let is_seen_at_end = is_result && is_in_entry_point && stage != Stage::Geometry;
+        let mut is_visited = vec![false; code.blocks.len()];
+        let mut pending = vec![(start + 1..code.actions_of(block).end, false)];
+        while let Some((actions, has_branched)) = pending.pop() {
+            for at in actions {
+                let is_own = self.variables[code.sites[at].index as usize] == variable;
+                let edges = match &code.actions[at] {
+                    Action::Store { .. } | Action::CopyBytes { .. } | Action::Atomic { .. } if is_own => {
+                        break;
+                    }
+                    Action::Call { .. } | Action::Demote => break,
+                    Action::Load { .. } if has_branched && is_own => return true,
+                    Action::Emit { .. } if has_branched && is_result && stage == Stage::Geometry => {
+                        return true;
+                    }
+                    Action::Return(_) if has_branched && is_seen_at_end => return true,
+                    Action::Jump(edge) => std::slice::from_ref(edge),
+                    Action::Branch { edges, .. } => &edges[..],
+                    Action::Switch { edges, .. } => edges,
+                    _ => &[],
+                };
+                for next in edges.iter().map(|edge| edge.block as usize) {
+                    if !std::mem::replace(&mut is_visited[next], true) {
+                        pending.push((code.actions_of(next), has_branched || edges.len() > 1));
+                    }
+                }
+            }
+        }
+        false
+    }
+
     /// The `SpecId` of each constant that the instruction at `index` may depend on, as an operand or through a type.
     pub fn constants_behind(&self, index: u32) -> Vec<u32> {
         let inside = self.slice([index].into_iter(), &self.stores, |_| true);
@@ -152,12 +194,21 @@ pub(super) struct Tally<'a> {
     reached: Vec<bool>,
     /// Those that were seen to end in a store that cannot matter.
     moot: Vec<bool>,
+    /// What [`Graph::may_survive`] says of each store that it has been asked about.
+    survivors: Vec<Option<bool>>,
 }
 
 impl<'a> Tally<'a> {
     pub fn new(graph: &'a Graph) -> Tally<'a> {
         let none = vec![false; graph.writes.len()];
-        Tally { graph, counts: none.clone(), computes: false, reached: none.clone(), moot: none }
+        Tally {
+            graph,
+            counts: none.clone(),
+            computes: false,
+            reached: none.clone(),
+            moot: none,
+            survivors: vec![None; graph.writes.len()],
+        }
     }
 
     /// Counts each instruction of `program` that leaves a result, or that computes something on which one may depend.
@@ -200,7 +251,11 @@ impl<'a> Tally<'a> {
         let is_open = |at: u32| !skipped[at as usize];
         let results = flow.results.iter().filter(|&&(_, quality)| quality >= least).map(|&(at, _)| at);
         let reached = self.graph.slice(results, &flow.links, is_open);
-        let moot = self.graph.slice(flow.moot.iter().copied(), &flow.links, is_open);
+        let (graph, stage) = (self.graph, program.interface().stage);
+        let dead = flow.replaced.iter().filter(|&&store| {
+            !*self.survivors[store as usize].get_or_insert_with(|| graph.may_survive(code, stage, store))
+        });
+        let moot = graph.slice(dead.chain(&flow.uninitialised).copied(), &flow.links, is_open);
         let (mut all, mut new) = (0, 0);
         for at in (0..self.counts.len()).filter(|&at| self.counts[at]) {
             all += usize::from(reached[at]);

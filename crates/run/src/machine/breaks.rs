@@ -7,7 +7,6 @@ use super::subgroup::{Lanes, Subgroup};
 use super::{Faulty, Machine, fault};
 use crate::Cause;
 use crate::code::Action;
-use crate::types::Scalar;
 
 /// The floats at which the interpreter stops.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,8 +27,10 @@ impl Machine<'_> {
         let leaves = types.leaves(ty, 0);
         for lane in lanes.without(subgroup.helpers) {
             for (slot, leaf) in site.span.slots().zip(&leaves) {
-                let Some(Scalar::Float(width)) = types.scalar(leaf.ty) else { continue };
-                let what = match subgroup[(slot, lane)].float(width) {
+                let Some(scalar) = types.scalar(leaf.ty).filter(|it| it.float_format().is_some()) else {
+                    continue;
+                };
+                let what = match scalar.decode(subgroup[(slot, lane)].bits) {
                     x if nan && x.is_nan() => "a NaN",
                     x if infinity && x.is_infinite() => "an infinity",
                     _ => continue,

@@ -20,8 +20,10 @@ pub struct Flow {
     pub(crate) links: Vec<(u32, u32)>,
     /// The instructions that left a result, each with the best that it left.
     pub(crate) results: Vec<(u32, Quality)>,
-    /// The stores that cannot matter: another replaced them unread, or they store what the shader never initialises.
-    pub(crate) moot: Vec<u32>,
+    /// The stores of what the shader never initialises.
+    pub(crate) uninitialised: Vec<u32>,
+    /// The stores that were replaced or thrown away unread.
+    pub(crate) replaced: Vec<u32>,
 }
 
 /// How much comparing a value can show.
@@ -125,16 +127,16 @@ impl Tracker {
             self.links.into_iter().map(|(load, store)| (instruction(load), instruction(store))).collect();
         links.sort_unstable();
         let fates = || (0..).zip(&self.fates).map(|(action, fate)| (instruction(action), fate));
+        let stores =
+            |test: fn(&Fate) -> bool| fates().filter(|(_, fate)| test(fate)).map(|(at, _)| at).collect();
         Flow {
             links,
             results: fates()
                 .filter(|(_, fate)| fate.result > Quality::Blank)
                 .map(|(at, fate)| (at, fate.result))
                 .collect(),
-            moot: fates()
-                .filter(|(_, fate)| fate.is_uninitialised || fate.is_replaced && !fate.is_read)
-                .map(|(at, _)| at)
-                .collect(),
+            uninitialised: stores(|fate| fate.is_uninitialised),
+            replaced: stores(|fate| fate.is_replaced && !fate.is_read),
         }
     }
 }

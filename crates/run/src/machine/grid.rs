@@ -54,11 +54,10 @@ impl Grid {
         has_square_quads: bool,
     ) -> Result<Grid, RunError> {
         let refuse = |problem: String| Err(RunError::new(Cause::BadJob, problem));
-        // Only a kernel, which has no quads, can require less than 4.
-        let least = if interface.stage == Stage::Kernel && interface.subgroup_size.is_some() { 1 } else { 4 };
+        let least = interface.least_subgroup_size;
         if !subgroup_size.is_power_of_two() || !(least..=64).contains(&subgroup_size) {
             return refuse(format!(
-                "the subgroup size is {subgroup_size}, and not a power of two from 4 to 64"
+                "the subgroup size is {subgroup_size}, and not a power of two from {least} to 64"
             ));
         }
         let (stage, subgroup_size) = (interface.stage, u64::from(subgroup_size));

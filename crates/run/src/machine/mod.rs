@@ -63,7 +63,7 @@ pub(crate) type InputBounds = BTreeMap<Key, Vec<ErrorBound>>;
 /// The interpreter's settings.
 #[derive(Clone, Copy, Debug)]
 pub struct Interpreter {
-    /// A power of two from 4 to 64.
+    /// A power of two from [the least](crate::Interface::least_subgroup_size) to 64.
     pub subgroup_size: u32,
     /// The most instructions that all invocations together may execute.
     pub max_steps: u64,

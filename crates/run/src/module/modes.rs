@@ -1,9 +1,34 @@
 //! Reads an entry point's execution modes.
 
-use spirel_core::grammar::{BuiltIn, Decoration, ExecutionMode};
+use spirel_core::grammar::{BuiltIn, Capability, Decoration, ExecutionMode, Op};
 
 use super::{EntryPoint, Module};
+use crate::Stage;
 use crate::arithmetic::FloatControls;
+
+/// The modes that no job shows, as they act on the tessellator, the assembly of primitives or the fragment tests.
+const FIXED_FUNCTION: &[ExecutionMode] = &[
+    ExecutionMode::Triangles,
+    ExecutionMode::Quads,
+    ExecutionMode::Isolines,
+    ExecutionMode::PointMode,
+    ExecutionMode::SpacingEqual,
+    ExecutionMode::SpacingFractionalEven,
+    ExecutionMode::SpacingFractionalOdd,
+    ExecutionMode::VertexOrderCw,
+    ExecutionMode::VertexOrderCcw,
+    ExecutionMode::InputPoints,
+    ExecutionMode::InputLines,
+    ExecutionMode::InputLinesAdjacency,
+    ExecutionMode::InputTrianglesAdjacency,
+    ExecutionMode::OutputPoints,
+    ExecutionMode::OutputLineStrip,
+    ExecutionMode::OutputTriangleStrip,
+    ExecutionMode::OutputLinesEXT,
+    ExecutionMode::OutputTrianglesEXT,
+    ExecutionMode::EarlyFragmentTests,
+    ExecutionMode::PostDepthCoverage,
+];
 
 impl<'a> Module<'a> {
     /// The operands of each declaration of `mode` for an entry point.
@@ -34,6 +59,23 @@ impl<'a> Module<'a> {
             .iter()
             .filter_map(|&id| self.view.decoration(id, Decoration::SpecId))
             .collect()
+    }
+
+    pub(super) fn fixed_function_modes(&self, entry: &EntryPoint) -> Vec<ExecutionMode> {
+        FIXED_FUNCTION.iter().copied().filter(|&mode| self.modes(entry, mode).next().is_some()).collect()
+    }
+
+    pub(super) fn least_subgroup_size(&self, stage: Stage) -> u32 {
+        let with_quads = [
+            Capability::GroupNonUniformQuad,
+            Capability::QuadControlKHR,
+            Capability::ComputeDerivativeGroupQuadsKHR,
+            Capability::ComputeDerivativeGroupLinearKHR,
+        ];
+        let declared = self.binary.preamble().filter(|inst| inst.op() == Op::Capability);
+        let has_quads =
+            declared.flat_map(|inst| inst.operands()).any(|&it| with_quads.contains(&Capability(it)));
+        if stage.has_workgroups() && !has_quads && self.tile_subgroup_size().is_none() { 1 } else { 4 }
     }
 
     /// The operand of a mode that takes one number.

@@ -74,6 +74,8 @@ impl<'a> Module<'a> {
             local_size: self.local_size(entry),
             size_constants: self.size_constants(entry),
             subgroup_size: number(ExecutionMode::SubgroupSize),
+            least_subgroup_size: self.least_subgroup_size(stage),
+            fixed_function_modes: self.fixed_function_modes(entry),
             output_vertices: number(ExecutionMode::OutputVertices),
             instances: number(ExecutionMode::Invocations).unwrap_or(1),
             meets_hits,

@@ -166,6 +166,7 @@ impl Comparer {
         let subgroup_size = device_subgroup_size.or(self.options.subgroup_size);
         let mut settings = Settings {
             subgroup_size: subgroup_size.unwrap_or(self.settings.subgroup_size),
+            varies_subgroup_size: subgroup_size.is_none(),
             tolerance,
             cancel: self.host.cancel(),
             ..self.settings.clone()

@@ -14,7 +14,7 @@ pub struct RunOptions {
     pub entry: Option<String>,
     /// Specialisation constants, each as its name or id and the text of its value.
     pub constants: Vec<(String, String)>,
-    /// How many invocations a subgroup has. The default is 32.
+    /// How many invocations a subgroup has. The default is 32, and a comparison then tries others too.
     pub subgroup_size: Option<u32>,
     /// Validates no module, and gives a device even a job with undefined behaviour.
     pub skip_validation: bool,

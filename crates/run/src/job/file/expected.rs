@@ -40,7 +40,13 @@ impl Given {
                 .then(|| format!("is {}, and should be {}", show(scalar, actual), show(scalar, expected)))
         };
 
-        if let Some(raw) = self.raw(files)? {
+        let raw = self.raw(files)?;
+        if let Some(name) =
+            self.first_member().filter(|_| raw.is_some() || matches!(given, Some(Data::Image(_))))
+        {
+            return Err(refuse(format!("`{name}` is not a field, and bytes and images have no members")));
+        }
+        if let Some(raw) = raw {
             let mismatch = raw.iter().enumerate().find_map(|(at, &byte)| {
                 Some((at, differs(Scalar::Unsigned(8), Cell::exact(byte.into()), contents.cell(at, 1))?))
             });

@@ -196,7 +196,7 @@ impl Given {
         let has_members = has(|role| !matches!(role, Role::Image { .. } | Role::Sampler { .. }));
         let image_fields =
             self.format.is_some() || self.png.is_some() || !has_members && !self.members().is_empty();
-        if let Some(name) = self.rest.keys().chain(self.members.keys()).next().filter(|_| !has_members) {
+        if let Some(name) = self.first_member().filter(|_| !has_members) {
             return Err(refuse(format!("`{name}` is not a field of an image or a sampler")));
         }
         let rules = [
@@ -216,6 +216,11 @@ impl Given {
             (self.tolerance.is_some(), "only an expected result has a `tolerance`"),
         ];
         rules.iter().find(|rule| rule.0).map_or(Ok(()), |rule| Err(refuse(rule.1)))
+    }
+
+    /// The first name in it that is not that of a field.
+    pub fn first_member(&self) -> Option<&String> {
+        self.rest.keys().chain(self.members.keys()).next()
     }
 
     fn source_count(&self) -> usize {
