@@ -101,3 +101,11 @@ pub(crate) fn is_exposed(arena: &Arena, id: Id) -> bool {
         || arena.linkage(id).is_some_and(|linkage| linkage != LinkageType::Import)
         || arena.has_decoration(id, Decoration::ReferencedIndirectlyINTEL)
 }
+
+/// Whether `id` runs a function of the module. Besides calls, some operations on cooperative matrices do.
+#[inline]
+pub(crate) fn runs_function(arena: &Arena, id: Id) -> bool {
+    arena.effect(id) == Effect::Opaque
+        && (arena.op(id) == Op::FunctionPointerCallINTEL
+            || arena.args(id).any(|arg| arena.op(arg) == Op::Function))
+}

@@ -1,8 +1,8 @@
 //! Aggressive dead code elimination (ADCE) in one function.
 //!
 //! Everything is assumed dead until a side effect needs it. Besides whole values, liveness is tracked for each
-//! component of a composite; for the stores to a local or workgroup variable, which are live only if it is read; and for structured
-//! constructs, whose branches are live only if something inside is, or leaves the construct early.
+//! component of a composite; for the stores to a local or workgroup variable, which are live only if it is read; and for
+//! structured constructs, whose branches are live only if something inside is, or leaves the construct early.
 //!
 //! One backward pass meets most users before their operands, and so settles each instruction as it passes it. Only what a
 //! phi, a branch or a load makes live after that goes through a worklist.
@@ -35,7 +35,7 @@ pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function) -> bool {
         liveness.pass(block);
         liveness.drain();
     }
-    liveness.keep_for_callees();
+    liveness.keep_for_unseen_reads();
     let Liveness { live, blocks, .. } = liveness;
     sweep(cx, function, &live, &blocks)
 }
@@ -133,11 +133,12 @@ impl Liveness<'_, '_> {
         }
     }
 
-    /// A callee may read the workgroup's variables.
-    fn keep_for_callees(&mut self) {
-        let (arena, mut unread) = (self.arena, std::mem::take(&mut self.workgroup_variables));
+    /// Marks as live the workgroup's variables that may be read by code that does not name them here.
+    fn keep_for_unseen_reads(&mut self) {
+        let mut unread = std::mem::take(&mut self.workgroup_variables);
         unread.retain(|&variable| !self.live.lanes.contains(variable));
-        if !unread.is_empty() && self.function.insts().any(|id| arena.op(id) == Op::FunctionCall) {
+        if !unread.is_empty() {
+            workgroup::retain_escaped(self.arena, self.function, &mut unread);
             unread.into_iter().for_each(|variable| self.live.mark(variable, ALL));
             self.drain();
         }

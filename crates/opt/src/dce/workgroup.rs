@@ -3,10 +3,13 @@
 //! Workgroup memory lasts for one dispatch of one entry point, and all its invocations run the same code. So if that
 //! code has no live read of a variable, nothing can observe what is stored there, whatever the barriers order.
 
+use rustc_hash::FxHashSet;
+use spirel_core::effects::Effect;
 use spirel_core::grammar::{Decoration, MemoryAccess, Op};
 use spirel_ir::{Arena, Function, Id};
 
 use crate::analysis::alias;
+use crate::analysis::call_graph::runs_function;
 use crate::info::{ModuleInfo, TypeFlags};
 
 /// Whether only `function` and its callees can see what `store` writes to the workgroup's `variable`.
@@ -27,6 +30,19 @@ pub(super) fn is_private_store(
         Op::Store => !MemoryAccess(arena.literal(store, 2).unwrap_or(0)).intersects(MemoryAccess::Volatile),
         _ => arena.op(store) == Op::CopyMemory && alias::is_plain_access(arena, info, store),
     };
-    // With physical addressing, another variable may hold this one's address from the start.
+    // With physical addressing, a pointer may lead out of another variable and into this one.
     info.logical && is_separate && is_removable && info.floats.is_entry_point(function.id)
+}
+
+/// Keeps those of the workgroup's `variables` that may be read though `function` has no live use of them: by a callee, or
+/// through a pointer with which another variable is initialised.
+pub(super) fn retain_escaped(arena: &Arena, function: &Function, variables: &mut Vec<Id>) {
+    if function.insts().any(|id| runs_function(arena, id)) {
+        return;
+    }
+    let holders =
+        arena.globals().iter().chain(&function.locals).filter(|&&id| arena.effect(id) != Effect::Debug);
+    let held: FxHashSet<Id> =
+        holders.flat_map(|&id| arena.args(id)).filter(|&arg| arena.op(arg) == Op::Variable).collect();
+    variables.retain(|variable| held.contains(variable));
 }

@@ -19,6 +19,7 @@ use spirel_rules::{FastMathFlags, Plan};
 use super::demand::Demand;
 use super::rules::FloatRules;
 use super::widths::{computes_with_floats, float_widths};
+use crate::analysis::call_graph::runs_function;
 use crate::options::Options;
 
 /// How far a pointer is followed towards its variable.
@@ -137,7 +138,7 @@ impl Slice {
         let mut invariants = Vec::new();
         for id in function.insts().chain(hoisted.iter().copied()) {
             newest = newest.max(id);
-            is_open |= arena.op(id) == Op::FunctionCall;
+            is_open |= runs_function(arena, id);
             self.add_root(arena, rules, id);
             if matches!(arena.effect(id), Effect::Writes | Effect::Opaque) {
                 self.add_write(arena, id, |object| {

@@ -5,11 +5,15 @@ use spirel_core::grammar::{LoopControl, Op};
 use spirel_core::scalar::Value;
 use spirel_ir::{Arena, Block, Function, Id};
 
+use crate::analysis::size::code;
 use crate::context::Context;
 use crate::fold::evaluate;
 
 /// How many instructions deep an exit condition is followed. A counter is compared and stepped in two or three.
 const MAX_DEPTH: u32 = 4;
+
+/// The most instructions that may come before a test that runs twice. More than that is a body, and not a condition.
+const MAX_BEFORE_TEST: usize = 8;
 
 pub(super) fn is_requested(arena: &Arena, function: &Function, header: Block) -> bool {
     let control = LoopControl(arena.literal(function[header].merge, 2).unwrap_or(0));
@@ -17,8 +21,8 @@ pub(super) fn is_requested(arena: &Arena, function: &Function, header: Block) ->
         && !control.intersects(LoopControl::DontUnroll | LoopControl::PartialCount)
 }
 
-/// Whether `header` opens a loop that leaves in its first or second test, as specialisation often makes one. Unrolling
-/// it copies nothing. This is asked of every loop, so it reads only the exit conditions.
+/// Whether `header` opens a loop whose body runs once or never, as specialisation often makes one. Unrolling it copies
+/// only its condition. This is asked of every loop, so it reads little but the exit conditions.
 pub(super) fn runs_at_most_once(cx: &Context<'_>, function: &Function, header: Block) -> bool {
     let (arena, data) = (&*cx.arena, &function[header]);
     if arena.op(data.merge) != Op::LoopMerge
@@ -28,14 +32,18 @@ pub(super) fn runs_at_most_once(cx: &Context<'_>, function: &Function, header: B
     }
     let &[latch] = cx.cfg.entries_and_latches(header).1 else { return false };
     let counter = Counter { cx, phis: &data.phis, latch };
-    exits(cx, function, header).any(|(condition, leaves_on)| {
+    let comes_first = |test: Block| {
+        let mut before = (header.0..=test.0).flat_map(|block| code(arena, &function[Block(block)].body));
+        before.nth(MAX_BEFORE_TEST).is_none()
+    };
+    exits(cx, function, header).any(|Exit { test, condition, leaves_on }| {
         let stays =
             |trip| counter.value(condition, trip, MAX_DEPTH).map(|value| (value.lanes[0] != 0) != leaves_on);
-        stays(1) == Some(false) || stays(0) == Some(false)
+        stays(0) == Some(false) || stays(1) == Some(false) && comes_first(test)
     })
 }
 
-/// Whether the loop of `header` holds another that its copies would keep. They would then repeat that loop's overhead and
+/// Whether the loop of `blocks` holds another that its copies would keep. They would then repeat that loop's overhead and
 /// gain nothing from running together, so the driver is left to decide.
 pub(super) fn keeps_inner_loop(cx: &Context<'_>, function: &Function, blocks: &[Block]) -> bool {
     let arena = &*cx.arena;
@@ -44,22 +52,25 @@ pub(super) fn keeps_inner_loop(cx: &Context<'_>, function: &Function, blocks: &[
     inner.any(|header| {
         let counters = [&function[blocks[0]].phis[..], &function[header].phis[..]];
         !is_requested(arena, function, header)
-            || !exits(cx, function, header)
-                .any(|(condition, _)| is_counted(arena, counters, condition, MAX_DEPTH))
+            || !exits(cx, function, header).any(|exit| is_counted(arena, counters, exit.condition, MAX_DEPTH))
     })
 }
 
-/// The condition of each branch out of a loop, and the value on which it leaves.
-fn exits<'a>(
-    cx: &'a Context<'_>,
-    function: &'a Function,
-    header: Block,
-) -> impl Iterator<Item = (Id, bool)> + 'a {
+/// A conditional branch out of a loop.
+struct Exit {
+    test: Block,
+    condition: Id,
+    /// The value of the condition on which it leaves.
+    leaves_on: bool,
+}
+
+fn exits<'a>(cx: &'a Context<'_>, function: &'a Function, header: Block) -> impl Iterator<Item = Exit> + 'a {
     let (arena, merge) = (&*cx.arena, function.merge_target(cx.arena, header));
     let tests = merge.into_iter().flat_map(|merge| cx.cfg.predecessors(merge));
-    let branches =
-        tests.map(|&test| function[test].terminator).filter(|&id| arena.op(id) == Op::BranchConditional);
-    branches.map(move |branch| (arena.arg(branch, 0), arena.targets(branch).next() == merge))
+    tests.filter_map(move |&test| {
+        let branch = Some(function[test].terminator).filter(|&id| arena.op(id) == Op::BranchConditional)?;
+        Some(Exit { test, condition: arena.arg(branch, 0), leaves_on: arena.targets(branch).next() == merge })
+    })
 }
 
 /// Whether `id` is computed from constants and from the phis of an outer and an inner loop, which start from such values.

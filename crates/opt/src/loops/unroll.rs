@@ -1,5 +1,6 @@
 //! Loop unrolling, for loops that are marked `Unroll` and have a constant trip count. `-Os` unrolls only where the
-//! copies are smaller than the loop. Legalisation also unrolls unmarked loops that hold illegal code.
+//! copies are smaller than the loop. An unmarked loop is unrolled if it runs at most once, or if it holds code that
+//! legalisation must remove.
 //!
 //! This file chooses the loops and counts their trips. `lcssa` gives a loop with several exits phis for the values that
 //! leave it, and `expand` chains the copies, all in SSA form.
