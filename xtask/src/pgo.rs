@@ -21,8 +21,9 @@ pub const COMMAND: &[&str] = &["build", "--package=spirel-cli", "--bin=spirel"];
 const ORIGINALS: usize = 330;
 const STEPS: [usize; 3] = [20, 80, 300];
 
-/// The size of each module that is large in one way.
-const UNITS: usize = 100;
+/// The length of the text of each module that is large in one way. A shape whose one unit is longer stands at a limit of the
+/// specification, as no real shader does, and is left out.
+const SHAPE_BYTES: usize = 100_000;
 
 /// Runs Cargo with the profile `dist` and the training's result, and returns the path of the last thing that it built.
 pub fn build(args: &[&str]) -> Result<PathBuf> {
@@ -145,8 +146,12 @@ impl Training<'_> {
             ))?;
         }
         for (number, shape) in SHADERS.into_iter().enumerate() {
-            fs::write(self.folder.join("shape.spvasm"), Text::of(shape, UNITS).shader())?;
-            uncounted(format!("as shape.spvasm -o modules/shape-{number}.spv"))?;
+            let text = |units| Text::of(shape, units).shader();
+            let units = SHAPE_BYTES / (text(1).len() - text(0).len());
+            if units > 0 {
+                fs::write(self.folder.join("shape.spvasm"), text(units))?;
+                uncounted(format!("as shape.spvasm -o modules/shape-{number}.spv"))?;
+            }
         }
         self.modules()
     }
