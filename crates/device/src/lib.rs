@@ -63,6 +63,9 @@ impl Executor for Device {
         if job.size.contains(&0) || job.workgroup_size(program.interface()).contains(&0) {
             return Err(RunError::new(Cause::BadJob, "the job has no invocations"));
         }
+        if job.robust && !self.description.is_robust {
+            return Err(lacks("robustBufferAccess2, which a robust job needs"));
+        }
         self.driver.execute(program, job)
     }
 }

@@ -28,6 +28,8 @@ pub struct Description {
     pub version: String,
     /// How many invocations a subgroup has, unless that depends on the module.
     pub subgroup_size: Option<u32>,
+    /// Whether it can run a [robust](spirel_run::Job::robust) job.
+    pub is_robust: bool,
 }
 
 impl fmt::Display for Description {

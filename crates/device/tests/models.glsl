@@ -10,6 +10,13 @@ void main() {
   gl_Position = vec4(turn[1], 0, 1);
 }
 
+//: vert built-ins whose offsets are out of order
+out gl_PerVertex { layout(xfb_offset = 4) vec4 gl_Position; layout(xfb_offset = 0) float gl_PointSize; };
+void main() {
+  gl_Position = vec4(1, 2, 3, gl_VertexIndex);
+  gl_PointSize = 5;
+}
+
 //: tesc control points that read each other
 layout(vertices = 3) out;
 layout(location = 0) in int given[];

@@ -249,6 +249,8 @@ pub struct Resource {
     pub id: u32,
     /// Its offset within an input or output block, in bytes.
     pub offset: u32,
+    /// Its position in that block, if it is a member with a location or built-in of its own.
+    pub member: Option<u32>,
     /// If this is given, `ty` and `offset` describe one element.
     pub arrayed: Option<Arrayed>,
     /// The bytes of those members of an input block that are themselves `Flat`.

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use spirel::passes::{Level, Pass};
 use spirel::{
-    Assembler, CommandLine, Error, Format, Host, OptimizeOptions, Optimizer, Runner, Source, Stage, Validator,
+    Assembler, CommandLine, Comparer, Error, Format, Host, OptimizeOptions, Optimizer, Runner, Source, Stage,
+    Validator,
 };
 
 fn scale() -> Vec<u32> {
@@ -144,4 +145,23 @@ fn what_the_command_refuses_by_its_flags_is_an_error_here() {
     let job = Runner::new().prepare(&scale(), None).unwrap();
     assert!(job.tune_precision(f64::NAN).is_err_and(|error| code(&error) == "bad-argument"));
     assert!(job.picture(&job.run().unwrap()).unwrap_err().to_string().contains("only a fragment shader"));
+}
+
+#[test]
+fn a_run_and_a_comparison_can_be_cancelled() {
+    let hasty = Memory { patience: Some(0), ..Memory::default() };
+    let job = "version = 1\ninputs.data.values = [1]";
+    assert_eq!(code(&Runner::new().host(hasty.clone()).run(&scale(), job).unwrap_err()), "cancelled");
+    assert_eq!(code(&Runner::new().host(hasty.clone()).prepare(&scale(), None).unwrap_err()), "cancelled");
+    assert_eq!(code(&Comparer::new().host(hasty).compare(&scale(), &scale()).unwrap_err()), "cancelled");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_driver_that_never_answers_is_stopped() {
+    let (vulkan, silent) = ("vulkan".parse().unwrap(), spirel::Isolation::command("sleep", ["1000"]));
+    let failure = |isolation| spirel::Device::open(&vulkan, &isolation).err().unwrap();
+    assert_eq!(code(&failure(silent.clone().timeout(Duration::from_millis(10)))), "device");
+    assert_eq!(code(&failure(silent.host(Memory { patience: Some(0), ..Memory::default() }))), "cancelled");
+    assert!(failure(spirel::Isolation::spirel("/absent")).to_string().contains("cannot start /absent"));
 }

@@ -167,3 +167,29 @@ fn a_portability_driver_is_listed() {
         folder.command("devices").env("VK_DRIVER_FILES", folder.path("portable.json")).output().unwrap();
     assert!(String::from_utf8_lossy(&listed.stdout).contains("llvmpipe"));
 }
+
+#[test]
+fn a_device_compares_what_the_interpreter_cannot_run() {
+    let folder = folder();
+    let listed = folder.text("devices");
+    let intel = listed.lines().find(|line| line.contains("Intel(R) OpenCL"));
+    let Some(intel) = peer::driver("opencl:intel(r) opencl", intel, |line| line.to_string()) else { return };
+    let device = format!("--device {}", intel.split(' ').next().unwrap());
+    let kernel = "; ENV: opencl2.2
+        OpCapability Addresses\nOpCapability Kernel\nOpCapability ImageBasic\nOpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %k \"k\"
+        %Picture = OpTypeImage %void 2D 0 0 0 0 Unknown ReadOnly
+        %signature = OpTypeFunction %void %Picture %ptr_CrossWorkgroup_uint
+        %k = OpFunction %void None %signature
+        %picture = OpFunctionParameter %Picture
+        %out = OpFunctionParameter %ptr_CrossWorkgroup_uint
+        %start = OpLabel
+        %order = OpImageQueryOrder %uint %picture
+        %result = OpIAdd %uint %order %uint_500
+        OpStore %out %result\nOpReturn\nOpFunctionEnd";
+    folder.write("first", spirel_testing::source::Source::new(kernel).text);
+    folder.write("second", spirel_testing::source::Source::new(&kernel.replace("IAdd", "ISub")).text);
+    let rows = ["first".into(), format!("first {device}"), format!("second {device}")];
+    let status = |args: String| folder.run(&format!("equiv first {args}"), b"").status.code().unwrap();
+    assert_eq!(rows.map(status), [3, 0, 1]);
+}

@@ -105,3 +105,47 @@ fn a_run_breaks_on_the_floats_that_are_named() {
         assert!(error.contains("error[break]") && error.lines().next().unwrap().contains(op), "{error}");
     }
 }
+
+#[test]
+fn a_job_of_the_user_finds_what_generated_ones_miss() {
+    let folder = Folder::new();
+    // Only one input tells the two apart, and no constant of the module gives it away.
+    let source = "; STAGE: GLCompute\n%a = OpLoad %int %p0\n%hash = OpIMul %int %a %int_40503\n\
+                  %is_rare = OpIEqual %bool %hash %int_500009535\n%b = OpSelect %int %is_rare %int_7 %a\nOpStore %p1 %b";
+    folder.write("first", Source::new(source).text);
+    folder.write("second", Source::new(&source.replace("%int_7", "%int_8")).text);
+    folder.write("jobs/rare.toml", "version = 1\ninputs.'buffer 0.0'.file = 'rare.bin'");
+    folder.write("jobs/rare.bin", [12345_u32, 0].map(u32::to_le_bytes).concat());
+    folder.write("jobs/misfit.toml", "version = 1\ninputs.absent.values = [1]");
+    folder.write("wrong.rules", "version 1\nwrong: (Select _ _ y) => y");
+    let status = |args: &str| folder.run(args, b"").status.code().unwrap();
+    let jobs = ["", "--job jobs/rare.toml", "--job jobs/misfit.toml"];
+    assert_eq!(jobs.map(|job| status(&format!("equiv first second {job}"))), [0, 1, 3]);
+    assert_eq!(
+        jobs.map(|job| status(&format!("opt --rules wrong.rules --verify {job} first -o out"))),
+        [0, 1, 1]
+    );
+    assert!(folder.error("opt --verify --job jobs/misfit.toml first -o out").contains("misfit.toml"));
+}
+
+#[test]
+fn a_loss_of_accuracy_is_a_difference_unless_fast_math_is_given() {
+    let folder = Folder::new();
+    let source = "%sum = OpFAdd %float %u %v\n%taken = OpFSub %float %sum %u\n\
+                  %error = OpFSub %float %taken %v\n%both = OpCompositeConstruct %v2float %sum %error\nOpStore %out_v2float %both";
+    folder.write("exact", Source::new(source).text);
+    folder.write("lossy", Source::new(&source.replace("%sum %error", "%sum %float_0")).text);
+    let status = |args| folder.run(args, b"").status.code().unwrap();
+    let rows =
+        ["equiv exact lossy", "equiv exact lossy --fast-math", "opt -O --fast-math --verify exact -o out"];
+    assert_eq!(rows.map(status), [1, 0, 0]);
+}
+
+#[test]
+fn a_write_out_of_bounds_may_be_read_back() {
+    let folder = Folder::new();
+    let source = "; STAGE: GLCompute\n%far = OpAccessChain %ptr_StorageBuffer_int %buf %int_0 %int_100000
+        OpStore %far %x\n%back = OpLoad %int %far\nOpStore %p0 %back\nOpStore %p1 %x";
+    folder.write("shader", Source::new(source).text);
+    folder.ok("opt -O --verify shader -o out", b"");
+}

@@ -50,6 +50,7 @@ pub(crate) fn devices() -> Result<Vec<Description>, Diagnostic> {
             driver: [platform.name(), device.driver_version()].map(Result::unwrap_or_default).join(" "),
             version: version.split(' ').take(2).collect::<Vec<_>>().join(" "),
             subgroup_size: None,
+            is_robust: false,
         }
     };
     Ok(find()?.into_iter().map(describe).collect())

@@ -147,6 +147,11 @@ fn demands_of(binary: &Binary<'_>) -> Result<Vec<Demand>, RunError> {
         .concat())
 }
 
+/// Whether a read past the end of a buffer gives zero, and a write there does nothing.
+pub(super) fn is_robust(adapter: &Adapter) -> bool {
+    vulkan::feature("robustBufferAccess2").into_iter().any(|way| offers(adapter, way))
+}
+
 fn offers(adapter: &Adapter, way: Way) -> bool {
     let is_provided = match way.provider {
         Provider::Core(version) => version <= adapter.version,

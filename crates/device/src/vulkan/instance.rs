@@ -216,12 +216,13 @@ impl Adapter {
         self.extensions.iter().any(|offered| offered == name)
     }
 
-    pub fn describe(&self) -> Description {
+    pub fn describe(&self, is_robust: bool) -> Description {
         Description {
             name: text(self.properties.device_name_as_c_str().ok()),
             driver: self.driver.clone(),
             version: format!("Vulkan {}", self.version),
             subgroup_size: Some(self.subgroups.subgroup_size),
+            is_robust,
         }
     }
 

@@ -39,7 +39,11 @@ use crate::recent::Recent;
 use crate::{Attempt, Audit, Description, lacks};
 
 pub(crate) fn devices() -> Result<Vec<Description>, Diagnostic> {
-    Ok(Instance::new(None)?.adapters()?.iter().map(Adapter::describe).collect())
+    Ok(Instance::new(None)?
+        .adapters()?
+        .iter()
+        .map(|adapter| adapter.describe(features::is_robust(adapter)))
+        .collect())
 }
 
 pub(crate) struct Driver {
@@ -118,9 +122,6 @@ fn run(
     job: &Job,
     launch: impl FnOnce(Commands<'_>, Option<&Frame<'_>>),
 ) -> Result<Outcome, RunError> {
-    if job.robust && !pipeline.gpu().enabled.has("robustBufferAccess2") {
-        return Err(lacks("robustBufferAccess2, which a robust job needs"));
-    }
     let bound = Bound::new(objects, pipeline, interface, job)?;
     let frame = pipeline.drawing.as_ref().map(|drawing| Frame::new(objects, drawing, job)).transpose()?;
     let textures = || bound.textures().chain(frame.iter().flat_map(Frame::textures));

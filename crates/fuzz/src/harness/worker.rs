@@ -105,7 +105,10 @@ impl Server {
                 original.assume(promised.1.clone())?;
                 let usual = settings(&original);
                 let subgroup_size = device.description().subgroup_size.unwrap_or(usual.subgroup_size);
-                Reference::new(&binary, &Settings { subgroup_size, ..usual })?
+                Reference::new(
+                    &binary,
+                    &Settings { subgroup_size, robust: device.description().is_robust, ..usual },
+                )?
             }
         };
         let verdict = reference.check_on(&Binary::parse(variant)?, Some(device));

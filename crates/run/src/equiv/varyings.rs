@@ -43,10 +43,8 @@ impl Shader<'_> {
     /// The position in its block of the member that holds the byte at `offset`.
     fn member_at(&self, resource: &Resource, mut offset: u32) -> Option<usize> {
         let (interface, mut ty) = (self.program.interface(), resource.ty);
-        if !self.view.is_decorated(resource.id, Decoration::Location) {
-            // Each member is a resource of its own.
-            let is_earlier = |other: &&Resource| other.id == resource.id && other.offset < resource.offset;
-            return Some(interface.resources.iter().filter(is_earlier).count());
+        if let Some(member) = resource.member {
+            return Some(member as usize);
         }
         while let Kind::Array(elements) = interface.types[ty].kind {
             (ty, offset) = (elements.ty, offset % elements.stride.max(1));

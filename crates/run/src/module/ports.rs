@@ -96,7 +96,7 @@ impl Module<'_> {
                 describe(&|decoration| self.view.member_decoration(block, position, decoration), member.ty);
             let part = part.ok_or_else(unplaced)?;
             let name = self.names.member(block, position).unwrap_or_else(|| part.key.to_string());
-            resources.push(Resource { name, offset: member.offset, ..part });
+            resources.push(Resource { name, offset: member.offset, member: Some(position), ..part });
         }
         Ok(())
     }

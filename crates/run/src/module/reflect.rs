@@ -227,7 +227,7 @@ impl<'a> Module<'a> {
     pub(super) fn resource(&self, id: u32, key: Key, role: Role, ty: TypeId) -> Resource {
         let name = self.names.get(id).or_else(|| self.names.get(self.block_id(id)?));
         let name = name.unwrap_or_else(|| key.to_string());
-        Resource { key, role, name, ty, id, offset: 0, arrayed: None, flat_members: Vec::new() }
+        Resource { key, role, name, ty, id, offset: 0, member: None, arrayed: None, flat_members: Vec::new() }
     }
 
     fn describe_descriptors(&self, global: Global, resources: &mut Vec<Resource>) -> Result<()> {

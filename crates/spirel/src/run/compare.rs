@@ -145,6 +145,12 @@ impl Comparer {
         self.compare_with(original, variant, None, None)
     }
 
+    #[cfg(feature = "device")]
+    pub(super) fn trying_robust_jobs(mut self, enabled: bool) -> Self {
+        self.settings.robust = enabled;
+        self
+    }
+
     pub(super) fn compare_with(
         &self,
         original: &Source,

@@ -170,6 +170,7 @@ impl Comparer {
     /// the interpreter cannot run.
     pub fn compare_on(&self, original: &Source, variant: &Source, device: &mut Device) -> Result<Verdict> {
         let subgroup_size = device.subgroup_size();
-        self.compare_with(original, variant, Some(&mut device.0), subgroup_size)
+        let comparer = self.clone().trying_robust_jobs(device.0.description().is_robust);
+        comparer.compare_with(original, variant, Some(&mut device.0), subgroup_size)
     }
 }

@@ -6,9 +6,9 @@
 //!
 //! A mesh shader may not read its outputs, so those move to workgroup memory. Nothing is drawn, and no task is launched.
 
-use spirel_core::grammar::{BuiltIn, Decoration, MemorySemantics, Op, Scope, StorageClass};
+use spirel_core::grammar::{BuiltIn, MemorySemantics, Op, Scope, StorageClass};
 use spirel_run::types::{Leaf, Scalar, Visit};
-use spirel_run::{Cell, Data, Interface, Job, Key, Port, Resource, Role, RunError, Stage};
+use spirel_run::{Cell, Data, Interface, Job, Resource, Role, RunError, Stage};
 
 use super::editor::Editor;
 use super::log::{self, Log, Site};
@@ -123,19 +123,11 @@ pub(super) fn wrap(
 /// A pointer to the scalar at `path` of an element of `resource`, and the scalar's type.
 fn place(
     editor: &mut Editor<'_, '_>,
-    interface: &Interface,
     resource: &Resource,
     element: u32,
     path: &[u32],
 ) -> Result<(u32, u32), RunError> {
-    // Each member of a block that has no location of its own is a resource.
-    let is_whole = matches!(resource.key, Key::Input(Port::Payload) | Key::Output(Port::Payload))
-        || [Decoration::Location, Decoration::BuiltIn]
-            .iter()
-            .any(|&it| editor.view.is_decorated(resource.id, it));
-    let is_earlier = |other: &&Resource| other.id == resource.id && other.offset < resource.offset;
-    let member = (!is_whole).then(|| interface.resources.iter().filter(is_earlier).count() as u32);
-    let path: Vec<u32> = member.into_iter().chain(path.iter().copied()).collect();
+    let path: Vec<u32> = resource.member.into_iter().chain(path.iter().copied()).collect();
     let place = editor.place(resource.id, resource.arrayed.map(|_| element), &path);
     place.ok_or_else(|| unsupported(format!("a device cannot reach the parts of {}", resource.label())))
 }
@@ -159,7 +151,7 @@ fn fill_inputs(editor: &mut Editor<'_, '_>, buffer: u32, interface: &Interface) 
         let each = editor.begin_loop(count);
         let (element, mut at) = (editor.multiply_add(each.index, step, start), offset);
         for (scalar, _, path) in scalars(interface, input) {
-            let (pointer, ty) = place(editor, interface, input, each.index, &path)?;
+            let (pointer, ty) = place(editor, input, each.index, &path)?;
             let load = |half: u32| {
                 let word = editor.word_of(buffer, element, at + half);
                 editor.word(Op::Load, &[word])
@@ -196,7 +188,7 @@ fn log_outputs(editor: &mut Editor<'_, '_>, log: &mut Log, interface: &Interface
         let each = editor.begin_loop(count);
         let mut words = vec![each.index];
         for (scalar, _, path) in scalars(interface, output) {
-            let (pointer, ty) = place(editor, interface, output, each.index, &path)?;
+            let (pointer, ty) = place(editor, output, each.index, &path)?;
             let value = editor.compute(Op::Load, ty, &[pointer]);
             words.extend(editor.words_of(value, scalar));
         }
