@@ -192,7 +192,7 @@ kernel void k(read_only image2d_t in, write_only image2d_t out, sampler_t given,
   barrier(CLK_LOCAL_MEM_FENCE);
   float4 texel = read_imagef(in, nearest, (int2)(x + 1, 0)) + read_imagef(in, given, (float2)(0.25f, 0.5f));
   write_imagef(out, (int2)(x, 0), texel + step.count * step.size + ids[1 - x]);
-  if (x == 0) printf("%s %d%% %#x %v2hhd\n", "width", get_image_width(in), get_global_offset(0) > 0 ? 255 : 0, (char2)(-1, 2));
+  if (x == 0) printf("%-6.5s| %d%% %#x %v2hhd\n", step.count ? "width!" : "none", get_image_width(in), get_global_offset(0) > 0 ? 255 : 0, (char2)(-1, 2));
 }"#;
 
 const PAINTING: &str = r#"version = 1
@@ -224,7 +224,7 @@ fn one_job_runs_a_kernel_and_its_shader() {
         let output =
             folder.run(&format!("run k.spv job.toml{}", if has_lavapipe { device } else { "" }), b"");
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        assert!(String::from_utf8_lossy(&output.stdout).contains("width 2% 0xff -1,2\n"), "with{flags}");
+        assert!(String::from_utf8_lossy(&output.stdout).contains("width | 2% 0xff -1,2\n"), "with{flags}");
     }
     let tables = folder.text("reflect k.spv").split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(tables.contains("k 3 struct {uchar, float} ArgumentPodPushConstant 12 8"), "{tables}");

@@ -1,8 +1,8 @@
 //! `library`: replaces `OpenCL.std`, and the arithmetic that a shader lacks or has with less precision.
 //!
 //! An instruction of `GLSL.std.450` is used where it is precise enough, or where the IR allows an approximation. The rest
-//! is done by `routines`, a lane at a time. Float arithmetic gets `NoContraction` unless the IR calls it `fast`, as
-//! Vulkan may otherwise reassociate it.
+//! is done by `routines`, a lane at a time. Float arithmetic and conversions get `NoContraction` unless the IR calls them
+//! `fast`, as a driver may otherwise reassociate them or drop their rounding.
 
 use spirel_core::Result;
 use spirel_core::Version;
@@ -28,7 +28,7 @@ pub fn run(b: &mut Builder, shader: &mut Shader) -> Result<()> {
             if replacement.is_none() {
                 let may_contract = allows(b, id, FPFastMathMode::Fast);
                 b.share_annotations(Id::NONE, id);
-                if matches!(b.op(id), Op::FAdd | Op::FSub | Op::FMul | Op::FDiv) && !may_contract {
+                if routines::rounds(b.op(id)) && !may_contract {
                     writer.forbid_contraction(b, id);
                 }
             }
@@ -59,6 +59,7 @@ fn native(b: &Builder, id: Id, inst: OpenCl, ty: Id) -> Option<Glsl> {
     match (b.is_float(ty), b.width(ty)) {
         (false, 32) => find(routines::NATIVE_ON_WORDS),
         (false, _) => None,
+        (true, 64) if inst == OpenCl::rint => None,
         (true, 32) if is_approximate => find(routines::NATIVE).or_else(|| find(routines::APPROXIMATE)),
         (true, 32) if inst == OpenCl::rsqrt => Some(Glsl::InverseSqrt),
         (true, _) if inst == OpenCl::fma && is_approximate => Some(Glsl::Fma),

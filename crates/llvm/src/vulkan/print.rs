@@ -7,13 +7,16 @@ use spirel_core::grammar::{ClspvReflection, ExtSet, Op, OpenCl, Scope as Reach};
 use spirel_ir::Id;
 
 use super::bindings::{ModuleBuffer, element, storage_buffer};
-use super::memory::string_at;
+use super::memory::{constant_offset, string_at};
 use super::reflection::{MAX_TEXT, Record};
 use super::shader::{Scope, Shader};
 use crate::builder::Builder;
 
 /// The size that OpenCL promises.
 const BUFFER_BYTES: u32 = 1 << 20;
+
+/// How deep the choices between literals may nest.
+const MAX_CHOICES: u32 = 8;
 
 pub fn run(b: &mut Builder, shader: &mut Shader) -> Result<()> {
     let mut printer = Printer { buffer: Id::NONE, strings: 1 };
@@ -49,7 +52,7 @@ impl Printer {
         for (arg, letter) in b.arg_list(id).into_iter().skip(2).zip(conversions(&format)) {
             let before = words.len();
             if letter == 's' {
-                words.push(self.string(b, scope, arg)?);
+                words.push(self.string(b, scope, arg, MAX_CHOICES)?);
             } else {
                 pack(b, arg, &mut words);
             }
@@ -66,18 +69,18 @@ impl Printer {
         b.u32_constant(numbers[0])
     }
 
-    /// The number of a literal, or of the one that is chosen of two.
-    fn string(&mut self, b: &mut Builder, scope: &mut Scope<'_>, pointer: Id) -> Result<Id> {
-        let mut number = |b: &mut Builder, pointer: Id| {
-            let text = text(b, scope, pointer)?;
-            Ok::<_, spirel_core::Diagnostic>(self.describe(b, scope, text, &[]))
-        };
-        match b.op(pointer) {
-            Op::Select => {
-                let (yes, no) = (number(b, b.arg(pointer, 1))?, number(b, b.arg(pointer, 2))?);
-                Ok(b.select(b.arg(pointer, 0), yes, no))
+    /// The number of a literal, or of the one that is chosen by at most `depth` selections.
+    fn string(&mut self, b: &mut Builder, scope: &mut Scope<'_>, pointer: Id, depth: u32) -> Result<Id> {
+        match constant_offset(b, pointer) {
+            Some((choice, 0)) if b.op(choice) == Op::Select && depth > 0 => {
+                let yes = self.string(b, scope, b.arg(choice, 1), depth - 1)?;
+                let no = self.string(b, scope, b.arg(choice, 2), depth - 1)?;
+                Ok(b.select(b.arg(choice, 0), yes, no))
             }
-            _ => number(b, pointer),
+            _ => {
+                let text = text(b, scope, pointer)?;
+                Ok(self.describe(b, scope, text, &[]))
+            }
         }
     }
 

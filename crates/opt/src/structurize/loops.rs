@@ -150,35 +150,81 @@ fn add_dispatcher(arena: &mut Arena, function: &mut Function, component: &mut Co
     component.entries.push(dispatcher);
 }
 
-/// Returns the header of the loop, which is a new block if only some of its latches follow a barrier.
+/// Returns the header of the loop, which is a new block if only some of its cycles pass a barrier. Where barriers do not
+/// tell the cycles apart, subgroup operations may.
 fn separate_barrier_cycles(arena: &mut Arena, function: &mut Function, component: &mut Component) -> Block {
+    let is_barrier = |op| op == Op::ControlBarrier;
+    let is_collective =
+        |op: Op| is_barrier(op) || matches!(op.class(), Some(Class::Group | Class::NonUniform));
+    let is_phi_copy = |op| matches!(op, Op::Load | Op::Store);
+    separate_cycles(arena, function, component, is_barrier, |_| true)
+        .or_else(|| separate_cycles(arena, function, component, is_collective, is_phi_copy))
+        .unwrap_or(component.entries[0])
+}
+
+/// Gives the cycles that pass an instruction that `waits` a header of their own, if there are others too.
+///
+/// LLVM joins the back edges of nested loops in one latch. One that both kinds of cycle share is split in two first, if
+/// `may_copy` allows all its instructions.
+fn separate_cycles(
+    arena: &mut Arena,
+    function: &mut Function,
+    component: &mut Component,
+    waits: impl Fn(Op) -> bool,
+    may_copy: impl Fn(Op) -> bool,
+) -> Option<Block> {
     let header = component.entries[0];
-    let is_latch = |&block: &Block| targets(arena, function, block).any(|to| to == header);
-    let mut latches: Vec<Block> = component.blocks.iter().copied().filter(is_latch).collect();
-    let count = latches.len();
-    if count == 1 {
-        return header;
-    }
-    let is_collective = |&id: &Id| {
-        arena.op(id) == Op::ControlBarrier
-            || matches!(arena.op(id).class(), Some(Class::Group | Class::NonUniform))
-    };
+    let has_wait = |arena: &Arena, block: &[Id]| block.iter().any(|&id| waits(arena.op(id)));
     let mut pending = component.blocks.clone();
-    pending.retain(|&block| function[block].body.iter().any(is_collective));
-    let mut before_barriers: FxHashSet<Block> = component.blocks.iter().copied().collect();
+    pending.retain(|&block| has_wait(arena, &function[block].body));
+    let mut before: FxHashSet<Block> = component.blocks.iter().copied().collect();
     while let Some(block) = pending.pop() {
-        if before_barriers.remove(&block) {
+        if before.remove(&block) {
             pending.extend(targets(arena, function, block).filter(|&to| to != header));
         }
     }
-    latches.retain(|latch| !before_barriers.contains(latch));
-    if latches.is_empty() || latches.len() == count {
-        return header;
+
+    let is_latch = |&block: &Block| targets(arena, function, block).any(|to| to == header);
+    let (inner_latches, outer_latches): (Vec<Block>, Vec<Block>) =
+        component.blocks.iter().copied().filter(is_latch).partition(|latch| before.contains(latch));
+    let mut copies: FxHashMap<Block, Option<Block>> = FxHashMap::default();
+    for &latch in &outer_latches {
+        let body = &function[latch].body;
+        let is_plain = body.iter().all(|&id| may_copy(arena.op(id))) && !has_wait(arena, body);
+        copies.extend(
+            (is_plain && arena.op(function[latch].terminator) == Op::Branch).then_some((latch, None)),
+        );
     }
+    let count = component.blocks.len();
+    for from in component.blocks.clone().into_iter().filter(|block| before.contains(block)) {
+        for to in targets(arena, function, from).collect::<Vec<_>>() {
+            if let Some(copy @ None) = copies.get_mut(&to) {
+                component.blocks.push(*copy.insert(copy_latch(arena, function, to, header)));
+            }
+        }
+        arena.map_targets(function[from].terminator, |to| copies.get(&to).copied().flatten().unwrap_or(to));
+    }
+    if outer_latches.is_empty() || inner_latches.is_empty() && component.blocks.len() == count {
+        return None;
+    }
+
     let outer = function.add_block(arena, Op::Branch, &[header.into()]);
-    for &from in latches.iter().chain(&component.sources) {
+    for &from in outer_latches.iter().chain(&component.sources) {
         function.redirect(arena, from, header, outer);
     }
     component.blocks.push(outer);
-    outer
+    Some(outer)
+}
+
+/// The latch leads only to `header`, so no other block uses its values.
+fn copy_latch(arena: &mut Arena, function: &mut Function, latch: Block, header: Block) -> Block {
+    let block = function.add_block(arena, Op::Branch, &[header.into()]);
+    let mut copies = FxHashMap::default();
+    for id in function[latch].body.clone() {
+        let copy = arena.duplicate(id);
+        arena.map_args(copy, |arg| copies.get(&arg).copied().unwrap_or(arg));
+        copies.insert(id, copy);
+        function[block].body.push(copy);
+    }
+    block
 }

@@ -3,6 +3,7 @@
 use spirel_core::grammar::ClspvReflection as Reflect;
 use spirel_reflect::KernelInput;
 
+use crate::machine::format_string;
 use crate::types::Scalar;
 use crate::{Contents, Printed, debug_printf};
 
@@ -28,7 +29,7 @@ pub(super) fn decode(inputs: &[KernelInput], buffer: &Contents) -> Vec<Printed> 
             }
             let mut bytes = rest.split_off(..*sizes.next()? as usize)?;
             match conversion.ends_with('s') {
-                true => text += string(word(&mut bytes)?)?.text.as_deref()?,
+                true => text += &format_string(conversion, string(word(&mut bytes)?)?.text.as_deref()?)?,
                 false => text += &show(conversion, bytes)?,
             }
         }

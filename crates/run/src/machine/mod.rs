@@ -45,6 +45,7 @@ use self::grid::Grid;
 use self::memory::Region;
 use self::ports::InterfaceVariable;
 pub use self::print::debug_printf;
+pub(crate) use self::print::format_string;
 use self::queries::Query;
 use self::subgroup::{Lanes, Subgroup};
 pub use self::watch::{Cancel, Event, Watcher};

@@ -57,6 +57,11 @@ impl<'a> Conversion<'a> {
         }
     }
 
+    fn show_string(&self, string: &str) -> String {
+        let kept: String = string.chars().take(self.precision.unwrap_or(usize::MAX)).collect();
+        self.pad("", &kept, false)
+    }
+
     fn sign(&self, is_negative: bool) -> &'static str {
         if is_negative {
             "-"
@@ -152,6 +157,11 @@ pub fn debug_printf(format: &str, arguments: &[(Scalar, Vec<u64>)]) -> Option<St
     text.ok()
 }
 
+/// What a `conversion` such as `%8s` makes of `string`.
+pub(crate) fn format_string(conversion: &str, string: &str) -> Option<String> {
+    Some(Conversion::parse(&mut conversion.strip_prefix('%')?)?.show_string(string))
+}
+
 impl Machine<'_> {
     pub(super) fn print(
         &mut self,
@@ -193,12 +203,7 @@ impl Machine<'_> {
                 return fault(Cause::UndefinedBehavior, lane, "the format does not match its arguments");
             };
             if conversion.letter == 's' {
-                let string: String = self
-                    .string(subgroup, span.slot, lane)?
-                    .chars()
-                    .take(conversion.precision.unwrap_or(usize::MAX))
-                    .collect();
-                return Ok(conversion.pad("", &string, false));
+                return Ok(conversion.show_string(&self.string(subgroup, span.slot, lane)?));
             }
             let parts: Option<Vec<_>> =
                 span.slots().map(|slot| conversion.show(subgroup[(slot, lane)], scalar)).collect();

@@ -155,10 +155,10 @@ pub fn size_and_alignment(b: &mut Builder, variable: Id) -> (u64, u64) {
     (layout.size, stated.map_or(layout.align, u64::from).max(4))
 }
 
-/// The text that `pointer` leads to, if it is a constant offset into a constant.
-pub fn string_at(b: &mut Builder, mut pointer: Id) -> Option<String> {
+/// The variable or selection that `pointer` is derived from, and how many bytes past it, if that is constant.
+pub fn constant_offset(b: &mut Builder, mut pointer: Id) -> Option<(Id, i64)> {
     let mut offset = 0i64;
-    while b.op(pointer) != Op::Variable {
+    while !matches!(b.op(pointer), Op::Variable | Op::Select) {
         let (op, args) = (b.op(pointer), b.arg_list(pointer));
         if !matches!(op, Op::Bitcast | Op::PtrCastToGeneric) {
             let chain = Chain::of(b, op, &args).filter(|chain| chain.terms.is_empty())?;
@@ -166,6 +166,12 @@ pub fn string_at(b: &mut Builder, mut pointer: Id) -> Option<String> {
         }
         pointer = args[0];
     }
+    Some((pointer, offset))
+}
+
+/// The text that `pointer` leads to, if it is a constant offset into a constant.
+pub fn string_at(b: &mut Builder, pointer: Id) -> Option<String> {
+    let (pointer, offset) = constant_offset(b, pointer).filter(|found| b.op(found.0) == Op::Variable)?;
     let is_constant =
         kind_of(b, pointer) == Some(Kind::Constants) || b.has_decoration(pointer, Decoration::Constant);
     (is_constant && b.arg(pointer, 1).is_some() && size_and_alignment(b, pointer).0 <= MAX_BYTES)

@@ -25,7 +25,7 @@ use spirel_core::Result;
 use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_ir::Id;
 
-pub use data::string_at;
+pub use data::{constant_offset, string_at};
 
 use super::shader::Shader;
 use crate::builder::Builder;

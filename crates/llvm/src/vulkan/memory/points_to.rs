@@ -85,6 +85,8 @@ impl Analysis<'_> {
                 found.extend(self.contents[region as usize].iter().copied());
                 match self.regions[region].kind {
                     _ if !b.is_pointer(ty) => {}
+                    // Another launch may have left a pointer there, to a buffer that is not bound now.
+                    Kind::Variables if !self.is_constant(b, b.arg(id, 0)) => found.push(Regions::PHYSICAL),
                     Kind::Constants | Kind::Variables => found.extend(self.regions.shared.iter().copied()),
                     Kind::Buffer { .. } => found.push(Regions::PHYSICAL),
                     _ => {}

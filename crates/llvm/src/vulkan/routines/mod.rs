@@ -18,7 +18,7 @@ mod trigonometric;
 mod value;
 mod writer;
 
-use spirel_core::grammar::{FPRoundingMode, Glsl, OpenCl};
+use spirel_core::grammar::{FPRoundingMode, Glsl, Op, OpenCl};
 
 pub use value::Value;
 pub use writer::Writer;
@@ -49,6 +49,12 @@ pub const NATIVE_ON_WORDS: &[(OpenCl, Glsl)] = &[
     (OpenCl::s_abs, Glsl::SAbs), (OpenCl::s_min, Glsl::SMin), (OpenCl::u_min, Glsl::UMin), (OpenCl::s_max, Glsl::SMax),
     (OpenCl::u_max, Glsl::UMax), (OpenCl::s_clamp, Glsl::SClamp), (OpenCl::u_clamp, Glsl::UClamp),
 ];
+
+/// Whether the result of `op` is rounded to or from a float.
+pub fn rounds(op: Op) -> bool {
+    matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FConvert)
+        || matches!(op, Op::ConvertSToF | Op::ConvertUToF | Op::ConvertFToS | Op::ConvertFToU)
+}
 
 type Body = for<'a> fn(&[Value<'a>]) -> Value<'a>;
 
@@ -165,6 +171,7 @@ pub fn of(inst: OpenCl) -> Option<Routine> {
         C::ldexp => LDEXP,
         C::ilogb => shared!(floats::ilogb),
         C::logb => shared!(floats::logb),
+        C::rint => inline(|it| it[0].rint()),
         C::round => formula(|it| floats::round(it[0])),
         C::copysign => inline(|it| it[0].with_sign_of(it[1])),
         C::nextafter => inline(|it| floats::nextafter(it[0], it[1])),

@@ -191,7 +191,13 @@ impl<'a> Value<'a> {
 
     /// A conversion, unless the value has the type `ty` already.
     pub fn convert(self, op: Op, ty: Id) -> Value<'a> {
-        self.writer.make(|b| b.convert(op, self.id, ty))
+        self.writer.make(|b| {
+            let result = b.convert(op, self.id, ty);
+            if result != self.id && super::rounds(op) {
+                self.writer.forbid_contraction(b, result);
+            }
+            result
+        })
     }
 
     pub fn binary(self, op: Op, other: impl Term<'a>) -> Value<'a> {
@@ -265,8 +271,13 @@ impl<'a> Value<'a> {
         self.glsl(Glsl::Trunc, &[])
     }
 
+    /// lavapipe's `RoundEven` can be wrong for doubles. Adding 2^52 leaves no bits for a fraction, so it rounds too.
     pub fn rint(self) -> Value<'a> {
-        self.glsl(Glsl::RoundEven, &[])
+        if self.width() < 64 {
+            return self.glsl(Glsl::RoundEven, &[]);
+        }
+        let (size, shift) = (self.abs(), 2f64.powi(52));
+        self.unless(size.less(shift), (size + shift - shift).with_sign_of(self))
     }
 
     /// The device's own division.
