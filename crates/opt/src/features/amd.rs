@@ -228,7 +228,12 @@ impl Needs {
         let (scope, always, zero) =
             (code.arena.u32_constant(Scope::Subgroup.0), code.arena.bool_constant(true), code.arena.zero(ty));
         let active = code.op(Op::GroupNonUniformBallot, mask_type, &[scope, always]);
-        let is_active = code.op(Op::GroupNonUniformBallotBitExtract, truth, &[scope, active, source]);
+        let is_set = code.op(Op::GroupNonUniformBallotBitExtract, truth, &[scope, active, source]);
+        // A small subgroup lacks the invocation, and its bit is then undefined.
+        let last = code.op(Op::GroupNonUniformBallotFindMSB, uint, &[scope, active]);
+        let (exists, never) =
+            (code.op(Op::ULessThanEqual, truth, &[source, last]), code.arena.bool_constant(false));
+        let is_active = code.op(Op::Select, truth, &[exists, is_set, never]);
         let value = code.op(Op::GroupNonUniformShuffle, ty, &[scope, args[0], source]);
         select(code, is_active, value, zero);
     }
