@@ -57,7 +57,11 @@ fn lavapipe_agrees_with_the_interpreter_on_the_originals() {
         let Generated { name, words } = generate(number);
         let program = Program::new(&Binary::parse(&words).unwrap(), &Setup::default()).unwrap();
         let (interface, mut generator, mut compared) = (program.interface(), Generator::new(number), 0);
-        if interface.stage == Stage::Kernel || interface.stage.is_ray_tracing() {
+        // Those with physical pointers index past an array into its neighbour, and lavapipe assumes that none does.
+        if interface.stage == Stage::Kernel
+            || interface.stage.is_ray_tracing()
+            || name.starts_with("physical")
+        {
             continue;
         }
         for _ in 0..4 {

@@ -47,7 +47,8 @@ impl Subject {
 
     fn of(original: Original) -> Subject {
         let effort = Effort { jobs: 3, ..Effort::default() };
-        let settings = Settings { effort, fixed: original.fixed(), ..Settings::default() };
+        // Much of a random shader's code is dead.
+        let settings = Settings { effort, least_share: 0.0, fixed: original.fixed(), ..Settings::default() };
         Subject { reference: Reference::new(&binary(original.words()), &settings).unwrap(), original }
     }
 

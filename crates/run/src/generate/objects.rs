@@ -49,11 +49,12 @@ impl Generator {
             && !ty.multisampled
             && ty.texel.is_some()
             && !matches!(ty.dim, Dim::Buffer | Dim::Rect);
+        let most_levels = side.min(size[0]).ilog2() + 1;
         let mut image = Image {
             format,
             size,
             layers: if ty.dim == Dim::Cube { 6 } else { 1 } * if ty.arrayed { 4 } else { 1 },
-            levels: if has_levels { self.pick(&[1, 3, side.ilog2() + 1]) } else { 1 },
+            levels: if has_levels { self.pick(&[1, most_levels.min(3), most_levels]) } else { 1 },
             samples: if ty.multisampled { 4 } else { 1 },
             texels: Vec::new(),
         };
