@@ -12,7 +12,7 @@ use spirel_ir::{Arena, Block, Function, Id, MapPool, Operand, Operands, PooledMa
 
 use super::origin::{MAX_DEPTH, Origin, is_local_aggregate, origin};
 use crate::analysis::alias::{
-    Location, Space, has_plain_operands, is_in_bounds, is_plain_access, lane_of, spelling,
+    Location, Space, has_plain_operands, is_in_bounds, is_plain_access, lane_of, may_overrun_buffer, spelling,
 };
 use crate::context::Context;
 
@@ -163,7 +163,8 @@ impl<'a> StoreForwarding<'a> {
         let location = Location::of(arena, cx.info, arena.arg(store, 0));
         self.log.push(Write::To(location));
         // A conversion with its own rounding mode may be used by nothing but stores.
-        if has_plain_operands(arena, store) && !arena.has_role(value, DecorationRole::Alters) {
+        let is_reusable = has_plain_operands(arena, store) && !arena.has_role(value, DecorationRole::Alters);
+        if is_reusable && !may_overrun_buffer(arena, location.pointer) {
             self.remember(arena, location.pointer, value, block);
             self.record_copy(cx, &location, value);
         }

@@ -94,7 +94,6 @@ impl Machine<'_> {
     }
 
     /// The place of one scalar of an access that [overruns](Self::overruns), if that scalar is in bounds.
-    /// Otherwise gives its region and offset.
     #[cold]
     fn robust_place(
         &mut self,
@@ -102,21 +101,12 @@ impl Machine<'_> {
         slot: Slot,
         lane: usize,
         leaf: &Leaf,
-    ) -> Faulty<Result<Place, (usize, u64)>> {
+    ) -> Faulty<Option<Place>> {
         let (region, start) =
             self.code.addressing.split(self.steering(subgroup, slot, lane, "an address")?);
         let offset = start.saturating_add(leaf.offset.into());
         let fits = offset.saturating_add(leaf.size.into()) <= self.regions[region].size as u64;
-        Ok(fits
-            .then_some(Place { region, offset: offset as usize, lane, is_atomic: false })
-            .ok_or((region, offset)))
-    }
-
-    /// What robust access reads out of bounds. A driver may forward a write to the same place that it has dropped, as
-    /// lavapipe does, so the zero is unsure after one.
-    fn robust_zero(&self, (region, offset): (usize, u64)) -> Cell {
-        let is_sure = !self.regions[region].dropped.contains(&offset);
-        Cell { bits: 0, error_bound: if is_sure { ErrorBound::EXACT } else { ErrorBound::UNSURE } }
+        Ok(fits.then_some(Place { region, offset: offset as usize, lane, is_atomic: false }))
     }
 
     /// Resolves the pointer in `slot` for an access of `extent` bytes.
@@ -267,10 +257,9 @@ impl Machine<'_> {
         for lane in subgroup.active {
             if self.overruns(subgroup, pointer, lane, extent) {
                 for (slot, leaf) in (result..).zip(leaves) {
-                    subgroup[(slot, lane)] = match self.robust_place(subgroup, pointer, lane, leaf)? {
-                        Ok(place) => self.read(subgroup, place, leaf.size)?,
-                        Err(outside) => self.robust_zero(outside),
-                    };
+                    let place = self.robust_place(subgroup, pointer, lane, leaf)?;
+                    subgroup[(slot, lane)] =
+                        place.map_or(Ok(Cell::exact(0)), |place| self.read(subgroup, place, leaf.size))?;
                 }
                 continue;
             }
@@ -293,10 +282,10 @@ impl Machine<'_> {
         for lane in subgroup.active {
             if self.overruns(subgroup, pointer, lane, extent) {
                 for (slot, leaf) in (value..).zip(leaves) {
-                    match self.robust_place(subgroup, pointer, lane, leaf)? {
-                        Ok(place) => self.write(subgroup, place, leaf.size, subgroup[(slot, lane)])?,
-                        Err((region, offset)) => _ = self.regions[region].dropped.insert(offset),
-                    }
+                    let place = self.robust_place(subgroup, pointer, lane, leaf)?;
+                    place.map_or(Ok(()), |place| {
+                        self.write(subgroup, place, leaf.size, subgroup[(slot, lane)])
+                    })?;
                 }
                 continue;
             }

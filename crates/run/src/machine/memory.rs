@@ -1,7 +1,6 @@
 //! Regions of memory: each variable, buffer and image is one.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 
 use super::races::History;
 use crate::code::Sharing;
@@ -35,8 +34,6 @@ pub(super) struct Region<'a> {
     pub forbids_races: bool,
     /// Whether a read past its end gives zero, and a write there does nothing.
     pub is_robust: bool,
-    /// The offsets of the writes that robust access has dropped.
-    pub dropped: BTreeSet<u64>,
     pub image: Option<&'a Image>,
     pub history: Option<History>,
     /// Whether the host sees it after the job.
