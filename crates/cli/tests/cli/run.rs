@@ -144,8 +144,7 @@ fn a_loss_of_accuracy_is_a_difference_unless_fast_math_is_given() {
 #[test]
 fn a_write_that_robust_access_drops_is_not_forwarded() {
     let folder = Folder::new();
-    let source = "; STAGE: GLCompute\n%index = OpBitwiseOr %int %y %int_100000
-        %far = OpAccessChain %ptr_StorageBuffer_int %buf %int_0 %index
+    let source = "; STAGE: GLCompute\n%far = OpAccessChain %ptr_StorageBuffer_int %buf %int_0 %int_100000
         OpStore %far %x\n%back = OpLoad %int %far\nOpStore %p0 %back\nOpStore %p1 %x";
     folder.write("shader", Source::new(source).text);
     folder.ok("opt -O --verify shader -o out", b"");

@@ -61,13 +61,10 @@ pub(crate) fn is_in_bounds(arena: &Arena, ty: Id, indices: impl IntoIterator<Ite
     indices.into_iter().try_fold(ty, descend).is_some()
 }
 
-/// Whether `pointer` leads into a bound buffer by an index that may be out of bounds. Robust access drops a store there.
-pub(crate) fn may_overrun_buffer(arena: &Arena, pointer: Id) -> bool {
-    let mut chains = std::iter::successors(Some(pointer), |&id| Some(arena.arg(id, 0)))
-        .take_while(|&id| is_chain(arena.op(id)));
+/// Whether `pointer` leads into a bound buffer. Robust access drops a store beyond the bound range, and only the host knows
+/// that range: it may end before a fixed member, or be empty.
+pub(crate) fn may_drop_stores(arena: &Arena, pointer: Id) -> bool {
     matches!(arena.storage_class(pointer), Some(StorageClass::StorageBuffer | StorageClass::Uniform))
-        && (arena.op(root(arena, pointer)) != Op::Variable
-            || chains.any(|id| !is_in_bounds(arena, arena.pointee(arena.arg(id, 0)), arena.args(id).skip(1))))
 }
 
 /// The local variables in which a pointer to one part may reach another, or see it as another type. They must stay

@@ -12,7 +12,7 @@ use spirel_ir::{Arena, Block, Function, Id, MapPool, Operand, Operands, PooledMa
 
 use super::origin::{MAX_DEPTH, Origin, is_local_aggregate, origin};
 use crate::analysis::alias::{
-    Location, Space, has_plain_operands, is_in_bounds, is_plain_access, lane_of, may_overrun_buffer, spelling,
+    Location, Space, has_plain_operands, is_in_bounds, is_plain_access, lane_of, may_drop_stores, spelling,
 };
 use crate::context::Context;
 
@@ -34,6 +34,9 @@ pub(super) struct Known {
     block: Block,
     /// The length of the log at that time.
     time: u32,
+    /// Whether a store put it there that robust access may have dropped. A load cannot rely on it, but a second store of
+    /// the same value is redundant either way.
+    may_be_dropped: bool,
 }
 
 pub(crate) struct StoreForwarding<'a> {
@@ -68,7 +71,7 @@ impl<'a> StoreForwarding<'a> {
                 .iter()
                 .filter_map(|&local| Some((local, cx.arena.initializer_position(local)?)));
             initialized.for_each(|(local, position)| {
-                self.remember(cx.arena, local, cx.arena.arg(local, position), block)
+                self.remember(cx.arena, local, cx.arena.arg(local, position), block);
             });
         }
         if let Some(end) = cx.cfg.loop_end(block) {
@@ -154,7 +157,7 @@ impl<'a> StoreForwarding<'a> {
         let was_there = self.last_seen(pointer).is_some_and(|known| arena.resolve(known.value) == value);
         (is_undef || was_there)
             && is_plain_access(arena, cx.info, store)
-            && (is_undef || self.lookup(cx, &Location::of(arena, cx.info, pointer), block).is_some())
+            && (is_undef || self.last_access(cx, &Location::of(arena, cx.info, pointer), block).is_some())
     }
 
     /// Records a store.
@@ -164,8 +167,9 @@ impl<'a> StoreForwarding<'a> {
         self.log.push(Write::To(location));
         // A conversion with its own rounding mode may be used by nothing but stores.
         let is_reusable = has_plain_operands(arena, store) && !arena.has_role(value, DecorationRole::Alters);
-        if is_reusable && !may_overrun_buffer(arena, location.pointer) {
-            self.remember(arena, location.pointer, value, block);
+        if is_reusable {
+            self.remember(arena, location.pointer, value, block).may_be_dropped =
+                may_drop_stores(arena, location.pointer);
             self.record_copy(cx, &location, value);
         }
     }
@@ -194,16 +198,23 @@ impl<'a> StoreForwarding<'a> {
         }
     }
 
-    fn remember(&mut self, arena: &Arena, pointer: Id, value: Id, block: Block) {
+    fn remember(&mut self, arena: &Arena, pointer: Id, value: Id, block: Block) -> &mut Known {
         if arena.op(arena.ty(value)) == Op::TypeVector {
             self.vectors.insert(hash_of(&spelling(arena, pointer)), pointer);
         }
-        self.pointers.insert(pointer, self.known.len() as u32);
-        self.known.push(Known { value, block, time: self.log.len() as u32 });
+        let position = self.known.len();
+        self.pointers.insert(pointer, position as u32);
+        self.known.push(Known { value, block, time: self.log.len() as u32, may_be_dropped: false });
+        &mut self.known[position]
     }
 
-    /// What is at `location` when `block` runs, if that is known.
+    /// What a load from `location` gives when `block` runs, if that is known.
     pub(super) fn lookup(&mut self, cx: &Context<'_>, location: &Location, block: Block) -> Option<Known> {
+        self.last_access(cx, location, block).filter(|known| !known.may_be_dropped)
+    }
+
+    /// The last load or store at `location` before `block` runs, if no later write may alias it.
+    fn last_access(&mut self, cx: &Context<'_>, location: &Location, block: Block) -> Option<Known> {
         let known = &mut self.known[self.pointers.get(location.pointer)? as usize];
         cx.cfg.dominates(known.block, block).then_some(())?;
         let is_harmless = |write: &Write| match write {
