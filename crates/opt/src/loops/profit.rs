@@ -12,6 +12,9 @@ use crate::fold::evaluate;
 /// How many instructions deep an exit condition is followed. A counter is compared and stepped in two or three.
 const MAX_DEPTH: u32 = 4;
 
+/// How many exits of a loop are examined. Each costs a search of the header's phis.
+const MAX_EXITS: usize = 16;
+
 /// The most instructions that may come before a test that runs twice. More than that is a body, and not a condition.
 const MAX_BEFORE_TEST: usize = 8;
 
@@ -67,7 +70,7 @@ struct Exit {
 fn exits<'a>(cx: &'a Context<'_>, function: &'a Function, header: Block) -> impl Iterator<Item = Exit> + 'a {
     let (arena, merge) = (&*cx.arena, function.merge_target(cx.arena, header));
     let tests = merge.into_iter().flat_map(|merge| cx.cfg.predecessors(merge));
-    tests.filter_map(move |&test| {
+    tests.take(MAX_EXITS).filter_map(move |&test| {
         let branch = Some(function[test].terminator).filter(|&id| arena.op(id) == Op::BranchConditional)?;
         Some(Exit { test, condition: arena.arg(branch, 0), leaves_on: arena.targets(branch).next() == merge })
     })

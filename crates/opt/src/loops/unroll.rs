@@ -7,7 +7,7 @@
 
 use rustc_hash::FxHashSet;
 use spirel_core::grammar::Op;
-use spirel_ir::{Arena, Block, Function};
+use spirel_ir::{Arena, Block, Cfg, Function};
 
 use super::copies::simplify_copies;
 use super::expand::{Loop, expand};
@@ -214,7 +214,9 @@ fn analyze(
         Level::Speed => usize::MAX,
     };
     let affordable = if is_required { usize::MAX } else { budget.wasted_trips.max(MAX_UNCERTAIN_TRIPS) };
-    let room = if is_required { MAX_COPIED } else { budget.limit }.saturating_sub(budget.copied);
+    // In a kernel, many loops may leave to one block, whose phis are then written anew for each.
+    let rewritten = phi_inputs_at_exits(cfg, function, &exits);
+    let room = if is_required { MAX_COPIED } else { budget.limit }.checked_sub(budget.copied + rewritten)?;
     let limit = (room / size).min(profitable).min(affordable);
     let tests = cfg.predecessors(merge).iter().copied().filter(is_test);
     let conditions = |test: Block| {
@@ -242,7 +244,7 @@ fn analyze(
             ))
         })
         .min()?;
-    budget.copied += trips * size;
+    budget.copied += trips * size + rewritten;
     Some(Loop {
         is_test_nested: test != header && cfg.is_structured() && cfg.parent(test) != Some(header),
         blocks,
@@ -255,6 +257,12 @@ fn analyze(
         continued_at: is_continued.then_some(target),
         continues_in_switches,
     })
+}
+
+/// How many inputs the phis have that `exits` lead to.
+fn phi_inputs_at_exits(cfg: &Cfg, function: &Function, exits: &[(Block, Block)]) -> usize {
+    let targets: FxHashSet<Block> = exits.iter().map(|exit| exit.1).collect();
+    targets.into_iter().map(|target| function[target].phis.len() * cfg.predecessors(target).len()).sum()
 }
 
 /// The blocks from which `latch` is reached without passing `header`, if `header` dominates them all.
