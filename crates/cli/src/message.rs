@@ -42,7 +42,12 @@ pub fn render(group: Group<'_>) -> String {
 
 /// Writes a report, and removes its colours where they are not wanted. Names in it must have passed [`one_line`].
 pub fn styled(report: &str) {
-    let _ = anstream::stderr().write_all(escaped_but_colors(report).as_bytes());
+    let (mut stream, mut report) = (anstream::stderr(), escaped_but_colors(report));
+    // The stream would write the pieces between the colours one by one, and a parallel build would then mix reports.
+    if stream.current_choice() == anstream::ColorChoice::Never {
+        report = anstream::adapter::strip_str(&report).to_string();
+    }
+    let _ = stream.write_all(report.as_bytes());
 }
 
 /// Writes text that has no colours.
