@@ -27,7 +27,7 @@
 //! | Checking and optimising the stages of a pipeline together | `PipelineOptimizer` | `opt` |
 //! | Many variants of one module | `Specializer` | `opt` |
 //! | Checking rewrite rules | `rules` | `opt` |
-//! | Running, comparing and tuning precision | `Runner`, `Comparer` | `run` |
+//! | Running, comparing and tuning precision | `Runner`, `Comparer`, `array` | `run` |
 //! | The same on real drivers | `Device`, `Isolation` | `device` |
 //! | LLVM IR to kernels | `Compiler` | `llvm` |
 //! | Differences, control flow, uses, lints and embedded sources | `inspect` | `inspect` |
@@ -54,6 +54,8 @@ macro_rules! switches {
     )*};
 }
 
+#[cfg(feature = "run")]
+pub mod array;
 #[cfg(feature = "llvm")]
 mod compile;
 mod diagnostic;

@@ -1,8 +1,10 @@
 //! All that one execution depends on, as plain bytes that the interpreter and any driver can take.
 //!
 //! `image` holds images and samplers, and `format` their texels. `hit` scripts rays. `file` reads and writes jobs as TOML, and
-//! `png` images as PNG.
+//! `png` images as PNG. `array` turns contents into dense arrays and back.
 
+#[cfg(feature = "files")]
+pub mod array;
 #[cfg(feature = "files")]
 pub mod file;
 mod format;
@@ -20,6 +22,24 @@ pub use hit::Hit;
 pub use image::{Comparison, Image, Sampler, Wrap};
 
 use crate::{Cause, Interface, Key, Resource, Role, RunError, Stage};
+
+/// The size limit of one resource, and of all of a job's resources together.
+#[cfg(feature = "files")]
+const MAX_BYTES: usize = 1 << 30;
+
+#[cfg(feature = "files")]
+fn refuse(problem: impl Into<String>) -> spirel_core::Diagnostic {
+    spirel_core::Diagnostic::new("bad-job", problem)
+}
+
+/// The size of a resource, if it is within the limit.
+#[cfg(feature = "files")]
+fn bounded(bytes: usize) -> spirel_core::Result<usize> {
+    match bytes {
+        ..=MAX_BYTES => Ok(bytes),
+        _ => Err(refuse(format!("it would have more than {MAX_BYTES} bytes"))),
+    }
+}
 
 /// What must be chosen before a module can be decoded or compiled.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

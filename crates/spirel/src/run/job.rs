@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use spirel_core::Diagnostic;
-use spirel_run::job::file::JobFile;
+use spirel_run::job::array::{self, Member};
+use spirel_run::job::file::{JobFile, find_result};
 use spirel_run::job::png::Picture;
 use spirel_run::report::{Counts, Report};
-use spirel_run::{Hosted, Interface, Interpreter, Key, Outcome, Program};
+use spirel_run::{Hosted, Interface, Interpreter, Key, Outcome, Program, Resource, Role, Stage};
 
 use super::Runner;
 use crate::diagnostic::{Error, Result};
@@ -64,6 +65,11 @@ impl Outputs {
         let (key, _) = self.names.iter().find(|(key, own)| *own == name || key.to_string() == name)?;
         Some(&self.outcome.resources.get(key)?.bytes)
     }
+
+    /// What each call of `printf` or `DebugPrintf` printed, by invocation and then in order.
+    pub fn printed(&self) -> impl Iterator<Item = &str> {
+        self.outcome.printed.iter().map(|printed| &printed.text[..])
+    }
 }
 
 impl Job {
@@ -113,6 +119,33 @@ impl Job {
         }
         problems.extend(outputs.outcome.undefined.clone().map(crate::Diagnostic::new));
         if problems.is_empty() { Ok(()) } else { Err(Error(problems)) }
+    }
+
+    /// The name of each output, and of each buffer and image that a run could write. Where several share a name, it
+    /// gives their keys.
+    pub fn result_names(&self) -> Vec<String> {
+        let is_result = |resource: &&Resource| match resource.role {
+            Role::Output => true,
+            Role::Storage => self.given().resources.contains_key(&resource.key),
+            Role::Image { ty, .. } => ty.storage || self.interface().stage == Stage::Kernel,
+            _ => false,
+        };
+        let mut results: Vec<_> = self.interface().resources.iter().filter(is_result).collect();
+        results.dedup_by_key(|resource| resource.key);
+        let name = |resource: &Resource| match find_result(self.interface(), &resource.name) {
+            Ok(found) if found.key == resource.key => resource.name.clone(),
+            _ => resource.key.to_string(),
+        };
+        results.into_iter().map(name).collect()
+    }
+
+    /// Each member of an output, a buffer or an image as an [array](crate::array), whether or not the run changed it.
+    /// `name` is as for [`Outputs::bytes`].
+    pub fn arrays(&self, outputs: &Outputs, name: &str) -> Result<Vec<Member>> {
+        let resource = find_result(self.interface(), name)?;
+        let members = array::gather(self.interface(), resource, self.given(), &outputs.outcome);
+        members
+            .map_err(|error| Error::new("unsupported", format!("the result `{name}`: {}", error.message())))
     }
 
     /// The results as text for people. A drawn frame is left out.

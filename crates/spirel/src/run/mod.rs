@@ -15,6 +15,7 @@ use std::path::PathBuf;
 
 use spirel_run::equiv::{Effort, Settings, explore_unless};
 use spirel_run::generate::{Generator, spread_coordinates};
+use spirel_run::job::array::{Array, GivenMember};
 use spirel_run::job::file::{Files, JobFile};
 use spirel_run::{Cancel, Hosted, Interpreter, Key, Program, Setup, Stage};
 
@@ -50,6 +51,7 @@ pub struct Runner {
     folder: PathBuf,
     host: Option<SharedHost>,
     inputs: Vec<(String, Vec<u8>)>,
+    arrays: Vec<(String, GivenMember)>,
     seed: Option<u64>,
     size: Option<[u32; 3]>,
     draws: bool,
@@ -121,6 +123,14 @@ impl Runner {
         self
     }
 
+    /// Gives an input, or the member of it at `path`, the values of an [array](crate::array), in place of the contents
+    /// that a job file gives. Members that get no array are zero.
+    #[must_use]
+    pub fn array(mut self, name: &str, path: &[&str], array: Array) -> Self {
+        self.arrays.push((name.into(), (path.iter().map(|&member| member.into()).collect(), array.into())));
+        self
+    }
+
     /// Generates from this number the inputs that are not given. With nothing given, the default is 0.
     #[must_use]
     pub fn seed(self, seed: u64) -> Self {
@@ -174,6 +184,9 @@ impl Runner {
     fn prepare_with(&self, words: &[u32], mut written: Option<Written>) -> Result<Job> {
         for (name, bytes) in &self.inputs {
             written.get_or_insert_default().file.set_input(name, bytes);
+        }
+        for (name, member) in &self.arrays {
+            written.get_or_insert_default().file.set_array(name, member.clone());
         }
         let (binary, file) = (parse(words)?, written.as_ref().map(|written| &written.file));
         let chosen =

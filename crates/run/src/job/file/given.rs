@@ -10,12 +10,10 @@ use toml::{Table, Value};
 
 use super::{axes, members, refuse, spelling};
 use crate::job::png::Picture;
-use crate::job::{Format, Image, Link, Sampler};
+use crate::job::{Format, Image, Link, Sampler, bounded};
 use crate::types::{ImageType, Minifloat, Scalar, TypeId, Types};
 use crate::{Cell, Data, Interface, Key, Resource, Role};
 
-/// The size limit of one resource, and of all of a job's resources together.
-pub(super) const MAX_BYTES: usize = 1 << 30;
 /// A saved resource that has more bytes than this is written as hex.
 const MAX_READABLE_BYTES: usize = 4096;
 
@@ -108,14 +106,6 @@ pub(super) fn flat_values(value: &Value) -> Vec<String> {
         }
     }
     flat
-}
-
-fn bounded(bytes: usize) -> Result<usize> {
-    if bytes > MAX_BYTES {
-        Err(refuse(format!("it would have more than {MAX_BYTES} bytes")))
-    } else {
-        Ok(bytes)
-    }
 }
 
 fn read(files: &Files, path: &Path) -> Result<Vec<u8>> {

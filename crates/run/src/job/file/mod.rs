@@ -18,9 +18,10 @@ use spirel_core::{Diagnostic, Location, Result};
 use toml::Value;
 
 pub use self::files::Files;
-use self::given::{Given, MAX_BYTES};
+use self::given::Given;
 use crate::equiv::GivenJob;
-use crate::job::{Hit, Link, Sampler};
+use crate::job::array::{self, GivenMember};
+use crate::job::{Hit, Link, MAX_BYTES, Sampler, refuse};
 use crate::{Data, Interface, Job, Key, Outcome, Program, Resource, Role, Setup, Stage};
 
 /// The newest version of the format.
@@ -52,10 +53,9 @@ pub struct JobFile {
     /// What the paths in it are relative to.
     #[serde(skip)]
     files: Files,
-}
-
-fn refuse(problem: impl Into<String>) -> Diagnostic {
-    Diagnostic::new("bad-job", problem)
+    /// Inputs that the caller gave, whose contents win over the file's.
+    #[serde(skip)]
+    arrays: BTreeMap<String, Vec<GivenMember>>,
 }
 
 /// Up to three numbers, padded with `missing`.
@@ -77,6 +77,11 @@ impl JobFile {
     pub fn set_input(&mut self, name: &str, bytes: &[u8]) {
         self.inputs.retain(|_, given| given.key.as_deref() != Some(name));
         self.inputs.insert(name.into(), Given::of_bytes(bytes));
+    }
+
+    /// Gives a member of the input called `name` its values. The file can then give that input only a sampler and links.
+    pub fn set_array(&mut self, name: &str, member: GivenMember) {
+        self.arrays.entry(name.into()).or_default().push(member);
     }
 
     /// Parses the text of a job file. An error may point into the text.
@@ -163,13 +168,13 @@ impl JobFile {
         {
             return Err(refuse(format!("the kernel requires a `local_size` of {fixed:?}")));
         }
-        let mut total = 0;
+        let arrays = self.scatter_arrays(interface)?;
+        let mut total: usize = arrays.values().map(|data| data.bytes().len()).sum();
         for (name, given) in &self.inputs {
             let about = |error: Diagnostic| refuse(format!("the input `{name}`: {}", error.message()));
             let name = given.key.as_ref().unwrap_or(name);
-            let resources =
-                find(interface, name, |role| !matches!(role, Role::Output | Role::AccelerationStructure))?;
-            for resource in &resources {
+            let resources = find(interface, name, takes_input)?;
+            for resource in resources.iter().filter(|resource| !arrays.contains_key(&resource.key)) {
                 let data = match resource.role {
                     Role::Sampler { .. } => Data::Sampler(given.sampler.unwrap_or_default()),
                     Role::Image { ty, .. } => Data::Image(given.image(Some(ty), &self.files).map_err(about)?),
@@ -186,7 +191,7 @@ impl JobFile {
             if resources.is_empty() {
                 job.resources.insert(key, given.untyped(key, &self.files).map_err(about)?);
             }
-            total += job.resources[&key].bytes().len();
+            total += job.resources.get(&key).map_or(0, |data| data.bytes().len());
             if total > MAX_BYTES {
                 return Err(refuse(format!("the inputs have more than {MAX_BYTES} bytes in all")));
             }
@@ -204,12 +209,29 @@ impl JobFile {
                 );
             }
         }
+        job.resources.extend(arrays);
         for resource in
             interface.resources.iter().filter(|resource| matches!(resource.role, Role::Sampler { .. }))
         {
             job.resources.entry(resource.key).or_insert(Data::Sampler(Sampler::default()));
         }
         Ok(job)
+    }
+
+    /// The contents that arrays give. As in a file, a key that the entry point does not use is accepted.
+    fn scatter_arrays(&self, interface: &Interface) -> Result<BTreeMap<Key, Data>> {
+        let mut all = BTreeMap::new();
+        for (name, members) in &self.arrays {
+            let about = |problem: &str| refuse(format!("the input `{name}`: {problem}"));
+            // A combined image comes before its sampler.
+            let Some(&resource) = find(interface, name, takes_input)?.first() else { continue };
+            let data =
+                array::scatter(interface, resource, members).map_err(|error| about(error.message()))?;
+            if all.insert(resource.key, data).is_some() {
+                return Err(about("it is given under another name too"));
+            }
+        }
+        Ok(all)
     }
 
     /// The job for a comparison in which `original` is the first module. What `chosen` sets wins over the file.
@@ -226,11 +248,7 @@ impl JobFile {
     pub fn unmet(&self, interface: &Interface, job: &Job, outcome: &Outcome) -> Result<Vec<String>> {
         let mut unmet = Vec::new();
         for (name, given) in &self.expect {
-            let resources = find(interface, given.key.as_ref().unwrap_or(name), |role| {
-                matches!(role, Role::Output | Role::Storage | Role::Image { .. })
-            })?;
-            let resource =
-                resources.first().ok_or_else(|| refuse(format!("the module has no result `{name}`")))?;
+            let resource = find_result(interface, given.key.as_ref().unwrap_or(name))?;
             let mismatch = given.mismatch(interface, resource, job, outcome, &self.files);
             unmet.extend(
                 mismatch.map_err(|error| refuse(format!("the expected `{name}`: {}", error.message())))?,
@@ -238,6 +256,17 @@ impl JobFile {
         }
         Ok(unmet)
     }
+}
+
+fn takes_input(role: Role) -> bool {
+    !matches!(role, Role::Output | Role::AccelerationStructure)
+}
+
+/// The output, buffer or image that has this name or key.
+pub fn find_result<'a>(interface: &'a Interface, name: &str) -> Result<&'a Resource> {
+    let found =
+        find(interface, name, |role| matches!(role, Role::Output | Role::Storage | Role::Image { .. }))?;
+    found.first().copied().ok_or_else(|| refuse(format!("the module has no result `{name}`")))
 }
 
 /// The resources that have this name or key. There are none only for a key.
