@@ -34,8 +34,6 @@ impl Host for Process {
 
     /// Prints at once, so that the stages before a panic can be seen.
     fn show(&self, stage: &Stage<'_>) {
-        let function = stage.function().map(|name| format!(" of {name}")).unwrap_or_default();
-        let text = stage.disassemble().unwrap_or_else(|error| format!("; cannot be shown: {error}\n"));
-        message::plain(format!("; ---- after {}{function}\n{text}\n", stage.name()));
+        message::plain(stage.to_string());
     }
 }

@@ -7,6 +7,9 @@ use crate::diagnostic::{Error, Result};
 use crate::source::Source;
 use crate::target::TargetEnv;
 
+/// The name of a method of [`Validator`], and the method.
+type Setting<T> = (&'static str, fn(Validator, T) -> Validator);
+
 /// Declares a method for each limit, and a field of [`Limits`].
 macro_rules! limits {
     ($($method:ident = $field:ident: $what:literal,)*) => {
@@ -32,6 +35,8 @@ macro_rules! limits {
                 self
             }
         )*}
+
+        const LIMITS: &[Setting<u32>] = &[$((stringify!($method), Validator::$method),)*];
     };
 }
 
@@ -41,8 +46,7 @@ macro_rules! relaxations {
         impl Validator {
             switches! { $($(#[$doc])* $field,)* }
 
-            #[cfg(feature = "opt")]
-            pub(crate) const RELAXATIONS: &[(&str, fn(Self, bool) -> Self)] = &[$((stringify!($field), Self::$field),)*];
+            pub(crate) const RELAXATIONS: &[Setting<bool>] = &[$((stringify!($field), Self::$field),)*];
         }
     };
 }
@@ -57,6 +61,8 @@ macro_rules! descriptor_layouts {
                 self
             }
         )*}
+
+        const DESCRIPTOR_LAYOUTS: &[Setting<DescriptorLayout>] = &[$((stringify!($field), Validator::$field),)*];
     };
 }
 
@@ -96,6 +102,42 @@ impl Validator {
     switches! {
         /// Also refuses what breaks the specifications although spirv-val accepts it.
         strict,
+    }
+
+    /// The names that [`option`](Self::option) takes.
+    pub fn option_names() -> impl Iterator<Item = &'static str> {
+        let (switches, limits) = (Self::RELAXATIONS.iter().map(|row| row.0), LIMITS.iter().map(|row| row.0));
+        switches.chain(limits).chain(DESCRIPTOR_LAYOUTS.iter().map(|row| row.0))
+    }
+
+    /// Sets a relaxation, a limit or a descriptor layout by the name of its method, with its value as on a command line.
+    ///
+    /// ```
+    /// let validator = spirel::Validator::new().option("scalar_block_layout", "true")?.option("max_id_bound", "9")?;
+    /// let words = spirel::Assembler::new().assemble(include_str!("../examples/scale.spvasm"))?;
+    /// assert!(validator.validate(&words).is_err());
+    /// # Ok::<(), spirel::Error>(())
+    /// ```
+    pub fn option(self, name: &str, value: &str) -> Result<Self> {
+        fn find<T>(table: &[Setting<T>], name: &str) -> Option<fn(Validator, T) -> Validator> {
+            table.iter().find(|row| row.0 == name).map(|row| row.1)
+        }
+        let refuse =
+            |wanted: &str| Error::new("bad-argument", format!("{name} takes {wanted}, and not `{value}`"));
+        if let Some(set) = find(Self::RELAXATIONS, name) {
+            Ok(set(self, value.parse().map_err(|_| refuse("true or false"))?))
+        } else if let Some(set) = find(LIMITS, name) {
+            Ok(set(self, value.parse().map_err(|_| refuse("a number of 32 bits"))?))
+        } else if let Some(set) = find(DESCRIPTOR_LAYOUTS, name) {
+            Ok(set(self, value.parse().map_err(|error: Error| error.in_file(name))?))
+        } else {
+            Err(Error::new("bad-argument", format!("the validator has no option `{name}`")))
+        }
+    }
+
+    /// The limit on ids, for a [`Reader`](crate::Reader) that is to keep it too.
+    pub fn id_bound(&self) -> u32 {
+        self.options.limits.id_bound
     }
 
     /// The error holds every independent problem, in the order of the module.

@@ -49,6 +49,13 @@ impl Error {
         self.map(|diagnostic| Diagnostic { inner: diagnostic.inner.with_help(help), ..diagnostic })
     }
 
+    /// Its problems, and then those of `other`.
+    #[must_use]
+    pub fn and(mut self, other: Error) -> Error {
+        self.0.extend(other.0);
+        self
+    }
+
     /// Names the file, or other subject, of each problem that has none yet.
     #[must_use]
     pub fn in_file(self, name: &str) -> Error {

@@ -32,7 +32,7 @@ use crate::diagnostic::{Error, Result};
 use crate::host::{Host, SharedHost};
 use crate::ir;
 use crate::rules::RuleFile;
-use crate::source::{Reader, TextFile};
+use crate::source::TextFile;
 use crate::target::TargetEnv;
 use crate::validate::Validator;
 
@@ -97,7 +97,7 @@ impl Optimizer {
     pub fn with_options(mut options: OptimizeOptions, host: impl Host + 'static) -> Result<Self> {
         let (passes, rule_files) =
             (std::mem::take(&mut options.passes), std::mem::take(&mut options.rule_files));
-        let reader = Reader::new().target_env(options.target_env).max_id_bound(options.max_id_bound());
+        let reader = options.reader();
         let mut optimizer = Optimizer { options, ..Optimizer::default() }.host(host);
         for pass in passes {
             optimizer = match pass {
@@ -110,8 +110,7 @@ impl Optimizer {
         }
         for path in rule_files {
             let file = TextFile::new(path.to_string_lossy(), &arguments::read(&*optimizer.host, &path)?)?;
-            optimizer.rules.extend(RuleFile::new(file)?.rules);
-            optimizer.compile_rules();
+            optimizer = optimizer.rule_file(file)?;
         }
         #[cfg(feature = "run")]
         for path in std::mem::take(&mut optimizer.options.job_files) {
@@ -171,6 +170,13 @@ impl Optimizer {
         let text = spirel_core::text::to_utf8(text.as_bytes())?;
         let file = TextFile::verbatim("the rules", &String::from_utf8_lossy(&text));
         self.rules.extend(file.parse(|text| spirel_rules::parse(text, &self.natives))?);
+        self.compile_rules();
+        Ok(self)
+    }
+
+    /// The same for a file, into which errors then point. Its rules cannot use a [`guard`](Self::guard).
+    pub fn rule_file(mut self, file: TextFile) -> Result<Self> {
+        self.rules.extend(RuleFile::new(file)?.rules);
         self.compile_rules();
         Ok(self)
     }

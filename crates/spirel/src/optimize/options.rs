@@ -7,6 +7,7 @@ use spirel_opt::Pass;
 
 use crate::diagnostic::Warning;
 use crate::needs::Preferences;
+use crate::source::Reader;
 use crate::target::TargetEnv;
 use crate::validate::Validator;
 
@@ -82,8 +83,13 @@ impl OptimizeOptions {
         .collect()
     }
 
+    /// How the input is to be read: for the environment, and within the limit on ids.
+    pub fn reader(&self) -> Reader {
+        Reader::new().target_env(self.target_env).max_id_bound(self.max_id_bound())
+    }
+
     pub(super) fn max_id_bound(&self) -> u32 {
-        self.validator.options.limits.id_bound
+        self.validator.id_bound()
     }
 
     pub(super) fn rules(&self) -> spirel_val::Options {

@@ -17,6 +17,15 @@ pub struct Stage<'a> {
     module: &'a Module,
 }
 
+/// As `--print-all` shows it: a heading, and the module as text.
+impl std::fmt::Display for Stage<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let function = self.function().map(|name| format!(" of {name}")).unwrap_or_default();
+        let text = self.disassemble().unwrap_or_else(|error| format!("; cannot be shown: {error}\n"));
+        write!(f, "; ---- after {}{function}\n{text}\n", self.name())
+    }
+}
+
 impl Stage<'_> {
     /// The name of the stage, which is `load` for the input.
     pub fn name(&self) -> &'static str {
