@@ -2,11 +2,12 @@
 //!
 //! Two kinds of loop get a new header on the way. An irreducible loop gets one that dispatches to its entries. And where
 //! some cycles through a header pass a barrier and others do not, the latter become an inner loop, so that an invocation
-//! that takes them is waited for.
+//! that takes them is waited for. The two kinds may share blocks, as LLVM joins the back edges of nested loops in one
+//! latch. The inner loop is then entered again in its middle, which makes it irreducible.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::grammar::{Class, Op};
-use spirel_ir::{Arena, Block, Function, Id, Operands};
+use spirel_ir::{Arena, Block, BlockData, Function, Id, Operands};
 
 use super::MAX_LOOP_DEPTH;
 
@@ -45,7 +46,8 @@ pub fn find(arena: &mut Arena, function: &mut Function) -> Option<Forest> {
         let mut headers = Vec::new();
         for mut component in components(arena, function, &body) {
             if component.entries.len() > 1 {
-                add_dispatcher(arena, function, &mut component);
+                let blocks = component.blocks.clone();
+                add_dispatcher(arena, function, &mut component, &blocks);
             }
             let header = separate_barrier_cycles(arena, function, &mut component);
             component.blocks.retain(|&block| block != header);
@@ -115,8 +117,9 @@ fn components(arena: &Arena, function: &Function, body: &Body) -> Vec<Component>
     found
 }
 
-/// Routes every edge to an entry through one switch, by way of a block that records which entry was meant.
-fn add_dispatcher(arena: &mut Arena, function: &mut Function, component: &mut Component) {
+/// Routes the edges to an entry, from outside and from the blocks `inside`, through one switch. Each goes by way of a
+/// block that records which entry was meant.
+fn add_dispatcher(arena: &mut Arena, function: &mut Function, component: &mut Component, inside: &[Block]) {
     let first = arena.u32_constant(0);
     let variable = function.add_local(arena, arena.ty(first));
     let choice = arena.create(Op::Load, arena.ty(first), &[variable.into()]);
@@ -145,86 +148,85 @@ fn add_dispatcher(arena: &mut Arena, function: &mut Function, component: &mut Co
         added
     };
     component.sources = reroute(&component.sources);
-    let inner = reroute(&component.blocks);
+    let inner = reroute(inside);
     component.blocks.extend(inner.into_iter().chain([dispatcher]));
     component.entries.push(dispatcher);
 }
 
 /// Returns the header of the loop, which is a new block if only some of its cycles pass a barrier. Where barriers do not
-/// tell the cycles apart, subgroup operations may.
+/// tell the cycles apart, subgroup operations may. One of those may well be conditional, so then a shared block must be a
+/// bare latch, which only copies phis.
 fn separate_barrier_cycles(arena: &mut Arena, function: &mut Function, component: &mut Component) -> Block {
     let is_barrier = |op| op == Op::ControlBarrier;
     let is_collective =
         |op: Op| is_barrier(op) || matches!(op.class(), Some(Class::Group | Class::NonUniform));
-    let is_phi_copy = |op| matches!(op, Op::Load | Op::Store);
-    separate_cycles(arena, function, component, is_barrier, |_| true)
-        .or_else(|| separate_cycles(arena, function, component, is_collective, is_phi_copy))
-        .unwrap_or(component.entries[0])
+    let is_bare = |block: &BlockData| {
+        arena.op(block.terminator) == Op::Branch
+            && block.body.iter().all(|&id| matches!(arena.op(id), Op::Load | Op::Store))
+    };
+    let inner = cycles_without(arena, function, component, is_barrier, |_| true)
+        .or_else(|| cycles_without(arena, function, component, is_collective, is_bare));
+    if let Some(inner) = inner {
+        enclose(arena, function, component, &inner);
+    }
+    component.entries[0]
 }
 
-/// Gives the cycles that pass an instruction that `waits` a header of their own, if there are others too.
-///
-/// LLVM joins the back edges of nested loops in one latch. One that both kinds of cycle share is split in two first, if
-/// `may_copy` allows all its instructions.
-fn separate_cycles(
-    arena: &mut Arena,
-    function: &mut Function,
-    component: &mut Component,
+/// The blocks of the cycles through the header that pass no instruction that `waits`, if there are cycles of both kinds.
+/// A block that can follow such an instruction within one iteration counts only if `may_share` allows it.
+fn cycles_without(
+    arena: &Arena,
+    function: &Function,
+    component: &Component,
     waits: impl Fn(Op) -> bool,
-    may_copy: impl Fn(Op) -> bool,
-) -> Option<Block> {
+    may_share: impl Fn(&BlockData) -> bool,
+) -> Option<FxHashSet<Block>> {
     let header = component.entries[0];
-    let has_wait = |arena: &Arena, block: &[Id]| block.iter().any(|&id| waits(arena.op(id)));
-    let mut pending = component.blocks.clone();
-    pending.retain(|&block| has_wait(arena, &function[block].body));
-    let mut before: FxHashSet<Block> = component.blocks.iter().copied().collect();
-    while let Some(block) = pending.pop() {
-        if before.remove(&block) {
-            pending.extend(targets(arena, function, block).filter(|&to| to != header));
-        }
-    }
-
-    let is_latch = |&block: &Block| targets(arena, function, block).any(|to| to == header);
-    let (inner_latches, outer_latches): (Vec<Block>, Vec<Block>) =
-        component.blocks.iter().copied().filter(is_latch).partition(|latch| before.contains(latch));
-    let mut copies: FxHashMap<Block, Option<Block>> = FxHashMap::default();
-    for &latch in &outer_latches {
-        let body = &function[latch].body;
-        let is_plain = body.iter().all(|&id| may_copy(arena.op(id))) && !has_wait(arena, body);
-        copies.extend(
-            (is_plain && arena.op(function[latch].terminator) == Op::Branch).then_some((latch, None)),
-        );
-    }
-    let count = component.blocks.len();
-    for from in component.blocks.clone().into_iter().filter(|block| before.contains(block)) {
-        for to in targets(arena, function, from).collect::<Vec<_>>() {
-            if let Some(copy @ None) = copies.get_mut(&to) {
-                component.blocks.push(*copy.insert(copy_latch(arena, function, to, header)));
-            }
-        }
-        arena.map_targets(function[from].terminator, |to| copies.get(&to).copied().flatten().unwrap_or(to));
-    }
-    if outer_latches.is_empty() || inner_latches.is_empty() && component.blocks.len() == count {
+    let has_wait = |block: &Block| function[*block].body.iter().any(|&id| waits(arena.op(id)));
+    let waiting: Vec<Block> = component.blocks.iter().copied().filter(has_wait).collect();
+    if waiting.is_empty() || waiting.contains(&header) {
         return None;
     }
+    let members: FxHashSet<Block> = component.blocks.iter().copied().collect();
+    let onward = |block| targets(arena, function, block).filter(|to| *to != header && members.contains(to));
+    let mut closed = closure(waiting, onward);
+    closed.retain(|block| has_wait(block) || !may_share(&function[*block]));
+    let reached = closure(vec![header], |block| onward(block).filter(|to| !closed.contains(to)));
 
+    let mut sources = FxHashMap::<Block, Vec<Block>>::default();
+    for &from in component.blocks.iter().filter(|block| reached.contains(block)) {
+        targets(arena, function, from).for_each(|to| sources.entry(to).or_default().push(from));
+    }
+    let latches = sources.get(&header)?.clone();
+    Some(closure(latches, |block| sources.get(&block).into_iter().flatten().copied()))
+}
+
+/// The blocks of `pending`, and all that `next` leads to from them.
+fn closure<I: Iterator<Item = Block>>(
+    mut pending: Vec<Block>,
+    next: impl Fn(Block) -> I,
+) -> FxHashSet<Block> {
+    let mut found = FxHashSet::default();
+    while let Some(block) = pending.pop() {
+        if found.insert(block) {
+            pending.extend(next(block));
+        }
+    }
+    found
+}
+
+/// Makes the blocks of `inner` a loop of their own, by routing every other edge to them through a new header.
+fn enclose(arena: &mut Arena, function: &mut Function, component: &mut Component, inner: &FxHashSet<Block>) {
+    let rest: Vec<Block> = component.blocks.iter().copied().filter(|block| !inner.contains(block)).collect();
+    let entered = rest.iter().flat_map(|&from| targets(arena, function, from));
+    component.entries.extend(entered.filter(|to| inner.contains(to)));
+    component.entries.sort_unstable();
+    component.entries.dedup();
+    let [header] = component.entries[..] else { return add_dispatcher(arena, function, component, &rest) };
     let outer = function.add_block(arena, Op::Branch, &[header.into()]);
-    for &from in outer_latches.iter().chain(&component.sources) {
+    for &from in rest.iter().chain(&component.sources) {
         function.redirect(arena, from, header, outer);
     }
     component.blocks.push(outer);
-    Some(outer)
-}
-
-/// The latch leads only to `header`, so no other block uses its values.
-fn copy_latch(arena: &mut Arena, function: &mut Function, latch: Block, header: Block) -> Block {
-    let block = function.add_block(arena, Op::Branch, &[header.into()]);
-    let mut copies = FxHashMap::default();
-    for id in function[latch].body.clone() {
-        let copy = arena.duplicate(id);
-        arena.map_args(copy, |arg| copies.get(&arg).copied().unwrap_or(arg));
-        copies.insert(id, copy);
-        function[block].body.push(copy);
-    }
-    block
+    component.entries = vec![outer];
 }

@@ -3,8 +3,8 @@
 //! The method is linearisation with guards, along the dominator tree. `loops` finds the loop nesting forest, and gives
 //! each loop one header. `schedule` places each block once: inside the branch that alone leads to it, or else after the
 //! construct of its immediate dominator. `writer` writes that out. A jump that SPIR-V lacks records its target in a
-//! variable and falls through, and each block on its way tests the variable. No block is copied but a latch that two
-//! loops share, so code grows linearly.
+//! variable and falls through, and each block on its way tests the variable. No block is copied, so code grows
+//! linearly.
 //!
 //! A block at which paths join follows the merge block of the branch that parted them, and the exits of a loop follow
 //! the loop. So invocations reconverge as early as the graph allows, and reach barriers together.

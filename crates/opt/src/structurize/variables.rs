@@ -26,7 +26,9 @@ pub fn demote_phis(arena: &mut Arena, function: &mut Function) {
 /// Passes a value through a variable to each use that its definition does not dominate. The same goes for a use after
 /// the loop that defines it, where SwiftShader would see the value of another invocation's last iteration.
 pub fn demote_undominated(arena: &mut Arena, function: &mut Function, cfg: &Cfg) {
-    let mut defining = FxHashMap::<Id, Block>::default();
+    // A dispatcher can put a use before its definition.
+    let definitions = |block: Block| function[block].body.iter().map(move |&id| (id, block));
+    let defining: FxHashMap<Id, Block> = function.block_ids().flat_map(definitions).collect();
     let mut variables = FxHashMap::<Id, Id>::default();
     let mut loaded = FxHashMap::<Id, (Block, Id)>::default();
     for block in function.block_ids() {
@@ -50,7 +52,6 @@ pub fn demote_undominated(arena: &mut Arena, function: &mut Function, cfg: &Cfg)
             }
             if id != function[block].terminator {
                 function[block].body.push(id);
-                defining.insert(id, block);
             }
         }
     }
