@@ -59,7 +59,6 @@ fn native(b: &Builder, id: Id, inst: OpenCl, ty: Id) -> Option<Glsl> {
     match (b.is_float(ty), b.width(ty)) {
         (false, 32) => find(routines::NATIVE_ON_WORDS),
         (false, _) => None,
-        (true, 64) if inst == OpenCl::rint => None,
         (true, 32) if is_approximate => find(routines::NATIVE).or_else(|| find(routines::APPROXIMATE)),
         (true, 32) if inst == OpenCl::rsqrt => Some(Glsl::InverseSqrt),
         (true, _) if inst == OpenCl::fma && is_approximate => Some(Glsl::Fma),

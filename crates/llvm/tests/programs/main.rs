@@ -5,6 +5,7 @@
 
 mod built_ins;
 mod c;
+mod conversions;
 mod graphs;
 mod ir;
 mod precision;

@@ -81,8 +81,11 @@ pub fn rerun_on(driver: &str, args: impl IntoIterator<Item = String>) {
 }
 
 /// The interpreter, and each OpenCL driver if `form` is a kernel. `SPIREL_EXECUTORS` keeps those whose names hold it,
-/// and can name a Vulkan driver instead.
+/// and can name a Vulkan driver instead. `SPIREL_FORMS` keeps the forms that it names.
 pub fn executors(form: Form) -> Vec<(&'static str, Box<dyn Executor>)> {
+    if env::var("SPIREL_FORMS").is_ok_and(|forms| !forms.contains(&format!("{form:?}"))) {
+        return Vec::new();
+    }
     let wanted = env::var("SPIREL_EXECUTORS").unwrap_or_default();
     let open = |selector: &str| -> Option<Box<dyn Executor>> {
         if selector == "interpreter" {

@@ -1,10 +1,14 @@
-//! Conversions that saturate, or that round in a stated direction.
+//! Conversions that saturate or round.
+//!
+//! Where a float cannot hold a number, Vulkan lets a conversion give either neighbour, and OpenCL wants the nearest. So
+//! the device converts only what it can convert exactly.
 
 use spirel_core::grammar::{Decoration, FPRoundingMode as Mode, Glsl, Op};
 use spirel_ir::Id;
 
-use super::Value;
+use super::floats::power_of_two;
 use super::integers::leading_zeros;
+use super::{DOUBLE_TO_FLOAT, LONG_TO_FLOAT, Value};
 use crate::builder::{Builder, fraction_bits};
 
 /// A conversion that a shader has no instruction for.
@@ -24,22 +28,27 @@ impl Conversion {
         let (width, mode) = (b.width(b.ty(id)), b.decoration_value(id, Decoration::FPRoundingMode).map(Mode));
         let saturates = matches!(op, Op::SatConvertSToU | Op::SatConvertUToS)
             || b.has_decoration(id, Decoration::SaturatedConversion);
-        // Devices differ in how they round to a half.
-        let is_special = mode.is_some() || saturates || op == Op::FConvert && width == 16;
+        let source = b.width(b.ty(b.arg(id, 0)));
+        let may_round = match op {
+            Op::FConvert => width < source,
+            Op::ConvertSToF | Op::ConvertUToF => source > fraction_bits(width) + 1,
+            _ => false,
+        };
+        let is_special = mode.is_some() || saturates || may_round;
         is_special.then_some(Conversion { op, width, mode, saturates })
     }
 
     pub fn apply(self, x: Value<'_>) -> Value<'_> {
         let mode = self.mode.unwrap_or(Mode::RTE);
         match self.op {
+            Op::FConvert if (x.width(), self.width, mode) == (64, 32, Mode::RTE) => {
+                DOUBLE_TO_FLOAT.apply(&[x])
+            }
             Op::FConvert if self.width < x.width() => narrowed(x, self.width, mode),
             Op::FConvert => x.resize(self.width),
             Op::ConvertFToS | Op::ConvertFToU => self.round_to_integer(x),
-            Op::ConvertSToF | Op::ConvertUToF if mode == Mode::RTE => {
-                x.convert(self.op, x.float_type(self.width))
-            }
             Op::ConvertSToF | Op::ConvertUToF => {
-                let result = directed_float(x, self.op == Op::ConvertSToF, self.width.max(32), mode);
+                let result = to_float(x, self.op == Op::ConvertSToF, self.width.max(32), mode);
                 if self.width == 16 { narrowed(result, 16, mode) } else { result }
             }
             _ => {
@@ -105,18 +114,40 @@ pub fn shift_rounding<'a>(value: Value<'a>, count: Value<'a>, is_up: Option<Valu
     kept + carries.resize(value.width())
 }
 
-/// The integer is cut to the bits that the float holds, which converts exactly, and the result then moves a step.
-fn directed_float(x: Value<'_>, is_signed: bool, width: u32, mode: Mode) -> Value<'_> {
+/// Converts an integer to a float or a double.
+fn to_float(x: Value<'_>, is_signed: bool, width: u32, mode: Mode) -> Value<'_> {
     let (ty, digits) = (x.float_type(width), fraction_bits(width) + 1);
+    let op = if is_signed { Op::ConvertSToF } else { Op::ConvertUToF };
     if x.width() <= digits {
-        return x.convert(if is_signed { Op::ConvertSToF } else { Op::ConvertUToF }, ty);
+        return x.convert(op, ty);
+    }
+    // Both parts convert exactly, so only their sum rounds.
+    if mode == Mode::RTE && x.width() == width {
+        let low = (1u64 << (width - digits)) - 1;
+        return (x & !low).convert(op, ty) + (x & low).convert(op, ty);
     }
     let is_negative = if is_signed { x.less(0) } else { x.equals(0).constant(0) };
     let magnitude = x.negated_if(is_negative);
+    let Some(is_away) = rounds_away(mode, is_negative) else {
+        return LONG_TO_FLOAT.apply(&[magnitude]).negated_if(is_negative);
+    };
+    // The integer is cut to the bits that the float holds, and the result then moves a step.
     let excess = (x.constant(x.width() - digits) - leading_zeros(magnitude)).max(0);
     let kept = (magnitude >> excess) << excess;
-    let is_up = rounds_away(mode, is_negative).unwrap_or(is_negative) & kept.differs(magnitude);
+    let is_up = is_away & kept.differs(magnitude);
     (kept.convert(Op::ConvertUToF, ty).bits() + is_up.resize(width)).as_float().negated_if(is_negative)
+}
+
+/// The float that is nearest to an unsigned 64-bit integer. Its highest word is converted, whose last bit is a sticky bit.
+pub fn long_to_float(x: Value<'_>) -> Value<'_> {
+    let excess = x.word(32) - leading_zeros((x >> 32).resize(32));
+    let top = x >> excess;
+    let float = to_float(top.resize(32) | (top << excess).differs(x).resize(32), false, 32, Mode::RTE);
+    float * power_of_two(float, excess)
+}
+
+pub fn double_to_float(x: Value<'_>) -> Value<'_> {
+    narrowed(x, 32, Mode::RTE)
 }
 
 /// The bits of `x`, rounded to a narrower float of `width` bits.

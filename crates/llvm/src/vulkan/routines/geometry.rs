@@ -66,15 +66,20 @@ fn balanced<'a>(x: &[Value<'a>]) -> (Vector<'a>, Value<'a>) {
     (x.iter().map(|&lane| scale(lane, -exponent)).collect(), exponent)
 }
 
+fn has_infinity<'a>(x: &[Value<'a>]) -> Value<'a> {
+    x[1..].iter().fold(x[0].is_infinite(), |any, lane| any | lane.is_infinite())
+}
+
+/// As in `hypot`, an infinite lane outweighs a NaN.
 fn length<'a>(x: &[Value<'a>]) -> Value<'a> {
     let (lanes, exponent) = balanced(x);
-    scale(SQRT.apply(&[squares(&lanes)]), exponent)
+    scale(SQRT.apply(&[squares(&lanes)]), exponent).unless(has_infinity(x), f64::INFINITY)
 }
 
 /// If a lane is infinite, only the infinite ones count.
 fn normalize<'a>(args: &[Vector<'a>]) -> Vector<'a> {
     let x = &args[0];
-    let is_infinite = x[1..].iter().fold(x[0].is_infinite(), |any, lane| any | lane.is_infinite());
+    let is_infinite = has_infinity(x);
     let limit =
         |lane: Value<'a>| (lane * 0.0).unless(lane.is_infinite(), lane.constant(1.0).with_sign_of(lane));
     let lanes =

@@ -27,7 +27,7 @@ pub use writer::Writer;
 #[rustfmt::skip]
 pub const NATIVE: &[(OpenCl, Glsl)] = &[
     (OpenCl::fabs, Glsl::FAbs), (OpenCl::ceil, Glsl::Ceil), (OpenCl::floor, Glsl::Floor), (OpenCl::trunc, Glsl::Trunc),
-    (OpenCl::rint, Glsl::RoundEven), (OpenCl::fmin, Glsl::NMin), (OpenCl::fmax, Glsl::NMax), (OpenCl::mad, Glsl::Fma),
+    (OpenCl::fmin, Glsl::NMin), (OpenCl::fmax, Glsl::NMax), (OpenCl::mad, Glsl::Fma),
     (OpenCl::fmin_common, Glsl::FMin), (OpenCl::fmax_common, Glsl::FMax), (OpenCl::fclamp, Glsl::NClamp),
 ];
 
@@ -108,6 +108,8 @@ macro_rules! shared {
 
 pub const DIVIDE: Routine = formula(|it| floats::divide(it[0], it[1]));
 const LONG_DIVIDE: Routine = shared!(floats::long_divide, 1);
+const LONG_TO_FLOAT: Routine = shared!(conversions::long_to_float);
+const DOUBLE_TO_FLOAT: Routine = shared!(conversions::double_to_float);
 const SQRT: Routine = shared!(floats::sqrt);
 const LDEXP: Routine = shared!(floats::ldexp, 1);
 
