@@ -22,7 +22,8 @@ pub struct KernelInput {
     pub range: Option<(u32, u32)>,
     /// Its other numbers, in the order of the specification, such as the ids of specialisation constants.
     pub numbers: Vec<u32>,
-    /// A format of `printf`, or the contents of a buffer in hexadecimal.
+    /// A format of `printf`, or the contents of a buffer in hexadecimal. From 128 KiB on, the latter is words with
+    /// spaces between them, of which `00*N` stands for N bytes of zero.
     pub text: Option<String>,
 }
 

@@ -11,11 +11,13 @@
 //! |---|---|
 //! | `model`, `interface`, `kernels`, `types`, `vulkan` | The data. |
 //! | `read` | Its extraction from a module. |
+//! | `contents`, `printf` | The texts in a kernel's reflection: the contents of buffers, and formats. |
 //! | `merge` | The merging of stages, and the check that they agree. |
 //! | `text`, `json`, `emit` | Tables for people, JSON, and source in C and Rust. |
 //!
 //! This crate is internal to Spirel: its API may change in any release.
 
+pub mod contents;
 mod emit;
 mod interface;
 #[cfg(feature = "json")]
@@ -23,6 +25,7 @@ mod json;
 mod kernels;
 mod merge;
 mod model;
+pub mod printf;
 mod read;
 mod text;
 mod types;

@@ -15,6 +15,7 @@ use spirel_ir::Id;
 
 pub use built_ins::{CLK_R, CLK_SNORM_INT8, built_in_named, handle_named};
 pub use intrinsics::is_hint;
+pub use mangling::demangle;
 
 use crate::builder::{Builder, Ids};
 use crate::import::Origins;

@@ -12,6 +12,7 @@ use spirel_ir::{Block, BlockData, Function, Id, IdMap, Module, Operands};
 use super::reflection::has_attribute;
 use super::shader::{Origins, Shader};
 use crate::builder::{Builder, Ids, Memory, string};
+use crate::calls::demangle;
 
 /// The most instructions that all kernels may have once they are inlined.
 const MAX_SIZE: usize = 1 << 20;
@@ -142,11 +143,34 @@ fn check_calls(b: &mut Builder, shader: &Shader, functions: &Functions) -> Resul
     Ok(())
 }
 
+/// OpenCL's functions that stay imports, by the starts of their names, with what each needs. No file could define them.
+#[rustfmt::skip]
+const UNTRANSLATED: &[(&str, &[&str])] = &[
+    ("a pipe", &[
+        "__read_pipe", "__write_pipe", "__get_pipe_", "__reserve_read_pipe", "__reserve_write_pipe", "__commit_read_pipe",
+        "__commit_write_pipe", "__work_group_reserve_", "__work_group_commit_", "__sub_group_reserve_",
+        "__sub_group_commit_", "is_valid_reserve_id",
+    ]),
+    ("enqueuing from a kernel", &[
+        "__enqueue_kernel", "__get_kernel_", "enqueue_marker", "get_default_queue", "ndrange_", "create_user_event",
+        "retain_event", "release_event", "is_valid_event", "set_user_event_status", "capture_event_profiling_info",
+    ]),
+    ("reading a clock", &["clock_read_"]),
+    ("a write to a level of a mipmap", &["write_image"]),
+    ("a vendor's built-in function", &["amd_", "arm_", "intel_"]),
+];
+
 fn undefined(b: &Builder, origins: &Origins, function: Id) -> spirel_core::Diagnostic {
-    let name = b.name(function).unwrap_or_default();
-    origins.refuse(b, format!("a call of `{}`, which has no body,", one_line(&name))).with_help(
-        "Vulkan links nothing, so compile the file that defines it too; in C, an `inline` function must also be `static`",
-    )
+    let symbol = b.name(function).unwrap_or_default();
+    // Each of those is mangled, or has a reserved name.
+    let name = demangle(&symbol).map(|it| it.name).or(symbol.starts_with("__").then_some(&*symbol));
+    let row = |name: &str| UNTRANSLATED.iter().find(|row| row.1.iter().any(|start| name.starts_with(start)));
+    match name.and_then(|name| Some((name, row(name)?.0))) {
+        Some((name, what)) => origins.refuse(b, format!("{what} (`{}`)", one_line(name))),
+        None => origins.refuse(b, format!("a call of `{}`, which has no body,", one_line(&symbol))).with_help(
+            "Vulkan links nothing, so compile the file that defines it too; if it is `inline` in C, make it `static` or give clang `-fgnu89-inline`",
+        ),
+    }
 }
 
 /// A call that is yet to be inlined. The block before it has no terminator, and the next block continues it.

@@ -5,6 +5,7 @@
 use spirel_core::Result;
 use spirel_core::grammar::{ClspvReflection, ExtSet, Op, OpenCl, Scope as Reach};
 use spirel_ir::Id;
+use spirel_reflect::printf::{Piece, pieces};
 
 use super::bindings::{ModuleBuffer, element, storage_buffer};
 use super::memory::{constant_offset, string_at};
@@ -36,22 +37,17 @@ struct Printer {
     strings: u32,
 }
 
-/// The letter of each conversion in a format.
-fn conversions(format: &str) -> Vec<char> {
-    let (mut letters, mut rest) = (Vec::new(), format.chars());
-    while rest.any(|character| character == '%') {
-        letters.extend(rest.find(|&it| "%diouxXfFeEgGaAcsp".contains(it)).filter(|&it| it != '%'));
-    }
-    letters
-}
-
 impl Printer {
     fn call(&mut self, b: &mut Builder, scope: &mut Scope<'_>, id: Id) -> Result<Id> {
         let format = text(b, scope, b.arg(id, 2))?;
         let (mut words, mut sizes) = (Vec::new(), Vec::new());
-        for (arg, letter) in b.arg_list(id).into_iter().skip(2).zip(conversions(&format)) {
+        let conversions = pieces(&format).filter_map(|piece| match piece {
+            Piece::Text(_) => None,
+            Piece::Conversion(conversion) => conversion,
+        });
+        for (arg, conversion) in b.arg_list(id).into_iter().skip(2).zip(conversions) {
             let before = words.len();
-            if letter == 's' {
+            if conversion.is_string() {
                 words.push(self.string(b, scope, arg, MAX_CHOICES)?);
             } else {
                 pack(b, arg, &mut words);

@@ -11,12 +11,12 @@ use std::collections::BTreeMap;
 
 use spirel_core::Result;
 use spirel_core::grammar::ClspvReflection as Reflect;
-use spirel_reflect::KernelInput;
+use spirel_reflect::{KernelInput, contents};
 
 use crate::job::{Format, Link, Numeric, Sampler, Wrap};
 use crate::{Binding, Cause, Data, Job, Key, Outcome, Program, RunError, Setup};
 
-/// The most bytes of a block or a `printf` buffer that a module may ask for.
+/// The most bytes of a block or a buffer of its own that a module may ask for.
 const MAX_BYTES: u32 = 1 << 26;
 
 /// OpenCL's addressing modes, by their numbers in a `sampler_t`. The first leaves the choice open.
@@ -187,7 +187,10 @@ impl Launch<'_> {
             (_, _, &[size @ ..=MAX_BYTES]) if name.starts_with("PrintfBuffer") => {
                 Data::Bytes(vec![0; size as usize])
             }
-            _ => Data::Bytes(input.text.as_deref().and_then(decode_hex).ok_or_else(unusable)?),
+            _ => {
+                let bytes = input.text.as_deref().and_then(|text| contents::decode(text, MAX_BYTES as usize));
+                Data::Bytes(bytes.ok_or_else(unusable)?)
+            }
         };
         self.job.resources.insert(key, data);
         if let (Key::Addressed(_), Some((offset, _))) = (key, input.range) {
@@ -232,10 +235,6 @@ fn block_of(input: &KernelInput) -> Key {
     input
         .binding
         .map_or(Key::PushConstants, |(set, binding)| Key::Buffer(Binding { set, binding, element: 0 }))
-}
-
-fn decode_hex(text: &str) -> Option<Vec<u8>> {
-    (0..text.len()).step_by(2).map(|at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok()).collect()
 }
 
 fn sampler_of(mask: u32) -> Option<Sampler> {

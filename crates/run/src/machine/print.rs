@@ -1,6 +1,7 @@
-//! `printf` and `DebugPrintf`: C's conversions, with a vector's length written as in `%v4f`.
+//! `printf` and `DebugPrintf`: the text that each conversion makes of its argument.
 
 use spirel_core::scalar::number::{sign_extend, truncate};
+use spirel_reflect::printf::{Conversion, Piece, pieces};
 
 use super::subgroup::Subgroup;
 use super::{Faulty, Machine, fault};
@@ -8,142 +9,109 @@ use crate::code::{Numbers, PrintFormat, Slot};
 use crate::types::Scalar;
 use crate::{Cause, Cell, ErrorBound, Printed, Stage};
 
-/// A wider field or a greater precision is cut to this.
-const MAX_WIDTH: usize = 1024;
 /// What printing a byte counts for, so that the limit on steps also bounds the text.
 const STEPS_PER_BYTE: u64 = 4;
 
-struct Conversion<'a> {
-    flags: &'a str,
-    width: usize,
-    precision: Option<usize>,
-    /// The bits that an integer is cut to.
-    length: u8,
-    letter: char,
+fn pad(conversion: &Conversion<'_>, prefix: &str, body: &str, may_use_zeros: bool) -> String {
+    let room = conversion.width.saturating_sub(prefix.len());
+    if conversion.flags.contains('-') {
+        format!("{prefix}{body:<room$}")
+    } else if conversion.flags.contains('0') && may_use_zeros {
+        format!("{prefix}{body:0>room$}")
+    } else {
+        format!("{:>1$}", prefix.to_owned() + body, conversion.width)
+    }
 }
 
-/// Takes from the front of `text` the longest run of `allowed` characters.
-fn take<'a>(text: &mut &'a str, allowed: &str) -> &'a str {
-    let (taken, rest) = text.split_at(text.find(|letter| !allowed.contains(letter)).unwrap_or(text.len()));
-    *text = rest;
-    taken
+pub(crate) fn show_string(conversion: &Conversion<'_>, string: &str) -> String {
+    let kept: String = string.chars().take(conversion.precision.unwrap_or(usize::MAX)).collect();
+    pad(conversion, "", &kept, false)
 }
 
-impl<'a> Conversion<'a> {
-    /// Takes from the front of `text` what follows a `%`.
-    fn parse(text: &mut &'a str) -> Option<Conversion<'a>> {
-        let number = |text: &mut &str| take(text, "0123456789").parse().unwrap_or(0).min(MAX_WIDTH);
-        let (flags, width) = (take(text, "-+ #0"), number(text));
-        let precision = (!take(text, ".").is_empty()).then(|| number(text));
-        take(text, "v0123456789");
-        let length = match take(text, "hl") {
-            "hh" => 8,
-            "h" => 16,
-            _ => 64,
-        };
-        let letter = text.chars().next()?;
-        *text = &text[letter.len_utf8()..];
-        Some(Conversion { flags, width, precision, length, letter })
+fn sign(conversion: &Conversion<'_>, is_negative: bool) -> &'static str {
+    if is_negative {
+        "-"
+    } else {
+        ["+", " "].into_iter().find(|flag| conversion.flags.contains(flag)).unwrap_or("")
     }
+}
 
-    fn pad(&self, prefix: &str, body: &str, may_use_zeros: bool) -> String {
-        let room = self.width.saturating_sub(prefix.len());
-        if self.flags.contains('-') {
-            format!("{prefix}{body:<room$}")
-        } else if self.flags.contains('0') && may_use_zeros {
-            format!("{prefix}{body:0>room$}")
-        } else {
-            format!("{:>1$}", prefix.to_owned() + body, self.width)
+pub(crate) fn show(conversion: &Conversion<'_>, cell: Cell, scalar: Scalar) -> Option<String> {
+    let width = scalar.lane().width().min(conversion.length);
+    let (unsigned, signed, digits) =
+        (truncate(cell.bits, width), sign_extend(cell.bits, width), conversion.precision.unwrap_or(1));
+    let marked = |mark| if conversion.flags.contains('#') && unsigned != 0 { mark } else { "" };
+    let (prefix, body) = match (conversion.letter.to_ascii_lowercase(), scalar) {
+        ('f' | 'e' | 'g', Scalar::Float(width)) => {
+            let x = cell.float(width);
+            let text = pad(
+                conversion,
+                sign(conversion, x.is_sign_negative()),
+                &magnitude(conversion, x.abs()),
+                x.is_finite(),
+            );
+            return Some(if conversion.letter.is_uppercase() { text.to_uppercase() } else { text });
         }
-    }
+        (_, Scalar::Float(_)) => return None,
+        ('d' | 'i', _) => (sign(conversion, signed < 0), format!("{:0digits$}", signed.unsigned_abs())),
+        ('u', _) => ("", format!("{unsigned:0digits$}")),
+        ('o', _) => (marked("0"), format!("{unsigned:0digits$o}")),
+        ('x', _) if conversion.letter == 'X' => (marked("0X"), format!("{unsigned:0digits$X}")),
+        ('x', _) => (marked("0x"), format!("{unsigned:0digits$x}")),
+        ('p', _) => ("0x", format!("{unsigned:x}")),
+        ('c', _) => ("", char::from(unsigned as u8).into()),
+        _ => return None,
+    };
+    Some(pad(conversion, prefix, &body, conversion.precision.is_none()))
+}
 
-    fn show_string(&self, string: &str) -> String {
-        let kept: String = string.chars().take(self.precision.unwrap_or(usize::MAX)).collect();
-        self.pad("", &kept, false)
+fn magnitude(conversion: &Conversion<'_>, x: f64) -> String {
+    if !x.is_finite() {
+        return x.to_string().to_lowercase();
     }
-
-    fn sign(&self, is_negative: bool) -> &'static str {
-        if is_negative {
-            "-"
-        } else {
-            ["+", " "].into_iter().find(|flag| self.flags.contains(flag)).unwrap_or("")
+    let scientific = |digits: usize| {
+        let text = format!("{x:.digits$e}");
+        let (mantissa, exponent) = text.split_once('e').expect("it has an exponent");
+        (mantissa.to_owned(), exponent.parse::<i32>().expect("the exponent is a number"))
+    };
+    let digits = conversion.precision.unwrap_or(6);
+    let (mantissa, exponent) = match conversion.letter.to_ascii_lowercase() {
+        'f' => return format!("{x:.digits$}"),
+        'e' => {
+            let (mantissa, exponent) = scientific(digits);
+            (mantissa, Some(exponent))
         }
-    }
-
-    fn show(&self, cell: Cell, scalar: Scalar) -> Option<String> {
-        let width = scalar.lane().width().min(self.length);
-        let (unsigned, signed, digits) =
-            (truncate(cell.bits, width), sign_extend(cell.bits, width), self.precision.unwrap_or(1));
-        let marked = |mark| if self.flags.contains('#') && unsigned != 0 { mark } else { "" };
-        let (prefix, body) = match (self.letter.to_ascii_lowercase(), scalar) {
-            ('f' | 'e' | 'g', Scalar::Float(width)) => {
-                let x = cell.float(width);
-                let text = self.pad(self.sign(x.is_sign_negative()), &self.magnitude(x.abs()), x.is_finite());
-                return Some(if self.letter.is_uppercase() { text.to_uppercase() } else { text });
+        _ => {
+            let last = digits.max(1) - 1;
+            let (mut mantissa, exponent) = scientific(last);
+            let is_plain = (-4..=last as i32).contains(&exponent);
+            if is_plain {
+                mantissa = format!("{x:.*}", (last as i32 - exponent) as usize);
             }
-            (_, Scalar::Float(_)) => return None,
-            ('d' | 'i', _) => (self.sign(signed < 0), format!("{:0digits$}", signed.unsigned_abs())),
-            ('u', _) => ("", format!("{unsigned:0digits$}")),
-            ('o', _) => (marked("0"), format!("{unsigned:0digits$o}")),
-            ('x', _) if self.letter == 'X' => (marked("0X"), format!("{unsigned:0digits$X}")),
-            ('x', _) => (marked("0x"), format!("{unsigned:0digits$x}")),
-            ('p', _) => ("0x", format!("{unsigned:x}")),
-            ('c', _) => ("", char::from(unsigned as u8).into()),
-            _ => return None,
-        };
-        Some(self.pad(prefix, &body, self.precision.is_none()))
-    }
-
-    fn magnitude(&self, x: f64) -> String {
-        if !x.is_finite() {
-            return x.to_string().to_lowercase();
+            if mantissa.contains('.') && !conversion.flags.contains('#') {
+                mantissa = mantissa.trim_end_matches('0').trim_end_matches('.').into();
+            }
+            (mantissa, (!is_plain).then_some(exponent))
         }
-        let scientific = |digits: usize| {
-            let text = format!("{x:.digits$e}");
-            let (mantissa, exponent) = text.split_once('e').expect("it has an exponent");
-            (mantissa.to_owned(), exponent.parse::<i32>().expect("the exponent is a number"))
-        };
-        let digits = self.precision.unwrap_or(6);
-        let (mantissa, exponent) = match self.letter.to_ascii_lowercase() {
-            'f' => return format!("{x:.digits$}"),
-            'e' => {
-                let (mantissa, exponent) = scientific(digits);
-                (mantissa, Some(exponent))
-            }
-            _ => {
-                let last = digits.max(1) - 1;
-                let (mut mantissa, exponent) = scientific(last);
-                let is_plain = (-4..=last as i32).contains(&exponent);
-                if is_plain {
-                    mantissa = format!("{x:.*}", (last as i32 - exponent) as usize);
-                }
-                if mantissa.contains('.') && !self.flags.contains('#') {
-                    mantissa = mantissa.trim_end_matches('0').trim_end_matches('.').into();
-                }
-                (mantissa, (!is_plain).then_some(exponent))
-            }
-        };
-        mantissa + &exponent.map(|exponent| format!("e{exponent:+03}")).unwrap_or_default()
-    }
+    };
+    mantissa + &exponent.map(|exponent| format!("e{exponent:+03}")).unwrap_or_default()
 }
 
 /// Replaces each conversion of `format` by what `convert` makes of it and the next argument. It is given `None` if
 /// the conversion is cut short, or has no argument.
-fn expand<'a, A, E>(
-    mut format: &'a str,
+pub(crate) fn expand<'a, A, E>(
+    format: &'a str,
     mut arguments: impl Iterator<Item = A>,
     mut convert: impl FnMut(Option<(Conversion<'a>, A)>) -> Result<String, E>,
 ) -> Result<String, E> {
     let mut text = String::new();
-    while let Some((plain, rest)) = format.split_once('%') {
-        text += plain;
-        format = rest;
-        match Conversion::parse(&mut format) {
-            Some(Conversion { letter: '%', .. }) => text.push('%'),
-            conversion => text += &convert(conversion.zip(arguments.next()))?,
+    for piece in pieces(format) {
+        match piece {
+            Piece::Text(plain) => text += plain,
+            Piece::Conversion(conversion) => text += &convert(conversion.zip(arguments.next()))?,
         }
     }
-    Ok(text + format)
+    Ok(text)
 }
 
 /// The text of a `DebugPrintf`, given the type and the components of each argument, unless they do not match `format`.
@@ -151,15 +119,10 @@ pub fn debug_printf(format: &str, arguments: &[(Scalar, Vec<u64>)]) -> Option<St
     let text = expand(format, arguments.iter(), |next| {
         let (conversion, (scalar, components)) = next.ok_or(())?;
         let parts: Option<Vec<_>> =
-            components.iter().map(|&bits| conversion.show(Cell::exact(bits), *scalar)).collect();
+            components.iter().map(|&bits| show(&conversion, Cell::exact(bits), *scalar)).collect();
         parts.map(|parts| parts.join(", ")).ok_or(())
     });
     text.ok()
-}
-
-/// What a `conversion` such as `%8s` makes of `string`.
-pub(crate) fn format_string(conversion: &str, string: &str) -> Option<String> {
-    Some(Conversion::parse(&mut conversion.strip_prefix('%')?)?.show_string(string))
 }
 
 impl Machine<'_> {
@@ -202,11 +165,11 @@ impl Machine<'_> {
             let Some((conversion, &Numbers { span, scalar })) = next else {
                 return fault(Cause::UndefinedBehavior, lane, "the format does not match its arguments");
             };
-            if conversion.letter == 's' {
-                return Ok(conversion.show_string(&self.string(subgroup, span.slot, lane)?));
+            if conversion.is_string() {
+                return Ok(show_string(&conversion, &self.string(subgroup, span.slot, lane)?));
             }
             let parts: Option<Vec<_>> =
-                span.slots().map(|slot| conversion.show(subgroup[(slot, lane)], scalar)).collect();
+                span.slots().map(|slot| show(&conversion, subgroup[(slot, lane)], scalar)).collect();
             let Some(parts) = parts else {
                 return fault(
                     Cause::Unsupported,

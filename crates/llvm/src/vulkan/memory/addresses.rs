@@ -9,6 +9,9 @@ use spirel_ir::Id;
 
 use crate::builder::Builder;
 
+/// How far a pointer is followed back, so that long chains take linear time.
+const MAX_STEPS: usize = 64;
+
 pub fn is_chain(op: Op) -> bool {
     use Op as O;
     matches!(op, O::AccessChain | O::InBoundsAccessChain | O::PtrAccessChain | O::InBoundsPtrAccessChain)
@@ -49,6 +52,23 @@ impl Chain {
             leads_in = true;
         }
         Some(chain)
+    }
+
+    /// All the chains and casts by which `pointer` is derived, as one. After [`MAX_STEPS`] it stops short of the root.
+    pub fn to_root(b: &mut Builder, pointer: Id) -> Chain {
+        let mut whole = Chain { base: pointer, terms: SmallVec::new(), constant: 0 };
+        for _ in 0..MAX_STEPS {
+            let op = b.op(whole.base);
+            if matches!(op, Op::Bitcast | Op::PtrCastToGeneric | Op::GenericCastToPtr) {
+                whole.base = b.arg(whole.base, 0);
+                continue;
+            }
+            let args = is_chain(op).then(|| b.arg_list(whole.base));
+            let Some(step) = args.and_then(|args| Chain::of(b, op, &args)) else { break };
+            whole.terms.extend(step.terms);
+            (whole.base, whole.constant) = (step.base, whole.constant.wrapping_add(step.constant));
+        }
+        whole
     }
 }
 

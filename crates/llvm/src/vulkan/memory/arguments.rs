@@ -5,7 +5,7 @@
 
 use spirel_core::Result;
 use spirel_core::grammar::{
-    ClspvReflection as Reflect, Decoration, FunctionParameterAttribute as Attribute, StorageClass,
+    ClspvReflection as Reflect, Decoration, FunctionParameterAttribute as Attribute, Op, StorageClass,
 };
 use spirel_ir::{Block, Id};
 
@@ -43,6 +43,7 @@ fn passing(b: &Builder, scope: &Scope<'_>, param: Id) -> Result<Passing> {
         Some(_) if scope.device.has_addresses => Passing::Address,
         Some(_) => Passing::Buffer,
         None if b.is_aggregate(ty) || b.width(ty) > 1 => Passing::Value(ty),
+        None if b.op(ty) == Op::TypePipe => return Err(scope.origins.refuse(b, "a pipe")),
         None => Passing::Handle(
             argument_kind(b, ty)
                 .ok_or_else(|| scope.origins.refuse(b, format!("an argument of {}", b.op(ty))))?,

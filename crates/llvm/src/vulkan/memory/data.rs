@@ -1,13 +1,12 @@
 //! The variables of the whole program, which lie in two buffers that the host fills: one of constants, and one that
 //! kernels may change. Their addresses are the same in every kernel, so a pointer among them needs no relocation.
 
-use std::fmt::Write;
-
 use rustc_hash::FxHashMap;
 use spirel_core::Result;
 use spirel_core::grammar::{ClspvReflection, Decoration, LinkageType, Op, StorageClass};
 use spirel_core::text::one_line;
 use spirel_ir::Id;
+use spirel_reflect::contents;
 
 use super::addresses::Chain;
 use super::regions::{Kind, fixed_base};
@@ -17,8 +16,10 @@ use crate::vulkan::bindings::{ModuleBuffer, Slot};
 use crate::vulkan::reflection::{MAX_TEXT, Record};
 use crate::vulkan::shader::{Origins, Scope};
 
-/// The host gets the contents of a buffer as one string, of two digits for each byte.
-const MAX_BYTES: u64 = MAX_TEXT as u64 / 8 * 4;
+/// Each buffer is smaller than this, so that its addresses end before the next one's in 32 bits.
+const MAX_BYTES: u64 = 1 << 26;
+/// The most bytes that the reflection can spell out, with two digits for each.
+const MAX_SPELLED_BYTES: u64 = MAX_TEXT as u64 / 8 * 4;
 
 #[derive(Default)]
 pub struct Data {
@@ -26,8 +27,14 @@ pub struct Data {
     pub variables: Vec<u8>,
     /// The buffer and the offset of each variable that a kernel may reach.
     pub places: FxHashMap<Id, (Kind, u32)>,
+    /// The buffers whose contents include addresses.
+    pub with_addresses: Vec<Kind>,
+    /// The text that gives the host the contents of the constants, and of the variables.
+    texts: [String; 2],
     /// The variables whose initialisers are yet to be written.
     pending: Vec<Id>,
+    /// Whether the initialiser that is being written has an address in it.
+    has_taken_address: bool,
 }
 
 fn kind_of(b: &Builder, id: Id) -> Option<Kind> {
@@ -43,9 +50,27 @@ impl Data {
         let mut data = Data::default();
         let code = b.module.functions.iter().flat_map(|function| function.insts());
         let uses = code.flat_map(|user| b.args(user).map(move |arg| (user, arg)));
+        let mut last_grown = [b.debug_loc; 2];
         for (user, variable) in uses.filter(|&(_, arg)| kind_of(b, arg).is_some()).collect::<Vec<_>>() {
             b.debug_loc = b.debug_loc(user);
+            let lengths = [data.constants.len(), data.variables.len()];
             data.add(b, variable).map_err(|what| origins.refuse(b, what))?;
+            for (index, bytes) in [&data.constants, &data.variables].into_iter().enumerate() {
+                if bytes.len() > lengths[index] {
+                    last_grown[index] = b.debug_loc;
+                }
+            }
+        }
+        for (index, bytes) in [&data.constants, &data.variables].into_iter().enumerate() {
+            b.debug_loc = last_grown[index];
+            data.texts[index] = contents::encode(bytes, MAX_TEXT).ok_or_else(|| {
+                let what = format!(
+                    "more than {MAX_SPELLED_BYTES} bytes of program-scope data, not counting runs of zeros,"
+                );
+                origins
+                    .refuse(b, what)
+                    .with_help("the reflection can hold no more, so pass a large table as an argument")
+            })?;
         }
         Ok(data)
     }
@@ -60,6 +85,9 @@ impl Data {
             let (kind, offset) = self.places[&variable];
             let bytes = self.bytes(b, variable)?;
             self.buffer(kind)[offset as usize..][..bytes.len()].copy_from_slice(&bytes);
+            if std::mem::take(&mut self.has_taken_address) && !self.with_addresses.contains(&kind) {
+                self.with_addresses.push(kind);
+            }
         }
         Ok(())
     }
@@ -73,10 +101,8 @@ impl Data {
             }
             let (size, align) = size_and_alignment(b, variable);
             let start = (self.buffer(kind).len() as u64).next_multiple_of(align);
-            if start.saturating_add(size) > MAX_BYTES {
-                return Err(format!(
-                    "`{name}`, which brings the program's data to more than {MAX_BYTES} bytes,"
-                ));
+            if start.saturating_add(size) > MAX_BYTES - 4 {
+                return Err(format!("`{name}`, which brings the program's data to {MAX_BYTES} bytes,"));
             }
             self.buffer(kind).resize((start + size).next_multiple_of(4) as usize, 0);
             self.places.insert(variable, (kind, start as u32));
@@ -110,7 +136,10 @@ impl Data {
     /// The bits of a number or a pointer. The importer bounds how deep constants nest.
     fn evaluate(&mut self, b: &mut Builder, constant: Id) -> Result<u64, String> {
         let op = match b.op(constant) {
-            Op::Variable => return self.address(b, constant),
+            Op::Variable => {
+                self.has_taken_address = true;
+                return self.address(b, constant);
+            }
             Op::ConstantNull | Op::Undef => return Ok(0),
             Op::Constant => return Ok(b.constant_bits(constant).unwrap_or(0)),
             Op::SpecConstantOp => Op(b.literal(constant, 0).unwrap_or(0) as u16),
@@ -140,8 +169,7 @@ impl Data {
         };
         let slot = scope.module.slot(buffer);
         if scope.module.records.iter().all(|record| record.inst != inst) {
-            let mut text = String::new();
-            self.buffer(kind).iter().for_each(|byte| _ = write!(text, "{byte:02x}"));
+            let text = std::mem::take(&mut self.texts[usize::from(kind != Kind::Constants)]);
             scope.module.records.push(Record::new(inst, &slot).with_text(text));
         }
         slot
@@ -156,17 +184,9 @@ pub fn size_and_alignment(b: &mut Builder, variable: Id) -> (u64, u64) {
 }
 
 /// The variable or selection that `pointer` is derived from, and how many bytes past it, if that is constant.
-pub fn constant_offset(b: &mut Builder, mut pointer: Id) -> Option<(Id, i64)> {
-    let mut offset = 0i64;
-    while !matches!(b.op(pointer), Op::Variable | Op::Select) {
-        let (op, args) = (b.op(pointer), b.arg_list(pointer));
-        if !matches!(op, Op::Bitcast | Op::PtrCastToGeneric) {
-            let chain = Chain::of(b, op, &args).filter(|chain| chain.terms.is_empty())?;
-            offset = offset.wrapping_add(chain.constant);
-        }
-        pointer = args[0];
-    }
-    Some((pointer, offset))
+pub fn constant_offset(b: &mut Builder, pointer: Id) -> Option<(Id, i64)> {
+    let Chain { base, terms, constant } = Chain::to_root(b, pointer);
+    (terms.is_empty() && matches!(b.op(base), Op::Variable | Op::Select)).then_some((base, constant))
 }
 
 /// The text that `pointer` leads to, if it is a constant offset into a constant.
@@ -174,7 +194,7 @@ pub fn string_at(b: &mut Builder, pointer: Id) -> Option<String> {
     let (pointer, offset) = constant_offset(b, pointer).filter(|found| b.op(found.0) == Op::Variable)?;
     let is_constant =
         kind_of(b, pointer) == Some(Kind::Constants) || b.has_decoration(pointer, Decoration::Constant);
-    (is_constant && b.arg(pointer, 1).is_some() && size_and_alignment(b, pointer).0 <= MAX_BYTES)
+    (is_constant && b.arg(pointer, 1).is_some() && size_and_alignment(b, pointer).0 <= MAX_SPELLED_BYTES)
         .then_some(())?;
     let bytes = Data::default().bytes(b, pointer).ok()?;
     let text = bytes.get(usize::try_from(offset).ok()?..)?.split(|&byte| byte == 0).next()?;

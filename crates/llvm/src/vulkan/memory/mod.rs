@@ -9,6 +9,7 @@
 //! |---|---|
 //! | `arguments`, `data` | What the host passes, and the variables of the whole program. |
 //! | `regions`, `points_to` | The regions with their layout, and the analysis. |
+//! | `foreign` | The pointers that may come from the host, which storage buffers must refuse. |
 //! | `addresses` | Pointer arithmetic. |
 //! | `accesses`, `values`, `units` | Loads, stores and atomics of any type, and of the integers that a region has. |
 
@@ -16,6 +17,7 @@ mod accesses;
 mod addresses;
 mod arguments;
 mod data;
+mod foreign;
 mod points_to;
 mod regions;
 mod units;
@@ -41,7 +43,10 @@ pub fn run(b: &mut Builder, shader: &mut Shader) -> Result<()> {
         let mut regions = regions::Regions::new(b, scope, &data);
         let addresses = arguments::receive(b, scope, &mut regions)?;
         accesses::expand_copies(b)?;
-        let targets = points_to::analyze(b, scope, &mut regions);
+        let mut targets = points_to::analyze(b, scope.device.has_addresses, &mut regions);
+        if !scope.device.has_addresses {
+            foreign::mark(b, &regions, &mut targets);
+        }
         regions.lay_out(b, scope, &targets)?;
         accesses::lower(b, scope, &mut data, &mut regions, &targets, &addresses)
     })?;

@@ -44,6 +44,8 @@ pub struct Region {
     /// Its range of addresses. The host's have none.
     pub base: u64,
     pub extent: u64,
+    /// Whether its initial contents point into the program's buffers.
+    pub holds_addresses: bool,
     /// The variables in an array, each with its offset.
     pub variables: Vec<(Id, u32)>,
     /// The length of a `local` argument.
@@ -119,6 +121,7 @@ impl Regions {
         ] {
             let region = regions.add(kind, class);
             (regions[region].base, regions[region].extent) = (fixed_base(b, kind), bytes.len() as u64);
+            regions[region].holds_addresses = data.with_addresses.contains(&kind);
             regions.shared.extend((!bytes.is_empty()).then_some(region));
         }
         for variable in b.function.insts().flat_map(|id| b.args(id)).filter(|&id| b.op(id) == Op::Variable) {
@@ -147,6 +150,7 @@ impl Regions {
             parent,
             base: 0,
             extent: 0,
+            holds_addresses: false,
             variables: Vec::new(),
             length: Id::NONE,
             unit: 4,
@@ -173,9 +177,11 @@ impl Regions {
         region
     }
 
-    /// Merges one representative into another.
-    pub fn merge(&mut self, kept: RegionId, gone: RegionId) {
-        self[gone].parent = kept;
+    /// Merges two representatives into the earlier, so that the order of merging does not matter. Gives the other.
+    pub fn merge(&mut self, first: RegionId, second: RegionId) -> RegionId {
+        let gone = first.max(second);
+        self[gone].parent = first.min(second);
+        gone
     }
 
     /// Places the variables in their arrays, and gives each region its addresses and its unit.
