@@ -5,9 +5,11 @@
 
 #[path = "support/glsl.rs"]
 mod glsl;
+#[path = "support/lavapipe.rs"]
+mod lavapipe;
 
 use spirel_core::binary::Binary;
-use spirel_device::{Audit, Device, Selector};
+use spirel_device::{Audit, Device};
 use spirel_opt::cross_stage::{Goal, Pipeline, StageSize};
 use spirel_opt::{Level, Options};
 use spirel_run::equiv::{SequenceStage, Settings, Verdict, check_sequence};
@@ -16,8 +18,8 @@ use spirel_run::{EntryPoint, Job, Outcome, Program, Setup, Stage};
 use spirel_testing::peer;
 
 use crate::glsl::{compile, read};
+use crate::lavapipe::audited;
 
-const LAVAPIPE: &str = "vulkan:llvmpipe";
 const FRAME: [u32; 3] = [32, 32, 1];
 
 fn parse(modules: &[Vec<u32>]) -> Vec<Binary<'_>> {
@@ -121,15 +123,10 @@ fn assert_same_pictures(
     }
 }
 
-fn open(audit: &Audit) -> Option<Device> {
-    let opened = LAVAPIPE.parse::<Selector>().unwrap().open_under(Some(audit)).ok();
-    peer::driver("lavapipe with the validation layer", opened, |device| device.description().to_string())
-}
-
 #[test]
 fn optimised_pipelines_draw_the_same_pictures() {
     let audit = Audit::default();
-    let Some(mut device) = open(&audit) else { return };
+    let Some(mut device) = audited(&audit) else { return };
     let mut wrong = Vec::new();
     for text in include_str!("pipelines.glsl").split("//= ").skip(1) {
         let (heading, stages) = text.split_once('\n').unwrap();
@@ -186,7 +183,7 @@ fn glmark2() {
         files.filter_map(|file| Some(file.strip_suffix(".vert.spv")?.into())).collect();
     names.retain(|name| path(name, "frag").exists());
     names.sort();
-    let (mut device, mut totals) = (open(&audit).unwrap(), [[0; 2]; 4]);
+    let (mut device, mut totals) = (audited(&audit).unwrap(), [[0; 2]; 4]);
     for [vertex, fragment] in names.iter().map(|name| [&name[..]; 2]).chain(OTHER_PAIRS) {
         // Each shader was compiled alone, and numbers its bindings from 0.
         let modules = [

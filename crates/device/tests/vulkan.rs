@@ -8,26 +8,26 @@
 
 #[path = "support/glsl.rs"]
 mod glsl;
+#[path = "support/lavapipe.rs"]
+mod lavapipe;
 mod support;
 
 use std::collections::BTreeSet;
 
 use spirel_core::binary::Binary;
 use spirel_core::{TargetEnv, Version};
-use spirel_device::{Audit, Device, Selector};
+use spirel_device::Audit;
 use spirel_needs::vulkan::{self, Item, Plan, Setting};
 use spirel_needs::{Declarations, Needs, Target};
 use spirel_run::equiv::{Effort, Settings, explore};
 use spirel_run::generate::Generator;
 use spirel_run::job::Hit;
 use spirel_run::{Cause, Data, Executor, Job, Outcome, Setup, Stage};
-use spirel_testing::peer;
 use spirel_testing::source::Source;
 
 use crate::glsl::compile;
+use crate::lavapipe::{LAVAPIPE, audited};
 use crate::support::{agreed, opcodes, open, program, say};
-
-const LAVAPIPE: &str = "vulkan:llvmpipe";
 
 /// The layer does not notice that this is missing, so it is not counted.
 const UNCHECKED: &str = "shaderSampledImageArrayDynamicIndexing";
@@ -52,7 +52,7 @@ fn named_features(words: &[u32]) -> BTreeSet<&'static str> {
 
 #[test]
 fn the_features_that_needs_names_are_enough() {
-    let (selector, audit): (Selector, _) = (LAVAPIPE.parse().unwrap(), Audit::default());
+    let audit = Audit::default();
     let Some(mut device) = audited(&audit) else { return };
     let subgroup_size = device.description().subgroup_size.unwrap();
     let interpreter = Settings { subgroup_size, ..Settings::default() }.interpreter();
@@ -75,7 +75,7 @@ fn the_features_that_needs_names_are_enough() {
 
         for feature in features.into_iter().filter(|&feature| covered.insert(feature)) {
             let control = Audit::withholding(feature);
-            _ = selector.open_under(Some(&control)).unwrap().execute(&program, &jobs[0]);
+            _ = audited(&control).unwrap().execute(&program, &jobs[0]);
             if !control.complaints().iter().any(|complaint| complaint.contains(feature)) {
                 unnoticed.push(feature);
             }
@@ -105,12 +105,6 @@ fn what_the_device_lacks_is_named() {
             .unwrap_err();
         assert!(stop.cause == Cause::Unsupported && stop.to_string().contains(cause), "{stop}");
     }
-}
-
-/// Opens lavapipe under `audit`.
-fn audited(audit: &Audit) -> Option<Device> {
-    let device = LAVAPIPE.parse::<Selector>().unwrap().open_under(Some(audit)).ok();
-    peer::driver("lavapipe with the validation layer", device, |device| device.description().to_string())
 }
 
 #[test]

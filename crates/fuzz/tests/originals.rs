@@ -1,8 +1,13 @@
 //! Generated originals are valid, run cleanly, and so can show a miscompile.
 
+#[path = "../../device/tests/support/lavapipe.rs"]
+mod lavapipe;
+
 use spirel_core::binary::Binary;
+use spirel_core::grammar::{Op, StorageClass};
 use spirel_core::target::Api;
-use spirel_device::{Audit, Device, Selector};
+use spirel_core::view::View;
+use spirel_device::Audit;
 use spirel_fuzz::originals::{Generated, generate};
 use spirel_fuzz::{Donors, Original};
 use spirel_opt::{Options, optimize};
@@ -42,26 +47,34 @@ fn every_stage_and_theme_survives_mutation_and_optimisation() {
     }
 }
 
+/// The originals index past a physical array into its neighbour, and lavapipe assumes that nothing does. This takes the
+/// number of the member, which is small enough, as the index too.
+fn within_physical_arrays(words: &[u32]) -> Vec<u32> {
+    let (binary, mut changed) = (Binary::parse(words).unwrap(), words.to_vec());
+    let view = View::new(&binary);
+    for inst in binary.insts().filter(|inst| inst.op() == Op::AccessChain) {
+        if let &[_, _, id, _, member, _] = inst.words
+            && view.pointer_of(id).unwrap().class == StorageClass::PhysicalStorageBuffer
+        {
+            changed[inst.offset as usize + 5] = member;
+        }
+    }
+    changed
+}
+
 /// The originals use what the interpreter models of each stage, so a driver is a second opinion on it.
 #[test]
 fn lavapipe_agrees_with_the_interpreter_on_the_originals() {
-    let (selector, audit) = ("vulkan:llvmpipe".parse::<Selector>().unwrap(), Audit::default());
-    let device = selector.open_under(Some(&audit)).ok();
-    let describe = |device: &Device| device.description().to_string();
-    let Some(mut device) = peer::driver("lavapipe with the validation layer", device, describe) else {
-        return;
-    };
+    let audit = Audit::default();
+    let Some(mut device) = lavapipe::audited(&audit) else { return };
     let subgroup_size = device.description().subgroup_size.unwrap();
     let interpreter = Settings { subgroup_size, ..Settings::default() }.interpreter();
     for number in 0..44 {
         let Generated { name, words } = generate(number);
+        let words = within_physical_arrays(&words);
         let program = Program::new(&Binary::parse(&words).unwrap(), &Setup::default()).unwrap();
         let (interface, mut generator, mut compared) = (program.interface(), Generator::new(number), 0);
-        // Those with physical pointers index past an array into its neighbour, and lavapipe assumes that none does.
-        if interface.stage == Stage::Kernel
-            || interface.stage.is_ray_tracing()
-            || name.starts_with("physical")
-        {
+        if interface.stage == Stage::Kernel || interface.stage.is_ray_tracing() {
             continue;
         }
         for _ in 0..4 {

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::job::Image;
+use crate::job::{Image, Link};
 use crate::types::Scalar;
 use crate::{
     Cell, Contents, Data, Emission, ErrorBound, Interface, Job, Key, Outcome, Port, Resource, Role, Stage,
@@ -146,7 +146,8 @@ pub(crate) fn outcomes_within(
     let keys: BTreeSet<Key> = first.resources.keys().chain(second.resources.keys()).copied().collect();
     let incoming = job.resources.get(&Key::Input(Port::Payload)).map(Data::bytes);
     let in_resources = keys.into_iter().find_map(|key| {
-        let interface = interfaces.into_iter().find(|interface| interface.resource(key).is_some())?;
+        let interface = interfaces.into_iter().find(|interface| interface.resource(key).is_some());
+        let interface = interface.unwrap_or(interfaces[0]);
         let changed = outcomes.map(|outcome| outcome.resources.get(&key));
         if changed[0] == changed[1] {
             return None;
@@ -164,6 +165,9 @@ pub(crate) fn outcomes_within(
         };
         let sides = changed.map(|contents| contents.unwrap_or(&untouched));
         let pair = Pair { interface, job, sides, discarded: &first.discarded, tolerance };
+        if interface.resource(key).is_none() {
+            return pair.bytes(key);
+        }
         let mut views = interface.resources.iter().filter(|resource| resource.key == key);
         let is_aliased = views.clone().count() > 1 || interface.stage == Stage::Kernel;
         views.find_map(|resource| match job.resources.get(&key) {
@@ -274,6 +278,23 @@ impl Pair<'_> {
             });
         }
         None
+    }
+
+    /// For a buffer that only the job's links lead to, so that the module gives it no type.
+    fn bytes(&self, key: Key) -> Option<Difference> {
+        let byte = Scalar::Unsigned(8);
+        (0..self.sides[0].bytes.len()).find_map(|offset| {
+            let cells @ [a, b] = self.cells(offset, 1);
+            let is_in = |link: &Link| link.from == key && offset.wrapping_sub(link.offset as usize) < 8;
+            if self.tolerance.accepts(byte, a, b)
+                || self.is_within_close_float(offset, 1, cells)
+                || self.job.links.iter().any(is_in)
+            {
+                return None;
+            }
+            let [expected, actual] = cells.map(|cell| show(byte, cell));
+            Some(Difference { place: format!("byte {offset} of {key}"), expected, actual })
+        })
     }
 
     /// A pointer is compared as a number, unless it is one of the job's links, whose bits the executor chose.

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use spirel_core::Diagnostic;
 use spirel_core::grammar::{BuiltIn, ExecutionMode, Kind};
 
+use crate::module::{Declaration, Qualifiers};
 use crate::types::{self, ImageType, Scalar, TypeId, Types, Visit};
 
 /// The kinds of entry point that jobs exist for.
@@ -255,6 +256,8 @@ pub struct Resource {
     pub arrayed: Option<Arrayed>,
     /// The bytes of those members of an input block that are themselves `Flat`.
     pub(crate) flat_members: Vec<Range<u32>>,
+    /// Its decorations that change results, and that no job shows.
+    pub(crate) qualifiers: Qualifiers,
 }
 
 impl Resource {
@@ -314,8 +317,9 @@ pub struct Interface {
     pub subgroup_size: Option<u32>,
     /// The smallest subgroup that a device can give it. Quads and cooperative matrices need 4.
     pub least_subgroup_size: u32,
-    /// Its execution modes that set up the fixed stages around it.
-    pub fixed_function_modes: Vec<ExecutionMode>,
+    /// Its execution modes, but for hints and the size of a workgroup.
+    pub(crate) modes: Vec<Declaration<ExecutionMode>>,
+    pub(crate) has_vulkan_memory_model: bool,
     /// The control points of an output patch, or the most vertices that a geometry or mesh shader emits.
     pub output_vertices: Option<u32>,
     /// How often a geometry shader runs for each primitive.

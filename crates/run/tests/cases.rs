@@ -2,8 +2,8 @@
 //!
 //! `run` takes the lines of a job file, with `;` between them, and generates what they leave out. Every job that
 //! runs must also come back whole from a saved file, even to a module without names. `equiv OLD => NEW` compares the source with a copy in which
-//! that text is replaced, `exact` does so bit for bit, and `fast` as `--fast-math` does. Several replacements have `;`
-//! between them. `save` shows the job as it is saved, and `trace` follows its first invocation. `nan` and `inf` break on those.
+//! that text is replaced, `exact` does so bit for bit, and `fast` as `--fast-math` does. `why` is `equiv` with the difference spelt out.
+//! Several replacements have `;` between them. `save` shows the job as it is saved, and `trace` follows its first invocation. `nan` and `inf` break on those.
 
 use spirel_core::Result;
 use spirel_core::binary::Binary;
@@ -22,9 +22,12 @@ fn main() {
         let source = Source::new(short);
         let answer = match request.split_once(' ').unwrap_or((request, "")) {
             (verb @ ("run" | "save" | "trace" | "nan" | "inf"), lines) => run(&source, verb, lines),
-            ("fast", changes) => equiv(short, changes, Tolerance::FastMath),
-            ("equiv", changes) => equiv(short, changes, Tolerance::Rounding),
-            ("exact", changes) => equiv(short, changes, Tolerance::Exact),
+            ("fast", changes) => equiv(short, changes, Tolerance::FastMath).map(in_a_word),
+            ("equiv", changes) => equiv(short, changes, Tolerance::Rounding).map(in_a_word),
+            ("why", changes) => {
+                equiv(short, changes, Tolerance::Rounding).map(|it| it.unwrap_or("same".into()) + "\n")
+            }
+            ("exact", changes) => equiv(short, changes, Tolerance::Exact).map(in_a_word),
             _ => panic!("unknown request: {request}"),
         };
         source.with_names(&answer.unwrap_or_else(|error| format!("{}: {}\n", error.code(), error.message())))
@@ -79,7 +82,11 @@ fn without_names(words: &[u32]) -> Vec<u32> {
     words[..5].iter().chain(kept.flat_map(|inst| inst.words)).copied().collect()
 }
 
-fn equiv(short: &str, changes: &str, tolerance: Tolerance) -> Result<String> {
+fn in_a_word(difference: Option<String>) -> String {
+    if difference.is_some() { "different\n" } else { "same\n" }.into()
+}
+
+fn equiv(short: &str, changes: &str, tolerance: Tolerance) -> Result<Option<String>> {
     let changed = changes.split("; ").fold(short.to_owned(), |text, change| {
         let (old, new) = change.split_once(" => ").expect("a change has an arrow");
         assert!(text.contains(old), "the source has no `{old}`");
@@ -91,8 +98,8 @@ fn equiv(short: &str, changes: &str, tolerance: Tolerance) -> Result<String> {
         &Settings { tolerance, max_steps: 10_000, ..Settings::default() },
     )?;
     match reference.check(&Binary::parse(&second)?) {
-        Verdict::Same(_) => Ok("same\n".into()),
-        Verdict::Different(_) => Ok("different\n".into()),
+        Verdict::Same(_) => Ok(None),
+        Verdict::Different(witness) => Ok(Some(witness.difference)),
         Verdict::Unknown(reason) => Err(reason),
     }
 }

@@ -7,7 +7,9 @@ use spirel_core::binary::Binary;
 use spirel_core::grammar::Op;
 use spirel_run::equiv::{Reference, Settings, Verdict};
 use spirel_run::job::file::JobFile;
-use spirel_run::{Cancel, Cause, Contents, Executor, Interpreter, Job, Outcome, Program, RunError, Setup};
+use spirel_run::{
+    Cancel, Cause, Contents, Executor, Interpreter, Job, Outcome, Program, RunError, Setup, compare,
+};
 use spirel_testing::source::Source;
 
 /// Only one pair of inputs, which no constant of the code gives away, shows the second store.
@@ -74,7 +76,39 @@ fn a_given_job_finds_what_generated_ones_miss() {
     assert!(matches!(check(&[]), Verdict::Same(_)));
     assert!(matches!(check(&[VERSION_1]), Verdict::Different(_)));
     let short = "version = 2\nconstants.9 = 1\ninputs.'buffer 0.0'.values = [1]";
-    assert!(matches!(check(&[short]), Verdict::Unknown(reason) if reason.message().contains("a given job")));
+    assert!(
+        matches!(check(&[short]), Verdict::Unknown(reason) if reason.message().contains("the given job"))
+    );
+}
+
+#[test]
+fn a_given_job_that_shows_nothing_is_not_outvoted() {
+    // With one input, the result is an overflow or is undefined. All others give a sure result.
+    let source = |special: &str, usual: &str| {
+        let text = format!(
+            "; STAGE: GLCompute
+            %a = OpLoad %int %p0
+            %product = OpIMul %int %a %int_7919
+            %open = OpIEqual %bool %product %int_97767974
+            %huge = OpFMul %float %float_1e30 %float_1e30
+            %unsure = OpBitcast %int %huge
+            %value = OpSelect %int %open {special} {usual}
+            OpStore %p1 %value"
+        );
+        Source::new(&text).words
+    };
+    for specials in [["%unsure", "%int_5"], ["%int_5", "%unsure"], ["%undef_int", "%int_5"]] {
+        let words =
+            [source(specials[0], "%int_9"), source(specials[1], "%int_9"), source(specials[1], "%int_8")];
+        let [first, second, broken] = words.each_ref().map(|words| Binary::parse(words).unwrap());
+        let job = JobFile::parse(VERSION_1, Default::default()).unwrap().given(&first, &Setup::default());
+        let [without, with] = [Vec::new(), vec![job.unwrap()]]
+            .map(|jobs| Reference::new(&first, &Settings { jobs, ..Settings::default() }).unwrap());
+        assert!(matches!(without.check(&second), Verdict::Same(_)), "{specials:?}");
+        let Verdict::Unknown(reason) = with.check(&second) else { panic!("{specials:?}") };
+        assert!(reason.message().starts_with("the given job shows nothing"), "{reason}");
+        assert!(matches!(with.check(&broken), Verdict::Different(_)));
+    }
 }
 
 #[test]
@@ -129,4 +163,32 @@ fn a_device_compares_what_the_interpreter_cannot_run() {
     assert!(
         matches!(reference.check_on(&second, Some(&mut Echo)), Verdict::Different(witness) if witness.job.size == [7, 3, 1])
     );
+}
+
+#[test]
+fn a_buffer_that_only_a_link_leads_to_is_compared() {
+    let words = [7, 8].map(|value| {
+        let text = format!(
+            "; STAGE: GLCompute
+            OpCapability Shader
+            OpMemoryModel PhysicalStorageBuffer64 GLSL450
+            %low = OpLoad %int %p0
+            %high = OpLoad %int %p1
+            %address = OpCompositeConstruct %v2int %low %high
+            %pointer = OpBitcast %ptr_PhysicalStorageBuffer_int %address
+            OpStore %pointer %int_{value} Aligned 4"
+        );
+        Source::new(&text).words
+    });
+    let programs =
+        words.map(|words| Program::new(&Binary::parse(&words).unwrap(), &Setup::default()).unwrap());
+    let text = "version = 2
+        inputs.'buffer 0.0' = { values = [0, 0], links = { 0 = 'addressed 5' } }
+        inputs.'addressed 0'.hex = '00000000'
+        inputs.'addressed 5'.hex = '00000000'";
+    let interfaces = programs.each_ref().map(Program::interface);
+    let job = JobFile::parse(text, Default::default()).unwrap().job(interfaces[0]).unwrap();
+    let outcomes = programs.each_ref().map(|program| Interpreter::default().execute(program, &job).unwrap());
+    let difference = compare::outcomes(&job, interfaces, outcomes.each_ref(), Default::default()).unwrap();
+    assert_eq!(difference.to_string(), "byte 0 of addressed 5 is 7 in the first, and 8 in the second");
 }

@@ -40,10 +40,7 @@ const UNMODELLED: &[(&str, &[&str])] = &[
             "TypeQueue",
         ],
     ),
-    (
-        "it describes how one device keeps an image or a pointer",
-        &["ImageQueryFormat", "ImageQueryOrder", "GenericPtrMemSemantics"],
-    ),
+    ("it describes how one device keeps a pointer", &["GenericPtrMemSemantics"]),
     ("it has no contents that could be run", &["TypeOpaque"]),
     (
         "it makes only some subgroups wait, and the interpreter stops all at each barrier",

@@ -57,6 +57,21 @@ fn several_inputs_become_one_program() {
     assert!(folder.error("compile --kernel other a.ll b.ll -o out.spv").contains("no input defines"));
 }
 
+#[test]
+fn a_shader_is_compared_on_the_job_of_its_kernel() {
+    let folder = folder();
+    folder.write("c.ll", CALLEE.replace("float 2.0", "float 4.0"));
+    folder.write("job.toml", "version = 2\ninputs.'argument 0' = { type = 'f32', values = [3.3] }");
+    folder.ok("compile --target-env vulkan1.2 a.ll b.ll -o b.spv", b"");
+    folder.ok("compile --target-env vulkan1.2 a.ll c.ll -o c.spv", b"");
+    folder.ok("opt -O --verify b.spv -o out.spv --job job.toml", b"");
+    let found = folder.run("equiv b.spv c.spv --job job.toml", b"");
+    assert!(
+        found.status.code() == Some(1)
+            && String::from_utf8_lossy(&found.stdout).contains("is 6 in the first, and 13 in the second")
+    );
+}
+
 /// The commands are those of the manual, with debug information.
 #[test]
 fn a_rust_kernel_with_slices_runs() {

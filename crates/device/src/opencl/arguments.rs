@@ -10,7 +10,7 @@ use opencl3::kernel::{Kernel, set_kernel_arg};
 use opencl3::memory::{self as cl, ClMem};
 use opencl3::types::CL_BLOCKING;
 use spirel_core::grammar::Dim;
-use spirel_run::job::{Format, Image, Numeric, Sampler, Wrap};
+use spirel_run::job::{Format, Image, Sampler, Wrap};
 use spirel_run::types::ImageType;
 use spirel_run::{Data, Interface, Job, Key, Resource, Role, RunError};
 
@@ -124,28 +124,13 @@ fn image(context: &Context, ty: ImageType, image: &Image) -> Result<(cl::Image, 
     Ok((created.to("create an image")?, region))
 }
 
+/// The API numbers both parts in the order that SPIR-V does.
 fn format(format: Format) -> Option<cl::cl_image_format> {
-    let image_channel_order = match format.channels() {
-        1 => cl::CL_R,
-        2 => cl::CL_RG,
-        _ => cl::CL_RGBA,
-    };
-    let image_channel_data_type = match (format.numeric(), format.width()) {
-        (Numeric::Float, 16) => cl::CL_HALF_FLOAT,
-        (Numeric::Float, 32) => cl::CL_FLOAT,
-        (Numeric::Unorm, 8) => cl::CL_UNORM_INT8,
-        (Numeric::Unorm, 16) => cl::CL_UNORM_INT16,
-        (Numeric::Snorm, 8) => cl::CL_SNORM_INT8,
-        (Numeric::Snorm, 16) => cl::CL_SNORM_INT16,
-        (Numeric::Signed, 8) => cl::CL_SIGNED_INT8,
-        (Numeric::Signed, 16) => cl::CL_SIGNED_INT16,
-        (Numeric::Signed, 32) => cl::CL_SIGNED_INT32,
-        (Numeric::Unsigned, 8) => cl::CL_UNSIGNED_INT8,
-        (Numeric::Unsigned, 16) => cl::CL_UNSIGNED_INT16,
-        (Numeric::Unsigned, 32) => cl::CL_UNSIGNED_INT32,
-        _ => return None,
-    };
-    Some(cl::cl_image_format { image_channel_order, image_channel_data_type })
+    let (order, ty) = format.in_opencl()?;
+    Some(cl::cl_image_format {
+        image_channel_order: cl::CL_R + order.0,
+        image_channel_data_type: cl::CL_SNORM_INT8 + ty.0,
+    })
 }
 
 fn sampler(context: &Context, sampler: Sampler) -> Result<cl::Sampler, RunError> {

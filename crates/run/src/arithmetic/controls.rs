@@ -17,6 +17,14 @@ pub(crate) struct FloatControls {
 }
 
 impl FloatControls {
+    /// How a result of this type is rounded, unless its instruction says otherwise.
+    pub fn rounding(self, ty: ScalarType) -> FPRoundingMode {
+        match ty {
+            ScalarType::Float(width) if self.truncates[usize::from(width / 32)] => FPRoundingMode::RTZ,
+            _ => FPRoundingMode::RTE,
+        }
+    }
+
     /// `bits`, or a zero of their sign if they are a denormal that must be flushed.
     pub fn flushed(self, bits: u64, ty: ScalarType) -> u64 {
         match ty {
@@ -43,7 +51,7 @@ impl Arithmetic {
         let bits = std::array::from_fn(|at| controls.flushed(bits[at], self.operands[at]));
         let mut result = self.evaluate(bits)?;
         if let (ScalarType::Float(width), Function::Plain(_)) = (self.result, self.function)
-            && controls.truncates[usize::from(width / 32)]
+            && controls.rounding(self.result) == FPRoundingMode::RTZ
         {
             result = self.towards_zero(bits, result, width)?;
         }

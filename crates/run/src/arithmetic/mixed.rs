@@ -1,19 +1,49 @@
 //! Arithmetic across float formats: conversions of the narrow ones, and sums of products with a wider accumulator.
 
+use spirel_core::grammar::FPRoundingMode;
 use spirel_core::scalar::number::{sign_bit, truncate};
 
 use super::Floats;
 use crate::types::Scalar;
 use crate::{Cell, ErrorBound};
 
-/// The float of type `to` that is nearest to `x`, which is itself within `distance` of the exact result.
-pub(crate) fn rounded(x: f64, distance: f64, to: Scalar, floats: Floats) -> Cell {
-    let bits = to.encode(x);
+/// The number that an operation reads, which is zero for a denormal that is flushed.
+fn operand(scalar: Scalar, cell: Cell, floats: Floats) -> f64 {
+    scalar.decode(floats.controls.unwrap_or_default().flushed(cell.bits, scalar.lane()))
+}
+
+/// The bits of `x` as a float of type `to`: those of the nearest, or of its neighbour if that lies on the wrong side.
+fn directed(x: f64, to: Scalar, mode: FPRoundingMode) -> u64 {
+    let nearest = to.encode(x);
+    let stored = to.decode(nearest);
+    let goes_outwards = match mode {
+        _ if !x.is_finite() || stored == x => return nearest,
+        FPRoundingMode::RTZ => false,
+        FPRoundingMode::RTP => x > 0.0,
+        FPRoundingMode::RTN => x < 0.0,
+        _ => return nearest,
+    };
+    // A format with no infinity overflows to a NaN.
+    let went_outwards = stored.is_nan() || stored.abs() > x.abs();
+    nearest + u64::from(goes_outwards) - u64::from(went_outwards)
+}
+
+/// `x`, which is within `distance` of the exact result, as a float of type `to`. Unless a `mode` is given, it is rounded as the
+/// entry point says. Its modes apply to IEEE 754's formats only.
+pub(crate) fn rounded(
+    x: f64,
+    distance: f64,
+    to: Scalar,
+    mode: Option<FPRoundingMode>,
+    floats: Floats,
+) -> Cell {
+    let controls = floats.controls.unwrap_or_default();
+    let bits = controls.flushed(directed(x, to, mode.unwrap_or(controls.rounding(to.lane()))), to.lane());
     let stored = to.decode(bits);
     let error_bound = match to.float_format() {
         _ if !floats.tracks_rounding => ErrorBound::EXACT,
         _ if stored == 0.0 && x == 0.0 && distance == 0.0 => ErrorBound::EITHER_ZERO,
-        Some(format) if stored.is_finite() => {
+        Some(format) if stored.is_finite() && x.abs() <= format.largest() => {
             let own = if stored == x && distance == 0.0 { 0.0 } else { format.ulp() * x.abs() };
             let flushed =
                 if stored.abs() < format.smallest_normal() { format.smallest_normal() } else { 0.0 };
@@ -25,10 +55,21 @@ pub(crate) fn rounded(x: f64, distance: f64, to: Scalar, floats: Floats) -> Cell
 }
 
 /// Converts between any two float formats. A conversion that `saturates` gives the largest number for any beyond it.
-pub(crate) fn recode(cell: Cell, [from, to]: [Scalar; 2], saturates: bool, floats: Floats) -> Cell {
+pub(crate) fn recode(
+    cell: Cell,
+    [from, to]: [Scalar; 2],
+    saturates: bool,
+    mode: Option<FPRoundingMode>,
+    floats: Floats,
+) -> Cell {
     let limit = to.float_format().filter(|_| saturates).map_or(f64::INFINITY, |format| format.largest());
-    let result =
-        rounded(from.decode(cell.bits).clamp(-limit, limit), cell.error_bound.distance(), to, floats);
+    let result = rounded(
+        operand(from, cell, floats).clamp(-limit, limit),
+        cell.error_bound.distance(),
+        to,
+        mode,
+        floats,
+    );
     if cell.error_bound < ErrorBound::UNSURE {
         result
     } else {
@@ -66,18 +107,20 @@ impl SumOfProducts {
             let bits = truncate(if self.saturates { clamped } else { sum } as u64, width);
             return Cell { bits, error_bound: worst.of_bits() };
         };
-        let mut sum = of_c.decode(c.bits);
+        let mut sum = operand(of_c, c, floats);
         let (mut size, mut distance, mut terms) = (sum.abs(), c.error_bound.distance(), 1.0);
         for [a, b] in pairs {
-            let ([x, y], [dx, dy]) =
-                ([of_a.decode(a.bits), of_b.decode(b.bits)], [a, b].map(|cell| cell.error_bound.distance()));
+            let ([x, y], [dx, dy]) = (
+                [operand(of_a, a, floats), operand(of_b, b, floats)],
+                [a, b].map(|cell| cell.error_bound.distance()),
+            );
             (sum, size, terms) = (sum + x * y, size + (x * y).abs(), terms + 1.0);
             distance += x.abs() * dy + y.abs() * dx + dx * dy;
         }
         // A partial sum may overflow where the whole does not.
         let own =
             if size > format.largest() { f64::INFINITY } else { libm::sqrt(terms) * format.ulp() * size };
-        let result = rounded(sum, distance + own, self.result, floats);
+        let result = rounded(sum, distance + own, self.result, None, floats);
         if worst < ErrorBound::UNSURE { result } else { Cell { error_bound: worst.of_bits(), ..result } }
     }
 }

@@ -8,7 +8,7 @@ mod cooperative;
 
 use std::sync::Arc;
 
-use spirel_core::grammar::{AmdShaderBallot, GroupOperation, Op, StorageClass};
+use spirel_core::grammar::{AmdShaderBallot, FPRoundingMode, GroupOperation, Op, StorageClass};
 use spirel_core::scalar::{Operation, Shape};
 
 pub(crate) use self::cooperative::{
@@ -95,6 +95,7 @@ pub(crate) enum Action {
         result: Numbers,
         value: Numbers,
         saturates: bool,
+        rounding: Option<FPRoundingMode>,
     },
     /// The dot product of the first two operands, plus the third.
     Dot {
@@ -220,6 +221,8 @@ pub(crate) enum Action {
         result: Span,
     },
     Return(Span),
+    /// Holds invocations of a kernel until their whole subgroup has come, by whatever way.
+    Gather,
     Barrier {
         whole_workgroup: bool,
     },
@@ -331,6 +334,8 @@ pub(crate) enum ImageVerb {
     Size,
     Levels,
     Samples,
+    Order,
+    Format,
     Lod,
 }
 
@@ -443,8 +448,6 @@ pub(crate) struct Code {
     pub granule: usize,
     /// Whether invocations 0 to 3 of a compute shader are the square at the origin.
     pub has_square_quads: bool,
-    /// Whether a loop has several entries, so that invocations may fail to reconverge where they should.
-    pub is_irreducible: bool,
     /// The integer constants in the code, which generated inputs try to match.
     pub literals: Vec<u64>,
 }

@@ -60,8 +60,7 @@ impl<'a> Decoder<'a> {
             return Ok(());
         }
 
-        let order::Order { blocks: order, is_irreducible } = self.order(&body)?;
-        self.code.is_irreducible |= is_irreducible;
+        let order = self.order(&body)?;
         body.numbers = vec![0; body.blocks.len()];
         for (number, block) in (first_block..).zip(&order) {
             body.numbers[block.index()] = number;
@@ -83,7 +82,7 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
-    fn order(&self, body: &Body<'a, '_>) -> Result<order::Order> {
+    fn order(&self, body: &Body<'a, '_>) -> Result<Vec<Block>> {
         let (mut successors, mut merges) = (Adjacency::default(), Adjacency::default());
         let blocks =
             |labels: &[u32]| labels.iter().map(|&label| body.block(label)).collect::<Result<Vec<_>>>();

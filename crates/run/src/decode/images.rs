@@ -34,6 +34,8 @@ impl<'a> Decoder<'a> {
             Op::ImageQuerySizeLod => (ImageVerb::Size, &[Lod]),
             Op::ImageQueryLevels => (ImageVerb::Levels, &[]),
             Op::ImageQuerySamples => (ImageVerb::Samples, &[]),
+            Op::ImageQueryOrder => (ImageVerb::Order, &[]),
+            Op::ImageQueryFormat => (ImageVerb::Format, &[]),
             Op::ImageQueryLod => (ImageVerb::Lod, &[Coordinate]),
             _ if name.ends_with("plicitLod") => (ImageVerb::Sample, &[Coordinate]),
             _ => return Err(unsupported(op)),

@@ -74,7 +74,6 @@ pub(crate) fn decode<'a>(
         tile_subgroup_size: module.tile_subgroup_size(),
         granule: module.granule as usize,
         has_square_quads: module.modes(entry, ExecutionMode::DerivativeGroupQuadsKHR).next().is_some(),
-        is_irreducible: false,
         literals: Vec::new(),
     };
     let mut decoder = Decoder {
@@ -113,6 +112,12 @@ pub(crate) fn decode<'a>(
 /// An opcode's name, without `Op`.
 fn name(op: Op) -> &'static str {
     op.entry().map_or("", |entry| entry.name().trim_start_matches("Op"))
+}
+
+/// Whether OpenCL requires all invocations of a subgroup or workgroup to execute it together.
+fn needs_whole_group(op: Op) -> bool {
+    op == Op::ControlBarrier
+        || op.class() == Some(Class::Group) && name(op).contains("Group") && !name(op).contains("NonUniform")
 }
 
 /// The first `N` operands.
@@ -158,6 +163,9 @@ impl<'a> Decoder<'a> {
 
     /// Decodes an instruction that is no terminator.
     fn instruction(&mut self, inst: Inst<'a>) -> Result<()> {
+        if self.stage == Stage::Kernel && needs_whole_group(inst.op()) {
+            self.emit(Action::Gather);
+        }
         match (inst.op(), inst.op().class()) {
             (Op::Line, _) => self.line = first(inst.operands()).ok().map(|[file, line]| Line { file, line }),
             (Op::NoLine, _) => self.line = None,

@@ -2,52 +2,33 @@
 //!
 //! It is a reverse post-order of the graph with some edges added, and searched first, to hold their targets
 //! back. They lead from a header to its merge block and continue target, or, where a function does not
-//! declare these, to the exits of its loop.
+//! declare these, to the exits of its loop. No order suits a loop with several entries, or loops that share a latch, so
+//! a kernel also [gathers](crate::code::Action::Gather) its invocations where it needs them all.
 
 use spirel_core::graph::{Adjacency, Block, Dominators};
 
-pub(super) struct Order {
-    pub blocks: Vec<Block>,
-    /// Whether a loop has several entries. No block order is right for all paths through an irreducible loop.
-    pub is_irreducible: bool,
-}
-
 /// `merges` has the merge block, and then any continue target, of each block.
-pub(super) fn reconverging(successors: &Adjacency, merges: &Adjacency) -> Order {
+pub(super) fn reconverging(successors: &Adjacency, merges: &Adjacency) -> Vec<Block> {
     let blocks = Block::first(successors.len());
     let is_structured = blocks.clone().any(|block| !merges.of(block).is_empty());
-    let loops = if is_structured || successors.len() < 3 { None } else { Some(loops(successors)) };
-    let held_back = loops.as_ref().map_or(merges, |loops| &loops.exits);
+    let exits = if is_structured || successors.len() < 3 { None } else { Some(exits(successors)) };
+    let held_back = exits.as_ref().unwrap_or(merges);
     let mut graph = Adjacency::default();
     for block in blocks {
         graph.push(held_back.of(block).iter().chain(successors.of(block).iter().rev()).copied());
     }
     let mut order = Vec::new();
     graph.reverse_postorder(Block::ENTRY, &mut order);
-    Order { blocks: order, is_irreducible: loops.is_some_and(|loops| loops.is_irreducible) }
+    order
 }
 
-struct Loops {
-    /// For each header of a natural loop, the blocks outside it to which it branches.
-    exits: Adjacency,
-    is_irreducible: bool,
-}
-
-fn loops(successors: &Adjacency) -> Loops {
+/// For each header of a natural loop, the blocks outside it to which it branches.
+fn exits(successors: &Adjacency) -> Adjacency {
     let (mut order, mut predecessors, mut dominators) =
         (Vec::new(), Adjacency::default(), Dominators::default());
     successors.reverse_postorder(Block::ENTRY, &mut order);
     predecessors.fill_reversed(successors);
     dominators.compute(&order, &predecessors);
-
-    let mut is_passed = vec![false; successors.len()];
-    let is_irreducible = order.iter().any(|&block| {
-        is_passed[block.index()] = true;
-        successors
-            .of(block)
-            .iter()
-            .any(|&target| is_passed[target.index()] && !dominators.dominates(target, block))
-    });
 
     let mut exits = Adjacency::default();
     let mut last_header = vec![None; successors.len()];
@@ -64,5 +45,5 @@ fn loops(successors: &Adjacency) -> Loops {
         let targets = body.iter().flat_map(|&block| successors.of(block));
         exits.push(targets.copied().filter(|target| last_header[target.index()] != Some(header)));
     }
-    Loops { exits, is_irreducible }
+    exits
 }

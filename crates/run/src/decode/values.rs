@@ -229,18 +229,16 @@ impl<'a> Decoder<'a> {
     fn widened(&mut self, id: u32, operation: Operation, operands: &[u32]) -> Result<()> {
         let (result, mut operands) = (self.numbers(id)?, self.all_numbers(operands)?);
         let view = &self.module.view;
-        if view.decoration(id, Decoration::FPRoundingMode).is_some_and(|mode| mode != FPRoundingMode::RTE.0) {
-            return Err(unsupported(format!("directed rounding of {}", result.scalar)));
-        }
+        let rounding = view.decoration(id, Decoration::FPRoundingMode).map(FPRoundingMode);
         let saturates = view.is_decorated(id, Decoration::SaturatedToLargestFloat8NormalConversionEXT);
         if let (Operation::Core(Op::FConvert), &[value]) = (operation, &operands[..]) {
-            self.emit(Action::Recode { result, value, saturates });
+            self.emit(Action::Recode { result, value, saturates, rounding });
             return Ok(());
         }
         let is_float = |numbers: &Numbers| numbers.scalar.float_format().is_some();
         for operand in operands.iter_mut().filter(|operand| is_float(operand)) {
             let wide = Numbers { span: self.temporary(operand.span.len)?, scalar: Scalar::Float(64) };
-            self.emit(Action::Recode { result: wide, value: *operand, saturates: false });
+            self.emit(Action::Recode { result: wide, value: *operand, saturates: false, rounding: None });
             *operand = wide;
         }
         let wide = match is_float(&result) {
@@ -257,7 +255,7 @@ impl<'a> Decoder<'a> {
             self.emit(Action::Whole { operation, result: shaped(&wide)?, operands });
         }
         if is_float(&result) {
-            self.emit(Action::Recode { result, value: wide, saturates });
+            self.emit(Action::Recode { result, value: wide, saturates, rounding });
         }
         Ok(())
     }

@@ -221,8 +221,10 @@ impl<'a, 'b> Search<'a, 'b> {
     }
 
     fn try_extreme(&mut self, job: Job) {
-        if let Ok(outcome) = self.execute(&job) {
-            self.found.extremes.push((job, outcome));
+        match self.execute(&job) {
+            Ok(outcome) => self.found.extremes.push((job, outcome)),
+            Err(stop) if stop.cause == Cause::Unsupported => self.note_failure(job, stop),
+            Err(_) => {}
         }
     }
 

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use spirel_core::Result;
 
-use super::{Reference, Suite, about};
+use super::{Reference, SET_ASIDE, Suite, about};
 use crate::compare::{self, Difference, Margin, Tolerance};
 use crate::machine::{InputBounds, Quality};
 use crate::{Cause, Executor, Interpreter, Job, Outcome, Program, RunError};
@@ -30,6 +30,18 @@ pub(super) enum Finding {
     /// sound rewrite may cause that now and then, so it counts only if more jobs show it than agree on some result.
     Doubts(String),
     Differs(String),
+}
+
+impl Finding {
+    /// Why `job`, which gave `expected` in the original, has not really been compared.
+    pub fn why_uncompared(&self, job: &Job, expected: &Outcome) -> Option<String> {
+        match self {
+            Finding::Open => Some(SET_ASIDE.into()),
+            Finding::Doubts(difference) => Some(format!("{SET_ASIDE}: {difference}")),
+            _ if expected.has_sure_result(job) || expected.has_unsure_result() => None,
+            _ => expected.undefined.as_ref().map(|undefined| undefined.message().into()),
+        }
+    }
 }
 
 impl Reference {
@@ -118,17 +130,7 @@ impl Reference {
     }
 
     /// The variant's outcome, or the finding if it stops early.
-    pub(super) fn run_variant(
-        &self,
-        variant: &Program,
-        job: &Job,
-        input_bounds: &InputBounds,
-        expected: &Outcome,
-    ) -> Result<Result<Outcome, Finding>> {
-        self.run_with(self.settings.interpreter(), variant, job, input_bounds, expected)
-    }
-
-    fn run_with(
+    pub(super) fn run_with(
         &self,
         interpreter: Interpreter,
         variant: &Program,

@@ -28,11 +28,15 @@ use self::values::{Graph, Tally};
 use crate::compare::Tolerance;
 use crate::generate::{Fixed, Generator};
 use crate::machine::Quality;
-use crate::{Cancel, Cause, EntryPoint, Executor, Interpreter, Job, Program, Setup, Watcher};
+use crate::{Cancel, EntryPoint, Executor, Interpreter, Job, Program, Setup, Watcher};
 
 const SET_ASIDE: &str = "rounding, an overflow or a race could decide the results";
-/// The jobs with an unusual size of subgroup have a vote of their own, if this many raise doubts.
-const QUORUM: usize = 3;
+
+/// Whether the jobs with an unusual size of subgroup, which have a vote of their own, show a difference.
+fn is_carried(doubts: usize, agreements: usize) -> bool {
+    const QUORUM: usize = 3;
+    doubts >= QUORUM && doubts > agreements
+}
 
 /// How two modules are compared.
 #[derive(Clone, Debug)]
@@ -99,6 +103,18 @@ impl Default for Settings {
 impl Settings {
     fn generator(&self) -> Generator {
         Generator::new(self.seed).fixing(&self.fixed)
+    }
+
+    fn name_of_job(&self, position: usize) -> String {
+        match self.jobs.len() {
+            1 => "the given job".into(),
+            count => format!("given job {} of {count}", position + 1),
+        }
+    }
+
+    /// No number of generated jobs can stand in for one of the user's.
+    fn uncompared(&self, position: usize, reason: &str) -> Diagnostic {
+        Diagnostic::new("inconclusive", format!("{} shows nothing, as {reason}", self.name_of_job(position)))
     }
 
     /// The interpreter that runs the original.
@@ -254,7 +270,7 @@ impl Reference {
     ) -> Result<Option<Witness>> {
         let (agreed_before, mut sure, mut doubts, mut tally) =
             (agreement.jobs, 0, Vec::new(), Tally::new(&self.graph));
-        let mut open = 0;
+        let (mut open, mut uncompared) = (0, None);
         let mut covered =
             vec![false; suites.iter().map(|suite| suite.found.covered.len()).max().unwrap_or(0)];
         for suite @ Suite { program: original, found, .. } in
@@ -269,11 +285,7 @@ impl Reference {
                 setup: setup.clone(),
                 job: job.clone(),
                 subgroup_size,
-                difference: if is_usual {
-                    difference
-                } else {
-                    format!("{difference}, in subgroups of {subgroup_size}")
-                },
+                difference: suite.situate(difference, &self.settings),
             };
             let program = match Program::new(variant, setup) {
                 Err(error) if error.code() == "entry-point" => {
@@ -284,18 +296,25 @@ impl Reference {
                 }
                 program => program.map_err(|error| about("the second module cannot be run", &error))?,
             };
-            if let Some(difference) = declarations::difference([original, &program].map(Program::interface)) {
+            if let Some(difference) =
+                declarations::difference([original, &program].map(Program::interface), false)
+            {
                 return Ok(Some(witness(&found.trials[0].0, difference)));
             }
             tally.include(original);
             let (sure_before, doubts_before) = (sure, doubts.len());
             for (at, (job, outcome)) in found.trials.iter().chain(&found.extremes).enumerate() {
                 let job = self.completed(job, &program);
-                match self.try_job(suite, &program, &job, outcome, device)? {
-                    (Finding::Differs(difference), _) => return Ok(Some(witness(&job, difference))),
+                let (finding, quality) = self.try_job(suite, &program, &job, outcome, device)?;
+                if let (Some(position), 0, None) = (suite.given, at, &uncompared) {
+                    let reason = finding.why_uncompared(&job, outcome);
+                    uncompared = reason.map(|reason| self.settings.uncompared(position, &reason));
+                }
+                match finding {
+                    Finding::Differs(difference) => return Ok(Some(witness(&job, difference))),
                     // Extreme floats absorb others or overflow, so agreement on them shows little.
                     _ if at >= found.trials.len() && !job.robust => {}
-                    (Finding::Agrees, quality) => {
+                    Finding::Agrees => {
                         sure += usize::from(
                             outcome.has_sure_result(&job)
                                 || quality == Quality::Loose && outcome.has_unsure_result(),
@@ -305,11 +324,11 @@ impl Reference {
                         covered.resize(covered.len().max(outcome.covered.len()), false);
                         covered.iter_mut().zip(&outcome.covered).for_each(|(covered, &now)| *covered |= now);
                     }
-                    (Finding::Open, _) => open += 1,
-                    (Finding::Doubts(difference), _) => doubts.push(witness(&job, difference)),
+                    Finding::Open => open += 1,
+                    Finding::Doubts(difference) => doubts.push(witness(&job, difference)),
                 }
             }
-            if !is_usual && doubts.len() - doubts_before >= QUORUM.max(sure - sure_before + 1) {
+            if !is_usual && is_carried(doubts.len() - doubts_before, sure - sure_before) {
                 return Ok(doubts.pop());
             }
         }
@@ -323,14 +342,12 @@ impl Reference {
         agreement.values += values;
         agreement.reached += reached;
 
+        unmodelled::require_none(suites, "the first module")?;
+        uncompared.map_or(Ok(()), Err)?;
         let (interface, has_trials) =
             (suites[0].program.interface(), suites.iter().any(|suite| !suite.found.trials.is_empty()));
-        let given = suites.iter().filter(|suite| suite.given.is_some());
-        match given.chain(&suites[..1]).find_map(|suite| suite.found.failure.as_ref()).map(|(_, stop)| stop) {
-            Some(stop) if stop.cause == Cause::Unsupported => {
-                Err(about("the first module cannot be run", &stop.diagnostic))
-            }
-            Some(stop) if !has_trials => {
+        match &suites[0].found.failure {
+            Some((_, stop)) if !has_trials => {
                 Err(about("no generated job runs the first module cleanly", &stop.diagnostic))
             }
             _ if agreement.jobs == agreed_before => {

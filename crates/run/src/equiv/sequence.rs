@@ -4,7 +4,7 @@
 //! the stage before. What is compared is all that leaves the pipeline: built-ins, captured outputs, what is emitted, the
 //! last stage's outputs, and memory.
 //!
-//! The stages get resources and constants of their own, which tests more than a pipeline that shares them would.
+//! The stages get resources, constants and sizes of subgroup of their own, which tests more than a pipeline that shares them would.
 
 use std::borrow::Cow;
 
@@ -15,9 +15,12 @@ use spirel_core::{Diagnostic, Result};
 use super::suites::suites;
 use super::values::{Graph, Tally};
 use super::varyings::Shader;
-use super::{Agreement, Finding, Reference, SET_ASIDE, Settings, Suite, Verdict, Witness, about};
+use super::{
+    Agreement, Finding, Reference, SET_ASIDE, Settings, Suite, Verdict, Witness, about, declarations,
+    is_carried, unmodelled,
+};
 use crate::machine::{InputBounds, Quality};
-use crate::{Cause, Interpreter, Job, Outcome, Program, RunError, Setup, Stage};
+use crate::{Cause, Interpreter, Job, Outcome, Program, Setup, Stage};
 
 /// One stage of a pipeline that is to be tested.
 pub struct SequenceStage<'a> {
@@ -31,11 +34,7 @@ pub struct SequenceStage<'a> {
 
 /// Tests whether the second modules of `stages`, which are in the order of the pipeline, may replace the first.
 pub fn check_sequence(stages: &[SequenceStage<'_>], settings: &Settings) -> Verdict {
-    let reference = Reference {
-        settings: Settings { varies_subgroup_size: false, ..settings.clone() },
-        graph: Graph::default(),
-        entries: Vec::new(),
-    };
+    let reference = Reference { settings: settings.clone(), graph: Graph::default(), entries: Vec::new() };
     reference.check_sequence(stages).unwrap_or_else(Verdict::Unknown)
 }
 
@@ -43,6 +42,7 @@ pub fn check_sequence(stages: &[SequenceStage<'_>], settings: &Settings) -> Verd
 struct Turn<'a> {
     shaders: [Shader<'a>; 2],
     job: &'a Job,
+    subgroup_size: u32,
 }
 
 impl Reference {
@@ -53,9 +53,8 @@ impl Reference {
     ) -> Result<Vec<Suite>> {
         let setup = Setup { entry: Some(entry.into()), stage: Some(stage), ..self.settings.setup.clone() };
         let mut suites = suites(modules[0], graph, &setup, &self.settings)?;
-        let is_fatal =
-            |stop: &&RunError| stop.cause == Cause::Unsupported || suites[0].found.trials.is_empty();
-        if let Some(stop) = suites[0].found.failure.as_ref().map(|failure| &failure.1).filter(is_fatal) {
+        unmodelled::require_none(&suites, &format!("the {stage:?} stage"))?;
+        if let (Some((_, stop)), []) = (&suites[0].found.failure, &suites[0].found.trials[..]) {
             return Err(about(&format!("the {stage:?} stage cannot be run"), &stop.diagnostic));
         }
         suites.retain(|suite| !suite.found.trials.is_empty());
@@ -74,21 +73,24 @@ impl Reference {
             let load = |at: usize| Program::new(stages[at].modules[1], suites[at].program.setup());
             let variants: Vec<_> = (0..stages.len()).map(load).collect::<Result<_>>()?;
             tallies.iter_mut().zip(&suites).for_each(|(tally, suite)| tally.include(&suite.program));
+            let is_unusual = |suite: &&&Suite| suite.subgroup_size != self.settings.subgroup_size;
+            let (agreed_before, doubts_before) = (agreement.jobs, doubts.len());
             for trials in side_by_side(suites.iter().map(|suite| &suite.found.trials[..]).collect()) {
                 let turn = |at: usize| {
                     let programs = [&suites[at].program, &variants[at]];
                     let shaders =
                         [0, 1].map(|side| Shader { program: programs[side], view: &views[at][side] });
-                    Turn { shaders, job: &trials[at].0 }
+                    Turn { shaders, job: &trials[at].0, subgroup_size: suites[at].subgroup_size }
                 };
                 let turns: Vec<_> = (0..stages.len()).map(turn).collect();
                 let (finding, reached) = self.try_sequence(&turns)?;
-                let last = &turns[reached.len().min(turns.len() - 1)];
+                let position = reached.len().min(turns.len() - 1);
+                let (last, unusual) = (&turns[position], suites[..=position].iter().find(is_unusual));
                 let witness = |difference| Witness {
                     setup: last.shaders[0].program.setup().clone(),
                     job: last.job.clone(),
-                    subgroup_size: self.settings.subgroup_size,
-                    difference,
+                    subgroup_size: last.subgroup_size,
+                    difference: unusual.unwrap_or(&suites[position]).situate(difference, &self.settings),
                 };
                 match finding {
                     Finding::Differs(difference) => {
@@ -108,6 +110,11 @@ impl Reference {
                         }
                     }
                 }
+            }
+            if suites.iter().any(|suite| is_unusual(&suite))
+                && is_carried(doubts.len() - doubts_before, agreement.jobs - agreed_before)
+            {
+                return Ok(Verdict::Different(doubts.swap_remove(doubts_before).into()));
             }
         }
         if doubts.len() > agreement.jobs {
@@ -134,24 +141,32 @@ impl Reference {
     /// Runs one job of each stage. Also returns what the original gave in each stage that was passed.
     fn try_sequence(&self, turns: &[Turn<'_>]) -> Result<(Finding, Vec<Outcome>)> {
         let (mut before, mut reached, mut is_tipped) = (None::<[_; 2]>, Vec::new(), false);
-        for (at, &Turn { shaders, job }) in turns.iter().enumerate() {
+        for (at, &Turn { shaders, job, subgroup_size }) in turns.iter().enumerate() {
             let [(job, bounds), (other_job, other_bounds)] = [0, 1].map(|side| match &before {
                 Some(varyings) => shaders[side].feed(&varyings[side], job),
                 None => (job.clone(), InputBounds::new()),
             });
             let (programs, mut cancel) = (shaders.map(|shader| shader.program), self.settings.cancel.clone());
-            let interpreter = Interpreter { tracks_flow: true, ..self.settings.interpreter() };
-            let mut expected = match interpreter.watch_with_bounds(programs[0], &job, &bounds, &mut cancel) {
+            if let Some(difference) = declarations::difference(programs.map(Program::interface), true) {
+                return Ok((Finding::Differs(difference), reached));
+            }
+            let interpreter = Interpreter { subgroup_size, ..self.settings.interpreter() };
+            let tracking = Interpreter { tracks_flow: true, ..interpreter };
+            let mut expected = match tracking.watch_with_bounds(programs[0], &job, &bounds, &mut cancel) {
                 Ok(expected) => expected,
                 Err(stop) if stop.cause == Cause::Cancelled => return Err(stop.diagnostic),
+                Err(stop) if stop.cause == Cause::Unsupported => {
+                    return Err(about("a stage cannot be run", &stop.diagnostic));
+                }
                 Err(_) => return Ok((Finding::Open, reached)),
             };
             expected.tipped |= is_tipped;
             let other_job = self.completed(&other_job, programs[1]);
-            let actual = match self.run_variant(programs[1], &other_job, &other_bounds, &expected)? {
-                Ok(actual) => actual,
-                Err(finding) => return Ok((finding, reached)),
-            };
+            let actual =
+                match self.run_with(interpreter, programs[1], &other_job, &other_bounds, &expected)? {
+                    Ok(actual) => actual,
+                    Err(finding) => return Ok((finding, reached)),
+                };
             let (outcomes, is_last) = ([&expected, &actual], at + 1 == turns.len());
             let visible: [Cow<'_, Outcome>; 2] = [0, 1].map(|side| match is_last {
                 true => Cow::Borrowed(outcomes[side]),

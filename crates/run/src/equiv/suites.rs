@@ -10,7 +10,7 @@ use spirel_core::grammar::BuiltIn;
 
 use super::explore::{GOOD_SHARE, Search, action_of};
 use super::values::{Graph, Tally};
-use super::{Effort, Exploration, GivenJob, Settings, about};
+use super::{Effort, Exploration, Settings, about};
 use crate::code::Action;
 use crate::compare::Tolerance;
 use crate::generate::Generator;
@@ -27,8 +27,8 @@ pub(super) struct Suite {
     pub program: Program,
     pub found: Exploration,
     pub subgroup_size: u32,
-    /// The user's job, if it is the suite of one.
-    pub given: Option<Job>,
+    /// The position in the settings of the user's job, if it is the suite of one. That job is its first trial.
+    pub given: Option<usize>,
 }
 
 impl Suite {
@@ -36,6 +36,14 @@ impl Suite {
     fn merit(&self) -> (usize, usize, u64) {
         let blocks = self.found.covered.iter().filter(|&&covered| covered).count();
         (self.found.values, blocks, self.found.furthest.as_ref().map_or(0, |(_, stop)| stop.steps))
+    }
+
+    /// Adds to a difference the size of subgroup in which it shows, unless that is the usual one.
+    pub fn situate(&self, difference: String, settings: &Settings) -> String {
+        match self.subgroup_size {
+            size if size == settings.subgroup_size => difference,
+            size => format!("{difference}, in subgroups of {size}"),
+        }
     }
 
     fn best_job(&self) -> Option<Job> {
@@ -110,8 +118,8 @@ pub(super) fn suites(
         suites: Vec::new(),
     };
     let (default, mut given) = (Program::new(original, setup)?, Vec::new());
-    for job in &settings.jobs {
-        given.extend(planner.given(job, &default)?);
+    for position in 0..settings.jobs.len() {
+        given.extend(planner.given(position, &default)?);
     }
     let Effort { jobs, attempts, steps } = settings.effort;
     let lesser = Effort { jobs: jobs.div_ceil(3), attempts: attempts.div_ceil(3), steps: steps / 3 };
@@ -146,8 +154,9 @@ impl Planner<'_> {
     }
 
     /// The suite of a job of the user's, if that is for the same entry point as `default`.
-    fn given(&mut self, given: &GivenJob, default: &Program) -> Result<Option<Suite>> {
-        let (settings, program) = (self.settings, Program::new(self.original, &given.setup)?);
+    fn given(&mut self, position: usize, default: &Program) -> Result<Option<Suite>> {
+        let (settings, given) = (self.settings, &self.settings.jobs[position]);
+        let program = Program::new(self.original, &given.setup)?;
         let [own, wanted] =
             [&program, default].map(|program| (&program.interface().name, program.interface().stage));
         if own != wanted {
@@ -168,9 +177,10 @@ impl Planner<'_> {
         match search.found {
             // A device may run what the interpreter cannot.
             Exploration { failure: Some((_, stop)), .. } if stop.cause != Cause::Unsupported => {
-                Err(about("the first module does not run a given job cleanly", &stop.diagnostic))
+                let job = settings.name_of_job(position);
+                Err(about(&format!("the first module does not run {job} cleanly"), &stop.diagnostic))
             }
-            found => Ok(Some(Suite { program, found, subgroup_size, given: Some(given.job.clone()) })),
+            found => Ok(Some(Suite { program, found, subgroup_size, given: Some(position) })),
         }
     }
 

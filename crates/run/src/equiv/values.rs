@@ -1,25 +1,30 @@
 //! Measures how many of an entry point's values have reached a result.
 //!
 //! It is backward slicing on a graph of instructions. The static slice of all that could leave a result gives the values
-//! that count. The dynamic slice of a run follows only executed instructions, and links a load only to the stores that it
-//! read. An instruction has reached a result if any execution of it has.
+//! that count. The dynamic slice of a run follows only executed instructions, links a load only to the stores that it
+//! read, and leaves a function only by the call through which it came. An instruction has reached a result if any execution of it has.
 //!
 //! Control dependence is left out: a value that only decides a branch is measured by the blocks that are reached.
 
+use rustc_hash::FxHashSet;
 use spirel_core::binary::{Binary, Inst};
 use spirel_core::grammar::{Category, Class, Decoration, Op, StorageClass};
 use spirel_core::view::View;
 use spirel_core::{Diagnostic, Result};
 
 use crate::code::{Action, Code, ImageVerb, Update};
-use crate::machine::Quality;
-use crate::{Outcome, Program, Stage};
+use crate::machine::{Point, Quality};
+use crate::{Flow, Outcome, Program, Stage};
 
 /// The dependences among a module's instructions, which are given by their positions.
 #[derive(Default)]
 pub(super) struct Graph {
     /// Each instruction with one that it takes a value from, in order.
     operands: Vec<(u32, u32)>,
+    /// Each parameter and call of its function, with the instruction that gives the argument, in order.
+    arguments: Vec<((u32, u32), u32)>,
+    /// The position of the first instruction of each function.
+    functions: Vec<u32>,
     /// Each variable with a store to it, in order.
     stores: Vec<(u32, u32)>,
     /// For each instruction that writes through a pointer, where that leads.
@@ -51,7 +56,7 @@ fn is_result(class: StorageClass) -> bool {
 }
 
 /// The second items of the pairs whose first is `key`.
-fn of(pairs: &[(u32, u32)], key: u32) -> impl Iterator<Item = u32> {
+fn of<K: Copy + Ord, V: Copy>(pairs: &[(K, V)], key: K) -> impl Iterator<Item = V> {
     let start = pairs.partition_point(|pair| pair.0 < key);
     pairs[start..].iter().take_while(move |pair| pair.0 == key).map(|pair| pair.1)
 }
@@ -63,7 +68,6 @@ impl Graph {
         let mut graph = Graph { writes, ..Graph::default() };
         // For each instruction, the variable that its result points into.
         let mut roots = vec![None; binary.insts().len()];
-        let mut function = 0;
         for inst in binary.insts() {
             let mut used = Vec::new();
             _ = binary.walk(inst, |operand| {
@@ -76,9 +80,11 @@ impl Graph {
             let root = first_pointer.and_then(|pointer| roots[pointer.index as usize]);
             graph.variables.push(root);
             match inst.op() {
-                Op::Function => function = inst.index,
+                Op::Function => graph.functions.push(inst.index),
                 // A function stands for what it returns.
-                Op::ReturnValue => graph.operands.push((function, inst.index)),
+                Op::ReturnValue => {
+                    graph.operands.extend(graph.functions.last().map(|&function| (function, inst.index)))
+                }
                 Op::Variable | Op::UntypedVariableKHR => roots[inst.index as usize] = Some(inst.index),
                 Op::Load | Op::Phi | Op::Select | Op::FunctionCall => {}
                 _ => roots[inst.index as usize] = root,
@@ -101,6 +107,7 @@ impl Graph {
             );
         }
         graph.operands.sort_unstable();
+        graph.arguments.sort_unstable();
         graph.stores.sort_unstable();
         graph
     }
@@ -108,32 +115,62 @@ impl Graph {
     /// If `inst` names a function, makes the parameters depend on its other operands, which a call then does not use itself.
     fn pass_arguments(&mut self, binary: &Binary<'_>, inst: Inst<'_>, used: &mut Vec<Inst<'_>>) {
         let Some(at) = used.iter().position(|operand| operand.op() == Op::Function) else { return };
+        let call = inst.index;
         let after = (used[at].index + 1..binary.insts().len() as u32).map(|index| binary.inst(index));
         let header = after.take_while(|inst| !matches!(inst.op(), Op::Label | Op::FunctionEnd));
-        let parameters = header.filter(|inst| inst.op() == Op::FunctionParameter).map(|inst| inst.index);
+        let parameters =
+            header.filter(|inst| inst.op() == Op::FunctionParameter).map(|inst| (inst.index, call));
         match inst.op() {
             Op::FunctionCall => {
-                self.operands.extend(parameters.zip(used.drain(at + 1..).map(|argument| argument.index)))
+                self.arguments.extend(parameters.zip(used.drain(at + 1..).map(|argument| argument.index)))
             }
             _ if inst.result_type().is_some() => {
-                self.operands.extend(parameters.map(|parameter| (parameter, inst.index)))
+                self.arguments.extend(parameters.map(|parameter| (parameter, call)))
             }
             _ => {}
         }
     }
 
-    /// All that `roots` depend on, through registers and the pairs in `memory`, among the instructions that `is_open`.
-    fn slice(
+    /// All that `roots` may depend on, through registers, variables and any call.
+    fn static_slice(&self, roots: impl Iterator<Item = u32>) -> Vec<bool> {
+        let (mut inside, mut pending) = (vec![false; self.writes.len()], Vec::from_iter(roots));
+        while let Some(at) = pending.pop() {
+            if !std::mem::replace(&mut inside[at as usize], true) {
+                let later =
+                    &self.arguments[self.arguments.partition_point(|&((parameter, _), _)| parameter < at)..];
+                let arguments = later.iter().take_while(|&&((parameter, _), _)| parameter == at);
+                pending.extend(
+                    of(&self.operands, at).chain(of(&self.stores, at)).chain(arguments.map(|it| it.1)),
+                );
+            }
+        }
+        inside
+    }
+
+    /// All in functions that `roots` depended on in the run that gave `flow`, among the instructions that `is_open`.
+    fn dynamic_slice(
         &self,
-        roots: impl Iterator<Item = u32>,
-        memory: &[(u32, u32)],
+        roots: impl Iterator<Item = Point>,
+        flow: &Flow,
         is_open: impl Fn(u32) -> bool,
     ) -> Vec<bool> {
         let (mut inside, mut pending) = (vec![false; self.writes.len()], Vec::from_iter(roots));
-        while let Some(at) = pending.pop() {
-            if is_open(at) && !std::mem::replace(&mut inside[at as usize], true) {
-                pending.extend(of(&self.operands, at).chain(of(memory, at)));
+        let (mut seen, first) = (FxHashSet::default(), self.functions.first().copied().unwrap_or(0));
+        while let Some(point @ (context, at)) = pending.pop() {
+            if at < first || !is_open(at) || !seen.insert(point) {
+                continue;
             }
+            inside[at as usize] = true;
+            for operand in of(&self.operands, at) {
+                match self.functions.binary_search(&operand) {
+                    Ok(_) => pending.extend(of(&flow.callees, point).map(|callee| (callee, operand))),
+                    Err(_) => pending.push((context, operand)),
+                }
+            }
+            if let Some((caller, call)) = flow.callers[context as usize] {
+                pending.extend(of(&self.arguments, (at, call)).map(|argument| (caller, argument)));
+            }
+            pending.extend(of(&flow.links, point));
         }
         inside
     }
@@ -179,7 +216,7 @@ impl Graph {
 
     /// The `SpecId` of each constant that the instruction at `index` may depend on, as an operand or through a type.
     pub fn constants_behind(&self, index: u32) -> Vec<u32> {
-        let inside = self.slice([index].into_iter(), &self.stores, |_| true);
+        let inside = self.static_slice([index].into_iter());
         self.spec_ids.iter().filter(|(at, _)| inside[*at as usize]).map(|&(_, id)| id).collect()
     }
 }
@@ -235,7 +272,7 @@ impl<'a> Tally<'a> {
         let roots = actions()
             .filter(|(.., to)| to.is_some_and(|to| to != Destination::Variable))
             .map(|(_, at, _)| at);
-        let live = self.graph.slice(roots, &self.graph.stores, |_| true);
+        let live = self.graph.static_slice(roots);
         for (action, at, to) in actions() {
             self.computes |= live[at as usize] && computes(action);
             self.counts[at as usize] |=
@@ -250,12 +287,12 @@ impl<'a> Tally<'a> {
         let (flow, skipped) = (&outcome.flow, skipped(code, &outcome.covered, self.counts.len()));
         let is_open = |at: u32| !skipped[at as usize];
         let results = flow.results.iter().filter(|&&(_, quality)| quality >= least).map(|&(at, _)| at);
-        let reached = self.graph.slice(results, &flow.links, is_open);
+        let reached = self.graph.dynamic_slice(results, flow, is_open);
         let (graph, stage) = (self.graph, program.interface().stage);
-        let dead = flow.replaced.iter().filter(|&&store| {
+        let dead = flow.replaced.iter().filter(|&&(_, store)| {
             !*self.survivors[store as usize].get_or_insert_with(|| graph.may_survive(code, stage, store))
         });
-        let moot = graph.slice(dead.chain(&flow.uninitialised).copied(), &flow.links, is_open);
+        let moot = graph.dynamic_slice(dead.chain(&flow.uninitialised).copied(), flow, is_open);
         let (mut all, mut new) = (0, 0);
         for at in (0..self.counts.len()).filter(|&at| self.counts[at]) {
             all += usize::from(reached[at]);

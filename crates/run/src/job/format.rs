@@ -1,6 +1,6 @@
 //! Texel formats.
 
-use spirel_core::grammar::{ImageFormat, Kind};
+use spirel_core::grammar::{ImageChannelDataType, ImageChannelOrder, ImageFormat, Kind};
 use spirel_core::scalar::number::{decode_float, encode_float, sign_extend, truncate};
 
 use crate::types::Scalar;
@@ -86,6 +86,32 @@ impl Format {
     /// How many channels it has.
     pub fn channels(self) -> usize {
         self.widths.iter().filter(|&&width| width > 0).count()
+    }
+
+    /// Its two parts as a kernel knows them, if OpenCL has it.
+    pub fn in_opencl(self) -> Option<(ImageChannelOrder, ImageChannelDataType)> {
+        use ImageChannelDataType as T;
+        let order = match self.channels() {
+            1 => ImageChannelOrder::R,
+            2 => ImageChannelOrder::RG,
+            _ => ImageChannelOrder::RGBA,
+        };
+        let ty = match (self.numeric, self.width()) {
+            (Numeric::Float, 16) => T::HalfFloat,
+            (Numeric::Float, 32) => T::Float,
+            (Numeric::Unorm, 8) => T::UnormInt8,
+            (Numeric::Unorm, 16) => T::UnormInt16,
+            (Numeric::Snorm, 8) => T::SnormInt8,
+            (Numeric::Snorm, 16) => T::SnormInt16,
+            (Numeric::Signed, 8) => T::SignedInt8,
+            (Numeric::Signed, 16) => T::SignedInt16,
+            (Numeric::Signed, 32) => T::SignedInt32,
+            (Numeric::Unsigned, 8) => T::UnsignedInt8,
+            (Numeric::Unsigned, 16) => T::UnsignedInt16,
+            (Numeric::Unsigned, 32) => T::UnsignedInt32,
+            _ => return None,
+        };
+        Some((order, ty))
     }
 
     /// The bytes in a texel.

@@ -220,7 +220,7 @@ impl Machine<'_> {
             cell.error_bound = cell.error_bound.max(self.record_read(subgroup, place, size)?);
         }
         if let Some(tracker) = &mut self.tracker {
-            tracker.read(subgroup.next - 1, place);
+            tracker.read(subgroup, place);
         }
         Ok(cell)
     }

@@ -2,8 +2,11 @@
 //!
 //! Shadow memory holds the last store to each granule. A load links its instruction to that store's. The flow through
 //! registers is known from the module, so that is all that a run must add.
+//!
+//! Each chain of calls is a context of its own, as if every call were inlined. So what one call of a function is given
+//! cannot reach a result through another.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use spirel_core::grammar::{Op, StorageClass};
 
 use super::Machine;
@@ -13,17 +16,27 @@ use crate::code::Code;
 use crate::types::Kind;
 use crate::{Cell, ErrorBound};
 
-/// What a run found of the flow of its values. Instructions are given by their positions in the module.
+/// The most actions that get a copy for their context. Later calls share the root's, from which no flow leads to a caller.
+const MAX_COPIES: usize = 1 << 20;
+
+/// A context, where 0 is the root, and the position of an instruction in the module.
+pub(crate) type Point = (u32, u32);
+
+/// What a run found of the flow of its values.
 #[derive(Clone, Debug, Default)]
 pub struct Flow {
+    /// Each call that was made, with the context that it opened, in order.
+    pub(crate) callees: Vec<(Point, u32)>,
+    /// For each context, the call that opened it.
+    pub(crate) callers: Vec<Option<Point>>,
     /// Each load with a store that it read from, in order.
-    pub(crate) links: Vec<(u32, u32)>,
+    pub(crate) links: Vec<(Point, Point)>,
     /// The instructions that left a result, each with the best that it left.
-    pub(crate) results: Vec<(u32, Quality)>,
+    pub(crate) results: Vec<(Point, Quality)>,
     /// The stores of what the shader never initialises.
-    pub(crate) uninitialised: Vec<u32>,
+    pub(crate) uninitialised: Vec<Point>,
     /// The stores that were replaced or thrown away unread.
-    pub(crate) replaced: Vec<u32>,
+    pub(crate) replaced: Vec<Point>,
 }
 
 /// How much comparing a value can show.
@@ -53,16 +66,19 @@ impl Quality {
     }
 }
 
-/// What became of what one action stored.
+/// What became of what one action stored in one context.
 #[derive(Clone, Copy, Default)]
 struct Fate {
+    point: Point,
+    /// The writer that it last read from.
+    latest: u32,
     is_read: bool,
     is_replaced: bool,
     is_uninitialised: bool,
     result: Quality,
 }
 
-/// The number of an action from 1, or 0 for none, and the quality of what it stored.
+/// The number of a fate from 1, or 0 for none, and the quality of what it stored.
 type Writer = (u32, Quality);
 
 pub(super) struct Tracker {
@@ -70,9 +86,10 @@ pub(super) struct Tracker {
     shift: u32,
     /// For each region and granule. It is empty until the region is written.
     writers: Vec<Vec<Writer>>,
-    /// For each action, the writer that it last read from.
-    latest: Vec<u32>,
     fates: Vec<Fate>,
+    /// For each context, how far the fate of an action lies after the action's own number.
+    displacements: Vec<usize>,
+    callees: FxHashMap<Point, u32>,
     links: FxHashSet<(u32, u32)>,
 }
 
@@ -81,24 +98,27 @@ impl Tracker {
         Tracker {
             shift: code.granule.ilog2(),
             writers: vec![Vec::new(); regions],
-            latest: vec![0; code.actions.len()],
-            fates: vec![Fate::default(); code.actions.len()],
+            fates: code.sites.iter().map(|site| Fate { point: (0, site.index), ..Fate::default() }).collect(),
+            displacements: vec![0],
+            callees: FxHashMap::default(),
             links: FxHashSet::default(),
         }
     }
 
+    /// The position among the fates of the action that `subgroup` is executing.
     #[inline]
-    pub fn read(&mut self, action: usize, place: Place) {
-        let Some(&(writer, _)) = self.writers[place.region].get(place.offset >> self.shift) else { return };
-        if std::mem::replace(&mut self.latest[action], writer) != writer && writer != 0 {
-            self.fates[writer as usize - 1].is_read = true;
-            self.links.insert((action as u32, writer - 1));
-        }
+    fn current(&self, subgroup: &Subgroup) -> usize {
+        subgroup.next - 1 + self.displacements[subgroup.context() as usize]
     }
 
-    /// Notes that an action has handed over a result, which nothing can replace.
-    pub fn deliver(&mut self, action: usize, quality: Quality) {
-        self.fates[action].result = self.fates[action].result.max(quality);
+    #[inline]
+    pub fn read(&mut self, subgroup: &Subgroup, place: Place) {
+        let Some(&(writer, _)) = self.writers[place.region].get(place.offset >> self.shift) else { return };
+        let reader = self.current(subgroup);
+        if std::mem::replace(&mut self.fates[reader].latest, writer) != writer && writer != 0 {
+            self.fates[writer as usize - 1].is_read = true;
+            self.links.insert((reader as u32, writer - 1));
+        }
     }
 
     /// Notes that these bytes of a region are results if they are `kept`, and are thrown away if not.
@@ -121,20 +141,23 @@ impl Tracker {
         self.writers[region].clear();
     }
 
-    pub fn finish(self, code: &Code) -> Flow {
-        let instruction = |action: u32| code.sites[action as usize].index;
-        let mut links: Vec<_> =
-            self.links.into_iter().map(|(load, store)| (instruction(load), instruction(store))).collect();
+    pub fn finish(self) -> Flow {
+        let point = |fate: u32| self.fates[fate as usize].point;
+        let mut links: Vec<_> = self.links.iter().map(|&(load, store)| (point(load), point(store))).collect();
         links.sort_unstable();
-        let fates = || (0..).zip(&self.fates).map(|(action, fate)| (instruction(action), fate));
+        let (mut callees, mut callers) = (Vec::from_iter(self.callees), vec![None; self.displacements.len()]);
+        callees.sort_unstable();
+        for &(call, context) in callees.iter().filter(|&&(_, context)| context != 0) {
+            callers[context as usize] = Some(call);
+        }
         let stores =
-            |test: fn(&Fate) -> bool| fates().filter(|(_, fate)| test(fate)).map(|(at, _)| at).collect();
+            |test: fn(&&Fate) -> bool| self.fates.iter().filter(test).map(|fate| fate.point).collect();
+        let results = self.fates.iter().filter(|fate| fate.result > Quality::Blank);
         Flow {
+            callees,
+            callers,
             links,
-            results: fates()
-                .filter(|(_, fate)| fate.result > Quality::Blank)
-                .map(|(at, fate)| (at, fate.result))
-                .collect(),
+            results: results.map(|fate| (fate.point, fate.result)).collect(),
             uninitialised: stores(|fate| fate.is_uninitialised),
             replaced: stores(|fate| fate.is_replaced && !fate.is_read),
         }
@@ -142,39 +165,59 @@ impl Tracker {
 }
 
 impl Machine<'_> {
+    /// Gives the context in which the current action's call of `function` runs.
+    pub(super) fn track_call(&mut self, subgroup: &Subgroup, function: usize) -> u32 {
+        let (code, Some(tracker)) = (self.code, &mut self.tracker) else { return 0 };
+        let call = tracker.fates[tracker.current(subgroup)].point;
+        let Tracker { fates, displacements, callees, .. } = tracker;
+        *callees.entry(call).or_insert_with(|| {
+            if fates.len() > code.sites.len() + MAX_COPIES {
+                return 0;
+            }
+            let start = |function: usize| Some(code.blocks[*code.functions.get(function)? as usize] as usize);
+            let [start, end] = [function, function + 1].map(|at| start(at).unwrap_or(code.sites.len()));
+            let context = displacements.len() as u32;
+            displacements.push(fates.len() - start);
+            fates.extend(
+                code.sites[start..end]
+                    .iter()
+                    .map(|site| Fate { point: (context, site.index), ..Fate::default() }),
+            );
+            context
+        })
+    }
+
     #[inline(never)]
     pub(super) fn track_write(&mut self, subgroup: &Subgroup, place: Place, size: u32, cell: Cell) {
-        let (action, region) = (subgroup.next - 1, &self.regions[place.region]);
+        let region = &self.regions[place.region];
         if region.is_result && cell.error_bound.is_undefined() {
             self.track_result(subgroup, cell, size);
         }
         let region = &self.regions[place.region];
         let quality = if region.is_result { Quality::of(cell, size) } else { Quality::Blank };
-        let Some(Tracker { shift, writers, fates, .. }) = &mut self.tracker else { return };
+        let Some(tracker) = &mut self.tracker else { return };
+        let (current, Tracker { shift, writers, fates, .. }) = (tracker.current(subgroup), tracker);
         let writers = &mut writers[place.region];
         if writers.is_empty() {
             writers.resize(region.bytes.len().div_ceil(1 << *shift), Writer::default());
         }
         for writer in &mut writers[place.offset >> *shift..=(place.offset + size as usize - 1) >> *shift] {
-            let (before, _) = std::mem::replace(writer, (action as u32 + 1, quality));
-            if before != 0 && self.code.sites[before as usize - 1].index != self.code.sites[action].index {
+            let (before, _) = std::mem::replace(writer, (current as u32 + 1, quality));
+            if before != 0 && fates[before as usize - 1].point != fates[current].point {
                 fates[before as usize - 1].is_replaced = true;
             }
         }
     }
 
-    /// Notes that the current action hands over `cell`, of `size` bytes.
+    /// Notes that the current action hands over `cell`, of `size` bytes, as a result that nothing can replace.
     pub(super) fn track_result(&mut self, subgroup: &Subgroup, cell: Cell, size: u32) {
-        let action = subgroup.next - 1;
-        let Some(was_uninitialised) =
-            self.tracker.as_ref().map(|tracker| tracker.fates[action].is_uninitialised)
-        else {
-            return;
-        };
-        let is_uninitialised = was_uninitialised || self.is_never_initialised(cell.error_bound);
-        if let Some(tracker) = &mut self.tracker {
-            tracker.deliver(action, Quality::of(cell, size));
-            tracker.fates[action].is_uninitialised = is_uninitialised;
+        let Some(tracker) = &self.tracker else { return };
+        let current = tracker.current(subgroup);
+        let is_uninitialised =
+            tracker.fates[current].is_uninitialised || self.is_never_initialised(cell.error_bound);
+        if let Some(Tracker { fates, .. }) = &mut self.tracker {
+            let result = fates[current].result.max(Quality::of(cell, size));
+            fates[current] = Fate { result, is_uninitialised, ..fates[current] };
         }
     }
 

@@ -184,6 +184,16 @@ impl Machine<'_> {
                 ImageVerb::Size => query_size(image, &mut reader),
                 ImageVerb::Levels => count(image.levels),
                 ImageVerb::Samples => count(image.samples),
+                ImageVerb::Order | ImageVerb::Format => match image.format.in_opencl() {
+                    Some((order, ty)) => count(if access.verb == ImageVerb::Order { order.0 } else { ty.0 }),
+                    None => {
+                        return fault(
+                            Cause::Unsupported,
+                            lane,
+                            format!("OpenCL has no format {}", image.format.name()),
+                        );
+                    }
+                },
                 ImageVerb::Read | ImageVerb::Write | ImageVerb::TexelPointer => {
                     self.texel_access(region, image, &mut reader)?
                 }

@@ -124,7 +124,7 @@ impl<'a> Machine<'a> {
         unwritten: ErrorBound,
     ) -> Region<'a> {
         let can_race = sharing == Sharing::Workgroup && self.grid.group_size > 1;
-        let history = can_race.then(|| History::new(size, self.code.granule));
+        let history = can_race.then(|| History::complete(size, self.code.granule));
         Region { history, ..Region::undefined(name.into(), size, sharing, self.grid.group_size, unwritten) }
     }
 
@@ -172,7 +172,7 @@ impl<'a> Machine<'a> {
                 bytes: bytes.into(),
                 size: bytes.len(),
                 image: if let Data::Image(image) = data { Some(image) } else { None },
-                history: can_race.then(|| History::new(bytes.len(), self.code.granule)),
+                history: can_race.then(|| History::brief(bytes.len(), self.code.granule)),
                 is_result: true,
                 is_robust: self.job.robust && matches!(key, Key::Buffer(_) | Key::Image(_)),
                 ..Region::default()
@@ -283,9 +283,10 @@ impl<'a> Machine<'a> {
         self.queries.clear();
         self.turns.clear();
         self.closest.clear();
+        self.clock += 1;
+        self.last_barrier = self.clock;
         for region in self.regions.iter_mut().filter(|region| region.sharing == Sharing::Workgroup) {
             region.forget(0);
-            region.history.iter_mut().for_each(History::clear);
         }
         for variable in &self.code.variables {
             if variable.sharing != Sharing::Job
@@ -347,7 +348,7 @@ impl<'a> Machine<'a> {
             contents.error_bound.iter_mut().for_each(|error_bound| *error_bound = error_bound.anonymous());
         }
         self.outcome.emitted.sort_by_key(|emission| emission.invocation);
-        self.outcome.flow = self.tracker.take().map(|tracker| tracker.finish(self.code)).unwrap_or_default();
+        self.outcome.flow = self.tracker.take().map(Tracker::finish).unwrap_or_default();
         self.outcome.printed.sort_by_key(|printed| printed.invocation);
         self.outcome
     }

@@ -39,8 +39,8 @@ use spirel_core::scalar::LaneFunction;
 pub use self::breaks::BreakOn;
 use self::errors::{Faulty, fault, undefined_use};
 pub use self::flow::Flow;
-pub(crate) use self::flow::Quality;
 use self::flow::Tracker;
+pub(crate) use self::flow::{Point, Quality};
 use self::grid::Grid;
 use self::memory::Region;
 use self::ports::InterfaceVariable;
@@ -213,7 +213,15 @@ impl Machine<'_> {
                 break;
             }
         }
-        Ok(())
+        subgroup.abandoned().map_or(Ok(()), |(at, lane)| {
+            Err(self.stop(
+                Cause::UndefinedBehavior,
+                at,
+                subgroup.first + lane,
+                DIVERGENT_BARRIER,
+                ErrorBound::EXACT,
+            ))
+        })
     }
 
     fn act(&mut self, action: &Action, subgroup: &mut Subgroup) -> Faulty {
@@ -247,11 +255,11 @@ impl Machine<'_> {
                     subgroup[(result.slot + at, lane)] = select(subgroup[(condition.lane(at), lane)], a, b);
                 }
             }
-            Action::Recode { result, value, saturates } => {
+            Action::Recode { result, value, saturates, rounding } => {
                 for (at, lane) in (0..result.span.len).flat_map(|at| active.map(move |lane| (at, lane))) {
                     let cell = subgroup[(value.span.lane(at), lane)];
                     subgroup[(result.span.slot + at, lane)] =
-                        recode(cell, [value.scalar, result.scalar], saturates, self.floats);
+                        recode(cell, [value.scalar, result.scalar], saturates, rounding, self.floats);
                 }
             }
             Action::Dot { result, operands: [a, b, c], ref types } => {
@@ -330,13 +338,10 @@ impl Machine<'_> {
             }
             Action::Print { ref format, ref arguments } => self.print(subgroup, format, arguments)?,
 
+            Action::Gather => self.gather(subgroup)?,
             Action::Barrier { whole_workgroup } => {
                 let absent = subgroup.launched.without(active).next();
                 if let Some(lane) = absent.filter(|_| whole_workgroup) {
-                    if self.code.is_irreducible {
-                        let problem = "a barrier beside a loop with several entries is not modelled";
-                        return fault(Cause::Unsupported, lane, problem);
-                    }
                     return fault(Cause::UndefinedBehavior, lane, DIVERGENT_BARRIER);
                 }
                 self.clock += 1;

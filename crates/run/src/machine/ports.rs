@@ -165,7 +165,7 @@ impl<'a> Machine<'a> {
                         + step.abs() * (near.error_bound.distance() + far.error_bound.distance());
                     worst = worst.max(near.error_bound).max(far.error_bound).max(by.error_bound);
                 }
-                let cell = rounded(x, distance, result.scalar, self.floats);
+                let cell = rounded(x, distance, result.scalar, None, self.floats);
                 subgroup[(slot, lane)] = if worst < ErrorBound::UNSURE {
                     cell
                 } else {

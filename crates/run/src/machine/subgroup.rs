@@ -5,7 +5,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::{Faulty, Machine, fault};
+use super::{DIVERGENT_BARRIER, Faulty, Machine, fault};
 use crate::code::{Action, Edge, Slot, Span};
 use crate::{Cause, Cell};
 
@@ -61,6 +61,7 @@ impl Iterator for Lanes {
 /// A call in progress.
 struct Frame {
     function: usize,
+    context: u32,
     /// The action after the call.
     resume: usize,
     /// How much of `waiting` belongs to the callers.
@@ -89,6 +90,8 @@ pub(super) struct Subgroup {
     frames: Vec<Frame>,
     /// Who was active before each guard that is open.
     guards: Vec<Lanes>,
+    /// Those who are held until the others come, and where: the action after each call in progress, and then their own.
+    held: Option<(Lanes, Vec<usize>)>,
 }
 
 impl Index<(Slot, usize)> for Subgroup {
@@ -121,6 +124,7 @@ impl Subgroup {
         self.next = 0;
         self.frames.push(Frame {
             function: 0,
+            context: 0,
             resume: 0,
             base: 0,
             returned: Lanes(0),
@@ -182,6 +186,18 @@ impl Subgroup {
         self.active = self.guards.pop().unwrap_or(self.active);
     }
 
+    /// If invocations are still held, the action that holds them and one that has not come.
+    pub fn abandoned(&self) -> Option<(usize, usize)> {
+        let (held, place) = self.held.as_ref()?;
+        Some((*place.last()? - 1, self.launched.without(*held).lowest()))
+    }
+
+    /// The context of the call in progress, as the tracker of flow numbers it.
+    #[inline]
+    pub fn context(&self) -> u32 {
+        self.frames.last().map_or(0, |frame| frame.context)
+    }
+
     fn base(&self) -> usize {
         self.frames.last().map_or(0, |frame| frame.base)
     }
@@ -225,6 +241,32 @@ impl Machine<'_> {
         subgroup.discarded.add(subgroup.active);
     }
 
+    /// Goes on if the whole subgroup is here. If not, it holds those who are, and lets the others run. They leave their
+    /// frames, and later take up those of the last to come.
+    pub(super) fn gather(&mut self, subgroup: &mut Subgroup) -> Faulty {
+        if subgroup.active == subgroup.launched {
+            return Ok(());
+        }
+        let here: Vec<_> = subgroup.frames.iter().map(|frame| frame.resume).chain([subgroup.next]).collect();
+        match subgroup.held.take() {
+            Some((held, place)) if place == here => subgroup.active.add(held),
+            Some((held, _)) => return fault(Cause::UndefinedBehavior, held.lowest(), DIVERGENT_BARRIER),
+            None => {}
+        }
+        if subgroup.active != subgroup.launched {
+            subgroup.held = Some((subgroup.active, here));
+            self.enter_next_block(subgroup);
+        }
+        Ok(())
+    }
+
+    fn enter_next_block(&mut self, subgroup: &mut Subgroup) {
+        if let Some(block) = subgroup.reschedule() {
+            self.outcome.covered[block as usize] = true;
+            subgroup.next = self.code.blocks[block as usize] as usize;
+        }
+    }
+
     /// Executes a branch, a call, a return or a kill.
     pub(super) fn transfer(&mut self, action: &Action, subgroup: &mut Subgroup) -> Faulty {
         let active = subgroup.active;
@@ -259,7 +301,8 @@ impl Machine<'_> {
                 }
                 subgroup.copy(arguments, active);
                 let (resume, base) = (subgroup.next, subgroup.waiting.len());
-                subgroup.frames.push(Frame { function, resume, base, returned: Lanes(0), result });
+                let context = self.track_call(subgroup, function);
+                subgroup.frames.push(Frame { function, context, resume, base, returned: Lanes(0), result });
                 subgroup.waiting.push((self.code.functions[function], active));
             }
             Action::Return(value) => {
@@ -272,10 +315,7 @@ impl Machine<'_> {
             Action::Exit => {}
             _ => self.discard(subgroup),
         }
-        if let Some(block) = subgroup.reschedule() {
-            self.outcome.covered[block as usize] = true;
-            subgroup.next = self.code.blocks[block as usize] as usize;
-        }
+        self.enter_next_block(subgroup);
         Ok(())
     }
 }

@@ -2,9 +2,11 @@
 //!
 //! The module need not be valid. A declaration that is malformed or not modelled is skipped, and a use of it is
 //! an error. Decorations, names and execution modes come from the shared [`View`]. `layout` builds types,
-//! `constants` evaluates constants, and `reflect` finds an entry point's interface, with `ports` and `modes`.
+//! `constants` evaluates constants, and `reflect` finds an entry point's interface, with `ports`, `modes`
+//! and `declarations`.
 
 mod constants;
+mod declarations;
 mod entry_point;
 mod errors;
 mod layout;
@@ -19,6 +21,7 @@ use spirel_core::binary::{Binary, Inst};
 use spirel_core::grammar::{AddressingModel, Class, Op, StorageClass};
 use spirel_core::view::{Names, View};
 
+pub(crate) use declarations::{Declaration, Force, Qualifiers};
 pub use entry_point::EntryPoint;
 pub(crate) use errors::{cause_of, malformed, unsupported};
 pub(crate) use reflect::{RUNTIME_DESCRIPTORS, Reflection};

@@ -6,30 +6,6 @@ use super::{EntryPoint, Module};
 use crate::Stage;
 use crate::arithmetic::FloatControls;
 
-/// The modes that no job shows, as they act on the tessellator, the assembly of primitives or the fragment tests.
-const FIXED_FUNCTION: &[ExecutionMode] = &[
-    ExecutionMode::Triangles,
-    ExecutionMode::Quads,
-    ExecutionMode::Isolines,
-    ExecutionMode::PointMode,
-    ExecutionMode::SpacingEqual,
-    ExecutionMode::SpacingFractionalEven,
-    ExecutionMode::SpacingFractionalOdd,
-    ExecutionMode::VertexOrderCw,
-    ExecutionMode::VertexOrderCcw,
-    ExecutionMode::InputPoints,
-    ExecutionMode::InputLines,
-    ExecutionMode::InputLinesAdjacency,
-    ExecutionMode::InputTrianglesAdjacency,
-    ExecutionMode::OutputPoints,
-    ExecutionMode::OutputLineStrip,
-    ExecutionMode::OutputTriangleStrip,
-    ExecutionMode::OutputLinesEXT,
-    ExecutionMode::OutputTrianglesEXT,
-    ExecutionMode::EarlyFragmentTests,
-    ExecutionMode::PostDepthCoverage,
-];
-
 impl<'a> Module<'a> {
     /// The operands of each declaration of `mode` for an entry point.
     pub fn modes(&self, entry: &EntryPoint, mode: ExecutionMode) -> impl Iterator<Item = &'a [u32]> {
@@ -59,10 +35,6 @@ impl<'a> Module<'a> {
             .iter()
             .filter_map(|&id| self.view.decoration(id, Decoration::SpecId))
             .collect()
-    }
-
-    pub(super) fn fixed_function_modes(&self, entry: &EntryPoint) -> Vec<ExecutionMode> {
-        FIXED_FUNCTION.iter().copied().filter(|&mode| self.modes(entry, mode).next().is_some()).collect()
     }
 
     pub(super) fn least_subgroup_size(&self, stage: Stage) -> u32 {

@@ -63,6 +63,9 @@ impl<'a> Module<'a> {
         if let Some(pair) = resources.windows(2).find(is_clash) {
             return Err(malformed(format!("{} and {} overlap", pair[0].label(), pair[1].label())));
         }
+        for resource in &mut resources {
+            resource.qualifiers = self.qualifiers(entry, stage, resource);
+        }
         let (derived, resources) = resources.into_iter().partition(|resource| {
             matches!(resource.key, Key::Input(Port::BuiltIn(built_in)) if is_derived(stage, built_in))
         });
@@ -75,7 +78,8 @@ impl<'a> Module<'a> {
             size_constants: self.size_constants(entry),
             subgroup_size: number(ExecutionMode::SubgroupSize),
             least_subgroup_size: self.least_subgroup_size(stage),
-            fixed_function_modes: self.fixed_function_modes(entry),
+            modes: self.declared_modes(entry),
+            has_vulkan_memory_model: self.has_vulkan_memory_model(),
             output_vertices: number(ExecutionMode::OutputVertices),
             instances: number(ExecutionMode::Invocations).unwrap_or(1),
             meets_hits,
@@ -227,7 +231,18 @@ impl<'a> Module<'a> {
     pub(super) fn resource(&self, id: u32, key: Key, role: Role, ty: TypeId) -> Resource {
         let name = self.names.get(id).or_else(|| self.names.get(self.block_id(id)?));
         let name = name.unwrap_or_else(|| key.to_string());
-        Resource { key, role, name, ty, id, offset: 0, member: None, arrayed: None, flat_members: Vec::new() }
+        Resource {
+            key,
+            role,
+            name,
+            ty,
+            id,
+            offset: 0,
+            member: None,
+            arrayed: None,
+            flat_members: Vec::new(),
+            qualifiers: Vec::new(),
+        }
     }
 
     fn describe_descriptors(&self, global: Global, resources: &mut Vec<Resource>) -> Result<()> {

@@ -17,7 +17,7 @@ use spirel_run::equiv::{Effort, Settings, explore_unless};
 use spirel_run::generate::{Generator, spread_coordinates};
 use spirel_run::job::array::{Array, GivenMember};
 use spirel_run::job::file::{Files, JobFile};
-use spirel_run::{Cancel, Hosted, Interpreter, Key, Program, Setup, Stage};
+use spirel_run::{Cancel, Hosted, Interpreter, Program, Setup, Stage};
 
 pub use self::compare::{Comparer, Comparison, Verdict};
 #[cfg(feature = "device")]
@@ -203,14 +203,10 @@ impl Runner {
             subgroup_size: subgroup_size.unwrap_or(self.interpreter.subgroup_size),
             ..self.interpreter
         };
-        // A shader that was a kernel takes a kernel's job, unless the file gives the shader's own resources.
-        let hosted =
-            Hosted::new(&program)?.filter(|hosted| match file.map(|file| file.job(program.interface())) {
-                Some(Err(_)) => true,
-                Some(Ok(job)) if job.resources.keys().any(|key| matches!(key, Key::Argument(_))) => true,
-                Some(Ok(job)) if job.resources.values().any(|data| !data.bytes().is_empty()) => false,
-                _ => hosted.is_typed(),
-            });
+        let hosted = match file {
+            Some(file) => file.hosted(&program)?,
+            None => Hosted::new(&program)?.filter(Hosted::is_typed),
+        };
         let shown = hosted.as_ref().map_or(&program, Hosted::signature);
         let given = self.gather_inputs(shown, written.as_ref(), interpreter)?;
         let ((program, inputs), kernel) = match hosted {

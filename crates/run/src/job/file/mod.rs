@@ -20,9 +20,10 @@ use toml::Value;
 pub use self::files::Files;
 use self::given::Given;
 use crate::equiv::GivenJob;
+use crate::generate::Generator;
 use crate::job::array::{self, GivenMember};
 use crate::job::{Hit, Link, MAX_BYTES, Sampler, refuse};
-use crate::{Data, Interface, Job, Key, Outcome, Program, Resource, Role, Setup, Stage};
+use crate::{Data, Hosted, Interface, Interpreter, Job, Key, Outcome, Program, Resource, Role, Setup, Stage};
 
 /// The newest version of the format.
 const VERSION: u32 = 2;
@@ -234,14 +235,32 @@ impl JobFile {
         Ok(all)
     }
 
+    /// A shader that was a kernel takes a kernel's job, unless the file gives the shader's own resources.
+    pub fn hosted(&self, shader: &Program) -> Result<Option<Hosted>> {
+        Ok(Hosted::new(shader)?.filter(|hosted| match self.job(shader.interface()) {
+            Err(_) => true,
+            Ok(job) if job.resources.keys().any(|key| matches!(key, Key::Argument(_))) => true,
+            Ok(job) => job.resources.values().all(|data| data.bytes().is_empty()) && hosted.is_typed(),
+        }))
+    }
+
     /// The job for a comparison in which `original` is the first module. What `chosen` sets wins over the file.
     pub fn given(&self, original: &Binary<'_>, chosen: &Setup) -> Result<GivenJob> {
         let (entry, stage) = (chosen.entry.clone().or(self.entry.clone()), chosen.stage.or(self.stage));
         let mut setup =
             Setup { entry, stage, ..Setup::default() }.with_constants(original, self.constants())?;
         setup.constants.extend(&chosen.constants);
-        let job = self.job(Program::new(original, &setup)?.interface())?;
-        Ok(GivenJob { setup, job, subgroup_size: self.subgroup_size })
+        let (program, subgroup_size) = (Program::new(original, &setup)?, self.subgroup_size);
+        let Some(hosted) = self.hosted(&program)? else {
+            return Ok(GivenJob { setup, job: self.job(program.interface())?, subgroup_size });
+        };
+        let (kernel, mut generator) = (hosted.signature(), Generator::new(0));
+        let mut job = self.job(kernel.interface())?;
+        generator.lengthen_for(kernel.interface(), &job);
+        generator.complete(kernel, &mut job);
+        let size = subgroup_size.unwrap_or(Interpreter::default().subgroup_size);
+        let (program, job) = hosted.launch(&program, &job, size).map_err(|error| error.diagnostic)?;
+        Ok(GivenJob { setup: program.setup().clone(), job, subgroup_size })
     }
 
     /// A sentence for each expected result that `outcome` does not match.
