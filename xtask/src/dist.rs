@@ -87,12 +87,12 @@ pub fn pack<W: io::Write>(tool: &Path, libraries: &libraries::Args, root: PathBu
     archive.file(
         "share/doc/spirel/THIRD-PARTY-LICENSES".into(),
         0o644,
-        third_party_licences()?.as_bytes(),
+        third_party_licences(&["--package=spirel-cli"])?.as_bytes(),
     )?;
     Ok(archive.builder.into_inner()?)
 }
 
-fn cargo(args: &[&str]) -> Result<String> {
+pub fn cargo(args: &[&str]) -> Result<String> {
     let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     let output =
         command.args(args).arg("--locked").current_dir(crate::root()).stderr(Stdio::inherit()).output()?;
@@ -100,9 +100,10 @@ fn cargo(args: &[&str]) -> Result<String> {
     Ok(String::from_utf8(output.stdout)?)
 }
 
-/// The terms of each crate of others that the binary is built from. Most ask to be passed on with it.
-fn third_party_licences() -> Result<String> {
-    let linked = cargo(&["tree", "--package=spirel-cli", "--edges=normal,no-proc-macro", "--prefix=none"])?;
+/// The terms of each crate of others that a binary is built from. Most ask to be passed on with it. `binary` is the
+/// arguments that choose it for `cargo tree`.
+pub fn third_party_licences(binary: &[&str]) -> Result<String> {
+    let linked = cargo(&[&["tree", "--edges=normal,no-proc-macro", "--prefix=none"], binary].concat())?;
     let metadata: serde_json::Value = serde_json::from_str(&cargo(&["metadata", "--format-version=1"])?)?;
     let mut text = String::new();
     for package in metadata["packages"].as_array().context("cargo lists no packages")? {

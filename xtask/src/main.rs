@@ -13,6 +13,7 @@ mod parity;
 mod passes;
 mod pgo;
 mod vulkan;
+mod web;
 
 use std::fs;
 use std::path::Path;
@@ -31,6 +32,10 @@ enum Task {
     Dist(dist::Args),
     /// Install what that archive holds below a prefix, such as ~/.local.
     Install(install::Args),
+    /// Build the playground, and serve it on localhost.
+    Playground(web::PlaygroundArgs),
+    /// Make the npm package's tarball.
+    Npm(web::NpmArgs),
     /// Count the instructions that are executed in our output and in spirv-opt's.
     Executed(bench::executed::Args),
     /// Measure how time and memory grow with the size of a module.
@@ -46,6 +51,8 @@ enum Task {
     BenchRun(bench::interpreter::Args),
     /// Time `Optimizer::Run` in process, on the libraries of SPIRV-Tools and on the drop-in.
     BenchLibrary(bench::library::Args),
+    /// Measure the size of the WebAssembly, and time it in node on modules of about 100 kB.
+    BenchWasm(web::BenchArgs),
     /// Generate spirel.h from the source of the C API.
     Headers(headers::Args),
     /// Generate the grammar tables from Khronos' JSON files.
@@ -89,6 +96,9 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&args),
         Task::Dist(args) => dist::run(args),
         Task::Install(args) => install::run(args),
+        Task::Playground(args) => web::playground(args),
+        Task::Npm(args) => web::package(args),
+        Task::BenchWasm(args) => web::bench(args),
         Task::Executed(args) => bench::executed::run(&args),
         Task::Growth(args) => bench::growth::run(&args),
         Task::Matcher(selection) => bench::matcher::run(&selection),
