@@ -3,6 +3,7 @@
 use std::env::consts::EXE_SUFFIX;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
@@ -27,8 +28,10 @@ pub fn run(args: Args) -> Result<()> {
     let (bin, program) = (args.prefix.join("bin"), format!("spirel{EXE_SUFFIX}"));
     for alias in spirel_cli::aliases().filter(|_| !args.force) {
         let path = bin.join(format!("{alias}{EXE_SUFFIX}"));
-        let is_ours =
-            fs::read_link(&path).is_ok_and(|target| target.file_name() == Path::new(&program).file_name());
+        let is_ours = fs::read_link(&path)
+            .is_ok_and(|target| target.file_name() == Path::new(&program).file_name())
+            || cfg!(windows)
+                && fs::read(&path).is_ok_and(|it| fs::read(bin.join(&program)).is_ok_and(|old| old == it));
         let is_free = is_ours || fs::symlink_metadata(&path).is_err();
         ensure!(is_free, "{} is there already; --force replaces it by a link to Spirel", path.display());
     }
@@ -41,6 +44,9 @@ pub fn run(args: Args) -> Result<()> {
     // which saves a fifth of the time on a small module.
     let program = bin.join(program);
     fs::write(&program, fs::read(&program)?)?;
+    if cfg!(windows) {
+        libraries::execute(Command::new(&program).args(["install-links", "--force"]).arg(bin))?;
+    }
     println!("{}", program.display());
     Ok(())
 }

@@ -46,7 +46,8 @@ impl Alias {
 pub fn current() -> Option<&'static Alias> {
     static CURRENT: LazyLock<Option<&Alias>> = LazyLock::new(|| {
         let program = std::env::args_os().next()?;
-        let name = Path::new(&program).file_stem()?.to_str()?;
+        // Windows and macOS find a program in whatever case its name is typed.
+        let name = Path::new(&program).file_stem()?.to_str()?.to_ascii_lowercase();
         // Distributions add LLVM's version to the names of its tools.
         let command = name.strip_prefix("spirv-").or(name.starts_with(LLVM_SPIRV).then_some(LLVM_SPIRV))?;
         ALL.iter().find(|alias| alias.command == command)

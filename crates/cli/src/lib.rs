@@ -15,6 +15,7 @@ mod commands;
 mod failure;
 mod flags;
 mod host;
+mod identity;
 mod input;
 mod message;
 mod output;

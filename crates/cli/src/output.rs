@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use spirel::Language;
 
 use crate::failure::Failure;
+use crate::identity::identity;
 use crate::input::is_standard_stream;
 use crate::{alias, message, signals};
 
@@ -64,7 +65,7 @@ impl Outputs {
     /// Refuses two of one name, as one result would be lost.
     pub fn new(paths: [Option<&PathBuf>; 2]) -> Result<Outputs, Failure> {
         if let [Some(first), Some(second)] = paths
-            && std::path::absolute(first).ok() == std::path::absolute(second).ok()
+            && identity(first) == identity(second)
             && (first.is_file() || !first.exists())
         {
             return Err(clash(first));

@@ -57,6 +57,8 @@ impl Worker {
         // Ctrl-C must not reach the child, or its exit would look like a crash.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(command, 0);
+        #[cfg(windows)]
+        std::os::windows::process::CommandExt::creation_flags(command, 0x200); // CREATE_NEW_PROCESS_GROUP
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
         let mark: Mark = bytemuck::cast([0, 1].map(|half| RandomState::new().hash_one(half)));

@@ -9,7 +9,8 @@ const MAX_BYTES: u64 = 1 << 30;
 /// The bytes of a file, unless there are too many.
 pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
-    read_sized(&file, file.metadata()?.len())
+    // On Windows, a device has no metadata.
+    read_sized(&file, file.metadata().map_or(0, |metadata| metadata.len()))
 }
 
 /// The same for what has no path.

@@ -4,7 +4,7 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 use tempfile::TempPath;
 
@@ -26,13 +26,23 @@ impl<G> Staged<G> {
     /// Replaces the target.
     pub fn commit(self) -> io::Result<()> {
         let Some((temporary, target, _guard)) = self.0 else { return Ok(()) };
-        temporary.persist(target).map_err(|error| error.error)
+        replace(temporary, &target)
     }
+}
+
+/// On Windows, the standard library's rename takes long paths and a target that is open, and `TempPath::persist` does not.
+fn replace(mut temporary: TempPath, target: &Path) -> io::Result<()> {
+    fs::rename(&temporary, target)?;
+    temporary.disable_cleanup(true);
+    Ok(())
 }
 
 /// Does all of [`write()`] but the replacement, so that several files can be replaced once all are complete. A pipe or a
 /// device is written at once.
 pub fn stage<G>(path: &Path, bytes: &[u8], guard: impl FnOnce() -> io::Result<G>) -> io::Result<Staged<G>> {
+    if is_windows_device(path) {
+        return File::options().write(true).open(path)?.write_all(bytes).map(|()| Staged(None));
+    }
     let target = follow_links(path);
     // Opening what is there proves the right to write to it, which a rename does not ask for.
     let permissions = match File::options().append(true).open(path) {
@@ -53,7 +63,18 @@ pub fn stage<G>(path: &Path, bytes: &[u8], guard: impl FnOnce() -> io::Result<G>
 /// Whether `path` names an open descriptor, as `/dev/stdout` does in the end. Its owner would never see a
 /// file that was renamed into place.
 fn is_descriptor(path: &Path) -> bool {
-    path.starts_with("/proc") || path.starts_with("/dev/fd")
+    cfg!(unix) && (path.starts_with("/proc") || path.starts_with("/dev/fd"))
+}
+
+/// Whether `path` is such as `NUL` or `\\.\pipe\name`, which have no metadata or that of a file.
+fn is_windows_device(path: &Path) -> bool {
+    let is_device = |path: PathBuf| match path.components().next() {
+        Some(Component::Prefix(prefix)) => {
+            matches!(prefix.kind(), Prefix::DeviceNS(name) if !name.as_encoded_bytes().ends_with(b":"))
+        }
+        _ => false,
+    };
+    cfg!(windows) && std::path::absolute(path).is_ok_and(is_device)
 }
 
 /// Where a chain of symbolic links ends, even if nothing is there yet.

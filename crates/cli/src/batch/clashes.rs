@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::{Job, Kinds};
 use crate::failure::Failure;
+use crate::identity::{fold_case, identity, real_path};
 use crate::input::is_standard_stream;
 
 /// Gives back the jobs, less those that only repeat another, or else names every clash.
@@ -93,27 +94,4 @@ pub fn new_files(inputs: &[PathBuf], out_dir: &Path) -> Result<Vec<PathBuf>, Fai
         paths.push(path);
     }
     Ok(paths)
-}
-
-/// The same for all paths that lead to one file, which need not exist yet.
-pub fn identity(path: &Path) -> PathBuf {
-    fold_case(real_path(path))
-}
-
-/// The canonical path that `path` will have once its folders are made, when `new/..` leads back to `.`.
-fn real_path(path: &Path) -> PathBuf {
-    let step = |mut known: PathBuf, part: Component<'_>| {
-        match part {
-            Component::ParentDir => _ = known.pop(),
-            _ => known.push(part),
-        }
-        fs::canonicalize(&known).unwrap_or(known)
-    };
-    let to_be = || Some(std::path::absolute(path).ok()?.components().fold(PathBuf::new(), step));
-    fs::canonicalize(path).ok().or_else(to_be).unwrap_or_else(|| path.into())
-}
-
-/// The usual file systems of Windows and macOS take `A.spv` and `a.spv` for one file.
-fn fold_case(path: PathBuf) -> PathBuf {
-    if cfg!(any(windows, target_os = "macos")) { path.to_string_lossy().to_lowercase().into() } else { path }
 }

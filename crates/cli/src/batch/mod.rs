@@ -15,7 +15,7 @@ use std::thread::available_parallelism;
 
 use rayon::prelude::*;
 
-pub use self::clashes::{identity, new_files};
+pub use self::clashes::new_files;
 pub use self::files::{Files, Work};
 pub use self::search::Kinds;
 use crate::failure::{CANNOT_CHECK, Failure, catch_panic};

@@ -22,8 +22,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let program = env::current_exe().and_then(fs::canonicalize);
     let program = program.map_err(|error| failed("find", Path::new("spirel"), error))?;
     let paths = alias::ALL.iter().map(|alias| args.folder.join(alias.name() + env::consts::EXE_SUFFIX));
-    let missing: Vec<PathBuf> =
-        paths.filter(|path| !fs::canonicalize(path).is_ok_and(|target| target == program)).collect();
+    let missing: Vec<PathBuf> = paths.filter(|path| !is_link(&program, path)).collect();
     if let Some(taken) = missing.iter().find(|path| !args.force && path.symlink_metadata().is_ok()) {
         return Err(Failure::usage(
             format!("{} exists, so no link was made", taken.display()),
@@ -34,10 +33,21 @@ pub fn run(args: Args) -> Result<(), Failure> {
     for path in missing {
         // What was there stays until its replacement exists.
         let made = tempfile::Builder::new().make_in(&args.folder, |temporary| link(&program, temporary));
-        made.and_then(|link| link.persist(&path).map_err(|error| error.error))
+        made.and_then(|link| fs::rename(link.path(), &path))
             .map_err(|error| failed("create", &path, error))?;
     }
     Ok(())
+}
+
+/// Whether [`link`] has made `path` already.
+#[cfg(unix)]
+fn is_link(program: &Path, path: &Path) -> bool {
+    fs::canonicalize(path).is_ok_and(|target| target == program)
+}
+
+#[cfg(not(unix))]
+fn is_link(program: &Path, path: &Path) -> bool {
+    fs::read(path).is_ok_and(|bytes| fs::read(program).is_ok_and(|own| own == bytes))
 }
 
 #[cfg(unix)]

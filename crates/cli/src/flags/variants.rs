@@ -8,6 +8,7 @@ use std::path::Path;
 use spirel::{Optimized, Specializer};
 
 use crate::failure::{Failure, catch_panic};
+use crate::identity::identity;
 use crate::{batch, output};
 
 #[derive(clap::Args)]
@@ -27,7 +28,7 @@ impl Variants {
         let each =
             self.variant.chunks_exact(2).map(|pair| (Path::new(&pair[0]), pair[1].to_string_lossy().into()));
         let variants: Vec<Variant<'_>> = each.collect();
-        match variants.iter().find(|(path, _)| !seen.insert(batch::identity(path))) {
+        match variants.iter().find(|(path, _)| !seen.insert(identity(path))) {
             Some((path, _)) => Err(output::clash(path)),
             None => Ok(variants),
         }

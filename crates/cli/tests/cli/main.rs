@@ -20,6 +20,7 @@ mod needs;
 mod optimize;
 mod passes;
 mod pipeline;
+mod portable;
 mod precision;
 mod reduce;
 mod reflect;

@@ -31,12 +31,22 @@ impl FromStr for Template {
     type Err = Diagnostic;
 
     fn from_str(text: &str) -> Result<Template> {
-        match shlex::split(text) {
+        match split(text) {
             Some(words) if words.iter().any(|word| word.contains("{in}")) => Ok(Template(words)),
             Some(_) => Err(Diagnostic::new("bad-argument", "the command must take the module as {in}")),
             None => Err(Diagnostic::new("bad-argument", "the command has a quote that is not closed")),
         }
     }
+}
+
+/// The words of a command line. On Windows a backslash parts folders, and so escapes nothing.
+fn split(text: &str) -> Option<Vec<String>> {
+    if !cfg!(windows) {
+        return shlex::split(text);
+    }
+    // No argument of a program can hold a NUL.
+    let words = shlex::split(&text.replace('\\', "\0"))?;
+    Some(words.iter().map(|word| word.replace('\0', "\\")).collect())
 }
 
 impl Template {
@@ -64,7 +74,8 @@ impl Template {
         let anchored = self.0.iter().enumerate().map(|(position, word)| {
             let (flag, path) =
                 word.split_at(word.find('=').filter(|_| word.starts_with('-')).map_or(0, |at| at + 1));
-            let is_local = Path::new(path).is_file() && (position > 0 || path.contains('/'));
+            let is_local =
+                Path::new(path).is_file() && (position > 0 || path.contains(std::path::is_separator));
             let absolute = std::path::absolute(path).ok().filter(|_| is_local);
             absolute.map_or_else(|| word.clone(), |path| format!("{flag}{}", path.display()))
         });
@@ -113,6 +124,8 @@ fn wait(command: &mut Command, limit: Option<Duration>) -> Result<Option<ExitSta
     // A process group of its own lets a script be stopped together with what it started.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(command, 0x200); // CREATE_NEW_PROCESS_GROUP
     let spawned = command.spawn();
     let failure = || cannot("run", command.get_program().as_ref());
     let mut child = spawned.map_err(failure())?;
