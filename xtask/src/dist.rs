@@ -63,13 +63,20 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
+pub fn print_wheel_licences() -> Result<()> {
+    let packages = ["--package=spirel-cli", "--package=spirel-python", "--features=spirel-python/bindings"];
+    print!("{}", third_party_licences(&packages)?);
+    Ok(())
+}
+
 /// Writes a tar archive of `tool` and all that goes with it, below the folder `root`.
 pub fn pack<W: io::Write>(tool: &Path, libraries: &libraries::Args, root: PathBuf, out: W) -> Result<W> {
     let mut archive = Archive { builder: Builder::new(out), root };
     let program = format!("spirel{EXE_SUFFIX}");
     let bytes = fs::read(tool).with_context(|| format!("cannot read {}", tool.display()))?;
     archive.file(Path::new("bin").join(&program), 0o755, &bytes)?;
-    for alias in spirel_cli::aliases() {
+    // On Windows, unpacking a symbolic link needs a privilege. `spirel install-links` needs none.
+    for alias in spirel_cli::aliases().filter(|_| !cfg!(windows)) {
         archive.link(format!("bin/{alias}{EXE_SUFFIX}"), &program)?;
     }
     for (shell, path) in COMPLETIONS {

@@ -14,6 +14,7 @@ mod passes;
 mod pgo;
 mod vulkan;
 mod web;
+mod windows;
 
 use std::fs;
 use std::path::Path;
@@ -36,6 +37,8 @@ enum Task {
     Playground(web::PlaygroundArgs),
     /// Make the npm package's tarball.
     Npm(web::NpmArgs),
+    /// Print the licences of the crates that the wheel is built from.
+    WheelLicences,
     /// Count the instructions that are executed in our output and in spirv-opt's.
     Executed(bench::executed::Args),
     /// Measure how time and memory grow with the size of a module.
@@ -63,6 +66,8 @@ enum Task {
     Passes(passes::Args),
     /// Generate the table of Vulkan features from vk.xml.
     Vulkan(vulkan::Args),
+    /// Run the command's tests for Windows, under wine.
+    Windows(windows::Args),
     /// Try one file for `agree`.
     #[command(hide = true)]
     Trial(agree::trial::Args),
@@ -99,6 +104,7 @@ fn main() -> anyhow::Result<()> {
         Task::Playground(args) => web::playground(args),
         Task::Npm(args) => web::package(args),
         Task::BenchWasm(args) => web::bench(args),
+        Task::WheelLicences => dist::print_wheel_licences(),
         Task::Executed(args) => bench::executed::run(&args),
         Task::Growth(args) => bench::growth::run(&args),
         Task::Matcher(selection) => bench::matcher::run(&selection),
@@ -108,6 +114,7 @@ fn main() -> anyhow::Result<()> {
         Task::Parity(args) => parity::run(&args),
         Task::Passes(args) => passes::run(args),
         Task::Vulkan(args) => vulkan::run(&args),
+        Task::Windows(args) => windows::run(&args),
         Task::Measure(args) => bench::process::run(&args),
     }
 }
