@@ -14,6 +14,9 @@ use crate::libraries::execute;
 
 const TARGET: &str = "x86_64-pc-windows-gnu";
 
+/// Wine must not offer to download .NET or a browser, add to the desktop's menus, or pass on the host's drivers.
+const DISABLED: &str = "mscoree,mshtml,winemenubuilder.exe,opencl,vulkan-1=";
+
 /// Rust's standard library takes its random numbers from a DLL that wine 8 lacks, and without it a program ends silently.
 const RANDOM: (&str, &str) = (
     "bcryptprimitives.dll",
@@ -38,8 +41,8 @@ pub fn run(args: &Args) -> Result<()> {
     let tool = |name: &str| {
         let mut command = Command::new(name);
         command.env("PATH", &path).env("WINEPREFIX", folder.join("wine")).env("WINEDEBUG", "-all");
-        // Wine takes the encoding of file names from the locale. It must not offer to download .NET or a browser.
-        command.env("LC_ALL", "C.UTF-8").env("WINEDLLOVERRIDES", "mscoree,mshtml,winemenubuilder.exe=");
+        // Wine takes the encoding of file names from the locale.
+        command.env("LC_ALL", "C.UTF-8").env("WINEDLLOVERRIDES", DISABLED);
         command.current_dir(crate::root());
         command
     };

@@ -34,7 +34,7 @@ static STATE: LazyLock<State> = LazyLock::new(|| {
 /// The signal of a closed terminal, unless `nohup` has it ignored. Only Linux tells that to safe code.
 fn hang_up() -> Option<i32> {
     const SIGHUP: i32 = 1;
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let status = std::fs::read_to_string(cfg!(target_os = "linux").then_some("/proc/self/status")?).ok()?;
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
     let ignored = u128::from_str_radix(mask.trim(), 16).ok()?;
     (ignored & 1 << (SIGHUP - 1) == 0).then_some(SIGHUP)
