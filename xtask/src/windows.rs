@@ -63,7 +63,9 @@ pub fn run(args: &Args) -> Result<()> {
         cargo.env("RUSTC_BOOTSTRAP", "1").arg("-Zbuild-std");
         cargo.arg(format!("--config=target.{TARGET}.rustflags={flags}"));
     }
-    let status = cargo.arg("--").args(&args.tests).status().context("cannot run cargo")?;
+    // That test starts rustc, which is a program of the host.
+    cargo.args(["--", "--skip=a_rust_kernel_with_slices_runs"]);
+    let status = cargo.args(&args.tests).status().context("cannot run cargo")?;
     ensure!(status.success(), "the tests failed on {TARGET}");
     Ok(())
 }

@@ -114,6 +114,12 @@ def test_what_does_not_fit_is_refused_by_name(changes, kind, words):
         swarm(**changes)
 
 
+def test_members_of_one_name_do_not_hide_each_other():
+    outputs = spirel.run(PARTICLES.read_text().replace('"velocity"', '"position"'), size=1)
+    with pytest.raises(ValueError, match="members of `swarm` share a name"):
+        outputs["swarm"]
+
+
 def test_each_vertex_has_its_own_values():
     outputs = spirel.run(SHIFT, {"position": GRID[:, :3], "push": {"shift": [1, 2, 3]}}, size=3)
     assert_array_equal(outputs["gl_Position"], np.c_[GRID[:, :3] + np.array([1, 2, 3]), np.ones(3)])

@@ -30,10 +30,11 @@ fn call(folder: &Folder, command: &str) -> (i32, String) {
 
 #[test]
 fn links_overwrite_nothing_unasked() {
-    let folder = Folder::new();
-    folder.write("bin/spirv-opt", "mine");
-    assert!(folder.error("install-links bin").contains("spirv-opt exists"));
-    assert_eq!((folder.files("bin").len(), folder.read("bin/spirv-opt")), (1, b"mine".into()));
+    let (folder, name) = (Folder::new(), format!("spirv-opt{}", env::consts::EXE_SUFFIX));
+    let path = format!("bin/{name}");
+    folder.write(&path, "mine");
+    assert!(folder.error("install-links bin").contains(&format!("{name} exists")));
+    assert_eq!((folder.files("bin").len(), folder.read(&path)), (1, b"mine".into()));
     folder.ok("install-links bin --force", b"");
     folder.ok("install-links bin", b"");
     assert_eq!(folder.files("bin").len(), spirel_cli::aliases().count());

@@ -253,7 +253,10 @@ fn a_stored_campaign_opens_whole_and_is_not_done_again() {
     assert!(folder.text("dis again.spv").contains("OpLoopMerge"));
     let args = format!("fuzz campaign {at}/original.spv --out found --variants 30 --count 2 --target");
     let target = "sh -c '! spirel dis \"$0\" | grep -q OpLoopMerge' {in}";
-    assert_eq!(printed(run_with(&folder, &args, target), 2), report);
+    // A campaign first makes sure that its target starts.
+    if cfg!(unix) {
+        assert_eq!(printed(run_with(&folder, &args, target), 2), report);
+    }
 }
 
 #[test]

@@ -124,6 +124,8 @@ class Outputs(Mapping[str, Any]):
             if error.code != "bad-job":
                 raise
             raise KeyError(f"{name!r} is not among the results {self._names}") from None
+        if len({tuple(path) for path, _ in members}) < len(members):
+            raise ValueError(f"members of `{name}` share a name: strip the names, and they go by position")
         whole: dict[str, Any] = {}
         for path, (kind, size, shape, dense) in members:
             *outer, last = name, *path
