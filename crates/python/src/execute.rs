@@ -19,6 +19,9 @@ use crate::call::{Process, call};
 /// The letter `V` stands for bytes that are laid out already.
 type Crossing<Bytes> = (char, u8, Vec<usize>, Bytes);
 
+/// The path of a member of a result, and its array.
+type CrossingMember = (Vec<String>, Crossing<Vec<u8>>);
+
 /// The keywords that `run` and `equiv` share.
 struct Execution {
     options: RunOptions,
@@ -189,12 +192,7 @@ impl Finished {
     }
 
     /// The path of each member, and its values or else whether they are undefined.
-    fn members(
-        &self,
-        py: Python<'_>,
-        name: String,
-        undefined: bool,
-    ) -> PyResult<Vec<(Vec<String>, Crossing<Vec<u8>>)>> {
+    fn members(&self, py: Python<'_>, name: String, undefined: bool) -> PyResult<Vec<CrossingMember>> {
         let part = move |member: Member| {
             let mut array = member.array;
             if undefined {
