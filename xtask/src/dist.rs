@@ -111,7 +111,8 @@ pub fn cargo(args: &[&str]) -> Result<String> {
 /// arguments that choose it for `cargo tree`.
 pub fn third_party_licences(binary: &[&str]) -> Result<String> {
     let linked = cargo(&[&["tree", "--edges=normal,no-proc-macro", "--prefix=none"], binary].concat())?;
-    let metadata: serde_json::Value = serde_json::from_str(&cargo(&["metadata", "--format-version=1"])?)?;
+    let metadata: serde_json::Value =
+        serde_json::from_str(&cargo(&["metadata", "--format-version=1", "--all-features"])?)?;
     let mut text = String::new();
     for package in metadata["packages"].as_array().context("cargo lists no packages")? {
         let field = |name: &str| package[name].as_str().unwrap_or_default();
