@@ -30,14 +30,15 @@ def _build_command(profile: str) -> Path:
     # With the module's package selected too, what they share gets the same features, and is compiled once.
     packages = ["--package=spirel-cli", "--package=spirel-python", "--features=spirel-python/bindings"]
     flags = ["--bin=spirel", f"--profile={profile}", "--locked", "--message-format=json-render-diagnostics"]
-    if shutil.which("cargo") is None:
-        sys.exit("Building Spirel needs Rust, and there is no cargo on PATH: see https://rustup.rs")
     messages = subprocess.check_output(["cargo", "build", *packages, *flags]).splitlines()
     return next(Path(path) for line in messages if (path := json.loads(line).get("executable")))
 
 
 @contextmanager
 def _data_folder() -> Iterator[Path]:
+    """Every hook starts here."""
+    if shutil.which("cargo") is None:
+        sys.exit("Building Spirel needs Rust, and there is no cargo on PATH: see https://rustup.rs")
     folder = Path(maturin.get_config()["data"])
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "scripts").mkdir(parents=True)
