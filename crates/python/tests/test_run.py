@@ -26,6 +26,7 @@ PIXELS = np.arange(1, 25, dtype=np.uint8).reshape(2, 3, 4) * 10
         np.frombuffer(b"\0" + GRID.tobytes(), np.float32, offset=1),
         *(GRID.astype(dtype) for dtype in (">f4", ">i2", "f2", "f8", "i1", "u8", "?")),
         [1, 2.5, np.inf, np.nan],
+        memoryview(GRID.astype("f8")),
     ],
 )
 def test_any_strides_and_types_give_the_same_numbers(data):
@@ -61,7 +62,8 @@ def test_bytes_are_taken_with_their_padding():
     """The layout is worked out here by the rules of std140, apart from Spirel's."""
     turn, tilt = GRID[:, :3].ravel(), GRID[:2, 1:].T.ravel()
     settings = struct.pack("<" + "f12x" * 2 + "3f4x" * 3 + "2f8x" * 3 + "i", 9, 0.5, *turn, *tilt, -1)
-    assert_moved(swarm(settings=settings))
+    for form in (bytes, bytearray, memoryview):
+        assert_moved(swarm(settings=form(settings)))
 
 
 def test_structures_are_taken_in_every_form():
@@ -172,6 +174,13 @@ def test_a_kernel_takes_its_arguments(target_env):
     kernel = spirel.compile(KERNEL, "-O", target_env=target_env)
     outputs = spirel.run(kernel, {"argument 0": [1, -2, 3], "argument 1": -2}, size=3)
     assert_array_equal(outputs["argument 0"].view(np.int32), [-1, -4, 1])
+
+
+def test_a_list_keeps_all_64_bits_of_its_integers():
+    kernel = spirel.compile(KERNEL.replace("i32,", "i64,").replace("i32 %", "i64 %"))
+    for numbers in ([2**63 + 1, 1], [np.array(2**63 + 1), np.array(1)]):
+        outputs = spirel.run(kernel, {"argument 0": numbers, "argument 1": 2}, size=2)
+        assert outputs["argument 0"].tolist() == [2**63 + 3, 3]
 
 
 def test_a_kernel_s_bytes_are_not_filled_by_conversion():

@@ -19,7 +19,8 @@ _Path = tuple[str, ...]
 def flatten(inputs: Mapping[str, Any]) -> Iterator[tuple[str, _Path, _Array]]:
     """The name of each input, the path of each of its members, and the member's values."""
     for name, value in inputs.items():
-        if isinstance(value, (bytes, bytearray, memoryview)):
+        # A view of wider numbers is an array like any other.
+        if isinstance(value, (bytes, bytearray, memoryview)) and memoryview(value).format == "B":
             yield name, (), ("V", 1, (), bytes(value))
             continue
         members = _members(value, (name,))
@@ -49,6 +50,11 @@ def _members(value: Any, path: _Path) -> dict[_Path, Any]:
         array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{label} is no array: {error}") from None
+    # NumPy makes floats of a list that has integers both below and above 2**63.
+    if isinstance(value, (list, tuple)) and array.dtype == float and (array >= 2.0**63).any():
+        exact = np.array(value, object)
+        if all(np.asarray(number).dtype.kind in "iu" and number >= 0 for number in exact.flat):
+            array = exact.astype(np.uint64)
     if array.dtype.names is not None:
         return _members({name: array[name] for name in array.dtype.names}, path)
     if array.dtype.kind not in "biuf" or array.itemsize > 8:
