@@ -28,9 +28,12 @@ export class Shelf {
       else await this.list();
     };
     document.addEventListener("visibilitychange", () => this.flush());
+    // A duplicated tab starts with a copy of this one's settings, so they claim the work only between two pages.
+    window.addEventListener("pageshow", ({ persisted }) => persisted && settings.owned.set(""));
     window.addEventListener("pagehide", () => {
       this.flush();
       stashPending();
+      settings.owned.set(this.isOwn ? this.id : "");
     });
   }
 
@@ -98,7 +101,7 @@ export class Shelf {
   private choose(id: string, isOwn: boolean): void {
     [this.id, this.isOwn] = [id, isOwn];
     settings.open.set(id);
-    settings.owned.set(isOwn ? id : "");
+    settings.owned.set("");
     void this.list();
   }
 

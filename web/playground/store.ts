@@ -92,7 +92,7 @@ export const settings = {
   stash: new Setting("localStorage", "spirel stash"),
   /** What this tab has open. */
   open: new Setting("sessionStorage", "spirel open"),
-  /** The same, if this tab made it and so may overwrite it. */
+  /** The same, left by the last page of this tab if that made it, so that the next may overwrite it. */
   owned: new Setting("sessionStorage", "spirel owned"),
   view: new Setting("sessionStorage", "spirel view"),
 };

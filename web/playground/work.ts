@@ -77,3 +77,7 @@ export function isLlvm(text: string): boolean {
 export function stem(work: Work): string {
   return work.name.replace(/\.(spv|spvasm|ll|bc|txt)$/i, "") || "module";
 }
+
+export function sameBytes(a?: Uint8Array, b?: Uint8Array): boolean {
+  return a && b ? a.length === b.length && a.every((byte, at) => byte === b[at]) : a === b;
+}

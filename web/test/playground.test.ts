@@ -13,6 +13,7 @@ const spirel: typeof Spirel = await import(pathToFileURL(join(PACKAGE, "node.js"
 const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
 const SCALE = read("crates/spirel/examples/scale.spvasm");
 const LAMP = read("examples/lamp.spvasm");
+const PACKED = SCALE.replace("Offset 0", "Offset 2");
 const VIEWS = [
   "Result",
   "Difference",
@@ -125,12 +126,27 @@ test("no link, example or second tab overwrites work", async (context) => {
   await page.reload();
   await visit.see("#input", "; mine");
 
+  // Like a duplicated tab, this one starts with a copy of the session's storage.
+  const [popup] = await Promise.all([page.waitForEvent("popup"), page.evaluate("void open(location.href)")]);
+  const copy = new Visit(popup);
+  await copy.see("#input", "; mine");
+  await copy.type("Input", `; copy\n${SCALE}`);
+  await copy.settle();
+  await page.reload();
+  await visit.see("#input", "; mine");
+
   const id = await page.locator("#shelf").inputValue();
+  await visit.type("Input", `; mine, again\n${SCALE}`);
+  await visit.settle();
+  assert.equal(await page.locator("#shelf").inputValue(), id);
+  await visit.drop("windows.spvasm", Buffer.from(`\ufeff; dropped\n${SCALE}`.replaceAll("\n", "\r\n"), "utf16le"));
+  await visit.see("#input", "; dropped");
+  await visit.see("#status", "instructions");
   await page.goto(linkWith({ text: `; linked\n${SCALE}` }));
   await visit.see("#input", "; linked");
   assert.equal(page.url(), HOME);
   await page.locator("#shelf").selectOption(id);
-  await visit.see("#input", "; mine");
+  await visit.see("#input", "; mine, again");
 
   page.on("dialog", (dialog) => dialog.accept());
   await page.locator("#shelf").selectOption("forget");
@@ -177,6 +193,28 @@ test("a shader is drawn before and after, with a verdict, and rules are tried li
   await visit.see(".rule-verdicts", /refuted.*fired 1 time/s);
   await visit.see(".rule .line-removed", "Sqrt");
   assert.match(await visit.view("Draw & test"), /found a difference.*pixels, by up to/s);
+});
+
+test("the verdict follows the flags, and transparency hides no difference", async (context) => {
+  const flags = "--specialize SCALE=8 -O";
+  const visit = await Visit.start(context, linkWith({ text: SCALE, flags, view: "compare" }));
+  await visit.see(".verdict", /found no difference.*constants that the passes fix/s);
+  const cases: [object, string, RegExp][] = [
+    [{ text: SCALE, flags, rules: "wrong: (FMul x y) => x" }, ".verdict", /found a difference/],
+    [{ text: SCALE, flags: "--set-spec-const-default-value 0:8" }, ".verdict", /found a difference.*on purpose/s],
+    [{ text: PACKED, flags: "-O --skip-block-layout" }, ".verdict", /found no difference/],
+    [
+      { text: LAMP.replace("%80 %float_1", "%80 %float_0"), rules: "wrong: (GLSL.Sqrt x) => x" },
+      ".frames",
+      /transparency hides/,
+    ],
+  ];
+  for (const [at, [work, selector, expected]] of cases.entries()) {
+    await visit.page.goto(linkWith({ ...work, name: `case ${at}`, view: "compare" }));
+    await visit.see("#name", `case ${at}`);
+    await visit.settle();
+    assert.match(await visit.page.locator(selector).innerText(), expected);
+  }
 });
 
 test("a slow input leaves the page alive, can be cancelled, and is not run again by a reload", async (context) => {

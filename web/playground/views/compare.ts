@@ -5,7 +5,7 @@ import { button, type Child, download, fill, h, note, plural, prose, scroller, s
 import { Editor } from "../editor/editor.js";
 import type { Ask } from "../engine.js";
 import { diagnosticsOf, problemList } from "../problems.js";
-import { SIZES } from "../work.js";
+import { SIZES, sameBytes } from "../work.js";
 import { FILES } from "../worker/protocol.js";
 import type { Page, View } from "./view.js";
 
@@ -34,7 +34,8 @@ class Frame {
     return this.context?.getImageData(0, 0, bitmap.width, bitmap.height);
   }
 
-  drawDifference(before: ImageData, after: ImageData): void {
+  /** A canvas loses the colour of a transparent pixel, so only the files can tell that the pictures are the same. */
+  drawDifference(before: ImageData, after: ImageData, areFilesEqual: boolean): void {
     const image = new ImageData(before.width, before.height);
     let [differing, worst] = [0, 0];
     for (let at = 0; at < image.data.length; at += 4) {
@@ -45,9 +46,8 @@ class Frame {
       [differing, worst] = [differing + Math.sign(largest), Math.max(worst, largest)];
     }
     this.context?.putImageData(image, 0, 0);
-    this.remark.textContent = differing
-      ? `${plural(differing, "pixel")}, by up to ${worst} of 255`
-      : "No pixel differs";
+    const unseen = areFilesEqual ? "No pixel differs" : "Only colours that transparency hides differ";
+    this.remark.textContent = differing ? `${plural(differing, "pixel")}, by up to ${worst} of 255` : unseen;
   }
 }
 
@@ -95,8 +95,8 @@ export function compareView(page: Page): View {
     const found = await ask("equiv").catch(diagnosticsOf);
     if (Array.isArray(found)) return pronounce("warning", "equiv cannot tell", problems(found));
     const [text, job] = [h("p", {}, ...prose(found.text.trim())), found.job];
-    if (job === undefined) return pronounce("good", "equiv found no difference", text);
-    const save = button("Download the job that shows it", () => download("difference.toml", job));
+    if (found.same) return pronounce("good", "equiv found no difference", text);
+    const save = !!job && button("Download the job that shows it", () => download("difference.toml", job));
     pronounce("error", "equiv found a difference", text, save);
   };
 
@@ -105,7 +105,7 @@ export function compareView(page: Page): View {
     const original = await frames.before.draw(before);
     const after = await ask("draw", "after");
     const result = await frames.after.draw(after);
-    if (original && result) frames.gap.drawDifference(original, result);
+    if (original && result) frames.gap.drawDifference(original, result, sameBytes(before.png, after.png));
     return after.problems.length > 0 ? after.problems : before.problems;
   };
 

@@ -9,7 +9,7 @@ export interface Built {
   report: spirel.OptimizeReport;
 }
 
-function rulesOf(work: Work): spirel.Input | undefined {
+export function rulesOf(work: Work): spirel.Input | undefined {
   return work.rules.trim() ? { name: FILES.rules, data: work.rules } : undefined;
 }
 

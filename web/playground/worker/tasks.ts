@@ -1,8 +1,8 @@
 // All that the page asks of Spirel. Each task takes the work and an argument of its own.
 
 import * as spirel from "../../package/index.js";
-import { MAX_TEXT, MAX_TEXT_IN_WORDS, type Work } from "../work.js";
-import { type Built, build, targetOf } from "./build.js";
+import { MAX_TEXT, MAX_TEXT_IN_WORDS, sameBytes, type Work } from "../work.js";
+import { type Built, build, rulesOf, targetOf } from "./build.js";
 import { type Difference, difference } from "./difference.js";
 import { FILES } from "./protocol.js";
 
@@ -23,10 +23,6 @@ function remembering<T>(fields: (keyof Work)[], compute: (work: Work) => T): (wo
     if (!last || !isSame(last.work)) last = { work, result: compute(work) };
     return last.result;
   };
-}
-
-function sameBytes(a?: Uint8Array, b?: Uint8Array): boolean {
-  return a && b ? a.length === b.length && a.every((byte, at) => byte === b[at]) : a === b;
 }
 
 let isWarm = false;
@@ -56,11 +52,37 @@ function jobOf(work: Work): spirel.Input | undefined {
   return work.job.trim() ? { name: FILES.job, data: work.job } : undefined;
 }
 
+function has(work: Work, flag: string): boolean {
+  return work.flags.split(/[\s"]+/).some((it) => it.split("=")[0] === flag && !it.endsWith("=false"));
+}
+
+/** The optimiser has validated both sides, under the relaxations that the flags allow. */
+function execution(work: Work): spirel.ExecutionOptions {
+  return { skipValidation: !has(work, "--skip-validation") };
+}
+
+/** After these passes, the result does what the input does only for the values that they give its constants. */
+const FREEZING = ["--specialize", "--freeze-spec-const"];
+
+/** The verdict of `opt --verify`, which knows those values. */
+function verified(work: Work): spirel.Verdict {
+  try {
+    const before = { name: "before", data: side(work, "before") };
+    const options = { targetEnv: targetOf(work), rules: rulesOf(work), verify: true };
+    const agreement = spirel.optimizeWithReport(before, work.flags, options).remarks.at(-1) ?? "";
+    const how = "The input was tested with the constants that the passes fix, and without your job.";
+    return { same: true, text: `${agreement}\n${how}` };
+  } catch (error) {
+    if (!(error instanceof spirel.SpirelError) || error.diagnostics[0]?.code !== "changed-behaviour") throw error;
+    return { same: false, text: error.message };
+  }
+}
+
 const drawnBefore = remembering(["text", "target", "job", "size"], (work) =>
   spirel.draw(
     { name: "before", data: side(work, "before") },
     {},
-    { job: jobOf(work), seed: 0, size: [work.size, work.size] },
+    { ...execution(work), job: jobOf(work), seed: 0, size: [work.size, work.size] },
   ),
 );
 
@@ -139,15 +161,23 @@ export const tasks = {
   draw(work: Work, which: Side) {
     const original = drawnBefore(work);
     if (which === "before") return original;
-    return spirel.draw({ name: which, data: side(work, which) }, {}, { job: original.job, seed: 0 });
+    return spirel.draw(
+      { name: which, data: side(work, which) },
+      {},
+      { ...execution(work), job: original.job, seed: 0 },
+    );
   },
 
   /** Floats are compared as `opt --verify` compares them. */
-  equiv(work: Work) {
-    const has = (flag: string): boolean => work.flags.split(/\s+/).some((it) => it.replace(/=true$/, "") === flag);
+  equiv(work: Work): spirel.Verdict {
+    const onPurpose = spirel.passes().filter((pass) => pass.changes && has(work, pass.flag));
+    if (onPurpose.length === 0 && FREEZING.some((flag) => has(work, flag))) return verified(work);
     const [before, after] = [side(work, "before"), side(work, "after")];
-    const options = { exact: has("--strict-float"), fastMath: has("--fast-math"), job: jobOf(work) };
-    return spirel.equiv({ name: "before", data: before }, { name: "after", data: after }, options);
+    const floats = { exact: has(work, "--strict-float"), fastMath: has(work, "--fast-math") };
+    const options = { ...floats, ...execution(work), job: jobOf(work) };
+    const verdict = spirel.equiv({ name: "before", data: before }, { name: "after", data: after }, options);
+    const notes = verdict.same ? [] : onPurpose.map((pass) => `\`${pass.flag}\` changes ${pass.changes} on purpose.`);
+    return { ...verdict, text: [verdict.text.trim(), ...notes].join("\n") };
   },
 
   checkRules: (work: Work) => spirel.checkRules({ name: FILES.rules, data: work.rules }),
