@@ -5,11 +5,11 @@ use crate::{Arena, Id};
 /// A dense map from ids, for a pass's working data.
 ///
 /// Entries are stamped with a generation, so that one map serves every function of a module at a cost
-/// that follows the function's size, not the module's.
+/// that follows the function's size, not the module's. The stamp is short, so that a map of flags stays small.
 #[derive(Clone)]
 pub struct IdMap<T> {
-    entries: Vec<(u32, T)>,
-    generation: u32,
+    entries: Vec<(u16, T)>,
+    generation: u16,
 }
 
 impl<T> Default for IdMap<T> {
@@ -29,7 +29,7 @@ impl<T: Copy + Default> IdMap<T> {
         IdMap { entries: Vec::with_capacity(2 * count), ..IdMap::default() }
     }
 
-    /// Removes every entry, in constant time.
+    /// Removes every entry, in constant time unless the generations have run out.
     pub fn clear(&mut self) {
         self.generation = self.generation.checked_add(1).unwrap_or_else(|| {
             self.entries.clear();
@@ -68,7 +68,7 @@ impl<T: Copy + Default> IdMap<T> {
 
     /// Makes room for `id`, and returns its entry.
     #[cold]
-    fn grow(&mut self, id: Id) -> &mut (u32, T) {
+    fn grow(&mut self, id: Id) -> &mut (u16, T) {
         let len = (id.index() + 1).next_multiple_of(512);
         let room = Some(self.entries.capacity()).filter(|&room| room > id.index());
         self.entries.resize(room.map_or(len, |room| len.min(room)), (0, T::default()));
@@ -95,5 +95,20 @@ impl IdSet {
     #[inline]
     pub fn insert(&mut self, id: Id) {
         self.0[id.index()] = true;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_entry_comes_back_when_the_generations_run_out() {
+        let mut map = IdMap::default();
+        map.insert(Id(1), true);
+        for _ in 0..=u16::MAX {
+            map.clear();
+            assert_eq!(map.get(Id(1)), None);
+        }
     }
 }

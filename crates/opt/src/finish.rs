@@ -10,7 +10,7 @@ use smallvec::{SmallVec, smallvec};
 use spirel_core::binary::MAX_INSTRUCTION_WORDS;
 use spirel_core::effects::Effect;
 use spirel_core::grammar::{Op, ShaderDebugInfo as Debug, StorageClass};
-use spirel_ir::{Arena, Block, Function, Id, IdMap, Module};
+use spirel_ir::{Arena, Block, Function, Id, IdSet, Module};
 
 use crate::context::Context;
 use crate::debug::FIRST;
@@ -18,16 +18,14 @@ use crate::info::{ModuleInfo, TypeFlags};
 use crate::{demote, edit};
 
 /// The global declarations that debug information in a function may name.
-pub(crate) fn globals(module: &Module) -> IdMap<()> {
-    let mut globals = IdMap::default();
+pub(crate) fn globals(module: &Module) -> IdSet {
+    let mut globals = IdSet::for_arena(&module.arena);
     let declared = module.preamble.iter().chain(module.arena.globals());
-    declared
-        .filter(|&&id| module.arena.effect(id) != Effect::Allocates)
-        .for_each(|&id| globals.insert(id, ()));
+    declared.filter(|&&id| module.arena.effect(id) != Effect::Allocates).for_each(|&id| globals.insert(id));
     globals
 }
 
-pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>) -> bool {
+pub(crate) fn run(cx: &mut Context<'_>, function: &mut Function, globals: &IdSet) -> bool {
     let (mut has_images, mut has_debug) = (false, false);
     for block in &function.blocks {
         for &id in &block.body {
@@ -174,7 +172,7 @@ fn remove_unused_images(cx: &mut Context<'_>, function: &mut Function) {
 }
 
 /// Fixes or drops the debug instructions that name a removed value. Their operands are weak uses.
-fn fix_debug(cx: &mut Context<'_>, function: &mut Function, globals: &IdMap<()>) -> bool {
+fn fix_debug(cx: &mut Context<'_>, function: &mut Function, globals: &IdSet) -> bool {
     let (arena, mut def_blocks) = (&mut *cx.arena, cx.maps.take::<Block>());
     let everywhere = function.params.iter().chain(&function.locals).chain([&function.id]);
     everywhere.for_each(|&id| def_blocks.insert(id, Block::ENTRY));
