@@ -167,7 +167,8 @@ fn analyze(
     let blocks = if cfg.is_structured() {
         (header.0..merge.0).map(Block).collect()
     } else {
-        natural_loop(cx, header, latch)?
+        // Here the merge instruction is only a hint. If its block leads back into the loop, a branch to it is no exit.
+        natural_loop(cx, header, latch).filter(|blocks| !blocks.contains(&merge))?
     };
     if !cfg.dominates(header, latch) || blocks.iter().any(|block| owners[block.index()].is_some()) {
         return None;
