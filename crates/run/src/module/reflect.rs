@@ -106,11 +106,15 @@ impl<'a> Module<'a> {
     }
 
     fn find_uses(&self, entry: &EntryPoint) -> Result<Uses> {
-        let is_output = |&&id: &&u32| {
-            self.global_index(id).is_some_and(|at| self.globals[at].class == StorageClass::Output)
+        // These have an effect though no code names them. Workgroup blocks overlap, so one's initialiser clears the others.
+        let has_effect = |&&id: &&u32| {
+            self.global_index(id).map(|at| self.globals[at]).is_some_and(|global| match global.class {
+                StorageClass::Workgroup => global.initializer.is_some() && self.is_block(id),
+                class => class == StorageClass::Output,
+            })
         };
         let mut pending: Vec<u32> =
-            entry.variables.iter().filter(is_output).copied().chain([entry.function]).collect();
+            entry.variables.iter().filter(has_effect).copied().chain([entry.function]).collect();
         pending.extend(entry.initializers(self.binary));
         let mut seen: FxHashSet<u32> = pending.iter().copied().collect();
         let mut uses = Uses::default();
