@@ -101,6 +101,8 @@ def test_results_can_be_given_back_even_without_names():
         ({"settings": {"wieghts": 1}}, spirel.Error, "`wieghts` is not among the members"),
         ({"settings": {"tilt": np.eye(3, 2)}}, spirel.Error, "in `tilt`: it has the shape (2, 3)"),
         ({"settings": {"offset": 1.0}}, spirel.Error, "it holds i32, and the array holds f64"),
+        ({"settings": {"weights": [0, 2**24 + 1]}}, spirel.Error, "it holds f32, and 16777217 is"),
+        ({"settings": {"offset": 1, 3: 2}}, spirel.Error, "under another name too"),
         ({"settings": {"offset": 2**31}}, spirel.Error, "2147483648 is out of that range"),
         ({"swarm": {"count": -1}}, spirel.Error, "it holds u32, and -1 is out of that range"),
         (
@@ -161,6 +163,7 @@ def test_a_job_adds_a_sampler_to_an_array():
     [
         (PIXELS[..., :3], PIXELS, "(height, width, channels) with 1, 2 or 4 channels"),
         (PIXELS, PIXELS[..., :2], "with 4 channels, and the array has (2, 3, 2)"),
+        (PIXELS, PIXELS.astype(float), "out of the range of its format Rgba8"),
         (PIXELS, PIXELS.astype(int), "its format Rgba8 takes floats or u8"),
     ],
 )

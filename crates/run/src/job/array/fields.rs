@@ -3,6 +3,8 @@
 //! Every array, matrix and vector on the way to a scalar is one axis with a stride, which covers all padding and
 //! row-major matrices too. Axes are in the order in which the shader indexes them.
 
+use std::collections::BTreeSet;
+
 use spirel_core::{Diagnostic, Result};
 
 use super::{Array, GivenMember, Member, refuse, show_shape};
@@ -142,7 +144,7 @@ pub(super) fn scatter(
 ) -> Result<Vec<u8>> {
     let types = &interface.types;
     let ((root, wrappers), runtime) = (Field::root(types, resource), types.runtime_array(resource.ty));
-    let (mut fields, mut length) = (Vec::new(), None);
+    let (mut fields, mut offsets, mut length) = (Vec::new(), BTreeSet::new(), None);
     for (path, array) in members {
         let skipped = path.iter().zip(&wrappers).take_while(|(name, wrapper)| name == wrapper).count();
         let field = root.clone().find(types, path).or_else(|_| root.clone().find(types, &path[skipped..]));
@@ -153,6 +155,9 @@ pub(super) fn scatter(
             return Err(about(path)(refuse(format!(
                 "it has {own} elements, and another member has {other}"
             ))));
+        }
+        if !offsets.insert(field.offset) {
+            return Err(about(path)(refuse("it is given under another name too")));
         }
         fields.push(field);
     }

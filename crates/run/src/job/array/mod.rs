@@ -129,7 +129,13 @@ fn convert(bits: u64, from: Scalar, to: Scalar, wraps: bool) -> Option<u64> {
     let (range, width) = match to {
         Scalar::Float(_) | Scalar::Minifloat(_) => {
             let number = from.decode(bits);
-            return Some(to.encode(number)).filter(|&bits| to.decode(bits).is_finite() == number.is_finite());
+            let is_kept = |stored: f64| match from {
+                Scalar::Signed(width) => stored as i128 == i128::from(sign_extend(bits, width)),
+                Scalar::Bool | Scalar::Unsigned(_) => stored as i128 == i128::from(bits),
+                Scalar::Float(_) | Scalar::Minifloat(_) => true,
+            };
+            let fits = |stored: f64| stored.is_finite() == number.is_finite() && is_kept(stored);
+            return Some(to.encode(number)).filter(|&bits| fits(to.decode(bits)));
         }
         Scalar::Bool => (0..2, 1),
         Scalar::Signed(width) => (-1 << (width - 1)..1 << (width - 1), width),

@@ -103,9 +103,25 @@ fn texels(format: Format, array: &Array) -> Result<Vec<u8>> {
         let texel = std::array::from_fn(|channel| Cell::exact(given.get(channel).copied().unwrap_or(0)));
         format.write(texel, &mut texels, &mut bounds, at * format.size());
     }
-    match bounds.into_iter().any(ErrorBound::is_undefined) {
+    match channels.iter().any(|&bits| is_clamped(format, bits))
+        || bounds.into_iter().any(ErrorBound::is_undefined)
+    {
         true => Err(refuse(format!("a number is out of the range of its format {name}"))),
         false => Ok(texels),
+    }
+}
+
+/// Whether writing a float to a normalised or packed format would do more than round it.
+fn is_clamped(format: Format, bits: u64) -> bool {
+    // This leaves room for the rounding of the arithmetic that made the array.
+    const SLACK: f64 = 1e-6;
+    const LARGEST_PACKED: f64 = 65024.0;
+    let number = format.scalar().decode(bits);
+    match format.numeric() {
+        Numeric::Unorm => !(-SLACK..=1.0 + SLACK).contains(&number),
+        Numeric::Snorm => !(-1.0 - SLACK..=1.0 + SLACK).contains(&number),
+        Numeric::Float => number < -SLACK || (number.is_finite() && number > LARGEST_PACKED),
+        Numeric::Unsigned | Numeric::Signed => false,
     }
 }
 
