@@ -176,16 +176,16 @@ fn a_device_compares_what_the_interpreter_cannot_run() {
     let Some(intel) = peer::driver("opencl:intel(r) opencl", intel, |line| line.to_string()) else { return };
     let device = format!("--device {}", intel.split(' ').next().unwrap());
     let kernel = "; ENV: opencl2.2
-        OpCapability Addresses\nOpCapability Kernel\nOpCapability ImageBasic\nOpMemoryModel Physical64 OpenCL
+        OpCapability Addresses\nOpCapability Kernel\nOpMemoryModel Physical64 OpenCL
+        OpCapability BFloat16ConversionINTEL\nOpExtension \"SPV_INTEL_bfloat16_conversion\"
         OpEntryPoint Kernel %k \"k\"
-        %Picture = OpTypeImage %void 2D 0 0 0 0 Unknown ReadOnly
-        %signature = OpTypeFunction %void %Picture %ptr_CrossWorkgroup_uint
+        %signature = OpTypeFunction %void %ptr_CrossWorkgroup_uint
         %k = OpFunction %void None %signature
-        %picture = OpFunctionParameter %Picture
         %out = OpFunctionParameter %ptr_CrossWorkgroup_uint
         %start = OpLabel
-        %order = OpImageQueryOrder %uint %picture
-        %result = OpIAdd %uint %order %uint_500
+        %narrow = OpConvertFToBF16INTEL %ushort %float_1
+        %bits = OpUConvert %uint %narrow
+        %result = OpIAdd %uint %bits %uint_500
         OpStore %out %result\nOpReturn\nOpFunctionEnd";
     folder.write("first", spirel_testing::source::Source::new(kernel).text);
     folder.write("second", spirel_testing::source::Source::new(&kernel.replace("IAdd", "ISub")).text);
