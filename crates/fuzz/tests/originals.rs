@@ -3,8 +3,8 @@
 #[path = "../../device/tests/support/lavapipe.rs"]
 mod lavapipe;
 
-use spirel_core::binary::Binary;
-use spirel_core::grammar::{Op, StorageClass};
+use spirel_core::binary::{Binary, Inst, first_word};
+use spirel_core::grammar::{Decoration, Op, StorageClass};
 use spirel_core::target::Api;
 use spirel_core::view::View;
 use spirel_device::Audit;
@@ -62,6 +62,17 @@ fn within_physical_arrays(words: &[u32]) -> Vec<u32> {
     changed
 }
 
+/// lavapipe forwards a store that robust access must drop, unless the buffer is `Volatile`.
+fn with_volatile_buffers(words: &[u32]) -> Vec<u32> {
+    let binary = Binary::parse(words).unwrap();
+    let is_buffer =
+        |inst: &Inst<'_>| inst.op() == Op::Variable && inst.operands()[0] == StorageClass::StorageBuffer.0;
+    let decorate = |inst: Inst<'_>| [first_word(Op::Decorate, 3), inst.words[2], Decoration::Volatile.0];
+    let added: Vec<u32> = binary.insts().filter(is_buffer).flat_map(decorate).collect();
+    let at = binary.insts().find(|inst| inst.op() == Op::Decorate).unwrap().offset as usize;
+    [&words[..at], &added, &words[at..]].concat()
+}
+
 /// The originals use what the interpreter models of each stage, so a driver is a second opinion on it.
 #[test]
 fn lavapipe_agrees_with_the_interpreter_on_the_originals() {
@@ -71,14 +82,15 @@ fn lavapipe_agrees_with_the_interpreter_on_the_originals() {
     let interpreter = Settings { subgroup_size, ..Settings::default() }.interpreter();
     for number in 0..44 {
         let Generated { name, words } = generate(number);
-        let words = within_physical_arrays(&words);
+        let robust = name.starts_with("out-of-bounds");
+        let words = if robust { with_volatile_buffers(&words) } else { within_physical_arrays(&words) };
         let program = Program::new(&Binary::parse(&words).unwrap(), &Setup::default()).unwrap();
         let (interface, mut generator, mut compared) = (program.interface(), Generator::new(number), 0);
         if interface.stage == Stage::Kernel || interface.stage.is_ray_tracing() {
             continue;
         }
         for _ in 0..4 {
-            let job = Job { robust: name.starts_with("out-of-bounds"), ..generator.job(&program) };
+            let job = Job { robust, ..generator.job(&program) };
             let Ok(expected) = interpreter.watch(&program, &job, &mut ()) else { continue };
             let actual =
                 device.execute(&program, &job).unwrap_or_else(|error| panic!("{number}.{name}: {error}"));
