@@ -135,7 +135,8 @@ test("no link, example or second tab overwrites work", async (context) => {
   await page.reload();
   await visit.see("#input", "; mine");
 
-  const id = await page.locator("#shelf").inputValue();
+  // The menu is filled after the editor.
+  const id = await page.locator("#shelf option:checked").getAttribute("value");
   await visit.type("Input", `; mine, again\n${SCALE}`);
   await visit.settle();
   assert.equal(await page.locator("#shelf").inputValue(), id);
