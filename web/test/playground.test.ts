@@ -66,7 +66,7 @@ test("errors stand at their lines, and ids lead to their definitions", async (co
     page.evaluate(() => `${getSelection()} in ${document.querySelector("#input .cm-activeLine")?.textContent}`);
   await page
     .locator("#input .cm-line", { hasText: "OpFMul" })
-    .getByText("%SCALE")
+    .getByText("%SCALE", { exact: true })
     .click({ modifiers: ["ControlOrMeta"] });
   assert.match(await selected(), /^%SCALE in +%SCALE = OpSpecConstant/);
 
