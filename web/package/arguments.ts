@@ -1,7 +1,7 @@
 // Brings arguments into the one form that crates/wasm takes.
 
 import { errorOf } from "./errors.js";
-import type { Data, Input, NamedData, OneOrMany, Preferences } from "./options.js";
+import type { Data, Flags, Input, NamedData, OneOrMany, Preferences } from "./options.js";
 
 interface File extends NamedData {
   data: Uint8Array;
@@ -58,6 +58,16 @@ export function preferences({ allowExtension, avoidCapability }: Preferences): o
 
 export function namedFiles(files: Readonly<Record<string, Data>> = {}): File[] {
   return Object.entries(files).map(([name, data]) => ({ name, data: bytesOf(data, name) }));
+}
+
+/** The flags of `spirel opt`. `settings` are options that stand for flags. */
+export function commandOf(flags: Flags, settings: Preferences = {}): object {
+  const isLine = typeof flags === "string";
+  return given({
+    settings: spelled({ ...settings, ...preferences(settings) }, "-").map(([name, value]) => `--${name}=${value}`),
+    line: isLine ? fileOf(flags, "<flags>") : undefined,
+    flags: isLine ? undefined : (flags ?? null),
+  });
 }
 
 /** An option that is `undefined` is not given. */

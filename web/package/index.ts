@@ -1,7 +1,18 @@
 // The npm package. Each function is synchronous, does what the command of its name does, and throws a `SpirelError`.
 
 import * as wasm from "../generated/full/spirel.js";
-import { fileOf, filesOf, given, listOf, MODULE, namedFiles, optionalFile, preferences, spelled } from "./arguments.js";
+import {
+  commandOf,
+  fileOf,
+  filesOf,
+  given,
+  listOf,
+  MODULE,
+  namedFiles,
+  optionalFile,
+  preferences,
+  spelled,
+} from "./arguments.js";
 import { callBack, invoke } from "./instance.js";
 import type {
   CfgOptions,
@@ -18,7 +29,7 @@ import type {
   ReflectTextOptions,
   RunOptions,
 } from "./options.js";
-import type { Bytes, Drawing, Needs, Reflection, RuleReport, RunResult, Verdict } from "./results.js";
+import type { Bytes, Drawing, InputKind, Needs, Reflection, RuleReport, RunResult, Verdict } from "./results.js";
 
 export * from "./opt.js";
 
@@ -28,6 +39,16 @@ function parseReport<T>(json: string): T {
     Number.isSafeInteger(Number(digits)) ? line : `${key}{ "big integer": "${digits}" }${comma}`,
   );
   return JSON.parse(marked, (_, value) => (value?.["big integer"] ? BigInt(value["big integer"]) : value));
+}
+
+/** Tells SPIR-V from LLVM IR, and a binary from text, by the start of a file. */
+export function inputKind(file: Input): InputKind {
+  return invoke(wasm.inputKind, { file: fileOf(file, "<file>") });
+}
+
+/** Whether a module has an entry point that {@link draw} takes. */
+export function isFragmentShader(module: Input): boolean {
+  return invoke(wasm.isFragmentShader, { file: fileOf(module, MODULE) });
 }
 
 /** Links modules into one. */
@@ -130,9 +151,14 @@ export function draw(module: Input, inputs: Inputs = {}, options: RunOptions = {
 }
 
 /** Tests whether `variant` does what `original` does, on generated inputs. It throws if it cannot tell. */
-export function equiv(original: Input, variant: Input, { job = [], ...options }: EquivOptions = {}): Verdict {
+export function equiv(
+  original: Input,
+  variant: Input,
+  { job = [], optimizedWith, ...options }: EquivOptions = {},
+): Verdict {
   const modules = { original: fileOf(original, "<original>"), variant: fileOf(variant, "<variant>") };
-  return invoke(wasm.equiv, { ...execution(options), ...modules, jobs: filesOf(job, "<job>") });
+  const command = optimizedWith === undefined ? undefined : commandOf(optimizedWith);
+  return invoke(wasm.equiv, { ...execution(options), ...modules, optimizedWith: command, jobs: filesOf(job, "<job>") });
 }
 
 /** The text of `before`, with `-` before each line that `after` lacks, and `+` before each that it adds. */

@@ -1,10 +1,18 @@
 // The entry `spirel/opt`: text, the validator and the optimiser, which have a smaller WebAssembly of their own.
 
 import * as wasm from "../generated/full/spirel.js";
-import { fileOf, filesOf, given, MODULE, namedFiles, preferences, spelled } from "./arguments.js";
+import { commandOf, fileOf, filesOf, given, MODULE, namedFiles, spelled } from "./arguments.js";
 import { call, callBack, invoke } from "./instance.js";
-import type { AssembleOptions, DisassembleOptions, Input, OptimizeOptions, ValidateOptions } from "./options.js";
-import type { Bytes, OptimizeReport, Pass } from "./results.js";
+import type {
+  AssembleOptions,
+  DisassembleOptions,
+  FlagOptions,
+  Flags,
+  Input,
+  OptimizeOptions,
+  ValidateOptions,
+} from "./options.js";
+import type { Bytes, OptimizeReport, Pass, Settings } from "./results.js";
 
 export { type Diagnostic, SpirelError } from "./errors.js";
 export { init, type WasmSource } from "./instance.js";
@@ -32,10 +40,8 @@ export function validate(module: Input, { targetEnv, strict, maxErrors, ...rules
  * ```js
  * const small = optimize(binary, "-Os --strip-debug", { targetEnv: "vulkan1.2" });
  * ```
- *
- * @param flags Those of `spirel opt`: a list, or a string in which white space parts them and double quotes protect it.
  */
-export function optimize(module: Input, flags: string | readonly string[], options?: OptimizeOptions): Bytes {
+export function optimize(module: Input, flags: Flags, options?: OptimizeOptions): Bytes {
   const { binary, warnings } = optimizeWithReport(module, flags, options);
   for (const warning of warnings) console.warn(`spirel: ${warning}`);
   return binary;
@@ -44,19 +50,21 @@ export function optimize(module: Input, flags: string | readonly string[], optio
 /** The same as {@link optimize}, but it also gives the warnings, statistics and timings. */
 export function optimizeWithReport(
   module: Input,
-  flags: string | readonly string[],
+  flags: Flags,
   { rules = [], files, onStage, ...settings }: OptimizeOptions = {},
 ): OptimizeReport {
-  const isLine = typeof flags === "string";
   const fields = given({
     module: fileOf(module, MODULE),
-    settings: spelled({ ...settings, ...preferences(settings) }, "-").map(([name, value]) => `--${name}=${value}`),
-    line: isLine ? fileOf(flags, "<flags>") : undefined,
-    flags: isLine ? undefined : (flags ?? null),
+    command: commandOf(flags, settings),
     rules: filesOf(rules, "<rules>"),
     files: namedFiles(files),
   });
   return callBack(onStage, (show) => wasm.optimize(fields, show));
+}
+
+/** What {@link optimize} would make of these flags and options, without running it. */
+export function readFlags(flags: Flags, { files, ...settings }: FlagOptions = {}): Settings {
+  return invoke(wasm.readFlags, { command: commandOf(flags, settings), files: namedFiles(files) });
 }
 
 /** Decodes a text file as the other functions do: UTF-8, or UTF-16 with a byte-order mark, with any line ends. */

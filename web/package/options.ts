@@ -9,7 +9,7 @@ export interface NamedData {
   data: Data;
   /** For assembly text: makes `%7` id 7. */
   preserveNumericIds?: boolean;
-  /** For assembly text: takes the version in its `; Version:` comment, or the newest, whatever `targetEnv` is. */
+  /** For assembly text: lets its `; Version:` comment win over `targetEnv`. */
   ownVersion?: boolean;
 }
 
@@ -17,6 +17,9 @@ export interface NamedData {
 export type Input = Data | NamedData;
 
 export type OneOrMany<T> = T | readonly T[];
+
+/** Those of `spirel opt`: a list, or a string in which white space parts them and double quotes protect it. */
+export type Flags = string | readonly string[];
 
 export interface TargetOptions {
   /** What will consume the module, such as `vulkan1.3`, `opencl2.2` or `spv1.5`. `targetEnvs()` lists all. */
@@ -93,6 +96,8 @@ export interface Stage {
   name: string;
   /** The function that it worked on, unless that was the whole module. */
   function?: string;
+  /** How many instructions the module's functions then have, as the report counts them. */
+  instructions: number;
   /** The module as the stage left it, which need not be valid. */
   text: string;
 }
@@ -102,7 +107,8 @@ export interface FileOptions {
   files?: Readonly<Record<string, Data>>;
 }
 
-export interface OptimizeOptions extends TargetOptions, Relaxations, Preferences, FileOptions {
+/** The options of the optimiser that stand for flags. A flag wins over its option. */
+export interface FlagOptions extends TargetOptions, Relaxations, Preferences, FileOptions {
   /** Keeps unused variables that have a descriptor set or binding. */
   preserveBindings?: boolean;
   /** Keeps every entry point's list of variables as it is. */
@@ -119,6 +125,9 @@ export interface OptimizeOptions extends TargetOptions, Relaxations, Preferences
   verify?: boolean | "if-possible";
   /** Fills in the report's `timings`. */
   timeReport?: boolean;
+}
+
+export interface OptimizeOptions extends FlagOptions {
   /** Files of rewrite rules to apply too. */
   rules?: OneOrMany<Input>;
   /** Is shown the input, and the module after each stage that changed it. */
@@ -190,7 +199,7 @@ export interface ExecutionOptions extends FileOptions {
   entry?: string;
   /** Specialisation constants, by name or id. */
   constants?: Readonly<Record<string, number | bigint | boolean | string>>;
-  /** How many invocations a subgroup has. */
+  /** How many invocations a subgroup has: a power of two up to 64. */
   subgroupSize?: number;
   /** Decides the inputs that are generated. */
   seed?: number | bigint;
@@ -216,6 +225,8 @@ export interface EquivOptions extends ExecutionOptions {
   exact?: boolean;
   /** The second module may lose accuracy and range. */
   fastMath?: boolean;
+  /** The flags that made the variant. They decide how floats are compared, and the original gets the constants that they freeze. */
+  optimizedWith?: Flags;
   /** Tries this many times as many jobs and steps. */
   effort?: number;
   /** Job files to run too. The inputs that they leave out are generated. */
@@ -225,6 +236,8 @@ export interface EquivOptions extends ExecutionOptions {
 export interface DiffOptions {
   noHeader?: boolean;
   noIndent?: boolean;
+  /** Calls ids by the names that the disassembly of the first module has. */
+  friendlyNames?: boolean;
 }
 
 export interface CfgOptions {

@@ -26,6 +26,17 @@ export interface OptimizeReport {
   timings: [stage: string, milliseconds: number][];
 }
 
+/** The settings among the optimiser's flags that later work on its result must know. */
+export interface Settings {
+  targetEnv?: string;
+  strictFloat: boolean;
+  fastMath: boolean;
+  skipValidation: boolean;
+}
+
+/** What a file holds. What is none of the others counts as `spirv-text`. */
+export type InputKind = "spirv-binary" | "spirv-text" | "llvm-bitcode" | "llvm-text";
+
 export interface Pass {
   /** As it is typed, with its dashes. */
   flag: string;

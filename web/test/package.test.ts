@@ -70,6 +70,11 @@ test("a wrong argument is named, and an undefined option is not given", () => {
     [() => spirel.optimize(SCALE, { targetEnv: "vulkan1.2" } as never), /flags/],
     [() => spirel.optimize(undefined as never, "-O"), /must be a string/],
     [() => spirel.run(SCALE, {}, { size: 0 }), /size/],
+    [() => spirel.run(SCALE, {}, { subgroupSize: 3 }), /subgroup size is 3/],
+    [() => spirel.equiv(SCALE, SCALE, { subgroupSize: 3 }), /subgroup size is 3/],
+    [() => spirel.equiv(SCALE, SCALE, { optimizedWith: "-O", exact: true }), /optimizedWith/],
+    [() => spirel.run(SCALE, {}, { constants: { SCALE: 1e39 } }), /out of that range/],
+    [() => spirel.run(SCALE, { "buffer 1.0": Float32Array.of(1) }, { seed: 0 }), /buffer 1\.0/],
     [() => spirel.run(SCALE, {}, { sed: 1 } as object), /sed/],
     [() => spirel.run(SCALE, {}, { job: 'version = 2\ninputs.data.file = "Cargo.toml"' }), /no such file/],
     [() => spirel.link([]), /nothing to link/],
@@ -96,6 +101,10 @@ test("the optimiser takes flags, options, files and rules", () => {
   const files = { list: "--specialize=SCALE=8 -Os" };
   assert.deepEqual(spirel.optimize(SCALE, ["-Oconfig=list"], { targetEnv: "vulkan1.1", files }), small);
   assert.ok(spirel.passes().some((pass) => pass.flag === "--specialize" && pass.needsArgument));
+  const settings = { targetEnv: "vulkan1.1", strictFloat: false, fastMath: true, skipValidation: false };
+  const line = '"--target-env" vulkan1.1 --fast-math # --strict-float';
+  assert.deepEqual(spirel.readFlags(line, { targetEnv: "vulkan1.3" }), settings);
+  assert.ok(spirel.equiv(SCALE, small, { optimizedWith: "--specialize SCALE=8 -Os" }).same);
   assert.ok(spirel.targetEnvs().includes("vulkan1.3"));
 });
 
@@ -112,7 +121,9 @@ test("the entry for the optimiser alone gives the same results from a smaller fi
 
 test("stages are shown, and what the callback throws comes out", () => {
   const stages: Spirel.Stage[] = [];
-  spirel.optimize(SCALE, "-O", { onStage: (stage) => stages.push(stage) });
+  const report = spirel.optimizeWithReport(SCALE, "-O", { onStage: (stage) => stages.push(stage) });
+  assert.equal(stages[0]?.instructions, report.instructionsBefore);
+  assert.equal(stages.at(-1)?.instructions, report.instructionsAfter);
   assert.equal(stages[0]?.name, "load");
   assert.doesNotMatch(stages.at(-1)?.text ?? "", /OpVariable \S+ Function/);
   const onStage = () => assert.fail("mine");
@@ -174,6 +185,9 @@ test("modules are reflected and inspected, and rules are checked", () => {
   assert.notDeepEqual(spirel.needs(LIGHTING, { targetEnv: "opencl2.2" }).modules[0]?.violations, []);
   assert.match(spirel.needs(LIGHTING, { emit: "text" }), /^Capabilities$/m);
   assert.match(spirel.diff(SCALE, SCALE.replace("OpFDiv", "OpFAdd")), /^- +%\d+ = OpFDiv.*^\+ +%\d+ = OpFAdd/ms);
+  assert.match(spirel.diff(SCALE, SCALE, { friendlyNames: true }), /^ +%SCALE = /m);
+  assert.deepEqual([SAXPY, spirel.assemble(SCALE)].map(spirel.inputKind), ["llvm-text", "spirv-binary"]);
+  assert.deepEqual([LIGHTING, SCALE].map(spirel.isFragmentShader), [true, false]);
   assert.match(spirel.cfg(SCALE), /^digraph/);
   assert.equal(spirel.checkRules("wrong: (IAdd x 1) => x").rules[0]?.verdict, "refuted");
 });

@@ -64,16 +64,16 @@ pub fn optimized(
     }
 }
 
-/// All passes keep behaviour, or there is only one.
-fn one_run(input: &Binary<'_>, options: &Options, output: &[u32], settings: &Settings) -> Result<Verified> {
-    let mut settings = Settings { tolerance: tolerance(options), ..settings.clone() };
-    for pass in &options.passes {
+/// `settings` for testing what `passes` make of `input`, which gets the constants that they freeze.
+pub fn adapted(input: &Binary<'_>, passes: &[Pass], mut settings: Settings) -> Result<Settings> {
+    // The first pass that freezes a constant decides its value.
+    for pass in passes.iter().rev() {
         // What the pass freezes is no longer for a job to choose.
-        let setups = settings.jobs.iter_mut().map(|job| &mut job.setup);
+        let setups = settings.jobs.iter_mut().map(|job| &mut job.setup).chain([&mut settings.setup]);
         // This pass is there to move accesses into bounds.
         settings.robust &= !matches!(pass, Pass::GraphicsRobustAccess);
         match pass.info().behavior {
-            Behavior::Kept => {}
+            Behavior::Kept | Behavior::Changes(_) => {}
             Behavior::KeptForDefaults => {
                 setups.for_each(|setup| setup.constants.clear());
                 settings.variations = 0;
@@ -81,15 +81,27 @@ fn one_run(input: &Binary<'_>, options: &Options, output: &[u32], settings: &Set
             Behavior::KeptForValues => {
                 let frozen = pass.frozen_values(input)?;
                 setups.for_each(|setup| setup.constants.extend(&frozen));
-                settings.setup.constants = frozen;
-            }
-            Behavior::Changes(_) if output == input.words() => {}
-            Behavior::Changes(what) => {
-                let reason = format!("{} changes {what} on purpose", pass.info().name);
-                return Ok(Verified::Unknown(Diagnostic::new("unverifiable", reason)));
             }
         }
     }
+    Ok(settings)
+}
+
+/// A sentence for each of `passes` that changes behaviour on purpose.
+pub fn intended_changes(passes: &[Pass]) -> impl Iterator<Item = String> {
+    passes.iter().filter_map(|pass| match pass.info().behavior {
+        Behavior::Changes(what) => Some(format!("{} changes {what} on purpose", pass.info().name)),
+        _ => None,
+    })
+}
+
+/// All passes keep behaviour, or there is only one.
+fn one_run(input: &Binary<'_>, options: &Options, output: &[u32], settings: &Settings) -> Result<Verified> {
+    if let Some(reason) = intended_changes(&options.passes).next().filter(|_| output != input.words()) {
+        return Ok(Verified::Unknown(Diagnostic::new("unverifiable", reason)));
+    }
+    let settings =
+        adapted(input, &options.passes, Settings { tolerance: tolerance(options), ..settings.clone() })?;
     transformed(input, &settings, output, |observer| optimize(input, options, observer).map(drop))
 }
 

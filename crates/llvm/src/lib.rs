@@ -33,6 +33,7 @@ use spirel_ir::Module;
 use spirel_needs::{CapabilitySet, ExtensionSet};
 use spirel_opt::{Level, Observer, Stage};
 
+pub use bitcode::has_magic as is_bitcode;
 use builder::Builder;
 pub use target::DEFAULT_VERSION;
 use target::Target;
@@ -90,6 +91,11 @@ pub fn compile(input: &[u8], options: &Options, observer: &mut dyn Observer) -> 
         words = lower_traps(&words)?;
     }
     if options.is_part { finish(&words, &target) } else { conclude(&words, options, target, observer) }
+}
+
+/// Whether `input` starts as the text form does. The rest is not looked at.
+pub fn is_text(input: &[u8]) -> bool {
+    decode(input).is_ok_and(|text| text::starts_with_entity(&text))
 }
 
 /// Those of `names` that `input` defines as functions. An input that cannot be read defines none.

@@ -83,6 +83,6 @@ pub use passes::{
 pub use promote::promote_variables;
 pub use rules::{BUILT_IN as BUILT_IN_RULES, FILES as BUILT_IN_RULE_FILES};
 pub use specializer::Specializer;
-pub use stats::{Change, Stats};
+pub use stats::{Change, Stats, count_instructions};
 pub use structurize::structurize;
 pub use tidy::strip::Stripped;

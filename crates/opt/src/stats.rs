@@ -99,7 +99,8 @@ impl Stats {
     }
 }
 
-pub(crate) fn count_instructions(module: &Module) -> usize {
+/// The instructions in the functions of `module`, without debug instructions.
+pub fn count_instructions(module: &Module) -> usize {
     module.functions.iter().map(|function| count_in_function(&module.arena, function)).sum()
 }
 

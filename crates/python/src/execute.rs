@@ -1,6 +1,6 @@
 //! The functions that run modules. `python/spirel/_arrays.py` is their side of NumPy.
 
-use std::num::{NonZeroU16, NonZeroU32};
+use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyMapping;
 use spirel::array::{Array, Element, Member};
-use spirel::{Comparer, Comparison, Device, Isolation, Job, Outputs, RunOptions, Runner};
+use spirel::{Comparer, Comparison, Device, Isolation, Job, Outputs, RunOptions, Runner, SubgroupSize};
 
 use crate::arguments::{File, Object, names, one_or_many, reader, require, spelling};
 use crate::call::{Process, call};
@@ -42,8 +42,8 @@ impl Execution {
     ) -> PyResult<Execution> {
         require(device.is_some() || timeout.is_none(), "timeout needs a device")?;
         require(device.is_none() || subgroup_size.is_none(), "a device has its own subgroup_size")?;
-        let is_size = |size: u32| size.is_power_of_two() && size <= 64;
-        require(subgroup_size.is_none_or(is_size), "subgroup_size is a power of two, up to 64")?;
+        let subgroup_size =
+            subgroup_size.map(SubgroupSize::new).transpose().map_err(keyword("subgroup_size"))?;
         let mut options = RunOptions::default();
         (options.entry, options.subgroup_size, options.skip_validation) =
             (entry, subgroup_size, skip_validation);
@@ -105,7 +105,13 @@ pub fn run<'py>(
         .break_on_nan(break_on.iter().any(|name| name == "nan"))
         .break_on_infinity(break_on.iter().any(|name| name == "inf"))
         .folder(job.as_ref().map(File::folder).unwrap_or_default());
-    let runner = size.map(axes).transpose()?.into_iter().fold(runner, Runner::size);
+    let runner = size
+        .map(axes)
+        .transpose()?
+        .as_deref()
+        .into_iter()
+        .try_fold(runner, Runner::size)
+        .map_err(keyword("size"))?;
     let runner = seed.into_iter().fold(runner, Runner::seed);
     let runner = max_steps.into_iter().fold(runner, Runner::max_steps);
     let mut runner = max_memory.into_iter().fold(runner, Runner::max_memory);
@@ -139,12 +145,14 @@ pub fn run<'py>(
     arrays.call_method1("Outputs", (finished,))
 }
 
-fn axes(size: Object<'_, '_>) -> PyResult<[u32; 3]> {
-    let lengths: PyResult<Vec<NonZeroU32>> =
-        one_or_many(Some(size))?.iter().map(|axis| axis.extract()).collect();
-    let lengths = lengths.unwrap_or_default();
-    require((1..=3).contains(&lengths.len()), "size is one to three positive integers")?;
-    Ok(std::array::from_fn(|axis| lengths.get(axis).map_or(1, |length| length.get())))
+fn axes(size: Object<'_, '_>) -> PyResult<Vec<u32>> {
+    let lengths: PyResult<_> = one_or_many(Some(size))?.iter().map(|axis| axis.extract()).collect();
+    lengths.map_err(|_| PyValueError::new_err("size takes positive integers"))
+}
+
+/// The library refuses the value of the keyword `name`.
+fn keyword(name: &str) -> impl FnOnce(spirel::Error) -> PyErr {
+    move |error| PyValueError::new_err(format!("{name}: {error}"))
 }
 
 fn element(kind: char, size: u8) -> Element {

@@ -4,9 +4,7 @@ use std::mem::take;
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use spirel::{
-    Compiler, Error, Linker, OptimizeOptions, Optimizer, Preferences, Validator, Verify, words_to_bytes,
-};
+use spirel::{Compiler, Linker, OptimizeOptions, Optimizer, Preferences, Validator, words_to_bytes};
 
 use crate::arguments::{self, Choices, File, Object, Validation, names, parsed, reader, require, spelling};
 use crate::call::call;
@@ -66,9 +64,6 @@ pub fn optimize(
         options.strict_float |= strict_float;
         options.fast_math |= fast_math;
         options.skip_validation |= skip_validation;
-        if options.verify == Verify::Off && !(jobs.is_empty() && options.job_files.is_empty()) {
-            return Err(Error::new("bad-argument", "a job is run only with verify"));
-        }
         options.warnings().iter().for_each(|warning| process.warn(warning));
         let (source, is_timed) = (file.module(options.reader())?, options.time_report);
         let mut optimizer = Optimizer::with_options(options, process.clone())?;

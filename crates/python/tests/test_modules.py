@@ -100,7 +100,7 @@ def test_an_error_carries_its_diagnostics():
         (lambda: spirel.validate(SCALE, max_struct_depth=-1), spirel.Error, "max_struct_depth takes"),
         (lambda: spirel.optimize(SCALE, "--no-such-pass"), spirel.Error, "--no-such-pass"),
         (lambda: spirel.optimize(SCALE, "-o", "out.spv"), spirel.Error, "only flags"),
-        (lambda: spirel.optimize(SCALE, "-O", job="version = 2"), spirel.Error, "only with verify"),
+        (lambda: spirel.optimize(SCALE, "-O", job="version = 2"), spirel.Error, "needs --verify"),
         (lambda: spirel.optimize(SCALE, "-O", fast_math=True, strict_float=True), spirel.Error, "fast-math"),
         (lambda: spirel.link([]), ValueError, "at least one module"),
         (lambda: spirel.link([LIBRARY, LIBRARY]), spirel.Error, "<module 1> and <module 2> export"),

@@ -50,6 +50,14 @@ impl Stage {
     }
 }
 
+/// Fails unless the interpreter has subgroups of `size`, and that is no less than `least`.
+pub fn check_subgroup_size(size: u32, least: u32) -> Result<(), String> {
+    match size.is_power_of_two() && (least..=64).contains(&size) {
+        true => Ok(()),
+        false => Err(format!("the subgroup size is {size}, and not a power of two from {least} to 64")),
+    }
+}
+
 /// A descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
@@ -358,6 +366,11 @@ impl Interface {
         }
         let Constant { id, scalar, .. } =
             *found.ok_or_else(|| refuse(format!("there is no specialisation constant `{name}`")))?;
+        if scalar.overflows(value) {
+            return Err(refuse(format!(
+                "the constant `{name}` is {scalar}, and {value} is out of that range"
+            )));
+        }
         let bits = scalar
             .parse(value)
             .ok_or_else(|| refuse(format!("the constant `{name}` is {scalar}, and cannot be {value}")))?;

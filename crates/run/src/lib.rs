@@ -34,7 +34,9 @@ mod variables;
 pub use cell::{Cell, ErrorBound};
 pub use code::{Line, Site};
 pub use hosted::Hosted;
-pub use interface::{Arrayed, Binding, Component, Constant, Interface, Key, Port, Resource, Role, Stage};
+pub use interface::{
+    Arrayed, Binding, Component, Constant, Interface, Key, Port, Resource, Role, Stage, check_subgroup_size,
+};
 pub use job::{Data, Job, Setup};
 pub use machine::{BreakOn, Cancel, Event, Flow, Interpreter, Watcher, debug_printf};
 pub use module::EntryPoint;

@@ -5,7 +5,7 @@ use spirel_core::binary::{Binary, decode_string};
 
 use crate::code::{Code, Line};
 use crate::module::{EntryPoint, Module};
-use crate::{Interface, Interpreter, Setup, decode};
+use crate::{Interface, Interpreter, Key, Setup, decode};
 
 /// One entry point of a module, specialised and decoded.
 pub struct Program {
@@ -59,6 +59,15 @@ impl Program {
         let code = decode::decode(&module, &entry, &reflection, traces);
         let interface = Interface { types: module.types, ..reflection.interface };
         Ok(Program { words: binary.words().to_vec(), setup: setup.clone(), interface, code })
+    }
+
+    /// The key of each of its resources, and of each variable of the module that it does not use.
+    pub fn declared_keys(&self) -> Result<Vec<Key>> {
+        let binary = self.binary()?;
+        let entry = EntryPoint::choose(&binary, &self.setup)?;
+        let module = Module::read(&binary, &self.setup, &entry, Interpreter::default().subgroup_size);
+        let globals = module.describe_all(self.interface.stage);
+        Ok(globals.iter().chain(&self.interface.resources).map(|resource| resource.key).collect())
     }
 
     /// The whole module, as it was given.

@@ -67,7 +67,7 @@ fn a_given_job_finds_what_generated_ones_miss() {
     let [first, second] = [&first, &second].map(|words| Binary::parse(words).unwrap());
     let check = |jobs: &[&str]| {
         let given = |text: &&str| {
-            JobFile::parse(text, Default::default()).unwrap().given(&first, &Setup::default()).unwrap()
+            JobFile::parse(text, Default::default()).unwrap().given(&first, None, &Setup::default()).unwrap()
         };
         Reference::new(&first, &Settings { jobs: jobs.iter().map(given).collect(), ..Settings::default() })
             .unwrap()
@@ -101,7 +101,8 @@ fn a_given_job_that_shows_nothing_is_not_outvoted() {
         let words =
             [source(specials[0], "%int_9"), source(specials[1], "%int_9"), source(specials[1], "%int_8")];
         let [first, second, broken] = words.each_ref().map(|words| Binary::parse(words).unwrap());
-        let job = JobFile::parse(VERSION_1, Default::default()).unwrap().given(&first, &Setup::default());
+        let job =
+            JobFile::parse(VERSION_1, Default::default()).unwrap().given(&first, None, &Setup::default());
         let [without, with] = [Vec::new(), vec![job.unwrap()]]
             .map(|jobs| Reference::new(&first, &Settings { jobs, ..Settings::default() }).unwrap());
         assert!(matches!(without.check(&second), Verdict::Same(_)), "{specials:?}");
@@ -157,7 +158,7 @@ fn a_device_compares_what_the_interpreter_cannot_run() {
     assert!(matches!(reference.check_on(&second, Some(&mut Echo)), Verdict::Different(_)));
 
     let job = JobFile::parse("version = 2\nsize = [7, 3]", Default::default()).unwrap();
-    let jobs = vec![job.given(&first, &Setup::default()).unwrap()];
+    let jobs = vec![job.given(&first, None, &Setup::default()).unwrap()];
     let reference = Reference::new(&first, &Settings { jobs, ..Settings::default() }).unwrap();
     assert!(matches!(reference.check(&first), Verdict::Unknown(reason) if reason.code() == "unsupported"));
     assert!(

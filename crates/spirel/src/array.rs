@@ -9,7 +9,7 @@
 //!
 //! let shader = spirel::Assembler::new().assemble(include_str!("../examples/scale.spvasm"))?;
 //! let data = Array { element: Element::Unsigned(8), shape: vec![2], bytes: vec![1, 2] };
-//! let job = spirel::Runner::new().array("data", &[], data).size([2, 1, 1]).prepare(&shader, None)?;
+//! let job = spirel::Runner::new().array("data", &[], data).size(&[2])?.prepare(&shader, None)?;
 //! let scaled = &job.arrays(&job.run()?, "data")?[0].array;
 //! assert_eq!((scaled.element, &scaled.shape[..]), (Element::Float(32), &[2][..]));
 //! assert_eq!(scaled.bytes, [3_f32, 6.].map(f32::to_le_bytes).concat());

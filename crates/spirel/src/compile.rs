@@ -11,6 +11,49 @@ use crate::needs::Preferences;
 use crate::optimize::Watcher;
 use crate::target::TargetEnv;
 
+/// What a file holds, as far as its start tells. It may still be malformed.
+///
+/// ```
+/// use spirel::InputKind;
+///
+/// assert_eq!(InputKind::of(b"; a comment\n%pair = type { i32, i32 }"), InputKind::LlvmText);
+/// assert_eq!(InputKind::of(b"%void = OpTypeVoid"), InputKind::SpirvText);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum InputKind {
+    /// A binary module, in either byte order.
+    SpirvBinary,
+    /// Assembly or a hex stream. It is also what is none of the others, so that a [`Source`](crate::Source) says what is wrong.
+    SpirvText,
+    /// LLVM bitcode, for a [`Compiler`].
+    LlvmBitcode,
+    /// LLVM IR as text, for a [`Compiler`].
+    LlvmText,
+}
+
+impl InputKind {
+    /// Looks at the contents of a file.
+    pub fn of(bytes: &[u8]) -> InputKind {
+        match bytes {
+            _ if spirel_core::binary::has_magic(bytes) => Self::SpirvBinary,
+            _ if spirel_llvm::is_bitcode(bytes) => Self::LlvmBitcode,
+            _ if spirel_llvm::is_text(bytes) => Self::LlvmText,
+            _ => Self::SpirvText,
+        }
+    }
+
+    /// The name in lower case, such as `llvm-text`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SpirvBinary => "spirv-binary",
+            Self::SpirvText => "spirv-text",
+            Self::LlvmBitcode => "llvm-bitcode",
+            Self::LlvmText => "llvm-text",
+        }
+    }
+}
+
 /// Compiles LLVM IR into OpenCL kernels or Vulkan compute shaders, as `spirel compile` does.
 ///
 /// ```

@@ -42,6 +42,8 @@ impl Differ {
         ignore_set_binding,
         /// Does not pair variables by their locations.
         ignore_location,
+        /// Calls ids by the names that the disassembly of the old module has, such as `%main`.
+        friendly_names,
     }
 
     /// The text of `old`, with `-` before each line that `new` lacks, and `+` before each that it adds.

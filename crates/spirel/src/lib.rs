@@ -29,7 +29,7 @@
 //! | Checking rewrite rules | `rules` | `opt` |
 //! | Running, comparing and tuning precision | `Runner`, `Comparer`, `array` | `run` |
 //! | The same on real drivers | `Device`, `Isolation` | `device` |
-//! | LLVM IR to kernels | `Compiler` | `llvm` |
+//! | LLVM IR to kernels | `Compiler`, `InputKind` | `llvm` |
 //! | Differences, control flow, uses, lints and embedded sources | `inspect` | `inspect` |
 //! | Fuzzing and reducing | `fuzz`, `Reducer` | `fuzz`, and `process` for campaigns |
 //!
@@ -89,7 +89,7 @@ mod validate;
 mod words;
 
 #[cfg(feature = "llvm")]
-pub use compile::Compiler;
+pub use compile::{Compiler, InputKind};
 #[cfg(feature = "reports")]
 pub use diagnostic::Format;
 pub use diagnostic::{Diagnostic, Error, Result, Severity, Warning};
@@ -113,7 +113,7 @@ pub use reflect::{Language, Reflection, Reflector};
 #[cfg(all(feature = "run", feature = "opt"))]
 pub use run::PrecisionReport;
 #[cfg(feature = "run")]
-pub use run::{Comparer, Comparison, Job, Outputs, RunOptions, Runner, Verdict};
+pub use run::{Comparer, Comparison, Job, Outputs, RunOptions, Runner, SubgroupSize, Verdict};
 #[cfg(feature = "device")]
 pub use run::{Device, DeviceSelector, Isolation};
 pub use source::{Reader, Source, TextFile};

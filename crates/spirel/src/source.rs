@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
-use spirel_core::binary::{DEFAULT_MAX_ID_BOUND, Header};
-use spirel_core::grammar::Capability;
+use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND, Header};
+use spirel_core::grammar::{Capability, ExecutionModel};
 use spirel_core::text::{self, AssembleOptions, Input, Listing};
+use spirel_core::view::EntryPoint;
 use spirel_needs::Declared;
 
 use crate::diagnostic::{Diagnostic, Error, Result, explain};
@@ -24,6 +25,7 @@ struct ReadOptions {
     preserve_numeric_ids: bool,
     any_version: bool,
     ignore_version_comment: bool,
+    prefer_version_comment: bool,
 }
 
 impl Default for Reader {
@@ -34,6 +36,7 @@ impl Default for Reader {
             preserve_numeric_ids: false,
             any_version: false,
             ignore_version_comment: false,
+            prefer_version_comment: false,
         };
         Reader { options }
     }
@@ -67,6 +70,8 @@ impl Reader {
         any_version,
         /// Assembles text for the newest version whatever its comments say, as SPIRV-Tools does.
         ignore_version_comment,
+        /// Lets the `; Version:` comment of text win over the environment, so that a disassembly stays the module that it was.
+        prefer_version_comment,
     }
 
     /// Takes the contents of the file called `name`. What is wrong with them shows when they are used.
@@ -135,6 +140,17 @@ impl Source {
         self.unchecked_words().is_ok_and(|words| declares(&words))
     }
 
+    /// Whether it is a module that has an entry point of the fragment stage, and so can be drawn.
+    pub fn is_fragment_shader(&self) -> bool {
+        let has_entry = |binary: Binary<'_>| {
+            binary
+                .preamble()
+                .filter_map(EntryPoint::read)
+                .any(|entry| entry.model == ExecutionModel::Fragment)
+        };
+        self.unchecked_words().is_ok_and(|words| parse(&words).is_ok_and(has_entry))
+    }
+
     /// Runs `job` on the module's words, and makes its errors point into this file.
     pub fn process<T>(&self, job: impl FnOnce(&[u32]) -> Result<T>) -> Result<T> {
         let words = self.unchecked_words().map_err(|error| self.locate(error))?;
@@ -192,7 +208,7 @@ impl Source {
     #[cfg(any(feature = "inspect", feature = "reports", feature = "run"))]
     pub(crate) fn with_binary<T>(
         &self,
-        job: impl FnOnce(&spirel_core::binary::Binary<'_>) -> spirel_core::Result<T>,
+        job: impl FnOnce(&Binary<'_>) -> spirel_core::Result<T>,
     ) -> Result<T> {
         self.process(|words| Ok(job(&parse(words)?)?))
     }
@@ -206,8 +222,12 @@ impl Source {
 
     fn assemble_options(&self, text: &[u8]) -> AssembleOptions {
         let declared = || text::declared_env(text).filter(|_| !self.options.ignore_version_comment);
+        let preferred = self.options.prefer_version_comment.then(declared).flatten();
         AssembleOptions {
-            target_env: self.options.target_env.map(|env| env.0).or_else(declared).unwrap_or_default(),
+            target_env: preferred
+                .or(self.options.target_env.map(|env| env.0))
+                .or_else(declared)
+                .unwrap_or_default(),
             preserve_numeric_ids: self.options.preserve_numeric_ids,
         }
     }

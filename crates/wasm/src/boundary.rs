@@ -85,7 +85,7 @@ pub struct File {
 
 impl File {
     pub fn module(self, reader: Reader) -> Source {
-        let reader = if self.own_version { reader.target_env(None) } else { reader };
+        let reader = reader.prefer_version_comment(self.own_version);
         reader.preserve_numeric_ids(self.preserve_numeric_ids).read(self.name, self.data.into_vec())
     }
 

@@ -39,12 +39,18 @@ impl spirel::Host for Host {
         struct Shown {
             name: &'static str,
             function: Option<String>,
+            instructions: usize,
             text: String,
         }
 
         let Some(on_stage) = &self.on_stage else { return };
         let text = stage.disassemble().unwrap_or_else(|error| format!("; {error}\n"));
-        let shown = Shown { name: stage.name(), function: stage.function(), text };
+        let shown = Shown {
+            name: stage.name(),
+            function: stage.function(),
+            instructions: stage.instructions(),
+            text,
+        };
         // The package's wrapper keeps what the user's function throws, and throws it when the job has returned.
         let _ = on_stage.call1(&JsValue::UNDEFINED, &to_js(&shown));
     }

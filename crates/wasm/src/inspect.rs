@@ -1,11 +1,26 @@
-//! Reports on modules: reflection, needs, differences and control flow.
+//! Reports on modules: their kind, reflection, needs, differences and control flow.
 
 use serde::Deserialize;
 use spirel::inspect::{Differ, FlowGraph};
-use spirel::{Language, Profile, Reader, Reflector, Requirements, Result};
+use spirel::{InputKind, Language, Profile, Reader, Reflector, Requirements, Result};
 use wasm_bindgen::prelude::*;
 
 use crate::boundary::{File, Reply, bad_argument, call, preferences, target_env};
+
+#[derive(Deserialize)]
+struct Identify {
+    file: File,
+}
+
+#[wasm_bindgen(js_name = inputKind)]
+pub fn input_kind(arguments: JsValue) -> Reply {
+    call(arguments, |it: Identify| Ok(InputKind::of(&it.file.data).name()))
+}
+
+#[wasm_bindgen(js_name = isFragmentShader)]
+pub fn is_fragment_shader(arguments: JsValue) -> Reply {
+    call(arguments, |it: Identify| Ok(it.file.module(Reader::new()).is_fragment_shader()))
+}
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -94,12 +109,14 @@ struct Diff {
     new: File,
     no_header: bool,
     no_indent: bool,
+    friendly_names: bool,
 }
 
 #[wasm_bindgen]
 pub fn diff(arguments: JsValue) -> Reply {
     call(arguments, |it: Diff| {
-        let differ = Differ::new().no_header(it.no_header).no_indent(it.no_indent);
+        let differ =
+            Differ::new().no_header(it.no_header).no_indent(it.no_indent).friendly_names(it.friendly_names);
         differ.diff_sources(&it.old.module(Reader::new()), &it.new.module(Reader::new()))
     })
 }

@@ -4,21 +4,63 @@ use js_sys::Function;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use spirel::passes::{Argument, Behavior, FAMILIES, PassInfo};
-use spirel::{CommandLine, OptimizeOptions, Optimized, Optimizer, Warning};
+use spirel::{CommandLine, OptimizeOptions, Optimized, Optimizer, Result, Warning};
 use wasm_bindgen::prelude::*;
 
 use crate::boundary::{File, Reply, bad_argument, binary, call, to_js};
 use crate::host::Host;
 
+/// The flags of `spirel opt`.
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-struct Optimize {
-    module: File,
+#[serde(default)]
+pub struct Flags {
     /// Flags in one text, as in a file for `-Oconfig=`.
     line: Option<File>,
     flags: Vec<String>,
-    /// The options, as flags. They come first, so that `flags` win.
+    /// The options, as flags. They come first, so that the others win.
     settings: Vec<String>,
+}
+
+impl Flags {
+    /// `host` has the files that they name.
+    pub fn parse(self, host: &mut Host) -> Result<OptimizeOptions> {
+        let line = self.line.as_ref().map(|line| format!("{}{}", CommandLine::CONFIG, line.name));
+        host.files.splice(..0, self.line);
+        OptimizeOptions::from_args(self.settings.into_iter().chain(line).chain(self.flags), host)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ReadFlags {
+    command: Flags,
+    files: Vec<File>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Settings {
+    target_env: Option<String>,
+    strict_float: bool,
+    fast_math: bool,
+    skip_validation: bool,
+}
+
+#[wasm_bindgen(js_name = readFlags)]
+pub fn read_flags(arguments: JsValue) -> Reply {
+    call(arguments, |it: ReadFlags| {
+        let OptimizeOptions { target_env, strict_float, fast_math, skip_validation, .. } =
+            it.command.parse(&mut Host { files: it.files, on_stage: None })?;
+        let target_env = target_env.map(|env| env.to_string());
+        Ok(Settings { target_env, strict_float, fast_math, skip_validation })
+    })
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Optimize {
+    module: File,
+    command: Flags,
     rules: Vec<File>,
     files: Vec<File>,
 }
@@ -67,10 +109,8 @@ impl Report {
 #[wasm_bindgen]
 pub fn optimize(arguments: JsValue, on_stage: Option<Function>) -> Reply {
     call(arguments, |it: Optimize| {
-        let line = it.line.as_ref().map(|line| format!("{}{}", CommandLine::CONFIG, line.name));
-        let host = Host { files: it.line.into_iter().chain(it.files).collect(), on_stage };
-        let mut options =
-            OptimizeOptions::from_args(it.settings.into_iter().chain(line).chain(it.flags), &host)?;
+        let mut host = Host { files: it.files, on_stage };
+        let mut options = it.command.parse(&mut host)?;
         if options.print_all && host.on_stage.is_none() {
             return Err(
                 bad_argument("--print-all has nowhere to print").with_help("give the option `onStage`")

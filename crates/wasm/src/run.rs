@@ -4,11 +4,12 @@ use std::num::NonZeroU16;
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use spirel::{Comparer, Comparison, Job, Outputs, Reader, Result, RunOptions, Runner, Source};
+use spirel::{Comparer, Comparison, Job, Outputs, Reader, Result, RunOptions, Runner, Source, SubgroupSize};
 use wasm_bindgen::prelude::*;
 
 use crate::boundary::{Diagnostic, File, Reply, bad_argument, call};
 use crate::host::Host;
+use crate::optimize::Flags;
 
 /// The options that running and comparing share.
 #[derive(Default, Deserialize)]
@@ -22,13 +23,13 @@ struct Execution {
 }
 
 impl Execution {
-    fn split(self) -> (RunOptions, Host) {
+    fn split(self) -> Result<(RunOptions, Host)> {
         let mut options = RunOptions::default();
         options.entry = self.entry;
         options.constants = self.constants;
-        options.subgroup_size = self.subgroup_size;
+        options.subgroup_size = self.subgroup_size.map(SubgroupSize::new).transpose()?;
         options.skip_validation = self.skip_validation;
-        (options, Host { files: self.files, on_stage: None })
+        Ok((options, Host { files: self.files, on_stage: None }))
     }
 }
 
@@ -47,14 +48,9 @@ struct Run {
 
 impl Run {
     fn run(self, draws: bool) -> Result<(Source, Job, Outputs)> {
-        let (options, host) = self.execution.split();
-        let mut runner = Runner::new().options(options).host(host).draw(draws);
-        if let Some(size) = self.size {
-            if !(1..=3).contains(&size.len()) || size.contains(&0) {
-                return Err(bad_argument("`size` takes one to three positive numbers"));
-            }
-            runner = runner.size(std::array::from_fn(|axis| size.get(axis).copied().unwrap_or(1)));
-        }
+        let (options, host) = self.execution.split()?;
+        let runner = Runner::new().options(options).host(host).draw(draws);
+        let runner = self.size.as_deref().into_iter().try_fold(runner, Runner::size)?;
         let runner = self.inputs.into_iter().fold(runner, |all, it| all.input(&it.name, it.data.into_vec()));
         let runner = self.seed.into_iter().fold(runner, Runner::seed);
         let runner = self.max_steps.into_iter().fold(runner, Runner::max_steps);
@@ -119,6 +115,7 @@ struct Equiv {
     effort: Option<NonZeroU16>,
     exact: bool,
     fast_math: bool,
+    optimized_with: Option<Flags>,
 }
 
 #[derive(Serialize)]
@@ -132,9 +129,15 @@ struct Verdict {
 #[wasm_bindgen]
 pub fn equiv(arguments: JsValue) -> Reply {
     call(arguments, |it: Equiv| {
-        let (options, host) = it.execution.split();
-        let comparer =
-            Comparer::new().options(options).host(host).seed(it.seed).exact(it.exact).fast_math(it.fast_math);
+        let (options, mut host) = it.execution.split()?;
+        let comparer = Comparer::new().options(options).seed(it.seed).exact(it.exact).fast_math(it.fast_math);
+        let comparer = match it.optimized_with {
+            Some(_) if it.exact || it.fast_math => {
+                return Err(bad_argument("`optimizedWith` takes the place of `exact` and `fastMath`"));
+            }
+            Some(flags) => comparer.optimized_with(&flags.parse(&mut host)?).host(host),
+            None => comparer.host(host),
+        };
         let mut comparer = it.effort.into_iter().fold(comparer, Comparer::effort);
         for job in it.jobs {
             comparer = comparer.job(job.text()?, "");

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use spirel::{Device, DeviceSelector, Isolation, RunOptions};
+use spirel::{Device, DeviceSelector, Isolation, RunOptions, SubgroupSize};
 
 use super::interest::seconds;
 use crate::failure::Failure;
@@ -19,10 +18,9 @@ pub struct Choices {
     /// Set a specialisation constant, by name or id. It may be given several times
     #[arg(long, value_name = "NAME=VALUE", value_parser = parse_constant)]
     constant: Vec<(String, String)>,
-    /// How many invocations a subgroup has [default: 32, and `equiv` tries others too]
+    /// How many invocations a subgroup has: a power of two up to 64 [default: 32, and `equiv` tries others too]
     #[arg(long, value_name = "N")]
-    #[arg(value_parser = PossibleValuesParser::new(["1", "2", "4", "8", "16", "32", "64"]).try_map(|size| size.parse::<u32>()))]
-    subgroup_size: Option<u32>,
+    subgroup_size: Option<SubgroupSize>,
     /// Do not validate the module
     #[arg(long)]
     skip_validation: bool,

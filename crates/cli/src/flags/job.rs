@@ -21,7 +21,7 @@ pub struct Inputs {
     seed: Option<u64>,
     /// The number of workgroups or vertices, or the frame's size, as in 64 or 640x480
     #[arg(long, value_name = "XxYxZ", value_parser = parse_size)]
-    size: Option<[u32; 3]>,
+    size: Option<Box<[u32]>>,
     #[command(flatten)]
     choices: Choices,
     /// Stop after this many instructions of all invocations together
@@ -34,13 +34,8 @@ pub struct Inputs {
     limits: Limits,
 }
 
-fn parse_size(text: &str) -> Result<[u32; 3], &'static str> {
-    let lengths: Option<Vec<u32>> =
-        text.split('x').map(|length| length.parse().ok().filter(|&length| length > 0)).collect();
-    let lengths = lengths
-        .filter(|lengths| lengths.len() <= 3)
-        .ok_or("write one to three positive numbers, joined by `x`")?;
-    Ok(std::array::from_fn(|axis| lengths.get(axis).copied().unwrap_or(1)))
+fn parse_size(text: &str) -> Result<Box<[u32]>, &'static str> {
+    text.split('x').map(|length| length.parse().map_err(|_| "write numbers, joined by `x`")).collect()
 }
 
 impl Inputs {
@@ -54,7 +49,12 @@ impl Inputs {
             .max_steps(self.max_steps)
             .max_memory(self.max_memory);
         let runner = self.seed.into_iter().fold(runner, Runner::seed);
-        let runner = self.size.into_iter().fold(runner, Runner::size);
+        let runner = self
+            .size
+            .as_deref()
+            .into_iter()
+            .try_fold(runner, Runner::size)
+            .map_err(|error| error.in_file("--size"))?;
         let job = input::process(&source, |words| runner.prepare(words, file.as_ref()))?;
         Ok((source, job))
     }

@@ -60,8 +60,13 @@ fn several_inputs_become_one_program() {
 #[test]
 fn a_shader_is_compared_on_the_job_of_its_kernel() {
     let folder = folder();
-    folder.write("c.ll", CALLEE.replace("float 2.0", "float 4.0"));
-    folder.write("job.toml", "version = 2\ninputs.'argument 0' = { type = 'f32', values = [3.3] }");
+    // Only the job's number shows the difference.
+    let factor = "%next = fadd float %x, 1.0
+  %is_given = fcmp oeq float %next, 4.28125
+  %factor = select i1 %is_given, float 4.0, float 2.0
+  %y =";
+    folder.write("c.ll", CALLEE.replace("float 2.0", "float %factor").replace("%y =", factor));
+    folder.write("job.toml", "version = 2\ninputs.'argument 0' = { type = 'f32', values = [3.28125] }");
     folder.ok("compile --target-env vulkan1.2 a.ll b.ll -o b.spv", b"");
     folder.ok("compile --target-env vulkan1.2 a.ll c.ll -o c.spv", b"");
     folder.ok("opt -O --verify b.spv -o out.spv --job job.toml", b"");

@@ -12,7 +12,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use spirel_core::Result;
-use spirel_core::binary::{Binary, Header};
+use spirel_core::binary::{Binary, Header, Inst, encode_string, first_word};
+use spirel_core::grammar::Op;
 use spirel_core::section::Section;
 use spirel_core::text::{DisassembleOptions, disassemble, escaped, quoter_with};
 
@@ -20,7 +21,7 @@ use self::align::{Stretch, align};
 use self::pairing::Pairing;
 use self::side::Side;
 
-/// How to compare. Each field is the `spirv-diff` flag of the same name.
+/// How to compare. Each field but the last is the `spirv-diff` flag of the same name.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     /// Colour the lines that differ, with ANSI escape sequences.
@@ -35,6 +36,8 @@ pub struct Options {
     pub ignore_set_binding: bool,
     /// Do not pair variables by their locations.
     pub ignore_location: bool,
+    /// Call ids by the names that the disassembly of the first module has, and not by their numbers.
+    pub friendly_names: bool,
 }
 
 /// Checks that a module can be compared.
@@ -47,12 +50,16 @@ pub fn diff(old: &Binary<'_>, new: &Binary<'_>, options: &Options) -> Result<Str
     check(old).and(check(new))?;
     let sides = [Side::new(old), Side::new(new)];
     let pairing = Pairing::of(&sides, options);
-    let words = renumbered(&sides, &pairing);
+    let (raw_id, no_indent) = (!options.friendly_names, options.no_indent);
+    let style = DisassembleOptions { raw_id, no_indent, ..DisassembleOptions::default() };
+    let ours: Vec<_> = old.insts().map(quoter_with(old, &style)).collect();
+    let mut words = renumbered(&sides, &pairing);
+    if options.friendly_names {
+        name_as_in(&mut words, old, &ours);
+    }
     let renumbered = Binary::parse_with_max_id_bound(&words, u32::MAX)?;
-    let style =
-        DisassembleOptions { raw_id: true, no_indent: options.no_indent, ..DisassembleOptions::default() };
-    let lines =
-        [old, &renumbered].map(|binary| binary.insts().map(quoter_with(binary, &style)).collect::<Vec<_>>());
+    let added = renumbered.insts().len() - new.insts().len();
+    let lines = [ours, renumbered.insts().skip(added).map(quoter_with(&renumbered, &style)).collect()];
 
     let mut out = Output { text: String::new(), color: options.color };
     if options.with_id_map {
@@ -98,6 +105,19 @@ fn renumbered([old, new]: &[Side<'_>; 2], pairing: &Pairing) -> Vec<u32> {
         });
     }
     words
+}
+
+/// Starts the renumbered module with an `OpName` for each id that `lines`, those of `old`, define. The disassembler takes
+/// an id's first name, and gives no name twice, so a new id cannot be taken for an old one.
+fn name_as_in(words: &mut Vec<u32>, old: &Binary<'_>, lines: &[String]) {
+    let instruction = |(inst, line): (Inst<'_>, &String)| {
+        let (name, _) = line.trim_start().strip_prefix('%')?.split_once(' ')?;
+        let operands: Vec<u32> = [inst.result()?].into_iter().chain(encode_string(name.as_bytes())).collect();
+        let count = u16::try_from(1 + operands.len()).ok()?;
+        Some([first_word(Op::Name, count.into())].into_iter().chain(operands))
+    };
+    let header = old.header().words().len();
+    words.splice(header..header, old.insts().zip(lines).filter_map(instruction).flatten());
 }
 
 struct Output {

@@ -48,6 +48,7 @@ mod code {
     pub const RESOLVER: u64 = 15;
 }
 
+/// Whether `bytes` start as bitcode does, bare or in its wrapper.
 pub fn has_magic(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC) || bytes.starts_with(WRAPPER_MAGIC)
 }

@@ -51,6 +51,22 @@ pub fn read(text: &str) -> Result<Module> {
     Ok(parser.module)
 }
 
+/// Whether `text` starts with a definition or a declaration. SPIR-V's assembly can start with `%name =` or `!word` too.
+pub fn starts_with_entity(text: &str) -> bool {
+    let mut lexer = Lexer::new(text, 0);
+    let tokens = [(); 3].map(|()| {
+        let token = lexer.token;
+        lexer.advance();
+        token
+    });
+    matches!(
+        tokens,
+        [Token::Word("source_filename" | "target" | "module" | "attributes" | "declare" | "define"), ..]
+            | [Token::Global(_) | Token::Bang(_), Token::Punctuation(b'='), _]
+            | [_, Token::Punctuation(b'='), Token::Word("type" | "comdat")]
+    )
+}
+
 struct Parser<'a> {
     text: &'a str,
     lexer: Lexer<'a>,

@@ -44,7 +44,7 @@ def _members(value: Any, path: _Path) -> dict[_Path, Any]:
         if any(part.keys() != parts[0].keys() for part in parts):
             raise ValueError(f"the elements of {label} must all have the same members")
         return {inner: _members([part[inner] for part in parts], inner)[inner] for inner in parts[0]}
-    if np.ma.is_masked(value):
+    if _has_masked(value):
         raise TypeError(f"{label} has masked values: fill them first")
     try:
         array = np.asarray(value)
@@ -60,6 +60,24 @@ def _members(value: Any, path: _Path) -> dict[_Path, Any]:
     if array.dtype.kind not in "biuf" or array.itemsize > 8:
         raise TypeError(f"{label} holds {array.dtype}, and a shader takes only bools, integers and floats")
     return {path: array}
+
+
+def _has_masked(value: Any) -> bool:
+    """Whether a number is masked, in any list or field. NumPy would take what lies under the mask."""
+    import numpy as np
+
+    pending = [value]
+    seen: dict[int, object] = {}
+    while pending:
+        part = pending.pop()
+        if isinstance(part, np.ma.MaskedArray):
+            # The mask of a structured array has a byte for each number too.
+            if b"\1" in np.ma.getmaskarray(part).tobytes():
+                return True
+        elif isinstance(part, Sequence) and not isinstance(part, (str, memoryview)) and id(part) not in seen:
+            seen[id(part)] = part  # A list may hold itself.
+            pending.extend(it for it in part if not isinstance(it, (int, float)))
+    return False
 
 
 class _Finished(Protocol):

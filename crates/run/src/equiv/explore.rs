@@ -9,7 +9,7 @@ use super::values::Tally;
 use crate::code::Action;
 use crate::generate::{Generator, Parameters};
 use crate::machine::Quality;
-use crate::{Cancel, Cause, Interpreter, Job, Key, Outcome, Program, RunError};
+use crate::{Cancel, Cause, Hosted, Interpreter, Job, Key, Outcome, Program, RunError};
 
 /// A search tries harder until this share of the values has reached a result.
 pub(super) const GOOD_SHARE: f64 = 0.5;
@@ -91,6 +91,8 @@ pub(super) struct Search<'a, 'b> {
     pub robust: bool,
     /// How many times the effort's steps it may take while few values have reached a result.
     pub patience: u64,
+    /// The kernel that the program was compiled from, if new jobs are to be that kernel's.
+    pub kernel: Option<&'a Hosted>,
     pub found: Exploration,
     /// How far the best of the trials got: the values that reached a result, and then the blocks.
     depth: (usize, usize),
@@ -119,6 +121,7 @@ impl<'a, 'b> Search<'a, 'b> {
             tally,
             robust: false,
             patience: 1,
+            kernel: None,
             found: Exploration::default(),
             depth: (0, 0),
             deep: 0,
@@ -239,7 +242,9 @@ impl<'a, 'b> Search<'a, 'b> {
     fn propose(&mut self, turn: usize) -> Job {
         let (program, trials) = (self.program, &self.found.trials);
         let is_covered = self.found.covered.iter().all(|&covered| covered);
-        let fits = self.parameters.has_numbers() && program.interface().stage.has_workgroups();
+        let fits = self.kernel.is_none()
+            && self.parameters.has_numbers()
+            && program.interface().stage.has_workgroups();
         let proposal = match (turn % 4, self.frontier) {
             (1, _) if fits => Some(self.generator.fitted(program, &self.parameters, turn / 4)),
             (2, Some(frontier)) if !is_covered => Some(self.generator.vary(program, &trials[frontier].0)),
@@ -249,7 +254,11 @@ impl<'a, 'b> Search<'a, 'b> {
             }
             _ => None,
         };
-        proposal.unwrap_or_else(|| self.generator.job(program))
+        proposal
+            .or_else(|| {
+                Some(self.kernel?.generate(program, self.generator, self.interpreter.subgroup_size)?.1)
+            })
+            .unwrap_or_else(|| self.generator.job(program))
     }
 
     /// The parameters that sway a branch which a run reached, and of which one target has never been reached.

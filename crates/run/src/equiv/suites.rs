@@ -14,7 +14,7 @@ use super::{Effort, Exploration, Settings, about};
 use crate::code::Action;
 use crate::compare::Tolerance;
 use crate::generate::Generator;
-use crate::{Cause, Interpreter, Job, Key, Port, Program, Setup, Watcher};
+use crate::{Cause, Hosted, Interpreter, Job, Key, Port, Program, Setup, Watcher};
 
 /// A workgroup gets the usual limits on steps for each this many invocations, up to `MAX_PATIENCE` times.
 const INVOCATIONS_PER_LIMIT: u64 = 8;
@@ -96,6 +96,8 @@ struct Planner<'a> {
     original: &'a Binary<'a>,
     settings: &'a Settings,
     generator: Generator,
+    /// The kernel that the entry point was compiled from, if its jobs can be generated.
+    kernel: Option<Hosted>,
     /// For the suites that are still to come.
     subgroup_size: u32,
     tally: Tally<'a>,
@@ -109,7 +111,11 @@ pub(super) fn suites(
     setup: &Setup,
     settings: &Settings,
 ) -> Result<Vec<Suite>> {
+    let (default, mut given) = (Program::new(original, setup)?, Vec::new());
+    // The user's facts are about the shader's own buffers, which a launch would not keep to.
+    let kernel = Hosted::new(&default).ok().flatten().filter(|it| it.is_typed() && settings.fixed.is_empty());
     let mut planner = Planner {
+        kernel,
         original,
         settings,
         generator: settings.generator(),
@@ -117,15 +123,12 @@ pub(super) fn suites(
         tally: Tally::new(graph),
         suites: Vec::new(),
     };
-    let (default, mut given) = (Program::new(original, setup)?, Vec::new());
     for position in 0..settings.jobs.len() {
         given.extend(planner.given(position, &default)?);
     }
     let Effort { jobs, attempts, steps } = settings.effort;
     let lesser = Effort { jobs: jobs.div_ceil(3), attempts: attempts.div_ceil(3), steps: steps / 3 };
-    let fitted = Generator::fitted_constants(&default).filter(|_| settings.variations > 0);
-    match fitted.and_then(|fitted| Program::new(original, &fitted).ok()).filter(|fitted| fitted.code.is_ok())
-    {
+    match (settings.variations > 0).then(|| planner.fitted(&default)).flatten() {
         Some(fitted) => {
             planner.search(fitted, settings.effort, None, true);
             planner.search(default, Effort { steps: steps / 12, ..lesser }, None, false);
@@ -151,6 +154,20 @@ pub(super) fn suites(
 impl Planner<'_> {
     fn best(&self) -> usize {
         (0..self.suites.len()).rev().max_by_key(|&at| self.suites[at].merit()).unwrap_or(0)
+    }
+
+    /// `default` with constants that fit together, unless its own do. A kernel's are those that its host would set.
+    fn fitted(&self, default: &Program) -> Option<Program> {
+        let with = |setup: Setup| Program::new(self.original, &setup).ok().filter(|it| it.code.is_ok());
+        let fitted = Generator::fitted_constants(default).and_then(with);
+        let launched = self.kernel.as_ref().and_then(|kernel| {
+            let shader = fitted.as_ref().unwrap_or(default);
+            let (mut setup, _) =
+                kernel.generate(shader, &mut self.settings.generator(), self.subgroup_size)?;
+            setup.constants.extend(&default.setup().constants);
+            Some(setup).filter(|setup| setup != default.setup()).and_then(with)
+        });
+        launched.or(fitted)
     }
 
     /// The suite of a job of the user's, if that is for the same entry point as `default`.
@@ -191,6 +208,7 @@ impl Planner<'_> {
         let mut search =
             Search::new(&program, interpreter, &mut self.generator, &settings.cancel, Some(&mut self.tally));
         (search.robust, search.patience) = (settings.robust && is_main, if is_main { patience } else { 1 });
+        search.kernel = self.kernel.as_ref();
         search.run(effort, first);
         if is_main {
             search.run_extremes(effort.steps / 2, settings.tolerance == Tolerance::Rounding);

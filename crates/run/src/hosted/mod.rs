@@ -3,6 +3,9 @@
 //! This is the work of an OpenCL host on top of Vulkan, and it knows only `NonSemantic.ClspvReflection`. `signature`
 //! rebuilds the kernel's interface, against which a job file is read and its results are shown. [`Hosted::launch`] turns
 //! such a job into the shader's, which any executor can run, and [`Hosted::outcome`] turns the result back.
+//!
+//! The shader takes a kernel's pointers and floats as plain words, which random numbers would never get right. So a
+//! comparison generates the kernel's jobs, and launches those.
 
 mod print;
 mod signature;
@@ -13,6 +16,7 @@ use spirel_core::Result;
 use spirel_core::grammar::ClspvReflection as Reflect;
 use spirel_reflect::{KernelInput, contents};
 
+use crate::generate::Generator;
 use crate::job::{Format, Link, Numeric, Sampler, Wrap};
 use crate::{Binding, Cause, Data, Job, Key, Outcome, Program, RunError, Setup};
 
@@ -72,6 +76,30 @@ impl Hosted {
         job: &Job,
         subgroup_size: u32,
     ) -> Result<(Program, Job), RunError> {
+        let (setup, mut job) = self.bind(shader, job, subgroup_size)?;
+        let program = shader.binary().and_then(|binary| Program::new(&binary, &setup));
+        let program = program.map_err(|error| bad(error.message()))?;
+        pad(&program, &mut job);
+        Ok((program, job))
+    }
+
+    /// A new job of the kernel, as one for `shader` with its size of workgroup, and the constants that a host would set.
+    pub(crate) fn generate(
+        &self,
+        shader: &Program,
+        generator: &mut Generator,
+        subgroup_size: u32,
+    ) -> Option<(Setup, Job)> {
+        let mut job = generator.job(&self.signature);
+        job.local_size = shader.interface().local_size.unwrap_or(job.local_size);
+        let (setup, mut job) = self.bind(shader, &job, subgroup_size).ok()?;
+        pad(shader, &mut job);
+        generator.complete(shader, &mut job);
+        Some((setup, job))
+    }
+
+    /// The shader's constants and resources for the kernel's `job`.
+    fn bind(&self, shader: &Program, job: &Job, subgroup_size: u32) -> Result<(Setup, Job), RunError> {
         job.check(self.signature.interface())?;
         let mut launch = Launch {
             hosted: self,
@@ -90,18 +118,7 @@ impl Hosted {
             let (from, to) = from.zip(to).ok_or_else(|| bad("a link must join two buffers"))?;
             result.links.push(Link { from, to, ..*link });
         }
-        let program = shader.binary().and_then(|binary| Program::new(&binary, &setup));
-        let program = program.map_err(|error| bad(error.message()))?;
-        // A shader reads whole words, and so may read the padding after a block or a buffer.
-        for (&key, data) in &mut result.resources {
-            if let Data::Bytes(bytes) = data {
-                let interface = program.interface();
-                let least =
-                    interface.resource(key).map_or(0, |it| interface.types[it.ty].size.min(MAX_BYTES));
-                bytes.resize(bytes.len().max(least as usize).max(1).next_multiple_of(4), 0);
-            }
-        }
-        Ok((program, result))
+        Ok((setup, result))
     }
 
     /// Each argument that is a buffer or an image, with its key in the shader's job.
@@ -128,6 +145,17 @@ impl Hosted {
         };
         outcome.resources = self.buffers().filter_map(restore).collect::<BTreeMap<_, _>>();
         outcome
+    }
+}
+
+/// A shader reads whole words, and so may read the padding after a block or a buffer.
+fn pad(shader: &Program, job: &mut Job) {
+    let interface = shader.interface();
+    for (&key, data) in &mut job.resources {
+        if let Data::Bytes(bytes) = data {
+            let least = interface.resource(key).map_or(0, |it| interface.types[it.ty].size.min(MAX_BYTES));
+            bytes.resize(bytes.len().max(least as usize).max(1).next_multiple_of(4), 0);
+        }
     }
 }
 

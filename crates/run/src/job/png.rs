@@ -16,7 +16,8 @@ pub struct Picture {
     pub pixels: Vec<[u8; 4]>,
 }
 
-fn refuse(problem: impl ToString) -> Diagnostic {
+/// Its code is not that of a bad job, as drawing and encoding fail with it too.
+fn png_error(problem: impl ToString) -> Diagnostic {
     Diagnostic::new("png", problem.to_string())
 }
 
@@ -25,10 +26,10 @@ impl Picture {
     pub fn decode(file: &[u8]) -> Result<Picture> {
         let mut decoder = Decoder::new(Cursor::new(file));
         decoder.set_transformations(Transformations::normalize_to_color8());
-        let mut reader = decoder.read_info().map_err(refuse)?;
+        let mut reader = decoder.read_info().map_err(png_error)?;
         let room = reader.output_buffer_size().filter(|&bytes| bytes <= 1 << 30);
-        let mut bytes = vec![0; room.ok_or_else(|| refuse("the picture is too large"))?];
-        let frame = reader.next_frame(&mut bytes).map_err(refuse)?;
+        let mut bytes = vec![0; room.ok_or_else(|| png_error("the picture is too large"))?];
+        let frame = reader.next_frame(&mut bytes).map_err(png_error)?;
         let pixels =
             bytes[..frame.buffer_size()].chunks_exact(frame.color_type.samples()).map(|pixel| match *pixel {
                 [grey] => [grey, grey, grey, 255],
@@ -44,8 +45,11 @@ impl Picture {
         let mut encoder = Encoder::new(&mut file, self.size[0], self.size[1]);
         encoder.set_color(ColorType::Rgba);
         encoder.set_depth(BitDepth::Eight);
-        let mut writer = encoder.write_header().map_err(refuse)?;
-        writer.write_image_data(self.pixels.as_flattened()).and_then(|()| writer.finish()).map_err(refuse)?;
+        let mut writer = encoder.write_header().map_err(png_error)?;
+        writer
+            .write_image_data(self.pixels.as_flattened())
+            .and_then(|()| writer.finish())
+            .map_err(png_error)?;
         Ok(file)
     }
 
@@ -53,14 +57,14 @@ impl Picture {
     /// missing or undefined is 0, or opaque for alpha.
     pub fn of_frame(interface: &Interface, job: &Job, outcome: &Outcome) -> Result<Picture> {
         if interface.stage != crate::Stage::Fragment {
-            return Err(refuse("only a fragment shader can draw a picture"));
+            return Err(png_error("only a fragment shader can draw a picture"));
         }
         let color = interface
             .resources
             .iter()
             .find(|resource| matches!(resource.key, Key::Output(Port::Location { .. })));
         let drawn = color.and_then(|color| Some((color, outcome.resources.get(&color.key)?)));
-        let (color, contents) = drawn.ok_or_else(|| refuse("the shader has no colour output to draw"))?;
+        let (color, contents) = drawn.ok_or_else(|| png_error("the shader has no colour output to draw"))?;
         let (types, size) = (&interface.types, interface.types[color.ty].size as usize);
         let leaves = types.leaves(color.ty, 0);
         let channel = |pixel: usize, at: usize| {

@@ -54,12 +54,8 @@ impl Grid {
         has_square_quads: bool,
     ) -> Result<Grid, RunError> {
         let refuse = |problem: String| Err(RunError::new(Cause::BadJob, problem));
-        let least = interface.least_subgroup_size;
-        if !subgroup_size.is_power_of_two() || !(least..=64).contains(&subgroup_size) {
-            return refuse(format!(
-                "the subgroup size is {subgroup_size}, and not a power of two from {least} to 64"
-            ));
-        }
+        crate::check_subgroup_size(subgroup_size, interface.least_subgroup_size)
+            .map_err(|problem| RunError::new(Cause::BadJob, problem))?;
         let (stage, subgroup_size) = (interface.stage, u64::from(subgroup_size));
         let [size, local_size, offset] =
             [job.size, job.workgroup_size(interface), job.global_offset].map(|axes| axes.map(u64::from));

@@ -105,6 +105,15 @@ impl<'a> Module<'a> {
         inputs
     }
 
+    /// Every global variable that can be described, whether or not it is used.
+    pub fn describe_all(&self, stage: Stage) -> Vec<Resource> {
+        let mut resources = Vec::new();
+        for &global in &self.globals {
+            _ = self.describe_global(stage, global, &mut resources);
+        }
+        resources
+    }
+
     fn find_uses(&self, entry: &EntryPoint) -> Result<Uses> {
         // These have an effect though no code names them. Workgroup blocks overlap, so one's initialiser clears the others.
         let has_effect = |&&id: &&u32| {

@@ -64,10 +64,24 @@ impl Scalar {
         }
     }
 
-    /// The bits of a number or truth value that is written as in Rust, if this type can hold it.
+    /// Whether `text` is a number that this type of float could hold only as another kind: a finite one as an infinity,
+    /// or either as a NaN.
+    pub fn overflows(self, text: &str) -> bool {
+        let Some(x) = self.float_format().and(text.parse::<f64>().ok()) else { return false };
+        let stored = self.decode(self.encode(x));
+        // Digits make it finite, even where a double is too small for it.
+        if text.contains(|it: char| it.is_ascii_digit()) {
+            !stored.is_finite()
+        } else {
+            stored.is_nan() != x.is_nan()
+        }
+    }
+
+    /// The bits of a number or truth value that is written as in Rust, if this type can hold it. A float may be rounded.
     pub fn parse(self, text: &str) -> Option<u64> {
         let (range, width) = match self {
             Self::Bool => return text.parse::<bool>().ok().map(u64::from),
+            _ if self.overflows(text) => return None,
             Self::Float(_) | Self::Minifloat(_) => return text.parse().ok().map(|x| self.encode(x)),
             Self::Signed(width) => (-1 << (width - 1)..1 << (width - 1), width),
             // A kernel's integers have no sign, whatever they had in its source.

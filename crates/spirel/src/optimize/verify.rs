@@ -75,7 +75,8 @@ impl Optimizer {
             (Verify::Off, false) => return Err(Error::new("bad-argument", "--job needs --verify")),
             _ => {}
         }
-        let jobs = self.jobs.iter().map(|job| job.read(&parse(original)?, &Setup::default(), &self.host));
+        let jobs =
+            self.jobs.iter().map(|job| job.read(&parse(original)?, None, &Setup::default(), &self.host));
         let settings = Settings {
             jobs: jobs.collect::<Result<_>>()?,
             cancel: self.host.cancel(),

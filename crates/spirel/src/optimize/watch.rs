@@ -37,6 +37,11 @@ impl Stage<'_> {
         self.stage.function.map(|id| self.module.describe(id))
     }
 
+    /// The instructions in the module's functions, as [`Statistics`](crate::Statistics) count them.
+    pub fn instructions(&self) -> usize {
+        spirel_opt::count_instructions(self.module)
+    }
+
     /// The module as the stage left it, which need not be valid.
     pub fn disassemble(&self) -> Result<String> {
         // The limit on the id bound holds for the result only.

@@ -4,16 +4,19 @@ use std::fmt;
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 
+#[cfg(feature = "opt")]
+use spirel_check::verify;
 use spirel_run::compare::Tolerance;
 use spirel_run::equiv::{self, Effort, Reference, Settings, Witness};
 use spirel_run::job::file::JobFile;
 use spirel_run::{Executor, Program, Setup};
 
 use super::JobText;
-use super::options::RunOptions;
+use super::options::{RunOptions, SubgroupSize};
 use crate::diagnostic::{Error, Result};
 use crate::host::{Host, SharedHost};
 use crate::source::{Source, TextFile};
+use crate::words::parse;
 
 /// Tests whether one module does what another does, on generated inputs, as `spirel equiv` does.
 ///
@@ -33,6 +36,9 @@ pub struct Comparer {
     fast_math: bool,
     jobs: Vec<JobText>,
     host: SharedHost,
+    /// Those that made the variant.
+    #[cfg(feature = "opt")]
+    passes: Vec<crate::Pass>,
 }
 
 /// What [`Comparer::compare`] found.
@@ -97,6 +103,15 @@ impl Comparer {
         Self { fast_math, ..self }
     }
 
+    /// Allows what the optimiser may do with these options, as `opt --verify` does: floats are compared as they ask, and the
+    /// original gets the constants that their passes freeze. A difference names the passes that change behaviour on purpose.
+    #[cfg(feature = "opt")]
+    #[must_use]
+    pub fn optimized_with(self, options: &crate::OptimizeOptions) -> Self {
+        let (exact, fast_math) = (options.strict_float, options.fast_math);
+        Self { exact, fast_math, passes: options.passes.clone(), ..self }
+    }
+
     /// Also runs this job file, and generates the inputs that it leaves out. The [`host`](Self::host) reads the files
     /// that it names, from `folder`.
     #[must_use]
@@ -156,7 +171,7 @@ impl Comparer {
         original: &Source,
         variant: &Source,
         device: Option<&mut dyn Executor>,
-        device_subgroup_size: Option<u32>,
+        device_subgroup_size: Option<SubgroupSize>,
     ) -> Result<Verdict> {
         let (tolerance, floats) = match (self.exact, self.fast_math) {
             (false, false) => (Tolerance::Rounding, "may differ by the rounding of their own computation"),
@@ -169,7 +184,7 @@ impl Comparer {
         for source in [original, variant] {
             source.process(|words| self.options.validate(words, device.is_some()))?;
         }
-        let subgroup_size = device_subgroup_size.or(self.options.subgroup_size);
+        let subgroup_size = device_subgroup_size.or(self.options.subgroup_size).map(SubgroupSize::get);
         let mut settings = Settings {
             subgroup_size: subgroup_size.unwrap_or(self.settings.subgroup_size),
             varies_subgroup_size: subgroup_size.is_none(),
@@ -180,11 +195,15 @@ impl Comparer {
         settings.setup = original
             .with_binary(|binary| self.options.setup(binary, Setup::default(), std::iter::empty()))?;
         for text in &self.jobs {
-            let mut job =
-                original.with_binary(|binary| Ok(text.read(binary, &settings.setup, &self.host)))??;
+            let words = variant.words()?;
+            let other = parse(&words)?;
+            let mut job = original
+                .with_binary(|binary| Ok(text.read(binary, Some(&other), &settings.setup, &self.host)))??;
             job.subgroup_size = subgroup_size.or(job.subgroup_size);
             settings.jobs.push(job);
         }
+        #[cfg(feature = "opt")]
+        let settings = original.with_binary(|binary| verify::adapted(binary, &self.passes, settings))?;
         let reference = original.with_binary(|binary| Reference::new(binary, &settings))?;
         match variant.with_binary(|binary| Ok(reference.check_on(binary, device)))? {
             equiv::Verdict::Same(agreement) => {
@@ -193,7 +212,14 @@ impl Comparer {
             }
             equiv::Verdict::Different(witness) => {
                 let program = original.with_binary(|binary| Program::new(binary, &witness.setup))?;
-                Ok(different(&program, *witness))
+                let verdict = different(&program, *witness);
+                #[cfg(feature = "opt")]
+                let verdict = Verdict {
+                    text: verify::intended_changes(&self.passes)
+                        .fold(verdict.text, |text, why| text + &why + ".\n"),
+                    ..verdict
+                };
+                Ok(verdict)
             }
             equiv::Verdict::Unknown(reason) => Err(Error::from(reason).in_file(&format!(
                 "cannot compare {} with {}",

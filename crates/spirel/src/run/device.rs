@@ -11,6 +11,7 @@ use std::{fmt, io};
 use spirel_device::{Api, Selector};
 use spirel_run::{Cause, Executor, Interpreter};
 
+use super::SubgroupSize;
 use super::compare::{Comparer, Verdict};
 use super::job::{Job, Outputs};
 use super::options::RunOptions;
@@ -122,8 +123,8 @@ impl Device {
     }
 
     /// How many invocations its subgroups have, if it tells.
-    pub fn subgroup_size(&self) -> Option<u32> {
-        self.0.description().subgroup_size
+    pub fn subgroup_size(&self) -> Option<SubgroupSize> {
+        self.0.description().subgroup_size.map(SubgroupSize)
     }
 }
 
@@ -140,12 +141,11 @@ impl Job {
         let options: &RunOptions = &self.runner.options;
         options.validate(self.program.words(), true)?;
         let asked = self.written.as_ref().and_then(|written| written.file.subgroup_size);
-        if let Some((asked, actual)) =
-            asked.zip(device.subgroup_size()).filter(|(asked, actual)| asked != actual)
-        {
+        let own = device.subgroup_size().map(SubgroupSize::get);
+        if let Some((asked, actual)) = asked.zip(own).filter(|(asked, actual)| asked != actual) {
             warn(Warning(format!("the job asks for subgroups of {asked}, and the device's have {actual}")));
         }
-        let subgroup_size = device.subgroup_size().unwrap_or(self.interpreter.subgroup_size);
+        let subgroup_size = own.unwrap_or(self.interpreter.subgroup_size);
         let rehearsal = Interpreter { max_steps: REHEARSAL_STEPS, subgroup_size, ..self.interpreter };
         if !options.skip_validation
             && let Err(error) = rehearsal.watch(&self.program, &self.inputs, &mut self.runner.cancel())

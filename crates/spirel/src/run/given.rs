@@ -19,10 +19,16 @@ pub(crate) struct JobText {
 }
 
 impl JobText {
-    /// The job for the valid module `original`. What `chosen` sets wins over the file.
-    pub fn read(&self, original: &Binary<'_>, chosen: &Setup, host: &SharedHost) -> Result<GivenJob> {
+    /// The job for the valid module `original`, and for `variant` if that is known. What `chosen` sets wins over the file.
+    pub fn read(
+        &self,
+        original: &Binary<'_>,
+        variant: Option<&Binary<'_>>,
+        chosen: &Setup,
+        host: &SharedHost,
+    ) -> Result<GivenJob> {
         let (folder, host) = (self.folder.clone(), host.clone());
         let files = Files::new(move |path| host.read_file(&folder.join(path)));
-        self.text.parse(|text| JobFile::parse(text, files)?.given(original, chosen))
+        self.text.parse(|text| JobFile::parse(text, files)?.given(original, variant, chosen))
     }
 }

@@ -12,6 +12,7 @@ mod options;
 mod precision;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use spirel_run::equiv::{Effort, Settings, explore_unless};
 use spirel_run::generate::{Generator, spread_coordinates};
@@ -25,7 +26,7 @@ pub use self::device::{Device, DeviceSelector, Isolation};
 pub(crate) use self::given::JobText;
 use self::job::Written;
 pub use self::job::{Job, Outputs};
-pub use self::options::RunOptions;
+pub use self::options::{RunOptions, SubgroupSize};
 #[cfg(feature = "opt")]
 pub use self::precision::PrecisionReport;
 use crate::diagnostic::{Error, Result};
@@ -50,7 +51,7 @@ pub struct Runner {
     interpreter: Interpreter,
     folder: PathBuf,
     host: Option<SharedHost>,
-    inputs: Vec<(String, Vec<u8>)>,
+    inputs: Vec<(String, Arc<Vec<u8>>)>,
     arrays: Vec<(String, GivenMember)>,
     seed: Option<u64>,
     size: Option<[u32; 3]>,
@@ -116,10 +117,11 @@ impl Runner {
         self
     }
 
-    /// Gives a buffer or another input its bytes, in place of what a job file says. `name` is as in a job file.
+    /// Gives a buffer or another input its bytes, in place of the contents that a job file gives. `name` is as in a job
+    /// file. It is an error if the module declares no such input, or if that is given under another name too.
     #[must_use]
     pub fn input(mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Self {
-        self.inputs.push((name.into(), bytes.into()));
+        self.inputs.push((name.into(), Arc::new(bytes.into())));
         self
     }
 
@@ -137,10 +139,12 @@ impl Runner {
         Self { seed: Some(seed), ..self }
     }
 
-    /// Sets the number of workgroups or vertices, or the frame's size.
-    #[must_use]
-    pub fn size(self, size: [u32; 3]) -> Self {
-        Self { size: Some(size), ..self }
+    /// Sets the number of workgroups or vertices, or the frame's size, in one to three dimensions.
+    pub fn size(self, size: &[u32]) -> Result<Self> {
+        if !(1..=3).contains(&size.len()) || size.contains(&0) {
+            return Err(Error::new("bad-argument", "a size is one to three positive numbers"));
+        }
+        Ok(Self { size: Some(std::array::from_fn(|axis| size.get(axis).copied().unwrap_or(1))), ..self })
     }
 
     /// Runs a fragment shader over a whole frame, for [`Job::picture`]. Its default size is 256 by 256.
@@ -183,7 +187,7 @@ impl Runner {
 
     fn prepare_with(&self, words: &[u32], mut written: Option<Written>) -> Result<Job> {
         for (name, bytes) in &self.inputs {
-            written.get_or_insert_default().file.set_input(name, bytes);
+            written.get_or_insert_default().file.set_input(name, bytes.clone());
         }
         for (name, member) in &self.arrays {
             written.get_or_insert_default().file.set_array(name, member.clone());
@@ -198,7 +202,8 @@ impl Runner {
             let error = Error::new("bad-argument", "it is not a fragment shader");
             return Err(error.with_help("only a fragment shader can draw an image"));
         }
-        let subgroup_size = self.options.subgroup_size.or(file.and_then(|file| file.subgroup_size));
+        let subgroup_size =
+            self.options.subgroup_size.map(SubgroupSize::get).or(file.and_then(|file| file.subgroup_size));
         let interpreter = Interpreter {
             subgroup_size: subgroup_size.unwrap_or(self.interpreter.subgroup_size),
             ..self.interpreter
@@ -228,7 +233,10 @@ impl Runner {
     ) -> Result<spirel_run::Job> {
         let (interface, mut generator) = (program.interface(), Generator::new(self.seed.unwrap_or(0)));
         let mut job = match written {
-            Some(written) => written.file.job(interface).map_err(|error| written.locate(error))?,
+            Some(written @ Written { file, .. }) => {
+                let job = file.check_keys(program, None).and_then(|()| file.job(interface));
+                job.map_err(|error| written.locate(error))?
+            }
             None if self.size.is_some() || self.draws => spirel_run::Job::default(),
             None => {
                 // The job must not depend on what the run is to break on.

@@ -1,10 +1,46 @@
 //! The choices that running and comparing share.
 
+use std::str::FromStr;
+
 use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND};
 use spirel_run::Setup;
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Error, Result};
 use crate::validate::Validator;
+
+/// How many invocations a subgroup has: a power of two up to 64, or whatever a device has.
+///
+/// ```
+/// let mut options = spirel::RunOptions::default();
+/// options.subgroup_size = Some(spirel::SubgroupSize::new(8)?);
+/// assert!(spirel::SubgroupSize::new(3).is_err());
+/// # Ok::<(), spirel::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SubgroupSize(pub(super) u32);
+
+impl SubgroupSize {
+    /// Fails unless the interpreter has subgroups of that size.
+    pub fn new(size: u32) -> Result<SubgroupSize> {
+        spirel_run::check_subgroup_size(size, 1).map_err(|problem| Error::new("bad-argument", problem))?;
+        Ok(SubgroupSize(size))
+    }
+
+    /// The number.
+    pub fn get(self) -> u32 {
+        self.0
+    }
+}
+
+impl FromStr for SubgroupSize {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<SubgroupSize> {
+        let size =
+            text.parse().map_err(|_| Error::new("bad-argument", "the subgroup size is a number, such as 32"));
+        SubgroupSize::new(size?)
+    }
+}
 
 /// What is executed, and how.
 #[derive(Clone, Debug)]
@@ -15,7 +51,7 @@ pub struct RunOptions {
     /// Specialisation constants, each as its name or id and the text of its value.
     pub constants: Vec<(String, String)>,
     /// How many invocations a subgroup has. The default is 32, and a comparison then tries others too.
-    pub subgroup_size: Option<u32>,
+    pub subgroup_size: Option<SubgroupSize>,
     /// Validates no module, and gives a device even a job with undefined behaviour.
     pub skip_validation: bool,
     /// The largest id bound that a module may have.

@@ -115,7 +115,10 @@ fn read(files: &Files, path: &Path) -> Result<Vec<u8>> {
 }
 
 pub(super) fn parse(scalar: Scalar, text: &str) -> Result<Cell> {
-    scalar.parse(text).map(Cell::exact).ok_or_else(|| refuse(format!("{text} is no {scalar}")))
+    scalar.parse(text).map(Cell::exact).ok_or_else(|| match scalar.overflows(text) {
+        true => refuse(format!("it holds {scalar}, and {text} is out of that range")),
+        false => refuse(format!("{text} is no {scalar}")),
+    })
 }
 
 fn to_hex(bytes: &[u8]) -> String {
@@ -123,10 +126,6 @@ fn to_hex(bytes: &[u8]) -> String {
 }
 
 impl Given {
-    pub fn of_bytes(bytes: &[u8]) -> Given {
-        Given { hex: Some(to_hex(bytes)), ..Given::default() }
-    }
-
     /// Members or values, if they are few and give back the very bytes, and otherwise hex.
     pub fn of<'a>(
         interface: &Interface,
@@ -376,6 +375,13 @@ impl Given {
         {
             let texel = std::array::from_fn(|channel| given.get(channel).copied().unwrap_or_default());
             format.write(texel, &mut image.texels, &mut error_bound, at * format.size());
+            let stored = format.read(&image.texels, &error_bound, at * format.size());
+            let number = |cell: &Cell| format.scalar().decode(cell.bits);
+            let overflows = |pair: &(&Cell, Cell)| number(pair.0).is_finite() && !number(&pair.1).is_finite();
+            if let Some((given, _)) = given.iter().zip(stored).find(overflows) {
+                let (number, name) = (number(given), format.name());
+                return Err(refuse(format!("{number:?} is out of the range of its format {name}")));
+            }
         }
         Ok(image)
     }

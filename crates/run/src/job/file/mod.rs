@@ -2,13 +2,16 @@
 //!
 //! Users keep these files, so every later release must read them whole: add fields, and change none. `given`
 //! turns what a file says of one resource into bytes, with `members`, and `expected` checks results against it.
+//! `supplied` adds the inputs that a caller gives, and `keys` finds the keys that were mistyped.
 //!
 //! Version 2 added members by name, scripted hits, `patch_vertices` and `robust`. A file of version 1 is read in the same way.
 
 mod expected;
 mod files;
 mod given;
+mod keys;
 mod members;
+mod supplied;
 
 use std::collections::BTreeMap;
 
@@ -19,14 +22,16 @@ use toml::Value;
 
 pub use self::files::Files;
 use self::given::Given;
+use self::supplied::Supplied;
 use crate::equiv::GivenJob;
 use crate::generate::Generator;
-use crate::job::array::{self, GivenMember};
 use crate::job::{Hit, Link, MAX_BYTES, Sampler, refuse};
 use crate::{Data, Hosted, Interface, Interpreter, Job, Key, Outcome, Program, Resource, Role, Setup, Stage};
 
 /// The newest version of the format.
 const VERSION: u32 = 2;
+
+const GIVEN_TWICE: &str = "it is given under another name too";
 
 /// A job as it is written.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -56,7 +61,7 @@ pub struct JobFile {
     files: Files,
     /// Inputs that the caller gave, whose contents win over the file's.
     #[serde(skip)]
-    arrays: BTreeMap<String, Vec<GivenMember>>,
+    supplied: BTreeMap<String, Supplied>,
 }
 
 /// Up to three numbers, padded with `missing`.
@@ -74,17 +79,6 @@ fn spelling(value: &Value) -> String {
 }
 
 impl JobFile {
-    /// Gives the input called `name` these bytes, in place of what the file says.
-    pub fn set_input(&mut self, name: &str, bytes: &[u8]) {
-        self.inputs.retain(|_, given| given.key.as_deref() != Some(name));
-        self.inputs.insert(name.into(), Given::of_bytes(bytes));
-    }
-
-    /// Gives a member of the input called `name` its values. The file can then give that input only a sampler and links.
-    pub fn set_array(&mut self, name: &str, member: GivenMember) {
-        self.arrays.entry(name.into()).or_default().push(member);
-    }
-
     /// Parses the text of a job file. An error may point into the text.
     pub fn parse(text: &str, files: Files) -> Result<JobFile> {
         #[derive(Deserialize)]
@@ -169,32 +163,46 @@ impl JobFile {
         {
             return Err(refuse(format!("the kernel requires a `local_size` of {fixed:?}")));
         }
-        let arrays = self.scatter_arrays(interface)?;
-        let mut total: usize = arrays.values().map(|data| data.bytes().len()).sum();
+        let (supplied, mut total) = (self.supplied_contents(interface)?, 0);
+        let mut count = |data: &Data| {
+            total += data.bytes().len();
+            match total {
+                ..=MAX_BYTES => Ok(()),
+                _ => Err(refuse(format!("the inputs have more than {MAX_BYTES} bytes in all"))),
+            }
+        };
+        supplied.values().try_for_each(&mut count)?;
         for (name, given) in &self.inputs {
             let about = |error: Diagnostic| refuse(format!("the input `{name}`: {}", error.message()));
             let name = given.key.as_ref().unwrap_or(name);
             let resources = find(interface, name, takes_input)?;
-            for resource in resources.iter().filter(|resource| !arrays.contains_key(&resource.key)) {
-                let data = match resource.role {
-                    Role::Sampler { .. } => Data::Sampler(given.sampler.unwrap_or_default()),
-                    Role::Image { ty, .. } => Data::Image(given.image(Some(ty), &self.files).map_err(about)?),
+            let mut insert = |key, data| {
+                count(&data)?;
+                // A job of version 1 must still run, with the entry that is last by name.
+                match job.resources.insert(key, data).is_some() && self.version > 1 {
+                    true => Err(about(refuse(GIVEN_TWICE))),
+                    false => Ok(()),
+                }
+            };
+            for resource in resources.iter().filter(|resource| !supplied.contains_key(&resource.key)) {
+                let data = match (resource.role, given.sampler) {
+                    (Role::Sampler { .. }, Some(sampler)) => Data::Sampler(sampler),
+                    (Role::Sampler { .. }, None) => continue,
+                    (Role::Image { ty, .. }, _) => {
+                        Data::Image(given.image(Some(ty), &self.files).map_err(about)?)
+                    }
                     _ => Data::Bytes(
                         given.bytes(Some((&interface.types, resource.ty)), &self.files).map_err(about)?,
                     ),
                 };
-                job.resources.insert(resource.key, data);
+                insert(resource.key, data)?;
             }
             // Another module that the job was saved for may use what this one does not.
             let Some(key) = resources.first().map(|resource| resource.key).or(name.parse().ok()) else {
                 continue;
             };
             if resources.is_empty() {
-                job.resources.insert(key, given.untyped(key, &self.files).map_err(about)?);
-            }
-            total += job.resources.get(&key).map_or(0, |data| data.bytes().len());
-            if total > MAX_BYTES {
-                return Err(refuse(format!("the inputs have more than {MAX_BYTES} bytes in all")));
+                insert(key, given.untyped(key, &self.files).map_err(about)?)?;
             }
             given.check_use(&resources).map_err(about)?;
             for (offset, to) in &given.links {
@@ -210,29 +218,13 @@ impl JobFile {
                 );
             }
         }
-        job.resources.extend(arrays);
+        job.resources.extend(supplied);
         for resource in
             interface.resources.iter().filter(|resource| matches!(resource.role, Role::Sampler { .. }))
         {
             job.resources.entry(resource.key).or_insert(Data::Sampler(Sampler::default()));
         }
         Ok(job)
-    }
-
-    /// The contents that arrays give. As in a file, a key that the entry point does not use is accepted.
-    fn scatter_arrays(&self, interface: &Interface) -> Result<BTreeMap<Key, Data>> {
-        let mut all = BTreeMap::new();
-        for (name, members) in &self.arrays {
-            let about = |problem: &str| refuse(format!("the input `{name}`: {problem}"));
-            // A combined image comes before its sampler.
-            let Some(&resource) = find(interface, name, takes_input)?.first() else { continue };
-            let data =
-                array::scatter(interface, resource, members).map_err(|error| about(error.message()))?;
-            if all.insert(resource.key, data).is_some() {
-                return Err(about("it is given under another name too"));
-            }
-        }
-        Ok(all)
     }
 
     /// A shader that was a kernel takes a kernel's job, unless the file gives the shader's own resources.
@@ -244,17 +236,24 @@ impl JobFile {
         }))
     }
 
-    /// The job for a comparison in which `original` is the first module. What `chosen` sets wins over the file.
-    pub fn given(&self, original: &Binary<'_>, chosen: &Setup) -> Result<GivenJob> {
+    /// The job for a comparison of `original`, with `variant` if that is known. What `chosen` sets wins over the file.
+    pub fn given(
+        &self,
+        original: &Binary<'_>,
+        variant: Option<&Binary<'_>>,
+        chosen: &Setup,
+    ) -> Result<GivenJob> {
         let (entry, stage) = (chosen.entry.clone().or(self.entry.clone()), chosen.stage.or(self.stage));
         let mut setup =
             Setup { entry, stage, ..Setup::default() }.with_constants(original, self.constants())?;
         setup.constants.extend(&chosen.constants);
         let (program, subgroup_size) = (Program::new(original, &setup)?, self.subgroup_size);
         let Some(hosted) = self.hosted(&program)? else {
+            self.check_keys(&program, variant)?;
             return Ok(GivenJob { setup, job: self.job(program.interface())?, subgroup_size });
         };
         let (kernel, mut generator) = (hosted.signature(), Generator::new(0));
+        self.check_keys(kernel, None)?;
         let mut job = self.job(kernel.interface())?;
         generator.lengthen_for(kernel.interface(), &job);
         generator.complete(kernel, &mut job);
@@ -288,6 +287,13 @@ pub fn find_result<'a>(interface: &'a Interface, name: &str) -> Result<&'a Resou
     found.first().copied().ok_or_else(|| refuse(format!("the module has no result `{name}`")))
 }
 
+fn names_nothing<'a>(name: &str, candidates: impl Iterator<Item = &'a Resource>) -> Diagnostic {
+    let labels: Vec<_> = candidates.map(Resource::label).collect();
+    let help =
+        if labels.is_empty() { "there is none".into() } else { format!("there are {}", labels.join(", ")) };
+    refuse(format!("the entry point uses nothing that `{name}` could name here")).with_help(help)
+}
+
 /// The resources that have this name or key. There are none only for a key.
 fn find<'a>(interface: &'a Interface, name: &str, is_wanted: fn(Role) -> bool) -> Result<Vec<&'a Resource>> {
     let (candidates, key) =
@@ -296,15 +302,7 @@ fn find<'a>(interface: &'a Interface, name: &str, is_wanted: fn(Role) -> bool) -
         candidates.clone().filter(|resource| resource.name == name || Some(resource.key) == key).collect();
     found.dedup_by_key(|resource| resource.key);
     if found.is_empty() && key.is_none() {
-        let labels: Vec<_> = candidates.map(Resource::label).collect();
-        let help = if labels.is_empty() {
-            "there is none".into()
-        } else {
-            format!("there are {}", labels.join(", "))
-        };
-        return Err(
-            refuse(format!("the entry point uses nothing that `{name}` could name here")).with_help(help)
-        );
+        return Err(names_nothing(name, candidates));
     }
     if found.iter().any(|resource| resource.id != found[0].id) {
         let keys: Vec<_> = found.iter().map(|resource| format!("\"{}\"", resource.key)).collect();
