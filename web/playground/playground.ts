@@ -3,7 +3,7 @@
 // A run optimises the work and then fills in the current view. A new run aborts the last, whose tasks then throw, so no
 // stale answer reaches the page.
 
-import type { Bytes, Diagnostic, OptimizeReport } from "../package/index.js";
+import type { Bytes, Diagnostic, InputKind, OptimizeReport } from "../package/index.js";
 import { notify, onFiles } from "./chrome.js";
 import { byId, clipped, download, fill, h, note } from "./dom.js";
 import { Editor } from "./editor/editor.js";
@@ -23,12 +23,19 @@ import { stagesView } from "./views/stages.js";
 import { statisticsView } from "./views/statistics.js";
 import { differenceView, resultView } from "./views/text.js";
 import type { Page } from "./views/view.js";
-import { BLANK, isLlvm, MAX_TEXT, MAX_TEXT_IN_WORDS, type Opened, stem, type Work } from "./work.js";
+import { BLANK, MAX_TEXT, MAX_TEXT_IN_WORDS, type Opened, stem, type Work } from "./work.js";
 import { FILES } from "./worker/protocol.js";
 import type { Tasks } from "./worker/tasks.js";
 
 /** How long typing must pause before a run starts. */
 const PAUSE_MILLISECONDS = 150;
+
+const KINDS: Record<InputKind, string> = {
+  "spirv-binary": "SPIR-V binary",
+  "spirv-text": "SPIR-V assembly",
+  "llvm-bitcode": "LLVM bitcode",
+  "llvm-text": "LLVM IR",
+};
 
 function sentence(error: unknown): string {
   const [first] = diagnosticsOf(error);
@@ -96,9 +103,13 @@ export class Playground implements Page {
       settings.unfinished.set(id);
       this.open(opened);
     } else if (unfinished === id) {
-      settings.unfinished.set(`${id}, even when paused`);
+      const mark = `${id}, even when paused`;
+      settings.unfinished.set(mark);
       this.open(opened);
       this.pause("Paused", "The last run on this input did not finish. Edit it, or press Run.");
+      await this.identify(this.engine.on(this.work, new AbortController().signal));
+      // The page has survived. Tabs share the mark, so another would otherwise take this one for crashed.
+      if (settings.unfinished.get() === mark) settings.unfinished.set(id);
     } else {
       notify("error", `The page did not survive showing ${opened.work.name}. It is still in the menu.`);
       this.open(this.shelf.firstExample());
@@ -148,6 +159,7 @@ export class Playground implements Page {
 
   private async run(ask: Ask): Promise<void> {
     const { work } = this;
+    await this.identify(ask);
     if (!work.text.trim()) {
       this.showProblems([]);
       this.status.show();
@@ -209,13 +221,16 @@ export class Playground implements Page {
   }
 
   private describeWork(): void {
-    const { name, text, binary, rules } = this.work;
+    const { name, rules } = this.work;
     // Rules change the result in every view, so their tab shows that there are some.
     byId("tab-rule", HTMLElement).classList.toggle("in-use", rules.trim() !== "");
-    const isIr = !binary && isLlvm(text);
-    this.input.setLanguage(isIr ? "llvm" : "spirv");
     fill(byId("name", HTMLElement), clipped(name, 200));
-    fill(byId("language", HTMLElement), isIr ? "LLVM IR" : binary ? "SPIR-V binary" : "SPIR-V assembly");
+  }
+
+  private async identify(ask: Ask): Promise<void> {
+    const kind = await ask("kind");
+    this.input.setLanguage(kind === "llvm-text" ? "llvm" : "spirv");
+    fill(byId("language", HTMLElement), KINDS[kind]);
   }
 
   private open({ work, view }: Opened): void {

@@ -67,12 +67,6 @@ export function restored(record: unknown): Work {
   };
 }
 
-/** Whether the first line that is no comment starts as one of LLVM IR does. */
-export function isLlvm(text: string): boolean {
-  const first = /^[ \t]*[^;\s].*/m.exec(text.slice(0, 1 << 16))?.[0] ?? "";
-  return /^\s*((define|declare|target|source_filename|attributes|module)\b|[@$!][\w".]|%\S+ = type\b)/.test(first);
-}
-
 /** The input's name without its ending. */
 export function stem(work: Work): string {
   return work.name.replace(/\.(spv|spvasm|ll|bc|txt)$/i, "") || "module";

@@ -56,6 +56,7 @@ test("it opens on an example, and every example and view works", async (context)
   for (const [id, selector, text] of expected) {
     await page.locator("#shelf").selectOption(`example ${id}`);
     await visit.see(selector, text);
+    if (id === "vulkan") assert.match(await visit.view("Draw & test"), /found no difference/);
   }
 });
 
@@ -117,6 +118,7 @@ test("no link, example or second tab overwrites work", async (context) => {
   await visit.type("Input", `; mine\n${SCALE}`);
   await page.reload();
   await visit.see("#input", "; mine");
+  await visit.see("#language", "SPIR-V assembly");
 
   const tab = new Visit(await page.context().newPage());
   await tab.page.goto(HOME);
@@ -199,7 +201,7 @@ test("a shader is drawn before and after, with a verdict, and rules are tried li
 test("the verdict follows the flags, and transparency hides no difference", async (context) => {
   const flags = "--specialize SCALE=8 -O";
   const visit = await Visit.start(context, linkWith({ text: SCALE, flags, view: "compare" }));
-  await visit.see(".verdict", /found no difference.*constants that the passes fix/s);
+  await visit.see(".verdict", "found no difference");
   const cases: [object, string, RegExp][] = [
     [{ text: SCALE, flags, rules: "wrong: (FMul x y) => x" }, ".verdict", /found a difference/],
     [{ text: SCALE, flags: "--set-spec-const-default-value 0:8" }, ".verdict", /found a difference.*on purpose/s],
@@ -227,6 +229,11 @@ test("a slow input leaves the page alive, can be cancelled, and is not run again
   await cancel.waitFor();
   await page.reload();
   await visit.see("#status", "Paused");
+  await visit.see("#language", "SPIR-V assembly");
+  const tab = new Visit(await page.context().newPage());
+  await tab.page.goto(HOME);
+  await tab.see("#status", "Paused");
+  await tab.page.close();
   await page.context().setOffline(true);
   await page.getByRole("button", { name: "Run", exact: true }).click();
   await visit.see(".heading", "Drawn by");

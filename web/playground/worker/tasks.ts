@@ -2,17 +2,13 @@
 
 import * as spirel from "../../package/index.js";
 import { MAX_TEXT, MAX_TEXT_IN_WORDS, sameBytes, type Work } from "../work.js";
-import { type Built, build, rulesOf, targetOf } from "./build.js";
+import { type Built, build, kindOf, settingsOf } from "./build.js";
 import { type Difference, difference } from "./difference.js";
 import { FILES } from "./protocol.js";
 
 export type Side = "before" | "after";
 
-export interface StageSummary {
-  name: string;
-  function?: string;
-  instructions: number;
-}
+export type StageSummary = Omit<spirel.Stage, "text">;
 
 /** Makes `compute` remember its last result, for the tasks that follow on the same work. */
 function remembering<T>(fields: (keyof Work)[], compute: (work: Work) => T): (work: Work) => T {
@@ -52,30 +48,9 @@ function jobOf(work: Work): spirel.Input | undefined {
   return work.job.trim() ? { name: FILES.job, data: work.job } : undefined;
 }
 
-function has(work: Work, flag: string): boolean {
-  return work.flags.split(/[\s"]+/).some((it) => it.split("=")[0] === flag && !it.endsWith("=false"));
-}
-
 /** The optimiser has validated both sides, under the relaxations that the flags allow. */
 function execution(work: Work): spirel.ExecutionOptions {
-  return { skipValidation: !has(work, "--skip-validation") };
-}
-
-/** After these passes, the result does what the input does only for the values that they give its constants. */
-const FREEZING = ["--specialize", "--freeze-spec-const"];
-
-/** The verdict of `opt --verify`, which knows those values. */
-function verified(work: Work): spirel.Verdict {
-  try {
-    const before = { name: "before", data: side(work, "before") };
-    const options = { targetEnv: targetOf(work), rules: rulesOf(work), verify: true };
-    const agreement = spirel.optimizeWithReport(before, work.flags, options).remarks.at(-1) ?? "";
-    const how = "The input was tested with the constants that the passes fix, and without your job.";
-    return { same: true, text: `${agreement}\n${how}` };
-  } catch (error) {
-    if (!(error instanceof spirel.SpirelError) || error.diagnostics[0]?.code !== "changed-behaviour") throw error;
-    return { same: false, text: error.message };
-  }
+  return { skipValidation: !settingsOf(work).skipValidation };
 }
 
 const drawnBefore = remembering(["text", "target", "job", "size"], (work) =>
@@ -86,23 +61,13 @@ const drawnBefore = remembering(["text", "target", "job", "size"], (work) =>
   ),
 );
 
-/** As the statistics count them, without debug lines. */
-function instructionsInFunctions(text: string): number {
-  const start = text.search(/^ *%\S+ = OpFunction /m);
-  return start < 0 ? 0 : (text.slice(start).match(/^ *(%\S+ = )?Op(?!(No)?Line\b|FunctionEnd)[A-Z]/gm)?.length ?? 0);
-}
-
-function startsWith(bytes: Uint8Array, ...magics: number[]): boolean {
-  return bytes.length >= 4 && magics.includes(new DataView(bytes.buffer, bytes.byteOffset).getUint32(0));
-}
-
 export const tasks = {
   catalogue: () => ({ passes: spirel.passes(), targets: spirel.targetEnvs() }),
 
   /** Makes text of a file. Bitcode has none that could be shown, so it is compiled at once. */
   read(_: Work, { target, ...file }: { name: string; data: spirel.Bytes; target: string }) {
-    const isBitcode = startsWith(file.data, 0x4243c0de, 0xdec0170b);
-    const isModule = startsWith(file.data, 0x03022307, 0x07230203) || /\.spv$/i.test(file.name);
+    const kind = spirel.inputKind(file);
+    const [isBitcode, isModule] = [kind === "llvm-bitcode", kind === "spirv-binary" || /\.spv$/i.test(file.name)];
     const binary = isBitcode
       ? spirel.compile(file, { targetEnv: target || undefined })
       : isModule
@@ -112,6 +77,8 @@ export const tasks = {
     if (text.length > MAX_TEXT) throw new Error(`its text is longer than ${MAX_TEXT_IN_WORDS}`);
     return { text, binary, isBitcode };
   },
+
+  kind: kindOf,
 
   optimize: (work: Work) => built(work).report,
 
@@ -128,7 +95,7 @@ export const tasks = {
       if (text === last) return;
       last = text;
       if (stages.length <= chosen) texts = [...texts.slice(-1), text];
-      stages.push({ ...stage, instructions: instructionsInFunctions(text) });
+      stages.push(stage);
     });
     const [text = "", previous] = texts.reverse();
     const whole = { stages, text: shown(text), difference: undefined };
@@ -151,11 +118,11 @@ export const tasks = {
   },
 
   needs(work: Work, which: Side) {
-    const [module, targetEnv] = [{ name: which, data: side(work, which) }, targetOf(work)];
+    const [module, targetEnv] = [{ name: which, data: side(work, which) }, settingsOf(work).targetEnv];
     return { needs: spirel.needs(module, { targetEnv }), text: spirel.needs(module, { targetEnv, emit: "text" }) };
   },
 
-  isFragmentShader: (work: Work) => /^ *OpEntryPoint Fragment /m.test(spirel.disassemble(side(work, "before"))),
+  isFragmentShader: (work: Work) => spirel.isFragmentShader(side(work, "before")),
 
   /** The result gets the very inputs that were generated for the original. */
   draw(work: Work, which: Side) {
@@ -168,16 +135,10 @@ export const tasks = {
     );
   },
 
-  /** Floats are compared as `opt --verify` compares them. */
-  equiv(work: Work): spirel.Verdict {
-    const onPurpose = spirel.passes().filter((pass) => pass.changes && has(work, pass.flag));
-    if (onPurpose.length === 0 && FREEZING.some((flag) => has(work, flag))) return verified(work);
-    const [before, after] = [side(work, "before"), side(work, "after")];
-    const floats = { exact: has(work, "--strict-float"), fastMath: has(work, "--fast-math") };
-    const options = { ...floats, ...execution(work), job: jobOf(work) };
-    const verdict = spirel.equiv({ name: "before", data: before }, { name: "after", data: after }, options);
-    const notes = verdict.same ? [] : onPurpose.map((pass) => `\`${pass.flag}\` changes ${pass.changes} on purpose.`);
-    return { ...verdict, text: [verdict.text.trim(), ...notes].join("\n") };
+  equiv(work: Work) {
+    const named = (name: Side): spirel.Input => ({ name, data: side(work, name) });
+    const options = { ...execution(work), optimizedWith: work.flags, job: jobOf(work) };
+    return spirel.equiv(named("before"), named("after"), options);
   },
 
   checkRules: (work: Work) => spirel.checkRules({ name: FILES.rules, data: work.rules }),
