@@ -11,9 +11,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use spirel_core::binary::Binary;
+use spirel_core::grammar::Op;
 use spirel_core::{Diagnostic, Result};
+use spirel_run::types::Scalar;
 use spirel_run::{
-    Cancel, Cause, Contents, Executor, Job, Key, Outcome, Printed, Program, RunError, Setup, Watcher,
+    Cancel, Cause, Cell, Contents, Emission, EmissionForm, EmittedScalar, Executor, Job, Key, Outcome,
+    Printed, Program, RunError, Setup, Watcher,
 };
 
 use crate::recent::Recent;
@@ -47,6 +50,32 @@ struct Answer {
     resources: Vec<(Key, Vec<u8>)>,
     discarded: Vec<bool>,
     printed: Vec<(u64, String, bool)>,
+    emitted: Vec<SentEmission>,
+}
+
+/// An [`Emission`] on its way to the parent.
+#[derive(Serialize, Deserialize)]
+struct SentEmission {
+    invocation: u64,
+    op: u16,
+    operands: Vec<(String, Scalar, u64)>,
+}
+
+impl From<Emission> for SentEmission {
+    fn from(Emission { invocation, op, operands }: Emission) -> SentEmission {
+        let operands = operands.iter().map(|it| (it.name.into(), it.scalar, it.cell.bits)).collect();
+        SentEmission { invocation, op: op.0, operands }
+    }
+}
+
+impl From<SentEmission> for Emission {
+    fn from(SentEmission { invocation, op, operands }: SentEmission) -> Emission {
+        let receive = |(name, scalar, bits): (String, _, _)| {
+            let name = EmissionForm::of(Op(op))?.all_names().find(|&known| known == name)?;
+            Some(EmittedScalar { name, scalar, cell: Cell::exact(bits) })
+        };
+        Emission { invocation, op: Op(op), operands: operands.into_iter().filter_map(receive).collect() }
+    }
 }
 
 /// A [`Diagnostic`] on its way to the parent.
@@ -158,7 +187,8 @@ impl Executor for Isolated {
         }
         let resources =
             answer.resources.into_iter().map(|(key, bytes)| (key, Contents::exact(bytes))).collect();
-        Ok(Outcome { resources, discarded: answer.discarded, printed, ..Outcome::default() })
+        let emitted = answer.emitted.into_iter().map(Emission::from).collect();
+        Ok(Outcome { resources, discarded: answer.discarded, printed, emitted, ..Outcome::default() })
     }
 }
 
@@ -192,6 +222,7 @@ impl Server {
             resources: outcome.resources.into_iter().map(|(key, contents)| (key, contents.bytes)).collect(),
             discarded: outcome.discarded,
             printed: outcome.printed.into_iter().map(|it| (it.invocation, it.text, it.exact)).collect(),
+            emitted: outcome.emitted.into_iter().map(SentEmission::from).collect(),
         })
     }
 }

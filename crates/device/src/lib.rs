@@ -37,6 +37,10 @@ trait Driver: Executor {
     fn draw(&mut self, _stages: &[&[u32]], _count: u32, _job: &Job) -> Result<Outcome, RunError> {
         Err(lacks("graphics pipelines"))
     }
+
+    fn trace(&mut self, _stages: &[&[u32]], _job: &Job) -> Result<Outcome, RunError> {
+        Err(lacks("ray-tracing pipelines"))
+    }
 }
 
 impl Driver for opencl::Driver {}
@@ -54,6 +58,14 @@ impl Device {
     /// of which three make a triangle or a patch, or else of task or mesh workgroups.
     pub fn draw(&mut self, stages: &[&[u32]], count: u32, job: &Job) -> Result<Outcome, RunError> {
         self.driver.draw(stages, count, job)
+    }
+
+    /// Runs a whole ray-tracing pipeline, in which each of the job's hits is real geometry that rays must be aimed at.
+    ///
+    /// Each of `stages` is a module with one entry point, and each is of another stage. The first generates the rays, and the
+    /// others may use only the descriptors that it does. Only it may trace, and only with the first record of each kind.
+    pub fn trace(&mut self, stages: &[&[u32]], job: &Job) -> Result<Outcome, RunError> {
+        self.driver.trace(stages, job)
     }
 }
 
@@ -96,9 +108,14 @@ impl Audit {
     }
 }
 
+/// The error for a job that cannot be run on a device.
+fn unsupported(problem: impl Into<String>) -> RunError {
+    RunError::new(Cause::Unsupported, problem)
+}
+
 /// The error for something that this device, or its API, does not have.
 fn lacks(what: impl Display) -> RunError {
-    RunError::new(Cause::Unsupported, format!("the device lacks {what}"))
+    unsupported(format!("the device lacks {what}"))
 }
 
 /// Converts a driver's error into a [`RunError`].

@@ -86,7 +86,7 @@ fn lavapipe_agrees_with_the_interpreter_on_the_originals() {
         let words = if robust { with_volatile_buffers(&words) } else { within_physical_arrays(&words) };
         let program = Program::new(&Binary::parse(&words).unwrap(), &Setup::default()).unwrap();
         let (interface, mut generator, mut compared) = (program.interface(), Generator::new(number), 0);
-        if interface.stage == Stage::Kernel || interface.stage.is_ray_tracing() {
+        if interface.stage == Stage::Kernel {
             continue;
         }
         for _ in 0..4 {

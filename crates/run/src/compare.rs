@@ -163,7 +163,23 @@ pub(crate) fn outcomes_within(
                 Contents { bytes: vec![0; length], error_bound: vec![ErrorBound::UNDEFINED; length] }
             }
         };
-        let sides = changed.map(|contents| contents.unwrap_or(&untouched));
+        let mut sides = changed.map(|contents| contents.unwrap_or(&untouched));
+        let resized;
+        if let [Some(old @ Resource { role: Role::Output, .. }), Some(new)] =
+            interfaces.map(|it| it.resource(key))
+        {
+            let is_defined = |bound: &ErrorBound| !bound.is_undefined();
+            if old.has_default() && !old.is_used && sides[1].error_bound.iter().any(is_defined) {
+                let [expected, actual] = ["left to the pipeline", "written"].map(String::from);
+                return Some(Difference { place: old.label(), expected, actual });
+            }
+            let sizes = [interfaces[0].types[old.ty].size, interfaces[1].types[new.ty].size]
+                .map(|size| size as usize);
+            if sizes[0] != sizes[1] {
+                resized = sides[1].with_values_resized(sizes[1], sizes[0]);
+                sides[1] = &resized;
+            }
+        }
         let pair = Pair { interface, job, sides, discarded: &first.discarded, tolerance };
         if interface.resource(key).is_none() {
             return pair.bytes(key);

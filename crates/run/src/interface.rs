@@ -110,9 +110,9 @@ pub enum Key {
     Addressed(u32),
     ShaderRecord,
     AccelerationStructure(Binding),
-    /// What traced rays leave in the payload at this location.
+    /// What traced rays leave in the payload at this location, or in one of this size that has none.
     Payload(u32),
-    /// What callable shaders leave in the data at this location.
+    /// The same for callable shaders and their data.
     CallableData(u32),
 }
 
@@ -262,6 +262,8 @@ pub struct Resource {
     pub member: Option<u32>,
     /// If this is given, `ty` and `offset` describe one element.
     pub arrayed: Option<Arrayed>,
+    /// It is false for a built-in output that is only declared, as most members of `gl_PerVertex` are.
+    pub(crate) is_used: bool,
     /// The bytes of those members of an input block that are themselves `Flat`.
     pub(crate) flat_members: Vec<Range<u32>>,
     /// Its decorations that change results, and that no job shows.
@@ -273,6 +275,26 @@ impl Resource {
     pub fn is_flat(&self, offset: u32) -> bool {
         self.role == Role::Input { flat: true }
             || self.flat_members.iter().any(|bytes| bytes.contains(&offset))
+    }
+
+    /// Whether it is an output for which the pipeline has a value of its own, as long as the shader writes none.
+    pub(crate) fn has_default(&self) -> bool {
+        use BuiltIn as B;
+        matches!(
+            self.key,
+            Key::Output(Port::BuiltIn(
+                B::FragDepth
+                    | B::FragStencilRefEXT
+                    | B::SampleMask
+                    | B::Layer
+                    | B::ViewportIndex
+                    | B::ViewportMaskNV
+                    | B::PrimitiveShadingRateKHR
+                    | B::CullPrimitiveEXT
+                    | B::ClipDistance
+                    | B::CullDistance
+            ))
+        )
     }
 
     /// The resource's name in messages.
@@ -338,6 +360,8 @@ pub struct Interface {
     pub resources: Vec<Resource>,
     /// The inputs that it lists and never reads. A job lacks them, but a pipeline must still feed them.
     pub idle_inputs: Vec<Resource>,
+    /// The variable that goes with each hit that an intersection shader reports.
+    pub attributes: Option<Resource>,
     /// The module's specialisation constants.
     pub constants: Vec<Constant>,
     /// The module's types.
@@ -353,8 +377,7 @@ impl Interface {
     /// Vulkan, an id that the module lacks is no error, and sets nothing.
     pub fn constant(&self, name: &str, value: &str) -> Result<Option<(u32, u64)>, Diagnostic> {
         let refuse = |problem: String| Diagnostic::new("bad-job", problem);
-        let found =
-            self.constants.iter().find(|constant| constant.name == name || constant.id.to_string() == name);
+        let found = self.constant_named(name);
         if found.is_none() && name.parse::<u32>().is_ok() {
             let is_value =
                 [Scalar::Bool, Scalar::Float(64)].iter().any(|scalar| scalar.parse(value).is_some());
@@ -375,6 +398,11 @@ impl Interface {
             .parse(value)
             .ok_or_else(|| refuse(format!("the constant `{name}` is {scalar}, and cannot be {value}")))?;
         Ok(Some((id, bits)))
+    }
+
+    /// The specialisation constant with this name or id.
+    pub fn constant_named(&self, name: &str) -> Option<&Constant> {
+        self.constants.iter().find(|constant| constant.name == name || constant.id.to_string() == name)
     }
 
     /// The scalars of an input or output of type `ty` that starts at `port`. A built-in has none.

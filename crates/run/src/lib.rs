@@ -17,6 +17,7 @@ mod cell;
 mod code;
 pub mod compare;
 mod decode;
+mod emission;
 pub mod equiv;
 pub mod generate;
 mod hosted;
@@ -33,6 +34,7 @@ mod variables;
 
 pub use cell::{Cell, ErrorBound};
 pub use code::{Line, Site};
+pub use emission::{Emission, EmissionForm, EmittedScalar};
 pub use hosted::Hosted;
 pub use interface::{
     Arrayed, Binding, Component, Constant, Interface, Key, Port, Resource, Role, Stage, check_subgroup_size,
@@ -40,5 +42,5 @@ pub use interface::{
 pub use job::{Data, Job, Setup};
 pub use machine::{BreakOn, Cancel, Event, Flow, Interpreter, Watcher, debug_printf};
 pub use module::EntryPoint;
-pub use outcome::{Cause, Contents, Emission, EmittedScalar, Executor, Outcome, Printed, RunError};
+pub use outcome::{Cause, Contents, Executor, Outcome, Printed, RunError};
 pub use program::Program;

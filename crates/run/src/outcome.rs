@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use spirel_core::Diagnostic;
-use spirel_core::grammar::Op;
 
-use crate::types::Scalar;
-use crate::{Cell, Data, ErrorBound, Flow, Job, Key, Program};
+use crate::{Cell, Data, Emission, ErrorBound, Flow, Job, Key, Program};
 
 /// The interpreter, or a driver.
 pub trait Executor {
@@ -30,6 +28,19 @@ impl Contents {
         Contents { bytes, error_bound: Vec::new() }
     }
 
+    /// Cuts each value of `from` bytes down to `to`, or pads it with undefined bytes.
+    pub(crate) fn with_values_resized(&self, from: usize, to: usize) -> Contents {
+        let mut resized = Contents::default();
+        for start in (0..self.bytes.len()).step_by(from.max(1)) {
+            for offset in 0..to {
+                let cell = self.cell(start + offset, 1).filter(|_| offset < from).unwrap_or(Cell::UNDEFINED);
+                resized.bytes.push(cell.bits as u8);
+                resized.error_bound.push(cell.error_bound);
+            }
+        }
+        resized
+    }
+
     /// The scalar of `size` bytes at `offset`, if there are so many.
     pub fn cell(&self, offset: usize, size: usize) -> Option<Cell> {
         let cell = (offset + size <= self.bytes.len())
@@ -49,29 +60,7 @@ pub struct Printed {
     pub exact: bool,
 }
 
-/// Something that an invocation hands to the rest of the pipeline: a vertex, a count of tasks, a ray or a hit.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Emission {
-    /// The number of the invocation, within the job.
-    pub invocation: u64,
-    /// The instruction. A vendor's form is given as the standard one.
-    pub op: Op,
-    /// Each scalar of each operand, in order.
-    pub operands: Vec<EmittedScalar>,
-}
-
-/// One scalar of an [`Emission`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct EmittedScalar {
-    /// The name of its operand, such as `origin`.
-    pub name: &'static str,
-    /// Its type.
-    pub scalar: Scalar,
-    /// Its value.
-    pub cell: Cell,
-}
-
-/// The results of a job. A driver fills in `resources` and `discarded`, and leaves the rest as they are.
+/// The results of a job. A driver fills in the first four fields, and leaves the rest as they are.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     /// The outputs, and each buffer and image that may have changed.
@@ -88,6 +77,8 @@ pub struct Outcome {
     pub tipped: bool,
     /// Whether results may depend on the order of invocations, through atomics or a race on a buffer.
     pub contended: bool,
+    /// Whether there was such a race, and not only atomics.
+    pub raced: bool,
     /// How many instructions all invocations executed.
     pub steps: u64,
     /// For each block that the entry point can reach, whether it did.
@@ -125,6 +116,17 @@ impl Outcome {
             || emitted.any(|operand| operand.cell.error_bound == ErrorBound::UNSURE)
     }
 
+    /// Whether a race has spoilt this outcome, where the `original` one of the same job had no race.
+    pub(crate) fn adds_race_to(&self, original: &Outcome) -> bool {
+        let unsure = |outcome: &Outcome| {
+            let stored = outcome.resources.values().flat_map(|contents| contents.error_bound.iter().copied());
+            let emitted = outcome.emitted.iter().flat_map(|emission| &emission.operands);
+            let all = stored.chain(emitted.map(|operand| operand.cell.error_bound));
+            all.filter(|&error_bound| error_bound == ErrorBound::UNSURE).count()
+        };
+        self.raced && !original.raced && (self.tipped && !original.tipped || unsure(self) > unsure(original))
+    }
+
     /// This outcome, with each unsure value taken to be what it happened to be.
     pub(crate) fn at_face_value(&self) -> Outcome {
         let mut outcome = self.clone();
@@ -136,19 +138,15 @@ impl Outcome {
         outcome
     }
 
-    /// A driver's outcome, with the error bounds and the emissions that the interpreter found for the same program and
-    /// job.
+    /// A driver's outcome, with the error bounds that the interpreter found for the same program and job.
     pub fn with_error_of(mut self, interpreted: &Outcome) -> Outcome {
         for (key, contents) in &mut self.resources {
             let known =
                 interpreted.resources.get(key).filter(|known| known.bytes.len() == contents.bytes.len());
             contents.error_bound = known.map(|known| known.error_bound.clone()).unwrap_or_default();
         }
-        Outcome {
-            tipped: interpreted.tipped || interpreted.contended,
-            emitted: interpreted.emitted.clone(),
-            ..self
-        }
+        self.emitted.iter_mut().zip(&interpreted.emitted).for_each(|(own, known)| own.take_errors_of(known));
+        Outcome { tipped: interpreted.tipped || interpreted.contended, ..self }
     }
 }
 

@@ -17,20 +17,16 @@ pub struct Program {
 }
 
 impl Setup {
-    /// Sets specialisation constants of `binary`, each given by its name or id and the text of its value.
-    pub fn with_constants(
-        mut self,
-        binary: &Binary<'_>,
-        constants: impl Iterator<Item = (String, String)>,
-    ) -> Result<Setup> {
-        let mut constants = constants.peekable();
-        if constants.peek().is_some() {
-            let program = Program::new(binary, &self)?;
-            let values =
-                constants.filter_map(|(name, value)| program.interface().constant(&name, &value).transpose());
-            self.constants = values.collect::<Result<_>>()?;
+    /// Sets more specialisation constants, each given by its name or id and the text of its value.
+    pub fn set_constants(
+        &mut self,
+        interface: &Interface,
+        constants: impl IntoIterator<Item = (String, String)>,
+    ) -> Result<()> {
+        for (name, value) in constants {
+            self.constants.extend(interface.constant(&name, &value)?);
         }
-        Ok(self)
+        Ok(())
     }
 }
 

@@ -128,6 +128,22 @@ fn an_endless_run_and_a_comparison_can_be_cancelled() {
     assert_eq!(Reference::new(&binary, &settings).err().unwrap().code(), "cancelled");
 }
 
+#[test]
+fn the_history_of_workgroup_memory_counts_towards_the_limit() {
+    let source = Source::new(
+        "; STAGE: GLCompute
+        %tile = OpVariable %ptr_Workgroup_arr1024_int Workgroup
+        %first = OpAccessChain %ptr_Workgroup_int %tile %int_0
+        %value = OpLoad %int %first",
+    );
+    let program = Program::new(&Binary::parse(&source.words).unwrap(), &Setup::default()).unwrap();
+    let cause = |max_memory| {
+        let mut interpreter = Interpreter { max_memory, ..Interpreter::default() };
+        interpreter.execute(&program, &Job::default()).err().map(|stop| stop.cause)
+    };
+    assert_eq!([50_000, 1_000_000].map(cause), [Some(Cause::MemoryLimit), None]);
+}
+
 /// Stands in for a driver: it gives the module's largest constant as the result.
 struct Echo;
 

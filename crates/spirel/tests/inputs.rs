@@ -60,9 +60,27 @@ fn a_float_that_is_too_large_is_no_infinity() {
     let image =
         "inputs.data.values = [1]\ninputs.'image 0.1' = { format = 'R16f', size = [1], values = [7e4] }";
     assert_refused(run(image), "70000.0 is out of the range of its format R16f");
+    for (format, value) in [("R8", "255.0"), ("R8Snorm", "-1.5"), ("R8ui", "256"), ("R16i", "-40000")] {
+        let image = image.replace("R16f", format).replace("7e4", value);
+        assert_refused(run(&image), &format!("{value} is out of the range of its format {format}"));
+    }
     assert_eq!(run(&image.replace("7e4", "inf")).unwrap(), 3.0);
     assert_eq!(run("constants.SCALE = inf\ninputs.data.values = [1]").unwrap(), f32::INFINITY);
     assert_eq!(run("constants.SCALE = 3.4028235e38\ninputs.data.values = [1]").unwrap(), f32::MAX / 2.0);
+}
+
+#[test]
+fn a_job_of_version_1_still_overflows() {
+    let run = |lines: &str| scaled(Runner::new(), &format!("version = 1\n{lines}")).unwrap();
+    assert_eq!(
+        run("constants.SCALE = 1e39\ninputs.data.values = [1]\nexpect.data.values = [1e39]"),
+        f32::INFINITY
+    );
+    assert_eq!(run("inputs.data.values = [-1e39]"), f32::NEG_INFINITY);
+    assert_eq!(
+        run("inputs.data.values = [1]\ninputs.'image 0.1' = { format = 'R8', size = [1], values = [9] }"),
+        3.0
+    );
 }
 
 #[test]

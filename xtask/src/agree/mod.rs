@@ -39,7 +39,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Corpus {
-    /// The entry points of Vulkan modules, but for the ray stages, on generated jobs, under the validation layer.
+    /// The entry points of Vulkan modules, on generated jobs, under the validation layer.
     Shaders(Selection),
     /// piglit's kernels, compiled by `llvm-spirv`, on piglit's own inputs.
     Piglit {

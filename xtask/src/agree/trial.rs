@@ -121,8 +121,7 @@ fn shaders(args: &Args, report: &mut Report) -> Result<()> {
     let words = words_from_bytes(&bytes)?;
     let binary = Binary::parse(&words)?;
     let mut entries = EntryPoint::all(&binary);
-    entries
-        .retain(|entry| entry.stage().is_ok_and(|stage| stage != Stage::Kernel && !stage.is_ray_tracing()));
+    entries.retain(|entry| entry.stage().is_ok_and(|stage| stage != Stage::Kernel));
     if entries.is_empty() {
         return Ok(());
     }

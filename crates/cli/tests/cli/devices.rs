@@ -91,9 +91,12 @@ fn compiled(folder: &Folder, name: &str, body: &str) -> Option<()> {
     peer::lavapipe(&folder.text("devices"))?;
     let (_, stage) = name.split_once('.').unwrap();
     let source = format!("{stage}.glsl");
-    folder.write(&source, format!("#version 450\n{body}"));
+    folder.write(&source, format!("#version 460\n{body}"));
     let mut glslang = peer::program("glslang")?;
-    glslang.args(["-V", "-S", stage, "-o"]).arg(folder.path(name)).arg(folder.path(&source));
+    glslang
+        .args(["--target-env", "vulkan1.2", "-S", stage, "-o"])
+        .arg(folder.path(name))
+        .arg(folder.path(&source));
     assert!(glslang.output().unwrap().status.success(), "{body}");
     Some(())
 }
@@ -130,6 +133,19 @@ fn a_hang_of_the_driver_is_an_error() {
     let error = folder
         .error("run slow.comp --size 60000x60000 --device vulkan:llvmpipe --skip-validation --timeout 1");
     assert!(error.contains("the driver did not end within 1s"), "{error}");
+}
+
+#[test]
+fn a_device_hands_back_what_a_ray_stage_emits() {
+    let body = "#extension GL_EXT_ray_tracing : require
+        layout(location = 0) callableDataEXT int data;
+        void main() { data = -1; for (uint i = 0; i < 3; i++) executeCallableEXT(i + gl_LaunchIDEXT.y, 0); }";
+    let folder = folder();
+    let Some(()) = compiled(&folder, "calls.rgen", body) else { return };
+    folder.write("replies", "version = 2\nsize = [1, 2]\ninputs.data.values = [5, -6]");
+    let emitted = folder.text("run calls.rgen replies --device vulkan:llvmpipe");
+    assert!(emitted.contains("-6"), "{emitted}");
+    assert_eq!(emitted, folder.text("run calls.rgen replies"));
 }
 
 #[test]

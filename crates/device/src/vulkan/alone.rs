@@ -6,7 +6,6 @@
 use ash::vk::{self, PrimitiveTopology as Topology, ShaderStageFlags as Flags};
 use spirel_core::binary::Binary;
 use spirel_core::grammar::ExecutionMode as Mode;
-use spirel_core::text::{AssembleOptions, assemble};
 use spirel_core::view::View;
 use spirel_run::{Interface, RunError, Stage};
 
@@ -41,22 +40,9 @@ const LEAST_LEVELS: [&str; 3] = [
     "OpStore %outer %outers OpStore %inner %inners",
 ];
 
-/// A module whose entry point is `main`. `head` has its capabilities, and `entry` that with its modes.
-fn companion(env: &str, head: &str, entry: &str, [decorations, declarations, body]: [&str; 3]) -> Vec<u32> {
-    let text = format!(
-        "{head} OpMemoryModel Logical GLSL450 OpEntryPoint {entry} {decorations}
-         %void = OpTypeVoid %signature = OpTypeFunction %void %uint = OpTypeInt 32 0 {declarations}
-         %main = OpFunction %void None %signature %start = OpLabel {body} OpReturn OpFunctionEnd"
-    );
-    let target_env = env.parse().expect("this environment is known");
-    assemble(&text, &AssembleOptions { target_env, ..Default::default() }).expect("this text is well formed")
-}
-
 /// The rest of the pipeline around a stage.
 pub(super) struct Surroundings {
     pub companions: Vec<(Flags, Vec<u32>)>,
-    /// The flag of the stage itself.
-    pub flag: Flags,
     topology: Topology,
     /// How many vertices are drawn for each unit of a job, unless the pipeline is of meshes.
     vertices: Option<u32>,
@@ -77,10 +63,13 @@ impl Surroundings {
             modes += &format!(" OpExecutionMode %main OutputVertices {patch_vertices}");
         }
         let tessellation = |entry: &str, parts| {
-            companion("vulkan1.1", "OpCapability Tessellation", &format!("{entry}{modes}"), parts)
+            stages::generate("vulkan1.1", "OpCapability Tessellation", &format!("{entry}{modes}"), parts)
         };
         let vertex = || {
-            (Flags::VERTEX, companion("vulkan1.1", "OpCapability Shader", "Vertex %main \"main\"", [""; 3]))
+            (
+                Flags::VERTEX,
+                stages::generate("vulkan1.1", "OpCapability Shader", "Vertex %main \"main\"", [""; 3]),
+            )
         };
         let (companions, topology, vertices) = match interface.stage {
             Stage::TessellationControl => {
@@ -110,7 +99,7 @@ impl Surroundings {
                     OpExecutionMode %main OutputTrianglesEXT OpExecutionMode %main OutputVertices 3
                     OpExecutionMode %main OutputPrimitivesEXT 1";
                 (
-                    vec![(Flags::MESH_EXT, companion("vulkan1.2", head, entry, [""; 3]))],
+                    vec![(Flags::MESH_EXT, stages::generate("vulkan1.2", head, entry, [""; 3]))],
                     Topology::POINT_LIST,
                     None,
                 )
@@ -118,8 +107,8 @@ impl Surroundings {
             Stage::Mesh => (Vec::new(), Topology::POINT_LIST, None),
             _ => (Vec::new(), Topology::POINT_LIST, Some(1)),
         };
-        let (flag, (pass, framebuffer)) = (stages::flag(entry.model).unwrap_or_default(), Default::default());
-        Ok(Surroundings { companions, flag, topology, vertices, pass, framebuffer })
+        let (pass, framebuffer) = Default::default();
+        Ok(Surroundings { companions, topology, vertices, pass, framebuffer })
     }
 
     /// Makes a render pass with no attachment.

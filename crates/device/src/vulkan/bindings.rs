@@ -7,14 +7,16 @@ use ash::vk;
 use spirel_core::grammar::{Dim, ImageFormat};
 use spirel_run::job::{Comparison, Format, Image, Sampler, Wrap};
 use spirel_run::types::{ImageType, Scalar};
-use spirel_run::{Binding, Cause, Contents, Data, Interface, Job, Key, Role, RunError};
+use spirel_run::{Binding, Contents, Data, Interface, Job, Key, Role, RunError};
 
+use super::companions::Companions;
 use super::gpu::{Commands, Objects};
 use super::memory::{Buffer, Purpose, Texture, format_of};
 use super::pipeline::Pipeline;
+use super::rays::Table;
 use super::sampling::Reading;
 use super::scene;
-use crate::{Attempt, lacks};
+use crate::{Attempt, lacks, unsupported};
 
 /// What one descriptor refers to. Its type decides which parts count.
 #[derive(Default)]
@@ -35,6 +37,8 @@ pub(super) struct Bound {
     sets: Vec<vk::DescriptorSet>,
     /// The buffer of a shader that was instrumented.
     pub log: Option<Buffer>,
+    /// For a ray-tracing pipeline.
+    pub table: Option<Table>,
 }
 
 impl Bound {
@@ -45,7 +49,7 @@ impl Bound {
         interface: &Interface,
         job: &Job,
     ) -> Result<Bound, RunError> {
-        let mut bound = Bound::default();
+        let (mut bound, mut scenes) = (Bound::default(), Vec::new());
         for aliases in interface.resources.chunk_by(|a, b| a.key == b.key) {
             let (key, role) = (aliases[0].key, aliases[0].role);
             let is_read = |how| aliases.iter().any(|alias| pipeline.readings.contains(&(alias.id, how)));
@@ -85,20 +89,35 @@ impl Bound {
                     bound.descriptors.entry(at).or_default().image.sampler =
                         sampler(objects, given, compares)?;
                 }
-                (Key::AccelerationStructure(at), ..) => {
-                    bound.descriptors.entry(at).or_default().scene = Some(scene::build(objects, &job.hits)?);
+                (Key::AccelerationStructure(at), ..) => scenes.push(at),
+                (Key::ShaderRecord, _, Some(data)) => {
+                    let record = Buffer::new(objects, data.bytes(), vk::BufferUsageFlags::TRANSFER_SRC)?;
+                    bound.buffers.insert(key, (record, false));
                 }
                 _ => {}
             }
         }
-        if let Some(feed) = &pipeline.feed {
-            bound.add_own_buffer(objects, feed.binding, &feed.values(job))?;
+        let mut hits = &job.hits[..];
+        match &pipeline.companions {
+            Companions::Feed(feed) => _ = bound.add_own_buffer(objects, feed.binding, &feed.values(job))?,
+            // The stage traces nothing, so any scene will do for it.
+            Companions::Launcher(launcher) => {
+                scenes.push(Binding { set: 0, binding: launcher.binding, element: 0 });
+                hits = std::slice::from_ref(&launcher.target);
+            }
+            Companions::None | Companions::Surroundings(_) => {}
         }
+        let scene = (!scenes.is_empty()).then(|| scene::build(objects, hits)).transpose()?;
+        scenes.into_iter().for_each(|at| bound.descriptors.entry(at).or_default().scene = scene);
         if let Some(shader) = &pipeline.instrumented {
-            bound.log =
-                Some(bound.add_own_buffer(objects, shader.binding, &shader.contents(interface, job))?);
+            let words = shader.contents(interface, job);
+            bound.log = Some(bound.add_own_buffer(objects, shader.binding, bytemuck::cast_slice(&words))?);
         }
         bound.link(objects, job)?;
+        if let Some(handles) = &pipeline.handles {
+            let record = bound.buffers.get(&Key::ShaderRecord).map_or(&[][..], |(buffer, _)| buffer.bytes());
+            bound.table = Some(Table::new(objects, handles, record)?);
+        }
         bound.fill_sets(objects, pipeline)?;
         Ok(bound)
     }
@@ -210,6 +229,9 @@ impl Bound {
     /// Adds the buffers that have no descriptor, and writes each link's address.
     fn link(&mut self, objects: &mut Objects, job: &Job) -> Result<(), RunError> {
         for key in job.links.iter().flat_map(|link| [link.from, link.to]) {
+            if matches!(key, Key::Input(_) | Key::Payload(_) | Key::CallableData(_)) {
+                return Err(unsupported(format!("a device cannot be given a physical pointer in {key}")));
+            }
             if key != Key::PushConstants && !self.buffers.contains_key(&key) {
                 let buffer =
                     Buffer::new(objects, job.resources[&key].bytes(), vk::BufferUsageFlags::STORAGE_BUFFER)?;
@@ -273,10 +295,7 @@ impl Bound {
 
     /// Binds the pipeline, and all that it takes.
     pub fn bind(&self, Commands { device, buffer }: Commands<'_>, pipeline: &Pipeline) {
-        let point = match pipeline.drawing.is_some() || pipeline.surroundings.is_some() {
-            true => vk::PipelineBindPoint::GRAPHICS,
-            false => vk::PipelineBindPoint::COMPUTE,
-        };
+        let point = pipeline.bind_point;
         // SAFETY: The sets and the constants were made for this layout.
         unsafe {
             device.cmd_bind_pipeline(buffer, point, pipeline.handle);
@@ -319,10 +338,7 @@ fn whole(buffer: &Buffer) -> vk::DescriptorBufferInfo {
 }
 
 fn two_ways(label: &str) -> RunError {
-    RunError::new(
-        Cause::Unsupported,
-        format!("{label} is sampled in two ways, which no one Vulkan object allows"),
-    )
+    unsupported(format!("{label} is sampled in two ways, which no one Vulkan object allows"))
 }
 
 /// What a comparison reads of an image, as 32-bit floats.

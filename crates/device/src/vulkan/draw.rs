@@ -6,11 +6,11 @@
 use std::ffi::CString;
 use std::rc::Rc;
 
-use ash::vk;
+use ash::vk::{self, ShaderStageFlags as Flags};
 use spirel_core::binary::Binary;
 use spirel_core::grammar::{Op, StorageClass};
 use spirel_run::job::Format;
-use spirel_run::{Cause, EntryPoint, Interface, Job, Key, Outcome, Program, Resource, RunError, Setup};
+use spirel_run::{EntryPoint, Interface, Job, Key, Outcome, Program, Resource, RunError, Setup};
 
 use super::features::Enabled;
 use super::frame::{self, Assembly};
@@ -19,7 +19,7 @@ use super::instance::Adapter;
 use super::memory::{Buffer, format_of};
 use super::pipeline::{Pipeline, parse, slots};
 use super::{sampling, stages};
-use crate::lacks;
+use crate::{lacks, unsupported};
 
 /// Every device takes this many task or mesh workgroups along one axis.
 pub(super) const MAX_COUNT: u32 = 65_535;
@@ -27,13 +27,9 @@ pub(super) const MAX_COUNT: u32 = 65_535;
 struct Shader<'a> {
     binary: Binary<'a>,
     name: CString,
-    stage: vk::ShaderStageFlags,
+    stage: Flags,
     /// For a vertex or fragment shader.
     program: Option<Program>,
-}
-
-fn unsupported(message: impl Into<String>) -> RunError {
-    RunError::new(Cause::Unsupported, message)
 }
 
 impl<'a> Shader<'a> {
@@ -42,9 +38,10 @@ impl<'a> Shader<'a> {
         let [entry] = &EntryPoint::all(&binary)[..] else {
             return Err(unsupported("each module of a draw must have one entry point"));
         };
-        let stage = stages::flag(entry.model).filter(|&stage| stage != vk::ShaderStageFlags::COMPUTE);
+        let stage = stages::flag(entry.model)
+            .filter(|&stage| (Flags::ALL_GRAPHICS | Flags::TASK_EXT | Flags::MESH_EXT).contains(stage));
         let stage = stage.ok_or_else(|| unsupported(format!("a draw has no {} stage", entry.model)))?;
-        let program = (vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT)
+        let program = (Flags::VERTEX | Flags::FRAGMENT)
             .contains(stage)
             .then(|| Program::new(&binary, &Setup::default()))
             .transpose();
@@ -117,10 +114,10 @@ pub(super) fn draw(
     let find = |stage| shaders.iter().find(|shader| shader.stage == stage);
     let interface_of =
         |stage| find(stage).and_then(|it| Some((&it.binary, it.program.as_ref()?.interface())));
-    let (binary, fragment) = interface_of(vk::ShaderStageFlags::FRAGMENT)
-        .ok_or_else(|| unsupported("a draw needs a fragment shader"))?;
-    let vertex = interface_of(vk::ShaderStageFlags::VERTEX);
-    if vertex.is_some() == find(vk::ShaderStageFlags::MESH_EXT).is_some() {
+    let (binary, fragment) =
+        interface_of(Flags::FRAGMENT).ok_or_else(|| unsupported("a draw needs a fragment shader"))?;
+    let vertex = interface_of(Flags::VERTEX);
+    if vertex.is_some() == find(Flags::MESH_EXT).is_some() {
         return Err(unsupported("a draw needs either a vertex shader or a mesh shader"));
     }
 
@@ -130,7 +127,7 @@ pub(super) fn draw(
         (fragment.clone(), sampling::readings(binary), binary.header().bound);
     both.resources.retain(is_bound);
     job.check(&both)?;
-    let has_patches = find(vk::ShaderStageFlags::TESSELLATION_CONTROL).is_some();
+    let has_patches = find(Flags::TESSELLATION_CONTROL).is_some();
     let (mut assembly, mut contents) = (Assembly { has_patches, ..Assembly::default() }, Vec::new());
     if let Some((binary, vertex)) = vertex {
         Job { size: [count, 1, 1], ..job.clone() }.check(vertex)?;
@@ -150,7 +147,7 @@ pub(super) fn draw(
     }
 
     let mut enabled =
-        Enabled::choose(adapter, &shaders.iter().map(|shader| &shader.binary).collect::<Vec<_>>(), &[])?;
+        Enabled::choose(adapter, &shaders.iter().map(|shader| &shader.binary).collect::<Vec<_>>(), &[], &[])?;
     enabled.extensions.extend(frame::extension(adapter, fragment));
     let interfaces = [fragment].into_iter().chain(vertex.map(|vertex| vertex.1));
     let push_sizes = interfaces.filter_map(|it| Some(it.types[it.resource(Key::PushConstants)?.ty].size));
@@ -158,8 +155,7 @@ pub(super) fn draw(
     pipeline.readings = readings;
     let mut infos = Vec::new();
     for shader in &shaders {
-        let info = vk::PipelineShaderStageCreateInfo::default().stage(shader.stage).name(&shader.name);
-        infos.push(info.module(pipeline.module(shader.binary.words())?));
+        infos.push(pipeline.stage(shader.stage, shader.binary.words())?.name(&shader.name));
     }
     pipeline.compile_graphics(&infos, &assembly, binary, fragment)?;
 

@@ -9,10 +9,10 @@ use spirel_core::TargetEnv;
 use spirel_core::binary::Binary;
 use spirel_needs::vulkan::{self, Demand, DeviceFeature, Item, Plan, Provider, Setting, Way};
 use spirel_needs::{Declarations, Needs, Target};
-use spirel_run::{Cause, RunError};
+use spirel_run::RunError;
 
 use super::instance::Adapter;
-use crate::lacks;
+use crate::{lacks, unsupported};
 
 /// More `VkBool32` members than any structure of features has.
 const MAX_MEMBERS: usize = 64;
@@ -82,19 +82,23 @@ pub(super) struct Enabled {
 }
 
 impl Enabled {
-    /// What the modules of one pipeline need. It fails on the first thing that the device lacks, unless that is
-    /// one of the features that are only `wanted`.
-    pub fn choose(adapter: &Adapter, modules: &[&Binary<'_>], wanted: &[&str]) -> Result<Enabled, RunError> {
+    /// What the modules of one pipeline need, and the features that are `for_rays`. It fails on the first thing that the device
+    /// lacks, unless that is only `wanted`.
+    pub fn choose(
+        adapter: &Adapter,
+        modules: &[&Binary<'_>],
+        for_rays: &[&str],
+        wanted: &[&str],
+    ) -> Result<Enabled, RunError> {
         let mut demands = Vec::new();
         for binary in modules {
             demands.extend(demands_of(binary)?);
         }
+        let demand = |&name: &&str| Demand { ways: vulkan::feature(name), cause: "rays".into(), site: None };
+        demands.extend(for_rays.iter().map(demand));
         for demand in &mut demands {
             let Some(&first) = demand.ways.first() else {
-                return Err(RunError::new(
-                    Cause::Unsupported,
-                    format!("Vulkan does not take {}", demand.cause),
-                ));
+                return Err(unsupported(format!("Vulkan does not take {}", demand.cause)));
             };
             demand.ways.retain(|&way| offers(adapter, way));
             if demand.ways.is_empty() {
@@ -139,12 +143,11 @@ impl Enabled {
 }
 
 fn demands_of(binary: &Binary<'_>) -> Result<Vec<Demand>, RunError> {
-    let unsupported = |error: spirel_core::Diagnostic| RunError::new(Cause::Unsupported, error.message());
-    let needs = Needs::of(binary).map_err(unsupported)?;
+    let refuse = |error: spirel_core::Diagnostic| unsupported(error.message());
+    let needs = Needs::of(binary).map_err(refuse)?;
     let target = Target { version: Some(binary.header().version), ..Target::new(TargetEnv::default()) };
     let resolution = needs.resolve(&target, &Declarations::of(binary));
-    Ok([vulkan::demands(binary, &resolution).map_err(unsupported)?, spirel_val::layout_demands(binary)]
-        .concat())
+    Ok([vulkan::demands(binary, &resolution).map_err(refuse)?, spirel_val::layout_demands(binary)].concat())
 }
 
 /// Whether a read past the end of a buffer gives zero, and a write there does nothing.

@@ -12,12 +12,12 @@ use spirel_core::grammar::{BuiltIn, ExecutionMode, ImageFormat};
 use spirel_core::view::View;
 use spirel_run::job::{Format, Image};
 use spirel_run::types::Scalar;
-use spirel_run::{Cause, Component, Contents, Interface, Job, Key, Outcome, Port, RunError};
+use spirel_run::{Component, Contents, Interface, Job, Key, Outcome, Port, RunError};
 
 use super::gpu::{Commands, Objects};
 use super::instance::Adapter;
 use super::memory::{Purpose, Texture, format_of};
-use crate::lacks;
+use crate::{lacks, unsupported};
 
 const DEPTH: Key = Key::Output(Port::BuiltIn(BuiltIn::FragDepth));
 const DEPTH_FORMAT: vk::Format = vk::Format::D32_SFLOAT_S8_UINT;
@@ -70,7 +70,7 @@ impl Drawing {
                 DEPTH if !tests_early => continue,
                 _ => {
                     let problem = format!("a job on a device cannot read back {}", output.label());
-                    return Err(RunError::new(Cause::Unsupported, problem));
+                    return Err(unsupported(problem));
                 }
             };
             if channels.iter().any(|one| one.location >= limit || one.scalar.size() > 4) {

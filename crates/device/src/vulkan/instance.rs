@@ -1,13 +1,16 @@
 //! Loads Vulkan, and finds its physical devices.
 
 use std::ffi::{CStr, c_void};
+use std::ptr;
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use ash::ext::debug_utils;
+use ash::khr::cooperative_matrix;
 use ash::khr::portability_enumeration;
 use ash::{Entry, vk};
 use spirel_core::{Diagnostic, Version};
+use spirel_run::RunError;
 
 use crate::{Attempt, Audit, Description};
 
@@ -161,6 +164,8 @@ pub(super) struct Adapter {
     pub subgroups: vk::PhysicalDeviceSubgroupProperties<'static>,
     /// The float controls, which are all false before Vulkan 1.2.
     pub floats: vk::PhysicalDeviceFloatControlsProperties<'static>,
+    /// The limits of ray-tracing pipelines, which are all zero without them.
+    pub rays: vk::PhysicalDeviceRayTracingPipelinePropertiesKHR<'static>,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     extensions: Vec<String>,
     /// A queue family that can both draw and dispatch.
@@ -186,7 +191,9 @@ impl Adapter {
         }
         let both = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
         let queue_family = families.iter().position(|family| family.queue_flags.contains(both))? as u32;
-        let (mut subgroups, mut floats, mut driver) = Default::default();
+        let extensions =
+            Vec::from_iter(extensions.iter().map(|one| text(one.extension_name_as_c_str().ok())));
+        let (mut subgroups, mut floats, mut rays, mut driver) = Default::default();
         let mut chain = vk::PhysicalDeviceProperties2::default()
             .push_next::<vk::PhysicalDeviceSubgroupProperties>(&mut subgroups);
         if version >= Version::V1_2 {
@@ -194,7 +201,10 @@ impl Adapter {
                 .push_next::<vk::PhysicalDeviceFloatControlsProperties>(&mut floats)
                 .push_next::<vk::PhysicalDeviceDriverProperties>(&mut driver);
         }
-        // SAFETY: The device's version has each structure of the chain.
+        if extensions.iter().any(|name| name == "VK_KHR_ray_tracing_pipeline") {
+            chain = chain.push_next::<vk::PhysicalDeviceRayTracingPipelinePropertiesKHR>(&mut rays);
+        }
+        // SAFETY: The device has each structure of the chain.
         unsafe { api.get_physical_device_properties2(handle, &mut chain) };
         let driver =
             [driver.driver_name_as_c_str(), driver.driver_info_as_c_str()].map(|part| text(part.ok()));
@@ -205,11 +215,28 @@ impl Adapter {
             properties,
             subgroups,
             floats,
+            rays,
             memory,
-            extensions: extensions.iter().map(|one| text(one.extension_name_as_c_str().ok())).collect(),
+            extensions,
             queue_family,
             driver: driver.join(" ").trim().into(),
         })
+    }
+
+    /// The products of cooperative matrices that it offers. It must have that feature.
+    pub fn matrix_products(&self) -> Result<Vec<vk::CooperativeMatrixPropertiesKHR<'static>>, RunError> {
+        let loader = LOADER.as_ref().expect("the instance came from it");
+        let query = cooperative_matrix::Instance::new(loader, &self.instance.handle)
+            .fp()
+            .get_physical_device_cooperative_matrix_properties_khr;
+        let (mut count, aim) = (0, "list its cooperative matrices");
+        // SAFETY: The first call only counts, and the second has room for so many.
+        unsafe {
+            query(self.handle, &mut count, ptr::null_mut()).result().to(aim)?;
+            let mut products = vec![Default::default(); count as usize];
+            query(self.handle, &mut count, products.as_mut_ptr()).result().to(aim)?;
+            Ok(products)
+        }
     }
 
     pub fn has_extension(&self, name: &str) -> bool {

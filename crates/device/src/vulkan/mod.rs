@@ -3,22 +3,25 @@
 //! Each program gets a logical device of its own, with robust access and just the features that it needs. So a driver, or the
 //! validation layer, would notice one that the analysis of needs had missed.
 //!
-//! `instance` loads Vulkan, `features` chooses what to enable, and `gpu` owns a logical device and its objects.
+//! `instance` loads Vulkan, `features` chooses what to enable, `matrices` checks cooperative matrices, and `gpu` owns a logical device and its objects.
 //! `pipeline` compiles a program, and `bindings` gives it a job, in the buffers and textures of `memory`, with
-//! `sampling` to tell how each sampler is used. For a fragment shader, `vertex` writes the stage before it, and
-//! `frame` captures its outputs. `alone` runs a stage before the rasteriser, and `instrument` brings back its outputs
-//! and what any shader prints. `draw` runs whole graphics pipelines, of `stages`, and `scene` builds geometry for rays.
+//! `sampling` to tell how each sampler is used. `companions` completes the pipeline, of `stages`: for a fragment shader,
+//! `vertex` writes the stage before it, and `frame` captures its outputs. `alone` runs a stage before the rasteriser, and `rays` a
+//! ray stage, in a `scene`. `instrument` brings back their outputs, and what any shader prints. `draw` runs whole graphics pipelines.
 
 mod alone;
 mod bindings;
+mod companions;
 mod draw;
 mod features;
 mod frame;
 mod gpu;
 mod instance;
 mod instrument;
+mod matrices;
 mod memory;
 mod pipeline;
+mod rays;
 mod sampling;
 mod scene;
 mod stages;
@@ -28,15 +31,16 @@ use std::rc::Rc;
 
 use ash::vk;
 use spirel_core::Diagnostic;
-use spirel_run::{Cause, Executor, Interface, Job, Outcome, Program, RunError, Setup, Stage};
+use spirel_run::{Executor, Interface, Job, Outcome, Program, RunError, Setup, Stage};
 
 use self::bindings::Bound;
+use self::companions::Companions;
 use self::frame::Frame;
 use self::gpu::{Commands, Objects};
 use self::instance::{Adapter, Instance};
 use self::pipeline::Pipeline;
 use crate::recent::Recent;
-use crate::{Attempt, Audit, Description, lacks};
+use crate::{Attempt, Audit, Description, lacks, unsupported};
 
 pub(crate) fn devices() -> Result<Vec<Description>, Diagnostic> {
     Ok(Instance::new(None)?
@@ -69,13 +73,12 @@ impl Executor for Driver {
             Stage::Compute => limits.max_compute_work_group_count,
             Stage::Fragment => Frame::greatest_size(limits),
             Stage::Task | Stage::Mesh if job.units() <= draw::MAX_COUNT as usize => [draw::MAX_COUNT; 3],
-            stage if stages::runs_alone(stage) => [draw::MAX_COUNT, 1, 1],
-            _ => {
-                return Err(RunError::new(
-                    Cause::Unsupported,
-                    "Spirel runs no kernel and no ray stage on Vulkan",
-                ));
+            stage if stage.is_ray_tracing() && job.units() > rays::MAX_RAYS => {
+                return Err(unsupported(format!("a job on a device has at most {} rays", rays::MAX_RAYS)));
             }
+            stage if stage.is_ray_tracing() => [draw::MAX_COUNT; 3],
+            Stage::Kernel => return Err(unsupported("Vulkan runs no kernel: use an OpenCL device")),
+            _ => [draw::MAX_COUNT, 1, 1],
         };
         check_size(job, greatest)?;
         let key = (program.words().to_vec(), program.setup().clone(), job.patch_vertices);
@@ -87,14 +90,16 @@ impl Executor for Driver {
 
         run(&mut Objects::new(pipeline.gpu()), pipeline, interface, job, |commands, frame| {
             let Commands { device, buffer } = commands;
-            match (frame, &pipeline.surroundings, job.size) {
-                (_, Some(surroundings), size) => surroundings.draw(&self.adapter, commands, size),
+            match (frame, &pipeline.companions, job.size) {
+                (_, Companions::Surroundings(surroundings), size) => {
+                    surroundings.draw(&self.adapter, commands, size)
+                }
                 (Some(frame), ..) => {
                     // SAFETY: The vertex shader that feeds the fragments has no attributes.
                     frame.draw(commands, 2.0, || unsafe { device.cmd_draw(buffer, 3, 1, 0, 0) })
                 }
                 // SAFETY: A compute pipeline and its descriptors are bound, and the size is within the limit.
-                (None, None, [x, y, z]) => unsafe { device.cmd_dispatch(buffer, x, y, z) },
+                (None, _, [x, y, z]) => unsafe { device.cmd_dispatch(buffer, x, y, z) },
             }
         })
     }
@@ -105,6 +110,11 @@ impl crate::Driver for Driver {
         check_size(job, Frame::greatest_size(&self.adapter.properties.limits))?;
         draw::draw(&self.adapter, stages, count, job)
     }
+
+    fn trace(&mut self, stages: &[&[u32]], job: &Job) -> Result<Outcome, RunError> {
+        check_size(job, [draw::MAX_COUNT, 1, 1])?;
+        rays::trace(&self.adapter, stages, job)
+    }
 }
 
 fn check_size(job: &Job, greatest: [u32; 3]) -> Result<(), RunError> {
@@ -114,7 +124,7 @@ fn check_size(job: &Job, greatest: [u32; 3]) -> Result<(), RunError> {
     }
 }
 
-/// Binds a job, runs the dispatch or the render pass that `launch` records, and collects the results.
+/// Binds a job, runs its rays or else the dispatch or the render pass that `launch` records, and collects the results.
 fn run(
     objects: &mut Objects,
     pipeline: &Pipeline,
@@ -129,7 +139,10 @@ fn run(
         textures().for_each(|texture| texture.upload(commands));
         commands.barrier(&[]);
         bound.bind(commands, pipeline);
-        launch(commands, frame.as_ref());
+        match &bound.table {
+            Some(table) => table.launch(commands, job.size),
+            None => launch(commands, frame.as_ref()),
+        }
         commands.barrier(&[]);
         textures().for_each(|texture| texture.download(commands));
         commands.barrier(&[]);

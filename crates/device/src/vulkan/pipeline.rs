@@ -6,24 +6,25 @@ use std::rc::Rc;
 
 use ash::vk;
 use spirel_core::binary::Binary;
-use spirel_core::grammar::Dim;
-use spirel_run::{Cause, Interface, Key, Program, Role, RunError, Stage};
+use spirel_core::grammar::{Dim, Op};
+use spirel_run::{Interface, Key, Program, Role, RunError, Stage};
 
-use super::alone::Surroundings;
+use super::companions::Companions;
 use super::features::Enabled;
 use super::frame::{self, Assembly, Drawing};
 use super::gpu::{Gpu, Objects};
 use super::instance::Adapter;
 use super::instrument::Instrumented;
+use super::rays::{self, Handles};
 use super::sampling::{self, Reading};
-use super::{scene, stages, vertex};
-use crate::lacks;
+use super::{matrices, scene, stages};
+use crate::{lacks, unsupported};
 
 /// The type and the number of the descriptors at each set and binding.
 pub(super) type Slots = BTreeMap<(u32, u32), (vk::DescriptorType, u32)>;
 
-/// The slot of a buffer that Spirel adds.
-const OWN_BUFFER: (vk::DescriptorType, u32) = (vk::DescriptorType::STORAGE_BUFFER, 1);
+/// The types by which a shader traverses a scene itself.
+const TRAVERSALS: [Op; 3] = [Op::TypeRayQueryKHR, Op::TypeHitObjectEXT, Op::TypeHitObjectNV];
 
 /// The first binding of set 0 that has no slot.
 fn free_binding(slots: &Slots) -> u32 {
@@ -32,6 +33,7 @@ fn free_binding(slots: &Slots) -> u32 {
 
 pub(super) struct Pipeline {
     pub handle: vk::Pipeline,
+    pub bind_point: vk::PipelineBindPoint,
     pub layout: vk::PipelineLayout,
     pub set_layouts: Vec<vk::DescriptorSetLayout>,
     pub slots: Slots,
@@ -40,17 +42,15 @@ pub(super) struct Pipeline {
     pub readings: BTreeSet<(u32, Reading)>,
     /// For a fragment shader.
     pub drawing: Option<Drawing>,
-    /// For a fragment shader that runs alone.
-    pub feed: Option<vertex::Feed>,
-    /// For a stage before the rasteriser that runs alone.
-    pub surroundings: Option<Surroundings>,
+    /// For a ray-tracing pipeline.
+    pub handles: Option<Handles>,
+    pub companions: Companions,
     pub instrumented: Option<Instrumented>,
     objects: Objects,
 }
 
 pub(super) fn parse(words: &[u32]) -> Result<Binary<'_>, RunError> {
-    Binary::parse_with_max_id_bound(words, u32::MAX)
-        .map_err(|error| RunError::new(Cause::Unsupported, error.message()))
+    Binary::parse_with_max_id_bound(words, u32::MAX).map_err(|error| unsupported(error.message()))
 }
 
 impl Pipeline {
@@ -59,36 +59,43 @@ impl Pipeline {
         let mut slots = slots(interface)?;
         let has_scene =
             interface.resources.iter().any(|resource| resource.role == Role::AccelerationStructure);
-        if has_scene && !adapter.instance.audit.as_ref().is_some_and(|audit| audit.builds_scenes) {
-            return Err(RunError::new(Cause::Unsupported, "a device cannot be given a job's scripted hits"));
+        let (is_ray_stage, audit) = (interface.stage.is_ray_tracing(), adapter.instance.audit.as_ref());
+        if (has_scene || is_ray_stage || interface.meets_hits)
+            && given.preamble().any(|inst| TRAVERSALS.contains(&inst.op()))
+            && !audit.is_some_and(|audit| audit.builds_scenes)
+        {
+            return Err(unsupported(
+                "a device cannot answer a ray query or a hit object from a job's scripted hits",
+            ));
         }
         let instrumented = Instrumented::new(&given, interface, free_binding(&slots))?;
-        slots.extend(instrumented.as_ref().map(|it| ((0, it.binding), OWN_BUFFER)));
+        slots.extend(
+            instrumented.as_ref().map(|it| ((0, it.binding), (vk::DescriptorType::STORAGE_BUFFER, 1))),
+        );
         let binary = parse(instrumented.as_ref().map_or(program.words(), |it| &it.words))?;
-        let surroundings =
-            stages::runs_alone(interface.stage).then(|| Surroundings::new(&given, interface, patch_vertices));
-        let surroundings = surroundings.transpose()?;
-        let mut feed = None;
-        let enabled = if interface.stage == Stage::Fragment {
-            let binding = free_binding(&slots);
-            slots.insert((0, binding), OWN_BUFFER);
-            let feed = feed.insert(vertex::Feed::new(interface, binding, &adapter.properties.limits)?);
-            let mut enabled = Enabled::choose(adapter, &[&binary, &parse(&feed.words)?], &[])?;
-            enabled.extensions.extend(frame::extension(adapter, interface));
-            enabled
-        } else if let Some(surroundings) = &surroundings {
-            let others: Vec<_> =
-                surroundings.companions.iter().map(|it| parse(&it.1)).collect::<Result<_, _>>()?;
-            // With this feature, a stage that makes points need not give their size.
-            Enabled::choose(adapter, &Vec::from_iter(others.iter().chain([&binary])), &["maintenance5"])?
-        } else {
-            Enabled::choose(adapter, &[&binary], if has_scene { scene::FEATURES } else { &[] })?
+        let binding = free_binding(&slots);
+        let companions = Companions::new(adapter, &given, interface, patch_vertices, binding)?;
+        slots.extend(companions.descriptor().map(|ty| ((0, binding), (ty, 1))));
+
+        let others: Vec<_> = companions.modules().iter().map(|it| parse(it.1)).collect::<Result<_, _>>()?;
+        let for_rays: &[_] = match (is_ray_stage, has_scene) {
+            (true, _) => &rays::FEATURES,
+            (false, true) => &scene::FEATURES,
+            (false, false) => &[],
         };
+        // With this feature, a stage that makes points need not give their size.
+        let wanted = matches!(companions, Companions::Surroundings(_)).then_some("maintenance5");
+        let modules = Vec::from_iter([&binary].into_iter().chain(&others));
+        let mut enabled = Enabled::choose(adapter, &modules, for_rays, wanted.as_slice())?;
+        matrices::check(adapter, &enabled, interface)?;
+        if interface.stage == Stage::Fragment {
+            enabled.extensions.extend(frame::extension(adapter, interface));
+        }
         let push_size =
             interface.resource(Key::PushConstants).map_or(0, |block| interface.types[block.ty].size);
         let mut pipeline = Pipeline::laid_out(adapter, enabled, slots, push_size)?;
         pipeline.readings = sampling::readings(&binary);
-        pipeline.compile(program, &binary, feed, surroundings)?;
+        pipeline.compile(program, &binary, companions)?;
         pipeline.instrumented = instrumented;
         Ok(pipeline)
     }
@@ -103,14 +110,15 @@ impl Pipeline {
         check_limits(&adapter.properties.limits, &slots, push_size)?;
         let mut pipeline = Pipeline {
             handle: vk::Pipeline::null(),
+            bind_point: Default::default(),
             layout: vk::PipelineLayout::null(),
             set_layouts: Vec::new(),
             slots,
             push_size: push_size.next_multiple_of(4),
             readings: BTreeSet::new(),
             drawing: None,
-            feed: None,
-            surroundings: None,
+            handles: None,
+            companions: Companions::None,
             instrumented: None,
             objects: Objects::new(&Gpu::new(adapter, enabled)?),
         };
@@ -150,19 +158,24 @@ impl Pipeline {
         Ok(())
     }
 
-    pub fn module(&mut self, words: &[u32]) -> Result<vk::ShaderModule, RunError> {
+    /// Gives a module to the device, as a stage whose entry point is `main`.
+    pub fn stage<'a>(
+        &mut self,
+        flag: vk::ShaderStageFlags,
+        words: &[u32],
+    ) -> Result<vk::PipelineShaderStageCreateInfo<'a>, RunError> {
         let info = vk::ShaderModuleCreateInfo::default().code(words);
         // SAFETY: The device has all that the module needs. The crate's caller answers for its validity.
         let module = unsafe { self.gpu().device.create_shader_module(&info, None) };
-        self.objects.keep(module, ash::Device::destroy_shader_module, "the module")
+        let module = self.objects.keep(module, ash::Device::destroy_shader_module, "the module")?;
+        Ok(vk::PipelineShaderStageCreateInfo::default().stage(flag).module(module).name(c"main"))
     }
 
     fn compile(
         &mut self,
         program: &Program,
         binary: &Binary<'_>,
-        feed: Option<vertex::Feed>,
-        surroundings: Option<Surroundings>,
+        mut companions: Companions,
     ) -> Result<(), RunError> {
         let interface = program.interface();
         let (mut entries, mut data) = (Vec::<vk::SpecializationMapEntry>::new(), Vec::new());
@@ -177,40 +190,30 @@ impl Pipeline {
         }
         let constants = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
         let name = CString::new(interface.name.as_str()).unwrap_or_default();
-        let stage = vk::PipelineShaderStageCreateInfo::default()
-            .module(self.module(binary.words())?)
-            .name(&name)
-            .specialization_info(&constants);
-        if let Some(feed) = feed {
-            let before = vk::PipelineShaderStageCreateInfo::default().module(self.module(&feed.words)?);
-            let stages = [
-                before.name(c"main").stage(vk::ShaderStageFlags::VERTEX),
-                stage.stage(vk::ShaderStageFlags::FRAGMENT),
-            ];
-            self.feed = Some(feed);
-            return self.compile_graphics(&stages, &Assembly::default(), binary, interface);
+        let own = self.stage(stages::flag_of(interface.stage), binary.words())?;
+        let mut stages = vec![own.name(&name).specialization_info(&constants)];
+        for (flag, words) in companions.modules() {
+            stages.push(self.stage(flag, words)?);
         }
-        if let Some(mut surroundings) = surroundings {
-            let mut stages = vec![stage.stage(surroundings.flag)];
-            for (flag, words) in &surroundings.companions {
-                stages.push(
-                    vk::PipelineShaderStageCreateInfo::default()
-                        .module(self.module(words)?)
-                        .name(c"main")
-                        .stage(*flag),
-                );
+        match &mut companions {
+            Companions::None => {
+                let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(self.layout);
+                // SAFETY: The layout has all that the entry point uses.
+                let created = unsafe {
+                    self.gpu().device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
+                };
+                self.keep(created, vk::PipelineBindPoint::COMPUTE)?;
             }
-            surroundings.prepare(&mut self.objects)?;
-            let created = surroundings.compile(&self.gpu().device, &stages, self.layout);
-            self.surroundings = Some(surroundings);
-            return self.keep(created);
+            Companions::Feed(_) => self.compile_graphics(&stages, &Assembly::default(), binary, interface)?,
+            Companions::Surroundings(surroundings) => {
+                surroundings.prepare(&mut self.objects)?;
+                let created = surroundings.compile(&self.gpu().device, &stages, self.layout);
+                self.keep(created, vk::PipelineBindPoint::GRAPHICS)?;
+            }
+            Companions::Launcher(_) => self.handles = Some(rays::compile(self, &stages)?),
         }
-        let stage = stage.stage(vk::ShaderStageFlags::COMPUTE);
-        let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
-        // SAFETY: The layout has all that the entry point uses.
-        let created =
-            unsafe { self.gpu().device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
-        self.keep(created)
+        self.companions = companions;
+        Ok(())
     }
 
     /// `binary` and `interface` are those of the fragment shader.
@@ -223,13 +226,16 @@ impl Pipeline {
     ) -> Result<(), RunError> {
         let drawing = self.drawing.insert(Drawing::new(&mut self.objects, binary, interface)?);
         let created = drawing.compile(&self.objects.gpu.device, stages, self.layout, assembly);
-        self.keep(created)
+        self.keep(created, vk::PipelineBindPoint::GRAPHICS)
     }
 
-    fn keep(
+    /// Takes the one pipeline that was `created`.
+    pub fn keep(
         &mut self,
         created: Result<Vec<vk::Pipeline>, (Vec<vk::Pipeline>, vk::Result)>,
+        bind_point: vk::PipelineBindPoint,
     ) -> Result<(), RunError> {
+        self.bind_point = bind_point;
         let created = created.map(|pipelines| pipelines[0]).map_err(|(_, error)| error);
         self.handle = self.objects.keep(created, ash::Device::destroy_pipeline, "the pipeline")?;
         Ok(())
@@ -249,7 +255,7 @@ pub(super) fn slots(interface: &Interface) -> Result<Slots, RunError> {
             Role::Image { ty, .. } if ty.multisampled || ty.dim == Dim::SubpassData => {
                 let problem =
                     format!("{} has samples or is an attachment, so it cannot be filled", resource.label());
-                return Err(RunError::new(Cause::Unsupported, problem));
+                return Err(unsupported(problem));
             }
             Role::Image { ty, .. } if ty.dim == Dim::Buffer && ty.storage => Type::STORAGE_TEXEL_BUFFER,
             Role::Image { ty, .. } if ty.dim == Dim::Buffer => Type::UNIFORM_TEXEL_BUFFER,
@@ -277,7 +283,7 @@ pub(super) fn slots(interface: &Interface) -> Result<Slots, RunError> {
             _ => {
                 let problem =
                     format!("{} shares its binding with a descriptor of another type", resource.label());
-                return Err(RunError::new(Cause::Unsupported, problem));
+                return Err(unsupported(problem));
             }
         };
     }

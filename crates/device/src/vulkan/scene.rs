@@ -1,10 +1,12 @@
-//! Builds an acceleration structure with real geometry, to check the interpreter's ray queries against a driver's.
+//! Builds an acceleration structure with real geometry, by which a ray stage is invoked or the interpreter's rays are checked.
 //!
-//! Each of a job's hits becomes one instance: its triangle, or the box around that. A real ray meets only what it is
-//! aimed at, and in any order, so only a test that has seen to both can use this.
+//! Each hit becomes one instance: its triangle, or the box around that. A real ray meets only what it is
+//! aimed at, and in any order, so only a test that has seen to both can use a job's hits.
 
 use ash::khr::acceleration_structure::Device as Api;
-use ash::vk::{self, AccelerationStructureTypeKHR as Level, BufferUsageFlags as Usage};
+use ash::vk::{
+    self, AccelerationStructureTypeKHR as Level, BufferUsageFlags as Usage, GeometryFlagsKHR as Geometry,
+};
 use spirel_run::RunError;
 use spirel_run::job::Hit;
 
@@ -12,7 +14,7 @@ use super::gpu::Objects;
 use super::memory::Buffer;
 
 /// The features that building takes.
-pub(super) const FEATURES: &[&str] = &["accelerationStructure", "bufferDeviceAddress"];
+pub(super) const FEATURES: [&str; 2] = ["accelerationStructure", "bufferDeviceAddress"];
 
 /// No device asks for a greater alignment of scratch memory.
 const SCRATCH_ALIGNMENT: u64 = 256;
@@ -23,7 +25,7 @@ pub(super) fn build(objects: &mut Objects, hits: &[Hit]) -> Result<vk::Accelerat
     for hit in hits {
         let (geometry, mut data) = (vk::AccelerationStructureGeometryKHR::default(), Default::default());
         let ty = describe(objects, hit, &mut data)?;
-        let flags = if hit.opaque { vk::GeometryFlagsKHR::OPAQUE } else { Default::default() };
+        let flags = if hit.opaque { Geometry::OPAQUE } else { Geometry::NO_DUPLICATE_ANY_HIT_INVOCATION };
         let geometry = geometry.geometry_type(ty).geometry(data).flags(flags);
         let bottom = structure(objects, &api, Level::BOTTOM_LEVEL, geometry, 1)?;
         let info = vk::AccelerationStructureDeviceAddressInfoKHR::default().acceleration_structure(bottom);

@@ -1,11 +1,14 @@
-//! The stages that run on Vulkan.
+//! The stages that run on Vulkan, and the writing of those that only complete a pipeline.
 
 use ash::vk::ShaderStageFlags as Flags;
 use spirel_core::grammar::ExecutionModel as Model;
+use spirel_core::text::{AssembleOptions, assemble};
 use spirel_core::view::{EntryPoint, View};
-use spirel_run::{Cause, Interface, RunError, Stage};
+use spirel_run::{Interface, RunError, Stage};
 
-const STAGES: [(Stage, Model, Flags); 8] = [
+use crate::unsupported;
+
+const STAGES: [(Stage, Model, Flags); 14] = [
     (Stage::Compute, Model::GLCompute, Flags::COMPUTE),
     (Stage::Vertex, Model::Vertex, Flags::VERTEX),
     (Stage::TessellationControl, Model::TessellationControl, Flags::TESSELLATION_CONTROL),
@@ -14,9 +17,15 @@ const STAGES: [(Stage, Model, Flags); 8] = [
     (Stage::Task, Model::TaskEXT, Flags::TASK_EXT),
     (Stage::Mesh, Model::MeshEXT, Flags::MESH_EXT),
     (Stage::Fragment, Model::Fragment, Flags::FRAGMENT),
+    (Stage::RayGeneration, Model::RayGenerationKHR, Flags::RAYGEN_KHR),
+    (Stage::Intersection, Model::IntersectionKHR, Flags::INTERSECTION_KHR),
+    (Stage::AnyHit, Model::AnyHitKHR, Flags::ANY_HIT_KHR),
+    (Stage::ClosestHit, Model::ClosestHitKHR, Flags::CLOSEST_HIT_KHR),
+    (Stage::Miss, Model::MissKHR, Flags::MISS_KHR),
+    (Stage::Callable, Model::CallableKHR, Flags::CALLABLE_KHR),
 ];
 
-/// Whether it is a stage before the rasteriser, which a job runs without the rest of its pipeline.
+/// Whether it is a ray stage or one before the rasteriser, which a job runs without the rest of its pipeline.
 pub(super) fn runs_alone(stage: Stage) -> bool {
     !matches!(stage, Stage::Compute | Stage::Fragment) && STAGES.iter().any(|row| row.0 == stage)
 }
@@ -29,9 +38,30 @@ pub(super) fn entry_point<'a, 'v>(
     let has_stage = |model| STAGES.iter().any(|row| (row.0, row.1) == (interface.stage, model));
     let found =
         view.entry_points.iter().find(|entry| has_stage(entry.model) && entry.name() == interface.name);
-    found.ok_or_else(|| RunError::new(Cause::Unsupported, "Spirel runs no vendor's stage on a device"))
+    found.ok_or_else(|| unsupported("Spirel runs no vendor's stage on a device"))
 }
 
 pub(super) fn flag(model: Model) -> Option<Flags> {
     STAGES.iter().find(|row| row.1 == model).map(|row| row.2)
+}
+
+/// The same for a stage that is not a kernel.
+pub(super) fn flag_of(stage: Stage) -> Flags {
+    STAGES.iter().find(|row| row.0 == stage).map_or(Flags::empty(), |row| row.2)
+}
+
+/// A module whose entry point is `main`. `head` has its capabilities, and `entry` that with its modes.
+pub(super) fn generate(
+    env: &str,
+    head: &str,
+    entry: &str,
+    [decorations, declarations, body]: [&str; 3],
+) -> Vec<u32> {
+    let text = format!(
+        "{head} OpMemoryModel Logical GLSL450 OpEntryPoint {entry} {decorations}
+         %void = OpTypeVoid %signature = OpTypeFunction %void %uint = OpTypeInt 32 0 {declarations}
+         %main = OpFunction %void None %signature %start = OpLabel {body} OpReturn OpFunctionEnd"
+    );
+    let target_env = env.parse().expect("this environment is known");
+    assemble(&text, &AssembleOptions { target_env, ..Default::default() }).expect("this text is well formed")
 }

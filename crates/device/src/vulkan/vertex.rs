@@ -9,9 +9,9 @@ use std::collections::BTreeSet;
 use ash::vk;
 use spirel_core::text::{AssembleOptions, assemble};
 use spirel_run::types::{Kind, Leaf, Scalar, Visit};
-use spirel_run::{Cause, Cell, Interface, Job, Key, Port, Resource, RunError};
+use spirel_run::{Cell, Interface, Job, Key, Port, Resource, RunError};
 
-use crate::lacks;
+use crate::{lacks, unsupported};
 
 /// Where the vertices are, in a viewport of twice the frame's size.
 const CORNERS: [[f64; 2]; 3] = [[-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]];
@@ -236,7 +236,7 @@ impl Feed {
                 }
                 Key::Input(_) => {
                     let problem = format!("a job on a device cannot set {}", input.label());
-                    return Err(RunError::new(Cause::Unsupported, problem));
+                    return Err(unsupported(problem));
                 }
                 _ => {}
             }

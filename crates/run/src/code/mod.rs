@@ -181,6 +181,7 @@ pub(crate) enum Action {
         key: Key,
         pointer: Slot,
         size: u32,
+        leaves: Arc<[Leaf]>,
     },
     /// Decides whether a reported intersection at `t` is accepted.
     Accept {

@@ -9,62 +9,47 @@ use crate::code::{Action, Index, Numbers, Slot, Span};
 use crate::machine::is_ray_query;
 use crate::module::unsupported;
 use crate::types::{Leaf, Scalar, TypeId};
-use crate::{Key, Port};
+use crate::{EmissionForm, Key, Port};
 
 type Named = Vec<(&'static str, Numbers)>;
 
-const RAY: [&str; 11] =
-    ["scene", "flags", "mask", "offset", "stride", "miss", "origin", "tmin", "direction", "tmax", "time"];
-const QUERY: [&str; 7] = ["scene", "flags", "mask", "origin", "tmin", "direction", "tmax"];
-
-/// The standard opcode for `op`, and the names of those of its first operands that are results.
-fn emitted(op: Op) -> Option<(Op, &'static [&'static str])> {
-    Some(match op {
-        Op::EmitVertex | Op::EndPrimitive => (op, &[]),
-        Op::EmitStreamVertex | Op::EndStreamPrimitive => (op, &["stream"]),
-        Op::SetMeshOutputsEXT => (op, &["vertices", "primitives"]),
-        Op::EmitMeshTasksEXT => (op, &["x", "y", "z"]),
-        Op::TraceRayKHR | Op::TraceNV => (Op::TraceRayKHR, &RAY[..10]),
-        Op::TraceRayMotionNV | Op::TraceMotionNV => (Op::TraceRayMotionNV, &RAY),
-        Op::ExecuteCallableKHR | Op::ExecuteCallableNV => (Op::ExecuteCallableKHR, &["index"]),
-        Op::ReportIntersectionKHR => (op, &["t", "kind"]),
-        Op::IgnoreIntersectionKHR | Op::IgnoreIntersectionNV => (Op::IgnoreIntersectionKHR, &[]),
-        Op::TerminateRayKHR | Op::TerminateRayNV => (Op::TerminateRayKHR, &[]),
-        _ => return None,
-    })
-}
-
 pub(super) fn is_emission(op: Op) -> bool {
-    emitted(op).is_some() || op == Op::WritePackedPrimitiveIndices4x8NV
+    EmissionForm::of(op).is_some() && !is_ray_query(op) || op == Op::WritePackedPrimitiveIndices4x8NV
 }
 
 impl<'a> Decoder<'a> {
     pub(super) fn emission(&mut self, inst: Inst<'a>) -> Result<()> {
-        let Some((op, names)) = emitted(inst.op()) else { return self.packed_indices(inst) };
-        let (mut operands, mut after) = (self.named(names, inst.operands())?, None);
+        let Some(form @ EmissionForm { op, is_collective, .. }) = EmissionForm::of(inst.op()) else {
+            return self.packed_indices(inst);
+        };
+        let (mut operands, mut after) = (self.named(form, inst)?, None);
         if let Some(global) = self.module.passed_by(inst) {
             let (pointer, size) = (self.slot(global.id)?, self.module.types[global.pointee].size);
-            operands.extend(self.contents("payload", pointer, global.pointee)?);
-            after = Some(Action::Reply { key: self.module.reply(global).key, pointer, size });
+            operands.extend(self.contents(EmissionForm::PAYLOAD, pointer, global.pointee)?);
+            after = Some(Action::Reply {
+                key: self.module.reply(global).key,
+                pointer,
+                size,
+                leaves: self.leaves(global.pointee)?,
+            });
         } else if op == Op::ReportIntersectionKHR {
             let found =
                 self.code.variables.iter().find(|variable| variable.class == StorageClass::HitAttributeKHR);
             if let Some((id, ty)) = found.map(|variable| (variable.id, variable.ty)) {
                 let pointer = self.slot(id)?;
-                operands.extend(self.contents("attributes", pointer, ty)?);
+                operands.extend(self.contents(EmissionForm::ATTRIBUTES, pointer, ty)?);
             }
             after = Some(Action::Accept { result: self.result(inst)?.slot, t: operands[0].1.span.slot });
         } else if matches!(op, Op::EmitMeshTasksEXT | Op::IgnoreIntersectionKHR | Op::TerminateRayKHR) {
             after = Some(Action::Exit);
         }
-        let is_collective = matches!(op, Op::SetMeshOutputsEXT | Op::EmitMeshTasksEXT);
         self.emit(Action::Emit { op, operands: operands.into(), is_collective });
         self.code.actions.extend(after);
         Ok(())
     }
 
-    fn named(&mut self, names: &[&'static str], ids: &[u32]) -> Result<Named> {
-        let ids = ill_typed(ids.get(..names.len()))?;
+    fn named(&mut self, EmissionForm { first, names, .. }: EmissionForm, inst: Inst<'a>) -> Result<Named> {
+        let ids = ill_typed(inst.operands().get(first..first + names.len()))?;
         names.iter().zip(ids).map(|(&name, &id)| Ok((name, self.numbers(id)?))).collect()
     }
 
@@ -113,13 +98,8 @@ impl<'a> Decoder<'a> {
             return Err(unsupported(op));
         }
         let (query, rest) = (self.slot(first::<1>(inst.operands())?[0])?, &inst.operands()[1..]);
-        let names: &[_] = match op {
-            Op::RayQueryInitializeKHR => &QUERY,
-            Op::RayQueryGenerateIntersectionKHR => &["t"],
-            _ => &[],
-        };
-        if !names.is_empty() {
-            let operands = self.named(names, rest)?.into();
+        if let Some(form) = EmissionForm::of(op) {
+            let operands = self.named(form, inst)?.into();
             self.emit(Action::Emit { op, operands, is_collective: false });
         }
         let operands = rest.iter().map(|&id| self.span(id)).collect::<Result<_>>()?;

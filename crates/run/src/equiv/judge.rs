@@ -21,6 +21,8 @@ const NEAR: f64 = 1.0 / 1024.0;
 /// Accuracy counts as lost where they differ by more than this part, which a mere change of rounding seldom causes.
 const FAR: f64 = 1.0 / 4.0;
 
+pub(super) const NEW_RACE: &str = "only in the second do results depend on a data race";
+
 /// What one job showed.
 pub(super) enum Finding {
     Agrees,
@@ -70,6 +72,7 @@ impl Reference {
             Ok(actual) => actual,
             Err(finding) => return Ok((finding, Quality::Sure)),
         };
+        let adds_race = actual.adds_race_to(expected);
         let mut outcomes = [Cow::Borrowed(expected), Cow::Owned(actual)];
         if let Some(device) = device {
             for (outcome, program) in outcomes.iter_mut().zip(programs) {
@@ -83,6 +86,8 @@ impl Reference {
         };
         Ok(match self.judge(programs, job, outcomes) {
             finding @ Finding::Differs(_) => (finding, Quality::Sure),
+            // Invocations run in lockstep and in order here, so a race seldom changes a value.
+            _ if adds_race => (Finding::Doubts(NEW_RACE.into()), Quality::Sure),
             // However unsure a value is, the same value on both sides is agreement.
             _ if !differs_by(NEAR) => (Finding::Agrees, Quality::Loose),
             Finding::Open if expected.contended => {

@@ -12,6 +12,7 @@ use spirel_core::binary::Binary;
 use spirel_core::view::View;
 use spirel_core::{Diagnostic, Result};
 
+use super::judge::NEW_RACE;
 use super::suites::suites;
 use super::values::{Graph, Tally};
 use super::varyings::Shader;
@@ -173,6 +174,9 @@ impl Reference {
                 false => Cow::Owned(shaders[side].without_varyings(outcomes[side])),
             });
             match self.judge(programs, &job, [&visible[0], &visible[1]]) {
+                Finding::Agrees | Finding::Open | Finding::Doubts(_) if actual.adds_race_to(&expected) => {
+                    return Ok((Finding::Doubts(NEW_RACE.into()), reached));
+                }
                 Finding::Agrees => {}
                 Finding::Open if !is_last => {}
                 finding => return Ok((finding, reached)),

@@ -195,6 +195,36 @@ impl Format {
         }
     }
 
+    /// Writes the `channels` of one texel after another. It then fails if one was out of range, and so was not merely rounded.
+    pub(crate) fn write_all(self, channels: &[Cell], texels: &mut [u8]) -> spirel_core::Result<()> {
+        for (given, bytes) in channels.chunks(self.channels()).zip(texels.chunks_exact_mut(self.size())) {
+            let texel = std::array::from_fn(|channel| given.get(channel).copied().unwrap_or_default());
+            self.write(texel, bytes, &mut Vec::new(), 0);
+        }
+        let widths = self.widths[..self.channels()].iter().cycle();
+        channels.iter().zip(widths).find(|&(cell, &width)| !self.holds(cell.bits, width)).map_or(
+            Ok(()),
+            |(cell, _)| {
+                let (number, name) = (self.scalar().show(cell.bits), self.name());
+                Err(super::refuse(format!("{number} is out of the range of its format {name}")))
+            },
+        )
+    }
+
+    fn holds(self, bits: u64, width: u8) -> bool {
+        // This leaves room for the rounding of the arithmetic that made the number.
+        const SLACK: f64 = 1e-6;
+        let stored = self.decode(self.encode(bits, width), width);
+        let [number, kept] = [bits, stored].map(f64::from_bits);
+        match self.numeric {
+            Numeric::Unsigned | Numeric::Signed => stored == bits,
+            Numeric::Unorm => (-SLACK..=1.0 + SLACK).contains(&number),
+            Numeric::Snorm => (-1.0 - SLACK..=1.0 + SLACK).contains(&number),
+            Numeric::Float if width < 16 && number < -SLACK => false,
+            Numeric::Float => kept.is_finite() == number.is_finite(),
+        }
+    }
+
     fn decode(self, bits: u64, width: u8) -> u64 {
         let greatest = |width| truncate(u64::MAX, width) as f64;
         match self.numeric {

@@ -166,6 +166,7 @@ impl Machine<'_> {
     fn judge(&mut self, conflict: Option<Conflict>, place: Place) -> Faulty<ErrorBound> {
         let region = &self.regions[place.region];
         self.outcome.contended |= conflict.is_some();
+        self.outcome.raced |= matches!(conflict, Some(Conflict::Race(_)));
         match conflict {
             Some(Conflict::Race(other)) if region.forbids_races => {
                 let other = self.grid.describe(self.group, other as usize % self.grid.group_size);

@@ -5,7 +5,8 @@ use spirel_core::grammar::{BuiltIn, Op};
 use super::subgroup::Subgroup;
 use super::{Faulty, Machine, fault};
 use crate::code::{Numbers, Slot};
-use crate::{Cause, Cell, Data, Emission, EmittedScalar, Key, Port};
+use crate::types::{Leaf, Scalar};
+use crate::{Cause, Cell, Data, Emission, EmissionForm, EmittedScalar, Key, Port};
 
 /// What an emission and each of its scalars count for, so that the limit on steps also bounds their memory.
 const STEPS_PER_SCALAR: u64 = 8;
@@ -47,7 +48,8 @@ impl Machine<'_> {
             let mut operands: Vec<_> = scalars.collect();
             // A payload may well be undefined on its way out.
             let undefined = operands.iter().find(|it| {
-                it.cell.error_bound.is_undefined() && !matches!(it.name, "payload" | "attributes")
+                it.cell.error_bound.is_undefined()
+                    && !matches!(it.name, EmissionForm::PAYLOAD | EmissionForm::ATTRIBUTES)
             });
             if let Some(found) = undefined.filter(|_| self.outcome.undefined.is_none()) {
                 let problem = format!("an undefined value reaches the operand `{}`", found.name);
@@ -83,14 +85,26 @@ impl Machine<'_> {
     }
 
     /// Overwrites a payload of `size` bytes with the next reply, if the job has any. After the last comes the first.
-    pub(super) fn reply(&mut self, subgroup: &Subgroup, key: Key, pointer: Slot, size: u32) -> Faulty {
+    pub(super) fn reply(
+        &mut self,
+        subgroup: &Subgroup,
+        key: Key,
+        pointer: Slot,
+        size: u32,
+        leaves: &[Leaf],
+    ) -> Faulty {
         let (replies, size) = (self.job.resources.get(&key).map_or(&[][..], Data::bytes), size as usize);
         let Some(count) = replies.len().checked_div(size).filter(|&count| count > 0) else { return Ok(()) };
         for lane in subgroup.active {
             let place = self.resolve(subgroup, pointer, lane, size as u64)?;
             let start = self.take_turn(Some(key), subgroup.first + lane) % count * size;
-            for (&byte, at) in replies[start..][..size].iter().zip(0..) {
-                self.write(subgroup, place.after(at), 1, Cell::exact(byte.into()))?;
+            for leaf in leaves {
+                let mut cell = Cell::read(replies, &[], start + leaf.offset as usize, leaf.size as usize);
+                // The replies may be those of another variable of this size.
+                if self.program.interface().types.scalar(leaf.ty) == Some(Scalar::Bool) {
+                    cell.bits = (cell.bits != 0).into();
+                }
+                self.write(subgroup, place.after(leaf.offset), leaf.size, cell)?;
             }
         }
         Ok(())

@@ -90,7 +90,16 @@ impl<'a> Machine<'a> {
             .chain(outputs)
             .fold(0, u64::saturating_add)
             .saturating_mul(1 + size_of::<ErrorBound>() as u64);
-        let needed = bytes.saturating_add(size_of_val(&self.code.registers[..]) as u64 * group_size);
+        let shared = self.code.variables.iter().filter(|variable| variable.sharing == Sharing::Workgroup);
+        let local = self.resources().filter(|resource| resource.role == Role::Local);
+        let local = local.filter_map(|resource| self.job.resources.get(&resource.key));
+        let sizes = shared
+            .map(|variable| u64::from(variable.size))
+            .chain(local.map(|data| data.bytes().len() as u64));
+        let histories =
+            sizes.filter(|_| group_size > 1).map(|size| History::size_of_complete(size, self.code.granule));
+        let registers = size_of_val(&self.code.registers[..]) as u64 * group_size;
+        let needed = histories.fold(bytes.saturating_add(registers), u64::saturating_add);
         if needed > self.settings.max_memory {
             let problem = format!(
                 "the job needs {needed} bytes of memory, and the limit is {}",

@@ -330,7 +330,9 @@ impl Machine<'_> {
             Action::Emit { op, ref operands, is_collective } => {
                 self.emit(subgroup, op, operands, is_collective)?
             }
-            Action::Reply { key, pointer, size } => self.reply(subgroup, key, pointer, size)?,
+            Action::Reply { key, pointer, size, ref leaves } => {
+                self.reply(subgroup, key, pointer, size, leaves)?
+            }
             Action::Accept { result, t } => self.accept(subgroup, result, t),
             Action::RayQuery { op, query, ref operands, result } => {
                 self.ray_query(subgroup, op, query, operands, result)?;

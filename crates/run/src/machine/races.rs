@@ -104,6 +104,11 @@ impl History {
         History { records, shift: granule.ilog2() }
     }
 
+    /// The memory that a [complete](Self::complete) history takes.
+    pub fn size_of_complete(bytes: u64, granule: usize) -> u64 {
+        bytes.div_ceil(granule as u64).saturating_mul(size_of::<Complete>() as u64)
+    }
+
     #[inline]
     fn granules(&self, offset: usize, size: u32) -> Range<usize> {
         offset >> self.shift..((offset + size as usize - 1) >> self.shift) + 1

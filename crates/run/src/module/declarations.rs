@@ -113,7 +113,13 @@ impl Module<'_> {
                 force: force_of_mode(kind)?,
             })
         };
-        self.view.modes(entry.function).iter().filter_map(declaration).collect()
+        let is_default = |mode: &&Mode<'_>| mode.kind == ExecutionMode::Invocations && mode.args == [1];
+        self.view
+            .modes(entry.function)
+            .iter()
+            .filter(|mode| !is_default(mode))
+            .filter_map(declaration)
+            .collect()
     }
 
     /// Whether accesses say that they are coherent or volatile, in place of their variables.

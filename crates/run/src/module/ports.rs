@@ -127,6 +127,14 @@ impl Module<'_> {
         resources.extend(is_output.then(|| resource(Key::Output(port), Role::Output)));
     }
 
+    /// The attributes that an intersection shader reports, among the global variables that it has `used`.
+    pub(super) fn reported_attributes(&self, stage: Stage, used: &[usize]) -> Option<Resource> {
+        let mut globals = used.iter().map(|&at| self.globals[at]).filter(|_| stage == Stage::Intersection);
+        let Global { id, pointee, .. } =
+            globals.find(|global| global.class == StorageClass::HitAttributeKHR)?;
+        Some(self.resource(id, Key::Output(Port::HitAttributes), Role::Output, pointee))
+    }
+
     /// The variable that `inst` passes to another shader, if it traces a ray or calls one.
     pub fn passed_by(&self, inst: Inst<'_>) -> Option<Global> {
         let classes = match inst.op() {
@@ -145,9 +153,10 @@ impl Module<'_> {
         self.globals.iter().filter(|global| classes.contains(&global.class)).find(is_there).copied()
     }
 
-    /// What other shaders leave in a variable that is [passed](Self::passed_by) to them.
+    /// What other shaders leave in a variable that is [passed](Self::passed_by) to them. Compilers give few of those a
+    /// location, and then the size tells them apart, as no optimiser changes it.
     pub fn reply(&self, Global { id, class, pointee, .. }: Global) -> Resource {
-        let location = self.view.decoration(id, Decoration::Location).unwrap_or(0);
+        let location = self.view.decoration(id, Decoration::Location).unwrap_or(self.types[pointee].size);
         let key = match class {
             StorageClass::RayPayloadKHR | StorageClass::IncomingRayPayloadKHR => Key::Payload(location),
             _ => Key::CallableData(location),

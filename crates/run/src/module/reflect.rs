@@ -33,6 +33,8 @@ struct Uses {
     globals: Vec<usize>,
     /// Those that it passes to other shaders.
     passed: Vec<Global>,
+    /// Each output that it refers to, with the first two indices where an access chain has constant ones.
+    outputs: FxHashSet<(u32, [Option<u64>; 2])>,
     compares_depth: bool,
     meets_hits: bool,
     /// Whether it turns integers into physical pointers, which then need a buffer of no particular type.
@@ -42,7 +44,8 @@ struct Uses {
 impl<'a> Module<'a> {
     pub fn reflect(&mut self, entry: &EntryPoint) -> Result<Reflection> {
         let stage = entry.stage()?;
-        let Uses { globals, passed, compares_depth, meets_hits, makes_pointers } = self.find_uses(entry)?;
+        let Uses { globals, passed, outputs, compares_depth, meets_hits, makes_pointers } =
+            self.find_uses(entry)?;
         let mut resources: Vec<_> = passed.into_iter().map(|global| self.reply(global)).collect();
         for global in globals.iter().map(|&index| self.globals[index]) {
             self.describe_global(stage, global, &mut resources)?;
@@ -65,6 +68,14 @@ impl<'a> Module<'a> {
         }
         for resource in &mut resources {
             resource.qualifiers = self.qualifiers(entry, stage, resource);
+            let (position, member) =
+                (usize::from(resource.arrayed.is_some()), resource.member.map(u64::from));
+            let reaches = |&(id, indices): &(u32, [Option<u64>; 2])| {
+                id == resource.id
+                    && indices[position].zip(member).is_none_or(|(index, member)| index == member)
+            };
+            resource.is_used =
+                !matches!(resource.key, Key::Output(Port::BuiltIn(_))) || outputs.iter().any(reaches);
         }
         let (derived, resources) = resources.into_iter().partition(|resource| {
             matches!(resource.key, Key::Input(Port::BuiltIn(built_in)) if is_derived(stage, built_in))
@@ -85,6 +96,7 @@ impl<'a> Module<'a> {
             meets_hits,
             resources,
             idle_inputs: self.idle_inputs(entry, stage, &globals),
+            attributes: self.reported_attributes(stage, &globals),
             constants: self.constants_with_cases(),
             types: Default::default(),
             compares_depth,
@@ -141,9 +153,10 @@ impl<'a> Module<'a> {
                 }
                 // What cannot be decoded is reported if it is ever executed.
                 _ = self.binary.walk(inst, |operand| {
-                    let is_id = operand.kind.category() == Category::Id;
-                    if is_id && self.may_lead_to_global(operand.words[0]) && seen.insert(operand.words[0]) {
-                        pending.push(operand.words[0]);
+                    let id = operand.words[0];
+                    if operand.kind.category() == Category::Id && self.may_lead_to_global(id) {
+                        uses.outputs.extend(self.output_reached(inst, id));
+                        pending.extend(seen.insert(id).then_some(id));
                     }
                 });
             };
@@ -161,6 +174,18 @@ impl<'a> Module<'a> {
         uses.passed.sort_by_key(|global| global.id);
         uses.passed.dedup_by_key(|global| global.id);
         Ok(uses)
+    }
+
+    /// An entry of [`Uses::outputs`], if the operand `id` of `inst` is an output.
+    fn output_reached(&self, inst: Inst<'_>, id: u32) -> Option<(u32, [Option<u64>; 2])> {
+        let global =
+            Some(self.globals[self.global_index(id)?]).filter(|it| it.class == StorageClass::Output)?;
+        let index = |position: usize| self.number(*inst.operands().get(position)?);
+        match inst.op() {
+            Op::Variable | Op::UntypedVariableKHR if global.initializer.is_none() => None,
+            Op::AccessChain | Op::InBoundsAccessChain => Some((id, [1, 2].map(index))),
+            _ => Some((id, [None; 2])),
+        }
     }
 
     fn makes_pointer(&self, inst: Inst<'_>) -> bool {
@@ -253,6 +278,7 @@ impl<'a> Module<'a> {
             offset: 0,
             member: None,
             arrayed: None,
+            is_used: true,
             flat_members: Vec::new(),
             qualifiers: Vec::new(),
         }

@@ -5,6 +5,7 @@ use spirel_core::scalar::number::{float_format, power_of_two, sign_bit};
 /// A narrow float format. `E4M3` has no infinities, and one NaN of each sign.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
 pub enum Minifloat {
     BFloat16,
     E4M3,

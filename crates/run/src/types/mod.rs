@@ -197,6 +197,14 @@ impl Index<TypeId> for Types {
 }
 
 impl Types {
+    /// The component type, the rows and the columns of each cooperative matrix.
+    pub fn cooperative_matrices(&self) -> impl Iterator<Item = (Scalar, [u32; 2])> {
+        self.0.iter().filter_map(|ty| {
+            let Tile { rows, columns, .. } = ty.tile?;
+            Some((self.scalar(ty.elements()?.ty)?, [rows, columns]))
+        })
+    }
+
     pub(crate) fn add(&mut self, ty: Type) -> TypeId {
         self.0.push(ty);
         TypeId(self.0.len() as u32 - 1)

@@ -10,6 +10,7 @@ use crate::Cell;
 
 /// A scalar type. Widths are in bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "files", derive(serde::Serialize, serde::Deserialize))]
 #[allow(missing_docs)]
 pub enum Scalar {
     Bool,

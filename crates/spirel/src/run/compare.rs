@@ -192,8 +192,7 @@ impl Comparer {
             cancel: self.host.cancel(),
             ..self.settings.clone()
         };
-        settings.setup = original
-            .with_binary(|binary| self.options.setup(binary, Setup::default(), std::iter::empty()))?;
+        settings.setup = original.with_binary(|binary| self.options.setup(binary, Setup::default(), None))?;
         for text in &self.jobs {
             let words = variant.words()?;
             let other = parse(&words)?;
@@ -232,8 +231,9 @@ impl Comparer {
 
 fn different(program: &Program, Witness { setup, job, subgroup_size, difference }: Witness) -> Verdict {
     let interface = program.interface();
-    let constants: String = (interface.constants.iter())
-        .filter(|constant| setup.constants.contains_key(&constant.id))
+    // Several constants may share an id.
+    let constants: String = (setup.constants.keys())
+        .filter_map(|&id| interface.constants.iter().find(|constant| constant.id == id))
         .map(|constant| format!(", with constant {} = {}", constant.id, constant.scalar.show(constant.bits)))
         .collect();
     let text = format!("different: {difference}\nThe entry point is `{}`{constants}.\n", interface.name);

@@ -195,9 +195,7 @@ impl Runner {
         let (binary, file) = (parse(words)?, written.as_ref().map(|written| &written.file));
         let chosen =
             file.map(|file| Setup { entry: file.entry.clone(), stage: file.stage, ..Setup::default() });
-        let constants = file.into_iter().flat_map(JobFile::constants);
-        let program =
-            Program::new(&binary, &self.options.setup(&binary, chosen.unwrap_or_default(), constants)?)?;
+        let program = Program::new(&binary, &self.options.setup(&binary, chosen.unwrap_or_default(), file)?)?;
         if self.draws && program.interface().stage != Stage::Fragment {
             let error = Error::new("bad-argument", "it is not a fragment shader");
             return Err(error.with_help("only a fragment shader can draw an image"));

@@ -3,7 +3,8 @@
 use std::str::FromStr;
 
 use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND};
-use spirel_run::Setup;
+use spirel_run::job::file::JobFile;
+use spirel_run::{Program, Setup};
 
 use crate::diagnostic::{Error, Result};
 use crate::validate::Validator;
@@ -83,11 +84,16 @@ impl RunOptions {
         &self,
         binary: &Binary<'_>,
         mut setup: Setup,
-        constants: impl Iterator<Item = (String, String)>,
+        file: Option<&JobFile>,
     ) -> spirel_core::Result<Setup> {
         if self.entry.is_some() {
             (setup.entry, setup.stage) = (self.entry.clone(), None);
         }
-        setup.with_constants(binary, constants.chain(self.constants.iter().cloned()))
+        let plain = (!self.constants.is_empty()).then(|| Program::new(binary, &setup)).transpose()?;
+        file.into_iter().try_for_each(|file| file.set_constants(binary, &mut setup))?;
+        if let Some(program) = plain {
+            setup.set_constants(program.interface(), self.constants.clone())?;
+        }
+        Ok(setup)
     }
 }

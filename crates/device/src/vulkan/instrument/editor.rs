@@ -112,13 +112,19 @@ impl<'a, 'b> Editor<'a, 'b> {
         self.decorations.extend(encode(Op::Decorate, &[&[id, decoration.0], parameters]));
     }
 
-    fn variable(&mut self, class: StorageClass, pointee: u32) -> u32 {
+    fn variable(&mut self, class: StorageClass, pointee: u32, initializer: &[u32]) -> u32 {
         let pointer = self.ty(Op::TypePointer, &[class.0, pointee]);
-        let variable = self.declare(Op::Variable, &[pointer], &[class.0]);
+        let variable = self.declare(Op::Variable, &[pointer], &[&[class.0], initializer].concat());
         if class == StorageClass::Input || self.view.binary.header().version >= Version::V1_4 {
             self.interface.push(variable);
         }
         variable
+    }
+
+    /// Declares a word of each invocation's own, which starts as `first`.
+    pub fn private_word(&mut self, first: u32) -> u32 {
+        let (uint, first) = (self.uint(), self.constant(first));
+        self.variable(StorageClass::Private, uint, &[first])
     }
 
     fn buffer_class(&self) -> StorageClass {
@@ -134,7 +140,7 @@ impl<'a, 'b> Editor<'a, 'b> {
         let (uint, class) = (self.uint(), self.buffer_class());
         let array = self.declare(Op::TypeRuntimeArray, &[], &[uint]);
         let block = self.declare(Op::TypeStruct, &[], &[array]);
-        let variable = self.variable(class, block);
+        let variable = self.variable(class, block, &[]);
         self.decorate(array, Decoration::ArrayStride, &[4]);
         self.decorate(
             block,
@@ -154,6 +160,12 @@ impl<'a, 'b> Editor<'a, 'b> {
         let (uint, zero) = (self.uint(), self.constant(0));
         let pointer = self.ty(Op::TypePointer, &[self.buffer_class().0, uint]);
         self.compute(Op::AccessChain, pointer, &[buffer, zero, index])
+    }
+
+    /// The value of that word.
+    pub fn load_word(&mut self, buffer: u32, index: u32, offset: u32) -> u32 {
+        let pointer = self.word_of(buffer, index, offset);
+        self.word(Op::Load, &[pointer])
     }
 
     /// The scope of an atomic that every invocation of the job sees.
@@ -201,9 +213,9 @@ impl<'a, 'b> Editor<'a, 'b> {
         self.inserted.entry(inst.index).or_default().append(&mut self.code);
     }
 
-    /// Gives other operands to an instruction with no result.
-    pub fn replace(&mut self, inst: Inst<'_>, operands: &[u32]) {
-        self.replaced.insert(inst.index, encode(inst.op(), &[operands]));
+    /// Puts the pending code in the place of `inst`.
+    pub fn replace(&mut self, inst: Inst<'_>) {
+        self.replaced.insert(inst.index, std::mem::take(&mut self.code));
     }
 
     /// Starts a function with no parameter and no result. No code may be pending.
@@ -250,12 +262,18 @@ impl<'a, 'b> Editor<'a, 'b> {
         Loop { index, next, header, latch, merge }
     }
 
-    /// Starts a loop that runs once if the word `value` is 0, and otherwise never.
-    pub fn begin_if_zero(&mut self, value: u32) -> Loop {
+    /// Starts a loop that runs once if `condition` holds, and otherwise never.
+    pub fn begin_if(&mut self, condition: u32) -> Loop {
         let [zero, one] = [0, 1].map(|number| self.constant(number));
-        let is_zero = self.test(Op::IEqual, &[value, zero]);
-        let count = self.word(Op::Select, &[is_zero, one, zero]);
+        let count = self.word(Op::Select, &[condition, one, zero]);
         self.begin_loop(count)
+    }
+
+    /// The same on the condition that the word `value` is 0.
+    pub fn begin_if_zero(&mut self, value: u32) -> Loop {
+        let zero = self.constant(0);
+        let is_zero = self.test(Op::IEqual, &[value, zero]);
+        self.begin_if(is_zero)
     }
 
     pub fn end_loop(&mut self, Loop { index, next, header, latch, merge }: Loop) {
@@ -336,7 +354,7 @@ impl<'a, 'b> Editor<'a, 'b> {
         let (variable, ty) = listed.or(self.built_ins.get(&built_in).copied()).unwrap_or_else(|| {
             let lane = if is_float { self.ty(Op::TypeFloat, &[32]) } else { self.uint() };
             let ty = if count > 1 { self.ty(Op::TypeVector, &[lane, count]) } else { lane };
-            let variable = self.variable(StorageClass::Input, ty);
+            let variable = self.variable(StorageClass::Input, ty, &[]);
             self.decorate(variable, Decoration::BuiltIn, &[built_in.0]);
             self.built_ins.insert(built_in, (variable, ty));
             (variable, ty)

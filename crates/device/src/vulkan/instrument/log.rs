@@ -1,4 +1,4 @@
-//! A log in a storage buffer, to which a shader appends what it prints and what its outputs hold.
+//! A log in a storage buffer, to which a shader appends what it prints, what it emits and what its outputs hold.
 //!
 //! An invocation reserves room for a record with an atomic addition. A record holds the number of its site, the id of
 //! the invocation, and the values. The code has no branch, so it moves no point at which invocations reconverge: a
@@ -7,11 +7,14 @@
 use spirel_core::binary::{Binary, Inst, decode_string};
 use spirel_core::grammar::{BuiltIn, ExtSet, Op};
 use spirel_run::types::Scalar;
-use spirel_run::{Cause, Interface, Job, Key, Outcome, Printed, RunError, Stage, debug_printf};
+use spirel_run::{
+    Cause, Cell, Emission, EmissionForm, EmittedScalar, Interface, Job, Key, Outcome, Printed, RunError,
+    Stage, debug_printf,
+};
 
 use super::editor::Editor;
 use super::scalars::read_scalar;
-use super::unsupported;
+use crate::unsupported;
 
 /// How many words the records may take. The word before them counts those that were reserved.
 const CAPACITY: u32 = 1 << 22;
@@ -31,6 +34,8 @@ pub(super) enum Site {
     Print(String, Vec<(Scalar, u32)>),
     /// The position of a vertex or primitive in the output's array, and then its scalars.
     Output(Key),
+    /// The name and the type of each scalar.
+    Emission(EmissionForm, Vec<(&'static str, Scalar)>),
 }
 
 pub(super) struct Log {
@@ -56,24 +61,10 @@ impl Log {
         let (view, misfit) =
             (editor.view, || unsupported("DebugPrintf takes a string and then only numbers"));
         let format = operands.first().and_then(|&format| view.definition(format)).ok_or_else(misfit)?.1;
-        let (mut arguments, mut words) = (Vec::new(), Vec::new());
-        for &argument in &operands[1..] {
-            let ty = view.type_of(argument).ok_or_else(misfit)?;
-            let (lane, components) = match view.definition(ty) {
-                Some((Op::TypeVector, &[lane, count])) => (
-                    lane,
-                    (0..count)
-                        .map(|at| editor.compute(Op::CompositeExtract, lane, &[argument, at]))
-                        .collect(),
-                ),
-                _ => (ty, vec![argument]),
-            };
-            let scalar = editor.scalar(lane).ok_or_else(misfit)?;
-            arguments.push((scalar, components.len() as u32));
-            for component in components {
-                words.extend(editor.words_of(component, scalar));
-            }
-        }
+        let mut words = Vec::new();
+        let arguments: Option<_> =
+            operands[1..].iter().map(|&argument| editor.lanes(argument, &mut words)).collect();
+        let arguments = arguments.ok_or_else(misfit)?;
         self.append(editor, Site::Print(decode_string(format), arguments), &words)
     }
 
@@ -95,6 +86,7 @@ impl Log {
             Stage::TessellationControl | Stage::Geometry => {
                 [BuiltIn::InvocationId, BuiltIn::PrimitiveId].map(|id| editor.built_in(id, false, 1)).concat()
             }
+            stage if stage.is_ray_tracing() => editor.built_in(BuiltIn::LaunchIdKHR, false, 3),
             _ => editor.built_in(BuiltIn::GlobalInvocationId, false, 3),
         });
         record.resize(HEAD, editor.constant(0));
@@ -125,7 +117,10 @@ impl Log {
         let word = |at: usize| bytemuck::pod_read_unaligned::<u32>(&bytes[4 * at..][..4]);
         let damaged = || RunError::new(Cause::Device, "the job overwrote its log");
         if word(0) > CAPACITY {
-            return Err(unsupported(format!("the job prints and outputs more than {} MiB", CAPACITY >> 18)));
+            return Err(unsupported(format!(
+                "the job prints, emits and outputs more than {} MiB",
+                CAPACITY >> 18
+            )));
         }
         let (mut records, mut at) = (Vec::new(), 1);
         while at <= word(0) as usize {
@@ -147,6 +142,23 @@ impl Log {
                     )?;
                     let exact = !arguments.iter().any(|(scalar, _)| matches!(scalar, Scalar::Float(_)));
                     outcome.printed.push(Printed { invocation, text, exact });
+                }
+                &Site::Emission(EmissionForm { op, is_collective, .. }, ref scalars) => {
+                    let group: u64 = job.workgroup_size(interface).map(u64::from).iter().product();
+                    let invocation = if is_collective { unit * group } else { invocation };
+                    let last = outcome.emitted.last().map(|last| (last.invocation, last.op));
+                    if !is_collective || last != Some((invocation, op)) {
+                        let read = |&(name, scalar): &(_, Scalar)| EmittedScalar {
+                            name,
+                            scalar,
+                            cell: Cell::exact(read_scalar(scalar, &mut words)),
+                        };
+                        outcome.emitted.push(Emission {
+                            invocation,
+                            op,
+                            operands: scalars.iter().map(read).collect(),
+                        });
+                    }
                 }
                 &Site::Output(key) => {
                     let output = interface.resource(key).expect("the log was made for this interface");

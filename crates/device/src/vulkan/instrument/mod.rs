@@ -1,20 +1,25 @@
-//! Instruments a shader, so that any driver hands back what it prints and what it gives to the next stage.
+//! Instruments a shader, so that any driver hands back what it prints and what it gives to the rest of a pipeline.
 //!
-//! The shader gets one more storage buffer. `log` appends records to its first part, and `ports` takes the inputs of a
-//! stage that runs alone from the rest. `editor` changes the binary for both, and `scalars` converts their values.
+//! The shader gets one more storage buffer. `log` appends records to its first part, among them those of `emissions`. From the
+//! rest, `ports` takes the inputs of a stage that runs alone, and `scripts` the answers to its rays. `editor` changes the binary
+//! for all of them, and `packing` and `scalars` convert their values.
 
 mod editor;
+mod emissions;
 mod log;
+mod packing;
 mod ports;
 mod scalars;
+mod scripts;
 
 use spirel_core::binary::Binary;
 use spirel_core::view::View;
-use spirel_run::{Cause, Interface, Job, Outcome, RunError};
+use spirel_run::{EmissionForm, Interface, Job, Outcome, RunError};
 
 use self::editor::Editor;
 use self::log::Log;
 use super::stages;
+use crate::unsupported;
 
 /// An instrumented module, and what its buffer holds.
 pub(super) struct Instrumented {
@@ -24,23 +29,22 @@ pub(super) struct Instrumented {
     log: Log,
 }
 
-fn unsupported(problem: impl Into<String>) -> RunError {
-    RunError::new(Cause::Unsupported, problem)
-}
-
 impl Instrumented {
     /// Gives `None` if the module can run as it is.
     pub fn new(binary: &Binary<'_>, interface: &Interface, binding: u32) -> Result<Option<Self>, RunError> {
-        let runs_alone = stages::runs_alone(interface.stage);
-        if !runs_alone && log::prints(binary).next().is_none() {
+        let (view, runs_alone) = (View::new(binary), stages::runs_alone(interface.stage));
+        let entry = stages::entry_point(&view, interface)?;
+        let reached = view.reach(std::iter::once(entry.function)).insts.into_iter();
+        let emissions = Vec::from_iter(reached.filter_map(|inst| Some((inst, EmissionForm::of(inst.op())?))));
+        if !runs_alone && emissions.is_empty() && log::prints(binary).next().is_none() {
             return Ok(None);
         }
-        let view = View::new(binary);
-        let mut editor = Editor::new(&view, stages::entry_point(&view, interface)?);
+        let mut editor = Editor::new(&view, entry);
         let mut log = Log::new(editor.buffer(binding), interface.stage);
         if runs_alone {
-            ports::wrap(&mut editor, &mut log, interface)?;
+            ports::wrap(&mut editor, &mut log, interface, scripts::table_end(interface))?;
         }
+        emissions::divert(&mut editor, &mut log, interface, &emissions)?;
         for inst in log::prints(binary) {
             log.print(&mut editor, &inst.operands()[2..])?;
             editor.insert_before(inst);
@@ -57,12 +61,13 @@ impl Instrumented {
     }
 
     /// What its buffer holds at the start of `job`.
-    pub fn contents(&self, interface: &Interface, job: &Job) -> Vec<u8> {
-        let mut bytes = vec![0; 4 * log::END as usize];
+    pub fn contents(&self, interface: &Interface, job: &Job) -> Vec<u32> {
+        let mut words = vec![0; scripts::table_end(interface) as usize];
         if stages::runs_alone(interface.stage) {
-            bytes.extend(bytemuck::cast_slice(&ports::input_words(interface, job)));
+            ports::write_inputs(interface, job, &mut words);
+            scripts::write(interface, job, &mut words);
         }
-        bytes
+        words
     }
 
     /// Adds to `outcome` what its buffer holds at the end.

@@ -1,19 +1,26 @@
-//! Lets a stage before the rasteriser run alone, by moving its inputs and outputs through a buffer.
+//! Lets a ray stage or a stage before the rasteriser run alone, by moving its inputs and outputs through a buffer.
 //!
 //! A new entry point fills the inputs, which become private variables, and then calls the old one. The outputs are
-//! logged at its end, or wherever a vertex or a task is emitted. So a job can set inputs that no real pipeline could,
-//! such as `TessCoord`. The built-ins that follow from the job's size still come from the driver.
+//! logged at its end, and wherever a vertex is emitted or the shader ends early. So a job can set inputs that no real pipeline
+//! could, such as `TessCoord`. The built-ins that follow from the job's size still come from the driver.
 //!
-//! A mesh shader may not read its outputs, so those move to workgroup memory. Nothing is drawn, and no task is launched.
+//! A mesh shader may not read its outputs, so those move to workgroup memory.
 
 use spirel_core::grammar::{BuiltIn, MemorySemantics, Op, Scope, StorageClass};
-use spirel_run::types::{Leaf, Scalar, Visit};
-use spirel_run::{Cell, Data, Interface, Job, Resource, Role, RunError, Stage};
+use spirel_run::{Data, Interface, Job, Resource, Role, RunError, Stage};
 
 use super::editor::Editor;
-use super::log::{self, Log, Site};
-use super::scalars::word_count;
-use super::unsupported;
+use super::log::{Log, Site};
+use super::packing::Packing;
+
+/// The instructions before which outputs are logged.
+const HANDOVERS: [Op; 5] = [
+    Op::EmitVertex,
+    Op::EmitStreamVertex,
+    Op::EmitMeshTasksEXT,
+    Op::IgnoreIntersectionKHR,
+    Op::TerminateRayKHR,
+];
 
 fn inputs(interface: &Interface) -> impl Iterator<Item = &Resource> {
     interface.resources.iter().filter(|resource| matches!(resource.role, Role::Input { .. }))
@@ -23,61 +30,24 @@ fn outputs(interface: &Interface) -> impl Iterator<Item = &Resource> {
     interface.resources.iter().filter(|resource| resource.role == Role::Output)
 }
 
-fn elements(resource: &Resource) -> u32 {
-    resource.arrayed.map_or(1, |arrayed| arrayed.count)
-}
-
-/// Each scalar of one element of `resource`, with the indices that lead to it.
-fn scalars(interface: &Interface, resource: &Resource) -> Vec<(Scalar, Leaf, Vec<u32>)> {
-    let (mut found, mut path) = (Vec::new(), Vec::new());
-    interface.types.walk(resource.ty, 0, |visit| match visit {
-        Visit::Enter(_) => path.push(0),
-        Visit::Part(index, _) => path.last_mut().into_iter().for_each(|last| *last = index),
-        Visit::Leave(_) => _ = path.pop(),
-        Visit::Leaf(leaf) => {
-            found.push((interface.types.scalar(leaf.ty).unwrap_or(Scalar::Unsigned(64)), leaf, path.clone()));
-        }
-    });
-    found
-}
-
-/// How many words one element of an input takes in the buffer.
-fn element_length(interface: &Interface, input: &Resource) -> u32 {
-    scalars(interface, input).iter().map(|&(scalar, ..)| word_count(scalar)).sum()
-}
-
-/// The inputs of `job` as the shader reads them: by unit, input, element and scalar.
-pub(super) fn input_words(interface: &Interface, job: &Job) -> Vec<u32> {
-    let inputs: Vec<_> = inputs(interface).map(|input| (input, scalars(interface, input))).collect();
-    let mut words = Vec::new();
-    for (unit, (input, scalars)) in (0..job.units()).flat_map(|unit| inputs.iter().map(move |it| (unit, it)))
-    {
-        let bytes = job.resources.get(&input.key).map_or(&[][..], Data::bytes);
-        let (size, given) = (interface.types[input.ty].size as usize, job.values_in_unit(interface, input));
-        for element in 0..elements(input) as usize {
-            let start = (unit * given + element) * size % bytes.len().max(1);
-            for &(scalar, leaf, _) in scalars {
-                let mut bits = [0; 8];
-                bits[..leaf.size as usize]
-                    .copy_from_slice(&bytes[start + leaf.offset as usize..][..leaf.size as usize]);
-                let bits = match u64::from_le_bytes(bits) {
-                    half if scalar == Scalar::Float(16) => {
-                        Scalar::Float(32).encode(Cell::exact(half).float(16))
-                    }
-                    bits => bits,
-                };
-                words.extend((0..word_count(scalar)).map(|half| (bits >> (32 * half)) as u32));
-            }
+/// Appends the inputs of `job` as the shader reads them: by unit, input, element and scalar.
+pub(super) fn write_inputs(interface: &Interface, job: &Job, words: &mut Vec<u32>) {
+    let inputs = Vec::from_iter(inputs(interface).map(|input| Packing::new(interface, input)));
+    for (unit, input) in (0..job.units()).flat_map(|unit| inputs.iter().map(move |input| (unit, input))) {
+        let bytes = job.resources.get(&input.resource.key).map_or(&[][..], Data::bytes);
+        let given = job.values_in_unit(interface, input.resource);
+        for element in 0..input.elements() as usize {
+            input.pack(&bytes[(unit * given + element) * input.size % bytes.len().max(1)..], words);
         }
     }
-    words
 }
 
-/// Gives the module its new entry point.
+/// Gives the module its new entry point, which finds its inputs in the buffer from the word `first` on.
 pub(super) fn wrap(
     editor: &mut Editor<'_, '_>,
     log: &mut Log,
     interface: &Interface,
+    first: u32,
 ) -> Result<(), RunError> {
     let given =
         inputs(interface).chain(&interface.idle_inputs).map(|input| (input.id, StorageClass::Private));
@@ -87,19 +57,9 @@ pub(super) fn wrap(
     let capture = editor.begin_function();
     log_outputs(editor, log, interface)?;
     editor.end_function();
-    let zero = editor.constant(0);
-    for inst in editor.view.binary.insts() {
-        if matches!(inst.op(), Op::EmitVertex | Op::EmitStreamVertex | Op::EmitMeshTasksEXT) {
-            editor.call(capture);
-            editor.insert_before(inst);
-        }
-        match (inst.op(), inst.operands()) {
-            (Op::EmitMeshTasksEXT, [_, _, _, payload @ ..]) => {
-                editor.replace(inst, &[&[zero; 3], payload].concat())
-            }
-            (Op::SetMeshOutputsEXT, _) => editor.replace(inst, &[zero; 2]),
-            _ => {}
-        }
+    for inst in editor.view.binary.insts().filter(|inst| HANDOVERS.contains(&inst.op())) {
+        editor.call(capture);
+        editor.insert_before(inst);
     }
 
     let entry = editor.begin_function();
@@ -109,7 +69,7 @@ pub(super) fn wrap(
         let both = editor.word(Op::BitwiseOr, &coordinate[..2]);
         editor.begin_if_zero(both)
     });
-    fill_inputs(editor, log.buffer, interface)?;
+    fill_inputs(editor, log.buffer, first, interface)?;
     editor.call(editor.entry.function);
     if !matches!(interface.stage, Stage::Geometry | Stage::Task) {
         editor.call(capture);
@@ -120,49 +80,35 @@ pub(super) fn wrap(
     Ok(())
 }
 
-/// A pointer to the scalar at `path` of an element of `resource`, and the scalar's type.
-fn place(
-    editor: &mut Editor<'_, '_>,
-    resource: &Resource,
-    element: u32,
-    path: &[u32],
-) -> Result<(u32, u32), RunError> {
-    let path: Vec<u32> = resource.member.into_iter().chain(path.iter().copied()).collect();
-    let place = editor.place(resource.id, resource.arrayed.map(|_| element), &path);
-    place.ok_or_else(|| unsupported(format!("a device cannot reach the parts of {}", resource.label())))
+/// Writes the code that finds the number of the invocation's [unit](Job::units).
+pub(super) fn unit(editor: &mut Editor<'_, '_>, stage: Stage) -> u32 {
+    let grid = match stage {
+        Stage::Vertex => return editor.built_in(BuiltIn::VertexIndex, false, 1)[0],
+        Stage::Task | Stage::Mesh => [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups],
+        _ if stage.is_ray_tracing() => [BuiltIn::LaunchIdKHR, BuiltIn::LaunchSizeKHR],
+        _ => return editor.built_in(BuiltIn::PrimitiveId, false, 1)[0],
+    };
+    let [id, size] = grid.map(|built_in| editor.built_in(built_in, false, 3));
+    [1, 0].into_iter().fold(id[2], |outer, axis| editor.multiply_add(outer, size[axis], id[axis]))
 }
 
-fn fill_inputs(editor: &mut Editor<'_, '_>, buffer: u32, interface: &Interface) -> Result<(), RunError> {
-    let unit = match interface.stage {
-        Stage::Vertex => editor.built_in(BuiltIn::VertexIndex, false, 1)[0],
-        Stage::Task | Stage::Mesh => {
-            let [id, size] =
-                [BuiltIn::WorkgroupId, BuiltIn::NumWorkgroups].map(|it| editor.built_in(it, false, 3));
-            [1, 0].into_iter().fold(id[2], |outer, axis| editor.multiply_add(outer, size[axis], id[axis]))
-        }
-        _ => editor.built_in(BuiltIn::PrimitiveId, false, 1)[0],
-    };
-    let stride = inputs(interface).map(|input| elements(input) * element_length(interface, input)).sum();
-    let [stride, first] = [stride, log::END].map(|number| editor.constant(number));
-    let (start, mut offset) = (editor.multiply_add(unit, stride, first), 0);
-    for input in inputs(interface) {
-        let length = element_length(interface, input);
-        let [count, step] = [elements(input), length].map(|number| editor.constant(number));
-        let each = editor.begin_loop(count);
-        let (element, mut at) = (editor.multiply_add(each.index, step, start), offset);
-        for (scalar, _, path) in scalars(interface, input) {
-            let (pointer, ty) = place(editor, input, each.index, &path)?;
-            let load = |half: u32| {
-                let word = editor.word_of(buffer, element, at + half);
-                editor.word(Op::Load, &[word])
-            };
-            let words: Vec<u32> = (0..word_count(scalar)).map(load).collect();
-            let value = editor.value_of(&words, scalar, ty);
-            editor.perform(Op::Store, &[pointer, value]);
-            at += word_count(scalar);
-        }
+fn fill_inputs(
+    editor: &mut Editor<'_, '_>,
+    buffer: u32,
+    mut first: u32,
+    interface: &Interface,
+) -> Result<(), RunError> {
+    let inputs = Vec::from_iter(inputs(interface).map(|input| Packing::new(interface, input)));
+    let stride = inputs.iter().map(|input| input.elements() * input.length()).sum();
+    let (unit, stride) = (unit(editor, interface.stage), editor.constant(stride));
+    for input in inputs {
+        let [count, length, offset] =
+            [input.elements(), input.length(), first].map(|number| editor.constant(number));
+        let (start, each) = (editor.multiply_add(unit, stride, offset), editor.begin_loop(count));
+        let element = editor.multiply_add(each.index, length, start);
+        input.fill(editor, Some(each.index), buffer, element)?;
         editor.end_loop(each);
-        offset += elements(input) * length;
+        first += input.elements() * input.length();
     }
     Ok(())
 }
@@ -183,16 +129,11 @@ fn log_outputs(editor: &mut Editor<'_, '_>, log: &mut Log, interface: &Interface
         let id = editor.built_in(id, false, 1)[0];
         editor.begin_if_zero(id)
     });
-    for output in outputs(interface) {
-        let count = editor.constant(elements(output));
+    for output in outputs(interface).map(|output| Packing::new(interface, output)) {
+        let count = editor.constant(output.elements());
         let each = editor.begin_loop(count);
-        let mut words = vec![each.index];
-        for (scalar, _, path) in scalars(interface, output) {
-            let (pointer, ty) = place(editor, output, each.index, &path)?;
-            let value = editor.compute(Op::Load, ty, &[pointer]);
-            words.extend(editor.words_of(value, scalar));
-        }
-        log.append(editor, Site::Output(output.key), &words)?;
+        let words = [vec![each.index], output.load(editor, Some(each.index))?].concat();
+        log.append(editor, Site::Output(output.resource.key), &words)?;
         editor.end_loop(each);
     }
     only_first.into_iter().for_each(|open| editor.end_loop(open));

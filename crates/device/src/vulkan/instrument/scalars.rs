@@ -13,7 +13,7 @@ pub(super) fn word_count(scalar: Scalar) -> u32 {
 
 impl Editor<'_, '_> {
     /// What the module's type `ty` is, if it is a boolean, an integer, an IEEE float or a physical pointer.
-    pub fn scalar(&self, ty: u32) -> Option<Scalar> {
+    fn scalar(&self, ty: u32) -> Option<Scalar> {
         match (self.view.binary.number_type(ty), self.view.definition(ty)?.0) {
             (Some(NumberType::Int { width, signed: true }), _) => Some(Scalar::Signed(width as u8)),
             (Some(NumberType::Int { width, signed: false }), _) => Some(Scalar::Unsigned(width as u8)),
@@ -22,6 +22,20 @@ impl Editor<'_, '_> {
             _ => (self.view.pointer(ty)?.class == StorageClass::PhysicalStorageBuffer)
                 .then_some(Scalar::Unsigned(64)),
         }
+    }
+
+    /// Appends to `words` those of a scalar or a vector, and gives the type and the number of its components.
+    pub fn lanes(&mut self, value: u32, words: &mut Vec<u32>) -> Option<(Scalar, u32)> {
+        let ty = self.view.type_of(value)?;
+        let (lane, components) = match self.view.definition(ty) {
+            Some((Op::TypeVector, &[lane, count])) => {
+                (lane, (0..count).map(|at| self.compute(Op::CompositeExtract, lane, &[value, at])).collect())
+            }
+            _ => (ty, vec![value]),
+        };
+        let scalar = self.scalar(lane)?;
+        words.extend(components.iter().flat_map(|&component| self.words_of(component, scalar)));
+        Some((scalar, components.len() as u32))
     }
 
     /// Converts a scalar to the words from which [`read_scalar`] takes it.

@@ -6,7 +6,7 @@ use spirel_core::grammar::Dim;
 use super::{Array, Element, Member, refuse, show_shape};
 use crate::job::{Format, Image, Numeric, bounded};
 use crate::types::{ImageType, Scalar};
-use crate::{Cell, Contents, ErrorBound};
+use crate::{Cell, Contents};
 
 const AXES: [&str; 5] = ["layers", "depth", "height", "width", "samples"];
 
@@ -97,32 +97,10 @@ fn texels(format: Format, array: &Array) -> Result<Vec<u8>> {
         }
         _ => {}
     }
-    let channels: Vec<u64> = array.converted(format.scalar(), false).collect::<Result<_>>()?;
-    let (mut texels, mut bounds) = (vec![0; channels.len() / format.channels() * format.size()], Vec::new());
-    for (at, given) in channels.chunks(format.channels()).enumerate() {
-        let texel = std::array::from_fn(|channel| Cell::exact(given.get(channel).copied().unwrap_or(0)));
-        format.write(texel, &mut texels, &mut bounds, at * format.size());
-    }
-    match channels.iter().any(|&bits| is_clamped(format, bits))
-        || bounds.into_iter().any(ErrorBound::is_undefined)
-    {
-        true => Err(refuse(format!("a number is out of the range of its format {name}"))),
-        false => Ok(texels),
-    }
-}
-
-/// Whether writing a float to a normalised or packed format would do more than round it.
-fn is_clamped(format: Format, bits: u64) -> bool {
-    // This leaves room for the rounding of the arithmetic that made the array.
-    const SLACK: f64 = 1e-6;
-    const LARGEST_PACKED: f64 = 65024.0;
-    let number = format.scalar().decode(bits);
-    match format.numeric() {
-        Numeric::Unorm => !(-SLACK..=1.0 + SLACK).contains(&number),
-        Numeric::Snorm => !(-1.0 - SLACK..=1.0 + SLACK).contains(&number),
-        Numeric::Float => number < -SLACK || (number.is_finite() && number > LARGEST_PACKED),
-        Numeric::Unsigned | Numeric::Signed => false,
-    }
+    let channels: Vec<Cell> =
+        array.converted(format.scalar(), false).map(|bits| bits.map(Cell::exact)).collect::<Result<_>>()?;
+    let mut texels = vec![0; channels.len() / format.channels() * format.size()];
+    format.write_all(&channels, &mut texels).map(|()| texels)
 }
 
 /// The first mip level, with its channels as they are stored. Those of a packed format are widened to 32 bits.

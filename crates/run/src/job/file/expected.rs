@@ -3,7 +3,7 @@
 use spirel_core::Result;
 
 use super::files::Files;
-use super::given::{Given, parse};
+use super::given::Given;
 use super::refuse;
 use crate::compare::{owner, show};
 use crate::job::Image;
@@ -74,7 +74,7 @@ impl Given {
         }
         for ((offset, scalar), ref text) in values {
             let Some(how) =
-                differs(scalar, parse(scalar, text)?, contents.cell(offset, scalar.size() as usize))
+                differs(scalar, self.parse(scalar, text)?, contents.cell(offset, scalar.size() as usize))
             else {
                 continue;
             };

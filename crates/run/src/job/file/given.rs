@@ -1,6 +1,5 @@
 //! What a job file says of one resource.
 
-use super::files::Files;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use spirel_core::Result;
 use toml::{Table, Value};
 
+use super::files::Files;
 use super::{axes, members, refuse, spelling};
 use crate::job::png::Picture;
 use crate::job::{Format, Image, Link, Sampler, bounded};
@@ -67,6 +67,9 @@ pub(super) struct Given {
     members: Table,
     #[serde(flatten)]
     rest: Table,
+    /// Whether a number that is out of range is taken as its type or format converts it, as in version 1.
+    #[serde(skip)]
+    pub saturates: bool,
 }
 
 /// The byte offset and type of a scalar.
@@ -114,11 +117,13 @@ fn read(files: &Files, path: &Path) -> Result<Vec<u8>> {
     bounded(bytes.len()).map(|_| bytes)
 }
 
-pub(super) fn parse(scalar: Scalar, text: &str) -> Result<Cell> {
-    scalar.parse(text).map(Cell::exact).ok_or_else(|| match scalar.overflows(text) {
-        true => refuse(format!("it holds {scalar}, and {text} is out of that range")),
-        false => refuse(format!("{text} is no {scalar}")),
-    })
+/// `text`, or the infinity that it becomes if it is too large for this type of float.
+pub(super) fn saturated(scalar: Scalar, text: &str) -> &str {
+    match (scalar.overflows(text), text.starts_with('-')) {
+        (true, true) => "-inf",
+        (true, false) => "inf",
+        (false, _) => text,
+    }
 }
 
 fn to_hex(bytes: &[u8]) -> String {
@@ -210,6 +215,15 @@ impl Given {
     /// The first name in it that is not that of a field.
     pub fn first_member(&self) -> Option<&String> {
         self.rest.keys().chain(self.members.keys()).next()
+    }
+
+    /// One of its scalars.
+    pub fn parse(&self, scalar: Scalar, text: &str) -> Result<Cell> {
+        let text = if self.saturates { saturated(scalar, text) } else { text };
+        scalar.parse(text).map(Cell::exact).ok_or_else(|| match scalar.overflows(text) {
+            true => refuse(format!("it holds {scalar}, and {text} is out of that range")),
+            false => refuse(format!("{text} is no {scalar}")),
+        })
     }
 
     fn source_count(&self) -> usize {
@@ -317,7 +331,7 @@ impl Given {
         let mut bytes = raw.unwrap_or_default();
         bytes.resize(bounded(length)?, 0);
         for ((offset, scalar), ref text) in scalars {
-            parse(scalar, text)?.write(&mut bytes, &mut Vec::new(), offset, scalar.size() as usize);
+            self.parse(scalar, text)?.write(&mut bytes, &mut Vec::new(), offset, scalar.size() as usize);
         }
         Ok(bytes)
     }
@@ -327,7 +341,7 @@ impl Given {
         let scalar = format.scalar();
         let Some(path) = &self.png else {
             return Ok((
-                self.flat_values().iter().map(|text| parse(scalar, text)).collect::<Result<_>>()?,
+                self.flat_values().iter().map(|text| self.parse(scalar, text)).collect::<Result<_>>()?,
                 None,
             ));
         };
@@ -369,21 +383,10 @@ impl Given {
                 channels.len()
             )));
         }
-        let mut error_bound = Vec::new();
-        for (at, given) in
-            channels.chunks(format.channels()).enumerate().take(image.texels.len() / format.size())
-        {
-            let texel = std::array::from_fn(|channel| given.get(channel).copied().unwrap_or_default());
-            format.write(texel, &mut image.texels, &mut error_bound, at * format.size());
-            let stored = format.read(&image.texels, &error_bound, at * format.size());
-            let number = |cell: &Cell| format.scalar().decode(cell.bits);
-            let overflows = |pair: &(&Cell, Cell)| number(pair.0).is_finite() && !number(&pair.1).is_finite();
-            if let Some((given, _)) = given.iter().zip(stored).find(overflows) {
-                let (number, name) = (number(given), format.name());
-                return Err(refuse(format!("{number:?} is out of the range of its format {name}")));
-            }
+        match format.write_all(&channels, &mut image.texels) {
+            Err(error) if !self.saturates => Err(error),
+            _ => Ok(image),
         }
-        Ok(image)
     }
 
     /// For a resource whose type is not known.

@@ -4,7 +4,8 @@
 //! turns what a file says of one resource into bytes, with `members`, and `expected` checks results against it.
 //! `supplied` adds the inputs that a caller gives, and `keys` finds the keys that were mistyped.
 //!
-//! Version 2 added members by name, scripted hits, `patch_vertices` and `robust`. A file of version 1 is read in the same way.
+//! Version 2 added members by name, scripted hits, `patch_vertices` and `robust`. It also refuses a number that is out of
+//! range, a resource that is given twice and a mistyped key, all of which version 1 takes.
 
 mod expected;
 mod files;
@@ -21,7 +22,7 @@ use spirel_core::{Diagnostic, Location, Result};
 use toml::Value;
 
 pub use self::files::Files;
-use self::given::Given;
+use self::given::{Given, saturated};
 use self::supplied::Supplied;
 use crate::equiv::GivenJob;
 use crate::generate::Generator;
@@ -89,7 +90,12 @@ impl JobFile {
             refuse(error.message()).at(error.span().map_or(Location::Module, Location::Text))
         };
         match toml::from_str::<Head>(text).map_err(malformed)?.version {
-            Some(1..=VERSION) => Ok(JobFile { files, ..toml::from_str(text).map_err(malformed)? }),
+            Some(version @ 1..=VERSION) => {
+                let mut file = JobFile { files, ..toml::from_str(text).map_err(malformed)? };
+                let entries = file.inputs.values_mut().chain(file.expect.values_mut());
+                entries.for_each(|given| given.saturates = version == 1);
+                Ok(file)
+            }
             Some(version @ 3..) => Err(Diagnostic::newer_format("a job", version, VERSION)),
             _ => Err(refuse("the job has no version")
                 .with_help(format!("begin the file with `version = {VERSION}`"))),
@@ -129,9 +135,19 @@ impl JobFile {
         toml::to_string(&file).expect("a job has only what TOML can hold")
     }
 
-    /// The name or id of each constant that it sets, and the value. See [`Interface::constant`].
-    pub fn constants(&self) -> impl Iterator<Item = (String, String)> {
-        self.constants.iter().map(|(name, value)| (name.clone(), spelling(value)))
+    /// Adds the constants that it sets to `setup`, which has chosen an entry point of `binary`.
+    pub fn set_constants(&self, binary: &Binary<'_>, setup: &mut Setup) -> Result<()> {
+        if self.constants.is_empty() {
+            return Ok(());
+        }
+        let program = Program::new(binary, setup)?;
+        let constants = self.constants.iter().map(|(name, value)| {
+            let (text, constant) = (spelling(value), program.interface().constant_named(name));
+            let saturated =
+                constant.filter(|_| self.version == 1).map(|it| saturated(it.scalar, &text).into());
+            (name.clone(), saturated.unwrap_or(text))
+        });
+        setup.set_constants(program.interface(), constants)
     }
 
     /// The job, which may still lack resources. A sampler that is not given is the default one.
@@ -244,8 +260,8 @@ impl JobFile {
         chosen: &Setup,
     ) -> Result<GivenJob> {
         let (entry, stage) = (chosen.entry.clone().or(self.entry.clone()), chosen.stage.or(self.stage));
-        let mut setup =
-            Setup { entry, stage, ..Setup::default() }.with_constants(original, self.constants())?;
+        let mut setup = Setup { entry, stage, ..Setup::default() };
+        self.set_constants(original, &mut setup)?;
         setup.constants.extend(&chosen.constants);
         let (program, subgroup_size) = (Program::new(original, &setup)?, self.subgroup_size);
         let Some(hosted) = self.hosted(&program)? else {

@@ -165,3 +165,73 @@ void main() {
   coopMatStore(rows + tile, results, 0, 8, gl_CooperativeMatrixLayoutRowMajor);
   coopMatStore(columns, results, 64, 8, gl_CooperativeMatrixLayoutRowMajor);
 }
+//: rgen traces and calls, with payloads of their own and a shader record
+#extension GL_EXT_ray_tracing : require
+#extension GL_EXT_shader_explicit_arithmetic_types : require
+struct Path { vec3 color; int16_t depth; double weight[2]; };
+layout(binding = 0) uniform accelerationStructureEXT scenes[2];
+layout(binding = 1, std430) buffer B { vec4 seen[]; };
+layout(shaderRecordEXT, std430) buffer R { uint bounces; vec3 tint; };
+layout(location = 0) rayPayloadEXT Path path;
+layout(location = 1) rayPayloadEXT bool shadowed;
+layout(location = 2) callableDataEXT uvec2 data;
+void main() {
+  uvec3 id = gl_LaunchIDEXT, size = gl_LaunchSizeEXT;
+  path = Path(tint, int16_t(-3), double[](1, id.y));
+  shadowed = true;
+  data = id.xy;
+  for (uint i = 0; i <= (id.x + bounces) % 4; i++) {
+    traceRayEXT(scenes[1], 1, 255, i, 2, id.x, vec3(id), 0.25, path.color, 100, 0);
+    if (path.depth > 0) traceRayEXT(scenes[0], 4, 1, 0, 0, 1, vec3(size), 0, tint, 9, 1);
+    executeCallableEXT(data.x % 3, 2);
+  }
+  seen[(id.z * size.y + id.y) * size.x + id.x] = vec4(path.color.x, path.depth, shadowed, data.y % 100);
+}
+//: rint reports that narrow the interval
+#extension GL_EXT_ray_tracing : require
+hitAttributeEXT vec2 place;
+void main() {
+  place = gl_ObjectRayOriginEXT.xy;
+  const float DISTANCES[] = { 900, 3, 0.75, 2, 0.5, -0.25, 0.125, -4 };
+  for (uint i = 0; i < 8; i++) {
+    bool accepted = reportIntersectionEXT(DISTANCES[i], i + gl_LaunchIDEXT.x % 8);
+    place = vec2(accepted ? gl_RayTminEXT : gl_PrimitiveID % 8, gl_RayTmaxEXT);
+  }
+}
+//: rahit three ways to end, each of which keeps the payload
+#extension GL_EXT_ray_tracing : require
+layout(location = 0) rayPayloadInEXT uvec2 payload;
+hitAttributeEXT uint attribute0;
+void leave(uint way) {
+  if (way == 0) ignoreIntersectionEXT;
+  payload.y++;
+  if (way == 1) terminateRayEXT;
+}
+void main() {
+  payload.x += attribute0 + gl_HitKindEXT + gl_InstanceCustomIndexEXT;
+  leave((payload.x + gl_LaunchIDEXT.x) % 3);
+  payload = payload.yx;
+}
+//: rchit a trace that passes on the incoming payload
+#extension GL_EXT_ray_tracing : require
+layout(binding = 0) uniform accelerationStructureEXT scene;
+layout(location = 0) rayPayloadInEXT vec4 payload;
+hitAttributeEXT vec2 weights;
+void main() {
+  payload.xy = weights;
+  traceRayEXT(scene, gl_IncomingRayFlagsEXT & 3, 255, 0, 0, 0, gl_ObjectToWorldEXT[3], 0, gl_WorldRayDirectionEXT, gl_HitTEXT, 0);
+  payload.w += gl_WorldToObjectEXT[1].z;
+}
+//: rmiss the ray's own values
+#extension GL_EXT_ray_tracing : require
+layout(location = 0) rayPayloadInEXT mat2x3 payload;
+void main() { payload[gl_LaunchIDEXT.x % 2] = gl_WorldRayOriginEXT + gl_RayTmaxEXT * gl_WorldRayDirectionEXT; }
+//: rcall a call from a call
+#extension GL_EXT_ray_tracing : require
+layout(location = 0) callableDataInEXT ivec2 data;
+layout(location = 1) callableDataEXT int inner;
+void main() {
+  inner = data.x;
+  executeCallableEXT(gl_LaunchSizeEXT.x, 1);
+  data.y ^= inner;
+}

@@ -6,10 +6,12 @@
 //!
 //! Each part of `models.glsl` starts with `//: STAGE TITLE`, and must only agree and draw no complaint.
 
-#[path = "support/glsl.rs"]
+#[path = "../support/glsl.rs"]
 mod glsl;
-#[path = "support/lavapipe.rs"]
+#[path = "../support/lavapipe.rs"]
 mod lavapipe;
+mod rays;
+#[path = "../support/mod.rs"]
 mod support;
 
 use std::collections::BTreeSet;
@@ -21,8 +23,7 @@ use spirel_needs::vulkan::{self, Item, Plan, Setting};
 use spirel_needs::{Declarations, Needs, Target};
 use spirel_run::equiv::{Effort, Settings, explore};
 use spirel_run::generate::Generator;
-use spirel_run::job::Hit;
-use spirel_run::{Cause, Data, Executor, Job, Outcome, Setup, Stage};
+use spirel_run::{Cause, Executor, Job, Outcome, Setup, Stage};
 use spirel_testing::source::Source;
 
 use crate::glsl::compile;
@@ -108,6 +109,24 @@ fn what_the_device_lacks_is_named() {
 }
 
 #[test]
+fn a_cooperative_matrix_that_the_device_lacks_is_refused() {
+    let Some(mut device) = open(LAVAPIPE) else { return };
+    let side = device.description().subgroup_size.unwrap();
+    for (width, rows, cause) in [(side, 3, "lacks cooperative matrices of 3 x"), (1, side, "whole subgroups")]
+    {
+        let body = format!(
+            "#extension GL_KHR_cooperative_matrix : require
+            #extension GL_KHR_memory_scope_semantics : require
+            layout(local_size_x = {width}) in;
+            void main() {{ coopmat<float, gl_ScopeSubgroup, {rows}, {side}, gl_MatrixUseAccumulator> sum; sum = -sum; }}"
+        );
+        let Some(module) = compile("comp", &body) else { return };
+        let stop = device.execute(&program(&module, &Setup::default()), &Job::default()).unwrap_err();
+        assert!(stop.to_string().contains(cause), "{stop}");
+    }
+}
+
+#[test]
 fn each_stage_and_feature_is_modelled_as_lavapipe_runs_it() {
     let audit = Audit::default();
     let Some(mut device) = audited(&audit) else { return };
@@ -130,67 +149,4 @@ fn each_stage_and_feature_is_modelled_as_lavapipe_runs_it() {
         assert!(compared.count() > 0, "{heading}: {:?}", found.failure.map(|(_, stop)| stop));
         assert_eq!(audit.complaints(), [""; 0], "{heading}");
     }
-}
-
-/// Each invocation casts the same ray with flags of its own, and tells all that it learns of the scene.
-const QUERY: &str = "#extension GL_EXT_ray_query : require
-#extension GL_EXT_ray_flags_primitive_culling : require
-layout(binding = 0) uniform accelerationStructureEXT scene;
-struct Result { uvec4 candidate, committed; vec4 place, ray, transforms; };
-layout(binding = 1, std430) buffer B { Result results[]; };
-const uint FLAGS[] = { 0, 1, 2, 4, 16, 32, 64, 128, 256, 512, 17, 34 };
-void main() {
-  uint i = gl_GlobalInvocationID.x, way = i / 12;
-  Result result = Result(uvec4(0), uvec4(0), vec4(0), vec4(0), vec4(0));
-  rayQueryEXT q;
-  rayQueryInitializeEXT(q, scene, FLAGS[i % 12], way == 2 ? 2 : 255, vec3(1.5, 0.5, 0), 0.5, vec3(0, 0, 1), way == 3 ? 1 : 9);
-  while (rayQueryProceedEXT(q)) {
-    uint kind = rayQueryGetIntersectionTypeEXT(q, false);
-    bool mark = kind == 0 ? rayQueryGetIntersectionFrontFaceEXT(q, false) : rayQueryGetIntersectionCandidateAABBOpaqueEXT(q);
-    result.candidate += uvec4(1, kind, mark, rayQueryGetIntersectionInstanceCustomIndexEXT(q, false));
-    if (way == 1) continue;
-    if (kind == 0) rayQueryConfirmIntersectionEXT(q); else rayQueryGenerateIntersectionEXT(q, 2.5);
-  }
-  result.committed.x = rayQueryGetIntersectionTypeEXT(q, true);
-  if (result.committed.x != 0) {
-    result.committed.y = rayQueryGetIntersectionInstanceShaderBindingTableRecordOffsetEXT(q, true);
-    result.committed.z = rayQueryGetRayFlagsEXT(q) + rayQueryGetIntersectionPrimitiveIndexEXT(q, true);
-    result.place.x = rayQueryGetIntersectionTEXT(q, true);
-    result.ray = vec4(rayQueryGetIntersectionObjectRayOriginEXT(q, true), rayQueryGetIntersectionObjectRayDirectionEXT(q, true).z);
-    result.transforms = vec4(rayQueryGetIntersectionObjectToWorldEXT(q, true)[3].xz, rayQueryGetIntersectionWorldToObjectEXT(q, true)[3].xz);
-  }
-  if (result.committed.x == 1) {
-    result.committed.w = uint(rayQueryGetIntersectionFrontFaceEXT(q, true));
-    result.place.yz = rayQueryGetIntersectionBarycentricsEXT(q, true);
-  }
-  results[i] = result;
-}";
-
-#[test]
-fn scripted_hits_answer_a_ray_query_as_real_geometry_does() {
-    let audit = Audit::with_scenes();
-    let (Some(mut device), Some(module)) = (audited(&audit), compile("comp", QUERY)) else { return };
-    let program = program(&module, &Setup::default());
-    for kind in 0..8 {
-        let [procedural, opaque, front_face] = [1, 2, 4].map(|bit| kind & bit != 0);
-        // In the instance's space, the ray goes through (0.25, 0.25). Seen from its origin, a front is anticlockwise.
-        let [a, b, c] = [[0.0, 0.0, 0.0], [0.0, 1.0, 0.0], [1.0, 0.0, if procedural { 1.0 } else { 0.0 }]];
-        let hit = Hit {
-            t: 2.0,
-            procedural,
-            opaque,
-            front_face,
-            barycentrics: [0.25; 2],
-            custom_index: 11,
-            record_offset: 5,
-            mask: 1,
-            object_to_world: [[2.0, 0.0, 0.0], [0.0, 2.0, 0.0], [0.0, 0.0, 2.0], [1.0, 0.0, 2.0]],
-            vertices: if front_face { [a, b, c] } else { [a, c, b] },
-            ..Hit::default()
-        };
-        let results = [("buffer 0.1".parse().unwrap(), Data::Bytes(vec![0xff; 48 * 80]))].into();
-        let job = Job { size: [48, 1, 1], hits: vec![hit], resources: results, ..Job::default() };
-        assert!(agreed(&mut device, &program, &job).has_sure_result(&job));
-    }
-    assert_eq!(audit.complaints(), [""; 0]);
 }
