@@ -41,7 +41,6 @@ impl Execution {
         max_id_bound: Option<u32>,
     ) -> PyResult<Execution> {
         require(device.is_some() || timeout.is_none(), "timeout needs a device")?;
-        require(device.is_none() || subgroup_size.is_none(), "a device has its own subgroup_size")?;
         let subgroup_size =
             subgroup_size.map(SubgroupSize::new).transpose().map_err(keyword("subgroup_size"))?;
         let mut options = RunOptions::default();
@@ -62,7 +61,7 @@ impl Execution {
     fn open(mut self, process: &Process) -> spirel::Result<(RunOptions, Option<Device>)> {
         let Some((selector, isolation)) = self.device else { return Ok((self.options, None)) };
         let device = Device::open(&selector.parse()?, &isolation.host(process.clone()))?;
-        self.options.subgroup_size = device.subgroup_size();
+        self.options.subgroup_size = self.options.subgroup_size.or(device.subgroup_size());
         Ok((self.options, Some(device)))
     }
 }

@@ -101,6 +101,9 @@ def test_a_driver_runs_in_the_command(monkeypatch):
     assert spirel.run(SCALE, {"data": [1, 2]}, size=2, device=device, timeout=60)["data"].tolist() == [3, 6]
     assert not spirel.equiv(SCALE, SCALE.read_text().replace("OpFDiv", "OpFAdd"), device=device)
     subprocess.run([spirel.command_path(), "run", SCALE, "--device", device], check=True)
+    for call, modules in [(spirel.run, [SCALE]), (spirel.equiv, [SCALE, SCALE])]:
+        with pytest.raises(spirel.Error, match="cannot be given subgroups of 1"):
+            call(*modules, device=device, subgroup_size=1)
 
 
 def test_a_missing_device_is_an_error():

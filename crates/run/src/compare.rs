@@ -168,13 +168,16 @@ pub(crate) fn outcomes_within(
         if let [Some(old @ Resource { role: Role::Output, .. }), Some(new)] =
             interfaces.map(|it| it.resource(key))
         {
-            let is_defined = |bound: &ErrorBound| !bound.is_undefined();
-            if old.has_default() && !old.is_used && sides[1].error_bound.iter().any(is_defined) {
+            let sizes = [interfaces[0].types[old.ty].size, interfaces[1].types[new.ty].size]
+                .map(|size| size as usize);
+            let set_by_first = if old.is_used { sizes[0] } else { 0 };
+            let mut values = sides[1].error_bound.chunks(sizes[1].max(1));
+            if old.has_default()
+                && values.any(|value| value.iter().skip(set_by_first).any(|bound| !bound.is_undefined()))
+            {
                 let [expected, actual] = ["left to the pipeline", "written"].map(String::from);
                 return Some(Difference { place: old.label(), expected, actual });
             }
-            let sizes = [interfaces[0].types[old.ty].size, interfaces[1].types[new.ty].size]
-                .map(|size| size as usize);
             if sizes[0] != sizes[1] {
                 resized = sides[1].with_values_resized(sizes[1], sizes[0]);
                 sides[1] = &resized;

@@ -5,9 +5,10 @@ use spirel_core::grammar::Op;
 use crate::Cell;
 use crate::types::Scalar;
 
+const SCENE: &str = "scene";
 const RAY: [&str; 11] =
-    ["scene", "flags", "mask", "offset", "stride", "miss", "origin", "tmin", "direction", "tmax", "time"];
-const QUERY: [&str; 7] = ["scene", "flags", "mask", "origin", "tmin", "direction", "tmax"];
+    [SCENE, "flags", "mask", "offset", "stride", "miss", "origin", "tmin", "direction", "tmax", "time"];
+const QUERY: [&str; 7] = [SCENE, "flags", "mask", "origin", "tmin", "direction", "tmax"];
 
 /// Something that an invocation hands to the rest of the pipeline: a vertex, a count of tasks, a ray or a hit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,15 +79,13 @@ impl EmissionForm {
 }
 
 impl Emission {
-    /// Gives a driver's emission the error bounds of the interpreter's, and the operands that no driver can show.
+    /// Gives a driver's emission the error bounds of the interpreter's, and its scene, which no driver can show.
     pub(crate) fn take_errors_of(&mut self, interpreted: &Emission) {
         if (self.invocation, self.op) == (interpreted.invocation, interpreted.op) {
-            let mut own = self.operands.iter().peekable();
-            let merged = interpreted.operands.iter().map(|&known| {
-                let bits = own.next_if(|it| it.name == known.name).unwrap_or(&known).cell.bits;
-                EmittedScalar { cell: Cell { bits, ..known.cell }, ..known }
-            });
-            self.operands = merged.collect();
+            self.operands.splice(..0, interpreted.operands.iter().copied().take_while(|it| it.name == SCENE));
+            for (own, known) in self.operands.iter_mut().zip(&interpreted.operands) {
+                own.cell = Cell { bits: own.cell.bits, ..known.cell };
+            }
         }
     }
 }

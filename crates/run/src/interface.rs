@@ -93,7 +93,8 @@ pub enum Port {
 ///
 /// As text it is `buffer 0.1`, `image 0.2.5` (set, binding, element), `sampler 0.2`, `push constants`,
 /// `input 3`, `output 1.2` (location, component, index), `output FragDepth`, `input patch 2`, `input payload`,
-/// `input attributes`, `argument 0`, `addressed 0`, `shader record`, `scene 0.1`, `payload 0` or `callable 0`.
+/// `input attributes`, `argument 0`, `addressed 0`, `shader record`, `scene 0.1`, `payload 0`, `callable 0`
+/// or `payload size 16`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Key {
@@ -110,10 +111,19 @@ pub enum Key {
     Addressed(u32),
     ShaderRecord,
     AccelerationStructure(Binding),
-    /// What traced rays leave in the payload at this location, or in one of this size that has none.
-    Payload(u32),
+    /// What traced rays leave in a payload.
+    Payload(Passed),
     /// The same for callable shaders and their data.
-    CallableData(u32),
+    CallableData(Passed),
+}
+
+/// Tells apart the variables that a ray stage passes to other shaders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Passed {
+    /// Its `Location`.
+    Location(u32),
+    /// Its size in bytes. Compilers give few of them a location, and an optimiser may change their names and their order.
+    Size(u32),
 }
 
 impl fmt::Display for Key {
@@ -152,10 +162,11 @@ impl fmt::Display for Key {
                 Port::Location { location, component, index: 0 } => write!(f, "{location}.{component}"),
                 Port::Location { location, component, index } => write!(f, "{location}.{component}.{index}"),
             },
-            Self::Argument(number)
-            | Self::Addressed(number)
-            | Self::Payload(number)
-            | Self::CallableData(number) => write!(f, "{number}"),
+            Self::Argument(number) | Self::Addressed(number) => write!(f, "{number}"),
+            Self::Payload(passed) | Self::CallableData(passed) => match passed {
+                Passed::Location(location) => write!(f, "{location}"),
+                Passed::Size(size) => write!(f, "size {size}"),
+            },
         }
     }
 }
@@ -178,6 +189,10 @@ impl FromStr for Key {
             None if patch.is_some() => Ok(Port::Patch { location: number(0), component: number(1) }),
             None => Ok(Port::Location { location: number(0), component: number(1), index: number(2) }),
         };
+        let passed = match rest.strip_prefix("size ") {
+            Some(size) => size.parse().map(Passed::Size),
+            None => rest.parse().map(Passed::Location),
+        };
         match (word, numbers.len()) {
             ("buffer", 2 | 3) => Ok(Key::Buffer(binding)),
             ("image", 2 | 3) => Ok(Key::Image(binding)),
@@ -189,8 +204,8 @@ impl FromStr for Key {
             ("addressed", 1) => Ok(Key::Addressed(number(0))),
             ("shader", _) if rest == "record" => Ok(Key::ShaderRecord),
             ("scene", 2 | 3) => Ok(Key::AccelerationStructure(binding)),
-            ("payload", 1) => Ok(Key::Payload(number(0))),
-            ("callable", 1) => Ok(Key::CallableData(number(0))),
+            ("payload", _) => passed.map(Key::Payload).map_err(drop),
+            ("callable", _) => passed.map(Key::CallableData).map_err(drop),
             _ => Err(()),
         }
     }

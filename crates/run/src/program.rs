@@ -3,8 +3,10 @@
 use spirel_core::Result;
 use spirel_core::binary::{Binary, decode_string};
 
-use crate::code::{Code, Line};
+use crate::arithmetic::mixed::SumOfProducts;
+use crate::code::{Action, Code, Cooperative, Line};
 use crate::module::{EntryPoint, Module};
+use crate::types::MatrixProduct;
 use crate::{Interface, Interpreter, Key, Setup, decode};
 
 /// One entry point of a module, specialised and decoded.
@@ -55,6 +57,20 @@ impl Program {
         let code = decode::decode(&module, &entry, &reflection, traces);
         let interface = Interface { types: module.types, ..reflection.interface };
         Ok(Program { words: binary.words().to_vec(), setup: setup.clone(), interface, code })
+    }
+
+    /// Each product of cooperative matrices in its code, if the interpreter can run that.
+    pub fn matrix_products(&self) -> impl Iterator<Item = MatrixProduct> {
+        self.code.iter().flat_map(|code| &code.actions).filter_map(|action| {
+            let Action::Cooperative(tile, work) = action else { return None };
+            let Cooperative::Product { depth, types, .. } = **work else { return None };
+            let SumOfProducts { operands: [a, b, c], result, saturates } = types;
+            Some(MatrixProduct {
+                size: [tile.rows, tile.columns, depth],
+                scalars: [a, b, c, result],
+                saturates,
+            })
+        })
     }
 
     /// The key of each of its resources, and of each variable of the module that it does not use.

@@ -64,6 +64,7 @@ fn a_float_that_is_too_large_is_no_infinity() {
         let image = image.replace("R16f", format).replace("7e4", value);
         assert_refused(run(&image), &format!("{value} is out of the range of its format {format}"));
     }
+    assert_refused(run("hits = [{ barycentrics = [0, 1e39] }]"), "a hit holds f32");
     assert_eq!(run(&image.replace("7e4", "inf")).unwrap(), 3.0);
     assert_eq!(run("constants.SCALE = inf\ninputs.data.values = [1]").unwrap(), f32::INFINITY);
     assert_eq!(run("constants.SCALE = 3.4028235e38\ninputs.data.values = [1]").unwrap(), f32::MAX / 2.0);

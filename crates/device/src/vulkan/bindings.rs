@@ -18,6 +18,9 @@ use super::sampling::Reading;
 use super::scene;
 use crate::{Attempt, lacks, unsupported};
 
+/// The most bytes of a buffer that Spirel adds. Some devices would take 4 GiB, which the host must then hold twice.
+const MAX_OWN_SIZE: usize = 1 << 30;
+
 /// What one descriptor refers to. Its type decides which parts count.
 #[derive(Default)]
 struct Descriptor {
@@ -110,6 +113,8 @@ impl Bound {
         let scene = (!scenes.is_empty()).then(|| scene::build(objects, hits)).transpose()?;
         scenes.into_iter().for_each(|at| bound.descriptors.entry(at).or_default().scene = scene);
         if let Some(shader) = &pipeline.instrumented {
+            // Each vertex or ray has its own copy of the inputs, which a small job can make huge.
+            check_own_size(objects, shader.least_size(interface, job))?;
             let words = shader.contents(interface, job);
             bound.log = Some(bound.add_own_buffer(objects, shader.binding, bytemuck::cast_slice(&words))?);
         }
@@ -129,6 +134,7 @@ impl Bound {
         binding: u32,
         bytes: &[u8],
     ) -> Result<Buffer, RunError> {
+        check_own_size(objects, bytes.len())?;
         let buffer = Buffer::new(objects, bytes, vk::BufferUsageFlags::STORAGE_BUFFER)?;
         self.descriptors.entry(Binding { set: 0, binding, element: 0 }).or_default().buffer = whole(&buffer);
         Ok(buffer)
@@ -335,6 +341,16 @@ impl Bound {
 
 fn whole(buffer: &Buffer) -> vk::DescriptorBufferInfo {
     vk::DescriptorBufferInfo { buffer: buffer.handle, offset: 0, range: vk::WHOLE_SIZE }
+}
+
+fn check_own_size(objects: &Objects, size: usize) -> Result<(), RunError> {
+    let limit = MAX_OWN_SIZE.min(objects.gpu.adapter.properties.limits.max_storage_buffer_range as usize);
+    match size <= limit {
+        true => Ok(()),
+        false => Err(unsupported(format!(
+            "the inputs of all invocations need a buffer of {size} bytes, and the limit is {limit}"
+        ))),
+    }
 }
 
 fn two_ways(label: &str) -> RunError {

@@ -10,14 +10,14 @@ use ash::vk::{self, ShaderStageFlags as Flags};
 use spirel_core::binary::Binary;
 use spirel_core::grammar::{Op, StorageClass};
 use spirel_run::job::Format;
-use spirel_run::{EntryPoint, Interface, Job, Key, Outcome, Program, Resource, RunError, Setup};
+use spirel_run::{Interface, Job, Key, Outcome, Program, Resource, RunError, Setup};
 
 use super::features::Enabled;
 use super::frame::{self, Assembly};
 use super::gpu::{Commands, Objects};
 use super::instance::Adapter;
 use super::memory::{Buffer, format_of};
-use super::pipeline::{Pipeline, parse, slots};
+use super::pipeline::{Pipeline, parse, push_size, slots};
 use super::{sampling, stages};
 use crate::{lacks, unsupported};
 
@@ -35,12 +35,8 @@ struct Shader<'a> {
 impl<'a> Shader<'a> {
     fn new(words: &'a [u32]) -> Result<Shader<'a>, RunError> {
         let binary = parse(words)?;
-        let [entry] = &EntryPoint::all(&binary)[..] else {
-            return Err(unsupported("each module of a draw must have one entry point"));
-        };
-        let stage = stages::flag(entry.model)
-            .filter(|&stage| (Flags::ALL_GRAPHICS | Flags::TASK_EXT | Flags::MESH_EXT).contains(stage));
-        let stage = stage.ok_or_else(|| unsupported(format!("a draw has no {} stage", entry.model)))?;
+        let (stage, name) =
+            stages::only_entry_point(&binary, Flags::ALL_GRAPHICS | Flags::TASK_EXT | Flags::MESH_EXT)?;
         let program = (Flags::VERTEX | Flags::FRAGMENT)
             .contains(stage)
             .then(|| Program::new(&binary, &Setup::default()))
@@ -57,9 +53,11 @@ impl<'a> Shader<'a> {
             binary.insts().filter(|inst| matches!(inst.op(), Op::Variable | Op::UntypedVariableKHR));
         let has_resources = variables.filter_map(|inst| inst.operands().first().copied()).any(is_bound);
         if has_resources && program.is_none() {
-            return Err(unsupported(format!("a job cannot give resources to the {} stage", entry.model)));
+            return Err(unsupported(
+                "a job gives resources only to the vertex and fragment stages of a draw",
+            ));
         }
-        Ok(Shader { name: CString::new(entry.name.as_str()).unwrap_or_default(), binary, stage, program })
+        Ok(Shader { name, binary, stage, program })
     }
 }
 
@@ -150,7 +148,7 @@ pub(super) fn draw(
         Enabled::choose(adapter, &shaders.iter().map(|shader| &shader.binary).collect::<Vec<_>>(), &[], &[])?;
     enabled.extensions.extend(frame::extension(adapter, fragment));
     let interfaces = [fragment].into_iter().chain(vertex.map(|vertex| vertex.1));
-    let push_sizes = interfaces.filter_map(|it| Some(it.types[it.resource(Key::PushConstants)?.ty].size));
+    let push_sizes = interfaces.map(push_size);
     let mut pipeline = Pipeline::laid_out(adapter, enabled, slots(&both)?, push_sizes.max().unwrap_or(0))?;
     pipeline.readings = readings;
     let mut infos = Vec::new();

@@ -3,8 +3,8 @@
 //! Each program gets a logical device of its own, with robust access and just the features that it needs. So a driver, or the
 //! validation layer, would notice one that the analysis of needs had missed.
 //!
-//! `instance` loads Vulkan, `features` chooses what to enable, `matrices` checks cooperative matrices, and `gpu` owns a logical device and its objects.
-//! `pipeline` compiles a program, and `bindings` gives it a job, in the buffers and textures of `memory`, with
+//! `instance` loads Vulkan, `features` chooses what to enable, `matrices` checks cooperative matrices, and `gpu` owns a logical
+//! device and its objects. `pipeline` compiles a program, and `bindings` gives it a job, in the buffers and textures of `memory`, with
 //! `sampling` to tell how each sampler is used. `companions` completes the pipeline, of `stages`: for a fragment shader,
 //! `vertex` writes the stage before it, and `frame` captures its outputs. `alone` runs a stage before the rasteriser, and `rays` a
 //! ray stage, in a `scene`. `instrument` brings back their outputs, and what any shader prints. `draw` runs whole graphics pipelines.
@@ -73,10 +73,7 @@ impl Executor for Driver {
             Stage::Compute => limits.max_compute_work_group_count,
             Stage::Fragment => Frame::greatest_size(limits),
             Stage::Task | Stage::Mesh if job.units() <= draw::MAX_COUNT as usize => [draw::MAX_COUNT; 3],
-            stage if stage.is_ray_tracing() && job.units() > rays::MAX_RAYS => {
-                return Err(unsupported(format!("a job on a device has at most {} rays", rays::MAX_RAYS)));
-            }
-            stage if stage.is_ray_tracing() => [draw::MAX_COUNT; 3],
+            stage if stage.is_ray_tracing() => rays::greatest_size(&self.adapter, job)?,
             Stage::Kernel => return Err(unsupported("Vulkan runs no kernel: use an OpenCL device")),
             _ => [draw::MAX_COUNT, 1, 1],
         };

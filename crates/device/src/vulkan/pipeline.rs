@@ -53,6 +53,10 @@ pub(super) fn parse(words: &[u32]) -> Result<Binary<'_>, RunError> {
     Binary::parse_with_max_id_bound(words, u32::MAX).map_err(|error| unsupported(error.message()))
 }
 
+pub(super) fn push_size(interface: &Interface) -> u32 {
+    interface.resource(Key::PushConstants).map_or(0, |block| interface.types[block.ty].size)
+}
+
 impl Pipeline {
     pub fn new(adapter: &Rc<Adapter>, program: &Program, patch_vertices: u32) -> Result<Pipeline, RunError> {
         let (interface, given) = (program.interface(), parse(program.words())?);
@@ -87,13 +91,11 @@ impl Pipeline {
         let wanted = matches!(companions, Companions::Surroundings(_)).then_some("maintenance5");
         let modules = Vec::from_iter([&binary].into_iter().chain(&others));
         let mut enabled = Enabled::choose(adapter, &modules, for_rays, wanted.as_slice())?;
-        matrices::check(adapter, &enabled, interface)?;
+        matrices::check(adapter, &enabled, program)?;
         if interface.stage == Stage::Fragment {
             enabled.extensions.extend(frame::extension(adapter, interface));
         }
-        let push_size =
-            interface.resource(Key::PushConstants).map_or(0, |block| interface.types[block.ty].size);
-        let mut pipeline = Pipeline::laid_out(adapter, enabled, slots, push_size)?;
+        let mut pipeline = Pipeline::laid_out(adapter, enabled, slots, push_size(interface))?;
         pipeline.readings = sampling::readings(&binary);
         pipeline.compile(program, &binary, companions)?;
         pipeline.instrumented = instrumented;

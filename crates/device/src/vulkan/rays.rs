@@ -4,27 +4,24 @@
 //! runs alone is instrumented to take its inputs from a buffer and to trace nothing. All that it needs from the rest of the
 //! pipeline is to be invoked once for each ray, which a [`Launcher`] sees to.
 
-use std::ffi::CString;
+use std::ops::BitOr;
 use std::rc::Rc;
 
 use ash::khr::ray_tracing_pipeline::Device as Api;
 use ash::vk::{self, RayTracingShaderGroupTypeKHR as GroupType, ShaderStageFlags as Flags};
 use spirel_run::job::Hit;
-use spirel_run::{EntryPoint, Job, Outcome, Program, RunError, Setup, Stage};
+use spirel_run::{Job, Outcome, Program, RunError, Setup, Stage};
 
 use super::features::Enabled;
 use super::gpu::{Commands, Gpu, Objects};
 use super::instance::Adapter;
 use super::memory::Buffer;
-use super::pipeline::{Pipeline, parse, slots};
-use super::{scene, stages};
+use super::pipeline::{Pipeline, parse, push_size, slots};
+use super::{sampling, scene, stages};
 use crate::{Attempt, lacks, unsupported};
 
 /// The features that a pipeline takes, with its table and its scene.
 pub(super) const FEATURES: [&str; 3] = ["rayTracingPipeline", scene::FEATURES[0], scene::FEATURES[1]];
-
-/// The most rays of a job, each of which has its own copy of the inputs. Every device takes more.
-pub(super) const MAX_RAYS: usize = 1 << 24;
 
 /// The stages of each record of a table, in the order of `vkCmdTraceRaysKHR`.
 const RECORDS: [&[Flags]; 4] = [
@@ -77,6 +74,18 @@ impl Launcher {
         );
         Launcher { words: Some(words), binding, target }
     }
+}
+
+/// The most rays along each axis. It fails if `job` has too many in all.
+pub(super) fn greatest_size(adapter: &Adapter, job: &Job) -> Result<[u32; 3], RunError> {
+    let (limits, most) = (&adapter.properties.limits, adapter.rays.max_ray_dispatch_invocation_count);
+    // Without ray tracing the limit is 0, and the features give the better message.
+    if most != 0 && job.units() > most as usize {
+        return Err(lacks(format!("room for {} rays: it takes {most} at most", job.units())));
+    }
+    Ok([0, 1, 2].map(|axis| {
+        limits.max_compute_work_group_count[axis].saturating_mul(limits.max_compute_work_group_size[axis])
+    }))
 }
 
 fn api(gpu: &Gpu) -> Api {
@@ -167,7 +176,7 @@ impl Table {
     /// Records the launch of a job of this size.
     pub fn launch(&self, commands: Commands<'_>, [x, y, z]: [u32; 3]) {
         let [generation, miss, hit, callable] = &self.regions;
-        // SAFETY: The pipeline of these handles and its descriptors are bound, and the size is within every device's limits.
+        // SAFETY: The pipeline of these handles and its descriptors are bound, and the size is within the device's limits.
         unsafe { self.api.cmd_trace_rays(commands.buffer, generation, miss, hit, callable, x, y, z) }
     }
 }
@@ -176,17 +185,23 @@ impl Table {
 pub(super) fn trace(adapter: &Rc<Adapter>, modules: &[&[u32]], job: &Job) -> Result<Outcome, RunError> {
     let binaries: Vec<_> = modules.iter().map(|words| parse(words)).collect::<Result<_, _>>()?;
     let first = binaries.first().ok_or_else(|| unsupported("a pipeline needs a ray-generation shader"))?;
+    let mut entries = vec![stages::only_entry_point(first, Flags::RAYGEN_KHR)?];
+    let mut unused = RECORDS[1..].concat().into_iter().fold(Flags::empty(), BitOr::bitor);
+    for binary in &binaries[1..] {
+        let (flag, name) = stages::only_entry_point(binary, unused)?;
+        unused ^= flag;
+        entries.push((flag, name));
+    }
     let program = Program::new(first, &Setup::default()).map_err(|error| unsupported(error.message()))?;
-    job.check(program.interface())?;
+    let interface = program.interface();
+    job.check(interface)?;
     let enabled = Enabled::choose(adapter, &Vec::from_iter(&binaries), &FEATURES, &[])?;
-    let mut pipeline = Pipeline::laid_out(adapter, enabled, slots(program.interface())?, 0)?;
-
-    let entries = Vec::from_iter(binaries.iter().map(|binary| EntryPoint::all(binary).remove(0)));
-    let names = Vec::from_iter(entries.iter().map(|entry| CString::new(&*entry.name).unwrap_or_default()));
+    let mut pipeline = Pipeline::laid_out(adapter, enabled, slots(interface)?, push_size(interface))?;
+    pipeline.readings = sampling::readings(first);
     let mut infos = Vec::new();
-    for ((words, entry), name) in modules.iter().zip(&entries).zip(&names) {
-        infos.push(pipeline.stage(stages::flag(entry.model).unwrap_or_default(), words)?.name(name));
+    for (words, (flag, name)) in modules.iter().zip(&entries) {
+        infos.push(pipeline.stage(*flag, words)?.name(name));
     }
     pipeline.handles = Some(compile(&mut pipeline, &infos)?);
-    super::run(&mut Objects::new(pipeline.gpu()), &pipeline, program.interface(), job, |_, _| {})
+    super::run(&mut Objects::new(pipeline.gpu()), &pipeline, interface, job, |_, _| {})
 }

@@ -1,6 +1,9 @@
 //! The stages that run on Vulkan, and the writing of those that only complete a pipeline.
 
+use std::ffi::CString;
+
 use ash::vk::ShaderStageFlags as Flags;
+use spirel_core::binary::Binary;
 use spirel_core::grammar::ExecutionModel as Model;
 use spirel_core::text::{AssembleOptions, assemble};
 use spirel_core::view::{EntryPoint, View};
@@ -41,11 +44,18 @@ pub(super) fn entry_point<'a, 'v>(
     found.ok_or_else(|| unsupported("Spirel runs no vendor's stage on a device"))
 }
 
-pub(super) fn flag(model: Model) -> Option<Flags> {
-    STAGES.iter().find(|row| row.1 == model).map(|row| row.2)
+/// The stage and the name of the entry point of one module of a whole pipeline, which has only the `allowed` stages.
+pub(super) fn only_entry_point(binary: &Binary<'_>, allowed: Flags) -> Result<(Flags, CString), RunError> {
+    let [entry] = &spirel_run::EntryPoint::all(binary)[..] else {
+        return Err(unsupported("each module of a pipeline must have one entry point"));
+    };
+    let row = STAGES.iter().find(|row| row.1 == entry.model && allowed.contains(row.2));
+    let row =
+        row.ok_or_else(|| unsupported(format!("this pipeline cannot take the {} stage", entry.model)))?;
+    Ok((row.2, CString::new(entry.name.as_str()).unwrap_or_default()))
 }
 
-/// The same for a stage that is not a kernel.
+/// The flag of a stage that is not a kernel.
 pub(super) fn flag_of(stage: Stage) -> Flags {
     STAGES.iter().find(|row| row.0 == stage).map_or(Flags::empty(), |row| row.2)
 }

@@ -12,7 +12,11 @@ pub fn compile(stage: &str, body: &str) -> Option<Vec<u32>> {
     let mut glslang = peer::program("glslang")?;
     // That extension needs SPIR-V 1.6.
     let env = if body.contains("GL_NV_cooperative_matrix2") { "vulkan1.3" } else { "vulkan1.2" };
-    let output = glslang.args(["--target-env", env, "-o"]).args([&binary, &source]).output().unwrap();
+    let output = glslang
+        .args(["--keep-uncalled", "--target-env", env, "-o"])
+        .args([&binary, &source])
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{body}\n{}", String::from_utf8_lossy(&output.stdout));
     Some(read(&binary))
 }

@@ -112,13 +112,23 @@ fn what_the_device_lacks_is_named() {
 fn a_cooperative_matrix_that_the_device_lacks_is_refused() {
     let Some(mut device) = open(LAVAPIPE) else { return };
     let side = device.description().subgroup_size.unwrap();
-    for (width, rows, cause) in [(side, 3, "lacks cooperative matrices of 3 x"), (1, side, "whole subgroups")]
-    {
+    let matrix =
+        |ty, rows, usage| format!("coopmat<{ty}, gl_ScopeSubgroup, {rows}, {side}, gl_MatrixUse{usage}>");
+    let negation = |ty, rows, usage| format!("{} m; m = -m;", matrix(ty, rows, usage));
+    let [a, b, c] =
+        [("int8_t", "A"), ("int8_t", "B"), ("float", "Accumulator")].map(|it| matrix(it.0, side, it.1));
+    for (width, code, cause) in [
+        (side, negation("float", 3, "Accumulator"), "lacks cooperative matrices of 3 x"),
+        (side, negation("float", side, "A"), "f32 as MatrixAKHR"),
+        (side, format!("{a} a; {b} b; {c} c; c = coopMatMulAdd(a, b, c);"), "f32 = i8 * i8 + f32"),
+        (1, negation("float", side, "Accumulator"), "whole subgroups"),
+    ] {
         let body = format!(
             "#extension GL_KHR_cooperative_matrix : require
             #extension GL_KHR_memory_scope_semantics : require
+            #extension GL_EXT_shader_explicit_arithmetic_types : require
             layout(local_size_x = {width}) in;
-            void main() {{ coopmat<float, gl_ScopeSubgroup, {rows}, {side}, gl_MatrixUseAccumulator> sum; sum = -sum; }}"
+            void main() {{ {code} }}"
         );
         let Some(module) = compile("comp", &body) else { return };
         let stop = device.execute(&program(&module, &Setup::default()), &Job::default()).unwrap_err();

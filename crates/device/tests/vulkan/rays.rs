@@ -6,8 +6,8 @@ use spirel_run::job::Hit;
 use spirel_run::{Data, Emission, Executor, Interpreter, Job, Key, Program, Setup};
 
 use crate::glsl::compile;
-use crate::lavapipe::audited;
-use crate::support::{agreed, program};
+use crate::lavapipe::{LAVAPIPE, audited};
+use crate::support::{agreed, open, program};
 
 /// Each invocation casts the same ray with flags of its own, and tells all that it learns of the scene.
 const QUERY: &str = "#extension GL_EXT_ray_query : require
@@ -136,11 +136,11 @@ impl Traversal {
         closest.into_iter().for_each(|report| self.meet(report));
         self.run(if closest.is_some() { closest_hit } else { miss });
 
-        self.copy("input payload", "payload 4");
+        self.copy("input payload", "payload size 4");
         let call = self.run(generation).remove(1);
         self.set("input payload", &[operand(&call, "payload")]);
         self.run(callable);
-        self.copy("input payload", "callable 4");
+        self.copy("input payload", "callable size 4");
         self.run(generation);
     }
 }
@@ -173,5 +173,28 @@ fn stages_that_run_alone_add_up_to_a_real_pipeline() {
         results.insert(real[8..].to_vec());
     }
     assert_eq!(results.len(), cases.len());
+    for misfit in [&stages[1..], &[stages[0], stages[1], stages[1]]] {
+        let error = device.trace(misfit, &Job::default()).unwrap_err();
+        assert!(error.to_string().contains("cannot take the IntersectionKHR stage"), "{error}");
+    }
     assert_eq!(audit.complaints(), [""; 0]);
+}
+
+#[test]
+fn a_ray_stage_takes_a_long_row_but_no_huge_job() {
+    let body = "#extension GL_EXT_ray_tracing : require
+        layout(location = 0) callableDataInEXT uint data;
+        void uncalled() { executeCallableEXT(0, 0); }
+        void main() { data += gl_LaunchIDEXT.x; }";
+    let (Some(mut device), Some(module)) = (open(LAVAPIPE), compile("rcall", body)) else { return };
+    let program = program(&module, &Setup::default());
+    let mut job = Job { size: [70_000, 1, 1], ..Job::default() };
+    job.resources.insert(key("input payload"), Data::Bytes(vec![1; 4]));
+    agreed(&mut device, &program, &job);
+    for (size, cause) in
+        [([1 << 11, 1 << 11, 1], "emits and outputs more"), ([1 << 13, 1 << 13, 1], "need a buffer of")]
+    {
+        let error = device.execute(&program, &Job { size, ..job.clone() }).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
 }

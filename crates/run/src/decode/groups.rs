@@ -2,7 +2,7 @@
 
 use spirel_core::Result;
 use spirel_core::binary::Inst;
-use spirel_core::grammar::{Glsl, GroupOperation, Op};
+use spirel_core::grammar::{CooperativeMatrixUse, Glsl, GroupOperation, Op};
 use spirel_core::scalar::Operation;
 use spirel_core::scalar::number::{sign_bit, truncate};
 
@@ -128,7 +128,8 @@ impl<'a> Decoder<'a> {
                 _ => return Err(unsupported(format!("{op} beyond a subgroup"))),
             };
             // The number of invocations is a kernel's job's to choose.
-            let row = Tile { rows: 1, columns: 1, holders: 0, is_workgroup: true };
+            let row =
+                Tile { rows: 1, columns: 1, holders: 0, is_workgroup: true, usage: CooperativeMatrixUse(0) };
             self.exchange(row, &[(row, value)], work);
         } else {
             self.emit(Action::Group { kind, result, value });

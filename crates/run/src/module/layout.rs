@@ -1,7 +1,9 @@
 //! Builds types, and gives each its layout.
 
 use spirel_core::binary::Inst;
-use spirel_core::grammar::{Decoration, Dim, FPEncoding, ImageFormat, Op, Scope, StorageClass};
+use spirel_core::grammar::{
+    CooperativeMatrixUse, Decoration, Dim, FPEncoding, ImageFormat, Op, Scope, StorageClass,
+};
 use spirel_core::view::layout::{Layout, LayoutRules, array_extent};
 
 use super::{Holders, Module};
@@ -127,9 +129,10 @@ impl Module<'_> {
             }
             (
                 Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV,
-                &[element, scope, rows, columns, ..],
+                &[element, scope, rows, columns, ref usage @ ..],
             ) => {
-                let (element, tile) = (self.part_type(element, op)?, self.tile(op, scope, [rows, columns])?);
+                let element = self.part_type(element, op)?;
+                let tile = self.tile(op, scope, [rows, columns], usage.first().copied())?;
                 Type { tile: Some(tile), ..self.sequence(Kind::Array, element, Some(tile.len()), None) }
             }
             (Op::TypeTensorLayoutNV | Op::TypeTensorViewNV, &[rank, ..]) => {
@@ -151,7 +154,7 @@ impl Module<'_> {
         self.types.add(leaf(Kind::Scalar(Scalar::Unsigned(32)), 4))
     }
 
-    fn tile(&mut self, op: Op, scope: u32, sides: [u32; 2]) -> Result<Tile, TypeError> {
+    fn tile(&mut self, op: Op, scope: u32, sides: [u32; 2], usage: Option<u32>) -> Result<Tile, TypeError> {
         let is_workgroup = match self.number(scope).map(|scope| Scope(scope as u32)) {
             Some(Scope::Workgroup) => true,
             Some(Scope::Subgroup) => false,
@@ -164,7 +167,8 @@ impl Module<'_> {
         self.has_tiles = true;
         let Holders { subgroup, workgroup } = self.holders;
         let holders = if is_workgroup { workgroup } else { subgroup.min(workgroup) };
-        Ok(Tile { rows: rows?, columns: columns?, holders: holders.max(1), is_workgroup })
+        let usage = CooperativeMatrixUse(usage.and_then(|id| self.number(id)).unwrap_or(0) as u32);
+        Ok(Tile { rows: rows?, columns: columns?, holders: holders.max(1), is_workgroup, usage })
     }
 
     fn part_type(&self, id: u32, whole: Op) -> Result<TypeId, TypeError> {

@@ -7,7 +7,7 @@ use spirel_core::binary::Inst;
 use spirel_core::grammar::{BuiltIn, Decoration, Op, StorageClass};
 
 use super::{Global, Module, unsupported};
-use crate::interface::{Arrayed, Key, Port, Resource, Role, Stage};
+use crate::interface::{Arrayed, Key, Passed, Port, Resource, Role, Stage};
 use crate::types::{Kind, TypeId};
 
 impl Module<'_> {
@@ -153,13 +153,13 @@ impl Module<'_> {
         self.globals.iter().filter(|global| classes.contains(&global.class)).find(is_there).copied()
     }
 
-    /// What other shaders leave in a variable that is [passed](Self::passed_by) to them. Compilers give few of those a
-    /// location, and then the size tells them apart, as no optimiser changes it.
+    /// What other shaders leave in a variable that is [passed](Self::passed_by) to them.
     pub fn reply(&self, Global { id, class, pointee, .. }: Global) -> Resource {
-        let location = self.view.decoration(id, Decoration::Location).unwrap_or(self.types[pointee].size);
+        let location = self.view.decoration(id, Decoration::Location);
+        let passed = location.map_or(Passed::Size(self.types[pointee].size), Passed::Location);
         let key = match class {
-            StorageClass::RayPayloadKHR | StorageClass::IncomingRayPayloadKHR => Key::Payload(location),
-            _ => Key::CallableData(location),
+            StorageClass::RayPayloadKHR | StorageClass::IncomingRayPayloadKHR => Key::Payload(passed),
+            _ => Key::CallableData(passed),
         };
         let reply = self.resource(id, key, Role::Reply, pointee);
         // The name of an incoming variable stands for its first value.

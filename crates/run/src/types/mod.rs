@@ -8,7 +8,7 @@ mod scalar;
 
 use std::ops::Index;
 
-use spirel_core::grammar::{Dim, FPEncoding, ImageFormat, Op, StorageClass};
+use spirel_core::grammar::{CooperativeMatrixUse, Dim, FPEncoding, ImageFormat, Op, StorageClass};
 use spirel_core::scalar::{ScalarType, Shape};
 
 pub use self::minifloat::{FloatFormat, Minifloat};
@@ -130,6 +130,19 @@ pub(crate) struct Tile {
     pub holders: u32,
     /// Whether those are a workgroup, and not a subgroup.
     pub is_workgroup: bool,
+    /// Only a driver minds this.
+    pub usage: CooperativeMatrixUse,
+}
+
+/// What a driver must offer for one product of cooperative matrices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MatrixProduct {
+    /// M, N and K: the rows and the columns of the result, and the length of each sum.
+    pub size: [u32; 3],
+    /// The component types of both factors, of the addend and of the result.
+    pub scalars: [Scalar; 4],
+    /// Whether an integer result is clamped to its range.
+    pub saturates: bool,
 }
 
 impl Tile {
@@ -197,11 +210,11 @@ impl Index<TypeId> for Types {
 }
 
 impl Types {
-    /// The component type, the rows and the columns of each cooperative matrix.
-    pub fn cooperative_matrices(&self) -> impl Iterator<Item = (Scalar, [u32; 2])> {
+    /// The component type, the rows and columns, and the use of each cooperative matrix.
+    pub fn cooperative_matrices(&self) -> impl Iterator<Item = (Scalar, [u32; 2], CooperativeMatrixUse)> {
         self.0.iter().filter_map(|ty| {
-            let Tile { rows, columns, .. } = ty.tile?;
-            Some((self.scalar(ty.elements()?.ty)?, [rows, columns]))
+            let Tile { rows, columns, usage, .. } = ty.tile?;
+            Some((self.scalar(ty.elements()?.ty)?, [rows, columns], usage))
         })
     }
 

@@ -31,7 +31,7 @@ use crate::words::parse;
 #[derive(Clone, Debug, Default)]
 pub struct Comparer {
     settings: Settings,
-    options: RunOptions,
+    pub(super) options: RunOptions,
     exact: bool,
     fast_math: bool,
     jobs: Vec<JobText>,

@@ -126,6 +126,18 @@ impl Device {
     pub fn subgroup_size(&self) -> Option<SubgroupSize> {
         self.0.description().subgroup_size.map(SubgroupSize)
     }
+
+    /// Fails if `options` ask for another size of subgroup.
+    fn check(&self, options: &RunOptions) -> Result<()> {
+        let [asked, own] = [options.subgroup_size, self.subgroup_size()].map(|it| it.map(SubgroupSize::get));
+        match asked.filter(|_| asked != own) {
+            Some(asked) => {
+                Err(Error::new("bad-argument", format!("the device cannot be given subgroups of {asked}"))
+                    .with_help("leave out the subgroup size, which a device decides"))
+            }
+            None => Ok(()),
+        }
+    }
 }
 
 impl fmt::Display for Device {
@@ -139,6 +151,7 @@ impl Job {
     /// starts.
     pub fn run_on(&self, device: &mut Device, mut warn: impl FnMut(Warning)) -> Result<Outputs> {
         let options: &RunOptions = &self.runner.options;
+        device.check(options)?;
         options.validate(self.program.words(), true)?;
         let asked = self.written.as_ref().and_then(|written| written.file.subgroup_size);
         let own = device.subgroup_size().map(SubgroupSize::get);
@@ -169,6 +182,7 @@ impl Comparer {
     /// As [`compare_sources`](Self::compare_sources), but both modules run on `device`. So it can compare what
     /// the interpreter cannot run.
     pub fn compare_on(&self, original: &Source, variant: &Source, device: &mut Device) -> Result<Verdict> {
+        device.check(&self.options)?;
         let subgroup_size = device.subgroup_size();
         let comparer = self.clone().trying_robust_jobs(device.0.description().is_robust);
         comparer.compare_with(original, variant, Some(&mut device.0), subgroup_size)

@@ -218,6 +218,10 @@ impl<'a, 'b> Editor<'a, 'b> {
         self.replaced.insert(inst.index, std::mem::take(&mut self.code));
     }
 
+    pub fn remove_unless_replaced(&mut self, inst: Inst<'_>) {
+        self.replaced.entry(inst.index).or_default();
+    }
+
     /// Starts a function with no parameter and no result. No code may be pending.
     pub fn begin_function(&mut self) -> u32 {
         let void = self.ty(Op::TypeVoid, &[]);

@@ -13,6 +13,9 @@ use super::ports;
 use super::scripts::Scripts;
 use crate::unsupported;
 
+/// The instructions whose last operand is a variable that another shader changes.
+const PASSING: [Op; 3] = [Op::TraceRayKHR, Op::TraceRayMotionNV, Op::ExecuteCallableKHR];
+
 pub(super) fn divert(
     editor: &mut Editor<'_, '_>,
     log: &mut Log,
@@ -32,9 +35,7 @@ pub(super) fn divert(
                 editor.perform(form.op, &[&[zero; 3], payload].concat());
             }
             (Op::SetMeshOutputsEXT, _) => editor.perform(form.op, &[zero; 2]),
-            (Op::TraceRayKHR | Op::TraceRayMotionNV | Op::ExecuteCallableKHR, &[.., variable]) => {
-                scripts.reply(editor, variable);
-            }
+            (op, &[.., variable]) if PASSING.contains(&op) => scripts.reply(editor, variable),
             (Op::ReportIntersectionKHR, _) => {
                 let ray = ports::unit(editor, interface.stage);
                 scripts.accept(editor, inst, ray);
@@ -42,6 +43,10 @@ pub(super) fn divert(
             _ => continue,
         }
         editor.replace(inst);
+    }
+    // In a function that is never called, these may pass an incoming variable, which has become private.
+    for inst in editor.view.binary.insts().filter(|inst| PASSING.contains(&inst.op())) {
+        editor.remove_unless_replaced(inst);
     }
     Ok(())
 }

@@ -92,10 +92,12 @@ impl Log {
         record.resize(HEAD, editor.constant(0));
         record.extend(values);
 
-        let [zero, length, capacity] =
-            [0, record.len() as u32, CAPACITY].map(|number| editor.constant(number));
+        let [zero, length, capacity, overflow] =
+            [0, record.len() as u32, CAPACITY, CAPACITY + 1].map(|number| editor.constant(number));
         let (counter, scope) = (editor.word_of(self.buffer, zero, 0), editor.widest_scope());
         let reserved = editor.word(Op::AtomicIAdd, &[counter, scope, zero, length]);
+        // Or else the counter could wrap, and hide that the log is full.
+        editor.word(Op::AtomicUMin, &[counter, scope, zero, overflow]);
         let fits = editor.test(Op::ULessThan, &[reserved, capacity]);
         let start = editor.word(Op::Select, &[fits, reserved, capacity]);
         for (offset, &value) in (1..).zip(&record) {

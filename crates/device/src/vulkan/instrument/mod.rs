@@ -60,6 +60,13 @@ impl Instrumented {
         Ok(Some(Instrumented { words, binding, log }))
     }
 
+    /// How many bytes its buffer has for `job`, not counting the scripts.
+    pub fn least_size(&self, interface: &Interface, job: &Job) -> usize {
+        let length = if stages::runs_alone(interface.stage) { ports::input_length(interface) } else { 0 };
+        let words = job.units().saturating_mul(length as usize);
+        words.saturating_add(scripts::table_end(interface) as usize).saturating_mul(4)
+    }
+
     /// What its buffer holds at the start of `job`.
     pub fn contents(&self, interface: &Interface, job: &Job) -> Vec<u32> {
         let mut words = vec![0; scripts::table_end(interface) as usize];

@@ -2,7 +2,7 @@
 
 use spirel_core::grammar::Op;
 use spirel_run::types::{Leaf, Scalar, Visit};
-use spirel_run::{Cell, Interface, Resource, RunError};
+use spirel_run::{Interface, Resource, RunError};
 
 use super::editor::Editor;
 use super::scalars::word_count;
@@ -50,9 +50,11 @@ impl<'a> Packing<'a> {
         for &(scalar, leaf, _) in &self.scalars {
             let (mut bits, size) = ([0; 8], leaf.size as usize);
             bits[..size].copy_from_slice(&bytes[leaf.offset as usize..][..size]);
-            let bits = match u64::from_le_bytes(bits) {
-                half if scalar == Scalar::Float(16) => Scalar::Float(32).encode(Cell::exact(half).float(16)),
-                bits => bits,
+            let bits = match (scalar, u64::from_le_bytes(bits)) {
+                (Scalar::Float(16) | Scalar::Minifloat(_), bits) => {
+                    Scalar::Float(32).encode(scalar.decode(bits))
+                }
+                (_, bits) => bits,
             };
             words.extend((0..word_count(scalar)).map(|half| (bits >> (32 * half)) as u32));
         }

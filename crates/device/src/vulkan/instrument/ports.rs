@@ -30,6 +30,11 @@ fn outputs(interface: &Interface) -> impl Iterator<Item = &Resource> {
     interface.resources.iter().filter(|resource| resource.role == Role::Output)
 }
 
+/// How many words the inputs of one unit take.
+pub(super) fn input_length(interface: &Interface) -> u32 {
+    inputs(interface).map(|input| Packing::new(interface, input)).map(|it| it.elements() * it.length()).sum()
+}
+
 /// Appends the inputs of `job` as the shader reads them: by unit, input, element and scalar.
 pub(super) fn write_inputs(interface: &Interface, job: &Job, words: &mut Vec<u32>) {
     let inputs = Vec::from_iter(inputs(interface).map(|input| Packing::new(interface, input)));
@@ -98,10 +103,8 @@ fn fill_inputs(
     mut first: u32,
     interface: &Interface,
 ) -> Result<(), RunError> {
-    let inputs = Vec::from_iter(inputs(interface).map(|input| Packing::new(interface, input)));
-    let stride = inputs.iter().map(|input| input.elements() * input.length()).sum();
-    let (unit, stride) = (unit(editor, interface.stage), editor.constant(stride));
-    for input in inputs {
+    let (unit, stride) = (unit(editor, interface.stage), editor.constant(input_length(interface)));
+    for input in inputs(interface).map(|input| Packing::new(interface, input)) {
         let [count, length, offset] =
             [input.elements(), input.length(), first].map(|number| editor.constant(number));
         let (start, each) = (editor.multiply_add(unit, stride, offset), editor.begin_loop(count));

@@ -1,4 +1,4 @@
-//! Converts scalars of any type to and from the 32-bit words of the buffer. A half travels as a float.
+//! Converts scalars of any type to and from the 32-bit words of the buffer. A narrower float travels as an `f32`.
 
 use spirel_core::binary::NumberType;
 use spirel_core::grammar::{Op, StorageClass};
@@ -45,7 +45,7 @@ impl Editor<'_, '_> {
             Scalar::Bool => self.word(Op::Select, &[value, one, zero]),
             Scalar::Unsigned(32) => value,
             Scalar::Signed(..32) | Scalar::Unsigned(..32) => self.word(Op::UConvert, &[value]),
-            Scalar::Float(16) => {
+            Scalar::Float(16) | Scalar::Minifloat(_) => {
                 let float = self.ty(Op::TypeFloat, &[32]);
                 let widened = self.compute(Op::FConvert, float, &[value]);
                 self.word(Op::Bitcast, &[widened])
@@ -68,7 +68,7 @@ impl Editor<'_, '_> {
             Scalar::Unsigned(32) => words[0],
             Scalar::Signed(..32) => self.compute(Op::SConvert, ty, words),
             Scalar::Unsigned(..32) => self.compute(Op::UConvert, ty, words),
-            Scalar::Float(16) => {
+            Scalar::Float(16) | Scalar::Minifloat(_) => {
                 let float = self.ty(Op::TypeFloat, &[32]);
                 let wide = self.compute(Op::Bitcast, float, words);
                 self.compute(Op::FConvert, ty, &[wide])
@@ -87,7 +87,7 @@ impl Editor<'_, '_> {
 pub(super) fn read_scalar(scalar: Scalar, words: &mut impl Iterator<Item = u32>) -> u64 {
     let mut next = || words.next().unwrap_or(0);
     match scalar {
-        Scalar::Float(16) => scalar.encode(f32::from_bits(next()).into()),
+        Scalar::Float(16) | Scalar::Minifloat(_) => scalar.encode(f32::from_bits(next()).into()),
         _ if scalar.size() == 8 => u64::from(next()) | u64::from(next()) << 32,
         _ => next().into(),
     }

@@ -23,11 +23,11 @@ const NO_HIT: u32 = u32::MAX;
 #[derive(Clone, Copy)]
 enum Fixed {
     Accepted,
-    Least,
-    Greatest,
+    TMin,
+    TMax,
 }
 
-const FIRST_REPLY: u32 = Fixed::Greatest as u32 + 1;
+const FIRST_REPLY: u32 = Fixed::TMax as u32 + 1;
 
 fn replies(interface: &Interface) -> impl Iterator<Item = Packing<'_>> {
     let resources = interface.resources.iter().filter(|resource| resource.role == Role::Reply);
@@ -120,7 +120,7 @@ impl<'a> Scripts<'a> {
         let ([turn, closest], t) = (self.reports.expect("only that stage reports"), report.operands()[0]);
         let (float, [zero, no_hit]) =
             (editor.ty(Op::TypeFloat, &[32]), [0, NO_HIT].map(|number| editor.constant(number)));
-        let [least, greatest] = [Fixed::Least, Fixed::Greatest].map(|script| self.word(editor, script, ray));
+        let [least, greatest] = [Fixed::TMin, Fixed::TMax].map(|script| self.word(editor, script, ray));
         let before = editor.word(Op::Load, &[closest]);
         let is_first = editor.test(Op::IEqual, &[before, no_hit]);
         let greatest = editor.word(Op::Select, &[is_first, greatest, before]);

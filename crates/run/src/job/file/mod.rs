@@ -22,11 +22,12 @@ use spirel_core::{Diagnostic, Location, Result};
 use toml::Value;
 
 pub use self::files::Files;
-use self::given::{Given, saturated};
+use self::given::{Given, flat_values, saturated};
 use self::supplied::Supplied;
 use crate::equiv::GivenJob;
 use crate::generate::Generator;
 use crate::job::{Hit, Link, MAX_BYTES, Sampler, refuse};
+use crate::types::Scalar;
 use crate::{Data, Hosted, Interface, Interpreter, Job, Key, Outcome, Program, Resource, Role, Setup, Stage};
 
 /// The newest version of the format.
@@ -79,21 +80,34 @@ fn spelling(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
+/// Fails on a number of `hits` that has become an infinity.
+fn check_range(hits: &Value) -> Result<()> {
+    let tables = hits.as_array().into_iter().flatten().filter_map(Value::as_table);
+    let mut numbers = tables.flat_map(toml::Table::values).flat_map(flat_values);
+    match numbers.find(|text| Scalar::Float(32).overflows(text)) {
+        Some(text) => Err(refuse(format!("a hit holds f32, and {text} is out of that range"))),
+        None => Ok(()),
+    }
+}
+
 impl JobFile {
     /// Parses the text of a job file. An error may point into the text.
     pub fn parse(text: &str, files: Files) -> Result<JobFile> {
         #[derive(Deserialize)]
         struct Head {
             version: Option<u32>,
+            hits: Option<Value>,
         }
         let malformed = |error: toml::de::Error| {
             refuse(error.message()).at(error.span().map_or(Location::Module, Location::Text))
         };
-        match toml::from_str::<Head>(text).map_err(malformed)?.version {
+        let Head { version, hits } = toml::from_str(text).map_err(malformed)?;
+        match version {
             Some(version @ 1..=VERSION) => {
                 let mut file = JobFile { files, ..toml::from_str(text).map_err(malformed)? };
                 let entries = file.inputs.values_mut().chain(file.expect.values_mut());
                 entries.for_each(|given| given.saturates = version == 1);
+                hits.as_ref().map_or(Ok(()), check_range)?;
                 Ok(file)
             }
             Some(version @ 3..) => Err(Diagnostic::newer_format("a job", version, VERSION)),
@@ -324,6 +338,14 @@ fn find<'a>(interface: &'a Interface, name: &str, is_wanted: fn(Role) -> bool) -
         let keys: Vec<_> = found.iter().map(|resource| format!("\"{}\"", resource.key)).collect();
         return Err(refuse(format!("several variables are called `{name}`"))
             .with_help(format!("write {}", keys.join(" or "))));
+    }
+    let shares = |other: &&Resource| {
+        other.role == Role::Reply && found.iter().any(|it| it.key == other.key && it.id != other.id)
+    };
+    if let Some(other) = candidates.clone().find(shares).filter(|_| key.is_none()) {
+        let help =
+            format!("write \"{}\", with one value for each trace or call that passes either", other.key);
+        return Err(refuse(format!("`{name}` shares its values with `{}`", other.name)).with_help(help));
     }
     Ok(found)
 }
