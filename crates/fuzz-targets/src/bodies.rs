@@ -125,7 +125,7 @@ pub fn jobs(input: &[u8]) -> Option<()> {
     let file = located(JobFile::parse(text, Default::default()), input)?;
     let run = |program: &Program| {
         let interface = program.interface();
-        _ = file.set_constants(&Binary::parse(program.words()).ok()?, &mut Setup::default());
+        file.constants().for_each(|given| _ = interface.constant(&given));
         let mut job = file.job(interface).ok()?;
         _ = job.check(interface);
         // A job may ask for a gigabyte, which is slow but no fault.

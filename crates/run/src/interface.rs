@@ -387,12 +387,24 @@ pub struct Interface {
     pub preserves_specials: [bool; 3],
 }
 
+/// A specialisation constant as a user writes it.
+#[derive(Clone, Debug)]
+pub struct GivenConstant {
+    /// Its name or id.
+    pub name: String,
+    /// The text of its value.
+    pub value: String,
+    /// Whether a float that is too large for its type becomes an infinity, and is no error.
+    pub saturates: bool,
+}
+
 impl Interface {
-    /// The `SpecId` and the bits for a specialisation constant, given its name or id and its value as text. As in
-    /// Vulkan, an id that the module lacks is no error, and sets nothing.
-    pub fn constant(&self, name: &str, value: &str) -> Result<Option<(u32, u64)>, Diagnostic> {
+    /// The `SpecId` and the bits for a specialisation constant. As in Vulkan, an id that the module lacks is no error, and sets nothing.
+    pub fn constant(&self, given: &GivenConstant) -> Result<Option<(u32, u64)>, Diagnostic> {
+        let GivenConstant { name, value, saturates } = given;
         let refuse = |problem: String| Diagnostic::new("bad-job", problem);
-        let found = self.constant_named(name);
+        let found =
+            self.constants.iter().find(|constant| constant.name == *name || constant.id.to_string() == *name);
         if found.is_none() && name.parse::<u32>().is_ok() {
             let is_value =
                 [Scalar::Bool, Scalar::Float(64)].iter().any(|scalar| scalar.parse(value).is_some());
@@ -404,6 +416,7 @@ impl Interface {
         }
         let Constant { id, scalar, .. } =
             *found.ok_or_else(|| refuse(format!("there is no specialisation constant `{name}`")))?;
+        let value = if *saturates { scalar.saturated(value) } else { value };
         if scalar.overflows(value) {
             return Err(refuse(format!(
                 "the constant `{name}` is {scalar}, and {value} is out of that range"
@@ -413,11 +426,6 @@ impl Interface {
             .parse(value)
             .ok_or_else(|| refuse(format!("the constant `{name}` is {scalar}, and cannot be {value}")))?;
         Ok(Some((id, bits)))
-    }
-
-    /// The specialisation constant with this name or id.
-    pub fn constant_named(&self, name: &str) -> Option<&Constant> {
-        self.constants.iter().find(|constant| constant.name == name || constant.id.to_string() == name)
     }
 
     /// The scalars of an input or output of type `ty` that starts at `port`. A built-in has none.

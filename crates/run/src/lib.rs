@@ -37,8 +37,8 @@ pub use code::{Line, Site};
 pub use emission::{Emission, EmissionForm, EmittedScalar};
 pub use hosted::Hosted;
 pub use interface::{
-    Arrayed, Binding, Component, Constant, Interface, Key, Passed, Port, Resource, Role, Stage,
-    check_subgroup_size,
+    Arrayed, Binding, Component, Constant, GivenConstant, Interface, Key, Passed, Port, Resource, Role,
+    Stage, check_subgroup_size,
 };
 pub use job::{Data, Job, Setup};
 pub use machine::{BreakOn, Cancel, Event, Flow, Interpreter, Watcher, debug_printf};

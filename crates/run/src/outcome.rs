@@ -110,21 +110,23 @@ impl Outcome {
             || self.resources.iter().any(is_observable)
     }
 
+    /// The bound of each stored byte and each emitted scalar that is unsure.
+    fn unsure(&self) -> impl Iterator<Item = ErrorBound> {
+        let stored = self.resources.values().flat_map(|contents| contents.error_bound.iter().copied());
+        let emitted = self.emitted.iter().flat_map(|emission| &emission.operands);
+        let all = stored.chain(emitted.map(|operand| operand.cell.error_bound));
+        all.filter(|&error_bound| error_bound == ErrorBound::UNSURE)
+    }
+
     pub(crate) fn has_unsure_result(&self) -> bool {
-        let mut emitted = self.emitted.iter().flat_map(|emission| &emission.operands);
-        self.resources.values().any(|contents| contents.error_bound.contains(&ErrorBound::UNSURE))
-            || emitted.any(|operand| operand.cell.error_bound == ErrorBound::UNSURE)
+        self.unsure().next().is_some()
     }
 
     /// Whether a race has spoilt this outcome, where the `original` one of the same job had no race.
     pub(crate) fn adds_race_to(&self, original: &Outcome) -> bool {
-        let unsure = |outcome: &Outcome| {
-            let stored = outcome.resources.values().flat_map(|contents| contents.error_bound.iter().copied());
-            let emitted = outcome.emitted.iter().flat_map(|emission| &emission.operands);
-            let all = stored.chain(emitted.map(|operand| operand.cell.error_bound));
-            all.filter(|&error_bound| error_bound == ErrorBound::UNSURE).count()
-        };
-        self.raced && !original.raced && (self.tipped && !original.tipped || unsure(self) > unsure(original))
+        self.raced
+            && !original.raced
+            && (self.tipped && !original.tipped || self.unsure().count() > original.unsure().count())
     }
 
     /// This outcome, with each unsure value taken to be what it happened to be.

@@ -7,7 +7,7 @@ use crate::arithmetic::mixed::SumOfProducts;
 use crate::code::{Action, Code, Cooperative, Line};
 use crate::module::{EntryPoint, Module};
 use crate::types::MatrixProduct;
-use crate::{Interface, Interpreter, Key, Setup, decode};
+use crate::{GivenConstant, Interface, Interpreter, Key, Setup, decode};
 
 /// One entry point of a module, specialised and decoded.
 pub struct Program {
@@ -19,16 +19,19 @@ pub struct Program {
 }
 
 impl Setup {
-    /// Sets more specialisation constants, each given by its name or id and the text of its value.
-    pub fn set_constants(
-        &mut self,
-        interface: &Interface,
-        constants: impl IntoIterator<Item = (String, String)>,
-    ) -> Result<()> {
-        for (name, value) in constants {
-            self.constants.extend(interface.constant(&name, &value)?);
+    /// Sets specialisation constants of `binary`.
+    pub fn with_constants(
+        mut self,
+        binary: &Binary<'_>,
+        constants: impl Iterator<Item = GivenConstant>,
+    ) -> Result<Setup> {
+        let mut constants = constants.peekable();
+        if constants.peek().is_some() {
+            let program = Program::new(binary, &self)?;
+            let values = constants.filter_map(|given| program.interface().constant(&given).transpose());
+            self.constants = values.collect::<Result<_>>()?;
         }
-        Ok(())
+        Ok(self)
     }
 }
 

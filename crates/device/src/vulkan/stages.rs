@@ -30,7 +30,7 @@ const STAGES: [(Stage, Model, Flags); 14] = [
 
 /// Whether it is a ray stage or one before the rasteriser, which a job runs without the rest of its pipeline.
 pub(super) fn runs_alone(stage: Stage) -> bool {
-    !matches!(stage, Stage::Compute | Stage::Fragment) && STAGES.iter().any(|row| row.0 == stage)
+    !matches!(stage, Stage::Compute | Stage::Fragment | Stage::Kernel)
 }
 
 /// The entry point that `interface` describes.

@@ -21,9 +21,9 @@ use spirel_core::{TargetEnv, Version};
 use spirel_device::Audit;
 use spirel_needs::vulkan::{self, Item, Plan, Setting};
 use spirel_needs::{Declarations, Needs, Target};
-use spirel_run::equiv::{Effort, Settings, explore};
+use spirel_run::equiv::{Effort, Exploration, Settings, explore};
 use spirel_run::generate::Generator;
-use spirel_run::{Cause, Executor, Job, Outcome, Setup, Stage};
+use spirel_run::{Cause, Executor, Job, Outcome, Program, Setup, Stage};
 use spirel_testing::source::Source;
 
 use crate::glsl::compile;
@@ -32,6 +32,17 @@ use crate::support::{agreed, opcodes, open, program, say};
 
 /// The layer does not notice that this is missing, so it is not counted.
 const UNCHECKED: &str = "shaderSampledImageArrayDynamicIndexing";
+
+/// What stands before the first line `//: HEADING` of `text`, and then each heading with its body.
+fn parts(text: &str) -> (&str, impl Iterator<Item = (&str, &str)>) {
+    let mut parts = text.split("//: ");
+    (parts.next().unwrap(), parts.map(|part| part.split_once('\n').unwrap()))
+}
+
+fn explored(program: &Program, subgroup_size: u32, jobs: usize) -> Exploration {
+    let interpreter = Settings { subgroup_size, ..Settings::default() }.interpreter();
+    explore(program, interpreter, &mut Generator::new(0), Effort { jobs, ..Effort::default() })
+}
 
 #[test]
 fn operations_on_edge_values() {
@@ -56,18 +67,15 @@ fn the_features_that_needs_names_are_enough() {
     let audit = Audit::default();
     let Some(mut device) = audited(&audit) else { return };
     let subgroup_size = device.description().subgroup_size.unwrap();
-    let interpreter = Settings { subgroup_size, ..Settings::default() }.interpreter();
     let (mut covered, mut unnoticed) = (BTreeSet::new(), Vec::new());
-    for part in include_str!("shaders.glsl").split("//: ").skip(1) {
-        let (heading, body) = part.split_once('\n').unwrap();
+    for (heading, body) in parts(include_str!("shaders.glsl")).1 {
         let mut words = heading.split(' ');
         let Some(module) = compile(words.next().unwrap(), body) else { return };
         let features: BTreeSet<_> = words.collect();
         assert_eq!(named_features(&module), features, "{body}");
 
         let program = program(&module, &Setup::default());
-        let found =
-            explore(&program, interpreter, &mut Generator::new(0), Effort { jobs: 6, ..Effort::default() });
+        let found = explored(&program, subgroup_size, 6);
         let jobs: Vec<_> =
             found.trials.into_iter().filter(|(_, outcome)| !outcome.tipped).map(|(job, _)| job).collect();
         assert!(!jobs.is_empty(), "{body}\n{:?}", found.failure.map(|(_, stop)| stop));
@@ -141,9 +149,7 @@ fn each_stage_and_feature_is_modelled_as_lavapipe_runs_it() {
     let audit = Audit::default();
     let Some(mut device) = audited(&audit) else { return };
     let subgroup_size = device.description().subgroup_size.unwrap();
-    let interpreter = Settings { subgroup_size, ..Settings::default() }.interpreter();
-    for part in include_str!("models.glsl").split("//: ").skip(1) {
-        let (heading, body) = part.split_once('\n').unwrap();
+    for (heading, body) in parts(include_str!("models.glsl")).1 {
         // The shape of lavapipe's matrices follows its subgroups.
         if heading.contains("cooperative") && subgroup_size != 8 {
             continue;
@@ -151,8 +157,7 @@ fn each_stage_and_feature_is_modelled_as_lavapipe_runs_it() {
         say(heading.into());
         let Some(module) = compile(heading.split(' ').next().unwrap(), body) else { return };
         let program = program(&module, &Setup::default());
-        let found =
-            explore(&program, interpreter, &mut Generator::new(0), Effort { jobs: 4, ..Effort::default() });
+        let found = explored(&program, subgroup_size, 4);
         let is_telling = |(job, outcome): &&(Job, Outcome)| !outcome.tipped && outcome.has_sure_result(job);
         let compared =
             found.trials.iter().filter(is_telling).map(|(job, _)| agreed(&mut device, &program, job));

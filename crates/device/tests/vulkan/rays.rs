@@ -7,6 +7,7 @@ use spirel_run::{Data, Emission, Executor, Interpreter, Job, Key, Program, Setup
 
 use crate::glsl::compile;
 use crate::lavapipe::{LAVAPIPE, audited};
+use crate::parts;
 use crate::support::{agreed, open, program};
 
 /// Each invocation casts the same ray with flags of its own, and tells all that it learns of the scene.
@@ -149,12 +150,9 @@ impl Traversal {
 #[test]
 fn stages_that_run_alone_add_up_to_a_real_pipeline() {
     let audit = Audit::default();
-    let mut parts = include_str!("rays.glsl").split("//: ");
-    let shared = parts.next().unwrap();
-    let modules: Option<Vec<_>> = parts
-        .map(|part| part.split_once('\n').unwrap())
-        .map(|(stage, body)| compile(stage, &format!("{shared}{body}")))
-        .collect();
+    let (shared, stages) = parts(include_str!("rays.glsl"));
+    let modules: Option<Vec<_>> =
+        stages.map(|(stage, body)| compile(stage, &format!("{shared}{body}"))).collect();
     let (Some(mut device), Some(modules)) = (audited(&audit), modules) else { return };
     let programs = std::array::from_fn(|stage| program(&modules[stage], &Setup::default()));
     let stages = Vec::from_iter(modules.iter().map(Vec::as_slice));

@@ -65,6 +65,15 @@ impl Scalar {
         }
     }
 
+    /// `text`, or the infinity that it becomes if it is too large for this type of float.
+    pub(crate) fn saturated(self, text: &str) -> &str {
+        match (self.overflows(text), text.starts_with('-')) {
+            (true, true) => "-inf",
+            (true, false) => "inf",
+            (false, _) => text,
+        }
+    }
+
     /// Whether `text` is a number that this type of float could hold only as another kind: a finite one as an infinity,
     /// or either as a NaN.
     pub fn overflows(self, text: &str) -> bool {

@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use spirel_core::binary::{Binary, DEFAULT_MAX_ID_BOUND};
 use spirel_run::job::file::JobFile;
-use spirel_run::{Program, Setup};
+use spirel_run::{GivenConstant, Setup};
 
 use crate::diagnostic::{Error, Result};
 use crate::validate::Validator;
@@ -89,11 +89,11 @@ impl RunOptions {
         if self.entry.is_some() {
             (setup.entry, setup.stage) = (self.entry.clone(), None);
         }
-        let plain = (!self.constants.is_empty()).then(|| Program::new(binary, &setup)).transpose()?;
-        file.into_iter().try_for_each(|file| file.set_constants(binary, &mut setup))?;
-        if let Some(program) = plain {
-            setup.set_constants(program.interface(), self.constants.clone())?;
-        }
-        Ok(setup)
+        let own = self.constants.iter().cloned().map(|(name, value)| GivenConstant {
+            name,
+            value,
+            saturates: false,
+        });
+        setup.with_constants(binary, file.into_iter().flat_map(JobFile::constants).chain(own))
     }
 }

@@ -117,15 +117,6 @@ fn read(files: &Files, path: &Path) -> Result<Vec<u8>> {
     bounded(bytes.len()).map(|_| bytes)
 }
 
-/// `text`, or the infinity that it becomes if it is too large for this type of float.
-pub(super) fn saturated(scalar: Scalar, text: &str) -> &str {
-    match (scalar.overflows(text), text.starts_with('-')) {
-        (true, true) => "-inf",
-        (true, false) => "inf",
-        (false, _) => text,
-    }
-}
-
 fn to_hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
@@ -219,7 +210,7 @@ impl Given {
 
     /// One of its scalars.
     pub fn parse(&self, scalar: Scalar, text: &str) -> Result<Cell> {
-        let text = if self.saturates { saturated(scalar, text) } else { text };
+        let text = if self.saturates { scalar.saturated(text) } else { text };
         scalar.parse(text).map(Cell::exact).ok_or_else(|| match scalar.overflows(text) {
             true => refuse(format!("it holds {scalar}, and {text} is out of that range")),
             false => refuse(format!("{text} is no {scalar}")),

@@ -22,13 +22,16 @@ use spirel_core::{Diagnostic, Location, Result};
 use toml::Value;
 
 pub use self::files::Files;
-use self::given::{Given, flat_values, saturated};
+use self::given::{Given, flat_values};
 use self::supplied::Supplied;
 use crate::equiv::GivenJob;
 use crate::generate::Generator;
 use crate::job::{Hit, Link, MAX_BYTES, Sampler, refuse};
 use crate::types::Scalar;
-use crate::{Data, Hosted, Interface, Interpreter, Job, Key, Outcome, Program, Resource, Role, Setup, Stage};
+use crate::{
+    Data, GivenConstant, Hosted, Interface, Interpreter, Job, Key, Outcome, Program, Resource, Role, Setup,
+    Stage,
+};
 
 /// The newest version of the format.
 const VERSION: u32 = 2;
@@ -149,19 +152,14 @@ impl JobFile {
         toml::to_string(&file).expect("a job has only what TOML can hold")
     }
 
-    /// Adds the constants that it sets to `setup`, which has chosen an entry point of `binary`.
-    pub fn set_constants(&self, binary: &Binary<'_>, setup: &mut Setup) -> Result<()> {
-        if self.constants.is_empty() {
-            return Ok(());
-        }
-        let program = Program::new(binary, setup)?;
-        let constants = self.constants.iter().map(|(name, value)| {
-            let (text, constant) = (spelling(value), program.interface().constant_named(name));
-            let saturated =
-                constant.filter(|_| self.version == 1).map(|it| saturated(it.scalar, &text).into());
-            (name.clone(), saturated.unwrap_or(text))
-        });
-        setup.set_constants(program.interface(), constants)
+    /// The constants that it sets. See [`Interface::constant`].
+    pub fn constants(&self) -> impl Iterator<Item = GivenConstant> {
+        let saturates = self.version == 1;
+        self.constants.iter().map(move |(name, value)| GivenConstant {
+            name: name.clone(),
+            value: spelling(value),
+            saturates,
+        })
     }
 
     /// The job, which may still lack resources. A sampler that is not given is the default one.
@@ -274,8 +272,8 @@ impl JobFile {
         chosen: &Setup,
     ) -> Result<GivenJob> {
         let (entry, stage) = (chosen.entry.clone().or(self.entry.clone()), chosen.stage.or(self.stage));
-        let mut setup = Setup { entry, stage, ..Setup::default() };
-        self.set_constants(original, &mut setup)?;
+        let mut setup =
+            Setup { entry, stage, ..Setup::default() }.with_constants(original, self.constants())?;
         setup.constants.extend(&chosen.constants);
         let (program, subgroup_size) = (Program::new(original, &setup)?, self.subgroup_size);
         let Some(hosted) = self.hosted(&program)? else {
