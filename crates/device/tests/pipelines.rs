@@ -17,7 +17,7 @@ use spirel_run::generate::Generator;
 use spirel_run::{EntryPoint, Job, Outcome, Program, Setup, Stage};
 use spirel_testing::peer;
 
-use crate::glsl::{compile, read};
+use crate::glsl::{compile_stages, read};
 use crate::lavapipe::audited;
 
 const FRAME: [u32; 3] = [32, 32, 1];
@@ -131,11 +131,7 @@ fn optimised_pipelines_draw_the_same_pictures() {
     for text in include_str!("pipelines.glsl").split("//= ").skip(1) {
         let (heading, stages) = text.split_once('\n').unwrap();
         let (title, expected) = heading.split_once(": ").unwrap();
-        let stages = stages.split("//: ").skip(1).map(|stage| stage.split_once('\n').unwrap());
-        let Some(modules) = stages.map(|(stage, body)| compile(stage, body)).collect::<Option<Vec<_>>>()
-        else {
-            return;
-        };
+        let Some(modules) = compile_stages(stages) else { return };
         let results = [false, true].map(|fewest| optimize(title, &modules, fewest));
         // lavapipe has no inputs and outputs of 16 bits, so only the interpreter tests those.
         if !title.starts_with("16 bits") {

@@ -21,6 +21,18 @@ pub fn compile(stage: &str, body: &str) -> Option<Vec<u32>> {
     Some(read(&binary))
 }
 
+/// What stands before the first line `//: HEADING` of `text`, and then each heading with its body.
+pub fn parts(text: &str) -> (&str, impl Iterator<Item = (&str, &str)>) {
+    let mut parts = text.split("//: ");
+    (parts.next().unwrap(), parts.map(|part| part.split_once('\n').unwrap()))
+}
+
+/// Compiles each part `//: STAGE` of `text`. They share what stands before the first.
+pub fn compile_stages(text: &str) -> Option<Vec<Vec<u32>>> {
+    let (shared, stages) = parts(text);
+    stages.map(|(stage, body)| compile(stage, &format!("{shared}{body}"))).collect()
+}
+
 pub fn read(path: &Path) -> Vec<u32> {
     words_from_bytes(&std::fs::read(path).unwrap()).unwrap().into_owned()
 }

@@ -26,18 +26,12 @@ use spirel_run::generate::Generator;
 use spirel_run::{Cause, Executor, Job, Outcome, Program, Setup, Stage};
 use spirel_testing::source::Source;
 
-use crate::glsl::compile;
+use crate::glsl::{compile, parts};
 use crate::lavapipe::{LAVAPIPE, audited};
 use crate::support::{agreed, opcodes, open, program, say};
 
 /// The layer does not notice that this is missing, so it is not counted.
 const UNCHECKED: &str = "shaderSampledImageArrayDynamicIndexing";
-
-/// What stands before the first line `//: HEADING` of `text`, and then each heading with its body.
-fn parts(text: &str) -> (&str, impl Iterator<Item = (&str, &str)>) {
-    let mut parts = text.split("//: ");
-    (parts.next().unwrap(), parts.map(|part| part.split_once('\n').unwrap()))
-}
 
 fn explored(program: &Program, subgroup_size: u32, jobs: usize) -> Exploration {
     let interpreter = Settings { subgroup_size, ..Settings::default() }.interpreter();

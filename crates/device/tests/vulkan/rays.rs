@@ -5,9 +5,8 @@ use spirel_device::Audit;
 use spirel_run::job::Hit;
 use spirel_run::{Data, Emission, Executor, Interpreter, Job, Key, Program, Setup};
 
-use crate::glsl::compile;
+use crate::glsl::{compile, compile_stages};
 use crate::lavapipe::{LAVAPIPE, audited};
-use crate::parts;
 use crate::support::{agreed, open, program};
 
 /// Each invocation casts the same ray with flags of its own, and tells all that it learns of the scene.
@@ -150,9 +149,7 @@ impl Traversal {
 #[test]
 fn stages_that_run_alone_add_up_to_a_real_pipeline() {
     let audit = Audit::default();
-    let (shared, stages) = parts(include_str!("rays.glsl"));
-    let modules: Option<Vec<_>> =
-        stages.map(|(stage, body)| compile(stage, &format!("{shared}{body}"))).collect();
+    let modules = compile_stages(include_str!("rays.glsl"));
     let (Some(mut device), Some(modules)) = (audited(&audit), modules) else { return };
     let programs = std::array::from_fn(|stage| program(&modules[stage], &Setup::default()));
     let stages = Vec::from_iter(modules.iter().map(Vec::as_slice));
